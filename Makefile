@@ -1,0 +1,61 @@
+VERSION := 0.1.0
+BUILD ?= build
+CFLAGS ?= -O2 -g
+
+LIBRARIES := ncursesw libcurl json-c libzstd zlib libprotobuf-c libmicrohttpd
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef
+# These ask pkg-config only when they are used, so that `make deps run` works before it is installed.
+OWN_CPPFLAGS = -D_GNU_SOURCE -DTPUTOP_VERSION='"$(VERSION)"' -Iinclude -isystem $(BUILD)/generated \
+	$(filter-out -D_XOPEN_SOURCE%,$(shell pkg-config --cflags $(LIBRARIES)))
+OWN_CFLAGS = -std=gnu11 -pthread -fno-math-errno $(WARNINGS) $(WERROR)
+OWN_LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) -lm
+COMPILE = $(CC) $(OWN_CPPFLAGS) $(CPPFLAGS) $(OWN_CFLAGS) $(CFLAGS)
+LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
+
+SOURCES := $(filter-out src/app/main.c,$(wildcard src/*/*.c))
+THEMES := $(sort $(wildcard themes/*.theme))
+WIRE := $(BUILD)/generated/telemetry.pb-c
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(WIRE).o $(BUILD)/generated/themes.o
+# All but main, for the tests, the fuzzers and the tools.
+ARCHIVE := $(BUILD)/libtputop.a
+
+.PHONY: all deps run clean
+all: $(BUILD)/tputop
+
+$(BUILD)/tputop: $(BUILD)/src/app/main.o $(ARCHIVE)
+	$(LINK) -o $@ $^ $(OWN_LDLIBS) $(LDLIBS)
+
+$(ARCHIVE): $(OBJECTS)
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/%.o: %.c | $(WIRE).h
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(COMPILE) -MMD -MP -c -o $@ $<
+
+$(BUILD)/generated/%.o: $(BUILD)/generated/%.c
+	@$(COMPILE) -w -c -o $@ $<
+
+$(WIRE).c $(WIRE).h &: src/source/telemetry.proto | $(filter deps,$(MAKECMDGOALS))
+	@mkdir -p $(@D)
+	protoc-c -Isrc/source --c_out=$(@D) $<
+
+$(BUILD)/src/source/wire.o $(BUILD)/src/source/wire_metric.o $(BUILD)/src/source/wire_status.o: $(WIRE).h
+
+$(BUILD)/generated/themes.c: scripts/embed-themes $(THEMES) | $(WIRE).h
+	scripts/embed-themes $(THEMES) >$@
+
+# `make deps test` and its kin install the tools of those goals too.
+deps:
+	scripts/install-deps $(filter-out deps,$(MAKECMDGOALS))
+
+run: $(BUILD)/tputop
+	@if $< --once --mxu-interval off >/dev/null 2>&1; then $<; else $< --demo; fi
+
+clean:
+	rm -rf $(BUILD)
+
+.DELETE_ON_ERROR:
+-include tests/tests.mk tests/fuzz/fuzz.mk bench/bench.mk packaging/packaging.mk scripts/lint.mk
+-include $(shell find $(BUILD) -maxdepth 3 -name '*.d' 2>/dev/null)

@@ -1,0 +1,31 @@
+// Small files, and the descriptors by which threads wake each other.
+#pragma once
+
+#include "base/buf.h"
+#include "base/error.h"
+
+#include <sys/types.h>
+
+// The most that a config, theme or hosts file may hold.
+#define FILE_TYPED_LIMIT_BYTES (1 << 20)
+
+// Replaces `out` with up to `limit` bytes of a file. On failure errno says why.
+bool file_read(const char *path, size_t limit, Buf *out);
+// Reads the start of a file under /proc or /sys into a string, with one call.
+bool file_read_short(const char *path, char *out, size_t size);
+// Reads a file that a person wrote, as UTF-8 with plain line ends however it was saved.
+bool file_read_typed(const char *path, Buf *out, Error *error);
+// Does the same for bytes already read. False if they are no text.
+bool file_normalise_typed(Buf *bytes);
+// A temporary file that has no name, or -1.
+int file_open_scratch(Error *error);
+// The bytes written before an error stopped it, which errno then names.
+size_t file_write_all(int fd, const void *bytes, size_t length);
+
+// A descriptor that is readable from file_wake until file_clear_wake. Waking is safe in a signal handler.
+int file_open_wake(void);
+void file_wake(int fd);
+void file_clear_wake(int fd);
+
+// Lifts the soft limit on descriptors towards `wanted`, and returns the limit then in force.
+int file_raise_limit(int wanted);

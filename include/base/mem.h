@@ -1,0 +1,28 @@
+// Allocation that cannot fail. Every input has a size limit, so running out of memory is fatal.
+#pragma once
+
+#include <stddef.h>
+
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+#ifndef MIN
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#endif
+#define CLAMP(value, low, high) MAX(low, MIN(value, high))
+
+// Sets the length of an array whose length is kept in `count`. New elements are zeroed.
+#define RESIZE(array, count, wanted) ((array) = mem_resize_array(array, &(count), wanted, sizeof *(array)))
+// Adds a zeroed element to such an array, and gives its address.
+#define APPEND(array, count) (RESIZE(array, count, (count) + 1), &(array)[(count)-1])
+// Makes one such array a bytewise copy of another.
+#define ASSIGN(array, count, from, from_count)                                                                         \
+    ((array) = mem_assign_array(array, &(count), from, from_count, sizeof *(array)))
+
+// Zeroed memory.
+__attribute__((returns_nonnull)) void *mem_alloc(size_t bytes);
+__attribute__((returns_nonnull)) void *mem_resize(void *block, size_t bytes);
+__attribute__((returns_nonnull)) char *mem_strdup(const char *text);
+
+// The arrays must be NULL or come from these two, which keep spare room to make appending cheap.
+__attribute__((returns_nonnull)) void *mem_resize_array(void *array, int *count, int wanted, size_t element_bytes);
+void *mem_assign_array(void *array, int *count, const void *from, int from_count, size_t element_bytes);

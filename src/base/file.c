@@ -1,0 +1,104 @@
+#include "base/file.h"
+
+#include "base/encoding.h"
+#include "base/mem.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+bool file_read(const char *path, size_t limit, Buf *out) {
+    buf_truncate(out, 0);
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (fd < 0)
+        return false;
+    ssize_t got = 1;
+    while (got > 0 && out->length < limit) {
+        size_t room = MIN(limit - out->length, 16384);
+        got = read(fd, buf_reserve(out, room), room);
+        buf_commit(out, (size_t)MAX(got, 0));
+    }
+    int cause = errno;
+    close(fd);
+    errno = cause;
+    return got >= 0;
+}
+
+bool file_read_short(const char *path, char *out, size_t size) {
+    out[0] = '\0';
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (fd < 0)
+        return false;
+    ssize_t got = read(fd, out, size - 1);
+    close(fd);
+    out[MAX(got, 0)] = '\0';
+    return got >= 0;
+}
+
+bool file_normalise_typed(Buf *bytes) {
+    Buf text = {0};
+    Decoder decoder = {0};
+    encoding_decode(&decoder, bytes, &text, true);
+    buf_free(bytes);
+    *bytes = text;
+    return strlen(buf_string(bytes)) == bytes->length;
+}
+
+bool file_read_typed(const char *path, Buf *out, Error *error) {
+    if (!file_read(path, FILE_TYPED_LIMIT_BYTES + 1, out))
+        return FAIL(error, "cannot read %s: %s", path, strerror(errno));
+    if (out->length > FILE_TYPED_LIMIT_BYTES)
+        return FAIL(error, "%s is larger than the limit of 1 MiB", path);
+    return file_normalise_typed(out) || FAIL(error, "%s is not a text file", path);
+}
+
+int file_open_scratch(Error *error) {
+    const char *folder = text_env("TMPDIR") ? text_env("TMPDIR") : "/tmp";
+    Buf path = {0};
+    buf_format(&path, "%s/tputop.XXXXXX", folder);
+    int fd = mkostemp(path.data, O_CLOEXEC);
+    if (fd < 0)
+        error_set(error, "cannot make a temporary file in %s: %s; set TMPDIR to another folder", folder,
+                  strerror(errno));
+    else
+        unlink(path.data);
+    buf_free(&path);
+    return fd;
+}
+
+size_t file_write_all(int fd, const void *bytes, size_t length) {
+    size_t done = 0;
+    while (done < length) {
+        ssize_t wrote = write(fd, (const char *)bytes + done, length - done);
+        if (wrote < 0 && errno != EINTR)
+            break;
+        done += (size_t)MAX(wrote, 0);
+    }
+    return done;
+}
+
+int file_open_wake(void) {
+    return eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+}
+
+void file_wake(int fd) {
+    eventfd_write(fd, 1);
+}
+
+void file_clear_wake(int fd) {
+    eventfd_t count;
+    eventfd_read(fd, &count);
+}
+
+int file_raise_limit(int wanted) {
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    struct rlimit raised = {MIN((rlim_t)wanted, limit.rlim_max), limit.rlim_max};
+    if (raised.rlim_cur > limit.rlim_cur && setrlimit(RLIMIT_NOFILE, &raised) == 0)
+        limit = raised;
+    return (int)MIN(limit.rlim_cur, (rlim_t)INT32_MAX);
+}

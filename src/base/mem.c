@@ -1,0 +1,51 @@
+#include "base/mem.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static void *checked(void *block) {
+    if (!block) {
+        fputs("tputop: out of memory\n", stderr);
+        _exit(1);
+    }
+    return block;
+}
+
+void *mem_alloc(size_t bytes) {
+    return checked(calloc(1, bytes ? bytes : 1));
+}
+
+void *mem_resize(void *block, size_t bytes) {
+    return checked(realloc(block, bytes ? bytes : 1));
+}
+
+char *mem_strdup(const char *text) {
+    return checked(strdup(text));
+}
+
+static size_t room_for(int count) {
+    size_t room = 1;
+    while (room < (size_t)count)
+        room *= 2;
+    return room;
+}
+
+void *mem_resize_array(void *array, int *count, int wanted, size_t element_bytes) {
+    if (!array || (wanted > *count && room_for(wanted) > room_for(*count)))
+        array = mem_resize(array, room_for(wanted) * element_bytes);
+    if (wanted > *count)
+        memset((char *)array + (size_t)*count * element_bytes, 0, (size_t)(wanted - *count) * element_bytes);
+    *count = wanted;
+    return array;
+}
+
+void *mem_assign_array(void *array, int *count, const void *from, int from_count, size_t element_bytes) {
+    if (!from_count) {
+        *count = 0;
+        return array;
+    }
+    array = mem_resize_array(array, count, from_count, element_bytes);
+    return memcpy(array, from, (size_t)from_count * element_bytes);
+}
