@@ -1,0 +1,7 @@
+// Rules over the model's history. They keep no state of their own, so live, replay and report agree.
+#pragma once
+
+#include "model/model.h"
+
+// Adds a sample to the model and brings its findings up to date.
+void advisor_add(Model *model, const Sample *sample);

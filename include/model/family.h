@@ -1,0 +1,91 @@
+// A raw metric as a source gave it: any name, any labels, any kind of value.
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define FAMILY_POINT_LIMIT 4096
+#define FAMILY_LABEL_LIMIT 64
+#define FAMILY_BUCKET_LIMIT 1024
+#define FAMILY_LIST_LIMIT 2048
+
+typedef struct {
+    char *key, *value;
+} Label;
+
+// Holds what fell from the bound of the bucket before (or from 0) up to `upper`, which may be infinite.
+typedef struct {
+    double upper, count;
+} Bucket;
+
+typedef enum {
+    POINT_NONE, // only its labels say anything
+    POINT_GAUGE,
+    POINT_COUNTER,
+    POINT_TEXT,
+    POINT_BOOL,
+    POINT_DISTRIBUTION, // libtpu's
+    POINT_HISTOGRAM,    // Prometheus'
+    POINT_SUMMARY,      // each bucket is a quantile: `count` is its rank from 0 to 1, `upper` its value
+    POINT_KIND_COUNT
+} PointKind;
+extern const char *const POINT_KINDS[POINT_KIND_COUNT];
+
+typedef struct {
+    PointKind kind;
+    Label *labels;
+    int label_count;
+    double value; // the mean, for the kinds with buckets; NaN where there is none
+    char *text;   // a text's value, or every digit of an integer too long for `value`
+    double count;
+    Bucket *buckets;
+    int bucket_count;
+} Point;
+
+// Never changed once shared, so that threads and snapshots share it by counting references.
+typedef struct {
+    atomic_int references;
+    char *name, *description;
+    Point *points;
+    int point_count;
+} Family;
+
+// A family and when it was read.
+typedef struct {
+    Family *family;
+    int64_t read_ms;
+    const char *source; // its kind, in static memory; NULL in a replay
+} Series;
+
+typedef struct {
+    Series *items;
+    int count;
+} SeriesList;
+
+// The runtime's status reply is kept as three families, a point a row, with its fields as labels.
+#define FAMILY_CORES "core_state"
+#define FAMILY_SEQUENCERS "sequencer_state"
+#define FAMILY_QUEUED "queued_programs"
+
+Family *family_new(const char *name, const char *description);
+Family *family_retain(Family *family);
+void family_release(Family *family);
+bool family_equal(const Family *a, const Family *b);
+// Adds a point without a value. Its address holds until the next one is added.
+Point *family_add_point(Family *family, PointKind kind);
+// The point with the same labels as `like`, or NULL.
+const Point *family_find_point(const Family *family, const Point *like);
+
+void point_add_label(Point *point, const char *key, const char *value);
+// NULL when the point has no such label.
+const char *point_label(const Point *point, const char *key);
+bool point_same_labels(const Point *a, const Point *b);
+bool point_has_buckets(const Point *point);
+void point_free(Point *point);
+
+// Puts a family in place of its namesake. Takes the caller's reference.
+Series *series_put(SeriesList *list, Family *family, int64_t read_ms);
+const Series *series_find(const SeriesList *list, const char *name);
+void series_copy(SeriesList *to, const SeriesList *from);
+void series_clear(SeriesList *list);

@@ -1,0 +1,24 @@
+// What tputop knows of each TPU generation.
+#pragma once
+
+#include <stdbool.h>
+
+typedef struct {
+    const char *name;
+    unsigned pci_device, pci_subsystem; // a subsystem of 0 matches any
+    int devices_per_chip;
+    bool vfio;          // its nodes are /dev/vfio/N, not /dev/accelN
+    bool duty_per_chip; // one duty cycle covers both of a chip's devices
+    int mxu_width;
+    double hbm_mib;  // as the runtime reports it
+    double list_usd; // on demand, a chip-hour
+} Generation;
+
+#define GENERATION_NAMES "v2, v3, v4, v5e, v5p, v6e or 7x"
+
+// Each gives NULL where nothing matches.
+const Generation *generation_by_pci(unsigned device, unsigned subsystem);
+// Takes "v5e" and Google's other spellings, such as "v5litepod-256" and "tpu-v5-lite-podslice".
+const Generation *generation_by_name(const char *name);
+// Only a near-exact size counts: v4 and v6e, and v5p and 7x, are under 2% apart.
+const Generation *generation_by_hbm(double total_bytes);

@@ -1,0 +1,142 @@
+// A raw sample: all that was known at one instant. Sources, the simulator and recordings make them.
+// Times in `_ms` fields are on the run's own clock, unless they say wall.
+#pragma once
+
+#include "base/text.h"
+#include "model/family.h"
+#include "model/figure.h"
+#include "model/generation.h"
+
+#define HOST_LIMIT 4096
+#define HOST_DEVICE_LIMIT 1024
+#define SAMPLE_DEVICE_LIMIT 65536
+#define HOST_NAME_SIZE 264
+
+typedef enum {
+    SOURCE_NONE,
+    SOURCE_RUNTIME,
+    SOURCE_AGENT,
+    SOURCE_SCRAPE,
+    SOURCE_PROMQL,
+    SOURCE_CLOUD,
+    SOURCE_LOG, // a CSV file
+    SOURCE_KIND_COUNT
+} SourceKind;
+extern const char *const SOURCE_KINDS[SOURCE_KIND_COUNT];
+
+// How the last poll went.
+typedef enum {
+    HEALTH_WAITING, // none yet
+    HEALTH_OK,
+    HEALTH_REFUSED,
+    HEALTH_TIMEOUT,
+    HEALTH_UNREACHABLE, // no such name, or no route
+    HEALTH_ERROR,
+    HEALTH_COUNT
+} Health;
+extern const char *const HEALTH_NAMES[HEALTH_COUNT];
+
+// How far the search for the devices' owners can be trusted.
+typedef enum { SCAN_NONE, SCAN_PENDING, SCAN_PARTIAL, SCAN_CONTAINER, SCAN_COMPLETE, SCAN_KIND_COUNT } Scan;
+extern const char *const SCAN_NAMES[SCAN_KIND_COUNT];
+
+typedef struct {
+    SourceKind kind;
+    Health health;
+    int64_t answered_ms; // its last good answer, or 0
+    char address[HOST_NAME_SIZE];
+    char error[200];
+} Source;
+
+typedef struct {
+    int pid;
+    char user[36];
+    char name[32];
+    char command[400]; // with its arguments, so it is never recorded
+    char libtpu[40];
+    bool local_addresses; // it has TPU_PROCESS_ADDRESSES=local
+    Value started_wall_s, threads, memory_mib;
+    Value cpu_pct, busiest_thread_pct; // of one core
+    Value loaders, loader_cpu_pct;     // its descendants
+} Process;
+
+typedef struct {
+    int chip;
+    int pid;      // of its owner, or 0 when none is seen
+    bool unowned; // the driver says so
+    Value runtime_id, numa_node;
+    char pci[16], node[24];
+    Value figures[FIGURE_COUNT];
+} Device;
+
+typedef struct {
+    SourceKind kind;
+    int64_t read_ms;
+} Origin;
+
+typedef struct {
+    Device *devices;
+    Source *sources;
+    Process *processes;
+    int device_count, source_count, process_count;
+    SeriesList series;
+
+    bool unchanged; // since the sample before; a hint that saves work, never needed
+    char name[HOST_NAME_SIZE];
+    char accelerator[8];
+    bool accelerator_inferred; // from the size of its HBM
+    bool placement_inferred;   // the job has some of the devices, and nothing says which
+    bool slice_worker;
+    Scan scan;
+    int job; // changes when a job starts, ends or restarts
+    char framework[24], framework_version[24];
+    char mxu_note[160]; // why MXU is missing
+    char slice_error[200];
+    Origin origins[FIGURE_COUNT];
+    Value signals[SIGNAL_COUNT];
+} Host;
+
+typedef enum {
+    SCOPE_HOST,  // this machine, or a log
+    SCOPE_POD,   // workers of one job
+    SCOPE_FLEET, // hosts that may have nothing to do with each other
+    SCOPE_COUNT
+} Scope;
+extern const char *const SCOPE_NAMES[SCOPE_COUNT];
+
+typedef struct {
+    Host *hosts;
+    int host_count;
+
+    int64_t at_ms, wall_ms;
+    int interval_ms; // between samples; it defines a hole
+    Scope scope;
+    bool simulated;
+    Value command_s, command_status; // of a wrapped command, once it has ended
+} Sample;
+
+// These reuse the memory that `to` has.
+void sample_copy(Sample *to, const Sample *from);
+void host_copy(Host *to, const Host *from);
+// Empties a host, and keeps its memory.
+void host_reset(Host *host);
+void sample_resize(Sample *sample, int host_count);
+void sample_free(Sample *sample);
+void host_free(Host *host);
+
+// Whether a gap between two samples is too long for a reading to hold across it.
+bool sample_is_hole(int64_t gap_ms, int interval_ms);
+
+int host_chip_count(const Host *host);
+// The first source of that kind, or NULL.
+const Source *host_source(const Host *host, SourceKind kind);
+const Process *host_process(const Host *host, int pid);
+// Whether any device has a good reading of the figure.
+bool host_has(const Host *host, Figure figure);
+// The mean of the good readings, or NaN.
+double host_mean(const Host *host, Figure figure);
+// Gives a host without PCI ids its generation, and its devices their chips.
+void host_set_generation(Host *host, const Generation *generation, bool inferred);
+
+// HBM used, as a percentage.
+Value device_hbm_pct(const Device *device);

@@ -1,0 +1,40 @@
+// Questions that every screen and output asks of the model.
+#pragma once
+
+#include "model/model.h"
+
+typedef struct {
+    int chips, devices, states[STATE_COUNT];
+    int answering_hosts;
+    double duty_pct, mxu_pct, hbm_pct; // means of what is good now; NaN where nothing is
+} Summary;
+
+typedef enum { TONE_NEUTRAL, TONE_GOOD, TONE_INFO, TONE_WARNING, TONE_CRITICAL } Tone;
+
+typedef struct {
+    Tone tone;
+    int more; // findings beside the one that it speaks of
+    char text[200];
+} Verdict;
+
+Summary summary_now(const Model *model);
+// The weightiest finding's summary, else that all is well, else why there is nothing to say.
+Verdict summary_verdict(const Model *model);
+Tone summary_tone(Severity severity);
+// The totals, with the idle spells that are still going on counted in.
+Totals summary_totals(const Model *model);
+// What chip time costs at the run's mean price, or NaN.
+double summary_usd(const Model *model, double chip_s);
+// "8.6 chip-hours, about $23", without the cost where no price is known.
+Short summary_chip_time(const Model *model, double chip_s);
+double summary_duration_s(const Model *model);
+double summary_age_s(const Model *model, int64_t at_ms);
+// "v6e x8": the generation and the device count of a host, or of all for -1.
+Short summary_accelerator(const Model *model, int host);
+// Whether costs cover only this host of a larger slice.
+bool summary_one_of_slice(const Model *model);
+// Why a host has no good duty cycle, or no good MXU, in a few words.
+const char *summary_duty_gap(const Host *host);
+const char *summary_mxu_gap(const Host *host);
+// Whether none of a host's sources answered its last poll, and one at least has failed.
+bool summary_host_failing(const Host *host);

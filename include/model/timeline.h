@@ -1,0 +1,37 @@
+// The whole run's means, holes and findings, in a fixed number of slots that widen as it grows.
+#pragma once
+
+#include <stdint.h>
+
+#define TIMELINE_SLOTS 384
+
+// A mean weighted by time.
+typedef struct {
+    double sum, seconds;
+} Mean;
+
+static inline void mean_add(Mean *mean, double value, double seconds) {
+    mean->sum += value * seconds;
+    mean->seconds += seconds;
+}
+
+// NaN when nothing was measured.
+double mean_of(Mean mean);
+
+typedef enum { TRACE_DUTY, TRACE_MXU, TRACE_HBM, TRACE_COUNT } Trace;
+
+typedef struct {
+    Mean means[TRACE_COUNT];
+    int64_t mark_ms; // when its first finding was raised, or 0
+} TimelineSlot;
+
+typedef struct {
+    int64_t start_ms, slot_ms;
+    TimelineSlot slots[TIMELINE_SLOTS];
+} Timeline;
+
+// Adds sums and weights that held for each second of a span. Negative ones take it back.
+void timeline_add(Timeline *timeline, int64_t from_ms, int64_t to_ms, const Mean per_second[TRACE_COUNT]);
+void timeline_mark(Timeline *timeline, int64_t at_ms);
+// The slots that a span touches, as one.
+TimelineSlot timeline_span(const Timeline *timeline, int64_t from_ms, int64_t to_ms);

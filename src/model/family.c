@@ -1,0 +1,133 @@
+#include "model/family.h"
+
+#include "base/mem.h"
+#include "base/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+const char *const POINT_KINDS[POINT_KIND_COUNT] = {"row",  "gauge",        "counter",   "text",
+                                                   "bool", "distribution", "histogram", "summary"};
+
+Family *family_new(const char *name, const char *description) {
+    Family *family = mem_alloc(sizeof *family);
+    atomic_init(&family->references, 1);
+    family->name = text_printable_dup(name);
+    family->description = text_printable_dup(description);
+    return family;
+}
+
+Family *family_retain(Family *family) {
+    atomic_fetch_add(&family->references, 1);
+    return family;
+}
+
+void family_release(Family *family) {
+    if (!family || atomic_fetch_sub(&family->references, 1) > 1)
+        return;
+    for (int i = 0; i < family->point_count; i++)
+        point_free(&family->points[i]);
+    free(family->points);
+    free(family->name);
+    free(family->description);
+    free(family);
+}
+
+static bool same_number(double a, double b) {
+    return a == b || (isnan(a) && isnan(b));
+}
+
+static bool same_point(const Point *a, const Point *b) {
+    bool same = a->kind == b->kind && same_number(a->value, b->value) && same_number(a->count, b->count) &&
+                a->bucket_count == b->bucket_count && (a->text == b->text || text_equal(a->text, b->text)) &&
+                point_same_labels(a, b);
+    for (int i = 0; same && i < a->bucket_count; i++)
+        same = a->buckets[i].upper == b->buckets[i].upper && a->buckets[i].count == b->buckets[i].count;
+    return same;
+}
+
+bool family_equal(const Family *a, const Family *b) {
+    bool same = a->point_count == b->point_count;
+    for (int i = 0; a != b && same && i < a->point_count; i++)
+        same = same_point(&a->points[i], &b->points[i]);
+    return same;
+}
+
+Point *family_add_point(Family *family, PointKind kind) {
+    Point *point = APPEND(family->points, family->point_count);
+    point->kind = kind;
+    point->value = NAN;
+    return point;
+}
+
+const Point *family_find_point(const Family *family, const Point *like) {
+    for (int i = family->point_count - 1; i >= 0; i--)
+        if (point_same_labels(&family->points[i], like))
+            return &family->points[i];
+    return NULL;
+}
+
+void point_add_label(Point *point, const char *key, const char *value) {
+    if (point->label_count < FAMILY_LABEL_LIMIT)
+        *APPEND(point->labels, point->label_count) = (Label){text_printable_dup(key), text_printable_dup(value)};
+}
+
+const char *point_label(const Point *point, const char *key) {
+    for (int i = 0; i < point->label_count; i++)
+        if (text_equal(point->labels[i].key, key))
+            return point->labels[i].value;
+    return NULL;
+}
+
+bool point_same_labels(const Point *a, const Point *b) {
+    bool same = a->label_count == b->label_count;
+    for (int i = 0; same && i < a->label_count; i++)
+        same = text_equal(point_label(b, a->labels[i].key), a->labels[i].value);
+    return same;
+}
+
+bool point_has_buckets(const Point *point) {
+    return point->kind == POINT_DISTRIBUTION || point->kind == POINT_HISTOGRAM || point->kind == POINT_SUMMARY;
+}
+
+void point_free(Point *point) {
+    for (int i = 0; i < point->label_count; i++) {
+        free(point->labels[i].key);
+        free(point->labels[i].value);
+    }
+    free(point->labels);
+    free(point->text);
+    free(point->buckets);
+    *point = (Point){0};
+}
+
+const Series *series_find(const SeriesList *list, const char *name) {
+    for (int i = list->count - 1; i >= 0; i--)
+        if (text_equal(list->items[i].family->name, name))
+            return &list->items[i];
+    return NULL;
+}
+
+Series *series_put(SeriesList *list, Family *family, int64_t read_ms) {
+    Series *slot = (Series *)series_find(list, family->name);
+    if (!slot)
+        slot = APPEND(list->items, list->count);
+    family_release(slot->family);
+    *slot = (Series){family, read_ms, NULL};
+    return slot;
+}
+
+void series_copy(SeriesList *to, const SeriesList *from) {
+    for (int i = 0; i < from->count; i++)
+        family_retain(from->items[i].family);
+    for (int i = 0; i < to->count; i++)
+        family_release(to->items[i].family);
+    ASSIGN(to->items, to->count, from->items, from->count);
+}
+
+void series_clear(SeriesList *list) {
+    for (int i = 0; i < list->count; i++)
+        family_release(list->items[i].family);
+    free(list->items);
+    *list = (SeriesList){0};
+}

@@ -1,0 +1,50 @@
+#include "model/generation.h"
+
+#include "base/mem.h"
+#include "base/units.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+static const Generation GENERATIONS[] = {
+    {"v2", 0x0027, 0x004e, 2, false, true, 128, 8192, 1.125}, {"v3", 0x0027, 0x004f, 2, false, true, 128, 16384, 2.00},
+    {"v4", 0x005e, 0, 1, false, false, 128, 31488, 3.22},     {"v5e", 0x0063, 0, 1, true, false, 128, 16126, 1.20},
+    {"v5p", 0x0062, 0, 1, true, false, 128, 98041, 4.20},     {"v6e", 0x006f, 0, 1, true, false, 256, 31996, 2.70},
+    {"7x", 0x0076, 0, 2, true, false, 256, 97014, 12.00},
+};
+
+const Generation *generation_by_pci(unsigned device, unsigned subsystem) {
+    for (int i = 0; i < COUNT_OF(GENERATIONS); i++) {
+        const Generation *generation = &GENERATIONS[i];
+        if (generation->pci_device == device && (!generation->pci_subsystem || generation->pci_subsystem == subsystem))
+            return generation;
+    }
+    return NULL;
+}
+
+const Generation *generation_by_name(const char *name) {
+    static const char *const aliases[][2] = {
+        {"v5litepod", "v5e"}, {"v5-lite", "v5e"},  {"v5lite", "v5e"},
+        {"v7x", "7x"},        {"trillium", "v6e"}, {"ironwood", "7x"},
+    };
+    if (strncasecmp(name, "tpu", 3) == 0)
+        name += 3 + strspn(name + 3, "-_ ");
+    for (int i = 0; i < COUNT_OF(aliases); i++)
+        if (strncasecmp(name, aliases[i][0], strlen(aliases[i][0])) == 0)
+            name = aliases[i][1];
+    for (int i = 0; i < COUNT_OF(GENERATIONS); i++) {
+        size_t length = strlen(GENERATIONS[i].name);
+        if (strncasecmp(name, GENERATIONS[i].name, length) == 0 && !isalnum((unsigned char)name[length]))
+            return &GENERATIONS[i];
+    }
+    return NULL;
+}
+
+const Generation *generation_by_hbm(double total_bytes) {
+    for (int i = 0; i < COUNT_OF(GENERATIONS); i++)
+        if (fabs(total_bytes / MIB / GENERATIONS[i].hbm_mib - 1) < 0.001)
+            return &GENERATIONS[i];
+    return NULL;
+}

@@ -1,0 +1,245 @@
+#include "tracking.h"
+
+#include "base/mem.h"
+
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+
+// Past this many hosts, or devices on one, graphs keep less time.
+#define THIN_HISTORY_COUNT 256
+
+Model *model_new(const Settings *settings) {
+    Model *model = mem_alloc(sizeof *model);
+    model->settings = *settings;
+    for (int i = 0; i < RUN_WINDOWS; i++)
+        model->working_duty[i] = NAN;
+    return model;
+}
+
+static void free_track(HostTrack *track) {
+    free(track->devices);
+    history_free(&track->history);
+    series_clear(&track->earlier);
+    series_clear(&track->recent);
+}
+
+static void resize_tracks(Model *model, int count) {
+    for (int i = count; i < model->track_count; i++)
+        free_track(&model->tracks[i]);
+    RESIZE(model->tracks, model->track_count, count);
+}
+
+static bool same_hosts(const Sample *now, const Sample *sample) {
+    bool same = now->host_count == sample->host_count;
+    for (int i = 0; same && i < sample->host_count; i++)
+        same = sample->hosts[i].unchanged || text_equal(now->hosts[i].name, sample->hosts[i].name);
+    return same;
+}
+
+// Hosts come and go in a fleet, and a continued recording may list others. Each keeps its own past, by name.
+static void match_hosts(Model *model, const Sample *sample) {
+    Sample matched = {0};
+    HostTrack *tracks = NULL;
+    int count = 0, old_count = model->now.host_count;
+    sample_resize(&matched, sample->host_count);
+    RESIZE(tracks, count, sample->host_count);
+    for (int i = 0; i < count; i++) {
+        int old = 0;
+        while (old < old_count && !text_equal(model->now.hosts[(i + old) % old_count].name, sample->hosts[i].name))
+            old++;
+        if (old < old_count && model->tracks[(i + old) % old_count].history.lanes) {
+            old = (i + old) % old_count;
+            matched.hosts[i] = model->now.hosts[old];
+            tracks[i] = model->tracks[old];
+            model->now.hosts[old] = (Host){0};
+            model->tracks[old] = (HostTrack){0};
+        } else {
+            windows_start_host(&tracks[i]);
+            tracks[i].blocked_s = NAN;
+        }
+    }
+    sample_free(&model->now);
+    resize_tracks(model, 0);
+    free(model->tracks);
+    model->now = matched;
+    model->tracks = tracks;
+    model->track_count = count;
+}
+
+static void take_generation(const Model *model, Host *host, HostTrack *track) {
+    if (model->settings.accelerator && (!*host->accelerator || host->accelerator_inferred))
+        host_set_generation(host, model->settings.accelerator, false);
+    const Generation *generation = generation_by_name(host->accelerator);
+    track->chips = host_chip_count(host);
+    track->chip_share = host->device_count ? (double)track->chips / host->device_count : 0;
+    track->price_usd = !isnan(model->settings.price_usd) ? model->settings.price_usd
+                       : generation                      ? generation->list_usd
+                                                         : NAN;
+}
+
+static void take_series(Model *model, HostTrack *track, const Host *host, bool new_job) {
+    if (new_job) {
+        series_clear(&track->earlier);
+        series_clear(&track->recent);
+    }
+    for (int i = 0; i < host->series.count; i++) {
+        Series latest = host->series.items[i];
+        const Series *recent = series_find(&track->recent, latest.family->name);
+        if (recent && latest.read_ms - recent->read_ms < MINUTE_MS - WINDOW_MS)
+            continue;
+        Series earlier = recent ? *recent : latest;
+        series_put(&track->earlier, family_retain(earlier.family), earlier.read_ms);
+        series_put(&track->recent, family_retain(latest.family), latest.read_ms);
+    }
+    double blocked_s = value_or_nan(host->signals[SIGNAL_CHECKPOINT_BLOCKED]), grew_s = blocked_s - track->blocked_s;
+    if (grew_s > 0 && !new_job)
+        stops_add_checkpoint(model, grew_s);
+    history_put(&track->history, LANE_CHECKPOINT, history_amount_level(isnan(blocked_s) ? NAN : fmax(grew_s, 0)));
+    track->blocked_s = blocked_s;
+}
+
+static void put_history(HostTrack *track, const Host *host) {
+    History *history = &track->history;
+    Mean duties = {0};
+    for (int i = 0; i < host->device_count; i++) {
+        const Device *device = &host->devices[i];
+        double percents[DEVICE_LANES] = {
+            [LANE_DUTY] = trusted_duty(device, &track->devices[i]),
+            [LANE_MXU] = value_or_nan(device->figures[FIGURE_MXU]),
+            [LANE_HBM] = value_or_nan(device_hbm_pct(device)),
+            [LANE_BANDWIDTH] = value_or_nan(device->figures[FIGURE_BANDWIDTH]),
+        };
+        for (DeviceLane lane = 0; lane < DEVICE_LANES; lane++)
+            history_put(history, history_device_lane(i, lane), history_percent_level(percents[lane]));
+        if (!isnan(percents[LANE_DUTY]))
+            mean_add(&duties, percents[LANE_DUTY], 1);
+    }
+    history_put(history, LANE_MEAN_DUTY, history_percent_level(mean_of(duties)));
+    history_put(history, LANE_INPUT_WAIT, history_percent_level(value_or_nan(host->signals[SIGNAL_INPUT_WAIT])));
+    history_put(history, LANE_INPUT_READ, history_amount_level(value_or_nan(host->signals[SIGNAL_INPUT_READ])));
+    history_put(history, LANE_PREFETCH, history_amount_level(value_or_nan(host->signals[SIGNAL_PREFETCH])));
+}
+
+// Whether anything changed that a rule which speaks at once looks at.
+static bool standing_differs(const Host *a, const Host *b) {
+    bool differs = a->job != b->job || a->scan != b->scan || a->source_count != b->source_count ||
+                   a->device_count != b->device_count || a->process_count != b->process_count ||
+                   !text_equal(a->slice_error, b->slice_error);
+    for (int i = 0; !differs && i < a->source_count; i++)
+        differs = a->sources[i].health != b->sources[i].health;
+    return differs;
+}
+
+static void take_host(Model *model, int index, const Host *host, bool hole) {
+    Host *now = &model->now.hosts[index];
+    HostTrack *track = &model->tracks[index];
+    int64_t now_ms = model->now.at_ms;
+    bool fresh = !track->history.lanes, thin = MAX(model->now.host_count, host->device_count) > THIN_HISTORY_COUNT;
+    history_reserve(&track->history, history_device_lane(host->device_count, 0), thin, now_ms);
+    history_advance(&track->history, now_ms, hole);
+    while (track->device_count < host->device_count)
+        activity_start(APPEND(track->devices, track->device_count), now_ms);
+    for (int i = 0; hole && i < track->device_count; i++)
+        track->devices[i].worked_ms = now_ms;
+
+    bool changed = fresh || hole || !host->unchanged, new_job = changed && !fresh && host->job != now->job;
+    bool states_changed = activity_observe(model, index, now, changed ? host : now);
+    model->states_changed |= states_changed;
+    if (new_job && model->now.scope == SCOPE_HOST) {
+        model->stops = (Stops){0};
+        model->job_since_ms = now_ms;
+    }
+    if (changed) {
+        model->states_changed |= standing_differs(now, host);
+        host_copy(now, host);
+        take_generation(model, now, track);
+        take_series(model, track, now, new_job);
+    } else if (!isnan(track->blocked_s)) {
+        history_put(&track->history, LANE_CHECKPOINT, history_amount_level(0));
+    }
+    if (changed || states_changed)
+        put_history(track, now);
+}
+
+static void start(Model *model, const Sample *sample) {
+    model->start_ms = model->unbroken_since_ms = model->job_since_ms = sample->at_ms;
+    model->start_wall_ms = sample->wall_ms;
+    model->window = sample->at_ms / WINDOW_MS;
+    model->timeline.start_ms = sample->at_ms;
+    model->timeline.slot_ms = SECOND_MS / 4;
+}
+
+void model_add(Model *model, const Sample *sample) {
+    bool first = !model->start_ms;
+    int64_t gap_ms = first ? 0 : sample->at_ms - model->now.at_ms;
+    bool hole = sample_is_hole(gap_ms, MAX(model->now.interval_ms, sample->interval_ms));
+    if (first) {
+        start(model, sample);
+    } else if (hole) {
+        model->totals.holes++;
+        model->unbroken_since_ms = sample->at_ms;
+        for (int i = 0; i < model->track_count; i++)
+            activity_break(model, i);
+    } else {
+        totals_elapse(model, sample->at_ms);
+    }
+    windows_elapse(model, sample->at_ms, hole);
+    model->step_ms = hole ? 0 : gap_ms;
+    model->states_changed = first || hole;
+    model->any_simulated |= sample->simulated;
+    if (value_good(sample->command_s) && !value_same(sample->command_s, model->now.command_s)) {
+        model->totals.command_s += sample->command_s.number;
+        model->totals.commands++;
+        model->totals.failed_commands += sample->command_status.number != 0;
+    }
+
+    if (!same_hosts(&model->now, sample))
+        match_hosts(model, sample);
+    Host *hosts = model->now.hosts;
+    model->now = *sample;
+    model->now.hosts = hosts;
+    for (int i = 0; i < sample->host_count; i++)
+        take_host(model, i, &sample->hosts[i], hole);
+    stops_observe(model);
+}
+
+static void copy_track(HostTrack *to, const HostTrack *from) {
+    ASSIGN(to->devices, to->device_count, from->devices, from->device_count);
+    history_copy(&to->history, &from->history);
+    series_copy(&to->earlier, &from->earlier);
+    series_copy(&to->recent, &from->recent);
+    size_t plain = offsetof(HostTrack, chips);
+    memcpy((char *)to + plain, (const char *)from + plain, sizeof *to - plain);
+}
+
+void model_copy(Model *to, const Model *from) {
+    sample_copy(&to->now, &from->now);
+    resize_tracks(to, from->track_count);
+    for (int i = 0; i < from->track_count; i++)
+        copy_track(&to->tracks[i], &from->tracks[i]);
+    ASSIGN(to->findings.past, to->findings.past_count, from->findings.past, from->findings.past_count);
+    size_t plain = offsetof(Model, findings.current);
+    memcpy((char *)to + plain, (const char *)from + plain, sizeof *to - plain);
+}
+
+size_t model_bytes(const Model *model) {
+    size_t bytes = sizeof *model + (size_t)model->findings.past_count * sizeof(Finding);
+    for (int i = 0; i < model->track_count; i++) {
+        const HostTrack *track = &model->tracks[i];
+        bytes += sizeof(Host) + sizeof *track + (size_t)model->now.hosts[i].source_count * sizeof(Source) +
+                 (size_t)track->history.level_count +
+                 (size_t)track->device_count * (sizeof(Device) + sizeof(DeviceTrack));
+    }
+    return bytes;
+}
+
+void model_free(Model *model) {
+    if (!model)
+        return;
+    sample_free(&model->now);
+    resize_tracks(model, 0);
+    free(model->tracks);
+    free(model->findings.past);
+    free(model);
+}

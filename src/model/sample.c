@@ -1,0 +1,113 @@
+#include "model/sample.h"
+
+#include "base/mem.h"
+
+#include <stdlib.h>
+
+const char *const SOURCE_KINDS[SOURCE_KIND_COUNT] = {"none", "runtime", "agent", "scrape", "promql", "cloud", "log"};
+const char *const HEALTH_NAMES[HEALTH_COUNT] = {"waiting", "ok", "refused", "timeout", "unreachable", "error"};
+const char *const SCAN_NAMES[SCAN_KIND_COUNT] = {"none", "pending", "partial", "container", "complete"};
+const char *const SCOPE_NAMES[SCOPE_COUNT] = {"host", "pod", "fleet"};
+
+void host_copy(Host *to, const Host *from) {
+    ASSIGN(to->devices, to->device_count, from->devices, from->device_count);
+    ASSIGN(to->sources, to->source_count, from->sources, from->source_count);
+    ASSIGN(to->processes, to->process_count, from->processes, from->process_count);
+    series_copy(&to->series, &from->series);
+    Device *devices = to->devices;
+    Source *sources = to->sources;
+    Process *processes = to->processes;
+    SeriesList series = to->series;
+    *to = *from;
+    to->devices = devices;
+    to->sources = sources;
+    to->processes = processes;
+    to->series = series;
+}
+
+void host_reset(Host *host) {
+    host_copy(host, &(Host){0});
+}
+
+void host_free(Host *host) {
+    free(host->devices);
+    free(host->sources);
+    free(host->processes);
+    series_clear(&host->series);
+    *host = (Host){0};
+}
+
+void sample_resize(Sample *sample, int host_count) {
+    for (int i = host_count; i < sample->host_count; i++)
+        host_free(&sample->hosts[i]);
+    RESIZE(sample->hosts, sample->host_count, host_count);
+}
+
+void sample_copy(Sample *to, const Sample *from) {
+    sample_resize(to, from->host_count);
+    Host *hosts = to->hosts;
+    *to = *from;
+    to->hosts = hosts;
+    for (int i = 0; i < from->host_count; i++)
+        host_copy(&to->hosts[i], &from->hosts[i]);
+}
+
+void sample_free(Sample *sample) {
+    sample_resize(sample, 0);
+    free(sample->hosts);
+    *sample = (Sample){0};
+}
+
+bool sample_is_hole(int64_t gap_ms, int interval_ms) {
+    return gap_ms > MAX(3 * (int64_t)interval_ms, WINDOW_MS);
+}
+
+int host_chip_count(const Host *host) {
+    int chips = 0;
+    for (int i = 0; i < host->device_count; i++)
+        chips += !i || host->devices[i].chip != host->devices[i - 1].chip;
+    return chips;
+}
+
+const Source *host_source(const Host *host, SourceKind kind) {
+    for (int i = 0; i < host->source_count; i++)
+        if (host->sources[i].kind == kind)
+            return &host->sources[i];
+    return NULL;
+}
+
+const Process *host_process(const Host *host, int pid) {
+    for (int i = 0; i < host->process_count; i++)
+        if (host->processes[i].pid == pid)
+            return &host->processes[i];
+    return NULL;
+}
+
+double host_mean(const Host *host, Figure figure) {
+    double sum = 0;
+    int count = 0;
+    for (int i = 0; i < host->device_count; i++) {
+        Value value = host->devices[i].figures[figure];
+        sum += value_good(value) ? value.number : 0;
+        count += value_good(value);
+    }
+    return count ? sum / count : NAN;
+}
+
+bool host_has(const Host *host, Figure figure) {
+    return !isnan(host_mean(host, figure));
+}
+
+void host_set_generation(Host *host, const Generation *generation, bool inferred) {
+    TEXT_SET(host->accelerator, generation ? generation->name : "");
+    host->accelerator_inferred = generation && inferred;
+    for (int i = 0; i < host->device_count; i++)
+        host->devices[i].chip = i / (generation ? generation->devices_per_chip : 1);
+}
+
+Value device_hbm_pct(const Device *device) {
+    Value used = device->figures[FIGURE_HBM_USED], total = device->figures[FIGURE_HBM_TOTAL];
+    if (!used.quality || !total.quality)
+        return (Value){0};
+    return (Value){100 * used.number / total.number, used.quality};
+}

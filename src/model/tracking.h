@@ -1,0 +1,29 @@
+// The parts that model_add is made of.
+#pragma once
+
+#include "model/model.h"
+
+// activity.c: what a new reading says of each device. Returns whether any state changed.
+bool activity_observe(Model *model, int host_index, const Host *before, const Host *host);
+// Forgets what does not hold across a hole.
+void activity_break(Model *model, int host_index);
+void activity_start(DeviceTrack *track, int64_t now_ms);
+
+// totals.c: counts the time up to `to_ms`, for which the current readings held.
+void totals_elapse(Model *model, int64_t to_ms);
+// Takes back what a gauge has counted since it stuck.
+void totals_retract(Model *model, int host_index, int device_index);
+void totals_end_spell(Totals *totals, Spell spell);
+
+// windows.c: closes every window that ends by `to_ms`.
+void windows_elapse(Model *model, int64_t to_ms, bool hole);
+void windows_start_host(HostTrack *track);
+
+// stops.c
+void stops_observe(Model *model);
+void stops_add_checkpoint(Model *model, double blocked_s);
+
+// Duty that counts: good, and from a gauge that is not suspect. Else NaN.
+static inline double trusted_duty(const Device *device, const DeviceTrack *track) {
+    return track->suspect ? NAN : value_or_nan(device->figures[FIGURE_DUTY]);
+}
