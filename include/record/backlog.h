@@ -1,0 +1,16 @@
+// The live run's own recording, in memory and within a byte budget. Rewinding and the file writer both read it.
+// One thread adds; any may read.
+#pragma once
+
+#include "model/sample.h"
+
+typedef struct Backlog Backlog;
+
+Backlog *backlog_new(void);
+// Returns the offset of the sample's line. With `force_full` a reader can start there.
+int64_t backlog_add(Backlog *backlog, const Sample *sample, bool force_full);
+// The offsets between which text is held. The start moves on as old stretches are dropped.
+void backlog_extent(Backlog *backlog, int64_t *start, int64_t *end);
+// Copies text from an offset. Gives 0 at the end and for what has been dropped.
+size_t backlog_read(Backlog *backlog, int64_t offset, void *out, size_t size);
+void backlog_free(Backlog *backlog);

@@ -1,0 +1,20 @@
+// Opens what `replay`, `report` and `compare` are given: a recording, or a CSV log, which is turned into one.
+#pragma once
+
+#include "base/error.h"
+
+typedef enum { DATES_UNKNOWN, DATES_DAY_FIRST, DATES_MONTH_FIRST } DateOrder;
+
+typedef struct {
+    DateOrder date_order;
+    void (*progress)(double share); // called now and then during long work, or NULL
+} InputOptions;
+
+typedef struct {
+    int fd;           // a recording, for reader_open
+    int skipped_rows; // of a log: notes, totals and a torn last row
+} Input;
+
+// "-" is standard input.
+bool input_open(Input *input, const char *path, const InputOptions *options, Error *error);
+void input_close(Input *input);

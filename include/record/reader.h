@@ -1,0 +1,28 @@
+// Samples from a recording or from the backlog, in order of time, with seeking and in bounded memory.
+#pragma once
+
+#include "base/error.h"
+#include "record/backlog.h"
+
+typedef struct Reader Reader;
+
+// The descriptor stays the caller's. Several readers may share it.
+Reader *reader_open(int fd);
+Reader *reader_open_backlog(Backlog *backlog);
+
+typedef enum { CONTENT_RECORDING, CONTENT_NEWER, CONTENT_OTHER } Content;
+// What the first lines say that the file is. For CONTENT_NEWER, `error` names the version. Rewinds.
+Content reader_identify(Reader *reader, const char *path, Error *error);
+
+// The next sample, valid until the next call, or NULL at the end. A file that grows can be read on afterwards.
+const Sample *reader_next(Reader *reader);
+// Goes back or forward to a sample at or before `at_ms`, or to the first one.
+void reader_seek(Reader *reader, int64_t at_ms);
+// The times of the first and the last sample; false if there is none. Leaves the reader at the end.
+bool reader_span(Reader *reader, int64_t *first_ms, int64_t *last_ms, int64_t *last_wall_ms);
+
+// How many damaged stretches have been skipped. At the end, a torn tail counts as one.
+int reader_damage(const Reader *reader);
+// How much has been read, from 0 to 1.
+double reader_progress(const Reader *reader);
+void reader_close(Reader *reader);

@@ -1,0 +1,127 @@
+#include "record/backlog.h"
+
+#include "base/mem.h"
+#include "record/codec.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zstd.h>
+
+// Compressed bytes: about half a day of one host, and less time for a pod.
+#define BASE_BUDGET_BYTES (3 << 19)
+#define HOST_BUDGET_BYTES (128 << 10)
+#define MOST_BUDGET_BYTES (24 << 20)
+
+typedef struct {
+    int64_t offset;
+    size_t length, packed_length;
+    void *packed;
+} Stretch;
+
+struct Backlog {
+    Encoder encoder;
+    Buf line;
+    pthread_mutex_t lock; // of all below; the adding thread needs it only to change them
+    Stretch *stretches;
+    int count;
+    size_t packed_bytes;
+    Buf open;
+    int64_t open_offset;
+    Buf unpacked; // the stretch that was read last
+    int64_t unpacked_offset;
+};
+
+Backlog *backlog_new(void) {
+    Backlog *backlog = mem_alloc(sizeof *backlog);
+    pthread_mutex_init(&backlog->lock, NULL);
+    return backlog;
+}
+
+static Stretch pack(const Buf *text, int64_t offset) {
+    size_t room = ZSTD_compressBound(text->length);
+    void *packed = mem_resize(NULL, room);
+    size_t length = ZSTD_compress(packed, room, text->data, text->length, 1);
+    length = ZSTD_isError(length) ? 0 : length;
+    return (Stretch){offset, text->length, length, mem_resize(packed, length)};
+}
+
+static void keep(Backlog *backlog, Stretch stretch, int hosts) {
+    size_t budget = MIN(BASE_BUDGET_BYTES + (size_t)MAX(hosts - 1, 0) * HOST_BUDGET_BYTES, MOST_BUDGET_BYTES);
+    *APPEND(backlog->stretches, backlog->count) = stretch;
+    backlog->packed_bytes += stretch.packed_length + sizeof stretch;
+    while (backlog->packed_bytes > budget && backlog->count > 1) {
+        backlog->packed_bytes -= backlog->stretches->packed_length + sizeof stretch;
+        free(backlog->stretches->packed);
+        memmove(backlog->stretches, backlog->stretches + 1, (size_t)--backlog->count * sizeof stretch);
+    }
+    backlog->open_offset += (int64_t)stretch.length;
+    buf_truncate(&backlog->open, 0);
+}
+
+int64_t backlog_add(Backlog *backlog, const Sample *sample, bool force_full) {
+    buf_truncate(&backlog->line, 0);
+    bool closes = codec_encode(&backlog->encoder, sample, force_full, &backlog->line) && backlog->open.length;
+    Stretch closed = closes ? pack(&backlog->open, backlog->open_offset) : (Stretch){0};
+    pthread_mutex_lock(&backlog->lock);
+    if (closes)
+        keep(backlog, closed, sample->host_count);
+    int64_t offset = backlog->open_offset + (int64_t)backlog->open.length;
+    buf_add(&backlog->open, backlog->line.data, backlog->line.length);
+    pthread_mutex_unlock(&backlog->lock);
+    return offset;
+}
+
+void backlog_extent(Backlog *backlog, int64_t *start, int64_t *end) {
+    pthread_mutex_lock(&backlog->lock);
+    *start = backlog->count ? backlog->stretches->offset : backlog->open_offset;
+    *end = backlog->open_offset + (int64_t)backlog->open.length;
+    pthread_mutex_unlock(&backlog->lock);
+}
+
+static const Buf *text_at(Backlog *backlog, int64_t offset, int64_t *text_offset) {
+    *text_offset = backlog->open_offset;
+    if (offset >= backlog->open_offset)
+        return &backlog->open;
+    int index = backlog->count - 1;
+    while (index >= 0 && backlog->stretches[index].offset > offset)
+        index--;
+    if (index < 0)
+        return NULL;
+    const Stretch *stretch = &backlog->stretches[index];
+    if (!backlog->unpacked.length || backlog->unpacked_offset != stretch->offset) {
+        buf_truncate(&backlog->unpacked, 0);
+        char *room = buf_reserve(&backlog->unpacked, stretch->length);
+        if (ZSTD_decompress(room, stretch->length, stretch->packed, stretch->packed_length) != stretch->length)
+            memset(room, '\n', stretch->length);
+        buf_commit(&backlog->unpacked, stretch->length);
+    }
+    *text_offset = backlog->unpacked_offset = stretch->offset;
+    return &backlog->unpacked;
+}
+
+size_t backlog_read(Backlog *backlog, int64_t offset, void *out, size_t size) {
+    pthread_mutex_lock(&backlog->lock);
+    int64_t text_offset;
+    const Buf *text = text_at(backlog, offset, &text_offset);
+    size_t skip = (size_t)(offset - text_offset),
+           length = text && skip < text->length ? MIN(size, text->length - skip) : 0;
+    if (length)
+        memcpy(out, text->data + skip, length);
+    pthread_mutex_unlock(&backlog->lock);
+    return length;
+}
+
+void backlog_free(Backlog *backlog) {
+    if (!backlog)
+        return;
+    for (int i = 0; i < backlog->count; i++)
+        free(backlog->stretches[i].packed);
+    free(backlog->stretches);
+    sample_free(&backlog->encoder.before);
+    buf_free(&backlog->line);
+    buf_free(&backlog->open);
+    buf_free(&backlog->unpacked);
+    pthread_mutex_destroy(&backlog->lock);
+    free(backlog);
+}

@@ -1,0 +1,273 @@
+#include "record/codec.h"
+
+#include "base/clock.h"
+#include "base/mem.h"
+#include "fields.h"
+
+#include <json-c/json.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LIST_LIMIT 256
+// Lines are read often enough, and are regular enough, for these two to be worth reading without json-c.
+#define TIME_PREFIX "{\"time\":"
+#define MONO_PREFIX ",\"mono\":"
+
+static const char *read_milliseconds(const char *text, int64_t *ms) {
+    bool negative = *text == '-';
+    const char *digits = text += negative;
+    int64_t value = 0;
+    while (*text >= '0' && *text <= '9' && text - digits < 12)
+        value = value * 10 + (*text++ - '0');
+    if (text == digits)
+        return NULL;
+    bool fraction = *text == '.';
+    text += fraction;
+    for (int place = 0; place < 3; place++)
+        value = value * 10 + (fraction && *text >= '0' && *text <= '9' ? *text++ - '0' : 0);
+    *ms = negative ? -value : value;
+    return text;
+}
+
+// What follows the two times of a line as tputop writes it, or NULL.
+static const char *read_times(const char *line, int64_t *wall_ms, int64_t *mono_ms) {
+    if (!text_starts(line, TIME_PREFIX))
+        return NULL;
+    line = read_milliseconds(line + strlen(TIME_PREFIX), wall_ms);
+    return line && text_starts(line, MONO_PREFIX) ? read_milliseconds(line + strlen(MONO_PREFIX), mono_ms) : NULL;
+}
+
+bool codec_opens_stretch(const char *line, int64_t *at_ms) {
+    int64_t wall_ms, mono_ms;
+    const char *rest = read_times(line, &wall_ms, &mono_ms);
+    if (rest)
+        *at_ms = CLOCK_ORIGIN_MS + mono_ms;
+    return rest && text_starts(rest, ",\"full\":true");
+}
+
+static void decode_record(const Shape *shape, void *record, json_object *object) {
+    if (!json_object_is_type(object, json_type_object))
+        return;
+    json_object_object_foreach(object, key, value) fields_decode(shape, record, key, value);
+}
+
+static int find_figure(const char *key, size_t length) {
+    for (int figure = 0; figure < FIGURE_COUNT; figure++)
+        if (*FIGURES[figure].key == *key && strncmp(FIGURES[figure].key, key, length) == 0 &&
+            !FIGURES[figure].key[length])
+            return figure;
+    return -1;
+}
+
+static void set_read_time(Host *host, const char *name, size_t length, int64_t at_ms) {
+    int figure = find_figure(name, length);
+    long source = text_starts(name, "source") ? strtol(name + strlen("source"), NULL, 10) : -1;
+    if (figure >= 0)
+        host->origins[figure].read_ms = at_ms;
+    else if (source >= 0 && source < host->source_count)
+        host->sources[source].answered_ms = at_ms;
+}
+
+static int64_t time_of_age(json_object *age, int64_t now_ms) {
+    double seconds = json_as_number(age);
+    return fabs(seconds) < 1e9 ? now_ms - llround(seconds * 1000) : 0;
+}
+
+static void decode_values(Host *host, Figure figure, json_object *numbers, Quality quality) {
+    for (int i = 0; i < host->device_count; i++) {
+        Value value = figure_value(figure, json_as_number(json_element(numbers, i)));
+        if (value.quality || quality == QUALITY_GOOD)
+            host->devices[i].figures[figure] = (Value){value.number, value.quality ? quality : QUALITY_UNAVAILABLE};
+    }
+}
+
+static void decode_point(Family *family, json_object *object) {
+    int kind = text_find(POINT_KINDS, POINT_KIND_COUNT, json_as_text(json_member(object, "kind")));
+    Point *point = family_add_point(family, (PointKind)MAX(kind, 0));
+    json_object *labels = json_member(object, "labels"), *counts = json_member(object, "counts");
+    if (json_object_is_type(labels, json_type_object)) {
+        json_object_object_foreach(labels, key, value) point_add_label(point, key, json_as_text(value));
+    }
+    const char *text = json_as_text(json_member(object, "text"));
+    point->text = text ? text_printable_dup(text) : NULL;
+    point->value = json_as_number(json_member(object, "value"));
+    point->count = fmax(json_as_number(json_member(object, "count")), 0);
+    for (int i = 0; i < MIN(json_length(counts), FAMILY_BUCKET_LIMIT); i++) {
+        double upper = json_as_number(json_element(json_member(object, "bounds"), i));
+        *APPEND(point->buckets, point->bucket_count) =
+            (Bucket){isnan(upper) ? INFINITY : upper, fmax(json_as_number(json_element(counts, i)), 0)};
+    }
+}
+
+static void decode_series(Host *host, json_object *list, int64_t now_ms) {
+    SeriesList series = {0};
+    for (int i = 0; i < MIN(json_length(list), FAMILY_LIST_LIMIT); i++) {
+        json_object *entry = json_element(list, i), *points = json_member(entry, "points"),
+                    *age = json_member(entry, "age_s");
+        const char *name = json_as_text(json_member(entry, "name"));
+        const Series *was = series_find(&host->series, name);
+        Family *family = was && !points ? family_retain(was->family) : family_new(name, NULL);
+        for (int p = 0; p < MIN(json_length(points), FAMILY_POINT_LIMIT); p++)
+            decode_point(family, json_element(points, p));
+        series_put(&series, family, was && !age ? was->read_ms : time_of_age(age, now_ms));
+    }
+    series_clear(&host->series);
+    host->series = series;
+}
+
+// Members that are an object with a name for each figure.
+static void decode_by_figure(Host *host, const char *key, json_object *object, int64_t now_ms) {
+    json_object_object_foreach(object, name, value) {
+        int figure = find_figure(name, strlen(name));
+        if (text_equal(key, "age_s")) {
+            set_read_time(host, name, strlen(name), time_of_age(value, now_ms));
+        } else if (figure >= 0 && text_equal(key, "stale")) {
+            decode_values(host, (Figure)figure, value, QUALITY_STALE);
+        } else if (figure >= 0 && text_equal(key, "from")) {
+            int kind = text_find(SOURCE_KINDS, SOURCE_KIND_COUNT, json_as_text(value));
+            host->origins[figure].kind = (SourceKind)MAX(kind, 0);
+        }
+    }
+}
+
+static void decode_lists(Host *host, json_object *object) {
+    json_object *list;
+    if ((list = json_member(object, "devices"))) {
+        RESIZE(host->devices, host->device_count, MIN(json_length(list), HOST_DEVICE_LIMIT));
+        for (int i = 0; i < host->device_count; i++)
+            decode_record(&DEVICE_SHAPE, &host->devices[i], json_element(list, i));
+    }
+    if ((list = json_member(object, "sources"))) {
+        RESIZE(host->sources, host->source_count, MIN(json_length(list), LIST_LIMIT));
+        for (int i = 0; i < host->source_count; i++)
+            decode_record(&SOURCE_SHAPE, &host->sources[i], json_element(list, i));
+    }
+    if ((list = json_member(object, "processes"))) {
+        RESIZE(host->processes, host->process_count, MIN(json_length(list), LIST_LIMIT));
+        for (int i = 0; i < host->process_count; i++)
+            decode_record(&PROCESS_SHAPE, &host->processes[i], json_element(list, i));
+    }
+}
+
+static void decode_member(Host *host, const char *key, json_object *value, int64_t now_ms) {
+    if (json_object_is_type(value, json_type_array)) {
+        int figure = find_figure(key, strlen(key));
+        if (figure >= 0)
+            decode_values(host, (Figure)figure, value, QUALITY_GOOD);
+        else if (text_equal(key, "series"))
+            decode_series(host, value, now_ms);
+    } else if (text_equal(key, "read")) {
+        for (const char *name = json_as_text(value); name && *name; name += strspn(name, " ")) {
+            size_t length = strcspn(name, " ");
+            set_read_time(host, name, length, now_ms);
+            name += length;
+        }
+    } else if (!fields_decode(&HOST_SHAPE, host, key, value)) {
+        int signal = text_find(SIGNAL_KEYS, SIGNAL_COUNT, key);
+        double number = json_as_number(value);
+        if (signal >= 0)
+            host->signals[signal] = value_of(number >= 0 && number < 1e15 ? number : NAN);
+    }
+}
+
+// The order of members means nothing in JSON, so what others build on is taken first.
+static void decode_host(Host *host, json_object *object, int64_t now_ms) {
+    host->unchanged = false;
+    decode_lists(host, object);
+    json_object_object_foreach(object, key, value) decode_member(host, key, value, now_ms);
+    json_object_object_foreach(object, late_key, late_value) {
+        if (json_object_is_type(late_value, json_type_object))
+            decode_by_figure(host, late_key, late_value, now_ms);
+    }
+}
+
+static bool decode_hosts(Sample *sample, json_object *hosts) {
+    for (int i = 0; i < json_length(hosts); i++) {
+        json_object *object = json_element(hosts, i), *number = json_member(object, "host");
+        double index = number ? json_as_number(number) : 0;
+        if (!json_object_is_type(object, json_type_object) || !(index >= 0 && index < sample->host_count))
+            return false;
+        decode_host(&sample->hosts[(int)index], object, sample->at_ms);
+    }
+    int devices = 0;
+    for (int i = 0; i < sample->host_count; i++)
+        devices += sample->hosts[i].device_count;
+    return devices <= SAMPLE_DEVICE_LIMIT;
+}
+
+// Changes fit only if no line since the full one was lost, which the step in time shows.
+static bool follows_on(const Decoded *decoded, int64_t at_ms) {
+    int64_t step_ms = at_ms - decoded->sample.at_ms;
+    int interval_ms = decoded->sample.interval_ms;
+    return decoded->whole && step_ms > 0 &&
+           (decoded->after_damage ? step_ms < interval_ms + interval_ms / 2 : !sample_is_hole(step_ms, interval_ms));
+}
+
+static LineKind decode_sample(Decoded *decoded, int64_t wall_ms, int64_t mono_ms, json_object *object) {
+    Sample *sample = &decoded->sample;
+    json_object *hosts = json_member(object, "hosts");
+    bool full = json_object_get_boolean(json_member(object, "full"));
+    int64_t at_ms = CLOCK_ORIGIN_MS + mono_ms;
+    bool plausible = llabs(mono_ms) < CLOCK_ORIGIN_MS / 2 && wall_ms >= 0 && wall_ms < 250 * CLOCK_ORIGIN_MS;
+    if (!plausible || (full ? at_ms <= sample->at_ms || json_length(hosts) > HOST_LIMIT : !follows_on(decoded, at_ms)))
+        return LINE_DAMAGED;
+    if (full) {
+        sample_free(sample);
+        sample_resize(sample, json_length(hosts));
+    }
+    for (int i = 0; !full && i < sample->host_count; i++)
+        sample->hosts[i].unchanged = true;
+    sample->at_ms = at_ms;
+    sample->wall_ms = wall_ms;
+    decode_record(&SAMPLE_SHAPE, sample, object);
+    sample->interval_ms = CLAMP(sample->interval_ms, 1, CODEC_INTERVAL_LIMIT_MS);
+    decoded->whole = decode_hosts(sample, hosts);
+    return decoded->whole ? LINE_SAMPLE : LINE_DAMAGED;
+}
+
+static LineKind decode_object(Decoded *decoded, json_object *object) {
+    if (text_equal(json_as_text(json_member(object, "format")), "tputop-recording")) {
+        json_object *version = json_member(object, "version");
+        decoded->version = json_as_text(version) ? strtod(json_as_text(version), NULL) : json_as_number(version);
+        return decoded->version >= CODEC_VERSION + 1 ? LINE_NEWER : LINE_HEADER;
+    }
+    if (!json_member(object, "mono") && !json_member(object, "time"))
+        return LINE_OTHER;
+    double wall_s = json_as_number(json_member(object, "time")), mono_s = json_as_number(json_member(object, "mono"));
+    if (!(fabs(wall_s) < 1e12 && fabs(mono_s) < 1e12))
+        return LINE_DAMAGED;
+    return decode_sample(decoded, llround(wall_s * 1000), llround(mono_s * 1000), object);
+}
+
+static LineKind decode_line(Decoded *decoded, const char *line, size_t length) {
+    int64_t wall_ms, mono_ms;
+    const char *rest = read_times(line, &wall_ms, &mono_ms);
+    if (rest && *rest == '}' && rest + 1 == line + length)
+        return decode_sample(decoded, wall_ms, mono_ms, NULL);
+    if (strspn(line, " \t\r") == length)
+        return LINE_OTHER;
+    if (!decoded->tokener)
+        decoded->tokener = json_tokener_new();
+    json_tokener_reset(decoded->tokener);
+    json_object *object = json_tokener_parse_ex(decoded->tokener, line, (int)length);
+    bool parsed =
+        json_object_is_type(object, json_type_object) && json_tokener_get_parse_end(decoded->tokener) == length;
+    LineKind kind = parsed ? decode_object(decoded, object) : LINE_DAMAGED;
+    json_object_put(object);
+    return kind;
+}
+
+LineKind codec_decode(Decoded *decoded, const char *line, size_t length) {
+    size_t mark = text_starts(line, "\xef\xbb\xbf") ? 3 : 0;
+    LineKind kind = decode_line(decoded, line + mark, length - mark);
+    if (kind == LINE_DAMAGED || kind == LINE_SAMPLE)
+        decoded->after_damage = kind == LINE_DAMAGED;
+    return kind;
+}
+
+void codec_free(Decoded *decoded) {
+    if (decoded->tokener)
+        json_tokener_free(decoded->tokener);
+    sample_free(&decoded->sample);
+    *decoded = (Decoded){0};
+}

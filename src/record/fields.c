@@ -1,0 +1,129 @@
+#include "fields.h"
+
+#include "base/mem.h"
+
+#include <json-c/json_object.h>
+#include <string.h>
+
+#define PLAIN(key, type, record, member)                                                                               \
+    { key, offsetof(record, member), type, (int)sizeof(((record *)0)->member), NULL }
+#define NAMED(key, record, member, names)                                                                              \
+    { key, offsetof(record, member), FIELD_NAME, COUNT_OF(names), names }
+
+static const Field SAMPLE_FIELDS[] = {
+    PLAIN("interval_ms", FIELD_INT, Sample, interval_ms),
+    NAMED("scope", Sample, scope, SCOPE_NAMES),
+    PLAIN("simulated", FIELD_BOOL, Sample, simulated),
+    PLAIN("command_s", FIELD_VALUE, Sample, command_s),
+    PLAIN("command_status", FIELD_VALUE, Sample, command_status),
+};
+
+static const Field HOST_FIELDS[] = {
+    PLAIN("name", FIELD_TEXT, Host, name),
+    PLAIN("accelerator", FIELD_TEXT, Host, accelerator),
+    PLAIN("accelerator_inferred", FIELD_BOOL, Host, accelerator_inferred),
+    PLAIN("placement_inferred", FIELD_BOOL, Host, placement_inferred),
+    PLAIN("slice_worker", FIELD_BOOL, Host, slice_worker),
+    NAMED("scan", Host, scan, SCAN_NAMES),
+    PLAIN("job", FIELD_INT, Host, job),
+    PLAIN("framework", FIELD_TEXT, Host, framework),
+    PLAIN("framework_version", FIELD_TEXT, Host, framework_version),
+    PLAIN("mxu_note", FIELD_TEXT, Host, mxu_note),
+    PLAIN("slice_error", FIELD_TEXT, Host, slice_error),
+};
+
+static const Field DEVICE_FIELDS[] = {
+    PLAIN("chip", FIELD_INT, Device, chip),
+    PLAIN("pid", FIELD_INT, Device, pid),
+    PLAIN("unowned", FIELD_BOOL, Device, unowned),
+    PLAIN("runtime_id", FIELD_VALUE, Device, runtime_id),
+    PLAIN("numa_node", FIELD_VALUE, Device, numa_node),
+    PLAIN("pci", FIELD_TEXT, Device, pci),
+    PLAIN("node", FIELD_TEXT, Device, node),
+};
+
+static const Field SOURCE_FIELDS[] = {
+    NAMED("kind", Source, kind, SOURCE_KINDS),
+    PLAIN("address", FIELD_TEXT, Source, address),
+    NAMED("health", Source, health, HEALTH_NAMES),
+    PLAIN("error", FIELD_TEXT, Source, error),
+};
+
+// Recordings get shared, so the command line stays out.
+static const Field PROCESS_FIELDS[] = {
+    PLAIN("pid", FIELD_INT, Process, pid),
+    PLAIN("user", FIELD_TEXT, Process, user),
+    PLAIN("name", FIELD_TEXT, Process, name),
+    PLAIN("libtpu", FIELD_TEXT, Process, libtpu),
+    PLAIN("local_addresses", FIELD_BOOL, Process, local_addresses),
+    PLAIN("started", FIELD_VALUE, Process, started_wall_s),
+    PLAIN("threads", FIELD_VALUE, Process, threads),
+    PLAIN("memory_mib", FIELD_VALUE, Process, memory_mib),
+    PLAIN("cpu_pct", FIELD_VALUE, Process, cpu_pct),
+    PLAIN("busiest_thread_pct", FIELD_VALUE, Process, busiest_thread_pct),
+    PLAIN("loaders", FIELD_VALUE, Process, loaders),
+    PLAIN("loader_cpu_pct", FIELD_VALUE, Process, loader_cpu_pct),
+};
+
+const Shape SAMPLE_SHAPE = {SAMPLE_FIELDS, COUNT_OF(SAMPLE_FIELDS), sizeof(Sample)};
+const Shape HOST_SHAPE = {HOST_FIELDS, COUNT_OF(HOST_FIELDS), sizeof(Host)};
+const Shape DEVICE_SHAPE = {DEVICE_FIELDS, COUNT_OF(DEVICE_FIELDS), sizeof(Device)};
+const Shape SOURCE_SHAPE = {SOURCE_FIELDS, COUNT_OF(SOURCE_FIELDS), sizeof(Source)};
+const Shape PROCESS_SHAPE = {PROCESS_FIELDS, COUNT_OF(PROCESS_FIELDS), sizeof(Process)};
+
+static void encode_field(const Field *field, const void *was, const void *is, Buf *out) {
+    switch (field->type) {
+    case FIELD_INT:
+        if (*(const int *)was != *(const int *)is)
+            json_number(out, field->key, *(const int *)is);
+        break;
+    case FIELD_NAME:
+        if (*(const unsigned *)was != *(const unsigned *)is)
+            json_text(out, field->key, field->names[*(const unsigned *)is]);
+        break;
+    case FIELD_BOOL:
+        if (*(const bool *)was != *(const bool *)is)
+            json_flag(out, field->key, *(const bool *)is);
+        break;
+    case FIELD_TEXT:
+        if (!text_equal(was, is))
+            json_text(out, field->key, is);
+        break;
+    case FIELD_VALUE:
+        if (!value_same(*(const Value *)was, *(const Value *)is))
+            json_number(out, field->key, value_or_nan(*(const Value *)is));
+        break;
+    }
+}
+
+void fields_encode(const Shape *shape, const void *before, const void *now, Buf *out) {
+    static const Value zero;
+    for (int i = 0; i < shape->count; i++) {
+        const Field *field = &shape->fields[i];
+        encode_field(field, before ? (const char *)before + field->offset : (const void *)&zero,
+                     (const char *)now + field->offset, out);
+    }
+}
+
+bool fields_decode(const Shape *shape, void *record, const char *key, json_object *value) {
+    const Field *field = shape->fields, *end = field + shape->count;
+    while (field < end && (*field->key != *key || !text_equal(field->key, key)))
+        field++;
+    if (field == end)
+        return false;
+    void *member = (char *)record + field->offset;
+    double number = json_as_number(value);
+    if (field->type == FIELD_INT) {
+        *(int *)member = number >= 0 && number <= INT32_MAX ? (int)number : 0;
+    } else if (field->type == FIELD_NAME) {
+        int named = text_find(field->names, field->size, json_as_text(value));
+        *(unsigned *)member = (unsigned)MAX(named, 0);
+    } else if (field->type == FIELD_BOOL) {
+        *(bool *)member = json_object_get_boolean(value);
+    } else if (field->type == FIELD_TEXT) {
+        text_copy(member, (size_t)field->size, json_as_text(value));
+    } else {
+        *(Value *)member = value_of(fabs(number) < 1e16 ? number : NAN);
+    }
+    return true;
+}

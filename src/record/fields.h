@@ -1,0 +1,28 @@
+// The plain members of a sample's structs, by their names in a recording.
+#pragma once
+
+#include "base/json.h"
+#include "model/sample.h"
+
+typedef enum { FIELD_INT, FIELD_BOOL, FIELD_TEXT, FIELD_VALUE, FIELD_NAME } FieldType;
+
+typedef struct {
+    const char *key;
+    size_t offset;
+    FieldType type;
+    int size;                 // of a text's array, or of `names`
+    const char *const *names; // of an enum's values
+} Field;
+
+typedef struct {
+    const Field *fields;
+    int count;
+    size_t struct_bytes;
+} Shape;
+
+extern const Shape SAMPLE_SHAPE, HOST_SHAPE, DEVICE_SHAPE, SOURCE_SHAPE, PROCESS_SHAPE;
+
+// Writes the members of `now` that differ from those of `before`, or from zero for NULL.
+void fields_encode(const Shape *shape, const void *before, const void *now, Buf *out);
+// Sets the member with that key, if the shape has one.
+bool fields_decode(const Shape *shape, void *record, const char *key, json_object *value);
