@@ -1,0 +1,55 @@
+// HTTP and gRPC calls on one curl multi handle. Each has a deadline, and none blocks, not even on a name lookup.
+#pragma once
+
+#include "base/buf.h"
+#include "model/sample.h"
+
+#define HTTP_DEADLINE_MS 2000
+#define HTTP_REPLY_LIMIT_BYTES (4 << 20)
+
+typedef struct Http Http;
+// The way to one server. It carries one call at a time.
+typedef struct Link Link;
+
+typedef struct {
+    Health health; // HEALTH_OK once any whole HTTP reply has come
+    long status;
+    int grpc_status; // -1 where the reply had none
+    bool too_large, sized, new_connection;
+    long retry_after_s;
+    Buf body;
+    char error[200]; // for a gRPC error, its message
+} Reply;
+
+typedef void ReplyHandler(void *context, Reply *reply);
+
+typedef struct {
+    const char *path; // added to the link's URL
+    const void *body; // makes it a POST
+    size_t body_bytes;
+    const char *header;
+    bool grpc;
+    bool last;          // close the connection afterwards
+    int deadline_ms;    // 0 for the usual
+    size_t limit_bytes; // 0 for the usual
+} Request;
+
+Http *http_new(void);
+// Runs calls and their handlers until something has happened, `wake_fd` is readable, or the steady clock reads
+// `until_ms`.
+void http_wait(Http *http, int64_t until_ms, int wake_fd);
+// Drops every call without running its handler, and frees every link.
+void http_free(Http *http);
+
+// `url` may be unix:///path. Proxy variables count only with `proxied`, and never for loopback.
+Link *http_link(Http *http, const char *url, bool proxied);
+// Points a link that has no call at another server.
+void http_relink(Link *link, const char *url);
+bool http_busy(const Link *link);
+// The handler runs later, from http_wait, and may start the link's next call.
+void http_call(Link *link, const Request *request, ReplyHandler *handler, void *context);
+
+// Whether it is an http or https URL with a host.
+bool http_valid_url(const char *url);
+// A URL without its user, password and query, which may be secrets.
+void http_public_url(const char *url, char *out, size_t size);

@@ -1,0 +1,70 @@
+// Makes samples from the sources: this host, a pod, a Prometheus server or the simulator. All on the caller's thread.
+#pragma once
+
+#include "base/buf.h"
+#include "base/error.h"
+#include "model/sample.h"
+#include "model/wants.h"
+#include "source/http.h"
+
+#define SOURCE_CHOICE_LIMIT 16
+// For SourceOptions.mxu_interval_ms.
+#define MXU_INTERVAL_OFF (-1)
+
+typedef struct {
+    SourceKind kind;
+    const char *address;
+} SourceChoice;
+
+typedef struct {
+    char **names;
+    int count;
+} HostList;
+
+typedef struct {
+    SourceChoice choices[SOURCE_CHOICE_LIMIT];
+    int choice_count;
+    bool off[SOURCE_KIND_COUNT]; // not looked for
+    const char *sysroot, *selector, *demo;
+    int64_t mxu_interval_ms; // 0 for the safe pace
+    int64_t interval_ms;     // between the snapshots that anyone looks at
+    bool pod;
+    HostList hosts;
+    bool job_starting;            // tputop has just launched it
+    bool raw;                     // put every metric on offer in the hosts' series, by name at least
+    const char *const *raw_names; // those to read in full
+    int raw_name_count;
+} SourceOptions;
+
+typedef struct Sampler Sampler;
+
+typedef enum {
+    PROGRESS_STARTING, // some source has neither answered nor met its first deadline
+    PROGRESS_POLLING,  // an answer that belongs in this tick's sample is on its way
+    PROGRESS_SETTLED,
+} Progress;
+
+// The options and `http` must outlive it.
+Sampler *sampler_open(const SourceOptions *options, Http *http, Error *error);
+// Starts the polls that are due. Readings are stamped with the latest tick's time.
+void sampler_tick(Sampler *sampler, int64_t at_ms, Wants wants);
+// Does what waits on a timer or on another answer. Returns when it next has to, on the steady clock.
+int64_t sampler_step(Sampler *sampler);
+Progress sampler_progress(const Sampler *sampler);
+// Gives the next sample from before `now_ms`, its time set, while there is history to fill in.
+bool sampler_backfill(Sampler *sampler, int64_t now_ms, Sample *sample);
+// Sets a sample's hosts and scope to what is known as of the latest tick.
+void sampler_fill(Sampler *sampler, Sample *sample);
+// When the last search of all processes for owners began, on the steady clock.
+int64_t sampler_owners_checked_ms(const Sampler *sampler);
+// Stop `http` first.
+void sampler_close(Sampler *sampler);
+
+// These check what a user typed, before anything is opened.
+bool sampler_check_choice(SourceKind kind, const char *address, Error *error);
+bool sampler_check_selector(const char *selector, Error *error);
+// Adds hosts from a list or from @FILE, as people type them.
+bool hostlist_add(HostList *list, const char *typed, Error *error);
+void hostlist_free(HostList *list);
+bool demo_exists(const char *scenario);
+void demo_list(Buf *out);

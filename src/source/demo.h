@@ -1,0 +1,50 @@
+// The simulator: a job that computes for a step and then waits, seen through 5 s windows as real hardware is.
+#pragma once
+
+#include "model/merge.h"
+#include "model/wants.h"
+
+typedef enum {
+    TWIST_NONE,
+    TWIST_ONE_CORE,
+    TWIST_GRAIN,
+    TWIST_ORBAX,
+    TWIST_STRAGGLER,
+    TWIST_SLOWDOWN,
+    TWIST_LEAK,
+    TWIST_STUCK_GAUGE,
+    TWIST_NO_JOB,
+    TWIST_NO_METRICS,
+    TWIST_SLICE_ERROR,
+    TWIST_POD,
+} Twist;
+
+typedef struct {
+    const char *name, *help;
+    const char *finding; // another name for it: what it raises
+    Twist twist;
+    int step_ms, wait_ms;
+    int mxu_pct, bandwidth_pct; // while computing
+    int stop_s;                 // of every five minutes
+} Scenario;
+
+// The state of the simulated job at the end of the latest window.
+typedef struct {
+    const Scenario *scenario;
+    uint64_t dice;
+    int64_t elapsed_ms; // since the simulation began
+    int job;
+    double phase_left_ms;
+    bool computing;
+    double busy_share, waited_share; // of the latest window
+    double steps, wait_s, blocked_s, saves;
+} Simulation;
+
+// demo_job.c
+const Scenario *demo_scenario(const char *name);
+// From -1 to 1.
+double demo_noise(Simulation *simulation);
+void demo_run_window(Simulation *simulation);
+
+// demo_series.c: adds the details that a view wants.
+void demo_add_series(const Simulation *simulation, unsigned details, int devices, int64_t read_ms, SeriesList *out);

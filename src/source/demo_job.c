@@ -1,0 +1,91 @@
+#include "demo.h"
+
+#include "base/clock.h"
+#include "base/mem.h"
+#include "source/sampler.h"
+
+#define STOP_PERIOD_MS (5 * MINUTE_MS)
+#define RESTART_MS (24 * HOUR_MS)
+
+static const Scenario SCENARIOS[] = {
+    {"healthy", "A well-tuned job", NULL, TWIST_NONE, 180, 6, 49, 42, 0},
+    {"one-core", "Work on one core of eight", "idle-devices", TWIST_ONE_CORE, 180, 6, 46, 38, 0},
+    {"host-bound", "Each step waits for the host", NULL, TWIST_NONE, 180, 170, 42, 36, 0},
+    {"input-bound", "Each step waits for Grain", NULL, TWIST_GRAIN, 180, 120, 44, 36, 0},
+    {"low-mxu", "Always busy, with little arithmetic", NULL, TWIST_NONE, 90, 2, 17, 24, 0},
+    {"memory-bound", "Token generation, held back by HBM", NULL, TWIST_NONE, 25, 1, 22, 86, 0},
+    {"stalls", "Work stops every five minutes", NULL, TWIST_NONE, 180, 6, 49, 42, 30},
+    {"checkpoint-stall", "Orbax's saves stop the work", "checkpoints", TWIST_ORBAX, 180, 6, 49, 42, 45},
+    {"straggler", "One core lags behind the rest", NULL, TWIST_STRAGGLER, 180, 6, 49, 42, 0},
+    {"slowdown", "The job has just got slower", NULL, TWIST_SLOWDOWN, 180, 6, 49, 42, 0},
+    {"hbm-pressure", "HBM is nearly full, and rising", NULL, TWIST_LEAK, 180, 6, 49, 42, 0},
+    {"gauge-suspect", "Duty reads 0 while the job works", NULL, TWIST_STUCK_GAUGE, 180, 6, 49, 42, 0},
+    {"unused", "Nothing runs", NULL, TWIST_NO_JOB, 0, 0, 0, 0, 0},
+    {"no-metrics", "A job that serves no metrics", NULL, TWIST_NO_METRICS, 180, 6, 49, 42, 0},
+    {"slice-error", "The runtime reports a hang", NULL, TWIST_SLICE_ERROR, 180, 6, 49, 42, 0},
+    {"pod", "64 hosts, one straggling and one hung", "unreachable", TWIST_POD, 180, 6, 49, 42, 0},
+};
+
+const Scenario *demo_scenario(const char *name) {
+    for (int i = 0; i < COUNT_OF(SCENARIOS); i++)
+        if (!*name || text_equal(SCENARIOS[i].name, name) || text_equal(SCENARIOS[i].finding, name))
+            return &SCENARIOS[i];
+    return NULL;
+}
+
+bool demo_exists(const char *scenario) {
+    return demo_scenario(scenario) != NULL;
+}
+
+void demo_list(Buf *out) {
+    for (int i = 0; i < COUNT_OF(SCENARIOS); i++)
+        buf_format(out, "%-18s%s\n", SCENARIOS[i].name, SCENARIOS[i].help);
+}
+
+double demo_noise(Simulation *simulation) {
+    simulation->dice = simulation->dice * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return (double)(simulation->dice >> 40) / (1 << 23) - 1;
+}
+
+// How long the wait after a step lasts now.
+static double next_wait_ms(Simulation *simulation) {
+    const Scenario *scenario = simulation->scenario;
+    int64_t minute = simulation->elapsed_ms / MINUTE_MS;
+    double wait_ms = scenario->twist == TWIST_SLOWDOWN && minute % 40 >= 26 ? 75 : scenario->wait_ms;
+    // Waits come in spells, as a loader's do.
+    wait_ms *= 1 + 0.35 * sin((double)simulation->elapsed_ms / 9000) + 0.6 * demo_noise(simulation);
+    return wait_ms + (demo_noise(simulation) > 0.99 ? scenario->step_ms : 0);
+}
+
+void demo_run_window(Simulation *simulation) {
+    const Scenario *scenario = simulation->scenario;
+    bool halted = scenario->twist == TWIST_NO_JOB ||
+                  (scenario->twist == TWIST_SLICE_ERROR && simulation->elapsed_ms >= 29 * MINUTE_MS);
+    int64_t stop_ms = (simulation->elapsed_ms + 2 * MINUTE_MS) % STOP_PERIOD_MS;
+    bool stopped = stop_ms < scenario->stop_s * SECOND_MS;
+    double busy_ms = 0, waited_ms = 0;
+    for (double left_ms = halted || stopped ? 0 : WINDOW_MS; left_ms > 0;) {
+        if (simulation->phase_left_ms <= 0) {
+            simulation->computing = !simulation->computing;
+            simulation->steps += simulation->computing;
+            simulation->phase_left_ms = simulation->computing ? scenario->step_ms * (1 + 0.03 * demo_noise(simulation))
+                                                              : next_wait_ms(simulation);
+        }
+        double spent_ms = fmin(left_ms, simulation->phase_left_ms);
+        *(simulation->computing ? &busy_ms : &waited_ms) += spent_ms;
+        simulation->phase_left_ms -= spent_ms;
+        left_ms -= spent_ms;
+    }
+    if (stopped && stop_ms + WINDOW_MS >= scenario->stop_s * SECOND_MS) {
+        simulation->blocked_s += scenario->stop_s * 0.97;
+        simulation->saves++;
+    }
+    simulation->busy_share = busy_ms / WINDOW_MS;
+    simulation->waited_share = waited_ms / WINDOW_MS;
+    simulation->wait_s += waited_ms / 1000;
+    simulation->elapsed_ms += WINDOW_MS;
+    if (simulation->elapsed_ms % RESTART_MS == 0) {
+        simulation->job++;
+        simulation->steps = simulation->wait_s = simulation->blocked_s = simulation->saves = 0;
+    }
+}

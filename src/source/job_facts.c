@@ -1,0 +1,126 @@
+// What /proc says of a job that does not change while it runs.
+#include "local.h"
+
+#include "base/file.h"
+#include "base/mem.h"
+
+#include <glob.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define ENVIRONMENT_LIMIT_BYTES (1 << 20)
+#define TCP_LISTEN 0x0a
+
+static int port_at(const char *text) {
+    long port = text ? strtol(text, NULL, 10) : 0;
+    return port > 0 && port <= 65535 ? (int)port : 0;
+}
+
+int job_metrics_port(const char *init_arguments, const char *ports) {
+    static const char flag[] = "--runtime_metric_service_port=";
+    const char *given = init_arguments ? strstr(init_arguments, flag) : NULL;
+    // The first of the ports answers for the whole job.
+    return port_at(given ? given + strlen(flag) : ports);
+}
+
+static void find_user(Process *process, const char *root) {
+    char status[1024], buffer[4096];
+    struct stat folder;
+    const char *line = file_read_short(procfs_path(root, "/proc/%d/status", process->pid).text, status, sizeof status)
+                           ? strstr(status, "Uid:")
+                           : NULL;
+    if (!line && stat(procfs_path(root, "/proc/%d", process->pid).text, &folder) != 0)
+        return;
+    uid_t uid = line ? (uid_t)strtoul(line + strlen("Uid:"), NULL, 10) : folder.st_uid;
+    struct passwd entry, *found = NULL;
+    getpwuid_r(uid, &entry, buffer, sizeof buffer, &found);
+    TEXT_SET(process->user, found ? found->pw_name : text_short("%u", uid).text);
+}
+
+void job_identify(Job *job, const char *root) {
+    Process *process = &job->process;
+    Buf text = {0};
+    find_user(process, root);
+    file_read(procfs_path(root, "/proc/%d/comm", process->pid).text, sizeof process->name, &text);
+    TEXT_SET(process->name, text_trim(buf_string(&text)));
+    file_read(procfs_path(root, "/proc/%d/cmdline", process->pid).text, sizeof process->command, &text);
+    for (size_t i = 0; i < text.length; i++)
+        text.data[i] = text.data[i] ? text.data[i] : ' ';
+    TEXT_SET(process->command, text_trim(buf_string(&text)));
+
+    file_read(procfs_path(root, "/proc/%d/environ", process->pid).text, ENVIRONMENT_LIMIT_BYTES, &text);
+    const char *workers = procfs_variable(&text, "TPU_WORKER_HOSTNAMES");
+    job->slice_worker = workers && strchr(workers, ',') && !strchr(workers, ' ');
+    process->local_addresses = text_equal(procfs_variable(&text, "TPU_PROCESS_ADDRESSES"), "local");
+    job->metrics_port = job_metrics_port(procfs_variable(&text, "LIBTPU_INIT_ARGS"),
+                                         procfs_variable(&text, "TPU_RUNTIME_METRICS_PORTS"));
+    job->orbax_port = port_at(procfs_variable(&text, "ORBAX_PROMETHEUS_PORT"));
+    buf_free(&text);
+}
+
+// pip keeps the version in the name of a folder beside the package: libtpu-0.0.23.dist-info.
+static void find_version(Process *process, const char *root, const char *packages) {
+    glob_t found = {0};
+    if (glob(procfs_path(root, "/proc/%d/root%s/libtpu*-*.dist-info", process->pid, packages).text, 0, NULL, &found) !=
+        0)
+        glob(procfs_path(root, "%s/libtpu*-*.dist-info", packages).text, 0, NULL, &found);
+    if (found.gl_pathc) {
+        const char *version = strchr(strrchr(found.gl_pathv[0], '/'), '-') + 1;
+        TEXT_FORMAT(process->libtpu, "%.*s", (int)(strlen(version) - strlen(".dist-info")), version);
+    }
+    globfree(&found);
+}
+
+void job_find_libtpu(Job *job, const char *root) {
+    FILE *maps = fopen(procfs_path(root, "/proc/%d/maps", job->process.pid).text, "re");
+    char line[LOCAL_PATH_SIZE];
+    while (maps && fgets(line, sizeof line, maps)) {
+        char *library = strstr(line, "/libtpu/libtpu.so");
+        if (!library)
+            continue;
+        const char *packages = strchr(line, '/');
+        *library = '\0';
+        find_version(&job->process, root, packages);
+        break;
+    }
+    if (maps)
+        fclose(maps);
+}
+
+static void add_listening(const char *path, const Buf *sockets, int **ports, int *count) {
+    enum { LOCAL_ADDRESS = 1, STATE = 3, INODE = 9 };
+    FILE *table = fopen(path, "re");
+    char line[512];
+    while (table && fgets(line, sizeof line, table)) {
+        char *fields[INODE + 1], *rest = NULL;
+        for (int i = 0; i <= INODE; i++)
+            fields[i] = strtok_r(i ? NULL : line, " ", &rest);
+        const char *port = fields[INODE] ? strchr(fields[LOCAL_ADDRESS], ':') : NULL;
+        if (port && strtol(fields[STATE], NULL, 16) == TCP_LISTEN &&
+            strstr(sockets->data, text_short("socket:[%s]", fields[INODE]).text))
+            *APPEND(*ports, *count) = (int)(strtol(port + 1, NULL, 16) & 0xffff);
+    }
+    if (table)
+        fclose(table);
+}
+
+void job_listening_ports(const char *root, int pid, int **ports, int *count) {
+    int *fds = NULL, fd_count = 0;
+    Buf sockets = {0};
+    *count = 0;
+    procfs_list(procfs_path(root, "/proc/%d/fd", pid).text, &fds, &fd_count);
+    for (int i = 0; i < fd_count; i++) {
+        char target[64];
+        if (procfs_link(root, pid, fds[i], target, sizeof target) && text_starts(target, "socket:"))
+            buf_text(&sockets, target);
+    }
+    if (sockets.length) {
+        add_listening(procfs_path(root, "/proc/%d/net/tcp6", pid).text, &sockets, ports, count);
+        add_listening(procfs_path(root, "/proc/%d/net/tcp", pid).text, &sockets, ports, count);
+    }
+    buf_free(&sockets);
+    free(fds);
+}

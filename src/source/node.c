@@ -1,0 +1,236 @@
+#include "node.h"
+
+#include "base/mem.h"
+#include "hostlist.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+Runtime *node_add_runtime(Node *node, const Address *address) {
+    Runtime *runtime = node->runtimes[node->runtime_count++] = mem_alloc(sizeof *runtime);
+    runtime_init(runtime, node->polling, address, !node->local);
+    return runtime;
+}
+
+static void add_scrape(Node *node, const char *url, ScrapeRole role) {
+    char public[HOST_NAME_SIZE];
+    http_public_url(url, public, sizeof public);
+    for (int i = 0; i < node->scrape_count; i++)
+        if (text_equal(node->scrapes[i]->source.address, public))
+            return;
+    Scrape *scrape = node->scrapes[node->scrape_count++] = mem_alloc(sizeof *scrape);
+    scrape_init(scrape, node->polling, url, role, !node->local);
+}
+
+static void look_for_page(Node *node, const char *host, int port, ScrapeRole role) {
+    char url[HOST_NAME_SIZE + 32];
+    TEXT_FORMAT(url, "http://%s:%d/metrics", host, port);
+    add_scrape(node, url, role);
+}
+
+static void add_agent(Node *node, const Address *address, bool named) {
+    const SourceOptions *options = node->polling->options;
+    node->agent_named = named;
+    if (options->mxu_interval_ms == MXU_INTERVAL_OFF || (options->off[SOURCE_AGENT] && !named)) {
+        node->no_agent = "the agent source is off";
+        return;
+    }
+    node->agent = mem_alloc(sizeof *node->agent);
+    agent_init(node->agent, node->polling, address);
+    if (options->job_starting)
+        agent_job_changed(node->agent, clock_steady_ms());
+}
+
+// The last address given for a kind.
+static bool named_address(const SourceOptions *options, SourceKind kind, int default_port, Address *address) {
+    for (int i = options->choice_count - 1; i >= 0; i--)
+        if (options->choices[i].kind == kind)
+            return address_parse(options->choices[i].address, default_port, address);
+    return false;
+}
+
+static void open_local_sources(Node *node) {
+    const SourceOptions *options = node->polling->options;
+    Address address, agent = {"localhost", AGENT_PORT};
+    for (int i = 0; i < options->choice_count; i++) {
+        const SourceChoice *choice = &options->choices[i];
+        char url[2048];
+        if (choice->kind == SOURCE_RUNTIME && address_parse(choice->address, RUNTIME_PORT, &address))
+            node_add_runtime(node, &address);
+        if (choice->kind == SOURCE_SCRAPE && address_to_url(choice->address, PLUGIN_PORT, "/metrics", url, sizeof url))
+            add_scrape(node, url, SCRAPE_NAMED);
+    }
+    node->local->finds_runtimes = !node->runtime_count && !options->off[SOURCE_RUNTIME];
+    if (node->local->finds_runtimes)
+        node_add_runtime(node, &(Address){"localhost", RUNTIME_PORT});
+    node->named_runtimes = node->runtime_count;
+
+    if (text_env("VBAR_CONTROL_SERVICE_URL") &&
+        address_parse(text_env("VBAR_CONTROL_SERVICE_URL"), AGENT_PORT, &address))
+        agent = address;
+    node->local->finds_loaders = !options->off[SOURCE_SCRAPE];
+    if (!options->off[SOURCE_SCRAPE]) {
+        look_for_page(node, agent.port ? agent.host : "localhost", PLUGIN_PORT, SCRAPE_PLUGIN);
+        look_for_page(node, "localhost", LOADER_PORT, SCRAPE_LOADER);
+        node->local->orbax_port_known = text_env("ORBAX_PROMETHEUS_PORT") &&
+                                        address_parse(text_env("ORBAX_PROMETHEUS_PORT"), LOADER_PORT, &address);
+        if (node->local->orbax_port_known)
+            look_for_page(node, "localhost", address.port, SCRAPE_LOADER);
+    }
+    bool named = named_address(options, SOURCE_AGENT, AGENT_PORT, &address);
+    add_agent(node, named ? &address : &agent, named);
+}
+
+void node_open_local(Node *node, const Polling *polling) {
+    char name[HOST_NAME_SIZE] = "";
+    gethostname(name, sizeof name - 1);
+    *node = (Node){
+        .polling = polling, .name = text_printable_dup(name), .local = mem_alloc(sizeof(Local)), .watched = true};
+    Local *local = node->local;
+    local->jobs.root = polling->options->sysroot ? polling->options->sysroot : "";
+    chips_find(&local->chips, local->jobs.root);
+    owners_init(&local->owners, local->jobs.root, &local->chips);
+    node->generation = local->chips.generation;
+    node->device_count = local->chips.device_count;
+
+    HostList workers = {0};
+    Error ignored;
+    local->slice_worker = hostlist_from_environment(&workers, &ignored) && workers.count > 1;
+    hostlist_free(&workers);
+    open_local_sources(node);
+}
+
+// With many hosts, --source gives the port that each has the service on.
+void node_open_remote(Node *node, const Polling *polling, const char *name, int64_t phase_ms) {
+    const SourceOptions *options = polling->options;
+    *node = (Node){.polling = polling, .name = text_printable_dup(name)};
+    Address address, given;
+    bool runtime_named = named_address(options, SOURCE_RUNTIME, RUNTIME_PORT, &given);
+    address_parse(name, runtime_named ? given.port : RUNTIME_PORT, &address);
+    if (runtime_named || !options->off[SOURCE_RUNTIME])
+        node_add_runtime(node, &address)->phase_ms = phase_ms;
+    node->named_runtimes = node->runtime_count;
+    if (named_address(options, SOURCE_SCRAPE, PLUGIN_PORT, &given))
+        look_for_page(node, address.host, given.port, SCRAPE_NAMED);
+    if (!options->off[SOURCE_SCRAPE])
+        look_for_page(node, address.host, PLUGIN_PORT, SCRAPE_PLUGIN);
+    bool agent_named = named_address(options, SOURCE_AGENT, AGENT_PORT, &given);
+    address.port = agent_named ? given.port : AGENT_PORT;
+    add_agent(node, &address, agent_named);
+}
+
+// Returns whether a job has appeared, vanished or restarted since the last look.
+static bool notice_job(Node *node) {
+    int job = node->local ? node->local->owners.changes : 0;
+    for (int i = 0; i < node->runtime_count; i++)
+        job += node->runtimes[i]->jobs;
+    const Runtime *runtime = node_runtime(node);
+    if (node->agent && runtime && runtime->started_ms > 0)
+        agent_job_changed(node->agent, runtime->started_ms);
+    if (job == node->job)
+        return false;
+    node->job = job;
+    node->job_ended_ms =
+        runtime && runtime->source.health == HEALTH_REFUSED && runtime->source.answered_ms ? node->polling->tick_ms : 0;
+    if (node->agent)
+        agent_job_changed(node->agent, clock_steady_ms());
+    for (int i = 0; i < node->scrape_count; i++)
+        scrape_job_changed(node->scrapes[i]);
+    if (node->local)
+        node->local->tried_count = node->local->probes = 0;
+    return true;
+}
+
+static void read_jobs(Node *node) {
+    Local *local = node->local;
+    jobs_tick(&local->jobs, &local->chips, local->details);
+    int orbax_port = local->jobs.count ? local->jobs.items->orbax_port : 0;
+    if (orbax_port && local->finds_loaders && !local->orbax_port_known) {
+        local->orbax_port_known = true;
+        look_for_page(node, "localhost", orbax_port, SCRAPE_LOADER);
+    }
+}
+
+void node_tick(Node *node, unsigned details, bool watched) {
+    node->watched = watched || node->local;
+    // A remote host that is open at all is read as closely as this one.
+    unsigned asked = node->local ? details : watched ? details | WANT_OPEN : 0;
+    for (int i = 0; i < node->runtime_count; i++)
+        if (i < node->named_runtimes || node->runtimes[i]->source.health == HEALTH_WAITING ||
+            node->runtimes[i]->present)
+            runtime_tick(node->runtimes[i], asked & ~(unsigned)(WANT_THREADS | WANT_FRESH_OWNERS));
+    if (node->local) {
+        node->local->details = details;
+        owners_tick(&node->local->owners, details & WANT_FRESH_OWNERS);
+        load_tick(&node->local->load, node->local->jobs.root);
+        read_jobs(node);
+    }
+    for (int i = 0; i < node->scrape_count; i++)
+        scrape_tick(node->scrapes[i], asked & WANT_INPUT);
+}
+
+// Whether a page that could be the device plugin's has yet to answer.
+static bool plugin_undecided(const Node *node) {
+    for (int i = 0; i < node->scrape_count; i++)
+        if (node->scrapes[i]->role != SCRAPE_LOADER && node->scrapes[i]->source.health == HEALTH_WAITING)
+            return true;
+    return false;
+}
+
+int64_t node_step(Node *node) {
+    bool changed = notice_job(node), searching = false;
+    if (node->local) {
+        Owners *owners = &node->local->owners;
+        if (changed)
+            owners_tick(owners, true);
+        bool was_searching = owners->searching;
+        searching = owners_step(owners);
+        if (changed || (was_searching && !searching)) {
+            notice_job(node);
+            read_jobs(node);
+        }
+        node_probe(node);
+    }
+    bool may_call = node->agent && !node_agent_ban(node) && (node->agent_named || !plugin_undecided(node));
+    int64_t next_ms = may_call ? agent_step(node->agent, node_runtime(node), node->watched) : NEVER_MS;
+    return searching ? 0 : next_ms;
+}
+
+Progress node_progress(const Node *node) {
+    bool starting = node->agent && !node->agent->settled && !node_agent_ban(node), polling = false;
+    if (node->local) {
+        starting |= node->local->owners.scan == SCAN_PENDING;
+        polling = node->local->owners.searching;
+    }
+    for (int i = 0; i < node->runtime_count; i++) {
+        const Runtime *runtime = node->runtimes[i];
+        starting |= !runtime->round_done;
+        polling |= http_busy(runtime->link) && runtime->source.health != HEALTH_TIMEOUT;
+    }
+    for (int i = 0; i < node->scrape_count; i++)
+        starting |= node->scrapes[i]->source.health == HEALTH_WAITING && http_busy(node->scrapes[i]->link);
+    return starting ? PROGRESS_STARTING : polling ? PROGRESS_POLLING : PROGRESS_SETTLED;
+}
+
+void node_close(Node *node) {
+    for (int i = 0; i < node->runtime_count; i++) {
+        runtime_free(node->runtimes[i]);
+        free(node->runtimes[i]);
+    }
+    for (int i = 0; i < node->scrape_count; i++) {
+        scrape_free(node->scrapes[i]);
+        free(node->scrapes[i]);
+    }
+    if (node->agent)
+        agent_free(node->agent);
+    if (node->local) {
+        owners_free(&node->local->owners);
+        jobs_free(&node->local->jobs);
+        free(node->local->chips.devices);
+        free(node->local->tried_ports);
+    }
+    free(node->agent);
+    free(node->local);
+    free(node->name);
+}

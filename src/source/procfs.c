@@ -1,0 +1,91 @@
+#include "local.h"
+
+#include "base/file.h"
+#include "base/mem.h"
+#include "base/units.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+// Fields of a stat file, as proc(5) numbers them.
+enum {
+    STAT_STATE = 3,
+    STAT_PARENT,
+    STAT_USER = 14,
+    STAT_SYSTEM,
+    STAT_THREADS = 20,
+    STAT_STARTED = 22,
+    STAT_RESIDENT = 24
+};
+
+Path procfs_path(const char *root, const char *format, ...) {
+    Path path;
+    size_t used = MIN(strlen(root), sizeof path.text / 2);
+    memcpy(path.text, root, used);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(path.text + used, sizeof path.text - used, format, arguments);
+    va_end(arguments);
+    return path;
+}
+
+bool procfs_stat(const char *path, ProcessStat *stat) {
+    char text[1024];
+    // A name may hold brackets and spaces of its own.
+    char *name = file_read_short(path, text, sizeof text) ? strchr(text, '(') : NULL,
+         *at = name ? strrchr(name, ')') : NULL;
+    if (!at || strlen(at) < 4)
+        return false;
+    *at = '\0';
+    at += 3;
+    double fields[STAT_RESIDENT + 1] = {0}, ticks_a_second = (double)sysconf(_SC_CLK_TCK);
+    for (int i = STAT_PARENT; i <= STAT_RESIDENT; i++)
+        fields[i] = (double)strtoll(at, &at, 10);
+    TEXT_SET(stat->name, name + 1);
+    stat->parent = (int)CLAMP(fields[STAT_PARENT], 0, INT32_MAX);
+    stat->cpu_s = (fields[STAT_USER] + fields[STAT_SYSTEM]) / ticks_a_second;
+    stat->started_s = fields[STAT_STARTED] / ticks_a_second;
+    stat->threads = fields[STAT_THREADS];
+    stat->memory_mib = round(fields[STAT_RESIDENT] * (double)sysconf(_SC_PAGESIZE) / MIB);
+    return true;
+}
+
+static int by_number(const void *left, const void *right) {
+    return (*(const int *)left > *(const int *)right) - (*(const int *)left < *(const int *)right);
+}
+
+bool procfs_list(const char *path, int **numbers, int *count) {
+    *count = 0;
+    DIR *folder = opendir(path);
+    if (!folder)
+        return false;
+    bool sorted = true;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        int64_t number;
+        if (!text_to_integer(entry->d_name, &number) || number < 0 || number > INT32_MAX)
+            continue;
+        sorted &= !*count || (*numbers)[*count - 1] < number;
+        *APPEND(*numbers, *count) = (int)number;
+    }
+    closedir(folder);
+    if (!sorted)
+        qsort(*numbers, (size_t)*count, sizeof **numbers, by_number);
+    return true;
+}
+
+bool procfs_link(const char *root, int pid, int fd, char *out, size_t size) {
+    ssize_t length = readlink(procfs_path(root, "/proc/%d/fd/%d", pid, fd).text, out, size - 1);
+    out[MAX(length, 0)] = '\0';
+    return length >= 0;
+}
+
+const char *procfs_variable(const Buf *environment, const char *name) {
+    size_t length = strlen(name);
+    for (size_t at = 0; at < environment->length; at += strlen(environment->data + at) + 1)
+        if (text_starts(environment->data + at, name) && environment->data[at + length] == '=')
+            return environment->data + at + length + 1;
+    return NULL;
+}

@@ -1,0 +1,139 @@
+#include "promql.h"
+
+#include "base/json.h"
+#include "base/mem.h"
+#include "scrape.h"
+
+#include <curl/curl.h>
+#include <json-c/json.h>
+#include <regex.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SELECTOR_LIMIT 2000
+
+const Dialect DIALECTS[] = {
+    {NULL, NULL, "", "host", false},
+    {"", "_node", "make=\"cloud-tpu\"", "node", false},
+    {"", "", "make=\"cloud-tpu\"", "node", false},
+    {"kubernetes_io:node_accelerator_", "", "monitored_resource=\"k8s_node\",make=\"cloud-tpu\"", "node_name", true},
+    {"tpu_googleapis_com:accelerator_", "", "", "worker_id", true},
+};
+const int DIALECT_COUNT = COUNT_OF(DIALECTS);
+
+// Only label matchers pass, so that a selector cannot become another query.
+bool sampler_check_selector(const char *selector, Error *error) {
+#define MATCHER " *[a-zA-Z_][a-zA-Z0-9_]* *(=|!=|=~|!~) *(\"([^\"\\\\]|\\\\.)*\"|'([^'\\\\]|\\\\.)*') *"
+#define MATCHERS MATCHER "(," MATCHER ")*,? *"
+    regex_t pattern;
+    bool ok = strlen(selector) < SELECTOR_LIMIT &&
+              regcomp(&pattern, "^(" MATCHERS "|\\{" MATCHERS "\\})$", REG_EXTENDED | REG_NOSUB) == 0;
+    if (ok) {
+        ok = regexec(&pattern, selector, 0, NULL, 0) == 0;
+        regfree(&pattern);
+    }
+    return ok || FAIL(error, "%s is not a list of label matchers, such as 'job=\"tpu\",zone=~\"us-.*\"'", selector);
+}
+
+int promql_ask(const Dialect *dialect, int turn) {
+    static const int asks[] = {ASK_INFO,         ASK_FREE,        FIGURE_DUTY,     FIGURE_MXU,
+                               FIGURE_BANDWIDTH, FIGURE_HBM_USED, FIGURE_HBM_TOTAL};
+    turn += dialect->prefix ? 2 : 0;
+    return turn < COUNT_OF(asks) ? asks[turn] : -1;
+}
+
+void promql_path(Buf *out, const Dialect *dialect, int ask, const char *selector, int span_s) {
+    Buf query = {0};
+    if (dialect->prefix)
+        buf_format(&query, "%s%s%s", dialect->prefix, FIGURES[ask].gke, dialect->suffix);
+    else
+        buf_text(&query, ask == ASK_INFO   ? "tputop_host_info"
+                         : ask == ASK_FREE ? "tputop_device_free"
+                                           : FIGURES[ask].exported);
+    selector = selector ? selector : "";
+    int braces = *selector == '{';
+    if (*selector || *dialect->matchers)
+        buf_format(&query, "{%s%s%.*s}", dialect->matchers, *selector && *dialect->matchers ? "," : "",
+                   (int)strlen(selector) - 2 * braces, selector + braces);
+    buf_format(&query, "[%ds]", span_s);
+    char *escaped = curl_easy_escape(NULL, query.data, 0);
+    buf_format(out, "/api/v1/query?query=%s", escaped);
+    curl_free(escaped);
+    buf_free(&query);
+}
+
+static const char *label_of(json_object *labels, const char *key) {
+    return json_as_text(json_member(labels, key));
+}
+
+static void add_moment(Answered *series, json_object *pair, double scale) {
+    double wall_s = json_as_number(json_element(pair, 0)), number;
+    if (!(wall_s > 0 && wall_s < 1e11))
+        return;
+    Moment moment = {llround(wall_s * 1000),
+                     text_to_number(json_as_text(json_element(pair, 1)), &number) ? number * scale : NAN};
+    if (!series->moment_count || moment.wall_ms > series->moments[series->moment_count - 1].wall_ms)
+        *APPEND(series->moments, series->moment_count) = moment;
+}
+
+static void read_series(json_object *result, const Dialect *dialect, int ask, Answers *out) {
+    json_object *labels = json_member(result, "metric"), *values = json_member(result, "values");
+    const char *device = label_of(labels, dialect->prefix ? "accelerator_id" : "device"),
+               *make = label_of(labels, "make");
+    Answered series = {.ask = ask, .simulated = text_equal(label_of(labels, "simulated"), "true")};
+    if ((make && !text_equal(make, "cloud-tpu")) || (ask != ASK_INFO && !scrape_device_id(device, &series.id)))
+        return;
+    double scale = !dialect->prefix && ask < MAIN_FIGURE_COUNT && FIGURES[ask].unit == UNIT_PERCENT ? 100 : 1;
+    add_moment(&series, json_member(result, "value"), scale);
+    for (int i = 0; i < json_length(values); i++)
+        add_moment(&series, json_element(values, i), scale);
+    if (!series.moment_count)
+        return;
+    const char *keys[] = {"exported_host", dialect->host_label, "node_name", "kubernetes_node", "instance"},
+               *host = NULL;
+    for (int i = 0; !host && i < COUNT_OF(keys); i++)
+        host = label_of(labels, keys[i]);
+    const char *model = label_of(labels, dialect->prefix ? "model" : "accelerator"),
+               *dash = dialect->prefix && device ? strrchr(device, '-') : NULL;
+    series.instance = mem_strdup(text_short("%.*s", dash ? (int)(dash - device) : 0, dash ? device : "").text);
+    series.host = text_printable_dup(host ? host : series.instance);
+    series.generation = model ? generation_by_name(model) : NULL;
+    *APPEND(out->items, out->count) = series;
+}
+
+bool promql_read(const char *text, const Dialect *dialect, int ask, Answers *out, Error *error) {
+    json_object *answer = json_tokener_parse(text), *results = json_member(json_member(answer, "data"), "result");
+    bool ok = text_equal(label_of(answer, "status"), "success") && json_member(answer, "data");
+    const char *cause =
+        label_of(answer, "error") ? label_of(answer, "error") : label_of(json_member(answer, "error"), "message");
+    error_set(error, "%s", cause ? cause : "not an answer of Prometheus' query API");
+    if (json_length(results) > SAMPLE_DEVICE_LIMIT)
+        ok = FAIL(error, "more than the limit of %d devices: narrow it with --selector", SAMPLE_DEVICE_LIMIT);
+    for (int i = 0; ok && i < json_length(results); i++)
+        read_series(json_element(results, i), dialect, ask, out);
+    json_object_put(answer);
+    return ok;
+}
+
+static int by_host(const void *left, const void *right) {
+    const Answered *a = left, *b = right;
+    int order = strverscmp(a->host, b->host);
+    order = order ? order : strcmp(a->instance, b->instance);
+    order = order ? order : a->ask - b->ask;
+    return order ? order : (a->id > b->id) - (a->id < b->id);
+}
+
+void promql_sort(Answers *answers) {
+    if (answers->count)
+        qsort(answers->items, (size_t)answers->count, sizeof(Answered), by_host);
+}
+
+void promql_free(Answers *answers) {
+    for (int i = 0; i < answers->count; i++) {
+        free(answers->items[i].host);
+        free(answers->items[i].instance);
+        free(answers->items[i].moments);
+    }
+    free(answers->items);
+    *answers = (Answers){0};
+}

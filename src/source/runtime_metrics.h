@@ -1,0 +1,33 @@
+// What the runtime is asked, how often, and where each answer goes.
+#pragma once
+
+#include "runtime.h"
+
+typedef enum {
+    QUERY_DUTY,
+    QUERY_HBM_USED,
+    QUERY_HBM_TOTAL,
+    QUERY_UPTIME,
+    QUERY_STATUS,
+    QUERY_LIST,
+    QUERY_OTHERS
+} QueryId;
+
+typedef struct Query Query;
+struct Query {
+    const char *name;
+    // Takes the answer, or for NULL forgets the last one. Returns whether its numbers changed.
+    bool (*take)(Runtime *runtime, const Query *query, Family *family);
+    int slot;           // the Figure, or the place in Runtime.errors
+    int local_s;        // between calls on this host; 0 for only while wanted
+    int remote_s;       // and on a remote one
+    unsigned wanted_by; // Want bits that bring it to every window
+};
+
+extern const Query RUNTIME_QUERIES[];
+extern const int RUNTIME_QUERY_COUNT;
+
+// Notes the first core error in the status families.
+void runtime_note_core_error(Runtime *runtime);
+// A job has appeared, vanished or restarted.
+void runtime_forget_job(Runtime *runtime);

@@ -1,0 +1,71 @@
+#include "backend.h"
+
+#include "address.h"
+#include "base/mem.h"
+#include "polling.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct Sampler {
+    const Backend *backend;
+    void *self;
+};
+
+Sampler *sampler_open(const SourceOptions *options, Http *http, Error *error) {
+    const Backend *backend = options->demo ? &DEMO_BACKEND : &HOSTS_BACKEND;
+    for (int i = 0; !options->demo && i < options->choice_count; i++)
+        if (options->choices[i].kind == SOURCE_PROMQL || options->choices[i].kind == SOURCE_CLOUD)
+            backend = &FLEET_BACKEND;
+    void *self = backend->open(options, http, error);
+    if (!self)
+        return NULL;
+    Sampler *sampler = mem_alloc(sizeof *sampler);
+    *sampler = (Sampler){backend, self};
+    return sampler;
+}
+
+void sampler_tick(Sampler *sampler, int64_t at_ms, Wants wants) {
+    sampler->backend->tick(sampler->self, at_ms, wants);
+}
+
+int64_t sampler_step(Sampler *sampler) {
+    return sampler->backend->step ? sampler->backend->step(sampler->self) : NEVER_MS;
+}
+
+Progress sampler_progress(const Sampler *sampler) {
+    return sampler->backend->progress ? sampler->backend->progress(sampler->self) : PROGRESS_SETTLED;
+}
+
+bool sampler_backfill(Sampler *sampler, int64_t now_ms, Sample *sample) {
+    return sampler->backend->backfill && sampler->backend->backfill(sampler->self, now_ms, sample);
+}
+
+void sampler_fill(Sampler *sampler, Sample *sample) {
+    sampler->backend->fill(sampler->self, sample);
+}
+
+int64_t sampler_owners_checked_ms(const Sampler *sampler) {
+    return sampler->backend->owners_checked_ms ? sampler->backend->owners_checked_ms(sampler->self) : 0;
+}
+
+void sampler_close(Sampler *sampler) {
+    if (sampler)
+        sampler->backend->close(sampler->self);
+    free(sampler);
+}
+
+bool sampler_check_choice(SourceKind kind, const char *address, Error *error) {
+    Address parsed;
+    char url[2048];
+    if (kind == SOURCE_RUNTIME || kind == SOURCE_AGENT)
+        return address_parse(address, RUNTIME_PORT, &parsed) ||
+               FAIL(error, "\"%s\" is not HOST:PORT or unix:///PATH", address);
+    if (kind == SOURCE_CLOUD)
+        return (*address && strlen(address) < 100 && *address != '.' &&
+                !address[strspn(address, "abcdefghijklmnopqrstuvwxyz0123456789-.:")]) ||
+               FAIL(error, "\"%s\" is not a Google Cloud project id", address);
+    // The address may hold a password, so it is not repeated.
+    return address_to_url(address, PLUGIN_PORT, "", url, sizeof url) ||
+           FAIL(error, "the %s address is not an http or https URL", SOURCE_KINDS[kind]);
+}

@@ -1,0 +1,194 @@
+#include "scrape.h"
+
+#include "base/mem.h"
+#include "base/units.h"
+#include "page.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define PAGE_MS (10 * SECOND_MS)
+#define ABSENT_LOADER_MS (30 * SECOND_MS)
+#define ABSENT_PLUGIN_MS MINUTE_MS
+#define ABSENT_REMOTE_MS (10 * MINUTE_MS)
+// Whole histograms are large in a recording, so they are kept this seldom unless their view is open.
+#define SERIES_MS MINUTE_MS
+
+void scrape_init(Scrape *scrape, const Polling *polling, const char *url, ScrapeRole role, bool remote) {
+    *scrape =
+        (Scrape){.polling = polling, .link = http_link(polling->http, url, false), .role = role, .remote = remote};
+    scrape->source.kind = SOURCE_SCRAPE;
+    http_public_url(url, scrape->source.address, sizeof scrape->source.address);
+}
+
+static bool is_loader_name(const char *name) {
+    return text_starts(name, "grain_python_") || text_starts(name, "jax_orbax_") ||
+           text_starts(name, "jax_checkpoint_");
+}
+
+static bool is_wanted(const char *name) {
+    for (Figure figure = 0; figure < MAIN_FIGURE_COUNT; figure++)
+        if (text_starts(name, FIGURES[figure].gke))
+            return true;
+    return is_loader_name(name);
+}
+
+bool scrape_device_id(const char *label, int64_t *id) {
+    const char *dash = label ? strrchr(label, '-') : NULL;
+    return text_to_integer(dash ? dash + 1 : label, id);
+}
+
+static int topology_chips(const char *topology) {
+    long chips = 1;
+    for (char *end; topology && *topology; topology = end + (*end != '\0')) {
+        long side = strtol(topology, &end, 10);
+        chips = MIN(chips * CLAMP(side, 1, SAMPLE_DEVICE_LIMIT), SAMPLE_DEVICE_LIMIT);
+    }
+    return (int)chips;
+}
+
+static void take_gauges(Scrape *scrape, ReadingList *list, const Series *series) {
+    for (int i = 0; series && i < series->family->point_count; i++) {
+        const Point *point = &series->family->points[i];
+        const char *make = point_label(point, "make"), *model = point_label(point, "model");
+        int64_t id;
+        bool skip =
+            (make && !text_equal(make, "cloud-tpu")) || !scrape_device_id(point_label(point, "accelerator_id"), &id);
+        // A chip that two containers share is listed for each.
+        for (int k = 0; !skip && k < list->count; k++)
+            skip = list->items[k].id == id;
+        if (skip)
+            continue;
+        readings_add(list, id, point->value);
+        scrape->is_plugin = true;
+        scrape->generation = model ? generation_by_name(model) : scrape->generation;
+        scrape->topology_chips = topology_chips(point_label(point, "tpu_topology"));
+    }
+}
+
+static void take_plugin(Scrape *scrape, const SeriesList *page) {
+    readings_clear(&scrape->readings);
+    for (Figure figure = 0; figure < MAIN_FIGURE_COUNT; figure++) {
+        ReadingList *list = &scrape->readings.figures[figure];
+        list->read_ms = scrape->polling->tick_ms;
+        take_gauges(scrape, list, series_find(page, text_short("%s_node", FIGURES[figure].gke).text));
+        if (!list->count)
+            take_gauges(scrape, list, series_find(page, FIGURES[figure].gke));
+    }
+}
+
+// NaN when the counter has restarted, so that no rate is ever negative.
+static double growth(double now, double before) {
+    return now >= before ? now - before : NAN;
+}
+
+static Value in_hundredths(double number) {
+    return value_of(number >= 0 ? round(number * 100) / 100 : NAN);
+}
+
+static void take_loader(Scrape *scrape, const SeriesList *page) {
+    LoaderTotals was = scrape->totals, is = {
+                                           page_total(page, "grain_python_data_loader_iterator_get_next"),
+                                           page_total(page, "grain_python_data_sources_bytes_read_total"),
+                                           page_total(page, "grain_python_dataset_prefetch_buffer_ready_count"),
+                                           page_count(page, "grain_python_dataset_prefetch_buffer_ready_count"),
+                                           clock_steady_ms(),
+                                       };
+    double seconds = was.steady_ms ? (double)(is.steady_ms - was.steady_ms) / 1000 : NAN;
+    double wait_pct = round(100 * growth(is.wait_ns, was.wait_ns) / 1e9 / seconds);
+    // A long wait is counted when it ends, so one span can hold more than its own length.
+    scrape->signals[SIGNAL_INPUT_WAIT] = value_of(wait_pct > 100 ? 100 : wait_pct);
+    scrape->signals[SIGNAL_INPUT_READ] = in_hundredths(growth(is.read_bytes, was.read_bytes) / MIB / seconds);
+    scrape->signals[SIGNAL_PREFETCH] =
+        in_hundredths(growth(is.prefetch_sum, was.prefetch_sum) / growth(is.prefetch_count, was.prefetch_count));
+    scrape->totals = is;
+
+    bool orbax = false, keep = scrape->in_detail || scrape->polling->tick_ms - scrape->series_ms >= SERIES_MS;
+    for (int i = 0; i < page->count; i++) {
+        Series series = page->items[i];
+        bool loader = is_loader_name(series.family->name);
+        scrape->is_loader |= loader;
+        orbax |= loader && text_starts(series.family->name, "jax_");
+        if ((loader && keep && scrape->series.count < FAMILY_LIST_LIMIT) || scrape->polling->options->raw)
+            series_put(&scrape->series, family_retain(series.family), series.read_ms);
+    }
+    if (keep && scrape->is_loader)
+        scrape->series_ms = scrape->polling->tick_ms;
+    double blocked_s = fmax(page_total(page, "jax_checkpoint_write_async_blocking_duration_secs"), 0) +
+                       fmax(page_total(page, "jax_orbax_write_blocking_duration_secs"), 0);
+    scrape->signals[SIGNAL_CHECKPOINT_BLOCKED] = in_hundredths(orbax ? blocked_s : NAN);
+}
+
+static int64_t period_ms(const Scrape *scrape) {
+    if (scrape->is_loader || scrape->is_plugin || scrape->role == SCRAPE_NAMED)
+        return scrape->is_loader || scrape->source.health != HEALTH_OK ? WINDOW_MS
+                                                                       : MAX(PAGE_MS, scrape->polling->period_ms);
+    if (scrape->role == SCRAPE_LOADER)
+        return scrape->in_detail ? WINDOW_MS : ABSENT_LOADER_MS;
+    return scrape->remote ? ABSENT_REMOTE_MS : ABSENT_PLUGIN_MS;
+}
+
+static void on_reply(void *context, Reply *reply) {
+    Scrape *scrape = context;
+    SeriesList page = {0};
+    char *text = buf_string(&reply->body);
+    const char *fault = NULL;
+    Short status = text_short("HTTP %ld", reply->status);
+    if (reply->health != HEALTH_OK)
+        fault = NULL;
+    else if (reply->status != 200)
+        fault = status.text;
+    else if (!reply->sized && *text && !text_ends(text, "\n"))
+        fault = "the reply was cut off";
+    else if (strlen(text) < reply->body.length ||
+             !page_read(text, scrape->polling->options->raw ? NULL : is_wanted, scrape->polling->tick_ms, &page))
+        fault = "not a Prometheus page";
+    if (fault) {
+        reply->health = HEALTH_ERROR;
+        TEXT_SET(reply->error, fault);
+    }
+    polling_note(scrape->polling, &scrape->source, reply);
+    if (reply->health == HEALTH_OK) {
+        take_plugin(scrape, &page);
+        take_loader(scrape, &page);
+    } else {
+        memset(scrape->signals, 0, sizeof scrape->signals);
+    }
+    series_clear(&page);
+    scrape->poll_ms = scrape->polling->tick_ms + period_ms(scrape);
+}
+
+void scrape_tick(Scrape *scrape, bool in_detail) {
+    if (in_detail && !scrape->in_detail && !scrape->is_plugin)
+        scrape->poll_ms = 0;
+    scrape->in_detail = in_detail;
+    if (!http_busy(scrape->link) && scrape->polling->tick_ms >= scrape->poll_ms)
+        http_call(scrape->link, &(Request){.last = true}, on_reply, scrape);
+}
+
+void scrape_job_changed(Scrape *scrape) {
+    if (scrape->role == SCRAPE_PLUGIN)
+        return;
+    scrape->is_loader = false;
+    scrape->series_ms = 0;
+    scrape->poll_ms = MIN(scrape->poll_ms, scrape->polling->tick_ms + WINDOW_MS);
+    scrape->totals = (LoaderTotals){0};
+    memset(scrape->signals, 0, sizeof scrape->signals);
+    series_clear(&scrape->series);
+}
+
+void scrape_age(Scrape *scrape) {
+    int64_t age_ms = scrape->polling->tick_ms - scrape->source.answered_ms;
+    bool stale = scrape->source.health != HEALTH_OK || age_ms > 2 * period_ms(scrape) + WINDOW_MS;
+    if (stale)
+        memset(scrape->signals, 0, sizeof scrape->signals);
+    if (age_ms > STALE_KEPT_MS)
+        readings_clear(&scrape->readings);
+    for (Figure figure = 0; figure < MAIN_FIGURE_COUNT; figure++)
+        scrape->readings.figures[figure].stale = stale;
+}
+
+void scrape_free(Scrape *scrape) {
+    readings_free(&scrape->readings);
+    series_clear(&scrape->series);
+}

@@ -1,0 +1,156 @@
+// The runtime's metrics, in every value and bucket kind.
+#include "wire.h"
+
+#include "base/mem.h"
+#include "telemetry.pb-c.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define NESTING_LIMIT 4
+#define EXACT_INTEGER_LIMIT 9e15
+
+static void add_attribute(Arena *arena, Point *point, const Pb__Attribute *attribute, const char *prefix, int depth);
+
+static void spell_value(Arena *arena, const Pb__AttributeValue *value, Buf *out, int depth) {
+    if (value->text) {
+        buf_text(out, value->text);
+    } else if (value->has_flag) {
+        buf_text(out, value->flag ? "true" : "false");
+    } else if (value->has_integer) {
+        buf_format(out, "%" PRId64, value->integer);
+    } else if (value->has_real) {
+        buf_format(out, "%.15g", value->real);
+    } else if (value->has_blob) {
+        wire_hex(out, value->blob);
+    } else if (value->has_array && depth < NESTING_LIMIT) {
+        const Pb__AttributeArray *array =
+            wire_unpack(arena, &pb__attribute_array__descriptor, value->array.data, value->array.len);
+        buf_char(out, '[');
+        for (size_t i = 0; array && i < array->n_values; i++) {
+            buf_text(out, i ? "," : "");
+            spell_value(arena, array->values[i], out, depth + 1);
+        }
+        buf_char(out, ']');
+    }
+}
+
+// A list's members become labels of their own, under dotted names where lists nest.
+static void add_attribute(Arena *arena, Point *point, const Pb__Attribute *attribute, const char *prefix, int depth) {
+    const Pb__AttributeValue *value = attribute->value;
+    char key[128];
+    TEXT_FORMAT(key, "%s%s%s", prefix, *prefix ? "." : "", attribute->key ? attribute->key : "");
+    if (value && value->has_list && depth < NESTING_LIMIT) {
+        const Pb__AttributeList *list =
+            wire_unpack(arena, &pb__attribute_list__descriptor, value->list.data, value->list.len);
+        for (size_t i = 0; list && i < MIN(list->n_attributes, FAMILY_LABEL_LIMIT); i++)
+            add_attribute(arena, point, list->attributes[i], depth ? key : "", depth + 1);
+    } else if (value) {
+        Buf spelled = {0};
+        spell_value(arena, value, &spelled, depth);
+        point_add_label(point, key, buf_string(&spelled));
+        buf_free(&spelled);
+    }
+}
+
+static void read_gauge(Point *point, const Pb__Gauge *gauge) {
+    point->kind = gauge->text ? POINT_TEXT : gauge->has_flag ? POINT_BOOL : POINT_GAUGE;
+    if (gauge->text)
+        point->text = text_printable_dup(gauge->text);
+    else if (gauge->has_flag)
+        point->value = gauge->flag != 0;
+    else if (gauge->has_real || gauge->has_integer)
+        point->value = gauge->has_real ? gauge->real : (double)gauge->integer;
+    if (point->kind == POINT_GAUGE && !gauge->has_real && fabs(point->value) > EXACT_INTEGER_LIMIT)
+        point->text = mem_strdup(text_short("%" PRId64, gauge->integer).text);
+}
+
+static void read_counter(Point *point, const Pb__Counter *counter) {
+    point->kind = POINT_COUNTER;
+    if (counter->has_real || counter->has_integer)
+        point->value = counter->has_real ? counter->real : (double)counter->integer;
+    if (!counter->has_real && point->value > EXACT_INTEGER_LIMIT)
+        point->text = mem_strdup(text_short("%" PRIu64, counter->integer).text);
+}
+
+// Bucket 0 is the underflow. An exponential overflow bucket is taken to be one more step wide, as tpu-info takes it.
+static double upper_bound(const Pb__Buckets *buckets, size_t index) {
+    if (buckets && buckets->exponential)
+        return buckets->exponential->scale * pow(buckets->exponential->growth, (double)index);
+    if (buckets && buckets->linear)
+        return buckets->linear->n >= 0 && index <= (size_t)buckets->linear->n
+                   ? buckets->linear->offset + buckets->linear->width * (double)index
+                   : INFINITY;
+    if (buckets && buckets->bounds)
+        return index < buckets->bounds->n_bounds ? buckets->bounds->bounds[index] : INFINITY;
+    return NAN;
+}
+
+static void read_distribution(Point *point, const Pb__Distribution *distribution) {
+    point->kind = POINT_DISTRIBUTION;
+    point->count = (double)MAX(distribution->count, 0);
+    point->value = point->count > 0 ? distribution->mean : NAN;
+    for (size_t i = 0; i < distribution->n_counts; i++) {
+        double upper = upper_bound(distribution->buckets, i);
+        // Without sound buckets there is still a count and a mean, but no percentile.
+        if (i == FAMILY_BUCKET_LIMIT || distribution->counts[i] < 0 ||
+            !(upper > (i ? point->buckets[i - 1].upper : -INFINITY))) {
+            point->bucket_count = 0;
+            return;
+        }
+        *APPEND(point->buckets, point->bucket_count) = (Bucket){upper, (double)distribution->counts[i]};
+    }
+}
+
+static void read_summary(Point *point, const Pb__Summary *summary) {
+    point->kind = POINT_SUMMARY;
+    point->count = (double)summary->count;
+    point->value = summary->count ? summary->sum / point->count : NAN;
+    for (size_t i = 0; i < MIN(summary->n_quantiles, FAMILY_BUCKET_LIMIT); i++)
+        if (isfinite(summary->quantiles[i]->value) && summary->quantiles[i]->rank >= 0 &&
+            summary->quantiles[i]->rank <= 1)
+            *APPEND(point->buckets, point->bucket_count) =
+                (Bucket){summary->quantiles[i]->value, summary->quantiles[i]->rank};
+}
+
+static void read_point(Arena *arena, Family *family, const Pb__Point *message) {
+    Point *point = family_add_point(family, POINT_NONE);
+    if (message->attribute)
+        add_attribute(arena, point, message->attribute, "", 0);
+    if (message->gauge)
+        read_gauge(point, message->gauge);
+    else if (message->counter)
+        read_counter(point, message->counter);
+    else if (message->distribution)
+        read_distribution(point, message->distribution);
+    else if (message->summary)
+        read_summary(point, message->summary);
+    if (!isfinite(point->value))
+        point->value = NAN;
+}
+
+Family *wire_read_metric(const Buf *body, const char *name) {
+    Arena arena = {0};
+    const Pb__MetricReply *reply = wire_unpack_reply(&arena, &pb__metric_reply__descriptor, body);
+    const Pb__Metric *metric = reply ? reply->metric : NULL;
+    Family *family = NULL;
+    // Random bytes now and then parse, as a long message of nothing but unknown fields.
+    if (reply && (metric ? metric->n_points <= FAMILY_POINT_LIMIT : body->length < 16)) {
+        family = family_new(name, metric ? metric->description : NULL);
+        for (size_t i = 0; metric && i < metric->n_points; i++)
+            read_point(&arena, family, metric->points[i]);
+    }
+    wire_free(&arena);
+    return family;
+}
+
+bool wire_read_names(const Buf *body, SeriesList *out) {
+    Arena arena = {0};
+    const Pb__ListReply *reply = wire_unpack_reply(&arena, &pb__list_reply__descriptor, body);
+    bool ok = reply && reply->n_metrics <= FAMILY_LIST_LIMIT;
+    for (size_t i = 0; ok && i < reply->n_metrics; i++)
+        if (reply->metrics[i]->name && !series_find(out, reply->metrics[i]->name))
+            series_put(out, family_new(reply->metrics[i]->name, NULL), 0);
+    wire_free(&arena);
+    return ok;
+}
