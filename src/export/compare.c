@@ -1,0 +1,171 @@
+// Busier is not faster: only a command's run time or the HLO timing may speak of speed.
+#include "formats.h"
+
+#include <stdlib.h>
+
+#define MOST_BATCHES 20
+#define SHORTEST_BATCH_S 15
+#define STANDARD_ERRORS 2.5
+// With too little data to measure the noise, only a large difference counts.
+#define LEAST_POINTS 1
+#define LEAST_POINTS_UNMEASURED 5
+#define LEAST_SPEED_SHARE 0.03
+#define LEAST_COMMAND_S 0.25
+
+// Neighbouring windows are alike, so the noise of a mean is judged from the spread of a few long batches.
+static double squared_error(const Model *model, Trace trace) {
+    int wanted = (int)fmin(summary_duration_s(model) / SHORTEST_BATCH_S, MOST_BATCHES), count = 0;
+    int64_t length_ms = model->now.at_ms - model->start_ms;
+    double sum = 0, squares = 0;
+    for (int i = 0; i < wanted; i++) {
+        TimelineSlot batch = timeline_span(&model->timeline, model->start_ms + length_ms * i / wanted,
+                                           model->start_ms + length_ms * (i + 1) / wanted);
+        double mean = mean_of(batch.means[trace]);
+        if (!isnan(mean)) {
+            count++;
+            sum += mean;
+            squares += mean * mean;
+        }
+    }
+    return count >= 3 ? fmax(squares - sum * sum / count, 0) / (count - 1) / count : NAN;
+}
+
+typedef struct {
+    const Report *before, *after;
+    Buf text;
+    int clauses;
+} Sentence;
+
+static Buf *next_clause(Sentence *sentence) {
+    buf_text(&sentence->text, sentence->clauses++ ? "; " : "");
+    return &sentence->text;
+}
+
+static void say_mean(Sentence *sentence, Number number, Trace trace) {
+    double before = sentence->before->numbers[number], after = sentence->after->numbers[number];
+    double noise = STANDARD_ERRORS * sqrt(squared_error(sentence->before->run->model, trace) +
+                                          squared_error(sentence->after->run->model, trace));
+    if (fabs(after - before) > (isnan(noise) ? LEAST_POINTS_UNMEASURED : fmax(noise, LEAST_POINTS)))
+        buf_format(next_clause(sentence), "%s %s from %.1f%% to %.1f%%", REPORT_NUMBERS[number].title,
+                   after > before ? "rose" : "fell", before, after);
+}
+
+static double run_cost_usd(const Report *report) {
+    return report->totals.failed_commands
+               ? NAN
+               : summary_usd(report->run->model, report->numbers[NUMBER_CHIPS] * report->numbers[NUMBER_COMMAND]);
+}
+
+static void say_speed(Sentence *sentence) {
+    const Report *before = sentence->before, *after = sentence->after;
+    double was_s = before->numbers[NUMBER_COMMAND], is_s = after->numbers[NUMBER_COMMAND];
+    if (!isnan(was_s + is_s) && !before->totals.failed_commands && !after->totals.failed_commands) {
+        if (fabs(is_s - was_s) > fmax(LEAST_SPEED_SHARE * was_s, LEAST_COMMAND_S))
+            buf_format(next_clause(sentence), "the command ran %s, in %s against %s",
+                       is_s < was_s ? "faster" : "slower", report_spell(NUMBER_COMMAND, is_s).text,
+                       report_spell(NUMBER_COMMAND, was_s).text);
+        double was_usd = run_cost_usd(before), is_usd = run_cost_usd(after);
+        if (fabs(is_usd - was_usd) > fmax(LEAST_SPEED_SHARE * was_usd, 0.01))
+            buf_format(next_clause(sentence), "a run costs about %s against %s", units_usd(is_usd).text,
+                       units_usd(was_usd).text);
+        return;
+    }
+    double was_us = before->numbers[NUMBER_HLO], is_us = after->numbers[NUMBER_HLO];
+    if (fabs(is_us - was_us) > LEAST_SPEED_SHARE * was_us)
+        buf_format(next_clause(sentence), "by the HLO timing each program runs %s, in %s against %s",
+                   is_us < was_us ? "faster" : "slower", units_microseconds(is_us).text,
+                   units_microseconds(was_us).text);
+}
+
+static const FindingTally *tally_of(const Report *report, FindingId id) {
+    for (int i = 0; i < report->finding_count; i++)
+        if (report->findings[i].longest.id == id)
+            return &report->findings[i];
+    return NULL;
+}
+
+static void say_findings(Sentence *sentence) {
+    // A short run has had no time to raise most findings.
+    if (fmin(sentence->before->totals.covered_s, sentence->after->totals.covered_s) < 120)
+        return;
+    for (FindingId id = 0; id < FINDING_COUNT; id++)
+        if (!tally_of(sentence->before, id) != !tally_of(sentence->after, id))
+            buf_format(next_clause(sentence), "%s is %s", FINDING_IDS[id],
+                       tally_of(sentence->after, id) ? "new" : "gone");
+}
+
+static void summarise(Sentence *sentence) {
+    say_mean(sentence, NUMBER_DUTY, TRACE_DUTY);
+    say_mean(sentence, NUMBER_MXU, TRACE_MXU);
+    say_speed(sentence);
+    double before = sentence->before->numbers[NUMBER_DUTY], after = sentence->after->numbers[NUMBER_DUTY];
+    if (!sentence->clauses && isnan(before + after))
+        buf_text(next_clause(sentence), "one of the runs has no duty cycles to compare");
+    else if (!sentence->clauses)
+        buf_format(next_clause(sentence), "the difference is within the noise: busy %.1f%% before and %.1f%% after",
+                   before, after);
+    say_findings(sentence);
+    buf_char(&sentence->text, '.');
+    if (*sentence->text.data >= 'a')
+        *sentence->text.data -= 'a' - 'A';
+}
+
+static void write_text(const Sentence *sentence, Buf *out) {
+    const Report *runs[] = {sentence->before, sentence->after};
+    for (int i = 0; i < COUNT_OF(runs); i++) {
+        char title[400];
+        TEXT_SET(title, runs[i]->run->title);
+        buf_format(out, "%-7s %s%s\n", i ? "after:" : "before:", title,
+                   runs[i]->run->model->any_simulated ? "  SIMULATED" : "");
+    }
+    buf_format(out, "\n  %-22s %10s %10s %10s\n", "", "before", "after", "change");
+    for (Number number = 0; number < NUMBER_COUNT; number++) {
+        double before = runs[0]->numbers[number], after = runs[1]->numbers[number], change = after - before;
+        if (report_shows(runs[0], number) || report_shows(runs[1], number))
+            buf_format(out, "  %-22s %10s %10s %10s\n", REPORT_NUMBERS[number].title, report_spell(number, before).text,
+                       report_spell(number, after).text,
+                       text_short("%s%s",
+                                  change > 0   ? "+"
+                                  : change < 0 ? "-"
+                                               : "",
+                                  report_spell(number, fabs(change)).text)
+                           .text);
+    }
+    for (FindingId id = 0; id < FINDING_COUNT; id++) {
+        const FindingTally *before = tally_of(runs[0], id), *after = tally_of(runs[1], id);
+        if (before || after)
+            buf_format(out, "  %-22s %10s %10s\n", FINDING_IDS[id],
+                       before ? units_duration(before->seconds).text : "never",
+                       after ? units_duration(after->seconds).text : "never");
+    }
+    buf_char(out, '\n');
+    buf_wrapped(out, sentence->text.data, 0, TEXT_WIDTH);
+}
+
+static void write_json(const Sentence *sentence, Buf *out) {
+    json_open(out, NULL, '{');
+    json_number(out, "schema", SCHEMA_VERSION);
+    report_json(sentence->before, "before", out);
+    report_json(sentence->after, "after", out);
+    json_open(out, "change", '{');
+    for (Number number = 0; number < NUMBER_COUNT; number++) {
+        double scale = pow(10, REPORT_NUMBERS[number].decimals);
+        json_number(
+            out, REPORT_NUMBERS[number].key,
+            (round(sentence->after->numbers[number] * scale) - round(sentence->before->numbers[number] * scale)) /
+                scale);
+    }
+    json_close(out, '}');
+    json_text(out, "summary", sentence->text.data);
+    buf_text(out, "}\n");
+}
+
+void compare_write(Format format, const Run *before, const Run *after, Buf *out) {
+    Report *reports[] = {report_gather(before), report_gather(after)};
+    Sentence sentence = {.before = reports[0], .after = reports[1]};
+    summarise(&sentence);
+    (format == FORMAT_JSON ? write_json : write_text)(&sentence, out);
+    buf_free(&sentence.text);
+    free(reports[0]);
+    free(reports[1]);
+}

@@ -1,0 +1,73 @@
+// The writers behind snapshot.h and report.h.
+#pragma once
+
+#include "base/json.h"
+#include "base/mem.h"
+#include "base/units.h"
+#include "export/report.h"
+#include "model/summary.h"
+
+#define SCHEMA_VERSION 1
+#define TEXT_WIDTH 100
+
+void snapshot_text(const Model *model, Buf *out);
+void snapshot_line(const Model *model, Buf *out);
+void snapshot_json(const Model *model, Buf *out);
+void snapshot_csv(const Model *model, bool header, Buf *out);
+void snapshot_prometheus(const Model *model, Buf *out);
+// A finding's summary, evidence and advice as paragraphs, under a heading that ends with `note`.
+void snapshot_text_finding(const Finding *finding, const char *note, Buf *out);
+
+typedef enum {
+    NUMBER_DURATION,
+    NUMBER_COVERED,
+    NUMBER_HOSTS,
+    NUMBER_CHIPS,
+    NUMBER_DEVICES,
+    NUMBER_DUTY,
+    NUMBER_WORKING_DUTY,
+    NUMBER_MXU,
+    NUMBER_CHIP_HOURS,
+    NUMBER_IDLE_CHIP_HOURS,
+    NUMBER_COST,
+    NUMBER_IDLE_COST,
+    NUMBER_COMMAND,
+    NUMBER_HLO,
+    NUMBER_COUNT
+} Number;
+
+typedef enum { SPELL_DURATION, SPELL_WHOLE, SPELL_PERCENT, SPELL_HOURS, SPELL_USD, SPELL_MICROSECONDS } Spelling;
+
+typedef struct {
+    const char *key, *title;
+    Spelling spelling;
+    int decimals; // in JSON
+} NumberInfo;
+extern const NumberInfo REPORT_NUMBERS[NUMBER_COUNT];
+
+// What every form of a report says.
+typedef struct {
+    const Run *run;
+    Totals totals;
+    double numbers[NUMBER_COUNT];         // NaN where not known
+    FindingTally findings[FINDING_COUNT]; // the longest first
+    int finding_count;
+    char notes[6][200]; // what a reader must know to trust the figures
+    int note_count;
+} Report;
+
+// The caller frees it.
+Report *report_gather(const Run *run);
+// Whether a number is worth a line to a person.
+bool report_shows(const Report *report, Number number);
+const char *report_no_findings(const Report *report);
+Short report_spell(Number number, double value);
+double report_offset_s(const Report *report, int64_t at_ms);
+// "core 3", "core 3 on HOST" or "8 cores".
+void report_spell_place(const Report *report, Spell spell, char *out, size_t size);
+// When it first held, for how long, and what it cost.
+void report_finding_note(const Report *report, const FindingTally *tally, char *out, size_t size);
+
+void report_text(const Report *report, Buf *out);
+void report_json(const Report *report, const char *key, Buf *out);
+void report_html(const Report *report, Buf *out);

@@ -1,0 +1,161 @@
+#include "formats.h"
+
+#include <stdlib.h>
+
+const NumberInfo REPORT_NUMBERS[NUMBER_COUNT] = {
+    [NUMBER_DURATION] = {"duration_s", "duration", SPELL_DURATION, 3},
+    [NUMBER_COVERED] = {"covered_s", "without holes", SPELL_DURATION, 3},
+    [NUMBER_HOSTS] = {"hosts", "hosts", SPELL_WHOLE, 0},
+    [NUMBER_CHIPS] = {"chips", "chips", SPELL_WHOLE, 0},
+    [NUMBER_DEVICES] = {"devices", "cores", SPELL_WHOLE, 0},
+    [NUMBER_DUTY] = {"duty_mean_pct", "busy", SPELL_PERCENT, 2},
+    [NUMBER_WORKING_DUTY] = {"working_duty_mean_pct", "busy while working", SPELL_PERCENT, 2},
+    [NUMBER_MXU] = {"mxu_mean_pct", "MXU", SPELL_PERCENT, 2},
+    [NUMBER_CHIP_HOURS] = {"chip_hours", "chip-hours", SPELL_HOURS, 6},
+    [NUMBER_IDLE_CHIP_HOURS] = {"idle_chip_hours", "idle chip-hours", SPELL_HOURS, 6},
+    [NUMBER_COST] = {"cost_usd", "estimated cost", SPELL_USD, 6},
+    [NUMBER_IDLE_COST] = {"idle_cost_usd", "estimated idle cost", SPELL_USD, 6},
+    [NUMBER_COMMAND] = {"command_s", "command's run time", SPELL_DURATION, 3},
+    [NUMBER_HLO] = {"hlo_mean_us", "mean HLO program", SPELL_MICROSECONDS, 2},
+};
+
+#define ADD_NOTE(report, ...) text_format((report)->notes[(report)->note_count++], sizeof *(report)->notes, __VA_ARGS__)
+
+static void note_price(Report *report) {
+    const Model *model = report->run->model;
+    bool inferred = false;
+    for (int i = 0; i < model->now.host_count; i++)
+        inferred |= model->now.hosts[i].accelerator_inferred;
+    double price_usd = summary_usd(model, 3600);
+    if (isnan(price_usd))
+        ADD_NOTE(report, "No price is known: pass --accelerator or --price for a cost.");
+    else if (!isnan(model->settings.price_usd))
+        ADD_NOTE(report, "Costs are estimates at $%.4g a chip-hour.", price_usd);
+    else
+        ADD_NOTE(report, "Costs are estimates at the on-demand list price of $%.4g a chip-hour%s; --price sets yours.",
+                 price_usd, inferred ? ", for the generation that the HBM size suggests" : "");
+}
+
+static void add_notes(Report *report) {
+    const Run *run = report->run;
+    const Totals *totals = &report->totals;
+    note_price(report);
+    if (summary_one_of_slice(run->model))
+        ADD_NOTE(report,
+                 "Chip-hours and costs are this host's alone. It is one worker of a slice: record with --pod for all.");
+    if (totals->holes)
+        ADD_NOTE(report, "%d hole%s in the data, %s in all, count%s for nothing.", totals->holes,
+                 text_plural(totals->holes), units_duration(report->numbers[NUMBER_DURATION] - totals->covered_s).text,
+                 totals->holes == 1 ? "s" : "");
+    if (run->damaged_stretches)
+        ADD_NOTE(report, "Skipped %d damaged or torn stretch%s of the file.", run->damaged_stretches,
+                 run->damaged_stretches == 1 ? "" : "es");
+    if (run->skipped_rows)
+        ADD_NOTE(report, "Skipped %d row%s without a time, or cut off.", run->skipped_rows,
+                 text_plural(run->skipped_rows));
+    if (totals->failed_commands)
+        ADD_NOTE(report, "The command failed, so its run time says nothing of its speed.");
+}
+
+// A timing whose count never rose is still the job's mean so far.
+static double hlo_mean_us(const Model *model) {
+    Mean latest = {0};
+    for (int h = 0; h < model->track_count; h++)
+        for (int d = 0; d < model->tracks[h].device_count; d++)
+            mean_add(&latest, model->tracks[h].devices[d].hlo_mean_us, model->tracks[h].devices[d].hlo_mean_us > 0);
+    return mean_of(model->totals.hlo_us.seconds > 0 ? model->totals.hlo_us : latest);
+}
+
+Report *report_gather(const Run *run) {
+    const Model *model = run->model;
+    Report *report = mem_alloc(sizeof *report);
+    const Totals *totals = &report->totals;
+    Summary now = summary_now(model);
+    report->run = run;
+    report->totals = summary_totals(model);
+    double *numbers = report->numbers;
+    numbers[NUMBER_DURATION] = summary_duration_s(model);
+    numbers[NUMBER_COVERED] = totals->covered_s;
+    numbers[NUMBER_HOSTS] = model->now.host_count;
+    numbers[NUMBER_CHIPS] = now.chips;
+    numbers[NUMBER_DEVICES] = now.devices;
+    numbers[NUMBER_DUTY] = mean_of(totals->duty);
+    numbers[NUMBER_WORKING_DUTY] = mean_of(totals->working_duty);
+    numbers[NUMBER_MXU] = mean_of(totals->mxu);
+    numbers[NUMBER_CHIP_HOURS] = totals->chip_s / 3600;
+    numbers[NUMBER_IDLE_CHIP_HOURS] = totals->idle_chip_s / 3600;
+    numbers[NUMBER_COST] = totals->usd;
+    numbers[NUMBER_IDLE_COST] = totals->idle_usd;
+    numbers[NUMBER_COMMAND] = totals->commands ? totals->command_s / totals->commands : NAN;
+    numbers[NUMBER_HLO] = hlo_mean_us(model);
+    for (FindingId id = 0; id < FINDING_COUNT; id++) {
+        FindingTally tally = findings_tally(&model->findings, id);
+        if (!tally.episodes)
+            continue;
+        int at = report->finding_count++;
+        for (; at && report->findings[at - 1].seconds < tally.seconds; at--)
+            report->findings[at] = report->findings[at - 1];
+        report->findings[at] = tally;
+    }
+    add_notes(report);
+    return report;
+}
+
+bool report_shows(const Report *report, Number number) {
+    if (number == NUMBER_COVERED || number == NUMBER_HOSTS)
+        return number == NUMBER_COVERED ? report->totals.holes > 0 : report->numbers[number] > 1;
+    return number == NUMBER_DUTY || number == NUMBER_MXU || !isnan(report->numbers[number]);
+}
+
+const char *report_no_findings(const Report *report) {
+    if (isnan(report->numbers[NUMBER_DUTY]))
+        return "No findings, but there are no duty cycles to judge by.";
+    return report->totals.covered_s < 65 ? "No findings, but the run is too short for most rules to judge."
+                                         : "No findings.";
+}
+
+Short report_spell(Number number, double value) {
+    if (isnan(value))
+        return text_short("--");
+    switch (REPORT_NUMBERS[number].spelling) {
+    case SPELL_DURATION: return value < 60 ? text_short("%.1fs", value) : units_duration(value);
+    case SPELL_PERCENT: return text_short("%.2f%%", value);
+    case SPELL_HOURS: return value > 0 && value < 0.005 ? text_short("<0.01") : text_short("%.2f", value);
+    case SPELL_USD: return units_usd(value);
+    case SPELL_MICROSECONDS: return units_microseconds(value);
+    default: return text_short("%.0f", value);
+    }
+}
+
+double report_offset_s(const Report *report, int64_t at_ms) {
+    return (double)(at_ms - report->run->origin_ms) / 1000;
+}
+
+void report_spell_place(const Report *report, Spell spell, char *out, size_t size) {
+    const Sample *now = &report->run->model->now;
+    text_format(out, size, spell.device_count > 1 ? "%d cores" : "core %d",
+                spell.device_count > 1 ? spell.device_count : spell.device);
+    if (spell.device_count == 1 && now->host_count > 1 && now->scope == SCOPE_POD && spell.host < now->host_count)
+        text_append(out, size, " on %s", now->hosts[spell.host].name);
+}
+
+void report_finding_note(const Report *report, const FindingTally *tally, char *out, size_t size) {
+    text_format(out, size, "First at %s, for %s in %d episode%s.",
+                units_duration(report_offset_s(report, tally->first_ms)).text, units_duration(tally->seconds).text,
+                tally->episodes, text_plural(tally->episodes));
+    if (tally->lost_chip_s > 0)
+        text_append(out, size, " Lost %s.", summary_chip_time(report->run->model, tally->lost_chip_s).text);
+}
+
+void report_write(Format format, const Run *run, Buf *out) {
+    Report *report = report_gather(run);
+    if (format == FORMAT_JSON) {
+        report_json(report, NULL, out);
+        buf_char(out, '\n');
+    } else if (format == FORMAT_HTML) {
+        report_html(report, out);
+    } else {
+        report_text(report, out);
+    }
+    free(report);
+}

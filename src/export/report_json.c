@@ -1,0 +1,79 @@
+#include "formats.h"
+
+static void write_devices(const Model *model, Buf *out) {
+    json_open(out, "per_device", '[');
+    for (int h = 0; h < model->now.host_count; h++)
+        for (int d = 0; d < model->tracks[h].device_count; d++) {
+            const DeviceTrack *track = &model->tracks[h].devices[d];
+            json_open(out, NULL, '{');
+            json_text(out, "host", model->now.hosts[h].name);
+            json_number(out, "index", d);
+            json_rounded(out, "duty_mean_pct", mean_of(track->duty), 2);
+            json_rounded(out, "mxu_mean_pct", mean_of(track->mxu), 2);
+            json_rounded(out, "idle_s", fmax(track->idle_s, 0), 1);
+            json_number(out, "hbm_peak_bytes", track->hbm_peak_bytes);
+            json_close(out, '}');
+        }
+    json_close(out, ']');
+}
+
+static void write_spells(const Report *report, Buf *out) {
+    json_open(out, "longest_idle_spells", '[');
+    for (int i = 0; i < LONGEST_SPELLS && report->totals.longest[i].device_count; i++) {
+        Spell spell = report->totals.longest[i];
+        json_open(out, NULL, '{');
+        json_number(out, "start_s", report_offset_s(report, spell.from_ms));
+        json_number(out, "length_s", (double)(spell.to_ms - spell.from_ms) / 1000);
+        json_number(out, "devices", spell.device_count);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+}
+
+static void write_finding(const Report *report, const FindingTally *tally, Buf *out) {
+    const Finding *finding = &tally->longest;
+    Buf advice = {0};
+    finding_advice(finding, &advice);
+    json_open(out, NULL, '{');
+    json_text(out, "id", FINDING_IDS[finding->id]);
+    json_text(out, "severity", SEVERITY_NAMES[finding->severity]);
+    json_flag(out, "confirmed", finding->confirmed);
+    json_rounded(out, "first_s", report_offset_s(report, tally->first_ms), 1);
+    json_rounded(out, "total_s", tally->seconds, 1);
+    json_number(out, "episodes", tally->episodes);
+    json_rounded(out, "lost_chip_hours", tally->lost_chip_s / 3600, 6);
+    json_rounded(out, "lost_cost_usd", summary_usd(report->run->model, tally->lost_chip_s), 6);
+    json_text(out, "summary", finding->summary);
+    json_text(out, "evidence", finding->evidence);
+    json_text(out, "advice", buf_string(&advice));
+    json_close(out, '}');
+    buf_free(&advice);
+}
+
+void report_json(const Report *report, const char *key, Buf *out) {
+    const Model *model = report->run->model;
+    json_open(out, key, '{');
+    json_number(out, "schema", SCHEMA_VERSION);
+    json_flag(out, "simulated", model->any_simulated);
+    json_text(out, "start", units_iso_time(model->start_wall_ms).text);
+    for (Number number = 0; number < NUMBER_COUNT; number++)
+        json_rounded(out, REPORT_NUMBERS[number].key, report->numbers[number], REPORT_NUMBERS[number].decimals);
+    json_open(out, "skipped", '{');
+    json_number(out, "damaged_stretches", report->run->damaged_stretches);
+    json_number(out, "rows", report->run->skipped_rows);
+    json_close(out, '}');
+    json_open(out, "idle_histogram_s", '[');
+    for (int i = 0; i < IDLE_BINS; i++)
+        json_rounded(out, NULL, report->totals.idle_bins_s[i], 3);
+    json_close(out, ']');
+    write_spells(report, out);
+    write_devices(model, out);
+    json_open(out, "findings", '[');
+    for (int i = 0; i < report->finding_count; i++)
+        write_finding(report, &report->findings[i], out);
+    json_close(out, ']');
+    json_open(out, "notes", '[');
+    for (int i = 0; i < report->note_count; i++)
+        json_text(out, NULL, report->notes[i]);
+    buf_text(out, "]}");
+}

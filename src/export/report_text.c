@@ -1,0 +1,69 @@
+#include "formats.h"
+
+#define BAR_WIDTH 40
+
+static void write_devices(const Model *model, Buf *out) {
+    for (int h = 0; h < model->now.host_count; h++) {
+        if (!model->tracks[h].device_count)
+            continue;
+        buf_format(out, "\n%s\n  %4s %9s %9s %10s %10s\n", model->now.hosts[h].name, "core", "busy", "MXU", "idle time",
+                   "peak HBM");
+        for (int d = 0; d < model->tracks[h].device_count; d++) {
+            const DeviceTrack *track = &model->tracks[h].devices[d];
+            bool measured = !isnan(mean_of(track->duty)) || track->idle_s > 0.001;
+            buf_format(out, "  %4d %9s %9s %10s %10s\n", d, report_spell(NUMBER_DUTY, mean_of(track->duty)).text,
+                       report_spell(NUMBER_MXU, mean_of(track->mxu)).text,
+                       measured ? units_duration(track->idle_s).text : "--",
+                       isnan(track->hbm_peak_bytes) ? "--" : units_bytes(track->hbm_peak_bytes).text);
+        }
+    }
+}
+
+static void write_histogram(const Totals *totals, Buf *out) {
+    if (isnan(mean_of(totals->duty)))
+        return;
+    buf_text(out, "\nCore time by idle share\n");
+    for (int i = 0; i < IDLE_BINS; i++) {
+        double share = totals->idle_bins_s[i] / totals->duty.seconds;
+        buf_format(out, "  %2d-%-3d%% idle %5s ", 10 * i, 10 * i + 10, units_percent(100 * share).text);
+        for (int k = 0; k < ceil(share * BAR_WIDTH - 1e-6); k++)
+            buf_char(out, '#');
+        buf_truncate(out, out->length - (out->data[out->length - 1] == ' '));
+        buf_char(out, '\n');
+    }
+}
+
+static void write_spells(const Report *report, Buf *out) {
+    for (int i = 0; i < LONGEST_SPELLS && report->totals.longest[i].device_count; i++) {
+        Spell spell = report->totals.longest[i];
+        char place[HOST_NAME_SIZE];
+        report_spell_place(report, spell, place, sizeof place);
+        buf_format(out, "%s  %8s from %-8s %s\n", i ? "" : "\nLongest idle spells\n",
+                   units_duration((double)(spell.to_ms - spell.from_ms) / 1000).text,
+                   units_duration(report_offset_s(report, spell.from_ms)).text, place);
+    }
+}
+
+void report_text(const Report *report, Buf *out) {
+    const Model *model = report->run->model;
+    char line[400];
+    TEXT_SET(line, report->run->title);
+    buf_format(out, "%s: %s, from %s%s\n\n", line, summary_accelerator(model, -1).text,
+               units_iso_time(model->start_wall_ms).text, model->any_simulated ? "  SIMULATED" : "");
+    for (Number number = 0; number < NUMBER_COUNT; number++)
+        if (report_shows(report, number))
+            buf_format(out, "  %-20s %10s\n", REPORT_NUMBERS[number].title,
+                       report_spell(number, report->numbers[number]).text);
+    buf_char(out, '\n');
+    for (int i = 0; i < report->note_count; i++)
+        buf_wrapped(out, report->notes[i], 0, TEXT_WIDTH);
+    write_devices(model, out);
+    write_histogram(&report->totals, out);
+    write_spells(report, out);
+    for (int i = 0; i < report->finding_count; i++) {
+        report_finding_note(report, &report->findings[i], line, sizeof line);
+        snapshot_text_finding(&report->findings[i].longest, line, out);
+    }
+    if (!report->finding_count)
+        buf_format(out, "\n%s\n", report_no_findings(report));
+}

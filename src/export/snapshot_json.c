@@ -1,0 +1,137 @@
+#include "formats.h"
+
+static void write_stale(const Device *device, Buf *out) {
+    bool any = false;
+    for (Figure figure = 0; figure < MAIN_FIGURE_COUNT; figure++) {
+        if (device->figures[figure].quality != QUALITY_STALE)
+            continue;
+        if (!any)
+            json_open(out, "stale", '{');
+        any = true;
+        json_number(out, FIGURES[figure].key, device->figures[figure].number);
+    }
+    if (any)
+        json_close(out, '}');
+}
+
+static void write_device(const Host *host, const DeviceTrack *track, int index, Buf *out) {
+    const Device *device = &host->devices[index];
+    const Process *owner = host_process(host, device->pid);
+    json_open(out, NULL, '{');
+    json_number(out, "index", index);
+    json_number(out, "chip", device->chip);
+    json_number(out, "runtime_id", value_or_nan(device->runtime_id));
+    json_text(out, "state", STATE_NAMES[track->state]);
+    json_number(out, "pid", device->pid ? (double)device->pid : NAN);
+    json_text_or_null(out, "user", owner ? owner->user : NULL);
+    json_flag(out, "suspect", track->suspect);
+    for (Figure figure = 0; figure < FIGURE_COUNT; figure++) {
+        if (figure < MAIN_FIGURE_COUNT || value_good(device->figures[figure]))
+            json_number(out, FIGURES[figure].key, value_or_nan(device->figures[figure]));
+        if (figure == FIGURE_DUTY)
+            json_rounded(out, "idle_pct", 100 - value_or_nan(device->figures[figure]), 2);
+    }
+    write_stale(device, out);
+    json_close(out, '}');
+}
+
+static void write_source(const Model *model, const Source *source, Buf *out) {
+    json_open(out, NULL, '{');
+    json_text(out, "kind", SOURCE_KINDS[source->kind]);
+    json_text(out, "address", source->address);
+    json_flag(out, "ok", source->health == HEALTH_OK);
+    json_rounded(out, "age_s", source->answered_ms ? summary_age_s(model, source->answered_ms) : NAN, 1);
+    json_text_or_null(out, "error", source->health == HEALTH_WAITING ? "not asked yet" : source->error);
+    json_close(out, '}');
+}
+
+static void write_host(const Model *model, int index, Buf *out) {
+    const Host *host = &model->now.hosts[index];
+    json_open(out, NULL, '{');
+    json_text(out, "name", host->name);
+    json_text_or_null(out, "accelerator", host->accelerator);
+    json_number(out, "chips", host->device_count ? (double)model->tracks[index].chips : NAN);
+    json_flag(out, "slice_worker", host->slice_worker);
+    json_text_or_null(out, "mxu_missing", host_has(host, FIGURE_MXU) ? NULL : summary_mxu_gap(host));
+    json_open(out, "devices", '[');
+    for (int i = 0; i < host->device_count; i++)
+        write_device(host, &model->tracks[index].devices[i], i, out);
+    json_close(out, ']');
+    json_open(out, "sources", '[');
+    for (int i = 0; i < host->source_count; i++)
+        write_source(model, &host->sources[i], out);
+    json_close(out, ']');
+    json_close(out, '}');
+}
+
+// A finding that is lingering may name a host that has since left a fleet.
+static const char *host_name(const Model *model, int index) {
+    return index < model->now.host_count ? model->now.hosts[index].name : NULL;
+}
+
+static void write_finding(const Model *model, const Finding *finding, const char *key, Buf *out) {
+    json_open(out, key, '{');
+    json_text(out, "id", FINDING_IDS[finding->id]);
+    json_text(out, "severity", SEVERITY_NAMES[finding->severity]);
+    json_flag(out, "confirmed", finding->confirmed);
+    json_text(out, "host", finding->host_count == 1 ? host_name(model, finding->hosts[0]) : NULL);
+    json_open(out, "hosts", '[');
+    for (int i = 0; i < MIN(finding->host_count, FINDING_NAMED_HOSTS); i++)
+        json_text(out, NULL, host_name(model, finding->hosts[i]));
+    json_close(out, ']');
+    json_open(out, "devices", '[');
+    for (int i = 0; i < HOST_DEVICE_LIMIT; i++)
+        if (finding_has_device(finding, i))
+            json_number(out, NULL, i);
+    json_close(out, ']');
+    json_text(out, "since", units_iso_time(finding->since_wall_ms).text);
+    json_open(out, "values", '{');
+    for (int i = 0; i < FINDING_VALUES && finding->values[i].key; i++)
+        json_rounded(out, finding->values[i].key, finding->values[i].number, 2);
+    json_close(out, '}');
+    Buf advice = {0};
+    finding_advice(finding, &advice);
+    json_text(out, "summary", finding->summary);
+    json_text(out, "evidence", finding->evidence);
+    json_text(out, "advice", buf_string(&advice));
+    buf_free(&advice);
+    json_close(out, '}');
+}
+
+void snapshot_json(const Model *model, Buf *out) {
+    json_open(out, NULL, '{');
+    json_number(out, "schema", SCHEMA_VERSION);
+    json_text(out, "time", units_iso_time(model->now.wall_ms).text);
+    json_flag(out, "simulated", model->now.simulated);
+    json_text(out, "verdict", summary_verdict(model).text);
+    json_open(out, "hosts", '[');
+    for (int i = 0; i < model->now.host_count; i++)
+        write_host(model, i, out);
+    json_close(out, ']');
+    json_open(out, "findings", '[');
+    const Finding *findings[FINDING_COUNT];
+    for (int i = 0, count = findings_current(&model->findings, findings); i < count; i++)
+        write_finding(model, findings[i], NULL, out);
+    buf_text(out, "]}\n");
+}
+
+void snapshot_write_alert(const Model *model, const Finding *finding, Buf *out) {
+    Buf plain = {0}, text = {0};
+    const char *host = finding->host_count == 1 ? host_name(model, finding->hosts[0]) : NULL;
+    buf_format(&plain, "tputop%s%s: %s. %s ", host ? " on " : "", host ? host : "", finding->summary,
+               finding->evidence);
+    finding_advice(finding, &plain);
+    // Slack reads these three as the start of a mention or a link.
+    for (const char *at = plain.data; *at; at++) {
+        if (*at == '&' || *at == '<' || *at == '>')
+            buf_text(&text, *at == '&' ? "&amp;" : *at == '<' ? "&lt;" : "&gt;");
+        else
+            buf_char(&text, *at);
+    }
+    json_open(out, NULL, '{');
+    json_text(out, "text", text.data);
+    write_finding(model, finding, "finding", out);
+    json_close(out, '}');
+    buf_free(&plain);
+    buf_free(&text);
+}
