@@ -1,0 +1,57 @@
+// The screen as cells. Views draw roles and glyphs into it, so they can be tested without a terminal.
+#pragma once
+
+#include "base/buf.h"
+
+#define GRADIENT_STEPS 11
+
+typedef enum {
+    GRADIENT_BUSY,
+    GRADIENT_MXU,
+    GRADIENT_HBM,
+    GRADIENT_BANDWIDTH,
+    GRADIENT_IDLE,
+    GRADIENT_HOST,
+    GRADIENT_COUNT
+} Gradient;
+
+// What a cell is for. The theme gives each its colour.
+typedef enum {
+    INK_TEXT,
+    INK_LABEL,
+    INK_FAINT,
+    INK_FRAME,
+    INK_DIVIDER,
+    INK_TITLE,
+    INK_KEY,
+    INK_GOOD,
+    INK_WARNING,
+    INK_CRITICAL,
+    INK_GRADIENTS,
+    INK_COUNT = INK_GRADIENTS + GRADIENT_COUNT * GRADIENT_STEPS
+} Ink;
+
+typedef struct {
+    uint32_t glyph; // 0 for the right half of a wide one
+    uint32_t mark;  // a combining character, or 0
+    uint8_t ink;
+    bool selected;
+} GridCell;
+
+typedef struct {
+    GridCell *cells;
+    int cell_count, width, height;
+    bool ascii, braille;
+} Grid;
+
+// Sets the size and blanks every cell.
+void grid_reset(Grid *grid, int width, int height);
+// The glyphs as lines of text.
+void grid_text(const Grid *grid, Buf *out);
+void grid_free(Grid *grid);
+// The step of a gradient for a percentage.
+Ink grid_gradient(Gradient gradient, double percent);
+
+static inline GridCell *grid_cell(const Grid *grid, int x, int y) {
+    return &grid->cells[y * grid->width + x];
+}

@@ -1,0 +1,85 @@
+// The dashboard: a pure function from the model and the keys pressed so far to a grid.
+#pragma once
+
+#include "model/model.h"
+#include "model/wants.h"
+#include "ui/grid.h"
+
+typedef enum {
+    VIEW_OVERVIEW,
+    VIEW_FINDINGS,
+    VIEW_DEVICE,
+    VIEW_PROCESSES,
+    VIEW_CORES,
+    VIEW_NETWORK,
+    VIEW_INPUT,
+    VIEW_POD,
+    VIEW_COUNT
+} ViewId;
+
+// Keys are characters, or these.
+enum {
+    PRESS_UP = 0x110000,
+    PRESS_DOWN,
+    PRESS_LEFT,
+    PRESS_RIGHT,
+    PRESS_PAGE_UP,
+    PRESS_PAGE_DOWN,
+    PRESS_HOME,
+    PRESS_END,
+    PRESS_BACK_TAB,
+    PRESS_BACKSPACE
+};
+#define PRESS_ESCAPE 27
+
+// What is to be shown.
+typedef struct {
+    const Model *model; // the moment on screen
+    const Model *run;   // the latest that is known; the same model when live
+    bool replay, in_past, paused;
+    bool partial; // the totals do not yet cover the whole run up to this moment
+    double speed;
+    int64_t first_ms, last_ms, position_ms; // of the timeline
+    bool recording, recording_fails;
+    const char *notice; // or NULL
+} Scene;
+
+// What the keys have chosen. Zeroed memory is the state at the start.
+typedef struct {
+    ViewId view;
+    bool help, started, spells, hlo_location, filtering, device_chosen, host_chosen;
+    int host, device, span, heat, sort;
+    int scroll, page_rows;
+    char filter[48];
+} Screen;
+
+// What a key asks of the program beyond the screen.
+typedef enum {
+    ACTION_NONE,
+    ACTION_QUIT,
+    ACTION_REDRAW,
+    ACTION_THEME,
+    ACTION_RECORD,
+    ACTION_PAUSE,
+    ACTION_FASTER,
+    ACTION_SLOWER,
+    ACTION_SEEK,
+    ACTION_END,
+} ActionKind;
+
+typedef struct {
+    ActionKind kind;
+    int64_t to_ms; // for ACTION_SEEK
+} Action;
+
+typedef struct {
+    const char *keys, *help;
+} KeyHelp;
+extern const KeyHelp KEY_HELP[];
+extern const int KEY_HELP_COUNT;
+
+// Draws into a grid that grid_reset has sized. It also brings the selection and the scrolling within bounds.
+void screen_draw(Screen *screen, const Scene *scene, Grid *grid);
+Action screen_press(Screen *screen, const Scene *scene, int key);
+// The costly calls that the open view needs.
+Wants screen_wants(const Screen *screen, const Scene *scene);

@@ -1,0 +1,21 @@
+# `make test` runs the unit tests and then the end-to-end tests. `make sanitize` runs both under the sanitizers.
+PYTHON ?= /usr/bin/python3
+PYTEST_FLAGS ?= -n 4
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
+
+.PHONY: test test-unit test-e2e sanitize
+test: test-unit
+	@$(MAKE) --no-print-directory test-e2e
+
+$(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(ARCHIVE)
+	@$(LINK) -o $@ $^ $(OWN_LDLIBS) $(LDLIBS) -lcmocka
+
+test-unit: $(UNIT_TESTS)
+	@failed=0; for test in $^; do $$test || failed=1; done; exit $$failed
+
+test-e2e: $(BUILD)/tputop
+	TPUTOP=$(abspath $<) $(PYTHON) -B -m pytest -q -p no:cacheprovider $(PYTEST_FLAGS) tests/e2e
+
+sanitize: | $(filter deps,$(MAKECMDGOALS))
+	scripts/sanitize $(BUILD)
