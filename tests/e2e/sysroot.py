@@ -1,0 +1,89 @@
+"""What a TPU host shows in /sys, /dev and /proc, as a tree of plain files for --sysroot."""
+
+import os
+import shutil
+from typing import NamedTuple
+
+
+class Generation(NamedTuple):
+    pci_device: str
+    pci_subsystem: str
+    pci_functions: int
+    devices_per_chip: int
+    vfio: bool
+    hbm_bytes: int
+
+
+GENERATIONS = {
+    "v2": Generation("0x0027", "0x004e", 1, 2, False, 8 << 30),
+    "v3": Generation("0x0027", "0x004f", 1, 2, False, 16 << 30),
+    "v4": Generation("0x005e", "0x0000", 1, 1, False, 31488 << 20),
+    "v5e": Generation("0x0063", "0x0000", 1, 1, True, 16909332480),
+    "v5p": Generation("0x0062", "0x00ad", 1, 1, True, 102803439616),
+    "v6e": Generation("0x006f", "0x00d1", 1, 1, True, 33550237184),
+    "7x": Generation("0x0076", "0x00f2", 2, 2, True, 97014 << 20),
+    "future": Generation("0x0083", "0x0000", 1, 1, True, 200 << 30),
+}
+
+
+class Sysroot:
+    def __init__(self, path, generation, chips, container=False):
+        self.path = path
+        self.nodes = []
+        self.add_pci("0000:00:03.0", "0x0042", "0x0058", None)  # the network card has the same vendor
+        for chip in range(chips):
+            for function in range(generation.pci_functions):
+                group = function * chips + chip
+                address = f"0000:00:{4 + chip:02x}.{function}"
+                self.add_pci(address, generation.pci_device, generation.pci_subsystem, group)
+                self.nodes.append(f"/dev/vfio/{group}" if generation.vfio else f"/dev/accel{group}")
+                self.write(self.nodes[-1], "")
+        self.write("/proc/stat", "cpu  100 0 100 800 0 0 0 0\n")
+        self.write("/proc/meminfo", "MemTotal: 67108864 kB\nMemAvailable: 50331648 kB\n")
+        (path / "tmp").mkdir()
+        self.add_process(1, ["init"])
+        if not container:
+            self.add_process(2, ["kthreadd"])
+
+    def write(self, name, text):
+        file = self.path / name.lstrip("/")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text)
+
+    def add_pci(self, address, device, subsystem, group):
+        folder = f"sys/bus/pci/devices/{address}"
+        for name, value in {
+            "vendor": "0x1ae0",
+            "device": device,
+            "subsystem_device": subsystem,
+            "numa_node": 0,
+        }.items():
+            self.write(f"{folder}/{name}", f"{value}\n")
+        if group is not None:
+            (self.path / folder / "iommu_group").symlink_to(f"../../../kernel/iommu_groups/{group}")
+
+    def add_process(self, pid, command, nodes=(), parent=1, env=None, ports=()):
+        """A process of the current user that holds `nodes` open and listens on `ports`. It appears all at once."""
+        draft = f"proc/draft-{pid}"
+        self.write(f"{draft}/comm", f"{command[0][:15]}\n")
+        self.write(f"{draft}/cmdline", "".join(f"{word}\0" for word in command))
+        self.write(f"{draft}/environ", "".join(f"{name}={value}\0" for name, value in (env or {}).items()))
+        self.write(f"{draft}/status", f"Name:\tjob\nUid:\t{os.getuid()}\n")
+        self.write(f"{draft}/stat", f"{pid} ({command[0][:15]}) S {parent} {'0 ' * 9}50 50 0 0 20 0 1 0 100 0 25600\n")
+        rows = (f"0: 00000000:{port:04X} 00000000:0000 0A 0:0 0:0 0 0 0 {port} 1\n" for port in ports)
+        self.write(f"{draft}/net/tcp", "".join(rows))
+        (self.path / draft / "fd").mkdir()
+        for fd, target in enumerate(["/dev/null", *nodes, *(f"socket:[{port}]" for port in ports)]):
+            (self.path / draft / "fd" / str(fd)).symlink_to(target)
+        (self.path / draft).rename(self.path / "proc" / str(pid))
+        self.touch(nodes)
+
+    def remove_process(self, pid):
+        (self.path / "proc" / str(pid)).rename(self.path / "proc" / "gone")
+        shutil.rmtree(self.path / "proc" / "gone")
+        self.touch(self.nodes)
+
+    def touch(self, nodes):
+        """Raises the inotify events that a job's opening or closing of its devices would."""
+        for node in nodes:
+            (self.path / node.lstrip("/")).read_bytes()
