@@ -17,6 +17,8 @@ bool file_read_short(const char *path, char *out, size_t size);
 bool file_read_typed(const char *path, Buf *out, Error *error);
 // Does the same for bytes already read. False if they are no text.
 bool file_normalise_typed(Buf *bytes);
+// Appends $XDG_CONFIG_HOME or its default, with a closing slash. False without a home.
+bool file_config_folder(Buf *path);
 // A temporary file that has no name, or -1.
 int file_open_scratch(Error *error);
 // The bytes written before an error stopped it, which errno then names.

@@ -56,6 +56,14 @@ bool file_read_typed(const char *path, Buf *out, Error *error) {
     return file_normalise_typed(out) || FAIL(error, "%s is not a text file", path);
 }
 
+bool file_config_folder(Buf *path) {
+    if (text_env("XDG_CONFIG_HOME"))
+        buf_format(path, "%s/", text_env("XDG_CONFIG_HOME"));
+    else if (text_env("HOME"))
+        buf_format(path, "%s/.config/", text_env("HOME"));
+    return path->length > 0;
+}
+
 int file_open_scratch(Error *error) {
     const char *folder = text_env("TMPDIR") ? text_env("TMPDIR") : "/tmp";
     Buf path = {0};

@@ -1,0 +1,30 @@
+// Hands a grid to ncurses, and reads keys. There is one terminal, used from one thread.
+#pragma once
+
+#include "ui/theme.h"
+
+typedef struct {
+    bool ascii, no_color, braille;
+} Look;
+
+// Whether the locale, which this sets, and the terminal's type allow more than ASCII.
+bool terminal_unicode(void);
+// A terminal type that is unknown here gives way to a common one.
+bool terminal_open(Look look, Error *error);
+void terminal_set_theme(const Theme *theme);
+// To poll for keys; -1 when there is no keyboard.
+int terminal_key_fd(void);
+// The next key, or 0.
+int terminal_key(void);
+// Blanks the grid at the terminal's present size.
+void terminal_prepare(Grid *grid);
+void terminal_show(const Grid *grid);
+// Makes the next terminal_show paint everything.
+void terminal_invalidate(void);
+// Gives the terminal back to the shell until the next terminal_show.
+void terminal_suspend(void);
+void terminal_close(void);
+// Puts the terminal's modes back without writing to it. Safe in a signal handler.
+void terminal_rescue(void);
+// "xterm-256color, 256 colours", or what stands in for a type that is unknown here. False for that.
+bool terminal_describe(char *out, size_t size);

@@ -1,0 +1,38 @@
+// Gauges, graphs and figures. Zero, a tiny value, a stale value and no value all look different, without colour too.
+#pragma once
+
+#include "model/model.h"
+#include "pen.h"
+
+#define SPAN_COUNT 5
+
+// Time along a graph. Its columns end on multiples of their length, so that the picture scrolls without shimmering.
+typedef struct {
+    int64_t end_ms, column_ms;
+    int columns;
+    bool whole;
+} Axis;
+
+Axis chart_axis(const Model *model, int span, int columns);
+// "last 2m 30s".
+Short chart_axis_title(const Axis *axis);
+
+// One column of a bar that is `height` rows tall, from the pen's row down. NaN leaves it blank.
+void chart_bar(Pen *pen, Gradient gradient, double percent, int height);
+// A lane of percentages, from the pen's position.
+void chart_graph(const Pen *pen, const History *history, int lane, const Axis *axis, Gradient gradient, int height);
+// The same across the pen's area with a scale on its left. It moves the pen below it.
+#define CHART_SCALE_WIDTH 6
+void chart_scaled(Pen *pen, const History *history, int lane, const Axis *axis, Gradient gradient, int height);
+// The same for a lane of amounts, scaled to its peak.
+void chart_amounts(Pen *pen, const History *history, int lane, const Axis *axis, Gradient gradient, int height);
+
+void chart_gauge(Pen *pen, Gradient gradient, Value percent, int width);
+// "52%", "~52%" when stale, "--" when missing; right-aligned.
+void chart_percent(Pen *pen, Value percent, int width);
+// A figure in full, marked the same way.
+Short chart_spell(Value value, Unit unit);
+Ink chart_ink(Value value);
+// The histogram of idle time, of either kind, filling the pen's area.
+void chart_histogram(Pen *pen, const Model *model, bool spells);
+const char *chart_histogram_title(bool spells);

@@ -1,0 +1,32 @@
+// The whole run on one row: its duty, its holes, its findings and the moment on screen.
+#include "view.h"
+
+void timeline_draw(const Canvas *canvas, Pen *pen) {
+    const Scene *scene = canvas->scene;
+    int width = pen->area.width;
+    int64_t length_ms = MAX(scene->last_ms - scene->first_ms, 1), offset_ms = scene->position_ms - scene->first_ms;
+    int cursor = (int)CLAMP(offset_ms * width / length_ms, 0, width - 1);
+    Pen rule = frame_rule(pen);
+    if (scene->replay)
+        frame_title(&rule, INK_TITLE, "%s of %s", units_duration((double)offset_ms / 1000).text,
+                    units_duration((double)length_ms / 1000).text);
+    else
+        frame_title(&rule, INK_TITLE, "%s ago", units_duration((double)(length_ms - offset_ms) / 1000).text);
+    frame_title(&rule, INK_KEY, "%s", scene->paused ? "paused" : text_short("%gx", scene->speed).text);
+    frame_title_right(&rule, INK_LABEL, scene->replay ? "Left/Right seek" : "End returns to live");
+    for (int x = 0; x < width; x++) {
+        int64_t from_ms = scene->first_ms + length_ms * x / width;
+        int64_t to_ms = MAX(scene->first_ms + length_ms * (x + 1) / width, from_ms + 1);
+        TimelineSlot slot = timeline_span(&scene->run->timeline, from_ms, to_ms);
+        double duty = mean_of(slot.means[TRACE_DUTY]);
+        pen->selected = x == cursor;
+        if (x == cursor)
+            pen_glyph(pen, INK_KEY, U'┃', '|');
+        else if (slot.mark_ms >= from_ms && slot.mark_ms < to_ms)
+            pen_glyph(pen, INK_WARNING, U'▲', '!');
+        else if (from_ms > scene->run->now.at_ms)
+            pen_glyph(pen, INK_FAINT, U'·', '?');
+        else
+            chart_bar(pen, GRADIENT_BUSY, duty, 1);
+    }
+}

@@ -1,0 +1,178 @@
+#include "pen.h"
+
+#include "base/mem.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <wchar.h>
+
+Pen pen_in(Grid *grid, Rect area) {
+    area.width = CLAMP(area.width, 0, grid->width - area.x);
+    area.height = CLAMP(area.height, 0, grid->height - area.y);
+    return (Pen){grid, area, area.x, area.y, false};
+}
+
+Pen pen_part(const Pen *pen, int column, int width, int height) {
+    const Rect *area = &pen->area;
+    int top = MAX(pen->y, area->y), bottom = MIN(pen->y + height, area->y + area->height);
+    column = CLAMP(column, 0, area->width);
+    Pen part = pen_in(pen->grid, (Rect){area->x + column, top, MIN(width, area->width - column), bottom - top});
+    part.y = pen->y;
+    part.selected = pen->selected;
+    return part;
+}
+
+int pen_room(const Pen *pen) {
+    return MAX(pen->area.x + pen->area.width - pen->x, 0);
+}
+
+void pen_to(Pen *pen, int column) {
+    pen->x = pen->area.x + MAX(column, 0);
+}
+
+void pen_newline(Pen *pen) {
+    pen->x = pen->area.x;
+    pen->y++;
+}
+
+static bool row_shows(const Pen *pen) {
+    return pen->y >= pen->area.y && pen->y < pen->area.y + pen->area.height;
+}
+
+static void put(Pen *pen, Ink ink, uint32_t glyph) {
+    if (row_shows(pen) && pen_room(pen)) {
+        GridCell *cell = grid_cell(pen->grid, pen->x, pen->y);
+        // Half of a wide character cannot stand alone.
+        if (glyph && !cell->glyph && pen->x)
+            cell[-1] = (GridCell){.glyph = ' '};
+        if (pen->x + 1 < pen->grid->width && !cell[1].glyph)
+            cell[1].glyph = ' ';
+        *cell = (GridCell){glyph, 0, (uint8_t)(glyph == ' ' ? INK_TEXT : ink), pen->selected};
+    }
+    pen->x++;
+}
+
+void pen_glyph(Pen *pen, Ink ink, uint32_t glyph, char ascii) {
+    put(pen, ink, pen->grid->ascii ? (uint32_t)ascii : glyph);
+}
+
+void pen_repeat(Pen *pen, Ink ink, uint32_t glyph, char ascii, int count) {
+    for (int i = 0; i < count; i++)
+        pen_glyph(pen, ink, glyph, ascii);
+}
+
+// Reads a character as this grid can show it, and gives its width.
+static int next_glyph(const Pen *pen, const char **cursor, uint32_t *glyph) {
+    *glyph = text_next(cursor);
+    int width = *glyph < 0x80 ? 1 : pen->grid->ascii ? -1 : wcwidth((wchar_t)*glyph);
+    if (width < 0)
+        *glyph = '?';
+    return width < 0 ? 1 : width;
+}
+
+// The end of as much of the text as fits in `room` columns.
+static const char *fitting_end(const Pen *pen, const char *text, int room) {
+    uint32_t glyph;
+    for (const char *next = text; *text && (room -= next_glyph(pen, &next, &glyph)) >= 0;)
+        text = next;
+    return text;
+}
+
+int pen_width(const Pen *pen, const char *text) {
+    int width = 0;
+    for (uint32_t glyph; *text;)
+        width += next_glyph(pen, &text, &glyph);
+    return width;
+}
+
+static bool in_number(char c) {
+    return isalnum((unsigned char)c) || (c && strchr(".%$<~", c));
+}
+
+// Moves a cut back to before the number that it would fall in.
+static const char *spare_number(const char *text, const char *end) {
+    const char *start = end;
+    bool digits = false;
+    while (in_number(*end) && start > text && in_number(start[-1]))
+        digits |= isdigit((unsigned char)*--start) != 0;
+    return digits ? start : end;
+}
+
+static void put_span(Pen *pen, Ink ink, const char *text, const char *end) {
+    for (int base_x = -1; text < end;) {
+        uint32_t glyph;
+        int width = next_glyph(pen, &text, &glyph);
+        if (!width && base_x >= 0 && row_shows(pen))
+            grid_cell(pen->grid, base_x, pen->y)->mark = glyph;
+        if (width) {
+            base_x = pen->x;
+            put(pen, ink, glyph);
+        }
+        if (width > 1)
+            put(pen, ink, 0);
+    }
+}
+
+void pen_text(Pen *pen, Ink ink, const char *text) {
+    int room = pen_room(pen);
+    if (!room)
+        return;
+    const char *end = fitting_end(pen, text, room);
+    if (!*end) {
+        put_span(pen, ink, text, end);
+        return;
+    }
+    put_span(pen, ink, text, spare_number(text, fitting_end(pen, text, room - 1)));
+    pen_glyph(pen, INK_LABEL, U'…', '>');
+    pen_to(pen, pen->area.width);
+}
+
+void pen_format(Pen *pen, Ink ink, const char *format, ...) {
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    text_vformat(text, sizeof text, format, arguments);
+    va_end(arguments);
+    pen_text(pen, ink, text);
+}
+
+void pen_left(Pen *pen, Ink ink, int width, const char *text) {
+    Pen field = pen_part(pen, pen->x - pen->area.x, width, 1);
+    pen_text(&field, ink, text);
+    pen->x += width;
+}
+
+void pen_right(Pen *pen, Ink ink, int width, const char *text) {
+    int gap = MAX(width - pen_width(pen, text), 0);
+    pen->x += gap;
+    pen_left(pen, ink, width - gap, text);
+}
+
+bool pen_pair(Pen *pen, const char *label, Ink ink, const char *value) {
+    if (pen_width(pen, label) + (*label != 0) + pen_width(pen, value) > pen_room(pen))
+        return false;
+    pen_text(pen, INK_LABEL, label);
+    pen->x += *label != 0;
+    pen_text(pen, ink, value);
+    pen->x += 2;
+    return true;
+}
+
+void pen_paragraph(Pen *pen, Ink ink, const char *text) {
+    int indent = pen->x, room = pen_room(pen);
+    do {
+        const char *end = fitting_end(pen, text, room), *space = end;
+        while (*end && space > text && *space != ' ')
+            space--;
+        end = space > text ? space : end;
+        pen->x = indent;
+        put_span(pen, ink, text, end);
+        pen_newline(pen);
+        text = end > text ? end + strspn(end, " ") : "";
+    } while (*text);
+}
+
+void pen_select_row(const Pen *pen) {
+    for (int x = 0; row_shows(pen) && x < pen->area.width; x++)
+        grid_cell(pen->grid, pen->area.x + x, pen->y)->selected = true;
+}

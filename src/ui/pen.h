@@ -1,0 +1,42 @@
+// Writes into a rectangle of the grid. Nothing that a pen does shows outside it.
+#pragma once
+
+#include "ui/grid.h"
+
+typedef struct {
+    int x, y, width, height;
+} Rect;
+
+typedef struct {
+    Grid *grid;
+    Rect area;
+    int x, y; // on the grid; `y` may be above or below the area, as in a scrolled page
+    bool selected;
+} Pen;
+
+// A pen at the top left of an area.
+Pen pen_in(Grid *grid, Rect area);
+// A pen for a part of another's area, from its current row down.
+Pen pen_part(const Pen *pen, int column, int width, int height);
+int pen_room(const Pen *pen);
+// Moves to a column of the area.
+void pen_to(Pen *pen, int column);
+void pen_newline(Pen *pen);
+
+// One of our own glyphs, and what stands for it in ASCII.
+void pen_glyph(Pen *pen, Ink ink, uint32_t glyph, char ascii);
+void pen_repeat(Pen *pen, Ink ink, uint32_t glyph, char ascii, int count);
+// Text that does not fit is cut and marked so, and never inside a number.
+void pen_text(Pen *pen, Ink ink, const char *text);
+PRINTF_LIKE(3) void pen_format(Pen *pen, Ink ink, const char *format, ...);
+// In a field of `width` columns, after which the pen stands.
+void pen_left(Pen *pen, Ink ink, int width, const char *text);
+void pen_right(Pen *pen, Ink ink, int width, const char *text);
+// A dim label, a value and a gap: whole, or not at all. Returns whether they fitted.
+bool pen_pair(Pen *pen, const char *label, Ink ink, const char *value);
+// Words wrapped from the pen's column on, ending with a new line.
+void pen_paragraph(Pen *pen, Ink ink, const char *text);
+// Marks the whole of the current row as selected.
+void pen_select_row(const Pen *pen);
+
+int pen_width(const Pen *pen, const char *text);

@@ -1,0 +1,112 @@
+#include "view.h"
+
+#define FRAMED_WIDTH 24
+#define FRAMED_HEIGHT 6
+#define TIMELINE_HEIGHT 12
+
+const View *const VIEWS[VIEW_COUNT] = {
+    [VIEW_OVERVIEW] = &OVERVIEW,        [VIEW_FINDINGS] = &FINDINGS_VIEW, [VIEW_DEVICE] = &DEVICE_VIEW,
+    [VIEW_PROCESSES] = &PROCESSES_VIEW, [VIEW_CORES] = &CORES_VIEW,       [VIEW_NETWORK] = &NETWORK_VIEW,
+    [VIEW_INPUT] = &INPUT_VIEW,         [VIEW_POD] = &POD_VIEW,
+};
+
+bool screen_has_many_hosts(const Model *model) {
+    return model->now.host_count > 1;
+}
+
+static Canvas settle(Screen *screen, const Scene *scene) {
+    static const Host no_host = {0};
+    static const HostTrack no_track = {0};
+    const Model *model = scene->model;
+    int hosts = model->now.host_count;
+    if (!screen->started && screen_has_many_hosts(model))
+        screen->view = VIEW_POD;
+    if (screen->view == VIEW_POD && hosts == 1)
+        screen->view = VIEW_OVERVIEW;
+    screen->started |= hosts > 0;
+    screen->host = CLAMP(screen->host, 0, hosts - 1);
+    Canvas canvas = {screen, scene, model, hosts ? &model->now.hosts[screen->host] : &no_host,
+                     hosts ? &model->tracks[screen->host] : &no_track};
+    screen->device = CLAMP(screen->device, 0, canvas.host->device_count - 1);
+    return canvas;
+}
+
+// Without room for a frame: the means, then the verdict, then a bar a device.
+static void draw_bare(const Canvas *canvas, Grid *grid) {
+    Pen pen = pen_in(grid, (Rect){0, 0, grid->width, grid->height});
+    Summary now = summary_now(canvas->model);
+    if (frame_in_hole(canvas->scene))
+        now.duty_pct = now.mxu_pct = now.hbm_pct = NAN;
+    frame_badges(&pen, canvas, false);
+    // A number never shows without the label that says it is simulated.
+    if (canvas->model->now.simulated && grid->width < 3)
+        return;
+    if (!pen_pair(&pen, "busy", INK_TEXT, units_percent(now.duty_pct).text))
+        pen_pair(&pen, "", INK_TEXT, units_percent(now.duty_pct).text);
+    pen_pair(&pen, "MXU", INK_TEXT, units_percent(now.mxu_pct).text);
+    pen_pair(&pen, "HBM", INK_TEXT, units_percent(now.hbm_pct).text);
+    if (grid->height > 1)
+        pen_newline(&pen);
+    if (pen_room(&pen) > 12)
+        frame_verdict(&pen, canvas);
+    pen_newline(&pen);
+    if (frame_in_hole(canvas->scene) || screen_has_many_hosts(canvas->model))
+        return;
+    int count = canvas->host->device_count, rows = MAX(grid->height - 2, 1), columns = (count + rows - 1) / rows;
+    int width = grid->width / MAX(columns, 1);
+    for (int i = 0; i < count; i++) {
+        Value duty = canvas->track->devices[i].suspect ? (Value){0} : canvas->host->devices[i].figures[FIGURE_DUTY];
+        pen.y = 2 + i / columns;
+        pen_to(&pen, i % columns * MAX(width, 1));
+        if (width < 9) {
+            chart_bar(&pen, GRADIENT_BUSY, value_or_nan(duty), 1);
+            continue;
+        }
+        pen_right(&pen, INK_LABEL, 2, text_short("%d", i).text);
+        pen.x += width > 12;
+        chart_gauge(&pen, GRADIENT_BUSY, duty, width > 12 ? width - 10 : 0);
+        chart_percent(&pen, duty, 6);
+    }
+}
+
+// Returns how many rows of the view lie below the screen; negative when it has been scrolled too far.
+static int draw_view(const Canvas *canvas, Grid *grid, const View *view) {
+    const Scene *scene = canvas->scene;
+    bool timeline = (scene->replay || scene->in_past || scene->paused) && grid->height >= TIMELINE_HEIGHT;
+    Rect body = {2, 2, grid->width - 4, grid->height - 3 - (timeline ? TIMELINE_ROWS : 0)};
+    Pen pen = pen_in(grid, body);
+    pen.y -= canvas->screen->scroll;
+    canvas->screen->page_rows = body.height;
+    if (!frame_in_hole(scene) || view == &HELP_VIEW)
+        view->draw(canvas, &pen);
+    if (timeline) {
+        Pen strip = pen_in(grid, (Rect){body.x, body.y + body.height, body.width, TIMELINE_ROWS});
+        timeline_draw(canvas, &strip);
+    }
+    return pen.y - body.y - body.height;
+}
+
+void screen_draw(Screen *screen, const Scene *scene, Grid *grid) {
+    Canvas canvas = settle(screen, scene);
+    if (grid->width < FRAMED_WIDTH || grid->height < FRAMED_HEIGHT) {
+        draw_bare(&canvas, grid);
+        return;
+    }
+    const View *view = screen->help ? &HELP_VIEW : VIEWS[screen->view];
+    int below = draw_view(&canvas, grid, view);
+    if (below < 0 && screen->scroll) {
+        screen->scroll = MAX(screen->scroll + below, 0);
+        grid_reset(grid, grid->width, grid->height);
+        below = draw_view(&canvas, grid, view);
+    }
+    frame_draw(&canvas, grid, view, below > 0);
+}
+
+Wants screen_wants(const Screen *screen, const Scene *scene) {
+    if (screen->view == VIEW_POD || !screen->started || scene->in_past)
+        return (Wants){0, -1};
+    unsigned details = screen->help ? 0 : VIEWS[screen->view]->wants;
+    if (details & WANT_CORES && screen->hlo_location)
+        details |= WANT_HLO_LOCATION;
+    return (Wants){details, screen->host};
+}

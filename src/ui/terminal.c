@@ -1,0 +1,229 @@
+#include "ui/terminal.h"
+
+#include "base/mem.h"
+#include "ui/screen.h"
+
+#include <curses.h>
+#include <fcntl.h>
+#include <langinfo.h>
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <term.h>
+#include <termios.h>
+#include <unistd.h>
+
+#define MOST_COLUMNS 1000
+#define MOST_ROWS 500
+
+typedef struct {
+    attr_t attributes;
+    short pair;
+} Style;
+
+static struct {
+    SCREEN *screen;
+    FILE *keyboard;
+    Look look;
+    Style styles[2][INK_COUNT]; // plain and selected
+    Grid shown;
+    struct termios modes;
+    bool has_modes;
+} terminal;
+
+bool terminal_unicode(void) {
+    const char *type = text_env("TERM") ? text_env("TERM") : "", *name = text_env("LC_ALL");
+    name = name ? name : text_env("LC_CTYPE") ? text_env("LC_CTYPE") : text_env("LANG");
+    // SSH passes on the name of a locale that this host may lack; the terminal speaks UTF-8 all the same.
+    if (!setlocale(LC_CTYPE, "") && name && (strcasestr(name, "utf-8") || strcasestr(name, "utf8")))
+        setlocale(LC_CTYPE, "C.UTF-8");
+    return text_equal(nl_langinfo(CODESET), "UTF-8") && !(text_starts(type, "vt") && !text_starts(type, "vte"));
+}
+
+static bool is_usable(const char *type, int *colours) {
+    int status;
+    if (!type || setupterm(type, STDOUT_FILENO, &status) != OK)
+        return false;
+    bool usable = cursor_address != NULL;
+    *colours = MAX(max_colors, 0);
+    del_curterm(cur_term);
+    return usable;
+}
+
+static const char *choose_type(int *colours) {
+    const char *const types[] = {text_env("TERM"), "xterm-256color", "xterm", "vt100"};
+    for (int i = 0; i < COUNT_OF(types); i++)
+        if (is_usable(types[i], colours))
+            return types[i];
+    return NULL;
+}
+
+bool terminal_describe(char *out, size_t size) {
+    int colours = 0;
+    const char *type = choose_type(&colours), *asked = text_env("TERM") ? text_env("TERM") : "(unset)";
+    if (type && text_equal(type, asked))
+        text_format(out, size, "%s, %d colours", type, colours);
+    else
+        text_format(out, size, "TERM=%s has no usable terminfo entry; %s stands in", asked, type ? type : "nothing");
+    return type && text_equal(type, asked);
+}
+
+bool terminal_open(Look look, Error *error) {
+    int colours;
+    terminal.look = look;
+    terminal.look.ascii |= !terminal_unicode();
+    terminal.has_modes = tcgetattr(STDOUT_FILENO, &terminal.modes) == 0;
+    // Standard input may be the recording.
+    terminal.keyboard = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
+    // These would pin the size.
+    unsetenv("LINES");
+    unsetenv("COLUMNS");
+    const char *type = choose_type(&colours);
+    terminal.screen = type ? newterm(type, stdout, terminal.keyboard ? terminal.keyboard : stdin) : NULL;
+    if (!terminal.screen)
+        return FAIL(error,
+                    "no terminfo entry for this terminal or for xterm; install ncurses-base, or use --format text");
+    cbreak();
+    noecho();
+    nonl();
+    nodelay(stdscr, TRUE);
+    keypad(stdscr, TRUE);
+    leaveok(stdscr, TRUE);
+    typeahead(-1);
+    set_escdelay(25);
+    curs_set(0);
+    terminal.look.no_color |= !has_colors() || start_color() != OK;
+    if (!terminal.look.no_color)
+        use_default_colors();
+    return true;
+}
+
+// A terminal of direct colours takes them as they are.
+static int palette_entry(int colour) {
+    return COLORS > 256 && colour >= 8 ? colour : theme_nearest(colour, MIN(COLORS, 256));
+}
+
+static short pair_of(int foreground, int background) {
+    int pair = foreground < 0 && background < 0 ? 0 : alloc_pair(foreground, background);
+    return (short)MAX(pair, 0);
+}
+
+void terminal_set_theme(const Theme *theme) {
+    bool colour = !terminal.look.no_color, rich = colour && COLORS >= 256;
+    int background = rich ? palette_entry(theme->background) : COLOUR_DEFAULT;
+    for (int ink = 0; ink < INK_COUNT; ink++) {
+        int foreground = colour ? palette_entry(theme->inks[ink]) : COLOUR_DEFAULT;
+        bool quiet = ink == INK_FAINT || ink == INK_FRAME || ink == INK_DIVIDER;
+        bool bold =
+            ink == INK_TITLE || ink == INK_CRITICAL || (foreground < 0 && (ink == INK_WARNING || ink == INK_KEY));
+        Style plain = {bold ? A_BOLD : quiet && foreground < 0 ? A_DIM : A_NORMAL, pair_of(foreground, background)};
+        terminal.styles[0][ink] = plain;
+        terminal.styles[1][ink] = (Style){A_REVERSE, 0};
+        if (rich && theme->selected_background != COLOUR_DEFAULT)
+            terminal.styles[1][ink] = (Style){
+                A_BOLD, pair_of(palette_entry(theme->selected_text), palette_entry(theme->selected_background))};
+    }
+    terminal.shown.width = 0;
+}
+
+int terminal_key_fd(void) {
+    return terminal.keyboard ? fileno(terminal.keyboard) : -1;
+}
+
+// Terminals send more spellings of a key than their terminfo entry lists, and none may be taken for typed letters.
+static int read_escape(void) {
+    int key = getch(), number = 0;
+    if (key != '[' && key != 'O') {
+        if (key != ERR)
+            ungetch(key);
+        return PRESS_ESCAPE;
+    }
+    while ((key = getch()) >= ' ' && key < '@')
+        number = key >= '0' && key <= '9' && number < 100 ? 10 * number + key - '0' : number;
+    static const int arrows[] = {PRESS_UP, PRESS_DOWN, PRESS_RIGHT, PRESS_LEFT};
+    if (key >= 'A' && key <= 'D')
+        return arrows[key - 'A'];
+    if (key == 'H' || (key == '~' && (number == 1 || number == 7)))
+        return PRESS_HOME;
+    return key == 'F' || (key == '~' && (number == 4 || number == 8)) ? PRESS_END : KEY_MAX;
+}
+
+static int translate(int key) {
+    static const int keys[][2] = {{KEY_UP, PRESS_UP},         {KEY_DOWN, PRESS_DOWN},
+                                  {KEY_LEFT, PRESS_LEFT},     {KEY_RIGHT, PRESS_RIGHT},
+                                  {KEY_PPAGE, PRESS_PAGE_UP}, {KEY_NPAGE, PRESS_PAGE_DOWN},
+                                  {KEY_HOME, PRESS_HOME},     {KEY_END, PRESS_END},
+                                  {KEY_BTAB, PRESS_BACK_TAB}, {KEY_BACKSPACE, PRESS_BACKSPACE},
+                                  {0x7f, PRESS_BACKSPACE},    {'\b', PRESS_BACKSPACE},
+                                  {KEY_ENTER, '\n'},          {'\r', '\n'}};
+    for (int i = 0; i < COUNT_OF(keys); i++)
+        if (keys[i][0] == key)
+            return keys[i][1];
+    return key ? key : KEY_MAX;
+}
+
+int terminal_key(void) {
+    int key = getch();
+    return key == ERR ? 0 : key == PRESS_ESCAPE ? read_escape() : translate(key);
+}
+
+void terminal_prepare(Grid *grid) {
+    struct winsize size = {0};
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col &&
+        is_term_resized(MIN(size.ws_row, MOST_ROWS), MIN(size.ws_col, MOST_COLUMNS))) {
+        resize_term(MIN(size.ws_row, MOST_ROWS), MIN(size.ws_col, MOST_COLUMNS));
+        terminal_invalidate();
+    }
+    grid->ascii = terminal.look.ascii;
+    grid->braille = terminal.look.braille;
+    grid_reset(grid, COLS, LINES);
+}
+
+static bool same_cell(const GridCell *a, const GridCell *b) {
+    return a->glyph == b->glyph && a->mark == b->mark && a->ink == b->ink && a->selected == b->selected;
+}
+
+void terminal_show(const Grid *grid) {
+    Grid *shown = &terminal.shown;
+    bool all = shown->width != grid->width || shown->height != grid->height;
+    if (all)
+        grid_reset(shown, grid->width, grid->height);
+    for (int i = 0; i < grid->cell_count; i++) {
+        const GridCell *cell = &grid->cells[i];
+        if (!all && same_cell(cell, &shown->cells[i]))
+            continue;
+        shown->cells[i] = *cell;
+        Style style = terminal.styles[cell->selected][cell->ink];
+        cchar_t character;
+        setcchar(&character, (wchar_t[]){(wchar_t)cell->glyph, (wchar_t)cell->mark, 0}, style.attributes, style.pair,
+                 NULL);
+        if (cell->glyph)
+            mvadd_wch(i / grid->width, i % grid->width, &character);
+    }
+    refresh();
+}
+
+void terminal_invalidate(void) {
+    terminal.shown.width = 0;
+    clearok(curscr, TRUE);
+}
+
+void terminal_suspend(void) {
+    endwin();
+    terminal_invalidate();
+}
+
+void terminal_close(void) {
+    if (!terminal.screen)
+        return;
+    if (!isendwin())
+        endwin();
+    terminal.has_modes = false;
+    grid_free(&terminal.shown);
+}
+
+void terminal_rescue(void) {
+    if (terminal.has_modes)
+        tcsetattr(STDOUT_FILENO, TCSANOW, &terminal.modes);
+}

@@ -1,0 +1,95 @@
+// Grain's and Orbax's series, under duty on the same time axis.
+#include "view.h"
+
+static bool is_loader(const Family *family) {
+    return text_starts(family->name, "grain_") || text_starts(family->name, "jax_");
+}
+
+static void draw_graphs(const Canvas *canvas, Pen *pen) {
+    static const struct {
+        Signal signal;
+        HostLane lane;
+        const char *title, *unit;
+        Gradient gradient;
+    } graphs[] = {
+        {SIGNAL_INPUT_WAIT, LANE_INPUT_WAIT, "waiting for input", "%", GRADIENT_IDLE},
+        {SIGNAL_INPUT_READ, LANE_INPUT_READ, "input read", " MiB/s", GRADIENT_BANDWIDTH},
+        {SIGNAL_PREFETCH, LANE_PREFETCH, "prefetched", " elements", GRADIENT_HOST},
+        {SIGNAL_CHECKPOINT_BLOCKED, LANE_CHECKPOINT, "blocked by checkpoints", " s in all", GRADIENT_IDLE},
+    };
+    const History *history = &canvas->track->history;
+    Axis axis = chart_axis(canvas->model, canvas->screen->span, pen->area.width - CHART_SCALE_WIDTH);
+    int height = MAX(pen->area.height / 10, 2);
+    frame_heading(pen, "mean busy, %s", chart_axis_title(&axis).text);
+    chart_scaled(pen, history, LANE_MEAN_DUTY, &axis, GRADIENT_BUSY, height);
+    for (int i = 0; i < COUNT_OF(graphs); i++) {
+        Value value = canvas->host->signals[graphs[i].signal];
+        int lane = (int)graphs[i].lane;
+        if (!value.quality && !history_peak(history, lane, axis.end_ms - axis.columns * axis.column_ms, axis.end_ms))
+            continue;
+        frame_heading(pen, "%s: %s%s", graphs[i].title, value_good(value) ? units_count(value.number).text : "--",
+                      value_good(value) ? graphs[i].unit : "");
+        if (lane == LANE_INPUT_WAIT)
+            chart_scaled(pen, history, lane, &axis, graphs[i].gradient, height);
+        else
+            chart_amounts(pen, history, lane, &axis, graphs[i].gradient, height);
+    }
+}
+
+static void draw_point(Pen *pen, const Point *point, const Point *before, double seconds) {
+    char label[256] = "";
+    for (int i = 0; i < point->label_count; i++)
+        TEXT_APPEND(label, "%s%s=%s", i ? " " : "", point->labels[i].key, point->labels[i].value);
+    if (point_has_buckets(point)) {
+        table_distribution(pen, INK_TEXT, *label ? label : "all", point, LOADER_PERCENTILES);
+        Point recent = {0};
+        if (before && distribution_add(&recent, point) && distribution_subtract(&recent, before))
+            table_distribution(pen, INK_LABEL, text_short(" last %s", units_duration(seconds).text).text, &recent,
+                               LOADER_PERCENTILES);
+        point_free(&recent);
+        return;
+    }
+    pen_pair(pen, "", INK_TEXT, chart_spell(value_of(point->value), UNIT_COUNT).text);
+    // A counter that has fallen has restarted, and has no rate.
+    if (point->kind == POINT_COUNTER && before && point->value >= before->value)
+        pen_pair(pen, "rate", INK_TEXT,
+                 text_short("%s/s", units_count((point->value - before->value) / seconds).text).text);
+    pen_text(pen, INK_LABEL, label);
+    pen_newline(pen);
+}
+
+static void draw_family(const Canvas *canvas, Pen *pen, const Series *series) {
+    const Family *family = series->family;
+    const Series *earlier = series_find(&canvas->track->earlier, family->name);
+    double seconds = earlier ? (double)(series->read_ms - earlier->read_ms) / 1000 : 0;
+    Pen rule = frame_rule(pen);
+    frame_title(&rule, INK_TITLE, "%s", family->name);
+    frame_title_right(&rule, INK_LABEL, table_series_age(canvas, series).text);
+    if (family->point_count && point_has_buckets(family->points))
+        table_distribution_titles(pen, "", LOADER_PERCENTILES);
+    for (int i = 0; i < family->point_count; i++)
+        draw_point(pen, &family->points[i],
+                   earlier && seconds > 0 ? family_find_point(earlier->family, &family->points[i]) : NULL, seconds);
+}
+
+static void draw(const Canvas *canvas, Pen *pen) {
+    const SeriesList *list = &canvas->host->series;
+    bool any = false;
+    draw_graphs(canvas, pen);
+    for (int i = 0; i < list->count; i++)
+        if (is_loader(list->items[i].family)) {
+            draw_family(canvas, pen, &list->items[i]);
+            any = true;
+        }
+    if (any || canvas->host->signals[SIGNAL_INPUT_WAIT].quality ||
+        canvas->host->signals[SIGNAL_CHECKPOINT_BLOCKED].quality)
+        return;
+    frame_heading(pen, "Grain and Orbax");
+    pen_paragraph(pen, INK_LABEL,
+                  "They report nothing. To turn them on, install prometheus_client and start the job with:");
+    pen_paragraph(pen, INK_TEXT, "ENABLE_PYGRAIN_PROMETHEUS_TELEMETRY=true");
+    pen_paragraph(pen, INK_TEXT, "ENABLE_ORBAX_PROMETHEUS_TELEMETRY=true");
+    pen_paragraph(pen, INK_TEXT, "PROMETHEUS_MULTIPROC_DIR=(an empty folder)");
+}
+
+const View INPUT_VIEW = {"input", draw, WANT_INPUT, "z span|j/k scroll"};

@@ -1,0 +1,78 @@
+// Multislice latencies by buffer size, since the job began and over the recent window.
+#include "view.h"
+
+#include <string.h>
+
+static const struct {
+    const char *name, *title;
+} KINDS[] = {
+    {"dcn_transfer_latencies.microsecond", "DCN transfer, us"},
+    {"dcn_inbound_transfer_latencies.microsecond", "DCN inbound transfer, us"},
+    {"host_to_device_transfer_latencies.microsecond", "host to device, us"},
+    {"device_to_host_transfer_latencies.microsecond", "device to host, us"},
+    {"collective_end_to_end_latencies.microsecond", "collective end to end, us"},
+    {"mxla_compute_latencies.microsecond", "host compute, us"},
+    {"grpc_tcp_min_rtt.microsecond", "TCP minimum round trip, us"},
+    {"grpc_tcp_delivery_rate.Mbps", "TCP delivery rate, Mbps"},
+};
+
+static const char *size_of(const Point *point) {
+    const char *size = point_label(point, "buffer-size");
+    return size ? size : "all";
+}
+
+// Points of one size are added up, as tpu-info does.
+static Point sum_of(const Family *family, const char *size) {
+    Point sum = {0};
+    for (int i = 0; i < family->point_count; i++)
+        if (text_equal(size_of(&family->points[i]), size))
+            distribution_add(&sum, &family->points[i]);
+    return sum;
+}
+
+static void draw_size(Pen *pen, const Series *series, const Series *earlier, const char *size) {
+    Point sum = sum_of(series->family, size);
+    table_distribution(pen, INK_TEXT, size, &sum, RUNTIME_PERCENTILES);
+    if (earlier && earlier->read_ms < series->read_ms) {
+        Point before = sum_of(earlier->family, size);
+        bool known = !(before.count > 0) || distribution_subtract(&sum, &before);
+        Short label = text_short(" last %s", units_duration((double)(series->read_ms - earlier->read_ms) / 1000).text);
+        table_distribution(pen, INK_LABEL, label.text, known ? &sum : NULL, RUNTIME_PERCENTILES);
+        point_free(&before);
+    }
+    point_free(&sum);
+}
+
+static void draw_kind(const Canvas *canvas, Pen *pen, const Series *series, const char *title) {
+    const Family *family = series->family;
+    Pen rule = frame_rule(pen);
+    frame_title(&rule, INK_TITLE, "%s", title);
+    frame_title_right(&rule, INK_LABEL, table_series_age(canvas, series).text);
+    table_distribution_titles(pen, "buffer size", RUNTIME_PERCENTILES);
+    for (int i = 0; i < family->point_count; i++) {
+        int first = 0;
+        while (!text_equal(size_of(&family->points[first]), size_of(&family->points[i])))
+            first++;
+        if (first == i)
+            draw_size(pen, series, series_find(&canvas->track->earlier, family->name), size_of(&family->points[i]));
+    }
+}
+
+static void draw(const Canvas *canvas, Pen *pen) {
+    bool any = false;
+    for (int i = 0; i < COUNT_OF(KINDS); i++) {
+        char name[128];
+        TEXT_FORMAT(name, "megascale.%s.cumulative.distribution", KINDS[i].name);
+        const Series *series = series_find(&canvas->host->series, name);
+        if (series && series->family->point_count) {
+            draw_kind(canvas, pen, series, KINDS[i].title);
+            any = true;
+        }
+    }
+    if (!any) {
+        frame_heading(pen, "network");
+        pen_paragraph(pen, INK_LABEL, table_absence(canvas, "No multislice figures: a single-slice job has none."));
+    }
+}
+
+const View NETWORK_VIEW = {"network", draw, WANT_NETWORK, "j/k scroll"};

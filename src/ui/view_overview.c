@@ -1,0 +1,82 @@
+// The default screen. Smaller terminals drop its panels in order of worth: the graph, the histogram, the session.
+#include "view.h"
+
+#define SIDE_BY_SIDE_WIDTH 64
+#define PANEL_LEAST_ROWS 4
+#define PANEL_ROWS 8
+#define PANEL_MOST_ROWS 13
+#define DEVICE_MOST_ROWS 4
+
+// Each counts its rule.
+typedef struct {
+    int devices, graph, panels;
+} Heights;
+
+static Heights lay_out(int width, int height, int count) {
+    count = MAX(count, 1);
+    int columns = 1;
+    while (columns < devices_most_columns(width) && 1 + (count + columns - 1) / columns + PANEL_LEAST_ROWS + 2 > height)
+        columns++;
+    int rows = (count + columns - 1) / columns;
+    Heights heights = {.devices = MIN(1 + rows, height)};
+    // Too many to show at once: they scroll, and leave room for the panels.
+    if (rows > 16 && 1 + rows + PANEL_ROWS > height && height >= 2 * PANEL_ROWS)
+        heights.devices = height - PANEL_ROWS;
+    int spare = height - heights.devices;
+    heights.panels = spare >= 2 ? MIN(spare, CLAMP(height / 4, PANEL_ROWS, PANEL_MOST_ROWS)) : 0;
+    spare -= heights.panels;
+    for (int tall = 1; tall < DEVICE_MOST_ROWS && spare - rows >= 4; tall++) {
+        heights.devices += rows;
+        spare -= rows;
+    }
+    if (spare >= 2)
+        heights.graph = spare;
+    else if (heights.panels)
+        heights.panels += spare;
+    else
+        heights.devices += spare;
+    return heights;
+}
+
+static void draw_graph(const Canvas *canvas, Pen *pen, int height) {
+    Axis axis = chart_axis(canvas->model, canvas->screen->span, pen->area.width - CHART_SCALE_WIDTH);
+    frame_heading(pen, "mean busy, %s", chart_axis_title(&axis).text);
+    chart_scaled(pen, &canvas->track->history, LANE_MEAN_DUTY, &axis, GRADIENT_BUSY, height - 1);
+}
+
+static void draw_panels(const Canvas *canvas, Pen *pen, int height) {
+    int width = pen->area.width, rows = height - 1, split = -2;
+    bool side_by_side = width >= SIDE_BY_SIDE_WIDTH && height >= PANEL_LEAST_ROWS;
+    Pen rule = frame_rule(pen);
+    if (side_by_side) {
+        int bin_width = CLAMP((width / 2 - CHART_SCALE_WIDTH + 1) / IDLE_BINS, 2, 8);
+        split = CHART_SCALE_WIDTH + bin_width * IDLE_BINS + (bin_width > 2 ? 2 : 0);
+        Pen title = pen_part(&rule, 0, split + 1, 1), histogram = pen_part(pen, 0, split, rows);
+        frame_title(&title, INK_TITLE, "%s", chart_histogram_title(canvas->screen->spells));
+        chart_histogram(&histogram, canvas->model, canvas->screen->spells);
+        frame_split(pen, split, rows);
+        pen_to(&rule, split + 2);
+    }
+    frame_title(&rule, INK_TITLE, "%s", session_title(canvas));
+    bool stacked = !side_by_side && rows >= 8;
+    Pen session = pen_part(pen, split + 2, width, stacked ? rows - 4 : rows);
+    session_draw(canvas, &session);
+    pen->y += session.area.height;
+    if (stacked) {
+        frame_heading(pen, "%s", chart_histogram_title(canvas->screen->spells));
+        Pen histogram = pen_part(pen, 0, width, 3);
+        chart_histogram(&histogram, canvas->model, canvas->screen->spells);
+        pen->y += 3;
+    }
+}
+
+static void draw(const Canvas *canvas, Pen *pen) {
+    Heights heights = lay_out(pen->area.width, pen->area.height, canvas->host->device_count);
+    devices_draw(canvas, pen, heights.devices);
+    if (heights.graph)
+        draw_graph(canvas, pen, heights.graph);
+    if (heights.panels)
+        draw_panels(canvas, pen, heights.panels);
+}
+
+const View OVERVIEW = {"overview", draw, 0, "Space pause|r record|z span|h histogram|t theme"};

@@ -1,0 +1,133 @@
+// A whole pod: a heat map, the hosts and the idle histogram.
+#include "view.h"
+
+#define SIDE_BY_SIDE_WIDTH 72
+
+static const struct {
+    const char *title, *worst;
+    Gradient gradient;
+} HEATS[HEAT_KINDS] = {
+    {"busy", "lowest", GRADIENT_BUSY}, {"MXU", "lowest", GRADIENT_MXU}, {"HBM", "highest", GRADIENT_HBM}};
+enum { HEAT_BUSY, HEAT_MXU, HEAT_HBM };
+
+typedef struct {
+    int devices;      // cells a host, or 0 when a cell stands for whole hosts
+    int hosts_a_cell; // otherwise
+    int a_row, rows;  // groups of cells
+} Map;
+
+static Map lay_out(const Sample *now, int width, int most_rows) {
+    Map map = {.devices = 1, .hosts_a_cell = 1};
+    for (int i = 0; i < now->host_count; i++)
+        map.devices = MAX(map.devices, now->hosts[i].device_count);
+    map.a_row = (width + 1) / (map.devices + 1);
+    if (map.a_row * most_rows < now->host_count) {
+        map.devices = 0;
+        map.a_row = width;
+        map.hosts_a_cell = (now->host_count + width * most_rows - 1) / (width * most_rows);
+    }
+    int groups = (now->host_count + map.hosts_a_cell - 1) / map.hosts_a_cell;
+    map.rows = MAX((groups + map.a_row - 1) / map.a_row, 1);
+    return map;
+}
+
+static double heat_of(const Canvas *canvas, int host, int index) {
+    const Device *device = &canvas->model->now.hosts[host].devices[index];
+    if (canvas->screen->heat == HEAT_HBM)
+        return value_or_nan(device_hbm_pct(device));
+    if (canvas->screen->heat == HEAT_MXU)
+        return value_or_nan(device->figures[FIGURE_MXU]);
+    return canvas->model->tracks[host].devices[index].suspect ? NAN : value_or_nan(device->figures[FIGURE_DUTY]);
+}
+
+// One device, or with `device` -1 the worst of some hosts.
+static void draw_cell(const Canvas *canvas, Pen *pen, int first_host, int hosts, int device) {
+    const Sample *now = &canvas->model->now;
+    double worst = NAN;
+    bool failing = false, flagged = false;
+    for (int h = first_host; h < MIN(first_host + hosts, now->host_count); h++) {
+        failing |= summary_host_failing(&now->hosts[h]);
+        flagged |= hostlist_flagged(canvas->model, h, device);
+        for (int d = MAX(device, 0); d < now->hosts[h].device_count && (device < 0 || d == device); d++)
+            worst = (canvas->screen->heat == HEAT_HBM ? fmax : fmin)(worst, heat_of(canvas, h, d));
+    }
+    pen->selected =
+        canvas->screen->host_chosen && canvas->screen->host >= first_host && canvas->screen->host < first_host + hosts;
+    if (failing)
+        pen_glyph(pen, INK_CRITICAL, U'×', 'X');
+    else if (flagged)
+        pen_glyph(pen, INK_WARNING, U'▲', '!');
+    else if (isnan(worst))
+        pen_glyph(pen, INK_FAINT, U'·', '?');
+    else
+        chart_bar(pen, HEATS[canvas->screen->heat].gradient, worst, 1);
+}
+
+static void draw_map(const Canvas *canvas, Pen *pen, int most_rows) {
+    const Sample *now = &canvas->model->now;
+    Map map = lay_out(now, pen->area.width, most_rows);
+    Summary summary = summary_now(canvas->model);
+    int heat = canvas->screen->heat;
+    double means[HEAT_KINDS] = {summary.duty_pct, summary.mxu_pct, summary.hbm_pct};
+    Pen rule = frame_rule(pen);
+    frame_title(&rule, INK_TITLE, "%s %s", HEATS[heat].title, units_percent(means[heat]).text);
+    frame_title_right(&rule, INK_LABEL, text_short("%d of %d answer", summary.answering_hosts, now->host_count).text);
+    if (heat == HEAT_MXU && isnan(means[heat]) && now->host_count)
+        frame_title(&rule, INK_LABEL, "%s", summary_mxu_gap(now->hosts));
+    else if (map.devices)
+        frame_title(&rule, INK_LABEL, "a cell a core");
+    else
+        frame_title(&rule, INK_LABEL, "a cell: the %s of %d host%s", HEATS[heat].worst, map.hosts_a_cell,
+                    text_plural(map.hosts_a_cell));
+    for (int host = 0, group = 0; host < now->host_count; host += map.hosts_a_cell, group++) {
+        Pen cell = *pen;
+        cell.y += group / map.a_row;
+        pen_to(&cell, group % map.a_row * (map.devices + 1));
+        for (int device = map.devices ? 0 : -1; device < map.devices; device++)
+            if (device < now->hosts[host].device_count || !now->hosts[host].device_count)
+                draw_cell(canvas, &cell, host, map.hosts_a_cell, device);
+    }
+    pen->y += map.rows;
+}
+
+static void draw_side(const Canvas *canvas, Pen *pen) {
+    int height = pen->area.height, totals = height >= 7 ? 2 : 0;
+    Pen histogram = pen_part(pen, 0, pen->area.width, height - totals);
+    chart_histogram(&histogram, canvas->model, canvas->screen->spells);
+    pen->y += height - totals;
+    session_totals(canvas, pen);
+}
+
+static void draw(const Canvas *canvas, Pen *pen) {
+    const Screen *screen = canvas->screen;
+    const Finding *findings[FINDING_COUNT];
+    int width = pen->area.width, bottom = pen->area.y + pen->area.height;
+    for (int i = 1, count = findings_current(&canvas->model->findings, findings); i < MIN(count, pen->area.height / 6);
+         i++) {
+        frame_sign(pen, summary_tone(findings[i]->severity));
+        pen_text(pen, findings[i]->severity == SEVERITY_INFO ? INK_TEXT : INK_WARNING, findings[i]->summary);
+        pen_newline(pen);
+    }
+    int left = bottom - pen->y;
+    draw_map(canvas, pen, left >= 8 ? left / 2 - 1 : MAX(left - 1, 1));
+    int rows = bottom - pen->y - 1, split = width >= SIDE_BY_SIDE_WIDTH ? width - (width >= 110 ? 50 : 36) : width;
+    if (rows < 2)
+        return;
+    Pen rule = frame_rule(pen), title = pen_part(&rule, 0, split + 1, 1);
+    Pen list = pen_part(pen, 0, split < width ? split - 1 : width, rows);
+    frame_title(&title, INK_TITLE, "hosts, %s", HOST_SORT_NAMES[screen->sort]);
+    if (*screen->filter)
+        frame_title(&title, INK_KEY, "/%s", screen->filter);
+    hostlist_draw(canvas, &list);
+    if (split < width) {
+        Pen side = pen_part(pen, split + 1, width, rows);
+        frame_split(pen, split, rows);
+        pen_to(&rule, split + 2);
+        frame_title(&rule, INK_TITLE, "%s",
+                    canvas->scene->partial ? session_title(canvas) : chart_histogram_title(screen->spells));
+        draw_side(canvas, &side);
+    }
+    pen->y += rows;
+}
+
+const View POD_VIEW = {"pod", draw, 0, "Enter open|m metric|s sort|/ filter"};
