@@ -36,5 +36,7 @@ bool summary_one_of_slice(const Model *model);
 // Why a host has no good duty cycle, or no good MXU, in a few words.
 const char *summary_duty_gap(const Host *host);
 const char *summary_mxu_gap(const Host *host);
+// The likelier cause when no host of a pod gives a duty cycle.
+const char *summary_why_no_host_answers(const Sample *sample);
 // Whether none of a host's sources answered its last poll, and one at least has failed.
 bool summary_host_failing(const Host *host);

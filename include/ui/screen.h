@@ -64,12 +64,13 @@ typedef enum {
     ACTION_FASTER,
     ACTION_SLOWER,
     ACTION_SEEK,
+    ACTION_STEP, // a seek that pauses
     ACTION_END,
 } ActionKind;
 
 typedef struct {
     ActionKind kind;
-    int64_t to_ms; // for ACTION_SEEK
+    int64_t to_ms; // for ACTION_SEEK and ACTION_STEP
 } Action;
 
 typedef struct {

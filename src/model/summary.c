@@ -45,10 +45,10 @@ Tone summary_tone(Severity severity) {
     return severity == SEVERITY_CRITICAL ? TONE_CRITICAL : severity == SEVERITY_WARNING ? TONE_WARNING : TONE_INFO;
 }
 
-static const char *why_no_host_answers(const Model *model) {
-    int counts[HEALTH_COUNT] = {0}, hosts = model->now.host_count;
+const char *summary_why_no_host_answers(const Sample *sample) {
+    int counts[HEALTH_COUNT] = {0}, hosts = sample->host_count;
     for (int i = 0; i < hosts; i++)
-        counts[model->now.hosts[i].source_count ? model->now.hosts[i].sources[0].health : HEALTH_WAITING]++;
+        counts[sample->hosts[i].source_count ? sample->hosts[i].sources[0].health : HEALTH_WAITING]++;
     if (counts[HEALTH_WAITING] == hosts)
         return "Waiting for the first answers";
     if (counts[HEALTH_REFUSED] > hosts / 2)
@@ -82,7 +82,7 @@ Verdict summary_verdict(const Model *model) {
     Summary now = summary_now(model);
     if (isnan(now.duty_pct)) {
         if (model->now.scope == SCOPE_POD)
-            TEXT_SET(verdict.text, why_no_host_answers(model));
+            TEXT_SET(verdict.text, summary_why_no_host_answers(&model->now));
         else
             TEXT_FORMAT(verdict.text, "No duty cycle: %s",
                         model->now.host_count ? summary_duty_gap(model->now.hosts) : "no hosts");

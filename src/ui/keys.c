@@ -12,7 +12,7 @@ const KeyHelp KEY_HELP[] = {
     {"[ ]", "Previous or next core in the device view; else host"},
     {"Space", "Pause; collection and recording go on"},
     {"Left Right", "Back or forward 10 s; live too"},
-    {", .", "Back or forward 1 s"},
+    {", .", "Pause, and step back or forward 1 s"},
     {"< >", "Back or forward a twentieth of the run"},
     {"Home End", "The start; the end, or back to live"},
     {"p n", "The previous or next finding"},
@@ -112,7 +112,7 @@ static Action time_action(const Scene *scene, int key) {
     case PRESS_LEFT:
     case PRESS_RIGHT: return (Action){ACTION_SEEK, at_ms + (key == PRESS_LEFT ? -10 : 10) * SECOND_MS};
     case ',':
-    case '.': return (Action){ACTION_SEEK, at_ms + (key == ',' ? -SECOND_MS : SECOND_MS)};
+    case '.': return (Action){ACTION_STEP, at_ms + (key == ',' ? -SECOND_MS : SECOND_MS)};
     case '<':
     case '>': return (Action){ACTION_SEEK, at_ms + (key == '<' ? -leap_ms : leap_ms)};
     case 'p':

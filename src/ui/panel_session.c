@@ -3,7 +3,7 @@
 
 const char *session_title(const Canvas *canvas) {
     if (canvas->scene->partial)
-        return "part of the run; reading the rest";
+        return "only part of the run";
     if (screen_has_many_hosts(canvas->model))
         return "this session, all hosts";
     return summary_one_of_slice(canvas->model) ? "this session, this host" : "this session";

@@ -1,0 +1,36 @@
+// The thread that polls the sources, keeps the model and feeds the recording, the hooks and the shared state.
+#pragma once
+
+#include "app/options.h"
+#include "checkpoints.h"
+#include "recorder.h"
+
+// What the front end needs from it.
+typedef struct {
+    bool models;      // a copy of the model every interval
+    bool dashboard;   // also previews while starting, and a past to go back to
+    bool without_tpu; // finding no TPU is no failure
+    Format format;    // printed snapshots
+} Needs;
+
+typedef struct {
+    const Options *options;
+    Needs needs;
+    Shared shared;
+    Recorder recorder;
+    Checkpoints *checkpoints;        // with `needs.dashboard`
+    Model *model;                    // the thread's own until it has been stopped
+    Value command_s, command_status; // set before stopping it, for a last sample
+    int64_t origin_ms;               // of the run's clock
+    pthread_t thread;
+    bool running;
+} Collector;
+
+// Opens the recording, if one is asked for. Free the collector even when it fails.
+bool collector_init(Collector *collector, const Options *options, Needs needs, Error *error);
+void collector_start(Collector *collector);
+// Ends the thread, prints what it had left to say, and gives the exit status.
+int collector_stop(Collector *collector);
+void collector_free(Collector *collector);
+// Starts it, and waits for one snapshot in `collector->model`. Gives the exit status.
+int collector_once(Collector *collector);

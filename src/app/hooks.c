@@ -1,0 +1,224 @@
+#include "hooks.h"
+
+#include "base/child.h"
+#include "base/file.h"
+#include "base/mem.h"
+#include "base/units.h"
+#include "model/summary.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define SLOW_MS (30 * SECOND_MS)
+#define LINGER_MS SECOND_MS
+#define WEBHOOK_DEADLINE_MS 10000
+#define RUNNING_LIMIT 64
+
+// One hook's dealings with one finding.
+typedef struct {
+    Hooks *hooks;
+    const HookChoice *choice;
+    FindingId id;
+    int64_t fired_for_ms; // when the episode that it last fired for was raised
+    Link *link;
+} Trigger;
+
+typedef struct {
+    FindingId id;
+    pid_t pid;
+    int errors_fd;
+    int64_t slow_ms;
+} Running;
+
+struct Hooks {
+    Shared *shared;
+    Http *http;
+    Trigger *triggers;
+    Running *running;
+    int trigger_count, running_count;
+    bool need_owners;
+};
+
+Hooks *hooks_new(const Options *options, Shared *shared, Http *http) {
+    Hooks *hooks = mem_alloc(sizeof *hooks);
+    *hooks = (Hooks){.shared = shared, .http = http};
+    for (const HookChoice *choice = options->hooks; choice && choice < options->hooks + options->hook_count; choice++)
+        for (FindingId id = 0; id < FINDING_COUNT; id++)
+            if (choice->id == id || choice->id == FINDING_COUNT)
+                *APPEND(hooks->triggers, hooks->trigger_count) = (Trigger){hooks, choice, id, 0, NULL};
+    return hooks;
+}
+
+void hooks_warn(const Hooks *hooks, const Model *model) {
+    Scan scan = model->now.host_count ? model->now.hosts->scan : SCAN_NONE;
+    bool watches_unused = false;
+    for (int i = 0; i < hooks->trigger_count; i++) {
+        const Trigger *trigger = &hooks->triggers[i];
+        watches_unused |= trigger->id == FINDING_UNUSED;
+        if (trigger->choice->id == trigger->id && model->settings.ignored >> trigger->id & 1)
+            shared_notify(hooks->shared, "warning: the %s hook cannot fire: that finding is ignored",
+                          FINDING_IDS[trigger->id]);
+    }
+    if (hooks->trigger_count && model->now.simulated)
+        shared_notify(hooks->shared, "warning: hooks never fire in the demo");
+    else if (watches_unused && scan != SCAN_COMPLETE)
+        shared_notify(hooks->shared, "warning: an unused hook cannot confirm that no job runs: %s",
+                      scan == SCAN_CONTAINER ? "a container hides the host's processes; run tputop on the host"
+                      : scan == SCAN_NONE    ? "that needs tputop on the TPU host itself"
+                                             : "this user cannot see every process; run tputop with sudo");
+}
+
+static void add_facts(Buf *facts, const Model *model, const Finding *finding) {
+    Buf advice = {0};
+    finding_advice(finding, &advice);
+    bool one_host = finding->host_count == 1 && finding->hosts[0] < model->now.host_count;
+    Short devices = finding_device_list(finding), since = units_iso_time(finding->since_wall_ms),
+          seconds = text_short("%.0f", finding->seconds);
+    const char *const values[][2] = {{"FINDING", FINDING_IDS[finding->id]},
+                                     {"SEVERITY", SEVERITY_NAMES[finding->severity]},
+                                     {"CONFIRMED", finding->confirmed ? "true" : "false"},
+                                     {"HOST", one_host ? model->now.hosts[finding->hosts[0]].name : ""},
+                                     {"DEVICES", devices.text},
+                                     {"SINCE", since.text},
+                                     {"SECONDS", seconds.text},
+                                     {"SUMMARY", finding->summary},
+                                     {"EVIDENCE", finding->evidence},
+                                     {"ADVICE", buf_string(&advice)}};
+    for (int i = 0; i < COUNT_OF(values); i++)
+        buf_format(facts, "TPUTOP_%s=%s%c", values[i][0], values[i][1], '\0');
+    buf_free(&advice);
+}
+
+static void run_command(Hooks *hooks, const char *command, const Model *model, const Finding *finding) {
+    Buf facts = {0};
+    char **environment = NULL;
+    int count = 0;
+    add_facts(&facts, model, finding);
+    // A shell keeps the last of two variables with one name.
+    for (char **variable = environ; *variable; variable++)
+        *APPEND(environment, count) = *variable;
+    for (size_t at = 0; at < facts.length; at += strlen(facts.data + at) + 1)
+        *APPEND(environment, count) = facts.data + at;
+    *APPEND(environment, count) = NULL;
+    Error ignored;
+    int errors_fd = file_open_scratch(&ignored);
+    pid_t pid = child_spawn((const char *[]){"/bin/sh", "-c", command, NULL}, environment, -1, errors_fd);
+    if (pid < 0) {
+        shared_notify(hooks->shared, "the %s hook could not start: %s", FINDING_IDS[finding->id], strerror(errno));
+        close(errors_fd);
+    } else {
+        *APPEND(hooks->running, hooks->running_count) =
+            (Running){finding->id, pid, errors_fd, clock_steady_ms() + SLOW_MS};
+    }
+    free(environment);
+    buf_free(&facts);
+}
+
+static void on_posted(void *context, Reply *reply) {
+    const Trigger *trigger = context;
+    if (reply->health != HEALTH_OK || reply->status / 100 != 2)
+        shared_notify(trigger->hooks->shared, "the webhook for %s failed: %s", FINDING_IDS[trigger->id],
+                      reply->health == HEALTH_OK ? text_short("HTTP %ld", reply->status).text : reply->error);
+}
+
+static void post(Trigger *trigger, const Model *model, const Finding *finding) {
+    Buf body = {0};
+    snapshot_write_alert(model, finding, &body);
+    if (!trigger->link)
+        trigger->link = http_link(trigger->hooks->http, trigger->choice->action, true);
+    http_call(trigger->link,
+              &(Request){.body = body.data,
+                         .body_bytes = body.length,
+                         .header = "Content-Type: application/json",
+                         .last = true,
+                         .deadline_ms = WEBHOOK_DEADLINE_MS},
+              on_posted, trigger);
+    buf_free(&body);
+}
+
+// Returns whether the command has ended.
+static bool follow(Hooks *hooks, Running *running) {
+    int status = 0;
+    if (waitpid(running->pid, &status, WNOHANG) == 0) {
+        if (clock_steady_ms() >= running->slow_ms) {
+            shared_notify(hooks->shared, "the %s hook is slow: still running as pid %d", FINDING_IDS[running->id],
+                          running->pid);
+            running->slow_ms = NEVER_MS;
+        }
+        return false;
+    }
+    char words[200] = "";
+    bool spoke = pread(running->errors_fd, words, sizeof words - 1, 0) > 0;
+    if (status)
+        shared_notify(hooks->shared, "the %s hook failed with status %d%s%s", FINDING_IDS[running->id],
+                      child_exit_code(status), spoke ? ": " : "", text_trim(words));
+    close(running->errors_fd);
+    return true;
+}
+
+static void follow_all(Hooks *hooks) {
+    for (int i = hooks->running_count - 1; i >= 0; i--)
+        if (follow(hooks, &hooks->running[i]))
+            hooks->running[i] = hooks->running[--hooks->running_count];
+}
+
+static bool is_due(const Trigger *trigger, const Model *model) {
+    const Finding *finding = &model->findings.current[trigger->id];
+    // People stop their TPU on this one, so only time for which it was certain counts.
+    int64_t from_ms = trigger->id == FINDING_UNUSED ? finding->confirmed_ms : finding->raised_ms;
+    return finding->raised_ms && finding->holding && finding->raised_ms != trigger->fired_for_ms && from_ms &&
+           model->now.at_ms - from_ms >= trigger->choice->after_ms && !(trigger->link && http_busy(trigger->link));
+}
+
+void hooks_check(Hooks *hooks, const Model *model, bool owners_fresh) {
+    follow_all(hooks);
+    hooks->need_owners = false;
+    for (int i = 0; !model->any_simulated && i < hooks->trigger_count; i++) {
+        Trigger *trigger = &hooks->triggers[i];
+        const Finding *finding = &model->findings.current[trigger->id];
+        if (!is_due(trigger, model) || hooks->running_count >= RUNNING_LIMIT)
+            continue;
+        if (trigger->id == FINDING_UNUSED && !owners_fresh) {
+            hooks->need_owners = true;
+            continue;
+        }
+        trigger->fired_for_ms = finding->raised_ms;
+        if (trigger->choice->id == FINDING_COUNT)
+            post(trigger, model, finding);
+        else
+            run_command(hooks, trigger->choice->action, model, finding);
+    }
+}
+
+bool hooks_need_owners(const Hooks *hooks) {
+    return hooks->need_owners;
+}
+
+static const Trigger *posting(const Hooks *hooks) {
+    for (int i = 0; i < hooks->trigger_count; i++)
+        if (hooks->triggers[i].link && http_busy(hooks->triggers[i].link))
+            return &hooks->triggers[i];
+    return NULL;
+}
+
+void hooks_linger(Hooks *hooks) {
+    int64_t until_ms = clock_steady_ms() + LINGER_MS;
+    for (follow_all(hooks); (hooks->running_count || posting(hooks)) && clock_steady_ms() < until_ms; follow_all(hooks))
+        http_wait(hooks->http, clock_steady_ms() + 20, -1);
+    if (posting(hooks))
+        shared_notify(hooks->shared, "the webhook for %s had not answered yet", FINDING_IDS[posting(hooks)->id]);
+    for (int i = 0; i < hooks->running_count; i++) {
+        shared_notify(hooks->shared, "the %s hook is still running as pid %d", FINDING_IDS[hooks->running[i].id],
+                      hooks->running[i].pid);
+        close(hooks->running[i].errors_fd);
+    }
+}
+
+void hooks_free(Hooks *hooks) {
+    free(hooks->triggers);
+    free(hooks->running);
+    free(hooks);
+}

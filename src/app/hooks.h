@@ -1,0 +1,19 @@
+// --on-finding and --webhook. They run on the collector's thread, and never block it.
+#pragma once
+
+#include "app/options.h"
+#include "shared.h"
+
+typedef struct Hooks Hooks;
+
+Hooks *hooks_new(const Options *options, Shared *shared, Http *http);
+// Warns if this user cannot see enough for an `unused` hook ever to fire.
+void hooks_warn(const Hooks *hooks, const Model *model);
+// Fires what is due, and reports on what was fired. `owners_fresh` says that every process has only just been searched.
+void hooks_check(Hooks *hooks, const Model *model, bool owners_fresh);
+// Whether an `unused` hook waits only for such a search.
+bool hooks_need_owners(const Hooks *hooks);
+// Gives what is under way a moment to end. Commands that are still running are left to run.
+void hooks_linger(Hooks *hooks);
+// Stop `http` first.
+void hooks_free(Hooks *hooks);
