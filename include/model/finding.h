@@ -52,6 +52,7 @@ typedef struct {
     double seconds;
     double wasted_chips; // at this moment
     double lost_chip_s;
+    int64_t billed_ms; // for a rule that counts its own losses: up to when it has
 
     int host_count;
     int hosts[FINDING_NAMED_HOSTS];         // the first of them, by their place in the sample
@@ -79,6 +80,8 @@ typedef struct {
 void finding_add_host(Finding *finding, int host);
 void finding_add_device(Finding *finding, int host, int device);
 bool finding_has_device(const Finding *finding, int device);
+// Whether it names the host, and the device too where it lists devices. -1 stands for any device.
+bool finding_names(const Finding *finding, int host, int device);
 void finding_add_value(Finding *finding, const char *key, double number);
 void finding_add_advice(Finding *finding, const char *sentences);
 // Appends the advice as one paragraph.

@@ -25,7 +25,7 @@ static const Rule RULES[] = {
     {FINDING_HBM_PRESSURE, SEVERITY_WARNING, false, false, NOT_REPLACED, judge_hbm_pressure},
     {FINDING_SLOWDOWN, SEVERITY_WARNING, false, true, NOT_REPLACED, judge_slowdown},
     {FINDING_INPUT_BOUND, SEVERITY_WARNING, false, false, NOT_REPLACED, judge_input_bound},
-    {FINDING_HOST_BOUND, SEVERITY_WARNING, false, false, FINDING_INPUT_BOUND, judge_host_bound},
+    {FINDING_HOST_BOUND, SEVERITY_WARNING, false, true, FINDING_INPUT_BOUND, judge_host_bound},
     {FINDING_CHECKPOINT_STALL, SEVERITY_WARNING, false, false, NOT_REPLACED, judge_checkpoint_stall},
     {FINDING_STALLS, SEVERITY_WARNING, false, false, FINDING_CHECKPOINT_STALL, judge_stalls},
     {FINDING_MEMORY_BOUND, SEVERITY_INFO, false, false, NOT_REPLACED, judge_memory_bound},
@@ -60,7 +60,7 @@ static void uphold(Model *model, const Rule *rule, Finding *claim) {
         claim->since_wall_ms = finding->since_wall_ms;
         claim->raised_ms = finding->raised_ms;
         claim->seconds = finding->seconds;
-        claim->lost_chip_s = finding->lost_chip_s;
+        claim->lost_chip_s = finding->lost_chip_s + (claim->billed_ms ? claim->lost_chip_s : 0);
     } else {
         begin_episode(model, claim, finding->held_ms);
     }

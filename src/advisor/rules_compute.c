@@ -27,13 +27,17 @@ static Means window_means(const Model *model, int back) {
 }
 
 // Whether the last minute kept to the bounds. MXU is sampled for microseconds, so two windows may stray.
-static Judgement judge_minute(const Model *model, Means bounds, Means *minute) {
+// Once raised, a finding also outlasts a short stop.
+static Judgement judge_minute(const Model *model, bool raised, Means bounds, Means *minute) {
     Mean duty = {0}, mxu = {0}, bandwidth = {0};
-    int strays = 0;
+    int strays = 0, stopped = 0;
     for (int back = 1; back <= MINUTE_WINDOWS; back++) {
         Means window = window_means(model, back);
-        if (!(window.duty >= bounds.duty))
-            return ABSTAIN;
+        if (!(window.duty >= bounds.duty)) {
+            if (!raised || back == 1 || ++stopped > MINUTE_WINDOWS / 3)
+                return ABSTAIN;
+            continue;
+        }
         strays += window.mxu >= bounds.mxu || window.bandwidth <= bounds.bandwidth;
         if (strays > 2)
             return CLEAR;
@@ -42,7 +46,7 @@ static Judgement judge_minute(const Model *model, Means bounds, Means *minute) {
         add_known(&bandwidth, window.bandwidth);
     }
     // A pod's agents are asked once a minute.
-    if (mxu.seconds < (model->now.scope == SCOPE_POD ? 2 : MINUTE_WINDOWS - 3))
+    if (mxu.seconds < (model->now.scope == SCOPE_POD ? 2 : MINUTE_WINDOWS - 3 - stopped))
         return ABSTAIN;
     *minute = (Means){mean_of(duty), mean_of(mxu), mean_of(bandwidth)};
     return minute->mxu < bounds.mxu && (isnan(bounds.bandwidth) || minute->bandwidth > bounds.bandwidth) ? HOLDS
@@ -62,7 +66,7 @@ static void claim_minute(const Model *model, Means minute, Finding *claim) {
 Judgement judge_low_mxu(const Model *model, bool raised, Finding *claim) {
     double slack = raised ? 3 : 0;
     Means minute;
-    Judgement judgement = judge_minute(model, (Means){BUSY_PCT - slack, LOW_MXU_PCT + slack, NAN}, &minute);
+    Judgement judgement = judge_minute(model, raised, (Means){BUSY_PCT - slack, LOW_MXU_PCT + slack, NAN}, &minute);
     if (judgement != HOLDS)
         return judgement;
     claim_minute(model, minute, claim);
@@ -77,7 +81,7 @@ Judgement judge_low_mxu(const Model *model, bool raised, Finding *claim) {
 Judgement judge_memory_bound(const Model *model, bool raised, Finding *claim) {
     double slack = raised ? 3 : 0;
     Means minute, bounds = {WORK_PCT, MEMORY_BOUND_MXU_PCT + slack, MEMORY_BOUND_BANDWIDTH_PCT - slack};
-    Judgement judgement = judge_minute(model, bounds, &minute);
+    Judgement judgement = judge_minute(model, raised, bounds, &minute);
     if (judgement != HOLDS)
         return judgement;
     claim_minute(model, minute, claim);

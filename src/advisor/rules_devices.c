@@ -111,16 +111,19 @@ Judgement judge_idle_devices(const Model *model, bool raised, Finding *claim) {
     return HOLDS;
 }
 
-// How far a working device has been under its peers, on average, if it was for the whole last minute. Else 0.
-static double minute_lag(const Model *model, int h, const DeviceTrack *track, double points) {
+// How far a working device has been under its peers, on average, if it was for the last minute. Else 0.
+// One that is already named may have a few better windows.
+static double minute_lag(const Model *model, int h, const DeviceTrack *track, bool named) {
     double sum = 0;
+    int strays = 0;
     for (int back = 1; back <= MINUTE_WINDOWS; back++) {
         double duty = evidence_duty(model, track, back), lag = evidence_window(model, h, back)->peer_duty - duty;
-        if (!(duty >= WORK_PCT && lag >= points))
+        if (duty >= WORK_PCT && lag >= STRAGGLER_POINTS - (named ? 5 : 0))
+            sum += lag;
+        else if (++strays > (named ? MINUTE_WINDOWS / 4 : 0))
             return 0;
-        sum += lag;
     }
-    return sum / MINUTE_WINDOWS;
+    return sum / (MINUTE_WINDOWS - strays);
 }
 
 Judgement judge_straggler(const Model *model, bool raised, Finding *claim) {
@@ -129,9 +132,8 @@ Judgement judge_straggler(const Model *model, bool raised, Finding *claim) {
     for (int h = 0; h < model->now.host_count; h++)
         for (int d = 0; d < model->now.hosts[h].device_count; d++) {
             const DeviceTrack *track = &model->tracks[h].devices[d];
-            bool named = raised && (model->findings.current[FINDING_STRAGGLER].host_count > 1 ||
-                                    finding_has_device(&model->findings.current[FINDING_STRAGGLER], d));
-            double lag = minute_lag(model, h, track, STRAGGLER_POINTS - (named ? 5 : 0));
+            bool named = raised && finding_names(&model->findings.current[FINDING_STRAGGLER], h, d);
+            double lag = minute_lag(model, h, track, named);
             if (lag == 0)
                 continue;
             count++;

@@ -115,10 +115,21 @@ Judgement judge_unused(const Model *model, bool raised, Finding *claim) {
     return judge_idle_job(model, claim);
 }
 
+// One or two failed polls of a job that gave figures a moment ago are no finding.
+static bool just_lost_duty(const Model *model) {
+    bool stale = false, lately = false;
+    for (int d = 0; d < model->now.hosts->device_count; d++)
+        stale |= model->now.hosts->devices[d].figures[FIGURE_DUTY].quality == QUALITY_STALE;
+    for (int back = 1; stale && back <= 3; back++)
+        for (int d = 0; d < model->now.hosts->device_count; d++)
+            lately |= !isnan(evidence_duty(model, &model->tracks->devices[d], back));
+    return lately;
+}
+
 Judgement judge_no_metrics(const Model *model, bool raised, Finding *claim) {
-    (void)raised;
     const Host *host = model->now.hosts;
-    if (model->now.host_count != 1 || !host->process_count || sources_pending(host) || host_has(host, FIGURE_DUTY))
+    if (model->now.host_count != 1 || !host->process_count || sources_pending(host) || host_has(host, FIGURE_DUTY) ||
+        (!raised && just_lost_duty(model)))
         return CLEAR;
     const Process *owner = host->processes;
     const Source *runtime = host_source(host, SOURCE_RUNTIME);

@@ -139,14 +139,16 @@ static Judgement judge_stops(const Model *model, bool raised, Finding *claim, Fi
     float lengths[STOP_LIMIT];
     int count = 0, saves = 0;
     double stopped_s = 0, unbilled_s = 0, saving_s = 0;
-    int64_t last_ms = 0;
+    const Finding *finding = &model->findings.current[id];
+    int64_t last_ms = 0, billed_ms = raised ? finding->billed_ms : finding->held_ms;
     for (; count < MIN(stops->count, STOP_LIMIT); count++) {
         Stop stop = stops->items[(stops->count - 1 - count) % STOP_LIMIT];
-        if (model->now.at_ms - stop.from_ms - (int64_t)(stop.seconds * 1000) > HOUR_MS)
+        int64_t end_ms = stop.from_ms + llround(stop.seconds * 1000.0);
+        if (model->now.at_ms - end_ms > HOUR_MS)
             break;
         lengths[count] = stop.seconds;
         stopped_s += stop.seconds;
-        unbilled_s += stop.from_ms > model->findings.current[id].held_ms ? stop.seconds : 0;
+        unbilled_s += end_ms > billed_ms ? stop.seconds : 0;
         saving_s += stop.checkpoint_s;
         saves += stop.checkpoint_s >= stop.seconds / 2;
         last_ms = MAX(last_ms, stop.from_ms);
@@ -163,10 +165,10 @@ static Judgement judge_stops(const Model *model, bool raised, Finding *claim, Fi
         for (int d = 0; d < model->now.hosts[h].device_count; d++)
             if (value_good(model->now.hosts[h].devices[d].figures[FIGURE_DUTY])) {
                 finding_add_device(claim, h, d);
-                claim->wasted_chips += model->tracks[h].chip_share;
+                claim->lost_chip_s += unbilled_s * model->tracks[h].chip_share;
             }
-    claim->lost_chip_s = unbilled_s * claim->wasted_chips;
-    claim->wasted_chips *= stops->open_since_ms != 0;
+    // A stop is billed once it has ended, since the last one of a run is only the job finishing.
+    claim->billed_ms = model->now.at_ms;
     claim->confirmed = id == FINDING_CHECKPOINT_STALL;
     finding_add_value(claim, "stops", count);
     finding_add_value(claim, "length_s", length_s);

@@ -35,6 +35,13 @@ bool finding_has_device(const Finding *finding, int device) {
     return device < HOST_DEVICE_LIMIT && finding->devices[device / 8] >> device % 8 & 1;
 }
 
+bool finding_names(const Finding *finding, int host, int device) {
+    for (int i = 0; i < MIN(finding->host_count, FINDING_NAMED_HOSTS); i++)
+        if (finding->hosts[i] == host)
+            return device < 0 || finding->host_count > 1 || finding_has_device(finding, device);
+    return false;
+}
+
 void finding_add_value(Finding *finding, const char *key, double number) {
     for (int i = 0; i < FINDING_VALUES; i++)
         if (!finding->values[i].key) {

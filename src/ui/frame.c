@@ -163,6 +163,16 @@ static void draw_footer(const Canvas *canvas, Pen rule, const View *view, bool m
         draw_hints(&rule, view->hints);
 }
 
+// Where a dividing line meets the rule below it.
+static void join_lines(Grid *grid) {
+    for (int y = MAX(grid->height - 1 - TIMELINE_ROWS, 1); y < grid->height; y++)
+        for (int x = 1; x < grid->width - 1; x++) {
+            const GridCell *above = grid_cell(grid, x, y - 1);
+            if (grid_cell(grid, x, y)->glyph == U'─' && above->glyph == U'│' && above->ink == INK_FRAME)
+                grid_cell(grid, x, y)->glyph = U'┴';
+        }
+}
+
 void frame_draw(const Canvas *canvas, Grid *grid, const View *view, bool more_below) {
     Pen pen = pen_in(grid, (Rect){0, 0, grid->width, grid->height});
     draw_title(canvas, draw_line(whole_row(&pen), U'╭', U'╮'), canvas->screen->view == VIEW_POD);
@@ -173,6 +183,7 @@ void frame_draw(const Canvas *canvas, Grid *grid, const View *view, bool more_be
                 pen_glyph(&pen, INK_FRAME, U'│', '|');
         }
     draw_footer(canvas, draw_line(whole_row(&pen), U'╰', U'╯'), view, more_below);
+    join_lines(grid);
     Pen verdict = pen_in(grid, (Rect){SIDE_WIDTH, 1, grid->width - 2 * SIDE_WIDTH, 1});
     frame_verdict(&verdict, canvas);
 }

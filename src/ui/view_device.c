@@ -2,13 +2,13 @@
 #include "view.h"
 
 #define FIGURE_TITLE_WIDTH 14
-#define FIGURE_WIDTH 16
+#define FIGURE_WIDTH 12
 
-static Short origin_of(const Canvas *canvas, const Device *device, Figure figure) {
+static Short origin_of(const Canvas *canvas, const Device *device, Figure figure, bool brief) {
     const Origin *origin = &canvas->host->origins[figure];
     if (!device->figures[figure].quality || !origin->kind)
         return (Short){""};
-    return text_short("%s, %s old", SOURCE_KINDS[origin->kind],
+    return text_short(brief ? "%s %s" : "%s, %s old", SOURCE_KINDS[origin->kind],
                       units_age(summary_age_s(canvas->model, origin->read_ms)).text);
 }
 
@@ -52,7 +52,7 @@ static void draw_graphs(const Canvas *canvas, Pen *pen, const Device *device, in
         Pen rule = frame_rule(pen);
         frame_title(&rule, INK_TITLE, "%s %s", FIGURES[figure].title, value.text);
         frame_title(&rule, INK_LABEL, "%s",
-                    device->figures[figure].quality ? origin_of(canvas, device, figure).text
+                    device->figures[figure].quality ? origin_of(canvas, device, figure, false).text
                     : figure == FIGURE_DUTY         ? summary_duty_gap(canvas->host)
                     : figure == FIGURE_MXU          ? summary_mxu_gap(canvas->host)
                                                     : "no source gives it");
@@ -70,7 +70,7 @@ static void draw(const Canvas *canvas, Pen *pen) {
         return;
     }
     const Device *device = &canvas->host->devices[canvas->screen->device];
-    int figures = FIGURE_COUNT - MAIN_FIGURE_COUNT, columns = pen->area.width >= 104 ? 2 : 1;
+    int figures = FIGURE_COUNT - MAIN_FIGURE_COUNT, columns = pen->area.width >= 76 ? 2 : 1;
     int width = pen->area.width / columns, rows = figures / columns;
     draw_identity(canvas, pen, device);
     draw_graphs(canvas, pen, device, MAX((pen->area.height - 3 - rows) / 4 - 1, 2));
@@ -81,10 +81,10 @@ static void draw(const Canvas *canvas, Pen *pen) {
         row.y += i % rows;
         row = pen_part(&row, i / rows * width, width, 1);
         pen_left(&row, INK_LABEL, FIGURE_TITLE_WIDTH, FIGURES[figure].title);
-        pen_right(&row, chart_ink(device->figures[figure]), MIN(FIGURE_WIDTH, pen_room(&row)),
-                  chart_spell(device->figures[figure], FIGURES[figure].unit).text);
-        row.x += 2;
-        pen_text(&row, INK_LABEL, origin_of(canvas, device, figure).text);
+        Short value = chart_spell(device->figures[figure], FIGURES[figure].unit);
+        pen_right(&row, chart_ink(device->figures[figure]), MAX(FIGURE_WIDTH, pen_width(&row, value.text)), value.text);
+        row.x++;
+        pen_text(&row, INK_LABEL, origin_of(canvas, device, figure, pen_room(&row) < 18).text);
     }
     pen->y += rows;
 }

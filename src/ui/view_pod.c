@@ -110,7 +110,7 @@ static void draw(const Canvas *canvas, Pen *pen) {
     }
     int left = bottom - pen->y;
     draw_map(canvas, pen, left >= 8 ? left / 2 - 1 : MAX(left - 1, 1));
-    int rows = bottom - pen->y - 1, split = width >= SIDE_BY_SIDE_WIDTH ? width - (width >= 110 ? 50 : 36) : width;
+    int rows = bottom - pen->y - 1, split = width >= SIDE_BY_SIDE_WIDTH ? width - (width >= 110 ? 50 : 37) : width;
     if (rows < 2)
         return;
     Pen rule = frame_rule(pen), title = pen_part(&rule, 0, split + 1, 1);
@@ -120,7 +120,7 @@ static void draw(const Canvas *canvas, Pen *pen) {
         frame_title(&title, INK_KEY, "/%s", screen->filter);
     hostlist_draw(canvas, &list);
     if (split < width) {
-        Pen side = pen_part(pen, split + 1, width, rows);
+        Pen side = pen_part(pen, split + 2, width, rows);
         frame_split(pen, split, rows);
         pen_to(&rule, split + 2);
         frame_title(&rule, INK_TITLE, "%s",
