@@ -9,7 +9,7 @@ test: test-unit
 	@$(MAKE) --no-print-directory test-e2e
 
 $(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(ARCHIVE)
-	@$(LINK) -o $@ $^ $(OWN_LDLIBS) $(LDLIBS) -lcmocka
+	@$(LINK) -o $@ $(filter %.o,$^) $(ARCHIVE) $(OWN_LDLIBS) $(LDLIBS) -lcmocka
 
 test-unit: $(UNIT_TESTS)
 	@failed=0; for test in $^; do $$test || failed=1; done; exit $$failed

@@ -74,5 +74,7 @@ extern const int OPTION_COUNT;
 bool options_parse(Options *options, int argc, char **argv, Error *error);
 // Applies a config file's text, which is changed and must outlive the options.
 bool options_read_config(Options *options, char *text, const char *path, Error *error);
+// "-n, --count N".
+Short options_spell(const OptionInfo *option);
 void options_help(Buf *out);
 void options_free(Options *options);

@@ -181,6 +181,12 @@ bool options_parse(Options *options, int argc, char **argv, Error *error) {
     return check_command(options, given, error) && check_together(options, error);
 }
 
+Short options_spell(const OptionInfo *option) {
+    Short term = option->letter ? text_short("-%c, ", option->letter) : (Short){""};
+    TEXT_APPEND(term.text, "--%s%s%s", option->name, option->value && *option->value != '[' ? " " : "", option->value ? option->value : "");
+    return term;
+}
+
 static void add_help_entry(Buf *out, const char *term, const char *help) {
     Buf text = {0};
     buf_wrapped(&text, help, HELP_COLUMN, HELP_WIDTH);
@@ -198,12 +204,8 @@ void options_help(Buf *out) {
         add_help_entry(out, id ? text_short("%s %s", COMMANDS[id].name, COMMANDS[id].arguments).text : "(none)",
                        COMMANDS[id].help);
     buf_text(out, "\nOptions:\n");
-    for (const OptionInfo *option = OPTIONS; option < OPTIONS + OPTION_COUNT; option++) {
-        Short term = option->letter ? text_short("-%c, ", option->letter) : (Short){""};
-        TEXT_APPEND(term.text, "--%s%s%s", option->name, option->value && *option->value != '[' ? " " : "",
-                    option->value ? option->value : "");
-        add_help_entry(out, term.text, option->help);
-    }
+    for (int i = 0; i < OPTION_COUNT; i++)
+        add_help_entry(out, options_spell(&OPTIONS[i]).text, OPTIONS[i].help);
     buf_text(out, "\nA duration D is 500ms, 5s, 10m, 2h, 7d or bare seconds. Preferences go in\n"
                   "~/.config/tputop/config as name = value lines. In the dashboard, ? lists the keys.\n"
                   "MXU comes from an agent that does not name its chips: which core it belongs to\nis inferred.\n");

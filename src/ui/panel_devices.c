@@ -95,13 +95,17 @@ static void draw_hbm(Pen *pen, const Device *device, const Parts *parts) {
         pen_format(pen, INK_LABEL, " / %.*f", total.number / GIB < 99.9, total.number / GIB);
 }
 
-static void draw_second_row(const Canvas *canvas, Pen pen, int index) {
+static void draw_details(const Canvas *canvas, Pen pen, int index) {
     const Device *device = &canvas->host->devices[index];
     Value bandwidth = device->figures[FIGURE_BANDWIDTH];
     pen_pair(&pen, "", INK_LABEL, STATE_NAMES[canvas->track->devices[index].state]);
     if (value_good(bandwidth))
         pen_pair(&pen, "bandwidth", INK_LABEL, units_percent(bandwidth.number).text);
     pen_pair(&pen, "chip", INK_LABEL, text_short("%d", device->chip).text);
+    pen_newline(&pen);
+    for (Figure figure = FIGURE_DUTY; figure <= FIGURE_MXU; figure++)
+        if (value_good(device->figures[figure]) && !canvas->track->devices[index].suspect)
+            pen_pair(&pen, FIGURES[figure].title, INK_LABEL, chart_spell(device->figures[figure], UNIT_PERCENT).text);
 }
 
 static void draw_device(const Canvas *canvas, Pen pen, int index, const Parts *parts) {
@@ -116,7 +120,7 @@ static void draw_device(const Canvas *canvas, Pen pen, int index, const Parts *p
     if (parts->rows > 1) {
         Pen below = pen;
         below.y++;
-        draw_second_row(canvas, pen_part(&below, parts->label + 1, parts->gauge + PERCENT_WIDTH, 1), index);
+        draw_details(canvas, pen_part(&below, parts->label + 1, parts->gauge + PERCENT_WIDTH, parts->rows - 1), index);
     }
     draw_gauge(canvas, &pen, index, parts->gauge);
     if (parts->spark) {

@@ -85,15 +85,16 @@ int pen_width(const Pen *pen, const char *text) {
     return width;
 }
 
-static bool in_number(char c) {
-    return isalnum((unsigned char)c) || (c && strchr(".%$<~", c));
+// A range, such as 1-7, is one number.
+static bool in_number(const char *at) {
+    return isalnum((unsigned char)*at) || (*at && strchr(".%$<~", *at)) || (*at == '-' && isdigit((unsigned char)at[1]));
 }
 
 // Moves a cut back to before the number that it would fall in.
 static const char *spare_number(const char *text, const char *end) {
     const char *start = end;
     bool digits = false;
-    while (in_number(*end) && start > text && in_number(start[-1]))
+    while (in_number(end) && start > text && in_number(start - 1))
         digits |= isdigit((unsigned char)*--start) != 0;
     return digits ? start : end;
 }

@@ -40,6 +40,13 @@ static double heat_of(const Canvas *canvas, int host, int index) {
     return canvas->model->tracks[host].devices[index].suspect ? NAN : value_or_nan(device->figures[FIGURE_DUTY]);
 }
 
+// The size of a cell says roughly what its colour does.
+static void draw_heat(Pen *pen, Gradient gradient, double percent) {
+    static const uint32_t glyphs[] = {'_', U'·', U'▪', U'■'};
+    int size = (percent > 0) + (percent >= 25) + (percent >= 65);
+    pen_glyph(pen, grid_gradient(gradient, percent), glyphs[size], "_.+#"[size]);
+}
+
 // One device, or with `device` -1 the worst of some hosts.
 static void draw_cell(const Canvas *canvas, Pen *pen, int first_host, int hosts, int device) {
     const Sample *now = &canvas->model->now;
@@ -58,9 +65,9 @@ static void draw_cell(const Canvas *canvas, Pen *pen, int first_host, int hosts,
     else if (flagged)
         pen_glyph(pen, INK_WARNING, U'▲', '!');
     else if (isnan(worst))
-        pen_glyph(pen, INK_FAINT, U'·', '?');
+        pen_glyph(pen, INK_LABEL, '?', '?');
     else
-        chart_bar(pen, HEATS[canvas->screen->heat].gradient, worst, 1);
+        draw_heat(pen, HEATS[canvas->screen->heat].gradient, worst);
 }
 
 static void draw_map(const Canvas *canvas, Pen *pen, int most_rows) {
@@ -76,9 +83,10 @@ static void draw_map(const Canvas *canvas, Pen *pen, int most_rows) {
         frame_title(&rule, INK_LABEL, "%s", summary_mxu_gap(now->hosts));
     else if (map.devices)
         frame_title(&rule, INK_LABEL, "a cell a core");
+    else if (map.hosts_a_cell == 1)
+        frame_title(&rule, INK_LABEL, "a cell a host, its %s", HEATS[heat].worst);
     else
-        frame_title(&rule, INK_LABEL, "a cell: the %s of %d host%s", HEATS[heat].worst, map.hosts_a_cell,
-                    text_plural(map.hosts_a_cell));
+        frame_title(&rule, INK_LABEL, "a cell: the %s of %d hosts", HEATS[heat].worst, map.hosts_a_cell);
     for (int host = 0, group = 0; host < now->host_count; host += map.hosts_a_cell, group++) {
         Pen cell = *pen;
         cell.y += group / map.a_row;
@@ -110,7 +118,7 @@ static void draw(const Canvas *canvas, Pen *pen) {
     }
     int left = bottom - pen->y;
     draw_map(canvas, pen, left >= 8 ? left / 2 - 1 : MAX(left - 1, 1));
-    int rows = bottom - pen->y - 1, split = width >= SIDE_BY_SIDE_WIDTH ? width - (width >= 110 ? 50 : 37) : width;
+    int rows = bottom - pen->y - 1, split = width >= SIDE_BY_SIDE_WIDTH ? MIN(width - 37, MAX(width * 3 / 5, 64)) : width;
     if (rows < 2)
         return;
     Pen rule = frame_rule(pen), title = pen_part(&rule, 0, split + 1, 1);

@@ -32,7 +32,8 @@ static void draw_process(const Canvas *canvas, Pen *pen, const Process *process)
     draw_fact(pen, "user", "%s", process->user);
     draw_fact(pen, "cores", "%s", finding_device_list(&held).text);
     draw_fact(pen, "age", "%s", isnan(age_s) ? "--" : units_duration(age_s).text);
-    draw_fact(pen, "CPU", "%s of a core in %s threads; the busiest %s", whole(process->cpu_pct, "%").text,
+    draw_fact(pen, "CPU", "%s of a core", whole(process->cpu_pct, "%").text);
+    draw_fact(pen, "threads", "%s; the busiest on %s of a core",
               whole(process->threads, "").text, whole(process->busiest_thread_pct, "%").text);
     draw_fact(pen, "memory", "%s", mebibytes(process->memory_mib, "").text);
     draw_fact(pen, "loaders", "%s child processes, on %s of a core", whole(process->loaders, "").text,

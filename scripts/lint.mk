@@ -1,0 +1,34 @@
+# `make lint` checks format, lint and types. `make format` mends the format.
+C_FILES := $(wildcard src/*/*.c tests/*/*.c packaging/*.c)
+C_HEADERS := $(wildcard include/*/*.h src/*/*.h tests/*/*.h)
+PYTHON_SOURCES := scripts/screenshot $(wildcard bench/*.py)
+PYTHON_FILES := $(PYTHON_SOURCES) $(wildcard tests/*/*.py)
+SHELL_FILES := .ci/run scripts/embed-themes scripts/install-deps scripts/sanitize packaging/make-deb
+TIDY_GOALS := $(C_FILES:%=tidy/%)
+
+.PHONY: lint lint-tools lint-format lint-types lint-python lint-shell format $(TIDY_GOALS)
+lint: lint-format lint-types lint-python lint-shell $(TIDY_GOALS)
+# For `make deps lint-tools`, which only installs them.
+lint-tools:
+
+lint-format lint-types lint-python lint-shell: | $(WIRE).h
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES) $(C_HEADERS)
+
+lint-types:
+	@$(COMPILE) -Werror -fsyntax-only $(filter-out tests/%,$(C_FILES))
+
+$(TIDY_GOALS): tidy/%: | $(WIRE).h
+	@clang-tidy --quiet $* -- $(OWN_CPPFLAGS) -std=gnu11 2>/dev/null
+
+lint-python:
+	$(PYTHON) -m black --check --quiet -l 120 $(PYTHON_FILES)
+	$(PYTHON) -m flake8 --max-line-length 120 --extend-ignore E203 $(PYTHON_FILES)
+	$(PYTHON) -m mypy --strict --ignore-missing-imports --cache-dir $(BUILD)/mypy $(PYTHON_SOURCES)
+
+lint-shell: $(BUILD)/share/tputop.bash
+	shellcheck $(SHELL_FILES) $<
+
+format:
+	clang-format -i $(C_FILES) $(C_HEADERS)
+	$(PYTHON) -m black --quiet -l 120 $(PYTHON_FILES)
