@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -45,3 +46,53 @@ def wait_for(condition, timeout=30):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.05)
     return value
+
+
+def snapshot(home, *arguments, **options):
+    return json.loads(run(home, *arguments, "--once", "--format", "json", **options).stdout)
+
+
+def report(home, *arguments, **options):
+    return json.loads(run(home, "report", *arguments, "--format", "json", **options).stdout)
+
+
+def column(seen, field, host=0):
+    return [device[field] for device in seen["hosts"][host]["devices"]]
+
+
+def finding_ids(seen):
+    return [finding["id"] for finding in seen["findings"]]
+
+
+class Stream:
+    """A running `tputop --format json`, read a snapshot at a time."""
+
+    def __init__(self, home, *arguments, env=None):
+        command = [TPUTOP, *map(str, arguments), "--format", "json"]
+        self.process = subprocess.Popen(command, env=environment(home, **(env or {})), cwd=home, stdout=subprocess.PIPE)
+        self.seen = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        if self.process.returncode is None:
+            assert self.stop() == 0
+
+    def next(self):
+        self.seen.append(json.loads(self.process.stdout.readline()))
+        return self.seen[-1]
+
+    def until(self, condition, timeout=60):
+        deadline = time.monotonic() + timeout
+        while not condition(self.next()):
+            assert time.monotonic() < deadline, self.seen[-1]
+        return self.seen[-1]
+
+    def descriptors(self):
+        return len(os.listdir(f"/proc/{self.process.pid}/fd"))
+
+    def stop(self, number=signal.SIGTERM):
+        self.process.send_signal(number)
+        self.process.communicate(timeout=30)
+        return self.process.returncode

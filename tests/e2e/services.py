@@ -23,6 +23,7 @@ class HttpRequest(NamedTuple):
     path: str
     fields: dict  # of the query string and of a posted form
     headers: dict
+    body: str
 
 
 def reserve_port():
@@ -88,7 +89,7 @@ class WebHandler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         url = urlsplit(self.path)
         form = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
-        request = HttpRequest(url.path, dict(parse_qsl(url.query) + parse_qsl(form)), dict(self.headers))
+        request = HttpRequest(url.path, dict(parse_qsl(url.query) + parse_qsl(form)), dict(self.headers), form)
         self.server.requests.append(request)
         reply = self.server.respond(request)
         if reply is None:

@@ -1,0 +1,160 @@
+"""One row a device, for every shape of host."""
+
+import grpc
+import pytest
+import wire
+from machine import DUTY, HBM_USED, JOB_PID
+from program import NO_DETECTION, column, finding_ids, run, snapshot
+
+
+def test_every_field_of_a_snapshot(tmp_path, machine):
+    host = machine(chip="v6e", chips=1, duty=92.0912, mxu=79.16, bandwidth=58.06, hbm_used=135183872)
+    seen = snapshot(tmp_path, *host.arguments())
+    assert (seen["schema"], seen["simulated"], seen["findings"]) == (1, False, [])
+    assert (seen["hosts"][0]["accelerator"], seen["hosts"][0]["chips"]) == ("v6e", 1)
+    expected = {"index": 0, "chip": 0, "runtime_id": 0, "state": "working", "pid": JOB_PID, "suspect": False}
+    expected |= {"duty_pct": 92.09, "idle_pct": 7.91, "mxu_pct": 79.16, "hbm_bandwidth_pct": 58.06}
+    expected |= {"hbm_used_bytes": 135183872, "hbm_total_bytes": 33550237184}
+    assert expected.items() <= seen["hosts"][0]["devices"][0].items()
+    assert [(s["kind"], s["ok"], s["error"]) for s in seen["hosts"][0]["sources"]] == [
+        ("runtime", True, None),
+        ("agent", True, None),
+    ]
+
+
+@pytest.mark.parametrize(
+    "chip, devices", [("v2", 8), ("v3", 8), ("v4", 4), ("v5e", 4), ("v5p", 4), ("v6e", 4), ("7x", 8)]
+)
+def test_each_generation_is_known_without_a_job(tmp_path, machine, chip, devices):
+    seen = snapshot(tmp_path, *machine(chip=chip, chips=4, job=False, mxu=0, bandwidth=0).arguments())
+    assert (seen["hosts"][0]["accelerator"], seen["hosts"][0]["chips"]) == (chip, 4)
+    assert column(seen, "state") == ["free"] * devices
+    assert column(seen, "duty_pct") == [None] * devices
+    assert [(f["id"], f["confirmed"]) for f in seen["findings"]] == [("unused", True)]
+
+
+def test_v3_has_a_duty_cycle_a_chip(tmp_path, machine):
+    seen = snapshot(tmp_path, *machine(chip="v3", chips=2, duty=[51, 52], duty_ids=[0, 1]).arguments())
+    assert column(seen, "duty_pct") == [51, 51, 52, 52]
+    assert column(seen, "chip") == [0, 0, 1, 1]
+    assert column(seen, "mxu_pct") == [None] * 4
+
+
+def test_slice_wide_ids_are_ranked(tmp_path, machine):
+    host = machine(chip="v5p", chips=4, ids=[413, 412, 405, 404], duty=[94, 93, 92, 91])
+    seen = snapshot(tmp_path, *host.arguments())
+    assert column(seen, "runtime_id") == [404, 405, 412, 413]
+    assert column(seen, "duty_pct") == [91, 92, 93, 94]
+    assert "--pod" in run(tmp_path, *host.arguments()).stdout
+
+
+def test_7x_keeps_points_with_the_same_id(tmp_path, machine):
+    host = machine(chip="7x", chips=2, ids=[0, 0, 1, 1], duty=[41, 42, 43, 44], mxu=[21, 22])
+    seen = snapshot(tmp_path, *host.arguments())
+    assert column(seen, "duty_pct") == [41, 42, 43, 44]
+    assert column(seen, "mxu_pct") == [21, 21, 22, 22]
+
+
+def test_a_pinned_job_is_placed_by_its_nodes(tmp_path, machine):
+    host = machine(chip="v5e", chips=4, held=[2, 3], ids=[0, 1], duty=[70, 80], mxu=[40, 41, 0, 0])
+    seen = snapshot(tmp_path, *host.arguments())
+    assert column(seen, "duty_pct") == [None, None, 70, 80]
+    assert column(seen, "mxu_pct") == [0, 0, 40, 41]
+    assert column(seen, "state") == ["free", "free", "working", "working"]
+    assert finding_ids(seen) == ["idle-devices"]
+
+
+def test_a_chip_of_the_future_is_shown(tmp_path, machine):
+    assert column(snapshot(tmp_path, *machine(chip="future", chips=2).arguments()), "duty_pct") == [90, 90]
+
+
+def test_a_container_is_not_called_free(tmp_path, machine):
+    seen = snapshot(tmp_path, *machine(chips=2, container=True, job=False, agent="absent").arguments())
+    assert column(seen, "state") == ["unknown"] * 2
+    assert [(f["id"], f["confirmed"]) for f in seen["findings"]] == [("unused", False)]
+
+
+def test_no_tpu_is_one_line_and_never_the_demo(tmp_path):
+    done = run(tmp_path, "--sysroot", tmp_path, *NO_DETECTION, "--record", "run.jsonl", "--once", status=1)
+    assert done.stdout == "" and done.stderr.count("\n") == 1 and "--demo" in done.stderr
+    assert not (tmp_path / "run.jsonl").exists()
+
+
+def test_impossible_numbers_are_missing(tmp_path, machine):
+    host = machine(chips=4, duty=[float("nan"), -5, 250, 50], hbm_total=[0, 1 << 34, 1 << 34, 1 << 34])
+    seen = snapshot(tmp_path, *host.arguments())
+    assert column(seen, "duty_pct") == [None, None, None, 50]
+    assert column(seen, "hbm_total_bytes")[0] is None
+
+
+GOOD_REPLY = wire.metric_reply(DUTY, [(wire.attribute("device-id", 0), wire.gauge(50.0))], 1)
+
+
+@pytest.mark.parametrize(
+    "settings, cause",
+    [
+        ({"runtime": "garbage"}, "malformed"),
+        ({"metrics": {DUTY: GOOD_REPLY[:-3]}}, "malformed"),
+        ({"metrics": {DUTY: GOOD_REPLY + wire.nested(15, bytes(5 << 20))}}, "4 MiB"),
+        ({"runtime": "hang"}, "no answer"),
+        ({"runtime": "error:\x1b[2Jboom"}, "boom"),
+    ],
+    ids=["garbage", "cut", "oversized", "hang", "escape"],
+)
+def test_a_bad_reply_never_becomes_a_number(tmp_path, machine, settings, cause):
+    host = machine(chips=1, **settings)
+    seen = snapshot(tmp_path, *host.arguments())
+    runtime = seen["hosts"][0]["sources"][0]
+    assert column(seen, "duty_pct") == [None]
+    assert not runtime["ok"] and cause in runtime["error"] and "\x1b" not in runtime["error"]
+
+
+def test_one_failing_metric_leaves_the_source_ok(tmp_path, machine):
+    seen = snapshot(tmp_path, *machine(chips=1, metrics={HBM_USED: grpc.StatusCode.UNAVAILABLE}).arguments())
+    assert seen["hosts"][0]["sources"][0]["ok"]
+    assert (column(seen, "duty_pct"), column(seen, "hbm_used_bytes")) == ([90], [None])
+
+
+def test_proxy_variables_do_not_capture_calls(tmp_path, machine):
+    host = machine(chips=1)
+    proxy = f"http://{machine(job=False).address('runtime')}"
+    assert column(snapshot(tmp_path, *host.arguments(), env={"http_proxy": proxy, "ALL_PROXY": proxy}), "duty_pct") == [90]
+
+
+def test_a_hang_and_a_restart_leave_honest_gaps(machine, stream):
+    host = machine(chips=2)
+    live = stream(*host.arguments())
+    live.until(lambda s: column(s, "duty_pct") == [90, 90])
+    host.set(runtime="hang")
+    assert live.until(lambda s: not s["hosts"][0]["sources"][0]["ok"])["hosts"][0]["devices"][0]["duty_pct"] is None
+    host.set(runtime="ok", duty=70)
+    live.until(lambda s: column(s, "duty_pct") == [70, 70])
+    host.set(job=False)
+    assert column(live.until(lambda s: finding_ids(s) == ["unused"]), "mxu_pct") == [None, None]
+    host.set(job=True, duty=60)
+    live.until(lambda s: column(s, "duty_pct") == [60, 60] and column(s, "pid") == [JOB_PID + 1] * 2)
+
+
+def test_descriptors_do_not_grow_with_restarts(machine, stream):
+    host = machine(chips=2)
+    live, counts = stream(*host.arguments(), "-i", "200ms"), []
+    for duty in range(50, 55):
+        host.set(job=True, duty=duty)
+        live.until(lambda s: column(s, "duty_pct") == [duty] * 2)
+        host.set(job=False)
+        live.until(lambda s: finding_ids(s) == ["unused"])
+        counts.append(min(live.descriptors() for _ in range(3) if live.next()))
+    assert counts[-1] <= counts[0] + 1
+
+
+def test_doctor_names_the_job_and_the_cure(tmp_path, machine):
+    host = machine(chip="v5e", runtime="absent", job_env={"TPU_PROCESS_ADDRESSES": "local"})
+    text = run(tmp_path, "doctor", *host.arguments()).stdout
+    assert f"pid {JOB_PID}" in text and "python3 train.py" in text and "TPU_PROCESS_ADDRESSES=local" in text
+
+
+def test_doctor_sees_a_leftover_lock_and_no_tpu(tmp_path, machine):
+    host = machine(job=False)
+    host.root.write("/tmp/libtpu_lockfile", "")
+    assert "sudo rm /tmp/libtpu_lockfile" in run(tmp_path, "doctor", *host.arguments()).stdout
+    assert "no TPU" in run(tmp_path, "doctor", "--sysroot", tmp_path, *NO_DETECTION, status=1).stdout
