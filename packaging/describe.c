@@ -29,12 +29,14 @@ static void print_entry(const char *term, const char *help) {
 }
 
 static void print_manual(void) {
-    puts(".TH TPUTOP 1 \"\" \"tputop " TPUTOP_VERSION "\"\n.SH NAME\ntputop \\- live terminal dashboard for Google TPUs\n"
+    puts(".TH TPUTOP 1 \"\" \"tputop " TPUTOP_VERSION
+         "\"\n.SH NAME\ntputop \\- live terminal dashboard for Google TPUs\n"
          ".SH SYNOPSIS\n.B tputop\n[\\fICOMMAND\\fR] [\\fIOPTION\\fR ...]\n.SH DESCRIPTION\n"
          "tputop shows how busy each TPU core is, says in plain words why it is idle, and records and replays runs.\n"
          "It only reads: it opens no device and sends no signal to a job that it did not start.\n.SH COMMANDS");
     for (CommandId id = 0; id < COMMAND_COUNT; id++)
-        print_entry(text_trim(text_short("tputop %s %s", COMMANDS[id].name, COMMANDS[id].arguments).text), COMMANDS[id].help);
+        print_entry(text_trim(text_short("tputop %s %s", COMMANDS[id].name, COMMANDS[id].arguments).text),
+                    COMMANDS[id].help);
     puts(".SH OPTIONS\nA duration D is 500ms, 5s, 10m, 2h, 7d or bare seconds.");
     for (int i = 0; i < OPTION_COUNT; i++)
         print_entry(options_spell(&OPTIONS[i]).text, OPTIONS[i].help);
@@ -45,7 +47,8 @@ static void print_manual(void) {
     for (int i = 0, listed = 0; i < OPTION_COUNT; i++)
         if (OPTIONS[i].preference)
             print_escaped(text_short("%s%s", listed++ ? ",\n" : "", OPTIONS[i].name).text, "-", "\\");
-    puts(".\n.SH EXIT STATUS\n0 for success, 1 for a failure, 2 for wrong usage. With a recorded command, that command's.\n"
+    puts(".\n.SH EXIT STATUS\n0 for success, 1 for a failure, 2 for wrong usage. With a recorded command, that "
+         "command's.\n"
          ".SH SEE ALSO\nThe pages in share/doc/tputop/docs, under the prefix where tputop is installed.");
 }
 
@@ -70,7 +73,8 @@ static void print_words(const OptionInfo *option) {
 static void print_bash(void) {
     puts("# shellcheck shell=bash\n_tputop() {\n"
          "    local word=${COMP_WORDS[COMP_CWORD]} option=${COMP_WORDS[COMP_CWORD - 1]} how=()\n"
-         "    if [[ $word == = ]]; then option+='=' word=; elif [[ $option == = ]]; then option=${COMP_WORDS[COMP_CWORD - 2]}=; fi\n"
+         "    if [[ $word == = ]]; then option+='=' word=; elif [[ $option == = ]]; then "
+         "option=${COMP_WORDS[COMP_CWORD - 2]}=; fi\n"
          "    case $option in");
     for (const OptionInfo *option = OPTIONS; option < OPTIONS + OPTION_COUNT; option++) {
         if (!option->value)
@@ -92,8 +96,9 @@ static void print_bash(void) {
     printf("')\n        elif ((COMP_CWORD == 1)); then how=(-W '");
     for (CommandId id = 1; id < COMMAND_COUNT; id++)
         printf(" %s", COMMANDS[id].name);
-    puts("')\n        else how=(-f); fi ;;\n    esac\n"
-         "    mapfile -t COMPREPLY < <(compgen \"${how[@]}\" -- \"$word\")\n}\ncomplete -o filenames -F _tputop tputop");
+    puts(
+        "')\n        else how=(-f); fi ;;\n    esac\n"
+        "    mapfile -t COMPREPLY < <(compgen \"${how[@]}\" -- \"$word\")\n}\ncomplete -o filenames -F _tputop tputop");
 }
 
 static void print_zsh_option(const OptionInfo *option, const char *spelling) {
@@ -114,7 +119,11 @@ static void print_zsh_option(const OptionInfo *option, const char *spelling) {
 static void print_zsh(void) {
     puts("#compdef tputop\n_arguments -S \\");
     for (const OptionInfo *option = OPTIONS; option < OPTIONS + OPTION_COUNT; option++) {
-        print_zsh_option(option, text_short("--%s%s", option->name, !option->value ? "" : value_is_optional(option) ? "=-" : "=").text);
+        print_zsh_option(option, text_short("--%s%s", option->name,
+                                            !option->value              ? ""
+                                            : value_is_optional(option) ? "=-"
+                                                                        : "=")
+                                     .text);
         if (option->letter)
             print_zsh_option(option, text_short("-%c%s", option->letter, option->value ? "+" : "").text);
     }

@@ -183,7 +183,8 @@ bool options_parse(Options *options, int argc, char **argv, Error *error) {
 
 Short options_spell(const OptionInfo *option) {
     Short term = option->letter ? text_short("-%c, ", option->letter) : (Short){""};
-    TEXT_APPEND(term.text, "--%s%s%s", option->name, option->value && *option->value != '[' ? " " : "", option->value ? option->value : "");
+    TEXT_APPEND(term.text, "--%s%s%s", option->name, option->value && *option->value != '[' ? " " : "",
+                option->value ? option->value : "");
     return term;
 }
 

@@ -87,7 +87,8 @@ int pen_width(const Pen *pen, const char *text) {
 
 // A range, such as 1-7, is one number.
 static bool in_number(const char *at) {
-    return isalnum((unsigned char)*at) || (*at && strchr(".%$<~", *at)) || (*at == '-' && isdigit((unsigned char)at[1]));
+    return isalnum((unsigned char)*at) || (*at && strchr(".%$<~", *at)) ||
+           (*at == '-' && isdigit((unsigned char)at[1]));
 }
 
 // Moves a cut back to before the number that it would fall in.

@@ -118,7 +118,8 @@ static void draw(const Canvas *canvas, Pen *pen) {
     }
     int left = bottom - pen->y;
     draw_map(canvas, pen, left >= 8 ? left / 2 - 1 : MAX(left - 1, 1));
-    int rows = bottom - pen->y - 1, split = width >= SIDE_BY_SIDE_WIDTH ? MIN(width - 37, MAX(width * 3 / 5, 64)) : width;
+    int rows = bottom - pen->y - 1,
+        split = width >= SIDE_BY_SIDE_WIDTH ? MIN(width - 37, MAX(width * 3 / 5, 64)) : width;
     if (rows < 2)
         return;
     Pen rule = frame_rule(pen), title = pen_part(&rule, 0, split + 1, 1);

@@ -33,8 +33,8 @@ static void draw_process(const Canvas *canvas, Pen *pen, const Process *process)
     draw_fact(pen, "cores", "%s", finding_device_list(&held).text);
     draw_fact(pen, "age", "%s", isnan(age_s) ? "--" : units_duration(age_s).text);
     draw_fact(pen, "CPU", "%s of a core", whole(process->cpu_pct, "%").text);
-    draw_fact(pen, "threads", "%s; the busiest on %s of a core",
-              whole(process->threads, "").text, whole(process->busiest_thread_pct, "%").text);
+    draw_fact(pen, "threads", "%s; the busiest on %s of a core", whole(process->threads, "").text,
+              whole(process->busiest_thread_pct, "%").text);
     draw_fact(pen, "memory", "%s", mebibytes(process->memory_mib, "").text);
     draw_fact(pen, "loaders", "%s child processes, on %s of a core", whole(process->loaders, "").text,
               whole(process->loader_cpu_pct, "%").text);

@@ -13,7 +13,9 @@ def lines(path):
 
 def test_a_command_fires_once_an_episode_with_its_facts(tmp_path, machine, stream):
     host = machine(runtime="absent", command=["$(touch x)"])
-    live = stream(*host.arguments(), "-i", "100ms", "--on-finding", 'no-metrics=echo "$TPUTOP_FINDING $TPUTOP_SUMMARY" >>log')
+    live = stream(
+        *host.arguments(), "-i", "100ms", "--on-finding", 'no-metrics=echo "$TPUTOP_FINDING $TPUTOP_SUMMARY" >>log'
+    )
     for episode in (1, 2):
         host.set(runtime="absent")
         live.until(lambda _: len(lines(tmp_path / "log")) == episode)
@@ -58,7 +60,14 @@ def test_a_webhook_gets_json_for_slack_once(tmp_path, machine, keep):
 
 def test_slow_and_failing_hooks_block_nothing_and_are_reported(tmp_path, machine, keep):
     hung, broken = keep(WebServer(lambda _: None)), keep(WebServer(lambda _: (500, "no")))
-    hooks = ["--on-finding", "idle-devices=echo oops >&2; exit 3", "--webhook", hung.url, "--webhook", f"{broken.url}/s3cret"]
+    hooks = [
+        "--on-finding",
+        "idle-devices=echo oops >&2; exit 3",
+        "--webhook",
+        hung.url,
+        "--webhook",
+        f"{broken.url}/s3cret",
+    ]
     hooks += ["--on-finding", "idle-devices=until [ -e go ]; do sleep 0.1; done; touch done"]
     try:
         done = run(tmp_path, *machine(**ONE_CORE).arguments(), *hooks, "-f", "line", "-n", "3")

@@ -118,7 +118,9 @@ def test_one_failing_metric_leaves_the_source_ok(tmp_path, machine):
 def test_proxy_variables_do_not_capture_calls(tmp_path, machine):
     host = machine(chips=1)
     proxy = f"http://{machine(job=False).address('runtime')}"
-    assert column(snapshot(tmp_path, *host.arguments(), env={"http_proxy": proxy, "ALL_PROXY": proxy}), "duty_pct") == [90]
+    assert column(snapshot(tmp_path, *host.arguments(), env={"http_proxy": proxy, "ALL_PROXY": proxy}), "duty_pct") == [
+        90
+    ]
 
 
 def test_a_hang_and_a_restart_leave_honest_gaps(machine, stream):

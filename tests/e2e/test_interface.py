@@ -56,7 +56,9 @@ def test_the_config_file_is_read_as_saved_and_the_command_line_wins(tmp_path, en
     assert finding_ids(snapshot(tmp_path, "--demo=host-bound", "--ignore", "stalls")) == ["host-bound"]
 
 
-@pytest.mark.parametrize("line", ["on-finding = unused=halt", "record = x", "format = json", "pirce = 2", "price = x", "hm"])
+@pytest.mark.parametrize(
+    "line", ["on-finding = unused=halt", "record = x", "format = json", "pirce = 2", "price = x", "hm"]
+)
 def test_a_wrong_config_line_is_named(tmp_path, line):
     write_config(tmp_path, f"ascii = true\n{line}\n".encode())
     error = run(tmp_path, "--demo", "--once", status=2).stderr
@@ -87,7 +89,13 @@ def test_the_list_has_every_scenario(tmp_path):
 
 @pytest.mark.parametrize(
     "format, mark",
-    [("text", "SIMULATED"), ("line", "SIMULATED"), ("json", '"simulated":true'), ("csv", ",true"), ("prometheus", 'simulated="true"')],
+    [
+        ("text", "SIMULATED"),
+        ("line", "SIMULATED"),
+        ("json", '"simulated":true'),
+        ("csv", ",true"),
+        ("prometheus", 'simulated="true"'),
+    ],
 )
 def test_the_demo_is_marked_in_every_format(tmp_path, format, mark):
     assert mark in run(tmp_path, "--demo", "--once", "-f", format).stdout
@@ -95,7 +103,9 @@ def test_the_demo_is_marked_in_every_format(tmp_path, format, mark):
 
 def test_csv_has_one_header_and_empty_cells_for_what_is_missing(tmp_path, machine):
     text = run(tmp_path, *machine(chip="v4", chips=2).arguments(), "-fcsv", "-n3", "-i", "50ms").stdout
-    header = "time,host,device,chip,state,duty_pct,idle_pct,mxu_pct,hbm_bandwidth_pct,hbm_used_bytes,hbm_total_bytes,pid"
+    header = (
+        "time,host,device,chip,state,duty_pct,idle_pct,mxu_pct,hbm_bandwidth_pct,hbm_used_bytes,hbm_total_bytes,pid"
+    )
     assert text.startswith(f"{header},accelerator,simulated\n")
     rows = list(csv.DictReader(io.StringIO(text)))
     assert [(row["device"], row["duty_pct"], row["mxu_pct"]) for row in rows] == [("0", "90", ""), ("1", "90", "")] * 3

@@ -9,7 +9,11 @@ from program import report, run
 
 START = 1790000000  # 21 September, so that day and month cannot be confused
 HEADER = ["ts", "chip", "duty_cycle_pct", "mem_used_mib", "mem_total_mib"]
-ROWS = [[START + t, chip, 80.5 + t // 5 % 2 if chip else 20.25, 1024 * (1 + chip), 16126] for t in range(101) for chip in (0, 1)]
+ROWS = [
+    [START + t, chip, 80.5 + t // 5 % 2 if chip else 20.25, 1024 * (1 + chip), 16126]
+    for t in range(101)
+    for chip in (0, 1)
+]
 
 
 def table(rows=ROWS, header=HEADER, separator=","):

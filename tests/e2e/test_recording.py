@@ -102,7 +102,13 @@ def test_a_full_disk_is_reported_and_stops_nothing(tmp_path):
 def test_a_report_adds_up_and_takes_a_part(tmp_path):
     path = record_demo(tmp_path, "run.jsonl", "host-bound", "30m")
     whole = report(tmp_path, path, "--price", "2")
-    assert (whole["simulated"], whole["duration_s"], whole["chips"], whole["chip_hours"], whole["cost_usd"]) == (True, 1800, 8, 4, 8)
+    assert (whole["simulated"], whole["duration_s"], whole["chips"], whole["chip_hours"], whole["cost_usd"]) == (
+        True,
+        1800,
+        8,
+        4,
+        8,
+    )
     assert whole["idle_chip_hours"] == pytest.approx(4 * (1 - whole["duty_mean_pct"] / 100), abs=0.001)
     assert sum(whole["idle_histogram_s"]) == pytest.approx(8 * 1800)
     assert [finding["id"] for finding in whole["findings"]] == ["host-bound"]

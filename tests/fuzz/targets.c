@@ -1,7 +1,7 @@
 #include "targets.h"
 
-#include "../../src/source/page.h"
 #include "../../src/source/fleet.h"
+#include "../../src/source/page.h"
 #include "../../src/source/wire.h"
 #include "advisor/advisor.h"
 #include "app/options.h"
@@ -45,7 +45,12 @@ static void show_everywhere(const Model *model) {
         metrics_write(FORMAT_TEXT, model, &name, 1, &out, &error);
         metrics_write(FORMAT_JSON, model, &name, 1, &out, &error);
     }
-    Scene scene = {model, model, .replay = true, .speed = 1, .first_ms = model->start_ms, .last_ms = model->now.at_ms,
+    Scene scene = {model,
+                   model,
+                   .replay = true,
+                   .speed = 1,
+                   .first_ms = model->start_ms,
+                   .last_ms = model->now.at_ms,
                    .position_ms = model->now.at_ms};
     for (ViewId view = 0; view < VIEW_COUNT; view++) {
         grid_reset(&grid, 80, 24);
@@ -99,7 +104,10 @@ static void run_page(Buf *bytes) {
 
 static void run_promql(Buf *bytes) {
     for (int i = 0; i < DIALECT_COUNT; i++) {
-        FleetData data = {.dialect = &DIALECTS[i], .spacing_ms = MINUTE_MS, .fresh_ms = HOUR_MS, .source = {SOURCE_PROMQL, HEALTH_OK}};
+        FleetData data = {.dialect = &DIALECTS[i],
+                          .spacing_ms = MINUTE_MS,
+                          .fresh_ms = HOUR_MS,
+                          .source = {SOURCE_PROMQL, HEALTH_OK}};
         Error error;
         promql_read(buf_string(bytes), data.dialect, FIGURE_DUTY, &data.answers, &error);
         promql_read(buf_string(bytes), data.dialect, FIGURE_HBM_USED, &data.answers, &error);
@@ -177,8 +185,9 @@ static void run_hosts(Buf *bytes) {
     hostlist_free(&list);
 }
 
-const FuzzTarget FUZZ_TARGETS[] = {{"grpc", run_grpc}, {"page", run_page},   {"promql", run_promql}, {"recording", run_file},
-                                   {"csv", run_file},  {"theme", run_theme}, {"config", run_config}, {"hosts", run_hosts}};
+const FuzzTarget FUZZ_TARGETS[] = {{"grpc", run_grpc},      {"page", run_page},  {"promql", run_promql},
+                                   {"recording", run_file}, {"csv", run_file},   {"theme", run_theme},
+                                   {"config", run_config},  {"hosts", run_hosts}};
 const int FUZZ_TARGET_COUNT = COUNT_OF(FUZZ_TARGETS);
 
 const FuzzTarget *fuzz_target(const char *name) {
