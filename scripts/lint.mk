@@ -30,5 +30,5 @@ lint-shell: $(BUILD)/share/tputop.bash
 	shellcheck $(SHELL_FILES) $<
 
 format:
-	clang-format -i $(C_FILES) $(C_HEADERS)
+	@clang-format -i $(C_FILES) $(C_HEADERS)
 	$(PYTHON) -m black --quiet -l 120 $(PYTHON_FILES)

@@ -58,11 +58,10 @@ typedef struct {
 
 typedef struct {
     const char *name;  // without the dashes; also its key in the config file
-    char letter;       // or 0
     const char *value; // its placeholder, or NULL for a flag. "[=X]" is optional
     const char *help;
-    const char
-        *words; // for completion: space-separated values, or "FILE", "DIR", "FINDING", "THEME" or "SCENARIO"; or NULL
+    const char *words; // to complete: values between spaces; FILE, DIR, FINDING, THEME or SCENARIO; or NULL
+    char letter;       // or 0
     bool preference;   // it may stand in the config file
     unsigned commands; // a bit a CommandId that takes it
     bool (*apply)(Options *options, const char *value, Error *error);

@@ -21,6 +21,11 @@ const NumberInfo REPORT_NUMBERS[NUMBER_COUNT] = {
 
 #define ADD_NOTE(report, ...) text_format((report)->notes[(report)->note_count++], sizeof *(report)->notes, __VA_ARGS__)
 
+// Whole cents where that loses nothing.
+static Short spell_price(double usd) {
+    return fabs(usd * 100 - round(usd * 100)) < 1e-6 ? text_short("$%.2f", usd) : text_short("$%.4g", usd);
+}
+
 static void note_price(Report *report) {
     const Model *model = report->run->model;
     bool inferred = false;
@@ -30,10 +35,10 @@ static void note_price(Report *report) {
     if (isnan(price_usd))
         ADD_NOTE(report, "No price is known: pass --accelerator or --price for a cost.");
     else if (!isnan(model->settings.price_usd))
-        ADD_NOTE(report, "Costs are estimates at $%.4g a chip-hour.", price_usd);
+        ADD_NOTE(report, "Costs are estimates at %s a chip-hour.", spell_price(price_usd).text);
     else
-        ADD_NOTE(report, "Costs are estimates at the on-demand list price of $%.4g a chip-hour%s; --price sets yours.",
-                 price_usd, inferred ? ", for the generation that the HBM size suggests" : "");
+        ADD_NOTE(report, "Costs are estimates at the on-demand list price of %s a chip-hour%s; --price sets yours.",
+                 spell_price(price_usd).text, inferred ? ", for the generation that the HBM size suggests" : "");
 }
 
 static void add_notes(Report *report) {

@@ -129,11 +129,13 @@ static void merge_group(Host *host, const Readings *readings, SourceKind kind, i
     bool list_per_chip = kind == SOURCE_RUNTIME ? duty_per_chip && job == &readings->figures[FIGURE_DUTY] &&
                                                       2 * job->count <= host->device_count
                                                 : paired && 2 * job->count == host->device_count;
-    int per_id = list_per_chip ? 2 : 1, ranks = job->count * per_id, devices[HOST_DEVICE_LIMIT];
+    int per_id = list_per_chip ? 2 : 1, ranks = job->count * per_id, devices[HOST_DEVICE_LIMIT] = {0};
     place_job(host, job, per_id, pid, devices);
-    for (int i = 0; !chip_figures && i < MIN(ranks, host->device_count); i++)
+    for (int i = 0; !chip_figures && i < MIN(ranks, host->device_count); i++) {
+        int64_t id = job->items[i / per_id].id;
         if (!host->devices[devices[i]].runtime_id.quality)
-            host->devices[devices[i]].runtime_id = value_of((double)job->items[i / per_id].id);
+            host->devices[devices[i]].runtime_id = value_of((double)id);
+    }
 
     for (Figure figure = 0; figure < FIGURE_COUNT; figure++) {
         const ReadingList *list = &readings->figures[figure];
@@ -177,7 +179,7 @@ void merge_agent(Host *host, const Readings *readings) {
     if (!mxu->count || !chips)
         return;
     int width = mxu->count <= chips ? host->device_count / chips : 1;
-    int slots = host->device_count / width, entries[HOST_DEVICE_LIMIT];
+    int slots = host->device_count / width, entries[HOST_DEVICE_LIMIT] = {0};
     bool active[HOST_DEVICE_LIMIT];
     for (int i = 0; i < slots; i++) {
         entries[i] = i < mxu->count ? i : -1;

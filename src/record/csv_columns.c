@@ -13,12 +13,12 @@
 // Each list is in order of preference. Names are matched without case, punctuation, units and filler words.
 static const char *const NAMES[ROLE_COUNT] = {
     [FIGURE_DUTY] = " dutycycle duty tensorcoredutycycle tensorcoreduty busy utilization utilisation util ",
-    [FIGURE_MXU] = " mxu mxuutilization mxuutilisation mxuutil tensorcoreutilization tensorcoreutilisation "
-                   "tensorcoreutil tensorcore ",
-    [FIGURE_BANDWIDTH] = " hbmbandwidth memorybandwidthutilization hbmbandwidthutilization memorybandwidth "
-                         "membandwidth hbmbw membw bandwidth ",
-    [FIGURE_HBM_USED] = " hbmused hbmusage hbmmemoryusage hbmmemoryused usedhbm memused memoryused memoryusage "
-                        "memusage usedmemory hbm mem memory ",
+    [FIGURE_MXU] = (" mxu mxuutilization mxuutilisation mxuutil tensorcoreutilization tensorcoreutilisation "
+                    "tensorcoreutil tensorcore "),
+    [FIGURE_BANDWIDTH] = (" hbmbandwidth memorybandwidthutilization hbmbandwidthutilization memorybandwidth "
+                          "membandwidth hbmbw membw bandwidth "),
+    [FIGURE_HBM_USED] = (" hbmused hbmusage hbmmemoryusage hbmmemoryused usedhbm memused memoryused memoryusage "
+                         "memusage usedmemory hbm mem memory "),
     [FIGURE_HBM_TOTAL] = " hbmtotal hbmmemorytotal totalhbm hbmcapacity hbmlimit memtotal memorytotal totalmemory ",
     [ROLE_IDLE] = " idle idletime ",
     [ROLE_TIME] =

@@ -57,7 +57,7 @@ static char settled_decimal(const Parser *parser, int role) {
 
 // Gives NaN for an empty cell, and on the first pass for an ambiguous one.
 static bool read_number(Parser *parser, int role, double *number, double *unit) {
-    char decimal = parser->second_pass ? settled_decimal(parser, role) : 0;
+    char decimal = (char)(parser->second_pass ? settled_decimal(parser, role) : 0);
     Cell cell = values_number(cell_of(parser, role), decimal, &parser->evidence[role].decimal, number, unit);
     if (cell != CELL_OK)
         *number = NAN;

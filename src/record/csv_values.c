@@ -49,11 +49,11 @@ static char decimal_mark(const char *digits) {
     for (const char *next; (next = strpbrk(last + 1, ".,"));)
         last = next;
     if (last != first)
-        return *last != *first ? *last : *first == '.' ? ',' : '.';
+        return (char)(*last != *first ? *last : *first == '.' ? ',' : '.');
     const char *whole = digits + strspn(digits, "+-");
     bool could_group =
         strspn(first + 1, DIGITS) == 3 && !first[4] && first > whole && first - whole <= 3 && *whole != '0';
-    return could_group ? '?' : *first;
+    return (char)(could_group ? '?' : *first);
 }
 
 Cell values_number(const char *text, char decimal, char *proves, double *number, double *unit) {
@@ -78,7 +78,7 @@ Cell values_number(const char *text, char decimal, char *proves, double *number,
     size_t length = 0;
     for (const char *at = digits; *at; at++) {
         if (*at == mark || (*at != '.' && *at != ','))
-            plain[length++] = *at == mark ? '.' : *at;
+            plain[length++] = (char)(*at == mark ? '.' : *at);
         else if (strspn(at + 1, DIGITS) < 2 || strspn(at + 1, DIGITS) > 3)
             return CELL_BAD;
     }

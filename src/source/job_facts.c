@@ -48,7 +48,8 @@ void job_identify(Job *job, const char *root) {
     TEXT_SET(process->name, text_trim(buf_string(&text)));
     file_read(procfs_path(root, "/proc/%d/cmdline", process->pid).text, sizeof process->command, &text);
     for (size_t i = 0; i < text.length; i++)
-        text.data[i] = text.data[i] ? text.data[i] : ' ';
+        if (!text.data[i])
+            text.data[i] = ' ';
     TEXT_SET(process->command, text_trim(buf_string(&text)));
 
     file_read(procfs_path(root, "/proc/%d/environ", process->pid).text, ENVIRONMENT_LIMIT_BYTES, &text);

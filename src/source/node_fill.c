@@ -109,7 +109,7 @@ static void fill_from_scrapes(const Node *node, Host *host) {
 
 static void fill_from_agent(const Node *node, Host *host, const char *note) {
     const char *ban = node_agent_ban(node);
-    if (!ban) {
+    if (node->agent && !ban) {
         *APPEND(host->sources, host->source_count) = node->agent->source;
         merge_agent(host, &node->agent->readings);
         if (node->polling->options->raw)

@@ -47,7 +47,7 @@ static char *read_labels(char *at, Point *point, const char **bound) {
             at += escaped;
             if (!*at)
                 return NULL;
-            *to++ = escaped && *at == 'n' ? ' ' : *at;
+            *to++ = (char)(escaped && *at == 'n' ? ' ' : *at);
         }
         *to = '\0';
         at++;

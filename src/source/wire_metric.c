@@ -10,8 +10,7 @@
 #define NESTING_LIMIT 4
 #define EXACT_INTEGER_LIMIT 9e15
 
-static void add_attribute(Arena *arena, Point *point, const Pb__Attribute *attribute, const char *prefix, int depth);
-
+// NOLINTNEXTLINE(misc-no-recursion): NESTING_LIMIT bounds it
 static void spell_value(Arena *arena, const Pb__AttributeValue *value, Buf *out, int depth) {
     if (value->text) {
         buf_text(out, value->text);
@@ -36,6 +35,7 @@ static void spell_value(Arena *arena, const Pb__AttributeValue *value, Buf *out,
 }
 
 // A list's members become labels of their own, under dotted names where lists nest.
+// NOLINTNEXTLINE(misc-no-recursion): NESTING_LIMIT bounds it
 static void add_attribute(Arena *arena, Point *point, const Pb__Attribute *attribute, const char *prefix, int depth) {
     const Pb__AttributeValue *value = attribute->value;
     char key[128];

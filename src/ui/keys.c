@@ -63,19 +63,6 @@ static void move(Screen *screen, const Model *model, int step) {
     }
 }
 
-static void go_back(Screen *screen, const Model *model) {
-    if (screen->help)
-        open_view(screen, model, (int)screen->view);
-    else if (screen->view == VIEW_POD)
-        *screen->filter = screen->host_chosen = false;
-    else if (screen->view != VIEW_OVERVIEW)
-        open_view(screen, model, VIEW_OVERVIEW);
-    else if (screen_has_many_hosts(model))
-        open_view(screen, model, VIEW_POD);
-    else
-        screen->device_chosen = false;
-}
-
 static void type_filter(Screen *screen, int key) {
     size_t length = strlen(screen->filter);
     if (key == PRESS_ESCAPE)
@@ -86,6 +73,19 @@ static void type_filter(Screen *screen, int key) {
         TEXT_APPEND(screen->filter, "%c", key);
     screen->filtering = key != PRESS_ESCAPE && key != '\n';
     screen->host_chosen = false;
+}
+
+static void go_back(Screen *screen, const Model *model) {
+    if (screen->help)
+        open_view(screen, model, (int)screen->view);
+    else if (screen->view == VIEW_POD)
+        type_filter(screen, PRESS_ESCAPE);
+    else if (screen->view != VIEW_OVERVIEW)
+        open_view(screen, model, VIEW_OVERVIEW);
+    else if (screen_has_many_hosts(model))
+        open_view(screen, model, VIEW_POD);
+    else
+        screen->device_chosen = false;
 }
 
 static Action seek_mark(const Scene *scene, bool forward) {

@@ -73,9 +73,10 @@ def test_a_wrong_theme_is_named(tmp_path):
 
 SCENARIOS = {"healthy": [], "one-core": ["idle-devices"], "pod": ["unreachable", "straggler"]} | {
     name: [name]
-    for name in "host-bound input-bound low-mxu memory-bound stalls checkpoint-stall straggler slowdown hbm-pressure "
+    for name in "host-bound input-bound low-mxu memory-bound stalls checkpoint-stall straggler hbm-pressure "
     "gauge-suspect unused no-metrics slice-error".split()
 }
+SCENARIOS["slowdown"] = ["slowdown", "host-bound"]  # it slows down by waiting
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)

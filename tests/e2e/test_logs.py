@@ -57,7 +57,12 @@ def test_our_own_export_reads_back(tmp_path):
     run(tmp_path, "record", "run.jsonl", "--demo=host-bound", "--speed", "10000", "--duration", "5m")
     exported = run(tmp_path, "replay", "run.jsonl", "-f", "csv").stdout
     original, copy = report(tmp_path, "run.jsonl"), report(tmp_path, "-", input=exported)
-    assert {**copy, "findings": None} == {**original, "findings": None}
+    beyond_csv = {
+        "findings": None,
+        "hlo_mean_us": None,
+    }  # the advice and the timing rest on figures that have no column
+    assert copy | beyond_csv == original | beyond_csv
+    assert [finding["id"] for finding in copy["findings"]] == ["host-bound"]
 
 
 def test_a_hole_counts_for_nothing(tmp_path):

@@ -1,3 +1,4 @@
+import html
 import json
 import signal
 import subprocess
@@ -119,7 +120,7 @@ def test_a_report_adds_up_and_takes_a_part(tmp_path):
 
 def test_the_html_report_needs_nothing_else_and_escapes_names(tmp_path):
     page = run(tmp_path, "report", record_demo(tmp_path, "<script>.jsonl", "stalls", "30m"), "-f", "html").stdout
-    assert "<svg" in page and "SIMULATED" in page and "&lt;script&gt;" in page
+    assert "<svg" in page and "SIMULATED" in page and "<script>.jsonl" in html.unescape(page)
     assert not any(word in page for word in ("<script", "src=", "<link", "url("))
 
 

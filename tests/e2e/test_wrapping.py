@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -15,8 +16,8 @@ import os, signal, sys
 read_end, write_end = os.pipe2(os.O_NONBLOCK)
 signal.set_wakeup_fd(write_end)
 for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2):
-    signal.signal(number, lambda *_: print(*os.read(read_end, 99), flush=True))
-print("ready", flush=True)
+    signal.signal(number, lambda *_: os.write(1, b"".join(b"%d\\n" % seen for seen in os.read(read_end, 99))))
+os.write(1, b"ready\\n")
 sys.stdin.readline()
 print("finished", flush=True)
 """
@@ -32,10 +33,15 @@ def test_input_output_and_status_pass_through(tmp_path):
     assert "no-such-job" in run(tmp_path, *WRAP, "no-such-job", status=127).stderr
 
 
+def without_libc_signals(text):
+    """Signals 32 and 33 are glibc's own, and no program can set them."""
+    return re.sub("[0-9a-f]{16}", lambda mask: hex(int(mask[0], 16) & ~(3 << 31)), text)
+
+
 def test_the_job_runs_with_no_tpu_and_inherits_nothing_of_ours(tmp_path):
     probe = ["sh", "-c", "ls /proc/$$/fd; ulimit -n; exec grep -E 'Sig(Blk|Ign)' /proc/self/status"]
     done = run(tmp_path, "record", "run.jsonl", "--sysroot", tmp_path, *NO_DETECTION, "--", *probe)
-    assert done.stdout == subprocess.run(probe, capture_output=True, text=True).stdout
+    assert without_libc_signals(done.stdout) == without_libc_signals(subprocess.check_output(probe, text=True))
 
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["to tputop", "to the group"])
