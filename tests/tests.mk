@@ -14,8 +14,8 @@ $(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(ARCHIVE)
 test-unit: $(UNIT_TESTS)
 	@failed=0; for test in $^; do $$test || failed=1; done; exit $$failed
 
-test-e2e: $(BUILD)/tputop
-	TPUTOP=$(abspath $<) $(PYTHON) -B -m pytest -q -p no:cacheprovider $(PYTEST_FLAGS) tests/e2e
+test-e2e: all
+	TPUTOP=$(abspath $(BUILD)/tputop) $(PYTHON) -B -m pytest -q -p no:cacheprovider $(PYTEST_FLAGS) tests/e2e
 
 sanitize: | $(filter deps,$(MAKECMDGOALS))
 	scripts/sanitize $(BUILD)

@@ -7,7 +7,10 @@ typedef struct {
     bool ascii, no_color, braille;
 } Look;
 
-// Whether the locale, which this sets, and the terminal's type allow more than ASCII.
+// Sets the locale and the environment. Call it before any thread starts: json-c copies the locale at each parse, and
+// overruns its buffer if that changes meanwhile.
+void terminal_settle_process(void);
+// Whether the locale and the terminal's type allow more than ASCII.
 bool terminal_unicode(void);
 // A terminal type that is unknown here gives way to a common one.
 bool terminal_open(Look look, Error *error);

@@ -178,6 +178,7 @@ static void check_terminal(Buf *out) {
 }
 
 int command_doctor(const Options *options) {
+    terminal_settle_process();
     Options once = *options;
     once.count = 1;
     Collector collector;

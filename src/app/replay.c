@@ -8,6 +8,7 @@
 #include "dashboard.h"
 #include "reading.h"
 #include "signals.h"
+#include "ui/terminal.h"
 
 #include <poll.h>
 #include <unistd.h>
@@ -70,6 +71,7 @@ static int show(const Options *options, const Theme *theme, Reading *reading) {
         shared_notify(&scanner.shared, "warning: skipped %d row%s", reading->input.skipped_rows,
                       text_plural(reading->input.skipped_rows));
     signals_catch(scanner.shared.front_fd, scanner.shared.worker_fd, true);
+    terminal_settle_process();
     pthread_t thread;
     Error error = {"cannot start a thread: the limit on processes is reached"};
     bool started = child_thread(&thread, scan, &scanner);

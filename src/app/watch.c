@@ -7,6 +7,7 @@
 #include "dashboard.h"
 #include "export/metrics.h"
 #include "signals.h"
+#include "ui/terminal.h"
 
 #include <poll.h>
 #include <unistd.h>
@@ -53,6 +54,7 @@ static int show(const Options *options, const Theme *theme) {
     Playback playback = {.backlog = collector.recorder.backlog, .scene.speed = 1};
     player_init(&playback.player, reader_open_backlog(playback.backlog), collector.checkpoints, &options->settings);
     signals_catch(collector.shared.front_fd, collector.shared.worker_fd, true);
+    terminal_settle_process();
     collector_start(&collector);
     bool ok = dashboard_run(options, theme, &collector.shared, &playback, &collector.recorder, &error);
     int status = collector_stop(&collector);

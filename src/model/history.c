@@ -14,7 +14,7 @@ enum { RECENT_SLOTS = 736, WHOLE_SLOTS = 384, THIN_RECENT_SLOTS = 64, THIN_WHOLE
 Level history_percent_level(double percent) {
     if (!(percent >= 0))
         return 0;
-    return percent == 0 ? 1 : (Level)(1 + CLAMP(percent * 2 + 0.5, 1, 200));
+    return (Level)(percent == 0 ? 1 : 1 + CLAMP(percent * 2 + 0.5, 1, 200));
 }
 
 double history_level_percent(Level level) {
@@ -25,7 +25,7 @@ Level history_amount_level(double amount) {
     if (!(amount >= 0))
         return 0;
     double steps = amount > LEAST_AMOUNT ? round(log(amount / LEAST_AMOUNT) / log(AMOUNT_STEP)) : 0;
-    return amount == 0 ? 1 : (Level)(2 + MIN(steps, 253));
+    return (Level)(amount == 0 ? 1 : 2 + MIN(steps, 253));
 }
 
 double history_level_amount(Level level) {

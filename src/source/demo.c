@@ -18,7 +18,7 @@
 typedef struct {
     Simulation simulation;
     Sample window; // as of the end of the latest window
-    int64_t origin_ms, tick_ms, filled_ms;
+    int64_t origin_ms, origin_wall_ms, tick_ms, filled_ms;
     Wants wants, wants_met;
     bool raw;
 } Demo;
@@ -68,7 +68,7 @@ static void read_device(Simulation *simulation, int host, int device, int64_t at
         add_reading(runtime, (Figure)(FIGURE_HLO_MEAN + i), device, timing[i] * scenario->step_ms * 1000, at_ms);
 }
 
-static void add_machine(Simulation *simulation, Host *host) {
+static void add_machine(Simulation *simulation, int64_t origin_wall_ms, Host *host) {
     const Scenario *scenario = simulation->scenario;
     bool job = scenario->twist != TWIST_NO_JOB, starved = scenario->twist == TWIST_GRAIN;
     bool grain = starved || (scenario->twist == TWIST_NONE && scenario->wait_ms < 100 && !scenario->stop_s);
@@ -103,6 +103,7 @@ static void add_machine(Simulation *simulation, Host *host) {
                       .command = "python3 train.py --config base.yml",
                       .libtpu = "0.0.23",
                       .local_addresses = scenario->twist == TWIST_NO_METRICS,
+                      .started_wall_s = value_of(floor((double)(origin_wall_ms + simulation->job_since_ms) / 1000)),
                       .threads = value_of(612),
                       .memory_mib = value_of(48128),
                       .cpu_pct = value_of(job_pct),
@@ -121,7 +122,7 @@ static void observe_host(Demo *demo, int index, int64_t at_ms) {
     RESIZE(host->devices, host->device_count, is_pod(demo) ? 4 : 8);
     host_set_generation(host, generation_by_name("v6e"), false);
     if (!is_pod(demo))
-        add_machine(simulation, host);
+        add_machine(simulation, demo->origin_wall_ms, host);
     Source *source = APPEND(host->sources, host->source_count);
     *source = (Source){SOURCE_RUNTIME, HEALTH_OK, at_ms, "simulated", ""};
     if (twist == TWIST_POD && index == HUNG_HOST) {
@@ -179,8 +180,10 @@ static void fill_at(Demo *demo, int64_t at_ms, Sample *sample) {
 
 static void tick(void *self, int64_t at_ms, Wants wants) {
     Demo *demo = self;
-    if (!demo->origin_ms)
+    if (!demo->origin_ms) {
         demo->origin_ms = demo->filled_ms = at_ms - (is_pod(demo) ? POD_HISTORY_MS : HISTORY_MS);
+        demo->origin_wall_ms = clock_wall_ms() - (at_ms - demo->origin_ms);
+    }
     demo->tick_ms = at_ms;
     demo->wants = wants;
 }

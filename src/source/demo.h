@@ -34,6 +34,7 @@ typedef struct {
     uint64_t dice;
     int64_t elapsed_ms; // since the simulation began
     int job;
+    int64_t job_since_ms; // elapsed when that job began
     double phase_left_ms;
     bool computing;
     double busy_share, waited_share; // of the latest window

@@ -86,6 +86,7 @@ void demo_run_window(Simulation *simulation) {
     simulation->elapsed_ms += WINDOW_MS;
     if (simulation->elapsed_ms % RESTART_MS == 0) {
         simulation->job++;
+        simulation->job_since_ms = simulation->elapsed_ms;
         simulation->steps = simulation->wait_s = simulation->blocked_s = simulation->saves = 0;
     }
 }

@@ -32,12 +32,19 @@ static struct {
     bool has_modes;
 } terminal;
 
-bool terminal_unicode(void) {
-    const char *type = text_env("TERM") ? text_env("TERM") : "", *name = text_env("LC_ALL");
+void terminal_settle_process(void) {
+    const char *name = text_env("LC_ALL");
     name = name ? name : text_env("LC_CTYPE") ? text_env("LC_CTYPE") : text_env("LANG");
     // SSH passes on the name of a locale that this host may lack; the terminal speaks UTF-8 all the same.
     if (!setlocale(LC_CTYPE, "") && name && (strcasestr(name, "utf-8") || strcasestr(name, "utf8")))
         setlocale(LC_CTYPE, "C.UTF-8");
+    // These would pin the size.
+    unsetenv("LINES");
+    unsetenv("COLUMNS");
+}
+
+bool terminal_unicode(void) {
+    const char *type = text_env("TERM") ? text_env("TERM") : "";
     return text_equal(nl_langinfo(CODESET), "UTF-8") && !(text_starts(type, "vt") && !text_starts(type, "vte"));
 }
 
@@ -76,9 +83,6 @@ bool terminal_open(Look look, Error *error) {
     terminal.has_modes = tcgetattr(STDOUT_FILENO, &terminal.modes) == 0;
     // Standard input may be the recording.
     terminal.keyboard = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
-    // These would pin the size.
-    unsetenv("LINES");
-    unsetenv("COLUMNS");
     const char *type = choose_type(&colours);
     terminal.screen = type ? newterm(type, stdout, terminal.keyboard ? terminal.keyboard : stdin) : NULL;
     if (!terminal.screen)

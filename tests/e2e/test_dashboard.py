@@ -1,0 +1,166 @@
+"""The dashboard and the replay, in tmux."""
+
+import re
+
+import pytest
+import wire
+from machine import DCN_LATENCY
+from program import NO_DETECTION, ROOT, TPUTOP, report, run, wait_for
+from terminal import Pty
+
+
+def record_demo(home, scenario, duration="30m"):
+    run(home, "record", "run.jsonl.zst", f"--demo={scenario}", "--speed", "100000", "--duration", duration)
+    return "run.jsonl.zst"
+
+
+def test_everything_is_there_at_80x24(machine, tmux):
+    host = machine(duty=[10 * (i + 1) + 1 for i in range(8)], mxu=37)
+    screen = tmux(*host.arguments()).shows("37%", "python3 train.py", "runtime ok", "idle %", "this session")
+    for core in range(8):
+        assert re.search(rf"│ +{core} \S+ +{10 * (core + 1) + 1}% .* 37% +4\.0 / 31\.2 │", screen)
+    assert "SIMULATED" not in screen
+
+
+def test_a_change_a_hang_and_an_end_are_shown(machine, tmux):
+    host = machine(duty=81)
+    terminal = tmux(*host.arguments())
+    terminal.shows("81%")
+    host.set(duty=63)
+    terminal.shows("63%")
+    host.set(runtime="hang")
+    terminal.shows("old")
+    terminal.press("?")
+    terminal.shows("Redraw")
+    terminal.press("Escape")
+    host.set(job=False)
+    terminal.shows("Nothing is running on this TPU")
+    terminal.press("q")
+    terminal.shows("status 0")
+
+
+def test_with_no_tpu_it_says_so(tmp_path, tmux):
+    assert "SIMULATED" not in tmux("--sysroot", tmp_path, *NO_DETECTION, size=(120, 24)).shows("--demo", "status 1")
+
+
+def test_keys_reach_every_view(tmux):
+    terminal = tmux("--demo")
+    for number, name in enumerate(["overview", "findings", "device", "processes", "cores", "network", "input"], 1):
+        terminal.shows(f"{number} {name}", "SIMULATED")
+        terminal.press("Tab")
+    terminal.press("Down", "j", "j", "Enter")
+    terminal.shows("core 2 of 8")
+    terminal.press("Escape")
+    terminal.shows("1 overview")
+    terminal.press("h")
+    terminal.shows("idle spells")
+
+
+def test_costly_calls_are_made_only_while_their_view_is_open(machine, tmux):
+    host = machine(latency=wire.distribution([0, 4, 6], explicit=[100, 200]))
+    terminal = tmux(*host.arguments())
+    terminal.shows("90%")
+    assert not host.calls_to("runtime", "GetTpuRuntimeStatus") and DCN_LATENCY not in host.metrics_asked()
+    terminal.press("6")
+    terminal.shows("8MB+")
+    terminal.press("5")
+    terminal.shows("TensorCore")
+    assert not any(call.request for call in host.calls_to("runtime", "GetTpuRuntimeStatus"))
+    terminal.press("l")
+    wait_for(lambda: host.calls_to("runtime", "GetTpuRuntimeStatus")[-1].request)
+    terminal.press("1")
+    host.set(duty=55)
+    terminal.shows("1 overview", "55%")
+    host.calls.clear()
+    wait_for(lambda: len(host.calls_to("runtime")) > 8)
+    assert not host.calls_to("runtime", "GetTpuRuntimeStatus") and DCN_LATENCY not in host.metrics_asked()
+
+
+def test_it_follows_the_window_down_to_one_line(machine, tmux):
+    terminal = tmux(*machine(duty=77).arguments())
+    for width, height in [(200, 60), (40, 10), (30, 1), (80, 24)]:
+        terminal.resize(width, height)
+        wait_for(lambda: "77%" in (text := terminal.text()) and (height < 3 or len(text.split("\n")[0]) == width))
+
+
+def test_rewinding_shows_the_past_while_collection_goes_on(machine, tmux):
+    host = machine(duty=81)
+    terminal = tmux(*host.arguments())
+    terminal.shows("81%")
+    host.set(duty=63)
+    terminal.shows(" 63% ")
+    terminal.press("Space", "Home")
+    terminal.shows("PAUSED", " 81% ")
+    host.set(duty=47)
+    terminal.press("End")
+    assert "PAUSED" not in terminal.shows(" 47% ")
+
+
+def test_r_saves_the_history_so_far(tmp_path, tmux):
+    terminal = tmux("--demo")
+    terminal.shows("SIMULATED")
+    terminal.press("r")
+    terminal.shows("REC")
+    terminal.press("q")
+    terminal.shows("status 0")
+    [recording] = tmp_path.glob("tputop-*.jsonl.zst")
+    seen = report(tmp_path, recording)
+    assert seen["duration_s"] >= 1800 and seen["simulated"]
+
+
+def test_a_replay_seeks_steps_and_jumps_to_findings(tmp_path, tmux):
+    terminal = tmux("replay", record_demo(tmp_path, "stalls"), "--at", "5m", "--speed", "0.01")
+    terminal.shows("5m of 30m", "All is well", "REPLAY")
+    terminal.press("Space", "Right", "Right", ",")
+    terminal.shows("5m 19s of 30m")
+    wait_for(lambda: "▲" in terminal.text().splitlines()[-2])
+    terminal.press("n")
+    terminal.shows("Work stops for 30s")
+    terminal.press("End")
+    terminal.shows("30m of 30m")
+    terminal.press("Home", "Space", *"+" * 16)
+    terminal.shows("30m of 30m")
+
+
+@pytest.mark.parametrize("name", ["run.jsonl", "run.jsonl.zst"])
+def test_a_replay_follows_a_file_that_grows(tmp_path, machine, start, tmux, name):
+    host = machine(duty=81)
+    start(TPUTOP, "record", name, *host.arguments())
+    wait_for(lambda: (tmp_path / name).exists() and (tmp_path / name).stat().st_size > 300)
+    terminal = tmux("replay", name)
+    terminal.shows(" 81% ")
+    host.set(duty=63)
+    terminal.shows(" 63% ")
+
+
+def test_themes_change_the_colours_and_no_color_removes_them(tmp_path, tmux):
+    folder = tmp_path / "config" / "btop" / "themes"
+    folder.mkdir(parents=True)
+    (folder / "mine.theme").write_text('# btop\ntheme[cpu_box]="#ff0000" # red\ntheme[proc_misc]="#00ff00"\n')
+    terminal = tmux("--demo", "--theme", "mine", env={"TERM": "tmux-256color"})
+    terminal.shows("SIMULATED")
+    assert "38;5;196m" in terminal.run("capture-pane", "-pe")
+    for theme in sorted((ROOT / "themes").glob("*.theme")):
+        terminal.press("t")
+        terminal.shows(f"theme: {theme.stem}")
+    plain = tmux("--demo", env={"NO_COLOR": "1"})
+    plain.shows("SIMULATED")
+    assert not re.search(r"[\[;](3[0-8]|4[0-8]|9[0-7])[;m]", plain.run("capture-pane", "-pe"))
+
+
+def test_odd_characters_in_a_name_leave_the_frame_whole(machine, tmux):
+    terminal = tmux(*machine(command=["python3", "訓練e\u0301\x1b[2J\x1b]0;x\x07.py" + "語" * 40]).arguments())
+    terminal.shows("訓練e\u0301?[2J")
+    [line] = [line for line in terminal.text().splitlines() if "訓練" in line]
+    assert line.endswith("│") and len(line) - 1 + sum(ord(c) > 0x3000 for c in line) == 80
+
+
+def test_it_outlasts_detach_and_attach(machine, tmux, keep, tmp_path):
+    host = machine(duty=81)
+    terminal = tmux(*host.arguments())
+    for duty, size in [(63, (100, 30)), (47, (60, 20))]:
+        host.set(duty=duty)
+        client = keep(Pty([*terminal.command, "attach"], terminal.env, tmp_path, size))
+        client.shows(f" {duty}% ")
+        client.press("\x02d")
+        assert client.status() == 0

@@ -1,0 +1,80 @@
+"""Installing, packaging, and the README's notebook recipe."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from jupyter_client.manager import start_new_kernel
+from program import ROOT, TPUTOP, environment, run
+
+pytestmark = pytest.mark.unsanitized
+
+
+def output(*command, **options):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+
+
+def make(*words):
+    return output("make", "-C", ROOT, f"BUILD={Path(TPUTOP).parent}", *words)
+
+
+def files(folder):
+    return [path for path in folder.rglob("*") if path.is_file()]
+
+
+def test_install_manual_completions_and_uninstall(tmp_path):
+    settings, prefix = [f"DESTDIR={tmp_path}/my stage", "PREFIX=/opt/t"], tmp_path / "my stage/opt/t"
+    make("install", *settings)
+    assert "SIMULATED" in output(prefix / "bin/tputop", "--demo", "--theme", "ember", env=environment(tmp_path))
+    assert "=/opt/t/bin/tputop serve" in (prefix / "lib/systemd/system/tputop.service").read_text()
+
+    options = set(re.findall(r"--[a-z][a-z-]+", run(tmp_path, "--help").stdout))
+    manual = output("man", "--warnings", "-l", prefix / "share/man/man1/tputop.1", env=environment(tmp_path, LANG="C"))
+    zsh = prefix / "share/zsh/site-functions/_tputop"
+    output("zsh", "-n", zsh)
+    assert len(options) > 25 and all(option in manual and option in zsh.read_text() for option in options)
+    script = 'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _tputop; echo "${COMPREPLY[@]}"'
+    for typed, completed in {"rep": "replay report", "--sp": "--speed", "--theme mi": "midnight"}.items():
+        bash = ["bash", "-c", script, prefix / "share/bash-completion/completions/tputop", "tputop"]
+        assert output(*bash, *typed.split()).split() == completed.split()
+
+    make("uninstall", *settings)
+    assert not files(prefix)
+
+
+def test_the_deb_names_its_libraries_and_runs(tmp_path):
+    make("deb")
+    [package] = Path(TPUTOP).parent.glob("tputop_*.deb")
+    depends = output("dpkg-deb", "-f", package, "Depends")
+    assert all(name in depends for name in ("libcurl", "libncursesw", "libjson-c", "libzstd", "libmicrohttpd"))
+    output("dpkg-deb", "-x", package, tmp_path)
+    assert "SIMULATED" in output(tmp_path / "usr/bin/tputop", "--demo", env=environment(tmp_path), cwd=tmp_path)
+
+
+def test_the_notebook_recipe_in_a_real_kernel(tmp_path, machine, monkeypatch):
+    flags = machine(duty=81).arguments()
+    env = environment(tmp_path)
+    env["PATH"] = f"{Path(TPUTOP).parent}:{Path(sys.executable).parent}:{env['PATH']}"
+    (tmp_path / "config/tputop").mkdir()
+    (tmp_path / "config/tputop/config").write_text("".join(f"{a[2:]} = {b}\n" for a, b in zip(flags[::2], flags[1::2])))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    manager, client = start_new_kernel(env=env, cwd=tmp_path)
+
+    def cell(code):
+        shown = []
+        reply = client.execute_interactive(code, timeout=60, output_hook=lambda note: shown.append(note["content"]))
+        assert reply["content"]["status"] == "ok", reply["content"]
+        return shown
+
+    try:
+        printed = "".join(part.get("text", "") for part in cell("!tputop"))
+        assert "81" in printed and "\x1b" not in printed
+        cell("def train(): time.sleep(3)")
+        recipe = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
+        [page] = [part["data"]["text/html"] for part in cell(recipe) if "data" in part]
+        assert "<svg" in page and "81.00%" in page
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)

@@ -1,0 +1,107 @@
+"""Many hosts, each with real servers at its own loopback address."""
+
+import resource
+
+import pytest
+from machine import Pod
+from program import column, finding_ids, json_lines, report, run, snapshot
+from services import WebServer
+
+
+def names(seen):
+    return [host["name"] for host in seen["hosts"]]
+
+
+def test_idle_and_hung_hosts_are_named(tmp_path, keep):
+    pod = keep(Pod(8, odd={2: {"runtime": "hang"}, 5: {"duty": 0, "mxu": 0, "hbm_used": 0}}))
+    seen = snapshot(tmp_path, *pod.arguments())
+    assert names(seen) == pod.hosts and column(seen, "duty_pct", 7) == [90] * 4
+    assert {finding["id"]: finding["host"] for finding in seen["findings"]} == {
+        "unreachable": pod.hosts[2],
+        "idle-devices": pod.hosts[5],
+    }
+
+
+def test_half_a_pod_that_is_dead_delays_no_other_host(keep, stream):
+    pod = keep(Pod(16, odd={i: {"runtime": "hang" if i % 4 else "absent"} for i in range(0, 16, 2)}))
+    live = stream(*pod.arguments())
+    live.next()
+    pod.usual.set(duty=33)
+    seen = live.until(lambda seen: all(column(seen, "duty_pct", i) == [33] * 4 for i in range(1, 16, 2)))
+    assert seen["findings"][0]["values"] == {"hosts": 8, "answering_hosts": 8}
+    assert all(host["sources"][0]["ok"] for past in live.seen for host in past["hosts"][1::2])
+
+
+@pytest.mark.parametrize("runtime, cause", [("absent", "no job"), ("hang", "firewall")])
+def test_when_no_host_answers_the_likelier_cause_is_given(tmp_path, keep, runtime, cause):
+    pod = keep(Pod(3, runtime=runtime, agent=runtime))
+    assert cause in run(tmp_path, *pod.arguments(), "--once", status=1).stderr
+
+
+def test_workers_come_from_the_environment_without_asking_the_metadata_server(tmp_path, keep):
+    pod, metadata = keep(Pod(3)), keep(WebServer(lambda _: ""))
+    env = {"TPU_WORKER_HOSTNAMES": ",".join(pod.hosts), "TPU_SKIP_MDS_QUERY": "", "GCE_METADATA_HOST": metadata.address}
+    assert names(snapshot(tmp_path, *pod.sources(), "--pod", env=env)) == pod.hosts
+    assert not metadata.requests
+
+
+def test_workers_come_from_the_metadata_server(tmp_path, keep, machine):
+    pod = keep(Pod(3))
+    endpoints = ",".join(f"w-{i}:{i}:{host}" for i, host in enumerate(pod.hosts))
+    metadata = keep(WebServer(lambda request: endpoints if "endpoints" in request.path else "v5litepod-12"))
+    env = {"TPU_WORKER_HOSTNAMES": "WARNING: could not determine the workers", "TPU_SKIP_MDS_QUERY": ""}
+    env["GCE_METADATA_HOST"] = metadata.address
+    snapshot(tmp_path, *machine().arguments(), env=env)
+    assert not metadata.requests
+    seen = snapshot(tmp_path, *pod.sources(), "--pod", env=env)
+    assert names(seen) == pod.hosts and seen["hosts"][0]["accelerator"] == "v5e"
+    assert {request.headers["Metadata-Flavor"] for request in metadata.requests} == {"Google"}
+
+
+def test_a_silent_metadata_server_is_one_error(tmp_path, keep):
+    env = {"TPU_SKIP_MDS_QUERY": "", "GCE_METADATA_HOST": keep(WebServer(lambda _: None)).address}
+    error = run(tmp_path, "--pod", "--once", env=env, status=1).stderr
+    assert "--hosts" in error and error.count("\n") == 1
+
+
+def test_a_host_file_is_read_as_typed(tmp_path, keep):
+    pod = keep(Pod(4))
+    text = "# workers\r\n {} \r\n\r\n{}, {}  # two\r\n{},\r\n".format(*pod.hosts) + pod.hosts[0]
+    (tmp_path / "hosts.txt").write_text(text, encoding="utf-16")
+    assert names(snapshot(tmp_path, *pod.sources(), "--hosts", "@hosts.txt")) == pod.hosts
+
+
+def test_too_many_hosts_are_refused(tmp_path):
+    (tmp_path / "hosts.txt").write_text("\n".join(f"127.2.{i // 250}.{i % 250 + 1}" for i in range(4097)))
+    assert "4096" in run(tmp_path, "--hosts", "@hosts.txt", "--once", status=2).stderr
+
+
+def test_more_hosts_than_a_login_has_descriptors(tmp_path, keep):
+    pod, hard = keep(Pod(100)), resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, hard))}
+    seen = snapshot(tmp_path, *pod.arguments(), **limit)
+    assert all(column(seen, "duty_pct", i) == [90] * 4 for i in range(100))
+
+
+def test_a_pod_is_recorded_replayed_and_reported(tmp_path, keep):
+    pod = keep(Pod(4, odd={1: {"runtime": "absent"}}))
+    live = run(tmp_path, *pod.arguments(), "-f", "json", "-n", "3", "--record", "pod.jsonl.zst").stdout
+    assert run(tmp_path, "replay", "pod.jsonl.zst", "-f", "json").stdout == live
+    assert finding_ids(json_lines(live)[-1]) == ["unreachable"]
+    assert report(tmp_path, "pod.jsonl.zst")["duty_mean_pct"] == 90
+    assert len(pod.usual.calls_to("agent")) <= 3
+
+
+def test_the_screen_puts_outliers_first_filters_and_opens_a_host(tmux):
+    terminal = tmux("--demo=pod")
+    rows = [line for line in terminal.shows("outliers first").splitlines()[4:] if "demo-w-" in line]
+    assert "demo-w-22" in rows[0] and "demo-w-49" in rows[1]
+    terminal.press("/", "w-37", "Enter", "Enter")
+    terminal.shows("demo-w-37", "1 overview")
+    terminal.press("Escape")
+    terminal.shows("8 pod")
+
+
+def test_a_lone_worker_suggests_pod(tmp_path, machine):
+    host = machine(chip="v5p", chips=4, ids=[404, 405, 412, 413])
+    assert "--pod" in run(tmp_path, *host.arguments(), "--once").stdout

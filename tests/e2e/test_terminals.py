@@ -1,0 +1,150 @@
+"""What has broken other monitors: dropped links, stopped readers, signals, odd terminals."""
+
+import os
+import pwd
+import random
+import shlex
+import signal
+import subprocess
+import termios
+from pathlib import Path
+
+import pytest
+from program import PASSED_ON, TPUTOP, environment, report, wait_for
+from terminal import Pty
+
+LEAVE_SCREEN = b"\x1b[?1049l"
+RECORDING = ["--demo", "--record", "run.jsonl"]
+
+
+def lines_recorded(home):
+    return (home / "run.jsonl").read_text().count("\n")
+
+
+def closed_cleanly(home):
+    return report(home, "run.jsonl")["skipped"]["damaged_stretches"] == 0
+
+
+@pytest.mark.parametrize("trap", ["", "trap '' HUP;"], ids=["plain", "SIGHUP ignored"])
+def test_a_dropped_link_ends_it(tmp_path, keep, trap):
+    terminal = keep(Pty(["sh", "-c", f'{trap} exec "$@"', "-", TPUTOP, *RECORDING], environment(tmp_path), tmp_path))
+    terminal.shows("SIMULATED")
+    terminal.hang_up()
+    assert terminal.process.wait(30) == 0 and closed_cleanly(tmp_path)
+
+
+def test_a_terminal_that_stops_reading_stops_neither_the_recording_nor_sigterm(tmp_path, pty):
+    terminal = pty(*RECORDING)
+    terminal.shows("SIMULATED")
+    termios.tcflow(terminal.slave, termios.TCOOFF)
+    before = lines_recorded(tmp_path)
+    wait_for(lambda: lines_recorded(tmp_path) >= before + 4)
+    terminal.process.terminate()
+    assert terminal.process.wait(30) == 0 and closed_cleanly(tmp_path)
+    assert terminal.modes() == terminal.first_modes
+
+
+@pytest.mark.parametrize("how", ["q", "\x03", signal.SIGTERM], ids=["q", "Ctrl-C", "SIGTERM"])
+def test_leaving_restores_the_terminal(pty, how):
+    terminal = pty("--demo")
+    terminal.shows("SIMULATED")
+    assert terminal.modes() != terminal.first_modes
+    terminal.press(how) if isinstance(how, str) else terminal.process.send_signal(how)
+    assert terminal.status() == 0
+    assert terminal.modes() == terminal.first_modes and LEAVE_SCREEN in terminal.output
+    terminal.text()
+    assert not terminal.screen.cursor.hidden
+
+
+def test_ctrl_z_and_fg(tmp_path, keep):
+    shell = keep(Pty(["sh", "-i"], environment(tmp_path, PS1="prompt>"), tmp_path))
+    shell.shows("prompt>")
+    modes = shell.modes()
+    shell.press(f"{shlex.quote(TPUTOP)} --demo\n")
+    shell.shows("SIMULATED")
+    shell.press("\x1a")
+    shell.shows("Stopped")
+    assert shell.modes() == modes and LEAVE_SCREEN in shell.output
+    shell.screen.reset()
+    shell.press('fg; echo "status $?"\n')
+    shell.shows("SIMULATED", "this session")
+    shell.press("?")
+    shell.shows("Redraw")
+    shell.press("q")
+    shell.shows("status 0")
+    assert shell.modes() == modes
+
+
+ODD_TERMINALS = {
+    "unknown TERM": ({"TERM": "no-such-terminal"}, True),
+    "empty TERM": ({"TERM": ""}, True),
+    "vt100": ({"TERM": "vt100"}, False),
+    "screen": ({"TERM": "screen"}, True),
+    "16 colours": ({"TERM": "xterm-16color"}, True),
+    "linux": ({"TERM": "linux"}, True),
+    "C locale": ({"LC_ALL": "C"}, False),
+    "missing UTF-8 locale": ({"LANG": "xx_XX.UTF-8"}, True),
+    "missing Latin-1 locale": ({"LANG": "xx_XX.ISO-8859-1"}, False),
+}
+
+
+@pytest.mark.parametrize("name", ODD_TERMINALS)
+def test_it_is_readable_on(tmux, name):
+    env, unicode = ODD_TERMINALS[name]
+    screen = tmux("--demo", env=env).shows("SIMULATED", "All is well", "q quit")
+    assert screen.isascii() != unicode and screen.count("/ 31.2") == 8
+    assert {len(line) for line in screen.splitlines()[:-1]} == {80}
+
+
+def test_a_dumb_terminal_gets_one_snapshot(pty):
+    terminal = pty("--demo", TERM="dumb")
+    assert terminal.status() == 0 and b"SIMULATED" in terminal.output and b"\x1b" not in terminal.output
+
+
+def test_storms_of_resizes_and_keys(pty):
+    terminal, dice = pty("--demo=pod"), random.Random(7)
+    terminal.shows("SIMULATED")
+    for _ in range(400):
+        terminal.resize(dice.choice([1, 2, dice.randint(1, 250)]), dice.choice([1, 2, dice.randint(1, 70)]))
+        terminal.press(dice.choice("12345678jk[]zhmst,.<>pn+- \t\r"))
+        terminal.read(0.002)
+    terminal.parsed = len(terminal.output)
+    terminal.resize(80, 24)
+    terminal.press("1\x0c")
+    terminal.shows("SIMULATED", "1 overview")
+    terminal.press("q")
+    assert terminal.status() == 0
+
+
+@pytest.fixture
+def ssh(tmp_path):
+    """The start of a command that logs in to a private sshd, which runs for that one connection."""
+    for key in ("host", "user"):
+        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / key], check=True)
+    if os.getuid() == 0:
+        Path("/run/sshd").mkdir(exist_ok=True)
+    (tmp_path / "sshd_config").write_text(
+        f"HostKey {tmp_path}/host\nAuthorizedKeysFile {tmp_path}/user.pub\nStrictModes no\nUsePAM no\n"
+    )
+    options = {
+        "ProxyCommand": f"/usr/sbin/sshd -i -f {tmp_path}/sshd_config",
+        "StrictHostKeyChecking": "no",
+        "UserKnownHostsFile": "/dev/null",
+        "BatchMode": "yes",
+    }
+    flags = [f"-o{name}={value}" for name, value in options.items()]
+    return ["ssh", "-qtt", "-F", "/dev/null", "-i", "user", *flags, f"{pwd.getpwuid(os.getuid()).pw_name}@127.0.0.1"]
+
+
+def test_through_openssh_until_the_link_drops(tmp_path, keep, machine, ssh):
+    env = environment(tmp_path)
+    passed = [f"{name}={env[name]}" for name in (*PASSED_ON, "LANG", "HOME", "XDG_RUNTIME_DIR") if name in env]
+    command = shlex.join(["env", *passed, TPUTOP, *machine(duty=81).arguments(), *RECORDING[1:]])
+    remote = f"cd {shlex.quote(str(tmp_path))}; trap '' HUP; {command}; echo $? >status"
+    terminal = keep(Pty([*ssh, remote], env, tmp_path))
+    terminal.shows(" 81% ")
+    terminal.press("4")
+    terminal.shows("4 processes")
+    terminal.process.kill()
+    wait_for(lambda: (tmp_path / "status").exists() and (tmp_path / "status").read_text())
+    assert (tmp_path / "status").read_text() == "0\n" and closed_cleanly(tmp_path)
