@@ -31,4 +31,4 @@ lint-shell: $(BUILD)/share/tputop.bash
 
 format:
 	@clang-format -i $(C_FILES) $(C_HEADERS)
-	$(PYTHON) -m black --quiet -l 120 $(PYTHON_FILES)
+	@$(PYTHON) -m black --quiet -l 120 $(PYTHON_FILES)

@@ -97,7 +97,7 @@ bool terminal_open(Look look, Error *error) {
     typeahead(-1);
     set_escdelay(25);
     curs_set(0);
-    terminal.look.no_color |= !has_colors() || start_color() != OK;
+    terminal.look.no_color = look.no_color || !has_colors() || start_color() != OK;
     if (!terminal.look.no_color)
         use_default_colors();
     return true;

@@ -10,7 +10,7 @@ from program import column, environment, run, snapshot
 from services import WebServer
 
 CLOUD = ["--source", "cloud=my-project"]
-LATE_S = 150
+LATE_S = 180
 # Each call gives another token.
 GCLOUD = '#!/bin/sh\necho >>"$HOME/asked"\necho "s3cret-$(wc -l <"$HOME/asked")"\n'
 
@@ -63,7 +63,7 @@ def test_figures_come_with_their_lateness_and_no_token(tmp_path, cloud):
 
 
 def test_the_screen_says_how_late_it_is(cloud, tmux):
-    tmux(*CLOUD, env=cloud()[1]).shows("42%", "2m", "late")
+    tmux(*CLOUD, env=cloud()[1]).shows("42%", "cloud ok, 3m old")
 
 
 def test_an_expired_token_is_replaced(tmp_path, cloud):

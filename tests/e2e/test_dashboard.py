@@ -57,7 +57,7 @@ def test_keys_reach_every_view(tmux):
 
 
 def test_costly_calls_are_made_only_while_their_view_is_open(machine, tmux):
-    host = machine(latency=wire.distribution([0, 4, 6], explicit=[100, 200]))
+    host = machine(latency=wire.distribution(180, wire.explicit([100, 200]), [0, 4, 6]))
     terminal = tmux(*host.arguments())
     terminal.shows("90%")
     assert not host.calls_to("runtime", "GetTpuRuntimeStatus") and DCN_LATENCY not in host.metrics_asked()

@@ -1,0 +1,34 @@
+"""Measures tputop and prints the figures. docs/performance.md gives the method."""
+
+import os
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+import live
+import pods
+import stored
+
+PARTS = {
+    "dashboard": live.dashboard,
+    "response": live.response,
+    "month": live.month,
+    "recordings": stored.recordings,
+    "pods": pods.pods,
+}
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - set(PARTS):
+        sys.exit(f"no such part: {', '.join(unknown)}; there are {', '.join(PARTS)}")
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    print(f"{os.cpu_count()} cores of {model[1] if model else 'an unknown CPU'}")
+    for name in names or PARTS:
+        print(f"\n{name}", flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            PARTS[name](Path(folder))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,60 @@
+"""Recordings of a week and of ten: size, replay, report, and the rules' share of the work."""
+
+import os
+import re
+import subprocess
+import time
+from pathlib import Path
+
+from measure import Watched, show
+from program import TPUTOP, environment, run
+
+POSITION = r"\d[dhms] of \d"
+
+
+def report_cost(home: Path, *arguments: str) -> tuple[float, float]:
+    """Seconds and peak MB, the latter sampled, because a child's own count starts from its parent's."""
+    began, peak_mb = time.monotonic(), 0.0
+    command = [TPUTOP, "report", *arguments]
+    with subprocess.Popen(command, env=environment(home), cwd=home, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            if peak := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
+                peak_mb = int(peak[1]) * 1024 / 1e6
+            time.sleep(0.01)
+    if process.returncode:
+        raise RuntimeError("the report failed")
+    return time.monotonic() - began, peak_mb
+
+
+def slowest_seek_s(watched: Watched) -> float:
+    """A seek is over when the screen, painted afresh, says that it is paused and not that it is seeking."""
+    times = []
+    for key in ["\x1b[F", *"<<<<<", "\x1b[H", *">>>>>>>>>>", *"<,<"]:
+        times.append(watched.press(key + "\x0c").until(r"(?s)paused(?!.*seeking).*quit"))
+        watched.drain(0.03)
+    return max(times)
+
+
+def replay(home: Path, name: str, days: int, reading_s: float) -> None:
+    with Watched(home, TPUTOP, "replay", name, "--at", f"{days // 2}d") as watched:
+        first_s = watched.until(POSITION)
+        watched.press(" ").until("paused")
+        early_s = slowest_seek_s(watched)
+        watched.drain(2 * reading_s)
+        seeks = f"slowest seek {early_s:.3f} s at once, {slowest_seek_s(watched):.3f} s later"
+        show(f"{days} days: replay", f"first frame {first_s:.3f} s, {seeks}, {watched.memory_mb():.1f} MB")
+
+
+def recordings(home: Path) -> None:
+    no_rules = run(home, "--ignore", "?", status=2).stderr.split("none of ")[1].split(";")[0].strip()
+    for days in (7, 70):
+        name = f"{days}.jsonl.zst"
+        run(home, "record", name, "--demo=stalls", "--speed", "1000000", "--duration", f"{days}d", timeout=3600)
+        seconds, peak_mb = min(report_cost(home, name) for _ in range(3))
+        bare_s = min(report_cost(home, name, "--ignore", no_rules)[0] for _ in range(3))
+        show(f"{days} days: report", f"{seconds:.2f} s, {peak_mb:.1f} MB")
+        show(f"{days} days: rules", f"{(seconds - bare_s) / (days * 86400) * 1e6:.2f} µs a sample")
+        replay(home, name, days, seconds)
+    # Live, each second is flushed by itself, which compresses worse than a simulated week does.
+    run(home, "record", "day.zst", "--demo", "--speed", "500", "--duration", "6h", timeout=3600)
+    show("a day, flushed each second", f"{4 * os.path.getsize(home / 'day.zst') / 1e6:.2f} MB")

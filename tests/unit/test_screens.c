@@ -1,0 +1,160 @@
+// Golden screens, and what must hold at every size.
+#include "simulated.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+
+static const struct {
+    const char *name, *scenario, *keys;
+    int width, height;
+} GOLDEN[] = {
+    {"overview", "healthy", "", 80, 24},
+    {"overview-large", "host-bound", "", 120, 40},
+    {"overview-small", "one-core", "", 44, 12},
+    {"overview-line", "healthy", "", 60, 1},
+    {"overview-paused", "stalls", "hzz ", 80, 24},
+    {"overview-suspect", "gauge-suspect", "", 80, 24},
+    {"overview-unused", "unused", "", 80, 24},
+    {"overview-no-metrics", "no-metrics", "", 80, 24},
+    {"findings", "input-bound", "2", 80, 24},
+    {"device", "healthy", "3]", 80, 24},
+    {"processes", "host-bound", "4", 80, 24},
+    {"cores", "healthy", "5l", 80, 24},
+    {"network", "pod", "6", 80, 24},
+    {"input", "input-bound", "7", 80, 24},
+    {"pod", "pod", "", 80, 24},
+    {"help", "healthy", "?jjjjjjjjjjjjjjj", 80, 24},
+};
+
+static bool matches_golden(const char *name, const Buf *text) {
+    Short path = text_short("tests/golden/%s.txt", name);
+    bool updating = text_env("UPDATE_GOLDEN");
+    FILE *file = fopen(path.text, updating ? "w+" : "r");
+    assert_non_null(file);
+    if (updating)
+        fputs(text->data, file);
+    rewind(file);
+    char *golden = mem_alloc(text->length + 2);
+    bool same = fread(golden, 1, text->length + 1, file) == text->length && text_equal(golden, text->data);
+    if (!same)
+        fprintf(stderr, "%s differs from:\n%s", path.text, text->data);
+    free(golden);
+    fclose(file);
+    return same;
+}
+
+static void each_view_matches_its_golden_screens(void **state) {
+    (void)state;
+    int differing = 0;
+    for (int i = 0; i < COUNT_OF(GOLDEN); i++) {
+        Model *model = simulated_model(GOLDEN[i].scenario, 70);
+        Buf text = {0};
+        for (int ascii = 0; ascii <= 1; ascii++)
+            simulated_screen(model, GOLDEN[i].width, GOLDEN[i].height, ascii, GOLDEN[i].keys, &text);
+        differing += !matches_golden(GOLDEN[i].name, &text);
+        buf_free(&text);
+        model_free(model);
+    }
+    assert_int_equal(differing, 0);
+}
+
+static void assert_fits(const char *text, int width, int height, bool ascii) {
+    int columns = 0, rows = 0;
+    while (*text) {
+        bool ends = *text == '\n';
+        uint32_t character = text_next(&text);
+        assert_true(!ascii || character < 0x7f);
+        columns = ends ? 0 : columns + wcwidth((wchar_t)character);
+        rows += ends;
+        assert_in_range(columns, 0, width);
+    }
+    assert_int_equal(rows, height);
+}
+
+static void any_view_fits_any_size_and_is_marked_as_simulated(void **state) {
+    (void)state;
+    static const char *const scenarios[] = {"input-bound", "unused", "pod"};
+    uint64_t seed = 1;
+    for (int s = 0; s < COUNT_OF(scenarios); s++) {
+        Model *model = simulated_model(scenarios[s], 10);
+        for (int i = 0; i < 500; i++) {
+            int width = 1 + story_choose(&seed, i % 2 ? 60 : 220), height = 1 + story_choose(&seed, i % 3 ? 26 : 70);
+            char keys[5] = "";
+            for (int k = 0; k < 4; k++)
+                keys[k] = "12345678?jjzh ]m\n"[story_choose(&seed, 17)];
+            Buf text = {0};
+            simulated_screen(model, width, height, i % 5 == 0, keys, &text);
+            assert_fits(text.data, width, height, i % 5 == 0);
+            assert_true(strstr(text.data, "SIM") || !strpbrk(text.data, "0123456789"));
+            buf_free(&text);
+        }
+        model_free(model);
+    }
+}
+
+static int occurrences(const char *text, const char *word) {
+    int count = 0;
+    for (; (text = strstr(text, word)); text++)
+        count++;
+    return count;
+}
+
+static void any_host_shows_its_duty_at_any_size_and_every_core_at_80x24(void **state) {
+    (void)state;
+    static const int counts[] = {1, 2, 4, 8, 16, 64};
+    for (int c = 0; c < COUNT_OF(counts); c++) {
+        Story story = story_begin(1, counts[c]);
+        story_set(&story, FIGURE_DUTY, EVERY_DEVICE, 97);
+        story_hold(&story, 20);
+        Buf text = {0};
+        for (int width = 4; width < 140; width += 1 + width / 16)
+            for (int height = 1; height < 50; height += 1 + height / 12) {
+                buf_truncate(&text, 0);
+                simulated_screen(story.model, width, height, false, "", &text);
+                assert_fits(text.data, width, height, false);
+                if (!strstr(text.data, "97%"))
+                    fail_msg("%d devices at %dx%d:\n%s", counts[c], width, height, text.data);
+            }
+        buf_truncate(&text, 0);
+        simulated_screen(story.model, 80, 24, false, "", &text);
+        assert_true(counts[c] > 16 || occurrences(text.data, "  97%") == counts[c]);
+        buf_free(&text);
+        story_end(&story);
+    }
+}
+
+static void zero_tiny_stale_and_missing_differ_without_colour(void **state) {
+    (void)state;
+    static const Value values[] = {
+        {0, QUALITY_GOOD}, {0.2, QUALITY_GOOD}, {0, QUALITY_STALE}, {0, QUALITY_UNAVAILABLE}};
+    for (int ascii = 0; ascii <= 1; ascii++) {
+        Story story = story_begin(1, 8);
+        for (int d = 0; d < COUNT_OF(values); d++)
+            story.host->devices[d].figures[FIGURE_DUTY] = values[d];
+        story_hold(&story, 1);
+        Buf text = {0};
+        simulated_screen(story.model, 80, 24, ascii, "", &text);
+        const char *rows[COUNT_OF(values)];
+        for (int d = 0; d < COUNT_OF(values); d++) {
+            rows[d] = strstr(text.data, text_short("%s  %d ", ascii ? "|" : "│", d).text);
+            assert_non_null(rows[d]);
+            rows[d] += ascii ? 5 : 7;
+            for (int earlier = 0; earlier < d; earlier++)
+                assert_memory_not_equal(rows[earlier], rows[d], strcspn(rows[d], "\n"));
+        }
+        buf_free(&text);
+        story_end(&story);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_view_matches_its_golden_screens),
+        cmocka_unit_test(any_view_fits_any_size_and_is_marked_as_simulated),
+        cmocka_unit_test(any_host_shows_its_duty_at_any_size_and_every_core_at_80x24),
+        cmocka_unit_test(zero_tiny_stale_and_missing_differ_without_colour),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
