@@ -85,10 +85,7 @@ def month(home: Path) -> None:
     days_a_second = 1 / 3
     with Watched(home, TPUTOP, "--demo=stalls", "--speed", str(86400 * days_a_second)) as watched:
         for day in (3, 10, 30):
-            while not any(f"over {reached}d" in watched.terminal.text() for reached in range(day, day + 3)):
-                watched.terminal.parsed = 0
+            while not any(f"over {reached}d" in watched.repainted()[1] for reached in range(day, day + 3)):
                 watched.drain(0.5)
             key_ms, memory_mb = watched.slowest_key_ms(), watched.memory_mb("VmRSS")
-            watched.terminal.parsed = 0
-            watched.press("\x0c")
             show(f"day {day}", f"{memory_mb:.1f} MB, {watched.descriptors()} descriptors, slowest key {key_ms:.1f} ms")

@@ -36,7 +36,7 @@ class Watched:
 
     def press(self, keys: str) -> "Watched":
         self.terminal.read()
-        self.terminal.output = b""
+        self.terminal.output, self.terminal.parsed = b"", 0
         self.since = time.monotonic()
         self.terminal.press(keys)
         return self
@@ -47,6 +47,16 @@ class Watched:
             if not self.terminal.read(1) and (time.monotonic() - self.since > GIVE_UP_S or not self.running()):
                 raise RuntimeError(f"never saw {pattern} in:\n{self.terminal.text()}")
         return time.monotonic() - self.since
+
+    def repainted(self, keys: str = "") -> tuple[float, str]:
+        """Presses the keys and Ctrl-L. Gives the seconds until a whole frame of a settled moment, and that frame."""
+        self.terminal.screen.reset()
+        self.press(keys + "\x0c")
+        while self.terminal.read(GIVE_UP_S):
+            seconds, screen = time.monotonic() - self.since, self.terminal.text()
+            if "q quit" in screen and "seeking" not in screen:
+                return seconds, screen
+        raise RuntimeError("the screen never settled")
 
     def running(self) -> bool:
         return self.terminal.process.poll() is None

@@ -27,10 +27,9 @@ def report_cost(home: Path, *arguments: str) -> tuple[float, float]:
 
 
 def slowest_seek_s(watched: Watched) -> float:
-    """A seek is over when the screen, painted afresh, says that it is paused and not that it is seeking."""
     times = []
     for key in ["\x1b[F", *"<<<<<", "\x1b[H", *">>>>>>>>>>", *"<,<"]:
-        times.append(watched.press(key + "\x0c").until(r"(?s)paused(?!.*seeking).*quit"))
+        times.append(watched.repainted(key)[0])
         watched.drain(0.03)
     return max(times)
 

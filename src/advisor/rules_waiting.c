@@ -9,7 +9,8 @@
 #define SLOWDOWN_SHARE 0.15
 
 // A device's median duty while it worked in the last 2 min, or NaN if that was under a minute.
-static float working_median(const Model *model, const DeviceTrack *track) {
+// From `enough` up it is given as 100, which saves finding it.
+static float working_median(const Model *model, const DeviceTrack *track, double enough) {
     float duties[RECENT_WINDOWS + 2] = {0}, inner[RECENT_WINDOWS];
     int working = 0, count = 0;
     for (int back = 1; back <= RECENT_WINDOWS; back++)
@@ -22,7 +23,12 @@ static float working_median(const Model *model, const DeviceTrack *track) {
         if (duties[back - 1] >= REAL_WORK_PCT && duties[back + 1] >= REAL_WORK_PCT)
             inner[count++] = duties[back];
     }
-    return working >= MINUTE_WINDOWS && count >= MINUTE_WINDOWS / 3 ? evidence_median(inner, count) : NAN;
+    if (working < MINUTE_WINDOWS || count < MINUTE_WINDOWS / 3)
+        return NAN;
+    int under = 0;
+    for (int i = 0; i < count; i++)
+        under += inner[i] < enough;
+    return under > count / 2 ? evidence_median(inner, count) : 100;
 }
 
 // Most windows of a healthy job settle the question without a median for each device.
@@ -42,7 +48,8 @@ static Judgement judge_waiting(const Model *model, bool raised, Finding *claim, 
     for (int h = 0; h < model->now.host_count; h++)
         for (int d = 0; d < model->now.hosts[h].device_count; d++) {
             Value duty = model->now.hosts[h].devices[d].figures[FIGURE_DUTY];
-            float median = value_good(duty) ? working_median(model, &model->tracks[h].devices[d]) : NAN;
+            float median =
+                value_good(duty) ? working_median(model, &model->tracks[h].devices[d], 100 - most_idle_pct) : NAN;
             if (isnan(median))
                 continue;
             *APPEND(medians, count) = median;

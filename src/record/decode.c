@@ -9,9 +9,11 @@
 #include <string.h>
 
 #define LIST_LIMIT 256
-// Lines are read often enough, and are regular enough, for these two to be worth reading without json-c.
+// Most lines hold only the times, or those and a poll that changed nothing. They are read without json-c, for speed.
 #define TIME_PREFIX "{\"time\":"
 #define MONO_PREFIX ",\"mono\":"
+#define READ_PREFIX ",\"hosts\":[{\"read\":\""
+#define READ_SUFFIX "\"}]}"
 
 static const char *read_milliseconds(const char *text, int64_t *ms) {
     bool negative = *text == '-';
@@ -66,6 +68,14 @@ static void set_read_time(Host *host, const char *name, size_t length, int64_t a
         host->origins[figure].read_ms = at_ms;
     else if (source >= 0 && source < host->source_count)
         host->sources[source].answered_ms = at_ms;
+}
+
+static void set_read_times(Host *host, const char *names, size_t length, int64_t at_ms) {
+    for (const char *end = names + length; names < end;) {
+        size_t name_length = MIN(strcspn(names, " "), (size_t)(end - names));
+        set_read_time(host, names, name_length, at_ms);
+        names += name_length + 1;
+    }
 }
 
 static int64_t time_of_age(json_object *age, int64_t now_ms) {
@@ -157,11 +167,9 @@ static void decode_member(Host *host, const char *key, json_object *value, int64
         else if (text_equal(key, "series"))
             decode_series(host, value, now_ms);
     } else if (text_equal(key, "read")) {
-        for (const char *name = json_as_text(value); name && *name; name += strspn(name, " ")) {
-            size_t length = strcspn(name, " ");
-            set_read_time(host, name, length, now_ms);
-            name += length;
-        }
+        const char *names = json_as_text(value);
+        if (names)
+            set_read_times(host, names, strlen(names), now_ms);
     } else if (!fields_decode(&HOST_SHAPE, host, key, value)) {
         int signal = text_find(SIGNAL_KEYS, SIGNAL_COUNT, key);
         double number = json_as_number(value);
@@ -225,6 +233,15 @@ static LineKind decode_sample(Decoded *decoded, int64_t wall_ms, int64_t mono_ms
     return decoded->whole ? LINE_SAMPLE : LINE_DAMAGED;
 }
 
+static LineKind decode_poll(Decoded *decoded, int64_t wall_ms, int64_t mono_ms, const char *names, size_t length) {
+    LineKind kind = decode_sample(decoded, wall_ms, mono_ms, NULL);
+    if (kind == LINE_SAMPLE) {
+        decoded->sample.hosts->unchanged = false;
+        set_read_times(decoded->sample.hosts, names, length, decoded->sample.at_ms);
+    }
+    return kind;
+}
+
 static LineKind decode_object(Decoded *decoded, json_object *object) {
     if (text_equal(json_as_text(json_member(object, "format")), "tputop-recording")) {
         json_object *version = json_member(object, "version");
@@ -244,6 +261,12 @@ static LineKind decode_line(Decoded *decoded, const char *line, size_t length) {
     const char *rest = read_times(line, &wall_ms, &mono_ms);
     if (rest && *rest == '}' && rest + 1 == line + length)
         return decode_sample(decoded, wall_ms, mono_ms, NULL);
+    if (rest && text_starts(rest, READ_PREFIX) && decoded->sample.host_count == 1) {
+        const char *names = rest + strlen(READ_PREFIX),
+                   *end = names + strspn(names, "abcdefghijklmnopqrstuvwxyz0123456789_ ");
+        if (text_equal(end, READ_SUFFIX) && end + strlen(READ_SUFFIX) == line + length)
+            return decode_poll(decoded, wall_ms, mono_ms, names, (size_t)(end - names));
+    }
     if (strspn(line, " \t\r") == length)
         return LINE_OTHER;
     if (!decoded->tokener)

@@ -16,7 +16,9 @@ Axis chart_axis(const Model *model, int span, int columns) {
 
 Short chart_axis_title(const Axis *axis) {
     double seconds = (double)(axis->column_ms * axis->columns) / 1000;
-    return axis->whole ? text_short("whole run") : text_short("last %s", units_duration(seconds).text);
+    const char *peaks = axis->column_ms > WINDOW_MS ? " (peaks)" : "";
+    return axis->whole ? text_short("whole run%s", peaks)
+                       : text_short("last %s%s", units_duration(seconds).text, peaks);
 }
 
 // A graph's top eighth stays clear, so that full graphs on neighbouring rows do not run together.

@@ -59,11 +59,12 @@ static void draw_kind(const Canvas *canvas, Pen *pen, const Series *series, cons
 }
 
 static void draw(const Canvas *canvas, Pen *pen) {
-    bool any = false;
+    bool any = false, asked = false;
     for (int i = 0; i < COUNT_OF(KINDS); i++) {
         char name[128];
         TEXT_FORMAT(name, "megascale.%s.cumulative.distribution", KINDS[i].name);
         const Series *series = series_find(&canvas->host->series, name);
+        asked |= series != NULL;
         if (series && series->family->point_count) {
             draw_kind(canvas, pen, series, KINDS[i].title);
             any = true;
@@ -71,7 +72,9 @@ static void draw(const Canvas *canvas, Pen *pen) {
     }
     if (!any) {
         frame_heading(pen, "network");
-        pen_paragraph(pen, INK_LABEL, table_absence(canvas, "No multislice figures: a single-slice job has none."));
+        pen_paragraph(pen, INK_LABEL,
+                      asked ? "No multislice figures: a single-slice job has none."
+                            : table_absence(canvas, "Asking the runtime."));
     }
 }
 

@@ -76,6 +76,13 @@ def test_costly_calls_are_made_only_while_their_view_is_open(machine, tmux):
     assert not host.calls_to("runtime", "GetTpuRuntimeStatus") and DCN_LATENCY not in host.metrics_asked()
 
 
+def test_a_single_slice_job_gets_one_quiet_line(machine, tmux):
+    terminal = tmux(*machine().arguments())
+    terminal.shows("90%")
+    terminal.press("6")
+    terminal.shows("a single-slice job has none")
+
+
 def test_it_follows_the_window_down_to_one_line(machine, tmux):
     terminal = tmux(*machine(duty=77).arguments())
     for width, height in [(200, 60), (40, 10), (30, 1), (80, 24)]:
