@@ -100,6 +100,9 @@ bool terminal_open(Look look, Error *error) {
     terminal.look.no_color = look.no_color || !has_colors() || start_color() != OK;
     if (!terminal.look.no_color)
         use_default_colors();
+    // Until it has been resumed once, ncurses writes at each move of the cursor: dozens of packets a frame.
+    endwin();
+    refresh();
     return true;
 }
 

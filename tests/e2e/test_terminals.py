@@ -13,12 +13,15 @@ import pytest
 from program import PASSED_ON, TPUTOP, environment, report, wait_for
 from terminal import Pty
 
-LEAVE_SCREEN = b"\x1b[?1049l"
 RECORDING = ["--demo", "--record", "run.jsonl"]
 
 
 def lines_recorded(home):
     return (home / "run.jsonl").read_text().count("\n")
+
+
+def left_the_screen(terminal):
+    return terminal.output.rfind(b"\x1b[?1049l") > terminal.output.rfind(b"\x1b[?1049h") >= 0
 
 
 def closed_cleanly(home):
@@ -51,7 +54,7 @@ def test_leaving_restores_the_terminal(pty, how):
     assert terminal.modes() != terminal.first_modes
     terminal.press(how) if isinstance(how, str) else terminal.process.send_signal(how)
     assert terminal.status() == 0
-    assert terminal.modes() == terminal.first_modes and LEAVE_SCREEN in terminal.output
+    assert terminal.modes() == terminal.first_modes and left_the_screen(terminal)
     terminal.text()
     assert not terminal.screen.cursor.hidden
 
@@ -64,7 +67,7 @@ def test_ctrl_z_and_fg(tmp_path, keep):
     shell.shows("SIMULATED")
     shell.press("\x1a")
     shell.shows("Stopped")
-    assert shell.modes() == modes and LEAVE_SCREEN in shell.output
+    assert shell.modes() == modes and left_the_screen(shell)
     shell.screen.reset()
     shell.press('fg; echo "status $?"\n')
     shell.shows("SIMULATED", "this session")
