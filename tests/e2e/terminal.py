@@ -94,9 +94,10 @@ class Pty(Screen):
 
     def read(self, timeout=0.0):
         """Takes in what has come, and says whether anything had."""
-        before = len(self.output)
+        before, poller = len(self.output), select.poll()
+        poller.register(self.master, select.POLLIN)
         with contextlib.suppress(OSError):
-            while select.select([self.master], [], [], timeout)[0] and (chunk := os.read(self.master, 65536)):
+            while poller.poll(timeout * 1000) and (chunk := os.read(self.master, 65536)):
                 self.output += chunk
                 timeout = 0
         return len(self.output) > before
