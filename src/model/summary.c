@@ -157,7 +157,7 @@ double summary_age_s(const Model *model, int64_t at_ms) {
 Short summary_accelerator(const Model *model, int host) {
     const char *name = "";
     int devices = 0;
-    for (int i = MAX(host, 0); i < (host < 0 ? model->now.host_count : host + 1); i++) {
+    for (int i = MAX(host, 0); i < model->now.host_count && (host < 0 || i == host); i++) {
         const Host *each = &model->now.hosts[i];
         devices += each->device_count;
         if (*each->accelerator)

@@ -37,7 +37,8 @@ def test_a_dropped_link_ends_it(tmp_path, keep, trap):
 
 
 def test_a_terminal_that_stops_reading_stops_neither_the_recording_nor_sigterm(tmp_path, pty):
-    terminal = pty(*RECORDING)
+    # The thread that would join the others is stuck in a write, so this way out leaves them unjoined.
+    terminal = pty(*RECORDING, TSAN_OPTIONS=f"{os.environ.get('TSAN_OPTIONS', '')} report_thread_leaks=0")
     terminal.shows("SIMULATED")
     termios.tcflow(terminal.slave, termios.TCOOFF)
     before = lines_recorded(tmp_path)

@@ -95,6 +95,27 @@ static void any_view_fits_any_size_and_is_marked_as_simulated(void **state) {
     }
 }
 
+static void any_view_copes_with_no_sample_no_host_and_no_device(void **state) {
+    (void)state;
+    for (int hosts = -1; hosts <= 2; hosts++) {
+        Model *model = model_new(&(Settings){.price_usd = NAN});
+        Sample sample = {.at_ms = CLOCK_ORIGIN_MS, .interval_ms = 1000, .scope = hosts > 1 ? SCOPE_POD : SCOPE_FLEET};
+        sample_resize(&sample, MAX(hosts, 0));
+        if (hosts >= 0)
+            advisor_add(model, &sample);
+        for (const char *view = "12345678?"; *view; view++)
+            for (int height = 1; height < 50; height += 8) {
+                Buf text = {0};
+                simulated_screen(model, 4 * height, height, false, text_short("jzhnp] \n%cj]", *view).text, &text);
+                assert_fits(text.data, 4 * height, height, false);
+                assert_true(*view == '?' || !strstr(text.data, "busy 0%"));
+                buf_free(&text);
+            }
+        sample_free(&sample);
+        model_free(model);
+    }
+}
+
 static int occurrences(const char *text, const char *word) {
     int count = 0;
     for (; (text = strstr(text, word)); text++)
@@ -154,6 +175,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_view_matches_its_golden_screens),
         cmocka_unit_test(any_view_fits_any_size_and_is_marked_as_simulated),
+        cmocka_unit_test(any_view_copes_with_no_sample_no_host_and_no_device),
         cmocka_unit_test(any_host_shows_its_duty_at_any_size_and_every_core_at_80x24),
         cmocka_unit_test(zero_tiny_stale_and_missing_differ_without_colour),
     };
