@@ -124,12 +124,15 @@ static bool read_time(Parser *parser, double *time) {
     return true;
 }
 
-// Takes "3", "3.0", "TPU 3" and "/dev/accel3".
+// Takes "3", "3.0", "4.242" with a thousands mark, "TPU 3" and "/dev/accel3".
 static bool read_id(Parser *parser, int role, int64_t *id) {
     const char *cell = cell_of(parser, role), *digits = cell + strlen(cell);
     double number = NAN, unit;
     char mark;
-    if (values_number(cell, '.', &mark, &number, &unit) != CELL_OK) {
+    Cell read = values_number(cell, '.', &mark, &number, &unit);
+    if (read == CELL_OK && number != floor(number))
+        read = values_number(cell, ',', &mark, &number, &unit) == CELL_OK ? CELL_OK : read;
+    if (read != CELL_OK) {
         while (digits > cell && isdigit((unsigned char)digits[-1]))
             digits--;
         if (!text_to_number(digits, &number))
@@ -139,6 +142,12 @@ static bool read_id(Parser *parser, int role, int64_t *id) {
         return refuse(parser, role, "is not a device's number");
     *id = (int64_t)number;
     return true;
+}
+
+// As in DNS, case and a final dot make no difference.
+static bool same_host(const char *a, const char *b) {
+    size_t length = strlen(a) - text_ends(a, ".");
+    return length == strlen(b) - text_ends(b, ".") && strncasecmp(a, b, length) == 0;
 }
 
 int rows_device_rank(const LogHost *host, int64_t device) {
@@ -158,7 +167,7 @@ static bool place_row(Parser *parser, Row *row) {
     char name[HOST_NAME_SIZE];
     TEXT_SET(name, *cell_of(parser, ROLE_HOST) ? cell_of(parser, ROLE_HOST) : "log");
     int tried = 0;
-    while (tried < log->host_count && !text_equal(log->hosts[(parser->host + tried) % log->host_count].name, name))
+    while (tried < log->host_count && !same_host(log->hosts[(parser->host + tried) % log->host_count].name, name))
         tried++;
     if (tried == HOST_LIMIT)
         return refuse(parser, ROLE_HOST, "is past the limit of 4096 hosts");

@@ -3,6 +3,7 @@
 #include "base/mem.h"
 #include "record/codec.h"
 
+#include <json-c/json_tokener.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -69,12 +70,27 @@ void lines_restart(Lines *lines, int64_t offset) {
     }
 }
 
+// An editor may drop the last line end. A torn line never parses, since its object is still open.
+static bool tail_is_whole(const Lines *lines) {
+    if (lines->backlog || lines->skipping || lines->text.length == lines->taken ||
+        lines->text.data[lines->text.length - 1] != '}')
+        return false;
+    json_object *object = json_tokener_parse(lines->text.data + lines->taken);
+    bool whole = object != NULL;
+    json_object_put(object);
+    return whole;
+}
+
 static Next fill_plain(Lines *lines) {
     size_t got = fetch(lines, lines->offset, buf_reserve(&lines->text, CHUNK_BYTES), CHUNK_BYTES);
     buf_commit(&lines->text, got);
     lines->offset += (int64_t)got;
     if (got)
         return NEXT_LINE;
+    if (tail_is_whole(lines)) {
+        buf_char(&lines->text, '\n');
+        return NEXT_LINE;
+    }
     int64_t start, end;
     lines_extent(lines, &start, &end);
     if (lines->offset >= start)

@@ -42,7 +42,7 @@ static bool is_torn_header(int fd, int64_t size, bool compressed) {
     return torn;
 }
 
-static int64_t plain_end(int fd, int64_t size) {
+static int64_t last_line_end(int fd, int64_t size) {
     char chunk[8192];
     while (size > 0) {
         int64_t from = MAX(size - (int64_t)sizeof chunk, 0);
@@ -53,6 +53,17 @@ static int64_t plain_end(int fd, int64_t size) {
             return from + (line_end - chunk) + 1;
         size = from;
     }
+    return size;
+}
+
+static int64_t plain_end(Lines *lines, int64_t size, Buf *ending) {
+    int64_t end = last_line_end(lines->fd, size);
+    char *line;
+    size_t length;
+    lines_restart(lines, end);
+    if (lines_next(lines, &line, &length) != NEXT_LINE)
+        return end;
+    buf_char(ending, '\n');
     return size;
 }
 
@@ -141,7 +152,7 @@ bool repair_recording(int fd, const char *path, bool *compressed, Error *error) 
         ok = content == CONTENT_RECORDING;
         *compressed = lines.zstd != NULL;
         if (ok)
-            end = *compressed ? compressed_end(&lines, size, &ending) : plain_end(fd, size);
+            end = *compressed ? compressed_end(&lines, size, &ending) : plain_end(&lines, size, &ending);
     }
     if (ok &&
         ((end < size && ftruncate(fd, end) != 0) || file_write_all(fd, ending.data, ending.length) < ending.length))

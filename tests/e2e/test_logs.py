@@ -36,6 +36,9 @@ SAVED = {
     "milliseconds": table([[row[0] * 1000, *row[1:]] for row in ROWS]).encode(),
     "iso": table(with_times(datetime.datetime.isoformat)).encode(),
     "american": table(with_times(lambda t: t.strftime("%m/%d/%Y %I:%M:%S %p"))).encode(),
+    "host spellings": table(
+        [[*row, ["vm", "VM", "vm."][i % 3], "4.242"] for i, row in enumerate(ROWS)], [*HEADER, "host", "pid"]
+    ).encode(),
     "other names": table(
         [[*row[:2], f"{row[2]}%", row[3] << 20, row[4] << 20] for row in ROWS],
         ["Timestamp", "Device", "Duty Cycle (%)", "hbm_used_bytes", "hbm_total_bytes"],

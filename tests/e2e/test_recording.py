@@ -86,7 +86,8 @@ def test_unknown_fields_are_ignored_and_a_newer_version_is_refused(tmp_path):
 def test_damage_is_skipped_and_counted(tmp_path, name):
     path = record_demo(tmp_path, name, duration="1h")
     whole, data = replayed(tmp_path, name, "-i", "1m"), bytearray(path.read_bytes())
-    data[len(data) // 2 : len(data) // 2 + 300] = bytes(300)
+    stretch = data.index(b"\x28\xb5\x2f\xfd" if name.endswith(".zst") else b'"full"', len(data) // 2)
+    data[stretch + 50 : stretch + 350] = bytes(300)
     path.write_bytes(data)
     assert "1 damaged" in run(tmp_path, "report", name).stdout
     assert report(tmp_path, name)["duration_s"] == 3600

@@ -95,8 +95,8 @@ static void a_file_cut_at_any_byte_keeps_its_start_and_is_continued(void **state
             uint64_t kept = seconds_in(NAMES[form], &damage);
             assert_true(kept >= before && !(kept & (kept + 1)));
             for (size_t i = 0; i < length; i++)
-                lines += whole.data[i] == '\n';
-            assert_true(form || __builtin_popcountll(kept) >= lines - 1);
+                lines += whole.data[i + 1] == '\n'; // a line is whole without its end
+            assert_true(form || __builtin_popcountll(kept) == MAX(lines - 1, 0));
             append_run(NAMES[form], 40, 2);
             assert_int_equal(seconds_in(NAMES[form], &damage), kept | UINT64_C(3) << 40);
             assert_int_equal(damage, 0);
