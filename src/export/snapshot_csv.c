@@ -22,7 +22,11 @@ static void add_number(Buf *out, double number) {
 void snapshot_csv(const Model *model, bool header, Buf *out) {
     if (header)
         buf_text(out, "time,host,device,chip,state,duty_pct,idle_pct,mxu_pct,hbm_bandwidth_pct,hbm_used_bytes,"
-                      "hbm_total_bytes,pid,accelerator,simulated\n");
+                      "hbm_total_bytes,pid,accelerator,simulated,findings\n");
+    const Finding *findings[FINDING_COUNT];
+    char ids[256] = "";
+    for (int i = 0, count = findings_current(&model->findings, findings); i < count; i++)
+        TEXT_APPEND(ids, "%s%s", i ? " " : "", FINDING_IDS[findings[i]->id]);
     Short time = units_iso_time(model->now.wall_ms);
     for (int h = 0; h < model->now.host_count; h++) {
         const Host *host = &model->now.hosts[h];
@@ -40,7 +44,9 @@ void snapshot_csv(const Model *model, bool header, Buf *out) {
             }
             add_number(out, device->pid ? (double)device->pid : NAN);
             add_text(out, host->accelerator);
-            buf_text(out, model->now.simulated ? ",true\n" : ",false\n");
+            buf_text(out, model->now.simulated ? ",true" : ",false");
+            add_text(out, ids);
+            buf_char(out, '\n');
         }
     }
 }

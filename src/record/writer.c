@@ -56,6 +56,7 @@ static ZSTD_CCtx *new_compressor(void) {
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_windowLog, 17);
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_hashLog, 14);
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_chainLog, 14);
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_minMatch, 4);
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_checksumFlag, 1);
     return zstd;
 }

@@ -102,12 +102,17 @@ def test_the_demo_is_marked_in_every_format(tmp_path, format, mark):
     assert mark in run(tmp_path, "--demo", "--once", "-f", format).stdout
 
 
+@pytest.mark.parametrize("format", ["text", "line", "json", "csv", "prometheus"])
+def test_findings_are_in_every_format(tmp_path, format):
+    assert "idle-devices" in run(tmp_path, "--demo=one-core", "--once", "-f", format).stdout
+
+
 def test_csv_has_one_header_and_empty_cells_for_what_is_missing(tmp_path, machine):
     text = run(tmp_path, *machine(chip="v4", chips=2).arguments(), "-fcsv", "-n3", "-i", "50ms").stdout
     header = (
         "time,host,device,chip,state,duty_pct,idle_pct,mxu_pct,hbm_bandwidth_pct,hbm_used_bytes,hbm_total_bytes,pid"
     )
-    assert text.startswith(f"{header},accelerator,simulated\n")
+    assert text.startswith(f"{header},accelerator,simulated,findings\n")
     rows = list(csv.DictReader(io.StringIO(text)))
     assert [(row["device"], row["duty_pct"], row["mxu_pct"]) for row in rows] == [("0", "90", ""), ("1", "90", "")] * 3
 
