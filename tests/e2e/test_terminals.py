@@ -3,6 +3,7 @@
 import os
 import pwd
 import random
+import re
 import shlex
 import signal
 import subprocess
@@ -127,6 +128,8 @@ def ssh(tmp_path):
         subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / key], check=True)
     if os.getuid() == 0:
         Path("/run/sshd").mkdir(exist_ok=True)
+    elif not re.search(r" /dev/pts devpts \S*gid=", Path("/proc/mounts").read_text()):
+        pytest.skip("only root's sshd can hand out a terminal where /dev/pts is mounted without a group")
     (tmp_path / "sshd_config").write_text(
         f"HostKey {tmp_path}/host\nAuthorizedKeysFile {tmp_path}/user.pub\nStrictModes no\nUsePAM no\n"
     )

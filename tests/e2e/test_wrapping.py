@@ -30,7 +30,7 @@ def test_input_output_and_status_pass_through(tmp_path):
     assert done.stdout == "in\n" and done.stderr.startswith("s3cret\n") and "chip-hours" in done.stderr
     assert "s3cret" not in (tmp_path / "run.jsonl").read_text()
     run(tmp_path, *WRAP, "sh", "-c", "kill -9 $$", status=137)
-    assert "no-such-job" in run(tmp_path, *WRAP, "no-such-job", status=127).stderr
+    assert "no-such-job" in run(tmp_path, *WRAP, "./no-such-job", status=127).stderr
 
 
 def without_libc_signals(text):
