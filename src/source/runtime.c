@@ -9,6 +9,7 @@
 #define SERVICE "/tpu.monitoring.runtime.RuntimeMetricService/"
 #define RETRY_MS (2 * SECOND_MS)
 #define UNKNOWN_METRIC_RETRY_MS (5 * MINUTE_MS)
+#define WINDOWS_IN_STEP 4
 #define LARGE_POD_SLOWDOWN 5
 #define BIT(query) (UINT32_C(1) << (query))
 #define RAW_QUERY (-1)
@@ -64,7 +65,8 @@ static uint32_t due_queries(const Runtime *runtime) {
     return due;
 }
 
-// The runtime refreshes every 5 s. Once a change has shown when, the polls just before and after it are enough.
+// The runtime refreshes every 5 s. Once a change has shown when, a poll just after that is enough. Now and then one
+// goes just before it too, to notice if the refresh has come earlier.
 static void follow_refresh(Runtime *runtime, bool changed) {
     const Polling *polling = runtime->polling;
     int64_t now_ms = polling->tick_ms;
@@ -74,7 +76,10 @@ static void follow_refresh(Runtime *runtime, bool changed) {
         runtime->poll_ms = now_ms + WINDOW_MS;
     } else {
         bool timed = changed && now_ms - runtime->unchanged_ms <= SECOND_MS;
-        runtime->poll_ms = now_ms + (timed ? WINDOW_MS - SECOND_MS : SECOND_MS);
+        runtime->windows_in_step = timed ? WINDOWS_IN_STEP : changed ? MAX(runtime->windows_in_step - 1, 0) : 0;
+        runtime->poll_ms = now_ms + (runtime->windows_in_step > 1 ? WINDOW_MS
+                                     : runtime->windows_in_step   ? WINDOW_MS - SECOND_MS
+                                                                  : SECOND_MS);
     }
     if (!changed)
         runtime->unchanged_ms = now_ms;
@@ -99,6 +104,7 @@ static void take_duty(Runtime *runtime, Reply *reply, Family *family) {
     if (reply->health != HEALTH_OK) {
         runtime->todo = 0;
         runtime->raw_index = INT32_MAX;
+        runtime->windows_in_step = 0;
         bool crowded = in_background(runtime) && runtime->polling->large_pod;
         runtime->poll_ms = runtime->polling->tick_ms + (crowded ? runtime->polling->period_ms - RETRY_MS : RETRY_MS);
         return;
@@ -214,7 +220,7 @@ void runtime_tick(Runtime *runtime, unsigned details) {
     if (details & ~runtime->details & WANT_HLO_LOCATION)
         runtime->asked_ms[QUERY_STATUS] = 0;
     if (details & ~runtime->details)
-        runtime->poll_ms = 0;
+        runtime->poll_ms = runtime->windows_in_step = 0;
     runtime->details = details;
     if (options->raw && options->raw_name_count &&
         text_find(options->raw_names, options->raw_name_count, FAMILY_SEQUENCERS) >= 0)

@@ -24,6 +24,7 @@ typedef struct {
 
     // Scheduling, on the run's clock.
     int64_t poll_ms, unchanged_ms, working_ms;
+    int windows_in_step; // for which the time of the refresh is still trusted
     int64_t asked_ms[RUNTIME_QUERY_LIMIT], barred_until_ms[RUNTIME_QUERY_LIMIT];
     int64_t phase_ms; // of a remote host within the period
     uint32_t todo;
