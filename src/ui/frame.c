@@ -86,7 +86,7 @@ void frame_verdict(Pen *pen, const Canvas *canvas) {
     Verdict verdict = summary_verdict(canvas->model);
     if (frame_in_hole(canvas->scene))
         verdict = (Verdict){TONE_NEUTRAL, 0, "No data here: nothing was recorded at this moment"};
-    Short more = verdict.more ? text_short(" +%d", verdict.more) : (Short){""};
+    Short more = verdict.more ? text_short(" (+%d finding%s)", verdict.more, text_plural(verdict.more)) : (Short){""};
     frame_sign(pen, verdict.tone);
     Ink ink = verdict.tone == TONE_CRITICAL ? INK_CRITICAL : verdict.tone == TONE_WARNING ? INK_WARNING : INK_TEXT;
     pen_left(pen, ink, MIN(pen_width(pen, verdict.text), pen_room(pen) - pen_width(pen, more.text)), verdict.text);

@@ -36,6 +36,18 @@ static double highest_hbm(const Host *host) {
     return highest;
 }
 
+Value hostlist_last_mxu(const Host *hosts, int count) {
+    Mean mean = {0};
+    bool stale = false;
+    for (const Host *host = hosts; host < hosts + count; host++)
+        for (int i = 0; i < host->device_count; i++) {
+            Value mxu = host->devices[i].figures[FIGURE_MXU];
+            mean_add(&mean, mxu.number, mxu.quality != QUALITY_UNAVAILABLE);
+            stale |= mxu.quality == QUALITY_STALE;
+        }
+    return stale ? (Value){mean_of(mean), QUALITY_STALE} : value_of(mean_of(mean));
+}
+
 static double sort_key(const Model *model, int index, int sort) {
     const Host *host = &model->now.hosts[index];
     switch (sort) {
@@ -45,7 +57,7 @@ static double sort_key(const Model *model, int index, int sort) {
         // In steps, or noise would shuffle the healthy hosts at every reading.
         return summary_host_failing(host) ? -1 : floor(fmin(lowest_duty(host), 89) / 10);
     case SORT_BUSY: return host_mean(host, FIGURE_DUTY);
-    case SORT_MXU: return host_mean(host, FIGURE_MXU);
+    case SORT_MXU: return hostlist_last_mxu(host, 1).quality ? hostlist_last_mxu(host, 1).number : NAN;
     case SORT_HBM: return -highest_hbm(host);
     default: return 0;
     }
@@ -89,10 +101,10 @@ static void draw_row(const Canvas *canvas, Pen *pen, int index, int name_width) 
     pen_to(pen, 2);
     draw_name(pen, failing ? INK_CRITICAL : flagged ? INK_WARNING : INK_TEXT, host->name, name_width);
     if (host_has(host, FIGURE_DUTY) || host_has(host, FIGURE_MXU)) {
-        double figures[] = {host_mean(host, FIGURE_DUTY), lowest_duty(host), host_mean(host, FIGURE_MXU),
-                            highest_hbm(host)};
+        Value figures[] = {value_of(host_mean(host, FIGURE_DUTY)), value_of(lowest_duty(host)),
+                           hostlist_last_mxu(host, 1), value_of(highest_hbm(host))};
         for (int i = 0; i < COUNT_OF(figures); i++)
-            chart_percent(pen, value_of(figures[i]), 5);
+            chart_percent(pen, figures[i], 5);
     } else {
         pen->x++;
         pen_text(pen, INK_LABEL, summary_duty_gap(host));

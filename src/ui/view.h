@@ -69,6 +69,8 @@ void hostlist_draw(const Canvas *canvas, Pen *pen);
 extern const char *const HOST_SORT_NAMES[HOST_SORTS];
 // Whether a current finding singles out this host, or this device of it (-1 for any).
 bool hostlist_flagged(const Model *model, int host, int device);
+// The mean of the latest readings, stale if any is. A pod's agents are asked once a minute, so they mostly are.
+Value hostlist_last_mxu(const Host *hosts, int count);
 
 // "read 3s ago" for a series, or "" for none.
 Short table_series_age(const Canvas *canvas, const Series *series);

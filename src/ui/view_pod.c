@@ -36,7 +36,7 @@ static double heat_of(const Canvas *canvas, int host, int index) {
     if (canvas->screen->heat == HEAT_HBM)
         return value_or_nan(device_hbm_pct(device));
     if (canvas->screen->heat == HEAT_MXU)
-        return value_or_nan(device->figures[FIGURE_MXU]);
+        return device->figures[FIGURE_MXU].quality ? device->figures[FIGURE_MXU].number : NAN;
     return canvas->model->tracks[host].devices[index].suspect ? NAN : value_or_nan(device->figures[FIGURE_DUTY]);
 }
 
@@ -70,16 +70,29 @@ static void draw_cell(const Canvas *canvas, Pen *pen, int first_host, int hosts,
         draw_heat(pen, HEATS[canvas->screen->heat].gradient, worst);
 }
 
+static double oldest_mxu_s(const Model *model) {
+    double oldest_s = 0;
+    for (const Host *host = model->now.hosts; host < model->now.hosts + model->now.host_count; host++)
+        if (hostlist_last_mxu(host, 1).quality)
+            oldest_s = fmax(oldest_s, summary_age_s(model, host->origins[FIGURE_MXU].read_ms));
+    return oldest_s;
+}
+
 static void draw_map(const Canvas *canvas, Pen *pen, int most_rows) {
     const Sample *now = &canvas->model->now;
     Map map = lay_out(now, pen->area.width, most_rows);
     Summary summary = summary_now(canvas->model);
     int heat = canvas->screen->heat;
-    double means[HEAT_KINDS] = {summary.duty_pct, summary.mxu_pct, summary.hbm_pct};
+    Value mean = heat == HEAT_MXU ? hostlist_last_mxu(now->hosts, now->host_count)
+                                  : value_of(heat == HEAT_BUSY ? summary.duty_pct : summary.hbm_pct);
     Pen rule = frame_rule(pen);
-    frame_title(&rule, INK_TITLE, "%s %s", HEATS[heat].title, units_percent(means[heat]).text);
+    if (mean.quality == QUALITY_STALE)
+        frame_title(&rule, INK_TITLE, "MXU ~%s, up to %s old", units_percent(mean.number).text,
+                    units_age(oldest_mxu_s(canvas->model)).text);
+    else
+        frame_title(&rule, INK_TITLE, "%s %s", HEATS[heat].title, units_percent(value_or_nan(mean)).text);
     frame_title_right(&rule, INK_LABEL, text_short("%d of %d answer", summary.answering_hosts, now->host_count).text);
-    if (heat == HEAT_MXU && isnan(means[heat]) && now->host_count)
+    if (heat == HEAT_MXU && !mean.quality && now->host_count)
         frame_title(&rule, INK_LABEL, "%s", summary_mxu_gap(now->hosts));
     else if (map.devices)
         frame_title(&rule, INK_LABEL, "a cell a core");

@@ -171,6 +171,25 @@ static void zero_tiny_stale_and_missing_differ_without_colour(void **state) {
     }
 }
 
+static void a_pod_shows_its_last_mxu_with_its_age(void **state) {
+    (void)state;
+    Story story = story_begin(4, 4);
+    story_set(&story, FIGURE_DUTY, EVERY_DEVICE, 97);
+    for (int h = 0; h < 4; h++) {
+        story.sample.hosts[h].origins[FIGURE_MXU] = (Origin){SOURCE_AGENT, story.sample.at_ms - 40 * SECOND_MS};
+        for (int d = 0; d < 4; d++)
+            story.sample.hosts[h].devices[d].figures[FIGURE_MXU] = (Value){44, QUALITY_STALE};
+    }
+    advisor_add(story.model, &story.sample);
+    Buf text = {0};
+    simulated_screen(story.model, 80, 24, true, "m", &text);
+    assert_non_null(strstr(text.data, "MXU ~44%, up to 40s old"));
+    assert_non_null(strstr(text.data, "++++ ++++ ++++ ++++"));
+    assert_int_equal(occurrences(text.data, "97% ~44%"), 4);
+    buf_free(&text);
+    story_end(&story);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_view_matches_its_golden_screens),
@@ -178,6 +197,7 @@ int main(void) {
         cmocka_unit_test(any_view_copes_with_no_sample_no_host_and_no_device),
         cmocka_unit_test(any_host_shows_its_duty_at_any_size_and_every_core_at_80x24),
         cmocka_unit_test(zero_tiny_stale_and_missing_differ_without_colour),
+        cmocka_unit_test(a_pod_shows_its_last_mxu_with_its_age),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
