@@ -13,6 +13,15 @@
 #define TEXT_FORMAT(array, ...) text_format(array, sizeof(array), __VA_ARGS__)
 #define TEXT_APPEND(array, ...) text_append(array, sizeof(array), __VA_ARGS__)
 
+// Inside a variadic function whose last named parameter is `format`: formats its arguments into an array.
+#define TEXT_FORMAT_ARGUMENTS(array, format)                                                                           \
+    do {                                                                                                               \
+        va_list arguments;                                                                                             \
+        va_start(arguments, format);                                                                                   \
+        text_vformat(array, sizeof(array), format, arguments);                                                         \
+        va_end(arguments);                                                                                             \
+    } while (0)
+
 // A short string returned by value, so that it can stand in an argument list.
 typedef struct {
     char text[64];

@@ -86,6 +86,11 @@ static inline double value_or_nan(Value value) {
     return value_good(value) ? value.number : NAN;
 }
 
+// The same, but a stale number passes too: for what marks it as stale.
+static inline double value_last_or_nan(Value value) {
+    return value.quality ? value.number : NAN;
+}
+
 static inline bool value_same(Value a, Value b) {
     return a.quality == b.quality && a.number == b.number;
 }

@@ -31,6 +31,8 @@ double summary_duration_s(const Model *model);
 double summary_age_s(const Model *model, int64_t at_ms);
 // "v6e x8": the generation and the device count of a host, or of all for -1.
 Short summary_accelerator(const Model *model, int host);
+// The name of the one host that a finding is about. NULL for several, and for one that has since left a fleet.
+const char *summary_finding_host(const Model *model, const Finding *finding);
 // Whether costs cover only this host of a larger slice.
 bool summary_one_of_slice(const Model *model);
 // Why a host has no good duty cycle, or no good MXU, in a few words.

@@ -21,6 +21,9 @@ typedef struct {
     char error[200]; // for a gRPC error, its message
 } Reply;
 
+// Why a plain HTTP call is of no use: what went wrong on the way, else its status.
+const char *http_cause(Reply *reply);
+
 typedef void ReplyHandler(void *context, Reply *reply);
 
 typedef struct {

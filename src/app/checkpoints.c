@@ -46,8 +46,7 @@ void checkpoints_offer(Checkpoints *checkpoints, const Model *model) {
     pthread_mutex_lock(&checkpoints->lock);
     while (checkpoints->count >= (int)MAX(checkpoints->budget_bytes / model_bytes(model), LEAST_COUNT))
         make_room(checkpoints);
-    checkpoints->models = mem_resize(checkpoints->models, (size_t)(checkpoints->count + 1) * sizeof(Model *));
-    checkpoints->models[checkpoints->count++] = copy;
+    *APPEND(checkpoints->models, checkpoints->count) = copy;
     pthread_mutex_unlock(&checkpoints->lock);
 }
 

@@ -46,10 +46,14 @@ int collector_stop(Collector *collector) {
     return collector->shared.stage == STAGE_FAILED || collector->recorder.incomplete;
 }
 
-int collector_once(Collector *collector) {
+void collector_start_and_wait(Collector *collector) {
     collector_start(collector);
     while (collector->shared.stage == STAGE_STARTING)
         shared_wait(&collector->shared, -1, -1);
+}
+
+int collector_once(Collector *collector) {
+    collector_start_and_wait(collector);
     return collector_stop(collector);
 }
 

@@ -29,6 +29,8 @@ typedef struct {
 // Opens the recording, if one is asked for. Free the collector even when it fails.
 bool collector_init(Collector *collector, const Options *options, Needs needs, Error *error);
 void collector_start(Collector *collector);
+// Returns once it has its first sample, or has failed.
+void collector_start_and_wait(Collector *collector);
 // Ends the thread, prints what it had left to say, and gives the exit status.
 int collector_stop(Collector *collector);
 void collector_free(Collector *collector);

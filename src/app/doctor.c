@@ -22,10 +22,7 @@ typedef enum { MARK_OK, MARK_NOTE, MARK_FIX } Mark;
 PRINTF_LIKE(5) static void say(Buf *out, Mark mark, const char *topic, const char *cure, const char *format, ...) {
     static const char *const marks[] = {"ok", "note", "FIX"};
     char text[800];
-    va_list arguments;
-    va_start(arguments, format);
-    text_vformat(text, sizeof text, format, arguments);
-    va_end(arguments);
+    TEXT_FORMAT_ARGUMENTS(text, format);
     buf_format(out, "%-5s%-13s%s\n", marks[mark], topic, text);
     if (cure && mark != MARK_OK)
         buf_wrapped(out, cure, CURE_INDENT, WIDTH);
@@ -145,8 +142,7 @@ static void check_figures(Buf *out, const Host *host) {
     bool has_mxu = host_has(host, FIGURE_MXU), loaders = false;
     say(out, has_mxu ? MARK_OK : MARK_NOTE, "MXU", NULL, "%s", has_mxu ? "available" : summary_mxu_gap(host));
     for (int i = 0; i < host->series.count; i++)
-        loaders |= text_starts(host->series.items[i].family->name, "grain_") ||
-                   text_starts(host->series.items[i].family->name, "jax_");
+        loaders |= family_is_loader(host->series.items[i].family->name);
     say(out, loaders ? MARK_OK : MARK_NOTE, "loaders",
         "They confirm a slow input pipeline or checkpoint. Install prometheus_client, and start the job with "
         "ENABLE_PYGRAIN_PROMETHEUS_TELEMETRY=true, ENABLE_ORBAX_PROMETHEUS_TELEMETRY=true and PROMETHEUS_MULTIPROC_DIR "

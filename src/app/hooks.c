@@ -74,13 +74,13 @@ void hooks_warn(const Hooks *hooks, const Model *model) {
 static void add_facts(Buf *facts, const Model *model, const Finding *finding) {
     Buf advice = {0};
     finding_advice(finding, &advice);
-    bool one_host = finding->host_count == 1 && finding->hosts[0] < model->now.host_count;
+    const char *host = summary_finding_host(model, finding);
     Short devices = finding_device_list(finding), since = units_iso_time(finding->since_wall_ms),
           seconds = text_short("%.0f", finding->seconds);
     const char *const values[][2] = {{"FINDING", FINDING_IDS[finding->id]},
                                      {"SEVERITY", SEVERITY_NAMES[finding->severity]},
                                      {"CONFIRMED", finding->confirmed ? "true" : "false"},
-                                     {"HOST", one_host ? model->now.hosts[finding->hosts[0]].name : ""},
+                                     {"HOST", host ? host : ""},
                                      {"DEVICES", devices.text},
                                      {"SINCE", since.text},
                                      {"SECONDS", seconds.text},
@@ -121,7 +121,7 @@ static void on_posted(void *context, Reply *reply) {
     const Trigger *trigger = context;
     if (reply->health != HEALTH_OK || reply->status / 100 != 2)
         shared_notify(trigger->hooks->shared, "the webhook for %s failed: %s", FINDING_IDS[trigger->id],
-                      reply->health == HEALTH_OK ? text_short("HTTP %ld", reply->status).text : reply->error);
+                      http_cause(reply));
 }
 
 static void post(Trigger *trigger, const Model *model, const Finding *finding) {

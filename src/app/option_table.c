@@ -87,10 +87,7 @@ DURATION_SETTER(duration, 1)
 DURATION_SETTER(at, 0)
 DURATION_SETTER(from, 0)
 DURATION_SETTER(to, 1)
-
-SETTER(interval) {
-    return read_duration(value, 10, &options->interval_ms, error);
-}
+DURATION_SETTER(interval, 10)
 
 SETTER(format) {
     int index;

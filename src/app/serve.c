@@ -141,9 +141,7 @@ int command_serve(const Options *options) {
     bool ok = collector_init(&collector, options, (Needs){.models = true}, &error);
     if (ok) {
         signals_catch(collector.shared.front_fd, collector.shared.worker_fd, false);
-        collector_start(&collector);
-        while (collector.shared.stage == STAGE_STARTING)
-            shared_wait(&collector.shared, -1, -1);
+        collector_start_and_wait(&collector);
         ok = collector.shared.stage != STAGE_RUNNING || serve(&collector, fd, &error);
         status = collector_stop(&collector);
     }

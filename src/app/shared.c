@@ -43,10 +43,7 @@ bool shared_print(Shared *shared, const Buf *text) {
 
 void shared_notify(Shared *shared, const char *format, ...) {
     Error notice;
-    va_list arguments;
-    va_start(arguments, format);
-    text_vformat(notice.text, sizeof notice.text, format, arguments);
-    va_end(arguments);
+    TEXT_FORMAT_ARGUMENTS(notice.text, format);
     pthread_mutex_lock(&shared->lock);
     if (shared->notice_count < NOTICE_LIMIT)
         shared->notices[shared->notice_count++] = notice;

@@ -92,10 +92,7 @@ void text_append(char *out, size_t size, const char *format, ...) {
 
 Short text_short(const char *format, ...) {
     Short result;
-    va_list arguments;
-    va_start(arguments, format);
-    text_vformat(result.text, sizeof result.text, format, arguments);
-    va_end(arguments);
+    TEXT_FORMAT_ARGUMENTS(result.text, format);
     return result;
 }
 

@@ -74,7 +74,7 @@ static void write_finding(const Model *model, const Finding *finding, const char
     json_text(out, "id", FINDING_IDS[finding->id]);
     json_text(out, "severity", SEVERITY_NAMES[finding->severity]);
     json_flag(out, "confirmed", finding->confirmed);
-    json_text(out, "host", finding->host_count == 1 ? host_name(model, finding->hosts[0]) : NULL);
+    json_text(out, "host", summary_finding_host(model, finding));
     json_open(out, "hosts", '[');
     for (int i = 0; i < MIN(finding->host_count, FINDING_NAMED_HOSTS); i++)
         json_text(out, NULL, host_name(model, finding->hosts[i]));
@@ -117,7 +117,7 @@ void snapshot_json(const Model *model, Buf *out) {
 
 void snapshot_write_alert(const Model *model, const Finding *finding, Buf *out) {
     Buf plain = {0}, text = {0};
-    const char *host = finding->host_count == 1 ? host_name(model, finding->hosts[0]) : NULL;
+    const char *host = summary_finding_host(model, finding);
     buf_format(&plain, "tputop%s%s: %s. %s ", host ? " on " : "", host ? host : "", finding->summary,
                finding->evidence);
     finding_advice(finding, &plain);

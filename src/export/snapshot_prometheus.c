@@ -98,11 +98,11 @@ void snapshot_prometheus(const Model *model, Buf *out) {
     const Finding *findings[FINDING_COUNT];
     for (int i = 0, count = findings_current(&model->findings, findings); i < count; i++) {
         const Finding *finding = findings[i];
-        bool one_host = finding->host_count == 1 && finding->hosts[0] < model->now.host_count;
+        const char *host = summary_finding_host(model, finding);
         begin_series(out, "tputop_finding", NULL);
         add_label(out, "id", FINDING_IDS[finding->id]);
-        if (one_host)
-            add_label(out, "host", model->now.hosts[finding->hosts[0]].name);
+        if (host)
+            add_label(out, "host", host);
         add_label(out, "severity", SEVERITY_NAMES[finding->severity]);
         add_label(out, "confirmed", finding->confirmed ? "true" : "false");
         end_series(out, 1);

@@ -131,3 +131,8 @@ void series_clear(SeriesList *list) {
     free(list->items);
     *list = (SeriesList){0};
 }
+
+bool family_is_loader(const char *name) {
+    return text_starts(name, "grain_python_") || text_starts(name, "jax_orbax_") ||
+           text_starts(name, "jax_checkpoint_");
+}

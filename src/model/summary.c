@@ -166,6 +166,11 @@ Short summary_accelerator(const Model *model, int host) {
     return devices ? text_short("%s x%d", *name ? name : "TPU", devices) : text_short("TPU");
 }
 
+const char *summary_finding_host(const Model *model, const Finding *finding) {
+    bool one = finding->host_count == 1 && finding->hosts[0] < model->now.host_count;
+    return one ? model->now.hosts[finding->hosts[0]].name : NULL;
+}
+
 bool summary_one_of_slice(const Model *model) {
     return model->now.scope == SCOPE_HOST && model->now.host_count == 1 && model->now.hosts[0].slice_worker;
 }

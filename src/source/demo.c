@@ -103,7 +103,7 @@ static void add_machine(Simulation *simulation, int64_t origin_wall_ms, Host *ho
                       .command = "python3 train.py --config base.yml",
                       .libtpu = "0.0.23",
                       .local_addresses = scenario->twist == TWIST_NO_METRICS,
-                      .started_wall_s = value_of(floor((double)(origin_wall_ms + simulation->job_since_ms) / 1000)),
+                      .started_wall_s = value_of(floor((double)(origin_wall_ms + simulation->job * RESTART_MS) / 1000)),
                       .threads = value_of(612),
                       .memory_mib = value_of(48128),
                       .cpu_pct = value_of(job_pct),

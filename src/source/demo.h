@@ -28,13 +28,15 @@ typedef struct {
     int stop_s;                 // of every five minutes
 } Scenario;
 
+// A new job starts this often.
+#define RESTART_MS (24 * HOUR_MS)
+
 // The state of the simulated job at the end of the latest window.
 typedef struct {
     const Scenario *scenario;
     uint64_t dice;
     int64_t elapsed_ms; // since the simulation began
     int job;
-    int64_t job_since_ms; // elapsed when that job began
     double phase_left_ms;
     bool computing;
     double busy_share, waited_share; // of the latest window

@@ -5,7 +5,6 @@
 #include "source/sampler.h"
 
 #define STOP_PERIOD_MS (5 * MINUTE_MS)
-#define RESTART_MS (24 * HOUR_MS)
 
 static const Scenario SCENARIOS[] = {
     {"healthy", "A well-tuned job", NULL, TWIST_NONE, 180, 6, 49, 42, 0},
@@ -86,7 +85,6 @@ void demo_run_window(Simulation *simulation) {
     simulation->elapsed_ms += WINDOW_MS;
     if (simulation->elapsed_ms % RESTART_MS == 0) {
         simulation->job++;
-        simulation->job_since_ms = simulation->elapsed_ms;
         simulation->steps = simulation->wait_s = simulation->blocked_s = simulation->saves = 0;
     }
 }

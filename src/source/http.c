@@ -149,6 +149,12 @@ Link *http_link(Http *http, const char *url, bool proxied) {
     return link;
 }
 
+const char *http_cause(Reply *reply) {
+    if (reply->health == HEALTH_OK)
+        TEXT_FORMAT(reply->error, "HTTP %ld", reply->status);
+    return reply->error;
+}
+
 bool http_busy(const Link *link) {
     return link->call != NULL;
 }

@@ -21,16 +21,11 @@ void scrape_init(Scrape *scrape, const Polling *polling, const char *url, Scrape
     http_public_url(url, scrape->source.address, sizeof scrape->source.address);
 }
 
-static bool is_loader_name(const char *name) {
-    return text_starts(name, "grain_python_") || text_starts(name, "jax_orbax_") ||
-           text_starts(name, "jax_checkpoint_");
-}
-
 static bool is_wanted(const char *name) {
     for (Figure figure = 0; figure < MAIN_FIGURE_COUNT; figure++)
         if (text_starts(name, FIGURES[figure].gke))
             return true;
-    return is_loader_name(name);
+    return family_is_loader(name);
 }
 
 bool scrape_device_id(const char *label, int64_t *id) {
@@ -106,7 +101,7 @@ static void take_loader(Scrape *scrape, const SeriesList *page) {
     bool orbax = false, keep = scrape->in_detail || scrape->polling->tick_ms - scrape->series_ms >= SERIES_MS;
     for (int i = 0; i < page->count; i++) {
         Series series = page->items[i];
-        bool loader = is_loader_name(series.family->name);
+        bool loader = family_is_loader(series.family->name);
         scrape->is_loader |= loader;
         orbax |= loader && text_starts(series.family->name, "jax_");
         if ((loader && keep && scrape->series.count < FAMILY_LIST_LIMIT) || scrape->polling->options->raw)

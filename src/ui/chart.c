@@ -138,7 +138,7 @@ Ink chart_ink(Value value) {
 }
 
 void chart_percent(Pen *pen, Value percent, int width) {
-    Short text = units_percent(percent.quality ? percent.number : NAN);
+    Short text = units_percent(value_last_or_nan(percent));
     pen_right(pen, chart_ink(percent), width,
               percent.quality == QUALITY_STALE ? text_short("~%s", text.text).text : text.text);
 }

@@ -25,10 +25,7 @@ Pen frame_rule(Pen *pen) {
 
 void frame_title(Pen *rule, Ink ink, const char *format, ...) {
     char text[400];
-    va_list arguments;
-    va_start(arguments, format);
-    text_vformat(text, sizeof text, format, arguments);
-    va_end(arguments);
+    TEXT_FORMAT_ARGUMENTS(text, format);
     if (*text && pen_room(rule) > 4) {
         pen_format(rule, ink, " %s ", text);
         rule->x++;
@@ -46,10 +43,7 @@ void frame_title_right(Pen *rule, Ink ink, const char *text) {
 
 void frame_heading(Pen *pen, const char *format, ...) {
     char text[400];
-    va_list arguments;
-    va_start(arguments, format);
-    text_vformat(text, sizeof text, format, arguments);
-    va_end(arguments);
+    TEXT_FORMAT_ARGUMENTS(text, format);
     Pen rule = frame_rule(pen);
     frame_title(&rule, INK_TITLE, "%s", text);
 }

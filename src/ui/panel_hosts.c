@@ -57,7 +57,7 @@ static double sort_key(const Model *model, int index, int sort) {
         // In steps, or noise would shuffle the healthy hosts at every reading.
         return summary_host_failing(host) ? -1 : floor(fmin(lowest_duty(host), 89) / 10);
     case SORT_BUSY: return host_mean(host, FIGURE_DUTY);
-    case SORT_MXU: return hostlist_last_mxu(host, 1).quality ? hostlist_last_mxu(host, 1).number : NAN;
+    case SORT_MXU: return value_last_or_nan(hostlist_last_mxu(host, 1));
     case SORT_HBM: return -highest_hbm(host);
     default: return 0;
     }

@@ -131,10 +131,7 @@ void pen_text(Pen *pen, Ink ink, const char *text) {
 
 void pen_format(Pen *pen, Ink ink, const char *format, ...) {
     char text[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    text_vformat(text, sizeof text, format, arguments);
-    va_end(arguments);
+    TEXT_FORMAT_ARGUMENTS(text, format);
     pen_text(pen, ink, text);
 }
 

@@ -1,10 +1,6 @@
 // Grain's and Orbax's series, under duty on the same time axis.
 #include "view.h"
 
-static bool is_loader(const Family *family) {
-    return text_starts(family->name, "grain_") || text_starts(family->name, "jax_");
-}
-
 static void draw_graphs(const Canvas *canvas, Pen *pen) {
     static const struct {
         Signal signal;
@@ -77,7 +73,7 @@ static void draw(const Canvas *canvas, Pen *pen) {
     bool any = false;
     draw_graphs(canvas, pen);
     for (int i = 0; i < list->count; i++)
-        if (is_loader(list->items[i].family)) {
+        if (family_is_loader(list->items[i].family->name)) {
             draw_family(canvas, pen, &list->items[i]);
             any = true;
         }

@@ -36,7 +36,7 @@ static double heat_of(const Canvas *canvas, int host, int index) {
     if (canvas->screen->heat == HEAT_HBM)
         return value_or_nan(device_hbm_pct(device));
     if (canvas->screen->heat == HEAT_MXU)
-        return device->figures[FIGURE_MXU].quality ? device->figures[FIGURE_MXU].number : NAN;
+        return value_last_or_nan(device->figures[FIGURE_MXU]);
     return canvas->model->tracks[host].devices[index].suspect ? NAN : value_or_nan(device->figures[FIGURE_DUTY]);
 }
 

@@ -4,10 +4,7 @@
 
 PRINTF_LIKE(3) static void draw_fact(Pen *pen, const char *label, const char *format, ...) {
     char text[512];
-    va_list arguments;
-    va_start(arguments, format);
-    text_vformat(text, sizeof text, format, arguments);
-    va_end(arguments);
+    TEXT_FORMAT_ARGUMENTS(text, format);
     pen_left(pen, INK_LABEL, LABEL_WIDTH, label);
     pen_paragraph(pen, INK_TEXT, text);
 }

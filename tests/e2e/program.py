@@ -56,6 +56,11 @@ def report(home, *arguments, **options):
     return json.loads(run(home, "report", *arguments, "--format", "json", **options).stdout)
 
 
+def record_demo(home, name, scenario="healthy", duration="10m"):
+    run(home, "record", name, f"--demo={scenario}", "--speed", "100000", "--duration", duration)
+    return home / name
+
+
 def column(seen, field, host=0):
     return [device[field] for device in seen["hosts"][host]["devices"]]
 

@@ -5,13 +5,8 @@ import re
 import pytest
 import wire
 from machine import DCN_LATENCY
-from program import NO_DETECTION, ROOT, TPUTOP, report, run, wait_for
+from program import NO_DETECTION, ROOT, TPUTOP, record_demo, report, wait_for
 from terminal import Pty
-
-
-def record_demo(home, scenario, duration="30m"):
-    run(home, "record", "run.jsonl.zst", f"--demo={scenario}", "--speed", "100000", "--duration", duration)
-    return "run.jsonl.zst"
 
 
 def test_everything_is_there_at_80x24(machine, tmux):
@@ -116,7 +111,7 @@ def test_r_saves_the_history_so_far(tmp_path, tmux):
 
 
 def test_a_replay_seeks_steps_and_jumps_to_findings(tmp_path, tmux):
-    terminal = tmux("replay", record_demo(tmp_path, "stalls"), "--at", "5m", "--speed", "0.01")
+    terminal = tmux("replay", record_demo(tmp_path, "run.jsonl.zst", "stalls", "30m"), "--at", "5m", "--speed", "0.01")
     terminal.shows("5m of 30m", "All is well", "REPLAY")
     terminal.press("Space", "Right", "Right", ",")
     terminal.shows("5m 19s of 30m")

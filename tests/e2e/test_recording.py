@@ -4,7 +4,7 @@ import signal
 import subprocess
 
 import pytest
-from program import ROOT, TPUTOP, column, json_lines, report, run, wait_for
+from program import ROOT, TPUTOP, column, json_lines, record_demo, report, run, wait_for
 
 FIXTURES = ROOT / "tests" / "fixtures"
 NAMES = ["run.jsonl", "run.jsonl.zst"]
@@ -12,11 +12,6 @@ NAMES = ["run.jsonl", "run.jsonl.zst"]
 
 def plain_text(path):
     return subprocess.run(["zstdcat", "-f", path], check=True, capture_output=True, text=True).stdout
-
-
-def record_demo(tmp_path, name, scenario="healthy", duration="10m"):
-    run(tmp_path, "record", name, f"--demo={scenario}", "--speed", "100000", "--duration", duration)
-    return tmp_path / name
 
 
 def replayed(tmp_path, name, *arguments):
