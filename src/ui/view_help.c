@@ -25,7 +25,7 @@ static void draw(const Canvas *canvas, Pen *pen) {
     draw_entry(pen, "MXU by core", "The agent does not say which chip is which, so the pairing is inferred.");
     frame_heading(pen, "signs");
     draw_entry(pen, "--", "No reading. A graph is blank where it has none, and shows _ for zero.");
-    draw_entry(pen, "~52%", "A stale reading: the last one before its source failed.");
+    draw_entry(pen, "~52%", "A stale reading: its source has failed, or is asked seldom.");
     draw_entry(pen, "97%?", "A gauge that looks stuck. Its time is left out of every total.");
 }
 

@@ -190,6 +190,24 @@ static void a_pod_shows_its_last_mxu_with_its_age(void **state) {
     story_end(&story);
 }
 
+static void a_core_with_another_program_stands_out(void **state) {
+    (void)state;
+    Model *model = simulated_model("healthy", 1);
+    Family *cores = family_new(FAMILY_CORES, NULL);
+    for (int i = 0; i < 4; i++) {
+        Point *core = family_add_point(cores, POINT_GAUGE);
+        point_add_label(core, "core", text_short("%d", i).text);
+        point_add_label(core, "fingerprint", i == 2 ? "bad0" : "5eed");
+    }
+    series_put(&model->now.hosts->series, cores, model->now.at_ms);
+    Buf text = {0};
+    simulated_screen(model, 80, 24, false, "5", &text);
+    assert_non_null(strstr(text.data, "core 2 runs another program"));
+    assert_int_equal(occurrences(text.data, "runs another program"), 1);
+    buf_free(&text);
+    model_free(model);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_view_matches_its_golden_screens),
@@ -198,6 +216,7 @@ int main(void) {
         cmocka_unit_test(any_host_shows_its_duty_at_any_size_and_every_core_at_80x24),
         cmocka_unit_test(zero_tiny_stale_and_missing_differ_without_colour),
         cmocka_unit_test(a_pod_shows_its_last_mxu_with_its_age),
+        cmocka_unit_test(a_core_with_another_program_stands_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
