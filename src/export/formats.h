@@ -203,8 +203,6 @@ typedef struct {
 
 // Every host of the roster, the worst first. The caller frees it.
 HostRank *report_rank_hosts(const Report *report);
-// Picks at most `limit` jobs, those with the most chip time: whether this is one of them.
-bool report_lists_job(const Report *report, const JobRecord *job, int limit);
 
 void report_text(const Report *report, Buf *out);
 void report_json(const Report *report, const char *key, Buf *out);

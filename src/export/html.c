@@ -20,6 +20,7 @@ const char HTML_STYLE[] =
     ".tputop table{border-collapse:collapse;width:100%;font-variant-numeric:tabular-nums}"
     ".tputop th{color:var(--dim);font-weight:400}"
     ".tputop td,.tputop th{padding:3px 8px;text-align:right;border-bottom:1px solid var(--line);white-space:nowrap}"
+    ".tputop td.words,.tputop th.words{text-align:left}"
     ".tputop td:first-child,.tputop th:first-child{text-align:left;padding-left:0}"
     ".tputop .bar{width:30%;min-width:90px}"
     ".tputop .uses{display:flex;height:24px;border-radius:6px;overflow:hidden}"

@@ -1,4 +1,4 @@
-// The charts of the HTML report, as inline SVG. No outside text goes into them.
+// The charts of the HTML report, as inline SVG. No outside text goes into a picture.
 #include "html.h"
 
 enum { CHART_WIDTH = 900, CHART_HEIGHT = 190, LEFT = 70, TOP = 10, BOTTOM = 26, TICKS = 6 };
@@ -104,7 +104,7 @@ static void end_time_chart(const Report *report, Buf *out) {
 static bool write_course(const Report *report, const JobRecord *job, JobFigure figure, const char *title, Buf *out) {
     double low = 0, high = 0;
     int count = 0;
-    for (int i = 0; job && i < job->course.count; i++) {
+    for (int i = 0; i < job->course.count; i++) {
         double number = course_figure(&job->course.points[i], figure);
         count += isfinite(number);
         low = isfinite(number) ? fmin(low, number) : low;
@@ -112,7 +112,11 @@ static bool write_course(const Report *report, const JobRecord *job, JobFigure f
     }
     if (count < 2 || high == low)
         return false;
-    buf_format(out, "<h2>%s</h2>", title);
+    char heading[2 * sizeof(Short)];
+    TEXT_SET(heading, title);
+    if (report->job_count > 1)
+        TEXT_APPEND(heading, " of %s", job_title(&job->job).text);
+    html_element(out, "h2", "", heading);
     open_chart(out, title);
     for (int i = 0; i <= 2; i++)
         add_level(out, i / 2.0,
@@ -132,10 +136,10 @@ static bool write_course(const Report *report, const JobRecord *job, JobFigure f
     return true;
 }
 
-static void write_timeline(const Report *report, Buf *out) {
+void report_timeline(const Report *report, Buf *out) {
     const Model *model = report->run->model;
     buf_text(out,
-             "<h2>Over time</h2><div class=\"dim\">Mean of all cores: <b style=\"color:#00a37a\">busy</b>, "
+             "<div class=\"dim\">Mean of all cores: <b style=\"color:#00a37a\">busy</b>, "
              "<b style=\"color:#875fff\">MXU</b> and <b style=\"color:#0087d7\">HBM used</b>. A gap has no reading, "
              "and a <b style=\"color:#de911d\">mark</b> is a finding.</div>");
     begin_chart(out, "Busy, MXU and HBM over time");
@@ -147,33 +151,31 @@ static void write_timeline(const Report *report, Buf *out) {
             buf_format(out, "<path d=\"M%.1f 9l-4-8h8z\" fill=\"#de911d\"/>",
                        x_of(model, model->timeline.slots[i].mark_ms));
     end_time_chart(report, out);
+    write_key_to_events(model, out);
 }
 
-void report_histogram(const Totals *totals, Buf *out) {
-    if (isnan(mean_of(totals->duty)))
-        return;
-    const double width = (double)PLOT_WIDTH / IDLE_BINS;
-    buf_text(out, "<h2>Core time by idle share</h2>");
+void report_histogram(const Section *section, Buf *out) {
+    const double width = (double)PLOT_WIDTH / section->row_count;
     begin_chart(out, "Share of core time in each band of idle time");
-    for (int i = 0; i < IDLE_BINS; i++) {
-        double share = totals->idle_bins_s[i] / totals->duty.seconds;
-        buf_format(out,
-                   "<rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\" "
-                   "fill=\"hsl(%d,62%%,45%%)\"><title>%.1f%%</title></rect>",
-                   LEFT + i * width + 4, y_of(share), width - 8, y_of(0) - y_of(share), 160 - 17 * i, 100 * share);
-        add_tick(out, i, LEFT + (i + 0.5) * width, text_short("%d-%d%%", 10 * i, 10 * i + 10).text);
+    for (int i = 0; i < section->row_count; i++) {
+        const SectionRow *row = &section->rows[i];
+        double top = y_of(row->share), middle = LEFT + (i + 0.5) * width;
+        buf_format(out, "<rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\" fill=\"hsl(%d,62%%,45%%)\"/>",
+                   LEFT + i * width + 4, top, width - 8, y_of(0) - top, 160 - 17 * i);
+        buf_format(out, "<text x=\"%.1f\" y=\"%.1f\" text-anchor=\"middle\">", middle, top - 3);
+        html_text(out, row->cells[1]);
+        buf_text(out, "</text>");
+        add_tick(out, i, middle, row->cells[0]);
     }
     buf_text(out, "</svg>\n");
 }
 
-void report_charts(const Report *report, Buf *out) {
-    bool any = !report_is_of_output(report);
-    if (any)
-        write_timeline(report, out);
-    any |= write_course(report, report->trainer, JOB_LOSS, "Loss", out);
-    any |= write_course(report, report->trainer, JOB_STEP_TIME, "Step time", out);
-    any |= write_course(report, report->server, JOB_OUTPUT_RATE, "Output tokens a second", out);
-    any |= write_course(report, report->server, JOB_WAITING, "Requests waiting", out);
-    if (any)
+void report_job_charts(const Report *report, const JobRecord *job, Buf *out) {
+    bool any = write_course(report, job, JOB_LOSS, "Loss", out);
+    any |= write_course(report, job, JOB_STEP_TIME, "Step time", out);
+    any |= write_course(report, job, JOB_OUTPUT_RATE, "Output tokens a second", out);
+    any |= write_course(report, job, JOB_WAITING, "Requests waiting", out);
+    // Any other report has the key under its timeline.
+    if (any && report_is_of_output(report))
         write_key_to_events(report->run->model, out);
 }

@@ -1,5 +1,7 @@
 #include "html.h"
 
+#include <stdlib.h>
+
 #define HEAT_HOSTS 64
 #define HEAT_COLUMNS 96
 #define SHADES 10
@@ -27,7 +29,8 @@ static void add_cell(int shade, int width, Buf *out) {
                    shade * 100 / SHADES);
 }
 
-void report_heat_map(const Report *report, const HostRank *ranks, Buf *out) {
+void report_heat_map(const Report *report, Buf *out) {
+    HostRank *ranks = report_rank_hosts(report);
     const Model *model = report->run->model;
     int columns = (int)CLAMP((model->now.at_ms - model->start_ms) / WINDOW_MS, 1, HEAT_COLUMNS);
     int rows = MIN(report->roster.count, HEAT_HOSTS);
@@ -48,6 +51,7 @@ void report_heat_map(const Report *report, const HostRank *ranks, Buf *out) {
         }
         buf_text(out, "</div>\n");
     }
+    free(ranks);
     buf_text(out, "<span></span><div class=\"ticks\">");
     for (int i = 0; i <= 2; i++)
         html_element(out, "span", "",

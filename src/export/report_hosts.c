@@ -1,4 +1,4 @@
-// Which hosts and jobs matter most, where there are too many to list.
+// Which hosts matter most, where there are too many to list.
 #include "formats.h"
 
 #include <stdlib.h>
@@ -32,12 +32,4 @@ HostRank *report_rank_hosts(const Report *report) {
         ranks[id] = rank_of(&report->roster.members[id]);
     qsort(ranks, (size_t)report->roster.count, sizeof *ranks, worst_first);
     return ranks;
-}
-
-bool report_lists_job(const Report *report, const JobRecord *job, int limit) {
-    int ahead = 0;
-    for (const JobRecord *other = report->jobs; ahead < limit && other < report->jobs + report->job_count; other++)
-        ahead +=
-            other->totals.chip_s > job->totals.chip_s || (other->totals.chip_s == job->totals.chip_s && other < job);
-    return ahead < limit;
 }

@@ -1,4 +1,5 @@
-#include "formats.h"
+// Writes a report as JSON: the same sections as the text and the page, but with every row and every number whole.
+#include "report_sections.h"
 
 #include <stdlib.h>
 
@@ -164,38 +165,67 @@ static void write_finding(const Report *report, const FindingTally *tally, Buf *
     json_close(out, '}');
 }
 
+static void write_figures(const Report *report, Buf *out) {
+    for (Number number = 0; number < NUMBER_COUNT; number++)
+        json_rounded(out, REPORT_NUMBERS[number].key, report->numbers[number], REPORT_NUMBERS[number].decimals);
+}
+
+static void write_jobs(const Report *report, Buf *out) {
+    json_open(out, "jobs", '[');
+    for (int i = 0; i < report->job_count; i++)
+        write_job(report, &report->jobs[i], out);
+    json_close(out, ']');
+}
+
+static void write_progress(const Report *report, Buf *out) {
+    snapshot_json_group(report_figures(report, METRIC_PROGRESS), METRIC_PROGRESS, out);
+    snapshot_json_group(report_figures(report, METRIC_SERVING), METRIC_SERVING, out);
+}
+
+static void write_findings(const Report *report, Buf *out) {
+    json_open(out, "findings", '[');
+    for (int i = 0; i < report->finding_count; i++)
+        write_finding(report, &report->findings[i], out);
+    json_close(out, ']');
+}
+
+static void write_notes(const Report *report, Buf *out) {
+    json_open(out, "skipped", '{');
+    json_number(out, "damaged_stretches", report->run->damaged_stretches);
+    json_number(out, "rows", report->run->skipped_rows);
+    json_close(out, '}');
+    json_open(out, "notes", '[');
+    for (int i = 0; i < report->notes.count; i++)
+        json_text(out, NULL, report->notes.lines[i].text);
+    json_close(out, ']');
+}
+
+static void write_section(const Report *report, SectionId id, Buf *out) {
+    switch (id) {
+    case SECTION_ANSWERS: write_answers(report, out); break;
+    case SECTION_USES: write_uses(&report->totals, out); break;
+    case SECTION_TIMELINE: break;
+    case SECTION_HOSTS: write_hosts(report, out); break;
+    case SECTION_EVENTS: write_events(report, out); break;
+    case SECTION_RUNS: write_runs(report->run->model, out); break;
+    case SECTION_JOBS: write_jobs(report, out); break;
+    case SECTION_PROGRESS: write_progress(report, out); break;
+    case SECTION_FINDINGS: write_findings(report, out); break;
+    case SECTION_FIGURES: write_figures(report, out); break;
+    case SECTION_CORES: write_devices(&report->roster, out); break;
+    case SECTION_HISTOGRAM: write_idle_bins(&report->totals, out); break;
+    case SECTION_SPELLS: write_spells(report, out); break;
+    case SECTION_NOTES: write_notes(report, out); break;
+    }
+}
+
 void report_json(const Report *report, const char *key, Buf *out) {
     const Model *model = report->run->model;
     json_open(out, key, '{');
     json_number(out, "schema", SCHEMA_VERSION);
     json_flag(out, "simulated", model->any_simulated);
     json_text_or_null(out, "start", summary_iso_time(model, model->start_wall_ms).text);
-    for (Number number = 0; number < NUMBER_COUNT; number++)
-        json_rounded(out, REPORT_NUMBERS[number].key, report->numbers[number], REPORT_NUMBERS[number].decimals);
-    json_open(out, "skipped", '{');
-    json_number(out, "damaged_stretches", report->run->damaged_stretches);
-    json_number(out, "rows", report->run->skipped_rows);
+    for (SectionId id = 0; id < SECTION_COUNT; id++)
+        write_section(report, id, out);
     json_close(out, '}');
-    write_idle_bins(&report->totals, out);
-    write_answers(report, out);
-    write_uses(&report->totals, out);
-    write_spells(report, out);
-    write_hosts(report, out);
-    write_devices(&report->roster, out);
-    write_runs(model, out);
-    snapshot_json_group(report_figures(report, METRIC_PROGRESS), METRIC_PROGRESS, out);
-    snapshot_json_group(report_figures(report, METRIC_SERVING), METRIC_SERVING, out);
-    json_open(out, "jobs", '[');
-    for (int i = 0; i < report->job_count; i++)
-        write_job(report, &report->jobs[i], out);
-    json_close(out, ']');
-    write_events(report, out);
-    json_open(out, "findings", '[');
-    for (int i = 0; i < report->finding_count; i++)
-        write_finding(report, &report->findings[i], out);
-    json_close(out, ']');
-    json_open(out, "notes", '[');
-    for (int i = 0; i < report->notes.count; i++)
-        json_text(out, NULL, report->notes.lines[i].text);
-    buf_text(out, "]}");
 }
