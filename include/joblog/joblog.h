@@ -77,11 +77,12 @@ typedef struct {
     double loss;                      // the last training loss
     LogRate tokens, examples, tflops; // medians that go with `step_s`
     LogServing serving;
-    int64_t records;      // a count that only grows, so a change means progress
-    int64_t last_wall_ms; // of the last record
-    double longest_gap_s; // between two records
-    double elapsed_s;     // of the last record
-    int devices;          // JAX devices of the whole job, or 0
+    int64_t records;       // a count that only grows, so a change means progress
+    int64_t last_wall_ms;  // of the last record
+    double longest_gap_s;  // between two records
+    double steps_a_record; // between the last two
+    double elapsed_s;      // of the last record
+    int devices;           // JAX devices of the whole job, or 0
     const Generation *generation;
 } LogProgress;
 

@@ -94,6 +94,7 @@ typedef enum {
     JOB_LOG_AGE,
     JOB_LOGGED_AT,
     JOB_LONGEST_SILENCE,
+    JOB_STEPS_A_LINE,
     JOB_DEVICES,
     JOB_FIGURE_COUNT
 } JobFigure;

@@ -6,6 +6,7 @@
 #include "model/finding.h"
 #include "model/graphs.h"
 #include "model/level.h"
+#include "model/silence.h"
 #include "model/totals.h"
 
 #define RECENT_WINDOWS 24 // 2 min
@@ -52,6 +53,7 @@ typedef struct {
     Value exit_status;            // known only of a wrapped command
     double steps, steps_s;        // that it was seen to take
     Course course;
+    Silence silence;
     double run_s;                       // since its own start where that is known, else since it was first seen
     double price_usd;                   // or NaN
     Totals totals;                      // without dollars

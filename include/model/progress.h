@@ -11,6 +11,12 @@ void progress_of_record(const Model *model, const JobRecord *record, Value figur
 bool progress_has(const Value *figures, unsigned group);
 // Whether the job has been silent for far longer than it is wont to, so that its pace may no longer hold.
 bool progress_stale(const Value *figures);
+// How many steps the job takes from one line of progress to the next, or at most. 1 where nothing tells.
+double progress_steps_a_line(const Value *figures);
+// Whether its last step is its total.
+bool progress_is_complete(const Value *figures);
+// Whether it is so close to its total that it owes no further line of progress.
+bool progress_may_be_complete(const Value *figures);
 // A job's figure for people: "0.59 s", "41,250", "$0.15", or "--".
 Short progress_spell(JobFigure figure, Value value);
 // The same with its name: "step time 0.59 s", "8,670 tokens/s", "$0.15 a million tokens".

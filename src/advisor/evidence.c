@@ -49,3 +49,9 @@ bool evidence_alone(const Case *c) {
 bool evidence_next_core(const Case *c, Core *core) {
     return model_next_core(c->model, NULL, core) && (c->job->host == EVERY_HOST || core->h == c->job->host);
 }
+
+const char *evidence_activity(EventKind kind) {
+    static const char *const ACTIVITIES[EVENT_KIND_COUNT] = {
+        [EVENT_COMPILE] = "compiling", [EVENT_SAVE] = "saving", [EVENT_EVAL] = "evaluating"};
+    return ACTIVITIES[kind];
+}

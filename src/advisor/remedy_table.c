@@ -232,10 +232,10 @@ const Remedy REMEDIES[] = {
     {FOR(GAUGE_SUSPECT), 0, 0, "A restart of the job resets the gauge."},
 
     // A job that has stopped or ended.
-    {FOR(STOPPED), SIGN_SUSPENDED, 0, "Let it go on, with fg in its shell, or: kill -CONT PID"},
-    {FOR(STOPPED), 0, SIGN_SUSPENDED,
+    {FOR(STOPPED) | FOR(NO_PROGRESS), SIGN_SUSPENDED, 0, "Let it go on, with fg in its shell, or: kill -CONT PID"},
+    {FOR(STOPPED) | FOR(NO_PROGRESS), 0, SIGN_SUSPENDED,
      "Read the end of its log: a save, an evaluation or a compilation explains a pause."},
-    {FOR(STOPPED), 0, SIGN_SUSPENDED, "See where it waits: tputop stacks"},
+    {FOR(STOPPED) | FOR(NO_PROGRESS), 0, SIGN_SUSPENDED, "See where it waits: tputop stacks"},
     {FOR(JOB_ENDED), 0, 0, "Read the end of its log to learn whether it finished or failed."},
     {FOR(UNUSED), IS_SERVER, 0, "Check whether the server still gets requests."},
     {FOR(UNUSED), 0, IS_SERVER | IS_NO_JOB, "Check whether the job has finished or hangs."},

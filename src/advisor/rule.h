@@ -35,6 +35,8 @@ typedef Judgement Judge(const Case *c, Finding *claim);
 
 // rules_unused.c: is anything running, and has it hung or ended?
 Judge judge_no_job, judge_idle_job, judge_stopped, judge_job_ended;
+// rules_progress.c: does it still take steps?
+Judge judge_no_progress;
 // rules_presence.c: are a job's figures there, and can they be believed?
 Judge judge_no_metrics, judge_gauge_suspect, judge_slice_error, judge_unreachable;
 // rules_devices.c: does every device pull its weight?
@@ -72,6 +74,8 @@ void evidence_places(const Model *model, const Finding *claim, char *out, size_t
 // These name the job's devices: those that are working, or all.
 void evidence_add_working(const Case *c, Finding *claim);
 void evidence_add_all(const Case *c, Finding *claim);
+// "saving", "evaluating" or "compiling" for the events that explain a pause. Else NULL.
+const char *evidence_activity(EventKind kind);
 // Whether a source or the search for owners has yet to answer.
 bool evidence_pending(const Host *host);
 // Whether the job has its hosts to itself.

@@ -1,6 +1,8 @@
 // How well is busy time used? These look at whole jobs, because the agent's pairing with devices is a guess.
 #include "rule.h"
 
+#define LATE_STEP_S 20
+
 typedef struct {
     double duty, mxu, bandwidth;
 } Means;
@@ -10,9 +12,21 @@ static void add_known(Mean *mean, double value) {
         mean_add(mean, value, 1);
 }
 
+// A hung job computes little too, and no tuning cures that. So these findings begin only while steps arrive.
+static bool may_be_hung(const Case *c) {
+    const JobRecord *record = &c->job->record;
+    const Value *figures = record->job.figures;
+    if (c->raised || record->job.kind == JOB_SERVING)
+        return record->silence.overdue_s > 0;
+    double usual_s = silence_usual_gap_s(&record->silence, figures);
+    return value_or_nan(figures[JOB_LOG_AGE]) > fmax(2 * usual_s, LATE_STEP_S);
+}
+
 // Whether the last minute kept to the bounds. MXU is sampled for microseconds, so two windows may stray.
 // Once raised, a finding also outlasts a short stop.
 static Judgement judge_minute(const Case *c, Means bounds, Means *minute) {
+    if (may_be_hung(c))
+        return CLEAR;
     Mean duty = {0}, mxu = {0}, bandwidth = {0};
     int strays = 0, stopped = 0;
     for (int back = 1; back <= MINUTE_WINDOWS; back++) {

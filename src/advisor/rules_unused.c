@@ -136,11 +136,9 @@ static void say_what_it_does(const Job *job, Finding *claim) {
 }
 
 static const char *say_what_it_logs(const Case *c, Finding *claim) {
-    static const char *const CAUSES[EVENT_KIND_COUNT] = {
-        [EVENT_COMPILE] = "compiling", [EVENT_SAVE] = "saving", [EVENT_EVAL] = "evaluating"};
     const Value *figures = c->job->record.job.figures;
-    const char *cause = CAUSES[happenings_explain(&c->model->happenings, c->job->record.serial,
-                                                  c->job->stops.quiet_since_ms, c->model->now.at_ms)];
+    const char *cause = evidence_activity(happenings_explain(&c->model->happenings, c->job->record.serial,
+                                                             c->job->stops.quiet_since_ms, c->model->now.at_ms));
     if (value_good(figures[JOB_LOG_AGE]))
         TEXT_APPEND(claim->evidence, " It last logged progress %s ago.",
                     units_duration(figures[JOB_LOG_AGE].number).text);

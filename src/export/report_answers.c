@@ -64,6 +64,8 @@ static void say_when_and_who(const Report *report, const JobRecord *job, char *l
     text_append(line, LINE_SIZE, "%s", at(report, "at", job->last_ms).text);
     if (idle_since_ms(report, job))
         text_append(line, LINE_SIZE, "%s", since(report, "but idle since", idle_since_ms(report, job)).text);
+    else if (!job->ended && job->silence.overdue_s > 0)
+        text_append(line, LINE_SIZE, " but with no step for %s", units_duration(job->silence.overdue_s).text);
     if (job->job.pid || *job->job.user)
         text_append(line, LINE_SIZE, ": %s", job_title(&job->job).text);
     text_append(line, LINE_SIZE, ", after %s%s",
@@ -126,8 +128,8 @@ static void say_trouble(const Report *report, const Focus *focus, char *line) {
     Short length = units_duration(trouble->sum.seconds), pid = text_short("pid %d", episode->pid);
     const Happening *pause = trouble->sum.episodes == 1 ? trouble->pause : NULL;
     int64_t from_ms = pause ? pause->at_ms : trouble->sum.first_ms;
-    bool says_length =
-        report_tells_of_a_stop(episode) || strstr(episode->summary, text_short("for %s:", length.text).text);
+    bool says_length = report_tells_of_a_stop(episode) || episode->id == FINDING_NO_PROGRESS ||
+                       strstr(episode->summary, text_short("for %s:", length.text).text);
     text_format(line, LINE_SIZE, "%s%s", lead,
                 (momentary ? at(report, "at", from_ms) : since(report, "from", from_ms)).text);
     if (trouble->sum.episodes > 1)

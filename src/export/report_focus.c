@@ -193,6 +193,7 @@ static bool is_routine(const Report *report, const Trouble *trouble) {
     case FINDING_UNUSED: return brief && !trouble->episode->job && report->job_count;
     case FINDING_IDLE_DEVICES: return brief && trouble->standing == TROUBLE_EARLIER;
     case FINDING_NO_METRICS: return brief && job && job->totals.known_chip_s > job->totals.chip_s / 2;
+    case FINDING_NO_PROGRESS: return trouble->episode->severity == SEVERITY_INFO && job && job->silence.overdue_s == 0;
     case FINDING_STOPPED: return brief && job && !trouble->pause && report_has_finished(report, job);
     default: return false;
     }

@@ -48,11 +48,18 @@ static void add_happening(Storyline *story, const Happening *happening) {
     TEXT_SET(line->text, happening_text(happening).text);
 }
 
+static bool is_at_once_with(const Finding *finding, const Finding *other) {
+    return finding->job == other->job && other->since_ms <= finding->raised_ms && finding->raised_ms <= other->held_ms;
+}
+
 // Whether an event, or a finding that took over, says the same.
 static bool is_told(const Report *report, FindingList episodes, const Finding *finding) {
     for (int i = 0; finding->id == FINDING_STOPPED && i < episodes.count; i++)
-        if (episodes.items[i]->id == FINDING_UNUSED && episodes.items[i]->job == finding->job &&
-            episodes.items[i]->since_ms <= finding->raised_ms && finding->raised_ms <= episodes.items[i]->held_ms)
+        if (episodes.items[i]->id == FINDING_UNUSED && is_at_once_with(finding, episodes.items[i]))
+            return true;
+    // With idle cores, the findings on their work tell the same story.
+    for (int i = 0; finding->id == FINDING_NO_PROGRESS && i < episodes.count; i++)
+        if (report_tells_of_a_stop(episodes.items[i]) && is_at_once_with(finding, episodes.items[i]))
             return true;
     return finding->id == FINDING_JOB_ENDED || report_ended_stop(report, finding);
 }

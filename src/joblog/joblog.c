@@ -268,6 +268,7 @@ LogProgress joblog_progress(const JobLog *log, LogSpan span) {
                             .serving = serving_figures(&log->serving, span),
                             .records = log->records,
                             .last_wall_ms = log->last_wall_ms,
+                            .steps_a_record = pace->last_move > 0 ? pace->last_move : NAN,
                             .longest_gap_s = pace->longest_gap_s > 0 ? pace->longest_gap_s : NAN,
                             .elapsed_s = pace_elapsed_s(pace, NULL),
                             .devices = log->devices,

@@ -50,6 +50,8 @@ static void mark(Pace *pace) {
 
 void pace_record(Pace *pace, const Moment *moment, double moved, double step_s) {
     pace->steps += moved;
+    if (moved > 0)
+        pace->last_move = moved;
     double elapsed_s = by_clocks(pace, moment), last_s = pace->now.elapsed_s;
     bool clocked = !isnan(elapsed_s);
     if (!clocked && step_s >= 0 && step_s < 1e9)

@@ -36,6 +36,7 @@ typedef struct {
     Bearing by_stamp, by_arrival;
     double tick_s; // of the last record's clock
     double longest_gap_s;
+    double last_move; // the steps that the last record added
 } Pace;
 
 // By its stamp, unless that is in another time zone than its arrival. 0 if neither tells.

@@ -42,6 +42,7 @@ static void tell_training(const LogProgress *progress, Job *job) {
     set_rounded(job, JOB_LOGGED_EXAMPLE_RATE, as_logged(progress->examples));
     set_rounded(job, JOB_LOGGED_TFLOPS, as_logged(progress->tflops));
     set(job, JOB_LONGEST_SILENCE, ceil(progress->longest_gap_s));
+    set(job, JOB_STEPS_A_LINE, ceil(progress->steps_a_record));
 }
 
 static void tell_serving(const LogServing *serving, Job *job) {

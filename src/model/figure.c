@@ -326,6 +326,7 @@ const Metric JOB_FIGURES[JOB_FIGURE_COUNT] = {
                      "Time since the job last logged its progress."},
     [JOB_LOGGED_AT] = {.key = "logged", "when it last logged its progress, since the epoch", UNIT_SECONDS},
     [JOB_LONGEST_SILENCE] = {.key = "longest_silence_s", "longest gap in its progress", UNIT_SECONDS},
+    [JOB_STEPS_A_LINE] = {.key = "steps_a_line", "steps between two lines of progress", UNIT_COUNT},
     [JOB_DEVICES] = {.key = "all_devices", "devices on all its hosts", UNIT_COUNT},
 };
 

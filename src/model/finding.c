@@ -21,6 +21,7 @@ const char *const FINDING_IDS[FINDING_COUNT] = {
     [FINDING_MEMORY_BOUND] = "memory-bound",
     [FINDING_LOW_MXU] = "low-mxu",
     [FINDING_STOPPED] = "stopped",
+    [FINDING_NO_PROGRESS] = "no-progress",
     [FINDING_JOB_ENDED] = "job-ended",
     [FINDING_HOST_MEMORY] = "host-memory",
     [FINDING_DISK_SPACE] = "disk-space",

@@ -4,6 +4,9 @@
 #include "base/mem.h"
 #include "model/progress.h"
 
+// Even a small model keeps the MXU above this.
+#define IDLE_MXU_PCT 0.1
+
 void jobs_take_listed(Model *model, JobTrack *job, const Job *listed, int host) {
     Job *kept = &job->record.job;
     bool first_of_pod = true;
@@ -15,6 +18,7 @@ void jobs_take_listed(Model *model, JobTrack *job, const Job *listed, int host) 
                                  kept->told.on_cpu != listed->told.on_cpu ||
                                  isfinite(kept->figures[JOB_LOSS].number) != isfinite(listed->figures[JOB_LOSS].number);
         progress_count_steps(model, &job->record, listed);
+        silence_observe(&job->record.silence, kept->figures, listed->figures, model->now.at_ms, model->step_ms);
         *kept = *listed;
     } else if (!*kept->framework && *listed->framework) {
         TEXT_SET(kept->framework, listed->framework);
@@ -91,6 +95,22 @@ void jobs_derive(Model *model, JobTrack *job) {
     graphs_put_job(&job->graphs, record->job.figures);
 }
 
+static void judge_silence(Model *model, JobTrack *job) {
+    JobRecord *record = &job->record;
+    Value *figures = record->job.figures;
+    // A log that is read afterwards, or that no process is seen to write, says nothing of a hang by stopping.
+    bool is_watched = model->now.timing == TIMING_WATCHED && (record->job.pid || job->chips > 0);
+    if (!is_watched)
+        return;
+    bool was_overdue = record->silence.overdue_s > 0;
+    silence_judge(&record->silence, &record->job, model->now.at_ms, value_or_nan(figures[JOB_MXU]) < IDLE_MXU_PCT);
+    if (was_overdue == (record->silence.overdue_s > 0))
+        return;
+    // The time left is withheld while a step is overdue.
+    progress_complete(model, record, figures);
+    model->states_changed = true;
+}
+
 void jobs_age(Model *model, JobTrack *job) {
     JobRecord *record = &job->record;
     graphs_advance(&job->graphs, model->now.at_ms, false);
@@ -103,4 +123,5 @@ void jobs_age(Model *model, JobTrack *job) {
     double lived_s = (double)model->now.wall_ms / 1000 - value_or_nan(record->job.started_wall_s);
     record->last_ms = model->now.at_ms;
     record->run_s = fmax(lived_s, (double)(record->last_ms - record->first_ms) / 1000);
+    judge_silence(model, job);
 }

@@ -77,7 +77,8 @@ void progress_complete(const Model *model, const JobRecord *record, Value figure
     double pace_s = value_good(figures[JOB_WALL_STEP]) ? figures[JOB_WALL_STEP].number : step_s;
     double pauses = isnan(pace_s / step_s) ? 1 : pace_s / step_s;
     double device_usd_s = job_usd(record, chips_a_device(model, record));
-    double left_s = record->ended ? NAN : (value_or_nan(figures[JOB_TOTAL_STEPS]) - step) * pace_s;
+    bool advances = !record->ended && record->silence.overdue_s == 0;
+    double left_s = !advances ? NAN : (value_or_nan(figures[JOB_TOTAL_STEPS]) - step) * pace_s;
     figures[JOB_ETA] = value_of(round(left_s));
     figures[JOB_COST_TO_FINISH] = in_five_digits(left_s * devices * device_usd_s);
     figures[JOB_TOKEN_COST] =
@@ -119,6 +120,25 @@ static double progress_speed(const Value *figures, JobFigure *unit) {
 bool progress_stale(const Value *figures) {
     double usual_s = fmax(value_or_nan(figures[JOB_LONGEST_SILENCE]), value_or_nan(figures[JOB_STEP_TIME]));
     return value_or_nan(figures[JOB_LOG_AGE]) > fmax(2 * usual_s, LEAST_STALE_S);
+}
+
+double progress_steps_a_line(const Value *figures) {
+    if (value_good(figures[JOB_STEPS_A_LINE]))
+        return figures[JOB_STEPS_A_LINE].number;
+    return fmax(value_or_nan(figures[JOB_LONGEST_SILENCE]) / value_or_nan(figures[JOB_STEP_TIME]), 1);
+}
+
+static double steps_left(const Value *figures) {
+    return value_or_nan(figures[JOB_TOTAL_STEPS]) - value_or_nan(figures[JOB_STEP]);
+}
+
+bool progress_is_complete(const Value *figures) {
+    // Some jobs count their steps from 0.
+    return steps_left(figures) <= 1;
+}
+
+bool progress_may_be_complete(const Value *figures) {
+    return steps_left(figures) <= fmax(progress_steps_a_line(figures), 1);
 }
 
 // Counts steps against the time that they took. A hole or a restart counts for nothing.

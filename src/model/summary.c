@@ -2,6 +2,7 @@
 
 #include "base/mem.h"
 #include "base/units.h"
+#include "model/progress.h"
 #include "tracking.h"
 
 #include <stdlib.h>
@@ -108,6 +109,12 @@ static bool too_early(const Model *model, const JobTrack *job) {
     return value_or_nan(job->record.job.figures[JOB_DUTY]) >= WORK_PCT && working < MINUTE_MS / WINDOW_MS;
 }
 
+// The busy gauge can stay high after a job has hung or crashed, for some time before any rule is sure of it.
+static bool may_be_dead(const Job *job) {
+    bool is_silent = job->kind != JOB_SERVING && progress_stale(job->figures);
+    return is_silent || job->stopped || job->told.ending;
+}
+
 // A mean over two users' jobs is neither's figure.
 static void say_each_job(const Model *model, const char *lead, Verdict *verdict) {
     const Host *host = model->now.hosts;
@@ -143,16 +150,20 @@ Verdict summary_verdict(const Model *model) {
         return verdict;
     }
     int working = now.states[STATE_WORKING];
-    bool young = false;
-    for (int i = 0; i < model->job_count; i++)
-        young |= !model->jobs[i].record.ended && model->jobs[i].chips > 0 && too_early(model, &model->jobs[i]);
+    bool young = false, in_doubt = false;
+    for (const JobTrack *job = model->jobs; job && job < model->jobs + model->job_count; job++) {
+        if (job->record.ended || job->chips == 0)
+            continue;
+        young |= too_early(model, job);
+        in_doubt |= may_be_dead(&job->record.job);
+    }
     const char *lead = "Nothing to flag yet";
     if (young) {
         lead = "Too early to judge";
         verdict.early = true;
     } else if (model->settings.ignored) {
         lead = "Nothing found, some findings ignored";
-    } else if (working == now.devices && now.duty_pct >= 75) {
+    } else if (working == now.devices && now.duty_pct >= 75 && !in_doubt) {
         lead = "All is well";
         verdict.tone = TONE_GOOD;
     }

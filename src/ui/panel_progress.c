@@ -37,8 +37,9 @@ static bool has_finding(const Line *line, FindingId id) {
 
 static Line line_of(const Canvas *canvas, const JobRecord *record) {
     const Value *figures = record->job.figures;
+    bool is_silent = progress_stale(figures) || record->silence.overdue_s > 0;
     return (Line){canvas, record, whose_track(canvas->model, record->serial), figures,
-                  .stale = !record->ended && progress_stale(figures)};
+                  .stale = !record->ended && is_silent};
 }
 
 // NULL where the figure is not known.
@@ -58,9 +59,10 @@ static void alarm_if(Phrase *phrase, bool wrong, Ink ink) {
 }
 
 static void add_warnings(Line *line) {
+    const char *silence = has_finding(line, FINDING_NO_PROGRESS) ? "no step" : "silent";
     if (line->stale)
         strip_add(&line->strip, 0, NULL, INK_WARNING,
-                  text_short("silent for %s", units_age(line->figures[JOB_LOG_AGE].number).text), NULL);
+                  text_short("%s for %s", silence, units_age(line->figures[JOB_LOG_AGE].number).text), NULL);
     if (line->record->job.told.skipping && !line->record->ended)
         strip_add(&line->strip, 3, NULL, INK_KEY, text_short("skipping output"), NULL);
 }

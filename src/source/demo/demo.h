@@ -18,6 +18,7 @@ typedef enum {
     TWIST_NO_METRICS,
     TWIST_SLICE_ERROR,
     TWIST_HANG,
+    TWIST_BUSY_HANG, // in a collective, which counts as busy time
     TWIST_END,
     TWIST_HOST_LEAK,
     TWIST_FILLING_DISK,
@@ -50,9 +51,13 @@ typedef struct {
     Tale tale;
 } Scenario;
 
+static inline bool demo_hangs(const Scenario *scenario) {
+    return scenario->twist == TWIST_HANG || scenario->twist == TWIST_BUSY_HANG;
+}
+
 // A new job starts this often. One that hangs or ends does so again and again, so that a recording has it too.
 static inline int64_t demo_restart_ms(const Scenario *scenario) {
-    return scenario->twist == TWIST_HANG || scenario->twist == TWIST_END ? 8 * MINUTE_MS : DAY_MS;
+    return demo_hangs(scenario) || scenario->twist == TWIST_END ? 8 * MINUTE_MS : DAY_MS;
 }
 
 // The state of the simulated job at the end of the latest window.

@@ -22,6 +22,16 @@ static bool serves_metrics(const Simulation *simulation) {
     return demo_job_runs(simulation) && simulation->scenario->twist != TWIST_NO_METRICS;
 }
 
+// What the busy gauge reads of a core that computes for this share of the time.
+static double gauge_reading(const Simulation *simulation, double busy_share) {
+    Twist twist = simulation->scenario->twist;
+    if (twist == TWIST_STUCK_GAUGE && simulation->elapsed_ms > 27 * MINUTE_MS)
+        return 0;
+    if (twist == TWIST_BUSY_HANG && demo_job_halted(simulation))
+        return 100;
+    return 100 * busy_share;
+}
+
 // The runtime counts a job's devices from 0, and the agent the host's.
 static void read_device(Simulation *simulation, int host, int device, int64_t at_ms, Readings *runtime,
                         Readings *agent) {
@@ -42,7 +52,7 @@ static void read_device(Simulation *simulation, int host, int device, int64_t at
                 at_ms);
     if (!serves_metrics(simulation))
         return;
-    add_reading(runtime, FIGURE_DUTY, device, twist == TWIST_STUCK_GAUGE && minutes > 27 ? 0 : 100 * busy, at_ms);
+    add_reading(runtime, FIGURE_DUTY, device, gauge_reading(simulation, busy), at_ms);
     add_reading(runtime, FIGURE_HBM_USED, device, left_out ? 0 : round(used * total / 4096) * 4096, at_ms);
     add_reading(runtime, FIGURE_HBM_TOTAL, device, total, at_ms);
     add_reading(runtime, FIGURE_HLO_QUEUE, device, busy > 0.8 ? 2 : 0, at_ms);
@@ -63,7 +73,7 @@ static double minutes_of_loss(const Simulation *simulation, Twist twist) {
 
 static Process process_of(Simulation *simulation, int64_t origin_wall_ms) {
     Twist twist = simulation->scenario->twist;
-    bool starved = twist == TWIST_GRAIN, hung = twist == TWIST_HANG && demo_job_halted(simulation);
+    bool starved = twist == TWIST_GRAIN, hung = demo_hangs(simulation->scenario) && demo_job_halted(simulation);
     double sync = starved ? 0 : simulation->waited_share;
     Process process = {
         .pid = pid_of(simulation),

@@ -24,6 +24,7 @@ static const Scenario SCENARIOS[] = {
     {"no-metrics", "A job that serves no metrics", NULL, TWIST_NO_METRICS, 180, 6, 49, 42, .stop_s = 0},
     {"slice-error", "The runtime reports a hang", NULL, TWIST_SLICE_ERROR, 180, 6, 49, 42, .halt_min = 29},
     {"stopped", "The job has hung", NULL, TWIST_HANG, 180, 6, 49, 42, .halt_min = 4},
+    {"no-progress", "The job has hung with its cores busy", NULL, TWIST_BUSY_HANG, 180, 6, 49, 42, .halt_min = 4},
     {"job-ended", "The job has just ended", NULL, TWIST_END, 180, 6, 49, 42, .halt_min = 5},
     {"host-memory", "The job leaks host memory", NULL, TWIST_HOST_LEAK, 180, 6, 49, 42, .stop_s = 0},
     {"disk-space", "Checkpoints pile up on a disk", NULL, TWIST_FILLING_DISK, 180, 6, 49, 42, .stop_s = 0},

@@ -1,0 +1,22 @@
+// Tells when a job's next step is overdue, by comparing its silence with the gaps that its log has had before.
+#pragma once
+
+#include "model/sample.h"
+
+#define SILENCE_GAPS 8
+
+// Zeroed memory has seen no gap.
+typedef struct {
+    float gaps_s[SILENCE_GAPS]; // a ring of the latest times between two arrivals of progress
+    int64_t gap_count;
+    double longest_gap_s;
+    int64_t arrived_ms; // when progress last arrived, or 0 if it was all there before the job was watched
+    double overdue_s;   // how long the job has been silent, if that is too long; else 0
+} Silence;
+
+// Takes note of a job's new figures. `unbroken` says that it was watched all the way from `was` to `is`.
+void silence_observe(Silence *silence, const Value *was, const Value *is, int64_t now_ms, bool unbroken);
+// Sets `overdue_s`. `mxu_is_idle` says that the chips do no arithmetic, so that no steps can be held in a buffer.
+void silence_judge(Silence *silence, const Job *job, int64_t now_ms, bool mxu_is_idle);
+// The time that usually passes between two arrivals of progress, or NaN.
+double silence_usual_gap_s(const Silence *silence, const Value *figures);

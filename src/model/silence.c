@@ -1,0 +1,74 @@
+#include "model/silence.h"
+
+#include "base/median.h"
+#include "base/mem.h"
+#include "model/progress.h"
+
+#include <string.h>
+
+#define LEAST_OVERDUE_S 60
+#define USUAL_GAPS_OVERDUE 5
+// Pauses of one kind, such as evaluations, differ in length.
+#define LONGEST_GAP_SLACK 1.5
+// Python holds back 8 KiB of output that goes to a file or a pipe. That is this many of the shortest lines.
+#define BUFFERED_LINES 600
+// A line can be this old by the time that it is in a sample.
+#define ARRIVAL_LAG_S 10
+
+void silence_observe(Silence *silence, const Value *was, const Value *is, int64_t now_ms, bool unbroken) {
+    double gap_s = value_or_nan(is[JOB_LOGGED_AT]) - value_or_nan(was[JOB_LOGGED_AT]);
+    if (!(gap_s > 0))
+        return;
+    silence->arrived_ms = unbroken ? now_ms : 0;
+    if (!unbroken)
+        return;
+    silence->gaps_s[silence->gap_count++ % SILENCE_GAPS] = (float)gap_s;
+    silence->longest_gap_s = fmax(silence->longest_gap_s, gap_s);
+}
+
+// The time in which the job prints one line of progress, by its own figures, or NaN.
+static double line_gap_s(const Value *figures) {
+    double step_s = fmax(value_or_nan(figures[JOB_WALL_STEP]), value_or_nan(figures[JOB_STEP_TIME]));
+    return step_s * progress_steps_a_line(figures);
+}
+
+double silence_usual_gap_s(const Silence *silence, const Value *figures) {
+    float gaps_s[SILENCE_GAPS];
+    memcpy(gaps_s, silence->gaps_s, sizeof gaps_s);
+    return fmax(median_of(gaps_s, (int)MIN(silence->gap_count, SILENCE_GAPS)), line_gap_s(figures));
+}
+
+// Until lines have been seen to arrive, they may come a buffer at a time. Filling a buffer takes only so many lines,
+// and no earlier one can have taken longer than the job had lived.
+static double longest_buffering_s(const Job *job) {
+    double lived_s = value_or_nan(job->figures[JOB_LOGGED_AT]) - value_or_nan(job->started_wall_s);
+    double filling_s = fmin(lived_s, BUFFERED_LINES * line_gap_s(job->figures));
+    return isnan(filling_s) ? INFINITY : filling_s;
+}
+
+static double allowed_silence_s(const Silence *silence, const Job *job, bool mxu_is_idle) {
+    double usual_s = silence_usual_gap_s(silence, job->figures);
+    double longest_s = fmax(silence->longest_gap_s, value_or_nan(job->figures[JOB_LONGEST_SILENCE]));
+    // A terminal gets each line at once.
+    bool may_be_buffered = !mxu_is_idle && job->told.output != OUTPUT_TMUX;
+    if (!silence->gap_count && (may_be_buffered || isnan(usual_s)))
+        longest_s = fmax(longest_s, longest_buffering_s(job));
+    return fmax(LEAST_OVERDUE_S, fmax(USUAL_GAPS_OVERDUE * usual_s, LONGEST_GAP_SLACK * longest_s));
+}
+
+static bool owes_a_step(const Job *job) {
+    bool trains = job->kind != JOB_SERVING && progress_has(job->figures, METRIC_PROGRESS);
+    return trains && !job->told.skipping && !progress_may_be_complete(job->figures);
+}
+
+void silence_judge(Silence *silence, const Job *job, int64_t now_ms, bool mxu_is_idle) {
+    double silent_s = value_or_nan(job->figures[JOB_LOG_AGE]);
+    // The log's age is by the wall clock, which can jump.
+    if (silence->arrived_ms && silent_s > 0)
+        silent_s = fmin(silent_s, (double)(now_ms - silence->arrived_ms) / 1000 + ARRIVAL_LAG_S);
+    bool overdue =
+        silent_s >= LEAST_OVERDUE_S && owes_a_step(job) && silent_s >= allowed_silence_s(silence, job, mxu_is_idle);
+    // Only a new line ends it. The allowance itself moves with MXU, and the finding must not come and go with that.
+    bool still_overdue = silence->overdue_s > 0 && silent_s >= silence->overdue_s;
+    silence->overdue_s = overdue || still_overdue ? silent_s : 0;
+}
