@@ -115,7 +115,8 @@ typedef struct {
     int pid, job;
     char user[36];
     char name[32];
-    char command[400]; // with its arguments, so it is never recorded
+    char command[400];      // with its arguments, so it is only for the interactive screen
+    char safe_command[120]; // without them
     char libtpu[40];
     bool wrapped;         // it descends from the command that this tputop runs
     bool local_addresses; // it has TPU_PROCESS_ADDRESSES=local

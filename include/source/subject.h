@@ -11,7 +11,7 @@ typedef struct {
     uid_t uid;
     double started_s; // since the host did
     bool serving, suspended;
-    char command[120];
+    char command[120]; // without its arguments, so it may be printed
 } Subject;
 
 typedef struct {

@@ -95,7 +95,7 @@ static void check_job(Buf *out, const Host *host, const Job *job) {
         if (process->job == job->id)
             say(out, job->orphaned ? MARK_NOTE : MARK_OK, "owner", "Its parent has gone. If nothing needs it, end it.",
                 "pid %d, user %s: %s", process->pid, process->user,
-                *process->command ? process->command : process->name);
+                *process->safe_command ? process->safe_command : process->name);
 }
 
 static void check_owners(Buf *out, const Host *host) {

@@ -55,8 +55,8 @@ static void write_job(const Model *model, const Host *host, const Job *listed, B
     const Job *job = &record->job;
     const char *command = job->name;
     for (int i = host->process_count - 1; i >= 0; i--)
-        if (host->processes[i].job == job->id && *host->processes[i].command)
-            command = host->processes[i].command;
+        if (host->processes[i].job == job->id && *host->processes[i].safe_command)
+            command = host->processes[i].safe_command;
     if (job->pid)
         buf_format(out, "pid %d  %s  %s", job->pid, job->user, command);
     else if (job->told.output == OUTPUT_FILE)

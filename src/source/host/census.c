@@ -2,6 +2,7 @@
 #include "resources.h"
 
 #include "base/mem.h"
+#include "holdings.h"
 
 #include <stdlib.h>
 
@@ -54,7 +55,7 @@ static Grower take(Census *census, const char *root, const Limit *within, int64_
             continue;
         Growth *growth = APPEND(growths, count);
         *growth = (Growth){pids[i], stat.parent, .mib = stat.memory_mib - was->memory_mib};
-        TEXT_SET(growth->name, stat.name);
+        TEXT_SET(growth->name, command_safe_name(root, pids[i], stat.name, NULL).text);
     }
     Grower grower = count ? find_grower(growths, count, (double)(now_ms - census->taken_ms) / MINUTE_MS) : (Grower){0};
     free(growths);

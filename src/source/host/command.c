@@ -1,9 +1,10 @@
-// What a command line runs, and whether that is a model server.
+// What a command line runs, whether that is a model server, and how much of it may be shown off the screen.
 #include "holdings.h"
 
 #include "base/mem.h"
 
 #include <string.h>
+#include <unistd.h>
 
 static const struct {
     const char *program, *name;
@@ -15,19 +16,61 @@ static const struct {
     const char *command, *name;
 } SERVE_COMMANDS[] = {{"vllm", "vllm"}, {"jpt", "jetstream"}, {"sglang", "sglang"}};
 
+static const char *const SHELLS[] = {"sh", "bash", "dash", "zsh"};
+// How the titles begin that frameworks give their processes. What follows can be the user's.
+static const char *const FRAMEWORK_TITLES[] = {"VLLM::EngineCore", "VLLM::Worker", "VLLM::APIServer",
+                                               "sglang::scheduler"};
+// The same as process names, which end before any colon.
+static const char *const FRAMEWORK_NAMES[] = {"VLLM", "sglang", "ray", "pt_main_thread", "pt_data_worker"};
+
+typedef enum { PROGRAM_EXECUTABLE, PROGRAM_SCRIPT, PROGRAM_MODULE, PROGRAM_CODE } ProgramKind;
+
+typedef struct {
+    ProgramKind kind;
+    const char *text; // within the words
+} Program;
+
 static const char *next_word(const char *word, const char *end) {
     return MIN(word + strlen(word) + 1, end);
 }
 
-const char *command_program(const Buf *words) {
+// Such as python, python3.12 or python3.13t, but not python-runner, whose arguments may mean anything.
+static bool is_python(const char *name) {
+    if (!text_starts(name, "python"))
+        return false;
+    const char *version = name + strlen("python");
+    return !version[strspn(version, "0123456789.dmt")];
+}
+
+// Python's options can be joined, and a value can follow its letter directly: -uX dev, -mtrain.
+static Program python_program(const char *word, const char *end) {
+    for (; *word == '-'; word = next_word(word, end)) {
+        if (text_equal(word, "-"))
+            return (Program){PROGRAM_CODE, word};
+        if (text_equal(word, "--"))
+            return (Program){PROGRAM_SCRIPT, next_word(word, end)};
+        if (text_equal(word, "--check-hash-based-pycs"))
+            word = next_word(word, end);
+        const char *letter = *word == '-' && word[1] != '-' ? strpbrk(word, "cmWX") : NULL;
+        if (!letter)
+            continue;
+        word = letter[1] ? letter + 1 : next_word(word, end);
+        if (*letter == 'c' || *letter == 'm')
+            return (Program){*letter == 'c' ? PROGRAM_CODE : PROGRAM_MODULE, word};
+    }
+    return (Program){PROGRAM_SCRIPT, word};
+}
+
+static Program program_of(const Buf *words) {
     if (!words->length)
-        return "";
-    const char *word = words->data, *end = word + words->length;
-    if (text_starts(basename(word), "python"))
-        for (word = next_word(word, end); *word == '-'; word = next_word(word, end))
-            if (text_equal(word, "-X") || text_equal(word, "-W"))
-                word = next_word(word, end);
-    return word;
+        return (Program){PROGRAM_EXECUTABLE, ""};
+    const char *first = words->data, *end = first + words->length;
+    return is_python(basename(first)) ? python_program(next_word(first, end), end)
+                                      : (Program){PROGRAM_EXECUTABLE, first};
+}
+
+const char *command_program(const Buf *words) {
+    return program_of(words).text;
 }
 
 const char *command_server(const Buf *words) {
@@ -45,4 +88,77 @@ const char *command_server(const Buf *words) {
         if (text_equal(basename(program), SERVE_COMMANDS[i].command))
             return SERVE_COMMANDS[i].name;
     return NULL;
+}
+
+// A title, as setproctitle writes it, is one word followed by empty ones, and so counts as one.
+static int count_words(const Buf *words) {
+    int count = 0;
+    for (size_t at = 0; at < words->length; at += strlen(words->data + at) + 1)
+        count += words->data[at] != '\0';
+    return count;
+}
+
+// The last part of a path, or "" for what may be a URL or an assignment.
+static const char *file_name(const char *path) {
+    const char *name = basename(path);
+    return strpbrk(path, ":=") || name[procfs_name_length(name)] ? "" : name;
+}
+
+// The script or module that an interpreter is given. Of any other program, no argument is known to be one.
+static Program script_of(const Buf *words) {
+    Program program = program_of(words);
+    if (program.kind == PROGRAM_EXECUTABLE && text_find(SHELLS, COUNT_OF(SHELLS), basename(program.text)) >= 0) {
+        const char *second = next_word(words->data, words->data + words->length);
+        if (*second != '-' && *second != '+')
+            program = (Program){PROGRAM_SCRIPT, second};
+    }
+    bool named = program.kind == PROGRAM_SCRIPT || program.kind == PROGRAM_MODULE;
+    return (Program){program.kind, named ? file_name(program.text) : ""};
+}
+
+static const char *framework_title(const char *title) {
+    for (int i = 0; i < COUNT_OF(FRAMEWORK_TITLES); i++)
+        if (text_starts(title, FRAMEWORK_TITLES[i]))
+            return FRAMEWORK_TITLES[i];
+    return NULL;
+}
+
+// The kernel names a process after the file that was run, cut to 15 bytes: the program, or a script with a #! line.
+static bool is_named_by_kernel(const char *name, const Buf *words) {
+    if (!words || count_words(words) < 2)
+        return false;
+    return text_starts(basename(words->data), name) || text_starts(script_of(words).text, name);
+}
+
+Short command_safe_name(const char *root, int pid, const char *name, const Buf *words) {
+    if (text_find(FRAMEWORK_NAMES, COUNT_OF(FRAMEWORK_NAMES), name) >= 0 || is_named_by_kernel(name, words))
+        return text_short("%s", name);
+    char path[LOCAL_PATH_SIZE] = "";
+    if (readlink(procfs_path(root, "/proc/%d/exe", pid).text, path, sizeof path - 1) <= 0)
+        return text_short("%s", name);
+    const char *file = basename(path);
+    if (*name && text_starts(file, name))
+        return text_short("%s", name);
+    return text_short("%.*s", (int)procfs_name_length(file), file);
+}
+
+void command_safe_form(const Buf *words, const char *safe_name, char *out, size_t size) {
+    int count = count_words(words);
+    if (count < 2) {
+        const char *title = count ? framework_title(words->data) : NULL;
+        text_copy(out, size, title ? title : safe_name);
+        return;
+    }
+    const char *executable = file_name(words->data);
+    text_copy(out, size, *executable ? executable : safe_name);
+    int shown = 1;
+    Program script = script_of(words);
+    if (*script.text) {
+        bool module = script.kind == PROGRAM_MODULE;
+        bool stands_apart = script.text[-1] == '\0';
+        text_append(out, size, " %s%s", module ? "-m " : "", script.text);
+        shown += module && stands_apart ? 2 : 1;
+    }
+    if (count > shown)
+        text_append(out, size, " ...");
 }

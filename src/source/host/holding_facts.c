@@ -35,8 +35,13 @@ typedef struct {
 static void read_command(void *data) {
     Inquiry *inquiry = data;
     Process *process = &inquiry->holding.process;
+    const char *root = inquiry->root.text;
     Buf text = {0};
-    procfs_command(inquiry->root.text, process->pid, &text);
+    ProcessStat stat;
+    procfs_command(root, process->pid, &text);
+    if (procfs_stat(root, process->pid, &stat))
+        TEXT_SET(process->name, command_safe_name(root, process->pid, stat.name, &text).text);
+    command_safe_form(&text, process->name, process->safe_command, sizeof process->safe_command);
     const char *command = command_from_words(&text);
     inquiry->holding.ports[FACT_COMMAND] = metrics_port_in(command, NULL);
     TEXT_SET(process->command, command);
@@ -171,7 +176,9 @@ bool holding_take_facts(Holding *holding) {
             holding->orbax_port = read->orbax_port;
             holding->process.local_addresses = read->process.local_addresses;
         } else if (fact == FACT_COMMAND) {
+            TEXT_SET(holding->process.name, read->process.name);
             TEXT_SET(holding->process.command, read->process.command);
+            TEXT_SET(holding->process.safe_command, read->process.safe_command);
         } else if (fact == FACT_LINEAGE) {
             holding->lineage = read->lineage;
         } else if (fact == FACT_LIBTPU) {

@@ -86,7 +86,6 @@ static void read_holding(const Holdings *holdings, Holding *holding, int64_t now
     holding->stopped = stat.state == 'T';
     if (!process->started_wall_s.quality)
         process->started_wall_s = started_on_wall(stat.started_s);
-    TEXT_SET(process->name, stat.name);
     process->cpu_pct = value_of(percent_of_core(stat.cpu_s - holding->cpu_s, holding->read_ms, now_ms));
     process->memory_mib = value_of(stat.memory_mib);
     process->threads = value_of(stat.threads);

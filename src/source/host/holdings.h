@@ -15,7 +15,7 @@ typedef struct {
     int pid, group;
     double started_s;
     char name[32];
-    char command[400];
+    char command[400], safe_command[120];
 } Kin;
 
 typedef struct {
@@ -35,10 +35,19 @@ void lineage_read(Lineage *lineage, const char *root, int pid);
 bool kin_equal(const Kin *a, const Kin *b);
 // Makes one line of the contents of a cmdline file, in place.
 const char *command_from_words(Buf *words);
+
+// command.c
+
 // Of words that end in NULs: the script, module or code that Python runs, else the executable's path.
 const char *command_program(const Buf *words);
 // "vllm", "jetstream" or "sglang" if that program is such a server or its engine, else NULL.
 const char *command_server(const Buf *words);
+// A process's name, unless that is a title of its own, which may hold anything: then the name of its executable.
+// This never blocks. Without `words`, which may be NULL, a script's name is taken for a title.
+Short command_safe_name(const char *root, int pid, const char *name, const Buf *words);
+// All of a command that may be printed or stored: its program and its script or module, as in "python3 train.py ...".
+// Any other word may be a secret, whatever it looks like.
+void command_safe_form(const Buf *words, const char *safe_name, char *out, size_t size);
 
 // users.c
 

@@ -24,6 +24,7 @@ static const char *const WORKERS[] = {"multiprocessing.spawn", "multiprocessing.
 typedef struct {
     Kin kin;
     int parent;
+    char own_name[32]; // which may be a title
     char executable[64];
     char program[256]; // the script, module or code that Python runs, else the executable's path
     const char *server;
@@ -57,7 +58,10 @@ static void read_command(Relative *relative, const char *root) {
     TEXT_SET(relative->executable, basename(word + (*word == '-')));
     TEXT_SET(relative->program, command_program(&words));
     relative->server = command_server(&words);
-    TEXT_SET(relative->kin.command, command_from_words(&words));
+    Kin *kin = &relative->kin;
+    TEXT_SET(kin->name, command_safe_name(root, kin->pid, relative->own_name, &words).text);
+    command_safe_form(&words, kin->name, kin->safe_command, sizeof kin->safe_command);
+    TEXT_SET(kin->command, command_from_words(&words));
     buf_free(&words);
 }
 
@@ -83,7 +87,8 @@ static bool read_stat(Relative *relative, const char *root, int pid) {
     relative->kin.group = stat.group;
     relative->kin.started_s = stat.started_s;
     relative->parent = stat.parent;
-    TEXT_SET(relative->kin.name, stat.name);
+    TEXT_SET(relative->own_name, stat.name);
+    TEXT_SET(relative->kin.name, command_safe_name(root, pid, stat.name, NULL).text);
     return true;
 }
 
@@ -96,7 +101,7 @@ static bool read_relative(Relative *relative, const char *root, int pid) {
 }
 
 static bool is_starter(const Relative *relative) {
-    const char *names[] = {relative->kin.name, relative->executable, basename(relative->program)};
+    const char *names[] = {relative->own_name, relative->executable, basename(relative->program)};
     for (int n = 0; n < COUNT_OF(names); n++) {
         if (text_find(STARTERS, COUNT_OF(STARTERS), names[n]) >= 0)
             return true;

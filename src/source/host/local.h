@@ -21,8 +21,11 @@ typedef struct {
 // A path under the sysroot.
 PRINTF_LIKE(2) Path procfs_path(const char *root, const char *format, ...);
 
+// How much of a text's start could be the name of a program's file.
+size_t procfs_name_length(const char *text);
+
 typedef struct {
-    char name[32];
+    char name[32]; // only its first word, since a process can give itself a title that holds its arguments
     char state;
     int parent, group;
     double cpu_s, ended_children_cpu_s, started_s, threads, memory_mib;

@@ -4,6 +4,7 @@
 #include "base/mem.h"
 #include "base/units.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -39,6 +40,14 @@ Path procfs_path(const char *root, const char *format, ...) {
     return path;
 }
 
+size_t procfs_name_length(const char *text) {
+    size_t length = 0;
+    while (isalnum((unsigned char)text[length]) || text[length] & 0x80 ||
+           (text[length] && strchr("._+-", text[length])))
+        length++;
+    return length;
+}
+
 static bool read_stat(const char *path, ProcessStat *stat) {
     char text[1024];
     // A name may hold brackets and spaces of its own.
@@ -52,7 +61,7 @@ static bool read_stat(const char *path, ProcessStat *stat) {
     double fields[STAT_RESIDENT + 1] = {0}, ticks_a_second = (double)sysconf(_SC_CLK_TCK);
     for (int i = STAT_PARENT; i <= STAT_RESIDENT; i++)
         fields[i] = (double)strtoll(at, &at, 10);
-    TEXT_SET(stat->name, name + 1);
+    TEXT_FORMAT(stat->name, "%.*s", (int)procfs_name_length(name + 1), name + 1);
     stat->parent = (int)CLAMP(fields[STAT_PARENT], 0, INT32_MAX);
     stat->group = (int)CLAMP(fields[STAT_GROUP], 0, INT32_MAX);
     stat->cpu_s = (fields[STAT_USER] + fields[STAT_SYSTEM]) / ticks_a_second;

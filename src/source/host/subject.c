@@ -4,6 +4,7 @@
 #include "holdings.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static bool has(const Subjects *subjects, int pid) {
@@ -28,7 +29,10 @@ static void add(Subjects *subjects, const char *root, int pid) {
                          .started_s = stat.started_s,
                          .serving = lineage.server != NULL,
                          .suspended = stat.state == 'T'};
-    TEXT_SET(subject->command, *lineage.root.command ? lineage.root.command : stat.name);
+    TEXT_SET(subject->command, *lineage.root.safe_command ? lineage.root.safe_command : lineage.root.name);
+    // The server's name can be in a folder's, which is left out, and advice depends on it.
+    if (lineage.server && !strcasestr(subject->command, lineage.server))
+        TEXT_APPEND(subject->command, " [%s]", lineage.server);
 }
 
 static void add_holders(Subjects *subjects, const char *root) {
