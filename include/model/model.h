@@ -53,6 +53,8 @@ typedef struct {
 
     // No pointers from here on, but to static memory.
     const Generation *generation; // or NULL
+    int devices_per_chip;         // of its latest known generation, or 0
+    bool chips_guessed;           // each device was taken for a chip
     int chips, inferred_jobs;
     double chip_share;  // of one device
     int id;             // in the roster

@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     int64_t first_ms, last_ms;
     double covered_s, chip_s;
+    double guessed_chip_s;                   // in which each device was taken for a chip
     double unpriced_chip_s, unpriced_idle_s; // billed once a price is known
     double price_usd;                        // the latest known, or NaN
     Mean signals[SIGNAL_COUNT];

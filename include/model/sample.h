@@ -168,6 +168,7 @@ typedef struct {
     char name[HOST_NAME_SIZE];
     char accelerator[8];
     bool accelerator_inferred; // from the size of its HBM
+    bool chips_stated;         // a log says which chip each device is on
     bool placement_inferred;   // the job has some of the devices, and nothing says which
     bool slice_worker;
     bool jobs_listed; // else the model takes the host for one job
@@ -233,6 +234,8 @@ void host_free(Host *host);
 bool sample_is_hole(int64_t gap_ms, int interval_ms);
 
 int host_chip_count(const Host *host);
+// Whether that count is a fact. If not, it takes each device for a chip, which is twice too many on v2, v3 and 7x.
+bool host_tells_chips(const Host *host);
 // The first source of that kind, or NULL.
 const Source *host_source(const Host *host, SourceKind kind);
 const Process *host_process(const Host *host, int pid);

@@ -48,12 +48,14 @@ Totals summary_job_totals(const Model *model, const JobTrack *job);
 Totals summary_record_totals(const JobRecord *record);
 // Every host of the run, with its totals as of now.
 void summary_roster(const Model *model, Roster *roster);
+// False where devices had to be taken for chips. Chip time is then only an upper bound, and has no cost.
+bool summary_counts_chips(const Model *model);
 // What chip time costs at the run's mean price, or NaN.
 double summary_usd(const Model *model, double chip_s);
-// "8.6 chip-hours, about $23", without the cost where no price is known.
+// "8.6 chip-hours, about $23", without the cost where no price is known. Else "up to 8.6 chip-hours".
 Short summary_chip_time(const Model *model, double chip_s);
 // The same at a cost that is given, or NaN.
-Short summary_chip_cost(double chip_s, double usd);
+Short summary_chip_cost(const Model *model, double chip_s, double usd);
 double summary_duration_s(const Model *model);
 double summary_age_s(const Model *model, int64_t at_ms);
 // "v6e x8": the generation and the device count of a host, or of all for -1.

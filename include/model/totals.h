@@ -34,7 +34,8 @@ typedef struct {
     int holes, most_chips, most_devices, failed_commands;
     Mean duty, mxu, working_duty, hlo_us;
     double chip_s, idle_chip_s, usd, idle_usd, unpriced_chip_s;
-    double known_chip_s; // for which idle time is known
+    double guessed_chip_s; // in which each device was taken for a chip
+    double known_chip_s;   // for which idle time is known
     double use_chip_s[USE_COUNT];
     double idle_bins_s[IDLE_BINS], spell_bins_s[SPELL_BINS];
     Spell longest[LONGEST_SPELLS]; // of those that have ended, longest first

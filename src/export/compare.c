@@ -175,6 +175,33 @@ static Short spell_tally(const FindingTally *tally) {
                                        : text_short("yes");
 }
 
+static bool has_note(const Report *report, const char *note) {
+    for (int i = 0; i < report->notes.count; i++)
+        if (text_equal(report->notes.lines[i].text, note))
+            return true;
+    return false;
+}
+
+static void write_note(const char *label, const char *note, Buf *out) {
+    Buf line = {0};
+    buf_format(&line, "%s%s", label, note);
+    buf_wrapped(out, buf_string(&line), 0, TEXT_WIDTH);
+    buf_free(&line);
+}
+
+// What was guessed or left out in reading a run bears on the comparison too. A note that both have is given once.
+static void write_notes(const Report *before, const Report *after, Buf *out) {
+    if (before->notes.count || after->notes.count)
+        buf_char(out, '\n');
+    for (int i = 0; i < before->notes.count; i++) {
+        const char *note = before->notes.lines[i].text;
+        write_note(has_note(after, note) ? "" : "Before: ", note, out);
+    }
+    for (int i = 0; i < after->notes.count; i++)
+        if (!has_note(before, after->notes.lines[i].text))
+            write_note("After: ", after->notes.lines[i].text, out);
+}
+
 static void write_text(const Sentence *sentence, Buf *out) {
     const Report *runs[] = {sentence->before, sentence->after};
     for (int i = 0; i < COUNT_OF(runs); i++) {
@@ -199,6 +226,7 @@ static void write_text(const Sentence *sentence, Buf *out) {
     }
     buf_char(out, '\n');
     buf_wrapped(out, sentence->text.data, 0, TEXT_WIDTH);
+    write_notes(runs[0], runs[1], out);
 }
 
 static void write_job_changes(const Sentence *sentence, unsigned group, Buf *out) {

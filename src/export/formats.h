@@ -90,6 +90,9 @@ bool report_shows(const Report *report, Number number);
 const FindingTally *report_tally(const Report *report, FindingId id);
 // NaN for a time of 0, and where the samples have no clock.
 double report_offset_s(const Report *report, int64_t at_ms);
+// Both are NaN where chips cannot be counted.
+double report_chips(const Report *report, int chips);
+double report_chip_hours(const Report *report, double chip_s);
 // A device's idle time, or NaN where it was never known.
 double report_idle_s(const DeviceTotals *device);
 

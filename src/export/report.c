@@ -32,7 +32,10 @@ static void note_price(Report *report) {
     for (int i = 0; i < model->now.host_count; i++)
         inferred |= model->now.hosts[i].accelerator_inferred;
     double price_usd = summary_usd(model, 3600);
-    if (isnan(price_usd))
+    if (!summary_counts_chips(model))
+        notes_add(&report->notes, "Chips cannot be counted, since a chip of v2, v3 or 7x has two cores and the "
+                                  "generation is not known: pass --accelerator for chip-hours and a cost.");
+    else if (isnan(price_usd))
         notes_add(&report->notes, "No price is known: pass --accelerator or --price for a cost.");
     else if (!isnan(model->settings.price_usd))
         notes_add(&report->notes, "Costs are estimates at %s a chip-hour.", report_spell_price(price_usd).text);
@@ -160,13 +163,13 @@ Report *report_gather(const Run *run) {
     numbers[NUMBER_HOSTS] = model->now.host_count;
     for (int id = 0; id < report->roster.count; id++)
         numbers[NUMBER_HOSTS] += report->roster.members[id].index < 0 && report->roster.members[id].device_count;
-    numbers[NUMBER_CHIPS] = MAX(totals->most_chips, now.chips);
+    numbers[NUMBER_CHIPS] = report_chips(report, MAX(totals->most_chips, now.chips));
     numbers[NUMBER_DEVICES] = MAX(totals->most_devices, now.devices);
     numbers[NUMBER_DUTY] = mean_of(totals->duty);
     numbers[NUMBER_WORKING_DUTY] = mean_of(totals->working_duty);
     numbers[NUMBER_MXU] = mean_of(totals->mxu);
-    numbers[NUMBER_CHIP_HOURS] = totals->chip_s / 3600;
-    numbers[NUMBER_IDLE_CHIP_HOURS] = totals->idle_chip_s / 3600;
+    numbers[NUMBER_CHIP_HOURS] = report_chip_hours(report, totals->chip_s);
+    numbers[NUMBER_IDLE_CHIP_HOURS] = report_chip_hours(report, totals->idle_chip_s);
     numbers[NUMBER_COST] = totals->usd;
     numbers[NUMBER_IDLE_COST] = totals->idle_usd;
     numbers[NUMBER_COMMAND] = mean_of(runs);
@@ -215,6 +218,14 @@ const FindingTally *report_tally(const Report *report, FindingId id) {
 double report_offset_s(const Report *report, int64_t at_ms) {
     return report->run->model->now.timing == TIMING_ORDER || !at_ms ? NAN
                                                                     : (double)(at_ms - report->run->origin_ms) / 1000;
+}
+
+double report_chips(const Report *report, int chips) {
+    return summary_counts_chips(report->run->model) ? (double)chips : NAN;
+}
+
+double report_chip_hours(const Report *report, double chip_s) {
+    return summary_counts_chips(report->run->model) ? chip_s / 3600 : NAN;
 }
 
 double report_idle_s(const DeviceTotals *device) {

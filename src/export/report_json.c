@@ -23,7 +23,7 @@ static void write_hosts(const Report *report, Buf *out) {
         json_number(out, "first_s", report_offset_s(report, host->totals.first_ms));
         json_number(out, "last_s", report_offset_s(report, host->totals.last_ms));
         json_rounded(out, "covered_s", host->totals.covered_s, 3);
-        json_rounded(out, "chip_hours", host->totals.chip_s / 3600, 6);
+        json_rounded(out, "chip_hours", report_chip_hours(report, host->totals.chip_s), 6);
         write_signals(&host->totals, out);
         json_close(out, '}');
     }
@@ -47,12 +47,12 @@ static void write_devices(const Roster *roster, Buf *out) {
     json_close(out, ']');
 }
 
-static void write_uses(const Totals *totals, Buf *out) {
+static void write_uses(const Report *report, const Totals *totals, Buf *out) {
     for (int dollars = 0; dollars <= 1; dollars++) {
         json_open(out, dollars ? "cost_usd_by_use" : "chip_hours_by_use", '{');
         for (Use use = 0; use < USE_COUNT; use++)
-            json_rounded(out, USE_NAMES[use], dollars ? totals_use_usd(totals, use) : totals->use_chip_s[use] / 3600,
-                         6);
+            json_rounded(out, USE_NAMES[use],
+                         dollars ? totals_use_usd(totals, use) : report_chip_hours(report, totals->use_chip_s[use]), 6);
         json_close(out, '}');
     }
 }
@@ -70,7 +70,8 @@ static void write_job(const Report *report, const JobRecord *record, Buf *out) {
     snapshot_json_job_facts(&record->job, out);
     json_text(out, "host", report_is_of_output(report) ? NULL : roster_name(&report->roster, record->host_id));
     device_set_write_json(&record->devices, "devices", out);
-    json_number(out, "chips", report_is_of_output(report) ? report->numbers[NUMBER_CHIPS] : totals->most_chips);
+    json_number(out, "chips",
+                report_is_of_output(report) ? report->numbers[NUMBER_CHIPS] : report_chips(report, totals->most_chips));
     json_text_or_null(out, "start", summary_iso_time(report->run->model, record->first_wall_ms).text);
     json_number(out, "first_s", report_offset_s(report, record->first_ms));
     json_number(out, "last_s", report_offset_s(report, record->last_ms));
@@ -78,12 +79,12 @@ static void write_job(const Report *report, const JobRecord *record, Buf *out) {
     json_flag(out, "ended", record->ended);
     json_rounded(out, "duty_mean_pct", mean_of(totals->duty), 2);
     json_rounded(out, "mxu_mean_pct", mean_of(totals->mxu), 2);
-    json_rounded(out, "chip_hours", totals->chip_s / 3600, 6);
-    json_rounded(out, "idle_chip_hours", totals->idle_chip_s / 3600, 6);
+    json_rounded(out, "chip_hours", report_chip_hours(report, totals->chip_s), 6);
+    json_rounded(out, "idle_chip_hours", report_chip_hours(report, totals->idle_chip_s), 6);
     json_rounded(out, "cost_usd", totals->usd, 6);
     json_rounded(out, "idle_cost_usd", totals->idle_usd, 6);
     write_idle_bins(totals, out);
-    write_uses(totals, out);
+    write_uses(report, totals, out);
     json_number(out, "exit_status", value_or_nan(record->exit_status));
     snapshot_json_group(record->job.figures, METRIC_PROGRESS, out);
     snapshot_json_group(record->job.figures, METRIC_SERVING, out);
@@ -159,7 +160,7 @@ static void write_finding(const Report *report, const FindingTally *tally, Buf *
     json_rounded(out, "first_s", report_offset_s(report, tally->sum.first_ms), 1);
     json_rounded(out, "total_s", tally->sum.seconds, 1);
     json_number(out, "episodes", tally->sum.episodes);
-    json_rounded(out, "lost_chip_hours", tally->sum.lost_chip_s / 3600, 6);
+    json_rounded(out, "lost_chip_hours", report_chip_hours(report, tally->sum.lost_chip_s), 6);
     json_rounded(out, "lost_cost_usd", summary_usd(report->run->model, tally->sum.lost_chip_s), 6);
     snapshot_json_words(finding, out);
     json_close(out, '}');
@@ -203,7 +204,7 @@ static void write_notes(const Report *report, Buf *out) {
 static void write_section(const Report *report, SectionId id, Buf *out) {
     switch (id) {
     case SECTION_ANSWERS: write_answers(report, out); break;
-    case SECTION_USES: write_uses(&report->totals, out); break;
+    case SECTION_USES: write_uses(report, &report->totals, out); break;
     case SECTION_TIMELINE: break;
     case SECTION_HOSTS: write_hosts(report, out); break;
     case SECTION_EVENTS: write_events(report, out); break;

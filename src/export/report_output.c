@@ -81,10 +81,10 @@ static void note_costs(Report *report, const JobRecord *job) {
         notes_add(&report->notes,
                   "Costs are estimates at the on-demand list price of %s a chip-hour; --price sets yours.", price.text);
     else if (has_cost)
-        notes_add(&report->notes, "Costs are estimates at %s a chip-hour%s.", price.text,
-                  job->generation ? "" : ", taking a device for a chip: on v2, v3 and 7x, pass --accelerator");
-    else if (isnan(job->price_usd) && (has_tokens || value_good(figures[JOB_ETA])))
-        notes_add(&report->notes, "No price is known: pass --accelerator or --price for a cost.");
+        notes_add(&report->notes, "Costs are estimates at %s a chip-hour.", price.text);
+    else if (!job->generation && (has_tokens || value_good(figures[JOB_ETA])))
+        notes_add(&report->notes,
+                  "The log does not name the TPU, so its chips cannot be counted: pass --accelerator for a cost.");
     bool needs_devices = (value_good(settings->stated.flops_per_step) && !value_good(figures[JOB_DEVICE_TFLOPS])) ||
                          (!isnan(job->price_usd) && !has_cost && (has_tokens || value_good(figures[JOB_ETA])));
     if (needs_devices && !value_good(figures[JOB_DEVICES]))

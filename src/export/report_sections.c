@@ -46,8 +46,8 @@ static const char *or_dashes(const char *text) {
     return *text ? text : "--";
 }
 
-static Short spell_chip_hours(double chip_s) {
-    return report_spell(NUMBER_CHIP_HOURS, chip_s / 3600);
+static Short spell_chip_hours(const Report *report, double chip_s) {
+    return report_spell(NUMBER_CHIP_HOURS, report_chip_hours(report, chip_s));
 }
 
 static void build_answers(SectionBuilder *builder) {
@@ -72,7 +72,8 @@ static void build_uses(SectionBuilder *builder) {
         row->use = use;
         add_cell(row, USE_NAMES[use]);
         add_cell(row, units_percent(100 * totals->use_chip_s[use] / totals->chip_s).text);
-        add_cell(row, text_short("%s chip-hours", spell_chip_hours(totals->use_chip_s[use]).text).text);
+        add_cell(row,
+                 text_short("%s chip-hours", spell_chip_hours(builder->report, totals->use_chip_s[use]).text).text);
         add_cell(row, report_spell(NUMBER_COST, totals_use_usd(totals, use)).text);
     }
 }
@@ -188,7 +189,7 @@ static void build_jobs(SectionBuilder *builder) {
         add_cell(row, report_clock(report, record->first_ms, false).text);
         add_cell(row, units_duration(record->totals.covered_s).text);
         add_cell(row, report_spell(NUMBER_DUTY, mean_of(record->totals.duty)).text);
-        add_cell(row, spell_chip_hours(record->totals.chip_s).text);
+        add_cell(row, spell_chip_hours(report, record->totals.chip_s).text);
         add_cell(row, report_spell(NUMBER_COST, record->totals.usd).text);
         add_cell(row, "");
         add_cell(row, report_job_place(report, record).text);

@@ -57,6 +57,8 @@ Short report_host_load(const Member *host) {
 }
 
 Short report_job_place(const Report *report, const JobRecord *job) {
+    if (job->host_id == NO_HOST_ID && !summary_counts_chips(report->run->model))
+        return text_short("%d core%s", job->totals.most_devices, text_plural(job->totals.most_devices));
     if (job->host_id == NO_HOST_ID)
         return text_short("%d chip%s", job->totals.most_chips, text_plural(job->totals.most_chips));
     Short devices = device_set_spell(&job->devices);

@@ -120,7 +120,8 @@ static void write_host(const Model *model, int index, Buf *out) {
     json_open(out, NULL, '{');
     json_text(out, "name", host->name);
     json_text_or_null(out, "accelerator", host->accelerator);
-    json_number(out, "chips", host->device_count ? (double)model->tracks[index].chips : NAN);
+    bool has_chips = host->device_count && !model->tracks[index].chips_guessed;
+    json_number(out, "chips", has_chips ? (double)model->tracks[index].chips : NAN);
     json_flag(out, "slice_worker", host->slice_worker);
     json_number(out, "worker", value_or_nan(host->worker));
     json_text_or_null(out, "mxu_missing", host_has(host, FIGURE_MXU) ? NULL : summary_mxu_gap(host));

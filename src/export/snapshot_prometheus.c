@@ -140,6 +140,8 @@ static void begin_job_series(const Model *model, const char *name, const JobReco
 enum { JOB_CHIPS = JOB_FIGURE_COUNT, JOB_CHIP_SECONDS };
 
 static void write_job_number(const Model *model, int which, const Metric *metric, Buf *out) {
+    if (which >= JOB_CHIPS && !summary_counts_chips(model))
+        return;
     bool begun = false;
     for (int i = 0; metric->exported && i < model->job_count; i++) {
         const JobRecord *record = &model->jobs[i].record;

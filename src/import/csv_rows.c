@@ -28,8 +28,9 @@ static bool read_device(Parser *parser, Entry *entry) {
     entry->row.chip = (int)(chip % INT32_MAX);
     entry->whole_chip = roles[ROLE_CHIP].index >= 0 && roles[ROLE_DEVICE].index < 0;
     parser->log->pass.has_chips = roles[ROLE_CHIP].index >= 0 && roles[ROLE_DEVICE].index >= 0;
+    parser->log->pass.own_csv = roles[ROLE_SIMULATED].index >= 0;
     // In tputop's own CSV a device's number is the host's, and its chip changes when the generation is learnt.
-    entry->group = parser->log->pass.has_chips && roles[ROLE_SIMULATED].index < 0 ? chip : 0;
+    entry->group = parser->log->pass.has_chips && !parser->log->pass.own_csv ? chip : 0;
     return cells_read_id(parser, ROLE_DEVICE, &entry->id);
 }
 

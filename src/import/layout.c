@@ -29,6 +29,13 @@ static int devices_per_chip(Log *log, const LogHost *from, const Generation *gen
     return per_chip;
 }
 
+// Whether the log says which chip each device is on, whatever the generation.
+static bool states_chips(const Log *log, const LogHost *from) {
+    if (log->pass.has_chips)
+        return !log->pass.own_csv;
+    return log->pass.devices[from->devices[0]].whole_chip && from->device_count != TWO_CORE_HOST_DEVICES;
+}
+
 // A chip joins with the first of its devices.
 static void set_joining(Seat *seats, int count, const int64_t *first_ms, int interval_ms) {
     int64_t start_ms = INT64_MAX;
@@ -53,6 +60,7 @@ void layout_host(Host *host, Log *log, LogHost *from, const int64_t *first_ms, i
     TEXT_SET(host->mxu_note, "not in this log");
     *APPEND(host->sources, host->source_count) = (Source){.kind = SOURCE_IMPORT, .health = HEALTH_OK, .address = "CSV"};
     host_set_generation(host, generation, !told);
+    host->chips_stated = states_chips(log, from);
     RESIZE(host->devices, host->device_count, count);
     bool ids_differ = true;
     for (int d = 1; d < count; d++)

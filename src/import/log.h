@@ -48,6 +48,7 @@ typedef struct {
     long row_count;
     int skipped_rows;
     bool simulated, has_chips, numeric_times;
+    bool own_csv; // tputop wrote it, so its chips are as much a guess as they were then
     bool unsure;  // a cell could mean two things, and the rest of the file may settle it
     bool misread; // the importer has learnt something that changes the rows before
 

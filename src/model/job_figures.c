@@ -3,6 +3,7 @@
 
 #include "base/mem.h"
 #include "model/progress.h"
+#include "model/summary.h"
 
 // Even a small model keeps the MXU above this.
 #define IDLE_MXU_PCT 0.1
@@ -60,6 +61,8 @@ static void take_host_facts(const Model *model, JobTrack *job) {
         if (model->tracks[h].generation)
             job->record.generation = model->tracks[h].generation;
     }
+    if (!summary_counts_chips(model))
+        job->record.price_usd = NAN;
 }
 
 void jobs_derive(Model *model, JobTrack *job) {

@@ -10,8 +10,9 @@ static void take_generation(Model *model, Host *host, HostTrack *track) {
     if (model->settings.accelerator && (!*host->accelerator || host->accelerator_inferred))
         host_set_generation(host, model->settings.accelerator, false);
     const Generation *generation = track->generation = generation_by_name(host->accelerator);
-    track->chips = host_chip_count(host);
-    track->chip_share = host->device_count ? (double)track->chips / host->device_count : 0;
+    if (generation)
+        track->devices_per_chip = generation->devices_per_chip;
+    totals_count_chips(&model->totals, track, host);
     double list_usd = generation ? generation->list_usd : NAN;
     totals_set_price(&model->totals, &track->totals,
                      isnan(model->settings.price_usd) ? list_usd : model->settings.price_usd);
@@ -25,6 +26,18 @@ static void price_as_peers(Model *model) {
     for (int i = 0; i < model->track_count; i++)
         if (isnan(model->tracks[i].totals.price_usd))
             totals_set_price(&model->totals, &model->tracks[i].totals, price_usd);
+}
+
+// For the same reason, it has as many devices to a chip as they have.
+static void count_chips_as_peers(Model *model) {
+    int devices_per_chip = 0;
+    for (int i = 0; i < model->track_count && !devices_per_chip; i++)
+        devices_per_chip = model->tracks[i].devices_per_chip;
+    for (int i = 0; devices_per_chip && i < model->track_count; i++)
+        if (model->tracks[i].chips_guessed) {
+            model->tracks[i].devices_per_chip = devices_per_chip;
+            totals_count_chips(&model->totals, &model->tracks[i], &model->now.hosts[i]);
+        }
 }
 
 static void note_falls(HostTrack *track, const Host *before, const Host *host) {
@@ -195,8 +208,10 @@ void model_add(Model *model, const Sample *sample) {
     model_follow_wall_clock(model);
     for (int i = 0; i < sample->host_count; i++)
         changed |= take_host(model, i, &sample->hosts[i], hole);
-    if (sample->scope == SCOPE_POD)
+    if (sample->scope == SCOPE_POD) {
         price_as_peers(model);
+        count_chips_as_peers(model);
+    }
     if (changed || model->window_ended)
         jobs_follow(model);
     if (changed)

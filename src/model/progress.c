@@ -47,11 +47,8 @@ static void fill_mfu(Value *figures, const Generation *generation) {
     figures[JOB_MFU] = value_of(share <= 1 ? round(share * 1e4) / 100 : NAN);
 }
 
-// A report on output alone says so when it takes a device for a chip.
-static double chips_a_device(const Model *model, const JobRecord *record) {
-    return record->generation                    ? 1.0 / record->generation->devices_per_chip
-           : model->now.timing == TIMING_WATCHED ? NAN
-                                                 : 1;
+static double chips_a_device(const JobRecord *record) {
+    return record->generation ? 1.0 / record->generation->devices_per_chip : NAN;
 }
 
 void progress_complete(const Model *model, const JobRecord *record, Value figures[JOB_FIGURE_COUNT]) {
@@ -76,7 +73,7 @@ void progress_complete(const Model *model, const JobRecord *record, Value figure
 
     double pace_s = value_good(figures[JOB_WALL_STEP]) ? figures[JOB_WALL_STEP].number : step_s;
     double pauses = isnan(pace_s / step_s) ? 1 : pace_s / step_s;
-    double device_usd_s = job_usd(record, chips_a_device(model, record));
+    double device_usd_s = job_usd(record, chips_a_device(record));
     bool advances = !record->ended && record->silence.overdue_s == 0;
     double left_s = !advances ? NAN : (value_or_nan(figures[JOB_TOTAL_STEPS]) - step) * pace_s;
     figures[JOB_ETA] = value_of(round(left_s));

@@ -86,6 +86,13 @@ int host_chip_count(const Host *host) {
     return chips;
 }
 
+bool host_tells_chips(const Host *host) {
+    if (host->device_count < 2 || *host->accelerator || host->chips_stated)
+        return true;
+    bool seen_on_the_bus = *host->devices->pci;
+    return seen_on_the_bus || host_chip_count(host) < host->device_count;
+}
+
 const Source *host_source(const Host *host, SourceKind kind) {
     for (int i = 0; i < host->source_count; i++)
         if (host->sources[i].kind == kind)

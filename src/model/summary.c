@@ -226,7 +226,19 @@ void summary_roster(const Model *model, Roster *roster) {
         membership_file(roster, &model->tracks[h], model->now.at_ms);
 }
 
+bool summary_counts_chips(const Model *model) {
+    // A job that is starting hides its generation for a moment, which hardly moves the sum.
+    if (model->totals.chip_s > 0)
+        return model->totals.guessed_chip_s <= 0.02 * model->totals.chip_s;
+    for (int h = 0; h < model->track_count; h++)
+        if (model->tracks[h].chips_guessed)
+            return false;
+    return true;
+}
+
 double summary_usd(const Model *model, double chip_s) {
+    if (!summary_counts_chips(model))
+        return NAN;
     const Totals *totals = &model->totals;
     double priced_s = totals->chip_s - totals->unpriced_chip_s;
     // A job that is starting hides its generation for a moment; more than that would make the sum too low.
@@ -236,17 +248,21 @@ double summary_usd(const Model *model, double chip_s) {
 }
 
 Short summary_chip_time(const Model *model, double chip_s) {
-    return summary_chip_cost(chip_s, summary_usd(model, chip_s));
+    return summary_chip_cost(model, chip_s, summary_usd(model, chip_s));
 }
 
-Short summary_chip_cost(double chip_s, double usd) {
-    double hours = chip_s / 3600;
-    Short text = hours > 0 && hours < 0.005 ? text_short("<0.01 chip-hours")
-                                            : text_short("%.*f chip-hours",
-                                                         hours < 10    ? 2
-                                                         : hours < 100 ? 1
-                                                                       : 0,
-                                                         hours);
+static Short spell_chip_hours(double hours) {
+    if (hours > 0 && hours < 0.005)
+        return text_short("<0.01 chip-hours");
+    if (hours < 10)
+        return text_short("%.2f chip-hours", hours);
+    return text_short("%.*f chip-hours", hours < 100 ? 1 : 0, hours);
+}
+
+Short summary_chip_cost(const Model *model, double chip_s, double usd) {
+    Short text = spell_chip_hours(chip_s / 3600);
+    if (!summary_counts_chips(model))
+        return text_short("up to %s", spell_chip_hours(fmax(chip_s / 3600, 0.01)).text);
     if (!isnan(usd))
         TEXT_APPEND(text.text, ", %s%s", usd >= 0.005 ? "about " : "", units_usd(usd).text);
     return text;

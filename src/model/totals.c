@@ -38,11 +38,29 @@ static void add_chip_time(Totals *totals, HostTrack *host, double seconds) {
     totals->chip_s += chip_s;
     host->totals.covered_s += seconds;
     host->totals.chip_s += chip_s;
+    if (host->chips_guessed) {
+        totals->guessed_chip_s += chip_s;
+        host->totals.guessed_chip_s += chip_s;
+    }
     if (isnan(host->totals.price_usd)) {
         totals->unpriced_chip_s += chip_s;
         host->totals.unpriced_chip_s += chip_s;
     } else {
         totals->usd += chip_s * host->totals.price_usd / 3600;
+    }
+}
+
+void totals_count_chips(Totals *totals, HostTrack *track, const Host *host) {
+    bool told = host_tells_chips(host);
+    track->chips = host_chip_count(host);
+    track->chips_guessed = !told && !track->devices_per_chip;
+    if (!told && track->devices_per_chip)
+        track->chips = (host->device_count + track->devices_per_chip - 1) / track->devices_per_chip;
+    track->chip_share = host->device_count ? (double)track->chips / host->device_count : 0;
+    bool guess_was_right = !track->chips_guessed && host->device_count > 1 && track->chips == host->device_count;
+    if (guess_was_right) {
+        totals->guessed_chip_s -= track->totals.guessed_chip_s;
+        track->totals.guessed_chip_s = 0;
     }
 }
 

@@ -22,6 +22,8 @@ void totals_end_spell(Totals *totals, Spell spell);
 
 // Sets what a host's chips cost, and bills the time that it has had without a price. NaN changes nothing.
 void totals_set_price(Totals *totals, HostTotals *host, double price_usd);
+// Sets the track's chips and a device's share of one, by the host's own word or else by its last known generation.
+void totals_count_chips(Totals *totals, HostTrack *track, const Host *host);
 
 // membership.c: gives the model the sample's hosts, in its order. Returns whether they have changed.
 bool membership_follow(Model *model, const Sample *sample);

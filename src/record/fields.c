@@ -30,6 +30,7 @@ static const Field HOST_FIELDS[] = {
     PLAIN("name", FIELD_TEXT, Host, name),
     PLAIN("accelerator", FIELD_TEXT, Host, accelerator),
     PLAIN("accelerator_inferred", FIELD_BOOL, Host, accelerator_inferred),
+    PLAIN("chips_stated", FIELD_BOOL, Host, chips_stated),
     PLAIN("placement_inferred", FIELD_BOOL, Host, placement_inferred),
     PLAIN("slice_worker", FIELD_BOOL, Host, slice_worker),
     PLAIN("jobs_listed", FIELD_BOOL, Host, jobs_listed),

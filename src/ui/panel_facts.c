@@ -84,7 +84,7 @@ void facts_draw_job(const Canvas *canvas, Pen *pen, const JobTrack *job) {
         draw_fact(pen, "busy", "unknown: %s",
                   summary_duty_gap(canvas->host, canvas->host->jobs_listed ? listed->id : 0));
     draw_fact(pen, "watched", "%s%s: %s", canvas->scene->partial ? "in part, " : "",
-              times_elapsed(totals.covered_s).text, summary_chip_cost(totals.chip_s, totals.usd).text);
+              times_elapsed(totals.covered_s).text, summary_chip_cost(canvas->model, totals.chip_s, totals.usd).text);
     draw_fact(pen, "framework", "%s %s", *listed->framework ? listed->framework : "--", listed->framework_version);
 }
 
@@ -105,9 +105,11 @@ void facts_draw_ended(const Canvas *canvas, Pen *pen, const JobRecord *record) {
         draw_fact(pen, "ended", "%s ago%s", times_elapsed(summary_age_s(canvas->model, record->last_ms)).text,
                   value_good(record->exit_status) ? status.text : "");
         draw_fact(pen, "watched", "%s: %s", units_duration(totals.covered_s).text,
-                  summary_chip_cost(totals.chip_s, totals.usd).text);
+                  summary_chip_cost(canvas->model, totals.chip_s, totals.usd).text);
         draw_fact(pen, "idle", "%s",
-                  isnan(totals.idle_chip_s) ? "--" : summary_chip_cost(totals.idle_chip_s, totals.idle_usd).text);
+                  isnan(totals.idle_chip_s)
+                      ? "--"
+                      : summary_chip_cost(canvas->model, totals.idle_chip_s, totals.idle_usd).text);
     }
     if (*record->job.framework)
         draw_fact(pen, "framework", "%s %s", record->job.framework, record->job.framework_version);

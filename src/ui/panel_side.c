@@ -53,9 +53,9 @@ static Short session_title(const Side *side) {
     return text_short("%s%s", period, summary_one_of_slice(canvas->model) ? ", this host" : "");
 }
 
-static void draw_chip_time(Pen *pen, const char *label, double chip_s, double usd) {
+static void draw_chip_time(const Model *model, Pen *pen, const char *label, double chip_s, double usd) {
     pen_text(pen, INK_LABEL, label);
-    pen_phrases(pen, INK_TEXT, isnan(chip_s) ? "--" : summary_chip_cost(chip_s, usd).text);
+    pen_phrases(pen, INK_TEXT, isnan(chip_s) ? "--" : summary_chip_cost(model, chip_s, usd).text);
     pen_newline(pen);
 }
 
@@ -70,9 +70,9 @@ static void draw_session(const Side *side, Pen *pen) {
     pen_pair(pen, "over", INK_TEXT, times_elapsed(age_s).text);
     pen_newline(pen);
     if (pen_rows(pen) > 1)
-        draw_chip_time(pen, "held ", totals->chip_s, totals->usd);
+        draw_chip_time(model, pen, "held ", totals->chip_s, totals->usd);
     if (pen_rows(pen) > 0)
-        draw_chip_time(pen, "idle ", measured ? totals->idle_chip_s : NAN,
+        draw_chip_time(model, pen, "idle ", measured ? totals->idle_chip_s : NAN,
                        side->job ? totals->idle_usd : summary_usd(model, totals->idle_chip_s));
 }
 

@@ -44,9 +44,9 @@ def tpu_info(duties, draw=markdown):
     )
 
 
-def read(home, text, name="log"):
+def read(home, text, name="log", options=()):
     (home / name).write_text(text)
-    return report(home, name)
+    return report(home, name, *options)
 
 
 def loop(rounds, spelling="%FT%TZ"):
@@ -131,7 +131,7 @@ WIDE = {
 
 @pytest.mark.parametrize("form", WIDE)
 def test_a_column_a_chip(tmp_path, form):
-    seen = read(tmp_path, WIDE[form])
+    seen = read(tmp_path, WIDE[form], options=["--accelerator", "v5e"])
     assert (seen["duration_s"], seen["chips"]) == (90, 2)
     assert [device["duty_mean_pct"] for device in seen["per_device"]] == [70, 60]
 
