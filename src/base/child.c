@@ -1,11 +1,20 @@
 #include "base/child.h"
 
+#include "base/clock.h"
+#include "base/mem.h"
+
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define ANSWER_LIMIT_BYTES (4 << 20)
+#define PIECE_BYTES 16384
+#define LOOK_MS 50
+#define LIFELINE_FD (STDERR_FILENO + 1)
 
 static void redirect(posix_spawn_file_actions_t *actions, int target, int fd) {
     if (fd < 0)
@@ -14,13 +23,15 @@ static void redirect(posix_spawn_file_actions_t *actions, int target, int fd) {
         posix_spawn_file_actions_adddup2(actions, fd, target);
 }
 
-pid_t child_spawn(const char *const argv[], char *const environment[], int stdout_fd, int stderr_fd) {
+static pid_t spawn(const char *const argv[], char *const environment[], int stdout_fd, int stderr_fd, int lifeline_fd) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     redirect(&actions, STDIN_FILENO, -1);
     redirect(&actions, STDOUT_FILENO, stdout_fd);
     redirect(&actions, STDERR_FILENO, stderr_fd);
-    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+    if (lifeline_fd >= 0)
+        redirect(&actions, LIFELINE_FD, lifeline_fd);
+    posix_spawn_file_actions_addclosefrom_np(&actions, lifeline_fd >= 0 ? LIFELINE_FD + 1 : LIFELINE_FD);
 
     sigset_t none, all;
     sigemptyset(&none);
@@ -37,6 +48,93 @@ pid_t child_spawn(const char *const argv[], char *const environment[], int stdou
     posix_spawn_file_actions_destroy(&actions);
     errno = failure;
     return failure ? -1 : pid;
+}
+
+pid_t child_spawn(const char *const argv[], char *const environment[], int stdout_fd, int stderr_fd) {
+    return spawn(argv, environment, stdout_fd, stderr_fd, -1);
+}
+
+// The helper holds the reading end of a pipe that nobody writes to. When tputop's end closes, the kernel tells the
+// helper's whole process group, with SIGKILL as the signal. PR_SET_PDEATHSIG would follow a thread and not the process,
+// would miss the helper's children, and is lost on a program with capabilities, as py-spy often is.
+static void tie_to_lifeline(int fd, pid_t group) {
+    fcntl(fd, F_SETOWN, -group);
+    fcntl(fd, F_SETSIG, SIGKILL);
+    fcntl(fd, F_SETFL, O_ASYNC);
+}
+
+bool helper_start(Helper *helper, const char *const argv[], int answer_fd, int64_t limit_ms) {
+    int output[2] = {-1, -1}, lifeline[2] = {-1, -1};
+    pid_t pid = -1;
+    if (pipe2(output, O_CLOEXEC) == 0 && pipe2(lifeline, O_CLOEXEC) == 0)
+        pid = spawn(argv, environ, answer_fd == STDOUT_FILENO ? output[1] : -1,
+                    answer_fd == STDERR_FILENO ? output[1] : -1, lifeline[0]);
+    int cause = errno;
+    *helper = (Helper){.status = -1};
+    if (pid > 0) {
+        tie_to_lifeline(lifeline[0], pid);
+        fcntl(output[0], F_SETFL, O_NONBLOCK);
+        *helper = (Helper){.pid = pid,
+                           .output_fd = output[0],
+                           .lifeline_fd = lifeline[1],
+                           .deadline_ms = clock_steady_ms() + limit_ms,
+                           .status = -1};
+    } else {
+        close(output[0]);
+        close(lifeline[1]);
+    }
+    close(output[1]);
+    close(lifeline[0]);
+    errno = cause;
+    return pid > 0;
+}
+
+// Returns whether more can come.
+static bool read_answer(Helper *helper) {
+    while (helper->output.length <= ANSWER_LIMIT_BYTES) {
+        ssize_t got = read(helper->output_fd, buf_reserve(&helper->output, PIECE_BYTES), PIECE_BYTES);
+        buf_commit(&helper->output, (size_t)MAX(got, 0));
+        if (got <= 0)
+            return got < 0;
+    }
+    return false;
+}
+
+// It is left unreaped, so that its number cannot pass to another group before helper_stop.
+static bool has_ended(const Helper *helper) {
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)helper->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid;
+}
+
+bool helper_wait(Helper *helper, int64_t until_ms, int wake_fd) {
+    // A program closes its output a moment before it ends, so the first naps after that are short.
+    for (int nap_ms = 1; helper->pid;) {
+        bool ended = has_ended(helper), more = read_answer(helper);
+        int64_t now_ms = clock_steady_ms();
+        if (ended || now_ms >= helper->deadline_ms || helper->output.length > ANSWER_LIMIT_BYTES)
+            break;
+        if (now_ms >= until_ms)
+            return false;
+        struct pollfd fds[] = {{wake_fd, POLLIN, 0}, {more ? helper->output_fd : -1, POLLIN, 0}};
+        if (poll(fds, COUNT_OF(fds), more ? LOOK_MS : nap_ms) > 0 && fds[0].revents)
+            return false;
+        if (!more)
+            nap_ms = MIN(2 * nap_ms, LOOK_MS);
+    }
+    helper_stop(helper);
+    return true;
+}
+
+void helper_stop(Helper *helper) {
+    if (!helper->pid)
+        return;
+    int status;
+    kill(-helper->pid, SIGKILL);
+    if (TEMP_FAILURE_RETRY(waitpid(helper->pid, &status, 0)) == helper->pid)
+        helper->status = child_exit_code(status);
+    close(helper->output_fd);
+    close(helper->lifeline_fd);
+    helper->pid = 0;
 }
 
 int child_exit_code(int wait_status) {
