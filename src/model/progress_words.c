@@ -58,7 +58,7 @@ const char *progress_cure(const Job *job) {
         [OUTPUT_DISCARDED] = "Its output is thrown away. For step time and loss, launch it with > train.log 2>&1",
         [OUTPUT_DENIED] = "Its output is another user's. For step time and loss, run tputop as that user or with sudo",
         [OUTPUT_SHARED] =
-            "Its output is mixed with another job's. For step time and loss, give each job a log of its own",
+            "Its output is mixed with another process's. For step time and loss, give it a log of its own",
     };
     return progress_has(job->figures, METRIC_GROUPS) ? NULL : CURES[job->told.output];
 }

@@ -19,6 +19,8 @@
 // By then a job has printed more than a few lines of its own.
 #define ESTABLISHED_MS (10 * MINUTE_MS)
 #define FEW_LINES 20
+// By the end of so much of the job's own, the reader has dropped the figures of a visitor's run.
+#define VISIT_BYTES 16384
 
 static bool appends(const char *root, Holder writer) {
     long flags = procfs_open_flags(root, writer.pid, writer.fd);
@@ -35,15 +37,19 @@ static bool opened_before(const char *root, const Route *route, int fd, int64_t 
     return kin_started_ms(root, pid) < started_ms - LAUNCH_MS;
 }
 
-bool earlier_none(const Speaker *speaker, const Route *route, int fd, int64_t started_ms) {
+bool earlier_born_since(int fd, int64_t started_ms) {
     struct statx status;
+    return started_ms && statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &status) == 0 && status.stx_mask & STATX_BTIME &&
+           status.stx_btime.tv_sec * 1000 + status.stx_btime.tv_nsec / 1000000 >= started_ms - CLOCK_SLACK_MS;
+}
+
+bool earlier_none(const Speaker *speaker, const Route *route, int fd, int64_t started_ms) {
     if (route->kind == ROUTE_PANE)
         return false;
     // The user's word is taken for a file that was there, with its job, before tputop was.
     if (!started_ms || route->kind == ROUTE_DRIVER || (route->kind == ROUTE_NAMED && !speaker->came_later))
         return true;
-    if (statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &status) == 0 && status.stx_mask & STATX_BTIME &&
-        status.stx_btime.tv_sec * 1000 + status.stx_btime.tv_nsec / 1000000 >= started_ms - CLOCK_SLACK_MS)
+    if (earlier_born_since(fd, started_ms))
         return true;
     return route->writer.pid && !appends(speaker->root.text, route->writer) &&
            !opened_before(speaker->root.text, route, fd, started_ms);
@@ -133,4 +139,49 @@ off_t earlier_end(const Speaker *speaker, int fd, off_t size, int64_t started_ms
     bool trouble_own = speaker->role != ROLE_HOLDER && probe.trouble.lines == probe.at.lines;
     from = MAX(from, MAX(probe.run.offset, trouble_own ? 0 : probe.trouble.offset));
     return MAX(from, !record_own ? probe.record.offset : probe.record_dated ? probe.stamped_before.offset : 0);
+}
+
+static void take_step(void *step, const LogRecord *record) {
+    *(double *)step = record->step;
+}
+
+// A log that has read other lines keeps back a step that is out of order, so each line gets a log of its own.
+static double step_in(const char *line, size_t length) {
+    double step = NAN;
+    JobLog *log = joblog_new(&(LogListener){.record = take_step, .context = &step});
+    joblog_feed(log, 0, line, length, 0);
+    joblog_end(log, 0);
+    joblog_free(log);
+    return step;
+}
+
+// A run that starts again falls back too, but only a visitor's steps leap away and then back to beyond where they left.
+off_t earlier_visit_end(const Speaker *speaker, const Route *route, int fd, off_t size) {
+    if (route->kind >= ROUTE_PANE || !route->writer.pid || !appends(speaker->root.text, route->writer))
+        return 0;
+    char text[VISIT_BYTES + 1];
+    off_t from = MAX(size - VISIT_BYTES, 0), last_leap = 0;
+    ssize_t got = pread(fd, text, (size_t)(size - from), from);
+    text[MAX(got, 0)] = '\0';
+    double before = NAN, rose_from = NAN, fell_from = NAN;
+    bool visited = false;
+    size_t length;
+    for (const char *line = text + (from ? strcspn(text, "\n") : 0); line[length = strcspn(line, "\n")];
+         line += length + 1) {
+        // Bars of several kinds are drawn beside a job's steps.
+        double step = memchr(line, '\r', length) ? NAN : step_in(line, length + 1);
+        if (isnan(step))
+            continue;
+        if (step >= 2 * before && step > before + 1) {
+            visited |= step > fell_from;
+            rose_from = before;
+            last_leap = from + (line - text);
+        } else if (step <= before / 2) {
+            visited |= step > rose_from;
+            fell_from = before;
+            last_leap = from + (line - text);
+        }
+        before = step;
+    }
+    return visited ? last_leap : 0;
 }

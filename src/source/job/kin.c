@@ -27,7 +27,8 @@ void kin_add_children(const char *root, int pids[SPEAKER_PID_LIMIT], int *count,
 }
 
 // Only links are read: to stat what they lead to could wait for any mount on the machine.
-int kin_descriptor(const char *root, int pid, const char *target, mode_t access) {
+int kin_descriptor_where(const char *root, int pid, bool (*fits)(const void *context, const char *link),
+                         const void *context, mode_t access) {
     DIR *folder = opendir(procfs_path(root, "/proc/%d/fd", pid).text);
     int found = -1;
     for (const struct dirent *entry; folder && found < 0 && (entry = readdir(folder));) {
@@ -35,13 +36,21 @@ int kin_descriptor(const char *root, int pid, const char *target, mode_t access)
         struct stat status;
         ssize_t length = *entry->d_name == '.' ? 0 : readlinkat(dirfd(folder), entry->d_name, link, sizeof link - 1);
         link[MAX(length, 0)] = '\0';
-        if (length > 0 && text_equal(link, target) &&
+        if (length > 0 && fits(context, link) &&
             fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 && status.st_mode & access)
             found = (int)strtol(entry->d_name, NULL, 10);
     }
     if (folder)
         closedir(folder);
     return found;
+}
+
+static bool is_target(const void *target, const char *link) {
+    return text_equal(link, target);
+}
+
+int kin_descriptor(const char *root, int pid, const char *target, mode_t access) {
+    return kin_descriptor_where(root, pid, is_target, target, access);
 }
 
 bool kin_search(const char *root, int near, const char *target, mode_t access,
@@ -59,6 +68,17 @@ bool kin_search(const char *root, int near, const char *target, mode_t access,
     }
     free(pids);
     return taken;
+}
+
+static bool take_first(void *first, Holder holder) {
+    *(Holder *)first = holder;
+    return true;
+}
+
+Holder kin_writer(const char *root, const char *target) {
+    Holder writer = {0};
+    kin_search(root, 0, target, S_IWUSR, take_first, &writer);
+    return writer;
 }
 
 // A pipe gets a new reader only from an old one, which then lets go, as a shell does.

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/mem.h"
 #include "streams.h"
+#include "visits.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -77,19 +78,14 @@ static void identify(LogReader *reader, const char *root, int pid) {
     job->started_wall_s = started_on_wall(process.started_s);
 }
 
-static bool take_writer(void *context, Holder holder) {
-    *(int *)context = holder.pid;
-    return true;
-}
-
 // Whoever writes a named log stands for its job, whose end would else go unseen.
 static void find_writer(LogReader *reader, const Speaker *speaker) {
     char real[PATH_MAX];
-    int pid = 0;
     int64_t written_ms = reader->streams.items->written_ms, began_us = clock_thread_cpu_us();
     if (reader->identity.pid || written_ms < reader->writer_ms || !streams_any(&reader->streams))
         return;
-    if (realpath(speaker->named.text, real) && kin_search(speaker->root.text, 0, real, S_IWUSR, take_writer, &pid))
+    int pid = visit_resolve(speaker->named.text, real) ? kin_writer(speaker->root.text, real).pid : 0;
+    if (pid)
         identify(reader, speaker->root.text, pid);
     reader->writer_ms = MAX(written_ms + 1, clock_wall_ms() + (clock_thread_cpu_us() - began_us));
 }
@@ -170,7 +166,7 @@ static int64_t rest_ms(const LogReader *reader, const Speaker *speaker, int64_t 
     int64_t now_ms = clock_steady_ms();
     if (speaker->role != ROLE_HOLDER || now_ms - began_ms < SETTLING_MS)
         return READ_MS;
-    if (streams_any(&reader->streams) || reader->arguments.serves)
+    if (streams_known(&reader->streams) || reader->arguments.serves)
         return UNPROMPTED_MS;
     return speaker->reads_logs ? CLAMP(reader->streams.search_ms - now_ms, READ_MS, NOTHING_OPEN_MS) : NOTHING_OPEN_MS;
 }

@@ -5,48 +5,42 @@
 #include "base/file.h"
 #include "base/mem.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #define CAPTURE_MS (WINDOW_MS - SECOND_MS / 2)
 #define ANSWER_MS (2 * SECOND_MS)
-#define ANSWER_LIMIT_BYTES (4 << 20)
 #define FIRST_ROWS "-2000"
 #define LATER_ROWS "-200"
+
+#define CURSOR_FORMAT                                                                                                  \
+    "#{alternate_on} #{pane_width} #{pane_height} #{history_size} #{history_limit} #{cursor_x} #{cursor_y}"
+
+// The fields of that format.
+typedef struct {
+    long alternate, width, height, history, history_limit, x, y;
+} Cursor;
 
 struct Pane {
     Path socket;
     Short id;
     uint64_t *shown; // a sorted digest of each line of the last capture
     int shown_count;
+    Cursor cursor;       // at the last capture
     int64_t captured_ms; // on the wall clock
 };
 
 static bool ask_tmux(const char *const argv[], Buf *answer) {
-    int fds[2], status = -1;
-    if (pipe2(fds, O_CLOEXEC) != 0)
+    Helper tmux;
+    if (!helper_start(&tmux, argv, STDOUT_FILENO, ANSWER_MS))
         return false;
-    pid_t pid = child_spawn(argv, environ, fds[1], -1);
-    close(fds[1]);
-    int64_t until_ms = clock_steady_ms() + ANSWER_MS;
-    ssize_t got = 1;
-    while (pid > 0 && got > 0 && answer->length < ANSWER_LIMIT_BYTES &&
-           poll(&(struct pollfd){fds[0], POLLIN, 0}, 1, clock_timeout_until(until_ms)) > 0) {
-        got = read(fds[0], buf_reserve(answer, 16384), 16384);
-        buf_commit(answer, (size_t)MAX(got, 0));
-    }
-    close(fds[0]);
-    if (pid > 0 && got)
-        kill(pid, SIGKILL);
-    return pid > 0 && waitpid(pid, &status, 0) == pid && status == 0;
+    helper_wait(&tmux, NEVER_MS, -1);
+    *answer = tmux.output;
+    return tmux.status == 0;
 }
 
 // TMUX is "SOCKET,PID,SESSION". It is the job's word, so it counts only where the job and the server are this user's.
@@ -92,18 +86,69 @@ static int by_digest(const void *left, const void *right) {
     return (*(const uint64_t *)left > *(const uint64_t *)right) - (*(const uint64_t *)left < *(const uint64_t *)right);
 }
 
-// Lines scroll, and a bar is drawn over itself, so what is new is whatever was not there the last time.
-static void take_new_lines(Pane *pane, char *rest, Buf *news, bool *gap) {
+static Cursor read_cursor(char *line) {
+    Cursor cursor;
+    long *fields[] = {&cursor.alternate,     &cursor.width, &cursor.height, &cursor.history,
+                      &cursor.history_limit, &cursor.x,     &cursor.y};
+    for (int i = 0; i < COUNT_OF(fields); i++)
+        *fields[i] = strtol(line, &line, 10);
+    return cursor;
+}
+
+// How many rows the cursor has gone down at least, or 0 where that cannot be told.
+static long rows_advanced(const Cursor *was, const Cursor *is) {
+    if (was->width != is->width || was->height != is->height)
+        return 0;
+    // tmux drops a tenth of a history that is full.
+    long tenth = MAX(is->history_limit / 10, 1), scrolled = is->history - was->history;
+    if (scrolled < 0 && is->history >= is->history_limit - tenth)
+        scrolled += tenth;
+    return scrolled < 0 ? 0 : MAX(scrolled + is->y - was->y, 0);
+}
+
+// The rows that a joined line took, erring high, since any character beyond Latin, Greek and Cyrillic may be wide.
+static long rows_of(const char *line, const char *end, long width) {
+    long columns = 0;
+    for (const unsigned char *at = (const unsigned char *)line; at < (const unsigned char *)end; at++) {
+        bool continues = (*at & 0xc0) == 0x80, is_block = *at == 0xe2;
+        if (!continues)
+            columns += *at >= 0xe0 && !is_block ? 2 : 1;
+    }
+    return MAX((columns + width - 1) / width, 1);
+}
+
+// The first of the lines that were begun below where the cursor was, or the end of the text.
+static const char *first_fresh_line(const char *text, const Cursor *was, const Cursor *is) {
+    const char *fresh = text + strlen(text);
+    long advanced = rows_advanced(was, is);
+    if (!advanced || is->width <= 0)
+        return fresh;
+    long rows = is->height - is->y + advanced - (was->x ? 1 : 0);
+    while (fresh > text) {
+        const char *end = fresh - 1, *before = memrchr(text, '\n', (size_t)(end - text));
+        const char *line = before ? before + 1 : text;
+        rows -= rows_of(line, end, is->width);
+        if (rows < 0)
+            break;
+        fresh = line;
+    }
+    return fresh;
+}
+
+// Lines from `fresh` on are new even if they repeat earlier ones, as a second crash does. A bar is drawn over itself,
+// so above that a line is new if it was not there the last time.
+static void take_new_lines(Pane *pane, char *rest, const char *fresh, Buf *news, bool *gap) {
     uint64_t *shown = NULL;
     int count = 0;
     *gap = pane->shown_count > 0;
     for (char *line; (line = strsep(&rest, "\n"));) {
+        bool is_fresh = line >= fresh || !pane->shown_count;
         size_t length = strlen(line = text_trim(line));
         uint64_t digest = (uint64_t)length << 32 | crc32_z(0, (const Bytef *)line, length);
         if (!length)
             continue;
         *APPEND(shown, count) = digest;
-        if (!pane->shown_count || !bsearch(&digest, pane->shown, (size_t)pane->shown_count, sizeof digest, by_digest)) {
+        if (is_fresh || !bsearch(&digest, pane->shown, (size_t)pane->shown_count, sizeof digest, by_digest)) {
             buf_format(news, "%s\n", line);
         } else if (*gap) {
             // What stands above the first known line is old, and has come into view with a change of size.
@@ -128,7 +173,7 @@ int pane_capture(Pane *pane, bool *gap) {
                           "-p",
                           "-t",
                           id,
-                          "#{alternate_on}",
+                          CURSOR_FORMAT,
                           ";",
                           "capture-pane",
                           "-p",
@@ -140,9 +185,13 @@ int pane_capture(Pane *pane, bool *gap) {
                           NULL};
     Buf answer = {0}, news = {0};
     pane->captured_ms = clock_wall_ms();
+    char *lines = ask_tmux(argv, &answer) ? strchr(buf_string(&answer), '\n') : NULL;
+    Cursor cursor = read_cursor(buf_string(&answer));
     // On the alternate screen an editor or a pager has the pane.
-    if (ask_tmux(argv, &answer) && text_starts(buf_string(&answer), "0\n"))
-        take_new_lines(pane, answer.data + 2, &news, gap);
+    if (lines && !cursor.alternate) {
+        take_new_lines(pane, lines + 1, first_fresh_line(lines + 1, &pane->cursor, &cursor), &news, gap);
+        pane->cursor = cursor;
+    }
     int fd = news.length ? memfd_create("pane", MFD_CLOEXEC) : -1;
     if (fd >= 0)
         file_write_all(fd, news.data, news.length);

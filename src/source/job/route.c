@@ -1,6 +1,7 @@
 #include "route.h"
 
 #include "base/mem.h"
+#include "visits.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -21,6 +22,7 @@ typedef struct {
     Pipe *pipe; // that is being followed
     int depth;
     Output obstacle;
+    FileId end; // that was last reached
 } Search;
 
 static FileId id_of(const struct stat *status) {
@@ -47,9 +49,10 @@ static bool is_own_output(FileId id) {
 static bool add(Search *search, RouteKind kind, Holder writer, Path path) {
     Routes *routes = search->routes;
     struct stat status;
-    if (stat(path.text, &status) != 0 || (kind != ROUTE_PANE && !S_ISREG(status.st_mode)) ||
+    if (!visit_stat(path.text, &status) || (kind != ROUTE_PANE && !S_ISREG(status.st_mode)) ||
         (kind == ROUTE_SPARE && is_own_output(id_of(&status))))
         return false;
+    search->end = id_of(&status);
     if (!find(routes, id_of(&status)) && routes->count < ROUTE_LIMIT)
         routes->items[routes->count++] = (Route){kind, id_of(&status), writer, path};
     return true;
@@ -134,6 +137,8 @@ static bool trace_pipe(Search *search, Holder holder, FileId id) {
     bool reached = kin_search_readers(search->speaker->root.text, holder.pid, target.text,
                                       find_pipe(&search->earlier, id), take_pipe_reader, search);
     search->depth--;
+    search->pipe->reaches = reached;
+    search->pipe->end = search->end;
     search->pipe = before;
     if (!reached && search->obstacle != OUTPUT_TERMINAL)
         search->obstacle = OUTPUT_PIPE;
@@ -144,7 +149,7 @@ static bool trace_pipe(Search *search, Holder holder, FileId id) {
 static bool trace(Search *search, Holder holder) {
     Path path = path_of(search, holder);
     struct stat status;
-    if (stat(path.text, &status) != 0) {
+    if (!visit_stat(path.text, &status)) {
         search->obstacle = errno == EACCES || errno == EPERM ? OUTPUT_DENIED : search->obstacle;
         return false;
     }
@@ -189,7 +194,7 @@ static void place_named(Search *search, const int *pids, int count) {
     Routes *routes = search->routes;
     struct stat status;
     char real[PATH_MAX];
-    bool exists = stat(speaker->named.text, &status) == 0 && realpath(speaker->named.text, real);
+    bool exists = visit_stat(speaker->named.text, &status) && visit_resolve(speaker->named.text, real);
     Route *route = exists ? find(routes, id_of(&status)) : NULL;
     routes->has_named = route != NULL;
     if (route && route->kind == ROUTE_SPARE)
@@ -232,14 +237,14 @@ void routes_find(const Speaker *speaker, bool spares, Pipes *pipes, Routes *rout
             break;
 }
 
-int route_open(const Route *route) {
+int route_open(const char *path, FileId id) {
     struct stat status;
     // This opens nothing, and keeps the path from leading elsewhere between the check and the opening.
-    int place = open(route->path.text, O_PATH | O_CLOEXEC), fd = -1;
+    int place = open(path, O_PATH | O_CLOEXEC), fd = -1;
     if (place < 0)
         return -1;
     errno = ESTALE;
-    if (fstat(place, &status) == 0 && S_ISREG(status.st_mode) && file_id_same(id_of(&status), route->id))
+    if (fstat(place, &status) == 0 && S_ISREG(status.st_mode) && file_id_same(id_of(&status), id))
         fd = open(text_short("/proc/self/fd/%d", place).text, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     int cause = errno;
     close(place);
@@ -247,7 +252,11 @@ int route_open(const Route *route) {
     return fd;
 }
 
-bool route_moved(const Route *route) {
+bool route_leads_to(const char *path, FileId id) {
     struct stat status;
-    return stat(route->path.text, &status) != 0 || !file_id_same(id_of(&status), route->id);
+    return visit_stat(path, &status) && file_id_same(id_of(&status), id);
+}
+
+bool route_moved(const Route *route) {
+    return !route_leads_to(route->path.text, route->id);
 }

@@ -63,6 +63,8 @@ typedef struct {
 typedef struct {
     FileId id;
     int readers[PIPE_READER_LIMIT], reader_count;
+    bool reaches;
+    FileId end; // the file or pane that it reaches
 } Pipe;
 
 typedef struct {
@@ -77,8 +79,10 @@ static inline bool file_id_same(FileId a, FileId b) {
 // route.c
 // `pipes` is kept from one search to the next.
 void routes_find(const Speaker *speaker, bool spares, Pipes *pipes, Routes *routes);
-// Opens nothing but a regular file, or gives -1.
-int route_open(const Route *route);
+// Opens nothing but that regular file, or gives -1. The caller is within a visit.
+int route_open(const char *path, FileId id);
+// Whether the path leads to that file.
+bool route_leads_to(const char *path, FileId id);
 // Whether its path now leads somewhere else, as after a rotation.
 bool route_moved(const Route *route);
 
@@ -90,6 +94,11 @@ int64_t kin_started_ms(const char *root, int pid);
 void kin_add_children(const char *root, int pids[SPEAKER_PID_LIMIT], int *count, int from);
 // A process's descriptor whose link reads `target`, open for S_IRUSR or S_IWUSR, or -1.
 int kin_descriptor(const char *root, int pid, const char *target, mode_t access);
+// The same for a link that `fits` accepts.
+int kin_descriptor_where(const char *root, int pid, bool (*fits)(const void *context, const char *link),
+                         const void *context, mode_t access);
+// The first other process's descriptor that can write to `target`. Its pid is 0 for none.
+Holder kin_writer(const char *root, const char *target);
 // Offers each other process's such descriptor, those that began nearest to `near` first, until `take` accepts one.
 bool kin_search(const char *root, int near, const char *target, mode_t access,
                 bool (*take)(void *context, Holder holder), void *context);
@@ -99,10 +108,14 @@ bool kin_search_readers(const char *root, int writer, const char *target, const 
 
 // earlier.c: what an earlier run left in the same file is not this job's.
 
+// Whether the file was made since the job began.
+bool earlier_born_since(int fd, int64_t started_ms);
 // Whether the file can hold nothing from before the job began.
 bool earlier_none(const Speaker *speaker, const Route *route, int fd, int64_t started_ms);
 // The offset from which on a file that may hold several runs is this job's.
 off_t earlier_end(const Speaker *speaker, int fd, off_t size, int64_t started_ms, int64_t written_ms);
+// The offset past the last lines that another program has put between the job's, as their steps show, or 0.
+off_t earlier_visit_end(const Speaker *speaker, const Route *route, int fd, off_t size);
 
 // arguments.c
 

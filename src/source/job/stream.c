@@ -1,6 +1,7 @@
 #include "stream.h"
 
 #include "base/mem.h"
+#include "visits.h"
 
 #include <errno.h>
 #include <string.h>
@@ -14,29 +15,96 @@
 // A terminal's time moves only once in 8 s.
 #define TERMINAL_CLOCK_MS (8 * SECOND_MS)
 
+static bool open_file(Stream *stream, const char *path) {
+    if (!visit_begin(visit_name(path).text))
+        return false;
+    stream->fd = route_open(path, stream->route.id);
+    visit_end();
+    return stream->fd >= 0;
+}
+
+// A file may be renamed or deleted while it is open.
+static void learn_name(Stream *stream) {
+    if (stream->fd >= 0)
+        stream->name = visit_name(text_short("/proc/self/fd/%d", stream->fd).text);
+}
+
+static void close_file(Stream *stream) {
+    bool visiting = stream->fd >= 0 && visit_begin(stream->name.text);
+    if (stream->fd >= 0)
+        close(stream->fd);
+    if (visiting)
+        visit_end();
+    stream->fd = -1;
+}
+
 bool stream_open(Stream *stream, const Speaker *speaker, const Route *route) {
-    *stream = (Stream){.route = *route, .fd = -1, .unread = true};
+    *stream = (Stream){.route = *route, .fd = -1, .name = visit_name(route->path.text), .unread = true};
     if (route->kind == ROUTE_PANE) {
         stream->pane = pane_open(speaker->root.text, route);
         errno = ENOTTY;
-    } else {
-        stream->fd = route_open(route);
+    } else if (open_file(stream, route->path.text)) {
+        learn_name(stream);
     }
     return stream->open = stream->pane || stream->fd >= 0;
 }
 
-bool stream_look(Stream *stream, bool urgent) {
+static int64_t changed_ms(const struct stat *status) {
+    return status->st_mtim.tv_sec * 1000 + status->st_mtim.tv_nsec / 1000000;
+}
+
+static bool look_at_pane(Stream *stream, bool urgent) {
     struct stat status;
     // A pane is there still when the process that led to it has gone.
-    if ((stream->pane ? stat(stream->route.path.text, &status) : fstat(stream->fd, &status)) != 0)
-        return stream->pane && pane_due(stream->pane, stream->written_ms = clock_wall_ms(), urgent);
-    int64_t written_ms = status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1000000;
-    bool touched = written_ms != stream->written_ms;
-    stream->written_ms = written_ms + (stream->pane ? TERMINAL_CLOCK_MS : 0);
-    stream->size = status.st_size;
+    bool reached = stat(stream->route.path.text, &status) == 0;
+    stream->written_ms = reached ? changed_ms(&status) + TERMINAL_CLOCK_MS : clock_wall_ms();
+    return pane_due(stream->pane, stream->written_ms, urgent);
+}
+
+static bool has_news(const Stream *stream, const struct stat *status) {
+    return stream->unread || changed_ms(status) != stream->written_ms || status->st_size != stream->offset;
+}
+
+static bool reopen_for_news(Stream *stream) {
+    const char *paths[] = {stream->name.text, stream->route.path.text};
+    for (int i = 0; i < COUNT_OF(paths); i++) {
+        struct stat status;
+        if (visit_stat(paths[i], &status) && file_id_same(stream->route.id, (FileId){status.st_dev, status.st_ino}))
+            return has_news(stream, &status) && open_file(stream, paths[i]);
+    }
+    return false;
+}
+
+bool stream_look(Stream *stream, bool urgent) {
     if (stream->pane)
-        return pane_due(stream->pane, stream->written_ms, urgent);
-    return stream->unread || touched || stream->size != stream->offset;
+        return look_at_pane(stream, urgent);
+    if ((stream->fd < 0 && !reopen_for_news(stream)) || !visit_begin(stream->name.text))
+        return false;
+    struct stat status;
+    bool seen = fstat(stream->fd, &status) == 0;
+    visit_end();
+    if (!seen)
+        return false;
+    bool news = has_news(stream, &status);
+    stream->written_ms = changed_ms(&status);
+    stream->size = stream->reach = status.st_size;
+    stream->deleted = !status.st_nlink;
+    return news;
+}
+
+Authors stream_judge(Stream *stream, const Speaker *speaker, const Pipes *pipes, int64_t started_ms, bool urgent) {
+    // The user's word is taken for a file that the job is not seen to write, and libtpu's log is one process's.
+    if (!stream->route.writer.pid || stream->route.kind == ROUTE_DRIVER)
+        return AUTHORS_OWN;
+    learn_name(stream);
+    if (!visit_begin(stream->name.text))
+        return AUTHORS_UNKNOWN;
+    Written written = {speaker, &stream->route, pipes, stream->name.text, stream->fd, stream->size, started_ms};
+    Authors authors = writers_judge(&stream->writers, &written, urgent);
+    if (stream->unread && !stream->pane)
+        stream->reach = writers_reach(&stream->writers, &written);
+    visit_end();
+    return authors;
 }
 
 static void feed_range(Hearing *hearing, int fd, off_t from, off_t to) {
@@ -71,6 +139,8 @@ static void read_backlog(const Stream *stream, int fd, off_t size, const Speaker
     off_t from = earlier_none(speaker, &stream->route, fd, hearing->started_ms)
                      ? 0
                      : earlier_end(speaker, fd, size, hearing->started_ms, hearing->written_ms);
+    off_t visited = earlier_visit_end(speaker, &stream->route, fd, size);
+    from = MAX(from, visited);
     char before = '\n';
     if (from && from < size && pread(fd, &before, 1, from - 1) == 1 && before != '\n' && before != '\r')
         joblog_skip(hearing->log, hearing->stream, from);
@@ -119,6 +189,8 @@ static void read_pane(const Stream *stream, const Speaker *speaker, Hearing *hea
 }
 
 void stream_read(Stream *stream, int number, const Speaker *speaker, Hearing *hearing, Allowance *allowance) {
+    if (!visit_begin(stream->name.text))
+        return;
     int64_t now_ms = clock_wall_ms(), written_ms = MIN(stream->written_ms, now_ms);
     // A file server has a clock of its own.
     bool just_now = !stream->unread && now_ms - written_ms > 2 * WINDOW_MS;
@@ -127,7 +199,7 @@ void stream_read(Stream *stream, int number, const Speaker *speaker, Hearing *he
     if (stream->pane)
         read_pane(stream, speaker, hearing);
     else if (hearing && stream->unread)
-        read_backlog(stream, stream->fd, stream->size, speaker, hearing);
+        read_backlog(stream, stream->fd, stream->reach, speaker, hearing);
     else if (hearing)
         read_news(stream, hearing, allowance);
     if (hearing)
@@ -137,12 +209,39 @@ void stream_read(Stream *stream, int number, const Speaker *speaker, Hearing *he
     off_t kept = MIN(stream->offset, (off_t)sizeof stream->last);
     bool known = !stream->pane && pread(stream->fd, stream->last, (size_t)kept, stream->offset - kept) == kept;
     stream->last_length = known ? (size_t)kept : 0;
+    visit_end();
+}
+
+static bool is_kept_open(Stream *stream, const Speaker *speaker) {
+    if (stream->route.writer.pid && !route_moved(&stream->route))
+        return true;
+    if (*stream->keeper.text && route_leads_to(stream->keeper.text, stream->route.id))
+        return true;
+    // One search is made for each writer that leaves.
+    if (stream->keeper_sought)
+        return false;
+    Holder keeper = kin_writer(speaker->root.text, stream->name.text);
+    stream->keeper_sought = !keeper.pid;
+    stream->keeper = keeper.pid ? procfs_path(speaker->root.text, "/proc/%d/fd/%d", keeper.pid, keeper.fd) : (Path){""};
+    return keeper.pid != 0;
+}
+
+void stream_rest(Stream *stream, const Speaker *speaker, bool checks) {
+    // A job may close and delete a side log at any moment, and need the space in the next.
+    bool is_side_log = stream->route.kind >= ROUTE_SPARE;
+    if (stream->fd < 0 || !(checks || is_side_log || stream->deleted || stream->keeper_sought))
+        return;
+    learn_name(stream);
+    bool found_by_name = is_side_log && route_leads_to(stream->name.text, stream->route.id);
+    if (found_by_name || !is_kept_open(stream, speaker))
+        close_file(stream);
 }
 
 void stream_close(Stream *stream) {
     if (stream->pane)
         pane_close(stream->pane);
     else if (stream->open)
-        close(stream->fd);
+        close_file(stream);
+    writers_close(&stream->writers);
     *stream = (Stream){0};
 }

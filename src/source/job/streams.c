@@ -18,6 +18,10 @@ static bool is_output(const Stream *stream) {
     return stream->open && stream->route.kind < ROUTE_SPARE;
 }
 
+static bool is_passed_over(const Stream *stream) {
+    return stream->shared || stream->mixed;
+}
+
 static bool is_progressing(const Streams *streams, const Stream *stream) {
     return streams->hearing.progressing >> (stream - streams->items) & 1;
 }
@@ -93,7 +97,16 @@ static void search(Streams *streams, const Speaker *speaker) {
     streams->moved = false;
 }
 
-// What was read from a file that turns out to be shared may be another job's, so all is read anew without it.
+// What was read from a file that turns out to be shared may be another's, so all is read anew without it.
+static void start_afresh(Streams *streams) {
+    hearing_reset(&streams->hearing);
+    streams->hearing.repeating = true;
+    for (int i = 0; i < JOBLOG_STREAMS; i++) {
+        Stream *stream = &streams->items[i];
+        stream->unread = !stream->tainted;
+    }
+}
+
 static void settle_claims(Streams *streams, const Speaker *speaker) {
     bool tainted = false;
     for (Stream *stream = streams->items; stream < streams->items + JOBLOG_STREAMS; stream++) {
@@ -107,12 +120,28 @@ static void settle_claims(Streams *streams, const Speaker *speaker) {
         if (!stream->shared && stream_look(stream, true))
             stream_read(stream, 0, speaker, NULL, NULL);
     }
-    if (!tainted)
-        return;
-    hearing_reset(&streams->hearing);
-    streams->hearing.repeating = true;
-    for (int i = 0; i < JOBLOG_STREAMS; i++)
-        streams->items[i].unread = true;
+    if (tainted)
+        start_afresh(streams);
+}
+
+// Returns whether what has come is to be read. A lone visit, as by `echo >> log`, costs only the lines around it.
+static bool screen_news(Streams *streams, Stream *stream, const Speaker *speaker, bool urgent) {
+    Authors authors = stream_judge(stream, speaker, &streams->pipes, streams->hearing.started_ms, urgent);
+    if (authors == AUTHORS_UNKNOWN)
+        return false;
+    bool was_mixed = stream->mixed, was_read = !stream->unread;
+    bool lone_visit = authors == AUTHORS_VISITOR && was_read && !stream->visited;
+    stream->visited = authors != AUTHORS_OWN;
+    stream->mixed = stream->visited && !lone_visit;
+    streams->hearing.changed |= stream->mixed != was_mixed;
+    if (authors == AUTHORS_OWN)
+        return true;
+    stream->tainted = true;
+    joblog_restart(streams->hearing.log, (int)(stream - streams->items));
+    stream_read(stream, 0, speaker, NULL, NULL);
+    if (stream->mixed && !was_mixed && was_read)
+        start_afresh(streams);
+    return false;
 }
 
 // In the order in which they were last written, so that progress in one can follow trouble in another.
@@ -127,6 +156,8 @@ static bool read_all(Streams *streams, const Speaker *speaker, bool urgent) {
             streams->moved |= checks && stream->route.kind != ROUTE_DRIVER && route_moved(&stream->route);
             continue;
         }
+        if (!screen_news(streams, stream, speaker, urgent))
+            continue;
         int at = count++;
         for (; at && due[at - 1]->written_ms > stream->written_ms; at--)
             due[at] = due[at - 1];
@@ -134,6 +165,9 @@ static bool read_all(Streams *streams, const Speaker *speaker, bool urgent) {
     }
     for (int i = 0; i < count; i++)
         stream_read(due[i], (int)(due[i] - streams->items), speaker, &streams->hearing, &streams->allowance);
+    for (Stream *stream = streams->items; stream < streams->items + JOBLOG_STREAMS; stream++)
+        if (stream->open)
+            stream_rest(stream, speaker, checks);
     streams->check_ms = checks ? clock_steady_ms() + CHECK_MS : streams->check_ms;
     return count > 0;
 }
@@ -169,7 +203,14 @@ void streams_end(Streams *streams) {
 
 bool streams_any(const Streams *streams) {
     for (int i = 0; i < JOBLOG_STREAMS; i++)
-        if (streams->items[i].open && !streams->items[i].shared)
+        if (streams->items[i].open && !is_passed_over(&streams->items[i]))
+            return true;
+    return false;
+}
+
+bool streams_known(const Streams *streams) {
+    for (int i = 0; i < JOBLOG_STREAMS; i++)
+        if (streams->items[i].open)
             return true;
     return false;
 }
@@ -183,8 +224,8 @@ static Output output_of(const Streams *streams) {
     for (const Stream *stream = streams->items; stream < streams->items + JOBLOG_STREAMS; stream++) {
         if (stream->open && is_progressing(streams, stream))
             return OUTPUTS[stream->route.kind];
-        shared |= is_output(stream) && stream->shared;
-        if (is_output(stream) && !stream->shared && !read)
+        shared |= is_output(stream) && is_passed_over(stream);
+        if (is_output(stream) && !is_passed_over(stream) && !read)
             read = OUTPUTS[stream->route.kind];
     }
     return read ? read : shared ? OUTPUT_SHARED : streams->obstacle;

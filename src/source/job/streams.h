@@ -19,6 +19,9 @@ typedef struct {
 bool streams_follow(Streams *streams, const Speaker *speaker, bool searches, bool urgent);
 // Reads the unfinished last lines.
 void streams_end(Streams *streams);
+// Whether any is being read.
 bool streams_any(const Streams *streams);
+// Whether any has been found, though it may be passed over.
+bool streams_known(const Streams *streams);
 void streams_tell(const Streams *streams, Job *job);
 void streams_close(Streams *streams);

@@ -1,0 +1,60 @@
+// Whether a job is alone in writing a file or a pane, as no line there says whose it is. Its own are its processes and
+// their descendants, those that started it, and those that pass its output on. Any other that writes is a stranger.
+#pragma once
+
+#include "route.h"
+
+#define WRITER_LIMIT 48
+
+typedef enum {
+    WRITER_OWN,
+    WRITER_LAUNCHER,  // an ancestor, whose other children are no part of the job
+    WRITER_RELAY,     // tee, which adds nothing to what it is given
+    WRITER_READER,    // it reads the file, and what else it writes goes elsewhere
+    WRITER_BYSTANDER, // a stranger that has written nothing so far
+    WRITER_STRANGER,
+} WriterKind;
+
+typedef struct {
+    WriterKind kind;
+    int pid;
+    int fd;          // by which it can write to the file or to a pipe on the way there, or -1
+    int64_t written; // to anything, up to the last verdict
+} Writer;
+
+typedef struct {
+    Writer items[WRITER_LIMIT];
+    int count;
+    bool begun;
+    int notify_fd;                 // tells when the file is opened, or is -1
+    int *searched, searched_count; // the processes at the last search, in rising order
+    bool search_wanted;
+    bool closed;       // since the last verdict, by what may have been a stranger that wrote and left
+    int64_t search_ms; // the soonest next, on the steady clock
+    off_t size;        // at the last verdict
+    int64_t credit;    // bytes that the job had written by then, and that may still have been on their way
+} Writers;
+
+// The file or pane as it is now.
+typedef struct {
+    const Speaker *speaker;
+    const Route *route;
+    const Pipes *pipes;
+    const char *name; // as the links under /proc give it
+    int fd;           // -1 for a pane
+    off_t size;
+    int64_t started_ms; // the job's start on the wall clock, or 0
+} Written;
+
+typedef enum {
+    AUTHORS_OWN,
+    AUTHORS_UNKNOWN,  // as yet, since a search has to wait its turn
+    AUTHORS_VISITOR,  // some came from a process that has gone or cannot be seen
+    AUTHORS_STRANGER, // one has written, and can write more
+} Authors;
+
+// Who wrote what has come since the last verdict. `urgent` always gives one.
+Authors writers_judge(Writers *writers, const Written *written, bool urgent);
+// The offset past which the job's open descriptors have written nothing, or the size where that is not known.
+off_t writers_reach(const Writers *writers, const Written *written);
+void writers_close(Writers *writers);
