@@ -11,13 +11,13 @@ typedef struct {
     bool duty_per_chip; // one duty cycle covers both of a chip's devices
     int mxu_width;
     double hbm_mib;       // as the runtime reports it
-    double list_usd;      // on demand, a chip-hour
+    double list_usd;      // on demand, a chip-hour, or NaN where none is known
     double other_hbm_mib; // as some versions of the runtime report it, or 0
     double peak_tflops;   // of a chip, in bf16
     double hbm_gb_per_s;  // of a chip
 } Generation;
 
-#define GENERATION_NAMES "v2, v3, v4, v5e, v5p, v6e or 7x"
+#define GENERATION_NAMES "v2, v3, v4, v5e, v5p, v6e, 7x, 8t or 8i"
 
 // Each gives NULL where nothing matches.
 const Generation *generation_by_pci(unsigned device, unsigned subsystem);

@@ -170,13 +170,15 @@ bool metrics_write(Format format, const Model *model, const char *const *names, 
     for (int i = 0; i < name_count; i++) {
         if (write_named(format, model, names[i], out) || !ok)
             continue;
-        if (runtime && runtime->health != HEALTH_OK)
+        if (runtime && (runtime->health != HEALTH_OK || *runtime->error))
             ok = FAIL(error, "no source gives %s; the runtime at %s: %s", names[i], runtime->address, runtime->error);
         else
             ok = FAIL(error, "no source gives %s; tputop metrics lists those on offer", names[i]);
     }
     if (!name_count)
         list_all(format, model, out);
+    if (!name_count && runtime && runtime->health == HEALTH_OK && *runtime->error)
+        ok = FAIL(error, "the list is not whole; the runtime at %s: %s", runtime->address, runtime->error);
     buf_text(out, format == FORMAT_JSON ? "]}\n" : "");
     return ok;
 }

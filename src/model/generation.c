@@ -16,6 +16,9 @@ static const Generation GENERATIONS[] = {
     {"v5p", 0x0062, 0, 1, true, false, 128, 98041, 4.20, 0, 459, 2765},
     {"v6e", 0x006f, 0, 1, true, false, 256, 31996, 2.70, 0, 918, 1638},
     {"7x", 0x0076, 0, 2, true, false, 256, 97014, 12.00, 0, 2307, 7380},
+    // These two are as JAX's tpu_info.py has them. What the runtime reports of their HBM has not been seen.
+    {"8t", 0x007c, 0, 1, true, false, 256, 231e9 / MIB, NAN, 0, 996.1, 6400},
+    {"8i", 0x0083, 0, 2, true, false, 256, 309e9 / 2 / MIB, NAN, 0, 1101, 8600},
 };
 
 const Generation *generation_by_pci(unsigned device, unsigned subsystem) {
@@ -29,8 +32,8 @@ const Generation *generation_by_pci(unsigned device, unsigned subsystem) {
 
 const Generation *generation_by_name(const char *name) {
     static const char *const aliases[][2] = {
-        {"v5litepod", "v5e"}, {"v5-lite", "v5e"}, {"v5lite", "v5e"},   {"v5 lite", "v5e"},
-        {"v6 lite", "v6e"},   {"v7x", "7x"},      {"trillium", "v6e"}, {"ironwood", "7x"},
+        {"v5litepod", "v5e"}, {"v5-lite", "v5e"},  {"v5lite", "v5e"},  {"v5 lite", "v5e"}, {"v6 lite", "v6e"},
+        {"v7x", "7x"},        {"trillium", "v6e"}, {"ironwood", "7x"}, {"v8t", "8t"},      {"v8i", "8i"},
     };
     if (strncasecmp(name, "tpu", 3) == 0)
         name += 3 + strspn(name + 3, "-_ ");

@@ -87,6 +87,8 @@ static void open_pod(Hosts *hosts, const HostList *list, const Generation *gener
     }
 }
 
+static void close_hosts(void *self);
+
 static void *open_hosts(const SourceOptions *options, Http *http, Error *error) {
     HostList workers = {0};
     const Generation *generation = NULL;
@@ -99,6 +101,10 @@ static void *open_hosts(const SourceOptions *options, Http *http, Error *error) 
         open_pod(hosts, workers.count ? &workers : &options->hosts, generation);
     else
         node_open_local(&(APPEND(hosts->members, hosts->count))->node, &hosts->polling);
+    if (!hosts->pod && !chips_check_limit(&hosts->members->node.local->chips, error)) {
+        close_hosts(hosts);
+        return NULL;
+    }
     hosts->begun = !hosts->pod;
     hosts->outputs = hosts->pod ? NULL : outputs_open(&hosts->polling);
     hosts->listed = workers.count > 0;

@@ -23,7 +23,10 @@ GENERATIONS = {
     "v5p": Generation("0x0062", "0x00ad", 1, 1, True, 102803439616),
     "v6e": Generation("0x006f", "0x00d1", 1, 1, True, 33550237184),
     "7x": Generation("0x0076", "0x00f2", 2, 2, True, 97014 << 20),
-    "future": Generation("0x0083", "0x0000", 1, 1, True, 200 << 30),
+    "8t": Generation("0x007c", "0x0000", 1, 1, True, 231 * 10**9),
+    "8i": Generation("0x0083", "0x0000", 2, 2, True, 309 * 10**9 // 2),
+    "future": Generation("0x0083", "0x0000", 1, 2, True, 309 * 10**9 // 2),  # an 8i, should it have one PCI function
+    "unnamed": Generation("0x0056", "0x0000", 1, 1, True, 200 << 30),
 }
 
 

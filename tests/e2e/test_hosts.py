@@ -4,7 +4,8 @@ import grpc
 import pytest
 import wire
 from machine import DUTY, HBM_USED, JOB_PID
-from program import NO_DETECTION, column, finding_ids, report, run, snapshot
+from program import NO_DETECTION, column, finding_ids, json_lines, report, run, snapshot
+from sysroot import GENERATIONS, Sysroot
 
 
 def test_every_field_of_a_snapshot(tmp_path, machine):
@@ -92,8 +93,63 @@ def test_a_pinned_job_is_placed_by_its_nodes(tmp_path, machine):
     assert finding_ids(seen) == ["idle-devices"]
 
 
-def test_a_chip_of_the_future_is_shown(tmp_path, machine):
-    assert column(snapshot(tmp_path, *machine(chip="future", chips=2).arguments()), "duty_pct") == [90, 90]
+def test_a_chip_without_a_name_is_shown(tmp_path, machine):
+    assert column(snapshot(tmp_path, *machine(chip="unnamed", chips=2).arguments()), "duty_pct") == [90, 90]
+
+
+@pytest.mark.parametrize(
+    "chip, name, chips", [("8t", "8t", [0, 1]), ("8i", "8i", [0, 0, 1, 1]), ("future", "8i", [0, 0, 1, 1])]
+)
+def test_the_eighth_generation_is_known_by_its_pci_id(tmp_path, machine, chip, name, chips):
+    seen = snapshot(tmp_path, *machine(chip=chip, chips=2).arguments())
+    assert (seen["hosts"][0]["accelerator"], column(seen, "chip")) == (name, chips)
+    assert column(seen, "duty_pct") == [90] * len(chips)
+
+
+@pytest.mark.parametrize("name, device_peak", [("tpu8i", 550.5), ("v8i", 550.5), ("TPU8t", 996.1), ("8t-16", 996.1)])
+def test_the_eighth_generation_has_a_peak_and_no_cost_unless_a_price_is_given(tmp_path, name, device_peak):
+    line = "completed step: {}, seconds: 1.0, TFLOP/s/device: 200.0, Tokens/s/device: 1000.0, loss: 2.0\n"
+    (tmp_path / "train.log").write_text("".join(map(line.format, range(20))))
+
+    def progress(*options):
+        text = run(tmp_path, "replay", "train.log", "-f", "json", "--accelerator", name, *options).stdout
+        return json_lines(text)[-1]["hosts"][0]["jobs"][0]["progress"]
+
+    assert progress()["mfu_pct"] == pytest.approx(100 * 200 / device_peak, abs=0.1)
+    assert progress()["usd_per_million_tokens"] is None
+    assert progress("--price", "10")["usd_per_million_tokens"] > 0
+
+
+def test_an_agents_reply_past_the_limit_is_named(tmp_path, machine):
+    seen = snapshot(tmp_path, *machine(chips=1, mxu=[45.0] * 1025).arguments())
+    assert column(seen, "mxu_pct") == [None] and "limit of 1024 devices" in seen["hosts"][0]["mxu_missing"]
+
+
+@pytest.mark.parametrize(
+    "metric, field", [(HBM_USED, "hbm_used_bytes"), ("tpu.runtime.hbm.utilization.percent", "hbm_bandwidth_pct")]
+)
+def test_any_metric_of_the_runtime_past_the_limit_is_named(machine, stream, metric, field):
+    rows = [(wire.attribute("device-id", i), wire.gauge(50)) for i in range(1025)]
+    host = machine(chips=1, agent="absent", metrics={metric: rows})
+    live = stream(*host.arguments())
+    live.until(lambda _: host.metrics_asked().count(DUTY) > 1)
+    seen = live.next()
+    assert (column(seen, "duty_pct"), column(seen, field)) == ([90], [None])
+    assert "limit of 1024 devices" in seen["hosts"][0]["sources"][0]["error"]
+
+
+def test_a_list_of_metrics_past_the_limit_is_named(tmp_path, machine):
+    host = machine(chips=1, agent="absent", metrics={f"metric.{i}": [] for i in range(2049)})
+    assert "limit of 2048 metrics" in run(tmp_path, "metrics", *host.arguments(), status=1).stderr
+
+
+def test_every_chip_in_sysfs_is_shown_up_to_a_limit_that_is_named(tmp_path):
+    root = Sysroot(tmp_path / "root", GENERATIONS["v6e"], 1024)
+    arguments = ["--sysroot", root.path, *NO_DETECTION]
+    assert len(column(snapshot(tmp_path, *arguments), "chip")) == 1024
+    root.add_pci("0001:00:00.0", GENERATIONS["v6e"].pci_device, "0x0000", 5000)
+    for command in (["--once", *arguments], ["stacks", *arguments[:2]]):
+        assert "limit of 1024 devices" in run(tmp_path, *command, status=1).stderr
 
 
 def test_a_container_is_not_called_free(tmp_path, machine):

@@ -72,7 +72,7 @@ def ray(ids):
 def test_rays_page_is_read_without_its_padding(tmp_path, page, ids):
     seen = snapshot(tmp_path, *page(ray(ids)))
     assert column(seen, "duty_pct") == ([80, 0, 82, 83] if ids else [None] * 4)
-    assert (column(seen, "mxu_pct"), seen["hosts"][0]["accelerator"]) == ([33, 0, 35, 0], "v6e")
+    assert (column(seen, "mxu_pct"), seen["hosts"][0]["accelerator"]) == ([33, 0, 35, None if ids else 0], "v6e")
 
 
 @pytest.mark.parametrize("recorded", [True, False])
@@ -152,3 +152,59 @@ def test_more_devices_than_a_host_may_have_are_refused(tmp_path, page, series):
     lines = [f"{series.format(i)} 50\n" for i in range(1025)]
     assert len(column(snapshot(tmp_path, *page("".join(lines[:-1]))), "duty_pct")) == 1024
     assert "limit of 1024 devices a host" in run(tmp_path, *page("".join(lines)), "--once", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "line, count, cause",
+    [
+        ('grain_python_data_sources_bytes_read_total{{source="{}"}} 1', 4096, "limit of 4096 points"),
+        ("grain_python_series_{} 1", 2048, "limit of 2048 metrics"),
+        ('grain_python_wait_bucket{{le="{}"}} 1', 1024, "limit of 1024 buckets"),
+    ],
+)
+def test_a_page_past_another_limit_is_refused_and_not_cut(tmp_path, machine, line, count, cause):
+    def error(lines):
+        text = "# TYPE grain_python_wait histogram\n" + "".join(f"{line.format(i)}\n" for i in range(lines))
+        sources = snapshot(tmp_path, *machine(chips=1, page=text).arguments())["hosts"][0]["sources"]
+        return next(source["error"] for source in sources if source["kind"] == "scrape")
+
+    assert error(count) is None and cause in error(count + 1)
+
+
+@pytest.mark.parametrize(
+    "duty, mxu, bandwidth, expected",
+    [
+        ([80, 80], [0, 0], [0, 0], [(None, None), (None, None)]),
+        ([80, 80], [0, 35], [0, 20], [(None, None), (35, 20)]),
+        ([80, 80], [0, 35], [20, 0], [(0, 20), (35, None)]),
+        ([0, 80], [0, 35], [0, 20], [(0, 0), (35, 20)]),
+    ],
+    ids=str,
+)
+def test_rays_zero_on_a_busy_chip_is_a_missing_figure(tmp_path, page, duty, mxu, bandwidth, expected):
+    figures = {"duty_cycle": duty, "memory_total": [GIB] * 2, "memory_used": [GIB] * 2}
+    figures |= {"tensorcore_utilization": mxu, "memory_bandwidth_utilization": bandwidth}
+    text = "".join(
+        f'ray_tpu_{name}{{TpuDeviceName="9-{i}"}} {value}\n'
+        for name, values in figures.items()
+        for i, value in enumerate(values)
+    )
+    seen = snapshot(tmp_path, *page(text))
+    assert list(zip(column(seen, "mxu_pct"), column(seen, "hbm_bandwidth_pct"))) == expected
+
+
+@pytest.mark.parametrize(
+    "series, blocked",
+    [
+        ({}, None),
+        ({"jax_orbax_write_blocking_duration_secs": 0}, 0),
+        ({"jax_checkpoint_write_async_blocking_duration_secs": 3}, 3),
+        ({"jax_checkpoint_write_async_blocking_duration_secs": 3, "jax_orbax_write_blocking_duration_secs": 4}, 7),
+    ],
+    ids=["another worker", "no time", "async", "both"],
+)
+def test_time_blocked_by_saves_is_known_only_where_orbax_records_it(tmp_path, machine, series, blocked):
+    series = series | {"jax_orbax_write_blocking_d2h_duration_secs": 0.01}
+    text = "".join(f"# TYPE {name} histogram\n{name}_sum {sum}\n{name}_count 1\n" for name, sum in series.items())
+    seen = snapshot(tmp_path, *machine(chips=1, page=text).arguments())
+    assert seen["hosts"][0]["checkpoint_blocked_s"] == blocked

@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #define GOOGLE_VENDOR 0x1ae0
+// JAX knows this id as a TPU's, whose generation is not public.
+#define UNNAMED_TPU 0x0056
 #define DEVICES "/sys/bus/pci/devices"
 
 typedef struct {
@@ -55,22 +57,17 @@ static int by_chip(const void *left, const void *right) {
                                         : strcmp(a->address, b->address);
 }
 
-// Ids that JAX knows as TPUs, whose generation is not public.
-static bool is_unnamed_tpu(long device) {
-    return device == 0x0056 || device == 0x007c || device == 0x0083;
-}
-
 static int find_functions(Chips *chips, const char *root, Function **functions) {
     int count = 0;
     DIR *folder = opendir(procfs_path(root, DEVICES).text);
-    for (const struct dirent *entry; folder && count < HOST_DEVICE_LIMIT / 2 && (entry = readdir(folder));) {
+    for (const struct dirent *entry; folder && count <= HOST_DEVICE_LIMIT && (entry = readdir(folder));) {
         const char *address = entry->d_name;
         if (*address == '.' || read_number(root, address, "vendor", 16) != GOOGLE_VENDOR)
             continue;
         long device = read_number(root, address, "device", 16);
         const Generation *generation =
             generation_by_pci((unsigned)device, (unsigned)read_number(root, address, "subsystem_device", 16));
-        if (!generation && !is_unnamed_tpu(device))
+        if (!generation && device != UNNAMED_TPU)
             continue;
         chips->generation = generation;
         Function *function = APPEND(*functions, count);
@@ -113,4 +110,13 @@ void chips_find(Chips *chips, const char *root) {
         }
     }
     free(functions);
+    if (count > HOST_DEVICE_LIMIT || chips->device_count > HOST_DEVICE_LIMIT) {
+        chips->past_limit = true;
+        chips->device_count = MIN(chips->device_count, HOST_DEVICE_LIMIT);
+    }
+}
+
+bool chips_check_limit(const Chips *chips, Error *error) {
+    return !chips->past_limit ||
+           FAIL(error, "the PCI bus in /sys has more than the limit of %d devices a host", HOST_DEVICE_LIMIT);
 }

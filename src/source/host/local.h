@@ -57,6 +57,7 @@ typedef struct {
 bool procfs_link(const char *root, Holder holder, char *out, size_t size);
 // These two give words that end in NULs. They read the process's memory, and so can block for good.
 bool procfs_command(const char *root, int pid, Buf *words);
+// Where a title has blanked the process's own, this is that of its nearest ancestor of the same user that has one.
 bool procfs_environment(const char *root, int pid, Buf *environment);
 // The value of a variable in an environment, or NULL.
 const char *procfs_variable(const Buf *environment, const char *name);
@@ -67,9 +68,12 @@ typedef struct {
     const Generation *generation;
     Device *devices; // without figures
     int device_count;
+    bool past_limit; // there are more than these
 } Chips;
 
 void chips_find(Chips *chips, const char *root);
+// Fails where some were left out.
+bool chips_check_limit(const Chips *chips, Error *error);
 
 // owners.c
 

@@ -35,10 +35,14 @@ static void add(Subjects *subjects, const char *root, int pid) {
         TEXT_APPEND(subject->command, " [%s]", lineage.server);
 }
 
-static void add_holders(Subjects *subjects, const char *root) {
+static bool add_holders(Subjects *subjects, const char *root, Error *error) {
     Chips chips = {0};
     Owners owners;
     chips_find(&chips, root);
+    if (!chips_check_limit(&chips, error)) {
+        free(chips.devices);
+        return false;
+    }
     owners_init(&owners, root, &chips);
     owners_tick(&owners, true);
     while (owners_step(&owners)) {
@@ -50,6 +54,7 @@ static void add_holders(Subjects *subjects, const char *root) {
     subjects->all_seen = owners.scan == SCAN_COMPLETE;
     owners_free(&owners);
     free(chips.devices);
+    return true;
 }
 
 static void keep_job(Subjects *subjects, int job) {
@@ -71,7 +76,8 @@ static int place_of(const Subjects *subjects, int pid) {
 
 bool subjects_find(Subjects *subjects, const char *root, int pid, Error *error) {
     *subjects = (Subjects){0};
-    add_holders(subjects, root);
+    if (!add_holders(subjects, root, error))
+        return false;
     if (!pid)
         return true;
     if (place_of(subjects, pid) < 0)

@@ -56,17 +56,20 @@ static void adopt(Agent *agent, const LedgerEntry *entry, const Buf *reply) {
     int64_t read_ms = agent->polling->tick_ms - (clock_steady_ms() - entry->answer_ms) / SECOND_MS * SECOND_MS;
     agent->source.answered_ms = read_ms;
     readings_clear(&agent->readings);
-    if (entry->answer_ms > agent->job_changed_ms && wire_read_agent(reply, read_ms, &agent->series)) {
-        take_list(agent, FIGURE_MXU, AGENT_MXU);
-        take_list(agent, FIGURE_BANDWIDTH, AGENT_BANDWIDTH);
-    }
+    if (entry->answer_ms <= agent->job_changed_ms)
+        return;
+    const char *fault = wire_read_agent(reply, read_ms, &agent->series);
+    if (fault)
+        return;
+    take_list(agent, FIGURE_MXU, AGENT_MXU);
+    take_list(agent, FIGURE_BANDWIDTH, AGENT_BANDWIDTH);
 }
 
 static void on_reply(void *context, Reply *reply) {
     Agent *agent = context;
     SeriesList trial = {0};
-    if (grpc_succeeded(reply) && !wire_read_agent(&reply->body, 0, &trial))
-        wire_reject(reply);
+    if (grpc_succeeded(reply))
+        wire_reject(reply, wire_read_agent(&reply->body, 0, &trial));
     series_clear(&trial);
     Ledger ledger;
     LedgerState state = ledger_open(&ledger, &agent->address);

@@ -66,6 +66,26 @@ static void drop_padding(Readings *readings) {
             drop(readings, LOCAL_FIGURES, COUNT_OF(LOCAL_FIGURES), totals->items[i].id);
 }
 
+static void forget_zero(ReadingList *list, int rank) {
+    if (rank < list->count && list->items[rank].number == 0)
+        list->items[rank].number = NAN;
+}
+
+// A chip that works moves some memory. So where it reads no bandwidth, the exporter lacks that figure, and an MXU of 0
+// beside it too. The two numberings pair by rank.
+static void forget_missing_figures(Readings *readings) {
+    const ReadingList *duties = &readings->figures[FIGURE_DUTY];
+    ReadingList *bandwidths = &readings->figures[FIGURE_BANDWIDTH];
+    for (int rank = 0; rank < duties->count; rank++) {
+        bool works = duties->items[rank].number >= WORK_PCT;
+        bool moves_memory = rank < bandwidths->count && bandwidths->items[rank].number > 0;
+        if (!works || moves_memory)
+            continue;
+        forget_zero(bandwidths, rank);
+        forget_zero(&readings->figures[FIGURE_MXU], rank);
+    }
+}
+
 static bool is_filler(const Readings *readings, const ReadingList *claimed, int64_t id) {
     static const Figure use[] = {FIGURE_DUTY, FIGURE_HBM_USED};
     return find(&readings->figures[FIGURE_DUTY], id) &&
@@ -88,8 +108,10 @@ static void drop_second_numbering(Readings *readings, const ReadingList *claimed
 }
 
 void gauges_drop_fillers(Readings *readings, const GaugeStyle *style, const ReadingList *claimed) {
-    if (style->padded)
-        drop_padding(readings);
-    else
+    if (!style->padded) {
         drop_second_numbering(readings, claimed);
+        return;
+    }
+    drop_padding(readings);
+    forget_missing_figures(readings);
 }

@@ -2,6 +2,7 @@
 
 #include "base/mem.h"
 #include "base/text.h"
+#include "faults.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -109,7 +110,7 @@ static bool read_number(const char *text, double *number) {
 
 static Family *family_named(Page *page, const char *name) {
     const Series *series = series_find(page->out, name);
-    if (series || page->out->count == FAMILY_LIST_LIMIT)
+    if (series || page->out->count > FAMILY_LIST_LIMIT)
         return series ? series->family : NULL;
     const char *suffix = text_starts(name, page->helped) ? name + strlen(page->helped) : "?";
     Family *family = family_new(name, !*suffix || text_equal(suffix, "_total") ? page->help : NULL);
@@ -124,7 +125,7 @@ static void add_part(Point *point, const char *suffix, const char *bound, double
         point->value = number;
     else if (text_equal(suffix, "_count"))
         point->count = number;
-    else if (bound && isfinite(number) && point->bucket_count < FAMILY_BUCKET_LIMIT && read_number(bound, &upper) &&
+    else if (bound && isfinite(number) && point->bucket_count <= FAMILY_BUCKET_LIMIT && read_number(bound, &upper) &&
              (isfinite(upper) || (upper > 0 && point->kind == POINT_HISTOGRAM)))
         *APPEND(point->buckets, point->bucket_count) =
             point->kind == POINT_SUMMARY ? (Bucket){number, upper} : (Bucket){upper, number};
@@ -151,7 +152,7 @@ static void add_sample(Page *page, const Head *head, double number) {
     }
     Family *family = family_named(page, part ? page->typed : name);
     Point *kept = family && part ? (Point *)family_find_point(family, &point) : NULL;
-    if (family && !kept && family->point_count < FAMILY_POINT_LIMIT) {
+    if (family && !kept && family->point_count <= FAMILY_POINT_LIMIT) {
         kept = family_add_point(family, point.kind);
         *kept = point;
     } else {
@@ -226,6 +227,20 @@ bool page_read(char *text, bool (*wanted)(const char *name), int64_t read_ms, Se
             if (point_has_buckets(&out->items[i].family->points[p]))
                 finish_point(&out->items[i].family->points[p]);
     return sound || !malformed;
+}
+
+const char *page_excess(const SeriesList *page) {
+    if (page->count > FAMILY_LIST_LIMIT)
+        return FAULT_METRICS;
+    for (int i = 0; i < page->count; i++) {
+        const Family *family = page->items[i].family;
+        if (family->point_count > FAMILY_POINT_LIMIT)
+            return FAULT_POINTS;
+        for (int p = 0; p < family->point_count; p++)
+            if (family->points[p].bucket_count > FAMILY_BUCKET_LIMIT)
+                return FAULT_BUCKETS;
+    }
+    return NULL;
 }
 
 static double sum_points(const SeriesList *page, const char *name, const char *suffix, bool counts) {

@@ -120,19 +120,44 @@ static void take_optional(Runtime *runtime, const Reply *reply, Family *family) 
     }
 }
 
-// NULL for a malformed reply, and for one past a limit, which is then marked as failed.
-static Family *read_metric(Reply *reply, int id, const char *name) {
-    Family *family = wire_read_metric(&reply->body, name);
-    bool devices = id >= QUERY_DUTY && id <= QUERY_HBM_TOTAL;
-    if (family && family->point_count > FAMILY_POINT_LIMIT)
-        TEXT_FORMAT(reply->error, "a metric has more than the limit of %d points", FAMILY_POINT_LIMIT);
-    else if (family && devices && family->point_count > HOST_DEVICE_LIMIT)
-        TEXT_FORMAT(reply->error, "more than the limit of %d devices a host", HOST_DEVICE_LIMIT);
+static const char *metric_fault(const Family *family, int id) {
+    if (!family)
+        return FAULT_MALFORMED;
+    if (family->point_count > FAMILY_POINT_LIMIT)
+        return FAULT_POINTS;
+    bool by_device = id != RAW_QUERY && runtime_query_is_by_device(&RUNTIME_QUERIES[id]);
+    return by_device && family->point_count > HOST_DEVICE_LIMIT ? FAULT_DEVICES : NULL;
+}
+
+// Gives NULL or the reply's fault. A sound reply to a metric's name sets `family`.
+static const char *read_reply(Runtime *runtime, const Reply *reply, const char *name, Family **family) {
+    if (runtime->query == QUERY_LIST)
+        return wire_read_names(&reply->body, &runtime->series);
+    if (runtime->query == QUERY_STATUS)
+        return wire_read_status(&reply->body, runtime->polling->tick_ms, &runtime->series);
+    Family *read = wire_read_metric(&reply->body, name);
+    const char *fault = metric_fault(read, runtime->query);
+    if (fault)
+        family_release(read);
     else
-        return family;
-    reply->health = HEALTH_ERROR;
-    family_release(family);
-    return NULL;
+        *family = read;
+    return fault;
+}
+
+// Only duty decides the source's health, but a figure that is missing because of a limit must say so.
+static void note_excess(Runtime *runtime, const char *fault) {
+    if (runtime->query == RAW_QUERY)
+        return;
+    bool past_limit = fault && !text_equal(fault, FAULT_MALFORMED);
+    if (past_limit && runtime->query != QUERY_DUTY) {
+        runtime->excess = fault;
+        runtime->excess_query = runtime->query;
+    } else if (runtime->query == runtime->excess_query || !runtime->present) {
+        runtime->excess = NULL;
+    }
+    if (runtime->source.health == HEALTH_OK)
+        TEXT_FORMAT(runtime->source.error, "%s%s", runtime->excess ? "a reply was left out: " : "",
+                    runtime->excess ? runtime->excess : "");
 }
 
 static void call_next(Runtime *runtime);
@@ -146,13 +171,8 @@ static void on_reply(void *context, Reply *reply) {
     runtime->connections += reply->new_connection && (reply->health == HEALTH_OK || reply->grpc_status > GRPC_OK);
     const char *name = id == RAW_QUERY ? options->raw_names[runtime->raw_index++] : RUNTIME_QUERIES[id].name;
     Family *family = NULL;
-    if (grpc_succeeded(reply)) {
-        bool read = name               ? (family = read_metric(reply, id, name)) != NULL
-                    : id == QUERY_LIST ? wire_read_names(&reply->body, &runtime->series)
-                                       : wire_read_status(&reply->body, runtime->polling->tick_ms, &runtime->series);
-        if (!read && reply->health == HEALTH_OK)
-            wire_reject(reply);
-    }
+    const char *fault = grpc_succeeded(reply) ? read_reply(runtime, reply, name, &family) : NULL;
+    wire_reject(reply, fault);
     if (id == QUERY_DUTY)
         take_duty(runtime, reply, family);
     else if (id != RAW_QUERY)
@@ -162,6 +182,7 @@ static void on_reply(void *context, Reply *reply) {
                    runtime->polling->tick_ms);
     else if (reply->grpc_status != GRPC_NOT_FOUND)
         polling_note(runtime->polling, &runtime->source, reply);
+    note_excess(runtime, fault);
     // A runtime that cannot list its metrics still offers those that it has answered.
     if (options->raw && family)
         series_put(&runtime->series, family_retain(family), runtime->polling->tick_ms);

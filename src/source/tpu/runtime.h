@@ -18,10 +18,12 @@ typedef struct {
     SeriesList series;
     char framework[24], framework_version[24];
     char errors[2][160]; // of the slice and of megascale
-    int jobs;            // how often a job has appeared, vanished or restarted
-    int64_t started_ms;  // the job, on the steady clock, or 0 where it does not say
-    int connections;     // that have been answered on. Each leads to one process, though several share the port
-    int device_count;    // of its last whole answer that had any
+    const char *excess;  // the limit that the last reply to `excess_query` was past, or NULL
+    int excess_query;
+    int jobs;           // how often a job has appeared, vanished or restarted
+    int64_t started_ms; // the job, on the steady clock, or 0 where it does not say
+    int connections;    // that have been answered on. Each leads to one process, though several share the port
+    int device_count;   // of its last whole answer that had any
     double uptime_s;
     int64_t confirmed_ms;      // when it last showed that it is no new process, on the steady clock
     int confirmed_connections; // `connections` when it last told its uptime

@@ -71,6 +71,10 @@ static bool take_timing(Runtime *runtime, const Query *query, Family *family) {
     return false;
 }
 
+bool runtime_query_is_by_device(const Query *query) {
+    return query->take == take_figure || query->take == take_timing;
+}
+
 static bool take_uptime(Runtime *runtime, const Query *query, Family *family) {
     (void)query;
     const Point *point = family && family->point_count ? family->points : NULL;

@@ -29,6 +29,8 @@ struct Query {
 extern const Query RUNTIME_QUERIES[];
 extern const int RUNTIME_QUERY_COUNT;
 
+// Whether its answer has a point for each device.
+bool runtime_query_is_by_device(const Query *query);
 // A job has appeared, vanished or restarted.
 void runtime_forget_job(Runtime *runtime);
 

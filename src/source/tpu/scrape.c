@@ -2,6 +2,7 @@
 
 #include "base/mem.h"
 #include "base/units.h"
+#include "faults.h"
 #include "gauges.h"
 #include "page.h"
 
@@ -94,6 +95,15 @@ static Value in_hundredths(double number) {
     return value_of(number >= 0 ? round(number * 100) / 100 : NAN);
 }
 
+// Only Orbax's primary host records these. The other workers are blocked as long, so for them it is NaN and not 0.
+static double blocked_by_saves_s(const SeriesList *page) {
+    double async_s = page_total(page, "jax_checkpoint_write_async_blocking_duration_secs");
+    double sync_s = page_total(page, "jax_orbax_write_blocking_duration_secs");
+    if (isnan(async_s) && isnan(sync_s))
+        return NAN;
+    return fmax(async_s, 0) + fmax(sync_s, 0);
+}
+
 static void take_loader(Scrape *scrape, const SeriesList *page) {
     LoaderTotals was = scrape->totals, is = {
                                            page_total(page, GRAIN_WAIT),
@@ -114,20 +124,17 @@ static void take_loader(Scrape *scrape, const SeriesList *page) {
         in_hundredths(growth(is.prefetch_sum, was.prefetch_sum) / growth(is.prefetch_count, was.prefetch_count));
     scrape->totals = is;
 
-    bool orbax = false, keep = scrape->in_detail || scrape->polling->tick_ms - scrape->series_ms >= SERIES_MS;
+    bool keep = scrape->in_detail || scrape->polling->tick_ms - scrape->series_ms >= SERIES_MS;
     for (int i = 0; i < page->count; i++) {
         Series series = page->items[i];
         bool loader = family_is_loader(series.family->name);
         scrape->is_loader |= loader;
-        orbax |= loader && text_starts(series.family->name, "jax_");
         if ((loader && keep && scrape->series.count < FAMILY_LIST_LIMIT) || scrape->polling->options->raw)
             series_put(&scrape->series, family_retain(series.family), series.read_ms);
     }
     if (keep && scrape->is_loader)
         scrape->series_ms = scrape->polling->tick_ms;
-    double blocked_s = fmax(page_total(page, "jax_checkpoint_write_async_blocking_duration_secs"), 0) +
-                       fmax(page_total(page, "jax_orbax_write_blocking_duration_secs"), 0);
-    scrape->signals[SIGNAL_CHECKPOINT_BLOCKED] = in_hundredths(orbax ? blocked_s : NAN);
+    scrape->signals[SIGNAL_CHECKPOINT_BLOCKED] = in_hundredths(blocked_by_saves_s(page));
 }
 
 static int64_t period_ms(const Scrape *scrape) {
@@ -159,8 +166,10 @@ static void on_reply(void *context, Reply *reply) {
     else if (strlen(text) < reply->body.length ||
              !page_read(text, scrape->polling->options->raw ? NULL : is_wanted, scrape->polling->tick_ms, &page))
         fault = "not a Prometheus page";
+    else if (page_excess(&page))
+        fault = page_excess(&page);
     else if (!take_plugin(scrape, &page))
-        fault = "more than the limit of 1024 devices a host";
+        fault = FAULT_DEVICES;
     if (fault) {
         reply->health = HEALTH_ERROR;
         TEXT_SET(reply->error, fault);

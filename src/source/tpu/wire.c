@@ -25,9 +25,11 @@ void wire_call(Link *link, const char *path, const char *name, bool flag, bool l
     free(body);
 }
 
-void wire_reject(Reply *reply) {
+void wire_reject(Reply *reply, const char *fault) {
+    if (!fault)
+        return;
     reply->health = HEALTH_ERROR;
-    TEXT_SET(reply->error, "malformed reply");
+    TEXT_SET(reply->error, fault);
 }
 
 static void *arena_alloc(void *context, size_t bytes) {

@@ -144,13 +144,15 @@ Family *wire_read_metric(const Buf *body, const char *name) {
     return family;
 }
 
-bool wire_read_names(const Buf *body, SeriesList *out) {
+const char *wire_read_names(const Buf *body, SeriesList *out) {
     Arena arena = {0};
     const Pb__ListReply *reply = wire_unpack_reply(&arena, &pb__list_reply__descriptor, body);
-    bool ok = reply && reply->n_metrics <= FAMILY_LIST_LIMIT;
-    for (size_t i = 0; ok && i < reply->n_metrics; i++)
+    const char *fault = reply ? NULL : FAULT_MALFORMED;
+    if (reply && reply->n_metrics > FAMILY_LIST_LIMIT)
+        fault = FAULT_METRICS;
+    for (size_t i = 0; !fault && i < reply->n_metrics; i++)
         if (reply->metrics[i]->name && !series_find(out, reply->metrics[i]->name))
             series_put(out, family_new(reply->metrics[i]->name, NULL), 0);
     wire_free(&arena);
-    return ok;
+    return fault;
 }

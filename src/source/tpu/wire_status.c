@@ -54,7 +54,7 @@ static void read_core(const Pb__CoreEntry *entry, Family *cores, Family *sequenc
     add_hex(point, "fingerprint", core->fingerprint);
     add_integer(point, "launch_id", core->launch_id);
     add_text(point, "error", core->error);
-    for (size_t i = 0; i < core->n_sequencers && sequencers->point_count < FAMILY_POINT_LIMIT; i++) {
+    for (size_t i = 0; i < core->n_sequencers; i++) {
         const Pb__Sequencer *sequencer = core->sequencers[i];
         point = add_row(sequencers, entry);
         add_named(point, "type", sequencer->type, SEQUENCER_TYPES, COUNT_OF(SEQUENCER_TYPES));
@@ -67,7 +67,7 @@ static void read_core(const Pb__CoreEntry *entry, Family *cores, Family *sequenc
         add_text(point, "hlo_location", sequencer->hlo_location);
         add_text(point, "hlo_detail", sequencer->hlo_detail);
     }
-    for (size_t i = 0; i < core->n_queued && queued->point_count < FAMILY_POINT_LIMIT; i++) {
+    for (size_t i = 0; i < core->n_queued; i++) {
         point = add_row(queued, entry);
         add_integer(point, "run_id", core->queued[i]->run_id);
         add_integer(point, "launch_id", core->queued[i]->launch_id);
@@ -80,11 +80,24 @@ static int by_core_id(const void *left, const void *right) {
     return (a->id > b->id) - (a->id < b->id);
 }
 
-bool wire_read_status(const Buf *body, int64_t read_ms, SeriesList *out) {
+static const char *status_fault(const Pb__StatusReply *reply) {
+    if (!reply)
+        return FAULT_MALFORMED;
+    size_t sequencers = 0, queued = 0;
+    for (size_t i = 0; i < reply->n_cores; i++)
+        if (reply->cores[i]->core) {
+            sequencers += reply->cores[i]->core->n_sequencers;
+            queued += reply->cores[i]->core->n_queued;
+        }
+    size_t most = MAX(sequencers, queued);
+    return MAX(reply->n_cores, most) > FAMILY_POINT_LIMIT ? FAULT_POINTS : NULL;
+}
+
+const char *wire_read_status(const Buf *body, int64_t read_ms, SeriesList *out) {
     Arena arena = {0};
     const Pb__StatusReply *reply = wire_unpack_reply(&arena, &pb__status_reply__descriptor, body);
-    bool ok = reply && reply->n_cores <= FAMILY_POINT_LIMIT;
-    if (ok) {
+    const char *fault = status_fault(reply);
+    if (!fault) {
         Family *cores = family_new(FAMILY_CORES, NULL), *sequencers = family_new(FAMILY_SEQUENCERS, NULL),
                *queued = family_new(FAMILY_QUEUED, NULL);
         if (reply->n_cores)
@@ -97,7 +110,7 @@ bool wire_read_status(const Buf *body, int64_t read_ms, SeriesList *out) {
         series_put(out, queued, read_ms);
     }
     wire_free(&arena);
-    return ok;
+    return fault;
 }
 
 static int by_chip_id(const void *left, const void *right) {
@@ -106,15 +119,22 @@ static int by_chip_id(const void *left, const void *right) {
     return order ? order : (a.len > b.len) - (a.len < b.len);
 }
 
-bool wire_read_agent(const Buf *body, int64_t read_ms, SeriesList *out) {
+static const char *agent_fault(const Pb__AgentReply *reply, const Buf *body) {
+    // Random bytes now and then parse, as a long message of nothing but unknown fields.
+    if (!reply || (!reply->n_chips && body->length >= 16))
+        return FAULT_MALFORMED;
+    return reply->n_chips > HOST_DEVICE_LIMIT ? FAULT_DEVICES : NULL;
+}
+
+const char *wire_read_agent(const Buf *body, int64_t read_ms, SeriesList *out) {
     static const char *const names[] = {AGENT_MXU, AGENT_BANDWIDTH, "agent.interconnect_utilization",
                                         "agent.sparsecore_utilization"};
     Arena arena = {0};
     const Pb__AgentReply *reply = wire_unpack_reply(&arena, &pb__agent_reply__descriptor, body);
-    bool ok = reply && reply->n_chips <= HOST_DEVICE_LIMIT && (reply->n_chips || body->length < 16);
-    if (ok && reply->n_chips)
+    const char *fault = agent_fault(reply, body);
+    if (!fault && reply->n_chips)
         qsort(reply->chips, reply->n_chips, sizeof(void *), by_chip_id);
-    for (int type = 1; ok && type <= COUNT_OF(names); type++) {
+    for (int type = 1; !fault && type <= COUNT_OF(names); type++) {
         Family *family = family_new(names[type - 1], "Percent, from the host's agent.");
         for (size_t i = 0; i < reply->n_chips; i++) {
             const Pb__AgentChip *chip = reply->chips[i];
@@ -130,5 +150,5 @@ bool wire_read_agent(const Buf *body, int64_t read_ms, SeriesList *out) {
         series_put(out, family, read_ms);
     }
     wire_free(&arena);
-    return ok;
+    return fault;
 }
