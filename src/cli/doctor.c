@@ -5,6 +5,7 @@
 #include "base/mem.h"
 #include "dashboard.h"
 #include "live/collector.h"
+#include "model/port_cure.h"
 #include "model/progress.h"
 #include "model/summary.h"
 #include "ui/terminal.h"
@@ -18,8 +19,6 @@
 #define CURE_INDENT 18
 #define WIDTH 100
 #define HOSTS_LISTED 8
-#define OWN_PORT_CURE                                                                                                  \
-    "Give each job on this host a port of its own, from 8431 to 8438, as with TPU_RUNTIME_METRICS_PORTS=8432."
 
 typedef enum { MARK_OK, MARK_NOTE, MARK_FIX } Mark;
 
@@ -85,8 +84,13 @@ static void check_job(Buf *out, const Host *host, const Job *job) {
     DeviceSet devices = device_set_of_job(host, job->id);
     Short cores = device_set_spell(&devices);
     const Source *runtime = host_runtime(host, job->id);
-    // For a job that is alone, the runtime's own line has the cure.
-    if (host->job_count > 1 && job->pid && !gives_duty(host, job) && host_source(host, SOURCE_RUNTIME))
+    // For a job that is alone and has no runtime, the runtime's own line has the cure.
+    bool lacks_port = host->job_count > 1 && job->pid && !gives_duty(host, job) && host_source(host, SOURCE_RUNTIME);
+    const char *cure = port_cure(host, job);
+    if (cure)
+        say(out, MARK_FIX, "job", cure, "%s gives no metrics%s", job_title(job).text,
+            gives_duty(host, job) ? " for some of its devices" : "");
+    else if (lacks_port)
         say(out, MARK_FIX, "job", OWN_PORT_CURE, "%s gives no metrics", job_title(job).text);
     else if (*cores.text)
         say(out, MARK_OK, "job", NULL, "%s, on devices %s%s%s", job_title(job).text, cores.text,
@@ -98,9 +102,19 @@ static void check_job(Buf *out, const Host *host, const Job *job) {
                 *process->safe_command ? process->safe_command : process->name);
 }
 
+static bool has_owners_left_out(const Host *host) {
+    for (int i = 0; i < host->device_count; i++)
+        if (host->devices[i].pid && !host_process(host, host->devices[i].pid))
+            return true;
+    return false;
+}
+
 static void check_owners(Buf *out, const Host *host) {
     for (int i = 0; i < host->job_count; i++)
         check_job(out, host, &host->jobs[i]);
+    if (has_owners_left_out(host))
+        say(out, MARK_NOTE, "owner", NULL,
+            "more processes hold devices than the limit of %d, and the rest are in no job", host->process_count);
     if (!host->job_count && host->device_count)
         say(out, MARK_NOTE, "owner", NULL,
             host->scan == SCAN_COMPLETE ? "no process holds the TPU" : "no job is visible");
@@ -155,6 +169,13 @@ static void check_obstacles(Buf *out, const Host *host, const char *root) {
             "the tpu-runtime service is running");
 }
 
+static bool a_job_has_port_cure(const Host *host) {
+    for (int i = 0; i < host->job_count; i++)
+        if (port_cure(host, &host->jobs[i]))
+            return true;
+    return false;
+}
+
 static const char *cure_for(const Host *host, const Source *source) {
     if (source->kind == SOURCE_AGENT)
         return "MXU comes from the host's agent, which v4 and older lack. If it is elsewhere, set "
@@ -171,7 +192,7 @@ static const char *cure_for(const Host *host, const Source *source) {
     if (source->health == HEALTH_TIMEOUT)
         return "The job hangs, or a firewall drops the port.";
     if (source->health == HEALTH_ERROR && !source->job && source->answered_ms && host->job_count)
-        return OWN_PORT_CURE;
+        return a_job_has_port_cure(host) ? NULL : OWN_PORT_CURE;
     if (source->health != HEALTH_REFUSED)
         return "Check that this address is libtpu's metrics server; --source runtime=HOST:PORT names another.";
     if (!host->process_count)

@@ -6,8 +6,9 @@
 // What the sockets that listen on one port have in common.
 typedef struct {
     const Listener *first; // NULL where none is listed
-    bool shared;           // by processes that can be told apart
-    bool has_inode;        // the one that the port is tied by
+    int count;
+    bool shared;    // by processes that can be told apart
+    bool has_inode; // the one that the port is tied by
 } Sockets;
 
 static Sockets sockets_of(const Local *local, const Port *port) {
@@ -16,6 +17,7 @@ static Sockets sockets_of(const Local *local, const Port *port) {
         const Listener *listener = &local->listeners.items[i];
         if (listener->port != port->number)
             continue;
+        sockets.count++;
         sockets.first = sockets.first ? sockets.first : listener;
         sockets.shared |= listener->holder != sockets.first->holder || listener->uid != sockets.first->uid;
         sockets.has_inode |= listener->inode == port->inode;
@@ -146,6 +148,12 @@ static void make_team(const Holdings *holdings, const Suitors *suitors) {
         holdings_find(holdings, suitors->holders[i])->team = *suitors->holders;
 }
 
+// Sockets whose owners are not seen may be one for each of a job's ranks, and then any rank may have answered.
+static bool may_be_one_rank(const Node *node, int slot) {
+    const Local *local = node->local;
+    return local->holdings.count > 1 && sockets_of(local, &local->ports[slot]).count > 1;
+}
+
 // Returns whether it has made one job of several.
 static bool tie_unclaimed(Node *node, int slot) {
     Local *local = node->local;
@@ -162,7 +170,7 @@ static bool tie_unclaimed(Node *node, int slot) {
         only_job = local->holdings.items[i].process.job == local->holdings.items->process.job;
     if (suitors.fits == 1 && !has_twin(node, slot)) {
         tie_to(port, suitors.fitting);
-    } else if (only_job && !suitors.fits) {
+    } else if (only_job && !suitors.fits && !may_be_one_rank(node, slot)) {
         tie_to(port, *suitors.holders);
     } else if (suitors.count > 1 && suitors.devices == devices) {
         make_team(&local->holdings, &suitors);

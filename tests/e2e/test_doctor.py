@@ -42,3 +42,11 @@ def test_the_runtime_service_is_found_by_its_cgroup(tmp_path, machine, groups):
     for unit, found in {"my-tpu-runtime.service": False, "tpu-runtime.service": True}.items():
         host.root.write("proc/900/cgroup", groups.format(unit))
         assert ("systemctl stop tpu-runtime" in doctor(tmp_path, host)) == found
+
+
+def test_more_holders_than_are_followed_are_told_of(tmp_path, machine):
+    host = machine(chips=65, job=False, agent="absent")
+    for device, node in enumerate(host.root.nodes):
+        assert device != 64 or "limit" not in doctor(tmp_path, host)
+        host.root.add_process(500 + device, ["python3"], [node])
+    assert "than the limit of 64" in doctor(tmp_path, host)

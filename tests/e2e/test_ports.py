@@ -1,9 +1,11 @@
 """tputop connects only to a port that is known for its purpose."""
 
+import os
 import socket
 
 import pytest
 from program import column, run, snapshot
+from shared_host import SharedHost
 
 WELL_KNOWN = {8353, 2112, 9431, *range(8431, 8439)}
 
@@ -67,3 +69,68 @@ def test_a_port_that_one_job_names_and_another_has_gets_no_connection(tmp_path, 
     host.root.add_process(5001, ["python3"], host.root.nodes[1:], ports=[5678])
     snapshot(tmp_path, *arguments, env=ports.env())
     assert 8431 in ports.called() <= WELL_KNOWN
+
+
+@pytest.mark.parametrize("environ, read", [("", True), ("\0" * 900, True), ("e=tail\0\0\0", True), ("A=1\0", False)])
+def test_a_title_that_blanks_the_environment_does_not_hide_the_port(tmp_path, machine, ports, environ, read):
+    host, arguments = bare_host(machine)
+    port = host.ports["runtime"]
+    host.root.add_process(4998, ["vllm", "serve"], env={"TPU_RUNTIME_METRICS_PORTS": port})
+    host.root.add_process(4999, ["VLLM::EngineCore"], parent=4998)
+    host.root.add_process(5000, ["VLLM::Worker"], host.root.nodes, parent=4999, ports=[port])
+    host.root.write("/proc/5000/environ", environ)
+    assert column(snapshot(tmp_path, *arguments, env=ports.env()), "duty_pct") == [90 if read else None] * 2
+    assert (port in ports.called()) == read
+
+
+def test_another_users_environment_names_no_port(tmp_path, machine, ports):
+    host, arguments = bare_host(machine)
+    host.root.add_process(4999, ["sudo"], env={"TPU_RUNTIME_METRICS_PORTS": 5678}, uid=54321)
+    host.root.add_process(5000, ["VLLM::EngineCore"], host.root.nodes, parent=4999, ports=[5678])
+    snapshot(tmp_path, *arguments, env=ports.env())
+    assert ports.called() <= WELL_KNOWN
+
+
+def test_a_listener_after_connections_is_found_as_under_gvisor(tmp_path, machine, ports):
+    host, arguments = bare_host(machine)
+    host.root.listen(22, 0)
+    host.root.listeners += [(None, "0: 0100007F:20F3 0100007F:1F90 01 0:0 0:0 0 0 0 6999 1\n")] * 3000
+    host.root.add_process(5000, ["python3"], host.root.nodes, ports=[8435])
+    seen = snapshot(tmp_path, *arguments, env=ports.env({8435: host.ports["runtime"]}))
+    assert column(seen, "duty_pct") == [90, 90]
+
+
+def data_parallel_ranks(host, listening):
+    host.add(500, command=["vllm", "serve"])
+    for rank, port in enumerate(listening):
+        host.add(501 + rank, [rank], port, [f"VLLM::EngineCore_DP{rank}"], parent=500)
+    host.serve(8432, [70])
+
+
+@pytest.mark.parametrize(
+    "listening, duty", [([8432, 8432], [None, None]), ([None, 8432], [None, 70])], ids=["shared", "taken by one"]
+)
+@pytest.mark.parametrize("command", ["--once", "doctor"])
+def test_ranks_without_a_port_of_their_own_get_a_cure(tmp_path, keep, listening, duty, command):
+    host = keep(SharedHost(tmp_path, 2))
+    data_parallel_ranks(host, listening)
+    assert column(snapshot(tmp_path, *host.arguments(), env=host.env()), "duty_pct") == duty
+    text = " ".join(run(tmp_path, command, *host.arguments(), env=host.env()).stdout.split())
+    assert "--data-parallel-rank" in text and "TPU_RUNTIME_METRICS_PORTS=8432" in text
+
+
+def test_a_job_whose_one_port_answers_for_all_needs_no_cure(tmp_path, keep):
+    host = keep(SharedHost(tmp_path, 2))
+    data_parallel_ranks(host, [8432, None])
+    host.serve(8432, [70, 80])
+    assert "TPU_RUNTIME_METRICS_PORTS" not in run(tmp_path, "doctor", *host.arguments(), env=host.env()).stdout
+
+
+@pytest.mark.parametrize("reply, duty", [([70], [None, None]), ([70, 80], [70, 80])], ids=["one rank", "the job"])
+def test_a_shared_port_whose_owners_are_not_seen_is_no_known_ranks(tmp_path, keep, reply, duty):
+    host = keep(SharedHost(tmp_path, 2))
+    data_parallel_ranks(host, [None, None])
+    for _ in range(2):
+        host.root.listen(8432, os.getuid())
+    host.serve(8432, reply)
+    assert column(snapshot(tmp_path, *host.arguments(), env=host.env()), "duty_pct") == duty

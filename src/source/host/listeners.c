@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 #define TCP_LISTEN 0x0a
 #define SOCKET_LINK "socket:["
@@ -28,7 +29,7 @@ static void insert(Listeners *listeners, Listener listener) {
     *slot = listener;
 }
 
-static void read_table(Listeners *listeners, const char *path, const int *ports, int port_count) {
+static void read_table(Listeners *listeners, const char *path, bool listeners_first, const int *ports, int port_count) {
     enum { LOCAL_ADDRESS = 1, STATE = 3, UID = 7, INODE = 9 };
     FILE *table = fopen(path, "re");
     char line[512], *fields[INODE + 1];
@@ -36,9 +37,11 @@ static void read_table(Listeners *listeners, const char *path, const int *ports,
         const char *colon = split(line, fields, COUNT_OF(fields)) ? strchr(fields[LOCAL_ADDRESS], ':') : NULL;
         if (!colon)
             continue;
-        // The kernel lists the listeners first, and a busy host has thousands of other sockets.
-        if (strtol(fields[STATE], NULL, 16) != TCP_LISTEN)
+        bool listens = strtol(fields[STATE], NULL, 16) == TCP_LISTEN;
+        if (!listens && listeners_first)
             break;
+        if (!listens)
+            continue;
         long port = strtol(colon + 1, NULL, 16);
         int wanted = 0;
         while (wanted < port_count && ports[wanted] != port)
@@ -54,8 +57,11 @@ static void read_table(Listeners *listeners, const char *path, const int *ports,
 
 static void read_tables(Listeners *listeners, const char *root, const int *ports, int port_count) {
     listeners->count = 0;
-    read_table(listeners, procfs_path(root, "/proc/net/tcp6").text, ports, port_count);
-    read_table(listeners, procfs_path(root, "/proc/net/tcp").text, ports, port_count);
+    // Linux lists the listeners first, which spares reading a busy host's thousands of connections. gVisor mixes the
+    // two, and has no sockstat.
+    bool is_linux = access(procfs_path(root, "/proc/net/sockstat").text, F_OK) == 0;
+    read_table(listeners, procfs_path(root, "/proc/net/tcp6").text, is_linux, ports, port_count);
+    read_table(listeners, procfs_path(root, "/proc/net/tcp").text, is_linux, ports, port_count);
 }
 
 static bool all_found(const Listeners *listeners) {

@@ -156,8 +156,24 @@ bool procfs_command(const char *root, int pid, Buf *words) {
     return file_read(procfs_path(root, "/proc/%d/cmdline", pid).text, COMMAND_LIMIT_BYTES, words);
 }
 
+// setproctitle writes its title over the arguments and the environment, and fills what is left with NULs.
+static bool is_blanked(const Buf *environment) {
+    return environment->length < 2 || environment->data[environment->length - 2] == '\0';
+}
+
 bool procfs_environment(const char *root, int pid, Buf *environment) {
-    return file_read(procfs_path(root, "/proc/%d/environ", pid).text, ENVIRONMENT_LIMIT_BYTES, environment);
+    for (int depth = 0; depth < DEPTH_LIMIT; depth++) {
+        buf_truncate(environment, 0);
+        if (!file_read(procfs_path(root, "/proc/%d/environ", pid).text, ENVIRONMENT_LIMIT_BYTES, environment))
+            return false;
+        if (!is_blanked(environment))
+            break;
+        int parent = procfs_parent(root, pid);
+        if (!parent || procfs_uid(root, parent) != procfs_uid(root, pid))
+            break;
+        pid = parent;
+    }
+    return true;
 }
 
 const char *procfs_variable(const Buf *environment, const char *name) {
