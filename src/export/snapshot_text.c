@@ -1,8 +1,12 @@
 // Snapshots for people. They are plain ASCII, apart from names that come from outside.
-#include "formats.h"
+#include "snapshot_text.h"
+
+#include "model/port_cure.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+#define HEADING_LINES 2
 
 // A stale figure is marked, and a missing one is never 0.
 static Short spell(Value value, double scale, const char *unit) {
@@ -74,6 +78,8 @@ static void write_job(const Model *model, const Host *host, const Job *listed, B
     if (job->told.skipping)
         buf_text(out, "  It prints too fast for all of it to be read, so events may be missed.\n");
     buf_wrapped(out, progress_cure(job) ? progress_cure(job) : "", 2, TEXT_WIDTH);
+    const char *cure = port_cure(host, listed);
+    buf_wrapped(out, cure ? cure : "", 2, TEXT_WIDTH);
 }
 
 static void write_load(const Host *host, Buf *out) {
@@ -102,7 +108,15 @@ static void write_reserves(const Host *host, Buf *out) {
     }
 }
 
-static void write_host(const Model *model, int index, Buf *out) {
+void snapshot_text_source(const Model *model, const Source *source, Buf *out) {
+    buf_format(out, "%s %s: %s", SOURCE_KINDS[source->kind], source->address,
+               *source->error ? source->error : HEALTH_NAMES[source->health]);
+    if (source->answered_ms && summary_age_s(model, source->answered_ms) >= 10)
+        buf_format(out, ", data %s old", units_duration(summary_age_s(model, source->answered_ms)).text);
+    buf_char(out, '\n');
+}
+
+void snapshot_text_host(const Model *model, int index, Buf *out) {
     const Host *host = &model->now.hosts[index];
     buf_format(out, "\n%s  %s", host->name, summary_accelerator(model, index).text);
     if (*host->framework)
@@ -113,14 +127,8 @@ static void write_host(const Model *model, int index, Buf *out) {
         write_job(model, host, &host->jobs[i], out);
     write_load(host, out);
     write_reserves(host, out);
-    for (int i = 0; i < host->source_count; i++) {
-        const Source *source = &host->sources[i];
-        buf_format(out, "%s %s: %s", SOURCE_KINDS[source->kind], source->address,
-                   *source->error ? source->error : HEALTH_NAMES[source->health]);
-        if (source->answered_ms && summary_age_s(model, source->answered_ms) >= 10)
-            buf_format(out, ", data %s old", units_duration(summary_age_s(model, source->answered_ms)).text);
-        buf_char(out, '\n');
-    }
+    for (int i = 0; i < host->source_count; i++)
+        snapshot_text_source(model, &host->sources[i], out);
     if (host->device_count && !host_has(host, FIGURE_MXU))
         buf_format(out, "No fresh MXU: %s\n", summary_mxu_gap(host));
     if (host->placement_inferred)
@@ -147,8 +155,12 @@ void snapshot_text_advice(const Finding *finding, Buf *out) {
 void snapshot_text(const Model *model, Buf *out) {
     buf_format(out, "tputop  %s%s\n%s\n", summary_iso_time(model, model->now.wall_ms).text,
                model->now.simulated ? "  SIMULATED" : "", summary_verdict(model).text);
+    if (model->now.scope != SCOPE_HOST && model->now.host_count) {
+        snapshot_text_hosts(model, HEADING_LINES, out);
+        return;
+    }
     for (int i = 0; i < model->now.host_count; i++)
-        write_host(model, i, out);
+        snapshot_text_host(model, i, out);
     if (summary_one_of_slice(model))
         buf_text(out, "This host is one worker of a slice: --pod shows them all.\n");
     FindingList findings = summary_findings(model);

@@ -1,7 +1,9 @@
 """Many hosts, each with real servers at its own loopback address."""
 
+import json
 import resource
 import socket
+import time
 
 import pytest
 from machine import DUTY, Machine, Pod
@@ -166,3 +168,43 @@ def test_in_kubernetes_a_pod_without_mxu_points_to_the_nodes(tmp_path, keep):
         run(tmp_path, "doctor", *flags, env=env).stdout,
     ):
         assert "--hosts" in text and "--source cloud=" in text and "scrape=" not in text
+
+
+@pytest.mark.parametrize("count", [9, 80])
+def test_the_text_of_any_pod_is_short_and_has_the_outliers_first(tmp_path, keep, count):
+    odd = {count - 1: {"runtime": "absent"}, count - 2: {"duty": [90, 55, 90, 90]}, count - 3: {"duty": 100}}
+    pod = keep(Pod(count, odd=odd))
+    lines = run(tmp_path, *pod.arguments(), "--once").stdout.splitlines()
+    listed = [line.split()[0] for line in lines if line.startswith("127.")]
+    assert len(lines) <= 80 and listed[:3] == pod.hosts[:-4:-1]
+    text = " ".join(" ".join(lines).split())
+    assert "unreachable (critical)" in text and "--format json" in text
+    assert (f"{count - len(listed)} more hosts" in text) == (len(listed) < count)
+    assert len(run(tmp_path, *pod.arguments(), "--once", "-f", "csv").stdout.splitlines()) > 4 * (count - 1)
+
+
+def test_the_text_of_a_small_pod_has_every_core(tmp_path, keep):
+    pod = keep(Pod(3, odd={2: {"duty": 55}}))
+    text = run(tmp_path, *pod.arguments(), "--once").stdout
+    assert text.count("working") >= 12 and text.index(f"\n{pod.hosts[2]} ") < text.index(f"\n{pod.hosts[0]} ")
+
+
+def test_the_text_of_a_fleet_with_a_finding_on_every_host_is_short(tmp_path, keep):
+    def answer(request):
+        name, now = "tputop_duty_cycle_ratio", int(time.time())
+        series = [
+            {
+                "metric": {"__name__": name, "host": f"node-{host}", "device": str(device)},
+                "values": [[at, duty] for at in range(now - 300, now + 1, 15)],
+            }
+            for host in range(200)
+            for device, duty in enumerate(["0.9", "0"])
+            if name in request.fields["query"]
+        ]
+        return json.dumps({"status": "success", "data": {"resultType": "matrix", "result": series}})
+
+    source = ["--source", f"promql={keep(WebServer(answer)).url}"]
+    assert finding_ids(snapshot(tmp_path, *source)).count("idle-devices") == 200
+    text = run(tmp_path, *source, "--once").stdout
+    assert len(text.splitlines()) <= 80 and text.count("idle-devices (") == 1
+    assert "more findings:" in text and "idle-devices x199" in text and "--selector" in text
