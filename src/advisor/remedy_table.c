@@ -16,14 +16,18 @@
 #define SHARD_SERVER(cores) "Spread the model over every core. With vLLM: --tensor-parallel-size " cores
 #define ALIGN(widths)                                                                                                  \
     "Make the batch a core a multiple of 128 (at least of 8), and model widths multiples of " widths "."
+#define DELETE_REQUEST "gcloud compute tpus queued-resources delete REQUEST --zone ZONE --force"
+#define DELETE_GROUP "gcloud compute instance-groups managed delete GROUP --region REGION"
 
 const Remedy REMEDIES[] = {
     // Cores that do nothing.
     {FOR(IDLE_DEVICES), IS_SERVER | ON_EIGHT_CORES, 0, SHARD_SERVER("8")},
     {FOR(IDLE_DEVICES), IS_SERVER | ON_FOUR_CORES, 0, SHARD_SERVER("4")},
     {FOR(IDLE_DEVICES), IS_SERVER, ON_FOUR_CORES | ON_EIGHT_CORES, SHARD_SERVER("CORES")},
+    // From JAX 0.9, make_mesh gives explicit axes, under which ordinary code raises, and older versions lack its option
+    // for that. Mesh has automatic axes in all of them.
     {FOR(IDLE_DEVICES), IS_JAX, 0,
-     "Arrays land on device 0 unless sharded. Build a mesh: mesh = jax.make_mesh((jax.device_count(),), ('data',))"},
+     "Arrays land on device 0 unless sharded. Build a mesh: mesh = jax.sharding.Mesh(jax.devices(), ('data',))"},
     {FOR(IDLE_DEVICES), IS_JAX, 0,
      "Shard each batch over it: jax.device_put(batch, jax.sharding.NamedSharding(mesh, "
      "jax.sharding.PartitionSpec('data')))"},
@@ -39,7 +43,8 @@ const Remedy REMEDIES[] = {
     {FOR(IDLE_DEVICES), 0, IS_NO_JOB | ON_KAGGLE | ON_COLAB,
      "If that many cores are all the job needs, a smaller TPU costs less."},
     {FOR(IDLE_DEVICES), IS_NO_JOB, 0,
-     "Another job could have them: chips=$(tputop wait --chips 1) && TPU_VISIBLE_CHIPS=$chips python train.py"},
+     "Another job could have them: chips=$(tputop wait --chips 1) && TPU_VISIBLE_CHIPS=$chips "
+     "TPU_CHIPS_PER_PROCESS_BOUNDS=1,1,1 TPU_PROCESS_BOUNDS=1,1,1 python train.py"},
 
     // A server's idle time.
     {IDLE_TIME | STOPS | FOR(SLOWDOWN), IS_SERVER, 0,
@@ -56,7 +61,8 @@ const Remedy REMEDIES[] = {
     {FOR(INPUT_BOUND), SIGN_STACKS_SEEN, IS_SERVER | SIGN_INPUT,
      "Copy the next batch from another thread while the step runs, and send it in its smallest type, such as uint8."},
     {IDLE_TIME, SIGN_INPUT | IS_JAX, 0,
-     "Add loader workers while the host has idle CPU. In Grain: worker_count=16 for a DataLoader, or "
+     "Add loader workers while the host has idle CPU. In Grain: worker_count=16 for a DataLoader, or for an "
+     "IterDataset: "
      "dataset.mp_prefetch(grain.MultiprocessingOptions(num_workers=16))"},
     {IDLE_TIME, SIGN_INPUT | IS_TORCH, 0,
      "Add loader workers while the host has idle CPU: DataLoader(dataset, num_workers=16, persistent_workers=True)"},
@@ -70,9 +76,10 @@ const Remedy REMEDIES[] = {
     {IDLE_TIME, SIGN_INPUT, IS_SERVER | SIGN_DISPATCH, "Decode and tokenise offline, so that the loader only reads."},
 
     // Dispatch and sync.
+    // The guard's own environment variable does nothing, since JAX resets it while it loads.
     {FOR(HOST_BOUND), SIGN_DISPATCH | IS_JAX, 0,
      "Put the whole step under jax.jit, and log the previous step's loss. To find copies to the host: "
-     "JAX_TRANSFER_GUARD_DEVICE_TO_HOST=log"},
+     "jax.config.update('jax_transfer_guard_device_to_host', 'log')"},
     {FOR(HOST_BOUND), SIGN_DISPATCH | IS_TORCH_XLA, 0,
      "Keep .item() and .cpu() out of the step. To find them, and aten:: ops that fall back to the CPU: "
      "PT_XLA_DEBUG_LEVEL=2"},
@@ -236,6 +243,15 @@ const Remedy REMEDIES[] = {
     {FOR(STOPPED) | FOR(NO_PROGRESS), 0, SIGN_SUSPENDED,
      "Read the end of its log: a save, an evaluation or a compilation explains a pause."},
     {FOR(STOPPED) | FOR(NO_PROGRESS), 0, SIGN_SUSPENDED, "See where it waits: tputop stacks"},
+    {FOR(NO_PROGRESS), ON_SLICE, SIGN_SUSPENDED,
+     "A collective waits for the slowest worker, so the cause may be on another. Read each one's log, and see them "
+     "all: tputop --pod"},
+    {FOR(NO_PROGRESS), 0, IS_SERVER | ON_SLICE | SIGN_SUSPENDED,
+     "If it is hung, its chips are billed all the same. End it, and restart it from its last checkpoint."},
+    {FOR(NO_PROGRESS), ON_SLICE, IS_SERVER | SIGN_SUSPENDED,
+     "If it is hung, the whole slice is billed all the same. End it on every worker, and restart it from its last "
+     "checkpoint."},
+    {FOR(NO_PROGRESS), IS_SERVER, SIGN_SUSPENDED, "If it is hung, its chips are billed all the same. Restart it."},
     {FOR(JOB_ENDED), 0, 0, "Read the end of its log to learn whether it finished or failed."},
     {FOR(UNUSED), IS_SERVER, 0, "Check whether the server still gets requests."},
     {FOR(UNUSED), 0, IS_SERVER | IS_NO_JOB, "Check whether the job has finished or hangs."},
@@ -258,15 +274,17 @@ const Remedy REMEDIES[] = {
     {FOR(UNUSED), SIGN_ALL_SEEN | ON_SLICE, MANAGED,
      "A slice is billed until it is deleted, and cannot be stopped. If you are done, copy your files off it, then: "
      "gcloud compute tpus tpu-vm delete NAME --zone ZONE"},
-    {FOR(UNUSED), SIGN_ALL_SEEN | ON_SLICE, MANAGED,
-     "A queued resource, or a slice made through Compute Engine, takes another command: see docs/stopping.md"},
-    {FOR(UNUSED), SIGN_ALL_SEEN | ON_TPU_API, ON_SLICE,
-     "A TPU is billed whether or not it works. If you are done: gcloud compute tpus tpu-vm stop NAME --zone ZONE"},
-    {FOR(UNUSED), SIGN_ALL_SEEN | ON_TPU_API, ON_SLICE,
-     "A slice, a queued resource or Flex-start must be deleted instead, and a stopped Spot VM cannot start again: see "
-     "docs/stopping.md"},
+    {FOR(UNUSED), SIGN_ALL_SEEN | ON_SLICE, MANAGED, "If it is a queued resource or Flex-start: " DELETE_REQUEST},
+    {FOR(UNUSED), SIGN_ALL_SEEN | ON_SLICE, MANAGED, "If Compute Engine made it: " DELETE_GROUP},
+    {FOR(UNUSED), SIGN_ALL_SEEN, MANAGED | ON_SLICE,
+     "A TPU is billed whether or not it works. A stopped Spot VM cannot start again, so save its files. If you are "
+     "done: gcloud compute tpus tpu-vm stop NAME --zone ZONE"},
+    {FOR(UNUSED), SIGN_ALL_SEEN, MANAGED | ON_SLICE,
+     "A slice takes delete in place of stop, which erases its disks. So does a queued resource or "
+     "Flex-start: " DELETE_REQUEST},
     {FOR(UNUSED), SIGN_ALL_SEEN, MANAGED | ON_SLICE | ON_TPU_API,
-     "A TPU is billed whether or not it works. How to stop it depends on how it was made: see the table in "
-     "docs/stopping.md"},
+     "If Compute Engine made it, as one VM: gcloud compute instances stop NAME --zone ZONE"},
+    {FOR(UNUSED), SIGN_ALL_SEEN, MANAGED | ON_SLICE | ON_TPU_API,
+     "If it is in a managed instance group, whose disks this erases: " DELETE_GROUP},
 };
 const int REMEDY_COUNT = COUNT_OF(REMEDIES);

@@ -2,13 +2,14 @@
 
 import html
 import re
+from pathlib import Path
 
 import pytest
 from machine import Pod
-from program import record_demo, report, run, snapshot
+from program import ROOT, TPUTOP, record_demo, report, run, snapshot
 
 PLACES = [
-    ("mine", {}, "the table in docs/stopping.md"),
+    ("mine", {}, "instances stop NAME --zone ZONE"),
     ("t1v-n-5269661a-w-0", {}, "tpu-vm stop NAME --zone ZONE"),
     ("t1v-n-5269661a-w-10", {}, "tpu-vm delete NAME --zone ZONE"),
     ("t1v-n-5269661a-w-0", {"TPU_WORKER_HOSTNAMES": "127.0.0.1,127.0.0.2"}, "tpu-vm delete NAME --zone ZONE"),
@@ -24,7 +25,9 @@ def test_the_way_to_stop_fits_the_place_and_is_recorded(tmp_path, machine, name,
     host = machine(chips=1, job=False, agent="absent")
     host.root.write("/proc/sys/kernel/hostname", f"{name}\n")
     (live,) = snapshot(tmp_path, *host.arguments(), "--record", "run.jsonl", env=env)["findings"]
-    assert {words for *_, words in PLACES if words in live["advice"]} == {way}
+    # A host that gives no sign of its kind may be the TPU API's too.
+    ways = {way, "tpu-vm stop NAME --zone ZONE"} if name == "mine" else {way}
+    assert {words for *_, words in PLACES if words in live["advice"]} == ways
     assert snapshot(tmp_path, "replay", "run.jsonl")["findings"][0]["advice_steps"] == live["advice_steps"]
 
 
@@ -48,3 +51,9 @@ def test_every_format_has_the_same_numbered_steps(tmp_path):
     assert finding["advice"] in " ".join(run(tmp_path, "report", file).stdout.split())
     items = re.findall("<li>(.*?)</li>", run(tmp_path, "report", file, "--format", "html").stdout)
     assert steps == [html.unescape(item) for item in items][: len(steps)]
+
+
+def test_no_message_cites_a_page_of_the_docs():
+    """An install by pip has none of them."""
+    pages = "|".join(page.stem for page in (ROOT / "docs").glob("*.md"))
+    assert re.findall(rf"\b(?:{pages})\.md\b".encode(), Path(TPUTOP).read_bytes()) == []

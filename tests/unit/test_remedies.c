@@ -73,7 +73,7 @@ static void stops_of_a_known_cause_get_only_its_cure(void **state) {
 
 static void each_place_has_its_own_way_to_stop(void **state) {
     (void)state;
-    static const char *const ways[PLACE_COUNT] = {[PLACE_UNKNOWN] = "the table in docs/stopping.md",
+    static const char *const ways[PLACE_COUNT] = {[PLACE_UNKNOWN] = "instances stop NAME --zone",
                                                   [PLACE_GKE] = "--num-nodes 0",
                                                   [PLACE_KAGGLE] = "stop the session",
                                                   [PLACE_COLAB] = "runtime.unassign()",
@@ -85,12 +85,14 @@ static void each_place_has_its_own_way_to_stop(void **state) {
         story.host->place = place;
         story.host->scan = SCAN_COMPLETE;
         story_hold(&story, 10);
-        for (Place other = 0; other < PLACE_COUNT; other++)
-            assert_int_equal(story_advises(story_finding(&story, FINDING_UNUSED), ways[other]), other == place);
+        for (Place other = 0; other < PLACE_COUNT; other++) {
+            bool may_be_there = other == place || (place == PLACE_UNKNOWN && other == PLACE_TPU_API);
+            assert_int_equal(story_advises(story_finding(&story, FINDING_UNUSED), ways[other]), may_be_there);
+        }
         for (Scan scan = SCAN_PARTIAL; scan <= SCAN_CONTAINER; scan++) {
             story.host->scan = scan;
             story_hold(&story, 10);
-            assert_false(advises_any(story_finding(&story, FINDING_UNUSED), ANY_OF("gcloud", "stopping.md")));
+            assert_false(story_advises(story_finding(&story, FINDING_UNUSED), "gcloud"));
         }
         story_end(&story);
     }
@@ -124,6 +126,17 @@ static void an_idle_job_beside_chips_that_cannot_be_seen_gets_no_stop(void **sta
     }
 }
 
+static void a_hung_job_is_told_where_to_look_and_then_to_restart(void **state) {
+    (void)state;
+    Finding alone = advice_for(FINDING_NO_PROGRESS, "JAX", JOB_TRAINING, PLACE_TPU_API, 0);
+    assert_true(text_ends(alone.steps[1], "tputop stacks") && story_advises(&alone, "from its last checkpoint"));
+    assert_false(story_advises(&alone, "worker"));
+    Finding slice = advice_for(FINDING_NO_PROGRESS, "JAX", JOB_TRAINING, PLACE_SLICE, 0);
+    assert_true(story_advises(&slice, "slowest worker") && story_advises(&slice, "End it on every worker"));
+    Finding suspended = advice_for(FINDING_NO_PROGRESS, "JAX", JOB_TRAINING, PLACE_SLICE, SIGN_SUSPENDED);
+    assert_true(text_ends(suspended.steps[0], "kill -CONT PID") && !suspended.steps[1]);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_list_is_short_and_keeps_to_its_framework),
@@ -132,6 +145,7 @@ int main(void) {
         cmocka_unit_test(each_place_has_its_own_way_to_stop),
         cmocka_unit_test(worker_0_of_a_slice_is_not_told_to_stop_it),
         cmocka_unit_test(an_idle_job_beside_chips_that_cannot_be_seen_gets_no_stop),
+        cmocka_unit_test(a_hung_job_is_told_where_to_look_and_then_to_restart),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
