@@ -24,13 +24,18 @@ $(SHIMS): $(BUILD)/%.so: tests/%.c
 test-e2e: all $(SHIMS)
 	TPUTOP=$(abspath $(BUILD)/tputop) SHIMS=$(abspath $(BUILD)/shims) $(PYTEST) tests/e2e --ignore tests/e2e/portable
 
-# Captures and stacks against conda-forge's JAX and py-spy, which micromamba installs. Not a part of `make test`.
+# The advice, captures and stacks, against the newest JAX on PyPI. Not a part of `make test`.
 JAX_ENV ?= $(BUILD)/jax-env
-$(JAX_ENV)/bin/py-spy:
-	micromamba create -y -q -p $(abspath $(JAX_ENV)) --override-channels -c conda-forge jax 'jaxlib=*=cpu*' py-spy
+$(JAX_ENV)/installed: tests/jax/requirements.txt | $(filter deps,$(MAKECMDGOALS))
+	scripts/make-jax-env $(JAX_ENV)
+	@touch $@
 
-test-jax: all $(JAX_ENV)/bin/py-spy
-	TPUTOP=$(abspath $(BUILD)/tputop) JAX_ENV=$(abspath $(JAX_ENV)) PYTHONPATH=tests/e2e $(PYTHON) -B -m pytest -q -p no:cacheprovider --timeout 300 tests/jax
+$(BUILD)/print-remedies: $(BUILD)/tests/jax/print_remedies.o $(ARCHIVE)
+	@$(LINK) -o $@ $^ $(OWN_LDLIBS) $(LDLIBS)
+
+test-jax: all $(BUILD)/print-remedies $(JAX_ENV)/installed
+	TPUTOP=$(abspath $(BUILD)/tputop) PRINT_REMEDIES=$(abspath $(BUILD)/print-remedies) JAX_ENV=$(abspath $(JAX_ENV)) \
+		PYTHONPATH=tests/e2e $(PYTEST) tests/jax
 
 sanitize: | $(filter deps,$(MAKECMDGOALS))
 	scripts/sanitize $(BUILD)
