@@ -3,9 +3,12 @@
 #include "pace.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define LEAST_POINTS 1
 #define LEAST_COMMAND_S 0.25
+// A difference of this many points matters, even where noise may explain it.
+#define LARGE_POINTS 5
 // Below this, a difference that noise may explain calls for a longer run.
 #define SHORT_RUN_S 300
 
@@ -102,13 +105,19 @@ static void say_findings(Sentence *sentence) {
                        report_tally(sentence->after, id) ? "new" : "gone");
 }
 
+static const char *why_no_change_is_told(const Sentence *sentence, double points) {
+    if (sentence->too_short)
+        return "the runs are too short to tell a change from noise";
+    if (fabs(points) >= LARGE_POINTS)
+        return "the runs vary too much to tell a change from noise";
+    return "the difference is within the noise";
+}
+
 static void say_nothing_changed(Sentence *sentence, const Pace *pace) {
     double before = sentence->before->numbers[NUMBER_DUTY], after = sentence->after->numbers[NUMBER_DUTY];
     if (!isnan(before + after))
         buf_format(next_clause(sentence), "%s: busy %.1f%% before and %.1f%% after",
-                   sentence->too_short ? "the runs are too short to tell a change from noise"
-                                       : "the difference is within the noise",
-                   before, after);
+                   why_no_change_is_told(sentence, after - before), before, after);
     else if (!pace->before)
         buf_format(next_clause(sentence), "one of the runs has no duty cycles to compare%s",
                    report_is_of_output(sentence->before) || report_is_of_output(sentence->after)
@@ -144,14 +153,19 @@ static Value change_of(const Value *before, const Value *after, JobFigure figure
     return value_of(scale > 1 ? round((is - was) * scale) / scale : round(is - was));
 }
 
+// `size` spells how large the change is. A percentage changes by points, since "+8%" would be read as a ratio.
+static Short spell_change(double change, Short size) {
+    if (text_ends(size.text, "%"))
+        size = text_short("%.*s points", (int)strlen(size.text) - 1, size.text);
+    if (change > 0)
+        return text_short("+%s", size.text);
+    if (change < 0)
+        return text_short("-%s", size.text);
+    return size;
+}
+
 static void write_row(const char *title, Short before, Short after, double change, Short size, Buf *out) {
-    buf_format(out, "  %-24s %10s %10s %10s\n", title, before.text, after.text,
-               text_short("%s%s",
-                          change > 0   ? "+"
-                          : change < 0 ? "-"
-                                       : "",
-                          size.text)
-                   .text);
+    buf_format(out, "  %-24s %10s %10s %14s\n", title, before.text, after.text, spell_change(change, size).text);
 }
 
 static void write_job_rows(const Sentence *sentence, unsigned group, Buf *out) {
@@ -161,7 +175,8 @@ static void write_job_rows(const Sentence *sentence, unsigned group, Buf *out) {
         Short is = report_spell_figure(figure, after ? after[figure] : (Value){0});
         double change = value_or_nan(change_of(before, after, figure));
         // Less than the digits shown is none.
-        change *= !text_equal(was.text, is.text);
+        if (text_equal(was.text, is.text) && !isnan(change))
+            change = 0;
         if (JOB_FIGURES[figure].traits & group &&
             (report_shows_figure(before, figure) || report_shows_figure(after, figure)))
             write_row(JOB_FIGURES[figure].title, was, is, change, report_spell_figure(figure, value_of(fabs(change))),
@@ -210,7 +225,7 @@ static void write_text(const Sentence *sentence, Buf *out) {
         buf_format(out, "%-7s %s%s\n", i ? "after:" : "before:", title,
                    runs[i]->run->model->any_simulated ? "  SIMULATED" : "");
     }
-    buf_format(out, "\n  %-24s %10s %10s %10s\n", "", "before", "after", "change");
+    buf_format(out, "\n  %-24s %10s %10s %14s\n", "", "before", "after", "change");
     for (Number number = 0; number < NUMBER_COUNT; number++) {
         double before = runs[0]->numbers[number], after = runs[1]->numbers[number], change = after - before;
         if (report_shows(runs[0], number) || report_shows(runs[1], number))

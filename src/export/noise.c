@@ -8,15 +8,25 @@
 #define MOST_BATCHES 64
 #define TIME_COUNT 10
 #define NEGLIGIBLE_WEIGHT 1e-4
-// Drift as slow as this is allowed for in any run, however short. Past half of it, slower is less likely.
-#define SLOWEST_DRIFT_S 600.0
-// The sigma that noise is taken to have, where the readings leave that open.
-#define USUAL_POINTS 15.0
 // Keeps the likelihood of readings that never vary finite.
 #define LEAST_VARIANCE 1e-6
+// A run needs this many batches to show its usual range, and this long for the range to be taken as it is.
+#define LEAST_RANGE_BATCHES 8
+#define SETTLED_RANGE_S 600.0
+// A run whose usual range is wider than this is not steady.
+#define STEADY_POINTS 10
+// A run has changed for good when it spends this share of its time outside the other's usual range.
+#define LASTING_SHARE 0.2
 
-// The sigma, as a share, of a job's speed when one reading is all there is.
-#define USUAL_SPEED_SIGMA 0.1
+// What noise is taken to be like, where the readings leave that open.
+typedef struct {
+    double sigma;           // in points
+    double slowest_drift_s; // allowed for in any run, however short; past half of it, slower is less likely
+} UsualNoise;
+
+static const UsualNoise GAUGE_NOISE = {.sigma = 15, .slowest_drift_s = 600};
+// A point of a job's speed is one percent.
+static const UsualNoise SPEED_NOISE = {.sigma = 10, .slowest_drift_s = 60};
 
 // The share of the variance that is drift. The rest is new in each batch.
 static const double DRIFT_SHARES[] = {0.2, 0.6, 0.9, 1};
@@ -31,6 +41,7 @@ typedef struct {
     Batch items[MOST_BATCHES];
     int count, changes; // from one batch to the next
     double batch_s, mean, variance;
+    UsualNoise usual;
 } Batches;
 
 // What one shape of noise makes of a run.
@@ -38,29 +49,45 @@ typedef struct {
     double log_weight, mean_variance;
 } Fit;
 
+// Makes the weights add up to 1, and fills in what follows from the batches.
+static void sum_up(Batches *batches) {
+    Batch *end = batches->items + batches->count;
+    double weights = 0;
+    for (const Batch *batch = batches->items; batch < end; batch++)
+        weights += batch->weight;
+    for (Batch *batch = batches->items; batch < end; batch++) {
+        batch->weight /= weights;
+        batches->mean += batch->weight * batch->points;
+    }
+    for (const Batch *batch = batches->items; batch < end; batch++) {
+        batches->variance += batch->weight * pow(batch->points - batches->mean, 2);
+        if (batch > batches->items && fabs(batch->points - batch[-1].points) > 1e-6)
+            batches->changes++;
+    }
+}
+
+// The points that this share of the batches lies below.
+static double quantile(const Batches *batches, double share) {
+    float points[MOST_BATCHES];
+    for (int i = 0; i < batches->count; i++)
+        points[i] = (float)batches->items[i].points;
+    return quantile_of(points, batches->count, share);
+}
+
 // A batch is whole slots of the timeline.
 static Batches in_batches(const Model *model, Curve curve, int64_t from_ms, int64_t least_ms, double point) {
     int64_t slot_ms = model->timeline.slot_ms, end_ms = model->now.at_ms, last_ms = from_ms;
     least_ms = MAX(least_ms, (end_ms - from_ms) / MOST_BATCHES + 1);
     int64_t batch_ms = (least_ms + slot_ms - 1) / slot_ms * slot_ms;
-    Batches batches = {.batch_s = (double)batch_ms / 1000};
-    Mean whole = {0};
+    Batches batches = {.batch_s = (double)batch_ms / 1000, .usual = GAUGE_NOISE};
     for (int64_t at_ms = from_ms; at_ms + batch_ms / 2 < end_ms; at_ms += batch_ms) {
         Mean mean = timeline_span(&model->timeline, at_ms, at_ms + batch_ms).means[curve];
         if (isnan(mean_of(mean)))
             continue;
-        Batch batch = {(double)(at_ms - last_ms) / 1000, mean_of(mean) / point, mean.seconds};
-        batches.items[batches.count++] = batch;
-        mean_add(&whole, batch.points, batch.weight);
+        batches.items[batches.count++] = (Batch){(double)(at_ms - last_ms) / 1000, mean_of(mean) / point, mean.seconds};
         last_ms = at_ms;
     }
-    batches.mean = mean_of(whole);
-    for (int i = 0; i < batches.count; i++) {
-        Batch *batch = &batches.items[i];
-        batch->weight /= whole.seconds;
-        batches.variance += batch->weight * pow(batch->points - batches.mean, 2);
-        batches.changes += i && fabs(batch->points - batch[-1].points) > 1e-6;
-    }
+    sum_up(&batches);
     return batches;
 }
 
@@ -77,10 +104,14 @@ static Batches gather(const Model *model, Curve curve, int64_t from_ms, double p
 
 // How likely a shape is before the readings have spoken, as a logarithm. The false alarms in the tests set the factors.
 static double log_prior(const Batches *batches, double time_s, double share, double variance) {
-    double size = variance / fmax(USUAL_POINTS * USUAL_POINTS, batches->variance);
+    double size = variance / fmax(pow(batches->usual.sigma, 2), batches->variance);
     double by_size = 8 * (log(size) - size + 1);
-    double by_time = -2 * fmax(log(time_s / fmax(SLOWEST_DRIFT_S / 2, batches->batch_s)), 0);
-    double by_kind = share < 1 ? -2.5 : time_s < batches->batch_s / 3 ? 2 : 0; // a mixture, or white
+    double by_time = -2 * fmax(log(time_s / fmax(batches->usual.slowest_drift_s / 2, batches->batch_s)), 0);
+    double by_kind = 0;
+    if (share < 1) // a mixture of drift and white noise
+        by_kind = -2.5;
+    else if (time_s < batches->batch_s / 3) // white noise alone
+        by_kind = 2;
     // Far less noise than usual is common; far more than the run itself shows is not.
     return (size < 1 ? fmax(by_size, -2) : by_size) + by_time + by_kind;
 }
@@ -88,6 +119,9 @@ static double log_prior(const Batches *batches, double time_s, double share, dou
 // The restricted likelihood of white noise plus a drift that fades in `time_s`. A Kalman filter turns the readings,
 // and a constant beside them, into independent surprises.
 static Fit fit(const Batches *batches, double time_s, double share) {
+    // One reading shows nothing of its noise.
+    if (batches->count == 1)
+        return (Fit){0, pow(batches->usual.sigma, 2)};
     double drift = 0, constant_drift = 0, doubt = share, log_determinant = 0;
     double squares = 0, products = 0, constant_squares = 0, earlier_weight = 0, mean_share = 0;
     for (const Batch *batch = batches->items; batch < batches->items + batches->count; batch++) {
@@ -114,7 +148,8 @@ static Fit fit(const Batches *batches, double time_s, double share) {
 
 // The best fit gets a log weight of 0.
 static void fit_all(const Batches *batches, Fit fits[SHAPE_COUNT]) {
-    double shortest_s = batches->batch_s / 4, longest_s = fmax(SLOWEST_DRIFT_S, batches->batch_s * batches->count);
+    double shortest_s = batches->batch_s / 4,
+           longest_s = fmax(batches->usual.slowest_drift_s, batches->batch_s * batches->count);
     double best = -INFINITY;
     for (int i = 0; i < SHAPE_COUNT; i++) {
         double time_s = shortest_s * pow(longest_s / shortest_s, i % TIME_COUNT / (TIME_COUNT - 1.0));
@@ -130,7 +165,7 @@ static double t_chance(double t_squared, double freedom) {
     return erfc((8 * freedom + 1) / (8 * freedom + 3) * sqrt(freedom * log1p(t_squared / freedom) / 2));
 }
 
-// How unsure a mean or a median is.
+// How unsure a mean is.
 typedef struct {
     double variance, freedom;
 } Doubt;
@@ -141,23 +176,60 @@ static double welch_chance(double change, Doubt a, Doubt b) {
                     sum * sum / (a.variance * a.variance / a.freedom + b.variance * b.variance / b.freedom));
 }
 
-static double chance_of(const Batches *before, const Batches *after) {
-    if (MIN(before->count, after->count) < 2)
-        return NAN;
+static Doubt doubt_of(const Batches *batches, Fit fitted) {
+    // The variance of a single reading is given and not estimated, so it needs no wide tails.
+    return (Doubt){fitted.mean_variance, batches->count == 1 ? MOST_BATCHES : batches->count - 1};
+}
+
+static double chance_under_all_shapes(const Batches *before, const Batches *after, double change) {
     Fit was[SHAPE_COUNT], is[SHAPE_COUNT];
     fit_all(before, was);
     fit_all(after, is);
-    double change = after->mean - before->mean, chances = 0, weights = 0;
+    double chances = 0, weights = 0;
     for (int i = 0; i < SHAPE_COUNT; i++)
         for (int j = 0; j < SHAPE_COUNT; j++) {
             double weight = exp(was[i].log_weight + is[j].log_weight);
             if (weight < NEGLIGIBLE_WEIGHT)
                 continue;
-            chances += weight * welch_chance(change, (Doubt){was[i].mean_variance, before->count - 1},
-                                             (Doubt){is[j].mean_variance, after->count - 1});
+            chances += weight * welch_chance(change, doubt_of(before, was[i]), doubt_of(after, is[j]));
             weights += weight;
         }
     return chances / weights;
+}
+
+// Whether `other` spends a good part of its time far outside the usual range of `steady`, on the side that the sign of
+// `side` gives, and hardly any on the other side.
+static bool leaves_range(const Batches *steady, const Batches *other, double side) {
+    if (steady->count < LEAST_RANGE_BATCHES)
+        return false;
+    double low = quantile(steady, 0.1), high = quantile(steady, 0.9);
+    if (high - low > STEADY_POINTS)
+        return false;
+    // A short run has shown only a part of its range.
+    double shortness = fmax(SETTLED_RANGE_S / (steady->batch_s * steady->count), 1);
+    double margin = fmax(2.5 * (high - low) * shortness, 1);
+    double below = 0, above = 0;
+    for (const Batch *batch = other->items; batch < other->items + other->count; batch++) {
+        if (batch->points < low - margin)
+            below += batch->weight;
+        if (batch->points > high + margin)
+            above += batch->weight;
+    }
+    double along = side > 0 ? above : below, against = side > 0 ? below : above;
+    return along >= LASTING_SHARE && against <= along / 4;
+}
+
+static double chance_of(const Batches *before, const Batches *after, double change) {
+    // A run that moves from one level to another fits a vast drift, under which any change would pass for noise.
+    if (leaves_range(before, after, change) || leaves_range(after, before, -change))
+        return 0;
+    return chance_under_all_shapes(before, after, change);
+}
+
+static double chance_of_means(const Batches *before, const Batches *after) {
+    if (MIN(before->count, after->count) < 2)
+        return NAN;
+    return chance_of(before, after, after->mean - before->mean);
 }
 
 // The start, or after an idle start the first slot that holds nothing but work.
@@ -172,38 +244,44 @@ static int64_t work_began_ms(const Timeline *timeline) {
 
 double noise_chance(const Model *before, const Model *after, Curve curve, double change, double point) {
     Batches was = gather(before, curve, before->start_ms, point), is = gather(after, curve, after->start_ms, point);
-    double chance = chance_of(&was, &is);
+    double chance = chance_of_means(&was, &is);
     // The step from compiling to working would pass for a vast drift, and hide any change in the work.
     int64_t was_ms = work_began_ms(&before->timeline), is_ms = work_began_ms(&after->timeline);
     if (was_ms == before->start_ms && is_ms == after->start_ms)
         return chance;
     was = gather(before, curve, was_ms, point);
     is = gather(after, curve, is_ms, point);
-    return (is.mean - was.mean) * change > 0 ? fmin(chance, chance_of(&was, &is)) : chance;
+    return (is.mean - was.mean) * change > 0 ? fmin(chance, chance_of_means(&was, &is)) : chance;
 }
 
-// Of the logarithm of a figure's median. Quartiles give the spread, so that a save or an evaluation is no noise.
-static Doubt doubt_of_median(const Course *course, JobFigure figure) {
-    float logs[COURSE_POINTS], sorted[COURSE_POINTS];
-    int count = 0;
-    for (int i = 0; i < course->count; i++)
-        if (course_figure(&course->points[i], figure) > 0) {
-            logs[count] = sorted[count] = (float)log(course_figure(&course->points[i], figure));
-            count++;
-        }
-    if (count < 2)
-        return (Doubt){USUAL_SPEED_SIGMA * USUAL_SPEED_SIGMA, COURSE_POINTS};
-    double low = quantile_of(sorted, count, 0.25), high = quantile_of(sorted, count, 0.75);
-    double variance = fmax(pow((high - low) / 1.349, 2), LEAST_VARIANCE), moves = 0;
-    for (int i = 1; i < count; i++)
-        moves += fmin(pow(logs[i] - logs[i - 1], 2), 8 * variance) / (count - 1);
-    // Readings that move little from one to the next, for their spread, are fewer than they seem.
-    double likeness = high > low ? CLAMP(1 - moves / (2 * variance), 0, 1) : 0;
-    double independent = fmax(count * (1 - likeness) / (1 + likeness), 2);
-    // With less freedom than this, Student's tails would hide a change of ten sigmas.
-    return (Doubt){M_PI / 2 * variance / independent, fmax(independent - 1, MIN(count - 1, 3))};
+// Each of a course's points is a batch, in hundredths of the figure's logarithm, which are about percent.
+static Batches course_in_batches(const Course *course, JobFigure figure) {
+    _Static_assert(COURSE_POINTS <= MOST_BATCHES, "every point of a course must fit");
+    Batches batches = {.batch_s = WINDOW_MS / 1000.0, .usual = SPEED_NOISE};
+    if (course->count > 1) {
+        double span_s = (double)(course->points[course->count - 1].at_ms - course->points[0].at_ms) / 1000;
+        batches.batch_s = fmax(span_s / (course->count - 1), batches.batch_s);
+    }
+    for (int i = 0; i < course->count; i++) {
+        double number = course_figure(&course->points[i], figure);
+        if (number > 0 && isfinite(number))
+            batches.items[batches.count++] = (Batch){batches.batch_s, 100 * log(number), 1};
+    }
+    if (!batches.count)
+        return batches;
+    // A save or an evaluation does not move the median, so it must not count as noise either.
+    double low = quantile(&batches, 0.25), high = quantile(&batches, 0.75), reach = 1.5 * (high - low);
+    for (int i = 0; i < batches.count; i++)
+        batches.items[i].points = CLAMP(batches.items[i].points, low - reach, high + reach);
+    sum_up(&batches);
+    return batches;
 }
 
 double noise_chance_of_ratio(const Course *before, const Course *after, JobFigure figure, double ratio) {
-    return welch_chance(log(ratio), doubt_of_median(before, figure), doubt_of_median(after, figure));
+    Batches was = course_in_batches(before, figure), is = course_in_batches(after, figure);
+    // A figure that was stated once for the whole job is in no point of its course.
+    was.count = MAX(was.count, 1);
+    is.count = MAX(is.count, 1);
+    // A median has pi/2 times the variance of a mean, so its change counts for that much less.
+    return chance_of(&was, &is, 100 * log(ratio) / sqrt(M_PI / 2));
 }

@@ -10,5 +10,5 @@
 // noise. `point` is a percentage point in the curve's unit.
 double noise_chance(const Model *before, const Model *after, Curve curve, double change, double point);
 
-// The same for the medians of a figure in two jobs' courses, of which one is `ratio` times the other.
+// The same test for the medians of a figure in two jobs' courses, of which the later is `ratio` times the earlier.
 double noise_chance_of_ratio(const Course *before, const Course *after, JobFigure figure, double ratio);

@@ -22,7 +22,9 @@ static bool is_beyond_noise(const Pace *pace) {
     const Course *before = &pace->before->course, *after = &pace->after->course;
     // A rate that was worked out from the step time has that one's noise.
     bool traced = !isnan(course_median(before, pace->unit) + course_median(after, pace->unit));
-    return noise_chance_of_ratio(before, after, traced ? pace->unit : JOB_STEP_TIME, pace->ratio) < MOST_CHANCE;
+    JobFigure figure = traced ? pace->unit : JOB_STEP_TIME;
+    double ratio = figure == JOB_STEP_TIME ? 1 / pace->ratio : pace->ratio;
+    return noise_chance_of_ratio(before, after, figure, ratio) < MOST_CHANCE;
 }
 
 Pace pace_compare(const Report *before, const Report *after) {

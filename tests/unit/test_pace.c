@@ -106,7 +106,8 @@ static void a_change_must_exceed_the_noise(void **state) {
         {{30, .sigma = 0.1}, 1, 0, 5},           {{600, .sigma = 0.1}, 1, 0, 5},
         {{600, .sigma = 0.1, 60}, 1, 0, 5},      {{120, .sigma = 0.1, 20}, 1, 0, 6},
         {{30, .sigma = 0.01}, 0.9, 95, 100},     {{600, .sigma = 0.1}, 0.9, 90, 100},
-        {{600, .sigma = 0.1, 60}, 0.7, 70, 100},
+        {{600, .sigma = 0.1, 60}, 0.7, 90, 100}, {{600, .sigma = 0.03, 300}, 1, 0, 12},
+        {{120, .sigma = 0.1, 60}, 1, 0, 5},
     };
     int pairs = text_env("PAIRS") ? (int)strtol(text_env("PAIRS"), NULL, 10) : 100;
     for (int i = 0; i < COUNT_OF(cases); i++) {
