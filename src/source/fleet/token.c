@@ -1,17 +1,12 @@
 #include "token.h"
 
 #include "../pod/metadata.h"
-#include "base/child.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/mem.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <json-c/json.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define BEARER "Authorization: Bearer "
@@ -57,50 +52,24 @@ static void ask_metadata(Token *token) {
 
 static void start_gcloud(Token *token) {
     static const char *const command[] = {"gcloud", "auth", "print-access-token", NULL};
-    int ends[2];
-    token->asked_ms = clock_steady_ms();
-    if (pipe2(ends, O_CLOEXEC) == 0) {
-        pid_t pid = child_spawn(command, environ, ends[1], -1);
-        close(ends[1]);
-        if (pid > 0) {
-            token->pid = pid;
-            token->pipe_fd = ends[0];
-            fcntl(ends[0], F_SETFL, O_NONBLOCK);
-            return;
-        }
-        close(ends[0]);
-    }
-    ask_metadata(token);
-}
-
-static void stop_gcloud(Token *token, bool running) {
-    if (running) {
-        kill(-token->pid, SIGKILL);
-        waitpid(token->pid, NULL, 0);
-    }
-    close(token->pipe_fd);
-    token->pid = 0;
+    if (!helper_start(&token->gcloud, command, STDOUT_FILENO, GCLOUD_DEADLINE_MS))
+        ask_metadata(token);
 }
 
 static void watch_gcloud(Token *token) {
-    int status = 1;
-    bool running = waitpid(token->pid, &status, WNOHANG) == 0;
-    for (ssize_t got; token->output.length <= TOKEN_LIMIT_BYTES &&
-                      (got = read(token->pipe_fd, buf_reserve(&token->output, 4096), 4096)) > 0;)
-        buf_commit(&token->output, (size_t)got);
-    if (running && clock_steady_ms() - token->asked_ms < GCLOUD_DEADLINE_MS)
+    Helper *gcloud = &token->gcloud;
+    if (!helper_wait(gcloud, clock_steady_ms(), -1))
         return;
-    stop_gcloud(token, running);
-    if (status != 0 || !accept_token(token, text_trim(buf_string(&token->output)), GCLOUD_LIFE_S))
+    if (gcloud->status != 0 || !accept_token(token, text_trim(buf_string(&gcloud->output)), GCLOUD_LIFE_S))
         ask_metadata(token);
-    buf_free(&token->output);
+    buf_free(&gcloud->output);
 }
 
 TokenState token_get(Token *token) {
-    bool coming = token->pid || (token->metadata && http_busy(token->metadata));
+    bool coming = token->gcloud.pid || (token->metadata && http_busy(token->metadata));
     if (token->header.length && clock_steady_ms() >= token->expires_ms)
         token_forget(token);
-    if (token->pid)
+    if (token->gcloud.pid)
         watch_gcloud(token);
     else if (!coming && !token->header.length && !token->failed)
         start_gcloud(token);
@@ -120,8 +89,7 @@ void token_scrub(const Token *token, char *text) {
 }
 
 void token_free(Token *token) {
-    if (token->pid)
-        stop_gcloud(token, true);
+    helper_stop(&token->gcloud);
     buf_free(&token->header);
-    buf_free(&token->output);
+    buf_free(&token->gcloud.output);
 }

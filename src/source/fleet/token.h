@@ -1,19 +1,16 @@
 // An access token for Cloud Monitoring, from gcloud or else the metadata server. It is only ever put in a header.
 #pragma once
 
+#include "base/child.h"
 #include "base/error.h"
 #include "net/http.h"
-
-#include <sys/types.h>
 
 typedef struct {
     Http *http;
     Link *metadata;
     Buf header; // "Authorization: Bearer ...", or empty
-    int64_t expires_ms, asked_ms;
-    pid_t pid; // of gcloud, while it runs
-    int pipe_fd;
-    Buf output;
+    int64_t expires_ms;
+    Helper gcloud;
     bool failed;
     Error error;
 } Token;
