@@ -35,5 +35,6 @@ void helper_stop(Helper *helper);
 int child_exit_code(int wait_status);
 
 #define CHILD_NO_THREAD "cannot start a thread: the limit on processes is reached"
-// Starts a thread with every signal blocked. With `thread` NULL it is detached.
+// Starts a thread with every signal blocked but those of its own faults.
+// With `thread` NULL it is detached.
 bool child_thread(pthread_t *thread, void *(*run)(void *), void *argument);

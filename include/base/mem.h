@@ -21,6 +21,9 @@
 #define ASSIGN(array, count, from, from_count)                                                                         \
     ((array) = mem_assign_array(array, &(count), from, from_count, sizeof *(array)))
 
+// `tidy` is called before the program says that it is out of memory and exits, on whichever thread ran out.
+void mem_on_running_out(void (*tidy)(void));
+
 // Zeroed memory.
 __attribute__((returns_nonnull)) void *mem_alloc(size_t bytes);
 __attribute__((returns_nonnull)) void *mem_resize(void *block, size_t bytes);

@@ -8,12 +8,14 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define ANSWER_LIMIT_BYTES (4 << 20)
 #define PIECE_BYTES 16384
 #define LOOK_MS 50
+#define SIGNAL_STACK_BYTES 65536
 #define LIFELINE_FD (STDERR_FILENO + 1)
 
 static void redirect(posix_spawn_file_actions_t *actions, int target, int fd) {
@@ -141,13 +143,40 @@ int child_exit_code(int wait_status) {
     return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
 }
 
+typedef struct {
+    void *(*run)(void *);
+    void *argument;
+} Task;
+
+// A handler needs a stack of its own to run after the thread's has overflowed. A sanitizer brings one already.
+static void *run_task(void *argument) {
+    Task task = *(Task *)argument;
+    free(argument);
+    char room[SIGNAL_STACK_BYTES];
+    stack_t before;
+    sigaltstack(NULL, &before);
+    if (before.ss_flags & SS_DISABLE)
+        sigaltstack(&(stack_t){.ss_sp = room, .ss_size = sizeof room}, NULL);
+    void *result = task.run(task.argument);
+    sigaltstack(&before, NULL);
+    return result;
+}
+
 bool child_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    // A fault whose signal is blocked ends the program without its handler, which gives the terminal back.
+    static const int FAULTS[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    for (int i = 0; i < COUNT_OF(FAULTS); i++)
+        sigdelset(&blocked, FAULTS[i]);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    Task *task = mem_alloc(sizeof *task);
+    *task = (Task){run, argument};
     pthread_t detached;
-    bool started = pthread_create(thread ? thread : &detached, NULL, run, argument) == 0;
-    if (started && !thread)
+    bool started = pthread_create(thread ? thread : &detached, NULL, run_task, task) == 0;
+    if (!started)
+        free(task);
+    else if (!thread)
         pthread_detach(detached);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return started;

@@ -5,12 +5,20 @@
 #include <string.h>
 #include <unistd.h>
 
+static void (*_Atomic last_tidy)(void);
+
+void mem_on_running_out(void (*tidy)(void)) {
+    last_tidy = tidy;
+}
+
 static void *checked(void *block) {
-    if (!block) {
-        fputs("tputop: out of memory\n", stderr);
-        _exit(1);
-    }
-    return block;
+    if (block)
+        return block;
+    void (*tidy)(void) = last_tidy;
+    if (tidy)
+        tidy();
+    fputs("tputop: out of memory\n", stderr);
+    _exit(1);
 }
 
 void *mem_alloc(size_t bytes) {

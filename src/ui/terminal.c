@@ -18,6 +18,7 @@
 
 #define MOST_COLUMNS 1000
 #define MOST_ROWS 500
+#define SIGNAL_STACK_BYTES 65536
 
 typedef struct {
     attr_t attributes;
@@ -81,24 +82,47 @@ bool terminal_describe(char *out, size_t size) {
 }
 
 static const int CRASHES[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
-static struct sigaction crash_actions[COUNT_OF(CRASHES)];
+// These end no program, or cannot be caught.
+static const int HARMLESS[] = {SIGCHLD, SIGCONT, SIGURG, SIGWINCH, SIGTSTP, SIGTTIN, SIGTTOU, SIGSTOP, SIGKILL};
+static struct sigaction earlier_actions[NSIG];
+
+static bool is_among(int number, const int *numbers, int count) {
+    for (int i = 0; i < count; i++)
+        if (numbers[i] == number)
+            return true;
+    return false;
+}
 
 // The signal then meets what it would have met: the default, or a sanitizer.
-static void on_crash(int number) {
+static void on_fatal_signal(int number) {
     terminal_rescue();
-    for (int i = 0; i < COUNT_OF(CRASHES); i++)
-        sigaction(CRASHES[i], &crash_actions[i], NULL);
+    sigaction(number, &earlier_actions[number], NULL);
     raise(number);
 }
 
-static void prepare_rescue(bool mouse) {
-    const char *parts[] = {mouse ? "\033[?1006;1000l" : NULL, exit_attribute_mode, cursor_normal, exit_ca_mode};
+// A library may call exit, as ncurses does when it has no memory.
+static void rescue_at_every_end(void) {
+    static char room[SIGNAL_STACK_BYTES];
+    stack_t stack;
+    if (sigaltstack(NULL, &stack) == 0 && stack.ss_flags & SS_DISABLE)
+        sigaltstack(&(stack_t){.ss_sp = room, .ss_size = sizeof room}, NULL);
+    for (int number = 1; number < NSIG; number++) {
+        if (is_among(number, HARMLESS, COUNT_OF(HARMLESS)) || sigaction(number, NULL, &earlier_actions[number]) != 0)
+            continue;
+        if (earlier_actions[number].sa_handler == SIG_DFL || is_among(number, CRASHES, COUNT_OF(CRASHES)))
+            sigaction(number, &(struct sigaction){.sa_handler = on_fatal_signal, .sa_flags = SA_ONSTACK}, NULL);
+    }
+    mem_on_running_out(terminal_rescue);
+    atexit(terminal_rescue);
+}
+
+static void prepare_farewell(bool mouse) {
+    const char *parts[] = {mouse ? "\033[?1006;1000l" : NULL, exit_attribute_mode, cursor_normal, keypad_local,
+                           exit_ca_mode};
     // Padding, as an old terminal's entry has it, is for tputs alone.
     for (int i = 0; i < COUNT_OF(parts); i++)
         if (parts[i] && !strstr(parts[i], "$<"))
             strncat(terminal.farewell, parts[i], sizeof terminal.farewell - 1 - strlen(terminal.farewell));
-    for (int i = 0; i < COUNT_OF(CRASHES); i++)
-        sigaction(CRASHES[i], &(struct sigaction){.sa_handler = on_crash}, &crash_actions[i]);
 }
 
 bool terminal_open(Look look, Error *error) {
@@ -106,6 +130,7 @@ bool terminal_open(Look look, Error *error) {
     terminal.look = look;
     terminal.look.ascii |= !terminal_unicode();
     terminal.has_modes = tcgetattr(STDOUT_FILENO, &terminal.modes) == 0;
+    rescue_at_every_end();
     // Standard input may be the recording.
     terminal.keyboard = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
     const char *type = choose_type(&colours);
@@ -123,8 +148,8 @@ bool terminal_open(Look look, Error *error) {
     set_escdelay(25);
     curs_set(0);
     mouseinterval(0);
-    prepare_rescue(look.mouse && terminal.keyboard &&
-                   mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL));
+    prepare_farewell(look.mouse && terminal.keyboard &&
+                     mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL));
     terminal.look.no_color = look.no_color || !has_colors() || start_color() != OK;
     if (!terminal.look.no_color)
         use_default_colors();

@@ -11,7 +11,7 @@ import termios
 from pathlib import Path
 
 import pytest
-from program import PASSED_ON, TPUTOP, environment, report, run, wait_for
+from program import PASSED_ON, TPUTOP, environment, preload, report, run, wait_for
 from terminal import Pty
 
 RECORDING = ["--demo", "--record", "run.jsonl"]
@@ -66,7 +66,9 @@ def test_leaving_restores_the_terminal(pty, how):
     assert not terminal.screen.cursor.hidden and not holds_the_mouse(terminal)
 
 
-@pytest.mark.parametrize("how", [signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS])
+@pytest.mark.parametrize(
+    "how", [getattr(signal, f"SIG{name}") for name in "SEGV ABRT BUS TRAP SYS XCPU USR1 ALRM RTMIN".split()]
+)
 def test_a_crash_restores_the_terminal(tmp_path, keep, how):
     terminal = keep(Pty(["sh", "-c", 'ulimit -c 0; exec "$@"', "-", TPUTOP, "--demo"], environment(tmp_path), tmp_path))
     terminal.shows("SIMULATED", "q quit")
@@ -77,6 +79,20 @@ def test_a_crash_restores_the_terminal(tmp_path, keep, how):
     terminal.process.send_signal(how)
     assert terminal.status() == -how
     assert terminal.modes() == terminal.first_modes and left_the_screen(terminal) and not holds_the_mouse(terminal)
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("thread", ["main", "other"])
+@pytest.mark.parametrize("end, status", [("memory", 1), ("exit", 7), ("fault", -11), ("overflow", -11)])
+def test_a_fatal_end_in_any_thread_restores_the_terminal(tmp_path, keep, thread, end, status):
+    env = environment(tmp_path, FATAL_END=end, FATAL_THREAD=thread, **preload("fatal"))
+    terminal = keep(Pty(["sh", "-c", 'ulimit -c 0; ulimit -s 8192; exec "$@"', "-", TPUTOP, "--demo"], env, tmp_path))
+    terminal.shows("SIMULATED", "q quit")
+    (tmp_path / "fatal").touch()
+    terminal.resize(200, 60)
+    assert terminal.status() == status
+    assert terminal.modes() == terminal.first_modes and left_the_screen(terminal) and not holds_the_mouse(terminal)
+    assert (b"out of memory" in terminal.output.rpartition(b"\x1b[?1049l")[2]) == (end == "memory")
 
 
 @pytest.mark.parametrize("from_config", [False, True])
