@@ -1,4 +1,4 @@
-// Where the main thread of a job's Python was seen, over many samples. Every text is printable.
+// Where the thread that runs a job's Python was seen, over many samples. Every text is printable.
 #pragma once
 
 #include "model/finding.h"
@@ -36,7 +36,9 @@ typedef struct {
 typedef struct {
     int pid;
     char command[120], framework[16];
+    char thread[48]; // empty for the main thread; else that only waits, and this is the one that was counted
     bool serving;
+    double stopped_pct; // of the time that it was sampled
     double seconds, samples, by_doing[DOING_COUNT];
     int line_count;
     StackLine lines[STACKS_LINES]; // the most seen first
@@ -44,6 +46,8 @@ typedef struct {
 } Stacks;
 
 double stacks_percent(const Stacks *stacks, double samples);
+// Whether it was stopped for so long that the samples show where, and not what takes its time.
+bool stacks_stopped(const Stacks *stacks);
 // The most seen first.
 void stacks_rank(const Stacks *stacks, Doing order[DOING_COUNT]);
 // "train.py:88".

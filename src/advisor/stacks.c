@@ -34,7 +34,25 @@ static const struct {
                      "the TPU in native code, which has no frame; any other is work on the host."},
 };
 
+static void judge_stopped(Stacks *stacks) {
+    Finding *verdict = &stacks->verdict;
+    *verdict = (Finding){.id = FINDING_COUNT,
+                         .background = "The samples show where it stopped, and not what takes its time. After Ctrl-Z "
+                                       "or SIGSTOP, resume it with fg or kill -CONT, and in a debugger let it "
+                                       "continue. Then sample it again."};
+    if (stacks->stopped_pct == 100)
+        TEXT_FORMAT(verdict->summary, "Process %d is stopped", stacks->pid);
+    else
+        TEXT_FORMAT(verdict->summary, "Process %d was stopped for %s of the time", stacks->pid,
+                    units_percent(stacks->stopped_pct).text);
+    TEXT_SET(verdict->evidence, "The kernel gave its state as stopped while it was sampled.");
+}
+
 void advisor_judge_stacks(Stacks *stacks) {
+    if (stacks_stopped(stacks)) {
+        judge_stopped(stacks);
+        return;
+    }
     Doing order[DOING_COUNT];
     stacks_rank(stacks, order);
     // Waiting for the TPU is what the thread should do, so whatever else takes much of its time comes first.
@@ -46,7 +64,7 @@ void advisor_judge_stacks(Stacks *stacks) {
     *verdict = (Finding){.id = MEANINGS[doing].finding,
                          .signs = MEANINGS[doing].signs | SIGN_STACKS_SEEN,
                          .background = MEANINGS[doing].background};
-    TEXT_FORMAT(verdict->summary, "The main thread spends %s of its time %s",
+    TEXT_FORMAT(verdict->summary, "The %s thread spends %s of its time %s", *stacks->thread ? "working" : "main",
                 units_percent(stacks_percent(stacks, stacks->by_doing[doing])).text, DOINGS[doing].words);
     TEXT_FORMAT(verdict->evidence, "It was there in %.0f of %.0f samples.", stacks->by_doing[doing], stacks->samples);
     for (const StackLine *line = stacks->lines; line < stacks->lines + stacks->line_count; line++)

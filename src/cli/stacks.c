@@ -1,4 +1,4 @@
-// Says where the main thread of a job's Python spends its time.
+// Says where a job's Python spends its time.
 #include "commands.h"
 
 #include "advisor/stacks.h"

@@ -2,9 +2,16 @@
 
 #include "formats.h"
 
-static void write_text(const Stacks *stacks, const Doing *order, Buf *out) {
-    buf_format(out, "Process %d (%s): %.0f sample%s of its main thread in %s\n\n", stacks->pid, stacks->command,
-               stacks->samples, stacks->samples == 1 ? "" : "s", units_duration(stacks->seconds).text);
+static void write_heading(const Stacks *stacks, Buf *out) {
+    buf_format(out, "Process %d (%s): %.0f sample%s of its %s thread in %s\n", stacks->pid, stacks->command,
+               stacks->samples, stacks->samples == 1 ? "" : "s", *stacks->thread ? "working" : "main",
+               units_duration(stacks->seconds).text);
+    if (*stacks->thread)
+        buf_format(out, "The main thread only waits, so this is thread %s\n", stacks->thread);
+    buf_char(out, '\n');
+}
+
+static void write_shares(const Stacks *stacks, const Doing *order, Buf *out) {
     for (int i = 0; i < DOING_COUNT && stacks->by_doing[order[i]] > 0; i++)
         buf_format(out, "%6s  %s\n", units_percent(stacks_percent(stacks, stacks->by_doing[order[i]])).text,
                    DOINGS[order[i]].words);
@@ -16,7 +23,16 @@ static void write_text(const Stacks *stacks, const Doing *order, Buf *out) {
         if (*line->code)
             buf_format(out, "%10s%s\n", "", line->code);
     }
-    buf_format(out, "\n%s\n", stacks->verdict.summary);
+    buf_char(out, '\n');
+}
+
+static void write_text(const Stacks *stacks, const Doing *order, Buf *out) {
+    write_heading(stacks, out);
+    if (!stacks_stopped(stacks))
+        write_shares(stacks, order, out);
+    else if (stacks->line_count)
+        buf_format(out, "It was seen most at %s in %s\n\n", stacks_place(stacks->lines).text, stacks->lines->function);
+    buf_format(out, "%s\n", stacks->verdict.summary);
     snapshot_text_advice(&stacks->verdict, out);
 }
 
@@ -28,6 +44,8 @@ static void write_json(const Stacks *stacks, const Doing *order, Buf *out) {
     json_text_or_null(out, "framework", stacks->framework);
     json_rounded(out, "duration_s", stacks->seconds, 1);
     json_number(out, "samples", stacks->samples);
+    json_text_or_null(out, "thread", stacks->thread);
+    json_rounded(out, "stopped_pct", stacks->stopped_pct, 1);
     json_open(out, "activities", '[');
     for (int i = 0; i < DOING_COUNT; i++) {
         json_open(out, NULL, '{');

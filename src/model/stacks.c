@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+// Less than this cannot make a line look slow.
+#define STOPPED_PCT 10
+
 const DoingInfo DOINGS[DOING_COUNT] = {
     [DOING_SAVE] = {"save", "saving a checkpoint"},
     [DOING_COMPILE] = {"compile", "compiling"},
@@ -16,6 +19,10 @@ const DoingInfo DOINGS[DOING_COUNT] = {
 
 double stacks_percent(const Stacks *stacks, double samples) {
     return 100 * samples / stacks->samples;
+}
+
+bool stacks_stopped(const Stacks *stacks) {
+    return stacks->stopped_pct >= STOPPED_PCT;
 }
 
 void stacks_rank(const Stacks *stacks, Doing order[DOING_COUNT]) {

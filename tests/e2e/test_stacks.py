@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from program import TPUTOP, run, wait_for
@@ -158,3 +159,80 @@ def test_a_verdict_on_a_handful_of_samples_says_so(host):
     host.shows({"main (/job/train.py:9)": 1})
     text = host.run().stdout
     assert ": 1 sample of its" in text and "Only 1 sample, too few to judge by" in text
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def test_py_spy_and_its_children_end_with_tputop(host, start):
+    pids = host.home / "pids"
+    script = f"#!/bin/sh\ntrap '' HUP TERM INT IO\n/bin/sleep 20 & echo $$ $! >{pids}\nwait\n"
+    (host.bin / "py-spy").write_text(script)
+    process = start(TPUTOP, *host.arguments, env={"PATH": str(host.bin)})
+    children = wait_for(lambda: pids.exists() and pids.read_text().split())
+    assert all(map(is_running, children))
+    process.kill()
+    wait_for(lambda: not any(map(is_running, children)), timeout=5)
+
+
+@pytest.mark.parametrize("state", "Tt")
+def test_a_stopped_process_is_said_to_be_and_its_line_is_not_blamed(host, state):
+    host.shows({LOADER: 47})
+    host.root.write("/proc/4242/stat", (host.root.path / "proc/4242/stat").read_text().replace(") S ", f") {state} "))
+    text, seen = host.run().stdout, host.seen()
+    assert "Process 4242 is stopped" in text and "train.py:9" in text and "loader" not in text
+    assert seen["stopped_pct"] == 100 and not seen["verdict"]["advice_steps"]
+
+
+def test_a_process_that_stops_while_it_is_sampled_is_said_to(host, start):
+    host.shows({LOADER: 47}, sleep=2)
+    process = start(TPUTOP, *host.arguments, env={"PATH": str(host.bin)}, stdout=subprocess.PIPE)
+    wait_for((host.bin / "words").exists)
+    host.root.write("/proc/4242/stat", (host.root.path / "proc/4242/stat").read_text().replace(") S ", ") T "))
+    assert b"Process 4242 was stopped for" in process.communicate(timeout=30)[0]
+
+
+PYTHON = "/usr/lib/python3.12"
+WAIT = ("wait", f"{PYTHON}/threading.py")
+LAUNCHERS = {
+    "torch_xla": [("_run_thread_per_device", "torch_xla/_internal/pjrt.py"), WAIT],
+    "join": [("join", f"{PYTHON}/threading.py")],
+    "asyncio": [("run_forever", f"{PYTHON}/asyncio/base_events.py"), ("select", f"{PYTHON}/selectors.py")],
+    "ray": [("main_loop", "ray/_private/worker.py")],
+    "wandb": [("_run_jobs_from_queue", "wandb/agents/pyagent.py"), ("join", f"{PYTHON}/threading.py")],
+    "sleep": [],
+}
+THREADS = (
+    f"thread (8): monitor;run ({LIB}/tqdm/_monitor.py:60);wait ({PYTHON}/threading.py:5) 100\n"
+    "thread (9): heartbeat;beat (/job/train.py:3) 100\n"
+    f"thread (10): pool_0;{LOADER} 70\nthread (10): pool_0;{under_main(FETCH, line=2)} 30\n"
+    f"thread (11): prefetch;read (/job/data.py:4);__next__ ({LIB}/torch/utils/data/dataloader.py:7) 100\n"
+)
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_where_the_main_thread_only_waits_the_jobs_thread_is_counted(host, launcher):
+    host.source("time.sleep(1)\n" if launcher == "sleep" else "launch(main)\n")
+    host.shows({under_main(*LAUNCHERS[launcher], line=1): 100}, THREADS)
+    seen = host.seen()
+    assert (seen["thread"], seen["samples"]) == ("pool_0", 100)
+    assert [(line["line"], line["time_pct"]) for line in seen["lines"]] == [(9, 70), (2, 30)]
+    assert "working thread spends 70% of its time in the loader, most of all at train.py:9" in host.run().stdout
+
+
+@pytest.mark.parametrize(
+    "stacks",
+    [
+        {under_main(("get", f"{PYTHON}/queue.py"), WAIT, line=1): 100},
+        {under_main(("result", f"{PYTHON}/concurrent/futures/_base.py"), WAIT, line=1): 90, under_main(line=4): 10},
+    ],
+    ids=["queue", "future"],
+)
+def test_a_main_thread_that_waits_for_its_input_is_still_counted(host, stacks):
+    host.shows(stacks, THREADS)
+    seen = host.seen()
+    assert (seen["thread"], seen["lines"][0]["line"]) == (None, 1)

@@ -89,6 +89,16 @@ static const struct {
     const char *call;
 } CALLS[] = {{DOING_TO_HOST, ".item()"}, {DOING_TO_HOST, ".cpu()"}, {DOING_WAIT, ".block_until_ready()"}};
 
+// The innermost frames of a thread that waits for another.
+static const struct {
+    const char *file, *function;
+} WAITS[] = {{"/threading.py", ""},
+             {"/concurrent/futures/", ""},
+             {"/selectors.py", "select"},
+             {"/asyncio/", "run"},
+             {"/ray/_private/worker.py", "main_loop"},
+             {"/wandb/agents/", ""}};
+
 static const char *const FRAMEWORKS[] = {"/jax/_src/",          "/jax/experimental/", "/torch_xla/",
                                          "/torch_tpu/",         "-packages/torch/",   "-packages/flax/",
                                          "/tensorflow/python/", "-packages/numpy/"};
@@ -100,7 +110,7 @@ static Doing doing_of(const Frame *frame) {
     return DOING_OTHER;
 }
 
-static bool is_installed(const Frame *frame) {
+bool frames_is_installed(const Frame *frame) {
     return strstr(frame->file, "/site-packages/") || strstr(frame->file, "/dist-packages/");
 }
 
@@ -110,7 +120,7 @@ static bool is_plumbing(const Frame *frame) {
         if (strstr(frame->file, FRAMEWORKS[i]))
             return true;
     return (*frame->file == '<' && !text_starts(frame->file, "<ipython-input")) ||
-           (strstr(frame->file, "/lib/python3") && !is_installed(frame)) ||
+           (strstr(frame->file, "/lib/python3") && !frames_is_installed(frame)) ||
            (strstr(frame->file, "/bin/") && !text_ends(frame->file, ".py"));
 }
 
@@ -119,7 +129,7 @@ int frames_own(const Frame *frames, int count) {
     for (int i = count - 1; i >= 0; i--) {
         if (is_plumbing(&frames[i]))
             continue;
-        if (!is_installed(&frames[i]))
+        if (!frames_is_installed(&frames[i]))
             return i;
         if (installed < 0 && doing_of(&frames[i]) == DOING_OTHER)
             installed = i;
@@ -137,6 +147,20 @@ Doing frames_doing(const Frame *frames, int count) {
             doing = seen;
     }
     return doing;
+}
+
+bool frames_await_thread(const Frame *frames, int count, const char *code) {
+    // To wait for a loader, a save or a queue's next item is part of the job's own loop.
+    if (!count || frames_doing(frames, count) < DOING_LOGGING)
+        return false;
+    for (int i = 0; i < count; i++)
+        if (text_ends(frames[i].file, "/queue.py"))
+            return false;
+    const Frame *innermost = &frames[count - 1];
+    for (int i = 0; i < COUNT_OF(WAITS); i++)
+        if (text_starts(innermost->function, WAITS[i].function) && strstr(innermost->file, WAITS[i].file))
+            return true;
+    return text_starts(code, "time.sleep(") || text_starts(code, "sleep(");
 }
 
 Doing frames_doing_of_code(const char *code) {

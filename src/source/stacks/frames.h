@@ -18,7 +18,32 @@ Doing frames_doing(const Frame *frames, int count);
 // For a line that calls native code, which has no frame.
 Doing frames_doing_of_code(const char *code);
 
+bool frames_is_installed(const Frame *frame);
+// Whether the stack waits as a launcher does for the thread that it has started. `code` is that of its innermost
+// frame, or empty.
+bool frames_await_thread(const Frame *frames, int count, const char *code);
+
+// threads.c
+
+typedef struct {
+    char label[128]; // "thread (107): ThreadPoolExecutor-0_0"
+    unsigned long long id;
+    unsigned signs;
+    int stacks;
+} Thread;
+
+typedef struct {
+    Thread *items;
+    int count;
+} Threads;
+
+// Takes in one stack of a thread other than the main one.
+void threads_note(Threads *threads, const char *label, const Frame *frames, int count);
+// The one that looks most like the job's own loop, or NULL.
+const Thread *threads_worker(const Threads *threads);
+
 // tally.c
 
-// Adds up py-spy's raw format. Source files are read under `files_root`, unless changed after `started_wall_s`.
+// Adds up py-spy's raw format for the main thread, or for the one that it waits for.
+// Source files are read under `files_root`, unless changed after `started_wall_s`.
 void tally_read(Stacks *stacks, FILE *raw, const char *files_root, double started_wall_s);

@@ -10,12 +10,11 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 // A prime, so as not to keep time with a step.
 #define SAMPLES_A_SECOND "47"
-#define LOOK_MS 50
+#define LOOK_MS 100
 #define GRACE_MS (20 * SECOND_MS)
 #define WITH_SUDO "sudo env \"PATH=$PATH\" tputop stacks"
 
@@ -29,9 +28,7 @@ static bool explain_absence(Error *error) {
                        "install py-spy");
 }
 
-static bool explain_failure(const Subject *subject, int words_fd, int status, Error *error) {
-    char words[2048];
-    words[MAX(pread(words_fd, words, sizeof words - 1, 0), 0)] = '\0';
+static bool explain_failure(const Subject *subject, const char *words, int status, Error *error) {
     if (strcasestr(words, "permission denied") || strstr(words, "not permitted"))
         return geteuid() ? FAIL(error,
                                 "py-spy may not read process %d. That takes root, and sudo drops the PATH that leads "
@@ -52,21 +49,28 @@ static bool explain_failure(const Subject *subject, int words_fd, int status, Er
                 (int)MIN(strcspn(cause, "\n"), 300), cause);
 }
 
-// Returns its exit status. py-spy writes what it has when it is interrupted.
-static int wait_for_spy(pid_t spy, int stop_fd, int64_t deadline_ms) {
-    int status = 0;
-    for (struct pollfd stop = {stop_fd, POLLIN, 0}; waitpid(spy, &status, WNOHANG) == 0;) {
-        if (poll(&stop, 1, LOOK_MS) > 0) {
-            kill(spy, SIGINT);
-            stop.fd = -1;
-        }
-        if (clock_steady_ms() > deadline_ms)
-            kill(spy, SIGKILL);
-    }
-    return child_exit_code(status);
+// By a signal, or by a debugger.
+static bool is_stopped(const char *root, int pid) {
+    ProcessStat stat;
+    return procfs_stat(root, pid, &stat) && (stat.state == 'T' || stat.state == 't');
 }
 
-static bool run_spy(const Subject *subject, int seconds, int stop_fd, int raw_fd, int words_fd, Error *error) {
+// Returns the share of the time for which the process was stopped. py-spy writes what it has when it is interrupted.
+static double wait_for_spy(Helper *spy, const char *root, int pid, int stop_fd) {
+    double looks = 0, stopped = 0;
+    for (bool ended = false; !ended; looks++) {
+        stopped += is_stopped(root, pid);
+        ended = helper_wait(spy, clock_steady_ms() + LOOK_MS, stop_fd);
+        if (!ended && poll(&(struct pollfd){stop_fd, POLLIN, 0}, 1, 0) > 0) {
+            kill(spy->pid, SIGINT);
+            stop_fd = -1;
+        }
+    }
+    return 100 * stopped / looks;
+}
+
+static bool run_spy(const Subject *subject, const char *root, int seconds, int stop_fd, int raw_fd, Stacks *stacks,
+                    Error *error) {
     Short pid = text_short("%d", subject->pid), duration = text_short("%d", seconds);
     Short output = text_short("/proc/%d/fd/%d", getpid(), raw_fd);
     // Without --nonblocking it pauses the job, and without --idle it leaves out a thread that waits.
@@ -74,21 +78,23 @@ static bool run_spy(const Subject *subject, int seconds, int stop_fd, int raw_fd
                                 "--full-filenames", "--format",    "raw",           "--rate", SAMPLES_A_SECOND,
                                 "--duration",       duration.text, "--pid",         pid.text, "--output",
                                 output.text,        NULL};
-    pid_t spy = child_spawn(argv, environ, -1, words_fd);
-    if (spy < 0)
+    Helper spy;
+    if (!helper_start(&spy, argv, STDERR_FILENO, seconds * SECOND_MS * 2 + GRACE_MS))
         return explain_absence(error);
-    int status = wait_for_spy(spy, stop_fd, clock_steady_ms() + seconds * SECOND_MS * 2 + GRACE_MS);
-    return !status || explain_failure(subject, words_fd, status, error);
+    stacks->stopped_pct = wait_for_spy(&spy, root, subject->pid, stop_fd);
+    bool ok = !spy.status || explain_failure(subject, buf_string(&spy.output), spy.status, error);
+    buf_free(&spy.output);
+    return ok;
 }
 
 bool stacks_sample(const Subject *subject, const char *root, int seconds, int stop_fd, Stacks *stacks, Error *error) {
     *stacks = (Stacks){.pid = subject->pid, .serving = subject->serving};
     TEXT_SET(stacks->command, subject->command);
     TEXT_SET(stacks->framework, subject_libraries(subject, root).framework);
-    int raw_fd = file_open_scratch(error), words_fd = raw_fd < 0 ? -1 : file_open_scratch(error);
-    FILE *raw = words_fd < 0 ? NULL : fdopen(raw_fd, "r");
+    int raw_fd = file_open_scratch(error);
+    FILE *raw = raw_fd < 0 ? NULL : fdopen(raw_fd, "r");
     int64_t began_ms = clock_steady_ms();
-    bool ok = raw && run_spy(subject, seconds, stop_fd, raw_fd, words_fd, error);
+    bool ok = raw && run_spy(subject, root, seconds, stop_fd, raw_fd, stacks, error);
     stacks->seconds = fmin((double)(clock_steady_ms() - began_ms) / 1000, seconds);
     if (ok)
         tally_read(stacks, raw, procfs_path(root, "/proc/%d", subject->pid).text,
@@ -97,8 +103,8 @@ bool stacks_sample(const Subject *subject, const char *root, int seconds, int st
         fclose(raw);
     else if (raw_fd >= 0)
         close(raw_fd);
-    if (words_fd >= 0)
-        close(words_fd);
-    return ok && (stacks->samples > 0 ||
-                  FAIL(error, "py-spy never saw the main thread of process %d in Python code", subject->pid));
+    if (!ok || stacks->samples > 0)
+        return ok;
+    return FAIL(error, "py-spy never saw the main thread of process %d in Python code%s", subject->pid,
+                stacks_stopped(stacks) ? ", and that process is stopped" : "");
 }

@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 
 #define SITE_LIMIT 4096
+// Of the main thread's samples. A launcher may wake now and then to look at its threads.
+#define ONLY_WAITS_SHARE 0.98
 #define SOURCE_LIMIT_BYTES (4 << 20)
 
 typedef struct {
@@ -20,6 +22,9 @@ typedef struct {
     Stacks *stacks;
     const char *files_root;
     double started_wall_s;
+    const Thread *worker; // that is counted, or NULL for the main thread
+    Threads others;
+    double awaiting; // the samples in which it waits for another thread
     Frame *frames;
     int frame_count;
     Site *sites;
@@ -76,24 +81,15 @@ static Site *find_site(Tally *tally, const Frame *frame) {
     return site;
 }
 
-static void add_stack(Tally *tally, char *text) {
-    char *space = strrchr(text, ' ');
-    int64_t samples;
-    if (!space || !text_to_integer(text_trim(space + 1), &samples) || samples <= 0)
-        return;
-    *space = '\0';
-    if (!is_main_thread(strsep(&text, ";"), tally->stacks->pid))
-        return;
-    tally->frame_count = 0;
-    Frame frame;
-    for (char *part; (part = strsep(&text, ";"));)
-        if (parse_frame(part, &frame))
-            *APPEND(tally->frames, tally->frame_count) = frame;
+static void add_stack(Tally *tally, int64_t samples) {
     int own = tally->frame_count ? frames_own(tally->frames, tally->frame_count) : -1;
     Site *site = own < 0 ? NULL : find_site(tally, &tally->frames[own]);
     Doing doing = frames_doing(tally->frames, tally->frame_count);
-    if (site && doing == DOING_OTHER && own == tally->frame_count - 1)
-        doing = frames_doing_of_code(site->line.code);
+    const char *innermost_code = site && own == tally->frame_count - 1 ? site->line.code : "";
+    if (doing == DOING_OTHER)
+        doing = frames_doing_of_code(innermost_code);
+    if (frames_await_thread(tally->frames, tally->frame_count, innermost_code))
+        tally->awaiting += (double)samples;
     tally->stacks->samples += (double)samples;
     tally->stacks->by_doing[doing] += (double)samples;
     if (!site)
@@ -104,6 +100,51 @@ static void add_stack(Tally *tally, char *text) {
         site->line.doing = doing;
 }
 
+static bool is_counted(const Tally *tally, const char *label) {
+    if (!tally->worker)
+        return is_main_thread(label, tally->stacks->pid);
+    char printable[sizeof tally->worker->label];
+    TEXT_SET(printable, label);
+    return text_equal(printable, tally->worker->label);
+}
+
+static void read_stack(Tally *tally, char *text) {
+    char *space = strrchr(text, ' ');
+    int64_t samples;
+    if (!space || !text_to_integer(text_trim(space + 1), &samples) || samples <= 0)
+        return;
+    *space = '\0';
+    const char *label = strsep(&text, ";");
+    tally->frame_count = 0;
+    Frame frame;
+    for (char *part; (part = strsep(&text, ";"));)
+        if (parse_frame(part, &frame))
+            *APPEND(tally->frames, tally->frame_count) = frame;
+    if (is_counted(tally, label))
+        add_stack(tally, samples);
+    else if (!tally->worker)
+        threads_note(&tally->others, label, tally->frames, tally->frame_count);
+}
+
+static void read_stacks(Tally *tally, FILE *raw) {
+    tally->site_count = 0;
+    tally->stacks->samples = 0;
+    memset(tally->stacks->by_doing, 0, sizeof tally->stacks->by_doing);
+    rewind(raw);
+    char *line = NULL;
+    for (size_t size = 0; getline(&line, &size, raw) > 0;)
+        read_stack(tally, line);
+    free(line);
+}
+
+static void name_worker(Stacks *stacks, const Thread *worker) {
+    const char *name = strstr(worker->label, "): ");
+    if (name)
+        TEXT_SET(stacks->thread, name + strlen("): "));
+    if (!*stacks->thread)
+        TEXT_FORMAT(stacks->thread, "%llu", worker->id);
+}
+
 static int by_samples(const void *left, const void *right) {
     const StackLine *a = &((const Site *)left)->line, *b = &((const Site *)right)->line;
     return a->samples > b->samples ? -1 : a->samples < b->samples ? 1 : a->number - b->number;
@@ -111,15 +152,19 @@ static int by_samples(const void *left, const void *right) {
 
 void tally_read(Stacks *stacks, FILE *raw, const char *files_root, double started_wall_s) {
     Tally tally = {.stacks = stacks, .files_root = files_root, .started_wall_s = started_wall_s};
-    char *line = NULL;
-    for (size_t size = 0; getline(&line, &size, raw) > 0;)
-        add_stack(&tally, line);
+    read_stacks(&tally, raw);
+    if (tally.awaiting >= ONLY_WAITS_SHARE * stacks->samples)
+        tally.worker = threads_worker(&tally.others);
+    if (tally.worker) {
+        name_worker(stacks, tally.worker);
+        read_stacks(&tally, raw);
+    }
     if (tally.site_count)
         qsort(tally.sites, (size_t)tally.site_count, sizeof *tally.sites, by_samples);
     stacks->line_count = MIN(tally.site_count, STACKS_LINES);
     for (int i = 0; i < stacks->line_count; i++)
         stacks->lines[i] = tally.sites[i].line;
-    free(line);
+    free(tally.others.items);
     free(tally.frames);
     free(tally.sites);
 }

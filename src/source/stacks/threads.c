@@ -1,0 +1,55 @@
+// Which thread runs the job, where a launcher keeps the main one waiting.
+#include "frames.h"
+
+#include "base/mem.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define THREAD_LIMIT 1024
+
+// What a thread was seen to do. The more telling signs have the higher bits.
+enum { SEEN_VARIES = 1, SEEN_USERS_CODE = 2, SEEN_DRIVES_DEVICE = 4 };
+
+static Thread *find(Threads *threads, const char *label) {
+    Thread fresh = {0};
+    TEXT_SET(fresh.label, label);
+    for (int i = 0; i < threads->count; i++)
+        if (text_equal(threads->items[i].label, fresh.label))
+            return &threads->items[i];
+    if (threads->count == THREAD_LIMIT)
+        return NULL;
+    const char *bracket = strchr(label, '(');
+    fresh.id = bracket ? strtoull(bracket + 1, NULL, 0) : 0;
+    Thread *thread = APPEND(threads->items, threads->count);
+    *thread = fresh;
+    return thread;
+}
+
+void threads_note(Threads *threads, const char *label, const Frame *frames, int count) {
+    int own = frames_own(frames, count);
+    Thread *thread = own < 0 ? NULL : find(threads, label);
+    if (!thread)
+        return;
+    Doing doing = frames_doing(frames, count);
+    if (doing == DOING_COMPILE || doing == DOING_TO_HOST || doing == DOING_WAIT || doing == DOING_DISPATCH)
+        thread->signs |= SEEN_DRIVES_DEVICE;
+    if (!frames_is_installed(&frames[own]))
+        thread->signs |= SEEN_USERS_CODE;
+    // A heartbeat sleeps on one line, and does nothing that is known.
+    if (thread->stacks++ || doing != DOING_OTHER)
+        thread->signs |= SEEN_VARIES;
+}
+
+// Of equals it is the oldest, since a launcher starts the job's thread before the job starts any helpers.
+const Thread *threads_worker(const Threads *threads) {
+    const Thread *best = NULL;
+    for (int i = 0; i < threads->count; i++) {
+        const Thread *thread = &threads->items[i];
+        if (!(thread->signs & (SEEN_USERS_CODE | SEEN_DRIVES_DEVICE)))
+            continue;
+        if (!best || thread->signs > best->signs || (thread->signs == best->signs && thread->id < best->id))
+            best = thread;
+    }
+    return best;
+}
