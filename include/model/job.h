@@ -40,6 +40,18 @@ typedef struct {
     float median_duty;
 } JobWindow;
 
+// How a job ended, as model/outcome.c decides it.
+typedef enum {
+    OUTCOME_RUNNING, // when it was last seen
+    OUTCOME_FINISHED,
+    OUTCOME_FAILED,
+    OUTCOME_LIKELY_FAILED, // it went without a word
+    OUTCOME_INTERRUPTED,   // by Ctrl-C, or by a request to end that it logged
+    OUTCOME_ENDED_EARLY,   // short of its total, but after a save or an evaluation
+    OUTCOME_ENDED,         // nothing says how
+    OUTCOME_COUNT
+} Outcome;
+
 // What a report says of a job, also long after it has ended.
 typedef struct {
     int serial;        // from 1, in order of appearance
@@ -51,7 +63,8 @@ typedef struct {
     bool whole;                   // it has no devices on hosts that are not watched
     const Generation *generation; // or NULL
     Value exit_status;            // known only of a wrapped command
-    double steps, steps_s;        // that it was seen to take
+    Outcome outcome;
+    double steps, steps_s; // that it was seen to take
     Course course;
     Silence silence;
     double run_s;                       // since its own start where that is known, else since it was first seen
@@ -86,6 +99,10 @@ typedef struct {
 
 // "python3 (pid 4242)", or what is known of it.
 Short job_title(const Job *job);
+// Whether it has given up its chips, and stays listed only while its log is read to the end.
+static inline bool job_has_let_go(const JobTrack *job) {
+    return job->record.totals.most_devices && job->chips == 0;
+}
 // What chip time costs at the job's price, or NaN.
 static inline double job_usd(const JobRecord *record, double chip_s) {
     return chip_s * record->price_usd / 3600;

@@ -75,6 +75,7 @@ typedef struct {
     int64_t start_wall_ms;
     double seconds;
     int status;
+    bool has_job; // one of the model's jobs has taken its status
 } CommandRun;
 
 typedef struct {

@@ -90,8 +90,19 @@ typedef struct {
     EventKind ending; // the trouble that it ends in so far, or EVENT_UNKNOWN
     Value ending_wall_s;
     Value asked_bytes, available_bytes; // where it ran out of memory
+    int signal;                         // that its log says it got, or 0
     int holder_pid;                     // where the TPU was in use, or 0
 } Told;
+
+// How a wrapped command runs a job, which decides what its status says of the job.
+typedef enum {
+    LAUNCH_UNKNOWN,
+    LAUNCH_DIRECT,     // the job is the command itself
+    LAUNCH_SHELL,      // a shell stands between them
+    LAUNCH_BACKGROUND, // the command has ended, and left the job running
+    LAUNCH_COUNT
+} Launch;
+extern const char *const LAUNCH_NAMES[LAUNCH_COUNT];
 
 // The holders of some devices, with their process tree. One that is known only by its output has no devices.
 typedef struct {
@@ -104,6 +115,7 @@ typedef struct {
     bool orphaned;   // its holders are workers whose parent has gone
     bool stopped;    // by a signal, as with Ctrl-Z
     bool wrapped;    // it is the command that this tputop runs, or descends from it
+    Launch launch;
     Value started_wall_s;
     Told told;
     Value figures[JOB_FIGURE_COUNT];

@@ -43,6 +43,8 @@ typedef enum {
     SIGN_STACKS_SEEN = 1U << 31, // the cause was seen in the job's stacks, so it need not be looked for
     SIGN_PROFILED = UINT64_C(1) << 32,
     SIGN_COLLECTIVES = UINT64_C(1) << 33,
+    SIGN_OUTCOME_KNOWN = UINT64_C(1) << 34,
+    SIGN_NO_ERROR_LOGGED = UINT64_C(1) << 35,
 } Fact;
 
 typedef struct {

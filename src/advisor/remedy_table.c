@@ -158,7 +158,10 @@ const Remedy REMEDIES[] = {
     {FOR(OUT_OF_MEMORY), 0, SIGN_VMEM, "Shard the model over more cores, or use shorter sequences."},
 
     // A job that fails, or gets nowhere.
-    {FOR(JOB_FAILED), 0, 0, "Read the last error in its log, and in /tmp/tpu_logs/tpu_driver.ERROR"},
+    {FOR(JOB_FAILED), SIGN_NO_ERROR_LOGGED, 0,
+     "Read the end of its output. If that has no error, ask who killed it: a person, a scheduler, or the kernel for "
+     "want of memory."},
+    {FOR(JOB_FAILED), 0, SIGN_NO_ERROR_LOGGED, "Read the last error in its log, and in /tmp/tpu_logs/tpu_driver.ERROR"},
     {FOR(JOB_FAILED), 0, 0, "To hear of the next failure at once: tputop --webhook URL"},
     {FOR(TPU_IN_USE), 0, 0,
      "If the holder is a job or a notebook of yours that is done, end it. View 4 of tputop names it."},
@@ -252,7 +255,7 @@ const Remedy REMEDIES[] = {
      "If it is hung, the whole slice is billed all the same. End it on every worker, and restart it from its last "
      "checkpoint."},
     {FOR(NO_PROGRESS), IS_SERVER, SIGN_SUSPENDED, "If it is hung, its chips are billed all the same. Restart it."},
-    {FOR(JOB_ENDED), 0, 0, "Read the end of its log to learn whether it finished or failed."},
+    {FOR(JOB_ENDED), 0, SIGN_OUTCOME_KNOWN, "Read the end of its log to learn whether it finished or failed."},
     {FOR(UNUSED), IS_SERVER, 0, "Check whether the server still gets requests."},
     {FOR(UNUSED), 0, IS_SERVER | IS_NO_JOB, "Check whether the job has finished or hangs."},
     {FOR(UNUSED), 0, IS_NO_JOB | SIGN_ALL_SEEN | ON_KAGGLE | ON_COLAB,

@@ -3,6 +3,7 @@
 #include "base/median.h"
 #include "base/mem.h"
 #include "base/units.h"
+#include "model/outcome.h"
 #include "model/progress.h"
 #include "model/summary.h"
 #include "remedies.h"
@@ -46,7 +47,7 @@ Judge judge_host_bound, judge_input_bound;
 // rules_stops.c: where did the night go?
 Judge judge_stops;
 // rules_failure.c: why did it die, or not start?
-Judge judge_job_failed, judge_out_of_memory, judge_tpu_in_use, judge_on_cpu, judge_nan_loss;
+Judge judge_job_failed, judge_command_failed, judge_out_of_memory, judge_tpu_in_use, judge_on_cpu, judge_nan_loss;
 // rules_pace.c: what holds it up, by its own account?
 Judge judge_recompiling, judge_queueing;
 // rules_slowdown.c: is it slower than it was?

@@ -1,6 +1,9 @@
 // Why did it die, or not start? These go by what the job's output tells.
 #include "rule.h"
 
+#include <signal.h>
+#include <string.h>
+
 // A job may catch an error and go on, and a tuner does so with VMEM again and again.
 #define LAST_WORDS_S 10
 #define LAST_VMEM_WORDS_S 120
@@ -12,7 +15,9 @@ static bool ends_in(const Case *c, EventKind kind, double lasting_s) {
     // Output that is read alone has no more to come.
     if (c->model->now.timing != TIMING_WATCHED && kind == EVENT_OUT_OF_MEMORY)
         silent_s = INFINITY;
-    return told->ending == kind && value_or_nan(record->exit_status) != 0 && (record->ended || silent_s >= lasting_s);
+    if (told->ending != kind)
+        return false;
+    return record->ended ? outcome_is_failure(record->outcome) : silent_s >= lasting_s;
 }
 
 static void claim_job(const Case *c, Finding *claim) {
@@ -22,10 +27,13 @@ static void claim_job(const Case *c, Finding *claim) {
 
 static void say_how_far(const Case *c, Finding *claim) {
     const JobRecord *record = &c->job->record;
-    Value step = record->job.figures[JOB_STEP];
+    Value step = record->job.figures[JOB_STEP], total = record->job.figures[JOB_TOTAL_STEPS];
     if (value_good(step)) {
         finding_add_value(claim, "step", step.number);
-        TEXT_APPEND(claim->evidence, " Its last step was %s.", progress_spell(JOB_STEP, step).text);
+        TEXT_APPEND(claim->evidence, " Its last step was %s", progress_spell(JOB_STEP, step).text);
+        if (record->outcome == OUTCOME_LIKELY_FAILED && value_good(total))
+            TEXT_APPEND(claim->evidence, " %s", progress_phrase(JOB_TOTAL_STEPS, total).text);
+        TEXT_APPEND(claim->evidence, ".");
     }
     if (record->totals.chip_s > 0)
         TEXT_APPEND(claim->evidence, " While watched it took %s.",
@@ -127,36 +135,76 @@ Judgement judge_nan_loss(const Case *c, Finding *claim) {
     return HOLDS;
 }
 
-static bool has_failed(const Case *c) {
+// "It ended with status 1", or the signal that a status stands for.
+static Short spell_status(const char *who, int status) {
+    const char *signal = status > 128 ? sigabbrev_np(status - 128) : NULL;
+    if (signal)
+        return text_short("%s ended with status %d, as SIG%s gives", who, status, signal);
+    return text_short("%s ended with status %d", who, status);
+}
+
+static Short why_it_failed(const Case *c) {
     const JobRecord *record = &c->job->record;
-    if (value_good(record->exit_status))
-        return record->exit_status.number != 0;
-    return record->job.told.ending != EVENT_UNKNOWN && record->job.told.ending != EVENT_TERMINATED;
+    const Told *told = &record->job.told;
+    if (memory_that_ran_out(c))
+        return text_short("It ran out of the TPU's memory");
+    if (told->ending == EVENT_TPU_IN_USE)
+        return text_short("The TPU was in use");
+    if (told->ending == EVENT_TERMINATED)
+        return text_short(told->signal == SIGKILL ? "It was killed" : "A signal ended it");
+    if (told->ending == EVENT_NAN_LOSS)
+        return text_short("It gave up on a loss that is not finite");
+    if (told->ending)
+        return text_short("Its log ends in an error");
+    if (record->outcome == OUTCOME_LIKELY_FAILED)
+        return text_short("It went without a word, as a job does that is killed");
+    return spell_status(record->job.launch == LAUNCH_SHELL ? "The script that ran it" : "It",
+                        (int)record->exit_status.number);
 }
 
 Judgement judge_job_failed(const Case *c, Finding *claim) {
     const JobRecord *record = &c->job->record;
-    if (!has_failed(c))
+    if (!outcome_is_failure(record->outcome))
         return CLEAR;
     claim_job(c, claim);
+    claim->confirmed = record->outcome == OUTCOME_FAILED;
+    claim->signs = claim->confirmed ? 0 : SIGN_NO_ERROR_LOGGED;
     double status = value_or_nan(record->exit_status);
     bool watched = c->model->now.timing == TIMING_WATCHED;
     finding_add_value(claim, "run_s", watched ? record->run_s : NAN);
     finding_add_value(claim, "status", status);
     finding_add_value(claim, "cost_usd", watched ? job_usd(record, record->totals.chip_s) : NAN);
-    TEXT_SET(claim->summary,
-             record->job.pid ? text_short("Failed: %s", job_title(&record->job).text).text : "The job failed");
+    if (record->job.pid)
+        TEXT_FORMAT(claim->summary, "%s: %s", outcome_title(record->outcome), job_title(&record->job).text);
+    else
+        TEXT_FORMAT(claim->summary, "The job %sfailed", claim->confirmed ? "" : "likely ");
     if (record->seen_starting || value_good(record->job.started_wall_s))
         TEXT_APPEND(claim->summary, " after %s", units_duration(record->run_s).text);
-    if (!isnan(status))
+    if (status > 0)
         TEXT_APPEND(claim->summary, ", with status %.0f", status);
-    TEXT_FORMAT(claim->evidence, "%s.",
-                memory_that_ran_out(c)                        ? "It ran out of the TPU's memory"
-                : record->job.told.ending == EVENT_TPU_IN_USE ? "The TPU was in use"
-                : record->job.told.ending == EVENT_TERMINATED ? "A signal ended it"
-                : record->job.told.ending                     ? "Its log ends in an error"
-                                                              : "It ended with a failing status");
+    TEXT_FORMAT(claim->evidence, "%s.", why_it_failed(c).text);
+    if (status == 0)
+        TEXT_APPEND(claim->evidence, " The status of 0 is that of the script that ran it.");
     evidence_add_oom_kill(c, claim);
     say_how_far(c, claim);
+    return HOLDS;
+}
+
+Judgement judge_command_failed(const Case *c, Finding *claim) {
+    const Model *model = c->model;
+    bool command_has_ended = model->run_count && value_good(model->now.command_status);
+    if (!command_has_ended)
+        return CLEAR;
+    const CommandRun *run = &model->runs[model->run_count - 1];
+    if (run->has_job || !outcome_is_failure(outcome_of_status(run->status)))
+        return CLEAR;
+    claim->confirmed = true;
+    if (model->now.host_count == 1)
+        finding_add_host(claim, 0);
+    finding_add_value(claim, "run_s", run->seconds);
+    finding_add_value(claim, "status", run->status);
+    TEXT_FORMAT(claim->summary, "Failed: the command after %s, with status %d", units_duration(run->seconds).text,
+                run->status);
+    TEXT_FORMAT(claim->evidence, "%s.", spell_status("The command", run->status).text);
     return HOLDS;
 }

@@ -209,18 +209,12 @@ Judgement judge_disk_space(const Case *c, Finding *claim) {
 }
 
 void evidence_add_oom_kill(const Case *c, Finding *claim) {
-    const JobRecord *record = &c->job->record;
-    const Happenings *list = &c->model->happenings;
-    for (int i = list->count - 1; i >= 0 && list->items[i].at_ms >= record->last_ms - MINUTE_MS; i--) {
-        const Happening *kill = &list->items[i];
-        if (kill->kind != EVENT_OOM_KILL || kill->at_ms > record->last_ms + WINDOW_MS ||
-            (kill->job && kill->job != record->serial))
-            continue;
-        TEXT_APPEND(claim->evidence, " Just before, the kernel killed a process %s for want of memory.",
-                    kill->job ? "of its cgroup" : "on this host");
-        finding_add_value(claim, "oom_kill", 1);
-        finding_add_step(claim,
-                         "See which process was killed, and what it held: sudo dmesg -T | grep -i 'killed process'.");
+    const Happening *kill = outcome_oom_kill(c->model, &c->job->record);
+    if (!kill)
         return;
-    }
+    TEXT_APPEND(claim->evidence, " Just before, the kernel killed a process %s for want of memory.",
+                kill->job ? "of its cgroup" : "on this host");
+    finding_add_value(claim, "oom_kill", 1);
+    finding_add_step(claim,
+                     "See which process was killed, and what it held: sudo dmesg -T | grep -i 'killed process'.");
 }

@@ -200,8 +200,9 @@ Judgement judge_job_ended(const Case *c, Finding *claim) {
     finding_add_value(claim, "chip_hours", record->totals.chip_s / 3600);
     finding_add_value(claim, "cost_usd", usd);
     bool known_start = record->seen_starting || value_good(record->job.started_wall_s);
-    TEXT_FORMAT(claim->summary, "%s: %s ran for %s%s", claim->confirmed ? "Ended" : "Likely ended",
-                job_title(&record->job).text, known_start ? "" : "at least ", units_duration(record->run_s).text);
+    TEXT_FORMAT(claim->summary, "%s: %s ran for %s%s",
+                claim->confirmed ? outcome_title(record->outcome) : "Likely ended", job_title(&record->job).text,
+                known_start ? "" : "at least ", units_duration(record->run_s).text);
     if (!isnan(usd))
         TEXT_APPEND(claim->summary, ", and cost %s%s%s", usd >= 0.005 ? "about " : "", units_usd(usd).text,
                     whole ? "" : " while watched");
@@ -211,5 +212,6 @@ Judgement judge_job_ended(const Case *c, Finding *claim) {
     if (!isnan(mean_of(record->totals.duty)))
         TEXT_APPEND(claim->evidence, " It was busy %s.", units_percent(mean_of(record->totals.duty)).text);
     evidence_add_oom_kill(c, claim);
+    claim->signs = record->outcome == OUTCOME_ENDED ? 0 : SIGN_OUTCOME_KNOWN;
     return HOLDS;
 }

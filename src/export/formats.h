@@ -180,7 +180,6 @@ const Happening *report_ended_stop(const Report *report, const Finding *episode)
 double report_episode_s(const Report *report, const Finding *episode);
 // The latest episodes, and each id's longest. The caller frees `items`.
 FindingList report_episodes(const Report *report);
-bool report_has_finished(const Report *report, const JobRecord *job);
 Focus report_focus(const Report *report);
 
 // report_answers.c: did it finish, when did it go wrong, what did that cost, and what to do.

@@ -1,5 +1,7 @@
 #include "formats.h"
 
+#include "model/outcome.h"
+
 #include <string.h>
 
 const char *const ANSWER_KEYS[ANSWER_COUNT] = {"outcome", "trouble", "cost", "cure"};
@@ -22,11 +24,6 @@ static Short since(const Report *report, const char *word, int64_t at_ms) {
     return text;
 }
 
-static bool has_failed(const JobRecord *job) {
-    return job->findings[FINDING_JOB_FAILED].episodes || job->findings[FINDING_OUT_OF_MEMORY].episodes ||
-           job->findings[FINDING_TPU_IN_USE].episodes;
-}
-
 // When the stop began that the job is still in, or 0.
 static int64_t idle_since_ms(const Report *report, const JobRecord *job) {
     const Model *model = report->run->model;
@@ -46,18 +43,11 @@ static bool is_cut_off(const Report *report, const JobRecord *job) {
 }
 
 static const char *fate_of(const Report *report, const JobRecord *job) {
-    const Value *figures = job->job.figures;
-    if (has_failed(job))
-        return "Failed";
-    if (report_has_finished(report, job))
-        return "Finished";
-    if (job->ended && job->job.told.ending == EVENT_TERMINATED)
-        return "Ended by a signal";
-    if (job->ended)
-        return value_good(figures[JOB_TOTAL_STEPS]) ? "Ended early" : "Ended";
+    if (job->outcome != OUTCOME_RUNNING)
+        return outcome_title(job->outcome);
     if (report_is_of_output(report))
-        return "The log stops";
-    return is_cut_off(report, job) ? "Last seen" : "Still running";
+        return job->findings[FINDING_OUT_OF_MEMORY].episodes ? "The log ends in an error" : "The log stops";
+    return is_cut_off(report, job) ? "Last seen" : outcome_title(OUTCOME_RUNNING);
 }
 
 static void say_when_and_who(const Report *report, const JobRecord *job, char *line) {
@@ -86,8 +76,9 @@ static void say_what_is_missing(const Report *report, char *line) {
 static void say_outcome(const Report *report, const JobRecord *job, char *line) {
     const Model *model = report->run->model;
     if (!job && model->run_count) {
-        text_format(line, LINE_SIZE, "The command ended with status %d, and was not seen to use the TPU.",
-                    model->runs[model->run_count - 1].status);
+        int status = model->runs[model->run_count - 1].status;
+        text_format(line, LINE_SIZE, "%s: the command ended with status %d, and was not seen to use the TPU.",
+                    outcome_title(outcome_of_status(status)), status);
         return;
     }
     if (!job) {
@@ -101,14 +92,14 @@ static void say_outcome(const Report *report, const JobRecord *job, char *line) 
     if (value_good(figures[JOB_STEP]))
         text_append(line, LINE_SIZE, "%s at step %s", report_is_of_output(report) ? "" : ",",
                     progress_spell(JOB_STEP, figures[JOB_STEP]).text);
-    if (value_good(figures[JOB_TOTAL_STEPS]))
+    if (value_good(figures[JOB_STEP]) && value_good(figures[JOB_TOTAL_STEPS]))
         text_append(line, LINE_SIZE, " %s", progress_phrase(JOB_TOTAL_STEPS, figures[JOB_TOTAL_STEPS]).text);
-    if (value_or_nan(figures[JOB_ETA]) >= 60 && !has_failed(job) && !progress_stale(figures) &&
+    if (value_or_nan(figures[JOB_ETA]) >= 60 && !job->job.told.ending && !progress_stale(figures) &&
         !idle_since_ms(report, job))
         text_append(line, LINE_SIZE, ", with %s", progress_phrase(JOB_ETA, figures[JOB_ETA]).text);
     int failed = 0;
     for (int i = 0; i < report->job_count; i++)
-        failed += &report->jobs[i] != job && has_failed(&report->jobs[i]);
+        failed += &report->jobs[i] != job && outcome_is_failure(report->jobs[i].outcome);
     if (report->job_count > 1)
         text_append(line, LINE_SIZE, ". %d other job%s ran", report->job_count - 1, text_plural(report->job_count - 1));
     if (failed)
@@ -185,6 +176,8 @@ static void say_cure(const Report *report, const Focus *focus, bool judged, char
                     at(report, "around", trouble->pause->at_ms).text);
     else if (trouble->episode && trouble->episode->steps[0])
         text_format(line, LINE_SIZE, "To do: %s", trouble->episode->steps[0]);
+    else if (focus->job && focus->job->outcome == OUTCOME_ENDED_EARLY)
+        text_format(line, LINE_SIZE, "To do: Read the end of its log to learn whether it meant to.");
     else if (judged)
         text_format(line, LINE_SIZE, "To do: nothing.");
 }
@@ -193,13 +186,16 @@ Answers report_answers(const Report *report) {
     Focus focus = report_focus(report);
     const Finding *episode = focus.trouble.episode;
     bool judged = !isnan(report->numbers[NUMBER_DUTY]) && report->totals.covered_s >= 65;
-    Answers answers = {.tone = !episode                                    ? (judged ? TONE_GOOD : TONE_NEUTRAL)
+    bool stopped_short = focus.job && focus.job->outcome == OUTCOME_ENDED_EARLY;
+    Answers answers = {.tone = !episode ? (judged && !stopped_short ? TONE_GOOD : TONE_NEUTRAL)
                                : focus.trouble.standing == TROUBLE_PRESENT ? summary_tone(episode->severity)
                                                                            : TONE_INFO};
     say_outcome(report, focus.job, answers.lines[ANSWER_OUTCOME]);
     say_what_is_missing(report, answers.lines[ANSWER_OUTCOME]);
     if (episode)
         say_trouble(report, &focus, answers.lines[ANSWER_TROUBLE]);
+    else if (stopped_short)
+        TEXT_SET(answers.lines[ANSWER_TROUBLE], "It stopped short of its total after a save or an evaluation.");
     else
         TEXT_SET(answers.lines[ANSWER_TROUBLE],
                  judged ? "Nothing went wrong that tputop can see." : report_no_findings(report));

@@ -72,24 +72,30 @@ static const JobRecord *job_of(const Report *report, const Finding *episode) {
     return NULL;
 }
 
-bool report_has_finished(const Report *report, const JobRecord *job) {
-    const Value *figures = job->job.figures;
-    // Some count their steps from 0.
-    bool all_steps = value_or_nan(figures[JOB_STEP]) >= value_or_nan(figures[JOB_TOTAL_STEPS]) - 1;
-    return value_or_nan(job->exit_status) == 0 || (all_steps && (job->ended || report_is_of_output(report)));
-}
-
 static bool is_anothers(const JobRecord *job) {
     return job->job.told.output == OUTPUT_DENIED || (!job->job.pid && *job->job.user && job->host_id != NO_HOST_ID);
+}
+
+// Whether `next` got further towards the same total, as a restart of the job does.
+static bool carries_on(const JobRecord *next, const JobRecord *job) {
+    const Value *later = next->job.figures, *earlier = job->job.figures;
+    return value_or_nan(later[JOB_TOTAL_STEPS]) == value_or_nan(earlier[JOB_TOTAL_STEPS]) &&
+           value_or_nan(later[JOB_STEP]) > value_or_nan(earlier[JOB_STEP]);
+}
+
+static bool replaces(const JobRecord *next, const JobRecord *job) {
+    bool follows = next->first_ms >= job->last_ms && next->host_id == job->host_id && next->totals.most_devices;
+    if (!follows || is_anothers(next) > is_anothers(job))
+        return false;
+    bool is_trial = next->totals.covered_s < fmin(job->totals.covered_s, BRIEF_S) && !carries_on(next, job);
+    bool has_own_chips = job->host_id != NO_HOST_ID && job->totals.most_devices;
+    return !is_trial && (!has_own_chips || device_set_overlaps(&next->devices, &job->devices));
 }
 
 // Whether a later job has taken its place.
 static bool is_succeeded(const Report *report, const JobRecord *job) {
     for (const JobRecord *next = job + 1; next < report->jobs + report->job_count; next++)
-        if (next->first_ms >= job->last_ms && next->host_id == job->host_id && next->totals.most_devices &&
-            is_anothers(next) <= is_anothers(job) && next->totals.covered_s >= fmin(job->totals.covered_s, BRIEF_S) &&
-            (job->host_id == NO_HOST_ID || !job->totals.most_devices ||
-             device_set_overlaps(&next->devices, &job->devices)))
+        if (replaces(next, job))
             return true;
     return false;
 }
@@ -194,7 +200,7 @@ static bool is_routine(const Report *report, const Trouble *trouble) {
     case FINDING_IDLE_DEVICES: return brief && trouble->standing == TROUBLE_EARLIER;
     case FINDING_NO_METRICS: return brief && job && job->totals.known_chip_s > job->totals.chip_s / 2;
     case FINDING_NO_PROGRESS: return trouble->episode->severity == SEVERITY_INFO && job && job->silence.overdue_s == 0;
-    case FINDING_STOPPED: return brief && job && !trouble->pause && report_has_finished(report, job);
+    case FINDING_STOPPED: return brief && job && !trouble->pause && job->outcome == OUTCOME_FINISHED;
     default: return false;
     }
 }

@@ -1,6 +1,8 @@
 // Writes a report as JSON: the same sections as the text and the page, but with every row and every number whole.
 #include "report_sections.h"
 
+#include "model/outcome.h"
+
 #include <stdlib.h>
 
 static void write_signals(const HostTotals *totals, Buf *out) {
@@ -77,6 +79,7 @@ static void write_job(const Report *report, const JobRecord *record, Buf *out) {
     json_number(out, "last_s", report_offset_s(report, record->last_ms));
     json_rounded(out, "duration_s", totals->covered_s, 3);
     json_flag(out, "ended", record->ended);
+    json_text(out, "outcome", outcome_key(record->outcome));
     json_rounded(out, "duty_mean_pct", mean_of(totals->duty), 2);
     json_rounded(out, "mxu_mean_pct", mean_of(totals->mxu), 2);
     json_rounded(out, "chip_hours", report_chip_hours(report, totals->chip_s), 6);

@@ -76,14 +76,14 @@ static void tell_record(JobLog *log, const LogRecord *record) {
         log->listener.record(log->listener.context, record);
 }
 
-static void tell_outcome(JobLog *log, const Outcome *outcome, const Moment *moment) {
-    if (outcome->advanced)
+static void tell_outcome(JobLog *log, const LineResult *result, const Moment *moment) {
+    if (result->advanced)
         events_progress(&log->events);
-    if (outcome->recorded)
-        tell_record(log, &outcome->record);
-    if (outcome->loss_broke)
+    if (result->recorded)
+        tell_record(log, &result->record);
+    if (result->loss_broke)
         tell_event(log, event_of(EVENT_NAN_LOSS), NULL, moment);
-    if (outcome->evaluated)
+    if (result->evaluated)
         tell_event(log, event_of(EVENT_EVAL), NULL, moment);
 }
 
@@ -120,17 +120,17 @@ static void read_statement(JobLog *log, Stated fact, const char *text, const Hit
 
 static void read_fields(JobLog *log, const Producer *producer, const Line *line) {
     Fields fields;
-    Outcome outcome;
-    outcome.recorded = outcome.advanced = outcome.loss_broke = false;
+    LineResult result;
+    result.recorded = result.advanced = result.loss_broke = false;
     fields_clear(&fields);
     fields_read(&fields, line->text, line->cut);
     producer_apply(producer, &fields);
     bool timed = fields.evaluated || tracker_wants(&fields, producer->traits);
     Moment moment = moment_of(log, line, timed ? line->text : NULL);
-    tracker_line(&log->tracker, &fields, producer->traits, &moment, &outcome);
-    if (outcome.recorded && producer->name && (!log->trainer || producer->covers))
+    tracker_line(&log->tracker, &fields, producer->traits, &moment, &result);
+    if (result.recorded && producer->name && (!log->trainer || producer->covers))
         log->trainer = producer->name;
-    tell_outcome(log, &outcome, &moment);
+    tell_outcome(log, &result, &moment);
 }
 
 static void read_text(JobLog *log, const Line *line) {
@@ -166,14 +166,14 @@ static void read_text(JobLog *log, const Line *line) {
 }
 
 static void read_frame(JobLog *log, const Frame *frame, const Line *line) {
-    Outcome outcome;
-    outcome.recorded = outcome.advanced = outcome.loss_broke = false;
+    LineResult result;
+    result.recorded = result.advanced = result.loss_broke = false;
     // Only a logger's prefix is left of the text.
     Moment moment = moment_of(log, line, isnan(frame->elapsed_s) && frame->style == BAR_TQDM ? line->text : NULL);
-    tracker_frame(&log->tracker, frame, &moment, &outcome);
-    if (outcome.recorded && frame->style == BAR_KERAS)
+    tracker_frame(&log->tracker, frame, &moment, &result);
+    if (result.recorded && frame->style == BAR_KERAS)
         log->trainer = "Keras";
-    tell_outcome(log, &outcome, &moment);
+    tell_outcome(log, &result, &moment);
 }
 
 static void read_line(void *context, Line *line) {

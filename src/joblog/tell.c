@@ -58,6 +58,7 @@ static void tell_trouble(const LogFacts *facts, Told *told) {
     bool of_memory = ending && (ending->kind == EVENT_OUT_OF_MEMORY || ending->kind == EVENT_VMEM_OUT_OF_MEMORY);
     told->ending = ending ? ending->kind : EVENT_UNKNOWN;
     told->ending_wall_s = value_of(ending && ending->wall_ms ? round((double)ending->wall_ms / 1000) : NAN);
+    told->signal = ending ? ending->signal : 0;
     told->asked_bytes = value_of(of_memory ? round(ending->asked_bytes) : NAN);
     told->available_bytes = value_of(of_memory ? round(ending->available_bytes) : NAN);
     told->on_cpu = facts->counts[EVENT_ON_CPU] > 0;

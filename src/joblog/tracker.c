@@ -23,16 +23,16 @@ static void new_run(Tracker *tracker) {
     tracker->moves = 0;
 }
 
-static void begin_outcome(Outcome *outcome) {
+static void begin_result(LineResult *result) {
     static const LogRate none = {NAN, COVERS_UNKNOWN};
-    outcome->record.step_s = outcome->record.loss = NAN;
-    outcome->record.has_loss = false;
-    outcome->record.tokens = outcome->record.examples = outcome->record.tflops = none;
+    result->record.step_s = result->record.loss = NAN;
+    result->record.has_loss = false;
+    result->record.tokens = result->record.examples = result->record.tflops = none;
 }
 
 // `moved` and `took_s` are by the line's or the bar's own count. The other may have told of some of those steps.
 static void advance(Tracker *tracker, double step, double moved, double took_s, const Moment *moment,
-                    Outcome *outcome) {
+                    LineResult *result) {
     if (step <= tracker->step) {
         pace_record(&tracker->pace, moment, 0, NAN);
         return;
@@ -42,7 +42,7 @@ static void advance(Tracker *tracker, double step, double moved, double took_s, 
     tracker->step = step;
     tracker->given = 0;
     tracker->summed_up = false;
-    outcome->advanced = outcome->recorded = true;
+    result->advanced = result->recorded = true;
 }
 
 static Tie tie_of(const Fields *fields, bool counted) {
@@ -68,22 +68,22 @@ static bool keeps_habit(Tracker *tracker, Words words) {
     return true;
 }
 
-static void take_loss(Tracker *tracker, double loss, Tie tie, Outcome *outcome) {
-    outcome->loss_broke = !isfinite(loss) && (!tracker->has_loss || isfinite(tracker->loss));
+static void take_loss(Tracker *tracker, double loss, Tie tie, LineResult *result) {
+    result->loss_broke = !isfinite(loss) && (!tracker->has_loss || isfinite(tracker->loss));
     tracker->tie = tie;
     tracker->loss = loss;
     tracker->has_loss = tracker->trains = true;
-    if (!(tracker->given & GIVEN_LOSS) || outcome->loss_broke) {
-        outcome->recorded = outcome->record.has_loss = true;
-        outcome->record.loss = loss;
+    if (!(tracker->given & GIVEN_LOSS) || result->loss_broke) {
+        result->recorded = result->record.has_loss = true;
+        result->record.loss = loss;
     }
     tracker->given |= GIVEN_LOSS;
 }
 
 // The run's first line holds the compilation.
-static void take_rates(Tracker *tracker, const Fields *fields, bool is_mean, Outcome *outcome) {
+static void take_rates(Tracker *tracker, const Fields *fields, bool is_mean, LineResult *result) {
     const LogRate *rates[WORK_COUNT] = {&fields->tokens, &fields->examples, &fields->tflops};
-    LogRate *told[WORK_COUNT] = {&outcome->record.tokens, &outcome->record.examples, &outcome->record.tflops};
+    LogRate *told[WORK_COUNT] = {&result->record.tokens, &result->record.examples, &result->record.tflops};
     for (int work = 0; work < WORK_COUNT; work++) {
         Series *series = &tracker->rates[work];
         if (!(rates[work]->per_s > 0) || (tracker->given & 1U << work) || (tracker->moves == 1 && !is_mean) ||
@@ -93,7 +93,7 @@ static void take_rates(Tracker *tracker, const Fields *fields, bool is_mean, Out
         tracker->covers[work] = rates[work]->covers;
         if (series_add(series, rates[work]->per_s, is_mean)) {
             *told[work] = *rates[work];
-            outcome->recorded = true;
+            result->recorded = true;
         }
     }
 }
@@ -106,10 +106,10 @@ static void take_stated_time(Tracker *tracker, const Fields *fields, bool is_mea
         timing_add(&tracker->timing, TIMER_STATED, fields->step_s, is_mean || tracker->moves == 1);
 }
 
-static void finish(Tracker *tracker, const Moment *moment, Outcome *outcome) {
-    LogRecord *record = &outcome->record;
+static void finish(Tracker *tracker, const Moment *moment, LineResult *result) {
+    LogRecord *record = &result->record;
     record->step_s = timing_take(&tracker->timing);
-    outcome->recorded |= !isnan(record->step_s);
+    result->recorded |= !isnan(record->step_s);
     record->kind = tracker->trains ? LOG_TRAINING : LOG_KIND_UNKNOWN;
     record->wall_ms = moment_wall_ms(moment);
     record->elapsed_s = pace_elapsed_s(&tracker->pace, NULL);
@@ -137,7 +137,7 @@ static bool bar_agrees(const Tracker *tracker) {
 }
 
 // Returns false for a line that is behind.
-static bool follow_step(Tracker *tracker, Fields *fields, unsigned traits, const Moment *moment, Outcome *outcome) {
+static bool follow_step(Tracker *tracker, Fields *fields, unsigned traits, const Moment *moment, LineResult *result) {
     Counter *counter = &tracker->counter;
     bool first = !counter->begun;
     double epoch = counter->epoch;
@@ -159,19 +159,19 @@ static bool follow_step(Tracker *tracker, Fields *fields, unsigned traits, const
     if (isnan(took_s))
         took_s =
             moved * (isnan(fields->step_s) && tracker->bar_agrees ? tracker->meters.leader->step_s : fields->step_s);
-    advance(tracker, step, moved, took_s, moment, outcome);
+    advance(tracker, step, moved, took_s, moment, result);
     return true;
 }
 
 // A loss with no step is progress by itself, unless a bar or other lines count the steps.
-static void follow_loss(Tracker *tracker, const Moment *moment, Outcome *outcome) {
+static void follow_loss(Tracker *tracker, const Moment *moment, LineResult *result) {
     if (tracker->counter.begun || tracker->meters.leader) {
         tracker->given &= ~(unsigned)GIVEN_LOSS;
-        outcome->advanced = true;
+        result->advanced = true;
         return;
     }
     tracker->moves++;
-    advance(tracker, NAN, 0, NAN, moment, outcome);
+    advance(tracker, NAN, 0, NAN, moment, result);
 }
 
 static void sum_up(Tracker *tracker, const Fields *fields) {
@@ -184,8 +184,8 @@ static void sum_up(Tracker *tracker, const Fields *fields) {
         timing_add(&tracker->timing, TIMER_STATED, fields->step_s, true);
 }
 
-void tracker_line(Tracker *tracker, Fields *fields, unsigned traits, const Moment *moment, Outcome *outcome) {
-    outcome->evaluated = fields->evaluated;
+void tracker_line(Tracker *tracker, Fields *fields, unsigned traits, const Moment *moment, LineResult *result) {
+    result->evaluated = fields->evaluated;
     if (traits & TRAIT_SUMMARY) {
         sum_up(tracker, fields);
         return;
@@ -205,43 +205,43 @@ void tracker_line(Tracker *tracker, Fields *fields, unsigned traits, const Momen
     bool has_loss = takes_loss(tracker, tie) && (stepped || !tracker->summed_up || fields->part_of_epoch);
     if (has_loss && tie == TIE_LOOSE)
         has_loss = keeps_habit(tracker, fields->words);
-    begin_outcome(outcome);
+    begin_result(result);
     if (has_loss) {
         tracker->meters.lines += !fields->part_of_epoch; // Transformers has one bar for all epochs
         if (stepped || fields->part_of_epoch)
             meters_note_loss(&tracker->meters);
     }
     if (stepped && (has_loss || !fields->loss_name)) {
-        if (!follow_step(tracker, fields, traits, moment, outcome))
+        if (!follow_step(tracker, fields, traits, moment, result))
             return;
     } else if (has_loss) {
-        follow_loss(tracker, moment, outcome);
+        follow_loss(tracker, moment, result);
     } else if (!tracker->counter.begun && (traits & TRAIT_RATE_ALONE)) {
         tracker->trains = true;
         tracker->moves++;
-        advance(tracker, NAN, 0, NAN, moment, outcome);
+        advance(tracker, NAN, 0, NAN, moment, result);
     } else if (!tracker->counter.begun || fields->evaluated || stepped) {
         return;
     }
     if (has_loss)
-        take_loss(tracker, fields->loss, tie, outcome);
+        take_loss(tracker, fields->loss, tie, result);
     bool is_mean = tracker->counter.moved >= MANY_STEPS;
     take_stated_time(tracker, fields, is_mean);
-    take_rates(tracker, fields, is_mean, outcome);
-    finish(tracker, moment, outcome);
+    take_rates(tracker, fields, is_mean, result);
+    finish(tracker, moment, result);
 }
 
-void tracker_frame(Tracker *tracker, const Frame *frame, const Moment *moment, Outcome *outcome) {
+void tracker_frame(Tracker *tracker, const Frame *frame, const Moment *moment, LineResult *result) {
     Tick tick = meters_update(&tracker->meters, frame, &tracker->epochs, tracker->stated_total);
     Tie tie = tie_of(&frame->fields, true);
-    outcome->evaluated = tick.evaluates || (frame->fields.evaluated && frame->style == BAR_KERAS);
-    begin_outcome(outcome);
+    result->evaluated = tick.evaluates || (frame->fields.evaluated && frame->style == BAR_KERAS);
+    begin_result(result);
     if (tick.move == MOVE_STALE) {
         if (tick.counts_epochs && !tracker->meters.leader && takes_loss(tracker, tie) &&
             frame->fields.loss != tracker->loss) {
-            follow_loss(tracker, moment, outcome);
-            take_loss(tracker, frame->fields.loss, tie, outcome);
-            finish(tracker, moment, outcome);
+            follow_loss(tracker, moment, result);
+            take_loss(tracker, frame->fields.loss, tie, result);
+            finish(tracker, moment, result);
         }
         return;
     }
@@ -259,13 +259,13 @@ void tracker_frame(Tracker *tracker, const Frame *frame, const Moment *moment, O
     }
     if (tick.moved > 0 && tracker->bar_agrees && bar->rank > RANK_ENDLESS) {
         tracker->moves += alone;
-        advance(tracker, meter_step(bar), tick.moved, tick.took_s, moment, outcome);
+        advance(tracker, meter_step(bar), tick.moved, tick.took_s, moment, result);
     }
     if (takes_loss(tracker, tie))
-        take_loss(tracker, frame->fields.loss, tie, outcome);
+        take_loss(tracker, frame->fields.loss, tie, result);
     if (alone)
-        take_rates(tracker, &frame->fields, frame->count.at >= MANY_STEPS, outcome);
-    finish(tracker, moment, outcome);
+        take_rates(tracker, &frame->fields, frame->count.at >= MANY_STEPS, result);
+    finish(tracker, moment, result);
 }
 
 void tracker_diverge(Tracker *tracker, double loss) {

@@ -38,13 +38,13 @@ typedef struct {
     bool evaluated;
     bool loss_broke; // it is not finite, and was before
     LogRecord record;
-} Outcome;
+} LineResult;
 
 void tracker_init(Tracker *tracker);
 // Whether tracker_line may use the line, and so needs its time.
 bool tracker_wants(const Fields *fields, unsigned traits);
-void tracker_line(Tracker *tracker, Fields *fields, unsigned traits, const Moment *moment, Outcome *outcome);
-void tracker_frame(Tracker *tracker, const Frame *frame, const Moment *moment, Outcome *outcome);
+void tracker_line(Tracker *tracker, Fields *fields, unsigned traits, const Moment *moment, LineResult *result);
+void tracker_frame(Tracker *tracker, const Frame *frame, const Moment *moment, LineResult *result);
 // The job has said, in words, that its loss is no longer finite.
 void tracker_diverge(Tracker *tracker, double loss);
 void tracker_skip(Tracker *tracker);

@@ -15,7 +15,6 @@
 #include <unistd.h>
 
 #define SLOW_MS (30 * SECOND_MS)
-#define LINGER_MS SECOND_MS
 #define RUNNING_LIMIT 64
 // A finding that returns within this time is the same episode.
 #define RETURN_MS (5 * MINUTE_MS)
@@ -197,8 +196,12 @@ static void consider(Hooks *hooks, Trigger *trigger, const Model *model, const J
     bool continues = fired && fired->job == episode.job && fired->raised_ms == episode.raised_ms;
     if (finding->id == FINDING_UNUSED && finding->confirmed_ms && !continues)
         hooks->wants |= WANT_SIGNS;
-    if (model->now.at_ms - finding->raised_ms < trigger->choice->after_ms)
+    if (model->now.at_ms - finding->raised_ms < trigger->choice->after_ms) {
+        if (value_good(model->now.command_status) && finding->id != FINDING_UNUSED)
+            shared_notify(hooks->shared, "the %s hook did not fire: the command ended before its wait of %s did",
+                          FINDING_IDS[finding->id], units_duration((double)trigger->choice->after_ms / 1000).text);
         return;
+    }
     // A webhook hears again when a pause turns out to be a hang.
     if (fired && !(trigger->webhook && episode.severity > fired->severity)) {
         episode.severity = MAX(episode.severity, fired->severity);
@@ -236,8 +239,8 @@ unsigned hooks_wants(const Hooks *hooks) {
     return hooks->wants;
 }
 
-void hooks_linger(Hooks *hooks) {
-    int64_t until_ms = clock_steady_ms() + LINGER_MS;
+void hooks_linger(Hooks *hooks, int64_t longest_ms) {
+    int64_t until_ms = clock_steady_ms() + longest_ms;
     while (follow_all(hooks) && clock_steady_ms() < until_ms)
         http_wait(hooks->http, clock_steady_ms() + 20, hooks->shared->worker_fd);
     for (int i = 0; i < hooks->running_count; i++) {

@@ -13,7 +13,7 @@ void hooks_warn(const Hooks *hooks, const Model *model);
 void hooks_check(Hooks *hooks, const Model *model);
 // The Want bits for the proof that an `unused` hook waits for.
 unsigned hooks_wants(const Hooks *hooks);
-// Gives what is under way a moment to end. Commands that are still running are left to run.
-void hooks_linger(Hooks *hooks);
+// Gives what is under way some time to end. Commands that are still running are left to run.
+void hooks_linger(Hooks *hooks, int64_t longest_ms);
 // Stop `http` first.
 void hooks_free(Hooks *hooks);

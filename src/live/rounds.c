@@ -16,6 +16,9 @@
 #define FIRST_PREVIEW_MS 40
 #define PREVIEW_MS 100
 #define WALL_JUMP_MS 500
+// Whoever quits tputop wants it gone. A wrapped command's end is news, though, and its container may go with it.
+#define LINGER_MS SECOND_MS
+#define COMMAND_LINGER_MS (20 * SECOND_MS)
 
 typedef struct {
     Collector *collector;
@@ -88,6 +91,10 @@ static void add(Rounds *rounds, bool live) {
         keyframes_offer(collector->keyframes, collector->model);
 }
 
+static void check_hooks(Rounds *rounds) {
+    hooks_check(rounds->hooks, rounds->witnessed ? rounds->witnessed : rounds->collector->model);
+}
+
 static void keep(Rounds *rounds, bool live) {
     if (rounds->witnessed)
         advisor_add(rounds->witnessed, &rounds->sample);
@@ -143,7 +150,7 @@ static void hand_over(Rounds *rounds) {
 static void take_sample(Rounds *rounds) {
     keep(rounds, true);
     rounds->hold_until_ms = 0;
-    hooks_check(rounds->hooks, rounds->witnessed ? rounds->witnessed : rounds->collector->model);
+    check_hooks(rounds);
     if (rounds->at_ms >= rounds->next_snapshot_ms)
         hand_over(rounds);
     // A file gets each sample as it is made, and a hook each finding.
@@ -287,6 +294,7 @@ static void add_last_sample(Rounds *rounds) {
         rounds->sample.command_status = collector->command_status;
     }
     keep(rounds, true);
+    check_hooks(rounds);
 }
 
 bool rounds_run(Collector *collector, Error *error) {
@@ -314,7 +322,7 @@ bool rounds_run(Collector *collector, Error *error) {
     if (ok)
         add_last_sample(&rounds);
     recorder_close(&collector->recorder);
-    hooks_linger(rounds.hooks);
+    hooks_linger(rounds.hooks, value_good(rounds.sample.command_status) ? COMMAND_LINGER_MS : LINGER_MS);
     http_free(rounds.http);
     hooks_free(rounds.hooks);
     model_free(rounds.witnessed);

@@ -2,6 +2,7 @@
 #include "tracking.h"
 
 #include "base/mem.h"
+#include "model/outcome.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 #define SUCCEEDED_MS (10 * SECOND_MS)
 // A start time is worked out from two clocks.
 #define SAME_START_S 5
+#define DYING_MS (3 * SECOND_MS)
 
 Short job_title(const Job *job) {
     if (job->pid)
@@ -60,21 +62,40 @@ static void end(Model *model, JobTrack *job) {
     job->record.ended = true;
     // Output alone tells neither when a job began nor when it exited.
     bool watched = model->now.timing == TIMING_WATCHED;
-    note(model, job, EVENT_END, watched ? 0 : NAN, watched ? job->record.run_s : NAN,
+    double ago_s = (double)(model->now.at_ms - job->record.last_ms) / 1000;
+    note(model, job, EVENT_END, watched ? ago_s : NAN, watched ? job->record.run_s : NAN,
          value_or_nan(job->record.job.figures[JOB_STEP]));
 }
 
-void jobs_end_command(Model *model, Value status) {
-    for (int i = model->job_count - 1; i >= 0; i--) {
-        JobTrack *job = &model->jobs[i];
-        if (!job->record.job.wrapped)
-            continue;
-        job->record.exit_status = status;
-        if (!job->record.ended)
-            end(model, job);
-        model->states_changed = true;
-        return;
+static void decide_outcomes(Model *model) {
+    for (JobTrack *job = model->jobs; job && job < model->jobs + model->job_count; job++) {
+        Outcome outcome = outcome_decide(model, &job->record);
+        model->states_changed |= outcome != job->record.outcome;
+        job->record.outcome = outcome;
     }
+}
+
+static bool ends_with_command(const JobRecord *record) {
+    return record->job.wrapped && record->job.launch != LAUNCH_BACKGROUND && !value_good(record->exit_status);
+}
+
+const JobRecord *jobs_end_command(Model *model, Value status, double seconds) {
+    JobTrack *last = NULL;
+    for (JobTrack *job = model->jobs; job && job < model->jobs + model->job_count; job++) {
+        JobRecord *record = &job->record;
+        if (!ends_with_command(record))
+            continue;
+        last = job;
+        // No job ran longer than its command, though a notebook's kernel is older than the cell that it runs.
+        record->run_s = record->job.launch == LAUNCH_DIRECT ? seconds : fmin(record->run_s, seconds);
+        if (!record->ended)
+            end(model, job);
+    }
+    if (last)
+        last->record.exit_status = status;
+    decide_outcomes(model);
+    model->states_changed = true;
+    return last ? &last->record : NULL;
 }
 
 static void file_away(Model *model, JobTrack *job) {
@@ -90,10 +111,13 @@ static void file_away(Model *model, JobTrack *job) {
     past->stamp = mem_new_stamp();
 }
 
+static bool is_pid_reused(const Job *was, const Job *is) {
+    return was->pid == is->pid &&
+           fabs(value_or_nan(was->started_wall_s) - value_or_nan(is->started_wall_s)) > SAME_START_S;
+}
+
 static bool is_same(const Job *was, const Job *is) {
-    bool pid_reused = was->pid == is->pid &&
-                      fabs(value_or_nan(was->started_wall_s) - value_or_nan(is->started_wall_s)) > SAME_START_S;
-    return was->id == is->id && !pid_reused;
+    return was->id == is->id && !is_pid_reused(was, is);
 }
 
 // The sample's job that a track stands for, or NULL. A pod's job is any of its workers'.
@@ -141,11 +165,13 @@ static Fate settle(Model *model, JobTrack *job) {
     // A worker that was first seen alone has joined the others.
     if (process && process->job != record->job.id && record->totals.covered_s < 60)
         return FATE_FORGOTTEN;
-    record->last_ms += model->step_ms;
+    // It ended between two samples, and unless it let go of its chips earlier, between the last two.
+    int64_t unseen_ms = job_has_let_go(job) ? 0 : model->step_ms;
+    record->last_ms += unseen_ms;
     // Nothing says when it ended if that was in a hole, or whether it did if its host has left.
     if (!model->step_ms || job->host == GONE_HOST || (process && process->job != record->job.id))
         return FATE_FILED;
-    record->run_s += (double)model->step_ms / 1000;
+    record->run_s += (double)unseen_ms / 1000;
     end(model, job);
     return FATE_STAYS;
 }
@@ -175,6 +201,26 @@ static void keep_listed(Model *model) {
     }
     model->job_count = kept;
     free(fates);
+}
+
+// The track of the job that this one's process was a moment ago, or NULL.
+static const JobTrack *earlier_self(const Model *model, int host, const Job *listed) {
+    for (const JobTrack *job = model->jobs; job && job < model->jobs + model->job_count; job++) {
+        const JobRecord *record = &job->record;
+        bool same_process = listed->pid && record->job.pid == listed->pid && !is_pid_reused(&record->job, listed);
+        bool just_held = record->totals.most_devices && model->now.at_ms - job->held_ms <= DYING_MS;
+        if (job->host == host && same_process && just_held)
+            return job;
+    }
+    return NULL;
+}
+
+// A process that is exiting can be found holding its chips once more, after its job was taken to have ended.
+static void drop_dying_twins(Model *model, int host_index) {
+    Host *host = &model->now.hosts[host_index];
+    for (int i = host->job_count - 1; i >= 0; i--)
+        if (!host->jobs[i].track && earlier_self(model, host_index, &host->jobs[i]))
+            REMOVE(host->jobs, host->job_count, i);
 }
 
 // Gives each listed job a track, and each device its job's.
@@ -226,10 +272,14 @@ void jobs_follow(Model *model) {
         for (int i = 0; i < model->now.hosts[h].job_count; i++)
             model->now.hosts[h].jobs[i].track = 0;
     keep_listed(model);
+    for (int h = 0; model->now.scope == SCOPE_HOST && h < model->now.host_count; h++)
+        if (model->now.hosts[h].jobs_listed)
+            drop_dying_twins(model, h);
     link_tracks(model);
     for (int h = 0; h < model->now.host_count; h++)
         take_events(model, &model->now.hosts[h]);
     for (int i = 0; i < model->job_count; i++)
         if (!model->jobs[i].record.ended)
             jobs_derive(model, &model->jobs[i]);
+    decide_outcomes(model);
 }

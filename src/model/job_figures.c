@@ -20,7 +20,10 @@ void jobs_take_listed(Model *model, JobTrack *job, const Job *listed, int host) 
                                  isfinite(kept->figures[JOB_LOSS].number) != isfinite(listed->figures[JOB_LOSS].number);
         progress_count_steps(model, &job->record, listed);
         silence_observe(&job->record.silence, kept->figures, listed->figures, model->now.at_ms, model->step_ms);
+        // How a job was launched can be seen only while its process lives.
+        Launch launch = listed->launch ? listed->launch : kept->launch;
         *kept = *listed;
+        kept->launch = launch;
     } else if (!*kept->framework && *listed->framework) {
         TEXT_SET(kept->framework, listed->framework);
         TEXT_SET(kept->framework_version, listed->framework_version);
@@ -123,6 +126,9 @@ void jobs_age(Model *model, JobTrack *job) {
     record->job.figures[JOB_LOG_AGE] = value_of(model->now.timing == TIMING_ORDER ? NAN
                                                 : silent_s < 0                    ? 0
                                                                                   : round(silent_s * 10) / 10);
+    // The time that it takes to read the end of its log is no part of its run.
+    if (job_has_let_go(job) && record->last_ms > job->held_ms)
+        return;
     double lived_s = (double)model->now.wall_ms / 1000 - value_or_nan(record->job.started_wall_s);
     record->last_ms = model->now.at_ms;
     record->run_s = fmax(lived_s, (double)(record->last_ms - record->first_ms) / 1000);

@@ -3,6 +3,7 @@
 
 #include "base/mem.h"
 #include "model/life.h"
+#include "model/outcome.h"
 
 #include <string.h>
 
@@ -170,11 +171,14 @@ static void start(Model *model, const Sample *sample) {
 }
 
 static void add_run(Model *model, const Sample *sample) {
-    jobs_end_command(model, sample->command_status);
-    model->totals.failed_commands += sample->command_status.number != 0;
     double seconds = CLAMP(sample->command_s.number, 0, 1e9);
-    *APPEND(model->runs, model->run_count) = (CommandRun){sample->wall_ms - llround(seconds * 1000), seconds,
-                                                          (int)CLAMP(sample->command_status.number, 0, 255)};
+    CommandRun run = {.start_wall_ms = sample->wall_ms - llround(seconds * 1000),
+                      .seconds = seconds,
+                      .status = (int)CLAMP(sample->command_status.number, 0, 255)};
+    const JobRecord *job = jobs_end_command(model, value_of(run.status), seconds);
+    run.has_job = job != NULL;
+    model->totals.failed_commands += (job ? job->outcome : outcome_of_status(run.status)) != OUTCOME_FINISHED;
+    *APPEND(model->runs, model->run_count) = run;
 }
 
 void model_add(Model *model, const Sample *sample) {

@@ -12,6 +12,7 @@ const char *const SCOPE_NAMES[SCOPE_COUNT] = {"host", "pod", "fleet"};
 
 const char *const OUTPUT_NAMES[OUTPUT_COUNT] = {"",     "off",      "file",      "tee",    "tmux",
                                                 "pipe", "terminal", "discarded", "denied", "shared"};
+const char *const LAUNCH_NAMES[LAUNCH_COUNT] = {"", "direct", "shell", "background"};
 const char *const JOB_KINDS[JOB_KIND_COUNT] = {"", "training", "serving"};
 
 void host_copy(Host *to, const Host *from) {

@@ -145,7 +145,7 @@ void totals_elapse(Model *model, int64_t to_ms) {
         chips += model->tracks[h].chips;
     }
     for (JobTrack *job = model->jobs; job && job < model->jobs + model->job_count; job++)
-        if (!job->record.ended) {
+        if (!job->record.ended && !job_has_let_go(job)) {
             job->record.totals.covered_s += seconds;
             job->record.totals.chip_s += job->chips * seconds;
         }

@@ -54,8 +54,8 @@ void stops_add_checkpoint(Stops *stops, int64_t now_ms, double blocked_s);
 void jobs_infer(HostTrack *track, const Host *before, Host *host);
 // job.c: brings the tracks in line with the sample.
 void jobs_follow(Model *model);
-// The wrapped command has ended, and its last job with it.
-void jobs_end_command(Model *model, Value status);
+// The wrapped command has ended, and its jobs with it. Returns the one that has taken its status, or NULL.
+const JobRecord *jobs_end_command(Model *model, Value status, double seconds);
 // One that has just ended.
 void jobs_note_stop(Model *model, const JobTrack *job, double seconds);
 void jobs_free_track(JobTrack *job);

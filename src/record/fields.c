@@ -91,6 +91,7 @@ static const Field JOB_FIELDS[] = {
     PLAIN("orphaned", FIELD_BOOL, Job, orphaned),
     PLAIN("stopped", FIELD_BOOL, Job, stopped),
     PLAIN("wrapped", FIELD_BOOL, Job, wrapped),
+    NAMED("launch", Job, launch, LAUNCH_NAMES),
     PLAIN("started", FIELD_VALUE, Job, started_wall_s),
     NAMED("output", Job, told.output, OUTPUT_NAMES),
     PLAIN("skipping", FIELD_BOOL, Job, told.skipping),
@@ -100,6 +101,7 @@ static const Field JOB_FIELDS[] = {
     PLAIN("ending_at", FIELD_VALUE, Job, told.ending_wall_s),
     PLAIN("asked_bytes", FIELD_VALUE, Job, told.asked_bytes),
     PLAIN("available_bytes", FIELD_VALUE, Job, told.available_bytes),
+    PLAIN("signal", FIELD_INT, Job, told.signal),
     PLAIN("holder_pid", FIELD_INT, Job, told.holder_pid),
 };
 

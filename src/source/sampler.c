@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/mem.h"
+#include "launch.h"
 #include "net/address.h"
 #include "polling.h"
 
@@ -17,6 +18,7 @@
 struct Sampler {
     const Backend *backend;
     void *self;
+    WrappedCommand command;
 };
 
 // Without them chips and owners would seem not to be there.
@@ -33,6 +35,9 @@ static bool check_descriptors(Error *error) {
 Sampler *sampler_open(const SourceOptions *options, Http *http, Error *error) {
     if (!options->demo && !check_descriptors(error))
         return NULL;
+    // The command may be gone by the first sample.
+    WrappedCommand command = {.pid = options->command_pid};
+    launch_describe(&command, &(Sample){0});
     const Backend *backend = options->demo ? &DEMO_BACKEND : &HOSTS_BACKEND;
     for (int i = 0; !options->demo && i < options->choice_count; i++)
         if (options->choices[i].kind == SOURCE_PROMQL || options->choices[i].kind == SOURCE_CLOUD)
@@ -41,7 +46,7 @@ Sampler *sampler_open(const SourceOptions *options, Http *http, Error *error) {
     if (!self)
         return NULL;
     Sampler *sampler = mem_alloc(sizeof *sampler);
-    *sampler = (Sampler){backend, self};
+    *sampler = (Sampler){backend, self, command};
     return sampler;
 }
 
@@ -67,9 +72,11 @@ bool sampler_backfill(Sampler *sampler, int64_t now_ms, Sample *sample) {
 
 void sampler_fill(Sampler *sampler, Sample *sample) {
     sampler->backend->fill(sampler->self, sample);
+    launch_describe(&sampler->command, sample);
 }
 
 bool sampler_finish(Sampler *sampler, bool command_ended) {
+    sampler->command.ended = command_ended;
     return sampler->backend->finish && sampler->backend->finish(sampler->self, command_ended);
 }
 

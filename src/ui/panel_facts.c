@@ -1,6 +1,8 @@
 // All that is known of the selected job, its processes, the host and the sources.
 #include "view.h"
 
+#include "model/outcome.h"
+
 #define LABEL_WIDTH 11
 
 PRINTF_LIKE(3) static void draw_fact(Pen *pen, const char *label, const char *format, ...) {
@@ -103,7 +105,9 @@ void facts_draw_ended(const Canvas *canvas, Pen *pen, const JobRecord *record) {
     if (canvas->model->now.timing == TIMING_WATCHED) {
         Short status = text_short(", with status %.0f", record->exit_status.number);
         draw_fact(pen, "ended", "%s ago%s", times_elapsed(summary_age_s(canvas->model, record->last_ms)).text,
-                  value_good(record->exit_status) ? status.text : "");
+                  value_or_nan(record->exit_status) > 0 ? status.text : "");
+        if (record->outcome != OUTCOME_RUNNING && record->outcome != OUTCOME_ENDED)
+            draw_fact(pen, "outcome", "%s", outcome_title(record->outcome));
         draw_fact(pen, "watched", "%s: %s", units_duration(totals.covered_s).text,
                   summary_chip_cost(canvas->model, totals.chip_s, totals.usd).text);
         draw_fact(pen, "idle", "%s",

@@ -28,14 +28,21 @@ static void add_event(Host *host, const Job *job, EventKind kind, double seconds
         (Event){kind, job->id, value_of(0), value_of(seconds), job->figures[JOB_STEP]};
 }
 
+// A job that ends well has taken all its steps by then. The others have over a day's.
+static double total_steps(const Scenario *scenario) {
+    double steps_a_minute = (double)MINUTE_MS / (scenario->step_ms + scenario->wait_ms);
+    if (scenario->twist == TWIST_END && scenario->tale == TALE_SAVES)
+        return floor(0.98 * scenario->halt_min * steps_a_minute / 50) * 50;
+    return ceil(24 * 60 * steps_a_minute / 50000) * 50000;
+}
+
 static void tell_steps(const World *world, Simulation *simulation, Job *job) {
     const Scenario *scenario = simulation->scenario;
-    double day_steps = (double)DAY_MS / (scenario->step_ms + scenario->wait_ms);
     double step_tflops =
         0.85 * scenario->mxu_pct / 100 * generation_by_name("v6e")->peak_tflops * scenario->step_ms / 1000;
     job->kind = JOB_TRAINING;
-    job->figures[JOB_STEP] = value_of(simulation->steps);
-    job->figures[JOB_TOTAL_STEPS] = value_of(ceil(day_steps / 50000) * 50000);
+    job->figures[JOB_STEP] = value_of(fmin(simulation->steps, total_steps(scenario)));
+    job->figures[JOB_TOTAL_STEPS] = value_of(total_steps(scenario));
     job->figures[JOB_LOGGED_AT] = value_of(wall_s_of(world, simulation->stepped_ms));
     job->figures[JOB_LONGEST_SILENCE] = value_of(scenario->stop_s);
     // The loss holds still while no step is taken.

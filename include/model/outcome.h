@@ -1,0 +1,17 @@
+// The one place that decides how a job ended. Findings, hooks, the screen and reports all go by its answer.
+#pragma once
+
+#include "model/model.h"
+
+// Weighs the job's own status, its log, its last step and the status of the command that ran it.
+Outcome outcome_decide(const Model *model, const JobRecord *record);
+// What a wrapped command's status says by itself.
+Outcome outcome_of_status(int status);
+// The kernel's kill for want of memory that came just before the job's end, or NULL.
+const Happening *outcome_oom_kill(const Model *model, const JobRecord *record);
+
+bool outcome_is_failure(Outcome outcome);
+// "Finished", "Likely failed" and so on, to begin a sentence with.
+const char *outcome_title(Outcome outcome);
+// For JSON: "running", "finished", "failed" or "ended".
+const char *outcome_key(Outcome outcome);

@@ -1,0 +1,121 @@
+#include "model/outcome.h"
+
+#include "model/progress.h"
+
+#include <signal.h>
+
+// A shell's status for a process that a signal ended is this plus the signal.
+#define SIGNAL_STATUS 128
+// A process gives up its chips a moment before it exits.
+#define STATUS_WAIT_MS (10 * SECOND_MS)
+
+static const struct {
+    const char *title, *key;
+} OUTCOMES[OUTCOME_COUNT] = {
+    [OUTCOME_RUNNING] = {"Still running", "running"},
+    [OUTCOME_FINISHED] = {"Finished", "finished"},
+    [OUTCOME_FAILED] = {"Failed", "failed"},
+    [OUTCOME_LIKELY_FAILED] = {"Likely failed", "failed"},
+    [OUTCOME_INTERRUPTED] = {"Ended by a signal", "ended"},
+    [OUTCOME_ENDED_EARLY] = {"Ended early", "ended"},
+    [OUTCOME_ENDED] = {"Ended", "ended"},
+};
+
+bool outcome_is_failure(Outcome outcome) {
+    return outcome == OUTCOME_FAILED || outcome == OUTCOME_LIKELY_FAILED;
+}
+
+const char *outcome_title(Outcome outcome) {
+    return OUTCOMES[outcome].title;
+}
+
+const char *outcome_key(Outcome outcome) {
+    return OUTCOMES[outcome].key;
+}
+
+Outcome outcome_of_status(int status) {
+    if (status == 0)
+        return OUTCOME_FINISHED;
+    // Whoever presses Ctrl-C needs no alarm.
+    return status == SIGNAL_STATUS + SIGINT ? OUTCOME_INTERRUPTED : OUTCOME_FAILED;
+}
+
+const Happening *outcome_oom_kill(const Model *model, const JobRecord *record) {
+    const Happenings *list = &model->happenings;
+    for (int i = list->count - 1; i >= 0 && list->items[i].at_ms >= record->last_ms - MINUTE_MS; i--) {
+        const Happening *kill = &list->items[i];
+        bool may_be_its = !kill->job || kill->job == record->serial;
+        if (kill->kind == EVENT_OOM_KILL && may_be_its && kill->at_ms <= record->last_ms + WINDOW_MS)
+            return kill;
+    }
+    return NULL;
+}
+
+static bool is_short_of_total(const Value *figures) {
+    return value_good(figures[JOB_STEP]) && value_good(figures[JOB_TOTAL_STEPS]) && !progress_may_be_complete(figures);
+}
+
+// A job that stops early on purpose evaluates or saves after its last step.
+static bool wound_down(const Model *model, const JobRecord *record) {
+    const Happening *save = happenings_last(&model->happenings, record->serial, EVENT_SAVE);
+    const Happening *evaluation = happenings_last(&model->happenings, record->serial, EVENT_EVAL);
+    double step = value_or_nan(record->job.figures[JOB_STEP]);
+    bool hung = record->silence.overdue_s > 0;
+    return !hung && ((save && save->step >= step) || (evaluation && evaluation->step >= step));
+}
+
+// How a job ended by its own account, with no status to go by.
+static Outcome outcome_by_log(const Model *model, const JobRecord *record) {
+    const Job *job = &record->job;
+    if (job->told.ending == EVENT_TERMINATED && job->told.signal != SIGKILL)
+        return progress_is_complete(job->figures) ? OUTCOME_FINISHED : OUTCOME_INTERRUPTED;
+    if (job->told.ending)
+        return OUTCOME_FAILED;
+    if (progress_is_complete(job->figures))
+        return OUTCOME_FINISHED;
+    const Happening *kill = outcome_oom_kill(model, record);
+    if (kill && kill->job)
+        return OUTCOME_LIKELY_FAILED;
+    if (!is_short_of_total(job->figures))
+        return OUTCOME_ENDED;
+    return !kill && wound_down(model, record) ? OUTCOME_ENDED_EARLY : OUTCOME_LIKELY_FAILED;
+}
+
+// Whether the command's status of 0 outweighs a log that speaks against it.
+static bool zero_is_trusted(const Job *job) {
+    bool left_steps_undone = is_short_of_total(job->figures) || !progress_has(job->figures, METRIC_GROUPS);
+    switch (job->launch) {
+    case LAUNCH_DIRECT: return true;
+    // A shell gives the status of its last command, which is often tee.
+    case LAUNCH_SHELL: return false;
+    // Launchers such as timeout and torchrun pass a status on, but some do not.
+    default: return !(job->told.ending && left_steps_undone);
+    }
+}
+
+static Outcome outcome_with_status(const JobRecord *record, Outcome by_log) {
+    int status = (int)record->exit_status.number;
+    if (status != 0)
+        return outcome_of_status(status);
+    bool log_speaks_against = outcome_is_failure(by_log) || by_log == OUTCOME_INTERRUPTED;
+    return log_speaks_against && !zero_is_trusted(&record->job) ? by_log : OUTCOME_FINISHED;
+}
+
+// A hook must not hear of a failure that the status then takes back.
+static bool awaits_status(const Model *model, const JobRecord *record) {
+    bool status_counts = record->job.wrapped && record->job.launch != LAUNCH_SHELL;
+    bool command_runs = !value_good(model->now.command_status);
+    return status_counts && command_runs && model->now.at_ms - record->last_ms < STATUS_WAIT_MS;
+}
+
+Outcome outcome_decide(const Model *model, const JobRecord *record) {
+    if (!record->ended) {
+        // A log that is read alone has no more to come.
+        bool is_whole_log = model->now.timing != TIMING_WATCHED && progress_is_complete(record->job.figures);
+        return is_whole_log ? OUTCOME_FINISHED : OUTCOME_RUNNING;
+    }
+    Outcome by_log = outcome_by_log(model, record);
+    if (value_good(record->exit_status))
+        return outcome_with_status(record, by_log);
+    return outcome_is_failure(by_log) && awaits_status(model, record) ? OUTCOME_ENDED : by_log;
+}

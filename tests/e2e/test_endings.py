@@ -1,0 +1,92 @@
+"""How a wrapped job ended: the report, --fail-on, hooks and webhooks all give one answer."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from program import NO_DETECTION, TPUTOP, environment, run
+from services import WebServer
+
+TRAIN = """
+import os, signal, sys, time
+ending, last = sys.argv[1], int(sys.argv[2])
+for step in range(1, last + 1):
+    print(f"step {step}/120 loss=2.5", flush=True)
+time.sleep(0.3)
+if ending == "crash":
+    raise ValueError("bad batch")
+if ending == "memory":
+    raise RuntimeError("RESOURCE_EXHAUSTED: Ran out of memory in memory space hbm. Used 40.00G of 31.25G hbm.")
+if ending == "interrupt":
+    raise KeyboardInterrupt
+if ending == "kill":
+    os.kill(os.getpid(), signal.SIGKILL)
+if ending == "hang":
+    while not os.path.exists("heard"):
+        time.sleep(0.2)
+"""
+
+
+def direct(ending, last):
+    return [sys.executable, "train.py", ending, str(last)]
+
+
+def behind_tee(ending, last):
+    return ["sh", "-c", " ".join(direct(ending, last)) + " 2>&1 | tee train.log"]
+
+
+def record(home, command, *options, status=0):
+    (home / "train.py").write_text(TRAIN)
+    words = [TPUTOP, "record", "run.jsonl", *NO_DETECTION, *options, "--", *command]
+    with open(home / "out.log", "w") as output:
+        done = subprocess.run(words, cwd=home, env=environment(home), stdout=output, stderr=output, timeout=100)
+    assert done.returncode == status
+
+
+@pytest.mark.parametrize(
+    "command, status, lead, heard",
+    [
+        (direct("return", 120), 0, "Finished", []),
+        (direct("return", 94), 0, "Finished", []),
+        (direct("crash", 94), 1, "Failed", ["job-failed"]),
+        (direct("memory", 3), 1, "Failed", ["job-failed", "out-of-memory"]),
+        (direct("kill", 94), 137, "Failed", ["job-failed"]),
+        (behind_tee("return", 120), 0, "Finished", []),
+        (behind_tee("crash", 0), 0, "Failed", ["job-failed"]),
+        (behind_tee("memory", 3), 0, "Failed", ["job-failed", "out-of-memory"]),
+        (behind_tee("interrupt", 94), 0, "Ended by a signal", []),
+        (
+            ["sh", "-c", "exec 2>/dev/null; " + " ".join(direct("kill", 94)) + " | cat"],
+            0,
+            "Likely failed",
+            ["job-failed"],
+        ),
+        (["false"], 1, "Failed", ["job-failed"]),
+        (["true"], 0, "Finished", []),
+    ],
+)
+def test_every_output_tells_the_same_ending(tmp_path, keep, command, status, lead, heard):
+    slack = keep(WebServer(lambda _: "ok"))
+    hooks = ["--webhook", slack.url]
+    for finding in ("job-failed", "out-of-memory"):
+        hooks += ["--on-finding", f"{finding}=sleep 1.5; echo $TPUTOP_FINDING >>heard"]
+    (tmp_path / "heard").touch()
+    record(tmp_path, command, *hooks, status=status)
+    assert sorted((tmp_path / "heard").read_text().split()) == heard
+    assert sorted(json.loads(post.body)["finding"]["id"] for post in slack.requests) == heard
+    report = run(tmp_path, "report", "run.jsonl", "--fail-on", "job-failed", status=3 if heard else 0).stdout
+    assert report.splitlines()[1].startswith(lead)
+    assert f"\n{lead}" in (tmp_path / "out.log").read_text()
+
+
+def test_a_hook_whose_wait_outlasts_the_command_says_that_it_did_not_fire(tmp_path):
+    record(tmp_path, ["false"], "--on-finding", "job-failed:5m=touch fired", status=1)
+    assert "the job-failed hook did not fire" in (tmp_path / "out.log").read_text()
+    assert not (tmp_path / "fired").exists()
+
+
+@pytest.mark.unsanitized  # it waits out the real minute, which once is enough
+def test_a_job_that_hangs_sets_off_its_hook(tmp_path):
+    record(tmp_path, direct("hang", 94), "--on-finding", 'no-progress=echo "$TPUTOP_SEVERITY $TPUTOP_SUMMARY" >heard')
+    assert (tmp_path / "heard").read_text().startswith("warning No step for 1m")
