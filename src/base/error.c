@@ -20,6 +20,9 @@ void notes_add(Notes *notes, const char *format, ...) {
     for (int i = 0; i < notes->count; i++)
         if (text_equal(notes->lines[i].text, note.text))
             return;
-    if (notes->count < COUNT_OF(notes->lines))
+    int limit = COUNT_OF(notes->lines);
+    if (notes->count < limit)
         notes->lines[notes->count++] = note;
+    else
+        TEXT_FORMAT(notes->lines[limit - 1].text, "There are more notes than the limit of %d.", limit);
 }

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define TITLE_LINE_LIMIT 200
 #define SEPARATORS ",;\t| "
 
 static const Column NO_COLUMN = {.index = -1};
@@ -220,7 +219,7 @@ static Header try_header(Columns *columns, const Table *table, Log *log, const c
 
 bool columns_find(Columns *columns, Table *table, Log *log) {
     TextFile *file = table->file;
-    long last_line = file->at.line + TITLE_LINE_LIMIT;
+    long last_line = file->at.line + HEADER_LINE_LIMIT;
     error_set(file->error,
               "%s is neither a tputop recording nor a CSV log with columns such as time, device and duty_pct",
               file->path);
@@ -238,6 +237,7 @@ bool columns_find(Columns *columns, Table *table, Log *log) {
             if (header != HEADER_NONE)
                 return header == HEADER_FOUND;
         }
+    log->header_search_ended = !file->failed && text_file_next(file);
     return false;
 }
 

@@ -53,18 +53,27 @@ static bool looks_like_row(const Table *table, const char *line) {
     return cells >= table->width && strpbrk(line, DIGITS);
 }
 
+static bool refuse_long_record(const Table *table) {
+    table->file->failed = table->file->past_limit = true;
+    return FAIL(table->file->error, "%s line %ld is longer than the limit of 64 KiB", table->file->path, table->line);
+}
+
 // Reads on to the end of a quoted cell. False if the quote is never closed, or would swallow a row.
 static bool close_quote(Table *table) {
+    bool passed_a_row = false;
     for (const char *line; table->record.length <= RECORD_LIMIT_BYTES && (line = text_file_next(table->file));) {
         bool has_quote = strchr(line, '"');
         if (!has_quote && looks_like_row(table, line))
             return false;
+        passed_a_row |= looks_like_row(table, line);
         buf_char(&table->record, '\n');
         buf_text(&table->record, line);
         Quotes quotes = has_quote ? parse(table, table->record.data, table->record.length, '"') : QUOTES_OPEN;
         if (quotes != QUOTES_OPEN)
             return quotes == QUOTES_SOUND;
     }
+    if (table->record.length > RECORD_LIMIT_BYTES && table->width <= NARROW_WIDTH && !passed_a_row)
+        return refuse_long_record(table);
     return false;
 }
 
@@ -77,10 +86,8 @@ bool table_next(Table *table) {
     TextPlace after = file->at;
     bool last = file->unterminated;
     table->line = after.line;
-    if (length > RECORD_LIMIT_BYTES && table->width <= NARROW_WIDTH) {
-        file->failed = true;
-        return FAIL(file->error, "%s line %ld is longer than the limit of 64 KiB", file->path, table->line);
-    }
+    if (length > RECORD_LIMIT_BYTES && table->width <= NARROW_WIDTH)
+        return refuse_long_record(table);
     buf_truncate(&table->record, 0);
     buf_add(&table->record, line, length);
     Quotes quotes = parse(table, line, length, '"');

@@ -8,14 +8,13 @@
 #include <strings.h>
 
 #define FIRST_CELL "TimeSeries ID"
-#define LABEL_LIMIT 200
 
 static bool is_first_row(const char *line) {
     return strncasecmp(line + (*line == '"'), FIRST_CELL, strlen(FIRST_CELL)) == 0;
 }
 
 static bool recognises(TextFile *file) {
-    for (const char *line; file->at.line < LABEL_LIMIT && (line = text_file_next(file));)
+    for (const char *line; file->at.line < HEADER_LINE_LIMIT && (line = text_file_next(file));)
         if (is_first_row(line))
             return true;
     return false;

@@ -19,7 +19,7 @@ static const Importer *const IMPORTERS[] = {&TPU_INFO_IMPORTER, &EXPLORER_IMPORT
 
 static bool read_log(Log *log) {
     bool refused = false;
-    for (int i = 0; i < COUNT_OF(IMPORTERS) && !log->pass.row_count; i++) {
+    for (int i = 0; i < COUNT_OF(IMPORTERS) && !log->pass.row_count && !log->file.past_limit; i++) {
         if ((refused || log->file.failed) && i < COUNT_OF(IMPORTERS) - 1)
             continue;
         text_file_seek(&log->file, (TextPlace){0});
@@ -29,6 +29,10 @@ static bool read_log(Log *log) {
             return true;
         refused = true;
     }
+    if (log->header_search_ended && !log->file.failed)
+        TEXT_APPEND(log->file.error->text,
+                    ". A header must be within the limit of %d lines, and tpu-info's first table within %d",
+                    HEADER_LINE_LIMIT, FIRST_TABLE_LINE_LIMIT);
     return false;
 }
 

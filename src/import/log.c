@@ -33,6 +33,13 @@ static bool is_other_generation(const LogHost *host, const Generation *named, co
     return named ? host->named && named != host->named : !host->named && sized && host->sized && sized != host->sized;
 }
 
+// Names that were cut short to fit could make two hosts one.
+static size_t host_name_length(const Log *log, const Entry *entry) {
+    size_t length = entry->host ? strlen(entry->host) : 0;
+    bool has_tenant = entry->tenant && (!length || log->tenants_are_hosts);
+    return has_tenant ? length + strlen(entry->tenant) : length;
+}
+
 // A TPU of another generation is another host, whatever its name. NULL past the limit.
 static LogHost *host_of(Log *log, const Entry *entry) {
     char name[HOST_NAME_SIZE];
@@ -106,12 +113,19 @@ bool log_add(Log *log, Entry *entry) {
     LogPass *pass = &log->pass;
     const TextFile *file = &log->file;
     Row *row = &entry->row;
+    if (host_name_length(log, entry) > LOG_HOST_NAME_LIMIT) {
+        log->file.past_limit = true;
+        return text_file_refuse(file, row->line, "a host's name is longer than the limit of %d bytes",
+                                LOG_HOST_NAME_LIMIT);
+    }
     LogHost *host = host_of(log, entry);
     if (!host)
         return text_file_refuse(file, row->line, "past the limit of %d hosts", HOST_LIMIT);
-    if ((row->device = find_device(pass, host, entry)) < 0)
-        return text_file_refuse(file, row->line, "past the limit of %d devices a host or %d in all", HOST_DEVICE_LIMIT,
-                                SAMPLE_DEVICE_LIMIT);
+    row->device = find_device(pass, host, entry);
+    if (row->device < 0 && host->device_count == HOST_DEVICE_LIMIT)
+        return text_file_refuse(file, row->line, "past the limit of %d devices a host", HOST_DEVICE_LIMIT);
+    if (row->device < 0)
+        return text_file_refuse(file, row->line, "past the limit of %d devices in all", SAMPLE_DEVICE_LIMIT);
     if (++pass->row_count > LOG_ROW_LIMIT)
         return FAIL(file->error, "%s has more than the limit of %d rows", file->path, LOG_ROW_LIMIT);
     if (log->options->progress && pass->row_count % LOG_PROGRESS_ROWS == 0)

@@ -8,6 +8,10 @@
 #include "values.h"
 
 #define LOG_ROW_LIMIT 100000000
+#define LOG_HOST_NAME_LIMIT 255
+// How many lines are searched for a CSV's header, and for tpu-info's first table.
+#define HEADER_LINE_LIMIT 200
+#define FIRST_TABLE_LINE_LIMIT 2000
 // Reading the rows is about this share of the work, and writing the samples the rest.
 #define LOG_READING_SHARE 0.7
 #define LOG_PROGRESS_ROWS 4096
@@ -64,8 +68,9 @@ typedef struct {
 typedef struct {
     TextFile file;
     const InputOptions *options;
-    int64_t changed_ms; // the file's wall time
-    JobOutput *output;  // which has no rows
+    int64_t changed_ms;       // the file's wall time
+    JobOutput *output;        // which has no rows
+    bool header_search_ended; // before the file did
     LogPass pass;
     // What earlier passes have shown.
     bool reread; // this pass is not the first

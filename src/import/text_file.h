@@ -24,6 +24,7 @@ typedef struct {
     bool failed;       // and `error` says why
     Buf chunk, text;
     size_t taken;
+    bool past_limit; // it was refused for that, and no other reader should try it
 } TextFile;
 
 // The next line without its end, valid until the next call. NULL at the end, and once `failed`.

@@ -9,7 +9,6 @@
 #include <string.h>
 #include <strings.h>
 
-#define FIRST_TABLE_LINE_LIMIT 2000
 #define ACCELERATOR_LABEL "Accelerator type:"
 #define GCLOUD_LABEL "SSH: Attempting to connect to worker "
 enum { CELL_LIMIT = 8, TIME_LINE_LIMIT = 150 };
@@ -163,8 +162,13 @@ static bool end_round(Loop *loop) {
     return ok;
 }
 
+static bool refuse_devices(TextFile *file) {
+    file->past_limit = true;
+    return text_file_refuse(file, file->at.line, "past the limit of %d devices a host", HOST_DEVICE_LIMIT);
+}
+
 static bool add_value(Loop *loop, Figure figure, const char *cell) {
-    const TextFile *file = &loop->log->file;
+    TextFile *file = &loop->log->file;
     int *count = &loop->counts[figure];
     double number = NAN, unit = 0;
     char mark;
@@ -174,7 +178,7 @@ static bool add_value(Loop *loop, Figure figure, const char *cell) {
     if (read == CELL_BAD || wrong_unit || (number > 0 && !figure_value(figure, number).quality))
         return text_file_refuse(file, file->at.line, "\"%.60s\" is no value of %s", cell, FIGURES[figure].key);
     if (*count == HOST_DEVICE_LIMIT)
-        return text_file_refuse(file, file->at.line, "past the limit of %d devices a host", HOST_DEVICE_LIMIT);
+        return refuse_devices(file);
     // Old versions leave the duty cycle of a chip's second core blank.
     bool shared = figure == FIGURE_DUTY && !*cell && *count % 2;
     loop->values[figure][*count] = shared ? loop->values[figure][*count - 1] : number;
@@ -195,8 +199,8 @@ static bool read_cell(Loop *loop, Field field, char *cell) {
     case FIELD_TYPE: TEXT_SET(loop->accelerator, cell); return true;
     case FIELD_DEVICES:
         if (text_to_integer(cell, &devices))
-            loop->listed_devices = (int)MIN(loop->listed_devices + CLAMP(devices, 0, 2), HOST_DEVICE_LIMIT);
-        return true;
+            loop->listed_devices += (int)CLAMP(devices, 0, 2);
+        return loop->listed_devices <= HOST_DEVICE_LIMIT || refuse_devices(&loop->log->file);
     default: return true;
     }
 }
