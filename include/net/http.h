@@ -17,12 +17,15 @@ typedef struct {
     int grpc_status; // -1 where the reply had none
     bool too_large, sized, new_connection;
     long retry_after_s;
+    const char *url; // the link's
     Buf body;
     char error[200]; // for a gRPC error, its message
 } Reply;
 
-// Appends what the server says in the body of a refusal, whole and as it came. It may quote a secret.
+// Appends what the server says in the body of a refusal, with the URL's user, password and query blanked out.
 void http_words(Reply *reply, Buf *out);
+// Blanks out of `text` every part of each URL in `source`, for URLs whose host or path may be the secret.
+void http_blank_urls(char *text, const char *source);
 // Why a plain HTTP call is of no use: what went wrong on the way, else its status and these words, which may be NULL.
 const char *http_cause(Reply *reply, const char *words);
 // Whether the server's status says to try again later.

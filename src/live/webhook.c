@@ -4,8 +4,6 @@
 #include "base/mem.h"
 #include "live/webhook_body.h"
 
-#include <ctype.h>
-#include <curl/curl.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,8 +12,6 @@
 #define FIRST_BACK_OFF_MS INT64_C(500)
 #define LONGEST_BACK_OFF_MS MINUTE_MS
 #define GIVE_UP_MS HOUR_MS
-// A shorter part of the URL is blanked only where it is a whole word.
-#define SHORT_SECRET_BYTES 6
 
 typedef struct {
     FindingId id;
@@ -42,34 +38,6 @@ Webhook *webhook_new(const char *url, Http *http, Shared *shared) {
     return webhook;
 }
 
-static void blank_out(char *text, const char *secret) {
-    size_t length = strlen(secret);
-    for (char *at = text; length && (at = strstr(at, secret)); at += length) {
-        bool in_word = (at > text && isalnum((unsigned char)at[-1])) || isalnum((unsigned char)at[length]);
-        if (length >= SHORT_SECRET_BYTES || !in_word)
-            memset(at, '*', length);
-    }
-}
-
-// Servers quote the request in their refusals, and any part of the URL may be its secret.
-static void blank_url(char *text, const char *url) {
-    static const char *const public_parts[] = {"api", "services", "webhooks", "v1", "spaces", "messages"};
-    for (const char *at = strchr(url, '/'); *at; at += *at != '\0') {
-        size_t length = strcspn(at, "/?&=:@#");
-        Buf part = {0};
-        buf_add(&part, at, length);
-        bool is_query_key = at[length] == '=' && (at[-1] == '?' || at[-1] == '&');
-        if (!is_query_key && text_find(public_parts, COUNT_OF(public_parts), buf_string(&part)) < 0) {
-            char *decoded = curl_easy_unescape(NULL, part.data, 0, NULL);
-            blank_out(text, part.data);
-            blank_out(text, decoded ? decoded : "");
-            curl_free(decoded);
-        }
-        buf_free(&part);
-        at += length;
-    }
-}
-
 static void drop(Webhook *webhook, int index) {
     buf_free(&webhook->posts[index].body);
     memmove(webhook->posts + index, webhook->posts + index + 1, (size_t)(--webhook->count - index) * sizeof(Post));
@@ -87,7 +55,7 @@ static void on_posted(void *context, Reply *reply) {
     }
     Buf words = {0};
     http_words(reply, &words);
-    blank_url(buf_string(&words), webhook->url);
+    http_blank_urls(buf_string(&words), webhook->url);
     error_set(&webhook->failure, "%s", http_cause(reply, words.data));
     buf_free(&words);
 

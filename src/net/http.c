@@ -201,6 +201,7 @@ static void deliver(Call *call) {
             link->lookup = NULL;
         }
     }
+    call->reply.url = call->link->url;
     call->handler(call->context, &call->reply);
     free_call(call);
 }
