@@ -19,6 +19,8 @@ bool file_read_typed(const char *path, Buf *out, Error *error);
 bool file_normalise_typed(Buf *bytes);
 // Appends $XDG_CONFIG_HOME or its default, with a closing slash. False without a home.
 bool file_config_folder(Buf *path);
+// Under root, gives a file or folder that has just been made to the user who owns the folder that it is in.
+void file_give_to_folder_owner(int fd, const char *path);
 // A temporary file that has no name, or -1.
 int file_open_scratch(Error *error);
 bool file_write_scratch(int fd, const void *bytes, size_t length, Error *error);

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 bool file_read(const char *path, size_t limit, Buf *out) {
@@ -67,6 +68,25 @@ bool file_config_folder(Buf *path) {
     else if (text_env("HOME"))
         buf_format(path, "%s/.config/", text_env("HOME"));
     return path->length > 0;
+}
+
+// The folder's owner can change what the path names at any time, so the file is looked up in the open folder.
+void file_give_to_folder_owner(int fd, const char *path) {
+    if (geteuid() != 0)
+        return;
+    const char *name = basename(path);
+    Buf folder_path = {0};
+    buf_format(&folder_path, "%.*s.", (int)(name - path), path);
+    int folder_fd = open(folder_path.data, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    buf_free(&folder_path);
+    if (folder_fd < 0)
+        return;
+    struct stat folder, made, named;
+    bool found = fstat(folder_fd, &folder) == 0 && fstat(fd, &made) == 0 &&
+                 fstatat(folder_fd, name, &named, AT_SYMLINK_NOFOLLOW) == 0;
+    if (found && folder.st_uid != 0 && made.st_dev == named.st_dev && made.st_ino == named.st_ino)
+        (void)!fchown(fd, folder.st_uid, folder.st_gid);
+    close(folder_fd);
 }
 
 int file_open_scratch(Error *error) {

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -40,6 +41,21 @@ def test_it_captures_saves_where_xprof_looks_and_analyses(job):
     capture(job)
     assert len({request[6] for request in job.requests()}) == len(job.saved()) == 2
     assert job.ports.called() == {9999} and len(job.calls) == 2
+
+
+def test_what_it_saves_belongs_to_the_owner_of_the_folder(job):
+    if os.geteuid() == 0:
+        os.chown(job.home, 1000, 1000)
+    capture(job)
+    made = [job.home / "plugins", *(job.home / "plugins").rglob("*")]
+    assert len(made) == 4 and {path.stat().st_uid for path in made} == {job.home.stat().st_uid}
+
+
+def test_a_failed_capture_removes_only_the_folders_that_it_made(job):
+    (job.home / "plugins").mkdir()
+    job.trace = b""
+    capture(job, status=1)
+    assert not list((job.home / "plugins").iterdir())
 
 
 def test_without_a_terminal_it_needs_yes(job):

@@ -24,6 +24,7 @@ typedef struct {
     int refuges; // how many other folders have been tried
     int trouble; // the errno of the first write that failed
     bool moved, cut;
+    bool made_plugins, made_profile, made_run; // the folders that were not there before
 } TraceFile;
 
 // Makes the run's folder and a file in it, so that no capture is made that could not be kept.

@@ -38,14 +38,28 @@ static void name_run(TraceFile *file, const CapturePlan *plan) {
     TEXT_FORMAT(file->draft, "%s.part", file->path);
 }
 
-static bool make_folder(const char *path) {
-    return mkdir(path, 0777) == 0 || errno == EEXIST;
+// A folder of root's would keep the user's own profiler from writing there.
+static bool make_folder(const char *path, bool *made) {
+    *made = mkdir(path, 0777) == 0;
+    if (!*made)
+        return errno == EEXIST;
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd >= 0) {
+        file_give_to_folder_owner(fd, path);
+        close(fd);
+    }
+    return true;
+}
+
+static bool make_folders(TraceFile *file) {
+    return make_folder("plugins", &file->made_plugins) && make_folder(CAPTURE_FOLDER, &file->made_profile) &&
+           make_folder(file->folder, &file->made_run) && file->made_run;
 }
 
 bool trace_file_open(TraceFile *file, const CapturePlan *plan, Error *error) {
     *file = (TraceFile){.fd = -1};
     name_run(file, plan);
-    if (make_folder("plugins") && make_folder(CAPTURE_FOLDER) && mkdir(file->folder, 0777) == 0)
+    if (make_folders(file))
         file->fd = open(file->draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     file->root = file->fd < 0 ? NULL : realpath(CAPTURE_FOLDER, NULL);
     if (!file->root)
@@ -53,6 +67,7 @@ bool trace_file_open(TraceFile *file, const CapturePlan *plan, Error *error) {
                     "nothing was captured, as it could not be saved in ./" CAPTURE_FOLDER
                     ": %s. Run tputop in a folder that you can write to",
                     strerror(errno));
+    file_give_to_folder_owner(file->fd, file->draft);
     struct statvfs disk;
     if (fstatvfs(file->fd, &disk) == 0 && disk.f_blocks &&
         (double)disk.f_bavail * (double)disk.f_frsize < LEAST_ROOM_BYTES)
@@ -128,7 +143,11 @@ void trace_file_close(TraceFile *file) {
         close(file->fd);
     if (file->fd >= 0 && !file->bytes)
         unlink(file->draft);
-    if (rmdir(file->folder) == 0 && rmdir(CAPTURE_FOLDER) == 0)
+    if (file->made_run)
+        rmdir(file->folder);
+    if (file->made_profile)
+        rmdir(CAPTURE_FOLDER);
+    if (file->made_plugins)
         rmdir("plugins");
     free(file->root);
 }
