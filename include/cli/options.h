@@ -45,7 +45,7 @@ typedef struct {
     double speed;
     const char *record, *theme, *listen;
     bool ascii, no_color, braille, no_mouse;
-    bool yes; // capture a profile without asking
+    bool yes; // capture a profile without asking, or let --keep delete
     DateOrder date_order;
     Moment split;
     unsigned fail_on; // a bit a FindingId
@@ -54,6 +54,8 @@ typedef struct {
     HookChoice *hooks;
     int hook_count;
 
+    char **secrets; // the text that hooks and some addresses point into
+    int secret_count;
     Buf config; // the text that values from the config file point into
     bool reading_config;
     bool config_ignores;
@@ -77,6 +79,12 @@ extern const int OPTION_COUNT;
 bool options_parse(Options *options, int argc, char **argv, Error *error);
 // Applies a config file's text, which is changed and must outlive the options.
 bool options_read_config(Options *options, char *text, const char *path, Error *error);
+// Whether an address has a user, a query or a fragment.
+bool options_may_be_secret(const char *address);
+// Gives a copy of a value that the options own.
+const char *options_own(Options *options, const char *value);
+// The same, and overwrites the value where it stood, since any user can read a command line.
+const char *options_hide(Options *options, const char *value);
 // Gives a live run what the options say, beside what `needs` does. They must outlive it.
 Plan options_plan(const Options *options, Plan needs);
 // "-n, --count N".

@@ -13,7 +13,7 @@ typedef struct {
     char host[HOST_NAME_MAX + 1];
 } Folder;
 
-// Only names it. False without a home.
+// Only names it. Root's is never in another user's home, unless it is there already. False without a home.
 bool folder_find(Folder *folder, Error *error);
 // Opens a file in it, through no link and without waiting.
 int folder_open(const Folder *folder, const char *name, int flags);
@@ -26,9 +26,13 @@ Claim folder_claim(const Folder *folder, int *lock_fd, Error *error);
 // What the keeper, or the last one, says of itself.
 typedef struct {
     bool running, paused;
-    pid_t pid;       // 0 where it runs in another container or on another machine
-    int64_t keep_ms; // or 0
-    Error news;      // its latest warning, or empty
+    pid_t pid;         // 0 where it runs in another container or on another machine
+    pid_t declarer;    // the process that wrote the rest, which is not yet the holder just after a start
+    bool closed;       // it ended by itself, and was not killed
+    bool incomplete;   // it ended with samples that were not written
+    int64_t keep_ms;   // or 0
+    char options[512]; // a digest of its other options
+    Error news;        // its latest warning, or empty
 } Standing;
 
 void folder_declare(int lock_fd, const Standing *standing);

@@ -3,13 +3,11 @@
 
 #include "history/archive.h"
 
-#define KEEPER_DEFAULT_KEEP_MS (7 * DAY_MS)
-#define KEEPER_LIMIT_BYTES (INT64_C(256) << 20)
-
 typedef struct {
     Folder folder;
     int64_t keep_ms, limit_bytes;
     int64_t sources; // as in a VolumeMark
+    bool simulated;
 } Keeping;
 
 typedef struct Keeper Keeper;
@@ -19,7 +17,12 @@ Keeper *keeper_open(const Keeping *keeping, Error *error);
 // The time at which a run must start its clock to follow on from what the history holds.
 int64_t keeper_origin_ms(const Keeper *keeper);
 
-typedef enum { KEPT_ALL, KEPT_NO_ROOM, KEPT_FAILED } Kept;
+// False once the disk is nearly full, so that the rest of it can be left to the job.
+bool keeper_has_room(const Keeper *keeper, Error *error);
 // Writes the reader's samples up to its end. After a failure it goes back to the first one that was not written.
-Kept keeper_catch_up(Keeper *keeper, Reader *reader, Error *error);
+bool keeper_catch_up(Keeper *keeper, Reader *reader, Error *error);
+// The time of the latest sample that is in a file, or 0.
+int64_t keeper_written_ms(const Keeper *keeper);
+// Whether the limit on size has deleted what the keep would have kept.
+bool keeper_is_cramped(const Keeper *keeper);
 bool keeper_close(Keeper *keeper, Error *error);

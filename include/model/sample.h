@@ -229,6 +229,7 @@ typedef struct {
     Scope scope;
     Timing timing;
     bool simulated;
+    bool new_run; // another tputop took the sample before it, so a hole lies between them, however short
     Stated stated;
     Value command_s, command_status; // of a wrapped command, once it has ended
 } Sample;

@@ -7,6 +7,8 @@
 
 #define CODEC_VERSION 1
 #define CODEC_HEADER "{\"format\":\"tputop-recording\",\"version\":1}\n"
+// Stands before the first sample of a run that follows another on the same clock.
+#define CODEC_NEW_RUN "{\"new_run\":true}\n"
 #define CODEC_LINE_LIMIT_BYTES (16 << 20)
 #define CODEC_INTERVAL_LIMIT_MS (7 * 24 * 3600 * 1000)
 
@@ -59,6 +61,7 @@ typedef struct {
     const char *limit; // the name of one that a line went past
     bool whole;        // `sample` has had a full line and every change since
     bool after_damage;
+    bool new_run;   // the next sample is the first of one
     double version; // of the last header
 } Decoded;
 

@@ -5,6 +5,9 @@
 #include "base/error.h"
 #include "record/backlog.h"
 
+// As a path, this is standard output.
+#define WRITER_STANDARD_OUTPUT "-"
+
 typedef struct Writer Writer;
 
 // Hears of repairs, failures and losses, from any thread, until writer_close returns.

@@ -53,7 +53,6 @@ bool detach_start(int *status) {
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     setsid();
-    (void)!chdir("/");
     dup2(fds[1], STDERR_FILENO);
     silence(STDOUT_FILENO);
     return true;

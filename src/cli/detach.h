@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-// Forks, and gives true in the child: it has a session of its own, the root for its directory, and of the caller's
+// Forks, and gives true in the child: it has a session of its own, and of the caller's
 // descriptors none. The parent passes on what the child prints until that is settled or ends, and gets a status.
 bool detach_start(int *status);
 // Lets the parent go, with success.

@@ -5,6 +5,8 @@
 #include "base/units.h"
 #include "detach.h"
 #include "history/keeper.h"
+#include "history/retention.h"
+#include "history_options.h"
 #include "live/collector.h"
 #include "live/signals.h"
 
@@ -22,7 +24,8 @@
 #define DEMO_BACKLOG_BYTES (24 << 20)
 #define RETRY_MS (2 * SECOND_MS)
 #define STOP_PATIENCE_MS (35 * SECOND_MS)
-#define STOP_POLL_MS 20
+#define DECLARATION_PATIENCE_MS (5 * SECOND_MS)
+#define POLL_MS 20
 
 typedef struct {
     Keeping keeping;
@@ -32,68 +35,114 @@ typedef struct {
     Standing standing;
     int lock_fd;
     int64_t retry_ms; // on the steady clock
+    int64_t lost_ms;  // of samples that left memory while the disk would not take them
+    Error trouble;    // why it last could not write
+    bool told_of_size;
 } Service;
 
-static void tell(Service *service, const char *news) {
-    error_print("%s", news);
-    error_set(&service->standing.news, "%s: %s", units_local_time(clock_wall_ms(), true).text, news);
+PRINTF_LIKE(2) static void tell(Service *service, const char *format, ...) {
+    Error news;
+    TEXT_FORMAT_ARGUMENTS(news.text, format);
+    error_print("%s", news.text);
+    error_set(&service->standing.news, "%s: %s", units_local_time(clock_wall_ms(), true).text, news.text);
     folder_declare(service->lock_fd, &service->standing);
 }
 
+static Short spell(int64_t duration_ms) {
+    return units_duration(ceil((double)duration_ms / 1000));
+}
+
 // The folder can be deleted at any time. Another keeper that has started since then is left to it.
-static Kept write_samples(Service *service, Error *error) {
+static bool hold_folder(Service *service) {
     int held_fd = service->lock_fd;
-    Claim claim = folder_claim(&service->keeping.folder, &service->lock_fd, error);
+    Claim claim = folder_claim(&service->keeping.folder, &service->lock_fd, &service->trouble);
     if (claim == CLAIM_TAKEN)
         shared_stop(&service->collector.shared);
     if (claim != CLAIM_HELD)
-        return KEPT_FAILED;
+        return false;
     if (held_fd < 0 || lseek(service->lock_fd, 0, SEEK_END) == 0)
         folder_declare(service->lock_fd, &service->standing);
-    return keeper_catch_up(service->keeper, service->reader, error);
+    return true;
 }
 
-static Kept attend(Service *service) {
-    Error error, news;
-    Kept kept = write_samples(service, &error);
-    bool paused = kept != KEPT_ALL;
-    service->retry_ms = kept == KEPT_FAILED ? clock_steady_ms() + RETRY_MS : 0;
-    if (paused == service->standing.paused)
-        return kept;
+// The last samples are few, and would otherwise be lost, so they may take of the room that is left to the job.
+static bool write_samples(Service *service, bool last) {
+    return hold_folder(service) && (last || keeper_has_room(service->keeper, &service->trouble)) &&
+           keeper_catch_up(service->keeper, service->reader, &service->trouble);
+}
+
+static void attend(Service *service, bool last) {
+    int64_t written_before_ms = keeper_written_ms(service->keeper);
+    int64_t forgotten_ms = backlog_time_at(service->collector.recorder.backlog, 0) - written_before_ms;
+    bool paused = !write_samples(service, last);
+    bool was_paused = service->standing.paused;
+    bool lost = keeper_written_ms(service->keeper) > written_before_ms && sample_is_hole(forgotten_ms, SECOND_MS);
     service->standing.paused = paused;
-    if (paused)
-        error_set(&news, "the history waits: %s", error.text);
-    tell(service, paused ? news.text : "the history is written again");
-    return kept;
+    service->retry_ms = paused ? clock_steady_ms() + RETRY_MS : 0;
+    service->lost_ms += lost ? forgotten_ms : 0;
+    if (paused && !was_paused)
+        tell(service, "the history waits: %s", service->trouble.text);
+    else if (lost)
+        tell(service, "the history lacks %s, which left memory before the disk took it", spell(forgotten_ms).text);
+    else if (was_paused && !paused)
+        tell(service, "the history is written again");
+    if (keeper_is_cramped(service->keeper) && !service->told_of_size) {
+        service->told_of_size = true;
+        tell(service, "the history has filled its %s, and so holds less than %s; a longer --keep gives it more room",
+             units_bytes((double)service->keeping.limit_bytes).text, spell(service->keeping.keep_ms).text);
+    }
 }
 
 static void announce(const Service *service) {
-    error_print("keeping %s of history in %s, as pid %d", units_duration((double)service->keeping.keep_ms / 1000).text,
+    error_print("keeping %s of history in %s, as pid %d", spell(service->keeping.keep_ms).text,
                 service->keeping.folder.path, getpid());
 }
 
-// Returns whether all was written. One that cannot write its first sample does not start.
-static bool serve(Service *service, bool detached) {
+// One that cannot write its first sample does not start.
+static bool begin(Service *service) {
+    if (service->collector.shared.stage == STAGE_FAILED)
+        return false;
+    if (!write_samples(service, false)) {
+        tell(service, "the history has not started, since its first sample was not written: %s", service->trouble.text);
+        return false;
+    }
+    announce(service);
+    return true;
+}
+
+static void serve(Service *service, bool detached) {
     Shared *shared = &service->collector.shared;
     Error notice;
-    Kept first = shared->stage == STAGE_FAILED ? KEPT_FAILED : write_samples(service, &notice);
-    if (first == KEPT_FAILED && shared->stage != STAGE_FAILED)
-        error_print("%s", notice.text);
-    if (first == KEPT_FAILED)
-        return false;
-    announce(service);
     for (bool ended = false; !ended; detached = false) {
         ended = shared->stage >= STAGE_ENDED;
         while (shared_take_notice(shared, &notice))
-            tell(service, notice.text);
+            tell(service, "%s", notice.text);
         if (ended || clock_steady_ms() >= service->retry_ms)
-            attend(service);
+            attend(service, ended);
         if (detached)
             detach_settle();
         if (!ended)
             shared_wait(shared, -1, -1);
     }
-    return !service->standing.paused;
+}
+
+// Returns whether all was written. A detached keeper has nobody to print to, so `stop` reads this from the lock.
+static bool finish(Service *service) {
+    int64_t waiting_ms = backlog_last_ms(service->collector.recorder.backlog) - keeper_written_ms(service->keeper);
+    bool closed = keeper_close(service->keeper, &service->trouble);
+    bool paused = service->standing.paused;
+    service->standing.closed = true;
+    service->standing.incomplete = paused || service->lost_ms || !closed;
+    if (paused)
+        tell(service, "the history is incomplete: its last %s was not written: %s", spell(waiting_ms).text,
+             service->trouble.text);
+    else if (service->lost_ms)
+        tell(service, "the history is incomplete: %s of it was not written", spell(service->lost_ms).text);
+    else if (!closed)
+        tell(service, "the history may be incomplete: %s", service->trouble.text);
+    else
+        folder_declare(service->lock_fd, &service->standing);
+    return !service->standing.incomplete;
 }
 
 static int keep(Service *service, const Options *options, bool detached) {
@@ -110,9 +159,10 @@ static int keep(Service *service, const Options *options, bool detached) {
     signals_catch(collector->shared.front_fd, collector->shared.worker_fd, false);
     signals_hold_exit(true);
     collector_start_and_wait(collector);
-    bool ok = serve(service, detached);
-    if (!keeper_close(service->keeper, &error))
-        ok = command_fail(&error) == EXIT_OK;
+    bool begun = begin(service);
+    if (begun)
+        serve(service, detached);
+    bool ok = finish(service) && begun;
     signals_hold_exit(false);
     int status = collector_stop(collector);
     reader_close(service->reader);
@@ -120,34 +170,97 @@ static int keep(Service *service, const Options *options, bool detached) {
     return ok ? status : EXIT_FAILED;
 }
 
-static int run(const Options *options, const Folder *folder, bool detached) {
-    // A restart that forgets a long --keep must not delete what that has kept.
-    int64_t last_keep_ms = folder_standing(folder).keep_ms;
-    int64_t keep_ms = options->keep_ms ? options->keep_ms : MAX(last_keep_ms, KEEPER_DEFAULT_KEEP_MS);
-    Service service = {.keeping = {*folder, keep_ms, KEEPER_LIMIT_BYTES, past_digest(&options->sources)},
-                       .standing.keep_ms = keep_ms,
-                       .lock_fd = -1};
-    Error error;
-    Claim claim = folder_claim(folder, &service.lock_fd, &error);
-    if (claim == CLAIM_FAILED)
-        return command_fail(&error);
-    if (claim == CLAIM_TAKEN) {
-        pid_t pid = folder_standing(folder).pid;
-        error_print("the history is already running%s; to change its options, run tputop history stop first",
-                    pid ? text_short(", as pid %d", pid).text : "");
-        return detached ? EXIT_OK : EXIT_FAILED;
+// A keeper takes its lock a moment before it says how it runs.
+static Standing await_declaration(const Folder *folder) {
+    int64_t until_ms = clock_steady_ms() + DECLARATION_PATIENCE_MS;
+    Standing standing = folder_standing(folder);
+    while (standing.pid && standing.declarer != standing.pid && clock_steady_ms() < until_ms) {
+        poll(NULL, 0, POLL_MS);
+        standing = folder_standing(folder);
     }
+    return standing;
+}
+
+// A start succeeds only if the history that runs is the one that it asks for.
+static int meet_running(const Options *options, const Service *service, bool detached) {
+    Standing running = await_declaration(&service->keeping.folder);
+    Buf differences = {0};
+    if (options->keep_ms && options->keep_ms != running.keep_ms)
+        buf_text(&differences, "--keep");
+    history_options_differences(service->standing.options, running.options, &differences);
+    Short as_pid = running.pid ? text_short(", as pid %d", running.pid) : (Short){""};
+    bool satisfied = running.running && !running.paused && !differences.length;
+    if (!running.running)
+        error_print("another history was just starting or ending; try again");
+    else if (differences.length)
+        error_print(
+            "the history is already running%s, and differs in %s; to change that, run tputop history stop first",
+            as_pid.text, differences.data);
+    else if (running.paused)
+        error_print("the history is already running%s, but cannot write. %s", as_pid.text, running.news.text);
+    else
+        error_print("the history is already running%s, with these options", as_pid.text);
+    buf_free(&differences);
+    return detached && satisfied ? EXIT_OK : EXIT_FAILED;
+}
+
+static void refuse_keep(const Retention *retention) {
+    error_print("a keep of %s%s would delete %s of the %s that the history holds. Give a longer --keep, or run this "
+                "once with --yes",
+                spell(retention->keep_ms).text, retention->keep_ms < HOUR_MS ? " (m is minutes, d is days)" : "",
+                spell(retention->deleted_ms).text, spell(retention->held_ms).text);
+}
+
+static int run(const Anchored *anchored, const Folder *folder, bool detached) {
+    const Options *options = &anchored->options;
+    Service service = {
+        .keeping = {.folder = *folder, .sources = past_digest(&options->sources), .simulated = options->sources.demo},
+        .standing.declarer = getpid(),
+        .lock_fd = -1};
+    history_options_digest(options, service.standing.options, sizeof service.standing.options);
+    if (detached && !anchored->needs_folder)
+        (void)!chdir("/");
+    int64_t declared_keep_ms = folder_standing(folder).keep_ms;
+    Error error;
     // The lock goes with the process, so that `stop` returns only once all is done.
+    Claim claim = folder_claim(folder, &service.lock_fd, &error);
+    if (claim == CLAIM_TAKEN)
+        return meet_running(options, &service, detached);
+    Retention retention;
+    if (claim == CLAIM_FAILED ||
+        !retention_choose(&retention, folder, service.keeping.simulated, options->keep_ms, declared_keep_ms, &error))
+        return command_fail(&error);
+    if (retention.deleted_ms && !options->yes) {
+        refuse_keep(&retention);
+        return EXIT_FAILED;
+    }
+    service.keeping.keep_ms = service.standing.keep_ms = retention.keep_ms;
+    service.keeping.limit_bytes = retention_limit_bytes(retention.keep_ms);
     return keep(&service, options, detached);
 }
 
-static int start(const Options *options, const Folder *folder) {
-    Options anchored = *options;
-    char sysroot[PATH_MAX];
-    if (options->sources.sysroot && realpath(options->sources.sysroot, sysroot))
-        anchored.sources.sysroot = sysroot;
+static int start(const Options *options, const Folder *folder, bool detached) {
+    Anchored anchored;
+    Error error;
     int status;
-    return detach_start(&status) ? run(&anchored, folder, true) : status;
+    if (!history_options_anchor(&anchored, options, &error))
+        status = command_fail(&error);
+    else if (!detached || detach_start(&status))
+        status = run(&anchored, folder, detached);
+    history_options_free(&anchored);
+    return status;
+}
+
+static int tell_how_it_ended(const Folder *folder, pid_t pid) {
+    Standing ended = folder_standing(folder);
+    error_print("stopped the history; what it holds stays in %s", folder->path);
+    if (ended.declarer != pid)
+        return EXIT_OK;
+    if (!ended.closed) {
+        error_print("the history may be incomplete: it ended before its last file was closed");
+        return EXIT_FAILED;
+    }
+    return ended.incomplete ? command_fail(&ended.news) : EXIT_OK;
 }
 
 // The pid comes from the kernel, as that of the lock's holder, so it is never one that has been reused.
@@ -169,10 +282,9 @@ static int stop(const Folder *folder) {
             error_print("the history, pid %d, has not stopped: its disk may hang", pid);
             return EXIT_FAILED;
         }
-        poll(NULL, 0, STOP_POLL_MS);
+        poll(NULL, 0, POLL_MS);
     }
-    error_print("stopped the history; what it holds stays in %s", folder->path);
-    return EXIT_OK;
+    return tell_how_it_ended(folder, pid);
 }
 
 int command_history(const Options *options) {
@@ -181,9 +293,7 @@ int command_history(const Options *options) {
     Error error;
     if (!folder_find(&folder, &error))
         return command_fail(&error);
-    if (text_equal(action, "start"))
-        return start(options, &folder);
-    if (text_equal(action, "run"))
-        return run(options, &folder, false);
+    if (text_equal(action, "start") || text_equal(action, "run"))
+        return start(options, &folder, text_equal(action, "start"));
     return text_equal(action, "stop") ? stop(&folder) : command_history_status(options, &folder);
 }

@@ -3,7 +3,8 @@
 
 #include "base/json.h"
 #include "base/units.h"
-#include "history/keeper.h"
+#include "history/archive.h"
+#include "history/retention.h"
 
 typedef struct {
     Standing standing;
@@ -18,16 +19,14 @@ static void add_up(Status *status) {
     Archive *archive = &status->archive;
     status->files = archive->count;
     status->bytes = archive_bytes(archive);
-    if (!archive_last(archive, &status->last))
-        return;
-    for (int i = 1; i < archive->count; i++)
-        status->recorded_ms += archive->volumes[i].mark.previous_ms;
-    int64_t open_ms = status->last.at_ms - archive->volumes[archive->count - 1].mark.first_ms;
-    status->recorded_ms += open_ms < 0 ? 0 : open_ms > HOUR_MS ? HOUR_MS : open_ms;
+    archive_prefer_real(archive);
+    Extent extent = archive_extent(archive);
+    status->last = extent.last;
+    status->recorded_ms = extent.recorded_ms;
 }
 
 static bool is_simulated(const Status *status) {
-    return status->files && status->archive.volumes[status->files - 1].mark.simulated;
+    return status->files && status->archive.volumes->mark.simulated;
 }
 
 static void write_json(const Status *status, Buf *out) {
@@ -47,7 +46,7 @@ static void write_json(const Status *status, Buf *out) {
     json_number(out, "files", status->files);
     json_number(out, "bytes", (double)status->bytes);
     json_number(out, "keep_s", standing->keep_ms ? (double)standing->keep_ms / 1000 : NAN);
-    json_number(out, "limit_bytes", (double)KEEPER_LIMIT_BYTES);
+    json_number(out, "limit_bytes", (double)retention_limit_bytes(standing->keep_ms));
     json_text_or_null(out, "message", standing->news.text);
     json_open(out, "notes", '[');
     for (int i = 0; i < archive->notes.count; i++)
@@ -74,7 +73,7 @@ static void write_text(const Status *status, Buf *out) {
                text_plural(status->files));
     if (standing->running && standing->keep_ms)
         buf_format(out, "Keeps    %s, in at most %s\n", units_duration((double)standing->keep_ms / 1000).text,
-                   units_bytes((double)KEEPER_LIMIT_BYTES).text);
+                   units_bytes((double)retention_limit_bytes(standing->keep_ms)).text);
     char path[PATH_MAX];
     TEXT_SET(path, archive->folder.path);
     buf_format(out, "Folder   %s\n", path);

@@ -2,6 +2,7 @@
 #include "cli/options.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/mem.h"
 #include "base/units.h"
 #include "live/webhook_body.h"
@@ -25,8 +26,8 @@ _Static_assert(COMMAND_COUNT < 32, "OptionInfo.commands has a bit a command");
 
 const CommandInfo COMMANDS[COMMAND_COUNT] = {
     [COMMAND_WATCH] = {"", "", "Show the live dashboard, or print snapshots", 0, 0, STREAM_FORMATS},
-    [COMMAND_RECORD] = {"record", "FILE [-- COMMAND ...]", "Record with no screen, or while a command runs", 1, 1,
-                        STREAM_FORMATS},
+    [COMMAND_RECORD] = {"record", "FILE [-- COMMAND ...]",
+                        "Record with no screen, or while a command runs; - is standard output", 1, 1, STREAM_FORMATS},
     [COMMAND_REPLAY] = {"replay", "[FILE]", "Replay a recording, a CSV log or the history; --format converts it", 0, 1,
                         STREAM_FORMATS},
     [COMMAND_REPORT] = {"report", "[FILE]", "Say what happened in it, as text, json or html", 0, 1,
@@ -109,13 +110,24 @@ TEXT_SETTER(theme, theme)
 TEXT_SETTER(listen, listen)
 TEXT_SETTER(sysroot, sources.sysroot)
 DURATION_SETTER(duration, 1)
-DURATION_SETTER(keep, 1000)
 DURATION_SETTER(interval, 10)
 DURATION_SETTER(timeout, 0)
 MOMENT_SETTER(at)
 MOMENT_SETTER(from)
 MOMENT_SETTER(to)
 MOMENT_SETTER(split)
+
+// Read as seconds, a number that was meant as days or minutes would delete a history, or stop a TPU too soon.
+static bool read_duration_with_unit(const char *value, int64_t least_ms, int64_t *duration_ms, Error *error) {
+    double number;
+    if (text_to_number(text_trim(text_short("%s", value).text), &number) && number > 0)
+        return FAIL(error, "\"%.20s\" needs a unit: d for days, h for hours, m for minutes or s for seconds", value);
+    return read_duration(value, least_ms, duration_ms, error);
+}
+
+SETTER(keep) {
+    return read_duration_with_unit(value, 1000, &options->keep_ms, error);
+}
 
 SETTER(format) {
     int index;
@@ -165,6 +177,13 @@ static void forget_config_choices(Options *options, SourceKind kind) {
     options->config_kinds &= ~BIT(kind);
 }
 
+// The error of a check repeats the address, which must not be done with a password or a token.
+static bool refuse_address(const char *address, const char *kind, Error *error) {
+    if (options_may_be_secret(address))
+        error_set(error, "the %s address is not valid; it may hold a secret, so it is not repeated", kind);
+    return false;
+}
+
 SETTER(source) {
     SourceOptions *sources = &options->sources;
     int length = (int)strcspn(value, "=:/@"), index;
@@ -176,9 +195,11 @@ SETTER(source) {
     if (!read_word(text_trim(text_short("%.*s", length, value).text), kinds, COUNT_OF(kinds), &index, error))
         return false;
     const char *address = value + length + 1 + strspn(value + length + 1, " \t");
+    if (options_may_be_secret(address))
+        address = options_hide(options, address);
     if (index == SOURCE_SERVER) {
         sources->profiler = address;
-        return capture_check_address(address, error);
+        return capture_check_address(address, error) || refuse_address(address, kinds[index], error);
     }
     SourceKind kind = (SourceKind)(index + 1);
     bool off = text_equal(address, "off");
@@ -191,7 +212,7 @@ SETTER(source) {
     if (sources->choice_count == SOURCE_CHOICE_LIMIT)
         return FAIL(error, "more than the limit of %d sources", SOURCE_CHOICE_LIMIT);
     sources->choices[sources->choice_count++] = (SourceChoice){kind, address};
-    return sampler_check_choice(kind, address, error);
+    return sampler_check_choice(kind, address, error) || refuse_address(address, kinds[index], error);
 }
 
 SETTER(log) {
@@ -299,23 +320,49 @@ SETTER(accelerator) {
 SETTER(on_finding) {
     int id_length = (int)strcspn(value, ":="), head_length = (int)strcspn(value, "="), id;
     const char *command = value + head_length + (value[head_length] != '\0');
-    if (!command[strspn(command, " ")])
+    bool starts_with_id = !memchr(value, ' ', (size_t)id_length);
+    if (!starts_with_id || !command[strspn(command, " ")])
         return FAIL(error, "write ID=COMMAND or ID:DURATION=COMMAND");
     if (!read_word(text_short("%.*s", id_length, value).text, FINDING_IDS, FINDING_COUNT, &id, error))
         return false;
     HookChoice *hook = APPEND(options->hooks, options->hook_count);
-    *hook = (HookChoice){(FindingId)id, 0, command};
+    *hook = (HookChoice){(FindingId)id, 0, options_hide(options, command)};
     return id_length == head_length ||
-           read_duration(text_short("%.*s", head_length - id_length - 1, value + id_length + 1).text, 0,
-                         &hook->after_ms, error);
+           read_duration_with_unit(text_short("%.*s", head_length - id_length - 1, value + id_length + 1).text, 0,
+                                   &hook->after_ms, error);
+}
+
+// `url` is the options' own.
+static bool add_webhook(Options *options, const char *url, Error *error) {
+    *APPEND(options->hooks, options->hook_count) = (HookChoice){FINDING_COUNT, 0, url};
+    webhook_service(&url);
+    // The URL is a secret, so it is not repeated.
+    return http_valid_url(url) ||
+           FAIL(error, "that is not an http or https URL, alone or after slack+, chat+, discord+, ntfy+ or json+");
+}
+
+static bool add_webhook_lines(Options *options, char *text, const char *path, Error *error) {
+    int count_before = options->hook_count;
+    char *line;
+    for (int number = 1; (line = strsep(&text, "\n")); number++) {
+        Error cause;
+        line = text_trim(line);
+        if (*line && *line != '#' && !add_webhook(options, options_own(options, text_unquote(line)), &cause))
+            return FAIL(error, "%s:%d: %s", path, number, cause.text);
+    }
+    return options->hook_count > count_before || FAIL(error, "%s holds no URL", path);
 }
 
 SETTER(webhook) {
-    *APPEND(options->hooks, options->hook_count) = (HookChoice){FINDING_COUNT, 0, value};
-    webhook_service(&value);
-    // The URL is a secret, so it is not repeated.
-    return http_valid_url(value) ||
-           FAIL(error, "that is not an http or https URL, alone or after slack+, chat+, discord+, ntfy+ or json+");
+    if (*value != '@')
+        return add_webhook(options, options_hide(options, value), error);
+    const char *path = value + 1;
+    if (strstr(path, "://"))
+        return FAIL(error, "@ stands before the name of a file, and not before a URL");
+    Buf text = {0};
+    bool ok = file_read_typed(path, &text, error) && add_webhook_lines(options, buf_string(&text), path, error);
+    buf_free(&text);
+    return ok;
 }
 
 const OptionInfo OPTIONS[] = {
@@ -342,7 +389,7 @@ const OptionInfo OPTIONS[] = {
     {"hosts", "A,B|@FILE", "Watch the named hosts", NULL, 0, false, POLLING, set_hosts},
     {"record", "FILE", "Record while showing or printing; a name in .zst is compressed", "FILE", 0, false,
      BIT(COMMAND_WATCH) | BIT(COMMAND_SERVE), set_record},
-    {"keep", "D", "How much history to keep (default 7d)", NULL, 0, true, BIT(COMMAND_HISTORY), set_keep},
+    {"keep", "D", "How much history to keep, with a unit (default 7d)", NULL, 0, true, BIT(COMMAND_HISTORY), set_keep},
     {"no-history", NULL, "Start blind, though there is a history", NULL, 0, true,
      (POLLING | BIT(COMMAND_WAIT)) & ~BIT(COMMAND_HISTORY), set_no_history},
     {"speed", "X", "Speed of a replay or of the demo", NULL, 0, false, TIMED, set_speed},
@@ -370,15 +417,17 @@ const OptionInfo OPTIONS[] = {
     {"total-steps", "N", "The step at which the job ends, for its time left", NULL, 0, false, ANY, set_total_steps},
     {"on-finding", "ID[:D]=COMMAND", "Run a shell command once when a finding has held for D; repeatable", "FINDING", 0,
      false, TIMED, set_on_finding},
-    {"webhook", "URL", "Post each finding once to Slack, Google Chat, Discord or ntfy, or as JSON", NULL, 0, false,
-     TIMED, set_webhook},
+    {"webhook", "URL|@FILE",
+     "Post each finding once to Slack, Google Chat, Discord or ntfy, or as JSON (default $TPUTOP_WEBHOOK)", NULL, 0,
+     false, TIMED, set_webhook},
     {"listen", "ADDRESS:PORT", "Where serve listens (default 127.0.0.1:9432)", NULL, 0, false, BIT(COMMAND_SERVE),
      set_listen},
     {"chips", "N", "How many chips wait waits for (default all)", NULL, 0, false, BIT(COMMAND_WAIT), set_chips},
     {"timeout", "D", "When wait gives up, with exit status 124; 0 looks once", NULL, 0, false, BIT(COMMAND_WAIT),
      set_timeout},
     {"pid", "PID", "The job to look into, where there are several", NULL, 0, false, LOOKING_IN, set_pid},
-    {"yes", NULL, "Capture a profile without asking", NULL, 0, false, BIT(COMMAND_PROFILE), set_yes},
+    {"yes", NULL, "Capture a profile without asking; let a shorter --keep delete history", NULL, 0, false,
+     BIT(COMMAND_PROFILE) | BIT(COMMAND_HISTORY), set_yes},
     {"licenses", NULL, "Show the licences of all that this file contains", NULL, 0, false, ANY, set_licenses},
     {"help", NULL, "Show this help", NULL, 'h', false, ANY, set_help},
     {"version", NULL, "Show the version", NULL, 'V', false, ANY, set_version},

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/mem.h"
+#include "overlap.h"
 
 #include <ctype.h>
 #include <getopt.h>
@@ -27,6 +28,28 @@ static const OptionInfo *find_letter(int letter) {
         if (OPTIONS[i].letter == letter)
             return &OPTIONS[i];
     return NULL;
+}
+
+bool options_may_be_secret(const char *address) {
+    return strpbrk(address, "@?#") != NULL;
+}
+
+const char *options_own(Options *options, const char *value) {
+    char *copy = mem_strdup(value);
+    *APPEND(options->secrets, options->secret_count) = copy;
+    return copy;
+}
+
+const char *options_hide(Options *options, const char *value) {
+    const char *copy = options_own(options, value);
+    // Every value lies in the arguments, the config file's text or a copy, and all of those can be written.
+    memset(strchr(value, *value), 'x', strlen(value));
+    return copy;
+}
+
+// A stray URL is most likely a webhook's, or part of a hook that lost its quotes, and errors end up in logs.
+static const char *repeatable(const char *word) {
+    return strstr(word, "://") ? "(a URL)" : word;
 }
 
 static bool apply_config_line(Options *options, char *line, Error *error) {
@@ -130,7 +153,7 @@ static bool take_word(Options *options, const char *word, Error *error) {
         return true;
     if (options->sources.demo && (demo_exists(word) || text_equal(word, "list")))
         return FAIL(error, "unknown command \"%.80s\"; write --demo=%s", word, word);
-    return FAIL(error, "unknown command \"%.80s\"; see tputop --help", word);
+    return FAIL(error, "unknown command \"%.80s\"; see tputop --help", repeatable(word));
 }
 
 // Sets `given` for each row of the table that was used.
@@ -164,7 +187,7 @@ static bool check_command(const Options *options, const bool *given, Error *erro
             return FAIL(error, "--%s does not apply to %s; see tputop --help", OPTIONS[i].name, name);
     if (options->argument_count > command->most_arguments)
         return FAIL(error, "unexpected argument \"%.80s\"; usage: tputop %s %s",
-                    options->arguments[command->most_arguments], name, command->arguments);
+                    repeatable(options->arguments[command->most_arguments]), name, command->arguments);
     if (options->split.kind && options->argument_count > 1)
         return FAIL(error, "--split compares two parts of one file; leave it out to compare two files");
     if ((options->argument_count < command->least_arguments && !options->split.kind) ||
@@ -178,7 +201,7 @@ static bool check_history(const Options *options, Error *error) {
     static const char *const actions[] = {"status", "start", "stop", "run"};
     int action = options->argument_count ? text_find(actions, COUNT_OF(actions), options->arguments[0]) : 0;
     if (action < 0)
-        return FAIL(error, "unknown action \"%.80s\"; usage: tputop history %s", options->arguments[0],
+        return FAIL(error, "unknown action \"%.80s\"; usage: tputop history %s", repeatable(options->arguments[0]),
                     COMMANDS[COMMAND_HISTORY].arguments);
     return !options->format || !action || FAIL(error, "--format does not apply to history %s", actions[action]);
 }
@@ -215,6 +238,27 @@ static bool check_together(const Options *options, Error *error) {
     return options->command != COMMAND_HISTORY || check_history(options, error);
 }
 
+static bool fires_hooks(const Options *options) {
+    if (options->command != COMMAND_HISTORY)
+        return options->command == COMMAND_WATCH || options->command == COMMAND_RECORD ||
+               options->command == COMMAND_SERVE;
+    const char *action = options->argument_count ? options->arguments[0] : "status";
+    return text_equal(action, "start") || text_equal(action, "run");
+}
+
+// The variable itself stays as it is, since a wrapped command gets the environment unchanged.
+static bool read_webhook_variable(Options *options, const bool *given, Error *error) {
+    const OptionInfo *option = find_option("webhook", strlen("webhook"));
+    const char *value = text_env("TPUTOP_WEBHOOK");
+    if (!value || given[option - OPTIONS] || !fires_hooks(options))
+        return true;
+    char *copy = mem_strdup(value);
+    Error cause;
+    bool ok = option->apply(options, text_trim(copy), &cause) || FAIL(error, "TPUTOP_WEBHOOK: %s", cause.text);
+    free(copy);
+    return ok;
+}
+
 bool options_parse(Options *options, int argc, char **argv, Error *error) {
     *options = (Options){.timeout_ms = NEVER_MS, .settings.price_usd = NAN};
     Error config_error;
@@ -226,7 +270,8 @@ bool options_parse(Options *options, int argc, char **argv, Error *error) {
     if (!options->interval_ms && options->command != COMMAND_REPLAY && options->command != COMMAND_HISTORY)
         options->interval_ms = config_interval_ms;
     if (ok && !options->help && !options->version && !options->licenses)
-        ok = config_ok ? check_command(options, given, error) && check_together(options, error)
+        ok = config_ok ? check_command(options, given, error) && check_together(options, error) &&
+                             overlap_check(options, error) && read_webhook_variable(options, given, error)
                        : FAIL(error, "%s", config_error.text);
     free(given);
     return ok;
@@ -278,12 +323,16 @@ void options_help(Buf *out) {
                   "from the start, one before the end such as -8h, or a clock time such as 03:00,\n"
                   "\"yesterday 22:00\" or \"2026-12-24 22:00\". Preferences go in\n"
                   "~/.config/tputop/config as name = value lines. In the dashboard, ? lists the keys.\n"
+                  "--keep and the D of --on-finding need a unit.\n"
                   "MXU comes from an agent that does not name its chips: which core it belongs to\nis inferred.\n");
 }
 
 void options_free(Options *options) {
     free(options->arguments);
     free(options->hooks);
+    for (int i = 0; i < options->secret_count; i++)
+        free(options->secrets[i]);
+    free(options->secrets);
     hostlist_free(&options->sources.hosts);
     buf_free(&options->config);
 }

@@ -173,7 +173,7 @@ static bool open_history(Reading *reading, Error *error) {
     start_progress();
     if (!list_history(&reading->archive, 0, error))
         return false;
-    archive_choose_newest_kind(&reading->archive);
+    archive_prefer_real(&reading->archive);
     reading->input.notes = reading->archive.notes;
     return true;
 }
@@ -216,7 +216,7 @@ const Sample *reading_next(Reading *reading, bool with_progress) {
 // If `at_ms` falls between two samples with no hole, the earlier one is given to the model again, at that time.
 static void hold_until(Model *model, Sample *held, const Sample *next, int64_t at_ms) {
     int interval_ms = MAX(held->interval_ms, next->interval_ms);
-    if (!held->at_ms || at_ms <= held->at_ms || at_ms >= next->at_ms ||
+    if (!held->at_ms || at_ms <= held->at_ms || at_ms >= next->at_ms || next->new_run ||
         sample_is_hole(next->at_ms - held->at_ms, interval_ms))
         return;
     Sample moved = *held;

@@ -24,10 +24,18 @@ static int newest_first(const struct dirent **a, const struct dirent **b) {
     return strcmp((*b)->d_name, (*a)->d_name);
 }
 
+// The volumes that have been taken so far are newer, and the oldest of them is the last.
+static bool fits_before(const Archive *archive, const VolumeMark *mark) {
+    for (int i = archive->count - 1; i >= 0; i--)
+        if (archive->volumes[i].mark.simulated == mark->simulated)
+            return mark->first_ms < archive->volumes[i].mark.first_ms;
+    return true;
+}
+
 static void take_file(Archive *archive, const char *name, ZSTD_DCtx *zstd) {
     Volume volume;
     const char *fault = mark_read(&archive->folder, name, zstd, &volume);
-    if (!fault && archive->count && volume.mark.first_ms >= archive->volumes[archive->count - 1].mark.first_ms)
+    if (!fault && !fits_before(archive, &volume.mark))
         fault = "it is from an earlier history";
     if (!fault)
         *APPEND(archive->volumes, archive->count) = volume;
@@ -69,14 +77,27 @@ bool archive_list(Archive *archive, const Folder *folder, int64_t since_wall_ms,
     return list(archive, folder, since_wall_ms, -1, error);
 }
 
-void archive_choose_newest_kind(Archive *archive) {
-    bool simulated = archive->count && archive->volumes[archive->count - 1].mark.simulated;
+void archive_choose_kind(Archive *archive, bool simulated) {
     for (int i = archive->count - 1; i >= 0; i--)
-        if (archive->volumes[i].mark.simulated != simulated) {
-            notes_add(&archive->notes, "The history's earlier %s runs are left out, since its latest is %s.",
-                      simulated ? "real" : "simulated", simulated ? "simulated" : "real");
+        if (archive->volumes[i].mark.simulated != simulated)
             REMOVE(archive->volumes, archive->count, i);
-        }
+}
+
+Archive archive_of_kind(const Archive *archive, bool simulated) {
+    Archive copy = {.folder = archive->folder};
+    ASSIGN(copy.volumes, copy.count, archive->volumes, archive->count);
+    archive_choose_kind(&copy, simulated);
+    return copy;
+}
+
+void archive_prefer_real(Archive *archive) {
+    int real = 0;
+    for (int i = 0; i < archive->count; i++)
+        real += !archive->volumes[i].mark.simulated;
+    if (!real || real == archive->count)
+        return;
+    notes_add(&archive->notes, "The history's simulated runs are left out, since it has real ones.");
+    archive_choose_kind(archive, false);
 }
 
 void archive_choose_sources(Archive *archive, int64_t sources) {
@@ -151,6 +172,18 @@ bool archive_last(const Archive *archive, Stamp *last) {
     bool found = reader_span(reader, &first_ms, &last->at_ms, &last->wall_ms);
     reader_close(reader);
     return found;
+}
+
+Extent archive_extent(const Archive *archive) {
+    Extent extent = {0};
+    if (!archive->count)
+        return extent;
+    if (archive_last(archive, &extent.last))
+        extent.newest_ms = CLAMP(extent.last.at_ms - archive->volumes[archive->count - 1].mark.first_ms, 0, HOUR_MS);
+    extent.recorded_ms = extent.newest_ms;
+    for (int i = 1; i < archive->count; i++)
+        extent.recorded_ms += archive->volumes[i].mark.previous_ms;
+    return extent;
 }
 
 void archive_free(Archive *archive) {

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <json-c/json.h>
+#include <pwd.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -14,6 +15,50 @@
 
 // Always written whole, so that a full disk needs no new block for it.
 #define STANDING_BYTES 2048
+
+#define STATE_IN_HOME "/.local/state"
+
+static bool place(Folder *folder, const char *base, const char *within) {
+    const char *host = *folder->host ? folder->host : "_";
+    return snprintf(folder->path, sizeof folder->path, "%s%s/tputop/%s", base, within, host) < PATH_MAX - NAME_MAX;
+}
+
+// The owner of a path, or of the folder in which it would be made.
+static uid_t nearest_owner(const char *path) {
+    char above[PATH_MAX];
+    snprintf(above, sizeof above, "%s", path);
+    struct stat status;
+    while (stat(above, &status) != 0) {
+        char *slash = strrchr(above, '/');
+        if (!slash)
+            return 0;
+        *slash = '\0';
+    }
+    return status.st_uid;
+}
+
+// `sudo -E` and `su -m` leave root with the HOME and XDG_STATE_HOME of the user.
+static bool is_in_anothers_home(const Folder *folder, const char *home) {
+    if (geteuid() != 0)
+        return false;
+    if (home && text_starts(folder->path, home) && nearest_owner(home) != 0)
+        return true;
+    int64_t caller;
+    return text_to_integer(text_env("SUDO_UID"), &caller) && caller != 0 && nearest_owner(folder->path) == caller;
+}
+
+// While root has no history of its own, one that is already in the user's home can still be read and stopped.
+static bool move_to_roots_home(Folder *folder, Error *error) {
+    char buffer[4096];
+    struct passwd entry, *root = NULL;
+    getpwuid_r(0, &entry, buffer, sizeof buffer, &root);
+    Folder own = *folder;
+    if (!root || !place(&own, root->pw_dir, STATE_IN_HOME))
+        return FAIL(error, "root has no home for a history: set XDG_STATE_HOME to a folder of root's");
+    if (access(own.path, F_OK) == 0 || access(folder->path, F_OK) != 0)
+        *folder = own;
+    return true;
+}
 
 bool folder_find(Folder *folder, Error *error) {
     const char *state = text_env("XDG_STATE_HOME"), *home = text_env("HOME");
@@ -25,9 +70,9 @@ bool folder_find(Folder *folder, Error *error) {
     state = state && *state == '/' ? state : NULL;
     if (!state && !(home && *home == '/'))
         return FAIL(error, "there is no place for a history: set XDG_STATE_HOME or HOME to an absolute path");
-    int length = snprintf(folder->path, sizeof folder->path, "%s%s/tputop/%s", state ? state : home,
-                          state ? "" : "/.local/state", *folder->host ? folder->host : "_");
-    return length < PATH_MAX - NAME_MAX || FAIL(error, "the path of the history's folder is too long");
+    if (!(state ? place(folder, state, "") : place(folder, home, STATE_IN_HOME)))
+        return FAIL(error, "the path of the history's folder is too long");
+    return !is_in_anothers_home(folder, home) || move_to_roots_home(folder, error);
 }
 
 typedef struct {
@@ -94,6 +139,10 @@ void folder_declare(int lock_fd, const Standing *standing) {
     json_open(&text, NULL, '{');
     json_number(&text, "keep_ms", (double)standing->keep_ms);
     json_flag(&text, "paused", standing->paused);
+    json_flag(&text, "closed", standing->closed);
+    json_flag(&text, "incomplete", standing->incomplete);
+    json_number(&text, "declarer", standing->declarer);
+    json_text(&text, "options", standing->options);
     json_text(&text, "news", standing->news.text);
     json_close(&text, '}');
     buf_format(&text, "%*s\n", MAX(STANDING_BYTES - 1 - (int)text.length, 0), "");
@@ -115,6 +164,10 @@ Standing folder_standing(const Folder *folder) {
     int64_t keep_ms = json_object_get_int64(json_member(record, "keep_ms"));
     standing.keep_ms = MAX(keep_ms, 0);
     standing.paused = standing.running && json_object_get_boolean(json_member(record, "paused"));
+    standing.closed = json_object_get_boolean(json_member(record, "closed"));
+    standing.incomplete = json_object_get_boolean(json_member(record, "incomplete"));
+    standing.declarer = json_object_get_int(json_member(record, "declarer"));
+    TEXT_SET(standing.options, json_as_text(json_member(record, "options")));
     TEXT_SET(standing.news.text, json_as_text(json_member(record, "news")));
     json_object_put(record);
     close(fd);

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/mem.h"
 #include "mark.h"
+#include "record/seal.h"
 #include "trim.h"
 
 #include <errno.h>
@@ -32,7 +33,9 @@ struct Keeper {
     int64_t recorded_ms;          // by the latest volume
     int64_t taken_ms, written_ms; // the latest sample that has gone into `unwritten`, and into the file
     int64_t synced_ms;            // on the steady clock
-    bool lost_place;
+    bool lost_place, cramped;
+    bool follows_a_run; // whose end is yet to be marked
+    Short unsealed;     // the name of a volume that may have been left open, or empty
 };
 
 Keeper *keeper_open(const Keeping *keeping, Error *error) {
@@ -41,6 +44,10 @@ Keeper *keeper_open(const Keeping *keeping, Error *error) {
         return NULL;
     Keeper *keeper = mem_alloc(sizeof *keeper);
     *keeper = (Keeper){.keeping = *keeping, .origin_ms = CLOCK_ORIGIN_MS, .zstd = frames_new_compressor(), .fd = -1};
+    if (archive.count)
+        keeper->unsealed = archive.volumes[archive.count - 1].mark.name;
+    archive_choose_kind(&archive, keeping->simulated);
+    keeper->follows_a_run = archive.count > 0;
     if (archive.count) {
         const VolumeMark *newest = &archive.volumes[archive.count - 1].mark;
         Stamp last;
@@ -64,8 +71,10 @@ static bool cannot_write(const Keeper *keeper, Error *error) {
 
 // The volume ends where it was last whole, and the next sample begins another.
 static void abandon(Keeper *keeper) {
-    if (keeper->fd >= 0)
+    if (keeper->fd >= 0) {
         close(keeper->fd);
+        keeper->unsealed = keeper->mark.name;
+    }
     keeper->fd = -1;
     keeper->lost_place = true;
     buf_truncate(&keeper->unwritten, 0);
@@ -114,8 +123,20 @@ static void take(Keeper *keeper, const Sample *sample, bool opens_volume) {
     keeper->taken_ms = sample->at_ms;
 }
 
+static void seal_last_volume(Keeper *keeper) {
+    if (!*keeper->unsealed.text)
+        return;
+    int fd = folder_open(&keeper->keeping.folder, keeper->unsealed.text, O_RDWR | O_APPEND);
+    keeper->unsealed = (Short){""};
+    if (fd < 0)
+        return;
+    seal_recording(fd);
+    close(fd);
+}
+
 static bool begin_volume(Keeper *keeper, const Sample *sample, Error *error) {
     const Keeping *keeping = &keeper->keeping;
+    seal_last_volume(keeper);
     Archive archive;
     if (!archive_list(&archive, &keeping->folder, 0, error))
         return false;
@@ -123,17 +144,21 @@ static bool begin_volume(Keeper *keeper, const Sample *sample, Error *error) {
                                 .first_ms = sample->at_ms,
                                 .first_wall_ms = sample->wall_ms,
                                 .previous_ms = keeper->recorded_ms,
+                                .keep_ms = keeping->keep_ms,
                                 .sources = keeping->sources,
-                                .simulated = sample->simulated};
+                                .simulated = keeping->simulated};
     mark_write(&keeper->mark, &keeping->folder, keeper->zstd, &keeper->unwritten);
+    if (keeper->follows_a_run)
+        frames_compress(keeper->zstd, CODEC_NEW_RUN, strlen(CODEC_NEW_RUN), ZSTD_e_continue, &keeper->unwritten);
     take(keeper, sample, true);
     keeper->size = 0;
     keeper->fd = folder_open(&keeping->folder, keeper->mark.name.text, O_WRONLY | O_CREAT | O_EXCL | O_APPEND);
     bool ok = keeper->fd >= 0 ? write_out(keeper, ZSTD_e_flush, error) : cannot_write(keeper, error);
     if (ok) {
         keeper->recorded_ms = 0;
+        keeper->follows_a_run = false;
         APPEND(archive.volumes, archive.count)->mark = keeper->mark;
-        trim_archive(&archive, keeping);
+        keeper->cramped |= trim_archive(&archive, keeping).for_size;
     }
     archive_free(&archive);
     return ok;
@@ -155,11 +180,21 @@ static bool was_touched(const Keeper *keeper) {
     return keeper->fd >= 0 && (fstat(keeper->fd, &status) != 0 || !status.st_nlink || status.st_size != keeper->size);
 }
 
-Kept keeper_catch_up(Keeper *keeper, Reader *reader, Error *error) {
+bool keeper_has_room(const Keeper *keeper, Error *error) {
+    return trim_has_room(&keeper->keeping.folder, error);
+}
+
+int64_t keeper_written_ms(const Keeper *keeper) {
+    return keeper->written_ms;
+}
+
+bool keeper_is_cramped(const Keeper *keeper) {
+    return keeper->cramped;
+}
+
+bool keeper_catch_up(Keeper *keeper, Reader *reader, Error *error) {
     if (was_touched(keeper))
         abandon(keeper);
-    if (!trim_has_room(&keeper->keeping.folder, error))
-        return KEPT_NO_ROOM;
     if (keeper->lost_place)
         reader_seek(reader, keeper->written_ms);
     keeper->lost_place = false;
@@ -171,7 +206,7 @@ Kept keeper_catch_up(Keeper *keeper, Reader *reader, Error *error) {
              (clock_steady_ms() - keeper->synced_ms < SYNC_EVERY_MS || store(keeper, error));
     if (!ok)
         abandon(keeper);
-    return ok ? KEPT_ALL : KEPT_FAILED;
+    return ok;
 }
 
 bool keeper_close(Keeper *keeper, Error *error) {

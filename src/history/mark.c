@@ -1,6 +1,7 @@
 #include "mark.h"
 
 #include "base/json.h"
+#include "base/mem.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -37,6 +38,7 @@ void mark_write(const VolumeMark *mark, const Folder *folder, ZSTD_CCtx *zstd, B
     json_number(&line, "first_mono_ms", (double)(mark->first_ms - CLOCK_ORIGIN_MS));
     json_number(&line, "first_time_ms", (double)mark->first_wall_ms);
     json_number(&line, "previous_ms", (double)mark->previous_ms);
+    json_number(&line, "keep_ms", (double)mark->keep_ms);
     json_number(&line, "sources", (double)mark->sources);
     json_flag(&line, "simulated", mark->simulated);
     buf_text(&line, "}}\n");
@@ -58,6 +60,7 @@ static const char *parse(const char *line, const Folder *folder, const char *nam
                          .first_ms = CLOCK_ORIGIN_MS + count_of(object, "first_mono_ms"),
                          .first_wall_ms = count_of(object, "first_time_ms"),
                          .previous_ms = count_of(object, "previous_ms"),
+                         .keep_ms = MAX(count_of(object, "keep_ms"), 0),
                          .sources = count_of(object, "sources"),
                          .simulated = json_object_get_boolean(json_member(object, "simulated"))};
     const char *fault = NULL;

@@ -3,28 +3,48 @@
 #include "base/mem.h"
 #include "base/units.h"
 
+#include <string.h>
 #include <sys/statvfs.h>
 
 #define SPARED_BYTES (256 * MIB)
 #define SPARED_SHARE 0.05
 
 // Age is counted in time recorded, not by the calendar, so no jump of the clock deletes anything.
-void trim_archive(const Archive *archive, const Keeping *keeping) {
-    if (!archive->count)
-        return;
-    bool simulated = archive->volumes[archive->count - 1].mark.simulated, past = false;
-    int64_t kept_ms = 0, bytes = keeping->limit_bytes / TRIM_LEAST_FULL_VOLUMES;
+Excess trim_excess(const Archive *archive, int64_t keep_ms, int64_t limit_bytes) {
+    int64_t kept_ms = 0;
+    int64_t bytes = limit_bytes / TRIM_LEAST_FULL_VOLUMES;
     for (int i = archive->count - 2; i >= 0; i--) {
+        bytes += archive->volumes[i].bytes;
+        if (kept_ms >= keep_ms || bytes > limit_bytes)
+            return (Excess){.count = i + 1, .for_size = kept_ms < keep_ms};
+        kept_ms += archive->volumes[i + 1].mark.previous_ms;
+    }
+    return (Excess){0};
+}
+
+// Old demos get only the room that the real runs leave, and go with the real runs of their time.
+static void trim_demos(const Archive *archive, const Archive *real, Excess excess, int64_t limit_bytes) {
+    const char *last_deleted = excess.count ? real->volumes[excess.count - 1].mark.name.text : "";
+    int64_t bytes = limit_bytes / TRIM_LEAST_FULL_VOLUMES + archive_bytes(real);
+    for (int i = archive->count - 1; i >= 0; i--) {
         const Volume *volume = &archive->volumes[i];
-        // A demo never displaces a real run.
-        if (simulated && !volume->mark.simulated)
+        if (!volume->mark.simulated)
             continue;
         bytes += volume->bytes;
-        past |= kept_ms >= keeping->keep_ms || bytes > keeping->limit_bytes;
-        if (past)
+        if (bytes > limit_bytes || strcmp(volume->mark.name.text, last_deleted) < 0)
             folder_remove(&archive->folder, volume->mark.name.text);
-        kept_ms += volume->mark.simulated == simulated ? volume[1].mark.previous_ms : 0;
     }
+}
+
+Excess trim_archive(const Archive *archive, const Keeping *keeping) {
+    Archive own = archive_of_kind(archive, keeping->simulated);
+    Excess excess = trim_excess(&own, keeping->keep_ms, keeping->limit_bytes);
+    for (int i = 0; i < excess.count; i++)
+        folder_remove(&own.folder, own.volumes[i].mark.name.text);
+    if (!keeping->simulated)
+        trim_demos(archive, &own, excess, keeping->limit_bytes);
+    archive_free(&own);
+    return excess;
 }
 
 bool trim_has_room(const Folder *folder, Error *error) {

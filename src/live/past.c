@@ -5,6 +5,7 @@
 #include "seam.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <zlib.h>
 
 // As far back as any rule looks, and little enough to be read before the first figures are due.
@@ -22,6 +23,15 @@ struct Past {
     Reader *deep_reader;
 };
 
+// The digest is in every file of the history, where it would let a guess at a password be checked.
+static void add_without_password(Buf *text, const char *address) {
+    const char *scheme_end = strstr(address, "://");
+    const char *authority = scheme_end ? scheme_end + strlen("://") : address;
+    const char *at_sign = memrchr(authority, '@', strcspn(authority, "/?#"));
+    buf_add(text, address, (size_t)(authority - address));
+    buf_text(text, at_sign ? at_sign + 1 : authority);
+}
+
 int64_t past_digest(const SourceOptions *sources) {
     char sysroot[PATH_MAX] = "";
     bool remote = sources->demo || sources->pod || sources->hosts.count;
@@ -34,7 +44,8 @@ int64_t past_digest(const SourceOptions *sources) {
             buf_format(&text, "\n%s=off", SOURCE_KINDS[kind]);
         for (int i = 0; i < sources->choice_count; i++)
             if (sources->choices[i].kind == kind) {
-                buf_format(&text, "\n%s=%s", SOURCE_KINDS[kind], sources->choices[i].address);
+                buf_format(&text, "\n%s=", SOURCE_KINDS[kind]);
+                add_without_password(&text, sources->choices[i].address);
                 remote |= kind == SOURCE_PROMQL || kind == SOURCE_CLOUD;
             }
     }
@@ -73,6 +84,7 @@ Past *past_open(const Plan *plan, int64_t origin_ms, Notes *notes) {
     past->origin_ms = origin_ms;
     archive_list(&past->archive, &folder, clock_wall_ms() - reach_ms, &error);
     *notes = past->archive.notes;
+    archive_choose_kind(&past->archive, false);
     archive_choose_sources(&past->archive, digest);
     if (place(past, reach_ms))
         return past;

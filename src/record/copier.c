@@ -136,6 +136,13 @@ static void lose_until(Copier *copier, int64_t at_ms) {
     copier->lost_place = false;
 }
 
+static void add_text(Copier *copier, const char *text, size_t length) {
+    if (copier->zstd)
+        compress(copier, text, length, ZSTD_e_continue);
+    else
+        buf_add(&copier->unwritten, text, length);
+}
+
 static void add_line(Copier *copier, char *line, size_t length) {
     Stamp stamp = {0};
     codec_stamp(line, length, &stamp);
@@ -143,15 +150,13 @@ static void add_line(Copier *copier, char *line, size_t length) {
         return;
     if (copier->lost_place)
         lose_until(copier, stamp.at_ms);
-    copier->taken_ms = stamp.at_ms;
-    line[length++] = '\n';
-    if (!copier->zstd) {
-        buf_add(&copier->unwritten, line, length);
-        return;
-    }
     if (stamp.full && copier->in_frame)
         compress(copier, NULL, 0, ZSTD_e_end);
-    compress(copier, line, length, ZSTD_e_continue);
+    if (copier->earlier_runs && copier->taken_ms < copier->first_ms)
+        add_text(copier, CODEC_NEW_RUN, strlen(CODEC_NEW_RUN));
+    copier->taken_ms = stamp.at_ms;
+    line[length++] = '\n';
+    add_text(copier, line, length);
 }
 
 // Bytes that a full disk refused stay first in line, so the file remains one valid stream.

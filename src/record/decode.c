@@ -224,8 +224,10 @@ static bool follows_on(const Decoded *decoded, int64_t at_ms) {
 static bool open_stretch(Decoded *decoded, Stamp stamp, int host_count) {
     if (host_count > HOST_LIMIT)
         return decoded->whole = past_limit(decoded, "the limit of 4,096 hosts");
+    Splice before = decoded->splice;
     if (!splice_open_stretch(&decoded->splice, stamp))
         return false;
+    decoded->new_run |= before.last.at_ms && (before.after_header || stamp.at_ms <= before.last.at_ms);
     sample_free(&decoded->sample);
     sample_resize(&decoded->sample, host_count);
     decoded->list_bytes = 0;
@@ -241,6 +243,8 @@ static LineKind decode_sample(Decoded *decoded, Stamp stamp, const JsonNode *obj
         sample->hosts[i].unchanged = true;
         sample->hosts[i].event_count = 0;
     }
+    sample->new_run = decoded->new_run;
+    decoded->new_run = false;
     decoded->splice.last.at_ms = stamp.at_ms;
     sample->at_ms = stamp.at_ms + decoded->splice.shift_ms;
     sample->wall_ms = decoded->splice.last.wall_ms = stamp.wall_ms;
@@ -261,6 +265,7 @@ static LineKind decode_object(Decoded *decoded, const JsonNode *object) {
     Stamp stamp;
     if (parse_stamp(object, &stamp))
         return decode_sample(decoded, stamp, object);
+    decoded->new_run |= node_flag(node_member(object, "new_run"));
     return node_member(object, "mono") || node_member(object, "time") ? LINE_DAMAGED : LINE_OTHER;
 }
 

@@ -26,6 +26,7 @@ Reader *reader_open_backlog(Backlog *backlog) {
 
 void reader_restart(Reader *reader, Landmark landmark) {
     lines_restart(&reader->lines, landmark.offset);
+    reader->decoded.new_run = false;
     reader->decoded.whole = reader->in_damage = reader->at_end = reader->newer = false;
     reader->decoded.splice = (Splice){.shift_ms = landmark.shift_ms};
     reader->decoded.limit = reader->lines.limit = NULL;

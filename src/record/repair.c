@@ -119,9 +119,18 @@ static int64_t close_frame(Lines *lines, const char *header, Buf *ending) {
     return walk.end;
 }
 
+// A write can be torn in a line or in a frame's magic number, and a loss of power can leave zeros. Any other text is
+// somebody's own.
+static bool is_torn_write(Lines *lines, int64_t offset) {
+    char start[4] = "";
+    size_t size = lines_fetch(lines, offset, start, sizeof start);
+    return *start == '{' || *start == '\0' || memcmp(start, "\x28\xb5\x2f\xfd", size) == 0;
+}
+
 // `lines` has been read to its end.
 static bool plan_ending(Repair *repair, Lines *lines, const char *path, Error *error) {
     int64_t end = lines->offset;
+    repair->frame_open = lines->in_frame;
     if (lines->in_frame || lines->broken) {
         char header[32];
         size_t size = lines_fetch(lines, lines->frame_offset, header, sizeof header);
@@ -136,6 +145,10 @@ static bool plan_ending(Repair *repair, Lines *lines, const char *path, Error *e
             end = lines->frame_offset;
     } else if (lines->unended) {
         add_text(lines->compressed, "\n", &repair->ending);
+    }
+    if (!lines->compressed && end < repair->size && !is_torn_write(lines, end)) {
+        add_text(false, "\n", &repair->ending);
+        end = repair->size;
     }
     repair->cut_bytes = MAX(repair->size - end, 0);
     if (lines->compressed && repair->cut_bytes > CUT_LIMIT_BYTES) {

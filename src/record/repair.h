@@ -5,6 +5,7 @@
 
 typedef struct {
     bool compressed;
+    bool frame_open;         // it ends inside a zstd frame
     int64_t size, cut_bytes; // the size is that before the cut
     Buf ending;              // to write first: what closes a torn line or frame, or the header of an empty file
     Stamp last;              // of its last sample, or zeros

@@ -64,7 +64,30 @@ bool target_cut(Target *target, const Repair *repair, Error *error) {
     return true;
 }
 
+// Others may share this descriptor, so it is left blocking, and a file behind it is neither read nor repaired.
+static bool take_standard_output(Target *target, Repair *repair, Error *error) {
+    struct stat status;
+    *target = (Target){.fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)};
+    *repair = (Repair){0};
+    buf_text(&target->path, "standard output");
+    if (target->fd < 0 || fstat(target->fd, &status) != 0)
+        return cannot_write(target->path.data, error);
+    target->regular = S_ISREG(status.st_mode);
+    repair_header(false, &repair->ending);
+    return true;
+}
+
+// Root gives away only a file that this very call has made.
+static int create_file(const char *path) {
+    int fd = open_file(path, FILE_FLAGS | O_CREAT | O_EXCL);
+    if (fd >= 0)
+        file_give_to_folder_owner(fd, path);
+    return fd;
+}
+
 bool target_open(Target *target, const char *path, Repair *repair, Error *error) {
+    if (text_equal(path, WRITER_STANDARD_OUTPUT))
+        return take_standard_output(target, repair, error);
     struct stat status;
     bool exists = stat(path, &status) == 0, compressed = text_ends(path, ".zst");
     *target = (Target){.fd = -1, .created = !exists && errno == ENOENT};
@@ -77,7 +100,9 @@ bool target_open(Target *target, const char *path, Repair *repair, Error *error)
         target->fd = open_file(path, STREAM_FLAGS);
         return target->fd >= 0 || (S_ISFIFO(status.st_mode) && errno == ENXIO) || cannot_write(path, error);
     }
-    int fd = open_file(path, FILE_FLAGS | O_CREAT);
+    int fd = create_file(path);
+    if (fd < 0 && errno == EEXIST)
+        fd = open_file(path, FILE_FLAGS | O_CREAT);
     if (fd < 0)
         return cannot_write(path, error);
     take_file(target, fd);
@@ -91,7 +116,7 @@ bool target_create(Target *target, const char *path, Error *error) {
     Buf free_path = {0};
     buf_text(&free_path, path);
     int fd;
-    for (int copy = 2; (fd = open_file(free_path.data, FILE_FLAGS | O_CREAT | O_EXCL)) < 0 && errno == EEXIST; copy++) {
+    for (int copy = 2; (fd = create_file(free_path.data)) < 0 && errno == EEXIST; copy++) {
         buf_truncate(&free_path, (size_t)(suffix - path));
         buf_format(&free_path, "-%d%s", copy, suffix);
     }

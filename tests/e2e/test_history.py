@@ -123,7 +123,7 @@ def test_it_is_trimmed_to_keep_and_only_its_own_files_go(tmp_path, history):
     seen = report(tmp_path)
     assert has_hole(seen) and sum("Skipped" in note for note in seen["notes"]) == 5
     assert "notes.txt" in history("status").stdout
-    demo_hours(history, 4, "--keep", "2h")
+    demo_hours(history, 4, "--keep", "2h", "--yes")
     assert 2 * 3600 <= history.status()["recorded_s"] <= 2.25 * 3600
     gone = [path for path in kept if not path.exists()]
     assert len(gone) == 3 and first in gone and third in gone
@@ -170,10 +170,13 @@ def test_a_demo_neither_displaces_nor_joins_real_runs(tmp_path, machine, history
     arguments = machine().arguments()
     history.plant(arguments, 600)
     demo_hours(history, 2, "--keep", "10m")
-    assert report(tmp_path)["simulated"]
+    seen, status = report(tmp_path), history.status()
+    assert not seen["simulated"] and seen["covered_s"] == 600 and "simulated runs are left out" in seen["notes"][0]
+    assert not status["simulated"] and status["recorded_s"] == 600
+    assert not json_lines(run(tmp_path, "replay", "--once", "-f", "json").stdout)[0]["simulated"]
     history("run", *arguments, "-n", 1)
     seen = report(tmp_path)
-    assert not seen["simulated"] and seen["covered_s"] == 600
+    assert not seen["simulated"] and 600 <= seen["covered_s"] <= seen["duration_s"] < 1800
 
 
 def test_a_home_that_hosts_share_mixes_nothing_up(tmp_path, history):

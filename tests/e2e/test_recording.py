@@ -151,3 +151,25 @@ def test_a_clock_that_jumps_moves_only_the_timestamps(tmp_path, stream):
     assert live.stop() == 0
     assert 0 < report(tmp_path, "run.jsonl")["duration_s"] < 600
     assert len(replayed(tmp_path, "run.jsonl")) >= len(live.seen)
+
+
+def test_a_dash_is_standard_output(tmp_path, start):
+    (tmp_path / "piped.jsonl").write_text(run(tmp_path, "record", "-", "--demo", "-n", 3, "-i", "50ms").stdout)
+    with open(tmp_path / "piped.jsonl", "a") as file:
+        assert start(TPUTOP, "record", "-", "--demo", "-n", 2, "-i", "50ms", stdout=file).wait(30) == 0
+    assert len(replayed(tmp_path, "piped.jsonl")) == 5 and not (tmp_path / "-").exists()
+
+
+def test_recording_to_standard_output_ends_with_its_reader(start):
+    process = start(TPUTOP, "record", "-", "--demo", "-i", "50ms", stdout=subprocess.PIPE)
+    process.stdout.close()
+    assert process.wait(30) == 1
+
+
+@pytest.mark.parametrize("name", ["-", "/dev/stdout", "out"])
+@pytest.mark.parametrize("words", ["record {} -- touch ran", "record {} -n 1 -f json", "--record {} --once"])
+def test_nothing_else_is_mixed_into_a_recording(tmp_path, start, name, words):
+    with open(tmp_path / "out", "w") as file:
+        process = start(TPUTOP, "--demo", *words.format(name).split(), stdout=file, stderr=subprocess.PIPE)
+    assert b"would be mixed" in process.communicate(timeout=30)[1] and process.returncode == 2
+    assert not (tmp_path / "out").read_text() and not (tmp_path / "ran").exists()

@@ -1,5 +1,7 @@
 // Gives the machine the name in SHIM_HOST, and a nearly full disk while the file in SHIM_FULL_WHILE exists.
+// With SHIM_ROOT_HOME the program believes that it is root, and that this is root's home.
 #include <dlfcn.h>
+#include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/statvfs.h>
@@ -17,5 +19,19 @@ int statvfs(const char *restrict file, struct statvfs *restrict buf) {
     int failure = real(file, buf);
     if (!failure && flag && access(flag, F_OK) == 0)
         buf->f_bavail = 100;
+    return failure;
+}
+
+uid_t geteuid(void) {
+    uid_t (*real)(void) = dlsym(RTLD_NEXT, "geteuid");
+    return getenv("SHIM_ROOT_HOME") ? 0 : real();
+}
+
+int getpwuid_r(uid_t uid, struct passwd *restrict resultbuf, char *restrict buffer, size_t buflen,
+               struct passwd **restrict result) {
+    int (*real)(uid_t, struct passwd *, char *, size_t, struct passwd **) = dlsym(RTLD_NEXT, "getpwuid_r");
+    int failure = real(uid, resultbuf, buffer, buflen, result);
+    if (!uid && *result && getenv("SHIM_ROOT_HOME"))
+        resultbuf->pw_dir = getenv("SHIM_ROOT_HOME");
     return failure;
 }

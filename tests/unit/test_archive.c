@@ -12,13 +12,13 @@
 static void keep_minutes(Keeper *keeper, Simulated *simulated, Backlog *backlog, Reader *reader, int minutes) {
     for (int second = 0; second < 60 * minutes; second++) {
         backlog_add(backlog, simulated_next(simulated, 0), false);
-        assert_int_equal(keeper_catch_up(keeper, reader, &(Error){0}), KEPT_ALL);
+        assert_true(keeper_catch_up(keeper, reader, &(Error){0}));
     }
 }
 
 static void it_stays_within_its_size_and_a_reader_outlives_the_trimming(void **state) {
     (void)state;
-    Keeping keeping = {{"/tmp/tputop-test-XXXXXX", "h"}, KEEPER_DEFAULT_KEEP_MS, LIMIT_BYTES, 0};
+    Keeping keeping = {{"/tmp/tputop-test-XXXXXX", "h"}, 7 * DAY_MS, LIMIT_BYTES, 0, true};
     assert_non_null(mkdtemp(keeping.folder.path));
     Error error;
     Keeper *keeper = keeper_open(&keeping, &error);
@@ -35,6 +35,7 @@ static void it_stays_within_its_size_and_a_reader_outlives_the_trimming(void **s
     archive_free(&archive);
 
     keep_minutes(keeper, simulated, backlog, source, 80);
+    assert_true(keeper_is_cramped(keeper));
     assert_true(keeper_close(keeper, &error) && archive_list(&archive, &keeping.folder, 0, &error));
     assert_in_range(archive_bytes(&archive), LIMIT_BYTES * 3 / 4, LIMIT_BYTES);
     assert_true(archive.volumes->mark.first_ms > first_ms + 10 * MINUTE_MS);
