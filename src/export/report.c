@@ -101,7 +101,7 @@ static void add_notes(Report *report) {
     if (totals->failed_commands)
         notes_add(&report->notes, "The command failed, so its run time says nothing of its speed.");
     const JobRecord *last = report->job_count ? &report->jobs[report->job_count - 1] : NULL;
-    if (last && !report->trainer && !report->server && progress_cure(&last->job))
+    if (last && progress_cure(&last->job))
         notes_add(&report->notes, "The job's progress is not known. %s", progress_cure(&last->job));
 }
 

@@ -60,5 +60,8 @@ const char *progress_cure(const Job *job) {
         [OUTPUT_SHARED] =
             "Its output is mixed with another process's. For step time and loss, give it a log of its own",
     };
-    return progress_has(job->figures, METRIC_GROUPS) ? NULL : CURES[job->told.output];
+    // A total alone can come from the job's arguments.
+    Job stated = *job;
+    stated.figures[JOB_TOTAL_STEPS] = (Value){0};
+    return progress_has(stated.figures, METRIC_GROUPS) ? NULL : CURES[job->told.output];
 }

@@ -255,6 +255,14 @@ static void a_queue_speaks_after_half_a_minute_and_prices_output_tokens(void **u
     story_end(&story);
 }
 
+static void a_total_from_the_arguments_does_not_hide_why_there_is_no_step(void **unused) {
+    (void)unused;
+    Job job = {.told.output = OUTPUT_TERMINAL, .figures[JOB_TOTAL_STEPS] = value_of(150)};
+    assert_non_null(progress_cure(&job));
+    job.figures[JOB_STEP] = value_of(3);
+    assert_null(progress_cure(&job));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rates_and_mfu_go_with_the_median_and_costs_with_the_wall),
@@ -273,6 +281,7 @@ int main(void) {
         cmocka_unit_test(the_log_explains_the_stops_that_it_overlaps),
         cmocka_unit_test(steps_that_go_on_are_no_hang),
         cmocka_unit_test(a_queue_speaks_after_half_a_minute_and_prices_output_tokens),
+        cmocka_unit_test(a_total_from_the_arguments_does_not_hide_why_there_is_no_step),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
