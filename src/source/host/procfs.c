@@ -48,6 +48,13 @@ size_t procfs_name_length(const char *text) {
     return length;
 }
 
+// A process can give itself a title such as "train --token X" or "ray::Task", of which only the first word is its name.
+static void cut_title(char *name) {
+    size_t length = procfs_name_length(name);
+    if (length && name[length] && strchr(" :=", name[length]))
+        name[length] = '\0';
+}
+
 static bool read_stat(const char *path, ProcessStat *stat) {
     char text[1024];
     // A name may hold brackets and spaces of its own.
@@ -61,7 +68,8 @@ static bool read_stat(const char *path, ProcessStat *stat) {
     double fields[STAT_RESIDENT + 1] = {0}, ticks_a_second = (double)sysconf(_SC_CLK_TCK);
     for (int i = STAT_PARENT; i <= STAT_RESIDENT; i++)
         fields[i] = (double)strtoll(at, &at, 10);
-    TEXT_FORMAT(stat->name, "%.*s", (int)procfs_name_length(name + 1), name + 1);
+    TEXT_SET(stat->name, name + 1);
+    cut_title(stat->name);
     stat->parent = (int)CLAMP(fields[STAT_PARENT], 0, INT32_MAX);
     stat->group = (int)CLAMP(fields[STAT_GROUP], 0, INT32_MAX);
     stat->cpu_s = (fields[STAT_USER] + fields[STAT_SYSTEM]) / ticks_a_second;
