@@ -1,6 +1,8 @@
 // Are a job's figures there, and can they be believed?
 #include "rule.h"
 
+#include "model/port_cure.h"
+
 // One or two failed polls of a job that gave figures a moment ago are no finding.
 static bool just_lost_duty(const Case *c) {
     bool stale = false, lately = false;
@@ -57,6 +59,9 @@ Judgement judge_no_metrics(const Case *c, Finding *claim) {
         TEXT_FORMAT(claim->evidence, "No source gives its duty cycle: %s.",
                     host_source(host, SOURCE_RUNTIME) ? "it listens on none of the runtime's known ports"
                                                       : "the runtime source is off");
+    const char *cure = port_cure(host, job);
+    if (cure)
+        finding_add_step(claim, cure);
     claim->signs = (hangs ? SIGN_HANGS : 0) | (local_addresses ? SIGN_LOCAL_ADDRESSES : 0);
     return HOLDS;
 }

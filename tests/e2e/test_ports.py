@@ -134,3 +134,17 @@ def test_a_shared_port_whose_owners_are_not_seen_is_no_known_ranks(tmp_path, kee
         host.root.listen(8432, os.getuid())
     host.serve(8432, reply)
     assert column(snapshot(tmp_path, *host.arguments(), env=host.env()), "duty_pct") == duty
+
+
+def test_a_profiler_port_that_ranks_share_is_named_and_not_called(tmp_path, keep):
+    host = keep(SharedHost(tmp_path, 2))
+    data_parallel_ranks(host, [9999, 9999])
+    error = run(tmp_path, "profile", "--yes", "--sysroot", host.root.path, env=host.env(), status=1).stderr
+    assert "share the profiler's port 9999" in error and not host.ports.called()
+
+
+def test_the_finding_of_ranks_on_one_port_has_the_cure(tmp_path, keep):
+    host = keep(SharedHost(tmp_path, 2))
+    data_parallel_ranks(host, [8432, 8432])
+    [finding] = snapshot(tmp_path, *host.arguments(), env=host.env())["findings"]
+    assert "--data-parallel-rank" in finding["advice_steps"][0]

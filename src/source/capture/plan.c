@@ -51,8 +51,8 @@ static bool has_other_use(int port, const Buf *environment, const char *command)
     return false;
 }
 
-// 0 unless the process itself listens on a port that is known to be a profiler's.
-static int find_port(const Subject *subject, const char *root, bool *hidden) {
+// 0 unless the process alone listens on a port that is known to be a profiler's. Sets `shared` to one that it shares.
+static int find_port(const Subject *subject, const char *root, bool *hidden, int *shared) {
     Buf environment = {0}, words = {0};
     procfs_environment(root, subject->pid, &environment);
     procfs_command(root, subject->pid, &words);
@@ -61,10 +61,14 @@ static int find_port(const Subject *subject, const char *root, bool *hidden) {
     int ports[] = {named_port(&environment, command), torch ? TORCH_XLA_PORT : JAX_PORT,
                    torch ? JAX_PORT : TORCH_XLA_PORT};
     int found = 0;
-    for (int i = 0; i < COUNT_OF(ports) && !found; i++)
-        if (ports[i] && (!i || !has_other_use(ports[i], &environment, command)) &&
-            subject_listens(subject, root, ports[i], hidden))
+    for (int i = 0; i < COUNT_OF(ports) && !found; i++) {
+        if (!ports[i] || (i && has_other_use(ports[i], &environment, command)))
+            continue;
+        if (subject_listens(subject, root, ports[i], hidden))
             found = ports[i];
+        else if (listeners_shared_by(root, subject->pid, ports[i]))
+            *shared = ports[i];
+    }
     buf_free(&environment);
     buf_free(&words);
     return found;
@@ -97,14 +101,20 @@ static bool find_server(CapturePlan *plan, Subjects *subjects, const char *root,
         return false;
     }
     bool hidden = false;
+    int shared = 0;
     for (int i = 0; i < subjects->count; i++) {
-        int port = find_port(&subjects->items[i], root, &hidden);
+        int port = find_port(&subjects->items[i], root, &hidden, &shared);
         if (port) {
             plan->subject = subjects->items[i];
             return address_parse("localhost", port, &plan->address);
         }
     }
     const Subject *job = subjects->items;
+    if (shared)
+        return FAIL(error,
+                    "several processes share the profiler's port %d, and any of them may answer. Start the server in "
+                    "only one, or give each a port of its own and name it with --source profiler=HOST:PORT",
+                    shared);
     if (hidden)
         return FAIL(error,
                     "the ports of process %d cannot be seen by this user: use sudo, or name its profiler with --source "

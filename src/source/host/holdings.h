@@ -150,5 +150,7 @@ typedef struct {
 void listeners_read(Listeners *listeners, Holdings *holdings, const int *ports, int port_count);
 // Whether these processes listen on the port, and no other does. Sets `hidden` if one's descriptors cannot be read.
 bool listeners_all_among(const char *root, const int *pids, int count, int port, bool *hidden);
+// Whether the process listens on the port, and another does too.
+bool listeners_shared_by(const char *root, int pid, int port);
 // The pid that has a lock on libtpu's lock file, or 0.
 int libtpu_locker(const char *root);

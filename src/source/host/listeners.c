@@ -116,6 +116,18 @@ bool listeners_all_among(const char *root, const int *pids, int count, int port,
     return theirs;
 }
 
+bool listeners_shared_by(const char *root, int pid, int port) {
+    Listeners listeners = {0};
+    read_tables(&listeners, root, &port, 1);
+    claim(&listeners, root, pid, 1);
+    int own = 0;
+    for (int i = 0; i < listeners.count; i++)
+        own += listeners.items[i].holder != 0;
+    bool shared = own && own < listeners.count;
+    free(listeners.items);
+    return shared;
+}
+
 // The file is only looked at: opening it, or taking its lock, could lock a job out.
 int libtpu_locker(const char *root) {
     enum { PID = 4, FILE_ID };
