@@ -96,8 +96,7 @@ void report_note_output(Report *report) {
     if (isnan(report->numbers[NUMBER_DURATION]))
         notes_add(&report->notes, "The log does not say how long the job ran.");
     else
-        notes_add(&report->notes, "Times count from the first step or event in the log%s.",
-                  summary_is_dated(report->run->model) ? ", whose stamps are read as local time" : "");
+        notes_add(&report->notes, "Times count from the first step or event in the log.");
     if (report->job_count)
         note_costs(report, report->jobs);
 }

@@ -87,6 +87,7 @@ static bool read_counted_time(Parser *parser, const Column *column, double *time
     if (!read_number(parser, ROLE_TIME, column, time, &unit) || unit)
         return refuse(parser, column, NOT_A_TIME);
     parser->log->pass.numeric_times = true;
+    parser->log->pass.counts_in_utc = parser->columns.utc;
     if ((*time < 1e11 || parser->columns.elapsed) && column->scale > 0)
         *time *= column->scale;
     while (*time >= 1e11 && *time < 1e20) // milli-, micro- or nanoseconds

@@ -43,16 +43,20 @@ static void read_labels(Table *table, Labelled *series) {
 
 static bool assign(Columns *columns, const Table *table, Labelled *series, Log *log) {
     const char *path = table->file->path;
-    int by_file = names_figure_in(basename(path)), guess = by_file >= 0 ? by_file : FIGURE_DUTY;
-    bool guessed = false;
+    int by_file = names_figure_in(basename(path));
+    bool named_by_file = false;
     for (int i = 1; i < table->width; i++) {
         Name *name = &series[i].name;
         if (name->device < 0 && name->chip < 0)
             return FAIL(table->file->error,
                         "%s: the series in column %d has no accelerator_id: export one a chip, without aggregation",
                         path, i + 1);
-        guessed |= series[i].figure < 0;
-        int figure = series[i].figure < 0 ? guess : series[i].figure;
+        named_by_file |= series[i].figure < 0;
+        int figure = series[i].figure < 0 ? by_file : series[i].figure;
+        if (figure < 0)
+            return FAIL(table->file->error,
+                        "%s does not name its metric: put duty, tensorcore, bandwidth or memory in the file's name",
+                        path);
         name->device = MAX(name->device, 0);
         Column *column = &columns_set_of(columns, name)->figures[figure];
         // A chip gets a new series with each job, which is no second chip.
@@ -61,13 +65,10 @@ static bool assign(Columns *columns, const Table *table, Labelled *series, Log *
         *column = (Column){.index = i};
         TEXT_FORMAT(column->name, "%d, read as %s", i + 1, FIGURES[figure].key);
     }
-    if (guessed)
-        notes_add(
-            &log->pass.notes, "Metrics Explorer's file does not name its metric: it was read as %s, %s.",
-            FIGURES[guess].key,
-            by_file >= 0
-                ? "by the file's name"
-                : "which is a guess. Put tensorcore, bandwidth or memory in the file's name if it is one of those");
+    if (named_by_file)
+        notes_add(&log->pass.notes,
+                  "Metrics Explorer's file does not name its metric: it was read as %s, by the file's name.",
+                  FIGURES[by_file].key);
     return true;
 }
 

@@ -148,6 +148,8 @@ static bool read_output(Log *log) {
     }
     job_samples_place(output, reading.first_stamp_ms && stamps_have_dates(&reading, log));
     log->pass.notes = (Notes){0};
+    if (output->timing == TIMING_DATED || output->timing == TIMING_CLOCKED)
+        times_note_local(&log->pass.notes, (double)output->start_wall_ms / 1000);
     log->pass.skipped_rows = 0;
     return true;
 }

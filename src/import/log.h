@@ -60,8 +60,11 @@ typedef struct {
     char spelled_text[TIME_TEXT_SIZE];
     double time_of_day, day_start, latest_time;
     // Rows whose time is before their device's last; those of them that start a count again; rows at which a device's
-    // times change direction; steps that the local clocks took too.
-    long steps_back, restarts, turns, clock_changes;
+    // times change direction; steps that ran straight through a change of the local clocks.
+    long steps_back, restarts, turns, steps_through_change;
+    bool has_skipped_hour;   // a row has a time that the local clocks never showed
+    double first_local_time; // of the rows without a zone, or 0
+    bool counts_in_utc;      // the name of a numeric time column says so
     Notes notes;
 } LogPass;
 
@@ -74,7 +77,8 @@ typedef struct {
     LogPass pass;
     // What earlier passes have shown.
     bool reread; // this pass is not the first
-    bool runs_appended, local_times;
+    bool runs_appended;
+    bool not_local; // its times have no zone, but cannot be those of the local clocks
     bool tenants_are_hosts;
     DateOrder date_order;
 } Log;
@@ -117,7 +121,7 @@ void log_free(Log *log);
 const char *order_read_time(Log *log, const char *text, Time *time);
 // Sets the row's time and stretch.
 void order_place(Log *log, Entry *entry);
-// Whether the pass has shown times that start again or follow the local clocks, so that it must be repeated.
+// Whether the pass has shown times that start again or cannot be local, so that it must be repeated.
 bool order_learn(Log *log);
 
 // layout.c

@@ -12,9 +12,9 @@
 static const char *read_spelled(Log *log, const char *text, Time *time) {
     Cell cell = times_read(text, log->date_order, time);
     if (cell == CELL_BAD)
-        return time->unknown_zone
-                   ? "has a zone that tputop does not know: set TZ to it, or write an offset such as +0200"
-                   : NOT_A_TIME;
+        return time->unknown_zone ? "has a zone that tputop does not know, or that names several: set TZ to it, or "
+                                    "write an offset such as +0200"
+                                  : NOT_A_TIME;
     if (time->proves && log->date_order && time->proves != log->date_order)
         return "has its day and month in another order than the dates before it";
     if (cell == CELL_AMBIGUOUS && log->reread)
@@ -34,11 +34,12 @@ const char *order_read_time(Log *log, const char *text, Time *time) {
     const char *fault = read_spelled(log, text, time);
     if (fault)
         return fault;
-    if (time->guessed_zone)
-        notes_add(&log->pass.notes,
-                  "The zone's name has several meanings, and was read as %s: set TZ if it is another.",
-                  time->guessed_zone);
     if (!time->dated) {
+        // A stopwatch starts in its first minute, just as a clock may in the first hour. AM, PM or a zone settles it.
+        bool starts_near_zero = !*pass->spelled_text && time->seconds < HOUR_S;
+        bool only_digits = !text[strspn(text, DIGITS ":")];
+        if (time->clock_parts == 2 && starts_near_zero && only_digits)
+            return "could be hours and minutes, or minutes and seconds: add the seconds, or name the column elapsed";
         if (time->clock_parts == 2)
             notes_add(&log->pass.notes, "Times in two parts were read as hours and minutes.");
         double step = time->seconds - pass->time_of_day;
@@ -52,20 +53,32 @@ const char *order_read_time(Log *log, const char *text, Time *time) {
 }
 
 // A time that the local clocks showed twice is the first of the two, unless the device's rows are past that.
-static double place_locally(const Progression *before, double given) {
-    double summer = times_local(given, true), winter = times_local(given, false);
-    double first = fmin(summer, winter), second = fmax(summer, winter);
-    bool passed = before->stretch && (first < before->time || (first == before->time && before->step > HOUR_S / 2.0));
-    return isnan(first) ? before->time + given - before->given : passed ? second : first;
+static double choose_moment(const Progression *before, LocalMoments moments) {
+    // An hourly logger shows the same time twice in a row.
+    bool repeats = moments.first == before->time && before->step > HOUR_S / 2.0;
+    bool passed = before->stretch && (moments.first < before->time || repeats);
+    return passed ? moments.last : moments.first;
 }
 
-// Whether a step between two times is just what the local clocks did when they changed.
-static bool follows_clock_change(const Progression *before, double given) {
-    double step = given - before->given;
-    bool back = step > -HOUR_S && (step < 0 || (step == 0 && before->step == HOUR_S));
-    if (!back && !(step > HOUR_S && step < 3 * HOUR_S))
+// Whether a row keeps the logger's pace only if the clocks did not change between it and the row before.
+static bool steps_through_change(const Progression *before, double given, double placed) {
+    double given_step = given - before->given, placed_step = placed - before->time;
+    if (!before->stretch || fabs(given_step) > HOUR_S)
         return false;
-    return fabs(times_local(given, !back) - times_local(before->given, back) - step) > 1;
+    return fabs(given_step - before->step) + 1 < fabs(placed_step - before->step);
+}
+
+static double place_locally(LogPass *pass, const Progression *before, double given) {
+    LocalMoments moments = times_local(given);
+    if (isnan(moments.first)) {
+        pass->has_skipped_hour = true;
+        return given;
+    }
+    double placed = choose_moment(before, moments);
+    pass->steps_through_change += steps_through_change(before, given, placed);
+    if (pass->first_local_time == 0)
+        pass->first_local_time = placed;
+    return placed;
 }
 
 // A run starts where the one before it ended, as nothing tells how long it was between them.
@@ -78,7 +91,6 @@ static void start_run(LogPass *pass, Progression *progression, double given) {
 
 static void count_step(LogPass *pass, const Progression *before, const Time *time) {
     double given = time->seconds;
-    pass->clock_changes += time->dated && !time->zoned && follows_clock_change(before, given);
     if (given >= before->given)
         return;
     pass->steps_back++;
@@ -119,8 +131,8 @@ void order_place(Log *log, Entry *entry) {
     if (!before.stretch || given < before.given)
         now->first_given = given;
     now->given = given;
-    now->time = log->local_times && entry->time.dated && !entry->time.zoned ? place_locally(&before, given)
-                                                                            : given + now->offset;
+    bool is_local = entry->time.of_clock && !entry->time.zoned && !log->not_local;
+    now->time = is_local ? place_locally(pass, &before, given) : given + now->offset;
     now->step = before.stretch ? now->time - before.time : 0;
     int direction = (now->step > 0) - (now->step < 0);
     bool turns = direction * before.direction < 0;
@@ -139,12 +151,15 @@ bool order_learn(Log *log) {
     if (log->runs_appended)
         notes_add(&log->pass.notes, "The times start again: the file was read as %d runs, one after another.",
                   pass->run_count + 1);
-    if (log->local_times)
-        notes_add(&log->pass.notes, "The times follow a change of this machine's clocks, and were read as local time.");
-    if (log->runs_appended || log->local_times)
+    if (log->not_local)
+        notes_add(&pass->notes, "The times have no zone, and do not change when the local clocks do, so they were "
+                                "read as UTC. For another zone, set TZ.");
+    else if (pass->first_local_time != 0)
+        times_note_local(&pass->notes, pass->first_local_time);
+    if (log->runs_appended || log->not_local)
         return false;
     bool in_order = log_mostly_ordered(pass, pass->steps_back);
     log->runs_appended = in_order && pass->restarts && pass->restarts == pass->steps_back;
-    log->local_times = in_order && pass->clock_changes && pass->clock_changes >= pass->steps_back;
-    return log->runs_appended || log->local_times;
+    log->not_local = pass->has_skipped_hour || (pass->steps_through_change && log_mostly_ordered(pass, pass->turns));
+    return log->runs_appended || log->not_local;
 }

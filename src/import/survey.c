@@ -37,7 +37,8 @@ typedef struct {
 } Tally;
 
 int64_t survey_wall_ms(const Survey *survey, const Row *row) {
-    return llround(fmax(survey->serial_days ? (row->time - SERIAL_DAY_OF_1970) * DAY_S : row->time, 0) * 1000);
+    double seconds = survey->serial_days ? (row->time - SERIAL_DAY_OF_1970) * DAY_S - survey->zone_s : row->time;
+    return llround(fmax(seconds, 0) * 1000);
 }
 
 static void count_gap(Gaps *gaps, double gap) {
@@ -137,6 +138,15 @@ static bool judge(const Survey *survey, const Tally *tally, Log *log) {
            FAIL(log->file.error, "%s: its times span more than the limit of 12 years", log->file.path);
 }
 
+// A spreadsheet's days have no zone. The rows are sorted by now, so the offset of the first must serve for all.
+static double zone_of_serial_days(LogPass *pass, double first_day) {
+    double shown = (first_day - SERIAL_DAY_OF_1970) * DAY_S, local = times_local(shown).first;
+    if (pass->counts_in_utc || isnan(local))
+        return 0;
+    times_note_local(&pass->notes, local);
+    return round(shown - local);
+}
+
 bool survey_take(Survey *survey, Log *log) {
     Tally tally;
     if (!tally_rows(survey, &tally, log))
@@ -147,6 +157,7 @@ bool survey_take(Survey *survey, Log *log) {
     if (could_be_days && median_gap(&tally.gaps) < 0.05) {
         survey_free(survey);
         survey->serial_days = true;
+        survey->zone_s = zone_of_serial_days(&log->pass, tally.first_time);
         if (!tally_rows(survey, &tally, log))
             return false;
     }

@@ -22,6 +22,7 @@ typedef struct {
     int interval_ms; // the median of all hosts
     int64_t first_ms;
     bool serial_days; // the times are a spreadsheet's count of days
+    double zone_s;    // which those days are ahead of UTC
 } Survey;
 
 // Refuses a log whose rows contradict each other.

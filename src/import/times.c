@@ -12,37 +12,33 @@
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
-// strptime skips a zone's name without reading it.
+// strptime skips a zone's name without reading it. CST and IST each name several zones, so only TZ can settle them.
 static const struct {
     const char *names;
     double hours;
-    const char *guess; // of a name that several zones have
 } ZONES[] = {
-    {" Z UT UTC GMT WET ", 0, NULL},
-    {" CET WEST WAT ", 1, NULL},
-    {" BST ", 1, "British Summer Time"},
-    {" CEST EET SAST CAT ", 2, NULL},
-    {" EEST MSK EAT IDT ", 3, NULL},
-    {" PKT ", 5, NULL},
-    {" IST ", 5.5, "India Standard Time"},
-    {" WIB ICT ", 7, NULL},
-    {" HKT SGT AWST ", 8, NULL},
-    {" JST KST ", 9, NULL},
-    {" ACST ", 9.5, NULL},
-    {" AEST ", 10, NULL},
-    {" ACDT ", 10.5, NULL},
-    {" AEDT ", 11, NULL},
-    {" NZST ", 12, NULL},
-    {" NZDT ", 13, NULL},
-    {" ADT BRT ", -3, NULL},
-    {" EDT AST ", -4, NULL},
-    {" EST CDT ", -5, NULL},
-    {" CST ", -6, "US Central Time"},
-    {" MDT ", -6, NULL},
-    {" MST PDT ", -7, NULL},
-    {" PST AKDT ", -8, NULL},
-    {" AKST ", -9, NULL},
-    {" HST ", -10, NULL},
+    {" Z UT UTC GMT WET ", 0},
+    {" CET WEST WAT BST ", 1},
+    {" CEST EET SAST CAT ", 2},
+    {" EEST MSK EAT IDT ", 3},
+    {" PKT ", 5},
+    {" WIB ICT ", 7},
+    {" HKT SGT AWST ", 8},
+    {" JST KST ", 9},
+    {" ACST ", 9.5},
+    {" AEST ", 10},
+    {" ACDT ", 10.5},
+    {" AEDT ", 11},
+    {" NZST ", 12},
+    {" NZDT ", 13},
+    {" ADT BRT ", -3},
+    {" EDT AST ", -4},
+    {" EST CDT ", -5},
+    {" MDT ", -6},
+    {" MST PDT ", -7},
+    {" PST AKDT ", -8},
+    {" AKST ", -9},
+    {" HST ", -10},
 };
 
 typedef struct {
@@ -50,8 +46,8 @@ typedef struct {
     bool dotted;               // as in 03.04.2026
     struct tm clock;
     double fraction_s, zone_s;
-    char half;      // 'a' or 'p', of a 12-hour clock
-    int local_zone; // 1 or 2 where it names the local zone's winter or summer time
+    char half;        // 'a' or 'p', of a 12-hour clock
+    Short local_zone; // the name of the local zone's winter or summer time, where it gives that
 } Parts;
 
 static bool matches(const char *text, const char *format, struct tm *parts) {
@@ -89,16 +85,16 @@ static bool take_zone(const char *word, Parts *parts, Time *time) {
     int found = 0;
     while (found < COUNT_OF(ZONES) && !words_have(ZONES[found].names, word))
         found++;
-    if (found == COUNT_OF(ZONES) || ZONES[found].guess) {
+    if (found == COUNT_OF(ZONES)) {
         tzset();
-        parts->local_zone = text_equal(word, tzname[0]) ? 1 : text_equal(word, tzname[1]) ? 2 : 0;
-    }
-    if (found < COUNT_OF(ZONES) && !parts->local_zone && !time->zoned) {
+        if (!text_equal(word, tzname[0]) && !text_equal(word, tzname[1]))
+            return false;
+        TEXT_SET(parts->local_zone.text, word);
+    } else if (!time->zoned) {
         parts->zone_s = ZONES[found].hours * HOUR_S;
-        time->guessed_zone = ZONES[found].guess;
     }
-    time->zoned |= found < COUNT_OF(ZONES) || parts->local_zone;
-    return found < COUNT_OF(ZONES) || parts->local_zone;
+    time->zoned = true;
+    return true;
 }
 
 static bool take_word(const char *word, Parts *parts, Time *time) {
@@ -182,18 +178,53 @@ static const char *unpack_clock(const char *text, char out[TIME_TEXT_SIZE]) {
     return out;
 }
 
+static struct tm local_parts(double seconds) {
+    struct tm parts = {.tm_zone = ""};
+    localtime_r(&(time_t){(time_t)floor(seconds)}, &parts);
+    return parts;
+}
+
+LocalMoments times_local(double shown) {
+    double offset_before = (double)local_parts(shown - DAY_S).tm_gmtoff;
+    double offset_after = (double)local_parts(shown + DAY_S).tm_gmtoff;
+    double by_before = shown - offset_before, by_after = shown - offset_after;
+    if (offset_before == offset_after)
+        return (LocalMoments){by_before, by_before};
+    if ((double)local_parts(by_before).tm_gmtoff != offset_before)
+        by_before = NAN;
+    if ((double)local_parts(by_after).tm_gmtoff != offset_after)
+        by_after = NAN;
+    return (LocalMoments){fmin(by_before, by_after), fmax(by_before, by_after)};
+}
+
+void times_note_local(Notes *notes, double seconds) {
+    notes_add(notes, "Times without a zone were read as local time, which is %s. For another zone, set TZ.",
+              local_parts(seconds).tm_zone);
+}
+
+// NaN if the local clocks never showed this time under that name.
+static double in_local_zone(double shown, const char *name) {
+    LocalMoments moments = times_local(shown);
+    if (isnan(moments.first) || text_equal(local_parts(moments.first).tm_zone, name))
+        return moments.first;
+    return text_equal(local_parts(moments.last).tm_zone, name) ? moments.last : NAN;
+}
+
 Cell times_read(const char *text, DateOrder order, Time *time) {
     char unpacked[TIME_TEXT_SIZE];
     Parts parts = {0};
-    *time = (Time){0};
+    *time = (Time){.of_clock = true};
     if (strlen(text) >= TIME_TEXT_SIZE || !take_apart(unpack_clock(text, unpacked), &parts, time))
         return CELL_BAD;
     int hour = parts.half ? parts.clock.tm_hour % 12 + (parts.half == 'p' ? 12 : 0) : parts.clock.tm_hour;
     time->seconds = hour * HOUR_S + parts.clock.tm_min * 60 + parts.clock.tm_sec + parts.fraction_s - parts.zone_s;
     time->dated = *parts.date;
     Cell cell = time->dated ? read_date(&parts, order, time) : time->clock_parts ? CELL_OK : CELL_BAD;
-    if (cell == CELL_OK && time->dated && parts.local_zone)
-        time->seconds = times_local(time->seconds, parts.local_zone == 2);
+    if (cell == CELL_OK && time->dated && *parts.local_zone.text)
+        time->seconds = in_local_zone(time->seconds, parts.local_zone.text);
+    // A clock without a date is in the local zone either way.
+    if (!time->dated && *parts.local_zone.text)
+        time->zoned = false;
     return time->seconds < 1e10 ? cell : CELL_BAD;
 }
 
@@ -215,13 +246,4 @@ bool times_read_elapsed(const char *text, Time *time) {
     }
     time->seconds += days * DAY_S;
     return time->clock_parts <= 3 && time->seconds < 1e9;
-}
-
-double times_local(double seconds, bool summer) {
-    time_t whole = (time_t)floor(seconds);
-    struct tm parts;
-    gmtime_r(&whole, &parts);
-    parts.tm_isdst = summer;
-    time_t local = mktime(&parts);
-    return local + parts.tm_gmtoff == whole && parts.tm_isdst == summer ? seconds + (double)(local - whole) : NAN;
 }

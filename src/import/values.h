@@ -24,9 +24,9 @@ double numbers_at_end(const char *text);
 typedef struct {
     double seconds; // since 1970 or since midnight, as if in UTC where there is no zone
     bool dated, zoned;
-    int clock_parts;          // 0, 2 or 3
-    DateOrder proves;         // the order of day and month that this date proves, if it does
-    const char *guessed_zone; // what a name of several zones was taken for, or NULL
+    bool of_clock;    // it was read off a calendar or a clock, and is no count
+    int clock_parts;  // 0, 2 or 3
+    DateOrder proves; // the order of day and month that this date proves, if it does
     bool unknown_zone;
 } Time;
 
@@ -34,8 +34,17 @@ typedef struct {
 Cell times_read(const char *text, DateOrder order, Time *time);
 // A stopwatch's "02:30", "26:02:30", "1-02:02:30" or "1 day, 2:02:30". Two parts are minutes and seconds.
 bool times_read_elapsed(const char *text, Time *time);
-// Seconds since 1970 of a time on local clocks, given as if in UTC. NaN if they never showed it in that season.
-double times_local(double seconds, bool summer);
+
+// When the local clocks showed a time, in seconds since 1970. The two differ in the hour that comes twice as summer
+// time ends, and are NaN in the hour that is skipped as it starts.
+typedef struct {
+    double first, last;
+} LocalMoments;
+
+// `shown` is the clocks' reading, as if in UTC.
+LocalMoments times_local(double shown);
+// Tells the reader that times without a zone were taken as local, and which zone that was at this moment.
+void times_note_local(Notes *notes, double seconds);
 
 // Takes seconds, or smaller units, since 1970.
 bool stamps_read_epoch(const char *text, double *seconds);

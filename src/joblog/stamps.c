@@ -80,7 +80,8 @@ static int64_t hour_start_s(Calendar *calendar, Date date, int hour, bool utc) {
 
 // Seconds east of Greenwich, or NaN for local time.
 static double zone_s(const char *at) {
-    if ((*at == 'z' && !is_letter(at[1])) || starts(at, " utc"))
+    bool names_gmt = starts(at, " gmt") && at[4] != '+' && at[4] != '-';
+    if ((*at == 'z' && !is_letter(at[1])) || starts(at, " utc") || names_gmt)
         return 0;
     // After a space it may as well be the line's first figure.
     if (*at == ' ' && at[1] && has_shape(at + 2, "9999") && two(at + 2) <= 14 && two(at + 4) % 15 == 0 &&

@@ -131,14 +131,15 @@ WIDE = {
 
 @pytest.mark.parametrize("form", WIDE)
 def test_a_column_a_chip(tmp_path, form):
-    seen = read(tmp_path, WIDE[form], options=["--accelerator", "v5e"])
+    seen = read(tmp_path, WIDE[form], "duty.csv" if "explorer" in form else "log", options=["--accelerator", "v5e"])
     assert (seen["duration_s"], seen["chips"]) == (90, 2)
     assert [device["duty_mean_pct"] for device in seen["per_device"]] == [70, 60]
 
 
 def test_what_is_guessed_or_left_out_is_told(tmp_path):
     assert "Columns that were not used: mem_used_mib." in read(tmp_path, WIDE["by chip"])["notes"]
-    assert "read as duty_pct, which is a guess" in str(read(tmp_path, WIDE["explorer"])["notes"])
+    (tmp_path / "log").write_text(WIDE["explorer"])
+    assert "does not name its metric" in run(tmp_path, "report", "log", status=1).stderr
     for text in (WIDE["explorer"], wide("Time,chip 0,chip 1")):
         seen = read(tmp_path, text, "TensorCore utilization-data.csv")
         assert (seen["duty_mean_pct"], seen["mxu_mean_pct"]) == (None, 65)
@@ -154,5 +155,5 @@ def test_a_series_that_is_sampled_at_other_times_leaves_no_gap(tmp_path):
 
 def test_a_chips_series_may_follow_each_other(tmp_path):
     rows = [f"{stamp(i, JAVASCRIPT)},{'40,' if i < 2 else ',80'}\n" for i in range(5)]
-    seen = read(tmp_path, "TimeSeries ID,a,b\naccelerator_id,7-0,7-0\n" + "".join(rows))
+    seen = read(tmp_path, "TimeSeries ID,a,b\naccelerator_id,7-0,7-0\n" + "".join(rows), "duty.csv")
     assert (seen["chips"], seen["duty_mean_pct"]) == (1, 60)

@@ -126,11 +126,11 @@ def test_each_spelling_gives_the_same_time(tmp_path, spelling, hours):
     assert (seen["start"], seen["duration_s"]) == ("2026-09-21T14:13:20.000Z", 100)
 
 
-def test_a_zone_name_is_the_local_one_first(tmp_path):
-    (tmp_path / "log.csv").write_text(table(with_times(lambda t: t.strftime("%F %T CST"))))
-    guessed, local = report(tmp_path, "log.csv"), report(tmp_path, "log.csv", env={"TZ": "CST-8"})
-    assert (guessed["start"], local["start"]) == ("2026-09-21T20:13:20.000Z", "2026-09-21T06:13:20.000Z")
-    assert "US Central" in str(guessed["notes"]) and "US Central" not in str(local["notes"])
+@pytest.mark.parametrize("name", ["CST", "IST"])
+def test_only_tz_settles_a_name_of_several_zones(tmp_path, name):
+    (tmp_path / "log.csv").write_text(table(with_times(lambda t: t.strftime(f"%F %T {name}"))))
+    assert "set TZ" in run(tmp_path, "report", "log.csv", status=1).stderr
+    assert report(tmp_path, "log.csv", env={"TZ": f"{name}-8"})["start"] == "2026-09-21T06:13:20.000Z"
 
 
 @pytest.mark.parametrize(
