@@ -62,7 +62,7 @@ typedef struct {
     double tflops, peak_pct, hbm_pct, padding_pct;
     Bound bound;
     bool waits;     // a `*-done` op
-    bool transfers; // that, a collective or a feed
+    bool transfers; // that, a collective, a feed or a send
 } ProfileShare;
 
 typedef struct {
@@ -112,8 +112,9 @@ typedef struct {
     double padding_pct; // of the bytes that ops put out
     double sourced_pct; // of busy time, in ops with a source line
     Bound bound;
-    // Of busy time: in ops that wait for or move data, and of that in collectives and in feeds from the host.
-    double transfer_pct, collective_pct, feed_pct;
+    // Of busy time: in ops that wait for or move data, and of that in collectives, in feeds from the host, and in sends
+    // and receives.
+    double transfer_pct, collective_pct, feed_pct, send_pct;
     // Of the time since steps began: idle, idle while the host compiled, and in the gaps that compiling mostly fills.
     double working_idle_pct, compiling_pct, compile_stall_pct;
 

@@ -89,26 +89,40 @@ static bool judge_idle(const Profile *profile, Finding *claim) {
     return true;
 }
 
+// Says which kind of transfer takes most time, and signs the claim for that kind's cures.
+static void blame_transfers(const Profile *profile, double copy_pct, Finding *claim) {
+    const struct {
+        double pct;
+        const char *words;
+        uint64_t sign;
+    } kinds[] = {{copy_pct, "copies", 0},
+                 {profile->feed_pct, "the host's feeds", SIGN_INPUT},
+                 {profile->send_pct, "sends and receives", SIGN_SENDS},
+                 {profile->collective_pct, "collectives", SIGN_COLLECTIVES}};
+    int most = 0;
+    for (int i = 1; i < COUNT_OF(kinds); i++)
+        if (kinds[i].pct > kinds[most].pct)
+            most = i;
+    claim->signs |= kinds[most].sign;
+    TEXT_FORMAT(claim->summary, "Busy but waiting: %s of busy time goes to transfers, mostly %s",
+                units_percent(profile->transfer_pct).text, kinds[most].words);
+}
+
 static bool judge_transfers(const Profile *profile, Finding *claim) {
     if (!(profile->transfer_pct > TRANSFERS_PCT))
         return false;
-    double copy_pct = fmax(profile->transfer_pct - profile->collective_pct - profile->feed_pct, 0);
-    bool collectives = profile->collective_pct > fmax(copy_pct, profile->feed_pct);
-    bool feeds = !collectives && profile->feed_pct > copy_pct;
-    claim->signs |= collectives ? SIGN_COLLECTIVES : feeds ? SIGN_INPUT : 0;
+    double copy_pct = fmax(profile->transfer_pct - profile->collective_pct - profile->feed_pct - profile->send_pct, 0);
+    blame_transfers(profile, copy_pct, claim);
     finding_add_value(claim, "transfer_pct", profile->transfer_pct);
     finding_add_value(claim, "waiting_pct", profile->waiting_pct);
     finding_add_value(claim, "collective_pct", profile->collective_pct);
-    TEXT_FORMAT(claim->summary, "Busy but waiting: %s of busy time goes to transfers, mostly %s",
-                units_percent(profile->transfer_pct).text,
-                collectives ? "collectives"
-                : feeds     ? "the host's feeds"
-                            : "copies");
-    TEXT_FORMAT(claim->evidence,
-                "Of busy time, %s waits for copies, %s is in collectives and %s in feeds. A duty cycle may count these "
-                "as work.",
+    TEXT_FORMAT(claim->evidence, "Of busy time, %s waits for copies, %s is in collectives and %s in feeds",
                 units_percent(copy_pct).text, units_percent(profile->collective_pct).text,
                 units_percent(profile->feed_pct).text);
+    if (profile->send_pct > 0)
+        TEXT_APPEND(claim->evidence, ", with %s in sends and receives, to another slice or to the host",
+                    units_percent(profile->send_pct).text);
+    TEXT_APPEND(claim->evidence, ". A duty cycle may count these as work.");
     const ProfileOp *op = profile->ops;
     while (op < profile->ops + profile->op_count && !op->share.transfers)
         op++;

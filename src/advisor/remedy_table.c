@@ -8,6 +8,8 @@
 #define STOPS (FOR(STALLS) | FOR(CHECKPOINT_STALL))
 #define RECOMPILES (FOR(STALLS) | FOR(SLOWDOWN) | FOR(RECOMPILING))
 #define SHORT_OF_HBM (FOR(HBM_PRESSURE) | FOR(OUT_OF_MEMORY))
+// Transfers that are none of these are copies.
+#define TOLD_TRANSFERS (SIGN_COLLECTIVES | SIGN_INPUT | SIGN_SENDS)
 
 // A neutral row stands in unless one of these has a row of its own.
 #define OWN_ROW (IS_SERVER | IS_JAX | IS_TORCH_XLA | IS_TENSORFLOW)
@@ -194,6 +196,14 @@ const Remedy REMEDIES[] = {
     {FOR(LOW_MXU), 0, IS_SERVER | SIGN_PROFILED, "See which ops take the time, and their padding: tputop profile"},
 
     // Ops that wait for data.
+    {FOR(WAITING_ON_TRANSFERS), SIGN_SENDS, 0,
+     "On several slices these are likely collectives between them, over the slower network of the data centre. Send "
+     "less between slices, give each chip a larger batch, and check that no slice lags."},
+    {FOR(WAITING_ON_TRANSFERS), SIGN_SENDS, IS_SERVER,
+     "On one slice they wait for the host. Keep callbacks and prints out of the compiled step, and if a loader feeds "
+     "it that way, prefetch batches."},
+    {FOR(WAITING_ON_TRANSFERS), SIGN_SENDS | IS_SERVER, 0,
+     "On one slice they wait for the host. Keep callbacks and prints out of the compiled step."},
     {FOR(WAITING_ON_TRANSFERS), SIGN_INPUT, IS_SERVER,
      "The ops wait for the host to feed them. Prefetch batches, and add loader workers while the host has idle CPU."},
     {FOR(WAITING_ON_TRANSFERS), SIGN_COLLECTIVES, IS_SERVER,
@@ -204,11 +214,11 @@ const Remedy REMEDIES[] = {
      "Keep arrays from being resharded between layers: jax.lax.with_sharding_constraint(x, sharding)"},
     {FOR(WAITING_ON_TRANSFERS), SIGN_COLLECTIVES, 0,
      "A collective also waits for its slowest core. Check that the work is sharded evenly, and that no host lags."},
-    {FOR(WAITING_ON_TRANSFERS), IS_JAX, SIGN_COLLECTIVES | SIGN_INPUT,
+    {FOR(WAITING_ON_TRANSFERS), IS_JAX, TOLD_TRANSFERS,
      "If arrays are offloaded to the host's memory, keep those that fit in HBM: sharding.with_memory_kind('device')"},
-    {FOR(WAITING_ON_TRANSFERS), 0, IS_JAX | SIGN_COLLECTIVES | SIGN_INPUT,
+    {FOR(WAITING_ON_TRANSFERS), 0, IS_JAX | TOLD_TRANSFERS,
      "If arrays are offloaded to the host's memory, keep those that fit in HBM."},
-    {FOR(WAITING_ON_TRANSFERS), 0, SIGN_COLLECTIVES | SIGN_INPUT,
+    {FOR(WAITING_ON_TRANSFERS), 0, TOLD_TRANSFERS,
      "Copy fewer bytes, in bfloat16 or less, or hide the copies behind more work with a larger batch."},
 
     // Hosts and cores that hold the rest up.

@@ -167,6 +167,14 @@ static const char *doubt_of_flops(const Tally *tally, const Work *work) {
     return tally->profile->withheld[WITHHELD_BUSY];
 }
 
+static const char *doubt_of_bound(const Profile *profile, const Work *work) {
+    if (profile->withheld[WITHHELD_PEAK])
+        return profile->withheld[WITHHELD_PEAK];
+    if (!shares_know_memories(work))
+        return "The trace does not say which memory its ops use. The .xplane.pb file of the same run may.";
+    return "The trace lacks the ops' FLOPs and bytes, or the peak of HBM.";
+}
+
 static void add_rates(const Tally *tally, const Work *work) {
     Profile *profile = tally->profile;
     const char **withheld = profile->withheld;
@@ -187,18 +195,13 @@ static void add_rates(const Tally *tally, const Work *work) {
     profile->bound = withheld[WITHHELD_PEAK] ? BOUND_UNKNOWN : shares_bound(tally, work);
     profile->peak_pct = withheld[WITHHELD_PEAK] ? NAN : profile->peak_pct;
     if (!profile->bound)
-        withheld[WITHHELD_BOUND] = withheld[WITHHELD_PEAK]
-                                       ? withheld[WITHHELD_PEAK]
-                                       : "The trace lacks the ops' FLOPs and bytes, or the peak of HBM.";
+        withheld[WITHHELD_BOUND] = doubt_of_bound(profile, work);
 
     double bytes_per_s = work->flows[FLOW_HBM] / tally->lane_count / (profile->span_s - profile->dropped_s);
-    bool measured = bytes_per_s > 0 && !withheld[WITHHELD_TFLOPS] && work->flowless_ps < work->ps / 2;
+    bool measured = bytes_per_s > 0 && !withheld[WITHHELD_TFLOPS] && shares_know_memories(work);
     profile->hbm_gb_per_s = measured ? bytes_per_s / 1e9 : NAN;
     profile->hbm_pct =
         measured && bytes_per_s <= tally->peak_flows[FLOW_HBM] ? 100 * bytes_per_s / tally->peak_flows[FLOW_HBM] : NAN;
-    if (profile->bound == BOUND_MEMORY && !measured)
-        notes_add(&profile->notes, "The trace does not say which memory its ops use, so for the bound all their bytes "
-                                   "count as HBM's, as in XProf. That overstates memory.");
     if (!withheld[WITHHELD_TFLOPS] && profile->flops_unknown_pct >= 5)
         notes_add(&profile->notes,
                   "%.0f%% of busy time is in custom calls that report no FLOPs, so the true TFLOP/s "
@@ -214,6 +217,7 @@ static void add_work(const Tally *tally) {
     profile->transfer_pct = pct * work.moving_ps;
     profile->collective_pct = pct * work.collective_ps;
     profile->feed_pct = pct * work.feeding_ps;
+    profile->send_pct = pct * work.sending_ps;
     profile->sourced_pct = 100 * work.sourced_ps / work.ps;
     for (int d = 0; isnan(pct) && d < profile->device_count; d++)
         profile->devices[d].waiting_pct = NAN;
@@ -233,7 +237,7 @@ static void explain_no_ops(const Tally *tally) {
     p->timeline_s = p->span_s = p->busy_s = p->busy_pct = p->waiting_pct = p->longest_gap_s = p->dropped_s = NAN;
     p->step_s = p->wall_step_s = p->steps = p->tflops = p->peak_tflops = p->peak_pct = p->flops_unknown_pct = NAN;
     p->hbm_gb_per_s = p->hbm_pct = p->padding_pct = p->sourced_pct = p->working_idle_pct = NAN;
-    p->compiling_pct = p->compile_stall_pct = p->transfer_pct = p->collective_pct = p->feed_pct = NAN;
+    p->compiling_pct = p->compile_stall_pct = p->transfer_pct = p->collective_pct = p->feed_pct = p->send_pct = NAN;
     for (HostActivity activity = 0; activity < ACTIVITY_COUNT; activity++)
         p->activity_pct[activity] = NAN;
     notes_add(&p->notes, "%s",

@@ -30,19 +30,36 @@ static void drop_numbers(char *name) {
     *to = '\0';
 }
 
+// Which kind of transfer an op is, or 0.
+static unsigned transfer_trait(const char *group, const char *kind, bool waits) {
+    static const char *const COLLECTIVES[] = {"all-reduce", "all-gather", "reduce-scatter", "all-to-all", "collective"};
+    static const char *const FEEDS[] = {"infeed", "outfeed"};
+    static const char *const SENDS[] = {"send", "recv", "send-done", "recv-done"};
+    bool named_collective = has_any(kind, COLLECTIVES, COUNT_OF(COLLECTIVES)) ||
+                            (waits && has_any(group, COLLECTIVES, COUNT_OF(COLLECTIVES)));
+    // A fusion that has a collective in it computes as well.
+    if (named_collective && !strstr(kind, "fusion"))
+        return OP_COLLECTIVE;
+    if (has_any(kind, FEEDS, COUNT_OF(FEEDS)))
+        return OP_FEEDS;
+    const char *opcode = text_starts(kind, "host ") ? kind + strlen("host ") : kind;
+    return text_find(SENDS, COUNT_OF(SENDS), opcode) >= 0 ? OP_SENDS : 0;
+}
+
 static unsigned traits_of(const char *group, const char *category) {
     static const char *const CONTAINERS[] = {"while", "conditional", "call", "megacore fusion"};
-    static const char *const COLLECTIVES[] = {"all-reduce", "all-gather", "reduce-scatter", "all-to-all", "collective"};
-    static const char *const FEEDS[] = {"infeed", "outfeed", "host send", "host recv"};
     const char *kind = *category ? category : group;
     bool waits = text_ends(kind, "-done") || text_ends(group, "-done");
-    // A fusion that has a collective in it computes as well.
-    bool collective = !strstr(kind, "fusion") && (has_any(kind, COLLECTIVES, COUNT_OF(COLLECTIVES)) ||
-                                                  (waits && has_any(group, COLLECTIVES, COUNT_OF(COLLECTIVES))));
-    return (text_find(CONTAINERS, COUNT_OF(CONTAINERS), kind) >= 0 ? OP_CONTAINS : 0) | (waits ? OP_WAITS : 0) |
-           (text_ends(kind, "-start") || text_ends(group, "-start") ? OP_STARTS : 0) |
-           (collective ? OP_COLLECTIVE : 0) | (has_any(kind, FEEDS, COUNT_OF(FEEDS)) ? OP_FEEDS : 0) |
-           (text_starts(kind, "custom-call") ? OP_CUSTOM : 0);
+    unsigned traits = transfer_trait(group, kind, waits);
+    if (waits)
+        traits |= OP_WAITS;
+    if (text_find(CONTAINERS, COUNT_OF(CONTAINERS), kind) >= 0)
+        traits |= OP_CONTAINS;
+    if (text_ends(kind, "-start") || text_ends(group, "-start"))
+        traits |= OP_STARTS;
+    if (text_starts(kind, "custom-call"))
+        traits |= OP_CUSTOM;
+    return traits;
 }
 
 // Cuts the column off "path:line:column".

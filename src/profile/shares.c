@@ -29,15 +29,20 @@ static void add_work(const Tally *tally, Work *work, const Op *op) {
     work->output_bytes += op->runs * op->output_bytes;
     work->padded_bytes += op->runs * op->padded_bytes;
     work->waiting_ps += op->traits & OP_WAITS ? ps : 0;
-    work->moving_ps += op->traits & (OP_WAITS | OP_COLLECTIVE | OP_FEEDS) ? ps : 0;
+    work->moving_ps += op->traits & (OP_WAITS | OP_COLLECTIVE | OP_FEEDS | OP_SENDS) ? ps : 0;
     work->collective_ps += op->traits & OP_COLLECTIVE ? ps : 0;
     work->feeding_ps += op->traits & OP_FEEDS ? ps : 0;
+    work->sending_ps += op->traits & OP_SENDS ? ps : 0;
     work->unknown_ps += op->traits & (OP_CUSTOM | OP_UNNAMED) && op->total_flops == 0 ? ps : 0;
     work->unnamed_ps += op->traits & OP_UNNAMED ? ps : 0;
     work->sourced_ps += op->source ? ps : 0;
     work->flowless_ps += op->traits & OP_WITHOUT_FLOWS ? ps : 0;
     if (op->traits & OP_CUSTOM && tally->peak_tflops > 0 && op->total_flops > tally->peak_tflops * ps)
         work->impossible_flops += op->total_flops;
+}
+
+bool shares_know_memories(const Work *work) {
+    return work->flowless_ps < work->ps / 2;
 }
 
 Bound shares_bound(const Tally *tally, const Work *work) {
@@ -47,7 +52,9 @@ Bound shares_bound(const Tally *tally, const Work *work) {
     for (Flow flow = 0; flow < FLOW_COUNT; flow++)
         if (tally->peak_flows[flow] > 0)
             memory_s = fmax(memory_s, work->flows[flow] / tally->peak_flows[flow]);
-    return memory_s > compute_s ? BOUND_MEMORY : compute_s > 0 ? BOUND_COMPUTE : BOUND_UNKNOWN;
+    if (memory_s > compute_s)
+        return shares_know_memories(work) ? BOUND_MEMORY : BOUND_UNKNOWN;
+    return compute_s > 0 ? BOUND_COMPUTE : BOUND_UNKNOWN;
 }
 
 static double possible_pct(double share) {
@@ -69,7 +76,7 @@ static ProfileShare share_of(const Tally *tally, const Group *group, const char 
     // A copy runs beside other ops, so its bytes are no rate. A loop's own time has no work.
     if (!tally->any_costs || share.transfers || group->telling->traits & (OP_STARTS | OP_CONTAINS))
         return share;
-    if (work->flows[FLOW_HBM] > 0 || work->unknown_ps == 0)
+    if (shares_know_memories(work) && (work->flows[FLOW_HBM] > 0 || work->unknown_ps == 0))
         share.hbm_pct = possible_pct(work->flows[FLOW_HBM] / (work->ps / SECOND_PS) / tally->peak_flows[FLOW_HBM]);
     if (work->unknown_ps > work->ps / 2 || work->impossible_flops > work->flops / 10)
         return share;

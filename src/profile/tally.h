@@ -48,6 +48,7 @@ enum {
     OP_CUSTOM = 1 << 5,
     OP_UNNAMED = 1 << 6,
     OP_WITHOUT_FLOWS = 1 << 7, // so all its bytes count as HBM's
+    OP_SENDS = 1 << 8,         // or receives: a collective between slices, or a callback to the host
 };
 
 // One op of one program, on all devices.
@@ -195,11 +196,14 @@ void blame_gaps(Tally *tally, Lane **lanes, int count);
 // shares.c
 typedef struct {
     double ps, runs, flops, flows[FLOW_COUNT], output_bytes, padded_bytes;
-    double waiting_ps, moving_ps, collective_ps, feeding_ps, unknown_ps, unnamed_ps, sourced_ps, flowless_ps;
+    double waiting_ps, moving_ps, collective_ps, feeding_ps, sending_ps, unknown_ps, unnamed_ps, sourced_ps,
+        flowless_ps;
     double impossible_flops; // of custom calls that claim more than the peak
 } Work;
 // Lists the ops, categories and sources, and gives their sum.
 Work shares_list(const Tally *tally);
+// Whether the trace says which memory the bytes are in. If not, they are only the most that HBM can have moved.
+bool shares_know_memories(const Work *work);
 // Which of compute and the memories is nearest its peak.
 Bound shares_bound(const Tally *tally, const Work *work);
 

@@ -233,6 +233,28 @@ def test_findings_come_with_advice_that_fits(analyse, ops, finding, advice):
     assert finding not in finding_ids(analyse(xplane(tpu(ops)), "--ignore", finding))
 
 
+@both_formats
+@pytest.mark.parametrize("category", ["host recv-done", "host send-done", "host send", "recv-done"])
+def test_sends_and_receives_are_put_down_to_slices_or_the_host(analyse, encode, category):
+    (finding,) = analyse(encode(tpu(repeated(f"{category.removeprefix('host ')}.1", category))))["findings"]
+    assert finding["summary"].endswith("mostly sends and receives") and "100% in sends" in finding["evidence"]
+    slices, one_host = finding["advice_steps"][:2]
+    assert "collectives between them" in slices and "loader" in one_host
+
+
+def test_a_collective_that_goes_through_the_host_is_only_a_collective(analyse):
+    (finding,) = analyse(xplane(tpu(repeated("all-reduce.1", "host recv-done"))))["findings"]
+    assert finding["summary"].endswith("mostly collectives") and "sends" not in finding["evidence"]
+
+
+def test_bytes_of_no_known_memory_are_not_taken_for_hbms(analyse):
+    ops = repeated("add", "loop fusion", hbm_bytes=1_400_000_000, flops=MS)
+    assert analyse(xplane(tpu(ops)))["bound"] == "memory"
+    seen = analyse(trace_json(tpu(ops)), "--accelerator", "v6e")
+    assert [seen["bound"], seen["ops"][0]["bound"], seen["ops"][0]["hbm_pct"]] == [None] * 3
+    assert "which memory" in seen["withheld"]["bound"]
+
+
 @pytest.mark.parametrize("waiting_ms, idle_ms, severities", [(29, 0, []), (31, 0, ["warning"]), (31, 2000, ["info"])])
 def test_transfers_count_from_30_percent_and_little_on_an_idle_core(analyse, waiting_ms, idle_ms, severities):
     ops = [
