@@ -188,6 +188,15 @@ static Short spell_change(double before_s, double after_s) {
                             : text_short("%.1f%% %s time", fabs(pct), pct < 0 ? "less" : "more");
 }
 
+// A larger batch makes a step slower and the job faster. Only the FLOPs can show that, where they are known.
+static void text_work(const Profile *before, const Profile *after, Buf *out) {
+    double rate = after->tflops / before->tflops;
+    double work = rate * (after->span_s / after->steps) / (before->span_s / before->steps);
+    if (isfinite(work) && fabs(work - 1) > WALL_NOISE)
+        buf_format(out, "But a step does %+.0f%% FLOPs, as with another batch size: that is %+.0f%% FLOPs a second.\n",
+                   100 * (work - 1), 100 * (rate - 1));
+}
+
 static void write_text(const Comparison *c, Buf *out) {
     const Profile *before = c->sides[0], *after = c->sides[1];
     buf_text(out, "before: ");
@@ -215,6 +224,8 @@ static void write_text(const Comparison *c, Buf *out) {
                                    : "No clear change",
                    spell_change(before->step_s, after->step_s).text,
                    spell_change(before->wall_step_s, after->wall_step_s).text);
+    if (c->by_step)
+        text_work(before, after, out);
 }
 
 void profile_write_comparison(Format format, const Profile *before, const Profile *after, Buf *out) {

@@ -242,6 +242,15 @@ def test_sends_and_receives_are_put_down_to_slices_or_the_host(analyse, encode, 
     assert "collectives between them" in slices and "loader" in one_host
 
 
+def test_a_larger_batch_is_not_only_called_slower(tmp_path):
+    traces = {"before": training(), "larger": training(matmul=12 * MS), "idler": training(idle=5 * MS)}
+    for name, plane in traces.items():
+        (tmp_path / name).write_bytes(xplane(plane))
+    last_line = run(tmp_path, "compare", "before", "larger").stdout.splitlines()[-1]
+    assert "a step does +100% FLOPs" in last_line and "+25% FLOPs a second" in last_line
+    assert "FLOPs a second" not in run(tmp_path, "compare", "before", "idler").stdout
+
+
 def test_a_collective_that_goes_through_the_host_is_only_a_collective(analyse):
     (finding,) = analyse(xplane(tpu(repeated("all-reduce.1", "host recv-done"))))["findings"]
     assert finding["summary"].endswith("mostly collectives") and "sends" not in finding["evidence"]
