@@ -45,7 +45,7 @@ int host_name(Tally *tally, const char *name) {
     HostLog *log = &tally->host_log;
     uint64_t key = index_hash(0, name);
     int known = index_get(&log->name_index, key);
-    if (known >= 0 || !tally_has_room(tally, (size_t)log->name_count))
+    if (known >= 0 || !tally_has_room(tally))
         return known;
     index_put(&log->name_index, key, log->name_count);
     HostName *meaning = APPEND(log->names, log->name_count);
@@ -81,7 +81,7 @@ void host_add_event(Tally *tally, int thread, int name, const When *when) {
     if (name < 0 || !tally_accepts(tally, when))
         return;
     tally->any_host_events = true;
-    if (log->names[name].activity == ACTIVITY_DISPATCH)
+    if (log->names[name].activity == ACTIVITY_DISPATCH && tally_has_room(tally))
         index_put(&log->dispatchers, (uint64_t)thread, 1);
     if (when->duration < MAX(log->shortest_ps, SHORTEST_PS))
         return;

@@ -23,6 +23,11 @@ void index_put(Index *index, uint64_t key, int value) {
     *slot = (IndexSlot){key, value + 1};
 }
 
+size_t index_bytes(const Index *index) {
+    // Just after it has grown, a table is a quarter full.
+    return 4 * index->count * sizeof(IndexSlot);
+}
+
 void index_free(Index *index) {
     free(index->slots);
     *index = (Index){0};
@@ -57,6 +62,10 @@ int texts_add(Texts *texts, const char *text, size_t limit) {
 
 const char *texts_get(const Texts *texts, int id) {
     return id ? texts->bytes.data + id : "";
+}
+
+size_t texts_bytes(const Texts *texts) {
+    return texts->bytes.length + index_bytes(&texts->index);
 }
 
 void texts_free(Texts *texts) {

@@ -26,6 +26,8 @@ static inline int index_get(const Index *index, uint64_t key) {
 }
 
 void index_put(Index *index, uint64_t key, int value);
+// The most that a table of so many entries takes.
+size_t index_bytes(const Index *index);
 void index_free(Index *index);
 uint64_t index_hash(uint64_t seed, const char *text);
 
@@ -39,4 +41,5 @@ typedef struct {
 int texts_add(Texts *texts, const char *text, size_t limit);
 // Valid until the next is added. It is as the trace had it, and not yet printable.
 const char *texts_get(const Texts *texts, int id);
+size_t texts_bytes(const Texts *texts);
 void texts_free(Texts *texts);

@@ -152,6 +152,27 @@ static void hold(Sweep *sweep, Interval time, int64_t host_start, int op) {
     *at = (OpRun){time, host_start, op};
 }
 
+void lane_weigh(Tally *tally, Lane *lane) {
+    size_t bytes = (size_t)lane->gap_count * sizeof(Gap) + (size_t)lane->drop_count * sizeof(Interval);
+    bytes += (size_t)lane->program_count * sizeof(Cadence) + index_bytes(&lane->program_index);
+    bytes += (size_t)lane->kept_runs * sizeof(float);
+    if (lane->sweep)
+        bytes += (size_t)lane->sweep->held_room * sizeof(OpRun);
+    // A list has room for up to twice its length.
+    tally->lane_bytes += 2 * bytes - lane->weighed_bytes;
+    lane->weighed_bytes = 2 * bytes;
+    tally_has_room(tally);
+}
+
+static void make_room_for_run(Tally *tally, Lane *lane) {
+    Sweep *sweep = lane->sweep;
+    if (sweep->held_count == HELD_RUNS)
+        release(tally, lane, HELD_RUNS / 2);
+    else
+        RESIZE(sweep->held, sweep->held_room, MAX(2 * sweep->held_room, 16));
+    lane_weigh(tally, lane);
+}
+
 void lane_add_op(Tally *tally, Lane *lane, int op, const When *when, double flops) {
     if (!tally_accepts(tally, when))
         return;
@@ -162,10 +183,8 @@ void lane_add_op(Tally *tally, Lane *lane, int op, const When *when, double flop
     lane->flops += flops;
     tally->any_costs |= flops > 0;
     Sweep *sweep = lane->sweep = lane->sweep ? lane->sweep : mem_alloc(sizeof *sweep);
-    if (sweep->held_count == HELD_RUNS)
-        release(tally, lane, HELD_RUNS / 2);
-    else if (sweep->held_count == sweep->held_room)
-        RESIZE(sweep->held, sweep->held_room, MAX(2 * sweep->held_room, 16));
+    if (sweep->held_count == sweep->held_room)
+        make_room_for_run(tally, lane);
     hold(sweep, lane_place(lane, when), when->start, op);
 }
 
@@ -177,6 +196,7 @@ void lane_add_drop(Tally *tally, Lane *lane, const When *when) {
         *APPEND(lane->drops, lane->drop_count) = time;
     else
         lane->drops_unplaced = true;
+    lane_weigh(tally, lane);
 }
 
 void lane_settle(Tally *tally, Lane *lane) {
@@ -190,6 +210,7 @@ void lane_settle(Tally *tally, Lane *lane) {
     free(lane->sweep->held);
     free(lane->sweep);
     lane->sweep = NULL;
+    lane_weigh(tally, lane);
 }
 
 static bool was_dropped(const Lane *lane, const Gap *gap) {
@@ -233,11 +254,7 @@ void lane_finish(Tally *tally, Lane *lane) {
 void lane_free(Lane *lane) {
     if (lane->sweep)
         free(lane->sweep->held);
-    for (int i = 0; i < lane->program_count; i++)
-        free(lane->programs[i].seconds);
-    free(lane->marked.seconds);
-    free(lane->programs);
-    index_free(&lane->program_index);
+    steps_free(lane);
     free(lane->sweep);
     free(lane->drops);
     free(lane->gaps);

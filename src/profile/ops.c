@@ -123,7 +123,7 @@ int ops_add(Tally *tally, const OpFacts *facts) {
     int known = index_get(&tally->op_index, key);
     if (known >= 0)
         return known;
-    if (tally->op_count && !tally_has_room(tally, (size_t)tally->op_count))
+    if (tally->op_count && !tally_has_room(tally))
         return 0;
     index_put(&tally->op_index, key, tally->op_count);
     Op *op = APPEND(tally->ops, tally->op_count);

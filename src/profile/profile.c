@@ -12,6 +12,7 @@
 
 #define HEAD_BYTES 65536
 #define TAR_MARK_OFFSET 257
+#define HAS_LARGE_EVENT "has an event past the limit of 4 MiB, 50,000 values or 32 levels of nesting"
 
 typedef void TraceReader(Tally *tally, Tape *tape, const char *path);
 
@@ -45,6 +46,7 @@ static bool refuse(const Tape *tape, const char *path, Error *error) {
     case FAULT_TOO_LARGE: return FAIL(error, "%s holds more than the limit of 8 GiB", path);
     case FAULT_READ: return FAIL(error, "cannot read %s: %s", path, strerror(tape->read_errno));
     case FAULT_GZIP: return FAIL(error, "cannot read %s: its gzip data is damaged", path);
+    case FAULT_LARGE_EVENT: return FAIL(error, "%s " HAS_LARGE_EVENT ", before its first TPU op", path);
     case FAULT_DAMAGED: return FAIL(error, "%s is damaged before its first TPU op", path);
     case FAULT_CUT: return FAIL(error, "%s is cut short before its first TPU op; it may still be being written", path);
     default:
@@ -86,6 +88,8 @@ static void end_file(Tally *tally, const Tape *tape, const char *path) {
 
 // `source` can be opened many times, and `path` is what to call it.
 static bool read_source(Tally *tally, const char *source, const char *path, Error *error) {
+    static const char *const MISHAPS[] = {
+        [FAULT_CUT] = "is cut short", [FAULT_DAMAGED] = "is damaged", [FAULT_LARGE_EVENT] = HAS_LARGE_EVENT};
     Tape tape;
     if (!tape_open(&tape, source))
         return FAIL(error, "cannot read %s: %s", path, strerror(errno));
@@ -96,18 +100,19 @@ static bool read_source(Tally *tally, const char *source, const char *path, Erro
         read_trace(tally, &tape, source);
         end_file(tally, &tape, path);
     }
-    bool usable = !tape.fault || (tape.fault <= FAULT_DAMAGED && tally->lane_count > lanes_before);
+    bool usable = !tape.fault || (tape.fault <= FAULT_LARGE_EVENT && tally->lane_count > lanes_before);
     bool ok = (read_trace && usable) || refuse(&tape, path, error);
     if (ok && tape.fault)
-        notes_add(&tally->profile->notes, "%s is %s. The figures are of the part before that.", path,
-                  tape.fault == FAULT_CUT ? "cut short" : "damaged");
+        notes_add(&tally->profile->notes, "%s %s. The figures are of the part before that.", path, MISHAPS[tape.fault]);
     // What a file with a wrong checksum added cannot be taken out again.
-    tally->spoilt = tally->too_many_names || (!ok && tally->lane_count > lanes_before);
+    tally->spoilt = tally->overfull || (!ok && tally->lane_count > lanes_before);
     tape_close(&tape);
-    return tally->too_many_names
-               ? FAIL(error, "%s is past the limit of a million names, 256 MiB of them, or %d devices", path,
-                      DEVICE_LIMIT)
-               : ok;
+    if (tally->overfull)
+        return FAIL(error,
+                    "%s is past the limit of %d devices, or of the memory for its names and gaps: 128 MB, or half of a "
+                    "larger trace's size on disk. Capture a shorter time, or fewer chips",
+                    path, DEVICE_LIMIT);
+    return ok;
 }
 
 // A pipe can be read only once, and a tape takes off only one gzip, so these are copied.
@@ -131,6 +136,7 @@ static bool read_file(Tally *tally, const char *path, Error *error) {
         return FAIL(error, "%s is in a bucket; get it first with gcloud storage cp -r, or give its mounted path", path);
     if (stat(source, &status) != 0 || !tape_open(&tape, source))
         return FAIL(error, "cannot read %s: %s", path, strerror(errno));
+    tally->file_bytes += MIN(status.st_size, TAPE_LIMIT_BYTES);
     bool known = reader_for(&tape), ok;
     if (status.st_size > TAPE_LIMIT_BYTES)
         ok = refuse(&(Tape){.fault = FAULT_TOO_LARGE}, path, error);

@@ -100,7 +100,13 @@ static int longest_first(const void *a, const void *b) {
     return left->work.ps != right->work.ps ? (left->work.ps > right->work.ps ? -1 : 1) : left->text - right->text;
 }
 
-// Groups the ops that ran by the text at an offset in each.
+static void keep_longest(Group *groups, int *count) {
+    if (groups)
+        qsort(groups, (size_t)*count, sizeof *groups, longest_first);
+    *count = MIN(*count, LISTED_LIMIT);
+}
+
+// Groups the ops that ran by the text at an offset in each, and gives the longest groups.
 static Group *group_by(const Tally *tally, size_t offset, int *count) {
     Keyed *keyed = mem_alloc((size_t)tally->op_count * sizeof *keyed);
     Group *groups = NULL;
@@ -116,6 +122,8 @@ static Group *group_by(const Tally *tally, size_t offset, int *count) {
     for (int i = 0; i < used; i++) {
         const Op *op = keyed[i].op;
         bool starts = !i || keyed[i].text != keyed[i - 1].text;
+        if (starts && *count == 2 * LISTED_LIMIT)
+            keep_longest(groups, count);
         Group *group = starts ? APPEND(groups, *count) : &groups[*count - 1];
         if (starts || op->source != line_leader->source) {
             line_leader = op;
@@ -131,9 +139,7 @@ static Group *group_by(const Tally *tally, size_t offset, int *count) {
         add_work(tally, &group->work, op);
     }
     free(keyed);
-    if (groups)
-        qsort(groups, (size_t)*count, sizeof *groups, longest_first);
-    *count = MIN(*count, LISTED_LIMIT);
+    keep_longest(groups, count);
     return groups;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/median.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define KEPT_RUNS 8192
@@ -42,10 +43,14 @@ void steps_add(Tally *tally, Lane *lane, int name, const When *when) {
         for (int i = 0; i < KEPT_RUNS / 2; i++)
             cadence->seconds[i] = cadence->seconds[2 * i + i % 2];
         cadence->kept = KEPT_RUNS / 2;
+        lane->kept_runs -= KEPT_RUNS / 2;
         cadence->stride = 2 * cadence->stride + 1;
     }
-    if (cadence->runs++ % cadence->stride == 0)
+    if (cadence->runs++ % cadence->stride == 0) {
         *APPEND(cadence->seconds, cadence->kept) = seconds_of(time);
+        lane->kept_runs++;
+        lane_weigh(tally, lane);
+    }
     cadence->first = time.start < cadence->first.start ? time : cadence->first;
     cadence->last = time.end >= cadence->last.end ? time : cadence->last;
     cadence->total_ps += (double)(time.end - time.start);
@@ -135,4 +140,15 @@ void steps_finish(const Tally *tally, Lane *lane) {
         }
     if (lane->steps >= 3)
         lane->work_start = CLAMP(first_start, lane->span.start, lane->span.end - 1);
+}
+
+void steps_free(Lane *lane) {
+    for (int i = 0; i < lane->program_count; i++)
+        free(lane->programs[i].seconds);
+    free(lane->programs);
+    free(lane->marked.seconds);
+    index_free(&lane->program_index);
+    lane->programs = NULL;
+    lane->program_count = 0;
+    lane->marked = (Cadence){0};
 }

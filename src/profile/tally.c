@@ -19,7 +19,7 @@ PlaneKind tally_plane(Tally *tally, const char *name, Lane **lane) {
     if (!digits || digits > 6 || (number[digits] && !text_starts(number + digits, " (pid")))
         return PLANE_OTHER;
     if (tally->lane_count == DEVICE_LIMIT) {
-        tally->too_many_names = true;
+        tally->overfull = true;
         return PLANE_OTHER;
     }
     *lane = *APPEND(tally->lanes, tally->lane_count) = mem_alloc(sizeof **lane);
@@ -48,13 +48,22 @@ bool tally_accepts(Tally *tally, const When *when) {
     return sound;
 }
 
-bool tally_has_room(Tally *tally, size_t names) {
-    tally->too_many_names |= names >= NAME_LIMIT || tally->texts.bytes.length > TEXT_LIMIT_BYTES;
-    return !tally->too_many_names;
+static size_t kept_bytes(const Tally *tally) {
+    const HostLog *log = &tally->host_log;
+    size_t ops = (size_t)tally->op_count * sizeof(Op) + index_bytes(&tally->op_index);
+    size_t host =
+        (size_t)log->name_count * sizeof(HostName) + index_bytes(&log->name_index) + index_bytes(&log->dispatchers);
+    return texts_bytes(&tally->texts) + ops + host + tally->lane_bytes + tally->reader_bytes;
+}
+
+bool tally_has_room(Tally *tally) {
+    if (kept_bytes(tally) > (size_t)CLAMP(tally->file_bytes / 2, LEAST_ROOM_BYTES, MOST_ROOM_BYTES))
+        tally->overfull = true;
+    return !tally->overfull;
 }
 
 int tally_text(Tally *tally, const char *text, size_t limit) {
-    return tally_has_room(tally, tally->texts.index.count / 4) ? texts_add(&tally->texts, text, limit) : 0;
+    return tally_has_room(tally) ? texts_add(&tally->texts, text, limit) : 0;
 }
 
 void tally_end_file(Tally *tally) {
@@ -67,6 +76,7 @@ void tally_end_file(Tally *tally) {
         lane_finish(tally, lane);
         if (lane->busy_ps) {
             steps_finish(tally, lane);
+            steps_free(lane);
             tally->lanes[kept++] = lane;
         } else {
             lane_free(lane);
@@ -76,6 +86,8 @@ void tally_end_file(Tally *tally) {
     if (kept > first)
         blame_gaps(tally, tally->lanes + first, kept - first);
     host_log_free(&tally->host_log);
+    // What is left of a lane has a fixed size, and DEVICE_LIMIT bounds their number.
+    tally->lane_bytes = tally->reader_bytes = 0;
 }
 
 void tally_free(Tally *tally) {

@@ -15,8 +15,10 @@
 #define TIME_LIMIT_PS (INT64_C(1) << 60)
 // The clocks of host and device disagree by up to a millisecond.
 #define BLAMED_GAP_PS (2000 * MICROSECOND_PS)
-#define NAME_LIMIT 1000000
-#define TEXT_LIMIT_BYTES (256 << 20)
+// The memory that may be kept of a trace is half of its size on disk, within these bounds. The lower leaves room, under
+// 200 MB, for a table while it doubles and for what has a fixed size.
+#define LEAST_ROOM_BYTES 128000000
+#define MOST_ROOM_BYTES 1000000000
 #define DEVICE_LIMIT 4096
 #define DROPPED_EVENT "Trace Buffers Dropped"
 
@@ -89,6 +91,8 @@ typedef struct {
     int drop_count;
     bool drops_unplaced, disordered;
     double flops;
+    int kept_runs;        // of all its cadences
+    size_t weighed_bytes; // its part of the tally's `lane_bytes`
 
     // Once it is finished.
     Interval span;
@@ -136,9 +140,11 @@ typedef struct {
     int op_count, lane_count, host_count;
     Index op_index;
     HostLog host_log;
+    int64_t file_bytes;              // on disk, of the files so far
+    size_t lane_bytes, reader_bytes; // the memory that the lanes hold, and the tables of the file's reader
     int64_t epoch_ns;
     double peak_tflops, peak_flows[FLOW_COUNT]; // bytes a second; 0 where not known
-    bool any_host_events, any_tpu, any_sparse_core, any_gpu, too_many_names, spoilt;
+    bool any_host_events, any_tpu, any_sparse_core, any_gpu, overfull, spoilt;
     bool any_costs;                // some op has FLOPs or bytes, so that 0 for another is a figure
     bool host_events_lost, joined; // `joined`: another trace follows in the file
     int64_t misplaced;             // events left out for their times
@@ -160,8 +166,8 @@ LineKind tally_line_kind(const char *name);
 int64_t tally_time(Tally *tally, int64_t timestamp_ns);
 // Whether the times are in range. If not, the event counts as left out.
 bool tally_accepts(Tally *tally, const When *when);
-// Whether one more name fits. If not, the trace will be refused.
-bool tally_has_room(Tally *tally, size_t names);
+// Whether the memory kept so far is within the limit. If not, the trace will be refused.
+bool tally_has_room(Tally *tally);
 int tally_text(Tally *tally, const char *text, size_t limit);
 void tally_end_file(Tally *tally);
 void tally_free(Tally *tally);
@@ -175,6 +181,8 @@ Interval lane_place(Lane *lane, const When *when);
 // `flops` is NaN unless the event has its own.
 void lane_add_op(Tally *tally, Lane *lane, int op, const When *when, double flops);
 void lane_add_drop(Tally *tally, Lane *lane, const When *when);
+// Brings the tally's count of the lane's memory up to date, after it has grown or shrunk.
+void lane_weigh(Tally *tally, Lane *lane);
 // Ends the sweep, whose memory is then free.
 void lane_settle(Tally *tally, Lane *lane);
 // Then takes the dropped time out of its gaps.
@@ -184,6 +192,7 @@ void lane_free(Lane *lane);
 // steps.c: `name` is a text, or 0 for a step that the job marked.
 void steps_add(Tally *tally, Lane *lane, int name, const When *when);
 void steps_finish(const Tally *tally, Lane *lane);
+void steps_free(Lane *lane);
 
 // host.c
 int host_name(Tally *tally, const char *name);

@@ -9,8 +9,8 @@
 #define TAPE_PIECE_LIMIT_BYTES (4 << 20)
 #define TAPE_SLACK_BYTES 8
 
-// From the mildest. After the first two, what came before still counts.
-typedef enum { FAULT_NONE, FAULT_CUT, FAULT_DAMAGED, FAULT_GZIP, FAULT_READ, FAULT_TOO_LARGE } Fault;
+// From the mildest. After the first three, what came before still counts.
+typedef enum { FAULT_NONE, FAULT_CUT, FAULT_DAMAGED, FAULT_LARGE_EVENT, FAULT_GZIP, FAULT_READ, FAULT_TOO_LARGE } Fault;
 
 typedef struct {
     gzFile file;

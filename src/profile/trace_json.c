@@ -11,6 +11,10 @@
 
 // XProf leaves out the events past this many, and does not say so.
 #define WRITTEN_EVENT_LIMIT 1000000
+// json-c takes up to 900 bytes for a value, which can be 300 times its text.
+#define VALUE_LIMIT 50000
+// It is given this much at a time, so that little can be built before the values are counted.
+#define BITE_BYTES 16384
 #define EVENTS_KEY "\"traceEvents\""
 
 typedef struct {
@@ -87,10 +91,16 @@ static void add_op(Tally *tally, Lane *lane, const char *name, json_object *argu
                 (double)(flops > 0 ? flops : integer_of(arguments, "model_flops")));
 }
 
+static bool reader_has_room(const Reader *reader) {
+    reader->tally->reader_bytes = (size_t)reader->plane_count * sizeof(TracePlane) + index_bytes(&reader->plane_index) +
+                                  index_bytes(&reader->line_kinds) + index_bytes(&reader->threads);
+    return tally_has_room(reader->tally);
+}
+
 static void add_name(Reader *reader, json_object *record, uint64_t process, uint64_t thread) {
     const char *kind = text_of(record, "name"), *name = text_of(json_member(record, "args"), "name");
     reader->named = true;
-    if (!tally_has_room(reader->tally, reader->line_kinds.count + reader->plane_index.count))
+    if (!reader_has_room(reader))
         return;
     if (text_equal(kind, "process_name") && index_get(&reader->plane_index, process) < 0) {
         index_put(&reader->plane_index, process, reader->plane_count);
@@ -109,7 +119,7 @@ static void add_event(Reader *reader, json_object *event, const TracePlane *plan
     When when = when_of(tally, event, arguments);
     int line = index_get(&reader->line_kinds, thread);
     if (plane->kind == PLANE_HOST) {
-        if (index_get(&reader->threads, thread) < 0 && tally_has_room(tally, reader->threads.count))
+        if (index_get(&reader->threads, thread) < 0 && reader_has_room(reader))
             index_put(&reader->threads, thread, (int)reader->threads.count);
         host_add_event(tally, index_get(&reader->threads, thread), host_name(tally, name), &when);
     } else if (text_equal(name, DROPPED_EVENT)) {
@@ -148,29 +158,61 @@ static int peek(Tape *tape) {
     return tape_fail(tape, FAULT_CUT);
 }
 
+// How many values a piece of JSON has so far, at most.
+typedef struct {
+    int values;
+    uint8_t quote; // that opened the text that it is in, or 0
+    bool escaped;
+    bool has_comment; // json-c allows them, and a quote in one means nothing, so from there on every mark counts
+} ValueCount;
+
+static void count_values(ValueCount *count, const uint8_t *bytes, size_t length) {
+    for (const uint8_t *at = bytes; at < bytes + length; at++) {
+        bool may_be_syntax = !count->quote || count->has_comment;
+        if (may_be_syntax && (*at == ',' || *at == '{' || *at == '['))
+            count->values++;
+        if (count->escaped)
+            count->escaped = false;
+        else if (count->quote && *at == '\\')
+            count->escaped = true;
+        else if (count->quote && *at == count->quote)
+            count->quote = 0;
+        else if (!count->quote && (*at == '"' || *at == '\''))
+            count->quote = *at;
+        else if (!count->quote && *at == '/')
+            count->has_comment = true;
+    }
+}
+
 static bool parse_value(Reader *reader, json_object **value) {
     Tape *tape = reader->tape;
+    ValueCount count = {0};
     json_tokener_reset(reader->tokener);
-    for (int64_t start = tape_offset(tape); tape_offset(tape) - start <= TAPE_PIECE_LIMIT_BYTES;) {
+    int64_t start = tape_offset(tape);
+    while (tape_offset(tape) - start <= TAPE_PIECE_LIMIT_BYTES && count.values <= VALUE_LIMIT) {
         if (!tape_need(tape, 1))
             return tape_fail(tape, FAULT_CUT);
-        *value = json_tokener_parse_ex(reader->tokener, (const char *)tape->at, (int)(tape->end - tape->at));
+        const uint8_t *bite = tape->at;
+        *value = json_tokener_parse_ex(reader->tokener, (const char *)bite, (int)MIN(tape->end - bite, BITE_BYTES));
         enum json_tokener_error outcome = json_tokener_get_error(reader->tokener);
         size_t used = json_tokener_get_parse_end(reader->tokener);
         tape->at += used;
         if (outcome == json_tokener_success && tape_offset(tape) > start)
             return true;
-        if (outcome != json_tokener_continue || !used)
+        if (outcome == json_tokener_error_depth)
             break;
+        if (outcome != json_tokener_continue || !used)
+            return tape_fail(tape, FAULT_DAMAGED);
+        count_values(&count, bite, used);
     }
-    return tape_fail(tape, FAULT_DAMAGED);
+    return tape_fail(tape, FAULT_LARGE_EVENT);
 }
 
 static bool read_events(Reader *reader) {
     json_object *record = NULL;
     reader->tape->at++;
     for (int next; (next = peek(reader->tape)) != ']'; json_object_put(record)) {
-        if (!next || reader->tally->too_many_names || !parse_value(reader, &record))
+        if (!next || reader->tally->overfull || !parse_value(reader, &record))
             return false;
         add_record(reader, record);
     }

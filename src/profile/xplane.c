@@ -84,9 +84,12 @@ static void read_line(Space *space, Plane *plane, int64_t end_offset) {
         if (field.tag == LINE_EVENT) {
             if (plane->lane && line.kind == LINE_OTHER && !plane->drops.count)
                 return;
-            if (wire_load(tape, &field) && !read_event(plane, &line, field.bytes))
+            // An op that was passed over would look like idle time.
+            if (field.value > TAPE_PIECE_LIMIT_BYTES)
+                tape_fail(tape, FAULT_LARGE_EVENT);
+            else if (wire_load(tape, &field) && !read_event(plane, &line, field.bytes))
                 tape_fail(tape, FAULT_DAMAGED);
-            if (tape->fault >= FAULT_DAMAGED)
+            if (tape->fault >= FAULT_DAMAGED || space->tally->overfull)
                 return;
         } else if (field.tag == LINE_TIMESTAMP) {
             line.origin_ps = tally_time(space->tally, (int64_t)field.value);
@@ -100,7 +103,7 @@ static void read_line(Space *space, Plane *plane, int64_t end_offset) {
 // False for a plane that is of no use.
 static bool scout_plane(Space *space, Plane *plane, int64_t end_offset) {
     bool named = false;
-    for (WireField field = {0}; wire_read(space->scout, end_offset, &field);) {
+    for (WireField field = {0}; !space->tally->overfull && wire_read(space->scout, end_offset, &field);) {
         if (field.tag == PLANE_NAME && !named && wire_load(space->scout, &field)) {
             named = true;
             plane->kind = tally_plane(space->tally, xplane_text(field.bytes, &plane->name), &plane->lane);
@@ -129,13 +132,13 @@ static void read_plane(Space *space, Plane *plane, Interval bytes) {
         if (space->tally->lanes[i]->busy_ps)
             return;
     WireField field = {.end_offset = bytes.start};
-    while (wire_read(&space->names, bytes.end, &field))
+    while (!space->tally->overfull && wire_read(&space->names, bytes.end, &field))
         if (field.tag == PLANE_EVENT_NAME && (whole || !plane->lane) && wire_load(&space->names, &field))
             xplane_add_event_name(plane, field.bytes);
         else if (field.tag == PLANE_STAT && plane->lane && wire_load(&space->names, &field))
             xplane_add_plane_stat(plane, field.bytes);
     field = (WireField){.end_offset = bytes.start};
-    while (!space->tally->too_many_names && space->events.fault < FAULT_DAMAGED &&
+    while (!space->tally->overfull && space->events.fault < FAULT_DAMAGED &&
            wire_read(&space->events, bytes.end, &field))
         if (field.tag == PLANE_LINE)
             read_line(space, plane, field.end_offset);
@@ -149,7 +152,7 @@ static void read_space(Space *space) {
     Tally *tally = space->tally;
     Tape *tape = space->scout;
     Buf text = {0};
-    for (WireField field = {0}; !tally->too_many_names && !tally->joined && wire_read(tape, INT64_MAX, &field);) {
+    for (WireField field = {0}; !tally->overfull && !tally->joined && wire_read(tape, INT64_MAX, &field);) {
         if (field.tag == SPACE_PLANE) {
             Plane plane = {.tally = tally};
             read_plane(space, &plane, (Interval){tape_offset(tape), field.end_offset});

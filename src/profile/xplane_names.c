@@ -57,11 +57,16 @@ static Bytes split_entry(Bytes entry, uint64_t *key) {
     return value;
 }
 
+static bool plane_has_room(const Plane *plane) {
+    size_t stats = index_bytes(&plane->stat_kinds) + index_bytes(&plane->stat_texts) + texts_bytes(&plane->stat_names);
+    plane->tally->reader_bytes = stats + index_bytes(&plane->meanings) + index_bytes(&plane->drops);
+    return tally_has_room(plane->tally);
+}
+
 void xplane_add_stat_name(Plane *plane, Bytes entry) {
     uint64_t id;
     Bytes metadata = split_entry(entry, &id);
-    plane->tally->too_many_names |= plane->stat_names.bytes.length > TEXT_LIMIT_BYTES;
-    for (WireField field; tally_has_room(plane->tally, plane->stat_texts.count) && wire_next(&metadata, &field);) {
+    for (WireField field; plane_has_room(plane) && wire_next(&metadata, &field);) {
         if (field.tag != NESTED(2))
             continue;
         const char *name = xplane_text(field.bytes, &plane->name);
@@ -125,7 +130,7 @@ void xplane_add_event_name(Plane *plane, Bytes entry) {
             short_name = field.bytes;
     }
     const char *name = xplane_text(short_name, &plane->name), *expression = xplane_text(long_name, &plane->expression);
-    if (!tally_has_room(plane->tally, plane->meanings.count + plane->drops.count))
+    if (!plane_has_room(plane))
         return;
     if (plane->kind == PLANE_HOST) {
         index_put(&plane->meanings, id, host_name(plane->tally, *expression ? expression : name));
@@ -155,6 +160,7 @@ void xplane_add_plane_stat(Plane *plane, Bytes message) {
 }
 
 void xplane_free_plane(Plane *plane) {
+    plane->tally->reader_bytes = 0;
     index_free(&plane->stat_kinds);
     index_free(&plane->stat_texts);
     index_free(&plane->meanings);

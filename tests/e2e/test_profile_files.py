@@ -89,11 +89,12 @@ def test_traces_that_only_share_a_folder_are_no_run(tmp_path):
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n", "Git LFS"),
         (SOUND[:30], "cut short before its first TPU op"),
         (trace_json(training())[:90], "cut short before its first TPU op"),
-        (b'{"traceEvents": [' + b"[" * 10000, "damaged"),
+        (b'{"traceEvents": [' + b"[" * 10000, "32 levels"),
+        (b'{"traceEvents": [{"ph" 7}]}', "damaged"),
         (gzip.compress(SOUND)[:-8] + bytes(8), "gzip data is damaged"),
         (xplane(training(500)).decode(errors="replace").encode(), "copied as text"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_bad_input_gets_one_message_that_names_the_cause(tmp_path, data, cause):
     assert cause in refusal(tmp_path, "profile", write(tmp_path / "bad.xplane.pb", data))
