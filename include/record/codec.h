@@ -41,7 +41,7 @@ typedef struct {
 
 // Takes a full line. False for one that repeats a time of its run.
 bool splice_open_stretch(Splice *splice, Stamp stamp);
-// When a run that starts at `wall_ms` follows `last`: always after a hole, so that no reading holds into it.
+// When a run that starts at `wall_ms` follows `last`: as long after it as the wall clock says, if that is later.
 int64_t splice_next_ms(Stamp last, int64_t wall_ms, int interval_ms);
 
 // Those before LINE_OTHER show that a file is a recording.

@@ -184,7 +184,8 @@ static void add_run(Model *model, const Sample *sample) {
 void model_add(Model *model, const Sample *sample) {
     bool first = !model->start_ms;
     int64_t gap_ms = first ? 0 : sample->at_ms - model->now.at_ms;
-    bool hole = sample_is_hole(gap_ms, MAX(model->now.interval_ms, sample->interval_ms));
+    bool restarted = sample->new_run && !first;
+    bool hole = restarted || sample_is_hole(gap_ms, MAX(model->now.interval_ms, sample->interval_ms));
     if (first) {
         start(model, sample);
     } else if (hole) {

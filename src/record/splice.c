@@ -4,11 +4,14 @@
 #include "base/clock.h"
 #include "base/mem.h"
 
-#define LEAST_GAP_MS (10 * SECOND_MS)
+// For runs that overlap or go back in time, between which no true gap is known.
+#define UNKNOWN_GAP_MS (10 * SECOND_MS)
 
 int64_t splice_next_ms(Stamp last, int64_t wall_ms, int interval_ms) {
-    int64_t hole_ms = MAX(LEAST_GAP_MS, 4 * (int64_t)MAX(last.interval_ms, interval_ms));
-    return (last.at_ms + CLAMP(wall_ms - last.wall_ms, hole_ms, CLOCK_ORIGIN_MS / 8)) / SECOND_MS * SECOND_MS;
+    if (wall_ms > last.wall_ms)
+        return last.at_ms + MIN(wall_ms - last.wall_ms, CLOCK_ORIGIN_MS / 8);
+    int64_t gap_ms = MAX(UNKNOWN_GAP_MS, 4 * (int64_t)MAX(last.interval_ms, interval_ms));
+    return (last.at_ms + gap_ms) / SECOND_MS * SECOND_MS;
 }
 
 bool splice_open_stretch(Splice *splice, Stamp stamp) {

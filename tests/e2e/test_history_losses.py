@@ -4,9 +4,10 @@ import os
 import resource
 import signal
 import subprocess
+from datetime import datetime
 
 import pytest
-from program import NO_DETECTION, TPUTOP, preload, report, run, wait_for
+from program import NO_DETECTION, TPUTOP, json_lines, preload, report, run, wait_for
 from recordings import HEADER, add_samples, line, packed, plain_text, steady_run
 
 DAY_S = 86400
@@ -153,6 +154,22 @@ def test_each_later_run_is_marked(tmp_path, history, file):
         run(tmp_path, *(["record", *file] if file else ["history", "run"]), *QUICK, "-n", 3)
     text = "".join(plain_text(tmp_path / path) for path in file or history.volumes())
     assert text.count('{"new_run":true}') == 2 and not report(tmp_path, *file)["skipped"]["damaged_stretches"]
+
+
+@pytest.mark.parametrize("file", [[], ["run.jsonl"], ["run.jsonl.zst"]])
+def test_a_restart_is_a_hole_of_its_true_length(tmp_path, history, file):
+    for _ in range(4):
+        run(tmp_path, *(["record", *file] if file else ["history", "run"]), *QUICK, "-n", 3)
+    seen, samples = report(tmp_path, *file), json_lines(run(tmp_path, "replay", *file, "-f", "json").stdout)
+    stamps = [datetime.fromisoformat(s["time"]) for s in samples]
+    assert seen["duration_s"] == pytest.approx((stamps[-1] - stamps[0]).total_seconds(), abs=1.5)
+    assert seen["covered_s"] < seen["duration_s"]
+
+
+def test_joined_runs_lie_as_far_apart_as_they_were(tmp_path):
+    (tmp_path / "both").write_bytes(steady_run(10, 50) + steady_run(10, 50, start=1_800_000_012))
+    seen = report(tmp_path, "both")
+    assert (seen["duration_s"], seen["covered_s"]) == (22, 20)
 
 
 @pytest.fixture
