@@ -40,6 +40,7 @@ typedef struct {
     pid_t pid;
     int errors_fd;
     int64_t slow_ms;
+    const char *command;
 } Running;
 
 struct Hooks {
@@ -104,6 +105,9 @@ static void run_command(Hooks *hooks, const char *command, const Model *model, c
     char **environment = NULL;
     int count = 0;
     add_facts(&facts, model, finding);
+    // Any user can read the shell's arguments, and only this one its environment.
+    buf_format(&facts, "TPUTOP_HOOK=%s%c", command, '\0');
+    const char *script = "eval \"unset TPUTOP_HOOK; $TPUTOP_HOOK\"";
     // A shell keeps the last of two variables with one name.
     for (char **variable = environ; *variable; variable++)
         *APPEND(environment, count) = *variable;
@@ -112,13 +116,13 @@ static void run_command(Hooks *hooks, const char *command, const Model *model, c
     *APPEND(environment, count) = NULL;
     Error ignored;
     int errors_fd = file_open_scratch(&ignored);
-    pid_t pid = child_spawn((const char *[]){"/bin/sh", "-c", command, NULL}, environment, -1, errors_fd);
+    pid_t pid = child_spawn((const char *[]){"/bin/sh", "-c", script, NULL}, environment, -1, errors_fd);
     if (pid < 0) {
         shared_notify(hooks->shared, "the %s hook could not start: %s", FINDING_IDS[finding->id], strerror(errno));
         close(errors_fd);
     } else {
         *APPEND(hooks->running, hooks->running_count) =
-            (Running){finding->id, pid, errors_fd, clock_steady_ms() + SLOW_MS};
+            (Running){finding->id, pid, errors_fd, clock_steady_ms() + SLOW_MS, command};
     }
     free(environment);
     buf_free(&facts);
@@ -135,10 +139,12 @@ static bool follow(Hooks *hooks, Running *running) {
         }
         return false;
     }
-    char words[200] = "";
+    char words[4096] = "";
     bool spoke = pread(running->errors_fd, words, sizeof words - 1, 0) > 0;
+    // The words are cut only afterwards, so that no part of a URL is left at their end.
+    http_blank_urls(words, running->command);
     if (status)
-        shared_notify(hooks->shared, "the %s hook failed with status %d%s%s", FINDING_IDS[running->id],
+        shared_notify(hooks->shared, "the %s hook failed with status %d%s%.200s", FINDING_IDS[running->id],
                       child_exit_code(status), spoke ? ": " : "", text_trim(words));
     close(running->errors_fd);
     return true;

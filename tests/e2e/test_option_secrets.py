@@ -87,3 +87,10 @@ def test_a_source_that_quotes_its_credentials_gets_them_into_no_recording(tmp_pa
     done = run(tmp_path, *others, "--source", address, "--record", "run.jsonl", "-n", 2, "-f", "json")
     recorded = (tmp_path / "run.jsonl").read_text()
     assert "No entry" in recorded and "s3cret" not in recorded + done.stdout + done.stderr
+
+
+def test_a_hook_shows_its_command_neither_while_it_runs_nor_when_it_fails(tmp_path, machine, history):
+    hook = f"idle-devices=cat /proc/$$/cmdline >seen; env >>seen; echo no way to '{URL}' >&2; false"
+    history("start", *machine(**ONE_CORE).arguments(), "-i", "100ms", "--on-finding", hook)
+    wait_for(lambda: "no way to" in (history.status()["message"] or ""))
+    assert "s3cret" not in history("status").stdout + (tmp_path / "seen").read_text()
