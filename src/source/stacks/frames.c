@@ -103,9 +103,15 @@ static const char *const FRAMEWORKS[] = {"/jax/_src/",          "/jax/experiment
                                          "/torch_tpu/",         "-packages/torch/",   "-packages/flax/",
                                          "/tensorflow/python/", "-packages/numpy/"};
 
+// Newer versions of py-spy put the class before a method's name, as in "ArrayImpl._value".
+static bool function_starts(const Frame *frame, const char *start) {
+    const char *dot = strrchr(frame->function, '.');
+    return text_starts(dot ? dot + 1 : frame->function, start);
+}
+
 static Doing doing_of(const Frame *frame) {
     for (int i = 0; i < COUNT_OF(PATTERNS); i++)
-        if (text_starts(frame->function, PATTERNS[i].function) && strstr(frame->file, PATTERNS[i].file))
+        if (function_starts(frame, PATTERNS[i].function) && strstr(frame->file, PATTERNS[i].file))
             return PATTERNS[i].doing;
     return DOING_OTHER;
 }
@@ -158,7 +164,7 @@ bool frames_await_thread(const Frame *frames, int count, const char *code) {
             return false;
     const Frame *innermost = &frames[count - 1];
     for (int i = 0; i < COUNT_OF(WAITS); i++)
-        if (text_starts(innermost->function, WAITS[i].function) && strstr(innermost->file, WAITS[i].file))
+        if (function_starts(innermost, WAITS[i].function) && strstr(innermost->file, WAITS[i].file))
             return true;
     return text_starts(code, "time.sleep(") || text_starts(code, "sleep(");
 }
