@@ -8,15 +8,20 @@ import time
 import pytest
 from program import column, environment, run, snapshot
 from services import WebServer
+from test_promql import chip, duties, matrix
 
 CLOUD = ["--source", "cloud=my-project"]
+GKE, TPU_VM = "kubernetes_io:node_accelerator_", "tpu_googleapis_com:accelerator_"
+COMPUTE = "compute_googleapis_com:instance_tpu_accelerator_"
 LATE_S = 180
+# Five for GKE's figures, and two and five to find that the other families are empty.
+ROUND_QUERIES = 12
 # Each call gives another token.
 GCLOUD = '#!/bin/sh\necho >>"$HOME/asked"\necho "s3cret-$(wc -l <"$HOME/asked")"\n'
 
 
 def answer(request, node="gke-tpu-0"):
-    value = {"duty_cycle": 42, "tensorcore_utilization": 17}.get(request.fields["query"].split("{")[0][31:])
+    value = {f"{GKE}duty_cycle": 42, f"{GKE}tensorcore_utilization": 17}.get(request.fields["query"].split("{")[0])
     labels = {"node_name": node, "make": "cloud-tpu", "model": "tpu-v6e-slice"}
     values = [[time.time() - LATE_S - 60 * back, str(value)] for back in range(5, -1, -1)]
     series = [{"metric": labels | {"accelerator_id": f"99-{i}"}, "values": values} for i in range(4) if value]
@@ -57,7 +62,7 @@ def test_figures_come_with_their_lateness_and_no_token(tmp_path, cloud):
     seen = json.loads(done.stdout.splitlines()[0])
     assert (column(seen, "duty_pct"), column(seen, "mxu_pct")) == ([42] * 4, [17] * 4)
     assert column(seen, "hbm_used_bytes") == [None] * 4 and seen["hosts"][0]["sources"][0]["age_s"] > LATE_S - 30
-    assert len(server.requests) == 5 and tokens(server) == {"Bearer s3cret-1"}
+    assert len(server.requests) == ROUND_QUERIES and tokens(server) == {"Bearer s3cret-1"}
     assert server.requests[0].path == "/v1/projects/my-project/location/global/prometheus/api/v1/query"
     assert "s3cret" not in done.stdout + done.stderr + (tmp_path / "run.jsonl").read_text()
 
@@ -85,7 +90,7 @@ def test_without_gcloud_the_metadata_server_gives_the_token(tmp_path, cloud, kee
 def test_a_passing_failure_is_retried(tmp_path, cloud, status):
     server, env = cloud(lambda request: (status, "") if len(server.requests) == 2 else answer(request))
     assert column(snapshot(tmp_path, *CLOUD, env=env), "mxu_pct") == [17] * 4
-    assert len(server.requests) == 6
+    assert len(server.requests) == ROUND_QUERIES + 1
 
 
 FAILURES = {
@@ -135,3 +140,21 @@ def test_tpus_made_through_compute_engine_are_found_by_their_memory_alone(tmp_pa
         [1024],
         [None],
     )
+
+
+def test_every_family_is_read_and_a_node_is_not_also_an_instance(tmp_path, cloud):
+    figures = {
+        f"{GKE}duty_cycle": [chip(10, "11", node_name="gke-a")],
+        f"{TPU_VM}duty_cycle": [chip(20, "22", worker_id="0"), chip(30, "33", worker_id="0")],
+        f"{COMPUTE}duty_cycle": [chip(99, "11", instance_id="11"), chip(40, "44", instance_id="44")],
+    }
+    seen = snapshot(tmp_path, *CLOUD, env=cloud(lambda request: matrix(request, figures))[1])
+    assert duties(seen) == {"gke-a": [10], "22/0": [20], "33/0": [30], "44": [40]}
+
+
+def test_a_family_that_is_refused_costs_only_a_warning(tmp_path, cloud):
+    refusal = (400, '{"error": {"message": "no such metric"}}')
+    env = cloud(lambda request: refusal if request.fields["query"].startswith(TPU_VM) else answer(request))[1]
+    seen = snapshot(tmp_path, *CLOUD, env=env)
+    [told] = seen["hosts"][0]["sources"]
+    assert column(seen, "duty_pct") == [42] * 4 and told["ok"] and "no such metric" in told["error"]

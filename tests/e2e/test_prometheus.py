@@ -130,6 +130,25 @@ def test_history_is_filled_in_from_gke_series(tmp_path, prometheus, tmux):
     tmux("--source", f"promql={prometheus()}").shows("gke-tpu-0", "busy 42%  MXU 17%  over 2", "idle 58%")
 
 
+def test_families_are_read_together_each_at_its_own_pace(tmp_path, prometheus):
+    now = int(time.time())
+    plugin = 'duty_cycle_node{{accelerator_id="{}-0",make="cloud-tpu",node="{}"}} {}'.format
+    own = 'tputop_duty_cycle_ratio{{device="0",host="{}"}} 0.5'.format
+    # Each series' spacing, and the age of its last sample. The exporter on "stopped" is gone, and its plugin is not.
+    series = {own("both"): (30, 0), own("vm"): (30, 0), own("stopped"): (30, 120)}
+    series |= {plugin(i, node, 20): (240, 130) for i, node in enumerate(["both", "gke", "stopped"])}
+    lines = [
+        f"{line} {now - age_s - back * spacing_s}"
+        for line, (spacing_s, age_s) in series.items()
+        for back in range(4, -1, -1)
+    ]
+    (tmp_path / "past.txt").write_text("\n".join([*lines, "# EOF\n"]))
+    subprocess.run("promtool tsdb create-blocks-from openmetrics past.txt data".split(), cwd=tmp_path, check=True)
+    hosts = snapshot(tmp_path, "--source", f"promql={prometheus()}")["hosts"]
+    duties = sorted((host["name"], device["duty_pct"]) for host in hosts for device in host["devices"])
+    assert duties == [("both", 50), ("gke", 20), ("stopped", 20), ("vm", 50)]
+
+
 def test_the_alert_rules_fire_for_real_hosts_only(tmp_path):
     series = {
         'tputop_finding{id="unused",confirmed="true",host="a",instance="real"}': "1x40",

@@ -108,19 +108,22 @@ static void run_page(Buf *bytes) {
 
 static void run_promql(Buf *bytes) {
     for (int i = 0; i < DIALECT_COUNT; i++) {
-        FleetData data = {.dialect = &DIALECTS[i],
-                          .spacing_ms = MINUTE_MS,
-                          .fresh_ms = HOUR_MS,
-                          .source = {SOURCE_PROMQL, HEALTH_OK}};
+        FleetData data = {.source = {SOURCE_PROMQL, HEALTH_OK}};
         Error error;
-        promql_read(buf_string(bytes), data.dialect, FIGURE_DUTY, &data.answers, &error);
-        promql_read(buf_string(bytes), data.dialect, FIGURE_HBM_USED, &data.answers, &error);
-        promql_sort(&data.answers);
-        if (data.answers.count) {
+        // Two families have the same series, so that their hosts are matched too.
+        const int dialects[] = {i, (i + 1) % DIALECT_COUNT};
+        for (int d = 0; d < COUNT_OF(dialects); d++) {
+            Answers *answers = &data.answers[dialects[d]];
+            data.cadences[dialects[d]] = (Cadence){.spacing_ms = MINUTE_MS, .fresh_ms = HOUR_MS};
+            promql_read(buf_string(bytes), &DIALECTS[dialects[d]], FIGURE_DUTY, answers, &error);
+            promql_read(buf_string(bytes), &DIALECTS[dialects[d]], FIGURE_HBM_USED, answers, &error);
+            promql_sort(answers);
+        }
+        if (data.answers[i].count && census_take(data.answers, &data.census, &error)) {
             Sample sample = {.at_ms = CLOCK_ORIGIN_MS, .interval_ms = 1000};
             Model *model = model_new(&(Settings){.price_usd = NAN});
-            fleet_spacing_ms(&data.answers);
-            fleet_fill(&data, data.answers.items->moments->wall_ms, sample.at_ms, false, &sample);
+            fleet_spacing_ms(&data.answers[i]);
+            fleet_fill(&data, data.answers[i].items->moments->wall_ms, sample.at_ms, false, &sample);
             advisor_add(model, &sample);
             if (i < 2)
                 show_everywhere(model);
@@ -128,7 +131,9 @@ static void run_promql(Buf *bytes) {
             sample_free(&sample);
             fuzz_accepted++;
         }
-        promql_free(&data.answers);
+        census_free(&data.census);
+        for (int d = 0; d < COUNT_OF(dialects); d++)
+            promql_free(&data.answers[dialects[d]]);
     }
 }
 

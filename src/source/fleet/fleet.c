@@ -23,6 +23,16 @@
 #define FIRST_RETRIES 3
 #define LONGEST_BACK_OFF_MS (5 * MINUTE_MS)
 #define TOKEN_POLL_MS 20
+// A family that had no series sits out this many rounds.
+#define REST_ROUNDS 4
+#define LONGEST_SPACING_MS (5 * MINUTE_MS)
+
+// How one family is being asked.
+typedef struct {
+    int span_s;
+    int rest_rounds; // that it has yet to sit out
+    Error refusal;   // why the server last would not answer for it
+} Asking;
 
 typedef struct {
     const SourceOptions *options;
@@ -30,11 +40,13 @@ typedef struct {
     bool cloud;
     Token token;
     FleetData data;
+    Asking askings[DIALECT_COUNT];
+    int64_t spacing_ms; // the shortest of the families that have series
 
     // The round that is under way.
     bool in_round, token_renewed;
-    int dialect, dialects_tried, turn, span_s;
-    Answers coming;
+    int dialect, turn;
+    Answers coming[DIALECT_COUNT];
 
     bool started, has_history;
     int failures;
@@ -74,9 +86,12 @@ static void *open_fleet(const SourceOptions *options, Http *http, Error *error) 
                      .link = http_link(http, url, true),
                      .cloud = cloud,
                      .token.http = http,
-                     .span_s = HISTORY_S};
-    fleet->data = (FleetData){
-        .source.kind = choice.kind, .spacing_ms = cloud ? MINUTE_MS : USUAL_SPACING_MS, .fresh_ms = CLOUD_FRESH_MS};
+                     .data.source.kind = choice.kind,
+                     .spacing_ms = cloud ? MINUTE_MS : USUAL_SPACING_MS};
+    for (int i = 0; i < DIALECT_COUNT; i++) {
+        fleet->askings[i].span_s = HISTORY_S;
+        fleet->data.cadences[i] = (Cadence){fleet->spacing_ms, CLOUD_FRESH_MS};
+    }
     if (cloud)
         TEXT_SET(fleet->data.source.address, choice.address);
     else
@@ -85,66 +100,177 @@ static void *open_fleet(const SourceOptions *options, Http *http, Error *error) 
 }
 
 static int64_t period_ms(const Fleet *fleet) {
-    return fleet->cloud ? CLOUD_PERIOD_MS : CLAMP(fleet->data.spacing_ms / 2, WINDOW_MS, 30 * SECOND_MS);
+    return fleet->cloud ? CLOUD_PERIOD_MS : CLAMP(fleet->spacing_ms / 2, WINDOW_MS, 30 * SECOND_MS);
 }
 
-static int recent_span_s(const Fleet *fleet) {
-    return (int)((fleet->data.fresh_ms + fleet->data.spacing_ms) / SECOND_MS);
+static int recent_span_s(const Fleet *fleet, int dialect) {
+    const Cadence *cadence = &fleet->data.cadences[dialect];
+    return (int)((cadence->fresh_ms + cadence->spacing_ms) / SECOND_MS);
+}
+
+static void free_families(Answers *answers) {
+    for (int i = 0; i < DIALECT_COUNT; i++)
+        promql_free(&answers[i]);
+}
+
+static void forget_answers(FleetData *data) {
+    census_free(&data->census);
+    free_families(data->answers);
+}
+
+static bool found_series(const Fleet *fleet) {
+    for (int i = 0; i < DIALECT_COUNT; i++)
+        if (fleet->coming[i].count)
+            return true;
+    return false;
+}
+
+// The server's first warning in this round, or an empty text.
+static const char *first_warning(const Fleet *fleet) {
+    for (int i = 0; i < DIALECT_COUNT; i++)
+        if (*fleet->coming[i].warning)
+            return fleet->coming[i].warning;
+    return "";
 }
 
 static void end_round(Fleet *fleet, Health health, const char *cause) {
     fleet->data.source.health = health;
     TEXT_SET(fleet->data.source.error, cause);
-    promql_free(&fleet->coming);
+    free_families(fleet->coming);
     fleet->in_round = false;
     fleet->started = true;
     fleet->due_ms = clock_steady_ms() + period_ms(fleet);
 }
 
-static void take_round(Fleet *fleet) {
+// Each family is scraped at its own pace, which decides when its samples are stale and how far back to ask.
+static void learn_cadences(Fleet *fleet) {
     FleetData *data = &fleet->data;
-    Error warning = {""}, error;
-    if (*fleet->coming.warning)
-        error_set(&warning, "the server warns: %s", fleet->coming.warning);
-    promql_sort(&fleet->coming);
-    if (!fleet_check_limits(&fleet->coming, &error)) {
+    bool known[DIALECT_COUNT];
+    fleet->spacing_ms = LONGEST_SPACING_MS;
+    for (int i = 0; i < DIALECT_COUNT; i++) {
+        int64_t spacing_ms = fleet->cloud ? MINUTE_MS : fleet_spacing_ms(&data->answers[i]);
+        known[i] = spacing_ms != 0;
+        if (known[i])
+            data->cadences[i].spacing_ms = MIN(spacing_ms, LONGEST_SPACING_MS);
+        if (data->answers[i].count)
+            fleet->spacing_ms = MIN(fleet->spacing_ms, data->cadences[i].spacing_ms);
+    }
+    for (int i = 0; i < DIALECT_COUNT; i++) {
+        if (!fleet->cloud)
+            data->cadences[i].fresh_ms = 2 * data->cadences[i].spacing_ms + period_ms(fleet) + WINDOW_MS;
+        // It takes two samples to learn the spacing.
+        int learning_s = MIN(fleet->askings[i].span_s, (int)(2 * LONGEST_SPACING_MS / SECOND_MS));
+        fleet->askings[i].span_s = known[i] ? recent_span_s(fleet, i) : learning_s;
+    }
+}
+
+// Reads are billed, so a family without series is asked only now and then. A warning may be why it had none.
+static void rest_empty_families(Fleet *fleet) {
+    for (int i = 0; i < DIALECT_COUNT; i++) {
+        Asking *asking = &fleet->askings[i];
+        if (asking->rest_rounds)
+            asking->rest_rounds--;
+        else if (!fleet->coming[i].count && !*fleet->coming[i].warning)
+            asking->rest_rounds = REST_ROUNDS;
+    }
+}
+
+// Says why hosts may be missing from a round that went well.
+static Error round_warning(const Fleet *fleet) {
+    Error warning = {""};
+    for (int i = 0; i < DIALECT_COUNT; i++)
+        if (*fleet->askings[i].refusal.text) {
+            error_set(&warning, "hosts may be missing, as one family of series was refused: %s",
+                      fleet->askings[i].refusal.text);
+            return warning;
+        }
+    if (*first_warning(fleet))
+        error_set(&warning, "the server warns: %s", first_warning(fleet));
+    return warning;
+}
+
+static void take_round(Fleet *fleet) {
+    Error warning = round_warning(fleet), error;
+    for (int i = 0; i < DIALECT_COUNT; i++)
+        promql_sort(&fleet->coming[i]);
+    Census census;
+    if (!census_take(fleet->coming, &census, &error)) {
         end_round(fleet, HEALTH_ERROR, error.text);
         return;
     }
-    promql_free(&data->answers);
-    data->answers = fleet->coming;
-    fleet->coming = (Answers){0};
-    data->dialect = &DIALECTS[fleet->dialect];
-    int64_t spacing_ms = fleet_spacing_ms(&data->answers);
-    if (spacing_ms && !fleet->cloud)
-        data->spacing_ms = MIN(spacing_ms, 5 * MINUTE_MS);
-    if (!fleet->cloud)
-        data->fresh_ms = 2 * data->spacing_ms + period_ms(fleet) + WINDOW_MS;
+    rest_empty_families(fleet);
+    forget_answers(&fleet->data);
+    fleet->data.census = census;
+    for (int i = 0; i < DIALECT_COUNT; i++) {
+        fleet->data.answers[i] = fleet->coming[i];
+        fleet->coming[i] = (Answers){0};
+    }
+    learn_cadences(fleet);
     fleet->has_history = !fleet->started;
-    fleet->span_s = recent_span_s(fleet);
     end_round(fleet, HEALTH_OK, warning.text);
 }
 
-// Moves to the next query, or to the next dialect where this one has shown no series.
-static void advance(Fleet *fleet) {
-    int ask = promql_ask(&DIALECTS[fleet->dialect], fleet->turn++);
-    if (fleet->coming.count && promql_ask(&DIALECTS[fleet->dialect], fleet->turn) < 0) {
-        take_round(fleet);
-    } else if (!fleet->coming.count && ask == (int)DIALECTS[fleet->dialect].last_probe) {
-        fleet->turn = 0;
-        fleet->dialect = (fleet->dialect + 1) % DIALECT_COUNT;
-        fleet->dialects_tried++;
+static void end_empty_round(Fleet *fleet) {
+    forget_answers(&fleet->data);
+    Error error;
+    error_set(&error, "%s%s%s", fleet->options->selector ? "no TPU series match the selector" : "it has no TPU series",
+              *first_warning(fleet) ? ", and warns: " : "", first_warning(fleet));
+    end_round(fleet, HEALTH_ERROR, error.text);
+}
+
+// Returns whether any was resting.
+static bool wake_families(Fleet *fleet) {
+    bool woken = false;
+    for (int i = 0; i < DIALECT_COUNT; i++) {
+        woken |= fleet->askings[i].rest_rounds > 0;
+        fleet->askings[i].rest_rounds = 0;
     }
+    return woken;
+}
+
+// Moves to the first family from this one on that is to be asked. False if there is none.
+static bool turn_to_family(Fleet *fleet, int dialect) {
+    for (; dialect < DIALECT_COUNT; dialect++) {
+        bool foreign = fleet->cloud && !DIALECTS[dialect].in_cloud;
+        if (foreign || fleet->askings[dialect].rest_rounds)
+            continue;
+        fleet->dialect = dialect;
+        fleet->turn = 0;
+        return true;
+    }
+    return false;
+}
+
+static void end_family(Fleet *fleet) {
+    if (turn_to_family(fleet, fleet->dialect + 1))
+        return;
+    if (found_series(fleet))
+        take_round(fleet);
+    else if (wake_families(fleet))
+        turn_to_family(fleet, 0);
+    else
+        end_empty_round(fleet);
+}
+
+// Moves to the family's next query, unless that was its last or it has shown no series.
+static void advance(Fleet *fleet) {
+    const Dialect *dialect = &DIALECTS[fleet->dialect];
+    int ask = promql_ask(dialect, fleet->turn++);
+    bool empty = !fleet->coming[fleet->dialect].count && ask == (int)dialect->last_probe;
+    if (empty || promql_ask(dialect, fleet->turn) < 0)
+        end_family(fleet);
 }
 
 // Each server refuses a query as too large in its own words, so any refusal that could mean that is met with less.
 static bool ask_for_less(Fleet *fleet, const Reply *reply) {
+    Asking *asking = &fleet->askings[fleet->dialect];
+    int recent_s = recent_span_s(fleet, fleet->dialect);
     bool too_large = reply->too_large || reply->status == 400 || reply->status == 413 || reply->status == 422 ||
-                     (reply->status >= 500 && fleet->failures && fleet->span_s > recent_span_s(fleet));
-    int least_s = fleet->cloud ? recent_span_s(fleet) : SHORTEST_SPAN_S;
-    if (!too_large || fleet->span_s <= least_s)
+                     (reply->status >= 500 && fleet->failures && asking->span_s > recent_s);
+    int least_s = fleet->cloud ? recent_s : SHORTEST_SPAN_S;
+    if (!too_large || asking->span_s <= least_s)
         return false;
-    fleet->span_s = MAX(fleet->span_s / 4, least_s);
+    asking->span_s = MAX(asking->span_s / 4, least_s);
     return true;
 }
 
@@ -182,9 +308,32 @@ static void explain_refusal(const Fleet *fleet, Reply *reply) {
     buf_free(&words);
 }
 
+// A server may refuse names that it does not know. That costs the other families nothing, unless this one had hosts.
+static bool can_do_without_family(const Fleet *fleet, const Reply *reply) {
+    bool refused = reply->status == 400 || reply->status == 403 || reply->status == 404 || reply->status == 422;
+    bool has_hosts = fleet->coming[fleet->dialect].count || fleet->data.answers[fleet->dialect].count;
+    return refused && !has_hosts && (found_series(fleet) || fleet->data.census.count);
+}
+
+static void take_failure(Fleet *fleet, const Reply *reply) {
+    Asking *asking = &fleet->askings[fleet->dialect];
+    // The history may be what it cannot give in time.
+    if (reply->health == HEALTH_TIMEOUT || asking->span_s < recent_span_s(fleet, fleet->dialect))
+        asking->span_s = recent_span_s(fleet, fleet->dialect);
+    Error error;
+    error_set(&error, "%s%s", reply->error, reply->too_large ? ": narrow it with --selector" : "");
+    if (can_do_without_family(fleet, reply)) {
+        asking->refusal = error;
+        end_family(fleet);
+    } else {
+        end_round(fleet, reply->health == HEALTH_OK ? HEALTH_ERROR : reply->health, error.text);
+    }
+}
+
 static void on_reply(void *context, Reply *reply) {
     Fleet *fleet = context;
     const Dialect *dialect = &DIALECTS[fleet->dialect];
+    Answers *coming = &fleet->coming[fleet->dialect];
     Error error;
     token_scrub(&fleet->token, buf_string(&reply->body));
     if (reply->status != 200)
@@ -192,27 +341,16 @@ static void on_reply(void *context, Reply *reply) {
     if (should_retry(fleet, reply))
         return;
     if (reply->health != HEALTH_OK || reply->status != 200) {
-        // The history may be what it cannot give in time.
-        if (reply->health == HEALTH_TIMEOUT || fleet->span_s < recent_span_s(fleet))
-            fleet->span_s = recent_span_s(fleet);
-        error_set(&error, "%s%s", reply->error, reply->too_large ? ": narrow it with --selector" : "");
-        end_round(fleet, reply->health == HEALTH_OK ? HEALTH_ERROR : reply->health, error.text);
-    } else if (promql_read(reply->body.data, dialect, promql_ask(dialect, fleet->turn), &fleet->coming, &error)) {
-        token_scrub(&fleet->token, fleet->coming.warning);
+        take_failure(fleet, reply);
+    } else if (promql_read(reply->body.data, dialect, promql_ask(dialect, fleet->turn), coming, &error)) {
+        token_scrub(&fleet->token, coming->warning);
+        fleet->askings[fleet->dialect].refusal = (Error){""};
         fleet->failures = 0;
         advance(fleet);
     } else {
         token_scrub(&fleet->token, error.text);
         end_round(fleet, HEALTH_ERROR, error.text);
     }
-}
-
-static bool skip_foreign_dialects(Fleet *fleet) {
-    while (fleet->cloud && !DIALECTS[fleet->dialect].in_cloud) {
-        fleet->dialect = (fleet->dialect + 1) % DIALECT_COUNT;
-        fleet->dialects_tried++;
-    }
-    return fleet->dialects_tried < DIALECT_COUNT;
 }
 
 static int64_t step(void *self) {
@@ -224,16 +362,7 @@ static int64_t step(void *self) {
     if (!fleet->in_round) {
         fleet->in_round = true;
         fleet->token_renewed = false;
-        fleet->turn = fleet->dialects_tried = 0;
-    }
-    if (!skip_foreign_dialects(fleet)) {
-        promql_free(&fleet->data.answers);
-        Error error;
-        error_set(&error, "%s%s%s",
-                  fleet->options->selector ? "no TPU series match the selector" : "it has no TPU series",
-                  *fleet->coming.warning ? ", and warns: " : "", fleet->coming.warning);
-        end_round(fleet, HEALTH_ERROR, error.text);
-        return fleet->due_ms;
+        turn_to_family(fleet, 0);
     }
     TokenState token = fleet->cloud ? token_get(&fleet->token) : TOKEN_READY;
     if (token == TOKEN_FAILED)
@@ -242,7 +371,8 @@ static int64_t step(void *self) {
         return MAX(fleet->due_ms, clock_steady_ms() + TOKEN_POLL_MS);
     const Dialect *dialect = &DIALECTS[fleet->dialect];
     Buf path = {0};
-    promql_path(&path, dialect, promql_ask(dialect, fleet->turn), fleet->options->selector, fleet->span_s);
+    promql_path(&path, dialect, promql_ask(dialect, fleet->turn), fleet->options->selector,
+                fleet->askings[fleet->dialect].span_s);
     Request request = {.path = path.data,
                        .header = fleet->cloud ? fleet->token.header.data : NULL,
                        .deadline_ms = DEADLINE_MS,
@@ -265,13 +395,19 @@ static Readiness readiness(const void *self) {
     return ((const Fleet *)self)->started ? READINESS_SETTLED : READINESS_STARTING;
 }
 
+static int64_t oldest_sample_ms(const FleetData *data) {
+    int64_t oldest_ms = NEVER_MS;
+    for (int dialect = 0; dialect < DIALECT_COUNT; dialect++)
+        for (int i = 0; i < data->answers[dialect].count; i++)
+            oldest_ms = MIN(oldest_ms, data->answers[dialect].items[i].moments->wall_ms);
+    return oldest_ms;
+}
+
 static bool backfill(void *self, int64_t now_ms, Sample *sample) {
     Fleet *fleet = self;
-    int64_t step_ms = MAX(fleet->data.spacing_ms, WINDOW_MS), now_wall_ms = fleet->wall_ms + now_ms - fleet->tick_ms;
+    int64_t step_ms = MAX(fleet->spacing_ms, WINDOW_MS), now_wall_ms = fleet->wall_ms + now_ms - fleet->tick_ms;
     if (fleet->has_history && !fleet->filled_ms) {
-        fleet->filled_ms = now_wall_ms;
-        for (int i = 0; i < fleet->data.answers.count; i++)
-            fleet->filled_ms = MIN(fleet->filled_ms, fleet->data.answers.items[i].moments->wall_ms);
+        fleet->filled_ms = MIN(now_wall_ms, oldest_sample_ms(&fleet->data));
         fleet->filled_ms = MAX(fleet->filled_ms, now_wall_ms - HISTORY_S * SECOND_MS);
     }
     fleet->has_history &= fleet->filled_ms < now_wall_ms;
@@ -292,8 +428,8 @@ static void fill(void *self, Sample *sample) {
 static void close_fleet(void *self) {
     Fleet *fleet = self;
     token_free(&fleet->token);
-    promql_free(&fleet->coming);
-    promql_free(&fleet->data.answers);
+    free_families(fleet->coming);
+    forget_answers(&fleet->data);
     free(fleet);
 }
 

@@ -1,19 +1,22 @@
 // A Prometheus server or Cloud Monitoring as the source of every host.
 #pragma once
 
-#include "promql.h"
+#include "census.h"
 
 typedef struct {
-    Answers answers;
-    const Dialect *dialect;
-    Source source;
     int64_t spacing_ms; // between a series' samples
     int64_t fresh_ms;   // how old a sample can be when nothing is wrong
+} Cadence;
+
+// The arrays have an element for each dialect.
+typedef struct {
+    Answers answers[DIALECT_COUNT];
+    Cadence cadences[DIALECT_COUNT];
+    Census census;
+    Source source;
 } FleetData;
 
 // fleet_fill.c: sets a sample's hosts to what the answers say of a moment.
 void fleet_fill(const FleetData *data, int64_t wall_ms, int64_t at_ms, bool past, Sample *sample);
 // The median gap between a series' last two samples, or 0 when none has two.
 int64_t fleet_spacing_ms(const Answers *answers);
-// Refuses sorted answers that have too many hosts, or too many devices on one.
-bool fleet_check_limits(const Answers *answers, Error *error);

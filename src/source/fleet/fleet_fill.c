@@ -6,26 +6,6 @@
 
 #include <stdlib.h>
 
-static bool same_host(const Answered *a, const Answered *b) {
-    return text_equal(a->host, b->host) && text_equal(a->instance, b->instance);
-}
-
-bool fleet_check_limits(const Answers *answers, Error *error) {
-    int hosts = 0, devices = 0;
-    for (int i = 0; i < answers->count; i++) {
-        const Answered *series = &answers->items[i];
-        bool new_host = !i || !same_host(series - 1, series);
-        hosts += new_host;
-        devices = new_host || series[-1].ask != series->ask ? 1 : devices + (series[-1].id != series->id);
-        if (hosts > HOST_LIMIT)
-            return FAIL(error, "more than the limit of %d hosts: narrow it with --selector", HOST_LIMIT);
-        if (devices > HOST_DEVICE_LIMIT)
-            return FAIL(error, "more than the limit of %d devices a host: narrow it with --selector",
-                        HOST_DEVICE_LIMIT);
-    }
-    return true;
-}
-
 static int by_size(const void *left, const void *right) {
     return (*(const int64_t *)left > *(const int64_t *)right) - (*(const int64_t *)left < *(const int64_t *)right);
 }
@@ -62,18 +42,80 @@ typedef struct {
     bool past;
 } View;
 
-// Gathers each figure's latest, and returns the time of the host's newest sample.
-static int64_t gather(const View *view, const Answered *first, const Answered *end, Readings *readings, Sample *sample,
-                      const Generation **generation) {
-    int64_t newest_ms = 0;
-    for (const Answered *series = first; series < end; series++)
-        newest_ms = MAX(newest_ms, moment_at(series, view->until_ms).wall_ms);
-    for (const Answered *series = first; series < end; series++) {
+// What a sighting is worth at a moment. A machine is read from the earliest family of those that are worth most.
+typedef enum { WORTH_NOTHING, WORTH_NAME, WORTH_STALE, WORTH_FRESH } Worth;
+
+typedef struct {
+    int64_t newest_ms; // the time of the host's newest sample
+    Worth worth;
+    int best; // in a machine's own element, the position of its best sighting
+    bool shown;
+} Standing;
+
+static Standing standing_of(const View *view, const Sighting *sighting) {
+    int64_t newest_ms = 0, device_ms = 0;
+    for (const Answered *series = sighting->first; series < sighting->end; series++) {
+        int64_t wall_ms = moment_at(series, view->until_ms).wall_ms;
+        newest_ms = MAX(newest_ms, wall_ms);
+        if (series->ask != ASK_INFO)
+            device_ms = MAX(device_ms, wall_ms);
+    }
+    const Cadence *cadence = &view->data->cadences[sighting->dialect];
+    Standing standing = {.newest_ms = newest_ms, .best = sighting->machine};
+    if (!newest_ms || view->wall_ms - newest_ms > cadence->fresh_ms + STALE_KEPT_MS)
+        standing.worth = WORTH_NOTHING;
+    else if (newest_ms - device_ms > cadence->spacing_ms / 2)
+        standing.worth = WORTH_NAME;
+    else
+        standing.worth = view->wall_ms - newest_ms > cadence->fresh_ms ? WORTH_STALE : WORTH_FRESH;
+    return standing;
+}
+
+// Shows each machine from one family.
+static void choose_families(const View *view, Standing *standings) {
+    const Census *census = &view->data->census;
+    for (int i = 0; i < census->count; i++) {
+        standings[i] = standing_of(view, &census->items[i]);
+        int *best = &standings[census->items[i].machine].best;
+        if (standings[i].worth > standings[*best].worth)
+            *best = i;
+    }
+    for (int i = 0; i < census->count; i++) {
+        const Sighting *best = &census->items[standings[census->items[i].machine].best];
+        standings[i].shown = standings[i].worth != WORTH_NOTHING && census->items[i].dialect == best->dialect;
+    }
+}
+
+// Hides each host that could be one that an earlier family shows, and returns how many those are.
+static int hide_doubtful(const Census *census, Standing *standings) {
+    // For each set of namings, the earliest dialect that shows the devices of a host with just those.
+    int earliest[NAMING_SETS], hidden = 0;
+    for (int set = 0; set < NAMING_SETS; set++)
+        earliest[set] = DIALECT_COUNT;
+    for (int i = 0; i < census->count; i++) {
+        const Sighting *sighting = &census->items[i];
+        if (!standings[i].shown)
+            continue;
+        bool doubtful = false;
+        for (unsigned set = 0; set < NAMING_SETS; set++)
+            doubtful |= earliest[set] < sighting->dialect && !(set & sighting->namings);
+        hidden += doubtful;
+        standings[i].shown = !doubtful;
+        if (!doubtful && standings[i].worth > WORTH_NAME)
+            earliest[sighting->namings] = MIN(earliest[sighting->namings], sighting->dialect);
+    }
+    return hidden;
+}
+
+// Gathers each figure's latest.
+static void gather(const View *view, const Sighting *sighting, int64_t newest_ms, Readings *readings, Sample *sample,
+                   const Generation **generation) {
+    const Cadence *cadence = &view->data->cadences[sighting->dialect];
+    // A series that its host's later samples lack has ended. Cloud Monitoring's arrive each in their own time.
+    int64_t ended_ms = view->data->source.kind == SOURCE_CLOUD ? cadence->fresh_ms : cadence->spacing_ms / 2;
+    for (const Answered *series = sighting->first; series < sighting->end; series++) {
         Instant moment = moment_at(series, view->until_ms);
-        // A series that its host's later samples lack has ended. Cloud Monitoring's arrive each in their own time.
-        if (!moment.wall_ms ||
-            newest_ms - moment.wall_ms >
-                (view->data->source.kind == SOURCE_CLOUD ? view->data->fresh_ms : view->data->spacing_ms / 2))
+        if (!moment.wall_ms || newest_ms - moment.wall_ms > ended_ms)
             continue;
         sample->simulated |= series->simulated;
         *generation = series->generation ? series->generation : *generation;
@@ -84,10 +126,9 @@ static int64_t gather(const View *view, const Answered *first, const Answered *e
             continue;
         readings_add(list, series->id, moment.number);
         list->read_ms = view->at_ms - MAX(view->wall_ms - moment.wall_ms, 0);
-        list->stale = view->wall_ms - moment.wall_ms > view->data->fresh_ms ||
+        list->stale = view->wall_ms - moment.wall_ms > cadence->fresh_ms ||
                       (!view->past && view->data->source.health != HEALTH_OK);
     }
-    return newest_ms;
 }
 
 // tputop's own series are already merged, and their ids are the devices' places.
@@ -111,34 +152,47 @@ static void place_own(Host *host, const Readings *readings, SourceKind kind) {
     }
 }
 
-static void fill_host(const View *view, const Answered *first, const Answered *end, Sample *sample) {
-    const FleetData *data = view->data;
+static void fill_host(const View *view, const Sighting *sighting, int64_t newest_ms, const Source *told,
+                      Sample *sample) {
+    const Dialect *dialect = &DIALECTS[sighting->dialect];
     Readings readings = {0};
     const Generation *generation = NULL;
-    int64_t newest_ms = gather(view, first, end, &readings, sample, &generation);
-    if (newest_ms && view->wall_ms - newest_ms <= data->fresh_ms + STALE_KEPT_MS) {
-        Host *host = APPEND(sample->hosts, sample->host_count);
-        const Answered *items = data->answers.items;
-        // Workers of different TPUs have the same numbers.
-        bool shared = (first > items && text_equal(first[-1].host, first->host)) ||
-                      (end < items + data->answers.count && text_equal(end->host, first->host));
-        TEXT_FORMAT(host->name, "%s%s%s", shared ? first->instance : "", shared ? "/" : "", first->host);
-        TEXT_SET(host->mxu_note, "the server has no such series");
-        Source *source = APPEND(host->sources, host->source_count);
-        *source = data->source;
-        source->health = view->past ? HEALTH_OK : source->health;
-        source->answered_ms = view->at_ms - MAX(view->wall_ms - newest_ms, 0);
-        if (data->dialect->prefix) {
-            gauges_drop_fillers(&readings, data->dialect->style, &(ReadingList){0});
-            RESIZE(host->devices, host->device_count, readings_device_count(&readings));
-        } else {
-            place_own(host, &readings, source->kind);
-        }
-        host_set_generation(host, generation ? generation : readings_generation(&readings), !generation);
-        if (data->dialect->prefix)
-            merge_devices(host, &readings, source->kind, 0);
+    gather(view, sighting, newest_ms, &readings, sample, &generation);
+    Host *host = APPEND(sample->hosts, sample->host_count);
+    if (sighting->name_shared)
+        TEXT_FORMAT(host->name, "%s/%s", sighting->first->instance, sighting->first->host);
+    else
+        TEXT_SET(host->name, sighting->first->host);
+    TEXT_SET(host->mxu_note, "the server has no such series");
+    Source *source = APPEND(host->sources, host->source_count);
+    *source = *told;
+    source->health = view->past ? HEALTH_OK : source->health;
+    source->answered_ms = view->at_ms - MAX(view->wall_ms - newest_ms, 0);
+    if (dialect->prefix) {
+        gauges_drop_fillers(&readings, dialect->style, &(ReadingList){0});
+        RESIZE(host->devices, host->device_count, readings_device_count(&readings));
+    } else {
+        place_own(host, &readings, source->kind);
     }
+    host_set_generation(host, generation ? generation : readings_generation(&readings), !generation);
+    if (dialect->prefix)
+        merge_devices(host, &readings, source->kind, 0);
     readings_free(&readings);
+}
+
+static void fill_hosts(const View *view, Sample *sample) {
+    const Census *census = &view->data->census;
+    Standing *standings = mem_alloc((size_t)census->count * sizeof *standings);
+    choose_families(view, standings);
+    int hidden = hide_doubtful(census, standings);
+    Source told = view->data->source;
+    if (hidden && told.health == HEALTH_OK)
+        TEXT_FORMAT(told.error, "%d host%s left out that no label tells from another exporter's: see --selector%s%s",
+                    hidden, text_plural(hidden), *view->data->source.error ? "; " : "", view->data->source.error);
+    for (int i = 0; i < census->count; i++)
+        if (standings[i].shown)
+            fill_host(view, &census->items[i], standings[i].newest_ms, &told, sample);
+    free(standings);
 }
 
 void fleet_fill(const FleetData *data, int64_t wall_ms, int64_t at_ms, bool past, Sample *sample) {
@@ -147,12 +201,8 @@ void fleet_fill(const FleetData *data, int64_t wall_ms, int64_t at_ms, bool past
     sample->scope = SCOPE_FLEET;
     sample->simulated = false;
     sample_resize(sample, 0);
-    for (int first = 0, end; first < data->answers.count; first = end) {
-        for (end = first + 1;
-             end < data->answers.count && same_host(&data->answers.items[first], &data->answers.items[end]);)
-            end++;
-        fill_host(&view, data->answers.items + first, data->answers.items + end, sample);
-    }
+    if (data->census.count)
+        fill_hosts(&view, sample);
     if (sample->host_count)
         return;
     Host *host = APPEND(sample->hosts, sample->host_count);

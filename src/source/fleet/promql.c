@@ -25,7 +25,7 @@ const Dialect DIALECTS[] = {
      &PLUGIN_GAUGES, FIGURE_HBM_TOTAL, true},
     {RAY_PREFIX, "", "", "ip", &RAY_GAUGES, FIGURE_MXU, false},
 };
-const int DIALECT_COUNT = COUNT_OF(DIALECTS);
+_Static_assert(COUNT_OF(DIALECTS) == DIALECT_COUNT, "DIALECT_COUNT must count the table's rows");
 
 // Only label matchers pass, so that a selector cannot become another query.
 bool sampler_check_selector(const char *selector, Error *error) {
@@ -73,6 +73,30 @@ static const char *label_of(json_object *labels, const char *key) {
     return json_as_text(json_member(labels, key));
 }
 
+// The first of these labels that a series has, or NULL.
+static const char *first_label(json_object *labels, const char *const *keys, int count) {
+    for (int i = 0; i < count; i++)
+        if (label_of(labels, keys[i]))
+            return label_of(labels, keys[i]);
+    return NULL;
+}
+
+static void read_names(json_object *labels, const Dialect *dialect, const char *device, Answered *series) {
+    const char *host_keys[] = {"exported_host", dialect->host_label, "node_name", "kubernetes_node", "instance"};
+    static const char *const node_keys[] = {"node", "node_name", "kubernetes_node", "instance_name"};
+    static const char *const pod_keys[] = {"pod", "kubernetes_pod_name"};
+    const char *host = first_label(labels, host_keys, COUNT_OF(host_keys));
+    const char *node = first_label(labels, node_keys, COUNT_OF(node_keys));
+    const char *target = label_of(labels, "instance");
+    const char *dash = dialect->prefix && device ? strrchr(device, '-') : NULL;
+    series->instance = mem_strdup(dash ? text_short("%.*s", (int)(dash - device), device).text : "");
+    series->host = text_printable_dup(host ? host : series->instance);
+    series->node = mem_strdup(node ? node : "");
+    series->target = mem_strdup(target ? target : "");
+    // The device plugin answers at its node's address, and its pod label names the pod that uses the chip.
+    series->in_pod = dialect->style != &PLUGIN_GAUGES && first_label(labels, pod_keys, COUNT_OF(pod_keys));
+}
+
 static void add_moment(Answered *series, json_object *pair, double scale) {
     double wall_s = json_as_number(json_element(pair, 0)), number;
     if (!(wall_s > 0 && wall_s < 1e11))
@@ -96,14 +120,8 @@ static void read_series(json_object *result, const Dialect *dialect, int ask, An
         add_moment(&series, json_element(values, i), scale);
     if (!series.moment_count)
         return;
-    const char *keys[] = {"exported_host", dialect->host_label, "node_name", "kubernetes_node", "instance"},
-               *host = NULL;
-    for (int i = 0; !host && i < COUNT_OF(keys); i++)
-        host = label_of(labels, keys[i]);
-    const char *model = label_of(labels, dialect->style ? dialect->style->model : "accelerator"),
-               *dash = dialect->prefix && device ? strrchr(device, '-') : NULL;
-    series.instance = mem_strdup(text_short("%.*s", dash ? (int)(dash - device) : 0, dash ? device : "").text);
-    series.host = text_printable_dup(host ? host : series.instance);
+    read_names(labels, dialect, device, &series);
+    const char *model = label_of(labels, dialect->style ? dialect->style->model : "accelerator");
     series.generation = model ? generation_by_name(model) : NULL;
     *APPEND(out->items, out->count) = series;
 }
@@ -141,6 +159,8 @@ void promql_free(Answers *answers) {
     for (int i = 0; i < answers->count; i++) {
         free(answers->items[i].host);
         free(answers->items[i].instance);
+        free(answers->items[i].node);
+        free(answers->items[i].target);
         free(answers->items[i].moments);
     }
     free(answers->items);

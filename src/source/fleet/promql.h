@@ -8,7 +8,7 @@
 // The first of these are the main figures, under their own numbers. The others are tputop's own series.
 enum { ASK_FREE = MAIN_FIGURE_COUNT, ASK_INFO, ASK_COUNT };
 
-// One exporter's way to name the same figures.
+// One exporter's way to name the same figures. Its series are a family.
 typedef struct {
     const char *prefix, *suffix; // around GKE's names; NULL for tputop's own
     const char *matchers;
@@ -18,8 +18,9 @@ typedef struct {
     bool in_cloud;
 } Dialect;
 
+// Of two that report one host, the earlier wins.
+#define DIALECT_COUNT 7
 extern const Dialect DIALECTS[];
-extern const int DIALECT_COUNT;
 
 typedef struct {
     int64_t wall_ms;
@@ -28,7 +29,10 @@ typedef struct {
 
 // One series of an answer.
 typedef struct {
-    char *host, *instance;
+    char *host;
+    char *instance;      // the Compute Engine instance in its device's id, or empty
+    char *node, *target; // its Kubernetes node and the address that was scraped, or empty
+    bool in_pod;         // `host` and `target` may be a pod's, and not its machine's
     int ask;
     int64_t id;
     const Generation *generation;
