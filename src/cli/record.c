@@ -1,25 +1,20 @@
-// `tputop record`. A wrapped command stays in this process group with these descriptors, as if it had been run
-// directly.
+// `tputop record`. A wrapped command runs as it would under env, but that its output to a terminal is relayed.
 #include "commands.h"
 
 #include "base/child.h"
 #include "base/file.h"
-#include "base/mem.h"
 #include "export/report.h"
+#include "job_control.h"
 #include "live/collector.h"
 #include "live/signals.h"
-#include "witness.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
-
-static const int PASSED_ON[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
 
 // What tputop was started with, and changes for itself.
 typedef struct {
@@ -35,11 +30,12 @@ static int cannot_run(const char *name) {
 
 // As env does it, and before any thread starts. posix_spawnp would refuse a script with no #! line, and leave glibc's
 // own two signals ignored. `runs` is false for a child that only tells why it cannot.
-static pid_t spawn(char **command, const Inherited *inherited, bool *runs) {
+static pid_t spawn(char **command, const Inherited *inherited, const Relay *relay, bool *runs) {
     int fds[2] = {-1, -1};
     bool watched = pipe2(fds, O_CLOEXEC) == 0;
     pid_t pid = fork();
     if (pid == 0) {
+        relay_redirect(relay);
         signal(SIGCHLD, inherited->on_child);
         sigprocmask(SIG_SETMASK, &inherited->mask, NULL);
         execvp(command[0], command);
@@ -56,24 +52,6 @@ static pid_t spawn(char **command, const Inherited *inherited, bool *runs) {
     return pid;
 }
 
-// Returns the job's wait status.
-static int attend(Shared *shared, pid_t job, int signals_fd, const Witness *witness) {
-    int status = 0;
-    while (waitpid(job, &status, WNOHANG) == 0) {
-        shared_wait(shared, signals_fd, -1);
-        shared_print_notices(shared);
-        for (struct signalfd_siginfo info; read(signals_fd, &info, sizeof info) == sizeof info;) {
-            int number = (int)info.ssi_signo;
-            if (number == SIGCHLD)
-                continue;
-            bool reached_job = witness_saw(witness, number) && getpgid(job) == getpgrp();
-            if (!reached_job && (pid_t)info.ssi_pid != job)
-                kill(job, number);
-        }
-    }
-    return status;
-}
-
 static void print_report(const Collector *collector) {
     Buf text = {0};
     buf_char(&text, '\n');
@@ -87,34 +65,34 @@ static void print_report(const Collector *collector) {
 
 // Returns the job's wait status.
 static int wrap(Collector *collector, char **argv, char **command) {
-    sigset_t taken;
-    sigemptyset(&taken);
-    sigaddset(&taken, SIGCHLD);
-    for (int i = 0; i < COUNT_OF(PASSED_ON); i++)
-        sigaddset(&taken, PASSED_ON[i]);
+    sigset_t all;
+    sigfillset(&all);
     Inherited inherited = {.on_child = signal(SIGCHLD, SIG_DFL)};
-    sigprocmask(SIG_BLOCK, &taken, &inherited.mask);
-    int signals_fd = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK), status = W_EXITCODE(EXIT_CANNOT_RUN, 0);
+    sigprocmask(SIG_BLOCK, &all, &inherited.mask);
     Witness witness = witness_start(argv, command);
+    Relay relay = collector->plan.sources.log_off ? RELAY_NONE : relay_start(argv);
 
     bool runs;
+    int status = W_EXITCODE(EXIT_CANNOT_RUN, 0);
     int64_t started_ms = clock_steady_ms();
-    pid_t job = spawn(command, &inherited, &runs);
+    pid_t job = spawn(command, &inherited, &relay, &runs);
+    relay_release_terminal(&relay);
     signals_ignore_write_faults();
     if (runs) {
         collector->plan.sources.command_pid = job;
         collector_start(collector);
-        status = attend(&collector->shared, job, signals_fd, &witness);
+        status = job_control_attend(job, &witness, &relay, &collector->shared);
         collector->command_s = value_of((double)(clock_steady_ms() - started_ms) / 1000);
         collector->command_status = value_of(child_exit_code(status));
         collector_stop(collector);
     } else if (job > 0) {
         waitpid(job, &status, 0);
+        relay_flush(&relay);
     }
     if (collector->model->start_ms)
         print_report(collector);
     witness_stop(&witness);
-    close(signals_fd);
+    relay_close(&relay);
     return status;
 }
 

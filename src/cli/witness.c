@@ -1,5 +1,8 @@
 #include "witness.h"
 
+#include "base/file.h"
+#include "base/text.h"
+
 #include <poll.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -11,6 +14,33 @@
 // Tools that signal processes one by one reach all of them well within this.
 #define SIGNAL_WAIT_NS 100000000
 #define ANSWER_WAIT_MS 2000
+#define WATCH_MS 100
+
+typedef struct {
+    int signal_number;  // to answer about, or 0
+    pid_t job, sleeper; // to watch and to wake, or 0
+} Request;
+
+static bool is_stopped(pid_t pid) {
+    char status[256];
+    if (!file_read_short(text_short("/proc/%d/status", pid).text, status, sizeof status))
+        return false;
+    return strcasestr(status, "\nState:\tT") != NULL;
+}
+
+static void watch(pid_t job, pid_t sleeper) {
+    while (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, WATCH_MS) == 0)
+        if (!is_stopped(job))
+            kill(sleeper, SIGCONT);
+}
+
+static void answer(int signal_number) {
+    sigset_t asked;
+    sigemptyset(&asked);
+    sigaddset(&asked, signal_number);
+    bool seen = sigtimedwait(&asked, NULL, &(struct timespec){0, SIGNAL_WAIT_NS}) > 0;
+    send(STDIN_FILENO, &seen, 1, MSG_NOSIGNAL);
+}
 
 static _Noreturn void stand_by(int fd, char **argv, char **command) {
     // `pkill tputop` must pass it by, while `pkill -f train.py` reaches it as it does the job.
@@ -19,12 +49,11 @@ static _Noreturn void stand_by(int fd, char **argv, char **command) {
         memset(*word, ' ', strlen(*word));
     dup2(fd, STDIN_FILENO);
     closefrom(STDIN_FILENO + 1);
-    for (unsigned char number; read(STDIN_FILENO, &number, 1) == 1;) {
-        sigset_t asked;
-        sigemptyset(&asked);
-        sigaddset(&asked, number);
-        bool seen = sigtimedwait(&asked, NULL, &(struct timespec){0, SIGNAL_WAIT_NS}) > 0;
-        send(STDIN_FILENO, &seen, 1, MSG_NOSIGNAL);
+    for (Request request; read(STDIN_FILENO, &request, sizeof request) == sizeof request;) {
+        if (request.signal_number)
+            answer(request.signal_number);
+        if (request.job)
+            watch(request.job, request.sleeper);
     }
     _exit(0);
 }
@@ -40,11 +69,27 @@ Witness witness_start(char **argv, char **command) {
     return (Witness){pid, fds[0]};
 }
 
+static bool ask(const Witness *witness, Request request) {
+    return send(witness->fd, &request, sizeof request, MSG_NOSIGNAL) == sizeof request;
+}
+
 bool witness_saw(const Witness *witness, int signal_number) {
-    unsigned char byte = (unsigned char)signal_number;
-    return send(witness->fd, &byte, 1, MSG_NOSIGNAL) == 1 &&
-           poll(&(struct pollfd){witness->fd, POLLIN, 0}, 1, ANSWER_WAIT_MS) == 1 && read(witness->fd, &byte, 1) == 1 &&
-           byte;
+    char seen;
+    // An answer that came too late is not this question's.
+    while (recv(witness->fd, &seen, 1, MSG_DONTWAIT) == 1)
+        continue;
+    if (!ask(witness, (Request){.signal_number = signal_number}))
+        return false;
+    bool answered = poll(&(struct pollfd){witness->fd, POLLIN, 0}, 1, ANSWER_WAIT_MS) == 1;
+    return answered && read(witness->fd, &seen, 1) == 1 && seen;
+}
+
+void witness_watch(const Witness *witness, pid_t job, pid_t sleeper) {
+    ask(witness, (Request){.job = job, .sleeper = sleeper});
+}
+
+void witness_stop_watching(const Witness *witness) {
+    ask(witness, (Request){0});
 }
 
 void witness_stop(const Witness *witness) {

@@ -3,6 +3,7 @@
 import json
 import os
 import resource
+import select
 import shlex
 import signal
 import subprocess
@@ -16,7 +17,7 @@ JOB = """
 import os, select, signal
 read_end, write_end = os.pipe2(os.O_NONBLOCK)
 signal.set_wakeup_fd(write_end)
-for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2):
+for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}:
     signal.signal(number, lambda *_: None)
 os.write(1, b"ready\\n")
 while read_end in select.select([0, read_end], [], [])[0]:
@@ -102,6 +103,25 @@ def test_the_job_gets_each_signal_once(start, send, number):
     assert process.communicate("\n", 30)[0] == "finished\n" and process.returncode == 0
 
 
+@pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["to tputop", "to the group"])
+def test_every_signal_that_can_be_caught_reaches_the_job_once(start, send):
+    process = start(TPUTOP, *WRAP, sys.executable, "-c", JOB, **PIPES)
+    assert process.stdout.readline() == "ready\n"
+    for number in sorted(signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}):
+        send(process.pid, number)
+        wait_for(lambda: select.select([process.stdout], [], [], 1)[0], timeout=10)
+        assert process.stdout.readline() == f"{number:d}\n"
+    assert process.communicate("\n", 30)[0] == "finished\n" and process.returncode == 0
+
+
+def test_with_no_shell_to_tell_a_stopped_job_is_still_recorded(tmp_path, start):
+    process = start(TPUTOP, *WRAP, "sh", "-c", "echo $$; kill -STOP $$; exit 7", **PIPES)
+    job = int(process.stdout.readline())
+    wait_for(lambda: (tmp_path / "run.jsonl").read_text().count("\n") > 3)
+    os.kill(job, signal.SIGCONT)
+    assert process.wait(30) == 7
+
+
 def test_ctrl_c_reaches_the_job_once(pty):
     terminal = pty(*WRAP, sys.executable, "-c", JOB)
     terminal.shows("ready")
@@ -112,7 +132,8 @@ def test_ctrl_c_reaches_the_job_once(pty):
 
 
 def test_nohup_holds_for_both(start):
-    process = start("nohup", TPUTOP, *WRAP, sys.executable, "-c", JOB, **PIPES)
+    job = JOB.replace("{signal.SIGKILL,", "{signal.SIGHUP, signal.SIGKILL,")
+    process = start("nohup", TPUTOP, *WRAP, sys.executable, "-c", job, **PIPES)
     assert process.stdout.readline() == "ready\n"
     os.killpg(process.pid, signal.SIGHUP)
     assert process.communicate("\n", 30)[0] == "finished\n" and process.returncode == 0

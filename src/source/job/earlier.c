@@ -51,6 +51,9 @@ bool earlier_none(const Speaker *speaker, const Route *route, int fd, int64_t st
         return true;
     if (earlier_born_since(fd, started_ms))
         return true;
+    // The command may have run other jobs before this one.
+    if (route->kind == ROUTE_COPY)
+        return speaker->role == ROLE_COMMAND;
     return route->writer.pid && !appends(speaker->root.text, route->writer) &&
            !opened_before(speaker->root.text, route, fd, started_ms);
 }

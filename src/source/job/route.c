@@ -1,6 +1,7 @@
 #include "route.h"
 
 #include "base/mem.h"
+#include "source/terminal_copy.h"
 #include "visits.h"
 
 #include <errno.h>
@@ -13,6 +14,7 @@
 
 #define PIPE_CHAIN_LIMIT 6
 #define PARENT_LIMIT 3
+#define WRAPPER_DEPTH_LIMIT 16
 #define MEMORY_DEVICE_MAJOR 1 // /dev/null and its kin
 
 typedef struct {
@@ -54,7 +56,7 @@ static bool add(Search *search, RouteKind kind, Holder writer, Path path) {
         return false;
     search->end = id_of(&status);
     if (!find(routes, id_of(&status)) && routes->count < ROUTE_LIMIT)
-        routes->items[routes->count++] = (Route){kind, id_of(&status), writer, path};
+        routes->items[routes->count++] = (Route){kind, id_of(&status), writer, path, .terminal = {""}};
     return true;
 }
 
@@ -98,6 +100,51 @@ static bool add_written(Search *search, int pid, bool (*fits)(const char *name),
     return added;
 }
 
+static bool is_copy_named(const void *name, const char *link) {
+    return text_starts(link, "/memfd:") && text_starts(link + strlen("/memfd:"), name);
+}
+
+// The descriptor of a copy whose name begins so, in a process or in the nearest of its ancestors. Else its fd is -1.
+static Holder find_copy(const Search *search, int pid, const char *name, int depth_limit) {
+    const char *root = search->speaker->root.text;
+    for (int depth = 0; depth < depth_limit && pid > 0; depth++) {
+        int fd = kin_descriptor_where(root, pid, is_copy_named, name, S_IWUSR);
+        if (fd >= 0)
+            return (Holder){pid, 0, fd};
+        pid = procfs_parent(root, pid);
+    }
+    return (Holder){.fd = -1};
+}
+
+// All that is in it is the command's, and it is there even once the command has ended.
+static bool add_own_copy(Search *search) {
+    Holder copy = find_copy(search, getpid(), TERMINAL_COPY_PREFIX, 1);
+    return copy.fd >= 0 && add(search, ROUTE_COPY, (Holder){0}, path_of(search, copy));
+}
+
+static bool add_wrappers_copy(Search *search, Holder writer, const struct stat *terminal) {
+    int parent = procfs_parent(search->speaker->root.text, writer.pid);
+    Holder copy = find_copy(search, parent, terminal_copy_name(terminal).text, WRAPPER_DEPTH_LIMIT);
+    if (copy.fd < 0 || !add(search, ROUTE_COPY, writer, path_of(search, copy)))
+        return false;
+    Route *route = find(search->routes, search->end);
+    if (route)
+        route->terminal = text_short("%s", visit_name(path_of(search, writer).text).text);
+    return true;
+}
+
+// Within a wrapped command, tee prints on a terminal whose copy has the job's other output too.
+static void add_echo(Search *search, int tee) {
+    FileId file = search->end;
+    Holder output = {tee, 0, STDOUT_FILENO};
+    struct stat status;
+    bool prints_on_terminal = visit_stat(path_of(search, output).text, &status) && S_ISCHR(status.st_mode);
+    Route *route = find(search->routes, file);
+    if (route && prints_on_terminal && add_wrappers_copy(search, output, &status))
+        route->echo = search->end;
+    search->end = file;
+}
+
 static bool trace(Search *search, Holder holder);
 
 static bool take_pipe_reader(void *context, Holder reader) {
@@ -107,8 +154,10 @@ static bool take_pipe_reader(void *context, Holder reader) {
     pipe->readers[pipe->reader_count - 1] = reader.pid;
     ProcessStat stat;
     bool tee = procfs_stat(search->speaker->root.text, reader.pid, &stat) && text_equal(stat.name, "tee");
-    if (tee && add_written(search, reader.pid, is_any, ROUTE_TEE))
+    if (tee && add_written(search, reader.pid, is_any, ROUTE_TEE)) {
+        add_echo(search, reader.pid);
         return true;
+    }
     // A filter passes on what it reads. Whatever else holds the pipe, as sshd does, has an output of its own.
     bool passes_on = reader.fd == STDIN_FILENO;
     if (passes_on && trace(search, (Holder){reader.pid, 0, STDOUT_FILENO}))
@@ -165,6 +214,8 @@ static bool trace(Search *search, Holder holder) {
         search->obstacle = search->obstacle ? search->obstacle : OUTPUT_DISCARDED;
         return false;
     }
+    if (holder.pid == getpid() ? add_own_copy(search) : add_wrappers_copy(search, holder, &status))
+        return true;
     search->obstacle = OUTPUT_TERMINAL;
     bool wrapped = procfs_descends(search->speaker->root.text, holder.pid, getpid());
     return (wrapped || !is_own_output(id_of(&status))) && add(search, ROUTE_PANE, holder, path);

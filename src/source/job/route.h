@@ -35,6 +35,7 @@ typedef enum {
     ROUTE_FILE,
     ROUTE_TEE,
     ROUTE_PANE,
+    ROUTE_COPY,  // of what a wrapped command prints on its terminal
     ROUTE_NAMED, // by the user, and not seen open
     ROUTE_SPARE, // another log of the job's, or a parent's: it may or may not tell of progress
     ROUTE_DRIVER,
@@ -50,6 +51,8 @@ typedef struct {
     FileId id;
     Holder writer; // zeroed where the path is a file's own
     Path path;
+    Short terminal; // that a copy is of, as the links under /proc name it
+    FileId echo;    // the copy that gets the same lines from tee, or zero
 } Route;
 
 typedef struct {

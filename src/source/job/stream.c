@@ -100,8 +100,13 @@ Authors stream_judge(Stream *stream, const Speaker *speaker, const Pipes *pipes,
     if (!visit_begin(stream->name.text))
         return AUTHORS_UNKNOWN;
     Written written = {speaker, &stream->route, pipes, stream->name.text, stream->fd, stream->size, started_ms};
+    // Those who write to a copy have its terminal open, and not the file.
+    if (stream->route.kind == ROUTE_COPY) {
+        written.name = stream->route.terminal.text;
+        written.fd = -1;
+    }
     Authors authors = writers_judge(&stream->writers, &written, urgent);
-    if (stream->unread && !stream->pane)
+    if (stream->unread && written.fd >= 0)
         stream->reach = writers_reach(&stream->writers, &written);
     visit_end();
     return authors;

@@ -144,6 +144,14 @@ static bool screen_news(Streams *streams, Stream *stream, const Speaker *speaker
     return false;
 }
 
+// Lines that were read twice would seem to arrive twice.
+static bool is_read_elsewhere(const Streams *streams, const Stream *stream) {
+    for (const Stream *other = streams->items; other < streams->items + JOBLOG_STREAMS; other++)
+        if (other->open && !is_passed_over(other) && file_id_same(other->route.id, stream->route.echo))
+            return true;
+    return false;
+}
+
 // In the order in which they were last written, so that progress in one can follow trouble in another.
 static bool read_all(Streams *streams, const Speaker *speaker, bool urgent) {
     Stream *due[JOBLOG_STREAMS];
@@ -163,8 +171,10 @@ static bool read_all(Streams *streams, const Speaker *speaker, bool urgent) {
             due[at] = due[at - 1];
         due[at] = stream;
     }
-    for (int i = 0; i < count; i++)
-        stream_read(due[i], (int)(due[i] - streams->items), speaker, &streams->hearing, &streams->allowance);
+    for (int i = 0; i < count; i++) {
+        Hearing *hearing = is_read_elsewhere(streams, due[i]) ? NULL : &streams->hearing;
+        stream_read(due[i], (int)(due[i] - streams->items), speaker, hearing, &streams->allowance);
+    }
     for (Stream *stream = streams->items; stream < streams->items + JOBLOG_STREAMS; stream++)
         if (stream->open)
             stream_rest(stream, speaker, checks);
@@ -218,7 +228,8 @@ bool streams_known(const Streams *streams) {
 static Output output_of(const Streams *streams) {
     static const Output OUTPUTS[] = {
         [ROUTE_FILE] = OUTPUT_FILE,  [ROUTE_TEE] = OUTPUT_TEE,    [ROUTE_PANE] = OUTPUT_TMUX,
-        [ROUTE_NAMED] = OUTPUT_FILE, [ROUTE_SPARE] = OUTPUT_FILE, [ROUTE_DRIVER] = OUTPUT_FILE};
+        [ROUTE_COPY] = OUTPUT_FILE,  [ROUTE_NAMED] = OUTPUT_FILE, [ROUTE_SPARE] = OUTPUT_FILE,
+        [ROUTE_DRIVER] = OUTPUT_FILE};
     Output read = OUTPUT_UNSOUGHT;
     bool shared = false;
     for (const Stream *stream = streams->items; stream < streams->items + JOBLOG_STREAMS; stream++) {

@@ -49,7 +49,7 @@ static bool is_file(const Written *written, const char *name) {
 static bool leads_there(const Written *written, const char *name) {
     if (!text_starts(name, "pipe:["))
         return text_equal(name, written->name);
-    bool piped = written->route->kind == ROUTE_TEE || written->route->kind == ROUTE_PANE;
+    bool piped = written->route->kind == ROUTE_TEE || written->fd < 0;
     ino_t inode = strtoull(name + strlen("pipe:["), NULL, 10);
     for (int i = 0; piped && i < written->pipes->count; i++) {
         const Pipe *pipe = &written->pipes->items[i];

@@ -41,7 +41,7 @@ typedef struct {
     const Route *route;
     const Pipes *pipes;
     const char *name; // as the links under /proc give it
-    int fd;           // -1 for a pane
+    int fd;           // -1 for a terminal
     off_t size;
     int64_t started_ms; // the job's start on the wall clock, or 0
 } Written;

@@ -1,0 +1,31 @@
+// The user's terminal and the one that a wrapped job's output goes to, kept alike so that they act as one.
+// Programs ask their stdout for its size, curses sets modes through it, and less reads keys from its stderr.
+#pragma once
+
+#include <stdbool.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+
+typedef struct {
+    int user_fd;
+    int master_fd;            // of the job's terminal. It does not block, and is in packet mode
+    struct winsize size;      // the user's, as last seen
+    struct termios job_modes; // as last seen
+    struct termios unsent;    // the bits that the job has changed, and the user's terminal has yet to get
+    bool has_unsent;
+    bool was_in_foreground; // ever
+} TerminalPair;
+
+// Makes the job's terminal like `user_fd`. False if that is no terminal, or no other is to be had.
+bool terminal_pair_open(TerminalPair *pair, int user_fd);
+// Opens the job's terminal, never as a controlling one, with further flags of `open`.
+int terminal_pair_open_job_end(const TerminalPair *pair, int flags);
+// Whether the job's terminal puts a carriage return before each newline: as last seen, and at this moment.
+bool terminal_pair_added_returns(const TerminalPair *pair);
+bool terminal_pair_adds_returns(const TerminalPair *pair);
+// Call it when the master says that the job has set modes.
+void terminal_pair_take_modes(TerminalPair *pair);
+// Passes on a change of size, and modes that had to wait for the foreground.
+void terminal_pair_update(TerminalPair *pair);
+// Moves what the user has typed to the job's terminal, if a process waits for it there. Returns whether it did.
+bool terminal_pair_pass_keys(const TerminalPair *pair);
