@@ -33,6 +33,7 @@ typedef struct {
     HostList hosts;
     bool job_starting; // tputop has just launched it
     int command_pid;   // of the command that it has launched
+    int kernel_pid;    // of the notebook whose cell stands for such a command
     const char *log;   // the job's output, as the user names it, or NULL
     bool log_off;
     bool raw;                     // put every metric on offer in the hosts' series, by name at least

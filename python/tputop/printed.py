@@ -54,6 +54,11 @@ def kernel_copy() -> Copy:
     return Copy()
 
 
+def add_to_copy(text: str) -> None:
+    with contextlib.suppress(OSError):
+        kernel_copy().add(text)
+
+
 @contextlib.contextmanager
 def tapping(stream: Any, copy: Copy) -> Iterator[None]:
     """The stream stays the same object, as loggers and progress bars have kept it."""

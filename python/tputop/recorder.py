@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import itertools
 import os
 import subprocess
@@ -16,7 +17,10 @@ from .command import executable
 
 INTERVAL = "2s"
 FIRST_SNAPSHOT_WAIT_S = 2
-STOP_WAIT_S = 10
+# tputop waits up to 20 s for the hooks that the cell's end has fired.
+STOP_WAIT_S = 30
+# src/cli/cell.h says what tputop does with this.
+KERNEL_VARIABLE = "TPUTOP_CELL_KERNEL"
 SNAPSHOT_START = b"\ntputop  "
 # A recording holds samples, so the report must be told these again.
 REPORT_OPTIONS = ("--price", "--accelerator", "--ignore", "--tokens-per-step", "--flops-per-step", "--total-steps")
@@ -57,7 +61,8 @@ class Recorder:
         # kernel dies, tputop sees the pipe close and finishes the file.
         self.process = subprocess.Popen(
             [executable(), "record", str(self.path), "--interval", INTERVAL, *own.shared, *others, "--format", "text"],
-            stdin=subprocess.DEVNULL,
+            env=os.environ | {KERNEL_VARIABLE: str(os.getpid())},
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.errors,
             bufsize=0,
@@ -90,11 +95,13 @@ class Recorder:
     def messages(self) -> str:
         return os.pread(self.errors.fileno(), 1 << 16, 0).decode(errors="replace").rstrip()
 
-    def stop(self) -> str:
-        """Ends the recording, and returns tputop's warnings and errors."""
+    def stop(self, seconds: float, status: int) -> str:
+        """Ends the recording with the cell's run time and status, and returns tputop's warnings and errors."""
         ending = "tputop ended early, so its report covers only part of the cell."
         notes = [ending] if self.has_sampled and self.process.poll() is not None else []
-        self.process.terminate()
+        assert self.process.stdin
+        with contextlib.suppress(BrokenPipeError), self.process.stdin as pipe:
+            pipe.write(f"{seconds:.3f} {status}".encode())
         try:
             self.process.wait(STOP_WAIT_S)
         except subprocess.TimeoutExpired:

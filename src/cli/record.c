@@ -3,6 +3,7 @@
 
 #include "base/child.h"
 #include "base/file.h"
+#include "cell.h"
 #include "export/report.h"
 #include "job_control.h"
 #include "live/collector.h"
@@ -107,8 +108,11 @@ static void die_by_interrupt(void) {
 }
 
 int command_record(const Options *options, char **argv) {
-    if (!options->wrapped)
-        return command_stream(options, options->format);
+    if (!options->wrapped) {
+        Options stream = *options;
+        stream.sources.kernel_pid = cell_take_kernel();
+        return command_stream(&stream, options->format);
+    }
     Collector collector;
     Error error;
     bool ok = collector_init(&collector, options_plan(options, (Plan){.without_tpu = true}), &error);

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/mem.h"
+#include "cell.h"
 #include "dashboard.h"
 #include "export/metrics.h"
 #include "live/collector.h"
@@ -12,12 +13,18 @@
 #include <poll.h>
 #include <unistd.h>
 
-// Returns false once the reader has gone, which shows before the next snapshot is due.
-static bool wait_to_print(Shared *shared, bool prints) {
-    struct pollfd fds[] = {{shared->front_fd, POLLIN, 0}, {prints ? STDOUT_FILENO : -1, 0, 0}};
+// Returns false once the reader has gone, which shows before the next snapshot is due, or a notebook's cell has ended.
+static bool wait_to_print(Collector *collector) {
+    enum { COLLECTOR, READER, CELL };
+    const Plan *plan = &collector->plan;
+    struct pollfd fds[] = {[COLLECTOR] = {collector->shared.front_fd, POLLIN, 0},
+                           [READER] = {plan->format != FORMAT_NONE ? STDOUT_FILENO : -1, 0, 0},
+                           [CELL] = {plan->sources.kernel_pid ? STDIN_FILENO : -1, POLLIN, 0}};
     poll(fds, COUNT_OF(fds), -1);
-    file_clear_wake(shared->front_fd);
-    return !(fds[1].revents & (POLLERR | POLLHUP));
+    file_clear_wake(collector->shared.front_fd);
+    if (fds[CELL].revents)
+        cell_read_outcome(collector);
+    return !fds[CELL].revents && !(fds[READER].revents & (POLLERR | POLLHUP));
 }
 
 int command_stream(const Options *options, Format format) {
@@ -32,7 +39,7 @@ int command_stream(const Options *options, Format format) {
     Shared *shared = &collector.shared;
     signals_catch(shared->front_fd, shared->worker_fd, false);
     collector_start(&collector);
-    for (bool ended = false; !ended && wait_to_print(shared, format != FORMAT_NONE);) {
+    for (bool ended = false; !ended && wait_to_print(&collector);) {
         ended = shared->stage >= STAGE_ENDED;
         shared_print_notices(shared);
         if (shared_take_output(shared, &text) && !command_print(&text, &status))

@@ -36,7 +36,7 @@ Sampler *sampler_open(const SourceOptions *options, Http *http, Error *error) {
     if (!options->demo && !check_descriptors(error))
         return NULL;
     // The command may be gone by the first sample.
-    WrappedCommand command = {.pid = options->command_pid};
+    WrappedCommand command = {.pid = options->kernel_pid ? options->kernel_pid : options->command_pid};
     launch_describe(&command, &(Sample){0});
     const Backend *backend = options->demo ? &DEMO_BACKEND : &HOSTS_BACKEND;
     for (int i = 0; !options->demo && i < options->choice_count; i++)

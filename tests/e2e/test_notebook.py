@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -89,6 +90,42 @@ def test_an_error_gets_its_report_and_still_fails_the_cell(kernel, code, error):
     cell = kernel.run(f"%%tputop\n{code}")
     assert cell.errors == [error] and len(cell.pages) == 1 and code in cell.traceback
     assert cell.status == "error" and not recorders(kernel)
+
+
+@pytest.mark.parametrize(
+    "ending, status, outcome",
+    [
+        ("pass", 0, "Finished"),
+        ("print('Traceback (most recent call last):\\n  File \"a.py\", line 1\\nOSError: caught')", 0, "Finished"),
+        ("1 / 0", 1, "Failed"),
+        ("await asyncio.sleep(0); 1 / 0", 1, "Failed"),
+        ("print('asleep', flush=True); time.sleep(100)", 130, "Ended by a signal"),
+        ("print('asleep', flush=True)\nwhile True: await asyncio.sleep(0.1)", 130, "Ended by a signal"),
+    ],
+)
+def test_the_report_says_how_the_cell_ended_and_when(tmp_path, host, kernel, ending, status, outcome):
+    host.root.remove_process(host.pid)
+    kernel.run("%%tputop\nimport asyncio, time; time.sleep(2)")
+    graft(host, kernel.pid)
+    began = time.monotonic()
+    cell = kernel.start(f"%%tputop --record run.jsonl\ntime.sleep(2)\n{ending}")
+    if status == 130:
+        cell.until(lambda: "asleep" in cell.printed)
+        kernel.manager.interrupt_kernel()
+    cell.finish()
+    took = time.monotonic() - began
+    told = report(tmp_path, "run.jsonl")
+    [run], answer = told["runs"], told["answers"]["outcome"]
+    assert run["status"] == status and 2 <= run["duration_s"] < took
+    assert answer.startswith(outcome) and float(re.search(r"after ([\d.]+)s", answer)[1]) <= run["duration_s"] + 0.5
+
+
+def test_a_cell_may_await(kernel):
+    kernel.run("import asyncio\nloop = asyncio.get_running_loop()")
+    cell = kernel.run("%%tputop\nx = await asyncio.sleep(0, 20)\nawait asyncio.sleep(0, x + 22)")
+    assert (cell.status, cell.value, len(cell.pages)) == ("ok", "42", 1)
+    assert kernel.run("%%tputop\nawait asyncio.sleep(0)\nx, asyncio.get_running_loop() is loop").value == "(20, True)"
+    assert kernel.run("%%tputop\n%%tputop\nawait asyncio.sleep(0, x)").value == "20"
 
 
 def test_an_interrupt_reaches_the_cell_alone(host, kernel):

@@ -19,6 +19,7 @@ typedef struct {
     int64_t shown_ms; // when that last changed, on the run's clock
     int64_t ended_ms; // on the steady clock, or 0
     bool listed, done;
+    bool in_cell; // it is the notebook's kernel, or descends from it
 } Followed;
 
 struct Outputs {

@@ -60,6 +60,7 @@ static void tell(const Outputs *outputs, Followed *followed, Job *job, Host *hos
         followed->shown = *told;
         followed->shown_ms = now_ms;
     }
+    job->wrapped |= followed->in_cell;
     job->told = followed->shown.told;
     job->kind = followed->shown.kind ? followed->shown.kind : job->kind;
     memcpy(job->figures + JOB_STEP, followed->shown.figures + JOB_STEP, (JOB_FIGURE_COUNT - JOB_STEP) * sizeof(Value));

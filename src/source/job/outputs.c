@@ -93,8 +93,12 @@ static void follow_job(Outputs *outputs, const Host *host, const Job *job) {
     }
     speaker.takes_named =
         *speaker.named.text && (outputs->polling->options->job_starting ? job->wrapped : host->job_count == 1);
-    if (count || speaker.takes_named)
-        followed_add(outputs, &speaker, job->id);
+    if (!count && !speaker.takes_named)
+        return;
+    followed = followed_add(outputs, &speaker, job->id);
+    int kernel = outputs->polling->options->kernel_pid;
+    if (followed && kernel)
+        followed->in_cell = procfs_descends(speaker.root.text, job->pid, kernel);
 }
 
 static void end(Followed *followed) {
