@@ -71,8 +71,8 @@ def test_the_page_names_each_job_whose_progress_it_draws(tmp_path):
 
 
 def test_the_page_lists_the_runs_of_wrapped_commands(tmp_path):
-    run(tmp_path, "record", "run.jsonl", "--demo", "--speed", "1", "--", "true")
-    run(tmp_path, "record", "run.jsonl", "--demo", "--speed", "1", "--", "sh", "-c", "exit 7", status=7)
+    run(tmp_path, "record", "run.jsonl", "--demo", "--speed", "1", "--", "sleep", "0.6")
+    run(tmp_path, "record", "run.jsonl", "--demo", "--speed", "1", "--", "sh", "-c", "sleep 0.2; exit 7", status=7)
     text, source = both_forms(tmp_path, "run.jsonl")
     assert_page_has_text(text, source)
     assert re.findall(r"status (\d+)", " ".join(Page(source).sections["Runs"])) == ["0", "7"]
