@@ -73,7 +73,8 @@ typedef enum {
     OUTPUT_FILE,
     OUTPUT_TEE, // a file behind a pipe
     OUTPUT_TMUX,
-    OUTPUT_PIPE, // from here on it cannot be read
+    OUTPUT_RELAY, // the copy that `tputop record` keeps of its command's terminal
+    OUTPUT_PIPE,  // from here on it cannot be read
     OUTPUT_TERMINAL,
     OUTPUT_DISCARDED,
     OUTPUT_DENIED,

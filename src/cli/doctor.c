@@ -241,7 +241,8 @@ static void check_loaders(Buf *out, const Host *host) {
 static void check_logs(Buf *out, const Host *host, const SourceOptions *sources) {
     static const char *const WAYS[OUTPUT_COUNT] = {[OUTPUT_FILE] = "from a file",
                                                    [OUTPUT_TEE] = "from the file behind its pipe",
-                                                   [OUTPUT_TMUX] = "from its tmux pane"};
+                                                   [OUTPUT_TMUX] = "from its tmux pane",
+                                                   [OUTPUT_RELAY] = "from its wrapper's copy"};
     bool any_read = false;
     for (int i = 0; !sources->log_off && i < host->job_count; i++) {
         const Job *job = &host->jobs[i];

@@ -53,8 +53,8 @@ const char *progress_cure(const Job *job) {
             ("Its output goes into a pipe, which tputop never reads. For step time and loss, pass --log FILE, or "
              "launch it with 2>&1 | tee train.log"),
         [OUTPUT_TERMINAL] =
-            ("Its output goes to a terminal, which tputop never reads. For step time and loss, launch it in "
-             "tmux, or with 2>&1 | tee train.log"),
+            ("Its output goes to a terminal, which tputop never reads. For step time and loss, launch it with "
+             "tputop record FILE -- COMMAND, in tmux, or with 2>&1 | tee train.log"),
         [OUTPUT_DISCARDED] = "Its output is thrown away. For step time and loss, launch it with > train.log 2>&1",
         [OUTPUT_DENIED] = "Its output is another user's. For step time and loss, run tputop as that user or with sudo",
         [OUTPUT_SHARED] =

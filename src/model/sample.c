@@ -10,7 +10,7 @@ const char *const HEALTH_NAMES[HEALTH_COUNT] = {"waiting", "ok", "refused", "tim
 const char *const SCAN_NAMES[SCAN_KIND_COUNT] = {"none", "pending", "partial", "container", "complete"};
 const char *const SCOPE_NAMES[SCOPE_COUNT] = {"host", "pod", "fleet"};
 
-const char *const OUTPUT_NAMES[OUTPUT_COUNT] = {"",     "off",      "file",      "tee",    "tmux",
+const char *const OUTPUT_NAMES[OUTPUT_COUNT] = {"",     "off",      "file",      "tee",    "tmux",  "relay",
                                                 "pipe", "terminal", "discarded", "denied", "shared"};
 const char *const LAUNCH_NAMES[LAUNCH_COUNT] = {"", "direct", "shell", "background"};
 const char *const JOB_KINDS[JOB_KIND_COUNT] = {"", "training", "serving"};

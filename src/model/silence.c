@@ -50,7 +50,8 @@ static double allowed_silence_s(const Silence *silence, const Job *job, bool mxu
     double usual_s = silence_usual_gap_s(silence, job->figures);
     double longest_s = fmax(silence->longest_gap_s, value_or_nan(job->figures[JOB_LONGEST_SILENCE]));
     // A terminal gets each line at once.
-    bool may_be_buffered = !mxu_is_idle && job->told.output != OUTPUT_TMUX;
+    bool on_terminal = job->told.output == OUTPUT_TMUX || job->told.output == OUTPUT_RELAY;
+    bool may_be_buffered = !mxu_is_idle && !on_terminal;
     if (!silence->gap_count && (may_be_buffered || isnan(usual_s)))
         longest_s = fmax(longest_s, longest_buffering_s(job));
     return fmax(LEAST_OVERDUE_S, fmax(USUAL_GAPS_OVERDUE * usual_s, LONGEST_GAP_SLACK * longest_s));

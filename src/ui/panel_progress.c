@@ -169,7 +169,7 @@ static void draw_line(Pen *pen, Line *line) {
 static const char *absence(const JobRecord *record) {
     static const char *const briefly[OUTPUT_COUNT] = {
         [OUTPUT_PIPE] = "No progress from a pipe: pass --log FILE, or add 2>&1 | tee train.log",
-        [OUTPUT_TERMINAL] = "No progress from a terminal: launch it in tmux, or add 2>&1 | tee train.log",
+        [OUTPUT_TERMINAL] = "No progress from a terminal: launch it under tputop record, or in tmux",
         [OUTPUT_DISCARDED] = "No progress from discarded output: add > train.log 2>&1",
         [OUTPUT_DENIED] = "No progress from another user's output: run tputop as that user, or with sudo"};
     const Told *told = &record->job.told;

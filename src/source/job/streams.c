@@ -228,7 +228,7 @@ bool streams_known(const Streams *streams) {
 static Output output_of(const Streams *streams) {
     static const Output OUTPUTS[] = {
         [ROUTE_FILE] = OUTPUT_FILE,  [ROUTE_TEE] = OUTPUT_TEE,    [ROUTE_PANE] = OUTPUT_TMUX,
-        [ROUTE_COPY] = OUTPUT_FILE,  [ROUTE_NAMED] = OUTPUT_FILE, [ROUTE_SPARE] = OUTPUT_FILE,
+        [ROUTE_COPY] = OUTPUT_RELAY, [ROUTE_NAMED] = OUTPUT_FILE, [ROUTE_SPARE] = OUTPUT_FILE,
         [ROUTE_DRIVER] = OUTPUT_FILE};
     Output read = OUTPUT_UNSOUGHT;
     bool shared = false;
