@@ -205,7 +205,8 @@ void model_add(Model *model, const Sample *sample) {
     model->states_changed = first || hole;
     model->figures_changed = false;
     model->any_simulated |= sample->simulated;
-    bool command_ended = value_good(sample->command_s) && !value_same(sample->command_s, model->now.command_s);
+    bool command_ended =
+        value_good(sample->command_s) && (hole || !value_same(sample->command_s, model->now.command_s));
     bool changed = membership_follow(model, sample) || hole;
     Host *hosts = model->now.hosts;
     model->now = *sample;

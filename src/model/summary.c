@@ -151,7 +151,8 @@ Verdict summary_verdict(const Model *model) {
     }
     int working = now.states[STATE_WORKING];
     bool young = false, in_doubt = false;
-    for (const JobTrack *job = model->jobs; job && job < model->jobs + model->job_count; job++) {
+    for (int i = 0; i < model->job_count; i++) {
+        const JobTrack *job = &model->jobs[i];
         if (job->record.ended || job->chips == 0)
             continue;
         young |= too_early(model, job);

@@ -10,6 +10,8 @@
 #include <string.h>
 
 #define LIST_LIMIT 256
+// A log that is read afterwards can give all its events in one sample.
+#define EVENT_LIMIT 65536
 // Lines are changes, so small ones can add up to a sample of any size.
 #define SAMPLE_LIMIT_BYTES (32 << 20)
 // With the two allocations for its texts.
@@ -134,7 +136,7 @@ static void decode_lists(Host *host, const JsonNode *object) {
     host->reserves =
         decode_list(&RESERVE_SHAPE, host->reserves, &host->reserve_count, LIST_LIMIT, node_member(object, "reserves"));
     host->events =
-        decode_list(&EVENT_SHAPE, host->events, &host->event_count, LIST_LIMIT, node_member(object, "events"));
+        decode_list(&EVENT_SHAPE, host->events, &host->event_count, EVENT_LIMIT, node_member(object, "events"));
 }
 
 static void decode_member(Host *host, const JsonNode *value, int64_t now_ms) {
@@ -178,7 +180,7 @@ static size_t family_bytes(const Family *family) {
 
 static size_t list_bytes(const Host *host, bool with_series) {
     size_t bytes = (size_t)host->device_count * sizeof(Device) + (size_t)host->source_count * sizeof(Source) +
-                   (size_t)host->process_count * sizeof(Process) +
+                   (size_t)host->process_count * sizeof(Process) + (size_t)host->event_count * sizeof(Event) +
                    (size_t)host->reserve_count * (sizeof(Reserve) + sizeof(ReserveTrend));
     for (int i = 0; with_series && i < host->series.count; i++)
         bytes += family_bytes(host->series.items[i].family);

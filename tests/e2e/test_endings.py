@@ -5,7 +5,8 @@ import subprocess
 import sys
 
 import pytest
-from program import NO_DETECTION, TPUTOP, environment, run
+from program import NO_DETECTION, TPUTOP, environment, report, run
+from recordings import HEADER, line
 from services import WebServer
 
 TRAIN = """
@@ -75,8 +76,8 @@ def test_every_output_tells_the_same_ending(tmp_path, keep, command, status, lea
     record(tmp_path, command, *hooks, status=status)
     assert sorted((tmp_path / "heard").read_text().split()) == heard
     assert sorted(json.loads(post.body)["finding"]["id"] for post in slack.requests) == heard
-    report = run(tmp_path, "report", "run.jsonl", "--fail-on", "job-failed", status=3 if heard else 0).stdout
-    assert report.splitlines()[1].startswith(lead)
+    text = run(tmp_path, "report", "run.jsonl", "--fail-on", "job-failed", status=3 if heard else 0).stdout
+    assert text.splitlines()[1].startswith(lead)
     assert f"\n{lead}" in (tmp_path / "out.log").read_text()
 
 
@@ -84,6 +85,14 @@ def test_a_hook_whose_wait_outlasts_the_command_says_that_it_did_not_fire(tmp_pa
     record(tmp_path, ["false"], "--on-finding", "job-failed:5m=touch fired", status=1)
     assert "the job-failed hook did not fire" in (tmp_path / "out.log").read_text()
     assert not (tmp_path / "fired").exists()
+
+
+def test_two_commands_of_the_same_length_are_two_runs(tmp_path):
+    for start, status in ((1_800_000_000, 0), (1_800_000_100, 1)):
+        end = line(time=start + 2, mono=2, command_s=2, command_status=status, full=True, hosts=[{"name": "h"}])
+        with open(tmp_path / "run.jsonl", "ab") as recording:
+            recording.write(HEADER + end)
+    assert [each["status"] for each in report(tmp_path, "run.jsonl")["runs"]] == [0, 1]
 
 
 @pytest.mark.unsanitized  # it waits out the real minute, which once is enough

@@ -230,3 +230,9 @@ def test_a_prompt_in_a_servers_log_says_nothing_of_the_server(tmp_path):
     asked = f"INFO logger.py:36] Received request cmpl-1: prompt: 'step 5 loss: nan, {OUT_OF_HBM.strip()}'\n"
     seen = report(tmp_path, saved(tmp_path, vllm([(900, 0)] * 3) + asked))
     assert (seen["progress"], seen["serving"]["output_tokens_per_s"], finding_ids(seen)) == (None, 900, [])
+
+
+def test_a_thousand_events_between_two_steps_are_all_listed(tmp_path):
+    lines = [f"Finished XLA compilation of jit(f{index}) in 0.5 sec\n" for index in range(1000)]
+    (tmp_path / "train.log").write_text("".join(lines))
+    assert [event["kind"] for event in report(tmp_path, "train.log")["events"]].count("compile") == 1000
