@@ -55,3 +55,13 @@ def test_a_named_server_needs_no_tpu_and_does_not_answer_for_one(tmp_path, machi
     (job,) = jobs(snapshot(tmp_path, *NO_DETECTION, "--sysroot", tmp_path, *named))
     assert (job["devices"], job["serving"]["waiting"]) == ([], 87)
     assert "gives no metrics" in run(tmp_path, *machine(runtime="absent").arguments(), *named, "--once").stdout
+
+
+@pytest.mark.parametrize("engines", [4096, 5000])
+def test_a_page_past_a_limit_is_refused_by_name_and_never_summed_in_part(tmp_path, machine, keep, engines):
+    page = "".join(f'vllm:num_requests_waiting{{engine="{engine}"}} 1\n' for engine in range(engines))
+    server = keep(WebServer(lambda _: page))
+    seen = snapshot(tmp_path, *machine().arguments(), "--source", f"server={server.url}/metrics")
+    waiting = [job["serving"]["waiting"] for job in jobs(seen) if job["serving"]]
+    assert waiting == ([4096] if engines == 4096 else [])
+    assert ("limit of 4096 points" in str(seen)) == (engines > 4096)

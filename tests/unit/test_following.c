@@ -58,7 +58,7 @@ static void read_vllm(Server *server, int at_s, int tokens, int fast, int slow) 
     static const char *const BOUNDS[] = {"0.1", "1.0", "+Inf"};
     for (int i = 0; i < COUNT_OF(BOUNDS); i++)
         buf_format(&page, "vllm:time_to_first_token_seconds_bucket{le=\"%s\"} %d\n", BOUNDS[i], fast + (i ? slow : 0));
-    assert_true(server_read(server, page.data, at_s * SECOND_MS));
+    assert_null(server_read(server, page.data, at_s * SECOND_MS));
     buf_free(&page);
 }
 
@@ -81,7 +81,7 @@ static void a_page_gives_rates_and_the_latencies_of_recent_requests(void **state
     assert_false(figures[JOB_OUTPUT_RATE].quality || figures[JOB_TTFT_P50].quality);
     read_vllm(&server, 175, 60, 2, 0);
     assert_true(figures[JOB_OUTPUT_RATE].number == 20);
-    assert_false(server_read(&server, (char[]){"python_gc_objects_total 5\n"}, 180 * SECOND_MS));
+    assert_non_null(server_read(&server, (char[]){"python_gc_objects_total 5\n"}, 180 * SECOND_MS));
     server_close(&server);
 }
 
@@ -93,7 +93,7 @@ static void jetstreams_tokens_need_more_than_a_moment(void **state) {
         char page[300];
         snprintf(page, sizeof page, "%s_sum %d\n%s_count %d\njetstream_prefill_backlog_size 6\n",
                  "jetstream_request_output_length", 1000 * i, "jetstream_request_output_length", i);
-        assert_true(server_read(&server, page, AT_MS[i]));
+        assert_null(server_read(&server, page, AT_MS[i]));
         assert_int_equal(value_good(server.figures[JOB_OUTPUT_RATE]), i == 2);
     }
     assert_true(server.figures[JOB_OUTPUT_RATE].number == 200 && server.figures[JOB_WAITING].number == 6);

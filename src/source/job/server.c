@@ -114,17 +114,18 @@ static void take(Server *server, const SeriesList *page, const Dialect *dialect,
     set(server, JOB_KV_CACHE, cache ? round(1000 * total(page, cache) / cache->point_count) / 10 : NAN);
 }
 
-bool server_read(Server *server, char *text, int64_t steady_ms) {
+const char *server_read(Server *server, char *text, int64_t steady_ms) {
     SeriesList page = {0};
     const Dialect *dialect = NULL;
     page_read(text, is_wanted, 0, &page);
     for (int i = 0; i < COUNT_OF(DIALECTS); i++)
         for (Quantity quantity = 0; !dialect && quantity < QUANTITY_COUNT; quantity++)
             dialect = find(&page, &DIALECTS[i], quantity) ? &DIALECTS[i] : NULL;
-    if (dialect)
+    const char *fault = dialect ? page_excess(&page) : "not the metrics page of vLLM or JetStream";
+    if (!fault)
         take(server, &page, dialect, steady_ms);
     series_clear(&page);
-    return dialect != NULL;
+    return fault;
 }
 
 static void on_reply(void *context, Reply *reply) {
@@ -139,8 +140,8 @@ static void on_reply(void *context, Reply *reply) {
         http_cause(reply, NULL);
     else if (!reply->sized && *text && !text_ends(text, "\n"))
         fault = "the reply was cut off";
-    else if (!server_read(server, text, now_ms))
-        fault = "not the metrics page of vLLM or JetStream";
+    else
+        fault = server_read(server, text, now_ms);
     if (fault)
         TEXT_SET(reply->error, fault);
     if (reply->health == HEALTH_OK && (fault || reply->status != 200))

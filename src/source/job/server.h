@@ -28,8 +28,8 @@ typedef struct {
 void server_open(Server *server, const Polling *polling, const char *url);
 // Returns when it next has to run, on the steady clock.
 int64_t server_step(Server *server);
-// Takes in one page. False if it is no model server's. The text is changed.
-bool server_read(Server *server, char *text, int64_t steady_ms);
+// Takes in one page. Returns why it is refused, or NULL. The text is changed.
+const char *server_read(Server *server, char *text, int64_t steady_ms);
 // Gives the job the page's figures in place of its log's, if they are fresh.
 void server_tell(const Server *server, Job *job);
 void server_close(Server *server);
