@@ -44,6 +44,9 @@ PRINTF_LIKE(1) Short text_short(const char *format, ...);
 char *text_trim(char *text);
 // Removes one pair of straight or curly quotes around the text, in place.
 char *text_unquote(char *text);
+// What an error may repeat of a word that was typed in the wrong place. Errors end up in logs, and such a word may be
+// a webhook's URL, a variable with its value or a whole command line, so only its harmless start is given.
+Short text_repeatable(const char *word);
 bool text_equal(const char *a, const char *b);
 bool text_starts(const char *text, const char *prefix);
 bool text_ends(const char *text, const char *suffix);

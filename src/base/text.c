@@ -125,6 +125,15 @@ char *text_unquote(char *text) {
     return text;
 }
 
+Short text_repeatable(const char *word) {
+    size_t length = strcspn(word, "=? \t\n");
+    if (memmem(word, length, "://", strlen("://")))
+        return text_short("(a URL)");
+    if (!word[length])
+        return text_short("%s", word);
+    return text_short("%.*s...", (int)length + 1, word);
+}
+
 bool text_equal(const char *a, const char *b) {
     return a && b && strcmp(a, b) == 0;
 }

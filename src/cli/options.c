@@ -47,11 +47,6 @@ const char *options_hide(Options *options, const char *value) {
     return copy;
 }
 
-// A stray URL is most likely a webhook's, or part of a hook that lost its quotes, and errors end up in logs.
-static const char *repeatable(const char *word) {
-    return strstr(word, "://") ? "(a URL)" : word;
-}
-
 static bool apply_config_line(Options *options, char *line, Error *error) {
     char *value = strchr(line, '=');
     if (value)
@@ -61,9 +56,9 @@ static bool apply_config_line(Options *options, char *line, Error *error) {
         *at = (char)(*at == '_' ? '-' : tolower((unsigned char)*at));
     const OptionInfo *option = find_option(name, strlen(name));
     if (!value && (!option || option->value))
-        return FAIL(error, "\"%.60s\" is not a line of the form name = value", name);
+        return FAIL(error, "\"%s\" is not a line of the form name = value", text_repeatable(name).text);
     if (!option)
-        return FAIL(error, "there is no setting \"%.60s\"", name);
+        return FAIL(error, "there is no setting \"%s\"", text_repeatable(name).text);
     if (!option->preference)
         return FAIL(error, "%s cannot be set here; give --%s on the command line", name, name);
     for (char *at = value; at && *at; at++)
@@ -117,6 +112,21 @@ static struct option *describe_to_getopt(Buf *letters) {
     return names;
 }
 
+// How much of a word names the option that is unknown. The rest may be its value, as in -pPASSWORD.
+static size_t unknown_name_length(const char *word) {
+    size_t length = strcspn(word, "=");
+    bool lacks_a_dash = find_option(word + 1, length - 1) != NULL;
+    if (word[1] == '-' || lacks_a_dash)
+        return length;
+    size_t end = 1;
+    while (end < length && find_letter(word[end]))
+        end++;
+    const char *rest = word + end;
+    if (*rest)
+        text_next(&rest);
+    return (size_t)(rest - word);
+}
+
 // Applies what getopt_long has just found in the first of `words`, for which it returned `code`.
 static const OptionInfo *apply_option(Options *options, char **words, int code, Error *error) {
     const char *word = words[0], *value = optarg;
@@ -129,7 +139,7 @@ static const OptionInfo *apply_option(Options *options, char **words, int code, 
         value += *value == '=';
     Error cause;
     if (!option)
-        error_set(error, "unknown option %.*s; see tputop --help", (int)MIN(length, 80), word);
+        error_set(error, "unknown option %.*s; see tputop --help", (int)MIN(unknown_name_length(word), 80), word);
     else if (code == ':' || (is_next_word && text_starts(value, "--")))
         error_set(error, "--%s needs a value: %s", option->name, option->value);
     else if (refused)
@@ -153,7 +163,7 @@ static bool take_word(Options *options, const char *word, Error *error) {
         return true;
     if (options->sources.demo && (demo_exists(word) || text_equal(word, "list")))
         return FAIL(error, "unknown command \"%.80s\"; write --demo=%s", word, word);
-    return FAIL(error, "unknown command \"%.80s\"; see tputop --help", repeatable(word));
+    return FAIL(error, "unknown command \"%s\"; see tputop --help", text_repeatable(word).text);
 }
 
 // Sets `given` for each row of the table that was used.
@@ -186,8 +196,8 @@ static bool check_command(const Options *options, const bool *given, Error *erro
         if (given[i] && !(OPTIONS[i].commands >> options->command & 1))
             return FAIL(error, "--%s does not apply to %s; see tputop --help", OPTIONS[i].name, name);
     if (options->argument_count > command->most_arguments)
-        return FAIL(error, "unexpected argument \"%.80s\"; usage: tputop %s %s",
-                    repeatable(options->arguments[command->most_arguments]), name, command->arguments);
+        return FAIL(error, "unexpected argument \"%s\"; usage: tputop %s %s",
+                    text_repeatable(options->arguments[command->most_arguments]).text, name, command->arguments);
     if (options->split.kind && options->argument_count > 1)
         return FAIL(error, "--split compares two parts of one file; leave it out to compare two files");
     if ((options->argument_count < command->least_arguments && !options->split.kind) ||
@@ -197,12 +207,22 @@ static bool check_command(const Options *options, const bool *given, Error *erro
            FAIL(error, "--format %s does not apply to %s", FORMAT_NAMES[options->format], name);
 }
 
+// A signed URL is a secret, and the error of a file that cannot be opened would repeat it.
+static bool check_files(const Options *options, Error *error) {
+    if (options->command == COMMAND_METRICS)
+        return true;
+    for (int i = 0; i < options->argument_count; i++)
+        if (text_starts(options->arguments[i], "http://") || text_starts(options->arguments[i], "https://"))
+            return FAIL(error, "%s takes a file on this machine, and not a URL", COMMANDS[options->command].name);
+    return true;
+}
+
 static bool check_history(const Options *options, Error *error) {
     static const char *const actions[] = {"status", "start", "stop", "run"};
     int action = options->argument_count ? text_find(actions, COUNT_OF(actions), options->arguments[0]) : 0;
     if (action < 0)
-        return FAIL(error, "unknown action \"%.80s\"; usage: tputop history %s", repeatable(options->arguments[0]),
-                    COMMANDS[COMMAND_HISTORY].arguments);
+        return FAIL(error, "unknown action \"%s\"; usage: tputop history %s",
+                    text_repeatable(options->arguments[0]).text, COMMANDS[COMMAND_HISTORY].arguments);
     return !options->format || !action || FAIL(error, "--format does not apply to history %s", actions[action]);
 }
 
@@ -235,7 +255,7 @@ static bool check_together(const Options *options, Error *error) {
         return FAIL(error, "--log FILE and --source server= are for a job on this machine; run tputop on its worker");
     if (sources->sysroot && (stat(sources->sysroot, &status) != 0 || !S_ISDIR(status.st_mode)))
         return FAIL(error, "--sysroot: %s is not a folder", sources->sysroot);
-    return options->command != COMMAND_HISTORY || check_history(options, error);
+    return options->command == COMMAND_HISTORY ? check_history(options, error) : check_files(options, error);
 }
 
 static bool fires_hooks(const Options *options) {

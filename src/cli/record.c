@@ -25,7 +25,9 @@ typedef struct {
 
 static int cannot_run(const char *name) {
     int cause = errno;
-    error_print("cannot run %s: %s", name, strerror(cause));
+    bool is_a_file = access(name, F_OK) == 0;
+    Short start = text_repeatable(name);
+    error_print("cannot run %s: %s", is_a_file ? name : start.text, strerror(cause));
     return cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 

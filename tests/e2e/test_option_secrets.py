@@ -71,12 +71,46 @@ def test_the_variable_troubles_no_command_that_fires_no_hook(tmp_path, history):
         ["--on-finding", "curl -H s3cret a=b"],
         ["--source", "runtime=me:s3cret@127.0.0.1:1"],
         ["--source", "profiler=me:s3cret@127.0.0.1:1"],
+        ["TOKEN=s3cret", "python", "train.py"],
+        ["record", "run.jsonl", "TOKEN=s3cret", "python", "train.py"],
+        ["record", "run.jsonl", "python train.py --token s3cret"],
+        ["record", "run.jsonl", "mysql", "-ps3cret"],
+        ["history", "TOKEN=s3cret"],
+        ["--hosts", "http://me@127.0.0.1:1/?key=s3cret"],
     ],
 )
 def test_an_error_repeats_no_secret(tmp_path, arguments):
     (tmp_path / "bad").write_text("s3cret\n")
     (tmp_path / "empty").touch()
     assert "s3cret" not in run(tmp_path, "--demo", *arguments, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "word, named", [("TOKEN=s3cret", "TOKEN=..."), ("python train.py --token s3cret", "python ..."), (URL, "(a URL)")]
+)
+def test_a_command_that_cannot_run_is_named_without_its_secret(tmp_path, word, named):
+    said = run(tmp_path, "record", "run.jsonl", "--demo", "--", word, "true", status=127).stderr
+    assert f"cannot run {named}: " in said and "s3cret" not in said
+
+
+def test_a_file_that_cannot_run_is_named_whole(tmp_path):
+    (tmp_path / "train lr=1.sh").touch()
+    said = run(tmp_path, "record", "run.jsonl", "--demo", "--", "./train lr=1.sh", status=126).stderr
+    assert "cannot run ./train lr=1.sh: " in said
+
+
+@pytest.mark.parametrize("line", [URL, f"{URL}?key=1", f"webhook {URL}", f"webhook: {URL}?key=1", "token s3cret"])
+def test_a_wrong_config_line_repeats_no_secret(tmp_path, line):
+    (tmp_path / "config/tputop").mkdir(parents=True, exist_ok=True)
+    (tmp_path / "config/tputop/config").write_text(line)
+    said = run(tmp_path, "--demo", "--once", status=2).stderr
+    assert "config:1:" in said and "s3cret" not in said
+
+
+@pytest.mark.parametrize("command", [["report"], ["replay"], ["profile"], ["compare", "before.jsonl"], ["record"]])
+def test_a_signed_url_in_place_of_a_file_is_not_repeated(tmp_path, command):
+    said = run(tmp_path, *command, "https://127.0.0.1:1/run.jsonl?X-Goog-Signature=s3cret", status=2).stderr
+    assert "not a URL" in said and "s3cret" not in said
 
 
 @pytest.mark.parametrize("source", ["scrape={}/metrics?key=s3cret%2Dkey", "promql={}"])

@@ -51,8 +51,8 @@ static bool parse(HostList *list, char *text, const char *origin, Error *error) 
             if (!*word)
                 continue;
             if (!is_host(word))
-                return FAIL(error, "%s%s: \"%.80s\" is not a host name or address", origin,
-                            one_line ? "" : text_short(" line %d", number).text, word);
+                return FAIL(error, "%s%s: \"%s\" is not a host name or address", origin,
+                            one_line ? "" : text_short(" line %d", number).text, text_repeatable(word).text);
             if (!add_host(list, word, error))
                 return false;
         }
