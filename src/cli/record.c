@@ -66,6 +66,16 @@ static void print_report(const Collector *collector) {
     buf_free(&text);
 }
 
+// The collector may wait for hooks first, and what it says of that must be shown meanwhile.
+static void stop_collecting(Collector *collector) {
+    shared_stop(&collector->shared);
+    while (collector->shared.stage < STAGE_ENDED) {
+        shared_wait(&collector->shared, -1, -1);
+        shared_print_notices(&collector->shared);
+    }
+    collector_stop(collector);
+}
+
 // Returns the job's wait status.
 static int wrap(Collector *collector, char **argv, char **command) {
     sigset_t all;
@@ -87,7 +97,7 @@ static int wrap(Collector *collector, char **argv, char **command) {
         status = job_control_attend(job, &witness, &relay, &collector->shared);
         collector->command_s = value_of((double)(clock_steady_ms() - started_ms) / 1000);
         collector->command_status = value_of(child_exit_code(status));
-        collector_stop(collector);
+        stop_collecting(collector);
     } else if (job > 0) {
         waitpid(job, &status, 0);
         relay_flush(&relay);

@@ -245,10 +245,18 @@ unsigned hooks_wants(const Hooks *hooks) {
     return hooks->wants;
 }
 
-void hooks_linger(Hooks *hooks, int64_t longest_ms) {
+bool hooks_wait(Hooks *hooks, int64_t longest_ms) {
     int64_t until_ms = clock_steady_ms() + longest_ms;
-    while (follow_all(hooks) && clock_steady_ms() < until_ms)
+    while (follow_all(hooks)) {
+        if (clock_steady_ms() >= until_ms)
+            return true;
         http_wait(hooks->http, clock_steady_ms() + 20, hooks->shared->worker_fd);
+    }
+    return false;
+}
+
+void hooks_linger(Hooks *hooks, int64_t longest_ms) {
+    hooks_wait(hooks, longest_ms);
     for (int i = 0; i < hooks->running_count; i++) {
         shared_notify(hooks->shared, "the %s hook is still running as pid %d", FINDING_IDS[hooks->running[i].id],
                       hooks->running[i].pid);

@@ -13,6 +13,8 @@ void hooks_warn(const Hooks *hooks, const Model *model);
 void hooks_check(Hooks *hooks, const Model *model);
 // The Want bits for the proof that an `unused` hook waits for.
 unsigned hooks_wants(const Hooks *hooks);
+// Returns whether any command or post is still under way after so long.
+bool hooks_wait(Hooks *hooks, int64_t longest_ms);
 // Gives what is under way some time to end. Commands that are still running are left to run.
 void hooks_linger(Hooks *hooks, int64_t longest_ms);
 // Stop `http` first.

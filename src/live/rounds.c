@@ -7,6 +7,7 @@
 #include "live/signals.h"
 #include "model/summary.h"
 
+#include <signal.h>
 #include <stdlib.h>
 
 // A sample waits this long for the answers to its own tick.
@@ -19,6 +20,7 @@
 // Whoever quits tputop wants it gone. A wrapped command's end is news, though, and its container may go with it.
 #define LINGER_MS SECOND_MS
 #define COMMAND_LINGER_MS (20 * SECOND_MS)
+#define INTERRUPT_LOOK_MS 100
 
 typedef struct {
     Collector *collector;
@@ -297,6 +299,30 @@ static void add_last_sample(Rounds *rounds) {
     check_hooks(rounds);
 }
 
+// While a command is wrapped every signal is blocked, so an interrupt stays pending until it is taken.
+static bool take_interrupt(void) {
+    sigset_t interrupt;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    return sigtimedwait(&interrupt, NULL, &(struct timespec){0}) == SIGINT;
+}
+
+static void wait_for_hooks(Rounds *rounds) {
+    int64_t until_ms = clock_steady_ms() + COMMAND_LINGER_MS;
+    if (!hooks_wait(rounds->hooks, LINGER_MS) || !value_good(rounds->sample.command_status))
+        return;
+    // An interrupt from before now was meant for the job.
+    take_interrupt();
+    shared_notify(rounds->shared, "waiting up to %d s for hooks; Ctrl-C ends the wait",
+                  (int)(COMMAND_LINGER_MS / SECOND_MS));
+    while (hooks_wait(rounds->hooks, INTERRUPT_LOOK_MS) && clock_steady_ms() < until_ms) {
+        if (take_interrupt()) {
+            shared_notify(rounds->shared, "the wait for hooks was interrupted");
+            return;
+        }
+    }
+}
+
 bool rounds_run(Collector *collector, Error *error) {
     const Plan *plan = &collector->plan;
     bool failing;
@@ -322,7 +348,8 @@ bool rounds_run(Collector *collector, Error *error) {
     if (ok)
         add_last_sample(&rounds);
     recorder_close(&collector->recorder);
-    hooks_linger(rounds.hooks, value_good(rounds.sample.command_status) ? COMMAND_LINGER_MS : LINGER_MS);
+    wait_for_hooks(&rounds);
+    hooks_linger(rounds.hooks, 0);
     http_free(rounds.http);
     hooks_free(rounds.hooks);
     model_free(rounds.witnessed);

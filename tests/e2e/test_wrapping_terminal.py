@@ -315,6 +315,27 @@ def test_a_flood_is_shown_whole_and_kept_within_bounds(shell, limit):
     assert copy.stat().st_blocks * 512 < 11 << 20 and b"finished" in copy.read_bytes()[-20:]
 
 
+def test_ctrl_c_ends_the_wait_for_a_slow_hook(shell):
+    hook = "job-failed=until [ -e done ]; do sleep 0.1; done"
+    shell.press(f"$RECORD --on-finding '{hook}' -- false\n")
+    try:
+        shell.expect("Ctrl-C ends the wait")
+        shell.press("\x03")
+        assert b"the wait for hooks was interrupted" in shell.expect(REPORT)
+        assert shell.last_status() == 1
+    finally:
+        shell.allow("done")
+
+
+def test_the_ctrl_c_that_ends_the_job_does_not_end_the_wait(shell):
+    program = "signal.signal(signal.SIGINT, lambda *_: os._exit(1))\n" + ASK
+    shell.start(program, "$RECORD --on-finding 'job-failed=sleep 2; touch heard' -- $JOB")
+    shell.expect("ready")
+    shell.press("\x03")
+    shell.expect(REPORT)
+    assert (shell.folder / "heard").exists()
+
+
 def test_a_child_that_lingers_keeps_its_output_and_not_the_prompt(shell):
     shell.start("if os.fork(): sys.exit(7)\nwait('go'); print('still here')")
     assert shell.last_status() == 7
