@@ -10,8 +10,9 @@ typedef struct {
     float gaps_s[SILENCE_GAPS]; // a ring of the latest times between two arrivals of progress
     int64_t gap_count;
     double longest_gap_s;
-    int64_t arrived_ms; // when progress last arrived, or 0 if it was all there before the job was watched
-    double overdue_s;   // how long the job has been silent, if that is too long; else 0
+    int64_t arrived_ms;     // when progress last arrived, or 0 if it was all there before the job was watched
+    bool steps_without_mxu; // the MXU read idle even as progress arrived, so that it tells nothing
+    double overdue_s;       // how long the job has been silent, if that is too long; else 0
 } Silence;
 
 // Takes note of a job's new figures. `unbroken` says that it was watched all the way from `was` to `is`.

@@ -97,6 +97,8 @@ static void say_outcome(const Report *report, const JobRecord *job, char *line) 
     if (value_or_nan(figures[JOB_ETA]) >= 60 && !job->job.told.ending && !progress_stale(figures) &&
         !idle_since_ms(report, job))
         text_append(line, LINE_SIZE, ", with %s", progress_phrase(JOB_ETA, figures[JOB_ETA]).text);
+    if (job->outcome == OUTCOME_ENDED && value_good(job->exit_status))
+        text_append(line, LINE_SIZE, ". The status of 0 is that of the script that ran it");
     int failed = 0;
     for (int i = 0; i < report->job_count; i++)
         failed += &report->jobs[i] != job && outcome_is_failure(report->jobs[i].outcome);
@@ -149,7 +151,7 @@ static void say_cost(const Report *report, const Trouble *trouble, char *line) {
     }
     if (trouble->sum.lost_chip_s > 0)
         text_format(line, LINE_SIZE, "That lost %s. ", summary_chip_time(model, trouble->sum.lost_chip_s).text);
-    else if (trouble->aftermath)
+    else if (trouble->aftermath && trouble->aftermath->seconds >= 1)
         text_format(line, LINE_SIZE, "The TPU then stood unused for %s: %s. ",
                     units_duration(trouble->aftermath->seconds).text,
                     summary_chip_time(model, trouble->aftermath->lost_chip_s).text);

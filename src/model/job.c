@@ -79,6 +79,11 @@ static bool ends_with_command(const JobRecord *record) {
     return record->job.wrapped && record->job.launch != LAUNCH_BACKGROUND && !value_good(record->exit_status);
 }
 
+// A script that went on after its job had finished has failed at something else.
+static bool failed_after(const JobRecord *record, Value status) {
+    return status.number != 0 && record->job.launch == LAUNCH_SHELL && record->outcome == OUTCOME_FINISHED;
+}
+
 const JobRecord *jobs_end_command(Model *model, Value status, double seconds) {
     JobTrack *last = NULL;
     for (JobTrack *job = model->jobs; job && job < model->jobs + model->job_count; job++) {
@@ -91,11 +96,14 @@ const JobRecord *jobs_end_command(Model *model, Value status, double seconds) {
         if (!record->ended)
             end(model, job);
     }
-    if (last)
-        last->record.exit_status = status;
+    JobRecord *taker = last && !failed_after(&last->record, status) ? &last->record : NULL;
+    if (taker)
+        taker->exit_status = status;
     decide_outcomes(model);
     model->states_changed = true;
-    return last ? &last->record : NULL;
+    // Where nothing tells how the job ended, the command goes by its own status.
+    bool is_undecided = taker && (taker->outcome == OUTCOME_ENDED || taker->outcome == OUTCOME_ENDED_EARLY);
+    return is_undecided ? NULL : taker;
 }
 
 static void file_away(Model *model, JobTrack *job) {
@@ -120,6 +128,15 @@ static bool is_same(const Job *was, const Job *is) {
     return was->id == is->id && !is_pid_reused(was, is);
 }
 
+// A process that is exiting can be lost and found again between two samples, and is then listed under a new id.
+static Job *find_listed_anew(Host *host, const Job *was) {
+    const Process *process = was->pid ? host_process(host, was->pid) : NULL;
+    for (Job *is = host->jobs; process && is && is < host->jobs + host->job_count; is++)
+        if (is->id == process->job && !is->track && is->pid == was->pid && !is_pid_reused(was, is))
+            return is;
+    return NULL;
+}
+
 // The sample's job that a track stands for, or NULL. A pod's job is any of its workers'.
 static Job *find_listed(Model *model, JobTrack *job) {
     bool pod = model->now.scope == SCOPE_POD;
@@ -132,7 +149,7 @@ static Job *find_listed(Model *model, JobTrack *job) {
     for (int i = 0; host && i < host->job_count; i++)
         if (!host->jobs[i].track && is_same(&job->record.job, &host->jobs[i]))
             return &host->jobs[i];
-    return NULL;
+    return host && host->jobs_listed ? find_listed_anew(host, &job->record.job) : NULL;
 }
 
 static bool is_succeeded(const Model *model, const JobTrack *job) {

@@ -5,8 +5,36 @@
 #include "model/progress.h"
 #include "model/summary.h"
 
+#include <string.h>
+
 // Even a small model keeps the MXU above this.
 #define IDLE_MXU_PCT 0.1
+
+// What was read of a process's output stands while that output is being looked for anew.
+static Job with_earlier_output(const Job *kept, const Job *listed) {
+    Job job = *listed;
+    bool is_unread = listed->told.output == OUTPUT_UNSOUGHT && !progress_has(listed->figures, METRIC_GROUPS);
+    if (!is_unread || kept->told.output == OUTPUT_UNSOUGHT || !kept->pid)
+        return job;
+    job.kind = kept->kind;
+    job.told = kept->told;
+    memcpy(job.figures + JOB_STEP, kept->figures + JOB_STEP, (JOB_FIGURE_COUNT - JOB_STEP) * sizeof(Value));
+    return job;
+}
+
+static void take_job(Model *model, JobRecord *record, const Job *listed) {
+    Job *kept = &record->job;
+    model->states_changed |= kept->pid != listed->pid || kept->orphaned != listed->orphaned ||
+                             kept->stopped != listed->stopped || kept->told.ending != listed->told.ending ||
+                             kept->told.on_cpu != listed->told.on_cpu ||
+                             isfinite(kept->figures[JOB_LOSS].number) != isfinite(listed->figures[JOB_LOSS].number);
+    progress_count_steps(model, record, listed);
+    silence_observe(&record->silence, kept->figures, listed->figures, model->now.at_ms, model->step_ms);
+    // How a job was launched can be seen only while its process lives.
+    Launch launch = listed->launch ? listed->launch : kept->launch;
+    *kept = *listed;
+    kept->launch = launch;
+}
 
 void jobs_take_listed(Model *model, JobTrack *job, const Job *listed, int host) {
     Job *kept = &job->record.job;
@@ -14,16 +42,8 @@ void jobs_take_listed(Model *model, JobTrack *job, const Job *listed, int host) 
     for (int h = host - 1; job->host == EVERY_HOST && first_of_pod && h >= 0; h--)
         first_of_pod = !model->now.hosts[h].job_count;
     if (first_of_pod) {
-        model->states_changed |= kept->pid != listed->pid || kept->orphaned != listed->orphaned ||
-                                 kept->stopped != listed->stopped || kept->told.ending != listed->told.ending ||
-                                 kept->told.on_cpu != listed->told.on_cpu ||
-                                 isfinite(kept->figures[JOB_LOSS].number) != isfinite(listed->figures[JOB_LOSS].number);
-        progress_count_steps(model, &job->record, listed);
-        silence_observe(&job->record.silence, kept->figures, listed->figures, model->now.at_ms, model->step_ms);
-        // How a job was launched can be seen only while its process lives.
-        Launch launch = listed->launch ? listed->launch : kept->launch;
-        *kept = *listed;
-        kept->launch = launch;
+        Job latest = with_earlier_output(kept, listed);
+        take_job(model, &job->record, &latest);
     } else if (!*kept->framework && *listed->framework) {
         TEXT_SET(kept->framework, listed->framework);
         TEXT_SET(kept->framework_version, listed->framework_version);
@@ -68,6 +88,15 @@ static void take_host_facts(const Model *model, JobTrack *job) {
         job->record.price_usd = NAN;
 }
 
+// A job that has stopped stepping has no step time, loss or rate to draw.
+static void put_in_graphs(JobTrack *job) {
+    Value figures[JOB_FIGURE_COUNT];
+    memcpy(figures, job->record.job.figures, sizeof figures);
+    if (job->record.silence.overdue_s > 0)
+        memset(figures + JOB_STEP, 0, (JOB_FIGURE_COUNT - JOB_STEP) * sizeof *figures);
+    graphs_put_job(&job->graphs, figures);
+}
+
 void jobs_derive(Model *model, JobTrack *job) {
     JobRecord *record = &job->record;
     Mean duty = {0}, mxu = {0}, hbm = {0};
@@ -98,7 +127,7 @@ void jobs_derive(Model *model, JobTrack *job) {
         job->queued_since_ms = model->now.at_ms;
     job->graphs.thin = model->job_count > THIN_HISTORY_COUNT;
     graphs_advance(&job->graphs, model->now.at_ms, !model->step_ms);
-    graphs_put_job(&job->graphs, record->job.figures);
+    put_in_graphs(job);
 }
 
 static void judge_silence(Model *model, JobTrack *job) {

@@ -83,20 +83,20 @@ static Outcome outcome_by_log(const Model *model, const JobRecord *record) {
 
 // Whether the command's status of 0 outweighs a log that speaks against it.
 static bool zero_is_trusted(const Job *job) {
-    bool left_steps_undone = is_short_of_total(job->figures) || !progress_has(job->figures, METRIC_GROUPS);
-    switch (job->launch) {
-    case LAUNCH_DIRECT: return true;
-    // A shell gives the status of its last command, which is often tee.
-    case LAUNCH_SHELL: return false;
+    if (job->launch == LAUNCH_DIRECT)
+        return true;
     // Launchers such as timeout and torchrun pass a status on, but some do not.
-    default: return !(job->told.ending && left_steps_undone);
-    }
+    bool left_steps_undone = is_short_of_total(job->figures) || !progress_has(job->figures, METRIC_GROUPS);
+    return !(job->told.ending && left_steps_undone);
 }
 
 static Outcome outcome_with_status(const JobRecord *record, Outcome by_log) {
     int status = (int)record->exit_status.number;
     if (status != 0)
         return outcome_of_status(status);
+    // A shell gives the status of its last command, which is often tee.
+    if (record->job.launch == LAUNCH_SHELL)
+        return by_log == OUTCOME_ENDED && progress_may_be_complete(record->job.figures) ? OUTCOME_FINISHED : by_log;
     bool log_speaks_against = outcome_is_failure(by_log) || by_log == OUTCOME_INTERRUPTED;
     return log_speaks_against && !zero_is_trusted(&record->job) ? by_log : OUTCOME_FINISHED;
 }

@@ -12,6 +12,9 @@
 #define LONGEST_GAP_SLACK 1.5
 // Python holds back 8 KiB of output that goes to a file or a pipe. That is this many of the shortest lines.
 #define BUFFERED_LINES 600
+// A job's first line can be followed by a thousand steps, or by a second compilation, in which the MXU rests.
+#define FIRST_GAP_S (30 * 60)
+#define FIRST_IDLE_GAP_S (5 * 60)
 // A line can be this old by the time that it is in a sample.
 #define ARRIVAL_LAG_S 10
 
@@ -46,15 +49,24 @@ static double longest_buffering_s(const Job *job) {
     return isnan(filling_s) ? INFINITY : filling_s;
 }
 
+static double least_overdue_s(const Value *figures, bool mxu_is_idle) {
+    bool is_first_line = value_or_nan(figures[JOB_STEP]) <= value_or_nan(figures[JOB_STEPS_A_LINE]);
+    if (!is_first_line)
+        return LEAST_OVERDUE_S;
+    return mxu_is_idle ? FIRST_IDLE_GAP_S : FIRST_GAP_S;
+}
+
 static double allowed_silence_s(const Silence *silence, const Job *job, bool mxu_is_idle) {
     double usual_s = silence_usual_gap_s(silence, job->figures);
     double longest_s = fmax(silence->longest_gap_s, value_or_nan(job->figures[JOB_LONGEST_SILENCE]));
     // A terminal gets each line at once.
     bool on_terminal = job->told.output == OUTPUT_TMUX || job->told.output == OUTPUT_RELAY;
-    bool may_be_buffered = !mxu_is_idle && !on_terminal;
+    bool has_stopped_computing = mxu_is_idle && !silence->steps_without_mxu;
+    bool may_be_buffered = !has_stopped_computing && !on_terminal;
     if (!silence->gap_count && (may_be_buffered || isnan(usual_s)))
         longest_s = fmax(longest_s, longest_buffering_s(job));
-    return fmax(LEAST_OVERDUE_S, fmax(USUAL_GAPS_OVERDUE * usual_s, LONGEST_GAP_SLACK * longest_s));
+    return fmax(least_overdue_s(job->figures, mxu_is_idle),
+                fmax(USUAL_GAPS_OVERDUE * usual_s, LONGEST_GAP_SLACK * longest_s));
 }
 
 static bool owes_a_step(const Job *job) {
@@ -67,6 +79,8 @@ void silence_judge(Silence *silence, const Job *job, int64_t now_ms, bool mxu_is
     // The log's age is by the wall clock, which can jump.
     if (silence->arrived_ms && silent_s > 0)
         silent_s = fmin(silent_s, (double)(now_ms - silence->arrived_ms) / 1000 + ARRIVAL_LAG_S);
+    if (silent_s < ARRIVAL_LAG_S)
+        silence->steps_without_mxu = mxu_is_idle;
     bool overdue =
         silent_s >= LEAST_OVERDUE_S && owes_a_step(job) && silent_s >= allowed_silence_s(silence, job, mxu_is_idle);
     // Only a new line ends it. The allowance itself moves with MXU, and the finding must not come and go with that.

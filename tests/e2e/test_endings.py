@@ -63,6 +63,7 @@ def record(home, command, *options, status=0):
             "Likely failed",
             ["job-failed"],
         ),
+        (["sh", "-c", f"{sys.executable} -c 'print(\"step 94 loss=2.5\")' | cat"], 0, "Ended", []),
         (["false"], 1, "Failed", ["job-failed"]),
         (["true"], 0, "Finished", []),
     ],

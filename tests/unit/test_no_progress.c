@@ -118,6 +118,54 @@ static void buffered_output_and_rare_lines_are_quiet(void **unused) {
     assert_quiet_until_it_hangs(1000, NAN, NAN);
 }
 
+// As `if step % 1000 == 0` logs, and as a job does whose second step compiles again.
+static void one_line_tells_nothing_of_the_gap_to_the_next(void **unused) {
+    (void)unused;
+    static const struct {
+        double step, mxu_pct;
+        int quiet_s;
+    } cases[] = {{0, 45, 1700}, {1, NAN, 1700}, {0, 0, 280}};
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        Story story = logged_job(4);
+        double now_s = (double)story.sample.wall_ms / 1000;
+        story.host->jobs->started_wall_s = value_of(now_s - 20);
+        state(&story, JOB_STEP, cases[i].step);
+        state(&story, JOB_STEPS_A_LINE, 1);
+        state(&story, JOB_LOGGED_AT, now_s);
+        go_silent(&story, cases[i].quiet_s, 97, cases[i].mxu_pct);
+        assert_int_equal(story_episodes(&story, FINDING_NO_PROGRESS), 0);
+        go_silent(&story, 120, 97, cases[i].mxu_pct);
+        assert_int_equal(severity_of(&story), SEVERITY_WARNING);
+        story_end(&story);
+    }
+}
+
+static void buffered_output_is_quiet_for_a_job_that_never_uses_the_mxu(void **unused) {
+    (void)unused;
+    Story story = logged_job(4);
+    go_silent(&story, 200, 97, 0);
+    story.host->jobs->started_wall_s = value_of((double)story.sample.wall_ms / 1000 - 200);
+    state(&story, JOB_STEP, 200);
+    state(&story, JOB_STEPS_A_LINE, 1);
+    state(&story, JOB_STEP_TIME, 1);
+    state(&story, JOB_LOGGED_AT, (double)story.sample.wall_ms / 1000);
+    go_silent(&story, 200, 97, 0);
+    assert_int_equal(story_episodes(&story, FINDING_NO_PROGRESS), 0);
+    go_silent(&story, 120, 97, 0);
+    assert_int_equal(severity_of(&story), SEVERITY_WARNING);
+    story_end(&story);
+}
+
+static void the_graph_of_step_time_does_not_go_on_through_a_hang(void **unused) {
+    (void)unused;
+    Story story = healthy_job(45);
+    Lane lane = graphs_job_lane(&story.model->jobs->graphs, JOB_STEP_TIME);
+    assert_near(history_range(lane, story.model->now.at_ms - MINUTE_MS, story.model->now.at_ms).mean, 0.5, 0.01);
+    go_silent(&story, 180, 100, 0);
+    assert_true(isnan(history_range(lane, story.model->now.at_ms - MINUTE_MS, story.model->now.at_ms).mean));
+    story_end(&story);
+}
+
 static void a_job_that_hung_before_it_was_watched_is_found_at_once(void **unused) {
     (void)unused;
     Story story = logged_job(4);
@@ -175,6 +223,9 @@ int main(void) {
         cmocka_unit_test(a_logged_save_explains_only_its_first_minutes),
         cmocka_unit_test(a_pause_like_an_earlier_one_is_quiet),
         cmocka_unit_test(buffered_output_and_rare_lines_are_quiet),
+        cmocka_unit_test(one_line_tells_nothing_of_the_gap_to_the_next),
+        cmocka_unit_test(buffered_output_is_quiet_for_a_job_that_never_uses_the_mxu),
+        cmocka_unit_test(the_graph_of_step_time_does_not_go_on_through_a_hang),
         cmocka_unit_test(a_job_that_hung_before_it_was_watched_is_found_at_once),
         cmocka_unit_test(a_job_past_its_last_line_and_a_server_owe_no_step),
         cmocka_unit_test(a_jump_of_the_wall_clock_is_no_silence),

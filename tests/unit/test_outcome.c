@@ -36,6 +36,9 @@ static const Ending ENDINGS[] = {
     {"tee's 0 after a kill", OUTCOME_LIKELY_FAILED, 94, 120, 1, 0, .launch = LAUNCH_SHELL},
     {"tee's 0 after Ctrl-C", OUTCOME_INTERRUPTED, 94, 120, 1, 0, LAUNCH_SHELL, .ending = EVENT_TERMINATED},
     {"tee's 0 after all steps", OUTCOME_FINISHED, 120, 120, 1, 0, .launch = LAUNCH_SHELL},
+    {"tee's 0 within a line of its total", OUTCOME_FINISHED, 900, 1000, 100, 0, .launch = LAUNCH_SHELL},
+    {"tee's 0 and no total", OUTCOME_ENDED, 94, NAN, 1, 0, .launch = LAUNCH_SHELL},
+    {"tee's 0 after an early stop", OUTCOME_ENDED_EARLY, 94, 120, 1, 0, LAUNCH_SHELL, .last_event = EVENT_EVAL},
     {"a launcher's 0 after an early stop", OUTCOME_FINISHED, 94, 120, 1, 0, .launch = LAUNCH_UNKNOWN},
     {"a launcher's 0 after a crash", OUTCOME_FAILED, 94, 120, 1, 0, LAUNCH_UNKNOWN, .ending = EVENT_ERROR},
 };
@@ -71,8 +74,26 @@ static void each_ending_has_one_outcome_and_fails_only_then(void **unused) {
         assert_int_equal(story_episodes(&story, FINDING_JOB_FAILED), outcome_is_failure(ending->expected));
         const Finding *failed = story_finding(&story, FINDING_JOB_FAILED);
         assert_int_equal(failed && failed->confirmed, ending->expected == OUTCOME_FAILED);
+        bool went_wrong = outcome_is_failure(ending->expected) || ending->expected == OUTCOME_INTERRUPTED;
+        assert_int_equal(story.model->totals.failed_commands, went_wrong && ending->status != NO_STATUS);
         story_end(&story);
     }
+}
+
+static void a_script_that_fails_after_its_job_has_finished_does_not_fail_that_job(void **unused) {
+    (void)unused;
+    Story story = logged_job(4);
+    story.host->jobs->wrapped = true;
+    story.host->jobs->launch = LAUNCH_SHELL;
+    train(&story, 20, 1);
+    state(&story, JOB_TOTAL_STEPS, figure_of(&story, JOB_STEP));
+    end(&story);
+    story_hold(&story, 30);
+    end_command(&story, 1);
+    assert_int_equal(story.model->jobs->record.outcome, OUTCOME_FINISHED);
+    assert_string_equal(story_finding(&story, FINDING_JOB_FAILED)->summary,
+                        "Failed: the command after 30s, with status 1");
+    story_end(&story);
 }
 
 static void a_command_that_is_no_job_fails_by_its_status(void **unused) {
@@ -112,6 +133,22 @@ static void a_dying_process_that_is_seen_once_more_is_no_new_job(void **unused) 
     story_end(&story);
 }
 
+static void a_dying_process_that_is_listed_only_anew_keeps_its_steps(void **unused) {
+    (void)unused;
+    Story story = logged_job(1);
+    story.host->jobs->told.output = OUTPUT_FILE;
+    state(&story, JOB_TOTAL_STEPS, 120);
+    train(&story, 20, 1);
+    *story.host->jobs = (Job){.id = 77, .pid = STORY_PID};
+    story.host->devices->job = story.host->processes->job = 77;
+    story_hold(&story, 1);
+    end(&story);
+    assert_int_equal(story.model->job_serials, 1);
+    assert_near(figure_of(&story, JOB_STEP), 20, 0);
+    assert_int_equal(story.model->jobs->record.outcome, OUTCOME_LIKELY_FAILED);
+    story_end(&story);
+}
+
 static void the_time_that_its_log_takes_to_drain_is_no_part_of_a_run(void **unused) {
     (void)unused;
     Story story = logged_job(4);
@@ -131,6 +168,8 @@ int main(void) {
         cmocka_unit_test(a_command_that_is_no_job_fails_by_its_status),
         cmocka_unit_test(a_job_left_in_the_background_does_not_end_with_its_script),
         cmocka_unit_test(a_dying_process_that_is_seen_once_more_is_no_new_job),
+        cmocka_unit_test(a_dying_process_that_is_listed_only_anew_keeps_its_steps),
+        cmocka_unit_test(a_script_that_fails_after_its_job_has_finished_does_not_fail_that_job),
         cmocka_unit_test(the_time_that_its_log_takes_to_drain_is_no_part_of_a_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
