@@ -233,6 +233,6 @@ def test_a_prompt_in_a_servers_log_says_nothing_of_the_server(tmp_path):
 
 
 def test_a_thousand_events_between_two_steps_are_all_listed(tmp_path):
-    lines = [f"Finished XLA compilation of jit(f{index}) in 0.5 sec\n" for index in range(1000)]
+    lines = [f"2026-09-21 14:13:20 Finished XLA compilation of jit(f{index}) in 0.5 sec\n" for index in range(1000)]
     (tmp_path / "train.log").write_text("".join(lines))
     assert [event["kind"] for event in report(tmp_path, "train.log")["events"]].count("compile") == 1000
