@@ -99,8 +99,9 @@ def test_a_wrong_theme_is_named(tmp_path):
 SCENARIOS = {"healthy": [], "one-core": ["idle-devices"], "pod": ["unreachable", "straggler"]} | {
     name: [name]
     for name in "host-bound input-bound low-mxu memory-bound stalls checkpoint-stall straggler hbm-pressure "
-    "gauge-suspect unused no-metrics slice-error stopped no-progress host-memory disk-space".split()
+    "gauge-suspect unused no-metrics no-progress host-memory disk-space".split()
 }
+SCENARIOS |= {name: [name, "no-progress"] for name in ("slice-error", "stopped")}
 SCENARIOS["slowdown"] = ["slowdown", "host-bound"]  # it slows down by waiting
 SCENARIOS |= {"job-ended": ["unused", "job-ended"], "shared": ["stalls"], "server": []}
 SCENARIOS |= {name: [name] for name in ("tpu-in-use", "nan-loss", "recompiling", "queueing")}
