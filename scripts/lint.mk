@@ -2,13 +2,15 @@
 C_FILES := $(sort $(shell find src tests packaging -name '*.c'))
 C_HEADERS := $(sort $(shell find include src tests -name '*.h'))
 PYTHON_SOURCES := scripts/screenshot scripts/check-layers $(wildcard bench/*.py packaging/*.py python/*/*.py)
-PYTHON_FILES := $(PYTHON_SOURCES) $(wildcard tests/*/*.py tests/e2e/*/*.py)
+PYTHON_FILES := $(PYTHON_SOURCES) $(wildcard tests/*.py tests/*/*.py tests/e2e/*/*.py)
 SHELL_FILES := .ci/run scripts/embed-themes scripts/install-deps scripts/sanitize packaging/make-deb \
 	scripts/embed-notices scripts/make-jax-env $(addprefix packaging/portable/,fetch build-library embed-terminals)
 TIDY_GOALS := $(C_FILES:%=tidy/%)
 
-.PHONY: lint lint-tools lint-layers lint-format lint-types lint-python lint-shell format $(TIDY_GOALS)
-lint: lint-layers lint-format lint-types lint-python lint-shell $(TIDY_GOALS)
+.PHONY: lint lint-sources lint-tools lint-layers lint-format lint-types lint-python lint-shell format $(TIDY_GOALS)
+lint: lint-sources lint-shell
+# These build nothing, so they can run beside a build.
+lint-sources: lint-layers lint-format lint-types lint-python $(TIDY_GOALS)
 # For `make deps lint-tools`, which only installs them.
 lint-tools:
 

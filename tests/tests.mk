@@ -1,15 +1,36 @@
-# `make test` runs the unit tests and then the end-to-end tests. `make sanitize` runs both under the sanitizers.
+# The tests, in stages. tests/conftest.py says which end-to-end tests belong to each.
 PYTHON ?= /usr/bin/python3
-PYTEST_FLAGS ?= -n 4
-PYTEST = $(PYTHON) -B -m pytest -q -p no:cacheprovider --timeout 150 $(PYTEST_FLAGS)
+# Most end-to-end tests wait far longer than they compute, so there are more workers than cores.
+WORKERS ?= 12
+PYTEST = TPUTOP=$(abspath $(TESTED)) SHIMS=$(abspath $(BUILD)/shims) PYTHONPATH=tests/e2e \
+	$(PYTHON) -B -m pytest -q -p no:cacheprovider --strict-markers --timeout 150 -n $(WORKERS) $(PYTEST_FLAGS)
+TESTED = $(BUILD)/tputop
+# The tests of tests/jax cannot even be collected without JAX, and `make test-jax` runs them all.
+STAGED = tests --ignore tests/jax
+# The marker expression that `make test-e2e` selects.
+STAGE ?= plain
+# A goal that is typed without -j still builds on every core.
+MAKE_IN_PARALLEL = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
 # Libraries that the end-to-end tests preload, to watch tputop's calls or to make them fail.
 SHIMS := $(patsubst tests/%.c,$(BUILD)/%.so,$(wildcard tests/shims/*.c))
 
-.PHONY: test test-unit test-e2e test-jax sanitize
-test: test-unit
-	@$(MAKE) --no-print-directory test-e2e
+.PHONY: check test test-all test-programs test-unit test-e2e test-outside test-jax sanitize
+check: STAGE = quick
+check: WORKERS = $(shell nproc)
+check test: | $(filter deps,$(MAKECMDGOALS))
+	+@$(MAKE_IN_PARALLEL) test-programs
+	@$(MAKE) --no-print-directory test-unit
+	@$(MAKE) --no-print-directory test-e2e STAGE='$(STAGE)' WORKERS=$(WORKERS)
+
+# Before a release: every test that can run on each build does.
+test-all: test
+	@$(MAKE) --no-print-directory test-outside test-jax
+	@$(MAKE) --no-print-directory test-portable PORTABLE_STAGE='plain or outside or packaged'
+	@$(MAKE) --no-print-directory sanitize THREAD_STAGE='plain or outside' ADDRESS_STAGE='plain or outside'
+
+test-programs: all $(UNIT_TESTS) $(SHIMS)
 
 $(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(ARCHIVE)
 	@$(LINK) -o $@ $(filter %.o,$^) $(ARCHIVE) $(OWN_LDLIBS) $(LDLIBS) -lcmocka
@@ -22,7 +43,10 @@ $(SHIMS): $(BUILD)/%.so: tests/%.c
 	@$(CC) -D_GNU_SOURCE -std=gnu11 -O1 -Wall -Wextra $(WERROR) -shared -fPIC -o $@ $<
 
 test-e2e: all $(SHIMS)
-	TPUTOP=$(abspath $(BUILD)/tputop) SHIMS=$(abspath $(BUILD)/shims) $(PYTEST) tests/e2e --ignore tests/e2e/portable
+	$(PYTEST) $(STAGED) -m '$(STAGE)'
+
+test-outside: all $(SHIMS)
+	$(PYTEST) $(STAGED) -m outside
 
 # The advice, captures and stacks, against the newest JAX on PyPI. Not a part of `make test`.
 JAX_ENV ?= $(BUILD)/jax-env
@@ -33,9 +57,26 @@ $(JAX_ENV)/installed: tests/jax/requirements.txt | $(filter deps,$(MAKECMDGOALS)
 $(BUILD)/print-remedies: $(BUILD)/tests/jax/print_remedies.o $(ARCHIVE)
 	@$(LINK) -o $@ $^ $(OWN_LDLIBS) $(LDLIBS)
 
+test-jax: WORKERS = 4
 test-jax: all $(BUILD)/print-remedies $(JAX_ENV)/installed
-	TPUTOP=$(abspath $(BUILD)/tputop) PRINT_REMEDIES=$(abspath $(BUILD)/print-remedies) JAX_ENV=$(abspath $(JAX_ENV)) \
-		PYTHONPATH=tests/e2e $(PYTEST) tests/jax
+	PRINT_REMEDIES=$(abspath $(BUILD)/print-remedies) JAX_ENV=$(abspath $(JAX_ENV)) $(PYTEST) tests/jax
 
-sanitize: | $(filter deps,$(MAKECMDGOALS))
-	scripts/sanitize $(BUILD)
+# The sanitizers have a build each: `address`, with UBSan, and `thread`.
+ADDRESS_STAGE ?= plain
+THREAD_STAGE ?= threads
+.PHONY: build-address build-thread sanitize-address sanitize-thread
+sanitize: sanitize-address
+	@$(MAKE) --no-print-directory sanitize-thread
+
+build-address: | $(filter deps,$(MAKECMDGOALS))
+	+@scripts/sanitize address $(MAKE_IN_PARALLEL) BUILD=$(BUILD)/address test-programs
+
+build-thread: | $(filter deps,$(MAKECMDGOALS))
+	+@scripts/sanitize thread $(MAKE_IN_PARALLEL) BUILD=$(BUILD)/thread all $(SHIMS:$(BUILD)/%=$(BUILD)/thread/%)
+
+sanitize-address: build-address
+	+@scripts/sanitize address $(MAKE) BUILD=$(BUILD)/address test STAGE='($(ADDRESS_STAGE)) and not unsanitized'
+
+# The unit tests have one thread.
+sanitize-thread: build-thread
+	+@scripts/sanitize thread $(MAKE) BUILD=$(BUILD)/thread test-e2e STAGE='($(THREAD_STAGE)) and not unsanitized'

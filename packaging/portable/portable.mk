@@ -1,4 +1,4 @@
-# `make portable` links every library but glibc into one file, and `make test-portable` runs the end-to-end tests on it.
+# `make portable` links every library but glibc into one file, and `make test-portable` tests that file and the wheel.
 PORTABLE := $(BUILD)/portable
 # Name another folder to share the libraries between checkouts, or to keep them through `make clean`.
 PORTABLE_LIBRARIES ?= $(PORTABLE)/libraries
@@ -16,10 +16,18 @@ $(PORTABLE_LIBRARIES)/%.built: $(PORTABLE_LIBRARIES)/notices.txt
 portable: $(PORTABLE_LIBRARIES)/curl.built $(PORTABLE_LIBRARIES)/libmicrohttpd.built
 	@$(MAKE) --no-print-directory BUILD=$(PORTABLE) PORTABLE_LIBRARIES=$(PORTABLE_LIBRARIES) STATIC=yes $(PORTABLE)/tputop
 
-# The tests of installing are of the ordinary build, and `make test` has run them.
-test-portable: wheel $(SHIMS)
-	TPUTOP=$(abspath $(PORTABLE)/tputop) SHIMS=$(abspath $(BUILD)/shims) PORTABLE_LIBRARIES=$(abspath $(PORTABLE_LIBRARIES)) \
-		$(PYTEST) tests/e2e --ignore tests/e2e/test_install.py
+# Debian 12 lacks uv, so it comes from PyPI.
+$(BUILD)/uv/installed: | $(filter deps,$(MAKECMDGOALS))
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet uv
+	@touch $@
+
+# The tests of installing are of the ordinary build.
+PORTABLE_STAGE ?= packaged or libraries
+test-portable: TESTED = $(PORTABLE)/tputop
+test-portable: wheel $(SHIMS) $(BUILD)/uv/installed
+	PATH="$$PATH:$(abspath $(BUILD)/uv/bin)" PORTABLE_LIBRARIES=$(abspath $(PORTABLE_LIBRARIES)) \
+		$(PYTEST) $(STAGED) --ignore tests/e2e/test_install.py -m '$(PORTABLE_STAGE)'
 
 ifdef STATIC
 LIBRARY_CFLAGS = $(addprefix -isystem $(STATIC_ROOT)/include,/ /json-c /$(TRIPLET)) -DNCURSES_WIDECHAR=1

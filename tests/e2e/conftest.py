@@ -9,10 +9,6 @@ from services import Ports
 from terminal import Pty, Tmux
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "unsanitized: needs the plain build, so `make sanitize` leaves it out")
-
-
 @pytest.fixture
 def keep():
     """Enters a context manager, and leaves it when the test ends."""

@@ -3,9 +3,6 @@
 import re
 import time
 
-from jupyter_client.kernelspec import KernelSpec
-from jupyter_client.manager import KernelManager
-
 
 class Cell:
     def __init__(self, client, code):
@@ -50,6 +47,10 @@ class Cell:
 
 class Kernel:
     def __init__(self, python, env, folder):
+        # These are imported late, so that the other tests can be collected where Jupyter is not installed.
+        from jupyter_client.kernelspec import KernelSpec
+        from jupyter_client.manager import KernelManager
+
         spec = KernelSpec(argv=[str(python), "-m", "ipykernel_launcher", "-f", "{connection_file}"])
         self.manager = type("Manager", (KernelManager,), {"kernel_spec": spec})()
         self.manager.start_kernel(env=env, cwd=folder)

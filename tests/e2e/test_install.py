@@ -25,6 +25,7 @@ def files(folder):
     return [path for path in folder.rglob("*") if path.is_file()]
 
 
+@pytest.mark.needs("man", "zsh")
 def test_install_manual_completions_and_uninstall(tmp_path):
     settings, prefix = [f"DESTDIR={tmp_path}/my stage", "PREFIX=/opt/t"], tmp_path / "my stage/opt/t"
     make("install", *settings)
@@ -46,7 +47,7 @@ def test_install_manual_completions_and_uninstall(tmp_path):
     assert not files(prefix)
 
 
-@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd's tools")
+@pytest.mark.needs("systemd-analyze")
 def test_the_unit_and_the_documented_hook_are_a_pair(tmp_path):
     make("install", f"PREFIX={tmp_path}")
     unit = tmp_path / "lib/systemd/system/tputop.service"
@@ -71,6 +72,7 @@ def test_the_unit_and_the_documented_hook_are_a_pair(tmp_path):
     assert "hooks never fire in the demo" in run(tmp_path, "serve", *shlex.split(value), *flags).stderr
 
 
+@pytest.mark.needs("dpkg-shlibdeps")
 def test_the_deb_names_its_libraries_and_runs(tmp_path):
     make("deb")
     [package] = Path(TPUTOP).parent.glob("tputop_*.deb")

@@ -13,7 +13,7 @@ from program import ROOT, TPUTOP, environment, report, wait_for
 from talking import SECRET, graft, steps
 
 # A kernel passes on no sanitizer's report, and the module is the same Python in every build.
-pytestmark = pytest.mark.unsanitized
+pytestmark = [pytest.mark.unsanitized, pytest.mark.needs("ipykernel", "jupyter_client")]
 # Trains until the test has seen what it waits for.
 TRAIN = "import os, time\nwhile not os.path.exists('enough'): time.sleep(0.05)"
 

@@ -52,6 +52,7 @@ def query(url, expression):
 
 
 @pytest.mark.parametrize("scenario", ["one-core", "pod", "no-metrics"])
+@pytest.mark.needs("promtool")
 def test_the_page_is_clean_under_promtool(serve, scenario):
     page = get(f"http://{serve(f'--demo={scenario}')}/metrics")
     checked = subprocess.run(["promtool", "check", "metrics"], input=page, capture_output=True, text=True)
@@ -98,6 +99,7 @@ def test_a_port_in_use_is_one_error(tmp_path, serve):
     assert "--listen" in run(tmp_path, "serve", "--demo", "--listen", serve("--demo"), status=1).stderr
 
 
+@pytest.mark.needs("prometheus")
 def test_the_round_trip(tmp_path, machine, serve, prometheus):
     host = machine(duty=[11.25 * i for i in range(8)])
     real, simulated = serve(*host.arguments()), serve("--demo")
@@ -119,6 +121,7 @@ def test_the_round_trip(tmp_path, machine, serve, prometheus):
         assert results or "tputop_finding" in expression, expression
 
 
+@pytest.mark.needs("prometheus", "promtool")
 def test_history_is_filled_in_from_gke_series(tmp_path, prometheus, tmux):
     now, lines = int(time.time()), []
     for name, value in {"duty_cycle_node": 42, "tensorcore_utilization_node": 17}.items():
@@ -130,6 +133,7 @@ def test_history_is_filled_in_from_gke_series(tmp_path, prometheus, tmux):
     tmux("--source", f"promql={prometheus()}").shows("gke-tpu-0", "busy 42%  MXU 17%  over 2", "idle 58%")
 
 
+@pytest.mark.needs("prometheus", "promtool")
 def test_families_are_read_together_each_at_its_own_pace(tmp_path, prometheus):
     now = int(time.time())
     plugin = 'duty_cycle_node{{accelerator_id="{}-0",make="cloud-tpu",node="{}"}} {}'.format
@@ -149,6 +153,7 @@ def test_families_are_read_together_each_at_its_own_pace(tmp_path, prometheus):
     assert duties == [("both", 50), ("gke", 20), ("stopped", 20), ("vm", 50)]
 
 
+@pytest.mark.needs("promtool")
 def test_the_alert_rules_fire_for_real_hosts_only(tmp_path):
     series = {
         'tputop_finding{id="unused",confirmed="true",host="a",instance="real"}': "1x40",

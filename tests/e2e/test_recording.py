@@ -139,6 +139,7 @@ def test_a_suspend_is_a_hole(tmp_path, start):
 
 
 @pytest.mark.unsanitized
+@pytest.mark.needs("faketime")
 def test_a_clock_that_jumps_moves_only_the_timestamps(tmp_path, stream):
     (clock := tmp_path / "clock").write_text("+0d")
     library = subprocess.run(["faketime", "-f", "+0", "printenv", "LD_PRELOAD"], capture_output=True, text=True).stdout

@@ -189,6 +189,7 @@ def ssh(tmp_path):
     return ["ssh", "-qtt", "-F", "/dev/null", "-i", "user", *flags, f"{pwd.getpwuid(os.getuid()).pw_name}@127.0.0.1"]
 
 
+@pytest.mark.needs("ssh", "sshd")
 def test_through_openssh_until_the_link_drops(tmp_path, keep, machine, ssh):
     env = environment(tmp_path)
     passed = [f"{name}={env[name]}" for name in (*PASSED_ON, "LANG", "HOME", "XDG_RUNTIME_DIR") if name in env]
@@ -203,6 +204,7 @@ def test_through_openssh_until_the_link_drops(tmp_path, keep, machine, ssh):
     assert (tmp_path / "status").read_text() == "0\n" and closed_cleanly(tmp_path)
 
 
+@pytest.mark.needs("ssh", "sshd")
 def test_the_history_outlives_the_login_and_tells_the_story_of_a_job(tmp_path, keep, machine, history, ssh):
     host, env = machine(job=False, duty=81), environment(tmp_path)
     passed = [f"{name}={value}" for name, value in env.items()]

@@ -1,7 +1,6 @@
 """The wheel, a git URL and the source archive, installed as a user would, away from the checkout."""
 
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -65,7 +64,7 @@ def test_pipx(tmp_path, output, wheel):
     assert "SIMULATED" in output(tmp_path / ".local/bin/tputop", "--demo")
 
 
-@pytest.mark.skipif(not shutil.which("uvx"), reason="needs uv, which Debian 12 lacks")
+@pytest.mark.needs("uvx")
 def test_uvx(output, wheel):
     assert "SIMULATED" in output("uvx", "--offline", "--python", sys.executable, "--from", wheel, "tputop", "--demo")
 
