@@ -1,6 +1,7 @@
 // The whole run's means, holes and findings, in a fixed number of slots that widen as it grows.
 #pragma once
 
+#include <math.h>
 #include <stdint.h>
 
 #define TIMELINE_SLOTS 384
@@ -13,6 +14,12 @@ typedef struct {
 static inline void mean_add(Mean *mean, double value, double seconds) {
     mean->sum += value * seconds;
     mean->seconds += seconds;
+}
+
+// Counts the value once, unless it is NaN.
+static inline void mean_add_known(Mean *mean, double value) {
+    if (!isnan(value))
+        mean_add(mean, value, 1);
 }
 
 // NaN when nothing was measured.

@@ -7,11 +7,6 @@ typedef struct {
     double duty, mxu, bandwidth;
 } Means;
 
-static void add_known(Mean *mean, double value) {
-    if (!isnan(value))
-        mean_add(mean, value, 1);
-}
-
 // A hung job computes little too, and no tuning cures that. So these findings begin only while steps arrive.
 static bool may_be_hung(const Case *c) {
     const JobRecord *record = &c->job->record;
@@ -39,9 +34,9 @@ static Judgement judge_minute(const Case *c, Means bounds, Means *minute) {
         strays += window.mxu >= bounds.mxu || window.bandwidth <= bounds.bandwidth;
         if (strays > 2)
             return CLEAR;
-        add_known(&duty, window.duty);
-        add_known(&mxu, window.mxu);
-        add_known(&bandwidth, window.bandwidth);
+        mean_add_known(&duty, window.duty);
+        mean_add_known(&mxu, window.mxu);
+        mean_add_known(&bandwidth, window.bandwidth);
     }
     // A pod's agents are asked once a minute.
     if (mxu.seconds < (c->model->now.scope == SCOPE_POD ? 2 : MINUTE_WINDOWS - 3 - stopped))

@@ -11,7 +11,7 @@ static double recent_mxu_pct(const Case *c) {
     Mean mxu = {0};
     // The two oldest windows of the minute may still hold the last steps.
     for (int back = 1; back <= MINUTE_WINDOWS - 2; back++)
-        mean_add(&mxu, evidence_window(c, back)->mxu, !isnan(evidence_window(c, back)->mxu));
+        mean_add_known(&mxu, evidence_window(c, back)->mxu);
     return mxu.seconds ? mean_of(mxu) : value_or_nan(c->job->record.job.figures[JOB_MXU]);
 }
 

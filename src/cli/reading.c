@@ -222,6 +222,7 @@ static void hold_until(Model *model, Sample *held, const Sample *next, int64_t a
     Sample moved = *held;
     for (int i = 0; i < moved.host_count; i++)
         RESIZE(moved.hosts[i].events, moved.hosts[i].event_count, 0);
+    moved.new_run = false;
     moved.at_ms = at_ms;
     moved.wall_ms += at_ms - held->at_ms;
     moved.interval_ms = interval_ms;

@@ -70,6 +70,16 @@ static void work_on_the_mxu_may_be_an_evaluation_but_not_for_good(void **unused)
     story_end(&story);
 }
 
+static void a_missing_reading_of_mxu_does_not_make_an_evaluation_a_hang(void **unused) {
+    (void)unused;
+    Story story = healthy_job(45);
+    go_silent(&story, 100, 97, 45);
+    go_silent(&story, 10, 97, NAN);
+    go_silent(&story, 20, 97, 45);
+    assert_int_equal(severity_of(&story), SEVERITY_INFO);
+    story_end(&story);
+}
+
 static void a_logged_save_explains_only_its_first_minutes(void **unused) {
     (void)unused;
     Story story = healthy_job(45);
@@ -220,6 +230,7 @@ int main(void) {
         cmocka_unit_test(a_hang_at_full_duty_is_a_warning_with_no_time_left_and_no_tuning_advice),
         cmocka_unit_test(it_needs_no_mxu_and_no_duty),
         cmocka_unit_test(work_on_the_mxu_may_be_an_evaluation_but_not_for_good),
+        cmocka_unit_test(a_missing_reading_of_mxu_does_not_make_an_evaluation_a_hang),
         cmocka_unit_test(a_logged_save_explains_only_its_first_minutes),
         cmocka_unit_test(a_pause_like_an_earlier_one_is_quiet),
         cmocka_unit_test(buffered_output_and_rare_lines_are_quiet),
