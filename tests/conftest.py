@@ -8,6 +8,7 @@ import importlib.util
 import os
 import random
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -39,6 +40,9 @@ HOME_OF_FOLDER = {"portable": "packaged", "jax": "jax"}
 
 
 def pytest_configure(config):
+    # A shell starts a background command with these ignored, and every program under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
     markers = HOMES | {name: meaning for name, (meaning, _) in PARTS.items()}
     markers["needs(*programs)"] = "uses these programs or Python modules, which `make deps test` does not install"
     markers["unsanitized"] = "needs the ordinary build, so the sanitizers leave it out"

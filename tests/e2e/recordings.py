@@ -1,5 +1,6 @@
 """Recordings written by hand, and ways to look into any."""
 
+import csv
 import json
 import subprocess
 
@@ -36,8 +37,9 @@ def replayed(home, name, *arguments):
 
 def times(home, name):
     """The time of each sample, as tputop reads them."""
-    rows = run(home, "replay", name, "-f", "csv").stdout.splitlines()[1:]
-    return list(dict.fromkeys(row.split(",")[0] for row in rows))
+    rows = csv.DictReader(run(home, "replay", name, "-f", "csv").stdout.splitlines())
+    # A run that is added to a sped-up demo can repeat one of its times, so samples are told apart by their first row.
+    return [row["time"] for row in rows if row["device"] == "0"]
 
 
 def add_samples(home, name, count=3, **options):

@@ -262,7 +262,8 @@ def test_a_full_screen_program_gets_keys_and_gives_the_modes_back(shell):
     shell.shows("after x.")
     shell.press("q")
     shell.expect("ready")
-    assert shell.modes() == shell.first_modes
+    # The relay passes on the output that it holds before it turns carriage returns on again.
+    wait_for(lambda: shell.modes() == shell.first_modes)
 
 
 def test_less_reads_its_keys(shell):
