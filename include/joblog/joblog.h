@@ -90,6 +90,7 @@ typedef struct {
     int64_t counts[EVENT_KIND_COUNT];
     LogEvent last[EVENT_KIND_COUNT]; // where the count is not 0
     int64_t lines, skipped;          // read; bytes passed over
+    bool done;                       // it has said that training is over, and no progress has followed
     // The failure that no progress has followed, or NULL: out of memory, TPU in use, NaN loss, a signal or an error.
     // Only the job's end proves that it was fatal.
     const LogEvent *ending;

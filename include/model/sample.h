@@ -88,6 +88,7 @@ typedef struct {
     Output output;
     bool skipping; // it prints too fast for all of it to be read
     bool on_cpu, found_in_use;
+    bool done;        // it says that training is over, in full or early
     EventKind ending; // the trouble that it ends in so far, or EVENT_UNKNOWN
     Value ending_wall_s;
     Value asked_bytes, available_bytes; // where it ran out of memory

@@ -197,7 +197,7 @@ Answers report_answers(const Report *report) {
     if (episode)
         say_trouble(report, &focus, answers.lines[ANSWER_TROUBLE]);
     else if (stopped_short)
-        TEXT_SET(answers.lines[ANSWER_TROUBLE], "It stopped short of its total after a save or an evaluation.");
+        TEXT_SET(answers.lines[ANSWER_TROUBLE], "It stopped short of its total, and seems to have meant to.");
     else
         TEXT_SET(answers.lines[ANSWER_TROUBLE],
                  judged ? "Nothing went wrong that tputop can see." : report_no_findings(report));

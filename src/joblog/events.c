@@ -32,6 +32,10 @@ static bool is_repeat(const Events *events, const LogEvent *event) {
 bool events_add(Events *events, const LogEvent *event, const Pattern *pattern, int stream) {
     LogFacts *facts = &events->facts;
     unsigned flags = pattern ? pattern->flags : 0;
+    if (flags & PATTERN_DONE) {
+        facts->done = event->after_steps;
+        return false;
+    }
     if (flags & PATTERN_HARMLESS)
         events->harmless_until = facts->lines + 2;
     if (event->kind == EVENT_ERROR && facts->lines < events->harmless_until)
@@ -57,6 +61,7 @@ void events_line(Events *events, int stream) {
 }
 
 void events_progress(Events *events) {
+    events->facts.done = false;
     events->facts.ending = NULL;
     for (EventKind kind = 0; kind < EVENT_KIND_COUNT; kind++)
         events->repeats[kind] = false;

@@ -11,6 +11,7 @@ enum {
     PATTERN_WHOLE_LINE = 1 << 1,
     PATTERN_HARMLESS = 1 << 2,   // no event: the traceback that follows is one that Python ignored
     PATTERN_GLOG_FATAL = 1 << 3, // only in a line of that severity
+    PATTERN_DONE = 1 << 4,       // no event: training is over
 };
 
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct {
     // Takes numbers from the line. `after` is the end of the mark. False if it is no such event after all.
     bool (*read)(const char *after, LogEvent *event);
     const char *needs; // phrases between bars, of which the line must have one
+    const char *lacks; // the same, of which it must have none
     Compiler compiler;
     int signal;
 } Pattern;

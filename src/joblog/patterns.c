@@ -1,7 +1,9 @@
 #include "base/mem.h"
+#include "base/text.h"
 #include "events.h"
 #include "scan.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <signal.h>
 
@@ -66,6 +68,20 @@ static bool read_holder(const char *after, LogEvent *event) {
     return true;
 }
 
+// The words that may follow where all of training is meant, and not an epoch, a step or a count of patience.
+static bool read_last_words(const char *after, LogEvent *event) {
+    (void)event;
+    static const char *const SEQUELS[] = {".", "!", "=", "*", "in ", "after ", "at ", "successfully", "triggered"};
+    const char *sequel = skip_spaces(after + (*after == 'd'));
+    for (int i = 0; i < COUNT_OF(SEQUELS); i++)
+        if (text_starts(sequel, SEQUELS[i]))
+            return true;
+    bool gives_reason = (*sequel == ':' || *sequel == ',') && !isdigit((unsigned char)*skip_spaces(sequel + 1));
+    return !*sequel || gives_reason;
+}
+
+#define PARTS_OF_TRAINING "epoch|fold|round|stage|phase|trial"
+
 const Pattern PATTERNS[] = {
     {"finished xla compilation of ", EVENT_COMPILE, .read = read_jax_compile, .compiler = COMPILER_JAX},
     {"end_to_end stage duration:", EVENT_COMPILE, .read = read_duration, .compiler = COMPILER_LIBTPU},
@@ -82,6 +98,16 @@ const Pattern PATTERNS[] = {
     {"running evaluation", .kind = EVENT_EVAL},
     {"gathering evaluation metrics", .kind = EVENT_EVAL},
     {"completed eval", .kind = EVENT_EVAL},
+
+    {"training complete", .flags = PATTERN_DONE, .read = read_last_words, .lacks = PARTS_OF_TRAINING},
+    {"training finished", .flags = PATTERN_DONE, .read = read_last_words, .lacks = PARTS_OF_TRAINING},
+    {"training done", .flags = PATTERN_DONE, .read = read_last_words, .lacks = PARTS_OF_TRAINING},
+    {"training is done", .flags = PATTERN_DONE, .read = read_last_words, .lacks = PARTS_OF_TRAINING},
+    {"finished training", .flags = PATTERN_DONE, .read = read_last_words, .lacks = PARTS_OF_TRAINING},
+    {"done training", .flags = PATTERN_DONE, .read = read_last_words, .lacks = PARTS_OF_TRAINING},
+    {"early stopping", .flags = PATTERN_DONE, .read = read_last_words},
+    {"stopping early", .flags = PATTERN_DONE, .read = read_last_words},
+    {"`trainer.fit` stopped", .flags = PATTERN_DONE},
 
     {"out of memory in memory space hbm", EVENT_OUT_OF_MEMORY, .flags = PATTERN_FATAL, .read = read_program_size},
     {"hlo temporaries ", EVENT_OUT_OF_MEMORY, .flags = PATTERN_FATAL, .read = read_temporaries},
@@ -135,6 +161,8 @@ bool pattern_read(const Pattern *pattern, const char *line, const char *start, c
     if ((pattern->flags & PATTERN_GLOG_FATAL) && !has_shape(line, "f9999 ") && !strstr(line, ": f "))
         return false;
     if (start - line > 2 && start[-2] == '(' && start[-1] == '"') // source code in a traceback
+        return false;
+    if (pattern->lacks && has_any(line, pattern->lacks))
         return false;
     return (!pattern->needs || has_any(line, pattern->needs)) && (!pattern->read || pattern->read(end, event));
 }

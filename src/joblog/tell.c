@@ -61,6 +61,7 @@ static void tell_trouble(const LogFacts *facts, Told *told) {
     told->signal = ending ? ending->signal : 0;
     told->asked_bytes = value_of(of_memory ? round(ending->asked_bytes) : NAN);
     told->available_bytes = value_of(of_memory ? round(ending->available_bytes) : NAN);
+    told->done = facts->done;
     told->on_cpu = facts->counts[EVENT_ON_CPU] > 0;
     told->found_in_use = facts->counts[EVENT_TPU_IN_USE] > 0;
     told->holder_pid = told->found_in_use ? facts->last[EVENT_TPU_IN_USE].holder_pid : 0;

@@ -73,6 +73,8 @@ static Outcome outcome_by_log(const Model *model, const JobRecord *record) {
         return OUTCOME_FAILED;
     if (progress_is_complete(job->figures))
         return OUTCOME_FINISHED;
+    if (job->told.done)
+        return is_short_of_total(job->figures) ? OUTCOME_ENDED_EARLY : OUTCOME_FINISHED;
     const Happening *kill = outcome_oom_kill(model, record);
     if (kill && kill->job)
         return OUTCOME_LIKELY_FAILED;

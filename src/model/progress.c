@@ -74,7 +74,7 @@ void progress_complete(const Model *model, const JobRecord *record, Value figure
     double pace_s = value_good(figures[JOB_WALL_STEP]) ? figures[JOB_WALL_STEP].number : step_s;
     double pauses = isnan(pace_s / step_s) ? 1 : pace_s / step_s;
     double device_usd_s = job_usd(record, chips_a_device(record));
-    bool advances = !record->ended && record->silence.overdue_s == 0;
+    bool advances = !record->ended && !record->job.told.done && record->silence.overdue_s == 0;
     double left_s = !advances ? NAN : (value_or_nan(figures[JOB_TOTAL_STEPS]) - step) * pace_s;
     figures[JOB_ETA] = value_of(round(left_s));
     figures[JOB_COST_TO_FINISH] = in_five_digits(left_s * devices * device_usd_s);

@@ -71,7 +71,7 @@ static double allowed_silence_s(const Silence *silence, const Job *job, bool mxu
 
 static bool owes_a_step(const Job *job) {
     bool trains = job->kind != JOB_SERVING && progress_has(job->figures, METRIC_PROGRESS);
-    return trains && !job->told.skipping && !progress_may_be_complete(job->figures);
+    return trains && !job->told.skipping && !job->told.done && !progress_may_be_complete(job->figures);
 }
 
 void silence_judge(Silence *silence, const Job *job, int64_t now_ms, bool mxu_is_idle) {

@@ -97,6 +97,7 @@ static const Field JOB_FIELDS[] = {
     PLAIN("skipping", FIELD_BOOL, Job, told.skipping),
     PLAIN("on_cpu", FIELD_BOOL, Job, told.on_cpu),
     PLAIN("found_in_use", FIELD_BOOL, Job, told.found_in_use),
+    PLAIN("done", FIELD_BOOL, Job, told.done),
     NAMED("ending", Job, told.ending, EVENT_KINDS),
     PLAIN("ending_at", FIELD_VALUE, Job, told.ending_wall_s),
     PLAIN("asked_bytes", FIELD_VALUE, Job, told.asked_bytes),

@@ -21,6 +21,8 @@ if ending == "memory":
     raise RuntimeError("RESOURCE_EXHAUSTED: Ran out of memory in memory space hbm. Used 40.00G of 31.25G hbm.")
 if ending == "interrupt":
     raise KeyboardInterrupt
+if ending == "early":
+    print("Epoch 3: early stopping")
 if ending == "kill":
     os.kill(os.getpid(), signal.SIGKILL)
 if ending == "hang":
@@ -54,6 +56,7 @@ def record(home, command, *options, status=0):
         (direct("memory", 3), 1, "Failed", ["job-failed", "out-of-memory"]),
         (direct("kill", 94), 137, "Failed", ["job-failed"]),
         (behind_tee("return", 120), 0, "Finished", []),
+        (behind_tee("early", 94), 0, "Ended early", []),
         (behind_tee("crash", 0), 0, "Failed", ["job-failed"]),
         (behind_tee("memory", 3), 0, "Failed", ["job-failed", "out-of-memory"]),
         (behind_tee("interrupt", 94), 0, "Ended by a signal", []),

@@ -30,6 +30,35 @@ static EventKind ending_of(const char *text) {
     return ending ? ending->kind : EVENT_UNKNOWN;
 }
 
+static void a_log_can_say_that_training_is_over(void **state) {
+    (void)state;
+    static const struct {
+        const char *line;
+        bool done;
+    } cases[] = {
+        {"Training complete.", true},
+        {"=== Training finished in 3h ===", true},
+        {"GRPO Training Completed Successfully!", true},
+        {"Finished Training", true},
+        {"Epoch 3: early stopping", true},
+        {"Early stopping: the validation loss has not improved", true},
+        {"`Trainer.fit` stopped: `max_epochs=4` reached.", true},
+        {"Finished training epoch 3", false},
+        {"Epoch 3 training complete", false},
+        {"Early stopping counter: 1 out of 5", false},
+        {"Early stopping: 1/5", false},
+        {"Training complete.\nstep 4 loss=2.2", false},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        const LogFacts *facts = facts_of("step 1 loss=2.5\nstep 2 loss=2.4\nstep 3 loss=2.3\n");
+        feed(0, cases[i].line);
+        feed(0, "\n");
+        if (facts->done != cases[i].done)
+            fail_msg("%s", cases[i].line);
+    }
+    assert_false(facts_of("early stopping: True\n")->done);
+}
+
 static void out_of_memory_gives_what_was_asked_and_what_there_was(void **state) {
     (void)state;
     const LogFacts *facts =
@@ -125,6 +154,7 @@ static void a_save_or_an_evaluation_counts_once_between_steps(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_log_can_say_that_training_is_over),
         cmocka_unit_test(out_of_memory_gives_what_was_asked_and_what_there_was),
         cmocka_unit_test(a_failure_that_the_job_survives_is_not_its_ending),
         cmocka_unit_test(why_it_did_not_start_or_was_stopped),

@@ -198,6 +198,12 @@ static void a_job_past_its_last_line_and_a_server_owe_no_step(void **unused) {
     assert_int_equal(story.raised, 0);
     story_end(&story);
     story = healthy_job(45);
+    story.host->jobs->told.done = true;
+    go_silent(&story, 900, 97, 45);
+    assert_int_equal(story.raised, 0);
+    assert_true(isnan(figure_of(&story, JOB_ETA)));
+    story_end(&story);
+    story = healthy_job(45);
     story.host->jobs->kind = JOB_SERVING;
     go_silent(&story, 900, 97, 45);
     assert_int_equal(story.raised, 0);

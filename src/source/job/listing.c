@@ -19,8 +19,8 @@ static bool has_moved(const Job *was, const Job *is) {
     for (JobFigure figure = JOB_STEP; figure < JOB_FIGURE_COUNT; figure++)
         if (!value_same(was->figures[figure], is->figures[figure]))
             return true;
-    return was->told.skipping != is->told.skipping || was->told.holder_pid != is->told.holder_pid ||
-           !value_same(was->told.ending_wall_s, is->told.ending_wall_s);
+    return was->told.skipping != is->told.skipping || was->told.done != is->told.done ||
+           was->told.holder_pid != is->told.holder_pid || !value_same(was->told.ending_wall_s, is->told.ending_wall_s);
 }
 
 static void drop_old_serving(Job *job) {

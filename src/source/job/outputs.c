@@ -119,14 +119,20 @@ static void forget_done(Outputs *outputs) {
         }
 }
 
+// A worker that was first seen alone joins the others. A dying process that is found once more joins nobody.
+static bool has_joined_others(const Host *host, int pid) {
+    const Process *process = host_process(host, pid);
+    const Job *job = process ? host_job(host, process->job) : NULL;
+    return process && !(job && job->pid == pid);
+}
+
 void outputs_follow(Outputs *outputs, const Host *host) {
     outputs->first_ms = outputs->first_ms ? outputs->first_ms : clock_steady_ms();
     for (Followed *followed = outputs->items; followed < outputs->items + outputs->count; followed++) {
         if (followed->speaker.role != ROLE_HOLDER || followed->ended_ms || host_job(host, followed->job.id))
             continue;
-        // A worker that was first seen alone has joined the others.
         followed->done =
-            host_process(host, followed->job.pid) || (followed->account.looked && !followed->account.reading);
+            has_joined_others(host, followed->job.pid) || (followed->account.looked && !followed->account.reading);
         end(followed);
     }
     forget_done(outputs);
