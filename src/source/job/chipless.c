@@ -91,6 +91,30 @@ static void follow_named(Outputs *outputs) {
     add(outputs, &speaker);
 }
 
+static bool tells_trouble(const Told *told) {
+    return told->on_cpu || told->found_in_use || told->ending;
+}
+
+static bool tells_anything(const Job *job) {
+    return tells_trouble(&job->told) || progress_has(job->figures, METRIC_GROUPS);
+}
+
+// Behind tee a job's lines are in the command's output too, and would make a second job of it once it has ended.
+static void update_command(Outputs *outputs) {
+    Followed *command = NULL;
+    bool job_tells = false;
+    for (Followed *followed = outputs->items; followed < outputs->items + outputs->count; followed++) {
+        if (followed->speaker.role == ROLE_COMMAND)
+            command = followed;
+        if (followed->speaker.role == ROLE_HOLDER && followed->job.wrapped)
+            job_tells |= tells_anything(&followed->account.job);
+    }
+    if (!command || command->speaker.stands_by == job_tells)
+        return;
+    command->speaker.stands_by = job_tells;
+    log_reader_update(command->reader, &command->speaker);
+}
+
 void chipless_follow(Outputs *outputs, const Host *host) {
     const SourceOptions *options = outputs->polling->options;
     if (options->log_off)
@@ -103,6 +127,7 @@ void chipless_follow(Outputs *outputs, const Host *host) {
         speaker.takes_named = options->log != NULL;
         add(outputs, &speaker);
     }
+    update_command(outputs);
     if (options->log)
         follow_named(outputs);
     for (int i = 0; i < host->process_count; i++)
@@ -111,10 +136,6 @@ void chipless_follow(Outputs *outputs, const Host *host) {
         followed->done |= followed->speaker.role == ROLE_DRIVER_LOG && host_process(host, followed->speaker.pids[0]);
     if (host->device_count && outputs->polling->tick_ms - outputs->scouted_ms >= SCOUT_MS)
         scout(outputs, host);
-}
-
-static bool tells_trouble(const Told *told) {
-    return told->on_cpu || told->found_in_use || told->ending;
 }
 
 bool chipless_worth_listing(const Outputs *outputs, const Followed *followed, const Host *host) {
@@ -133,5 +154,5 @@ bool chipless_worth_listing(const Outputs *outputs, const Followed *followed, co
     if (role == ROLE_DRIVER_LOG)
         return !followed->done &&
                (job->told.on_cpu || job->told.found_in_use || (job->told.ending && followed->account.gone));
-    return tells_trouble(&job->told) || progress_has(job->figures, METRIC_GROUPS);
+    return tells_anything(job);
 }

@@ -5,6 +5,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#define BOOKMARK_LIMIT 32
+
 typedef struct {
     const void *reader;
     FileId id;
@@ -16,6 +18,12 @@ typedef struct {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Claim *claims;
 static int count;
+// A ring.
+static struct {
+    FileId id;
+    Bookmark bookmark;
+} left[BOOKMARK_LIMIT];
+static int next_left;
 
 static bool has_rival(const Claim *mine) {
     for (const Claim *other = claims; other < claims + count; other++) {
@@ -51,6 +59,26 @@ bool claims_disputed(const void *reader) {
         disputed |= claims[i].reader == reader && claims[i].held && !claims[i].retired && has_rival(&claims[i]);
     pthread_mutex_unlock(&lock);
     return disputed;
+}
+
+void claims_leave_bookmark(FileId id, const Bookmark *bookmark) {
+    pthread_mutex_lock(&lock);
+    left[next_left].id = id;
+    left[next_left].bookmark = *bookmark;
+    next_left = (next_left + 1) % BOOKMARK_LIMIT;
+    pthread_mutex_unlock(&lock);
+}
+
+Bookmark claims_bookmark(FileId id) {
+    Bookmark latest = {0};
+    pthread_mutex_lock(&lock);
+    for (int i = 0; i < BOOKMARK_LIMIT; i++) {
+        int at = (next_left + i) % BOOKMARK_LIMIT;
+        if (file_id_same(left[at].id, id))
+            latest = left[at].bookmark;
+    }
+    pthread_mutex_unlock(&lock);
+    return latest;
 }
 
 void claims_retire(const void *reader) {

@@ -6,10 +6,11 @@
 #include "streams.h"
 #include "visits.h"
 
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
+#include <unistd.h>
 
 #define READ_MS SECOND_MS
 // After its first seconds a job's output is read when the collector is awake anyway, as each wake-up costs more than
@@ -20,11 +21,13 @@
 #define PAGE_SEARCH_MS (5 * SECOND_MS)
 // tee is a moment behind the job, so the end is reached when nothing has come for this long.
 #define DRAIN_QUIET_MS 100
-#define DRAIN_ROUNDS 8
+#define DRAIN_LIMIT_MS 800
+// Less than the next job needs to start and print. A pane costs too much to be asked so often.
+#define DRAIN_ROUND_MS 5
 
 struct LogReader {
     pthread_mutex_t lock; // held only to copy
-    pthread_cond_t wake;
+    int wake_fd;
     int references;
     Speaker speaker;
     bool updated, draining, released;
@@ -61,7 +64,7 @@ static void let_go(LogReader *reader) {
     pthread_mutex_unlock(&reader->lock);
     if (!last)
         return;
-    pthread_cond_destroy(&reader->wake);
+    close(reader->wake_fd);
     pthread_mutex_destroy(&reader->lock);
     free(reader);
 }
@@ -153,13 +156,11 @@ static void find_page(LogReader *reader, const Speaker *speaker) {
     pthread_mutex_unlock(&reader->lock);
 }
 
-// With the lock held.
-static void rest(LogReader *reader, int64_t ms) {
-    struct timespec until;
-    clock_gettime(CLOCK_MONOTONIC, &until);
-    int64_t nanoseconds = until.tv_nsec + ms * 1000000;
-    until = (struct timespec){until.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
-    pthread_cond_clockwait(&reader->wake, &reader->lock, CLOCK_MONOTONIC, &until);
+// Until it is woken, or a process of the job exits.
+static void rest(const LogReader *reader, int64_t ms) {
+    struct pollfd awaited[] = {{reader->wake_fd, POLLIN, 0}, {reader->streams.life.fd, POLLIN, 0}};
+    if (poll(awaited, COUNT_OF(awaited), (int)ms) > 0 && awaited->revents)
+        file_clear_wake(reader->wake_fd);
 }
 
 static int64_t rest_ms(const LogReader *reader, const Speaker *speaker, int64_t began_ms) {
@@ -176,12 +177,16 @@ static void drain(LogReader *reader, const Speaker *speaker) {
     // A holder's pid may be another process's by now. The command's output is tputop's own.
     streams->search_ms = 0;
     streams_follow(streams, speaker, speaker->role == ROLE_COMMAND || speaker->takes_named, true);
-    bool lags = false;
+    bool has_pane = false;
     for (int i = 0; i < JOBLOG_STREAMS; i++)
-        lags |= streams->items[i].open && streams->items[i].route.kind != ROUTE_FILE;
-    for (int round = 0; lags && round < DRAIN_ROUNDS; round++) {
-        nanosleep(&(struct timespec){0, DRAIN_QUIET_MS * 1000000}, NULL);
-        lags = streams_follow(streams, speaker, false, true) && !streams->items->pane;
+        has_pane |= streams->items[i].pane != NULL;
+    // The shell's word that the job was killed comes a moment later too.
+    int64_t began_ms = clock_steady_ms(), news_ms = began_ms, now_ms = began_ms;
+    while (streams_known(streams) && now_ms - news_ms < DRAIN_QUIET_MS && now_ms - began_ms < DRAIN_LIMIT_MS) {
+        poll(NULL, 0, has_pane ? DRAIN_QUIET_MS : DRAIN_ROUND_MS);
+        now_ms = clock_steady_ms();
+        if (streams_follow(streams, speaker, false, true) && !has_pane)
+            news_ms = now_ms;
     }
     streams_end(streams);
 }
@@ -198,24 +203,25 @@ static void *run(void *argument) {
         if (!has_page)
             find_page(reader, &speaker);
         if (speaker.reads_logs)
-            streams_follow(&reader->streams, &speaker, true, false);
+            streams_follow(&reader->streams, &speaker, !reader->streams.life.over, false);
         if (speaker.role == ROLE_NAMED)
             find_writer(reader, &speaker);
         if ((gone = has_gone(reader, &speaker)))
             break;
         publish(reader, &speaker, false, false);
-        pthread_mutex_lock(&reader->lock);
-        if (!reader->draining && !reader->released && !reader->updated)
+        if (!speaker.reads_logs || !streams_job_over(&reader->streams, &speaker))
             rest(reader, rest_ms(reader, &speaker, began_ms));
+        bool over = speaker.reads_logs && streams_job_over(&reader->streams, &speaker);
+        pthread_mutex_lock(&reader->lock);
         if (reader->updated) {
             speaker = reader->speaker;
             reader->streams.search_ms = 0;
         }
         reader->updated = false;
         has_page = *reader->account.page;
-        draining = reader->draining;
+        draining = reader->draining || over;
         released = reader->released;
-        job_goes_on = reader->job_goes_on;
+        job_goes_on = reader->job_goes_on && !over;
         pthread_mutex_unlock(&reader->lock);
     }
     if (!released && speaker.reads_logs && job_goes_on)
@@ -232,11 +238,14 @@ static void *run(void *argument) {
 LogReader *log_reader_start(const Speaker *speaker) {
     LogReader *reader = mem_alloc(sizeof *reader);
     pthread_mutex_init(&reader->lock, NULL);
-    pthread_cond_init(&reader->wake, NULL);
+    reader->wake_fd = file_open_wake();
+    reader->streams.life.fd = -1;
     reader->speaker = *speaker;
     reader->references = 2;
-    if (child_thread(NULL, run, reader))
+    if (reader->wake_fd >= 0 && child_thread(NULL, run, reader))
         return reader;
+    if (reader->wake_fd >= 0)
+        close(reader->wake_fd);
     free(reader);
     return NULL;
 }
@@ -245,12 +254,12 @@ void log_reader_update(LogReader *reader, const Speaker *speaker) {
     pthread_mutex_lock(&reader->lock);
     reader->speaker = *speaker;
     reader->updated = true;
-    pthread_cond_signal(&reader->wake);
+    file_wake(reader->wake_fd);
     pthread_mutex_unlock(&reader->lock);
 }
 
 void log_reader_prompt(LogReader *reader) {
-    pthread_cond_signal(&reader->wake);
+    file_wake(reader->wake_fd);
 }
 
 void log_reader_account(LogReader *reader, Account *account, HeardEvents *events) {
@@ -278,7 +287,7 @@ void log_reader_drain(LogReader *reader, bool job_goes_on) {
     pthread_mutex_lock(&reader->lock);
     reader->job_goes_on = job_goes_on;
     reader->draining = true;
-    pthread_cond_signal(&reader->wake);
+    file_wake(reader->wake_fd);
     pthread_mutex_unlock(&reader->lock);
 }
 
@@ -288,6 +297,6 @@ void log_reader_release(LogReader *reader) {
     claims_retire(&reader->streams);
     pthread_mutex_lock(&reader->lock);
     reader->released = true;
-    pthread_cond_signal(&reader->wake);
+    file_wake(reader->wake_fd);
     let_go(reader);
 }

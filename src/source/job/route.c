@@ -188,6 +188,9 @@ static bool trace_pipe(Search *search, Holder holder, FileId id) {
     search->depth--;
     search->pipe->reaches = reached;
     search->pipe->end = search->end;
+    const Route *route = reached ? find(search->routes, search->end) : NULL;
+    if (route)
+        search->pipe->echo = route->echo;
     search->pipe = before;
     if (!reached && search->obstacle != OUTPUT_TERMINAL)
         search->obstacle = OUTPUT_PIPE;

@@ -28,6 +28,7 @@ typedef struct {
     bool reads_logs, finds_server;
     bool takes_named; // also where it does not have that file open
     bool came_later;  // it began after tputop
+    bool stands_by;   // a job of the command's tells the same, though it may be read from another file
     bool only_new;    // what is there already has been told
 } Speaker;
 
@@ -67,7 +68,8 @@ typedef struct {
     FileId id;
     int readers[PIPE_READER_LIMIT], reader_count;
     bool reaches;
-    FileId end; // the file or pane that it reaches
+    FileId end;  // the file or pane that it reaches
+    FileId echo; // the copy that it reaches too, or zero
 } Pipe;
 
 typedef struct {
@@ -144,6 +146,17 @@ void claims_add(const void *reader, FileId id, ClaimRank rank);
 bool claims_hold(const void *reader, FileId id);
 // Whether the reader has lost a file and has yet to learn of it.
 bool claims_disputed(const void *reader);
+// How far a file has been read.
+typedef struct {
+    off_t offset;
+    char last[32]; // the bytes before the offset, which tell a file that was cut and has grown again
+    size_t last_length;
+} Bookmark;
+
+// Notes where the lines of a job that has ended stop, for the next job that writes there.
+void claims_leave_bookmark(FileId id, const Bookmark *bookmark);
+// The latest in that file, or one at its start.
+Bookmark claims_bookmark(FileId id);
 // Its job has ended, so the next may write there.
 void claims_retire(const void *reader);
 // NULL drops all of the reader's.

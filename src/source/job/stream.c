@@ -1,10 +1,12 @@
 #include "stream.h"
 
 #include "base/mem.h"
+#include "stretch.h"
 #include "visits.h"
 
 #include <errno.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,6 +14,10 @@
 // Totals stand in a log's head, after up to a thousand lines of settings.
 #define HEAD_BYTES (1 << 20)
 #define TAIL_BYTES (2 << 20)
+// So much of a backlog's end is asked whose steps it holds.
+#define JUDGED_BYTES 32768
+// A job may need this long to exit after its traceback.
+#define DYING_MS (10 * SECOND_MS)
 // A terminal's time moves only once in 8 s.
 #define TERMINAL_CLOCK_MS (8 * SECOND_MS)
 
@@ -39,7 +45,7 @@ static void close_file(Stream *stream) {
 }
 
 bool stream_open(Stream *stream, const Speaker *speaker, const Route *route) {
-    *stream = (Stream){.route = *route, .fd = -1, .name = visit_name(route->path.text), .unread = true};
+    *stream = (Stream){.route = *route, .fd = -1, .kept_fd = -1, .name = visit_name(route->path.text), .unread = true};
     if (route->kind == ROUTE_PANE) {
         stream->pane = pane_open(speaker->root.text, route);
         errno = ENOTTY;
@@ -53,16 +59,37 @@ static int64_t changed_ms(const struct stat *status) {
     return status->st_mtim.tv_sec * 1000 + status->st_mtim.tv_nsec / 1000000;
 }
 
+static void drop_kept(Stream *stream) {
+    if (stream->kept_fd >= 0)
+        close(stream->kept_fd);
+    stream->kept_fd = -1;
+}
+
+// Each capture is a file of its own. One that still waits for its verdict stays.
+static void capture(Stream *stream) {
+    if (stream->kept_fd >= 0)
+        return;
+    if (stream->unread)
+        pane_forget(stream->pane);
+    stream->kept_fd = pane_capture(stream->pane, &stream->gap);
+    stream->read = (Bookmark){0};
+    stream->size = stream->kept_fd < 0 ? 0 : lseek(stream->kept_fd, 0, SEEK_END);
+    stream->reach = stream->size;
+}
+
 static bool look_at_pane(Stream *stream, bool urgent) {
     struct stat status;
     // A pane is there still when the process that led to it has gone.
     bool reached = stat(stream->route.path.text, &status) == 0;
     stream->written_ms = reached ? changed_ms(&status) + TERMINAL_CLOCK_MS : clock_wall_ms();
-    return pane_due(stream->pane, stream->written_ms, urgent);
+    if (stream->kept_fd < 0 && !pane_due(stream->pane, stream->written_ms, urgent))
+        return false;
+    capture(stream);
+    return true;
 }
 
 static bool has_news(const Stream *stream, const struct stat *status) {
-    return stream->unread || changed_ms(status) != stream->written_ms || status->st_size != stream->offset;
+    return stream->unread || changed_ms(status) != stream->written_ms || status->st_size != stream->read.offset;
 }
 
 static bool reopen_for_news(Stream *stream) {
@@ -76,6 +103,8 @@ static bool reopen_for_news(Stream *stream) {
 }
 
 bool stream_look(Stream *stream, bool urgent) {
+    if (stream->finished)
+        return false;
     if (stream->pane)
         return look_at_pane(stream, urgent);
     if ((stream->fd < 0 && !reopen_for_news(stream)) || !visit_begin(stream->name.text))
@@ -92,22 +121,154 @@ bool stream_look(Stream *stream, bool urgent) {
     return news;
 }
 
-Authors stream_judge(Stream *stream, const Speaker *speaker, const Pipes *pipes, int64_t started_ms, bool urgent) {
-    // The user's word is taken for a file that the job is not seen to write, and libtpu's log is one process's.
-    if (!stream->route.writer.pid || stream->route.kind == ROUTE_DRIVER)
-        return AUTHORS_OWN;
-    learn_name(stream);
-    if (!visit_begin(stream->name.text))
-        return AUTHORS_UNKNOWN;
-    Written written = {speaker, &stream->route, pipes, stream->name.text, stream->fd, stream->size, started_ms};
+// Where what a look has found can be read.
+static int news_fd(const Stream *stream) {
+    return stream->kept_fd >= 0 && (stream->pane || stream->finished) ? stream->kept_fd : stream->fd;
+}
+
+static bool bookmark_holds(const Bookmark *bookmark, int fd) {
+    char last[sizeof bookmark->last];
+    size_t length = bookmark->last_length;
+    return pread(fd, last, length, bookmark->offset - (off_t)length) == (ssize_t)length &&
+           memcmp(last, bookmark->last, length) == 0;
+}
+
+static bool was_cut(const Stream *stream) {
+    return !stream->pane && (stream->size < stream->read.offset || !bookmark_holds(&stream->read, news_fd(stream)));
+}
+
+// Where the last job that was seen to write the file left off.
+static off_t predecessors_end(const Stream *stream, const Speaker *speaker, int64_t started_ms) {
+    Bookmark left = claims_bookmark(stream->route.id);
+    bool holds = left.offset && !earlier_none(speaker, &stream->route, stream->fd, started_ms) &&
+                 bookmark_holds(&left, stream->fd);
+    return holds ? MIN(left.offset, stream->size) : 0;
+}
+
+void stream_keep_end(Stream *stream) {
+    if (stream->fd < 0 || stream->unread || !visit_begin(stream->name.text))
+        return;
+    char piece[PIECE_BYTES];
+    off_t from = stream->read.offset - (off_t)stream->read.last_length;
+    ssize_t got = pread(stream->fd, piece, sizeof piece, from);
+    visit_end();
+    if (got <= 0 || got == sizeof piece)
+        return;
+    stream->kept_fd = memfd_create("end", MFD_CLOEXEC);
+    if (pwrite(stream->kept_fd, piece, (size_t)got, from) != got || !bookmark_holds(&stream->read, stream->kept_fd))
+        drop_kept(stream);
+}
+
+// The user's word is taken for a file that the job is not seen to write, and libtpu's log is one process's.
+static bool is_judged(const Stream *stream) {
+    return stream->route.writer.pid && stream->route.kind != ROUTE_DRIVER;
+}
+
+static Written written_of(const Stream *stream, const Owner *owner) {
+    Written written = {owner->speaker,
+                       &stream->route,
+                       owner->pipes,
+                       stream->name.text,
+                       stream->fd,
+                       stream->size,
+                       owner->hearing->started_ms,
+                       owner->life};
     // Those who write to a copy have its terminal open, and not the file.
     if (stream->route.kind == ROUTE_COPY) {
         written.name = stream->route.terminal.text;
         written.fd = -1;
     }
-    Authors authors = writers_judge(&stream->writers, &written, urgent);
+    return written;
+}
+
+static Stretch stretch_of(const Stream *stream, const Owner *owner) {
+    Stretch stretch = {.fd = news_fd(stream),
+                       .to = stream->size,
+                       .known = joblog_progress(owner->hearing->log, LOG_RECENT),
+                       .job_over = owner->life->over};
+    if (stream->unread) {
+        off_t start = predecessors_end(stream, owner->speaker, owner->hearing->started_ms);
+        stretch.from = MAX(stream->size - JUDGED_BYTES, start);
+        stretch.is_sample = stretch.from > start;
+    } else if (!was_cut(stream)) {
+        stretch.from = stream->read.offset;
+    }
+    return stretch;
+}
+
+static void finish_with_kept(Stream *stream) {
+    stream->finished = true;
+    stream->emptied = stream->kept_fd < 0;
+    stream->end_in_doubt = stream->emptied;
+    stream->size =
+        stream->emptied ? stream->read.offset : MAX(lseek(stream->kept_fd, 0, SEEK_END), stream->read.offset);
+}
+
+void stream_stop_at_successor(Stream *stream, const Owner *owner) {
+    if (stream->finished || !is_judged(stream) || !visit_begin(stream->name.text))
+        return;
+    Written written = written_of(stream, owner);
+    int64_t successors_bytes = writers_count_successors(&stream->writers, &written);
+    if (stream->fd >= 0 && was_cut(stream)) {
+        finish_with_kept(stream);
+    } else if (successors_bytes) {
+        Stretch stretch = stretch_of(stream, owner);
+        stretch.foreign_bytes = successors_bytes;
+        JobEnd end = stretch_job_end(&stretch);
+        stream->end_in_doubt = end.may_be_later;
+        stream->size = end.offset;
+        stream->reach = stream->size;
+        stream->finished = true;
+        if (!stream->pane)
+            drop_kept(stream);
+    }
+    visit_end();
+}
+
+static bool has_grown_since_look(const Stream *stream) {
+    return stream->fd >= 0 && lseek(stream->fd, 0, SEEK_END) > stream->size;
+}
+
+static bool awaits_death(Stream *stream, StretchVerdict lines) {
+    int64_t now_ms = clock_steady_ms(), since_ms = stream->failure_ms ? stream->failure_ms : now_ms;
+    bool awaits = lines == STRETCH_OWN_IF_JOB_DIES && !stream->unread && now_ms - since_ms < DYING_MS;
+    stream->failure_ms = awaits ? since_ms : 0;
+    return awaits;
+}
+
+// A monitor or a helper that prints a line now and then must not cost the job its figures.
+static Authors weigh_others(Stream *stream, const Owner *owner, Verdict verdict) {
+    Stretch stretch = stretch_of(stream, owner);
+    stretch.own_bytes = verdict.own_bytes;
+    bool counted = verdict.foreign_bytes >= 0 && stream->foreign_bytes >= 0;
+    stretch.foreign_bytes = counted ? verdict.foreign_bytes + stream->foreign_bytes : -1;
+    stream->foreign_bytes = has_grown_since_look(stream) ? verdict.foreign_bytes : 0;
+    stream->rivalled &= verdict.authors == AUTHORS_STRANGER;
+    if (stream->rivalled)
+        return AUTHORS_STRANGER;
+    StretchVerdict lines = stretch.foreign_bytes ? stretch_judge(&stretch) : STRETCH_OWN;
+    if (awaits_death(stream, lines)) {
+        stream->foreign_bytes = stretch.foreign_bytes;
+        return AUTHORS_UNKNOWN;
+    }
+    if (lines == STRETCH_OWN)
+        return AUTHORS_OWN;
+    // In a backlog the other run may be an earlier one.
+    stream->rivalled = lines == STRETCH_TWO_RUNS && verdict.authors == AUTHORS_STRANGER && !stream->unread;
+    return stream->rivalled ? AUTHORS_STRANGER : AUTHORS_VISITOR;
+}
+
+Authors stream_judge(Stream *stream, const Owner *owner, bool urgent) {
+    if (!is_judged(stream))
+        return AUTHORS_OWN;
+    learn_name(stream);
+    if (!visit_begin(stream->name.text))
+        return AUTHORS_UNKNOWN;
+    Written written = written_of(stream, owner);
+    Verdict verdict = writers_judge(&stream->writers, &written, urgent);
     if (stream->unread && written.fd >= 0)
         stream->reach = writers_reach(&stream->writers, &written);
+    Authors authors = verdict.authors == AUTHORS_UNKNOWN ? AUTHORS_UNKNOWN : weigh_others(stream, owner, verdict);
     visit_end();
     return authors;
 }
@@ -145,52 +306,46 @@ static void read_backlog(const Stream *stream, int fd, off_t size, const Speaker
                      ? 0
                      : earlier_end(speaker, fd, size, hearing->started_ms, hearing->written_ms);
     off_t visited = earlier_visit_end(speaker, &stream->route, fd, size);
-    from = MAX(from, visited);
+    off_t handed_over = predecessors_end(stream, speaker, hearing->started_ms);
+    from = MAX(from, MAX(visited, handed_over));
     char before = '\n';
     if (from && from < size && pread(fd, &before, 1, from - 1) == 1 && before != '\n' && before != '\r')
         joblog_skip(hearing->log, hearing->stream, from);
     feed_ends(hearing, fd, MAX(from, first_data(fd, size)), size, HEAD_BYTES, TAIL_BYTES);
 }
 
-static bool was_cut(const Stream *stream) {
-    char last[sizeof stream->last];
-    size_t length = stream->last_length;
-    return stream->size < stream->offset ||
-           (length && pread(stream->fd, last, length, stream->offset - (off_t)length) == (ssize_t)length &&
-            memcmp(last, stream->last, length) != 0);
-}
-
 static void read_news(Stream *stream, Hearing *hearing, Allowance *allowance) {
     if (was_cut(stream)) {
         joblog_restart(hearing->log, hearing->stream);
-        stream->offset = 0;
+        stream->read.offset = 0;
     }
-    off_t from = stream->offset ? stream->offset : first_data(stream->fd, stream->size);
+    off_t from = stream->read.offset ? stream->read.offset : first_data(news_fd(stream), stream->size);
     // The newest lines are read however much another stream has used up.
     off_t allowed = MAX(allowance->bytes, PIECE_BYTES);
-    bool skipped = feed_ends(hearing, stream->fd, from, stream->size, 0, allowed);
+    bool skipped = feed_ends(hearing, news_fd(stream), from, stream->size, 0, allowed);
     allowance->skipped |= skipped && stream->route.kind != ROUTE_DRIVER;
     allowance->bytes -= MIN(stream->size - from, allowance->bytes);
 }
 
-static void read_pane(const Stream *stream, const Speaker *speaker, Hearing *hearing) {
-    bool gap = false;
-    if (stream->unread)
-        pane_forget(stream->pane);
-    int fd = pane_capture(stream->pane, &gap);
-    if (fd < 0)
-        return;
-    off_t size = lseek(fd, 0, SEEK_END);
-    if (hearing && stream->unread) {
-        read_backlog(stream, fd, size, speaker, hearing);
-    } else if (hearing) {
-        if (gap) {
-            joblog_skip(hearing->log, hearing->stream, 1);
-            hearing_feed(hearing, "\n", 1);
-        }
-        feed_range(hearing, fd, 0, size);
+static void read_pane(const Stream *stream, Hearing *hearing) {
+    if (stream->gap) {
+        joblog_skip(hearing->log, hearing->stream, 1);
+        hearing_feed(hearing, "\n", 1);
     }
-    close(fd);
+    feed_range(hearing, stream->kept_fd, 0, stream->size);
+}
+
+static void move_bookmark(Stream *stream) {
+    Bookmark *read = &stream->read;
+    if (stream->pane) {
+        drop_kept(stream);
+        stream->size = 0;
+        return;
+    }
+    read->offset = stream->size;
+    off_t length = MIN(read->offset, (off_t)sizeof read->last);
+    bool known = pread(news_fd(stream), read->last, (size_t)length, read->offset - length) == length;
+    read->last_length = known ? (size_t)length : 0;
 }
 
 void stream_read(Stream *stream, int number, const Speaker *speaker, Hearing *hearing, Allowance *allowance) {
@@ -201,19 +356,17 @@ void stream_read(Stream *stream, int number, const Speaker *speaker, Hearing *he
     bool just_now = !stream->unread && now_ms - written_ms > 2 * WINDOW_MS;
     if (hearing)
         hearing_begin(hearing, number, just_now ? now_ms : written_ms, stream->unread);
-    if (stream->pane)
-        read_pane(stream, speaker, hearing);
-    else if (hearing && stream->unread)
-        read_backlog(stream, stream->fd, stream->reach, speaker, hearing);
-    else if (hearing)
+    bool has_lines = hearing && news_fd(stream) >= 0 && !stream->emptied;
+    if (has_lines && stream->unread)
+        read_backlog(stream, news_fd(stream), stream->reach, speaker, hearing);
+    else if (has_lines && stream->pane)
+        read_pane(stream, hearing);
+    else if (has_lines)
         read_news(stream, hearing, allowance);
     if (hearing)
         hearing_finish(hearing, false);
     stream->unread = false;
-    stream->offset = stream->size;
-    off_t kept = MIN(stream->offset, (off_t)sizeof stream->last);
-    bool known = !stream->pane && pread(stream->fd, stream->last, (size_t)kept, stream->offset - kept) == kept;
-    stream->last_length = known ? (size_t)kept : 0;
+    move_bookmark(stream);
     visit_end();
 }
 
@@ -247,6 +400,8 @@ void stream_close(Stream *stream) {
         pane_close(stream->pane);
     else if (stream->open)
         close_file(stream);
+    if (stream->open)
+        drop_kept(stream);
     writers_close(&stream->writers);
     *stream = (Stream){0};
 }

@@ -18,12 +18,19 @@ typedef struct {
     bool unread; // its backlog is still to come
     bool shared; // another reader has as good a claim, so it is passed over
     Writers writers;
-    bool mixed;   // a stranger writes it too, so it is passed over
-    bool tainted; // a stranger has written it at some time, so its backlog is never read again
-    bool visited; // the last that came was passed over as partly a visitor's
-    off_t offset;
-    char last[32]; // the bytes before the offset, which tell a file that was cut and has grown again
-    size_t last_length;
+    bool mixed;            // a stranger writes it too, so it is passed over
+    bool tainted;          // a stranger has written it at some time, so its backlog is never read again
+    bool visited;          // the last that came was passed over as partly a visitor's
+    bool rivalled;         // a stranger that is still there has printed steps of its own
+    int64_t foreign_bytes; // that were counted at the last verdict, and may lie beyond what it was about
+    int64_t failure_ms;    // since when a failure has waited for the job to die, on the steady clock, or 0
+    bool finished;         // the job is over, and what comes now is the next one's
+    bool emptied;          // by the next one, before the last lines were read
+    bool end_in_doubt;     // the job's last lines may be among those that were left out
+    Bookmark read;
+    // A nameless file with the lines that have not been read yet, where they cannot be had again, or -1.
+    int kept_fd;
+    bool gap;           // some of a pane's have scrolled out of reach before those
     int64_t written_ms; // when it last changed, on the wall clock
     off_t size;
     off_t reach; // the end of the job's own lines in the backlog
@@ -40,8 +47,19 @@ typedef struct {
 bool stream_open(Stream *stream, const Speaker *speaker, const Route *route);
 // Learns its size and time. Returns whether there may be more to read.
 bool stream_look(Stream *stream, bool urgent);
-// Who wrote what a look has found.
-Authors stream_judge(Stream *stream, const Speaker *speaker, const Pipes *pipes, int64_t started_ms, bool urgent);
+// Copies a file's unread lines at once, as `> log` empties it within a millisecond of the job's end.
+void stream_keep_end(Stream *stream);
+// The job whose stream is judged.
+typedef struct {
+    const Speaker *speaker;
+    const Pipes *pipes;
+    const Hearing *hearing;
+    const Life *life;
+} Owner;
+// Once the job is over: leaves out of what a look has found whatever the next job has written, and then takes no more.
+void stream_stop_at_successor(Stream *stream, const Owner *owner);
+// Who wrote what a look has found. Others count only if they may have told of progress or failure.
+Authors stream_judge(Stream *stream, const Owner *owner, bool urgent);
 // Feeds what is new, or passes over it where `hearing` is NULL.
 void stream_read(Stream *stream, int number, const Speaker *speaker, Hearing *hearing, Allowance *allowance);
 // Closes the file until the next look, unless its writer has it open anyway. An open file keeps its disk space after it

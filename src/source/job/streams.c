@@ -1,6 +1,7 @@
 #include "streams.h"
 
 #include "base/mem.h"
+#include "model/progress.h"
 
 #include <errno.h>
 
@@ -112,9 +113,10 @@ static void settle_claims(Streams *streams, const Speaker *speaker) {
     for (Stream *stream = streams->items; stream < streams->items + JOBLOG_STREAMS; stream++) {
         if (stream->open && stream->route.kind == ROUTE_SPARE && !spares_wanted(streams))
             drop(streams, stream);
-        if (!stream->open || stream->shared != claims_hold(streams, stream->route.id))
+        bool shared = stream->open && (!claims_hold(streams, stream->route.id) || speaker->stands_by);
+        if (shared == stream->shared)
             continue;
-        stream->shared = !stream->shared;
+        stream->shared = shared;
         tainted |= stream->shared && !stream->unread;
         streams->hearing.changed = true;
         if (!stream->shared && stream_look(stream, true))
@@ -125,8 +127,9 @@ static void settle_claims(Streams *streams, const Speaker *speaker) {
 }
 
 // Returns whether what has come is to be read. A lone visit, as by `echo >> log`, costs only the lines around it.
-static bool screen_news(Streams *streams, Stream *stream, const Speaker *speaker, bool urgent) {
-    Authors authors = stream_judge(stream, speaker, &streams->pipes, streams->hearing.started_ms, urgent);
+static bool screen_news(Streams *streams, Stream *stream, const Owner *owner, bool urgent) {
+    const Speaker *speaker = owner->speaker;
+    Authors authors = stream_judge(stream, owner, urgent);
     if (authors == AUTHORS_UNKNOWN)
         return false;
     bool was_mixed = stream->mixed, was_read = !stream->unread;
@@ -137,6 +140,7 @@ static bool screen_news(Streams *streams, Stream *stream, const Speaker *speaker
     if (authors == AUTHORS_OWN)
         return true;
     stream->tainted = true;
+    stream->end_in_doubt |= owner->life->over;
     joblog_restart(streams->hearing.log, (int)(stream - streams->items));
     stream_read(stream, 0, speaker, NULL, NULL);
     if (stream->mixed && !was_mixed && was_read)
@@ -152,19 +156,42 @@ static bool is_read_elsewhere(const Streams *streams, const Stream *stream) {
     return false;
 }
 
+// The next job may write from the moment that this one is over, and is then no stranger to it.
+static bool check_over(Streams *streams, const Speaker *speaker) {
+    bool was_over = streams->life.over;
+    if (was_over || !life_is_over(&streams->life, speaker))
+        return was_over;
+    for (Stream *stream = streams->items; stream < streams->items + JOBLOG_STREAMS; stream++)
+        if (is_output(stream) && !stream->shared)
+            stream_keep_end(stream);
+    claims_retire(streams);
+    return true;
+}
+
+bool streams_job_over(Streams *streams, const Speaker *speaker) {
+    bool over = check_over(streams, speaker);
+    for (const Stream *stream = streams->items; stream < streams->items + JOBLOG_STREAMS; stream++)
+        over &= !stream->open || stream->route.kind != ROUTE_NAMED;
+    return over;
+}
+
 // In the order in which they were last written, so that progress in one can follow trouble in another.
 static bool read_all(Streams *streams, const Speaker *speaker, bool urgent) {
     Stream *due[JOBLOG_STREAMS];
     int count = 0;
     bool checks = clock_steady_ms() >= streams->check_ms;
+    Owner owner = {speaker, &streams->pipes, &streams->hearing, &streams->life};
     for (Stream *stream = streams->items; stream < streams->items + JOBLOG_STREAMS; stream++) {
         if (!stream->open || stream->shared)
             continue;
-        if (!stream_look(stream, urgent)) {
+        bool news = stream_look(stream, urgent);
+        if (check_over(streams, speaker))
+            stream_stop_at_successor(stream, &owner);
+        if (!news) {
             streams->moved |= checks && stream->route.kind != ROUTE_DRIVER && route_moved(&stream->route);
             continue;
         }
-        if (!screen_news(streams, stream, speaker, urgent))
+        if (!screen_news(streams, stream, &owner, urgent))
             continue;
         int at = count++;
         for (; at && due[at - 1]->written_ms > stream->written_ms; at--)
@@ -208,6 +235,8 @@ void streams_end(Streams *streams) {
         if (streams->items[i].open) {
             hearing_begin(&streams->hearing, i, MIN(streams->items[i].written_ms, clock_wall_ms()), false);
             hearing_finish(&streams->hearing, true);
+            if (!streams->items[i].shared)
+                claims_leave_bookmark(streams->items[i].route.id, &streams->items[i].read);
         }
 }
 
@@ -244,12 +273,19 @@ static Output output_of(const Streams *streams) {
 
 void streams_tell(const Streams *streams, Job *job) {
     hearing_tell(&streams->hearing, job);
+    // A job whose last lines are lost must not seem to have stopped short.
+    bool end_lost = false;
+    for (const Stream *stream = streams->items; stream < streams->items + JOBLOG_STREAMS; stream++)
+        end_lost |= stream->end_in_doubt && is_progressing(streams, stream);
+    if (end_lost && !job->told.ending && !progress_is_complete(job->figures))
+        job->figures[JOB_TOTAL_STEPS] = (Value){0};
     job->told.output = output_of(streams);
     job->told.skipping = streams->skipped_ms != 0;
 }
 
 void streams_close(Streams *streams) {
     claims_drop(streams, NULL);
+    life_close(&streams->life);
     for (int i = 0; i < JOBLOG_STREAMS; i++)
         stream_close(&streams->items[i]);
     joblog_free(streams->hearing.log);

@@ -6,6 +6,7 @@
 typedef struct {
     Stream items[JOBLOG_STREAMS];
     Hearing hearing;
+    Life life;
     Allowance allowance;
     Output obstacle;
     bool has_named, searched, moved;
@@ -17,7 +18,9 @@ typedef struct {
 // Looks for the job's output when that is due, and reads what is new. `urgent` waits for neither.
 // Returns whether there was any.
 bool streams_follow(Streams *streams, const Speaker *speaker, bool searches, bool urgent);
-// Reads the unfinished last lines.
+// Whether the job's processes have gone, and its output with them. A log that it is not seen to write may go on.
+bool streams_job_over(Streams *streams, const Speaker *speaker);
+// Reads the unfinished last lines, and leaves the files to the next job.
 void streams_end(Streams *streams);
 // Whether any is being read.
 bool streams_any(const Streams *streams);

@@ -18,6 +18,8 @@
 // A launcher may have a command such as `date` put a line into a new log in the very moment that the job begins.
 #define HEADING_BYTES 80
 #define STRANGER_ROOM 8
+// Start times come from a clock that ticks about every 10 ms.
+#define CLOCK_SLACK_MS 20
 
 // The number after a label in a file under /proc, or -1.
 static int64_t read_field(Path path, const char *label) {
@@ -53,7 +55,8 @@ static bool leads_there(const Written *written, const char *name) {
     ino_t inode = strtoull(name + strlen("pipe:["), NULL, 10);
     for (int i = 0; piped && i < written->pipes->count; i++) {
         const Pipe *pipe = &written->pipes->items[i];
-        if (pipe->id.inode == inode && pipe->reaches && file_id_same(pipe->end, written->route->id))
+        bool ends_there = file_id_same(pipe->end, written->route->id) || file_id_same(pipe->echo, written->route->id);
+        if (pipe->id.inode == inode && pipe->reaches && ends_there)
             return true;
     }
     return false;
@@ -172,6 +175,39 @@ static void welcome_latecomers(Writers *writers, const Written *written) {
     }
 }
 
+static bool is_successor(Writers *writers, const Written *written, int pid) {
+    const char *root = written->speaker->root.text;
+    int parent_pid = procfs_parent(root, pid);
+    // A monitor starts commands all the time.
+    const Writer *parent = find(writers, parent_pid);
+    if (parent && parent->kind == WRITER_STRANGER)
+        return false;
+    // An orphan may be a worker that the job started in its last seconds.
+    int64_t since_ms = parent_pid == 1 ? written->life->over_ms : written->life->alive_ms;
+    return kin_started_ms(root, pid) >= since_ms - CLOCK_SLACK_MS;
+}
+
+static void mark_successors(Writers *writers, const Written *written) {
+    for (Writer *writer = writers->items; writer < writers->items + writers->count; writer++)
+        if (writer->kind == WRITER_BYSTANDER && is_successor(writers, written, writer->pid))
+            writer->kind = WRITER_SUCCESSOR;
+}
+
+int64_t writers_count_successors(Writers *writers, const Written *written) {
+    if (!writers->begun)
+        return 0;
+    search(writers, written, false);
+    mark_successors(writers, written);
+    int64_t bytes = 0;
+    for (const Writer *writer = writers->items; writer < writers->items + writers->count; writer++) {
+        int64_t count = writer->kind == WRITER_SUCCESSOR ? bytes_of(written->speaker->root.text, writer) : 0;
+        if (count < 0)
+            return -1;
+        bytes += count;
+    }
+    return bytes;
+}
+
 static void begin(Writers *writers, const Written *written) {
     *writers = (Writers){.begun = true, .search_wanted = true, .notify_fd = -1};
     add_job(writers, written);
@@ -218,7 +254,8 @@ static bool hear_openings(Writers *writers) {
 // What the job's side has written since the last verdict, to anything.
 typedef struct {
     int64_t bytes;
-    bool complete; // no process has gone and taken its count along
+    int64_t foreign_bytes; // the same for the strangers that are known
+    bool complete;         // no process has gone and taken its count along
 } Tally;
 
 static Tally tally_own(const Writers *writers, const char *root, int64_t counts[WRITER_LIMIT]) {
@@ -227,6 +264,8 @@ static Tally tally_own(const Writers *writers, const char *root, int64_t counts[
     for (int i = 0; i < writers->count; i++) {
         const Writer *writer = &writers->items[i];
         counts[i] = bytes_of(root, writer);
+        if (writer->kind == WRITER_STRANGER)
+            tally.foreign_bytes += MAX(counts[i] - writer->written, 0);
         if (writer->kind != WRITER_OWN && writer->kind != WRITER_LAUNCHER)
             continue;
         tally.complete &= counts[i] >= 0;
@@ -251,21 +290,29 @@ static bool has_written(const Written *written, const Writer *writer, int64_t co
 }
 
 // Keeps the counts, forgets those that have left, and gives what is known of strangers.
-static Authors settle(Writers *writers, const Written *written, const int64_t counts[WRITER_LIMIT]) {
-    Authors authors = AUTHORS_OWN;
+static Verdict settle(Writers *writers, const Written *written, const int64_t counts[WRITER_LIMIT]) {
+    Verdict verdict = {.authors = AUTHORS_OWN};
+    bool uncounted = false;
     for (int i = writers->count - 1; i >= 0; i--) {
         Writer *writer = &writers->items[i];
+        if (writer->kind == WRITER_SUCCESSOR)
+            continue;
         bool foreign = writer->kind >= WRITER_BYSTANDER;
         bool left = counts[i] < 0 || (foreign && !can_write(written, writer));
         if (writer->kind == WRITER_BYSTANDER && !left && has_written(written, writer, counts[i]))
             writer->kind = WRITER_STRANGER;
-        if (writer->kind == WRITER_STRANGER)
-            authors = MAX(authors, left ? AUTHORS_VISITOR : AUTHORS_STRANGER);
+        if (writer->kind == WRITER_STRANGER) {
+            verdict.authors = MAX(verdict.authors, left ? AUTHORS_VISITOR : AUTHORS_STRANGER);
+            verdict.foreign_bytes += counts[i] - writer->written;
+            uncounted |= left;
+        }
         writer->written = counts[i];
         if (left)
             REMOVE(writers->items, writers->count, i);
     }
-    return authors;
+    if (uncounted)
+        verdict.foreign_bytes = -1;
+    return verdict;
 }
 
 // The part of the file's growth that the job has to account for.
@@ -277,7 +324,7 @@ static off_t growth(const Writers *writers, const Written *written, bool first) 
     return written->size - writers->size;
 }
 
-Authors writers_judge(Writers *writers, const Written *written, bool urgent) {
+Verdict writers_judge(Writers *writers, const Written *written, bool urgent) {
     const char *root = written->speaker->root.text;
     bool first = !writers->begun;
     if (first)
@@ -290,20 +337,28 @@ Authors writers_judge(Writers *writers, const Written *written, bool urgent) {
     int64_t counts[WRITER_LIMIT] = {0};
     off_t grown = growth(writers, written, first);
     Tally own = tally_own(writers, root, counts);
-    writers->search_wanted |= own.complete && grown > own.bytes + writers->credit;
+    writers->search_wanted |= own.complete && grown > own.bytes + own.foreign_bytes + writers->credit;
     if (writers->search_wanted) {
         if (!urgent && clock_steady_ms() < writers->search_ms)
-            return AUTHORS_UNKNOWN;
+            return (Verdict){.authors = AUTHORS_UNKNOWN};
         search_all(writers, written);
         own = tally_own(writers, root, counts);
     }
+    if (written->life->over)
+        mark_successors(writers, written);
+    Verdict verdict = settle(writers, written, counts);
+    verdict.own_bytes = own.complete ? own.bytes : -1;
     // A job writes to other things too, so counts that differ prove nothing unless someone has come and gone.
-    bool unexplained = grown > own.bytes + writers->credit || (writers->closed && grown != own.bytes);
-    Authors authors = settle(writers, written, counts);
+    int64_t counted = own.bytes + MAX(verdict.foreign_bytes, 0);
+    bool unexplained = grown > counted + writers->credit || (writers->closed && grown != counted);
+    if (own.complete && unexplained) {
+        verdict.authors = MAX(verdict.authors, AUTHORS_VISITOR);
+        verdict.foreign_bytes = -1;
+    }
     writers->credit = CLAMP(writers->credit + own.bytes - MAX(grown, 0), 0, MIN(own.bytes, PIPE_BYTES));
     writers->size = written->size;
     writers->closed = false;
-    return own.complete && unexplained ? MAX(authors, AUTHORS_VISITOR) : authors;
+    return verdict;
 }
 
 // The furthest position of a process's descriptors on the file, or -1.

@@ -2,7 +2,7 @@
 // their descendants, those that started it, and those that pass its output on. Any other that writes is a stranger.
 #pragma once
 
-#include "route.h"
+#include "life.h"
 
 #define WRITER_LIMIT 48
 
@@ -13,6 +13,7 @@ typedef enum {
     WRITER_READER,    // it reads the file, and what else it writes goes elsewhere
     WRITER_BYSTANDER, // a stranger that has written nothing so far
     WRITER_STRANGER,
+    WRITER_SUCCESSOR, // it began when the job may have been over already
 } WriterKind;
 
 typedef struct {
@@ -44,6 +45,7 @@ typedef struct {
     int fd;           // -1 for a terminal
     off_t size;
     int64_t started_ms; // the job's start on the wall clock, or 0
+    const Life *life;
 } Written;
 
 typedef enum {
@@ -53,8 +55,16 @@ typedef enum {
     AUTHORS_STRANGER, // one has written, and can write more
 } Authors;
 
+typedef struct {
+    Authors authors;
+    // What the job's side and strangers have written, to anything, or -1 where that is not known.
+    int64_t own_bytes, foreign_bytes;
+} Verdict;
+
+// Once the job is over: how many bytes those that began after it have written, or -1 if one has left with its count.
+int64_t writers_count_successors(Writers *writers, const Written *written);
 // Who wrote what has come since the last verdict. `urgent` always gives one.
-Authors writers_judge(Writers *writers, const Written *written, bool urgent);
+Verdict writers_judge(Writers *writers, const Written *written, bool urgent);
 // The offset past which the job's open descriptors have written nothing, or the size where that is not known.
 off_t writers_reach(const Writers *writers, const Written *written);
 void writers_close(Writers *writers);

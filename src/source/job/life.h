@@ -1,0 +1,17 @@
+// Tells the moment at which a job's last process exits. The next job of a script writes to the same place within
+// milliseconds, long before the collector misses this one.
+#pragma once
+
+#include "route.h"
+
+typedef struct {
+    int fd;           // becomes readable when `pid` exits, or is -1
+    int pid;          // the one that is being watched
+    int64_t alive_ms; // when the job was last known to live, on the wall clock, or 0
+    int64_t over_ms;  // when it was found to be over
+    bool over;
+} Life;
+
+// Looks again, which costs next to nothing while the job lives. Only a job that holds chips is ever over.
+bool life_is_over(Life *life, const Speaker *speaker);
+void life_close(Life *life);
