@@ -20,16 +20,16 @@ typedef struct {
     int64_t deadline_ms; // on the steady clock
     Buf output;          // the caller frees it
     int status;          // as child_exit_code gives it, once it has ended
-} Helper;
+} HelperProcess;
 
 // Starts it like child_spawn, and keeps what it writes to `answer_fd`, which is STDOUT_FILENO or STDERR_FILENO.
 // It is killed after `limit_ms`, or when its answer is longer than 4 MiB. On failure errno says why.
-bool helper_start(Helper *helper, const char *const argv[], int answer_fd, int64_t limit_ms);
+bool helper_start(HelperProcess *helper, const char *const argv[], int answer_fd, int64_t limit_ms);
 // Reads until it has ended, and then returns true. Returns false at `until_ms` on the steady clock, or as soon as
 // `wake_fd` is readable, which may be -1.
-bool helper_wait(Helper *helper, int64_t until_ms, int wake_fd);
+bool helper_wait(HelperProcess *helper, int64_t until_ms, int wake_fd);
 // Kills it, if it runs.
-void helper_stop(Helper *helper);
+void helper_stop(HelperProcess *helper);
 
 // A shell's view of a wait status: the exit code, or 128 plus the signal.
 int child_exit_code(int wait_status);

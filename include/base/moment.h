@@ -28,11 +28,12 @@ typedef struct {
 // A part of a recording in which the wall clock does not jump.
 typedef struct {
     int64_t first_ms, last_ms, first_wall_ms;
-} Era;
+} ClockSpan;
 
 // The text must outlive the moment.
 bool moment_parse(const char *text, Moment *moment);
 // Finds a clock time's latest occurrence before `before_ms`. One that the wall clock jumped over is at the jump.
-bool moment_locate(const Moment *moment, const Era *eras, int era_count, int64_t before_ms, int64_t *at_ms);
+bool moment_locate(const Moment *moment, const ClockSpan *clock_spans, int clock_span_count, int64_t before_ms,
+                   int64_t *at_ms);
 // The earliest and the latest time on the wall clock.
-void moment_wall_range(const Era *eras, int era_count, int64_t *earliest_ms, int64_t *latest_ms);
+void moment_wall_range(const ClockSpan *clock_spans, int clock_span_count, int64_t *earliest_ms, int64_t *latest_ms);

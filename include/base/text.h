@@ -25,7 +25,7 @@
 // A short string returned by value, so that it can stand in an argument list.
 typedef struct {
     char text[64];
-} Short;
+} ShortText;
 
 // Reads one character and steps past it. Controls, direction overrides and bad bytes read as '?', line ends as ' '.
 uint32_t text_next(const char **cursor);
@@ -38,7 +38,7 @@ char *text_printable_dup(const char *text);
 PRINTF_LIKE(3) void text_format(char *out, size_t size, const char *format, ...);
 VPRINTF_LIKE(3) void text_vformat(char *out, size_t size, const char *format, va_list arguments);
 PRINTF_LIKE(3) void text_append(char *out, size_t size, const char *format, ...);
-PRINTF_LIKE(1) Short text_short(const char *format, ...);
+PRINTF_LIKE(1) ShortText text_short(const char *format, ...);
 
 // Cuts white space, no-break spaces included, off both ends, in place.
 char *text_trim(char *text);
@@ -46,7 +46,7 @@ char *text_trim(char *text);
 char *text_unquote(char *text);
 // What an error may repeat of a word that was typed in the wrong place. Errors end up in logs, and such a word may be
 // a webhook's URL, a variable with its value or a whole command line, so only its harmless start is given.
-Short text_repeatable(const char *word);
+ShortText text_repeatable(const char *word);
 bool text_equal(const char *a, const char *b);
 bool text_starts(const char *text, const char *prefix);
 bool text_ends(const char *text, const char *suffix);

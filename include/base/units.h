@@ -13,20 +13,20 @@ bool units_parse_duration(const char *text, int64_t *duration_ms);
 double units_significant(double number, int digits);
 
 // "45s", "2m 05s", "2h 14m", "3d 04h".
-Short units_duration(double seconds);
+ShortText units_duration(double seconds);
 // "45s", "2m", "2h", "3d".
-Short units_age(double seconds);
+ShortText units_age(double seconds);
 // "0%", "<1%", "52%": a tiny value is not zero, and nearly full is not 100.
-Short units_percent(double percent);
+ShortText units_percent(double percent);
 // "18.4 GiB".
-Short units_bytes(double bytes);
+ShortText units_bytes(double bytes);
 // "182 ms".
-Short units_microseconds(double microseconds);
+ShortText units_microseconds(double microseconds);
 // Three significant digits or more, with k, M, G from a hundred thousand up.
-Short units_count(double number);
+ShortText units_count(double number);
 // "$0.42", "$23".
-Short units_usd(double usd);
+ShortText units_usd(double usd);
 // "2026-12-25T14:02:11.000Z".
-Short units_iso_time(int64_t wall_ms);
+ShortText units_iso_time(int64_t wall_ms);
 // "14:02:11" or "2026-12-25 14:02:11", in the local zone.
-Short units_local_time(int64_t wall_ms, bool with_date);
+ShortText units_local_time(int64_t wall_ms, bool with_date);

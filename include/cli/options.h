@@ -88,6 +88,6 @@ const char *options_hide(Options *options, const char *value);
 // Gives a live run what the options say, beside what `needs` does. They must outlive it.
 Plan options_plan(const Options *options, Plan needs);
 // "-n, --count N".
-Short options_spell(const OptionInfo *option);
+ShortText options_spell(const OptionInfo *option);
 void options_help(Buf *out);
 void options_free(Options *options);

@@ -11,9 +11,9 @@ typedef struct {
     int damaged_stretches, skipped_rows;
     Notes notes;     // from reading the file
     double lapsed_s; // how long ago the history stopped, where the run ends with that; or 0
-} Run;
+} ReportInput;
 
 // As text, JSON or HTML.
-void report_write(Format format, const Run *run, Buf *out);
+void report_write(Format format, const ReportInput *run, Buf *out);
 // As text or JSON.
-void compare_write(Format format, const Run *before, const Run *after, Buf *out);
+void compare_write(Format format, const ReportInput *before, const ReportInput *after, Buf *out);

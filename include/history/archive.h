@@ -7,7 +7,7 @@
 
 // A volume's second line. It names its own file and host, so a copy of it is not taken for the history's.
 typedef struct {
-    Short name;
+    ShortText name;
     int64_t first_ms, first_wall_ms;
     int64_t previous_ms; // how much time the volume of its kind before it recorded
     int64_t keep_ms;     // under which it was written; 0 in those of earlier releases
@@ -48,10 +48,10 @@ typedef struct {
     Stamp last;          // of the last sample, or zeros
     int64_t recorded_ms; // without the holes
     int64_t newest_ms;   // the newest volume's part of that
-} Extent;
+} ArchiveExtent;
 
 // For an archive of one kind, as are archive_last and archive_read.
-Extent archive_extent(const Archive *archive);
+ArchiveExtent archive_extent(const Archive *archive);
 // Reads the volumes as one recording, and follows it into new ones. See reader_open_shelf for `sequel`.
 Reader *archive_read(const Archive *archive, int64_t shift_ms, Backlog *sequel);
 void archive_free(Archive *archive);

@@ -19,9 +19,9 @@ bool folder_find(Folder *folder, Error *error);
 int folder_open(const Folder *folder, const char *name, int flags);
 bool folder_remove(const Folder *folder, const char *name);
 
-typedef enum { CLAIM_HELD, CLAIM_TAKEN, CLAIM_FAILED } Claim;
+typedef enum { LOCK_HELD, LOCK_TAKEN, LOCK_FAILED } LockResult;
 // Makes the folder and takes its lock, unless `lock_fd` holds that already. It starts as -1.
-Claim folder_claim(const Folder *folder, int *lock_fd, Error *error);
+LockResult folder_lock(const Folder *folder, int *lock_fd, Error *error);
 
 // What the keeper, or the last one, says of itself.
 typedef struct {
@@ -33,8 +33,8 @@ typedef struct {
     int64_t keep_ms;   // or 0
     char options[512]; // a digest of its other options
     Error news;        // its latest warning, or empty
-} Standing;
+} KeeperStatus;
 
-void folder_declare(int lock_fd, const Standing *standing);
+void folder_declare(int lock_fd, const KeeperStatus *standing);
 // Not for the keeper, who would lose the lock by it.
-Standing folder_standing(const Folder *folder);
+KeeperStatus folder_keeper_status(const Folder *folder);

@@ -8,12 +8,12 @@ typedef struct {
     int64_t keep_ms, limit_bytes;
     int64_t sources; // as in a VolumeMark
     bool simulated;
-} Keeping;
+} KeeperSettings;
 
 typedef struct Keeper Keeper;
 
 // The caller holds the folder's lock.
-Keeper *keeper_open(const Keeping *keeping, Error *error);
+Keeper *keeper_open(const KeeperSettings *keeping, Error *error);
 // The time at which a run must start its clock to follow on from what the history holds.
 int64_t keeper_origin_ms(const Keeper *keeper);
 

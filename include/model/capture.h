@@ -19,9 +19,9 @@ typedef struct {
     Error words; // the question, or the failure
     Notes terms; // the costs and the risks
     double elapsed_s, duration_s, received_bytes;
-} CaptureNews;
+} CaptureStatus;
 
 // Whether the job may be paying for it now.
-static inline bool capture_touches_job(const CaptureNews *news) {
+static inline bool capture_touches_job(const CaptureStatus *news) {
     return news && (news->stage == CAPTURE_RUNNING || news->stage == CAPTURE_ENDING);
 }

@@ -18,5 +18,5 @@ bool device_set_overlaps(const DeviceSet *a, const DeviceSet *b);
 // The devices of the job with this id.
 DeviceSet device_set_of_job(const Host *host, int job);
 // As ranges, such as "0, 2-7".
-Short device_set_spell(const DeviceSet *set);
+ShortText device_set_spell(const DeviceSet *set);
 void device_set_write_json(const DeviceSet *set, const char *key, Buf *out);

@@ -49,7 +49,7 @@ typedef struct {
 // How hard the host worked at some time. NaN where not known.
 typedef struct {
     float cpu_pct, memory_mib;
-} Strain;
+} HostLoad;
 
 // As the model keeps it.
 typedef struct {
@@ -59,25 +59,25 @@ typedef struct {
     int64_t noted_ms;     // it was learnt of
     double seconds, step; // or NaN
     bool untimed;         // only its place among the others is known
-    Strain strain;
-} Happening;
+    HostLoad host_load;
+} PastEvent;
 
-#define HAPPENING_LIMIT 4096
+#define PAST_EVENT_LIMIT 4096
 
 // In order of time. Zeroed memory is empty.
 typedef struct {
-    Happening *items;
+    PastEvent *items;
     int count, dropped;
     uint64_t stamp;
-} Happenings;
+} PastEvents;
 
 // When it is full, the oldest of the commonest kind goes.
-void happenings_add(Happenings *list, Happening happening);
+void past_events_add(PastEvents *list, PastEvent past_event);
 // A job's latest of that kind, or NULL.
-const Happening *happenings_last(const Happenings *list, int job, EventKind kind);
+const PastEvent *past_events_last(const PastEvents *list, int job, EventKind kind);
 // What explains a stop of a job's work: a compilation, a save, an evaluation, or else EVENT_UNKNOWN.
-EventKind happenings_explain(const Happenings *list, int job, int64_t from_ms, int64_t to_ms);
-int64_t happening_end_ms(const Happening *happening);
+EventKind past_events_explain(const PastEvents *list, int job, int64_t from_ms, int64_t to_ms);
+int64_t past_event_end_ms(const PastEvent *past_event);
 // "Job 4242 ended after 2h 14m".
-Short happening_text(const Happening *happening);
-void happenings_copy(Happenings *to, const Happenings *from);
+ShortText past_event_text(const PastEvent *past_event);
+void past_events_copy(PastEvents *to, const PastEvents *from);

@@ -101,8 +101,8 @@ typedef enum {
 // From here on they are worked out from the others, or tell of the log itself.
 #define FIRST_DERIVED_FIGURE JOB_OUTPUT_COST
 // A report gives the median of these, and of the loss its course.
-#define FIRST_COURSE_FIGURE JOB_STEP_TIME
-#define COURSE_FIGURE_COUNT (FIRST_DERIVED_FIGURE - FIRST_COURSE_FIGURE)
+#define FIRST_TRACKED_FIGURE JOB_STEP_TIME
+#define TRACKED_FIGURE_COUNT (FIRST_DERIVED_FIGURE - FIRST_TRACKED_FIGURE)
 
 typedef enum {
     UNIT_PERCENT,

@@ -63,7 +63,7 @@ typedef struct {
     int64_t held_ms;      // when it last held
     int64_t confirmed_ms; // since when it has been confirmed without a break, or 0
     int64_t since_wall_ms;
-    Strain strain; // until it was raised
+    HostLoad host_load; // until it was raised
     double seconds;
     double wasted_chips; // at this moment
     double lost_chip_s;
@@ -96,7 +96,7 @@ typedef struct {
     Finding *items;
     int count;
     int64_t held_ms[FINDING_COUNT]; // when each id's last episode last held
-} Docket;
+} ActiveFindings;
 
 // The run's episodes that have ended.
 typedef struct {
@@ -104,7 +104,7 @@ typedef struct {
     int past_count;
     uint64_t stamp;
     FindingTally ended[FINDING_COUNT];
-} Findings;
+} PastFindings;
 
 void finding_add_host(Finding *finding, int host);
 void finding_add_device(Finding *finding, int host, int device);
@@ -118,11 +118,12 @@ void finding_sum_add(FindingSum *sum, const Finding *finding);
 void finding_tally_add(FindingTally *tally, const Finding *finding);
 
 // NULL unless it is raised.
-Finding *docket_find(const Docket *docket, FindingId id);
+Finding *active_findings_find(const ActiveFindings *active_findings, FindingId id);
 // Ends an id's current episode, if it has one. `sums` are those of the docket's job, or NULL.
-void docket_end(Docket *docket, FindingId id, Findings *findings, FindingSum *sums);
-void docket_end_all(Docket *docket, Findings *findings, FindingSum *sums);
+void active_findings_end(ActiveFindings *active_findings, FindingId id, PastFindings *findings, FindingSum *sums);
+void active_findings_end_all(ActiveFindings *active_findings, PastFindings *findings, FindingSum *sums);
 // Forgets a job's episodes of an id that were raised after a moment, whose evidence proved false.
-void docket_retract(Docket *docket, int job, FindingId id, int64_t after_ms, Findings *findings, FindingSum *sums);
-void docket_copy(Docket *to, const Docket *from);
-void findings_copy(Findings *to, const Findings *from);
+void active_findings_retract(ActiveFindings *active_findings, int job, FindingId id, int64_t after_ms,
+                             PastFindings *findings, FindingSum *sums);
+void active_findings_copy(ActiveFindings *to, const ActiveFindings *from);
+void past_findings_copy(PastFindings *to, const PastFindings *from);

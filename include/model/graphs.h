@@ -2,11 +2,11 @@
 #pragma once
 
 #include "model/figure.h"
-#include "model/history.h"
+#include "model/lane.h"
 
 // Those of a host and its devices, or of a job. Zeroed memory is empty.
 typedef struct {
-    History percents, amounts;
+    LaneSet percents, amounts;
     int64_t now_ms;
     bool thin;
 } Graphs;

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "base/clock.h"
-#include "model/course.h"
 #include "model/finding.h"
 #include "model/graphs.h"
 #include "model/level.h"
+#include "model/progress_history.h"
 #include "model/silence.h"
 #include "model/totals.h"
 
@@ -65,7 +65,7 @@ typedef struct {
     Value exit_status;            // known only of a wrapped command
     Outcome outcome;
     double steps, steps_s; // that it was seen to take
-    Course course;
+    ProgressHistory progress_history;
     Silence silence;
     double run_s;                       // since its own start where that is known, else since it was first seen
     double price_usd;                   // or NaN
@@ -76,7 +76,7 @@ typedef struct {
 typedef struct {
     Graphs graphs;
     Stops stops;
-    Docket docket;
+    ActiveFindings active_findings;
     // No pointers from here on, but to static memory.
     JobRecord record;
     int host;        // its place in the sample, or EVERY_HOST
@@ -98,7 +98,7 @@ typedef struct {
 } PastJobs;
 
 // "python3 (pid 4242)", or what is known of it.
-Short job_title(const Job *job);
+ShortText job_title(const Job *job);
 // Whether it has given up its chips, and stays listed only while its log is read to the end.
 static inline bool job_has_let_go(const JobTrack *job) {
     return job->record.totals.most_devices && job->chips == 0;

@@ -16,7 +16,7 @@ typedef struct {
     const Generation *accelerator; // where it cannot be seen
     int slice_devices;             // by its name, for a job's output that is read alone; or 0
     unsigned ignored;              // a bit a FindingId
-    Stated stated;                 // it wins over a sample's
+    StatedFigures stated;          // it wins over a sample's
 } Settings;
 
 typedef struct {
@@ -45,7 +45,7 @@ typedef struct {
 typedef struct {
     DeviceTrack *devices;
     int device_count;
-    ReserveTrend *trends; // of its reserves
+    CapacityTrend *trends; // of its reserves
     int trend_count;
     Graphs graphs;
     SeriesList earlier, recent; // readings one to two minutes old, and those that will replace them
@@ -88,9 +88,9 @@ typedef struct {
     JobTrack *jobs; // those that run, and those that have lately ended
     int job_count;
     PastJobs past_jobs;
-    Happenings happenings;
-    Docket docket; // of the findings that are no one job's
-    Findings findings;
+    PastEvents past_events;
+    ActiveFindings active_findings; // of the findings that are no one job's
+    PastFindings findings;
     Host before; // scratch
 
     // No pointers from here on, but to static memory.
@@ -156,7 +156,7 @@ static inline JobTrack *model_job_of(const Model *model, const DeviceTrack *trac
 // What the wall clock read at a moment of the run.
 int64_t model_wall_ms(const Model *model, int64_t at_ms);
 // The mean CPU and the most memory of a host in a span that is not long past, and the window before it.
-Strain model_strain(const Model *model, int host, int64_t from_ms, int64_t to_ms);
+HostLoad model_host_load(const Model *model, int host, int64_t from_ms, int64_t to_ms);
 
 // Whether a series that should only grow has fallen within this job, so that differences of it mean nothing.
 bool model_series_fell(const HostTrack *track, const char *name);

@@ -8,7 +8,7 @@ Outcome outcome_decide(const Model *model, const JobRecord *record);
 // What a wrapped command's status says by itself.
 Outcome outcome_of_status(int status);
 // The kernel's kill for want of memory that came just before the job's end, or NULL.
-const Happening *outcome_oom_kill(const Model *model, const JobRecord *record);
+const PastEvent *outcome_oom_kill(const Model *model, const JobRecord *record);
 
 bool outcome_is_failure(Outcome outcome);
 // "Finished", "Likely failed" and so on, to begin a sentence with.

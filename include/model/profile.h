@@ -132,8 +132,8 @@ typedef struct {
 } Profile;
 
 // "4.6 µs", "20.7 ms", "5.55 s".
-Short profile_time(double seconds);
+ShortText profile_time(double seconds);
 // These give "--" for NaN. Neither a tiny share nor one that is nearly all is rounded to the end of the scale.
-Short profile_percent(double percent);
-Short profile_amount(double number);
+ShortText profile_percent(double percent);
+ShortText profile_amount(double number);
 void profile_free(Profile *profile);

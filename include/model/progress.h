@@ -18,8 +18,8 @@ bool progress_is_complete(const Value *figures);
 // Whether it is so close to its total that it owes no further line of progress.
 bool progress_may_be_complete(const Value *figures);
 // A job's figure for people: "0.59 s", "41,250", "$0.15", or "--".
-Short progress_spell(JobFigure figure, Value value);
+ShortText progress_spell(JobFigure figure, Value value);
 // The same with its name: "step time 0.59 s", "8,670 tokens/s", "$0.15 a million tokens".
-Short progress_phrase(JobFigure figure, Value value);
+ShortText progress_phrase(JobFigure figure, Value value);
 // Why a job's output cannot be read and what to do about it, or NULL.
 const char *progress_cure(const Job *job);

@@ -32,12 +32,12 @@ typedef struct {
     HostTotals totals;
     DeviceTotals *devices;
     int device_count;
-} Member;
+} RosterHost;
 
 // Zeroed memory is empty.
 typedef struct {
-    Member *members; // by id
-    int *by_name;    // the ids
+    RosterHost *members; // by id
+    int *by_name;        // the ids
     int count, sorted_count;
     uint64_t stamp; // equal in rosters that are equal
 } Roster;
@@ -45,7 +45,7 @@ typedef struct {
 // The id of a member with this name that `taken` does not mark, which is added if there is none.
 int roster_enrol(Roster *roster, const char *name, const bool *taken);
 // Gives a member for changing.
-Member *roster_edit(Roster *roster, int id);
+RosterHost *roster_edit(Roster *roster, int id);
 // NULL for NO_HOST_ID.
 const char *roster_name(const Roster *roster, int id);
 void roster_copy(Roster *to, const Roster *from);

@@ -3,11 +3,11 @@
 #pragma once
 
 #include "base/text.h"
+#include "model/capacity.h"
 #include "model/event.h"
 #include "model/family.h"
 #include "model/figure.h"
 #include "model/generation.h"
-#include "model/reserve.h"
 
 #define HOST_LIMIT 4096
 #define HOST_DEVICE_LIMIT 1024
@@ -40,19 +40,19 @@ typedef enum {
 extern const char *const HEALTH_NAMES[HEALTH_COUNT];
 
 // How far the search for the devices' owners can be trusted.
-typedef enum { SCAN_NONE, SCAN_PENDING, SCAN_PARTIAL, SCAN_CONTAINER, SCAN_COMPLETE, SCAN_KIND_COUNT } Scan;
+typedef enum { SCAN_NONE, SCAN_PENDING, SCAN_PARTIAL, SCAN_CONTAINER, SCAN_COMPLETE, SCAN_KIND_COUNT } OwnerScan;
 extern const char *const SCAN_NAMES[SCAN_KIND_COUNT];
 
 // How a TPU was made, which decides how to stop paying for it.
 typedef enum {
-    PLACE_UNKNOWN,
-    PLACE_GKE,
-    PLACE_KAGGLE,
-    PLACE_COLAB,
-    PLACE_SLICE,   // of several hosts, outside GKE
-    PLACE_TPU_API, // with no sign of other hosts
-    PLACE_COUNT
-} Place;
+    PLATFORM_UNKNOWN,
+    PLATFORM_GKE,
+    PLATFORM_KAGGLE,
+    PLATFORM_COLAB,
+    PLATFORM_SLICE,   // of several hosts, outside GKE
+    PLATFORM_TPU_API, // with no sign of other hosts
+    PLATFORM_COUNT
+} Platform;
 
 typedef struct {
     SourceKind kind;
@@ -94,7 +94,7 @@ typedef struct {
     Value asked_bytes, available_bytes; // where it ran out of memory
     int signal;                         // that its log says it got, or 0
     int holder_pid;                     // where the TPU was in use, or 0
-} Told;
+} OutputFacts;
 
 // How a wrapped command runs a job, which decides what its status says of the job.
 typedef enum {
@@ -119,7 +119,7 @@ typedef struct {
     bool wrapped;    // it is the command that this tputop runs, or descends from it
     Launch launch;
     Value started_wall_s;
-    Told told;
+    OutputFacts log;
     Value figures[JOB_FIGURE_COUNT];
     int track; // in a model's own sample: one more than its place among the model's jobs
 } Job;
@@ -152,7 +152,7 @@ typedef struct {
 typedef struct {
     SourceKind kind;
     int64_t read_ms;
-} Origin;
+} FigureOrigin;
 
 // What the other workers of a slice do.
 typedef enum { PEERS_UNKNOWN, PEERS_NONE, PEERS_ALIVE, PEERS_REFUSE } Peers;
@@ -165,7 +165,7 @@ typedef struct {
     bool command_runs;  // tputop wraps one
     Peers peers;
     Value cpu_pct; // of one core, for all processes
-} Watch;
+} UsageSigns;
 
 typedef struct {
     Device *devices;
@@ -174,8 +174,8 @@ typedef struct {
     Job *jobs;
     Event *events; // learnt of since the sample before
     int device_count, source_count, process_count, job_count, event_count;
-    Reserve *reserves;
-    int reserve_count;
+    Capacity *capacities;
+    int capacity_count;
     SeriesList series;
 
     bool unchanged; // since the sample before; a hint that saves work, never needed
@@ -187,15 +187,15 @@ typedef struct {
     bool slice_worker;
     bool jobs_listed; // else the model takes the host for one job
     int loader_job;   // the id of the job whose Grain or Orbax reports, or 0 where that is not known
-    Scan scan;
-    Place place;
+    OwnerScan scan;
+    Platform platform;
     Value worker; // its index in the slice's own list, as gcloud's --worker takes it
-    Watch watch;
+    UsageSigns watch;
     int job;                                   // changes when any job starts, ends or restarts
     char framework[24], framework_version[24]; // of its first job
     char mxu_note[160];                        // why MXU is missing
     char slice_error[200];                     // where jobs are not listed
-    Origin origins[FIGURE_COUNT];
+    FigureOrigin origins[FIGURE_COUNT];
     Value signals[SIGNAL_COUNT];
 } Host;
 
@@ -220,7 +220,7 @@ typedef enum {
 // What the user says of the whole job, where its output does not.
 typedef struct {
     Value tokens_per_step, flops_per_step, total_steps;
-} Stated;
+} StatedFigures;
 
 typedef struct {
     Host *hosts;
@@ -232,7 +232,7 @@ typedef struct {
     Timing timing;
     bool simulated;
     bool new_run; // another tputop took the sample before it, so a hole lies between them, however short
-    Stated stated;
+    StatedFigures stated;
     Value command_s, command_status; // of a wrapped command, once it has ended
 } Sample;
 

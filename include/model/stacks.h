@@ -7,22 +7,22 @@
 
 // In order of which counts where a stack shows several: a copy to the host that a save makes is part of the save.
 typedef enum {
-    DOING_SAVE,
-    DOING_COMPILE,
-    DOING_LOADER,
-    DOING_TO_HOST,
-    DOING_WAIT,
-    DOING_TO_DEVICE,
-    DOING_DISPATCH,
-    DOING_LOGGING,
-    DOING_OTHER,
-    DOING_COUNT
-} Doing;
+    STACK_SAVE,
+    STACK_COMPILE,
+    STACK_LOADER,
+    STACK_TO_HOST,
+    STACK_WAIT,
+    STACK_TO_DEVICE,
+    STACK_DISPATCH,
+    STACK_LOGGING,
+    STACK_OTHER,
+    STACK_COUNT
+} StackActivity;
 
 typedef struct {
     const char *key, *words;
-} DoingInfo;
-extern const DoingInfo DOINGS[DOING_COUNT];
+} StackActivityInfo;
+extern const StackActivityInfo STACK_ACTIVITIES[STACK_COUNT];
 
 // A line of the user's own code, with all that it calls in libraries.
 typedef struct {
@@ -30,7 +30,7 @@ typedef struct {
     int number;
     char code[120]; // empty if the file cannot be read, or has changed since the job began
     double samples;
-    Doing doing; // mostly
+    StackActivity activity; // mostly
 } StackLine;
 
 typedef struct {
@@ -39,7 +39,7 @@ typedef struct {
     char thread[48]; // empty for the main thread; else that only waits, and this is the one that was counted
     bool serving;
     double stopped_pct; // of the time that it was sampled
-    double seconds, samples, by_doing[DOING_COUNT];
+    double seconds, samples, by_activity[STACK_COUNT];
     int line_count;
     StackLine lines[STACKS_LINES]; // the most seen first
     Finding verdict;               // only its words and its advice
@@ -49,6 +49,6 @@ double stacks_percent(const Stacks *stacks, double samples);
 // Whether it was stopped for so long that the samples show where, and not what takes its time.
 bool stacks_stopped(const Stacks *stacks);
 // The most seen first.
-void stacks_rank(const Stacks *stacks, Doing order[DOING_COUNT]);
+void stacks_rank(const Stacks *stacks, StackActivity order[STACK_COUNT]);
 // "train.py:88".
-Short stacks_place(const StackLine *line);
+ShortText stacks_place(const StackLine *line);

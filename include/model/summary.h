@@ -29,7 +29,7 @@ static inline bool summary_is_dated(const Model *model) {
     return model->now.timing <= TIMING_DATED;
 }
 // "" where they are not.
-Short summary_iso_time(const Model *model, int64_t wall_ms);
+ShortText summary_iso_time(const Model *model, int64_t wall_ms);
 
 FindingList summary_findings(const Model *model);
 // The first current finding with this id, or NULL.
@@ -53,13 +53,13 @@ bool summary_counts_chips(const Model *model);
 // What chip time costs at the run's mean price, or NaN.
 double summary_usd(const Model *model, double chip_s);
 // "8.6 chip-hours, about $23", without the cost where no price is known. Else "up to 8.6 chip-hours".
-Short summary_chip_time(const Model *model, double chip_s);
+ShortText summary_chip_time(const Model *model, double chip_s);
 // The same at a cost that is given, or NaN.
-Short summary_chip_cost(const Model *model, double chip_s, double usd);
+ShortText summary_chip_cost(const Model *model, double chip_s, double usd);
 double summary_duration_s(const Model *model);
 double summary_age_s(const Model *model, int64_t at_ms);
 // "v6e x8": the generation and the device count of a host, or of all for -1.
-Short summary_accelerator(const Model *model, int host);
+ShortText summary_accelerator(const Model *model, int host);
 // The name of the one host that a finding is about. NULL for several.
 const char *summary_finding_host(const Model *model, const Finding *finding);
 // Whether costs cover only this host of a larger slice.

@@ -19,14 +19,14 @@ typedef enum {
     USE_UNUSED,
     USE_UNKNOWN, // the rest, which only a summary fills in
     USE_COUNT
-} Use;
+} TimeUse;
 extern const char *const USE_NAMES[USE_COUNT];
 
 // A span in which one or more devices did nothing.
 typedef struct {
     int64_t from_ms, to_ms;
     int host_id, device, device_count; // the first of them, and how many
-} Spell;
+} IdleSpell;
 
 typedef struct {
     double covered_s;                     // without holes
@@ -38,10 +38,10 @@ typedef struct {
     double known_chip_s;   // for which idle time is known
     double use_chip_s[USE_COUNT];
     double idle_bins_s[IDLE_BINS], spell_bins_s[SPELL_BINS];
-    Spell longest[LONGEST_SPELLS]; // of those that have ended, longest first
+    IdleSpell longest[LONGEST_SPELLS]; // of those that have ended, longest first
 } Totals;
 
 // A use's share of the cost, or NaN. For totals that a summary gave.
-static inline double totals_use_usd(const Totals *totals, Use use) {
+static inline double totals_use_usd(const Totals *totals, TimeUse use) {
     return totals->chip_s > 0 ? totals->usd * totals->use_chip_s[use] / totals->chip_s : totals->usd;
 }

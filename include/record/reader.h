@@ -11,10 +11,10 @@ typedef struct Reader Reader;
 Reader *reader_open(int fd);
 Reader *reader_open_backlog(Backlog *backlog);
 
-typedef enum { CONTENT_RECORDING, CONTENT_REFUSED, CONTENT_OTHER } Content;
+typedef enum { CONTENT_RECORDING, CONTENT_REFUSED, CONTENT_OTHER } FileContent;
 // What the first lines say that the file is. For CONTENT_REFUSED, `error` names the newer version, the limit or the
 // read error. Rewinds.
-Content reader_identify(Reader *reader, const char *path, Error *error);
+FileContent reader_identify(Reader *reader, const char *path, Error *error);
 
 // The next sample, valid until the next call, or NULL at the end. A file that grows can be read on afterwards.
 const Sample *reader_next(Reader *reader);
@@ -23,7 +23,7 @@ void reader_seek(Reader *reader, int64_t at_ms);
 // The times of the first and the last sample; false if there is none. Leaves the reader at the end.
 bool reader_span(Reader *reader, int64_t *first_ms, int64_t *last_ms, int64_t *last_wall_ms);
 // How the wall clock ran, valid until the next call. Leaves the reader at the end.
-const Era *reader_eras(Reader *reader, int *count);
+const ClockSpan *reader_clock_spans(Reader *reader, int *count);
 
 // Whether a read has failed. The samples end there, and the file does not.
 bool reader_failed(const Reader *reader, const char *path, Error *error);

@@ -14,12 +14,12 @@ typedef struct Writer Writer;
 typedef struct {
     void (*tell)(void *context, const char *news);
     void *context;
-} Listener;
+} WriterListener;
 
 // Creates the file, or repairs a recording in order to continue it. Refuses any other file, and one being written.
-Writer *writer_open(const char *path, Listener listener, Error *error);
+Writer *writer_open(const char *path, WriterListener listener, Error *error);
 // Creates a file once it is started, with a number in the name if that is taken.
-Writer *writer_new(const char *path, Listener listener);
+Writer *writer_new(const char *path, WriterListener listener);
 // The time at which a run must start its clock to follow on from what the file holds.
 int64_t writer_next_ms(const Writer *writer);
 // Starts writing the backlog from an offset at which a stretch opens.

@@ -17,12 +17,12 @@ typedef struct {
     char profiler[HOST_NAME_SIZE + 16]; // the address that the user named, "off", or empty
     int pid;                            // or 0
     int64_t duration_ms;
-} CaptureWish;
+} CaptureRequest;
 
 typedef struct {
-    CaptureWish wish;
+    CaptureRequest request;
     Address address;
-    Subject subject; // whose server it is; zeroed where that is not known
+    JobProcess subject; // whose server it is; zeroed where that is not known
     bool host_tracing;
     Error question;
     Notes terms; // the costs and the risks
@@ -38,11 +38,11 @@ typedef struct {
 typedef struct {
     char path[1024]; // of the trace
     Notes notes;     // what went otherwise than planned
-} Captured;
+} CaptureResult;
 
-bool capture_plan(const CaptureWish *wish, CapturePlan *plan, Error *error);
+bool capture_plan(const CaptureRequest *request, CapturePlan *plan, Error *error);
 // Saves the trace under ./plugins/profile. Whatever part of one came is kept, and counts as success.
-bool capture_run(const CapturePlan *plan, CaptureControl *control, Captured *captured, Error *error);
+bool capture_run(const CapturePlan *plan, CaptureControl *control, CaptureResult *captured, Error *error);
 // Safe in a signal handler.
 void capture_stop(CaptureControl *control);
 // Checks the value of --source profiler=.

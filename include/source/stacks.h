@@ -5,4 +5,4 @@
 #include "source/subject.h"
 
 // Fills in all but the verdict. Once `stop_fd` is readable it ends early, and keeps what it has.
-bool stacks_sample(const Subject *subject, const char *root, int seconds, int stop_fd, Stacks *stacks, Error *error);
+bool stacks_sample(const JobProcess *subject, const char *root, int seconds, int stop_fd, Stacks *stacks, Error *error);

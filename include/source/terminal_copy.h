@@ -10,6 +10,6 @@
 #define TERMINAL_COPY_PREFIX "tputop-terminal-"
 
 // `terminal` is the status of the terminal that the job writes to.
-static inline Short terminal_copy_name(const struct stat *terminal) {
+static inline ShortText terminal_copy_name(const struct stat *terminal) {
     return text_short(TERMINAL_COPY_PREFIX "%ju-%ju.txt", (uintmax_t)terminal->st_dev, (uintmax_t)terminal->st_ino);
 }

@@ -8,7 +8,7 @@ typedef struct Vacancy Vacancy;
 typedef struct {
     bool free[HOST_DEVICE_LIMIT]; // by chip
     int free_count, held_count;   // of the other chips, nothing is known
-    Scan scan;
+    OwnerScan scan;
 } VacantChips;
 
 // `root` is the sysroot, or "", and must outlive it.

@@ -45,7 +45,7 @@ typedef enum {
     TARGET_HOST,   // a place in the sample
     TARGET_OP,     // a place in the list of ops
     TARGET_MOMENT, // a share of the run, in TARGET_NUMBERS
-} Target;
+} ClickTarget;
 #define TARGET_NUMBERS 8192
 
 typedef struct {

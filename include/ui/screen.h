@@ -35,10 +35,10 @@ typedef struct {
     const char *notice;    // or NULL
     const char *user;      // who is watching, or NULL
 
-    const Profile *profile;     // or NULL
-    double profile_age_s;       // since it was captured; 0 for a file that was opened
-    const CaptureNews *capture; // or NULL
-    bool only_profile;          // there is no run, and so no other view
+    const Profile *profile;       // or NULL
+    double profile_age_s;         // since it was captured; 0 for a file that was opened
+    const CaptureStatus *capture; // or NULL
+    bool only_profile;            // there is no run, and so no other view
 } Scene;
 
 typedef enum { PAGE_OPS, PAGE_OP, PAGE_REASONS } ProfilePage;

@@ -5,7 +5,7 @@
 
 typedef struct {
     bool ascii, no_color, braille, mouse;
-} Look;
+} TerminalStyle;
 
 // Sets the locale and the environment. Call it before any thread starts: json-c copies the locale at each parse, and
 // overruns its buffer if that changes meanwhile.
@@ -13,7 +13,7 @@ void terminal_settle_process(void);
 // Whether the locale and the terminal's type allow more than ASCII.
 bool terminal_unicode(void);
 // A terminal type that is unknown here gives way to a common one.
-bool terminal_open(Look look, Error *error);
+bool terminal_open(TerminalStyle look, Error *error);
 void terminal_set_theme(const Theme *theme);
 // To poll for keys; -1 when there is no keyboard.
 int terminal_key_fd(void);

@@ -9,7 +9,7 @@
 _Static_assert(FINDING_COUNT <= 32, "sets of findings are the bits of an unsigned");
 
 typedef enum {
-    OF_RUN = 1 << 0,
+    OF_WHOLE = 1 << 0,
     OF_JOB = 1 << 1,
     OF_JOB_WITHOUT_CHIPS = 1 << 2,
     OF_ENDED_JOB = 1 << 3,
@@ -32,12 +32,12 @@ typedef struct {
 } Rule;
 
 static const Rule RULES[] = {
-    {FINDING_UNUSED, OF_RUN, SEVERITY_WARNING, AT_ONCE, NOT_REPLACED, judge_no_job},
-    {FINDING_UNREACHABLE, OF_RUN, SEVERITY_CRITICAL, AT_ONCE, NOT_REPLACED, judge_unreachable},
-    {FINDING_HOST_MEMORY, OF_RUN, SEVERITY_WARNING, 0, NOT_REPLACED, judge_host_memory},
-    {FINDING_DISK_SPACE, OF_RUN, SEVERITY_WARNING, AT_ONCE, NOT_REPLACED, judge_disk_space},
-    {FINDING_IDLE_DEVICES, OF_RUN, SEVERITY_WARNING, AT_ONCE, NOT_REPLACED, judge_free_devices},
-    {FINDING_JOB_FAILED, OF_RUN, SEVERITY_CRITICAL, AT_ONCE, NOT_REPLACED, judge_command_failed},
+    {FINDING_UNUSED, OF_WHOLE, SEVERITY_WARNING, AT_ONCE, NOT_REPLACED, judge_no_job},
+    {FINDING_UNREACHABLE, OF_WHOLE, SEVERITY_CRITICAL, AT_ONCE, NOT_REPLACED, judge_unreachable},
+    {FINDING_HOST_MEMORY, OF_WHOLE, SEVERITY_WARNING, 0, NOT_REPLACED, judge_host_memory},
+    {FINDING_DISK_SPACE, OF_WHOLE, SEVERITY_WARNING, AT_ONCE, NOT_REPLACED, judge_disk_space},
+    {FINDING_IDLE_DEVICES, OF_WHOLE, SEVERITY_WARNING, AT_ONCE, NOT_REPLACED, judge_free_devices},
+    {FINDING_JOB_FAILED, OF_WHOLE, SEVERITY_CRITICAL, AT_ONCE, NOT_REPLACED, judge_command_failed},
     {FINDING_SLICE_ERROR, OF_RUNNING_JOB, SEVERITY_CRITICAL, AT_ONCE, NOT_REPLACED, judge_slice_error},
     {FINDING_GAUGE_SUSPECT, OF_JOB, SEVERITY_WARNING, AT_ONCE, NOT_REPLACED, judge_gauge_suspect},
     {FINDING_UNUSED, OF_JOB, SEVERITY_WARNING, AT_ONCE | RESTS_ON_DUTY, NOT_REPLACED, judge_idle_job},
@@ -68,25 +68,27 @@ static const Rule RULES[] = {
 typedef struct {
     Model *model;
     JobTrack *job; // NULL for the run
-    Docket *docket;
+    ActiveFindings *active_findings;
     FindingSum *sums;
 } Bench;
 
 static void begin_episode(const Bench *bench, Finding *claim) {
     Model *model = bench->model;
-    int64_t now_ms = model->now.at_ms, earliest_ms = MAX(bench->docket->held_ms[claim->id], model->unbroken_since_ms);
+    int64_t now_ms = model->now.at_ms,
+            earliest_ms = MAX(bench->active_findings->held_ms[claim->id], model->unbroken_since_ms);
     earliest_ms = MAX(earliest_ms, bench->job ? bench->job->record.first_ms : 0);
     claim->since_ms = CLAMP(claim->since_ms ? claim->since_ms : now_ms, earliest_ms, now_ms);
     claim->since_wall_ms = model->now.wall_ms - (now_ms - claim->since_ms);
     claim->raised_ms = now_ms;
-    claim->strain = model_strain(model, bench->job ? bench->job->host : 0, claim->since_ms, now_ms);
+    claim->host_load = model_host_load(model, bench->job ? bench->job->host : 0, claim->since_ms, now_ms);
     claim->seconds = summary_age_s(model, claim->since_ms);
     if (claim->lost_chip_s == 0)
         claim->lost_chip_s = claim->wasted_chips * claim->seconds;
     timeline_mark(&model->timeline, now_ms);
     for (int i = 0; claim->id == FINDING_GAUGE_SUSPECT && i < COUNT_OF(RULES); i++)
         if (RULES[i].traits & RESTS_ON_DUTY)
-            docket_retract(bench->docket, claim->job, RULES[i].id, claim->since_ms, &model->findings, bench->sums);
+            active_findings_retract(bench->active_findings, claim->job, RULES[i].id, claim->since_ms, &model->findings,
+                                    bench->sums);
 }
 
 // Where there are several jobs, a summary says whose it is.
@@ -122,27 +124,29 @@ static void uphold(const Bench *bench, const Finding *before, Finding *claim) {
         claim->confirmed_ms = before && before->confirmed_ms ? before->confirmed_ms : model->now.at_ms;
     if (!before) {
         begin_episode(bench, claim);
-        *APPEND(bench->docket->items, bench->docket->count) = *claim;
+        *APPEND(bench->active_findings->items, bench->active_findings->count) = *claim;
         return;
     }
     claim->since_ms = before->since_ms;
     claim->since_wall_ms = before->since_wall_ms;
     claim->raised_ms = before->raised_ms;
-    claim->strain = before->strain;
+    claim->host_load = before->host_load;
     claim->seconds = before->seconds;
     claim->lost_chip_s = before->lost_chip_s + (claim->billed_ms ? claim->lost_chip_s : 0);
-    *docket_find(bench->docket, claim->id) = *claim;
+    *active_findings_find(bench->active_findings, claim->id) = *claim;
 }
 
 static void apply(const Bench *bench, const Rule *rule) {
     Model *model = bench->model;
-    Finding *finding = docket_find(bench->docket, rule->id), claim = {.id = rule->id, .severity = rule->severity};
-    bool replaced = rule->replaced_by != NOT_REPLACED && docket_find(bench->docket, rule->replaced_by);
+    Finding *finding = active_findings_find(bench->active_findings, rule->id),
+            claim = {.id = rule->id, .severity = rule->severity};
+    bool replaced =
+        rule->replaced_by != NOT_REPLACED && active_findings_find(bench->active_findings, rule->replaced_by);
     Judgement judgement = replaced ? CLEAR : rule->judge(&(Case){model, bench->job, finding}, &claim);
     if (judgement == HOLDS) {
         uphold(bench, finding, &claim);
     } else if (finding && (judgement == CLEAR || model->now.at_ms - finding->held_ms > ABSTAIN_LINGER_MS)) {
-        docket_end(bench->docket, rule->id, &model->findings, bench->sums);
+        active_findings_end(bench->active_findings, rule->id, &model->findings, bench->sums);
     } else if (finding) {
         finding->holding = false;
         finding->confirmed_ms = 0;
@@ -152,8 +156,8 @@ static void apply(const Bench *bench, const Rule *rule) {
 static void judge_all(const Bench *bench, Subject subject) {
     Model *model = bench->model;
     double step_s = (double)model->step_ms / 1000;
-    for (int i = 0; i < bench->docket->count; i++) {
-        Finding *finding = &bench->docket->items[i];
+    for (int i = 0; i < bench->active_findings->count; i++) {
+        Finding *finding = &bench->active_findings->items[i];
         if (!finding->holding || !model->step_ms)
             continue;
         finding->held_ms = model->now.at_ms;
@@ -161,14 +165,15 @@ static void judge_all(const Bench *bench, Subject subject) {
         finding->lost_chip_s += finding->wasted_chips * step_s;
     }
     if (model->unbroken_since_ms == model->now.at_ms)
-        docket_end_all(bench->docket, &model->findings, bench->sums);
+        active_findings_end_all(bench->active_findings, &model->findings, bench->sums);
     // A job that ends or lets go of its chips keeps only the findings that can still be said of it.
     unsigned possible = 0;
-    for (int i = 0; bench->docket->count && i < COUNT_OF(RULES); i++)
+    for (int i = 0; bench->active_findings->count && i < COUNT_OF(RULES); i++)
         possible |= RULES[i].subject & subject ? 1U << RULES[i].id : 0;
-    for (int i = bench->docket->count - 1; i >= 0; i--)
-        if (!(possible >> bench->docket->items[i].id & 1))
-            docket_end(bench->docket, bench->docket->items[i].id, &model->findings, bench->sums);
+    for (int i = bench->active_findings->count - 1; i >= 0; i--)
+        if (!(possible >> bench->active_findings->items[i].id & 1))
+            active_findings_end(bench->active_findings, bench->active_findings->items[i].id, &model->findings,
+                                bench->sums);
     for (int i = 0; (model->window_ended || model->states_changed) && i < COUNT_OF(RULES); i++) {
         const Rule *rule = &RULES[i];
         if (rule->subject & subject && !(model->settings.ignored >> rule->id & 1) &&
@@ -184,6 +189,6 @@ static Subject subject_of(const JobTrack *job) {
 void advisor_add(Model *model, const Sample *sample) {
     model_add(model, sample);
     for (JobTrack *job = model->jobs; job && job < model->jobs + model->job_count; job++)
-        judge_all(&(Bench){model, job, &job->docket, job->record.findings}, subject_of(job));
-    judge_all(&(Bench){model, NULL, &model->docket, NULL}, OF_RUN);
+        judge_all(&(Bench){model, job, &job->active_findings, job->record.findings}, subject_of(job));
+    judge_all(&(Bench){model, NULL, &model->active_findings, NULL}, OF_WHOLE);
 }

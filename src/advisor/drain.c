@@ -11,14 +11,14 @@
 #define NOISE_MINUTES 30
 
 // The most that was free in `count` minutes, the latest of them `back` ago.
-static double most_free(const ReserveTrend *trend, int back, int count) {
+static double most_free(const CapacityTrend *trend, int back, int count) {
     double mib = NAN;
     for (int i = back; i < back + count && i <= trend->whole; i++)
         mib = fmax(mib, trend_range(trend, i).most_mib);
     return mib;
 }
 
-double drain_least_free(const ReserveTrend *trend, int back, int count) {
+double drain_least_free(const CapacityTrend *trend, int back, int count) {
     double mib = NAN;
     for (int i = back; i < back + count && i <= trend->whole; i++)
         mib = fmin(mib, trend_range(trend, i).least_mib);
@@ -26,7 +26,7 @@ double drain_least_free(const ReserveTrend *trend, int back, int count) {
 }
 
 // How far a minute may stray from the line between its neighbours by chance. A rare step or tooth does not count.
-static double noise_mib(const ReserveTrend *trend, double rounding_mib) {
+static double noise_mib(const CapacityTrend *trend, double rounding_mib) {
     float bends[NOISE_MINUTES];
     int count = 0;
     for (int back = 2; back < MIN(trend->whole, NOISE_MINUTES); back++) {
@@ -39,7 +39,7 @@ static double noise_mib(const ReserveTrend *trend, double rounding_mib) {
 }
 
 // Checkpoints that pile up drain it in steps, so a pause ends a drain only when it is longer than those before.
-static bool goes_on(const ReserveTrend *trend, int minutes, double lost_mib, bool raised) {
+static bool goes_on(const CapacityTrend *trend, int minutes, double lost_mib, bool raised) {
     double level = NAN;
     int pause = 0, longest = 0;
     for (int back = minutes; back > 0; back--) {
@@ -54,7 +54,7 @@ static bool goes_on(const ReserveTrend *trend, int minutes, double lost_mib, boo
     return pause < longest + (raised ? longest + RAISED_PAUSE_MINUTES : 0);
 }
 
-Drain drain_over(const ReserveTrend *trend, double total_mib, int third, bool raised) {
+Drain drain_over(const CapacityTrend *trend, double total_mib, int third, bool raised) {
     int width = (third + 2) / 3, minutes = 3 * third + width;
     if (minutes > trend->whole)
         return (Drain){0};

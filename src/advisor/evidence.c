@@ -2,7 +2,7 @@
 
 void evidence_places(const Model *model, const Finding *claim, char *out, size_t size) {
     const int named = 3;
-    Short devices = device_set_spell(&claim->devices);
+    ShortText devices = device_set_spell(&claim->devices);
     *out = '\0';
     if (*devices.text) {
         int64_t only;

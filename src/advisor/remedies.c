@@ -25,12 +25,12 @@ static unsigned facts_of_chip(const char *accelerator) {
 }
 
 static unsigned facts_of_host(const Model *model, const Host *host) {
-    static const unsigned places[PLACE_COUNT] = {[PLACE_GKE] = ON_GKE,
-                                                 [PLACE_KAGGLE] = ON_KAGGLE,
-                                                 [PLACE_COLAB] = ON_COLAB,
-                                                 [PLACE_SLICE] = ON_SLICE,
-                                                 [PLACE_TPU_API] = ON_TPU_API};
-    unsigned facts = places[host->place] | facts_of_chip(host->accelerator);
+    static const unsigned places[PLATFORM_COUNT] = {[PLATFORM_GKE] = ON_GKE,
+                                                    [PLATFORM_KAGGLE] = ON_KAGGLE,
+                                                    [PLATFORM_COLAB] = ON_COLAB,
+                                                    [PLATFORM_SLICE] = ON_SLICE,
+                                                    [PLATFORM_TPU_API] = ON_TPU_API};
+    unsigned facts = places[host->platform] | facts_of_chip(host->accelerator);
     facts |= host->slice_worker ? ON_SLICE : 0;
     facts |= value_good(host->worker) ? ON_LISTED_WORKER : 0;
     facts |= host->scan == SCAN_CONTAINER ? IN_CONTAINER : 0;

@@ -65,9 +65,9 @@ typedef struct {
     int minutes; // in which it did, or 0 for no drain
 } Drain;
 // Over three times `third` minutes. A drain that is `raised` need only go on, and not be steady.
-Drain drain_over(const ReserveTrend *trend, double total_mib, int third, bool raised);
+Drain drain_over(const CapacityTrend *trend, double total_mib, int third, bool raised);
 // In `count` minutes, the latest of them `back` ago. NaN for none.
-double drain_least_free(const ReserveTrend *trend, int back, int count);
+double drain_least_free(const CapacityTrend *trend, int back, int count);
 
 // evidence.c
 // "device 3", or "devices 1-7 on HOST", or "HOST, HOST and 5 more".

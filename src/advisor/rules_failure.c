@@ -10,7 +10,7 @@
 
 static bool ends_in(const Case *c, EventKind kind, double lasting_s) {
     const JobRecord *record = &c->job->record;
-    const Told *told = &record->job.told;
+    const OutputFacts *told = &record->job.log;
     double silent_s = (double)c->model->now.wall_ms / 1000 - value_or_nan(told->ending_wall_s);
     // Output that is read alone has no more to come.
     if (c->model->now.timing != TIMING_WATCHED && kind == EVENT_OUT_OF_MEMORY)
@@ -48,7 +48,7 @@ static const char *memory_that_ran_out(const Case *c) {
 
 Judgement judge_out_of_memory(const Case *c, Finding *claim) {
     const char *memory = memory_that_ran_out(c);
-    const Told *told = &c->job->record.job.told;
+    const OutputFacts *told = &c->job->record.job.log;
     if (!memory)
         return CLEAR;
     claim_job(c, claim);
@@ -85,7 +85,7 @@ static const Job *holder_of(const Case *c, int pid) {
 }
 
 Judgement judge_tpu_in_use(const Case *c, Finding *claim) {
-    const Told *told = &c->job->record.job.told;
+    const OutputFacts *told = &c->job->record.job.log;
     // A loader's worker says the same, while the job itself has the chips.
     bool kept_out = told->found_in_use && !c->job->record.totals.most_devices && (told->on_cpu || told->ending);
     if (!kept_out && !(c->job->record.ended && ends_in(c, EVENT_TPU_IN_USE, 0)))
@@ -108,7 +108,7 @@ Judgement judge_tpu_in_use(const Case *c, Finding *claim) {
 
 Judgement judge_on_cpu(const Case *c, Finding *claim) {
     const JobRecord *record = &c->job->record;
-    if (!record->job.told.on_cpu || record->totals.most_devices)
+    if (!record->job.log.on_cpu || record->totals.most_devices)
         return CLEAR;
     claim_job(c, claim);
     TEXT_SET(claim->summary, "It runs on the CPU, not on the TPU");
@@ -123,7 +123,7 @@ Judgement judge_nan_loss(const Case *c, Finding *claim) {
         return CLEAR;
     claim_job(c, claim);
     claim->wasted_chips = c->job->record.ended ? 0 : c->job->chips;
-    const Happening *first = happenings_last(&c->model->happenings, c->job->record.serial, EVENT_NAN_LOSS);
+    const PastEvent *first = past_events_last(&c->model->past_events, c->job->record.serial, EVENT_NAN_LOSS);
     double step = first ? first->step : NAN;
     finding_add_value(claim, "first_step", step);
     TEXT_FORMAT(claim->summary, "The loss is %s", progress_spell(JOB_LOSS, figures[JOB_LOSS]).text);
@@ -136,16 +136,16 @@ Judgement judge_nan_loss(const Case *c, Finding *claim) {
 }
 
 // "It ended with status 1", or the signal that a status stands for.
-static Short spell_status(const char *who, int status) {
+static ShortText spell_status(const char *who, int status) {
     const char *signal = status > 128 ? sigabbrev_np(status - 128) : NULL;
     if (signal)
         return text_short("%s ended with status %d, as SIG%s gives", who, status, signal);
     return text_short("%s ended with status %d", who, status);
 }
 
-static Short why_it_failed(const Case *c) {
+static ShortText why_it_failed(const Case *c) {
     const JobRecord *record = &c->job->record;
-    const Told *told = &record->job.told;
+    const OutputFacts *told = &record->job.log;
     if (memory_that_ran_out(c))
         return text_short("It ran out of the TPU's memory");
     if (told->ending == EVENT_TPU_IN_USE)

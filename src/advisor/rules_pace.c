@@ -10,13 +10,14 @@
 #define FULL_CACHE_PCT 90
 
 Judgement judge_recompiling(const Case *c, Finding *claim) {
-    const Happenings *list = &c->model->happenings;
+    const PastEvents *list = &c->model->past_events;
     int64_t now_ms = c->model->now.at_ms;
     int count = 0, steps = 0;
     double step = NAN, total_s = 0, after_first_s = 0, unbilled_s = 0;
-    int64_t first_end_ms = now_ms, billed_ms = c->raised ? c->raised->billed_ms : c->job->docket.held_ms[claim->id];
+    int64_t first_end_ms = now_ms,
+            billed_ms = c->raised ? c->raised->billed_ms : c->job->active_findings.held_ms[claim->id];
     for (int i = list->count - 1; i >= 0 && now_ms - list->items[i].at_ms < COMPILING_SPAN_MS; i--) {
-        const Happening *compile = &list->items[i];
+        const PastEvent *compile = &list->items[i];
         if (compile->kind != EVENT_COMPILE || compile->job != c->job->record.serial || isnan(compile->step) ||
             !(compile->seconds >= LEAST_COMPILATION_S))
             continue;
@@ -26,7 +27,7 @@ Judgement judge_recompiling(const Case *c, Finding *claim) {
         after_first_s = total_s;
         total_s += compile->seconds;
         claim->since_ms = compile->at_ms;
-        first_end_ms = happening_end_ms(compile);
+        first_end_ms = past_event_end_ms(compile);
         unbilled_s += compile->noted_ms > billed_ms && compile->at_ms >= c->job->record.first_ms ? compile->seconds : 0;
     }
     double span_s = summary_age_s(c->model, first_end_ms), share = fmin(after_first_s / span_s, 1);

@@ -15,7 +15,7 @@ static bool just_lost_duty(const Case *c) {
 }
 
 static void claim_orphans(const Host *host, const Job *job, Finding *claim) {
-    Short pids = {""};
+    ShortText pids = {""};
     int count = 0;
     for (int i = 0; i < host->process_count; i++)
         if (host->processes[i].job == job->id && count++ < 6)

@@ -19,9 +19,9 @@ static double recent_mxu_pct(const Case *c) {
 static const char *harmless_pause(const Case *c, int64_t since_ms, double mxu_pct) {
     const JobRecord *record = &c->job->record;
     double silent_s = record->silence.overdue_s;
-    if (record->job.stopped || record->job.told.ending)
+    if (record->job.stopped || record->job.log.ending)
         return NULL;
-    EventKind logged = happenings_explain(&c->model->happenings, record->serial, since_ms, c->model->now.at_ms);
+    EventKind logged = past_events_explain(&c->model->past_events, record->serial, since_ms, c->model->now.at_ms);
     if (mxu_pct >= WORK_PCT && silent_s < LONGEST_EVALUATION_S)
         return logged ? evidence_activity(logged) : "evaluating";
     bool evaluates_without_work = logged == EVENT_EVAL && mxu_pct < WORK_PCT;
@@ -51,7 +51,7 @@ static void give_evidence(const Case *c, double mxu_pct, Finding *claim) {
         TEXT_APPEND(claim->evidence, " A core that waits for a peer counts as busy.");
     if (record->job.stopped)
         TEXT_APPEND(claim->evidence, " A signal has stopped it, as Ctrl-Z does.");
-    if (record->job.told.ending)
+    if (record->job.log.ending)
         TEXT_APPEND(claim->evidence, " Its log ends in an error.");
 }
 
@@ -76,7 +76,8 @@ Judgement judge_no_progress(const Case *c, Finding *claim) {
     bool warned = c->raised && c->raised->severity == SEVERITY_WARNING;
     const char *pause = warned ? NULL : harmless_pause(c, claim->since_ms, mxu_pct);
     // These findings count the same chip time as lost.
-    bool counted = docket_find(&job->docket, FINDING_STOPPED) || docket_find(&job->docket, FINDING_UNUSED);
+    bool counted = active_findings_find(&job->active_findings, FINDING_STOPPED) ||
+                   active_findings_find(&job->active_findings, FINDING_UNUSED);
     claim->severity = pause ? SEVERITY_INFO : SEVERITY_WARNING;
     claim->wasted_chips = pause || counted ? 0 : job->chips;
     claim->confirmed = job->record.job.stopped;

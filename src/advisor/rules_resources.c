@@ -18,8 +18,8 @@ static const struct {
 
 typedef struct {
     int host;
-    const Reserve *reserve;
-    const ReserveTrend *trend;
+    const Capacity *capacity;
+    const CapacityTrend *trend;
     bool raised; // the finding is about this one
     bool low;
     Drain drain;
@@ -34,7 +34,7 @@ static const Job *job_of(const Host *host, int pid) {
 // Of the job that draws on it, or else of the host's youngest.
 static double job_minutes(const Model *model, const Outlook *outlook) {
     const Host *host = &model->now.hosts[outlook->host];
-    const Job *own = job_of(host, outlook->reserve->pid);
+    const Job *own = job_of(host, outlook->capacity->pid);
     double seconds = INFINITY;
     for (const Job *job = host->jobs; job && job < host->jobs + host->job_count; job++)
         if ((!own || job == own) && job->track)
@@ -47,8 +47,8 @@ static bool find_drain(const Model *model, Outlook *outlook, bool any) {
     double settled_minutes = outlook->raised ? INFINITY : job_minutes(model, outlook) - START_UP_MINUTES;
     for (int lax = 0; lax <= outlook->raised; lax++)
         for (int i = 0; i < COUNT_OF(SPANS); i++) {
-            Drain drain = drain_over(outlook->trend, outlook->reserve->total_mib.number, SPANS[i].third, lax);
-            double left = drain.minutes ? outlook->reserve->free_mib.number * drain.minutes / drain.lost_mib : NAN;
+            Drain drain = drain_over(outlook->trend, outlook->capacity->total_mib.number, SPANS[i].third, lax);
+            double left = drain.minutes ? outlook->capacity->free_mib.number * drain.minutes / drain.lost_mib : NAN;
             int horizon = !outlook->raised ? SPANS[i].horizon : SPANS[i].horizon ? 2 * HORIZON_MINUTES : 0;
             if (drain.minutes && (any || (drain.minutes < settled_minutes && left <= horizon))) {
                 outlook->drain = drain;
@@ -60,25 +60,25 @@ static bool find_drain(const Model *model, Outlook *outlook, bool any) {
 }
 
 static double mib_at(const Outlook *outlook, double pct) {
-    return outlook->reserve->total_mib.number * (pct + (outlook->raised ? RAISED_SLACK_PCT : 0)) / 100;
+    return outlook->capacity->total_mib.number * (pct + (outlook->raised ? RAISED_SLACK_PCT : 0)) / 100;
 }
 
 static bool memory_at_risk(const Model *model, Outlook *outlook) {
     double low_mib = mib_at(outlook, LOW_MEMORY_PCT);
     // For two whole minutes, since a job may fill its memory in one go and then stay there.
-    outlook->low = outlook->reserve->free_mib.number < low_mib && outlook->trend->whole >= 2 &&
+    outlook->low = outlook->capacity->free_mib.number < low_mib && outlook->trend->whole >= 2 &&
                    trend_range(outlook->trend, 2).most_mib < low_mib;
     return find_drain(model, outlook, outlook->low);
 }
 
 // A disk that each save nearly fills stays at risk between saves, until room is made.
 static bool disk_at_risk(const Model *model, Outlook *outlook) {
-    const ReserveTrend *trend = outlook->trend;
-    double free_mib = outlook->reserve->free_mib.number, low_mib = mib_at(outlook, LOW_DISK_PCT);
+    const CapacityTrend *trend = outlook->trend;
+    double free_mib = outlook->capacity->free_mib.number, low_mib = mib_at(outlook, LOW_DISK_PCT);
     outlook->low = free_mib < low_mib;
     if (find_drain(model, outlook, false) || outlook->low)
         return true;
-    if (!outlook->raised || reserve_free_pct(outlook->reserve) >= ROOMY_PCT)
+    if (!outlook->raised || capacity_free_pct(outlook->capacity) >= ROOMY_PCT)
         return false;
     int back = 0, oldest = MIN(trend->whole, HORIZON_MINUTES);
     while (back <= oldest && !(trend_range(trend, back).least_mib < low_mib))
@@ -95,7 +95,7 @@ static bool is_worse(const Outlook *a, const Outlook *b) {
     if (a->raised != b->raised)
         return a->raised;
     return a->left_minutes != b->left_minutes ? a->left_minutes < b->left_minutes
-                                              : reserve_free_pct(a->reserve) < reserve_free_pct(b->reserve);
+                                              : capacity_free_pct(a->capacity) < capacity_free_pct(b->capacity);
 }
 
 enum { VALUE_TOTAL };
@@ -104,17 +104,17 @@ static Judgement find_worst(const Case *c, bool disks, Outlook *worst) {
     const Model *model = c->model;
     Judgement judgement = CLEAR;
     for (int h = 0; h < model->now.host_count; h++)
-        for (int i = 0; i < model->now.hosts[h].reserve_count; i++) {
-            const Reserve *reserve = &model->now.hosts[h].reserves[i];
-            const ReserveTrend *trend = trend_find(model->tracks[h].trends, model->tracks[h].trend_count, reserve);
-            if (!trend || reserve->kind == RESERVE_UNKNOWN || disks != (reserve->kind == RESERVE_DISK))
+        for (int i = 0; i < model->now.hosts[h].capacity_count; i++) {
+            const Capacity *capacity = &model->now.hosts[h].capacities[i];
+            const CapacityTrend *trend = trend_find(model->tracks[h].trends, model->tracks[h].trend_count, capacity);
+            if (!trend || capacity->kind == CAPACITY_UNKNOWN || disks != (capacity->kind == CAPACITY_DISK))
                 continue;
-            if (isnan(reserve_free_pct(reserve)))
+            if (isnan(capacity_free_pct(capacity)))
                 continue;
             // Its size tells it from the others. That of some file systems varies a little.
             bool raised =
-                c->raised && fabs(c->raised->values[VALUE_TOTAL].number / reserve->total_mib.number - 1) < 0.01;
-            Outlook outlook = {h, reserve, trend, raised, .left_minutes = INFINITY};
+                c->raised && fabs(c->raised->values[VALUE_TOTAL].number / capacity->total_mib.number - 1) < 0.01;
+            Outlook outlook = {h, capacity, trend, raised, .left_minutes = INFINITY};
             if ((disks ? disk_at_risk : memory_at_risk)(model, &outlook) &&
                 (judgement != HOLDS || is_worse(&outlook, worst))) {
                 *worst = outlook;
@@ -124,27 +124,27 @@ static Judgement find_worst(const Case *c, bool disks, Outlook *worst) {
     return judgement;
 }
 
-static Short mebibytes(double mib) {
+static ShortText mebibytes(double mib) {
     return units_bytes(mib * MIB);
 }
 
-static Short time_left(const Outlook *outlook) {
+static ShortText time_left(const Outlook *outlook) {
     return outlook->left_minutes < 1 ? text_short("within a minute")
                                      : text_short("in about %s", units_age(60 * round(outlook->left_minutes)).text);
 }
 
 // What both findings say. `pid` is that of the process that it is about.
 static void describe(const Case *c, const Outlook *outlook, int pid, Finding *claim) {
-    const Reserve *reserve = outlook->reserve;
+    const Capacity *capacity = outlook->capacity;
     const Job *job = job_of(&c->model->now.hosts[outlook->host], pid);
     finding_add_host(claim, outlook->host);
     claim->pid = job ? job->pid : 0;
-    finding_add_value(claim, "total_mib", reserve->total_mib.number);
-    finding_add_value(claim, "free_mib", reserve->free_mib.number);
-    finding_add_value(claim, "free_pct", reserve_free_pct(reserve));
+    finding_add_value(claim, "total_mib", capacity->total_mib.number);
+    finding_add_value(claim, "free_mib", capacity->free_mib.number);
+    finding_add_value(claim, "free_pct", capacity_free_pct(capacity));
     finding_add_value(claim, "left_s", outlook->drain.minutes ? round(60 * outlook->left_minutes) : NAN);
-    TEXT_APPEND(claim->evidence, " has %s of %s free.", mebibytes(reserve->free_mib.number).text,
-                mebibytes(reserve->total_mib.number).text);
+    TEXT_APPEND(claim->evidence, " has %s of %s free.", mebibytes(capacity->free_mib.number).text,
+                mebibytes(capacity->total_mib.number).text);
     if (outlook->drain.minutes)
         TEXT_APPEND(claim->evidence, " It lost %s in the last %s.", mebibytes(outlook->drain.lost_mib).text,
                     units_duration(60 * outlook->drain.minutes).text);
@@ -154,19 +154,19 @@ Judgement judge_host_memory(const Case *c, Finding *claim) {
     Outlook outlook = {0};
     if (find_worst(c, false, &outlook) != HOLDS)
         return CLEAR;
-    const Reserve *reserve = outlook.reserve;
-    const Grower *grower = &reserve->grower;
-    bool limited = reserve->kind == RESERVE_CGROUP;
+    const Capacity *capacity = outlook.capacity;
+    const GrowingProcess *grower = &capacity->grower;
+    bool limited = capacity->kind == CAPACITY_CGROUP;
     bool named = value_or_nan(grower->mib_a_minute) * outlook.drain.minutes >= outlook.drain.lost_mib / 3;
     TEXT_FORMAT(claim->summary, "%s will likely run out %s", limited ? "The cgroup's memory" : "Host memory",
                 time_left(&outlook).text);
-    TEXT_FORMAT(claim->evidence, "%s%s", limited ? "The cgroup " : "The host", reserve->name);
+    TEXT_FORMAT(claim->evidence, "%s%s", limited ? "The cgroup " : "The host", capacity->name);
     bool holder_grows = named && job_of(&c->model->now.hosts[outlook.host], grower->pid);
-    describe(c, &outlook, holder_grows ? grower->pid : reserve->pid, claim);
+    describe(c, &outlook, holder_grows ? grower->pid : capacity->pid, claim);
     finding_add_value(claim, "growing_pid", named ? (double)grower->pid : NAN);
     TEXT_APPEND(claim->evidence, " Page cache counts as free.");
     if (named) {
-        Short others = grower->count > 1 ? text_short(" and %d like it", grower->count - 1) : (Short){""};
+        ShortText others = grower->count > 1 ? text_short(" and %d like it", grower->count - 1) : (ShortText){""};
         const char *verb = grower->count > 1 ? "grow" : "grows";
         TEXT_APPEND(claim->summary, ": %s (pid %d)%s %s", grower->name, grower->pid, others.text, verb);
         TEXT_APPEND(claim->evidence, " Pid %d%s %s by %s a minute.", grower->pid, others.text, verb,
@@ -186,7 +186,7 @@ Judgement judge_disk_space(const Case *c, Finding *claim) {
     Outlook outlook = {0};
     if (find_worst(c, true, &outlook) != HOLDS)
         return CLEAR;
-    const Reserve *disk = outlook.reserve;
+    const Capacity *disk = outlook.capacity;
     double least_mib = drain_least_free(outlook.trend, 0, HORIZON_MINUTES + 1);
     claim->confirmed = outlook.low || !outlook.drain.minutes;
     if (outlook.drain.minutes && disk->free_mib.number > 0)
@@ -209,7 +209,7 @@ Judgement judge_disk_space(const Case *c, Finding *claim) {
 }
 
 void evidence_add_oom_kill(const Case *c, Finding *claim) {
-    const Happening *kill = outcome_oom_kill(c->model, &c->job->record);
+    const PastEvent *kill = outcome_oom_kill(c->model, &c->job->record);
     if (!kill)
         return;
     TEXT_APPEND(claim->evidence, " Just before, the kernel killed a process %s for want of memory.",

@@ -5,8 +5,8 @@ static void claim_by_speed(const Case *c, double speed, Finding *claim) {
     const JobTrack *job = c->job;
     double best = job->speed.best, slower_pct = 100 * (1 - speed / best);
     bool by_steps = job->speed_unit == JOB_STEP_TIME;
-    Short before = progress_spell(job->speed_unit, value_of(by_steps ? 1 / best : best));
-    Short now = progress_spell(job->speed_unit, value_of(by_steps ? 1 / speed : speed));
+    ShortText before = progress_spell(job->speed_unit, value_of(by_steps ? 1 / best : best));
+    ShortText now = progress_spell(job->speed_unit, value_of(by_steps ? 1 / speed : speed));
     const char *title = JOB_FIGURES[job->speed_unit].title;
     claim->confirmed = true;
     claim->since_ms = c->model->now.at_ms - (int64_t)SPEED_BLOCK / 2 * WINDOW_MS;
@@ -40,7 +40,7 @@ Judgement judge_slowdown(const Case *c, Finding *claim) {
     if (isnan(fallen))
         return CLEAR;
     double duty = value_or_nan(job->record.job.figures[JOB_DUTY]);
-    if (!by_speed && (isnan(duty) || docket_find(&job->docket, FINDING_UNUSED)))
+    if (!by_speed && (isnan(duty) || active_findings_find(&job->active_findings, FINDING_UNUSED)))
         return ABSTAIN;
     (by_speed ? claim_by_speed : claim_by_duty)(c, fallen, claim);
     evidence_add_all(c, claim);

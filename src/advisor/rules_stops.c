@@ -99,11 +99,11 @@ Judgement judge_stops(const Case *c, Finding *claim) {
         return CLEAR;
     Stoppage all = {0};
     for (int i = 0; i < count; i++)
-        add_stop(*picked[i], c->raised ? c->raised->billed_ms : c->job->docket.held_ms[claim->id], &all);
+        add_stop(*picked[i], c->raised ? c->raised->billed_ms : c->job->active_findings.held_ms[claim->id], &all);
     EventKind cause = main_cause(&all);
     if (claim->id == FINDING_CHECKPOINT_STALL
             ? cause != EVENT_SAVE
-            : cause == EVENT_COMPILE && docket_find(&c->job->docket, FINDING_RECOMPILING))
+            : cause == EVENT_COMPILE && active_findings_find(&c->job->active_findings, FINDING_RECOMPILING))
         return CLEAR;
     if (!value_good(c->job->record.job.figures[JOB_DUTY]))
         return ABSTAIN;

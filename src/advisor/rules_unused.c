@@ -137,16 +137,16 @@ static void say_what_it_does(const Job *job, Finding *claim) {
 
 static const char *say_what_it_logs(const Case *c, Finding *claim) {
     const Value *figures = c->job->record.job.figures;
-    const char *cause = evidence_activity(happenings_explain(&c->model->happenings, c->job->record.serial,
-                                                             c->job->stops.quiet_since_ms, c->model->now.at_ms));
+    const char *cause = evidence_activity(past_events_explain(&c->model->past_events, c->job->record.serial,
+                                                              c->job->stops.quiet_since_ms, c->model->now.at_ms));
     if (value_good(figures[JOB_LOG_AGE]))
         TEXT_APPEND(claim->evidence, " It last logged progress %s ago.",
                     units_duration(figures[JOB_LOG_AGE].number).text);
     if (cause)
         TEXT_APPEND(claim->evidence, " Its log tells of %s.", cause);
-    else if (c->job->record.job.told.ending)
+    else if (c->job->record.job.log.ending)
         TEXT_APPEND(claim->evidence, " Its log ends in an error.");
-    return c->job->record.job.told.ending ? NULL : cause;
+    return c->job->record.job.log.ending ? NULL : cause;
 }
 
 // Steps that were logged after the gauge fell silent show that it is the gauge that stopped.
@@ -160,7 +160,7 @@ Judgement judge_stopped(const Case *c, Finding *claim) {
     double quiet_s = summary_age_s(c->model, stops->quiet_since_ms);
     if (!stops->quiet_since_ms || quiet_s * 1000 < STOPPED_AFTER_MS || c->job->record.job.kind == JOB_SERVING)
         return CLEAR;
-    if (docket_find(&c->job->docket, FINDING_SLICE_ERROR) || steps_go_on(c, quiet_s))
+    if (active_findings_find(&c->job->active_findings, FINDING_SLICE_ERROR) || steps_go_on(c, quiet_s))
         return CLEAR;
     bool usual = quiet_s <= stops->longest_s * USUAL_STOP_SLACK;
     evidence_add_all(c, claim);

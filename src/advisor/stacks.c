@@ -13,23 +13,23 @@ static const struct {
     FindingId finding;
     unsigned signs;
     const char *background;
-} MEANINGS[DOING_COUNT] = {
-    [DOING_SAVE] = {FINDING_CHECKPOINT_STALL, 0, "No step is sent to the TPU while this thread saves."},
-    [DOING_COMPILE] = {FINDING_RECOMPILING, 0,
+} MEANINGS[STACK_COUNT] = {
+    [STACK_SAVE] = {FINDING_CHECKPOINT_STALL, 0, "No step is sent to the TPU while this thread saves."},
+    [STACK_COMPILE] = {FINDING_RECOMPILING, 0,
                        "That is normal while a job starts. Later on, new shapes or static arguments cause it."},
-    [DOING_LOADER] = {FINDING_INPUT_BOUND, SIGN_INPUT, RUNS_BESIDE},
-    [DOING_TO_HOST] = {FINDING_HOST_BOUND, SIGN_DISPATCH,
+    [STACK_LOADER] = {FINDING_INPUT_BOUND, SIGN_INPUT, RUNS_BESIDE},
+    [STACK_TO_HOST] = {FINDING_HOST_BOUND, SIGN_DISPATCH,
                        "A copy first waits for the TPU to work out the value, so this is normal while the TPU is busy. "
                        "But no next step is sent meanwhile, which matters where tputop shows the TPU idle."},
-    [DOING_WAIT] = {FINDING_COUNT, 0,
+    [STACK_WAIT] = {FINDING_COUNT, 0,
                     "So the TPU sets the pace. If it is idle all the same, it waits for another host. To see which ops "
                     "take its time: tputop profile"},
-    [DOING_TO_DEVICE] = {FINDING_INPUT_BOUND, 0, RUNS_BESIDE},
-    [DOING_DISPATCH] = {FINDING_HOST_BOUND, SIGN_DISPATCH,
+    [STACK_TO_DEVICE] = {FINDING_INPUT_BOUND, 0, RUNS_BESIDE},
+    [STACK_DISPATCH] = {FINDING_HOST_BOUND, SIGN_DISPATCH,
                         "Where tputop shows the TPU busy, this is only waiting for room in its queue. PyTorch/XLA "
                         "also compiles here, which stacks cannot tell apart."},
-    [DOING_LOGGING] = {FINDING_HOST_BOUND, 0, RUNS_BESIDE},
-    [DOING_OTHER] = {FINDING_COUNT, 0,
+    [STACK_LOGGING] = {FINDING_HOST_BOUND, 0, RUNS_BESIDE},
+    [STACK_OTHER] = {FINDING_COUNT, 0,
                      "Read the lines that take the time. One that calls a compiled function or np.asarray waits for "
                      "the TPU in native code, which has no frame; any other is work on the host."},
 };
@@ -53,22 +53,24 @@ void advisor_judge_stacks(Stacks *stacks) {
         judge_stopped(stacks);
         return;
     }
-    Doing order[DOING_COUNT];
+    StackActivity order[STACK_COUNT];
     stacks_rank(stacks, order);
     // Waiting for the TPU is what the thread should do, so whatever else takes much of its time comes first.
-    Doing doing = order[0];
-    if (doing == DOING_WAIT && order[1] != DOING_OTHER &&
-        stacks_percent(stacks, stacks->by_doing[order[1]]) >= NOTABLE_PCT)
-        doing = order[1];
+    StackActivity activity = order[0];
+    if (activity == STACK_WAIT && order[1] != STACK_OTHER &&
+        stacks_percent(stacks, stacks->by_activity[order[1]]) >= NOTABLE_PCT)
+        activity = order[1];
     Finding *verdict = &stacks->verdict;
-    *verdict = (Finding){.id = MEANINGS[doing].finding,
-                         .signs = MEANINGS[doing].signs | SIGN_STACKS_SEEN,
-                         .background = MEANINGS[doing].background};
+    *verdict = (Finding){.id = MEANINGS[activity].finding,
+                         .signs = MEANINGS[activity].signs | SIGN_STACKS_SEEN,
+                         .background = MEANINGS[activity].background};
     TEXT_FORMAT(verdict->summary, "The %s thread spends %s of its time %s", *stacks->thread ? "working" : "main",
-                units_percent(stacks_percent(stacks, stacks->by_doing[doing])).text, DOINGS[doing].words);
-    TEXT_FORMAT(verdict->evidence, "It was there in %.0f of %.0f samples.", stacks->by_doing[doing], stacks->samples);
+                units_percent(stacks_percent(stacks, stacks->by_activity[activity])).text,
+                STACK_ACTIVITIES[activity].words);
+    TEXT_FORMAT(verdict->evidence, "It was there in %.0f of %.0f samples.", stacks->by_activity[activity],
+                stacks->samples);
     for (const StackLine *line = stacks->lines; line < stacks->lines + stacks->line_count; line++)
-        if (line->doing == doing) {
+        if (line->activity == activity) {
             TEXT_APPEND(verdict->summary, ", most of all at %s", stacks_place(line).text);
             break;
         }

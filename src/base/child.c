@@ -65,22 +65,22 @@ static void tie_to_lifeline(int fd, pid_t group) {
     fcntl(fd, F_SETFL, O_ASYNC);
 }
 
-bool helper_start(Helper *helper, const char *const argv[], int answer_fd, int64_t limit_ms) {
+bool helper_start(HelperProcess *helper, const char *const argv[], int answer_fd, int64_t limit_ms) {
     int output[2] = {-1, -1}, lifeline[2] = {-1, -1};
     pid_t pid = -1;
     if (pipe2(output, O_CLOEXEC) == 0 && pipe2(lifeline, O_CLOEXEC) == 0)
         pid = spawn(argv, environ, answer_fd == STDOUT_FILENO ? output[1] : -1,
                     answer_fd == STDERR_FILENO ? output[1] : -1, lifeline[0]);
     int cause = errno;
-    *helper = (Helper){.status = -1};
+    *helper = (HelperProcess){.status = -1};
     if (pid > 0) {
         tie_to_lifeline(lifeline[0], pid);
         fcntl(output[0], F_SETFL, O_NONBLOCK);
-        *helper = (Helper){.pid = pid,
-                           .output_fd = output[0],
-                           .lifeline_fd = lifeline[1],
-                           .deadline_ms = clock_steady_ms() + limit_ms,
-                           .status = -1};
+        *helper = (HelperProcess){.pid = pid,
+                                  .output_fd = output[0],
+                                  .lifeline_fd = lifeline[1],
+                                  .deadline_ms = clock_steady_ms() + limit_ms,
+                                  .status = -1};
     } else {
         close(output[0]);
         close(lifeline[1]);
@@ -92,7 +92,7 @@ bool helper_start(Helper *helper, const char *const argv[], int answer_fd, int64
 }
 
 // Returns whether more can come.
-static bool read_answer(Helper *helper) {
+static bool read_answer(HelperProcess *helper) {
     while (helper->output.length <= ANSWER_LIMIT_BYTES) {
         ssize_t got = read(helper->output_fd, buf_reserve(&helper->output, PIECE_BYTES), PIECE_BYTES);
         buf_commit(&helper->output, (size_t)MAX(got, 0));
@@ -103,12 +103,12 @@ static bool read_answer(Helper *helper) {
 }
 
 // It is left unreaped, so that its number cannot pass to another group before helper_stop.
-static bool has_ended(const Helper *helper) {
+static bool has_ended(const HelperProcess *helper) {
     siginfo_t info = {0};
     return waitid(P_PID, (id_t)helper->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid;
 }
 
-bool helper_wait(Helper *helper, int64_t until_ms, int wake_fd) {
+bool helper_wait(HelperProcess *helper, int64_t until_ms, int wake_fd) {
     // A program closes its output a moment before it ends, so the first naps after that are short.
     for (int nap_ms = 1; helper->pid;) {
         bool ended = has_ended(helper), more = read_answer(helper);
@@ -127,7 +127,7 @@ bool helper_wait(Helper *helper, int64_t until_ms, int wake_fd) {
     return true;
 }
 
-void helper_stop(Helper *helper) {
+void helper_stop(HelperProcess *helper) {
     if (!helper->pid)
         return;
     int status;

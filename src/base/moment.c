@@ -126,36 +126,37 @@ bool moment_parse(const char *text, Moment *moment) {
     return zone && read_zone(zone, moment);
 }
 
-static int64_t last_wall_ms(const Era *era) {
-    return era->first_wall_ms + era->last_ms - era->first_ms;
+static int64_t last_wall_ms(const ClockSpan *clock_span) {
+    return clock_span->first_wall_ms + clock_span->last_ms - clock_span->first_ms;
 }
 
-void moment_wall_range(const Era *eras, int era_count, int64_t *earliest_ms, int64_t *latest_ms) {
+void moment_wall_range(const ClockSpan *clock_spans, int clock_span_count, int64_t *earliest_ms, int64_t *latest_ms) {
     *earliest_ms = NEVER_MS;
     *latest_ms = 0;
-    for (int i = 0; i < era_count; i++) {
-        *earliest_ms = MIN(*earliest_ms, eras[i].first_wall_ms);
-        *latest_ms = MAX(*latest_ms, last_wall_ms(&eras[i]));
+    for (int i = 0; i < clock_span_count; i++) {
+        *earliest_ms = MIN(*earliest_ms, clock_spans[i].first_wall_ms);
+        *latest_ms = MAX(*latest_ms, last_wall_ms(&clock_spans[i]));
     }
 }
 
 typedef struct {
     const Moment *moment;
-    const Era *eras;
-    int era_count;
+    const ClockSpan *clock_spans;
+    int clock_span_count;
     int64_t before_ms;
 } Search;
 
 // Gives 0 for a time that is outside the recording. A time that was recorded goes before one in a gap.
 static int64_t place(const Search *search, int64_t wall_ms) {
     for (int with_gaps = 0; with_gaps <= 1; with_gaps++)
-        for (int i = search->era_count - 1; i >= 0; i--) {
-            const Era *era = &search->eras[i], *next = with_gaps && i + 1 < search->era_count ? era + 1 : NULL;
+        for (int i = search->clock_span_count - 1; i >= 0; i--) {
+            const ClockSpan *clock_span = &search->clock_spans[i],
+                            *next = with_gaps && i + 1 < search->clock_span_count ? clock_span + 1 : NULL;
             int64_t lead_ms = with_gaps ? search->moment->span_ms - 1 : 0;
-            int64_t at_ms = era->first_ms + MAX(wall_ms - era->first_wall_ms, 0);
+            int64_t at_ms = clock_span->first_ms + MAX(wall_ms - clock_span->first_wall_ms, 0);
             at_ms = next ? MIN(at_ms, next->first_ms) : at_ms;
-            if (wall_ms + lead_ms >= era->first_wall_ms && at_ms < search->before_ms &&
-                wall_ms <= MAX(last_wall_ms(era), next ? next->first_wall_ms : 0))
+            if (wall_ms + lead_ms >= clock_span->first_wall_ms && at_ms < search->before_ms &&
+                wall_ms <= MAX(last_wall_ms(clock_span), next ? next->first_wall_ms : 0))
                 return at_ms;
         }
     return 0;
@@ -183,11 +184,12 @@ static int64_t place_on_day(const Search *search, const struct tm *day) {
     return at_ms;
 }
 
-bool moment_locate(const Moment *moment, const Era *eras, int era_count, int64_t before_ms, int64_t *at_ms) {
-    Search search = {moment, eras, era_count, before_ms};
+bool moment_locate(const Moment *moment, const ClockSpan *clock_spans, int clock_span_count, int64_t before_ms,
+                   int64_t *at_ms) {
+    Search search = {moment, clock_spans, clock_span_count, before_ms};
     *at_ms = moment->kind == MOMENT_DATED ? place_on_day(&search, &moment->parts) : 0;
     int64_t earliest_ms, latest_ms;
-    moment_wall_range(eras, era_count, &earliest_ms, &latest_ms);
+    moment_wall_range(clock_spans, clock_span_count, &earliest_ms, &latest_ms);
     // A day's margin on each side covers every zone.
     for (int64_t day_ms = latest_ms + DAY_MS;
          moment->kind == MOMENT_DAILY && !*at_ms && day_ms + 2 * DAY_MS >= earliest_ms; day_ms -= DAY_MS) {

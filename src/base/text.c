@@ -90,8 +90,8 @@ void text_append(char *out, size_t size, const char *format, ...) {
     va_end(arguments);
 }
 
-Short text_short(const char *format, ...) {
-    Short result;
+ShortText text_short(const char *format, ...) {
+    ShortText result;
     TEXT_FORMAT_ARGUMENTS(result.text, format);
     return result;
 }
@@ -125,7 +125,7 @@ char *text_unquote(char *text) {
     return text;
 }
 
-Short text_repeatable(const char *word) {
+ShortText text_repeatable(const char *word) {
     size_t length = strcspn(word, "=? \t\n");
     if (memmem(word, length, "://", strlen("://")))
         return text_short("(a URL)");

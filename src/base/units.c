@@ -42,7 +42,7 @@ bool units_parse_duration(const char *text, int64_t *duration_ms) {
     return true;
 }
 
-Short units_duration(double seconds) {
+ShortText units_duration(double seconds) {
     long whole = lround(fmax(seconds, 0));
     if (whole < 60)
         return text_short("%lds", whole);
@@ -53,7 +53,7 @@ Short units_duration(double seconds) {
     return text_short("%ldd %02ldh", whole / 86400, whole / 3600 % 24);
 }
 
-Short units_age(double seconds) {
+ShortText units_age(double seconds) {
     seconds = fmax(seconds, 0);
     if (seconds < 99.5)
         return text_short("%.0fs", seconds);
@@ -62,7 +62,7 @@ Short units_age(double seconds) {
     return seconds < 48 * 3600 ? text_short("%.0fh", seconds / 3600) : text_short("%.0fd", seconds / 86400);
 }
 
-Short units_percent(double percent) {
+ShortText units_percent(double percent) {
     if (isnan(percent))
         return text_short("--");
     if (percent > 0 && percent < 1)
@@ -70,7 +70,7 @@ Short units_percent(double percent) {
     return text_short("%ld%%", percent > 99 && percent < 100 ? 99 : lround(percent));
 }
 
-Short units_bytes(double bytes) {
+ShortText units_bytes(double bytes) {
     static const char *const names[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     int unit = 0;
     for (; fabs(bytes) >= 1000 && unit < COUNT_OF(names) - 1; unit++)
@@ -78,7 +78,7 @@ Short units_bytes(double bytes) {
     return text_short("%.*f %s", unit && fabs(bytes) < 100 ? 1 : 0, bytes, names[unit]);
 }
 
-Short units_count(double number) {
+ShortText units_count(double number) {
     static const char *const suffixes[] = {"k", "M", "G", "T"};
     double size = fabs(number);
     if (size >= 1e15 || (size > 0 && size < 0.01))
@@ -91,7 +91,7 @@ Short units_count(double number) {
     return text_short("%.3g%s", number, suffixes[suffix]);
 }
 
-Short units_microseconds(double microseconds) {
+ShortText units_microseconds(double microseconds) {
     if (microseconds < 1e3)
         return text_short("%s us", units_count(microseconds).text);
     if (microseconds < 1e6)
@@ -99,13 +99,13 @@ Short units_microseconds(double microseconds) {
     return text_short("%s s", units_count(microseconds / 1e6).text);
 }
 
-Short units_usd(double usd) {
+ShortText units_usd(double usd) {
     if (usd > 0 && usd < 0.005)
         return text_short("<$0.01");
     return text_short("$%.*f", usd < 100 ? 2 : 0, usd);
 }
 
-Short units_iso_time(int64_t wall_ms) {
+ShortText units_iso_time(int64_t wall_ms) {
     time_t seconds = (time_t)(MAX(wall_ms, 0) / SECOND_MS);
     struct tm parts = {0};
     gmtime_r(&seconds, &parts);
@@ -113,11 +113,11 @@ Short units_iso_time(int64_t wall_ms) {
                       parts.tm_hour, parts.tm_min, parts.tm_sec, (int)(MAX(wall_ms, 0) % SECOND_MS));
 }
 
-Short units_local_time(int64_t wall_ms, bool with_date) {
+ShortText units_local_time(int64_t wall_ms, bool with_date) {
     time_t seconds = (time_t)(wall_ms / SECOND_MS);
     struct tm parts = {0};
     localtime_r(&seconds, &parts);
-    Short clock = text_short("%02d:%02d:%02d", parts.tm_hour, parts.tm_min, parts.tm_sec);
+    ShortText clock = text_short("%02d:%02d:%02d", parts.tm_hour, parts.tm_min, parts.tm_sec);
     if (!with_date)
         return clock;
     return text_short("%04d-%02d-%02d %s", parts.tm_year + 1900, parts.tm_mon + 1, parts.tm_mday, clock.text);

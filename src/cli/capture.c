@@ -18,7 +18,7 @@ static CaptureControl *_Atomic stoppable;
 typedef struct {
     CapturePlan plan;
     CaptureControl control;
-    Captured *captured;
+    CaptureResult *captured;
     Error error;
 } Attempt;
 
@@ -66,28 +66,28 @@ bool command_while_capturing(CaptureControl *control, bool (*work)(void *), void
 static bool run(void *data) {
     Attempt *attempt = data;
     error_print("capturing for %g s; Ctrl-C ends it early and keeps the trace",
-                (double)attempt->plan.wish.duration_ms / 1000);
+                (double)attempt->plan.request.duration_ms / 1000);
     return capture_run(&attempt->plan, &attempt->control, attempt->captured, &attempt->error);
 }
 
-CaptureWish command_capture_wish(const Options *options) {
+CaptureRequest command_capture_wish(const Options *options) {
     const SourceOptions *sources = &options->sources;
-    CaptureWish wish = {.pid = (int)options->pid, .duration_ms = CAPTURE_USUAL_MS};
-    snprintf(wish.root, sizeof wish.root, "%s", sampler_root(sources));
-    TEXT_SET(wish.profiler, sources->profiler ? sources->profiler : "");
-    return wish;
+    CaptureRequest request = {.pid = (int)options->pid, .duration_ms = CAPTURE_USUAL_MS};
+    snprintf(request.root, sizeof request.root, "%s", sampler_root(sources));
+    TEXT_SET(request.profiler, sources->profiler ? sources->profiler : "");
+    return request;
 }
 
-int command_capture(const Options *options, Captured *captured) {
-    CaptureWish wish = command_capture_wish(options);
-    wish.duration_ms = options->duration_ms ? options->duration_ms : wish.duration_ms;
-    if (wish.duration_ms > CAPTURE_LONGEST_MS) {
+int command_capture(const Options *options, CaptureResult *captured) {
+    CaptureRequest request = command_capture_wish(options);
+    request.duration_ms = options->duration_ms ? options->duration_ms : request.duration_ms;
+    if (request.duration_ms > CAPTURE_LONGEST_MS) {
         error_print("--duration: a capture lasts a minute at most, and a few steps are enough");
         return EXIT_USAGE;
     }
     bool can_ask = isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
     Attempt attempt = {.captured = captured};
-    if (!capture_plan(&wish, &attempt.plan, &attempt.error)) {
+    if (!capture_plan(&request, &attempt.plan, &attempt.error)) {
         error_print("%s", attempt.error.text);
         if (!options->yes && !can_ask)
             error_print("with no terminal to ask on, a capture also needs --yes");

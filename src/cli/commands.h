@@ -30,8 +30,8 @@ int command_stream(const Options *options, Format format);
 // Opens a trace and judges it. Any thread may call it.
 bool command_analyse(const Settings *settings, const char *path, Profile *profile, Error *error);
 // Asks, and captures a profile from the running job. Gives the exit status.
-int command_capture(const Options *options, Captured *captured);
-CaptureWish command_capture_wish(const Options *options);
+int command_capture(const Options *options, CaptureResult *captured);
+CaptureRequest command_capture_wish(const Options *options);
 // Runs `work`. Meanwhile a signal to stop stops the capture, with no deadline that would cut off its trace.
 bool command_while_capturing(CaptureControl *control, bool (*work)(void *), void *data);
 

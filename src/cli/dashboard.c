@@ -197,7 +197,8 @@ bool dashboard_run(const Options *options, const Theme *theme, Shared *shared, P
                                                                clock_steady_ms() < until_ms &&
                                                                !shared_take_model(shared, &dashboard.run);)
         shared_wait(shared, -1, clock_timeout_until(until_ms));
-    Look look = {options->ascii, options->no_color || text_env("NO_COLOR"), options->braille, !options->no_mouse};
+    TerminalStyle look = {options->ascii, options->no_color || text_env("NO_COLOR"), options->braille,
+                          !options->no_mouse};
     bool ok = shared->stage >= STAGE_ENDED || terminal_open(look, error);
     if (ok && shared->stage < STAGE_ENDED) {
         terminal_set_theme(theme);

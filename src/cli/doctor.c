@@ -82,7 +82,7 @@ static bool gives_duty(const Host *host, const Job *job) {
 
 static void check_job(Buf *out, const Host *host, const Job *job) {
     DeviceSet devices = device_set_of_job(host, job->id);
-    Short cores = device_set_spell(&devices);
+    ShortText cores = device_set_spell(&devices);
     const Source *runtime = host_runtime(host, job->id);
     // For a job that is alone and has no runtime, the runtime's own line has the cure.
     bool lacks_port = host->job_count > 1 && job->pid && !gives_duty(host, job) && host_source(host, SOURCE_RUNTIME);
@@ -246,7 +246,7 @@ static void check_logs(Buf *out, const Host *host, const SourceOptions *sources)
     bool any_read = false;
     for (int i = 0; !sources->log_off && i < host->job_count; i++) {
         const Job *job = &host->jobs[i];
-        const char *way = WAYS[job->told.output];
+        const char *way = WAYS[job->log.output];
         bool tells = progress_has(job->figures, METRIC_GROUPS);
         any_read |= way != NULL;
         if (way)

@@ -28,11 +28,11 @@
 #define POLL_MS 20
 
 typedef struct {
-    Keeping keeping;
+    KeeperSettings keeping;
     Collector collector;
     Keeper *keeper;
     Reader *reader;
-    Standing standing;
+    KeeperStatus standing;
     int lock_fd;
     int64_t retry_ms; // on the steady clock
     int64_t lost_ms;  // of samples that left memory while the disk would not take them
@@ -48,17 +48,17 @@ PRINTF_LIKE(2) static void tell(Service *service, const char *format, ...) {
     folder_declare(service->lock_fd, &service->standing);
 }
 
-static Short spell(int64_t duration_ms) {
+static ShortText spell(int64_t duration_ms) {
     return units_duration(ceil((double)duration_ms / 1000));
 }
 
 // The folder can be deleted at any time. Another keeper that has started since then is left to it.
 static bool hold_folder(Service *service) {
     int held_fd = service->lock_fd;
-    Claim claim = folder_claim(&service->keeping.folder, &service->lock_fd, &service->trouble);
-    if (claim == CLAIM_TAKEN)
+    LockResult claim = folder_lock(&service->keeping.folder, &service->lock_fd, &service->trouble);
+    if (claim == LOCK_TAKEN)
         shared_stop(&service->collector.shared);
-    if (claim != CLAIM_HELD)
+    if (claim != LOCK_HELD)
         return false;
     if (held_fd < 0 || lseek(service->lock_fd, 0, SEEK_END) == 0)
         folder_declare(service->lock_fd, &service->standing);
@@ -171,24 +171,24 @@ static int keep(Service *service, const Options *options, bool detached) {
 }
 
 // A keeper takes its lock a moment before it says how it runs.
-static Standing await_declaration(const Folder *folder) {
+static KeeperStatus await_declaration(const Folder *folder) {
     int64_t until_ms = clock_steady_ms() + DECLARATION_PATIENCE_MS;
-    Standing standing = folder_standing(folder);
+    KeeperStatus standing = folder_keeper_status(folder);
     while (standing.pid && standing.declarer != standing.pid && clock_steady_ms() < until_ms) {
         poll(NULL, 0, POLL_MS);
-        standing = folder_standing(folder);
+        standing = folder_keeper_status(folder);
     }
     return standing;
 }
 
 // A start succeeds only if the history that runs is the one that it asks for.
 static int meet_running(const Options *options, const Service *service, bool detached) {
-    Standing running = await_declaration(&service->keeping.folder);
+    KeeperStatus running = await_declaration(&service->keeping.folder);
     Buf differences = {0};
     if (options->keep_ms && options->keep_ms != running.keep_ms)
         buf_text(&differences, "--keep");
     history_options_differences(service->standing.options, running.options, &differences);
-    Short as_pid = running.pid ? text_short(", as pid %d", running.pid) : (Short){""};
+    ShortText as_pid = running.pid ? text_short(", as pid %d", running.pid) : (ShortText){""};
     bool satisfied = running.running && !running.paused && !differences.length;
     if (!running.running)
         error_print("another history was just starting or ending; try again");
@@ -220,14 +220,14 @@ static int run(const Anchored *anchored, const Folder *folder, bool detached) {
     history_options_digest(options, service.standing.options, sizeof service.standing.options);
     if (detached && !anchored->needs_folder)
         (void)!chdir("/");
-    int64_t declared_keep_ms = folder_standing(folder).keep_ms;
+    int64_t declared_keep_ms = folder_keeper_status(folder).keep_ms;
     Error error;
     // The lock goes with the process, so that `stop` returns only once all is done.
-    Claim claim = folder_claim(folder, &service.lock_fd, &error);
-    if (claim == CLAIM_TAKEN)
+    LockResult claim = folder_lock(folder, &service.lock_fd, &error);
+    if (claim == LOCK_TAKEN)
         return meet_running(options, &service, detached);
     Retention retention;
-    if (claim == CLAIM_FAILED ||
+    if (claim == LOCK_FAILED ||
         !retention_choose(&retention, folder, service.keeping.simulated, options->keep_ms, declared_keep_ms, &error))
         return command_fail(&error);
     if (retention.deleted_ms && !options->yes) {
@@ -252,7 +252,7 @@ static int start(const Options *options, const Folder *folder, bool detached) {
 }
 
 static int tell_how_it_ended(const Folder *folder, pid_t pid) {
-    Standing ended = folder_standing(folder);
+    KeeperStatus ended = folder_keeper_status(folder);
     error_print("stopped the history; what it holds stays in %s", folder->path);
     if (ended.declarer != pid)
         return EXIT_OK;
@@ -265,7 +265,7 @@ static int tell_how_it_ended(const Folder *folder, pid_t pid) {
 
 // The pid comes from the kernel, as that of the lock's holder, so it is never one that has been reused.
 static int stop(const Folder *folder) {
-    Standing standing = folder_standing(folder);
+    KeeperStatus standing = folder_keeper_status(folder);
     pid_t pid = standing.pid;
     if (!standing.running) {
         error_print("the history is not running");
@@ -277,7 +277,7 @@ static int stop(const Folder *folder) {
         return EXIT_FAILED;
     }
     kill(pid, SIGCONT);
-    for (int64_t until_ms = clock_steady_ms() + STOP_PATIENCE_MS; folder_standing(folder).pid == pid;) {
+    for (int64_t until_ms = clock_steady_ms() + STOP_PATIENCE_MS; folder_keeper_status(folder).pid == pid;) {
         if (clock_steady_ms() >= until_ms) {
             error_print("the history, pid %d, has not stopped: its disk may hang", pid);
             return EXIT_FAILED;

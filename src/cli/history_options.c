@@ -162,7 +162,7 @@ void history_options_digest(const Options *anchored, char *out, size_t size) {
 
 // The checksum of an option in a digest, or 0.
 static unsigned long find_checksum(const char *digest, const char *name) {
-    Short key = text_short("%s=", name);
+    ShortText key = text_short("%s=", name);
     for (const char *at = digest; (at = strstr(at, key.text)); at++)
         if (at == digest || at[-1] == ' ')
             return strtoul(at + strlen(key.text), NULL, 16);

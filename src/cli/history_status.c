@@ -7,7 +7,7 @@
 #include "history/retention.h"
 
 typedef struct {
-    Standing standing;
+    KeeperStatus standing;
     Archive archive;
     int files;
     int64_t bytes;
@@ -20,7 +20,7 @@ static void add_up(Status *status) {
     status->files = archive->count;
     status->bytes = archive_bytes(archive);
     archive_prefer_real(archive);
-    Extent extent = archive_extent(archive);
+    ArchiveExtent extent = archive_extent(archive);
     status->last = extent.last;
     status->recorded_ms = extent.recorded_ms;
 }
@@ -30,7 +30,7 @@ static bool is_simulated(const Status *status) {
 }
 
 static void write_json(const Status *status, Buf *out) {
-    const Standing *standing = &status->standing;
+    const KeeperStatus *standing = &status->standing;
     const Archive *archive = &status->archive;
     bool holds = status->last.at_ms;
     json_open(out, NULL, '{');
@@ -55,7 +55,7 @@ static void write_json(const Status *status, Buf *out) {
 }
 
 static void write_text(const Status *status, Buf *out) {
-    const Standing *standing = &status->standing;
+    const KeeperStatus *standing = &status->standing;
     const Archive *archive = &status->archive;
     if (standing->running)
         buf_format(out, "The history is running%s%s.\n",
@@ -84,7 +84,7 @@ static void write_text(const Status *status, Buf *out) {
 }
 
 int command_history_status(const Options *options, const Folder *folder) {
-    Status status = {.standing = folder_standing(folder)};
+    Status status = {.standing = folder_keeper_status(folder)};
     Error error;
     if (!archive_list(&status.archive, folder, 0, &error))
         return command_fail(&error);

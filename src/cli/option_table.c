@@ -237,7 +237,7 @@ SETTER(hosts) {
 }
 
 SETTER(speed) {
-    Short number = text_short("%.*s", (int)strlen(value) - text_ends(value, "x"), value);
+    ShortText number = text_short("%.*s", (int)strlen(value) - text_ends(value, "x"), value);
     return (text_to_number(number.text, &options->speed) && options->speed >= 0.01 && options->speed <= 1e6) ||
            FAIL(error, "\"%.80s\" is not a speed from 0.01 to 1000000", value);
 }

@@ -313,8 +313,8 @@ Plan options_plan(const Options *options, Plan needs) {
     return needs;
 }
 
-Short options_spell(const OptionInfo *option) {
-    Short term = option->letter ? text_short("-%c, ", option->letter) : (Short){""};
+ShortText options_spell(const OptionInfo *option) {
+    ShortText term = option->letter ? text_short("-%c, ", option->letter) : (ShortText){""};
     TEXT_APPEND(term.text, "--%s%s%s", option->name, value_rule(option) == required_argument ? " " : "",
                 option->value ? option->value : "");
     return term;

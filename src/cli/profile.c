@@ -35,7 +35,7 @@ int command_profile(const Options *options, const Theme *theme) {
     Profile profile;
     Error error;
     Buf text = {0};
-    Captured captured;
+    CaptureResult captured;
     int status = options->argument_count ? EXIT_OK : command_capture(options, &captured);
     if (status != EXIT_OK)
         return status;

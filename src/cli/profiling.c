@@ -12,10 +12,10 @@
 
 // What an errand is given, and gives back. Each stage fills in its part.
 typedef struct {
-    CaptureWish wish;
+    CaptureRequest request;
     CapturePlan plan;
     CaptureControl *control; // outlives the errand, which profiling_finish waits for
-    Captured captured;
+    CaptureResult captured;
     Settings settings;
     Profile profile;
     bool ok;
@@ -24,7 +24,7 @@ typedef struct {
 
 static void plan(void *data) {
     Task *task = data;
-    task->ok = capture_plan(&task->wish, &task->plan, &task->error);
+    task->ok = capture_plan(&task->request, &task->plan, &task->error);
 }
 
 static void run(void *data) {
@@ -44,8 +44,8 @@ static void fail(Profiling *profiling, const char *why) {
 
 static void enter(Profiling *profiling, CaptureStage stage, void (*work)(void *), const Task *task) {
     profiling->news.stage = stage;
-    profiling->errand = errand_start(work, task, sizeof *task);
-    if (!profiling->errand)
+    profiling->call = background_call_start(work, task, sizeof *task);
+    if (!profiling->call)
         fail(profiling, CHILD_NO_THREAD);
 }
 
@@ -61,16 +61,16 @@ static const char *obstacle(const Options *options, const Scene *scene) {
 }
 
 void profiling_ask(Profiling *profiling, const Scene *scene, int pid) {
-    if (profiling->errand)
+    if (profiling->call)
         return;
     const char *why_not = obstacle(profiling->options, scene);
-    profiling->news = (CaptureNews){0};
+    profiling->news = (CaptureStatus){0};
     if (why_not) {
         fail(profiling, why_not);
         return;
     }
-    Task task = {.wish = command_capture_wish(profiling->options)};
-    task.wish.pid = pid && scene->model->now.scope == SCOPE_HOST ? pid : task.wish.pid;
+    Task task = {.request = command_capture_wish(profiling->options)};
+    task.request.pid = pid && scene->model->now.scope == SCOPE_HOST ? pid : task.request.pid;
     enter(profiling, CAPTURE_PLANNING, plan, &task);
 }
 
@@ -83,7 +83,7 @@ void profiling_confirm(Profiling *profiling) {
     control->received_bytes = 0;
     profiling->began_ms = clock_steady_ms();
     enter(profiling, CAPTURE_RUNNING, run, &(Task){.plan = profiling->plan, .control = control});
-    signals_divert_interrupt(profiling->errand != NULL);
+    signals_divert_interrupt(profiling->call != NULL);
 }
 
 void profiling_cancel(Profiling *profiling) {
@@ -92,8 +92,8 @@ void profiling_cancel(Profiling *profiling) {
         signals_divert_interrupt(false);
         profiling->news.stage = CAPTURE_ENDING;
     } else if (profiling->news.stage != CAPTURE_ANALYSING) {
-        errand_release(profiling->errand);
-        profiling->errand = NULL;
+        background_call_release(profiling->call);
+        profiling->call = NULL;
         profiling->news.stage = CAPTURE_NONE;
     }
 }
@@ -103,7 +103,7 @@ void profiling_stop(Profiling *profiling) {
         profiling_cancel(profiling);
 }
 
-static void note_saved(Profiling *profiling, const Captured *captured) {
+static void note_saved(Profiling *profiling, const CaptureResult *captured) {
     notes_add(&profiling->saved, "saved %s", captured->path);
     for (int i = 0; i < captured->notes.count; i++)
         notes_add(&profiling->saved, "warning: %s", captured->notes.lines[i].text);
@@ -119,14 +119,14 @@ static void take_profile(Profiling *profiling, const Task *task) {
 }
 
 static void take(Profiling *profiling, const Task *task) {
-    CaptureNews *news = &profiling->news;
+    CaptureStatus *news = &profiling->news;
     signals_divert_interrupt(false);
     if (!task->ok) {
         fail(profiling, task->error.text);
     } else if (news->stage == CAPTURE_PLANNING) {
         profiling->plan = task->plan;
-        *news = (CaptureNews){CAPTURE_ASKING, task->plan.question, task->plan.terms,
-                              .duration_s = (double)task->plan.wish.duration_ms / 1000};
+        *news = (CaptureStatus){CAPTURE_ASKING, task->plan.question, task->plan.terms,
+                                .duration_s = (double)task->plan.request.duration_ms / 1000};
     } else if (news->stage == CAPTURE_ANALYSING) {
         take_profile(profiling, task);
     } else {
@@ -137,15 +137,15 @@ static void take(Profiling *profiling, const Task *task) {
 }
 
 bool profiling_advance(Profiling *profiling, Scene *scene) {
-    CaptureNews *news = &profiling->news;
+    CaptureStatus *news = &profiling->news;
     if (signals_take_interrupt() && capture_touches_job(news))
         profiling_cancel(profiling);
-    Errand *errand = profiling->errand;
-    const Task *task = errand_result(errand);
+    BackgroundCall *call = profiling->call;
+    const Task *task = background_call_result(call);
     if (task) {
-        profiling->errand = NULL;
+        profiling->call = NULL;
         take(profiling, task);
-        errand_release(errand);
+        background_call_release(call);
     }
     news->elapsed_s = (double)(clock_steady_ms() - profiling->began_ms) / 1000;
     news->received_bytes = (double)profiling->control.received_bytes;
@@ -156,14 +156,14 @@ bool profiling_advance(Profiling *profiling, Scene *scene) {
 }
 
 int64_t profiling_due_ms(const Profiling *profiling) {
-    return profiling->errand ? clock_steady_ms() + LOOK_MS : NEVER_MS;
+    return profiling->call ? clock_steady_ms() + LOOK_MS : NEVER_MS;
 }
 
 static bool await_trace(void *data) {
     Profiling *profiling = data;
     const Task *task;
     error_print("ending the capture, and waiting for its trace; Ctrl-C gives it up");
-    while (!(task = errand_result(profiling->errand)))
+    while (!(task = background_call_result(profiling->call)))
         poll(NULL, 0, LOOK_MS);
     if (task->ok)
         note_saved(profiling, &task->captured);
@@ -182,6 +182,6 @@ void profiling_finish(Profiling *profiling) {
         error_print("%s", profiling->saved.lines[i].text);
     if (profiling->control.wake_fd)
         close(profiling->control.wake_fd);
-    errand_release(profiling->errand);
+    background_call_release(profiling->call);
     profile_free(&profiling->profile);
 }

@@ -2,7 +2,7 @@
 // these calls does, but for the last.
 #pragma once
 
-#include "base/errand.h"
+#include "base/background_call.h"
 #include "cli/options.h"
 #include "source/capture.h"
 #include "ui/screen.h"
@@ -12,8 +12,8 @@ typedef struct {
     const Options *options;
     Profile profile;
     int64_t captured_ms; // when, on the steady clock, or 0 for a file that was opened
-    CaptureNews news;
-    Errand *errand;
+    CaptureStatus news;
+    BackgroundCall *call;
     CapturePlan plan;
     CaptureControl control;
     int64_t began_ms;

@@ -81,8 +81,8 @@ static bool refuse_outside(Reading *reading, const Moment *moment, const char *o
     if (reading->timing > TIMING_DATED)
         return FAIL(error, "%s is %s long: --%s %.40s is outside it", reading->path,
                     units_duration((double)(last_ms - reading->first_ms) / 1000).text, option, moment->text);
-    const Era *eras = reader_eras(reading->reader, &count);
-    moment_wall_range(eras, count, &earliest_ms, &latest_ms);
+    const ClockSpan *clock_spans = reader_clock_spans(reading->reader, &count);
+    moment_wall_range(clock_spans, count, &earliest_ms, &latest_ms);
     return FAIL(error, "%s covers %s to %s (%s): --%s %.40s is %s", reading->path,
                 units_local_time(earliest_ms, true).text, units_local_time(latest_ms, true).text,
                 units_duration((double)(last_ms - reading->first_ms) / 1000).text, option, moment->text,
@@ -103,9 +103,9 @@ bool reading_resolve(Reading *reading, const Moment *moment, const char *option,
     bool found = *at_ms >= reading->first_ms && *at_ms <= last_ms;
     if (moment->kind >= MOMENT_DAILY) {
         int count;
-        const Era *eras = reader_eras(reading->reader, &count);
-        found =
-            moment_locate(moment, eras, count, before_ms, at_ms) || moment_locate(moment, eras, count, NEVER_MS, at_ms);
+        const ClockSpan *clock_spans = reader_clock_spans(reading->reader, &count);
+        found = moment_locate(moment, clock_spans, count, before_ms, at_ms) ||
+                moment_locate(moment, clock_spans, count, NEVER_MS, at_ms);
         reader_seek(reading->reader, 0);
     }
     return found || refuse_outside(reading, moment, option, last_ms, error);
@@ -261,7 +261,7 @@ Notes reading_notes(const Reading *reading) {
 double reading_lapsed_s(const Reading *reading, const Model *model) {
     int64_t lapsed_ms = clock_wall_ms() - model->now.wall_ms;
     bool lapsed = reading->archive.count && reading->to_ms > model->now.at_ms && lapsed_ms >= MINUTE_MS &&
-                  !folder_standing(&reading->archive.folder).running;
+                  !folder_keeper_status(&reading->archive.folder).running;
     return lapsed ? (double)lapsed_ms / 1000 : 0;
 }
 

@@ -26,7 +26,7 @@ typedef struct {
 static int cannot_run(const char *name) {
     int cause = errno;
     bool is_a_file = access(name, F_OK) == 0;
-    Short start = text_repeatable(name);
+    ShortText start = text_repeatable(name);
     error_print("cannot run %s: %s", is_a_file ? name : start.text, strerror(cause));
     return cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
@@ -58,10 +58,11 @@ static pid_t spawn(char **command, const Inherited *inherited, const Relay *rela
 static void print_report(const Collector *collector) {
     Buf text = {0};
     buf_char(&text, '\n');
-    report_write(
-        FORMAT_TEXT,
-        &(Run){.model = collector->model, .title = collector->plan.recording, .origin_ms = collector->model->start_ms},
-        &text);
+    report_write(FORMAT_TEXT,
+                 &(ReportInput){.model = collector->model,
+                                .title = collector->plan.recording,
+                                .origin_ms = collector->model->start_ms},
+                 &text);
     file_write_all(STDERR_FILENO, text.data, text.length);
     buf_free(&text);
 }

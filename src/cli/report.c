@@ -7,16 +7,16 @@
 #include "profile/profile.h"
 #include "reading.h"
 
-static bool take_run(Reading *reading, Model *model, Run *run, Error *error) {
+static bool take_run(Reading *reading, Model *model, ReportInput *run, Error *error) {
     if (!reading_take_part(reading, model, error))
         return false;
-    *run = (Run){model,
-                 reading->path,
-                 reading->first_ms,
-                 reader_damage(reading->reader),
-                 reading->input.skipped_rows,
-                 reading_notes(reading),
-                 reading_lapsed_s(reading, model)};
+    *run = (ReportInput){model,
+                         reading->path,
+                         reading->first_ms,
+                         reader_damage(reading->reader),
+                         reading->input.skipped_rows,
+                         reading_notes(reading),
+                         reading_lapsed_s(reading, model)};
     return model->start_ms || FAIL(error, "%s holds no samples between --from and --to", reading->path);
 }
 
@@ -25,14 +25,14 @@ static const char *path_at(const Options *options, int index) {
     return index < options->argument_count ? options->arguments[index] : NULL;
 }
 
-static bool read_run(const Options *options, int index, Model *model, Run *run, Error *error) {
+static bool read_run(const Options *options, int index, Model *model, ReportInput *run, Error *error) {
     Reading reading;
     bool ok = reading_open(&reading, path_at(options, index), options, error) && take_run(&reading, model, run, error);
     reading_close(&reading);
     return ok;
 }
 
-static bool take_halves(Reading *reading, const Moment *split, Model *models[2], Run runs[2], Error *error) {
+static bool take_halves(Reading *reading, const Moment *split, Model *models[2], ReportInput runs[2], Error *error) {
     int64_t split_ms, last_ms, to_ms = reading->to_ms;
     if (reading->timing == TIMING_ORDER)
         return FAIL(error, "%s states no times, so it cannot be split", reading->path);
@@ -50,7 +50,7 @@ static bool take_halves(Reading *reading, const Moment *split, Model *models[2],
     return take_run(reading, models[1], &runs[1], error);
 }
 
-static bool read_halves(const Options *options, Model *models[2], Run runs[2], Error *error) {
+static bool read_halves(const Options *options, Model *models[2], ReportInput runs[2], Error *error) {
     Reading reading;
     bool ok = reading_open(&reading, path_at(options, 0), options, error) &&
               take_halves(&reading, &options->split, models, runs, error);
@@ -72,7 +72,7 @@ int command_report(const Options *options) {
     Model *model = model_new(&options->settings);
     Buf text = {0};
     Error error;
-    Run run;
+    ReportInput run;
     bool ok = read_run(options, 0, model, &run, &error);
     if (ok)
         report_write(options->format ? options->format : FORMAT_TEXT, &run, &text);
@@ -90,7 +90,7 @@ int command_compare(const Options *options) {
     Model *models[] = {model_new(&options->settings), model_new(&options->settings)};
     Buf text = {0};
     Error error;
-    Run runs[2];
+    ReportInput runs[2];
     char titles[2][400];
     bool ok = options->split.kind ? read_halves(options, models, runs, &error)
                                   : read_run(options, 0, models[0], &runs[0], &error) &&

@@ -14,7 +14,7 @@
 
 #define USUAL_MS (10 * SECOND_MS)
 
-static bool sample(const Options *options, const Subject *subject, const char *root, Stacks *stacks, Error *error) {
+static bool sample(const Options *options, const JobProcess *subject, const char *root, Stacks *stacks, Error *error) {
     // py-spy counts in whole seconds.
     int seconds = (int)(((options->duration_ms ? options->duration_ms : USUAL_MS) + SECOND_MS - 1) / SECOND_MS);
     int stop_fd = file_open_wake();
@@ -34,7 +34,7 @@ int command_stacks(const Options *options) {
         error_print("--duration: stacks are sampled for a day at most");
         return EXIT_USAGE;
     }
-    Subjects subjects;
+    JobProcesses subjects;
     Stacks stacks;
     Error error;
     bool ok = subjects_find(&subjects, root, (int)options->pid, &error) && subjects_keep_one_job(&subjects, &error) &&

@@ -136,7 +136,7 @@ static bool job_waits_for_keys(const TerminalPair *pair) {
 // The relay's own descriptor may be for writing only, and would block if another reader took the keys first.
 static ssize_t read_keys(const TerminalPair *pair, char *keys, size_t size) {
     bool is_controlling = tcgetpgrp(pair->user_fd) >= 0;
-    Short path = is_controlling ? text_short("/dev/tty") : text_short("/proc/self/fd/%d", pair->user_fd);
+    ShortText path = is_controlling ? text_short("/dev/tty") : text_short("/proc/self/fd/%d", pair->user_fd);
     int fd = open(path.text, O_RDONLY | O_NONBLOCK | O_NOCTTY);
     if (fd < 0)
         return -1;

@@ -154,7 +154,7 @@ static Value change_of(const Value *before, const Value *after, JobFigure figure
 }
 
 // `size` spells how large the change is. A percentage changes by points, since "+8%" would be read as a ratio.
-static Short spell_change(double change, Short size) {
+static ShortText spell_change(double change, ShortText size) {
     if (text_ends(size.text, "%"))
         size = text_short("%.*s points", (int)strlen(size.text) - 1, size.text);
     if (change > 0)
@@ -164,15 +164,15 @@ static Short spell_change(double change, Short size) {
     return size;
 }
 
-static void write_row(const char *title, Short before, Short after, double change, Short size, Buf *out) {
+static void write_row(const char *title, ShortText before, ShortText after, double change, ShortText size, Buf *out) {
     buf_format(out, "  %-24s %10s %10s %14s\n", title, before.text, after.text, spell_change(change, size).text);
 }
 
 static void write_job_rows(const Sentence *sentence, unsigned group, Buf *out) {
     const Value *before = report_figures(sentence->before, group), *after = report_figures(sentence->after, group);
     for (JobFigure figure = 0; figure < JOB_FIGURE_COUNT; figure++) {
-        Short was = report_spell_figure(figure, before ? before[figure] : (Value){0});
-        Short is = report_spell_figure(figure, after ? after[figure] : (Value){0});
+        ShortText was = report_spell_figure(figure, before ? before[figure] : (Value){0});
+        ShortText is = report_spell_figure(figure, after ? after[figure] : (Value){0});
         double change = value_or_nan(change_of(before, after, figure));
         // Less than the digits shown is none.
         if (text_equal(was.text, is.text) && !isnan(change))
@@ -184,7 +184,7 @@ static void write_job_rows(const Sentence *sentence, unsigned group, Buf *out) {
     }
 }
 
-static Short spell_tally(const FindingTally *tally) {
+static ShortText spell_tally(const FindingTally *tally) {
     return !tally                      ? text_short("never")
            : tally->sum.seconds >= 0.5 ? units_duration(tally->sum.seconds)
                                        : text_short("yes");
@@ -276,7 +276,7 @@ static void write_json(const Sentence *sentence, Buf *out) {
     buf_text(out, "}\n");
 }
 
-void compare_write(Format format, const Run *before, const Run *after, Buf *out) {
+void compare_write(Format format, const ReportInput *before, const ReportInput *after, Buf *out) {
     Report *reports[] = {report_gather(before), report_gather(after)};
     Sentence sentence = {.before = reports[0], .after = reports[1]};
     summarise(&sentence);

@@ -65,7 +65,7 @@ extern const NumberInfo REPORT_NUMBERS[NUMBER_COUNT];
 
 // What every form of a report says.
 typedef struct {
-    const Run *run;
+    const ReportInput *run;
     Totals totals;
     Roster roster;
     JobRecord *jobs; // in order of appearance, with the findings that still hold counted in, and the figures of their
@@ -78,7 +78,7 @@ typedef struct {
     Notes notes;
 } Report;
 
-Report *report_gather(const Run *run);
+Report *report_gather(const ReportInput *run);
 void report_free(Report *report);
 // Whether it is made from a job's output alone, which knows nothing of the devices.
 bool report_is_of_output(const Report *report);
@@ -98,25 +98,25 @@ double report_idle_s(const DeviceTotals *device);
 
 // Whether one of a job's figures is worth a line to a person. `figures` may be NULL.
 bool report_shows_figure(const Value *figures, JobFigure figure);
-Short report_spell_figure(JobFigure figure, Value value);
+ShortText report_spell_figure(JobFigure figure, Value value);
 
 // report_words.c
 
 const char *report_no_findings(const Report *report);
-Short report_spell(Number number, double value);
-Short report_spell_price(double usd);
+ShortText report_spell(Number number, double value);
+ShortText report_spell_price(double usd);
 // "core 3", "core 3 on HOST" or "8 cores".
-void report_spell_place(const Report *report, Spell spell, char *out, size_t size);
+void report_spell_place(const Report *report, IdleSpell spell, char *out, size_t size);
 // "" for a host that was there throughout, else for how long and when it was, in brackets.
-Short report_host_span(const Report *report, const Member *host);
+ShortText report_host_span(const Report *report, const RosterHost *host);
 // "CPU 42% on average, memory up to 61.0 GiB", or "".
-Short report_host_load(const Member *host);
+ShortText report_host_load(const RosterHost *host);
 // "0-3", with its host where there are several, or "256 chips" across a pod.
-Short report_job_place(const Report *report, const JobRecord *job);
+ShortText report_job_place(const Report *report, const JobRecord *job);
 // When it first held, for how long, and what it cost.
 void report_finding_note(const Report *report, const FindingTally *tally, char *out, size_t size);
 // "v5e x8, from TIME".
-Short report_subtitle(const Report *report);
+ShortText report_subtitle(const Report *report);
 
 // report_output.c: for a report on a job's output alone.
 
@@ -133,7 +133,7 @@ typedef struct {
     const Finding *finding; // or NULL
     int pid;
     double seconds, step; // or NaN
-    Strain strain;
+    HostLoad host_load;
     char text[260];
 } StoryLine;
 
@@ -148,9 +148,9 @@ Storyline report_story(const Report *report);
 // The same in at most `limit` lines: what repeats is told once.
 Storyline report_short_story(const Report *report, int limit);
 // "03:12", with the day where the report is long; else the time from the start; else "".
-Short report_clock(const Report *report, int64_t at_ms, bool with_seconds);
+ShortText report_clock(const Report *report, int64_t at_ms, bool with_seconds);
 // "CPU 42%, 61.0 GiB", or "".
-Short report_strain(Strain strain);
+ShortText report_spell_load(HostLoad host_load);
 
 // report_focus.c: which job the report is about, and which trouble matters most.
 
@@ -161,7 +161,7 @@ typedef struct {
     const JobRecord *job;     // or NULL
     FindingSum sum;           // of this episode, or of all that are like it
     const Finding *aftermath; // the idle time that followed a failure, or NULL
-    const Happening *pause;   // where it is a stop after which the work went on, or NULL
+    const PastEvent *pause;   // where it is a stop after which the work went on, or NULL
     TroubleStanding standing; // towards the report's job
 } Trouble;
 
@@ -175,7 +175,7 @@ bool report_is_momentary(FindingId id);
 bool report_counts_stops(FindingId id);
 bool report_tells_of_a_stop(const Finding *episode);
 // The event of such a stop, if the work went on after it. Else NULL.
-const Happening *report_ended_stop(const Report *report, const Finding *episode);
+const PastEvent *report_ended_stop(const Report *report, const Finding *episode);
 // How long the trouble itself went on.
 double report_episode_s(const Report *report, const Finding *episode);
 // The latest episodes, and each id's longest. The caller frees `items`.
@@ -197,7 +197,7 @@ Answers report_answers(const Report *report);
 // report_hosts.c
 
 typedef struct {
-    const Member *member;
+    const RosterHost *member;
     double duty_pct, mxu_pct, known_pct; // the last is the share of its time with a duty cycle
     int weakest;                         // the device that did the least
     double weakest_pct;                  // its busy time over all the host's time

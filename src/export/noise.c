@@ -255,15 +255,17 @@ double noise_chance(const Model *before, const Model *after, Curve curve, double
 }
 
 // Each of a course's points is a batch, in hundredths of the figure's logarithm, which are about percent.
-static Batches course_in_batches(const Course *course, JobFigure figure) {
-    _Static_assert(COURSE_POINTS <= MOST_BATCHES, "every point of a course must fit");
+static Batches course_in_batches(const ProgressHistory *progress_history, JobFigure figure) {
+    _Static_assert(PROGRESS_POINTS <= MOST_BATCHES, "every point of a course must fit");
     Batches batches = {.batch_s = WINDOW_MS / 1000.0, .usual = SPEED_NOISE};
-    if (course->count > 1) {
-        double span_s = (double)(course->points[course->count - 1].at_ms - course->points[0].at_ms) / 1000;
-        batches.batch_s = fmax(span_s / (course->count - 1), batches.batch_s);
+    if (progress_history->count > 1) {
+        double span_s =
+            (double)(progress_history->points[progress_history->count - 1].at_ms - progress_history->points[0].at_ms) /
+            1000;
+        batches.batch_s = fmax(span_s / (progress_history->count - 1), batches.batch_s);
     }
-    for (int i = 0; i < course->count; i++) {
-        double number = course_figure(&course->points[i], figure);
+    for (int i = 0; i < progress_history->count; i++) {
+        double number = progress_point_figure(&progress_history->points[i], figure);
         if (number > 0 && isfinite(number))
             batches.items[batches.count++] = (Batch){batches.batch_s, 100 * log(number), 1};
     }
@@ -277,7 +279,8 @@ static Batches course_in_batches(const Course *course, JobFigure figure) {
     return batches;
 }
 
-double noise_chance_of_ratio(const Course *before, const Course *after, JobFigure figure, double ratio) {
+double noise_chance_of_ratio(const ProgressHistory *before, const ProgressHistory *after, JobFigure figure,
+                             double ratio) {
     Batches was = course_in_batches(before, figure), is = course_in_batches(after, figure);
     // A figure that was stated once for the whole job is in no point of its course.
     was.count = MAX(was.count, 1);

@@ -11,4 +11,5 @@
 double noise_chance(const Model *before, const Model *after, Curve curve, double change, double point);
 
 // The same test for the medians of a figure in two jobs' courses, of which the later is `ratio` times the earlier.
-double noise_chance_of_ratio(const Course *before, const Course *after, JobFigure figure, double ratio);
+double noise_chance_of_ratio(const ProgressHistory *before, const ProgressHistory *after, JobFigure figure,
+                             double ratio);

@@ -19,9 +19,9 @@ static bool is_large(double ratio) {
 }
 
 static bool is_beyond_noise(const Pace *pace) {
-    const Course *before = &pace->before->course, *after = &pace->after->course;
+    const ProgressHistory *before = &pace->before->progress_history, *after = &pace->after->progress_history;
     // A rate that was worked out from the step time has that one's noise.
-    bool traced = !isnan(course_median(before, pace->unit) + course_median(after, pace->unit));
+    bool traced = !isnan(progress_history_median(before, pace->unit) + progress_history_median(after, pace->unit));
     JobFigure figure = traced ? pace->unit : JOB_STEP_TIME;
     double ratio = figure == JOB_STEP_TIME ? 1 / pace->ratio : pace->ratio;
     return noise_chance_of_ratio(before, after, figure, ratio) < MOST_CHANCE;

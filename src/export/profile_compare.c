@@ -112,14 +112,14 @@ static void json_changes(const char *key, Changes list, Buf *out) {
     json_close(out, ']');
 }
 
-static Short spell_tflops(double tflops) {
+static ShortText spell_tflops(double tflops) {
     return isnan(tflops) ? text_short("--") : text_short("%.4g", tflops);
 }
 
 static const struct {
     const char *key, *title;
     size_t offset;
-    Short (*spell)(double);
+    ShortText (*spell)(double);
 } ROWS[] = {
     {"step_s", "Step", offsetof(Profile, step_s), profile_text_time},
     {"wall_step_s", "Step, with all between", offsetof(Profile, wall_step_s), profile_text_time},
@@ -178,11 +178,12 @@ static void text_changes(const Comparison *c, const char *kind, Changes list, Bu
 
 static void text_findings(const Profile *profile, const Profile *other, const char *word, Buf *out) {
     for (int i = 0; other->device_count && i < profile->finding_count; i++)
-        if (!docket_find(&(Docket){other->findings, .count = other->finding_count}, profile->findings[i].id))
+        if (!active_findings_find(&(ActiveFindings){other->findings, .count = other->finding_count},
+                                  profile->findings[i].id))
             buf_format(out, "%s: %s. %s\n", word, FINDING_IDS[profile->findings[i].id], profile->findings[i].summary);
 }
 
-static Short spell_change(double before_s, double after_s) {
+static ShortText spell_change(double before_s, double after_s) {
     double pct = 100 * (after_s / before_s - 1);
     return fabs(pct) < 0.05 ? text_short("the same time")
                             : text_short("%.1f%% %s time", fabs(pct), pct < 0 ? "less" : "more");

@@ -7,7 +7,7 @@
 #define SHOWN_LINES 5
 #define SHOWN_DEVICES 16
 
-Short profile_text_time(double seconds) {
+ShortText profile_text_time(double seconds) {
     return isfinite(seconds) ? profile_time(seconds) : text_short("--");
 }
 
@@ -41,8 +41,8 @@ void profile_text_title(const Profile *profile, Buf *out) {
 }
 
 // A reason is given once, and later rows that share it point to it.
-static void write_figure(const Profile *profile, const char *title, Short value, Withheld figure, const char *remark,
-                         Buf *out) {
+static void write_figure(const Profile *profile, const char *title, ShortText value, Withheld figure,
+                         const char *remark, Buf *out) {
     const char *reason = figure < WITHHELD_COUNT ? profile->withheld[figure] : NULL;
     for (Withheld before = 0; reason && before < figure; before++)
         reason = profile->withheld[before] == reason ? "As above." : reason;
@@ -77,7 +77,7 @@ static void write_figures(const Profile *p, Buf *out) {
     write_figure(p, "Padding", profile_percent(p->padding_pct), WITHHELD_PADDING, "of the bytes that ops put out", out);
 }
 
-static Short spell_device(const ProfileDevice *device) {
+static ShortText spell_device(const ProfileDevice *device) {
     return text_short("%d%s%.50s", device->index, *device->host ? " on " : "", device->host);
 }
 
@@ -116,7 +116,7 @@ static void write_histogram(const Profile *profile, Buf *out) {
     buf_format(out, "\nIdle time by length of gap\n  %-16s %8s %9s\n", "", "gaps", "time");
     for (int i = 0; i < bins; i++) {
         const ProfileBin *bin = &profile->gap_bins[i];
-        Short from = profile_time(i ? bin[-1].up_to_s : 1e-6);
+        ShortText from = profile_time(i ? bin[-1].up_to_s : 1e-6);
         buf_char(out, ' ');
         profile_text_cell(isinf(bin->up_to_s) ? text_short("over %s", from.text).text
                                               : text_short("%s to %s", from.text, profile_time(bin->up_to_s).text).text,

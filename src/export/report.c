@@ -71,7 +71,7 @@ static void note_shared_losses(Report *report) {
 }
 
 static void add_notes(Report *report) {
-    const Run *run = report->run;
+    const ReportInput *run = report->run;
     const Totals *totals = &report->totals;
     report->notes = run->notes;
     if (report_is_of_output(report)) {
@@ -124,8 +124,9 @@ static void gather_jobs(Report *report) {
     for (int i = 0; i < model->job_count; i++) {
         JobRecord *record = APPEND(report->jobs, report->job_count);
         *record = model->jobs[i].record;
-        for (int k = 0; k < model->jobs[i].docket.count; k++)
-            finding_sum_add(&record->findings[model->jobs[i].docket.items[k].id], &model->jobs[i].docket.items[k]);
+        for (int k = 0; k < model->jobs[i].active_findings.count; k++)
+            finding_sum_add(&record->findings[model->jobs[i].active_findings.items[k].id],
+                            &model->jobs[i].active_findings.items[k]);
     }
     for (JobRecord *record = report->jobs; record && record < report->jobs + report->job_count; record++) {
         Value figures[JOB_FIGURE_COUNT];
@@ -146,7 +147,7 @@ static const JobRecord *main_job_with(const Report *report, unsigned group) {
     return main;
 }
 
-Report *report_gather(const Run *run) {
+Report *report_gather(const ReportInput *run) {
     const Model *model = run->model;
     Report *report = mem_alloc(sizeof *report);
     const Totals *totals = &report->totals;
@@ -235,7 +236,7 @@ double report_idle_s(const DeviceTotals *device) {
     return device->known_s > 1e-6 ? fmax(device->idle_s, 0) : NAN;
 }
 
-void report_write(Format format, const Run *run, Buf *out) {
+void report_write(Format format, const ReportInput *run, Buf *out) {
     Report *report = report_gather(run);
     if (format == FORMAT_JSON) {
         report_json(report, NULL, out);

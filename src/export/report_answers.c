@@ -11,14 +11,14 @@ const char *const ANSWER_KEYS[ANSWER_COUNT] = {"outcome", "trouble", "cost", "cu
 #define NOTABLE_HOLES_SHARE 0.05
 
 // " at 03:12", or "".
-static Short at(const Report *report, const char *word, int64_t at_ms) {
-    Short clock = report_clock(report, at_ms, false);
+static ShortText at(const Report *report, const char *word, int64_t at_ms) {
+    ShortText clock = report_clock(report, at_ms, false);
     return *clock.text ? text_short(" %s %s", word, clock.text) : clock;
 }
 
 // What holds as the report begins may have begun before.
-static Short since(const Report *report, const char *word, int64_t at_ms) {
-    Short text = at(report, word, at_ms);
+static ShortText since(const Report *report, const char *word, int64_t at_ms) {
+    ShortText text = at(report, word, at_ms);
     if (*text.text && at_ms < report->run->model->start_ms + WINDOW_MS && !report_is_of_output(report))
         TEXT_APPEND(text.text, " or earlier");
     return text;
@@ -29,8 +29,8 @@ static int64_t idle_since_ms(const Report *report, const JobRecord *job) {
     const Model *model = report->run->model;
     for (int i = 0; !job->ended && i < model->job_count; i++) {
         const JobTrack *track = &model->jobs[i];
-        const Finding *unused = docket_find(&track->docket, FINDING_UNUSED);
-        const Finding *idle = unused ? unused : docket_find(&track->docket, FINDING_STOPPED);
+        const Finding *unused = active_findings_find(&track->active_findings, FINDING_UNUSED);
+        const Finding *idle = unused ? unused : active_findings_find(&track->active_findings, FINDING_STOPPED);
         if (track->record.serial == job->serial && idle && idle->severity != SEVERITY_INFO)
             return idle->since_ms;
     }
@@ -94,7 +94,7 @@ static void say_outcome(const Report *report, const JobRecord *job, char *line) 
                     progress_spell(JOB_STEP, figures[JOB_STEP]).text);
     if (value_good(figures[JOB_STEP]) && value_good(figures[JOB_TOTAL_STEPS]))
         text_append(line, LINE_SIZE, " %s", progress_phrase(JOB_TOTAL_STEPS, figures[JOB_TOTAL_STEPS]).text);
-    if (value_or_nan(figures[JOB_ETA]) >= 60 && !job->job.told.ending && !progress_stale(figures) &&
+    if (value_or_nan(figures[JOB_ETA]) >= 60 && !job->job.log.ending && !progress_stale(figures) &&
         !idle_since_ms(report, job))
         text_append(line, LINE_SIZE, ", with %s", progress_phrase(JOB_ETA, figures[JOB_ETA]).text);
     if (job->outcome == OUTCOME_ENDED && value_good(job->exit_status))
@@ -118,8 +118,8 @@ static void say_trouble(const Report *report, const Focus *focus, char *line) {
                        : trouble->standing == TROUBLE_ANOTHERS ? "Another user's job,"
                        : episode->severity == SEVERITY_INFO    ? "Worth a look"
                                                                : "Went wrong";
-    Short length = units_duration(trouble->sum.seconds), pid = text_short("pid %d", episode->pid);
-    const Happening *pause = trouble->sum.episodes == 1 ? trouble->pause : NULL;
+    ShortText length = units_duration(trouble->sum.seconds), pid = text_short("pid %d", episode->pid);
+    const PastEvent *pause = trouble->sum.episodes == 1 ? trouble->pause : NULL;
     int64_t from_ms = pause ? pause->at_ms : trouble->sum.first_ms;
     bool says_length = report_tells_of_a_stop(episode) || episode->id == FINDING_NO_PROGRESS ||
                        strstr(episode->summary, text_short("for %s:", length.text).text);
@@ -133,7 +133,7 @@ static void say_trouble(const Report *report, const Focus *focus, char *line) {
     if (episode->id == FINDING_JOB_FAILED && trouble->job == focus->job)
         text_append(line, LINE_SIZE, ": %s", episode->evidence);
     else if (pause)
-        text_append(line, LINE_SIZE, ": %s, and then went on.", happening_text(pause).text);
+        text_append(line, LINE_SIZE, ": %s, and then went on.", past_event_text(pause).text);
     else if (episode->pid && trouble->job != focus->job && !strstr(episode->summary, pid.text))
         text_append(line, LINE_SIZE, ": %s (%s).", episode->summary, pid.text);
     else

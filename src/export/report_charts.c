@@ -63,22 +63,22 @@ static const struct {
 // A strip under the plot, with at most one mark of a kind to a pixel.
 static void add_events(const Model *model, Buf *out) {
     double drawn_to[EVENT_KIND_COUNT] = {0};
-    for (int i = 0; i < model->happenings.count; i++) {
-        const Happening *event = &model->happenings.items[i];
-        double from = x_of(model, event->at_ms), to = fmax(x_of(model, happening_end_ms(event)), from + 2);
-        if (!MARKS[event->kind].colour || event->untimed || happening_end_ms(event) < model->start_ms ||
+    for (int i = 0; i < model->past_events.count; i++) {
+        const PastEvent *event = &model->past_events.items[i];
+        double from = x_of(model, event->at_ms), to = fmax(x_of(model, past_event_end_ms(event)), from + 2);
+        if (!MARKS[event->kind].colour || event->untimed || past_event_end_ms(event) < model->start_ms ||
             to < drawn_to[event->kind] + 1)
             continue;
         buf_format(out, "<rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"6\" fill=\"%s\"><title>%s</title></rect>",
-                   from, y_of(0) + 1, to - from, MARKS[event->kind].colour, happening_text(event).text);
+                   from, y_of(0) + 1, to - from, MARKS[event->kind].colour, past_event_text(event).text);
         drawn_to[event->kind] = to;
     }
 }
 
 static void write_key_to_events(const Model *model, Buf *out) {
     bool seen[EVENT_KIND_COUNT] = {0}, any = false;
-    for (int i = 0; i < model->happenings.count; i++)
-        seen[model->happenings.items[i].kind] |= !model->happenings.items[i].untimed;
+    for (int i = 0; i < model->past_events.count; i++)
+        seen[model->past_events.items[i].kind] |= !model->past_events.items[i].untimed;
     for (EventKind kind = 0; kind < EVENT_KIND_COUNT; kind++)
         if (seen[kind] && MARKS[kind].colour) {
             buf_format(out, "%s<b style=\"color:%s\">%s</b>",
@@ -104,15 +104,15 @@ static void end_time_chart(const Report *report, Buf *out) {
 static bool write_course(const Report *report, const JobRecord *job, JobFigure figure, const char *title, Buf *out) {
     double low = 0, high = 0;
     int count = 0;
-    for (int i = 0; i < job->course.count; i++) {
-        double number = course_figure(&job->course.points[i], figure);
+    for (int i = 0; i < job->progress_history.count; i++) {
+        double number = progress_point_figure(&job->progress_history.points[i], figure);
         count += isfinite(number);
         low = isfinite(number) ? fmin(low, number) : low;
         high = isfinite(number) ? fmax(high, number) : high;
     }
     if (count < 2 || high == low)
         return false;
-    char heading[2 * sizeof(Short)];
+    char heading[2 * sizeof(ShortText)];
     TEXT_SET(heading, title);
     if (report->job_count > 1)
         TEXT_APPEND(heading, " of %s", job_title(&job->job).text);
@@ -123,8 +123,9 @@ static bool write_course(const Report *report, const JobRecord *job, JobFigure f
                   progress_spell(figure, value_of(units_significant(low + (high - low) * i / 2, 3))).text);
     buf_text(out, "<path stroke=\"#5f87af\" fill=\"none\" stroke-width=\"2\" stroke-linecap=\"round\" d=\"");
     bool drawing = false;
-    for (const CoursePoint *point = job->course.points; point < job->course.points + job->course.count; point++) {
-        double number = course_figure(point, figure);
+    for (const ProgressPoint *point = job->progress_history.points;
+         point < job->progress_history.points + job->progress_history.count; point++) {
+        double number = progress_point_figure(point, figure);
         if (isfinite(number))
             buf_format(out, "%c%.1f %.1fh0", drawing ? 'L' : 'M', x_of(report->run->model, point->at_ms),
                        y_of((number - low) / (high - low)));

@@ -23,8 +23,8 @@ bool report_tells_of_a_stop(const Finding *episode) {
     return episode->job && (episode->id == FINDING_STOPPED || episode->id == FINDING_UNUSED);
 }
 
-const Happening *report_ended_stop(const Report *report, const Finding *episode) {
-    const Happenings *list = &report->run->model->happenings;
+const PastEvent *report_ended_stop(const Report *report, const Finding *episode) {
+    const PastEvents *list = &report->run->model->past_events;
     for (int i = 0; report_tells_of_a_stop(episode) && i < list->count; i++)
         if (list->items[i].kind == EVENT_STOP && list->items[i].job == episode->job &&
             list->items[i].at_ms <= episode->raised_ms && episode->raised_ms <= list->items[i].noted_ms)
@@ -34,12 +34,12 @@ const Happening *report_ended_stop(const Report *report, const Finding *episode)
 
 // A finding that counts stops is shown long after the last of them.
 double report_episode_s(const Report *report, const Finding *episode) {
-    const Happenings *list = &report->run->model->happenings;
+    const PastEvents *list = &report->run->model->past_events;
     for (int i = list->count - 1; report_counts_stops(episode->id) && i >= 0; i--) {
-        const Happening *stop = &list->items[i];
+        const PastEvent *stop = &list->items[i];
         if (stop->kind == EVENT_STOP && stop->job == episode->job && stop->noted_ms <= episode->held_ms &&
             stop->at_ms >= episode->since_ms)
-            return (double)(happening_end_ms(stop) - episode->since_ms) / 1000;
+            return (double)(past_event_end_ms(stop) - episode->since_ms) / 1000;
     }
     return episode->seconds;
 }
@@ -73,7 +73,7 @@ static const JobRecord *job_of(const Report *report, const Finding *episode) {
 }
 
 static bool is_anothers(const JobRecord *job) {
-    return job->job.told.output == OUTPUT_DENIED || (!job->job.pid && *job->job.user && job->host_id != NO_HOST_ID);
+    return job->job.log.output == OUTPUT_DENIED || (!job->job.pid && *job->job.user && job->host_id != NO_HOST_ID);
 }
 
 // Whether `next` got further towards the same total, as a restart of the job does.

@@ -10,13 +10,13 @@
 static const char *const COLOURS[SHADES + 1] = {"#c9303c", "#e5484d", "#e95d3f", "#ea7232", "#e68725", "#e09b17",
                                                 "#d7af00", "#c2b619", "#9ab83a", "#1fa971", "#00a37a"};
 
-static int shade_at(const Model *model, const Member *host, int column, int columns) {
+static int shade_at(const Model *model, const RosterHost *host, int column, int columns) {
     int64_t span_ms = model->now.at_ms - model->start_ms;
     if (host->index < 0)
         return NO_SHADE;
     Lane lane = graphs_host_lane(&model->tracks[host->index].graphs, SIGNAL_MEAN_DUTY);
-    double duty = history_range(lane, model->start_ms + span_ms * column / columns,
-                                model->start_ms + span_ms * (column + 1) / columns)
+    double duty = lane_range(lane, model->start_ms + span_ms * column / columns,
+                             model->start_ms + span_ms * (column + 1) / columns)
                       .mean;
     return isnan(duty) ? NO_SHADE : (int)lround(duty * SHADES / 100);
 }

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-static HostRank rank_of(const Member *member) {
+static HostRank rank_of(const RosterHost *member) {
     HostRank rank = {.member = member, .weakest_pct = member->device_count ? INFINITY : 0};
     Mean duty = {0}, mxu = {0};
     for (int d = 0; d < member->device_count; d++) {

@@ -28,7 +28,7 @@ static void draw_answers(const Section *section, Buf *out) {
 
 static void draw_use_bar(const Totals *totals, Buf *out) {
     buf_text(out, "<div class=\"uses\">");
-    for (Use use = 0; use < USE_COUNT; use++) {
+    for (TimeUse use = 0; use < USE_COUNT; use++) {
         double pct = 100 * totals->use_chip_s[use] / totals->chip_s;
         if (!(pct > 0))
             continue;

@@ -19,7 +19,7 @@ static void write_signals(const HostTotals *totals, Buf *out) {
 static void write_hosts(const Report *report, Buf *out) {
     json_open(out, "per_host", '[');
     for (int id = 0; !report_is_of_output(report) && id < report->roster.count; id++) {
-        const Member *host = &report->roster.members[id];
+        const RosterHost *host = &report->roster.members[id];
         json_open(out, NULL, '{');
         json_text(out, "name", host->name);
         json_number(out, "first_s", report_offset_s(report, host->totals.first_ms));
@@ -52,7 +52,7 @@ static void write_devices(const Roster *roster, Buf *out) {
 static void write_uses(const Report *report, const Totals *totals, Buf *out) {
     for (int dollars = 0; dollars <= 1; dollars++) {
         json_open(out, dollars ? "cost_usd_by_use" : "chip_hours_by_use", '{');
-        for (Use use = 0; use < USE_COUNT; use++)
+        for (TimeUse use = 0; use < USE_COUNT; use++)
             json_rounded(out, USE_NAMES[use],
                          dollars ? totals_use_usd(totals, use) : report_chip_hours(report, totals->use_chip_s[use]), 6);
         json_close(out, '}');
@@ -113,8 +113,8 @@ static void write_events(const Report *report, Buf *out) {
         snapshot_json_pid(line->pid, out);
         json_rounded(out, "duration_s", line->seconds, 3);
         json_number(out, "step", line->step);
-        json_rounded(out, "host_cpu_pct", line->strain.cpu_pct, 0);
-        json_rounded(out, "host_memory_used_mib", line->strain.memory_mib, 0);
+        json_rounded(out, "host_cpu_pct", line->host_load.cpu_pct, 0);
+        json_rounded(out, "host_memory_used_mib", line->host_load.memory_mib, 0);
         json_text(out, "text", line->text);
         json_close(out, '}');
     }
@@ -145,7 +145,7 @@ static void write_runs(const Model *model, Buf *out) {
 static void write_spells(const Report *report, Buf *out) {
     json_open(out, "longest_idle_spells", '[');
     for (int i = 0; i < LONGEST_SPELLS && report->totals.longest[i].device_count; i++) {
-        Spell spell = report->totals.longest[i];
+        IdleSpell spell = report->totals.longest[i];
         json_open(out, NULL, '{');
         json_number(out, "start_s", report_offset_s(report, spell.from_ms));
         json_number(out, "length_s", (double)(spell.to_ms - spell.from_ms) / 1000);

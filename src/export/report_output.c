@@ -15,7 +15,7 @@ bool report_shows_figure(const Value *figures, JobFigure figure) {
            (figure != JOB_LOG_AGE || progress_stale(figures));
 }
 
-Short report_spell_figure(JobFigure figure, Value value) {
+ShortText report_spell_figure(JobFigure figure, Value value) {
     return JOB_FIGURES[figure].unit == UNIT_PERCENT && value_good(value) ? text_short("%.1f%%", value.number)
                                                                          : progress_spell(figure, value);
 }
@@ -23,7 +23,7 @@ Short report_spell_figure(JobFigure figure, Value value) {
 static void forget_chip_time(Totals *totals, double duration_s) {
     totals->covered_s = duration_s;
     totals->chip_s = totals->idle_chip_s = totals->usd = totals->idle_usd = NAN;
-    for (Use use = 0; use < USE_COUNT; use++)
+    for (TimeUse use = 0; use < USE_COUNT; use++)
         totals->use_chip_s[use] = NAN;
     for (int i = 0; i < IDLE_BINS; i++)
         totals->idle_bins_s[i] = NAN;
@@ -34,7 +34,7 @@ static bool rests_on_untimed_event(const Model *model, const Finding *finding) {
                                                    [FINDING_TPU_IN_USE] = EVENT_TPU_IN_USE,
                                                    [FINDING_JOB_FAILED] = EVENT_ERROR,
                                                    [FINDING_ON_CPU] = EVENT_ON_CPU};
-    const Happening *event = happenings_last(&model->happenings, finding->job, KINDS[finding->id]);
+    const PastEvent *event = past_events_last(&model->past_events, finding->job, KINDS[finding->id]);
     return KINDS[finding->id] && (!event || event->untimed);
 }
 
@@ -67,7 +67,7 @@ void report_keep_to_output(Report *report) {
 static void note_costs(Report *report, const JobRecord *job) {
     const Value *figures = job->job.figures;
     const Settings *settings = &report->run->model->settings;
-    Short price = report_spell_price(job->price_usd);
+    ShortText price = report_spell_price(job->price_usd);
     bool has_tokens = value_good(figures[JOB_TOKEN_RATE]) || value_good(figures[JOB_DEVICE_TOKEN_RATE]) ||
                       value_good(figures[JOB_OUTPUT_RATE]);
     bool has_cost = value_good(figures[JOB_TOKEN_COST]) || value_good(figures[JOB_OUTPUT_COST]) ||

@@ -36,7 +36,7 @@ static void add_cell(SectionRow *row, const char *text) {
     row->cells[row->cell_count++] = mem_strdup(text);
 }
 
-static void add_figure(Section *section, const char *title, Short number) {
+static void add_figure(Section *section, const char *title, ShortText number) {
     SectionRow *row = add_row(section);
     add_cell(row, title);
     add_cell(row, number.text);
@@ -46,7 +46,7 @@ static const char *or_dashes(const char *text) {
     return *text ? text : "--";
 }
 
-static Short spell_chip_hours(const Report *report, double chip_s) {
+static ShortText spell_chip_hours(const Report *report, double chip_s) {
     return report_spell(NUMBER_CHIP_HOURS, report_chip_hours(report, chip_s));
 }
 
@@ -65,7 +65,7 @@ static void build_uses(SectionBuilder *builder) {
     if (!(totals->chip_s > 0))
         return;
     Section *section = add_section(builder, SECTION_USES, "Where the chip time went");
-    for (Use use = 0; use < USE_COUNT; use++) {
+    for (TimeUse use = 0; use < USE_COUNT; use++) {
         if (!(totals->use_chip_s[use] > 0))
             continue;
         SectionRow *row = add_row(section);
@@ -95,8 +95,8 @@ static void build_hosts(SectionBuilder *builder) {
     Section *section = add_table(builder, SECTION_HOSTS, "Hosts, the worst first", COLUMNS, COUNT_OF(COLUMNS));
     int shown = MIN(builder->limits.hosts, report->roster.count);
     for (const HostRank *rank = builder->ranks; rank < builder->ranks + shown; rank++) {
-        const Member *host = rank->member;
-        char weakest[2 * sizeof(Short)] = "";
+        const RosterHost *host = rank->member;
+        char weakest[2 * sizeof(ShortText)] = "";
         if (!isnan(rank->duty_pct))
             TEXT_FORMAT(weakest, "%d at %s", rank->weakest,
                         units_percent(mean_of(host->devices[rank->weakest].duty)).text);
@@ -125,7 +125,7 @@ static void build_events(SectionBuilder *builder) {
         row->finding = line->finding;
         add_cell(row, line->untimed ? "" : report_clock(builder->report, line->at_ms, true).text);
         add_cell(row, line->text);
-        add_cell(row, report_strain(line->strain).text);
+        add_cell(row, report_spell_load(line->host_load).text);
     }
     if (story.left_out)
         TEXT_FORMAT(section->remark, "and %d more. JSON lists them.", story.left_out);
@@ -255,7 +255,7 @@ static void build_figures(SectionBuilder *builder) {
     }
 }
 
-static void build_cores_of(SectionBuilder *builder, const Member *host) {
+static void build_cores_of(SectionBuilder *builder, const RosterHost *host) {
     static const SectionColumn COLUMNS[] = {{"core", COLUMN_NUMBER, 4, 0},       {"busy", COLUMN_NUMBER, 9, 0},
                                             {"", COLUMN_SHARE_BAR, 0, 0},        {"MXU", COLUMN_NUMBER, 9, 0},
                                             {"idle time", COLUMN_NUMBER, 10, 0}, {"peak HBM", COLUMN_NUMBER, 10, 0}};
@@ -301,11 +301,11 @@ static void build_spells(SectionBuilder *builder) {
     static const SectionColumn COLUMNS[] = {
         {"length", COLUMN_NUMBER, 8, 0}, {"from", COLUMN_WORDS, 8, 1}, {"where", COLUMN_WORDS, 0, 1}};
     const Report *report = builder->report;
-    const Spell *longest = report->totals.longest;
+    const IdleSpell *longest = report->totals.longest;
     if (!builder->limits.idle_details || !longest->device_count)
         return;
     Section *section = add_table(builder, SECTION_SPELLS, "Longest idle spells", COLUMNS, COUNT_OF(COLUMNS));
-    for (const Spell *spell = longest; spell < longest + LONGEST_SPELLS && spell->device_count; spell++) {
+    for (const IdleSpell *spell = longest; spell < longest + LONGEST_SPELLS && spell->device_count; spell++) {
         char place[HOST_NAME_SIZE];
         report_spell_place(report, *spell, place, sizeof place);
         SectionRow *row = add_row(section);

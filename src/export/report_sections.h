@@ -44,13 +44,13 @@ typedef struct {
     int cell_count;
     const Totals *totals;
     double share;
-    Use use;
+    TimeUse use;
     const Finding *finding;
 } SectionRow;
 
 typedef struct {
     SectionId id;
-    char heading[HOST_NAME_SIZE + sizeof(Short)];
+    char heading[HOST_NAME_SIZE + sizeof(ShortText)];
     const SectionColumn *columns; // NULL unless it is a table
     int column_count;
     SectionRow *rows;

@@ -7,16 +7,16 @@
 // A log whose times count from 0 has no clock.
 #define EARLIEST_WALL_MS INT64_C(1000000000000)
 
-Short report_clock(const Report *report, int64_t at_ms, bool with_seconds) {
+ShortText report_clock(const Report *report, int64_t at_ms, bool with_seconds) {
     const Model *model = report->run->model;
     if (isnan(report_offset_s(report, at_ms)))
-        return (Short){""};
+        return (ShortText){""};
     if (model->now.timing == TIMING_ELAPSED || model->start_wall_ms < EARLIEST_WALL_MS)
         return units_duration(fmax(report_offset_s(report, at_ms), 0));
     int64_t span_ms = summary_is_dated(model) ? llabs(model->now.wall_ms - model->start_wall_ms) : 0;
     time_t seconds = (time_t)(model_wall_ms(model, at_ms) / 1000);
     struct tm parts;
-    Short day = {""}, time = {""};
+    ShortText day = {""}, time = {""};
     if (!localtime_r(&seconds, &parts))
         return time;
     if (span_ms > 6 * 24 * HOUR_MS)
@@ -27,25 +27,26 @@ Short report_clock(const Report *report, int64_t at_ms, bool with_seconds) {
     return text_short("%s%s", day.text, time.text);
 }
 
-Short report_strain(Strain strain) {
-    Short text = isnan(strain.cpu_pct) ? (Short){""} : text_short("CPU %s", units_percent(strain.cpu_pct).text);
-    if (!isnan(strain.memory_mib))
-        TEXT_APPEND(text.text, "%s%s", *text.text ? ", " : "", units_bytes(strain.memory_mib * MIB).text);
+ShortText report_spell_load(HostLoad host_load) {
+    ShortText text =
+        isnan(host_load.cpu_pct) ? (ShortText){""} : text_short("CPU %s", units_percent(host_load.cpu_pct).text);
+    if (!isnan(host_load.memory_mib))
+        TEXT_APPEND(text.text, "%s%s", *text.text ? ", " : "", units_bytes(host_load.memory_mib * MIB).text);
     return text;
 }
 
-static void add_happening(Storyline *story, const Happening *happening) {
+static void add_past_event(Storyline *story, const PastEvent *past_event) {
     StoryLine *line = APPEND(story->lines, story->count);
-    *line = (StoryLine){happening->at_ms,
-                        happening->untimed,
-                        EVENT_KINDS[happening->kind].key,
+    *line = (StoryLine){past_event->at_ms,
+                        past_event->untimed,
+                        EVENT_KINDS[past_event->kind].key,
                         NULL,
-                        happening->pid,
-                        happening->seconds,
-                        happening->step,
-                        happening->strain,
+                        past_event->pid,
+                        past_event->seconds,
+                        past_event->step,
+                        past_event->host_load,
                         ""};
-    TEXT_SET(line->text, happening_text(happening).text);
+    TEXT_SET(line->text, past_event_text(past_event).text);
 }
 
 static bool is_at_once_with(const Finding *finding, const Finding *other) {
@@ -68,7 +69,8 @@ static void add_finding(const Report *report, Storyline *story, const Finding *f
     bool timed = report_tally(report, finding->id) && report_tally(report, finding->id)->sum.first_ms;
     StoryLine *line = APPEND(story->lines, story->count);
     double seconds = timed && !report_is_momentary(finding->id) ? report_episode_s(report, finding) : NAN;
-    *line = (StoryLine){finding->since_ms, !timed, "finding", finding, finding->pid, seconds, NAN, finding->strain, ""};
+    *line =
+        (StoryLine){finding->since_ms, !timed, "finding", finding, finding->pid, seconds, NAN, finding->host_load, ""};
     TEXT_SET(line->text, finding->summary);
     if (seconds >= 1 && !strstr(line->text, text_short("for %s:", units_duration(seconds).text).text))
         TEXT_APPEND(line->text, " (lasted %s)", units_duration(seconds).text);
@@ -83,8 +85,8 @@ static bool comes_after(const StoryLine *line, const StoryLine *finding) {
 Storyline report_story(const Report *report) {
     const Model *model = report->run->model;
     Storyline story = {0};
-    for (int i = 0; i < model->happenings.count; i++)
-        add_happening(&story, &model->happenings.items[i]);
+    for (int i = 0; i < model->past_events.count; i++)
+        add_past_event(&story, &model->past_events.items[i]);
     int sorted = story.count;
     FindingList episodes = report_episodes(report);
     for (int i = 0; i < episodes.count; i++)
@@ -135,7 +137,7 @@ static void fold(const Report *report, Storyline *story, StoryLine *first) {
     }
     story->count = (int)(kept - story->lines);
     const Model *model = report->run->model;
-    bool all_kept = first->finding ? model->findings.past_count < PAST_FINDING_LIMIT : !model->happenings.dropped;
+    bool all_kept = first->finding ? model->findings.past_count < PAST_FINDING_LIMIT : !model->past_events.dropped;
     TEXT_APPEND(first->text, "; %s%d more like it", all_kept ? "" : "at least ", more);
     if (!last.untimed && *report_clock(report, last.at_ms, false).text)
         TEXT_APPEND(first->text, " until %s", report_clock(report, last.at_ms, false).text);

@@ -33,7 +33,7 @@ static void draw_use_bar(const Totals *totals, int width, Buf *out) {
     double so_far_s = 0;
     int drawn = 0;
     buf_char(out, '[');
-    for (Use use = 0; use < USE_COUNT && totals->chip_s > 0; use++) {
+    for (TimeUse use = 0; use < USE_COUNT && totals->chip_s > 0; use++) {
         so_far_s += totals->use_chip_s[use];
         long end = MIN(lround(width * so_far_s / totals->chip_s), width);
         for (; drawn < end; drawn++)

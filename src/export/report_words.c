@@ -4,7 +4,7 @@
 #include <time.h>
 
 // Whole cents where that loses nothing.
-Short report_spell_price(double usd) {
+ShortText report_spell_price(double usd) {
     return fabs(usd * 100 - round(usd * 100)) < 1e-6 ? text_short("$%.2f", usd) : text_short("$%.4g", usd);
 }
 
@@ -17,7 +17,7 @@ const char *report_no_findings(const Report *report) {
                                          : "No findings.";
 }
 
-Short report_spell(Number number, double value) {
+ShortText report_spell(Number number, double value) {
     if (isnan(value))
         return text_short("--");
     switch (REPORT_NUMBERS[number].spelling) {
@@ -30,25 +30,25 @@ Short report_spell(Number number, double value) {
     }
 }
 
-void report_spell_place(const Report *report, Spell spell, char *out, size_t size) {
+void report_spell_place(const Report *report, IdleSpell spell, char *out, size_t size) {
     text_format(out, size, spell.device_count > 1 ? "%d cores" : "core %d",
                 spell.device_count > 1 ? spell.device_count : spell.device);
     if (spell.device_count == 1 && report->roster.count > 1 && spell.host_id != NO_HOST_ID)
         text_append(out, size, " on %s", roster_name(&report->roster, spell.host_id));
 }
 
-Short report_host_span(const Report *report, const Member *host) {
+ShortText report_host_span(const Report *report, const RosterHost *host) {
     if (host->totals.covered_s >= report->totals.covered_s - 1e-3)
-        return (Short){""};
+        return (ShortText){""};
     return text_short(" (for %s, between %s and %s)", units_duration(host->totals.covered_s).text,
                       report_clock(report, host->totals.first_ms, false).text,
                       report_clock(report, host->totals.last_ms, false).text);
 }
 
-Short report_host_load(const Member *host) {
+ShortText report_host_load(const RosterHost *host) {
     if (!(host->totals.signals[SIGNAL_MEMORY_USED].seconds > 0))
-        return (Short){""};
-    Short load =
+        return (ShortText){""};
+    ShortText load =
         text_short("CPU %s on average, memory up to %s", units_percent(mean_of(host->totals.signals[SIGNAL_CPU])).text,
                    units_bytes(host->totals.signal_peaks[SIGNAL_MEMORY_USED] * MIB).text);
     if (host->totals.signals[SIGNAL_DISK_USED].seconds > 0)
@@ -56,12 +56,12 @@ Short report_host_load(const Member *host) {
     return load;
 }
 
-Short report_job_place(const Report *report, const JobRecord *job) {
+ShortText report_job_place(const Report *report, const JobRecord *job) {
     if (job->host_id == NO_HOST_ID && !summary_counts_chips(report->run->model))
         return text_short("%d core%s", job->totals.most_devices, text_plural(job->totals.most_devices));
     if (job->host_id == NO_HOST_ID)
         return text_short("%d chip%s", job->totals.most_chips, text_plural(job->totals.most_chips));
-    Short devices = device_set_spell(&job->devices);
+    ShortText devices = device_set_spell(&job->devices);
     return report->roster.count > 1 ? text_short("%s: %s", roster_name(&report->roster, job->host_id), devices.text)
                                     : devices;
 }
@@ -74,8 +74,8 @@ void report_finding_note(const Report *report, const FindingTally *tally, char *
     }
     const Finding *longest = &tally->longest;
     bool momentary = report_is_momentary(longest->id);
-    Short first = report_clock(report, tally->sum.first_ms, true);
-    Short length = units_duration(report_episode_s(report, longest));
+    ShortText first = report_clock(report, tally->sum.first_ms, true);
+    ShortText length = units_duration(report_episode_s(report, longest));
     if (tally->sum.episodes > 1)
         text_format(out, size, "%d times from %s", tally->sum.episodes, first.text);
     else
@@ -90,18 +90,18 @@ void report_finding_note(const Report *report, const FindingTally *tally, char *
         text_append(out, size, " Lost %s.", summary_chip_time(report->run->model, tally->sum.lost_chip_s).text);
 }
 
-static Short zone_at(int64_t wall_ms) {
-    Short zone = {""};
+static ShortText zone_at(int64_t wall_ms) {
+    ShortText zone = {""};
     struct tm parts;
     if (localtime_r(&(time_t){wall_ms / 1000}, &parts))
         strftime(zone.text, sizeof zone.text, "%Z", &parts);
     return zone;
 }
 
-Short report_subtitle(const Report *report) {
+ShortText report_subtitle(const Report *report) {
     const Model *model = report->run->model;
-    Short text = summary_accelerator(model, -1);
-    Short zone = zone_at(model->start_wall_ms), last_zone = zone_at(model->now.wall_ms);
+    ShortText text = summary_accelerator(model, -1);
+    ShortText zone = zone_at(model->start_wall_ms), last_zone = zone_at(model->now.wall_ms);
     if (!summary_is_dated(model))
         return text;
     TEXT_APPEND(text.text, ", %.16s %s", units_local_time(model->start_wall_ms, true).text, zone.text);

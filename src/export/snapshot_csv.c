@@ -49,8 +49,8 @@ static void add_header(Buf *out) {
 static void add_job(Buf *out, const JobTrack *track) {
     const Job *job = track ? &track->record.job : &(Job){0};
     char ids[400] = "";
-    for (int i = 0; track && i < track->docket.count; i++)
-        TEXT_APPEND(ids, "%s%s", i ? " " : "", FINDING_IDS[track->docket.items[i].id]);
+    for (int i = 0; track && i < track->active_findings.count; i++)
+        TEXT_APPEND(ids, "%s%s", i ? " " : "", FINDING_IDS[track->active_findings.items[i].id]);
     add_number(out, job->pid ? (double)job->pid : NAN);
     add_text(out, job->user);
     add_text(out, job->name);
@@ -92,7 +92,7 @@ void snapshot_csv(const Model *model, bool header, Buf *out) {
         if (!snapshot_repeats_id(findings, i))
             TEXT_APPEND(ids, "%s%s", i ? " " : "", FINDING_IDS[findings.items[i]->id]);
     free(findings.items);
-    Short time = summary_iso_time(model, model->now.wall_ms);
+    ShortText time = summary_iso_time(model, model->now.wall_ms);
     for (int h = 0; h < model->now.host_count; h++)
         for (int d = 0; d < model->now.hosts[h].device_count; d++)
             add_row(model, h, d, time.text, ids, out);

@@ -93,23 +93,23 @@ static void write_job(const Model *model, const Host *host, const Job *listed, B
     snapshot_json_group(track->record.job.figures, METRIC_PROGRESS, out);
     snapshot_json_group(track->record.job.figures, METRIC_SERVING, out);
     json_open(out, "log", '{');
-    json_text_or_null(out, "output", OUTPUT_NAMES[listed->told.output]);
-    json_flag(out, "skipping", listed->told.skipping);
+    json_text_or_null(out, "output", OUTPUT_NAMES[listed->log.output]);
+    json_flag(out, "skipping", listed->log.skipping);
     json_text(out, "cure", progress_cure(listed));
     json_close(out, '}');
     json_close(out, '}');
 }
 
-static void write_reserves(const Host *host, Buf *out) {
+static void write_capacities(const Host *host, Buf *out) {
     json_open(out, "reserves", '[');
-    for (int i = 0; i < host->reserve_count; i++) {
-        const Reserve *reserve = &host->reserves[i];
+    for (int i = 0; i < host->capacity_count; i++) {
+        const Capacity *capacity = &host->capacities[i];
         json_open(out, NULL, '{');
-        json_text(out, "kind", RESERVE_KINDS[reserve->kind]);
-        json_text_or_null(out, "name", reserve->name);
-        snapshot_json_pid(reserve->pid, out);
-        value_write_json(out, "free_mib", reserve->free_mib);
-        value_write_json(out, "total_mib", reserve->total_mib);
+        json_text(out, "kind", CAPACITY_KINDS[capacity->kind]);
+        json_text_or_null(out, "name", capacity->name);
+        snapshot_json_pid(capacity->pid, out);
+        value_write_json(out, "free_mib", capacity->free_mib);
+        value_write_json(out, "total_mib", capacity->total_mib);
         json_close(out, '}');
     }
     json_close(out, ']');
@@ -131,7 +131,7 @@ static void write_host(const Model *model, int index, Buf *out) {
     json_close(out, ']');
     json_flag(out, "placement_inferred", host->placement_inferred);
     write_values(SIGNALS, SIGNAL_COUNT, 0, host->signals, out);
-    write_reserves(host, out);
+    write_capacities(host, out);
     json_open(out, "jobs", '[');
     for (int i = 0; i < host->job_count; i++)
         write_job(model, host, &host->jobs[i], out);

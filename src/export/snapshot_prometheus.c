@@ -106,20 +106,20 @@ static void write_signals(const Model *model, Buf *out) {
     }
 }
 
-static void write_reserves(const Model *model, bool total, Buf *out) {
+static void write_capacities(const Model *model, bool total, Buf *out) {
     const char *name = total ? "tputop_reserve_total_bytes" : "tputop_reserve_free_bytes";
     begin_family(out, name, "gauge",
                  total ? "Size of the memory, a cgroup's limit or a file system."
                        : "What is left of the memory, a cgroup's limit or a file system.");
     for (int h = 0; h < model->now.host_count; h++)
-        for (int i = 0; i < model->now.hosts[h].reserve_count; i++) {
-            const Reserve *reserve = &model->now.hosts[h].reserves[i];
-            if (isnan(reserve_free_pct(reserve)))
+        for (int i = 0; i < model->now.hosts[h].capacity_count; i++) {
+            const Capacity *capacity = &model->now.hosts[h].capacities[i];
+            if (isnan(capacity_free_pct(capacity)))
                 continue;
             begin_series(out, name, model->now.hosts[h].name);
-            add_label(out, "kind", RESERVE_KINDS[reserve->kind]);
-            add_label(out, "name", reserve->name);
-            end_series(out, (total ? reserve->total_mib : reserve->free_mib).number * MIB);
+            add_label(out, "kind", CAPACITY_KINDS[capacity->kind]);
+            add_label(out, "name", capacity->name);
+            end_series(out, (total ? capacity->total_mib : capacity->free_mib).number * MIB);
         }
 }
 
@@ -209,13 +209,13 @@ void snapshot_prometheus(const Model *model, Buf *out) {
     write_devices(model, IS_SUSPECT, "tputop_device_suspect", "Whether the duty cycle gauge seems stuck.", out);
     write_hosts(model, out);
     write_signals(model, out);
-    write_reserves(model, false, out);
-    write_reserves(model, true, out);
+    write_capacities(model, false, out);
+    write_capacities(model, true, out);
     write_jobs(model, out);
     begin_family(out, "tputop_finding", "gauge", "A finding that holds now.");
     for (int j = -1; j < model->job_count; j++) {
-        const Docket *docket = j < 0 ? &model->docket : &model->jobs[j].docket;
-        for (int i = 0; i < docket->count; i++)
-            write_finding(model, j < 0 ? NULL : &model->jobs[j], &docket->items[i], out);
+        const ActiveFindings *active_findings = j < 0 ? &model->active_findings : &model->jobs[j].active_findings;
+        for (int i = 0; i < active_findings->count; i++)
+            write_finding(model, j < 0 ? NULL : &model->jobs[j], &active_findings->items[i], out);
     }
 }

@@ -9,7 +9,7 @@
 #define HEADING_LINES 2
 
 // A stale figure is marked, and a missing one is never 0.
-static Short spell(Value value, double scale, const char *unit) {
+static ShortText spell(Value value, double scale, const char *unit) {
     if (!value.quality)
         return text_short("--");
     return text_short("%s%.2f%s", value.quality == QUALITY_STALE ? "~" : "", value.number / scale, unit);
@@ -24,7 +24,7 @@ static void write_devices(const Model *model, int index, Buf *out) {
         const Device *device = &host->devices[i];
         const DeviceTrack *track = &model->tracks[index].devices[i];
         const Value *figures = device->figures;
-        Short hbm = spell(figures[FIGURE_HBM_USED], GIB, "");
+        ShortText hbm = spell(figures[FIGURE_HBM_USED], GIB, "");
         if (figures[FIGURE_HBM_TOTAL].quality)
             TEXT_APPEND(hbm.text, " / %.2f", figures[FIGURE_HBM_TOTAL].number / GIB);
         buf_format(out, "%4d %4d  %-8s %8s %8s %9s %16s %8s%s\n", i, device->chip, STATE_NAMES[track->state],
@@ -43,7 +43,7 @@ static void write_progress(const Value *figures, Buf *out) {
             if (!(JOB_FIGURES[figure].traits & group) || !value_good(figures[figure]) ||
                 (figure == JOB_LOG_AGE && !progress_stale(figures)))
                 continue;
-            Short phrase = progress_phrase(figure, figures[figure]);
+            ShortText phrase = progress_phrase(figure, figures[figure]);
             int width = (int)strlen(phrase.text) + 2;
             bool wraps = column + width >= TEXT_WIDTH;
             buf_text(out, !column ? "  " : figure == JOB_TOTAL_STEPS ? " " : wraps ? ",\n  " : ", ");
@@ -63,7 +63,7 @@ static void write_job(const Model *model, const Host *host, const Job *listed, B
             command = host->processes[i].safe_command;
     if (job->pid)
         buf_format(out, "pid %d  %s  %s", job->pid, job->user, command);
-    else if (job->told.output == OUTPUT_FILE)
+    else if (job->log.output == OUTPUT_FILE)
         buf_text(out, "the job that writes the log");
     else if (host->job_count > 1 || progress_has(job->figures, METRIC_GROUPS))
         buf_format(out, "%s, which cannot be seen", job_title(job).text);
@@ -75,7 +75,7 @@ static void write_job(const Model *model, const Host *host, const Job *listed, B
                    units_percent(value_or_nan(job->figures[JOB_DUTY])).text);
     buf_text(out, job->orphaned ? "  (its parent has gone)\n" : "\n");
     write_progress(job->figures, out);
-    if (job->told.skipping)
+    if (job->log.skipping)
         buf_text(out, "  It prints too fast for all of it to be read, so events may be missed.\n");
     buf_wrapped(out, progress_cure(job) ? progress_cure(job) : "", 2, TEXT_WIDTH);
     const char *cure = port_cure(host, listed);
@@ -94,17 +94,17 @@ static void write_load(const Host *host, Buf *out) {
                units_bytes(signals[SIGNAL_MEMORY_TOTAL].number * MIB).text);
 }
 
-static void write_reserves(const Host *host, Buf *out) {
-    for (int i = 0; i < host->reserve_count; i++) {
-        const Reserve *reserve = &host->reserves[i];
-        if (reserve->kind == RESERVE_MEMORY)
+static void write_capacities(const Host *host, Buf *out) {
+    for (int i = 0; i < host->capacity_count; i++) {
+        const Capacity *capacity = &host->capacities[i];
+        if (capacity->kind == CAPACITY_MEMORY)
             continue;
-        buf_format(out, "%s %s: ", RESERVE_KINDS[reserve->kind], reserve->name);
-        if (isnan(reserve_free_pct(reserve)))
+        buf_format(out, "%s %s: ", CAPACITY_KINDS[capacity->kind], capacity->name);
+        if (isnan(capacity_free_pct(capacity)))
             buf_text(out, "no reading\n");
         else
-            buf_format(out, "%s of %s free\n", units_bytes(reserve->free_mib.number * MIB).text,
-                       units_bytes(reserve->total_mib.number * MIB).text);
+            buf_format(out, "%s of %s free\n", units_bytes(capacity->free_mib.number * MIB).text,
+                       units_bytes(capacity->total_mib.number * MIB).text);
     }
 }
 
@@ -126,7 +126,7 @@ void snapshot_text_host(const Model *model, int index, Buf *out) {
     for (int i = 0; model->now.scope == SCOPE_HOST && i < host->job_count; i++)
         write_job(model, host, &host->jobs[i], out);
     write_load(host, out);
-    write_reserves(host, out);
+    write_capacities(host, out);
     for (int i = 0; i < host->source_count; i++)
         snapshot_text_source(model, &host->sources[i], out);
     if (host->device_count && !host_has(host, FIGURE_MXU))

@@ -11,22 +11,22 @@ static void write_heading(const Stacks *stacks, Buf *out) {
     buf_char(out, '\n');
 }
 
-static void write_shares(const Stacks *stacks, const Doing *order, Buf *out) {
-    for (int i = 0; i < DOING_COUNT && stacks->by_doing[order[i]] > 0; i++)
-        buf_format(out, "%6s  %s\n", units_percent(stacks_percent(stacks, stacks->by_doing[order[i]])).text,
-                   DOINGS[order[i]].words);
+static void write_shares(const Stacks *stacks, const StackActivity *order, Buf *out) {
+    for (int i = 0; i < STACK_COUNT && stacks->by_activity[order[i]] > 0; i++)
+        buf_format(out, "%6s  %s\n", units_percent(stacks_percent(stacks, stacks->by_activity[order[i]])).text,
+                   STACK_ACTIVITIES[order[i]].words);
     buf_text(out, stacks->line_count ? "\nThe job's own lines, each with what it calls in libraries\n" : "");
     for (const StackLine *line = stacks->lines; line < stacks->lines + stacks->line_count; line++) {
         buf_format(out, "%6s  %s in %s%s%s\n", units_percent(stacks_percent(stacks, line->samples)).text,
-                   stacks_place(line).text, line->function, line->doing == DOING_OTHER ? "" : ": ",
-                   line->doing == DOING_OTHER ? "" : DOINGS[line->doing].words);
+                   stacks_place(line).text, line->function, line->activity == STACK_OTHER ? "" : ": ",
+                   line->activity == STACK_OTHER ? "" : STACK_ACTIVITIES[line->activity].words);
         if (*line->code)
             buf_format(out, "%10s%s\n", "", line->code);
     }
     buf_char(out, '\n');
 }
 
-static void write_text(const Stacks *stacks, const Doing *order, Buf *out) {
+static void write_text(const Stacks *stacks, const StackActivity *order, Buf *out) {
     write_heading(stacks, out);
     if (!stacks_stopped(stacks))
         write_shares(stacks, order, out);
@@ -36,7 +36,7 @@ static void write_text(const Stacks *stacks, const Doing *order, Buf *out) {
     snapshot_text_advice(&stacks->verdict, out);
 }
 
-static void write_json(const Stacks *stacks, const Doing *order, Buf *out) {
+static void write_json(const Stacks *stacks, const StackActivity *order, Buf *out) {
     json_open(out, NULL, '{');
     json_number(out, "schema", SCHEMA_VERSION);
     json_number(out, "pid", stacks->pid);
@@ -47,10 +47,10 @@ static void write_json(const Stacks *stacks, const Doing *order, Buf *out) {
     json_text_or_null(out, "thread", stacks->thread);
     json_rounded(out, "stopped_pct", stacks->stopped_pct, 1);
     json_open(out, "activities", '[');
-    for (int i = 0; i < DOING_COUNT; i++) {
+    for (int i = 0; i < STACK_COUNT; i++) {
         json_open(out, NULL, '{');
-        json_text(out, "name", DOINGS[order[i]].key);
-        json_rounded(out, "time_pct", stacks_percent(stacks, stacks->by_doing[order[i]]), 1);
+        json_text(out, "name", STACK_ACTIVITIES[order[i]].key);
+        json_rounded(out, "time_pct", stacks_percent(stacks, stacks->by_activity[order[i]]), 1);
         json_close(out, '}');
     }
     json_close(out, ']');
@@ -61,7 +61,7 @@ static void write_json(const Stacks *stacks, const Doing *order, Buf *out) {
         json_number(out, "line", line->number);
         json_text(out, "function", line->function);
         json_text_or_null(out, "code", line->code);
-        json_text(out, "activity", DOINGS[line->doing].key);
+        json_text(out, "activity", STACK_ACTIVITIES[line->activity].key);
         json_rounded(out, "time_pct", stacks_percent(stacks, line->samples), 1);
         json_close(out, '}');
     }
@@ -74,7 +74,7 @@ static void write_json(const Stacks *stacks, const Doing *order, Buf *out) {
 }
 
 void stacks_write(Format format, const Stacks *stacks, Buf *out) {
-    Doing order[DOING_COUNT];
+    StackActivity order[STACK_COUNT];
     stacks_rank(stacks, order);
     (format == FORMAT_JSON ? write_json : write_text)(stacks, order, out);
 }

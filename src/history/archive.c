@@ -2,7 +2,7 @@
 
 #include "base/mem.h"
 #include "mark.h"
-#include "record/shelf.h"
+#include "record/file_sequence.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -128,7 +128,7 @@ static void follow(Archive *archive) {
 }
 
 // A volume that has been trimmed since the listing is passed over.
-static bool open_listed(const Archive *archive, int64_t at_ms, bool later, Part *part) {
+static bool open_listed(const Archive *archive, int64_t at_ms, bool later, SequenceFile *part) {
     int index = 0;
     while (index < archive->count && archive->volumes[index].mark.first_ms <= at_ms)
         index++;
@@ -136,14 +136,14 @@ static bool open_listed(const Archive *archive, int64_t at_ms, bool later, Part 
         const VolumeMark *mark = &archive->volumes[index].mark;
         int fd = folder_open(&archive->folder, mark->name.text, O_RDONLY);
         if (fd >= 0) {
-            *part = (Part){fd, mark->first_ms, (double)index / archive->count, 1.0 / archive->count};
+            *part = (SequenceFile){fd, mark->first_ms, (double)index / archive->count, 1.0 / archive->count};
             return true;
         }
     }
     return false;
 }
 
-static bool open_part(void *self, int64_t at_ms, bool later, Part *part) {
+static bool open_part(void *self, int64_t at_ms, bool later, SequenceFile *part) {
     Archive *archive = self;
     if (!archive->count)
         return false;
@@ -153,7 +153,7 @@ static bool open_part(void *self, int64_t at_ms, bool later, Part *part) {
     return open_listed(archive, at_ms, later, part);
 }
 
-static void close_shelf(void *self) {
+static void close_sequence(void *self) {
     archive_free(self);
     free(self);
 }
@@ -162,7 +162,7 @@ Reader *archive_read(const Archive *archive, int64_t shift_ms, Backlog *sequel) 
     Archive *own = mem_alloc(sizeof *own);
     own->folder = archive->folder;
     ASSIGN(own->volumes, own->count, archive->volumes, archive->count);
-    return reader_open_shelf((Shelf){own, shift_ms, open_part, close_shelf}, sequel);
+    return reader_open_sequence((FileSequence){own, shift_ms, open_part, close_sequence}, sequel);
 }
 
 bool archive_last(const Archive *archive, Stamp *last) {
@@ -174,8 +174,8 @@ bool archive_last(const Archive *archive, Stamp *last) {
     return found;
 }
 
-Extent archive_extent(const Archive *archive) {
-    Extent extent = {0};
+ArchiveExtent archive_extent(const Archive *archive) {
+    ArchiveExtent extent = {0};
     if (!archive->count)
         return extent;
     if (archive_last(archive, &extent.last))

@@ -109,20 +109,20 @@ static bool make_private(const Folder *folder, Error *error) {
 }
 
 // A record lock, because the kernel names its holder, and NFS passes it on to the server.
-Claim folder_claim(const Folder *folder, int *lock_fd, Error *error) {
+LockResult folder_lock(const Folder *folder, int *lock_fd, Error *error) {
     struct stat held, named;
     if (*lock_fd >= 0 && fstat(*lock_fd, &held) == 0 && lstat(path_of(folder, FOLDER_LOCK_NAME).text, &named) == 0 &&
         held.st_ino == named.st_ino)
-        return CLAIM_HELD;
+        return LOCK_HELD;
     if (*lock_fd >= 0)
         close(*lock_fd);
     *lock_fd = -1;
     if (!make_private(folder, error))
-        return CLAIM_FAILED;
+        return LOCK_FAILED;
     int fd = folder_open(folder, FOLDER_LOCK_NAME, O_RDWR | O_CREAT);
     if (fd >= 0 && fcntl(fd, F_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0) {
         *lock_fd = fd;
-        return CLAIM_HELD;
+        return LOCK_HELD;
     }
     bool taken = fd >= 0 && (errno == EAGAIN || errno == EACCES);
     if (taken)
@@ -131,10 +131,10 @@ Claim folder_claim(const Folder *folder, int *lock_fd, Error *error) {
         error_set(error, "cannot lock %s/" FOLDER_LOCK_NAME ": %s", folder->path, strerror(errno));
     if (fd >= 0)
         close(fd);
-    return taken ? CLAIM_TAKEN : CLAIM_FAILED;
+    return taken ? LOCK_TAKEN : LOCK_FAILED;
 }
 
-void folder_declare(int lock_fd, const Standing *standing) {
+void folder_declare(int lock_fd, const KeeperStatus *standing) {
     Buf text = {0};
     json_open(&text, NULL, '{');
     json_number(&text, "keep_ms", (double)standing->keep_ms);
@@ -151,8 +151,8 @@ void folder_declare(int lock_fd, const Standing *standing) {
     buf_free(&text);
 }
 
-Standing folder_standing(const Folder *folder) {
-    Standing standing = {0};
+KeeperStatus folder_keeper_status(const Folder *folder) {
+    KeeperStatus standing = {0};
     int fd = folder_open(folder, FOLDER_LOCK_NAME, O_RDONLY);
     if (fd < 0)
         return standing;

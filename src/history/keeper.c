@@ -22,7 +22,7 @@
 #define LONGEST_GAP_MS (90 * DAY_MS)
 
 struct Keeper {
-    Keeping keeping;
+    KeeperSettings keeping;
     int64_t origin_ms;
     Encoder encoder;
     ZSTD_CCtx *zstd;
@@ -35,10 +35,10 @@ struct Keeper {
     int64_t synced_ms;            // on the steady clock
     bool lost_place, cramped;
     bool follows_a_run; // whose end is yet to be marked
-    Short unsealed;     // the name of a volume that may have been left open, or empty
+    ShortText unsealed; // the name of a volume that may have been left open, or empty
 };
 
-Keeper *keeper_open(const Keeping *keeping, Error *error) {
+Keeper *keeper_open(const KeeperSettings *keeping, Error *error) {
     Archive archive;
     if (!archive_list(&archive, &keeping->folder, 0, error))
         return NULL;
@@ -127,7 +127,7 @@ static void seal_last_volume(Keeper *keeper) {
     if (!*keeper->unsealed.text)
         return;
     int fd = folder_open(&keeper->keeping.folder, keeper->unsealed.text, O_RDWR | O_APPEND);
-    keeper->unsealed = (Short){""};
+    keeper->unsealed = (ShortText){""};
     if (fd < 0)
         return;
     seal_recording(fd);
@@ -135,7 +135,7 @@ static void seal_last_volume(Keeper *keeper) {
 }
 
 static bool begin_volume(Keeper *keeper, const Sample *sample, Error *error) {
-    const Keeping *keeping = &keeper->keeping;
+    const KeeperSettings *keeping = &keeper->keeping;
     seal_last_volume(keeper);
     Archive archive;
     if (!archive_list(&archive, &keeping->folder, 0, error))
@@ -165,7 +165,7 @@ static bool begin_volume(Keeper *keeper, const Sample *sample, Error *error) {
 }
 
 static bool add(Keeper *keeper, const Sample *sample, Error *error) {
-    const Keeping *keeping = &keeper->keeping;
+    const KeeperSettings *keeping = &keeper->keeping;
     int64_t step_ms = sample->at_ms - keeper->taken_ms;
     keeper->recorded_ms += step_ms > 0 && !sample_is_hole(step_ms, sample->interval_ms) ? step_ms : 0;
     if (keeper->fd < 0 || keeper->size >= keeping->limit_bytes / TRIM_LEAST_FULL_VOLUMES ||

@@ -16,7 +16,7 @@
 #define SUFFIX ".jsonl.zst"
 #define FRAME_LIMIT_BYTES 1024
 
-Short mark_name(int64_t number, int64_t wall_ms) {
+ShortText mark_name(int64_t number, int64_t wall_ms) {
     char stamp[24];
     struct tm parts = {0};
     gmtime_r(&(time_t){wall_ms / SECOND_MS}, &parts);

@@ -5,7 +5,7 @@
 #include "record/frames.h"
 
 // "00000012-20261224T220000Z.jsonl.zst". The number keeps them in order, whatever the wall clock does.
-Short mark_name(int64_t number, int64_t wall_ms);
+ShortText mark_name(int64_t number, int64_t wall_ms);
 // 0 for a name of another form.
 int64_t mark_number(const char *name);
 // Appends a volume's first frame: the header of a recording, and the mark.

@@ -33,7 +33,7 @@ bool retention_choose(Retention *retention, const Folder *folder, bool simulated
     if (!archive_list(&archive, folder, 0, error))
         return false;
     archive_choose_kind(&archive, simulated);
-    Extent extent = archive_extent(&archive);
+    ArchiveExtent extent = archive_extent(&archive);
     int64_t before_ms = keep_in_force(&archive, declared_ms, extent.recorded_ms);
     *retention = (Retention){.keep_ms = asked_ms ? asked_ms : MAX(before_ms, RETENTION_DEFAULT_MS),
                              .held_ms = extent.recorded_ms};

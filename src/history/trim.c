@@ -36,7 +36,7 @@ static void trim_demos(const Archive *archive, const Archive *real, Excess exces
     }
 }
 
-Excess trim_archive(const Archive *archive, const Keeping *keeping) {
+Excess trim_archive(const Archive *archive, const KeeperSettings *keeping) {
     Archive own = archive_of_kind(archive, keeping->simulated);
     Excess excess = trim_excess(&own, keeping->keep_ms, keeping->limit_bytes);
     for (int i = 0; i < excess.count; i++)

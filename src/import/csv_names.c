@@ -115,8 +115,8 @@ void names_take_label(Name *name, const char *key, const char *value) {
 }
 
 // Reads Prometheus's {key="value", ...}, and gives the value of __name__.
-static Short take_labels(Name *name, const char *braces) {
-    Short metric = {""};
+static ShortText take_labels(Name *name, const char *braces) {
+    ShortText metric = {""};
     char *copy = mem_strdup(braces), *rest = copy;
     for (char *value; (value = strsep(&rest, ",{}"));) {
         const char *key = text_trim(strsep(&value, "="));
@@ -167,7 +167,7 @@ static void take_wandb_host(Name *name, const char **start, const char **end) {
 Name names_read(const char *cell, bool is_series) {
     Name name = {.key = " ", .percent = strchr(cell, '%') ? 1 : 0, .chip = -1, .device = -1};
     const char *start = cell, *end = cell + strcspn(cell, "{");
-    Short metric = *end ? take_labels(&name, end) : (Short){""};
+    ShortText metric = *end ? take_labels(&name, end) : (ShortText){""};
     take_wandb_host(&name, &start, &end);
     Words words = *metric.text ? split_words(metric.text, strchr(metric.text, 0)) : split_words(start, end);
     take_numbers(&name, &words);

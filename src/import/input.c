@@ -53,7 +53,7 @@ static bool import(Input *input, Log *log) {
 static bool open_contents(Input *input, Log *log) {
     TextFile *file = &log->file;
     Reader *reader = reader_open(file->fd);
-    Content content = reader_identify(reader, file->path, file->error);
+    FileContent content = reader_identify(reader, file->path, file->error);
     reader_close(reader);
     if (content != CONTENT_RECORDING)
         return content == CONTENT_OTHER && import(input, log);

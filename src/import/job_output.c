@@ -67,7 +67,7 @@ static void take_event(void *context, const LogEvent *event) {
     Occurrence taken = {*event, reading->step, reading->records, .waypoint = output->waypoint_count};
     take_stamp(reading, event->wall_ms);
     // Once there are more than a report lists, those of one kind in one piece become one.
-    for (int i = output->event_count - 1; i > HAPPENING_LIMIT && output->events[i].waypoint == taken.waypoint; i--)
+    for (int i = output->event_count - 1; i > PAST_EVENT_LIMIT && output->events[i].waypoint == taken.waypoint; i--)
         if (output->events[i].logged.kind == event->kind) {
             taken.logged.seconds += output->events[i].logged.seconds;
             output->events[i] = taken;
@@ -79,9 +79,9 @@ static void take_event(void *context, const LogEvent *event) {
 static void end_piece(Reading *reading) {
     JobOutput *output = reading->output;
     Waypoint waypoint = {joblog_progress(reading->parser, LOG_RECENT), .event_count = output->event_count};
-    Job job = {.told.output = OUTPUT_FILE};
+    Job job = {.log.output = OUTPUT_FILE};
     joblog_tell(&waypoint.progress, joblog_facts(reading->parser), &job);
-    waypoint.told = job.told;
+    waypoint.log = job.log;
     *APPEND(output->waypoints, output->waypoint_count) = waypoint;
     reading->news = false;
 }

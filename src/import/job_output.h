@@ -9,7 +9,7 @@
 // What was known after some piece of the file.
 typedef struct {
     LogProgress progress; // LOG_RECENT
-    Told told;
+    OutputFacts log;
     int event_count; // so far
     int64_t at_ms;
 } Waypoint;
@@ -42,5 +42,5 @@ struct JobOutput {
 void job_samples_place(JobOutput *output, bool dated);
 bool job_samples_write(Log *log, int fd);
 // The job as a sample has it.
-Job job_samples_job(const LogProgress *progress, const Told *told);
+Job job_samples_job(const LogProgress *progress, const OutputFacts *told);
 void job_output_free(JobOutput *output);

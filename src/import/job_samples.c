@@ -56,10 +56,10 @@ void job_samples_place(JobOutput *output, bool dated) {
     }
 }
 
-Job job_samples_job(const LogProgress *progress, const Told *told) {
+Job job_samples_job(const LogProgress *progress, const OutputFacts *told) {
     Job job = {.id = JOB_ID};
     joblog_tell(progress, &(LogFacts){0}, &job);
-    job.told = *told;
+    job.log = *told;
     if (!progress->records)
         job.figures[JOB_TOTAL_STEPS] = (Value){0};
     return job;
@@ -94,9 +94,9 @@ static void emit(Telling *telling, int64_t at_ms, int event_count) {
 // A job may get over any trouble but the one that its output ends in.
 static Job job_at(const JobOutput *output, int index, int64_t logged_ms) {
     const Waypoint *waypoint = &output->waypoints[index];
-    Job job = job_samples_job(&waypoint->progress, &waypoint->told);
-    job.told.ending = index == output->waypoint_count - 1 ? job.told.ending : EVENT_UNKNOWN;
-    job.told.ending_wall_s = (Value){0};
+    Job job = job_samples_job(&waypoint->progress, &waypoint->log);
+    job.log.ending = index == output->waypoint_count - 1 ? job.log.ending : EVENT_UNKNOWN;
+    job.log.ending_wall_s = (Value){0};
     job.figures[JOB_LOGGED_AT] =
         value_of(logged_ms ? (double)(output->start_wall_ms + logged_ms - CLOCK_ORIGIN_MS) / 1000 : NAN);
     return job;
@@ -106,7 +106,7 @@ static Job job_at(const JobOutput *output, int index, int64_t logged_ms) {
 // catch, unless a traceback or a signal came with it.
 static bool proves_end(const JobOutput *output) {
     const Waypoint *last = &output->waypoints[output->waypoint_count - 1];
-    EventKind ending = last->told.ending;
+    EventKind ending = last->log.ending;
     if (ending != EVENT_OUT_OF_MEMORY && ending != EVENT_VMEM_OUT_OF_MEMORY && ending != EVENT_TPU_IN_USE)
         return ending != EVENT_UNKNOWN;
     for (int i = output->event_count - 1; i >= 0 && output->events[i].records == output->whole.records; i--)
@@ -125,7 +125,7 @@ bool job_samples_write(Log *log, int fd) {
     TEXT_SET(host->mxu_note, "not in a job's output");
     host->jobs_listed = true;
     host_set_generation(host, output->whole.generation, true);
-    *APPEND(host->jobs, host->job_count) = (Job){.id = JOB_ID, .told.output = OUTPUT_FILE};
+    *APPEND(host->jobs, host->job_count) = (Job){.id = JOB_ID, .log.output = OUTPUT_FILE};
     buf_text(&telling.out, CODEC_HEADER);
     if (waypoints->at_ms > CLOCK_ORIGIN_MS)
         emit(&telling, CLOCK_ORIGIN_MS, 0);

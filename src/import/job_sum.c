@@ -64,9 +64,9 @@ static Span span_of(const JobOutput *output, int64_t from_ms, int64_t to_ms) {
     return span;
 }
 
-static void trace(Span span, const LogProgress *whole, Course *course) {
-    int64_t count = span.end - span.first, points = MIN(count, COURSE_POINTS);
-    *course = (Course){0};
+static void trace(Span span, const LogProgress *whole, ProgressHistory *progress_history) {
+    int64_t count = span.end - span.first, points = MIN(count, PROGRESS_POINTS);
+    *progress_history = (ProgressHistory){0};
     for (int64_t i = 0; i < points; i++) {
         Span bin = {span.first + count * i / points, span.first + count * (i + 1) / points};
         LogProgress progress = *whole;
@@ -77,7 +77,8 @@ static void trace(Span span, const LogProgress *whole, Course *course) {
                 progress.has_loss = true;
                 progress.loss = record->logged.loss;
             }
-        course_offer(course, bin.end[-1].at_ms, job_samples_job(&progress, &(Told){0}).figures);
+        progress_history_offer(progress_history, bin.end[-1].at_ms,
+                               job_samples_job(&progress, &(OutputFacts){0}).figures);
     }
 }
 
@@ -93,9 +94,9 @@ void input_sum_up(const Input *input, int64_t from_ms, int64_t to_ms, JobRecord 
         take_medians(span, &progress);
         progress.wall_step_s = wall_step_s(span);
     }
-    Job job = job_samples_job(&progress, &record->job.told);
+    Job job = job_samples_job(&progress, &record->job.log);
     // The first waypoint may lie past the part.
     for (JobFigure figure = 0; figure < JOB_FIGURE_COUNT; figure++)
         record->job.figures[figure] = last->at_ms <= to_ms ? job.figures[figure] : (Value){0};
-    trace(span, &progress, &record->course);
+    trace(span, &progress, &record->progress_history);
 }

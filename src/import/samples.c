@@ -49,7 +49,7 @@ static void fill_host(Conversion *conversion, int index) {
         for (Figure figure = 0; figure < MAIN_FIGURE_COUNT; figure++) {
             device->figures[figure] = figure_value(figure, held->holds ? held->row.figures[figure] : NAN);
             if (device->figures[figure].quality && held->poll_ms == conversion->sample.wall_ms) {
-                host->origins[figure] = (Origin){SOURCE_IMPORT, conversion->sample.at_ms};
+                host->origins[figure] = (FigureOrigin){SOURCE_IMPORT, conversion->sample.at_ms};
                 host->sources->answered_ms = conversion->sample.at_ms;
             }
         }

@@ -46,8 +46,8 @@ typedef struct {
     bool dotted;               // as in 03.04.2026
     struct tm clock;
     double fraction_s, zone_s;
-    char half;        // 'a' or 'p', of a 12-hour clock
-    Short local_zone; // the name of the local zone's winter or summer time, where it gives that
+    char half;            // 'a' or 'p', of a 12-hour clock
+    ShortText local_zone; // the name of the local zone's winter or summer time, where it gives that
 } Parts;
 
 static bool matches(const char *text, const char *format, struct tm *parts) {
@@ -98,7 +98,7 @@ static bool take_zone(const char *word, Parts *parts, Time *time) {
 }
 
 static bool take_word(const char *word, Parts *parts, Time *time) {
-    Short stem = text_short("%.3s", word);
+    ShortText stem = text_short("%.3s", word);
     struct tm unused;
     if (words_have(" t at of st nd rd th ", word) || matches(stem.text, "%a", &unused))
         return true;

@@ -17,12 +17,12 @@ typedef enum {
     MOVE_NEW_RUN,
 } Move;
 
-typedef enum { SCOPE_UNSURE, SCOPE_RUN, SCOPE_EPOCH } Scope;
+typedef enum { SCOPE_UNSURE, SCOPE_RUN, SCOPE_EPOCH } StepScope;
 
 // Zeroed memory has seen no step.
 typedef struct {
     bool begun;
-    Scope scope;
+    StepScope scope;
     Count count; // as printed
     Words key;
     double first, stride;

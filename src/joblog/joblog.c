@@ -46,8 +46,8 @@ static const Pace *pace_of(const JobLog *log) {
 }
 
 // `text` is NULL where a time in it would not be the line's.
-static Moment moment_of(JobLog *log, const Line *line, const char *text) {
-    Moment moment = {{.seconds = NAN}, log->arrivals_ms[log->stream]};
+static LineTime moment_of(JobLog *log, const Line *line, const char *text) {
+    LineTime moment = {{.seconds = NAN}, log->arrivals_ms[log->stream]};
     if (text)
         moment.stamp = stamp_find(&log->calendar, text);
     if (line->stamp && !moment.stamp.wall_ms)
@@ -55,7 +55,7 @@ static Moment moment_of(JobLog *log, const Line *line, const char *text) {
     return moment;
 }
 
-static void tell_event(JobLog *log, LogEvent event, const Pattern *pattern, const Moment *moment) {
+static void tell_event(JobLog *log, LogEvent event, const Pattern *pattern, const LineTime *moment) {
     event.wall_ms = moment_wall_ms(moment);
     event.elapsed_s = pace_elapsed_s(pace_of(log), moment);
     // Another stream's backlog may be read after steps that came later.
@@ -76,7 +76,7 @@ static void tell_record(JobLog *log, const LogRecord *record) {
         log->listener.record(log->listener.context, record);
 }
 
-static void tell_outcome(JobLog *log, const LineResult *result, const Moment *moment) {
+static void tell_outcome(JobLog *log, const LineResult *result, const LineTime *moment) {
     if (result->advanced)
         events_progress(&log->events);
     if (result->recorded)
@@ -90,7 +90,7 @@ static void tell_outcome(JobLog *log, const LineResult *result, const Moment *mo
 static void read_server(JobLog *log, const Producer *producer, const Line *line) {
     if (!serving_read(&log->serving, producer->server, line->text))
         return;
-    Moment moment = moment_of(log, line, line->text);
+    LineTime moment = moment_of(log, line, line->text);
     LogRate none = {NAN, COVERS_UNKNOWN};
     log->server = producer->name;
     pace_record(&log->serving_pace, &moment, 0, NAN);
@@ -101,7 +101,7 @@ static void read_server(JobLog *log, const Producer *producer, const Line *line)
                                  NAN, false, NAN, none, none, none, serving_figures(&log->serving, LOG_RECENT)});
 }
 
-static void read_statement(JobLog *log, Stated fact, const char *text, const Hit *hit) {
+static void read_statement(JobLog *log, SettingKind fact, const char *text, const Hit *hit) {
     const char *at = hit->end + strspn(hit->end, " :='\"");
     Number number;
     if (hit->start > text && (is_letter(hit->start[-1]) || hit->start[-1] == '_'))
@@ -126,7 +126,7 @@ static void read_fields(JobLog *log, const Producer *producer, const Line *line)
     fields_read(&fields, line->text, line->cut);
     producer_apply(producer, &fields);
     bool timed = fields.evaluated || tracker_wants(&fields, producer->traits);
-    Moment moment = moment_of(log, line, timed ? line->text : NULL);
+    LineTime moment = moment_of(log, line, timed ? line->text : NULL);
     tracker_line(&log->tracker, &fields, producer->traits, &moment, &result);
     if (result.recorded && producer->name && (!log->trainer || producer->covers))
         log->trainer = producer->name;
@@ -153,7 +153,7 @@ static void read_text(JobLog *log, const Line *line) {
             read_statement(log, STATEMENTS[hit->row].fact, line->text, hit);
         } else if (hit->table == TABLE_PATTERNS &&
                    pattern_read(&PATTERNS[hit->row], line->text, hit->start, hit->end, &event)) {
-            Moment moment = moment_of(log, line, line->text);
+            LineTime moment = moment_of(log, line, line->text);
             if (event.kind == EVENT_NAN_LOSS)
                 tracker_diverge(&log->tracker, strstr(PATTERNS[hit->row].mark, "nan") ? NAN : INFINITY);
             tell_event(log, event, &PATTERNS[hit->row], &moment);
@@ -169,7 +169,7 @@ static void read_frame(JobLog *log, const Frame *frame, const Line *line) {
     LineResult result;
     result.recorded = result.advanced = result.loss_broke = false;
     // Only a logger's prefix is left of the text.
-    Moment moment = moment_of(log, line, isnan(frame->elapsed_s) && frame->style == BAR_TQDM ? line->text : NULL);
+    LineTime moment = moment_of(log, line, isnan(frame->elapsed_s) && frame->style == BAR_TQDM ? line->text : NULL);
     tracker_frame(&log->tracker, frame, &moment, &result);
     if (result.recorded && frame->style == BAR_KERAS)
         log->trainer = "Keras";

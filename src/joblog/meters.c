@@ -40,9 +40,9 @@ static bool same_total(double a, double b) {
     return a == b || (isnan(a) && isnan(b));
 }
 
-static Meter *meter_for(Meters *meters, const Frame *frame) {
-    Meter *oldest = NULL;
-    for (Meter *meter = meters->items; meter < meters->items + METER_LIMIT; meter++) {
+static ProgressBar *meter_for(ProgressBars *meters, const Frame *frame) {
+    ProgressBar *oldest = NULL;
+    for (ProgressBar *meter = meters->items; meter < meters->items + METER_LIMIT; meter++) {
         // Keras learns an epoch's length by the end of the first.
         bool fits =
             same_total(meter->count.of, frame->count.of) || (frame->style == BAR_KERAS && isnan(meter->count.of));
@@ -51,11 +51,11 @@ static Meter *meter_for(Meters *meters, const Frame *frame) {
         if (meter != meters->leader && (!oldest || meter->seen < oldest->seen))
             oldest = meter;
     }
-    *oldest = (Meter){.style = frame->style, .label = frame->label & LABEL_WORDS, .born = meters->frames};
+    *oldest = (ProgressBar){.style = frame->style, .label = frame->label & LABEL_WORDS, .born = meters->frames};
     return oldest;
 }
 
-static void begin_round(Meter *meter, const Frame *frame) {
+static void begin_round(ProgressBar *meter, const Frame *frame) {
     // A first frame in the middle may be a resumed run's, whose clock began there.
     bool from_start = frame->count.at == frame->count.of || meter->rounds;
     meter->timed_at = from_start ? 0 : NAN;
@@ -65,11 +65,11 @@ static void begin_round(Meter *meter, const Frame *frame) {
 }
 
 // A bar that has outlasted a few epochs counts over the whole run.
-static bool spans_epochs(const Meter *meter) {
+static bool spans_epochs(const ProgressBar *meter) {
     return !meter->rounds && meter->style != BAR_KERAS && meter->epoch_changes - meter->born_in > 1;
 }
 
-static bool has_restarted(const Meters *meters, const Meter *meter, const Frame *frame, double epoch) {
+static bool has_restarted(const ProgressBars *meters, const ProgressBar *meter, const Frame *frame, double epoch) {
     double at = frame->count.at, last = meter->count.at;
     bool turned = epoch < meter->epoch || epoch > meter->epoch;
     if (frame->style == BAR_KERAS)
@@ -85,7 +85,7 @@ static bool has_restarted(const Meters *meters, const Meter *meter, const Frame 
 }
 
 // Returns false if it is a new run and not the next epoch.
-static bool next_round(Meter *meter, double epoch, const Epochs *epochs) {
+static bool next_round(ProgressBar *meter, double epoch, const Epochs *epochs) {
     double left = meter->count.of - meter->count.at;
     bool finished = !(left > 0.1 * meter->count.of && left * meter->step_s > CHECK_S);
     if (epoch < meter->epoch || meter->rank == RANK_STATED ||
@@ -99,7 +99,7 @@ static bool next_round(Meter *meter, double epoch, const Epochs *epochs) {
 }
 
 // tqdm's rate is smoothed, and lags for long after a slow step, so its clock has the last word.
-static void time_steps(Meter *meter, const Frame *frame, Tick *tick) {
+static void time_steps(ProgressBar *meter, const Frame *frame, Tick *tick) {
     double steps = frame->count.at - meter->timed_at, seconds = frame->elapsed_s - meter->timed_at_s;
     if (frame->style == BAR_KERAS || isnan(seconds)) {
         tick->is_mean = frame->count.at >= MANY_STEPS;
@@ -120,7 +120,7 @@ static void time_steps(Meter *meter, const Frame *frame, Tick *tick) {
 }
 
 // Among equals, the training is what runs longest after the other has stopped. A bar around it counts its rounds.
-static bool takes_lead(const Meter *meter, const Meter *leader) {
+static bool takes_lead(const ProgressBar *meter, const ProgressBar *leader) {
     if (!leader || meter->rank != leader->rank)
         return !leader || meter->rank > leader->rank;
     if (meter->style == BAR_KERAS)
@@ -130,8 +130,8 @@ static bool takes_lead(const Meter *meter, const Meter *leader) {
 }
 
 // Keras draws the same bar for evaluate() and predict(), with no "Epoch" line before it.
-static bool is_keras_training(const Meters *meters, const Frame *frame, const Epochs *epochs) {
-    const Meter *meter = meters->leader;
+static bool is_keras_training(const ProgressBars *meters, const Frame *frame, const Epochs *epochs) {
+    const ProgressBar *meter = meters->leader;
     if (!meter || meter->style != BAR_KERAS)
         return !isnan(epochs->last);
     bool fits = same_total(meter->count.of, frame->count.of) || isnan(meter->count.of);
@@ -141,8 +141,8 @@ static bool is_keras_training(const Meters *meters, const Frame *frame, const Ep
 }
 
 // The steps of the rounds before this one, where they were not seen.
-static double unseen_rounds(const Meters *meters, const Meter *meter, const Frame *frame, const Epochs *epochs,
-                            bool restarted) {
+static double unseen_rounds(const ProgressBars *meters, const ProgressBar *meter, const Frame *frame,
+                            const Epochs *epochs, bool restarted) {
     if (meter->rank == RANK_STATED)
         return 0;
     if (frame->style == BAR_KERAS && meter->skipped && epochs->changes == meter->epoch_changes)
@@ -153,7 +153,7 @@ static double unseen_rounds(const Meters *meters, const Meter *meter, const Fram
     return meters->skipped && (restarted || meter->rounds || epochs->total > 1) ? NAN : 0;
 }
 
-static Move move_meter(Meters *meters, Meter *meter, const Frame *frame, const Epochs *epochs) {
+static Move move_meter(ProgressBars *meters, ProgressBar *meter, const Frame *frame, const Epochs *epochs) {
     double epoch = frame->style == BAR_KERAS ? epochs->last : frame->fields.epoch.at;
     bool fresh = !meter->seen, restarted = !fresh && has_restarted(meters, meter, frame, epoch);
     if (restarted && !next_round(meter, epoch, epochs)) {
@@ -173,7 +173,7 @@ static Move move_meter(Meters *meters, Meter *meter, const Frame *frame, const E
     return fresh && restarted ? MOVE_NEW_RUN : frame->count.at > meter->count.at ? MOVE_ON : MOVE_SAME;
 }
 
-Tick meters_update(Meters *meters, const Frame *frame, Epochs *epochs, double stated_total) {
+Tick meters_update(ProgressBars *meters, const Frame *frame, Epochs *epochs, double stated_total) {
     Tick tick = {MOVE_STALE, .moved = NAN, .took_s = NAN, .step_s = NAN};
     if ((tick.counts_epochs = counts_epochs(frame, epochs))) {
         epochs->total = frame->count.of;
@@ -191,7 +191,7 @@ Tick meters_update(Meters *meters, const Frame *frame, Epochs *epochs, double st
     epochs_note(epochs, frame->fields.epoch);
     epochs->from_zero |= frame->from_zero;
     meters->frames++;
-    Meter *meter = meters->latest = meter_for(meters, frame);
+    ProgressBar *meter = meters->latest = meter_for(meters, frame);
     meter->rank = MAX(meter->rank, rank);
     Move move = move_meter(meters, meter, frame, epochs);
     if (move == MOVE_STALE)
@@ -227,25 +227,25 @@ Tick meters_update(Meters *meters, const Frame *frame, Epochs *epochs, double st
     return tick;
 }
 
-void meters_note_loss(Meters *meters) {
-    Meter *meter = meters->latest;
+void meters_note_loss(ProgressBars *meters) {
+    ProgressBar *meter = meters->latest;
     if (meter && meter->count.at < meter->count.of)
         meter->rank = MAX(meter->rank, RANK_WITH_LOSS);
 }
 
-void meters_skip(Meters *meters) {
+void meters_skip(ProgressBars *meters) {
     meters->skipped = true;
-    for (Meter *meter = meters->items; meter < meters->items + METER_LIMIT; meter++) {
+    for (ProgressBar *meter = meters->items; meter < meters->items + METER_LIMIT; meter++) {
         meter->skipped = true;
         meter->timed_at = meter->timed_at_s = meter->moved_at_s = NAN;
     }
 }
 
-double meter_step(const Meter *meter) {
+double meter_step(const ProgressBar *meter) {
     return meter->before + meter->count.at;
 }
 
-double meter_total(const Meter *meter, const Epochs *epochs) {
+double meter_total(const ProgressBar *meter, const Epochs *epochs) {
     bool in_epochs = meter->rounds || meter->style == BAR_KERAS || (meter->label & WORD_EPOCH) || epochs->total > 1;
     return meter->rank == RANK_STATED || !in_epochs || spans_epochs(meter) ? meter->count.of
                                                                            : meter->count.of * epochs->total;

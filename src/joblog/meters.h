@@ -27,16 +27,16 @@ typedef struct {
     int64_t lines_seen;
     int64_t born_in, epoch_changes; // the epochs' changes at its first frame and at its last
     bool skipped;
-} Meter;
+} ProgressBar;
 
 // Zeroed memory has seen no bar.
 typedef struct {
-    Meter items[METER_LIMIT];
-    Meter *leader, *latest;
+    ProgressBar items[METER_LIMIT];
+    ProgressBar *leader, *latest;
     bool skipped;
     int64_t frames;
     int64_t lines; // of progress, between the frames
-} Meters;
+} ProgressBars;
 
 typedef struct {
     Move move;            // MOVE_STALE also for a bar that is not the training's
@@ -47,10 +47,10 @@ typedef struct {
     bool is_mean;
 } Tick;
 
-Tick meters_update(Meters *meters, const Frame *frame, Epochs *epochs, double stated_total);
+Tick meters_update(ProgressBars *meters, const Frame *frame, Epochs *epochs, double stated_total);
 // A line with a step's loss came while the latest bar ran.
-void meters_note_loss(Meters *meters);
-void meters_skip(Meters *meters);
+void meters_note_loss(ProgressBars *meters);
+void meters_skip(ProgressBars *meters);
 // Over the whole run, or NaN.
-double meter_step(const Meter *meter);
-double meter_total(const Meter *meter, const Epochs *epochs);
+double meter_step(const ProgressBar *meter);
+double meter_total(const ProgressBar *meter, const Epochs *epochs);

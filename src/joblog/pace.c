@@ -9,7 +9,7 @@
 #define MARK_SPACING_S 60
 #define ZONE_MS (30 * MINUTE_MS)
 
-int64_t moment_wall_ms(const Moment *moment) {
+int64_t moment_wall_ms(const LineTime *moment) {
     int64_t stamp_ms = moment->stamp.wall_ms, late_ms = moment->arrival_ms - stamp_ms;
     if (!stamp_ms || !moment->arrival_ms)
         return stamp_ms ? stamp_ms : moment->arrival_ms;
@@ -21,12 +21,12 @@ static double by_bearing(const Bearing *bearing, double seconds) {
     return bearing->set ? bearing->elapsed_s + (seconds - bearing->seconds) : NAN;
 }
 
-static double arrival_s(const Moment *moment) {
+static double arrival_s(const LineTime *moment) {
     return moment->arrival_ms ? (double)moment->arrival_ms / 1000 : NAN;
 }
 
 // A jump of years is between a stamp with a date and one without.
-static double by_clocks(const Pace *pace, const Moment *moment) {
+static double by_clocks(const Pace *pace, const LineTime *moment) {
     double elapsed_s = by_bearing(&pace->by_stamp, moment->stamp.seconds);
     return fabs(elapsed_s - pace->now.elapsed_s) < 1e7 ? elapsed_s : by_bearing(&pace->by_arrival, arrival_s(moment));
 }
@@ -48,7 +48,7 @@ static void mark(Pace *pace) {
     }
 }
 
-void pace_record(Pace *pace, const Moment *moment, double moved, double step_s) {
+void pace_record(Pace *pace, const LineTime *moment, double moved, double step_s) {
     pace->steps += moved;
     if (moved > 0)
         pace->last_move = moved;
@@ -83,7 +83,7 @@ void pace_new_run(Pace *pace) {
     pace->longest_gap_s = 0;
 }
 
-double pace_elapsed_s(const Pace *pace, const Moment *moment) {
+double pace_elapsed_s(const Pace *pace, const LineTime *moment) {
     double elapsed_s = moment ? by_clocks(pace, moment) : NAN;
     return !pace->timed ? NAN : isnan(elapsed_s) ? pace->now.elapsed_s : elapsed_s;
 }

@@ -8,9 +8,9 @@
 
 // When a line was written.
 typedef struct {
-    Stamp stamp;
+    LineStamp stamp;
     int64_t arrival_ms;
-} Moment;
+} LineTime;
 
 typedef struct {
     double steps, elapsed_s;
@@ -40,11 +40,11 @@ typedef struct {
 } Pace;
 
 // By its stamp, unless that is in another time zone than its arrival. 0 if neither tells.
-int64_t moment_wall_ms(const Moment *moment);
+int64_t moment_wall_ms(const LineTime *moment);
 
 // A record came `moved` steps on. `step_s` is what its own figures say that each took, or NaN.
-void pace_record(Pace *pace, const Moment *moment, double moved, double step_s);
+void pace_record(Pace *pace, const LineTime *moment, double moved, double step_s);
 void pace_new_run(Pace *pace);
 // Of the last record, or of a moment near it. NaN while no record had a time.
-double pace_elapsed_s(const Pace *pace, const Moment *moment);
+double pace_elapsed_s(const Pace *pace, const LineTime *moment);
 double pace_step_s(const Pace *pace, LogSpan span);

@@ -42,12 +42,12 @@ typedef enum {
     STATED_DEVICES,
     STATED_GENERATION,
     STATED_COUNT
-} Stated;
+} SettingKind;
 
 // A fact that a job prints once, after this phrase.
 typedef struct {
     const char *mark;
-    Stated fact;
+    SettingKind fact;
 } Statement;
 
 extern const Statement STATEMENTS[];

@@ -9,12 +9,12 @@
 #define ENOUGH 3       // for a median to outvote one odd reading
 #define AGREEMENT 0.05 // between two that stand in for it
 
-void series_empty(Series *series) {
+void series_empty(RecentValues *series) {
     series->count = 0;
     series->random = 0;
 }
 
-bool series_add(Series *series, double value, bool is_mean) {
+bool series_add(RecentValues *series, double value, bool is_mean) {
     int64_t slot = series->count++;
     series->recent[slot % SERIES_RECENT] = value;
     series->last_is_mean = is_mean;
@@ -32,7 +32,7 @@ static int ascending(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-static Median median_of(const Series *series, int64_t first, LogSpan span) {
+static Median median_of(const RecentValues *series, int64_t first, LogSpan span) {
     double values[SERIES_SAMPLE];
     int count = 0;
     if (span == LOG_RECENT) {
@@ -49,18 +49,18 @@ static Median median_of(const Series *series, int64_t first, LogSpan span) {
     return (Median){(values[(count - 1) / 2] + values[count / 2]) / 2, series->count - first};
 }
 
-bool series_is_settled(const Series *series) {
+bool series_is_settled(const RecentValues *series) {
     const double *values = series->sample;
     return series->count >= ENOUGH || (series->count && series->last_is_mean) ||
            (series->count == 2 && fabs(values[0] - values[1]) <= AGREEMENT * values[1]);
 }
 
-Median series_settled(const Series *series, LogSpan span) {
+Median series_settled(const RecentValues *series, LogSpan span) {
     if (series->count >= ENOUGH)
         return median_of(series, series->count >= SERIES_EARLY + ENOUGH ? SERIES_EARLY : 0, span);
     return median_of(series, series->count - series_is_settled(series), span);
 }
 
-double series_median(const Series *series) {
+double series_median(const RecentValues *series) {
     return median_of(series, 0, LOG_WHOLE).value;
 }

@@ -15,19 +15,19 @@ typedef struct {
     uint64_t random;
     double recent[SERIES_RECENT];
     double sample[SERIES_SAMPLE]; // the early readings, and a fair sample of the rest
-} Series;
+} RecentValues;
 
 typedef struct {
     double value; // or NaN
     int64_t count;
 } Median;
 
-void series_empty(Series *series);
+void series_empty(RecentValues *series);
 // A reading `is_mean` if it covers MANY_STEPS. Returns false for the first few, which are not to be trusted alone.
-bool series_add(Series *series, double value, bool is_mean);
+bool series_add(RecentValues *series, double value, bool is_mean);
 // Leaves the first few out. Until there are enough without them, it takes what several agree on, or a mean.
-Median series_settled(const Series *series, LogSpan span);
+Median series_settled(const RecentValues *series, LogSpan span);
 // Whether series_settled has an answer.
-bool series_is_settled(const Series *series);
+bool series_is_settled(const RecentValues *series);
 // The median of all.
-double series_median(const Series *series);
+double series_median(const RecentValues *series);

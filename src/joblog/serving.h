@@ -11,7 +11,7 @@
 typedef struct {
     double engines[ENGINE_LIMIT][SERVING_FIGURES];
     uint64_t known; // a bit for each engine
-    Series busy[SERVING_FIGURES];
+    RecentValues busy[SERVING_FIGURES];
 } Serving;
 
 extern const LogServing NOT_SERVING;

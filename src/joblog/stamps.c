@@ -92,7 +92,7 @@ static double zone_s(const char *at) {
     return (*at == '-' ? -60 : 60) * (two(at + 1) * 60 + two(at + 3 + (at[3] == ':')));
 }
 
-static Stamp dated(Calendar *calendar, Date date, int hour, double past_s, const char *end) {
+static LineStamp dated(Calendar *calendar, Date date, int hour, double past_s, const char *end) {
     double east_s = zone_s(end);
     if (date.year)
         calendar->year_known = true;
@@ -101,15 +101,15 @@ static Stamp dated(Calendar *calendar, Date date, int hour, double past_s, const
     calendar->year = date.year;
     calendar->month = date.month;
     double seconds = (double)hour_start_s(calendar, date, hour, !isnan(east_s)) + past_s - (isnan(east_s) ? 0 : east_s);
-    return (Stamp){seconds, .wall_ms = calendar->year_known && seconds > 0 ? (int64_t)(seconds * 1000 + 0.5) : 0};
+    return (LineStamp){seconds, .wall_ms = calendar->year_known && seconds > 0 ? (int64_t)(seconds * 1000 + 0.5) : 0};
 }
 
 // It may as well be a stopwatch, and nothing tells its day, so it gives no wall time.
-static Stamp bare(Calendar *calendar, double of_day_s) {
+static LineStamp bare(Calendar *calendar, double of_day_s) {
     if (of_day_s < calendar->last_bare_s - DAY_S / 2.0)
         calendar->day_s += DAY_S;
     calendar->last_bare_s = of_day_s;
-    return (Stamp){.seconds = calendar->day_s + of_day_s};
+    return (LineStamp){.seconds = calendar->day_s + of_day_s};
 }
 
 // A time without a date counts at the head of a line, or as "time=". Elsewhere it is likely the time left.
@@ -129,7 +129,7 @@ void calendar_set_now(Calendar *calendar, int64_t wall_ms) {
     calendar->now_ms = wall_ms;
 }
 
-Stamp stamp_find(Calendar *calendar, const char *text) {
+LineStamp stamp_find(Calendar *calendar, const char *text) {
     for (const char *colon = text; (colon = strchr(colon, ':')); colon++) {
         const char *at = colon - 2, *end = colon + 6;
         if (!is_digit(colon[1]) || colon - text < 2 || !has_shape(at, "99:99:99") || is_digit(*end))
@@ -140,7 +140,7 @@ Stamp stamp_find(Calendar *calendar, const char *text) {
             for (end++; is_digit(*end); end++)
                 past_s += (*end - '0') * (tick_s *= 0.1);
         Date date = date_beside(at, end, at - text);
-        Stamp stamp;
+        LineStamp stamp;
         if (hour > 23)
             continue;
         if (date.month >= 1 && date.month <= 12 && date.day >= 1 && date.day <= 31)
@@ -152,5 +152,5 @@ Stamp stamp_find(Calendar *calendar, const char *text) {
         stamp.tick_s = tick_s;
         return stamp;
     }
-    return (Stamp){.seconds = NAN};
+    return (LineStamp){.seconds = NAN};
 }

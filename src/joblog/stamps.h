@@ -11,7 +11,7 @@ typedef struct {
     double seconds;  // on a clock that is good for differences, or NaN
     double tick_s;   // its resolution
     int64_t wall_ms; // or 0
-} Stamp;
+} LineStamp;
 
 // What stamps leave out. Zeroed memory knows nothing.
 typedef struct {
@@ -24,4 +24,4 @@ typedef struct {
 
 void calendar_set_now(Calendar *calendar, int64_t wall_ms);
 // The first stamp in the text.
-Stamp stamp_find(Calendar *calendar, const char *text);
+LineStamp stamp_find(Calendar *calendar, const char *text);

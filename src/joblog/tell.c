@@ -53,7 +53,7 @@ static void tell_serving(const LogServing *serving, Job *job) {
     set_rounded(job, JOB_KV_CACHE, serving->kv_cache_pct);
 }
 
-static void tell_trouble(const LogFacts *facts, Told *told) {
+static void tell_trouble(const LogFacts *facts, OutputFacts *told) {
     const LogEvent *ending = facts->ending;
     bool of_memory = ending && (ending->kind == EVENT_OUT_OF_MEMORY || ending->kind == EVENT_VMEM_OUT_OF_MEMORY);
     told->ending = ending ? ending->kind : EVENT_UNKNOWN;
@@ -74,9 +74,9 @@ void joblog_tell(const LogProgress *progress, const LogFacts *facts, Job *job) {
     tell_serving(&progress->serving, job);
     set(job, JOB_DEVICES, progress->devices ? (double)progress->devices : NAN);
     set(job, JOB_LOGGED_AT, progress->last_wall_ms ? round((double)progress->last_wall_ms / 100) / 10 : NAN);
-    tell_trouble(facts, &job->told);
+    tell_trouble(facts, &job->log);
     // The words for falling back are JAX's, and such a job has no runtime to name its framework.
-    if (job->told.on_cpu && !*job->framework)
+    if (job->log.on_cpu && !*job->framework)
         TEXT_SET(job->framework, "jax");
 }
 

@@ -4,11 +4,11 @@
 
 #define SURE_RISES 7 // chance gives as many in a row once in 40,000 logs
 
-void timing_break(Timing *timing) {
+void timing_break(StepTimers *timing) {
     memset(timing->anchors, 0, sizeof timing->anchors);
 }
 
-void timing_clear(Timing *timing) {
+void timing_clear(StepTimers *timing) {
     for (Timer timer = 0; timer < TIMER_COUNT; timer++) {
         series_empty(&timing->series[timer]);
         timing->fresh[timer] = 0;
@@ -18,13 +18,13 @@ void timing_clear(Timing *timing) {
     timing->time_rises = 0;
 }
 
-void timing_add(Timing *timing, Timer timer, double step_s, bool is_mean) {
+void timing_add(StepTimers *timing, Timer timer, double step_s, bool is_mean) {
     if (step_s > 0 && step_s < 1e9 && series_add(&timing->series[timer], step_s, is_mean))
         timing->fresh[timer] = step_s;
 }
 
 // An anchor lands on the first line of a burst, so buffered output is timed from burst to burst.
-static void read_clock(Timing *timing, Timer timer, double seconds, double tick_s) {
+static void read_clock(StepTimers *timing, Timer timer, double seconds, double tick_s) {
     Anchor *anchor = &timing->anchors[timer];
     double took_s = seconds - anchor->seconds, steps = timing->steps - anchor->steps;
     if (anchor->set && took_s >= 0) {
@@ -35,12 +35,12 @@ static void read_clock(Timing *timing, Timer timer, double seconds, double tick_
     *anchor = (Anchor){true, timing->steps, seconds};
 }
 
-static bool is_stopwatch(const Timing *timing) {
+static bool is_stopwatch(const StepTimers *timing) {
     return !timing->time_fell && (timing->time_rises >= SURE_RISES ||
                                   (timing->time_rises >= 2 && timing->last_time_s > 1.25 * timing->first_time_s));
 }
 
-static bool is_laps(const Timing *timing) {
+static bool is_laps(const StepTimers *timing) {
     return timing->time_fell || (!timing->time_rises && timing->series[TIMER_LAPS].count > 1);
 }
 
@@ -51,7 +51,7 @@ static double lap_step_s(const Fields *fields, double moved) {
     return fields->time_key & WORD_ELAPSED ? fields->time.value / moved : NAN;
 }
 
-static double read_bare_time(Timing *timing, const Fields *fields, double moved, bool new_epoch) {
+static double read_bare_time(StepTimers *timing, const Fields *fields, double moved, bool new_epoch) {
     double time_s = fields->time.value, rise_s = time_s - timing->last_time_s;
 
     if (!timing->has_time)
@@ -71,7 +71,7 @@ static double read_bare_time(Timing *timing, const Fields *fields, double moved,
     return is_stopwatch(timing) && rise_s >= 0 ? rise_s : is_laps(timing) ? step_s * moved : NAN;
 }
 
-double timing_line(Timing *timing, const Fields *fields, double moved, bool new_epoch, Stamp stamp,
+double timing_line(StepTimers *timing, const Fields *fields, double moved, bool new_epoch, LineStamp stamp,
                    int64_t arrival_ms) {
     if (moved > 0)
         timing->steps += moved;
@@ -87,13 +87,13 @@ double timing_line(Timing *timing, const Fields *fields, double moved, bool new_
     return isnan(fields->time.value) ? NAN : read_bare_time(timing, fields, moved, new_epoch);
 }
 
-double timing_one_step(const Timing *timing, double stated_s, double moved) {
+double timing_one_step(const StepTimers *timing, double stated_s, double moved) {
     return moved > 1 && fabs(stated_s - timing->between_s) < 0.15 * stated_s ? stated_s / moved : stated_s;
 }
 
-static Timer best_timer(const Timing *timing) {
+static Timer best_timer(const StepTimers *timing) {
     for (Timer timer = 0; timer < TIMER_COUNT; timer++) {
-        const Series *series = &timing->series[timer];
+        const RecentValues *series = &timing->series[timer];
         if (!series->count || (timer == TIMER_STOPWATCH && !is_stopwatch(timing)) ||
             (timer == TIMER_LAPS && !is_laps(timing)))
             continue;
@@ -103,12 +103,12 @@ static Timer best_timer(const Timing *timing) {
     return TIMER_STATED;
 }
 
-double timing_take(Timing *timing) {
+double timing_take(StepTimers *timing) {
     double step_s = timing->fresh[best_timer(timing)];
     memset(timing->fresh, 0, sizeof timing->fresh);
     return step_s > 0 ? step_s : NAN;
 }
 
-Median timing_median(const Timing *timing, LogSpan span) {
+Median timing_median(const StepTimers *timing, LogSpan span) {
     return series_settled(&timing->series[best_timer(timing)], span);
 }

@@ -24,7 +24,7 @@ typedef struct {
 
 // Zeroed memory has no timings.
 typedef struct {
-    Series series[TIMER_COUNT];
+    RecentValues series[TIMER_COUNT];
     Anchor anchors[TIMER_COUNT];
     double fresh[TIMER_COUNT]; // what each has added since timing_take, or 0
     double steps;              // that the lines have moved
@@ -33,16 +33,17 @@ typedef struct {
     bool has_time, time_fell;
     int time_rises;
     double first_time_s, last_time_s;
-} Timing;
+} StepTimers;
 
-void timing_clear(Timing *timing);
-void timing_add(Timing *timing, Timer timer, double step_s, bool is_mean);
+void timing_clear(StepTimers *timing);
+void timing_add(StepTimers *timing, Timer timer, double step_s, bool is_mean);
 // A line is `moved` steps past the last, or NaN. Returns the seconds between them by its bare time, or NaN.
-double timing_line(Timing *timing, const Fields *fields, double moved, bool new_epoch, Stamp stamp, int64_t arrival_ms);
+double timing_line(StepTimers *timing, const Fields *fields, double moved, bool new_epoch, LineStamp stamp,
+                   int64_t arrival_ms);
 // What the last line gave as a step's time, unless its stamp shows that to be the time of all `moved` steps.
-double timing_one_step(const Timing *timing, double stated_s, double moved);
+double timing_one_step(const StepTimers *timing, double stated_s, double moved);
 // The next line does not follow the last.
-void timing_break(Timing *timing);
+void timing_break(StepTimers *timing);
 // The best timer's new timing, once, or NaN.
-double timing_take(Timing *timing);
-Median timing_median(const Timing *timing, LogSpan span);
+double timing_take(StepTimers *timing);
+Median timing_median(const StepTimers *timing, LogSpan span);

@@ -31,7 +31,7 @@ static void begin_result(LineResult *result) {
 }
 
 // `moved` and `took_s` are by the line's or the bar's own count. The other may have told of some of those steps.
-static void advance(Tracker *tracker, double step, double moved, double took_s, const Moment *moment,
+static void advance(Tracker *tracker, double step, double moved, double took_s, const LineTime *moment,
                     LineResult *result) {
     if (step <= tracker->step) {
         pace_record(&tracker->pace, moment, 0, NAN);
@@ -85,7 +85,7 @@ static void take_rates(Tracker *tracker, const Fields *fields, bool is_mean, Lin
     const LogRate *rates[WORK_COUNT] = {&fields->tokens, &fields->examples, &fields->tflops};
     LogRate *told[WORK_COUNT] = {&result->record.tokens, &result->record.examples, &result->record.tflops};
     for (int work = 0; work < WORK_COUNT; work++) {
-        Series *series = &tracker->rates[work];
+        RecentValues *series = &tracker->rates[work];
         if (!(rates[work]->per_s > 0) || (tracker->given & 1U << work) || (tracker->moves == 1 && !is_mean) ||
             (series->count && rates[work]->covers != tracker->covers[work]))
             continue;
@@ -106,7 +106,7 @@ static void take_stated_time(Tracker *tracker, const Fields *fields, bool is_mea
         timing_add(&tracker->timing, TIMER_STATED, fields->step_s, is_mean || tracker->moves == 1);
 }
 
-static void finish(Tracker *tracker, const Moment *moment, LineResult *result) {
+static void finish(Tracker *tracker, const LineTime *moment, LineResult *result) {
     LogRecord *record = &result->record;
     record->step_s = timing_take(&tracker->timing);
     result->recorded |= !isnan(record->step_s);
@@ -130,14 +130,14 @@ bool tracker_wants(const Fields *fields, unsigned traits) {
 
 // The bar is at the lines' step, or between that and their next. One that wraps a loader runs a little ahead.
 static bool bar_agrees(const Tracker *tracker) {
-    const Meter *bar = tracker->meters.leader;
+    const ProgressBar *bar = tracker->meters.leader;
     double ahead = bar ? meter_step(bar) - counter_step(&tracker->counter, &tracker->epochs) : NAN;
     double slack = 1.1 * tracker->counter.stride + 2;
     return bar && !(ahead < -slack || ahead > slack);
 }
 
 // Returns false for a line that is behind.
-static bool follow_step(Tracker *tracker, Fields *fields, unsigned traits, const Moment *moment, LineResult *result) {
+static bool follow_step(Tracker *tracker, Fields *fields, unsigned traits, const LineTime *moment, LineResult *result) {
     Counter *counter = &tracker->counter;
     bool first = !counter->begun;
     double epoch = counter->epoch;
@@ -164,7 +164,7 @@ static bool follow_step(Tracker *tracker, Fields *fields, unsigned traits, const
 }
 
 // A loss with no step is progress by itself, unless a bar or other lines count the steps.
-static void follow_loss(Tracker *tracker, const Moment *moment, LineResult *result) {
+static void follow_loss(Tracker *tracker, const LineTime *moment, LineResult *result) {
     if (tracker->counter.begun || tracker->meters.leader) {
         tracker->given &= ~(unsigned)GIVEN_LOSS;
         result->advanced = true;
@@ -184,7 +184,7 @@ static void sum_up(Tracker *tracker, const Fields *fields) {
         timing_add(&tracker->timing, TIMER_STATED, fields->step_s, true);
 }
 
-void tracker_line(Tracker *tracker, Fields *fields, unsigned traits, const Moment *moment, LineResult *result) {
+void tracker_line(Tracker *tracker, Fields *fields, unsigned traits, const LineTime *moment, LineResult *result) {
     result->evaluated = fields->evaluated;
     if (traits & TRAIT_SUMMARY) {
         sum_up(tracker, fields);
@@ -231,7 +231,7 @@ void tracker_line(Tracker *tracker, Fields *fields, unsigned traits, const Momen
     finish(tracker, moment, result);
 }
 
-void tracker_frame(Tracker *tracker, const Frame *frame, const Moment *moment, LineResult *result) {
+void tracker_frame(Tracker *tracker, const Frame *frame, const LineTime *moment, LineResult *result) {
     Tick tick = meters_update(&tracker->meters, frame, &tracker->epochs, tracker->stated_total);
     Tie tie = tie_of(&frame->fields, true);
     result->evaluated = tick.evaluates || (frame->fields.evaluated && frame->style == BAR_KERAS);
@@ -245,7 +245,7 @@ void tracker_frame(Tracker *tracker, const Frame *frame, const Moment *moment, L
         }
         return;
     }
-    const Meter *bar = tracker->meters.leader;
+    const ProgressBar *bar = tracker->meters.leader;
     bool alone = !tracker->counter.begun;
     if (tick.move == MOVE_NEW_RUN && alone)
         new_run(tracker);
@@ -281,7 +281,7 @@ void tracker_skip(Tracker *tracker) {
 }
 
 static double total_steps(const Tracker *tracker) {
-    const Meter *bar = tracker->meters.leader;
+    const ProgressBar *bar = tracker->meters.leader;
     double totals[] = {
         counter_total(&tracker->counter, &tracker->epochs),
         tracker->stated_total,

@@ -14,10 +14,10 @@ typedef enum { TIE_NONE, TIE_LOOSE, TIE_NAMED, TIE_PLAIN } Tie;
 typedef struct {
     Epochs epochs;
     Counter counter;
-    Meters meters;
-    Timing timing;
+    ProgressBars meters;
+    StepTimers timing;
     Pace pace;
-    Series rates[WORK_COUNT];
+    RecentValues rates[WORK_COUNT];
     Coverage covers[WORK_COUNT];
     double stated_total, likely_total;
     double step, loss;
@@ -43,8 +43,8 @@ typedef struct {
 void tracker_init(Tracker *tracker);
 // Whether tracker_line may use the line, and so needs its time.
 bool tracker_wants(const Fields *fields, unsigned traits);
-void tracker_line(Tracker *tracker, Fields *fields, unsigned traits, const Moment *moment, LineResult *result);
-void tracker_frame(Tracker *tracker, const Frame *frame, const Moment *moment, LineResult *result);
+void tracker_line(Tracker *tracker, Fields *fields, unsigned traits, const LineTime *moment, LineResult *result);
+void tracker_frame(Tracker *tracker, const Frame *frame, const LineTime *moment, LineResult *result);
 // The job has said, in words, that its loss is no longer finite.
 void tracker_diverge(Tracker *tracker, double loss);
 void tracker_skip(Tracker *tracker);

@@ -82,8 +82,8 @@ static void add_facts(Buf *facts, const Model *model, const Finding *finding) {
     Buf advice = {0};
     finding_advice(finding, &advice);
     const char *host = summary_finding_host(model, finding);
-    Short devices = device_set_spell(&finding->devices), since = units_iso_time(finding->since_wall_ms),
-          seconds = text_short("%.0f", finding->seconds), pid = text_short("%d", finding->pid);
+    ShortText devices = device_set_spell(&finding->devices), since = units_iso_time(finding->since_wall_ms),
+              seconds = text_short("%.0f", finding->seconds), pid = text_short("%d", finding->pid);
     const char *const values[][2] = {{"FINDING", FINDING_IDS[finding->id]},
                                      {"SEVERITY", SEVERITY_NAMES[finding->severity]},
                                      {"CONFIRMED", finding->confirmed ? "true" : "false"},
@@ -231,9 +231,9 @@ void hooks_check(Hooks *hooks, const Model *model) {
         Trigger *trigger = &hooks->triggers[t];
         for (int j = -1; j < model->job_count; j++) {
             const JobTrack *job = j < 0 ? NULL : &model->jobs[j];
-            const Docket *docket = job ? &job->docket : &model->docket;
-            for (int i = 0; i < docket->count; i++)
-                consider(hooks, trigger, model, job, &docket->items[i]);
+            const ActiveFindings *active_findings = job ? &job->active_findings : &model->active_findings;
+            for (int i = 0; i < active_findings->count; i++)
+                consider(hooks, trigger, model, job, &active_findings->items[i]);
         }
         for (int i = trigger->episode_count - 1; i >= 0; i--)
             if (model->now.at_ms - trigger->episodes[i].held_ms >= RETURN_MS)

@@ -56,7 +56,7 @@ int64_t past_digest(const SourceOptions *sources) {
 
 bool past_is_unkept(const SourceOptions *sources) {
     Folder folder;
-    return past_digest(sources) && folder_find(&folder, &(Error){0}) && !folder_standing(&folder).running;
+    return past_digest(sources) && folder_find(&folder, &(Error){0}) && !folder_keeper_status(&folder).running;
 }
 
 // The wall clock says how old the last sample is. If it has been set back since, nothing says that.
@@ -67,7 +67,7 @@ static bool place(Past *past, int64_t reach_ms) {
     int64_t age_ms = clock_wall_ms() - last.wall_ms;
     if (age_ms < -SECOND_MS)
         return false;
-    if (age_ms <= 0 && !folder_standing(&past->archive.folder).running)
+    if (age_ms <= 0 && !folder_keeper_status(&past->archive.folder).running)
         age_ms = STOPPED_GAP_MS;
     past->shift_ms = past->origin_ms - MAX(age_ms, 1) - last.at_ms;
     return age_ms < reach_ms;

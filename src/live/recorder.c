@@ -20,7 +20,7 @@ static void notify(void *shared, const char *news) {
 }
 
 bool recorder_open(Recorder *recorder, const char *path, Error *error) {
-    recorder->writer = writer_open(path, (Listener){notify, recorder->shared}, error);
+    recorder->writer = writer_open(path, (WriterListener){notify, recorder->shared}, error);
     return recorder->writer != NULL;
 }
 
@@ -82,7 +82,7 @@ void recorder_close(Recorder *recorder) {
     signals_hold_exit(false);
 }
 
-static Short new_name(void) {
+static ShortText new_name(void) {
     char stamp[32];
     struct tm parts;
     time_t now = time(NULL);
@@ -95,7 +95,7 @@ void recorder_toggle(Recorder *recorder) {
     bool was_active = state_locked(recorder) != WRITER_ENDED;
     finish_locked(recorder, true);
     if (!was_active) {
-        recorder->writer = writer_new(new_name().text, (Listener){notify, recorder->shared});
+        recorder->writer = writer_new(new_name().text, (WriterListener){notify, recorder->shared});
         recorder->started = true;
         writer_start(recorder->writer, recorder->backlog, backlog_find(recorder->backlog, 0));
         // A collector that rests has yet to add the seconds that it slept through.

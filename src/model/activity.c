@@ -58,7 +58,7 @@ static bool mxu_shows_work(const Host *host, int index, const DeviceTrack *track
         return false;
     if (!value_good(figures[FIGURE_DUTY]))
         return !sibling_works(host, index);
-    Origin origin = host->origins[FIGURE_MXU];
+    FigureOrigin origin = host->origins[FIGURE_MXU];
     bool surely_its_own = origin.kind != SOURCE_AGENT || signs.every_mxu_work || !signs.any_duty_work;
     return surely_its_own && origin.read_ms >= track->quiet_since_ms && !sibling_works(host, index);
 }
@@ -111,7 +111,7 @@ static void watch_spell(Model *model, int host_index, int index, bool idle) {
     if (idle && !track->spell_since_ms)
         track->spell_since_ms = model->now.at_ms;
     if (!idle && track->spell_since_ms) {
-        Spell spell = {track->spell_since_ms, model->now.at_ms, model->tracks[host_index].id, index, 1};
+        IdleSpell spell = {track->spell_since_ms, model->now.at_ms, model->tracks[host_index].id, index, 1};
         totals_end_spell(&model->totals, spell);
         JobTrack *job = model_job_of(model, track);
         if (job) {

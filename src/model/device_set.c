@@ -27,8 +27,8 @@ DeviceSet device_set_of_job(const Host *host, int job) {
     return set;
 }
 
-Short device_set_spell(const DeviceSet *set) {
-    Short list = {""};
+ShortText device_set_spell(const DeviceSet *set) {
+    ShortText list = {""};
     for (int first = next_device(set, 0), last; first < HOST_DEVICE_LIMIT; first = next_device(set, last + 1)) {
         if (strlen(list.text) > sizeof list.text - 20) {
             TEXT_APPEND(list.text, ", ...");

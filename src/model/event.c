@@ -28,7 +28,7 @@ const EventWords EVENT_KINDS[EVENT_KIND_COUNT] = {
     [EVENT_HOLE] = {"hole", "", ""},
 };
 
-static void drop_one(Happenings *list) {
+static void drop_one(PastEvents *list) {
     int counts[EVENT_KIND_COUNT] = {0}, index = 0;
     EventKind commonest = 0;
     for (int i = 0; i < list->count; i++)
@@ -40,60 +40,60 @@ static void drop_one(Happenings *list) {
     list->dropped++;
 }
 
-void happenings_add(Happenings *list, Happening happening) {
-    if (list->count == HAPPENING_LIMIT)
+void past_events_add(PastEvents *list, PastEvent past_event) {
+    if (list->count == PAST_EVENT_LIMIT)
         drop_one(list);
-    Happening *slot = APPEND(list->items, list->count);
-    for (; slot > list->items && slot[-1].at_ms > happening.at_ms; slot--)
+    PastEvent *slot = APPEND(list->items, list->count);
+    for (; slot > list->items && slot[-1].at_ms > past_event.at_ms; slot--)
         *slot = slot[-1];
-    *slot = happening;
+    *slot = past_event;
     list->stamp = mem_new_stamp();
 }
 
-const Happening *happenings_last(const Happenings *list, int job, EventKind kind) {
+const PastEvent *past_events_last(const PastEvents *list, int job, EventKind kind) {
     for (int i = list->count - 1; i >= 0; i--)
         if (list->items[i].job == job && list->items[i].kind == kind)
             return &list->items[i];
     return NULL;
 }
 
-int64_t happening_end_ms(const Happening *happening) {
-    return happening->at_ms + llround(fmin(fmax(happening->seconds, 0), 1e8) * 1000);
+int64_t past_event_end_ms(const PastEvent *past_event) {
+    return past_event->at_ms + llround(fmin(fmax(past_event->seconds, 0), 1e8) * 1000);
 }
 
 // Compilations say how long they took, and must fill half of it. Saves and evaluations often say only that they
 // happened.
-EventKind happenings_explain(const Happenings *list, int job, int64_t from_ms, int64_t to_ms) {
+EventKind past_events_explain(const PastEvents *list, int job, int64_t from_ms, int64_t to_ms) {
     int64_t compiling_ms = 0;
     EventKind other = EVENT_UNKNOWN;
     for (int i = list->count - 1; i >= 0 && list->items[i].at_ms >= from_ms - LONGEST_CAUSE_MS; i--) {
-        const Happening *happening = &list->items[i];
-        int64_t overlap_ms = MIN(happening_end_ms(happening), to_ms) - MAX(happening->at_ms, from_ms - GAUGE_LAG_MS);
-        if (happening->job != job || overlap_ms < 0)
+        const PastEvent *past_event = &list->items[i];
+        int64_t overlap_ms = MIN(past_event_end_ms(past_event), to_ms) - MAX(past_event->at_ms, from_ms - GAUGE_LAG_MS);
+        if (past_event->job != job || overlap_ms < 0)
             continue;
-        compiling_ms += happening->kind == EVENT_COMPILE ? overlap_ms : 0;
-        if (happening->kind == EVENT_SAVE || (happening->kind == EVENT_EVAL && other != EVENT_SAVE))
-            other = happening->kind;
+        compiling_ms += past_event->kind == EVENT_COMPILE ? overlap_ms : 0;
+        if (past_event->kind == EVENT_SAVE || (past_event->kind == EVENT_EVAL && other != EVENT_SAVE))
+            other = past_event->kind;
     }
     return 2 * compiling_ms >= to_ms - from_ms && compiling_ms ? EVENT_COMPILE : other;
 }
 
-Short happening_text(const Happening *happening) {
-    if (happening->kind == EVENT_HOLE)
-        return text_short("Nothing was recorded for %s", units_duration(happening->seconds).text);
-    Short text = happening->pid ? text_short("Job %d", happening->pid) : text_short("The job");
-    const EventWords *words = &EVENT_KINDS[happening->kind];
+ShortText past_event_text(const PastEvent *past_event) {
+    if (past_event->kind == EVENT_HOLE)
+        return text_short("Nothing was recorded for %s", units_duration(past_event->seconds).text);
+    ShortText text = past_event->pid ? text_short("Job %d", past_event->pid) : text_short("The job");
+    const EventWords *words = &EVENT_KINDS[past_event->kind];
     TEXT_APPEND(text.text, " %s", words->deed);
-    if (!isnan(happening->seconds) && *words->before_time)
+    if (!isnan(past_event->seconds) && *words->before_time)
         TEXT_APPEND(text.text, " %s %s", words->before_time,
-                    happening->seconds < 1 ? units_microseconds(happening->seconds * 1e6).text
-                                           : units_duration(happening->seconds).text);
-    if (!isnan(happening->step))
-        TEXT_APPEND(text.text, " at step %.0f", happening->step);
+                    past_event->seconds < 1 ? units_microseconds(past_event->seconds * 1e6).text
+                                            : units_duration(past_event->seconds).text);
+    if (!isnan(past_event->step))
+        TEXT_APPEND(text.text, " at step %.0f", past_event->step);
     return text;
 }
 
-void happenings_copy(Happenings *to, const Happenings *from) {
+void past_events_copy(PastEvents *to, const PastEvents *from) {
     if (to->stamp != from->stamp)
         ASSIGN(to->items, to->count, from->items, from->count);
     to->dropped = from->dropped;

@@ -96,15 +96,15 @@ void finding_tally_add(FindingTally *tally, const Finding *finding) {
         tally->longest = *finding;
 }
 
-Finding *docket_find(const Docket *docket, FindingId id) {
-    for (int i = 0; i < docket->count; i++)
-        if (docket->items[i].id == id)
-            return &docket->items[i];
+Finding *active_findings_find(const ActiveFindings *active_findings, FindingId id) {
+    for (int i = 0; i < active_findings->count; i++)
+        if (active_findings->items[i].id == id)
+            return &active_findings->items[i];
     return NULL;
 }
 
-void docket_end(Docket *docket, FindingId id, Findings *findings, FindingSum *sums) {
-    const Finding *finding = docket_find(docket, id);
+void active_findings_end(ActiveFindings *active_findings, FindingId id, PastFindings *findings, FindingSum *sums) {
+    const Finding *finding = active_findings_find(active_findings, id);
     if (!finding)
         return;
     finding_tally_add(&findings->ended[id], finding);
@@ -114,13 +114,13 @@ void docket_end(Docket *docket, FindingId id, Findings *findings, FindingSum *su
         REMOVE(findings->past, findings->past_count, 0);
     *APPEND(findings->past, findings->past_count) = *finding;
     findings->stamp = mem_new_stamp();
-    docket->held_ms[id] = finding->held_ms;
-    REMOVE(docket->items, docket->count, (int)(finding - docket->items));
+    active_findings->held_ms[id] = finding->held_ms;
+    REMOVE(active_findings->items, active_findings->count, (int)(finding - active_findings->items));
 }
 
-void docket_end_all(Docket *docket, Findings *findings, FindingSum *sums) {
-    while (docket->count)
-        docket_end(docket, docket->items->id, findings, sums);
+void active_findings_end_all(ActiveFindings *active_findings, PastFindings *findings, FindingSum *sums) {
+    while (active_findings->count)
+        active_findings_end(active_findings, active_findings->items->id, findings, sums);
 }
 
 static void take_back(FindingSum *sum, const Finding *finding) {
@@ -130,10 +130,11 @@ static void take_back(FindingSum *sum, const Finding *finding) {
         *sum = (FindingSum){0};
 }
 
-void docket_retract(Docket *docket, int job, FindingId id, int64_t after_ms, Findings *findings, FindingSum *sums) {
-    const Finding *current = docket_find(docket, id);
+void active_findings_retract(ActiveFindings *active_findings, int job, FindingId id, int64_t after_ms,
+                             PastFindings *findings, FindingSum *sums) {
+    const Finding *current = active_findings_find(active_findings, id);
     if (current && current->raised_ms > after_ms)
-        REMOVE(docket->items, docket->count, (int)(current - docket->items));
+        REMOVE(active_findings->items, active_findings->count, (int)(current - active_findings->items));
     for (int i = findings->past_count - 1; i >= 0; i--) {
         const Finding *finding = &findings->past[i];
         if (finding->id != id || finding->job != job || finding->raised_ms <= after_ms)
@@ -147,12 +148,12 @@ void docket_retract(Docket *docket, int job, FindingId id, int64_t after_ms, Fin
     }
 }
 
-void docket_copy(Docket *to, const Docket *from) {
+void active_findings_copy(ActiveFindings *to, const ActiveFindings *from) {
     ASSIGN(to->items, to->count, from->items, from->count);
     memcpy(to->held_ms, from->held_ms, sizeof to->held_ms);
 }
 
-void findings_copy(Findings *to, const Findings *from) {
+void past_findings_copy(PastFindings *to, const PastFindings *from) {
     if (to->stamp == from->stamp)
         return;
     ASSIGN(to->past, to->past_count, from->past, from->past_count);

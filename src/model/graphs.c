@@ -29,8 +29,8 @@ static int first_device_lane(int device, bool wide) {
 
 void graphs_advance(Graphs *graphs, int64_t now_ms, bool hole) {
     graphs->now_ms = now_ms;
-    history_advance(&graphs->percents, now_ms, hole);
-    history_advance(&graphs->amounts, now_ms, hole);
+    lane_set_advance(&graphs->percents, now_ms, hole);
+    lane_set_advance(&graphs->amounts, now_ms, hole);
 }
 
 // Room is made only once there is something to keep.
@@ -39,13 +39,13 @@ static void put_table(Graphs *graphs, const Metric *table, int count, const Valu
         if (!(table[i].traits & METRIC_GRAPHED))
             continue;
         bool wide = is_wide(&table[i]), good = value_good(values[i]);
-        History *history = wide ? &graphs->amounts : &graphs->percents;
+        LaneSet *history = wide ? &graphs->amounts : &graphs->percents;
         int lane = placings[wide].first++;
         if (good && lane >= history->lanes) {
             history->wide = wide;
-            history_reserve(history, placings[wide].total, graphs->thin, graphs->now_ms);
+            lane_set_grow(history, placings[wide].total, graphs->thin, graphs->now_ms);
         }
-        history_put(history, lane, !good ? NAN : isfinite(values[i].number) ? values[i].number : INFINITY);
+        lane_set_put(history, lane, !good ? NAN : isfinite(values[i].number) ? values[i].number : INFINITY);
     }
 }
 
@@ -84,13 +84,13 @@ Lane graphs_job_lane(const Graphs *graphs, JobFigure figure) {
 }
 
 void graphs_copy(Graphs *to, const Graphs *from) {
-    history_copy(&to->percents, &from->percents);
-    history_copy(&to->amounts, &from->amounts);
+    lane_set_copy(&to->percents, &from->percents);
+    lane_set_copy(&to->amounts, &from->amounts);
     to->now_ms = from->now_ms;
     to->thin = from->thin;
 }
 
 void graphs_free(Graphs *graphs) {
-    history_free(&graphs->percents);
-    history_free(&graphs->amounts);
+    lane_set_free(&graphs->percents);
+    lane_set_free(&graphs->amounts);
 }

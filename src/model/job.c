@@ -14,7 +14,7 @@
 #define SAME_START_S 5
 #define DYING_MS (3 * SECOND_MS)
 
-Short job_title(const Job *job) {
+ShortText job_title(const Job *job) {
     if (job->pid)
         return text_short("%s (pid %d)", *job->name ? job->name : "a process", job->pid);
     return *job->user ? text_short("a job of user %s", job->user) : text_short("the job");
@@ -23,17 +23,18 @@ Short job_title(const Job *job) {
 void jobs_free_track(JobTrack *job) {
     graphs_free(&job->graphs);
     free(job->stops.items);
-    free(job->docket.items);
+    free(job->active_findings.items);
 }
 
 // `before_s` is how long ago it began, or NaN where that is not known.
 static void note(Model *model, const JobTrack *job, EventKind kind, double before_s, double seconds, double step) {
     int64_t at_ms = model->now.at_ms - llround(fmin(fmax(before_s, 0), 1e8) * 1000);
     double span_s = kind == EVENT_END ? 0 : seconds;
-    happenings_add(&model->happenings, (Happening){kind, job ? job->record.serial : 0, job ? job->record.job.pid : 0,
-                                                   at_ms, model->now.at_ms, seconds, step, isnan(before_s),
-                                                   model_strain(model, job ? job->host : 0, at_ms,
-                                                                at_ms + llround(fmin(fmax(span_s, 0), 1e8) * 1000))});
+    past_events_add(&model->past_events,
+                    (PastEvent){kind, job ? job->record.serial : 0, job ? job->record.job.pid : 0, at_ms,
+                                model->now.at_ms, seconds, step, isnan(before_s),
+                                model_host_load(model, job ? job->host : 0, at_ms,
+                                                at_ms + llround(fmin(fmax(span_s, 0), 1e8) * 1000))});
 }
 
 void jobs_note_stop(Model *model, const JobTrack *job, double seconds) {
@@ -211,7 +212,7 @@ static void keep_listed(Model *model) {
                 model->jobs[kept - 1] = *job;
             continue;
         }
-        docket_end_all(&job->docket, &model->findings, job->record.findings);
+        active_findings_end_all(&job->active_findings, &model->findings, job->record.findings);
         if (fates[i] == FATE_FILED)
             file_away(model, job);
         jobs_free_track(job);

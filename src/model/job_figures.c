@@ -13,11 +13,11 @@
 // What was read of a process's output stands while that output is being looked for anew.
 static Job with_earlier_output(const Job *kept, const Job *listed) {
     Job job = *listed;
-    bool is_unread = listed->told.output == OUTPUT_UNSOUGHT && !progress_has(listed->figures, METRIC_GROUPS);
-    if (!is_unread || kept->told.output == OUTPUT_UNSOUGHT || !kept->pid)
+    bool is_unread = listed->log.output == OUTPUT_UNSOUGHT && !progress_has(listed->figures, METRIC_GROUPS);
+    if (!is_unread || kept->log.output == OUTPUT_UNSOUGHT || !kept->pid)
         return job;
     job.kind = kept->kind;
-    job.told = kept->told;
+    job.log = kept->log;
     memcpy(job.figures + JOB_STEP, kept->figures + JOB_STEP, (JOB_FIGURE_COUNT - JOB_STEP) * sizeof(Value));
     return job;
 }
@@ -25,8 +25,8 @@ static Job with_earlier_output(const Job *kept, const Job *listed) {
 static void take_job(Model *model, JobRecord *record, const Job *listed) {
     Job *kept = &record->job;
     model->states_changed |= kept->pid != listed->pid || kept->orphaned != listed->orphaned ||
-                             kept->stopped != listed->stopped || kept->told.ending != listed->told.ending ||
-                             kept->told.on_cpu != listed->told.on_cpu ||
+                             kept->stopped != listed->stopped || kept->log.ending != listed->log.ending ||
+                             kept->log.on_cpu != listed->log.on_cpu ||
                              isfinite(kept->figures[JOB_LOSS].number) != isfinite(listed->figures[JOB_LOSS].number);
     progress_count_steps(model, record, listed);
     silence_observe(&record->silence, kept->figures, listed->figures, model->now.at_ms, model->step_ms);
@@ -125,7 +125,7 @@ void jobs_derive(Model *model, JobTrack *job) {
         job->queued_since_ms = 0;
     else if (!job->queued_since_ms)
         job->queued_since_ms = model->now.at_ms;
-    job->graphs.thin = model->job_count > THIN_HISTORY_COUNT;
+    job->graphs.thin = model->job_count > THIN_GRAPHS_COUNT;
     graphs_advance(&job->graphs, model->now.at_ms, !model->step_ms);
     put_in_graphs(job);
 }

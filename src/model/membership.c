@@ -8,7 +8,7 @@
 void membership_file(Roster *roster, const HostTrack *track, int64_t now_ms) {
     if (track->id == NO_HOST_ID)
         return;
-    Member *member = roster_edit(roster, track->id);
+    RosterHost *member = roster_edit(roster, track->id);
     member->totals = track->totals;
     member->totals.last_ms = now_ms;
     RESIZE(member->devices, member->device_count, track->device_count);
@@ -17,7 +17,7 @@ void membership_file(Roster *roster, const HostTrack *track, int64_t now_ms) {
 }
 
 static void arrive(Model *model, HostTrack *track, int id, int64_t now_ms) {
-    const Member *member = id == NO_HOST_ID ? &(Member){.totals.price_usd = NAN} : &model->roster.members[id];
+    const RosterHost *member = id == NO_HOST_ID ? &(RosterHost){.totals.price_usd = NAN} : &model->roster.members[id];
     *track = (HostTrack){.id = id, .totals = member->totals, .blocked_s = NAN};
     if (!track->totals.first_ms)
         track->totals.first_ms = now_ms;

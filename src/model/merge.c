@@ -64,7 +64,7 @@ static void put(Host *host, int device, Figure figure, double number, const Read
         return;
     *slot = (Value){value.number, list->stale ? QUALITY_STALE : QUALITY_GOOD};
     if (!host->origins[figure].kind || !list->stale)
-        host->origins[figure] = (Origin){kind, list->read_ms};
+        host->origins[figure] = (FigureOrigin){kind, list->read_ms};
 }
 
 // The devices that `pid` owns, or that anyone does for 0.

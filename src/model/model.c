@@ -113,7 +113,7 @@ static void take_changes(Model *model, HostTrack *track, Host *now, const Host *
     model->figures_changed = model->figures_changed || model->states_changed || host_figures_differ(before, now);
     note_falls(track, before, now);
     take_generation(model, now, track);
-    reserves_derive(now);
+    capacities_derive(now);
     take_series(track, now, now->job != before->job);
     bool restarted = before->job_count && now->job_count && before->jobs->id != now->jobs->id;
     if (restarted && model->now.scope == SCOPE_POD && before->jobs->track)
@@ -126,7 +126,7 @@ static bool take_host(Model *model, int index, const Host *host, bool hole) {
     HostTrack *track = &model->tracks[index];
     int64_t now_ms = model->now.at_ms;
     bool fresh = !track->graphs.now_ms;
-    track->graphs.thin = MAX(model->now.host_count, host->device_count) > THIN_HISTORY_COUNT;
+    track->graphs.thin = MAX(model->now.host_count, host->device_count) > THIN_GRAPHS_COUNT;
     graphs_advance(&track->graphs, now_ms, hole);
     while (track->device_count < host->device_count)
         activity_start(APPEND(track->devices, track->device_count), now_ms);
@@ -137,7 +137,7 @@ static bool take_host(Model *model, int index, const Host *host, bool hole) {
     if (changed)
         take_changes(model, track, now, host);
     if (model->window_ended || !model->step_ms)
-        reserves_observe(model, now, track);
+        capacities_observe(model, now, track);
     const Host *before = changed ? &model->before : now;
     bool states_changed = activity_observe(model, index, before, now);
     model->states_changed |= states_changed;
@@ -191,9 +191,9 @@ void model_add(Model *model, const Sample *sample) {
     } else if (hole) {
         model->totals.holes++;
         if (gap_ms >= MINUTE_MS)
-            happenings_add(&model->happenings,
-                           (Happening){EVENT_HOLE, .at_ms = model->now.at_ms, .noted_ms = sample->at_ms,
-                                       .seconds = (double)gap_ms / 1000, .step = NAN, .strain = {NAN, NAN}});
+            past_events_add(&model->past_events,
+                            (PastEvent){EVENT_HOLE, .at_ms = model->now.at_ms, .noted_ms = sample->at_ms,
+                                        .seconds = (double)gap_ms / 1000, .step = NAN, .host_load = {NAN, NAN}});
         model->unbroken_since_ms = sample->at_ms;
         for (int i = 0; i < model->track_count; i++)
             activity_break(model, i);
@@ -234,7 +234,7 @@ void model_expire(Model *model) {
     for (int h = 0; h < model->now.host_count; h++) {
         Host *host = &model->now.hosts[h];
         memset(host->signals, 0, sizeof host->signals);
-        host->reserve_count = 0;
+        host->capacity_count = 0;
         for (int d = 0; d < host->device_count; d++) {
             memset(host->devices[d].figures, 0, sizeof host->devices[d].figures);
             model->tracks[h].devices[d].state = STATE_UNKNOWN;
@@ -245,7 +245,7 @@ void model_expire(Model *model) {
     }
     for (int i = 0; i < model->job_count; i++) {
         memset(model->jobs[i].record.job.figures, 0, sizeof model->jobs[i].record.job.figures);
-        model->jobs[i].docket.count = 0;
+        model->jobs[i].active_findings.count = 0;
     }
-    model->docket.count = 0;
+    model->active_findings.count = 0;
 }

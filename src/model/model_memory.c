@@ -47,7 +47,7 @@ static void resize_jobs(Model *model, int count) {
 
 static void copy_job(JobTrack *to, const JobTrack *from) {
     graphs_copy(&to->graphs, &from->graphs);
-    docket_copy(&to->docket, &from->docket);
+    active_findings_copy(&to->active_findings, &from->active_findings);
     Stop *stops = ASSIGN(to->stops.items, to->stops.count, from->stops.items, from->stops.count);
     to->stops = from->stops;
     to->stops.items = stops;
@@ -74,17 +74,17 @@ void model_copy(Model *to, const Model *from) {
     for (int i = 0; i < from->job_count; i++)
         copy_job(&to->jobs[i], &from->jobs[i]);
     copy_past_jobs(&to->past_jobs, &from->past_jobs);
-    happenings_copy(&to->happenings, &from->happenings);
-    docket_copy(&to->docket, &from->docket);
-    findings_copy(&to->findings, &from->findings);
+    past_events_copy(&to->past_events, &from->past_events);
+    active_findings_copy(&to->active_findings, &from->active_findings);
+    past_findings_copy(&to->findings, &from->findings);
     size_t plain = offsetof(Model, settings);
     memcpy((char *)to + plain, (const char *)from + plain, sizeof *to - plain);
 }
 
 size_t model_bytes(const Model *model) {
     size_t bytes = sizeof *model + (size_t)model->findings.past_count * sizeof(Finding) +
-                   (size_t)model->roster.count * sizeof(Member);
-    bytes += (size_t)model->past_jobs.count * sizeof(JobRecord) + (size_t)model->happenings.count * sizeof(Happening);
+                   (size_t)model->roster.count * sizeof(RosterHost);
+    bytes += (size_t)model->past_jobs.count * sizeof(JobRecord) + (size_t)model->past_events.count * sizeof(PastEvent);
     for (int i = 0; i < model->job_count; i++)
         bytes += sizeof(JobTrack) +
                  (size_t)(model->jobs[i].graphs.percents.byte_count + model->jobs[i].graphs.amounts.byte_count);
@@ -92,7 +92,7 @@ size_t model_bytes(const Model *model) {
         const HostTrack *track = &model->tracks[i];
         bytes += sizeof(Host) + sizeof *track + (size_t)model->now.hosts[i].source_count * sizeof(Source) +
                  (size_t)(track->graphs.percents.byte_count + track->graphs.amounts.byte_count) +
-                 (size_t)track->trend_count * (sizeof(Reserve) + sizeof(ReserveTrend)) +
+                 (size_t)track->trend_count * (sizeof(Capacity) + sizeof(CapacityTrend)) +
                  (size_t)track->device_count * (sizeof(Device) + sizeof(DeviceTrack));
     }
     return bytes;
@@ -107,8 +107,8 @@ void model_free(Model *model) {
     resize_jobs(model, 0);
     free(model->jobs);
     free(model->past_jobs.items);
-    free(model->happenings.items);
-    free(model->docket.items);
+    free(model->past_events.items);
+    free(model->active_findings.items);
     host_free(&model->before);
     roster_free(&model->roster);
     free(model->runs);

@@ -34,13 +34,13 @@ int64_t model_wall_ms(const Model *model, int64_t at_ms) {
     return setting->wall_ms + at_ms - setting->at_ms;
 }
 
-Strain model_strain(const Model *model, int host, int64_t from_ms, int64_t to_ms) {
+HostLoad model_host_load(const Model *model, int host, int64_t from_ms, int64_t to_ms) {
     if (host < 0 || host >= model->track_count || (!host && model->now.scope != SCOPE_HOST) || to_ms < model->start_ms)
-        return (Strain){NAN, NAN};
+        return (HostLoad){NAN, NAN};
     const Graphs *graphs = &model->tracks[host].graphs;
     int64_t before_ms = MAX(from_ms - WINDOW_MS, model->start_ms);
-    return (Strain){(float)history_range(graphs_host_lane(graphs, SIGNAL_CPU),
-                                         to_ms - from_ms > WINDOW_MS ? from_ms : before_ms, to_ms + 1)
-                        .mean,
-                    (float)history_range(graphs_host_lane(graphs, SIGNAL_MEMORY_USED), before_ms, to_ms + 1).high};
+    return (HostLoad){(float)lane_range(graphs_host_lane(graphs, SIGNAL_CPU),
+                                        to_ms - from_ms > WINDOW_MS ? from_ms : before_ms, to_ms + 1)
+                          .mean,
+                      (float)lane_range(graphs_host_lane(graphs, SIGNAL_MEMORY_USED), before_ms, to_ms + 1).high};
 }

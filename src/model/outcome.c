@@ -40,10 +40,10 @@ Outcome outcome_of_status(int status) {
     return status == SIGNAL_STATUS + SIGINT ? OUTCOME_INTERRUPTED : OUTCOME_FAILED;
 }
 
-const Happening *outcome_oom_kill(const Model *model, const JobRecord *record) {
-    const Happenings *list = &model->happenings;
+const PastEvent *outcome_oom_kill(const Model *model, const JobRecord *record) {
+    const PastEvents *list = &model->past_events;
     for (int i = list->count - 1; i >= 0 && list->items[i].at_ms >= record->last_ms - MINUTE_MS; i--) {
-        const Happening *kill = &list->items[i];
+        const PastEvent *kill = &list->items[i];
         bool may_be_its = !kill->job || kill->job == record->serial;
         if (kill->kind == EVENT_OOM_KILL && may_be_its && kill->at_ms <= record->last_ms + WINDOW_MS)
             return kill;
@@ -57,8 +57,8 @@ static bool is_short_of_total(const Value *figures) {
 
 // A job that stops early on purpose evaluates or saves after its last step.
 static bool wound_down(const Model *model, const JobRecord *record) {
-    const Happening *save = happenings_last(&model->happenings, record->serial, EVENT_SAVE);
-    const Happening *evaluation = happenings_last(&model->happenings, record->serial, EVENT_EVAL);
+    const PastEvent *save = past_events_last(&model->past_events, record->serial, EVENT_SAVE);
+    const PastEvent *evaluation = past_events_last(&model->past_events, record->serial, EVENT_EVAL);
     double step = value_or_nan(record->job.figures[JOB_STEP]);
     bool hung = record->silence.overdue_s > 0;
     return !hung && ((save && save->step >= step) || (evaluation && evaluation->step >= step));
@@ -67,15 +67,15 @@ static bool wound_down(const Model *model, const JobRecord *record) {
 // How a job ended by its own account, with no status to go by.
 static Outcome outcome_by_log(const Model *model, const JobRecord *record) {
     const Job *job = &record->job;
-    if (job->told.ending == EVENT_TERMINATED && job->told.signal != SIGKILL)
+    if (job->log.ending == EVENT_TERMINATED && job->log.signal != SIGKILL)
         return progress_is_complete(job->figures) ? OUTCOME_FINISHED : OUTCOME_INTERRUPTED;
-    if (job->told.ending)
+    if (job->log.ending)
         return OUTCOME_FAILED;
     if (progress_is_complete(job->figures))
         return OUTCOME_FINISHED;
-    if (job->told.done)
+    if (job->log.done)
         return is_short_of_total(job->figures) ? OUTCOME_ENDED_EARLY : OUTCOME_FINISHED;
-    const Happening *kill = outcome_oom_kill(model, record);
+    const PastEvent *kill = outcome_oom_kill(model, record);
     if (kill && kill->job)
         return OUTCOME_LIKELY_FAILED;
     if (!is_short_of_total(job->figures))
@@ -89,7 +89,7 @@ static bool zero_is_trusted(const Job *job) {
         return true;
     // Launchers such as timeout and torchrun pass a status on, but some do not.
     bool left_steps_undone = is_short_of_total(job->figures) || !progress_has(job->figures, METRIC_GROUPS);
-    return !(job->told.ending && left_steps_undone);
+    return !(job->log.ending && left_steps_undone);
 }
 
 static Outcome outcome_with_status(const JobRecord *record, Outcome by_log) {

@@ -24,7 +24,7 @@ const char *const WITHHELD_KEYS[WITHHELD_COUNT] = {
     [WITHHELD_SOURCES] = "sources", [WITHHELD_HOST] = "host_activity",
 };
 
-Short profile_time(double seconds) {
+ShortText profile_time(double seconds) {
     static const char *const UNITS[] = {"s", "ms", "µs", "ns"};
     if (!isfinite(seconds))
         return text_short("-");
@@ -35,7 +35,7 @@ Short profile_time(double seconds) {
     return text_short(size < 999.5 ? "%.3g %s" : "%.0f %s", copysign(size, seconds), UNITS[unit]);
 }
 
-Short profile_percent(double percent) {
+ShortText profile_percent(double percent) {
     if (isnan(percent))
         return text_short("--");
     if (percent > 1e-9 && percent < 0.005)
@@ -44,7 +44,7 @@ Short profile_percent(double percent) {
     return near_end ? text_short("%.2f%%", fmin(percent, 99.99)) : text_short("%.1f%%", fabs(percent));
 }
 
-Short profile_amount(double number) {
+ShortText profile_amount(double number) {
     return isnan(number) ? text_short("--") : text_short(number < 999.5 ? "%.3g" : "%.0f", number);
 }
 

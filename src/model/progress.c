@@ -19,17 +19,17 @@ static void fill(Value *figure, double number) {
 }
 
 // The user's numbers cannot be about two jobs.
-static Stated stated_of(const Model *model, const JobRecord *record) {
+static StatedFigures stated_of(const Model *model, const JobRecord *record) {
     for (int i = 0; i < model->job_count; i++) {
         const JobRecord *other = &model->jobs[i].record;
         if (other->serial != record->serial && !other->ended && other->first_ms <= record->last_ms &&
             value_good(other->job.figures[JOB_STEP]) && !record->job.wrapped)
-            return (Stated){0};
+            return (StatedFigures){0};
     }
-    Stated given = model->settings.stated, recorded = model->now.stated;
-    return (Stated){value_good(given.tokens_per_step) ? given.tokens_per_step : recorded.tokens_per_step,
-                    value_good(given.flops_per_step) ? given.flops_per_step : recorded.flops_per_step,
-                    value_good(given.total_steps) ? given.total_steps : recorded.total_steps};
+    StatedFigures given = model->settings.stated, recorded = model->now.stated;
+    return (StatedFigures){value_good(given.tokens_per_step) ? given.tokens_per_step : recorded.tokens_per_step,
+                           value_good(given.flops_per_step) ? given.flops_per_step : recorded.flops_per_step,
+                           value_good(given.total_steps) ? given.total_steps : recorded.total_steps};
 }
 
 static void fill_rates(Value *figures, JobFigure whole, JobFigure each, double devices) {
@@ -54,7 +54,7 @@ static double chips_a_device(const JobRecord *record) {
 void progress_complete(const Model *model, const JobRecord *record, Value figures[JOB_FIGURE_COUNT]) {
     if (!progress_has(figures, METRIC_GROUPS))
         return;
-    Stated stated = stated_of(model, record);
+    StatedFigures stated = stated_of(model, record);
     if (model->now.timing != TIMING_WATCHED && model->settings.slice_devices)
         fill(&figures[JOB_DEVICES], model->settings.slice_devices);
     double seen = record->whole && record->totals.most_devices ? (double)record->totals.most_devices : NAN;
@@ -74,7 +74,7 @@ void progress_complete(const Model *model, const JobRecord *record, Value figure
     double pace_s = value_good(figures[JOB_WALL_STEP]) ? figures[JOB_WALL_STEP].number : step_s;
     double pauses = isnan(pace_s / step_s) ? 1 : pace_s / step_s;
     double device_usd_s = job_usd(record, chips_a_device(record));
-    bool advances = !record->ended && !record->job.told.done && record->silence.overdue_s == 0;
+    bool advances = !record->ended && !record->job.log.done && record->silence.overdue_s == 0;
     double left_s = !advances ? NAN : (value_or_nan(figures[JOB_TOTAL_STEPS]) - step) * pace_s;
     figures[JOB_ETA] = value_of(round(left_s));
     figures[JOB_COST_TO_FINISH] = in_five_digits(left_s * devices * device_usd_s);
@@ -87,8 +87,8 @@ void progress_of_record(const Model *model, const JobRecord *record, Value figur
     memcpy(figures, record->job.figures, sizeof record->job.figures);
     // Output that is read alone has been summed up from its every line.
     bool watched = model->now.timing == TIMING_WATCHED;
-    for (JobFigure figure = FIRST_COURSE_FIGURE; watched && figure < FIRST_DERIVED_FIGURE; figure++) {
-        Value median = in_five_digits(course_median(&record->course, figure));
+    for (JobFigure figure = FIRST_TRACKED_FIGURE; watched && figure < FIRST_DERIVED_FIGURE; figure++) {
+        Value median = in_five_digits(progress_history_median(&record->progress_history, figure));
         if (figure != JOB_LOSS && figure != JOB_WALL_STEP && value_good(median))
             figures[figure] = median;
     }
@@ -157,7 +157,7 @@ void progress_close_window(const Model *model, JobTrack *job) {
     job->windowed_logged_at = figures[JOB_LOGGED_AT].number;
     if (job->record.ended || !(progress_has(figures, METRIC_SERVING) ? serves : moved))
         return;
-    course_offer(&job->record.course, model->now.at_ms, figures);
+    progress_history_offer(&job->record.progress_history, model->now.at_ms, figures);
     JobFigure unit;
     double speed = progress_speed(figures, &unit);
     if (isnan(speed))

@@ -5,20 +5,20 @@
 #include <string.h>
 
 // "41,250".
-static Short with_commas(double number) {
-    Short digits = text_short("%.0f", number), out = {""};
+static ShortText with_commas(double number) {
+    ShortText digits = text_short("%.0f", number), out = {""};
     for (const char *at = digits.text; *at; at++)
         TEXT_APPEND(out.text, "%s%c", at > digits.text && strlen(at) % 3 == 0 ? "," : "", *at);
     return out;
 }
 
-static Short spell_seconds(double seconds) {
+static ShortText spell_seconds(double seconds) {
     if (seconds >= 59.95)
         return units_duration(seconds);
     return seconds >= 0.09995 ? text_short("%.3g s", seconds) : text_short("%.3g ms", seconds * 1000);
 }
 
-Short progress_spell(JobFigure figure, Value value) {
+ShortText progress_spell(JobFigure figure, Value value) {
     double number = value.number;
     if (!value.quality)
         return text_short("--");
@@ -35,9 +35,9 @@ Short progress_spell(JobFigure figure, Value value) {
     }
 }
 
-Short progress_phrase(JobFigure figure, Value value) {
+ShortText progress_phrase(JobFigure figure, Value value) {
     const Metric *metric = &JOB_FIGURES[figure];
-    Short number = progress_spell(figure, value);
+    ShortText number = progress_spell(figure, value);
     if (figure == JOB_TOTAL_STEPS)
         return text_short("of %s", number.text);
     if (figure == JOB_LOG_AGE)
@@ -63,5 +63,5 @@ const char *progress_cure(const Job *job) {
     // A total alone can come from the job's arguments.
     Job stated = *job;
     stated.figures[JOB_TOTAL_STEPS] = (Value){0};
-    return progress_has(stated.figures, METRIC_GROUPS) ? NULL : CURES[job->told.output];
+    return progress_has(stated.figures, METRIC_GROUPS) ? NULL : CURES[job->log.output];
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-Member *roster_edit(Roster *roster, int id) {
+RosterHost *roster_edit(Roster *roster, int id) {
     roster->stamp = mem_new_stamp();
     return &roster->members[id];
 }
@@ -29,8 +29,8 @@ int roster_enrol(Roster *roster, const char *name, const bool *taken) {
     RESIZE(roster->by_name, roster->sorted_count, id + 1);
     memmove(roster->by_name + low + 1, roster->by_name + low, (size_t)(id - low) * sizeof(int));
     roster->by_name[low] = id;
-    Member *member = roster_edit(roster, id);
-    *member = (Member){.index = -1, .totals.price_usd = NAN};
+    RosterHost *member = roster_edit(roster, id);
+    *member = (RosterHost){.index = -1, .totals.price_usd = NAN};
     TEXT_SET(member->name, name);
     return id;
 }
@@ -47,7 +47,7 @@ void roster_copy(Roster *to, const Roster *from) {
     ASSIGN(to->by_name, to->sorted_count, from->by_name, from->sorted_count);
     ASSIGN(to->members, to->count, from->members, from->count);
     for (int id = 0; id < to->count; id++) {
-        Member *member = &to->members[id];
+        RosterHost *member = &to->members[id];
         member->devices = NULL;
         member->device_count = 0;
         ASSIGN(member->devices, member->device_count, from->members[id].devices, from->members[id].device_count);

@@ -21,14 +21,14 @@ void host_copy(Host *to, const Host *from) {
     ASSIGN(to->processes, to->process_count, from->processes, from->process_count);
     ASSIGN(to->jobs, to->job_count, from->jobs, from->job_count);
     ASSIGN(to->events, to->event_count, from->events, from->event_count);
-    ASSIGN(to->reserves, to->reserve_count, from->reserves, from->reserve_count);
+    ASSIGN(to->capacities, to->capacity_count, from->capacities, from->capacity_count);
     series_copy(&to->series, &from->series);
     Device *devices = to->devices;
     Source *sources = to->sources;
     Process *processes = to->processes;
     Job *jobs = to->jobs;
     Event *events = to->events;
-    Reserve *reserves = to->reserves;
+    Capacity *capacities = to->capacities;
     SeriesList series = to->series;
     *to = *from;
     to->devices = devices;
@@ -36,7 +36,7 @@ void host_copy(Host *to, const Host *from) {
     to->processes = processes;
     to->jobs = jobs;
     to->events = events;
-    to->reserves = reserves;
+    to->capacities = capacities;
     to->series = series;
 }
 
@@ -50,7 +50,7 @@ void host_free(Host *host) {
     free(host->processes);
     free(host->jobs);
     free(host->events);
-    free(host->reserves);
+    free(host->capacities);
     series_clear(&host->series);
     *host = (Host){0};
 }

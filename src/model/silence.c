@@ -60,7 +60,7 @@ static double allowed_silence_s(const Silence *silence, const Job *job, bool mxu
     double usual_s = silence_usual_gap_s(silence, job->figures);
     double longest_s = fmax(silence->longest_gap_s, value_or_nan(job->figures[JOB_LONGEST_SILENCE]));
     // A terminal gets each line at once.
-    bool on_terminal = job->told.output == OUTPUT_TMUX || job->told.output == OUTPUT_RELAY;
+    bool on_terminal = job->log.output == OUTPUT_TMUX || job->log.output == OUTPUT_RELAY;
     bool has_stopped_computing = mxu_is_idle && !silence->steps_without_mxu;
     bool may_be_buffered = !has_stopped_computing && !on_terminal;
     if (!silence->gap_count && (may_be_buffered || isnan(usual_s)))
@@ -71,7 +71,7 @@ static double allowed_silence_s(const Silence *silence, const Job *job, bool mxu
 
 static bool owes_a_step(const Job *job) {
     bool trains = job->kind != JOB_SERVING && progress_has(job->figures, METRIC_PROGRESS);
-    return trains && !job->told.skipping && !job->told.done && !progress_may_be_complete(job->figures);
+    return trains && !job->log.skipping && !job->log.done && !progress_may_be_complete(job->figures);
 }
 
 void silence_judge(Silence *silence, const Job *job, int64_t now_ms, bool mxu_is_idle) {

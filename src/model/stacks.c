@@ -5,16 +5,16 @@
 // Less than this cannot make a line look slow.
 #define STOPPED_PCT 10
 
-const DoingInfo DOINGS[DOING_COUNT] = {
-    [DOING_SAVE] = {"save", "saving a checkpoint"},
-    [DOING_COMPILE] = {"compile", "compiling"},
-    [DOING_LOADER] = {"loader", "in the loader"},
-    [DOING_TO_HOST] = {"to_host", "copying to the host"},
-    [DOING_WAIT] = {"device_wait", "waiting for the device"},
-    [DOING_TO_DEVICE] = {"to_device", "copying to the device"},
-    [DOING_DISPATCH] = {"dispatch", "dispatching ops"},
-    [DOING_LOGGING] = {"logging", "logging"},
-    [DOING_OTHER] = {"other", "in other code"},
+const StackActivityInfo STACK_ACTIVITIES[STACK_COUNT] = {
+    [STACK_SAVE] = {"save", "saving a checkpoint"},
+    [STACK_COMPILE] = {"compile", "compiling"},
+    [STACK_LOADER] = {"loader", "in the loader"},
+    [STACK_TO_HOST] = {"to_host", "copying to the host"},
+    [STACK_WAIT] = {"device_wait", "waiting for the device"},
+    [STACK_TO_DEVICE] = {"to_device", "copying to the device"},
+    [STACK_DISPATCH] = {"dispatch", "dispatching ops"},
+    [STACK_LOGGING] = {"logging", "logging"},
+    [STACK_OTHER] = {"other", "in other code"},
 };
 
 double stacks_percent(const Stacks *stacks, double samples) {
@@ -25,15 +25,15 @@ bool stacks_stopped(const Stacks *stacks) {
     return stacks->stopped_pct >= STOPPED_PCT;
 }
 
-void stacks_rank(const Stacks *stacks, Doing order[DOING_COUNT]) {
-    for (Doing doing = 0; doing < DOING_COUNT; doing++) {
-        unsigned at = doing;
-        for (; at && stacks->by_doing[order[at - 1]] < stacks->by_doing[doing]; at--)
+void stacks_rank(const Stacks *stacks, StackActivity order[STACK_COUNT]) {
+    for (StackActivity activity = 0; activity < STACK_COUNT; activity++) {
+        unsigned at = activity;
+        for (; at && stacks->by_activity[order[at - 1]] < stacks->by_activity[activity]; at--)
             order[at] = order[at - 1];
-        order[at] = doing;
+        order[at] = activity;
     }
 }
 
-Short stacks_place(const StackLine *line) {
+ShortText stacks_place(const StackLine *line) {
     return text_short("%.50s:%d", basename(line->file), line->number);
 }

@@ -25,8 +25,8 @@ static void add_stop(Stops *stops, int64_t now_ms) {
 void stops_explain(const Model *model, JobTrack *job) {
     for (int i = MAX(job->stops.count - LATE_STOPS, 0); i < job->stops.count; i++) {
         Stop *stop = &job->stops.items[i];
-        stop->cause = happenings_explain(&model->happenings, job->record.serial, stop->from_ms,
-                                         stop->from_ms + llround(stop->seconds * 1000.0));
+        stop->cause = past_events_explain(&model->past_events, job->record.serial, stop->from_ms,
+                                          stop->from_ms + llround(stop->seconds * 1000.0));
     }
 }
 

@@ -70,15 +70,15 @@ static int by_weight(const void *left, const void *right) {
 }
 
 // The run's own for -1.
-static const Docket *docket_at(const Model *model, int job) {
-    return job < 0 ? &model->docket : &model->jobs[job].docket;
+static const ActiveFindings *active_findings_at(const Model *model, int job) {
+    return job < 0 ? &model->active_findings : &model->jobs[job].active_findings;
 }
 
 FindingList summary_findings(const Model *model) {
     FindingList list = {0};
     for (int job = -1; job < model->job_count; job++)
-        for (int i = 0; i < docket_at(model, job)->count; i++)
-            *APPEND(list.items, list.count) = &docket_at(model, job)->items[i];
+        for (int i = 0; i < active_findings_at(model, job)->count; i++)
+            *APPEND(list.items, list.count) = &active_findings_at(model, job)->items[i];
     if (list.count)
         qsort(list.items, (size_t)list.count, sizeof *list.items, by_weight);
     return list;
@@ -87,15 +87,15 @@ FindingList summary_findings(const Model *model) {
 const Finding *summary_finding(const Model *model, FindingId id) {
     const Finding *finding = NULL;
     for (int job = -1; !finding && job < model->job_count; job++)
-        finding = docket_find(docket_at(model, job), id);
+        finding = active_findings_find(active_findings_at(model, job), id);
     return finding;
 }
 
 FindingTally summary_tally(const Model *model, FindingId id) {
     FindingTally tally = model->findings.ended[id];
     for (int job = -1; job < model->job_count; job++)
-        if (docket_find(docket_at(model, job), id))
-            finding_tally_add(&tally, docket_find(docket_at(model, job), id));
+        if (active_findings_find(active_findings_at(model, job), id))
+            finding_tally_add(&tally, active_findings_find(active_findings_at(model, job), id));
     return tally;
 }
 
@@ -112,7 +112,7 @@ static bool too_early(const Model *model, const JobTrack *job) {
 // The busy gauge can stay high after a job has hung or crashed, for some time before any rule is sure of it.
 static bool may_be_dead(const Job *job) {
     bool is_silent = job->kind != JOB_SERVING && progress_stale(job->figures);
-    return is_silent || job->stopped || job->told.ending;
+    return is_silent || job->stopped || job->log.ending;
 }
 
 // A mean over two users' jobs is neither's figure.
@@ -182,13 +182,13 @@ Verdict summary_verdict(const Model *model) {
 static void add_open_spells(const Model *model, const JobTrack *job, Totals *totals) {
     for (Core core = model_cores(job); model_next_core(model, job, &core);)
         if (core.track->spell_since_ms)
-            totals_end_spell(totals, (Spell){MAX(core.track->spell_since_ms, job ? job->record.first_ms : 0),
-                                             model->now.at_ms, core.host_track->id, core.d, 1});
+            totals_end_spell(totals, (IdleSpell){MAX(core.track->spell_since_ms, job ? job->record.first_ms : 0),
+                                                 model->now.at_ms, core.host_track->id, core.d, 1});
 }
 
 static void tidy(Totals *totals) {
     double unknown_s = totals->chip_s;
-    for (Use use = 0; use < USE_UNKNOWN; use++)
+    for (TimeUse use = 0; use < USE_UNKNOWN; use++)
         unknown_s -= totals->use_chip_s[use] = totals->use_chip_s[use] > 1e-6 ? totals->use_chip_s[use] : 0;
     totals->use_chip_s[USE_UNKNOWN] = unknown_s > 1e-3 ? unknown_s : 0;
     // Time that was taken back can leave a rounding crumb below zero.
@@ -248,11 +248,11 @@ double summary_usd(const Model *model, double chip_s) {
     return model->track_count ? chip_s * model->tracks[0].totals.price_usd / 3600 : NAN;
 }
 
-Short summary_chip_time(const Model *model, double chip_s) {
+ShortText summary_chip_time(const Model *model, double chip_s) {
     return summary_chip_cost(model, chip_s, summary_usd(model, chip_s));
 }
 
-static Short spell_chip_hours(double hours) {
+static ShortText spell_chip_hours(double hours) {
     if (hours > 0 && hours < 0.005)
         return text_short("<0.01 chip-hours");
     if (hours < 10)
@@ -260,8 +260,8 @@ static Short spell_chip_hours(double hours) {
     return text_short("%.*f chip-hours", hours < 100 ? 1 : 0, hours);
 }
 
-Short summary_chip_cost(const Model *model, double chip_s, double usd) {
-    Short text = spell_chip_hours(chip_s / 3600);
+ShortText summary_chip_cost(const Model *model, double chip_s, double usd) {
+    ShortText text = spell_chip_hours(chip_s / 3600);
     if (!summary_counts_chips(model))
         return text_short("up to %s", spell_chip_hours(fmax(chip_s / 3600, 0.01)).text);
     if (!isnan(usd))
@@ -277,11 +277,11 @@ double summary_age_s(const Model *model, int64_t at_ms) {
     return (double)MAX(model->now.at_ms - at_ms, 0) / 1000;
 }
 
-Short summary_iso_time(const Model *model, int64_t wall_ms) {
-    return summary_is_dated(model) ? units_iso_time(wall_ms) : (Short){""};
+ShortText summary_iso_time(const Model *model, int64_t wall_ms) {
+    return summary_is_dated(model) ? units_iso_time(wall_ms) : (ShortText){""};
 }
 
-Short summary_accelerator(const Model *model, int host) {
+ShortText summary_accelerator(const Model *model, int host) {
     const char *name = "";
     int devices = 0;
     for (int i = MAX(host, 0); i < model->now.host_count && (host < 0 || i == host); i++) {

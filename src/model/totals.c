@@ -94,7 +94,7 @@ static void add_duty(Model *model, const Core *core, double duty, double seconds
     add_idle(model, core, seconds * (100 - duty) * 0.01, seconds);
 }
 
-static void add_use(Model *model, const Core *core, Use use, double seconds) {
+static void add_use(Model *model, const Core *core, TimeUse use, double seconds) {
     JobTrack *job = model_job_of(model, core->track);
     double chip_s = seconds * core->host_track->chip_share;
     core->track->still_use_s[use] += seconds;
@@ -103,7 +103,7 @@ static void add_use(Model *model, const Core *core, Use use, double seconds) {
         job->record.totals.use_chip_s[use] += chip_s;
 }
 
-static Use use_of_idle_time(const Model *model, const Core *core, double duty) {
+static TimeUse use_of_idle_time(const Model *model, const Core *core, double duty) {
     const JobTrack *job = model_job_of(model, core->track);
     if (duty >= REAL_WORK_PCT)
         return USE_WAITING;
@@ -180,7 +180,7 @@ void totals_retract(Model *model, int host_index, int device_index) {
     DeviceTrack *track = &host->devices[device_index];
     Core core = {.host_track = host, .track = track};
     add_duty(model, &core, track->still_duty, (double)(track->still_since_ms - model->now.at_ms) / 1000);
-    for (Use use = 0; use < USE_UNKNOWN; use++)
+    for (TimeUse use = 0; use < USE_UNKNOWN; use++)
         add_use(model, &core, use, -track->still_use_s[use]);
     Mean curves[CURVE_COUNT] = {[CURVE_DUTY] = {-track->still_duty, -1}};
     timeline_add(&model->timeline, track->still_since_ms, model->now.at_ms, curves);
@@ -188,14 +188,14 @@ void totals_retract(Model *model, int host_index, int device_index) {
         track->windows[i] = NAN;
 }
 
-void totals_end_spell(Totals *totals, Spell spell) {
+void totals_end_spell(Totals *totals, IdleSpell spell) {
     int64_t length_ms = spell.to_ms - spell.from_ms;
     int bin = SPELL_BINS - 1;
     while (bin > 1 && length_ms < SPELL_BIN_S[bin] * SECOND_MS)
         bin--;
     totals->spell_bins_s[bin] += (double)length_ms / 1000;
     for (int i = 0; i < LONGEST_SPELLS; i++) {
-        Spell *kept = &totals->longest[i];
+        IdleSpell *kept = &totals->longest[i];
         // Devices that stop together are one spell.
         if (llabs(kept->from_ms - spell.from_ms) <= WINDOW_MS && llabs(kept->to_ms - spell.to_ms) <= WINDOW_MS &&
             length_ms > 0) {
@@ -204,7 +204,7 @@ void totals_end_spell(Totals *totals, Spell spell) {
         }
     }
     for (int i = 0; i < LONGEST_SPELLS; i++) {
-        Spell kept = totals->longest[i];
+        IdleSpell kept = totals->longest[i];
         if (spell.to_ms - spell.from_ms > kept.to_ms - kept.from_ms) {
             totals->longest[i] = spell;
             spell = kept;

@@ -4,7 +4,7 @@
 #include "model/model.h"
 
 // Past this many hosts, jobs, or devices on a host, graphs keep less time.
-#define THIN_HISTORY_COUNT 256
+#define THIN_GRAPHS_COUNT 256
 // In JobTrack.host, until the track is filed.
 #define GONE_HOST (-2)
 
@@ -18,7 +18,7 @@ void activity_start(DeviceTrack *track, int64_t now_ms);
 void totals_elapse(Model *model, int64_t to_ms);
 // Takes back what a gauge has counted since it stuck.
 void totals_retract(Model *model, int host_index, int device_index);
-void totals_end_spell(Totals *totals, Spell spell);
+void totals_end_spell(Totals *totals, IdleSpell spell);
 
 // Sets what a host's chips cost, and bills the time that it has had without a price. NaN changes nothing.
 void totals_set_price(Totals *totals, HostTotals *host, double price_usd);
@@ -40,9 +40,9 @@ void windows_elapse(Model *model, int64_t to_ms, bool hole);
 void windows_start_job(JobTrack *job);
 
 // reserve.c
-void reserves_derive(Host *host);
+void capacities_derive(Host *host);
 // Keeps a trend for each reserve. A hole ends them.
-void reserves_observe(const Model *model, const Host *host, HostTrack *track);
+void capacities_observe(const Model *model, const Host *host, HostTrack *track);
 
 // stops.c
 void stops_observe(Model *model, JobTrack *job);

@@ -94,7 +94,7 @@ static void hang_up(Link *link) {
 
 static void clear_link(Link *link) {
     hang_up(link);
-    errand_release(link->lookup);
+    background_call_release(link->lookup);
     free(link->url);
     free(link->unix_path);
     free(link->name);
@@ -134,7 +134,7 @@ Link *http_link(Http *http, const char *url, bool proxied) {
 const char *http_server_address(const Link *link, unsigned index) {
     if (!link->name)
         return !index && *link->numeric.text ? link->numeric.text : NULL;
-    const Lookup *found = errand_result(link->lookup);
+    const Lookup *found = background_call_result(link->lookup);
     return found && index < found->count ? found->addresses[index].text : NULL;
 }
 
@@ -196,8 +196,8 @@ static void deliver(Call *call) {
         hang_up(link);
         link->failures++;
         // The name may have moved.
-        if (errand_result(link->lookup) && clock_steady_ms() - link->lookup_ms > LOOKUP_KEPT_MS) {
-            errand_release(link->lookup);
+        if (background_call_result(link->lookup) && clock_steady_ms() - link->lookup_ms > LOOKUP_KEPT_MS) {
+            background_call_release(link->lookup);
             link->lookup = NULL;
         }
     }
@@ -213,7 +213,7 @@ static Health resolve(Call *call, int64_t now_ms) {
         link->lookup = lookup_start(link->name);
         link->lookup_ms = now_ms;
     }
-    const Lookup *found = errand_result(link->lookup);
+    const Lookup *found = background_call_result(link->lookup);
     if (!link->name || (found && found->count))
         return HEALTH_OK;
     if (!found && now_ms - call->asked_ms < call->request.deadline_ms)

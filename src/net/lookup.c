@@ -23,8 +23,8 @@ static void look_up(void *data) {
     freeaddrinfo(found);
 }
 
-Errand *lookup_start(const char *name) {
+BackgroundCall *lookup_start(const char *name) {
     Lookup lookup = {0};
     TEXT_SET(lookup.name, name);
-    return errand_start(look_up, &lookup, sizeof lookup);
+    return background_call_start(look_up, &lookup, sizeof lookup);
 }

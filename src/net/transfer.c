@@ -101,8 +101,8 @@ static void prepare_route(Call *call) {
     if (link->unix_path)
         curl_easy_setopt(easy, CURLOPT_UNIX_SOCKET_PATH, link->unix_path);
     if (link->name) {
-        const Lookup *found = errand_result(link->lookup);
-        Short route = text_short("::%s:", found->addresses[link->failures % found->count].text);
+        const Lookup *found = background_call_result(link->lookup);
+        ShortText route = text_short("::%s:", found->addresses[link->failures % found->count].text);
         call->connect_to = curl_slist_append(NULL, route.text);
         curl_easy_setopt(easy, CURLOPT_CONNECT_TO, call->connect_to);
     }

@@ -11,10 +11,10 @@ typedef struct Call Call;
 struct Link {
     Http *http;
     char *url, *unix_path;
-    char *name;    // to look up, or NULL where libcurl needs no lookup or a proxy does it
-    Short numeric; // its host, where that needs no lookup
+    char *name;        // to look up, or NULL where libcurl needs no lookup or a proxy does it
+    ShortText numeric; // its host, where that needs no lookup
     bool proxied;
-    Errand *lookup;
+    BackgroundCall *lookup;
     int64_t lookup_ms;
     unsigned failures;
     int fd; // of its live connection, or -1

@@ -6,7 +6,7 @@
 #include "target.h"
 
 typedef struct {
-    Listener listener;
+    WriterListener listener;
     Target target;
     Lines lines;
     ZSTD_CCtx *zstd; // NULL for plain text

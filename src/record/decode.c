@@ -133,8 +133,8 @@ static void decode_lists(Host *host, const JsonNode *object) {
     host->processes = decode_list(&PROCESS_SHAPE, host->processes, &host->process_count, LIST_LIMIT,
                                   node_member(object, "processes"));
     host->jobs = decode_list(&JOB_SHAPE, host->jobs, &host->job_count, LIST_LIMIT, node_member(object, "jobs"));
-    host->reserves =
-        decode_list(&RESERVE_SHAPE, host->reserves, &host->reserve_count, LIST_LIMIT, node_member(object, "reserves"));
+    host->capacities = decode_list(&CAPACITY_SHAPE, host->capacities, &host->capacity_count, LIST_LIMIT,
+                                   node_member(object, "reserves"));
     host->events =
         decode_list(&EVENT_SHAPE, host->events, &host->event_count, EVENT_LIMIT, node_member(object, "events"));
 }
@@ -181,7 +181,7 @@ static size_t family_bytes(const Family *family) {
 static size_t list_bytes(const Host *host, bool with_series) {
     size_t bytes = (size_t)host->device_count * sizeof(Device) + (size_t)host->source_count * sizeof(Source) +
                    (size_t)host->process_count * sizeof(Process) + (size_t)host->event_count * sizeof(Event) +
-                   (size_t)host->reserve_count * (sizeof(Reserve) + sizeof(ReserveTrend));
+                   (size_t)host->capacity_count * (sizeof(Capacity) + sizeof(CapacityTrend));
     for (int i = 0; with_series && i < host->series.count; i++)
         bytes += family_bytes(host->series.items[i].family);
     return bytes;

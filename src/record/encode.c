@@ -94,7 +94,7 @@ static void encode_ages(Buf *out, const Host *before, const Host *host, int64_t 
                                                       : 0;
         if (is == was)
             continue;
-        Short numbered = source < 0 ? (Short){""} : text_short("source%d", source);
+        ShortText numbered = source < 0 ? (ShortText){""} : text_short("source%d", source);
         const char *name = source < 0 ? FIGURES[i].key : numbered.text;
         if (is != now_ms) {
             json_number(out, name, age_s(now_ms, is));
@@ -169,8 +169,8 @@ static void encode_host(Buf *out, const Host *before, const Host *host, int64_t 
     encode_list(out, "processes", &PROCESS_SHAPE, before->processes, before->process_count, host->processes,
                 host->process_count);
     encode_list(out, "jobs", &JOB_SHAPE, before->jobs, before->job_count, host->jobs, host->job_count);
-    encode_list(out, "reserves", &RESERVE_SHAPE, before->reserves, before->reserve_count, host->reserves,
-                host->reserve_count);
+    encode_list(out, "reserves", &CAPACITY_SHAPE, before->capacities, before->capacity_count, host->capacities,
+                host->capacity_count);
     encode_list(out, "events", &EVENT_SHAPE, NULL, 0, host->events, host->event_count);
     encode_series(out, &before->series, &host->series, now_ms);
 }

@@ -24,7 +24,7 @@ static const Field SAMPLE_FIELDS[] = {
     PLAIN("command_status", FIELD_VALUE, Sample, command_status),
 };
 
-static const char *const PLACE_NAMES[PLACE_COUNT] = {"unknown", "gke", "kaggle", "colab", "slice", "tpu-api"};
+static const char *const PLATFORM_NAMES[PLATFORM_COUNT] = {"unknown", "gke", "kaggle", "colab", "slice", "tpu-api"};
 
 static const Field HOST_FIELDS[] = {
     PLAIN("name", FIELD_TEXT, Host, name),
@@ -36,7 +36,7 @@ static const Field HOST_FIELDS[] = {
     PLAIN("jobs_listed", FIELD_BOOL, Host, jobs_listed),
     PLAIN("loader_job", FIELD_INT, Host, loader_job),
     NAMED("scan", Host, scan, SCAN_NAMES),
-    NAMED("place", Host, place, PLACE_NAMES),
+    NAMED("place", Host, platform, PLATFORM_NAMES),
     PLAIN("worker", FIELD_VALUE, Host, worker),
     PLAIN("job", FIELD_INT, Host, job),
     PLAIN("framework", FIELD_TEXT, Host, framework),
@@ -93,17 +93,17 @@ static const Field JOB_FIELDS[] = {
     PLAIN("wrapped", FIELD_BOOL, Job, wrapped),
     NAMED("launch", Job, launch, LAUNCH_NAMES),
     PLAIN("started", FIELD_VALUE, Job, started_wall_s),
-    NAMED("output", Job, told.output, OUTPUT_NAMES),
-    PLAIN("skipping", FIELD_BOOL, Job, told.skipping),
-    PLAIN("on_cpu", FIELD_BOOL, Job, told.on_cpu),
-    PLAIN("found_in_use", FIELD_BOOL, Job, told.found_in_use),
-    PLAIN("done", FIELD_BOOL, Job, told.done),
-    NAMED("ending", Job, told.ending, EVENT_KINDS),
-    PLAIN("ending_at", FIELD_VALUE, Job, told.ending_wall_s),
-    PLAIN("asked_bytes", FIELD_VALUE, Job, told.asked_bytes),
-    PLAIN("available_bytes", FIELD_VALUE, Job, told.available_bytes),
-    PLAIN("signal", FIELD_INT, Job, told.signal),
-    PLAIN("holder_pid", FIELD_INT, Job, told.holder_pid),
+    NAMED("output", Job, log.output, OUTPUT_NAMES),
+    PLAIN("skipping", FIELD_BOOL, Job, log.skipping),
+    PLAIN("on_cpu", FIELD_BOOL, Job, log.on_cpu),
+    PLAIN("found_in_use", FIELD_BOOL, Job, log.found_in_use),
+    PLAIN("done", FIELD_BOOL, Job, log.done),
+    NAMED("ending", Job, log.ending, EVENT_KINDS),
+    PLAIN("ending_at", FIELD_VALUE, Job, log.ending_wall_s),
+    PLAIN("asked_bytes", FIELD_VALUE, Job, log.asked_bytes),
+    PLAIN("available_bytes", FIELD_VALUE, Job, log.available_bytes),
+    PLAIN("signal", FIELD_INT, Job, log.signal),
+    PLAIN("holder_pid", FIELD_INT, Job, log.holder_pid),
 };
 
 static const Field EVENT_FIELDS[] = {
@@ -112,16 +112,16 @@ static const Field EVENT_FIELDS[] = {
     PLAIN("step", FIELD_VALUE, Event, step),
 };
 
-static const Field RESERVE_FIELDS[] = {
-    NAMED("kind", Reserve, kind, RESERVE_KINDS),
-    PLAIN("name", FIELD_TEXT, Reserve, name),
-    PLAIN("pid", FIELD_INT, Reserve, pid),
-    PLAIN("free_mib", FIELD_VALUE, Reserve, free_mib),
-    PLAIN("total_mib", FIELD_VALUE, Reserve, total_mib),
-    PLAIN("grower_pid", FIELD_INT, Reserve, grower.pid),
-    PLAIN("grower_name", FIELD_TEXT, Reserve, grower.name),
-    PLAIN("growers", FIELD_INT, Reserve, grower.count),
-    PLAIN("growth_mib_min", FIELD_VALUE, Reserve, grower.mib_a_minute),
+static const Field CAPACITY_FIELDS[] = {
+    NAMED("kind", Capacity, kind, CAPACITY_KINDS),
+    PLAIN("name", FIELD_TEXT, Capacity, name),
+    PLAIN("pid", FIELD_INT, Capacity, pid),
+    PLAIN("free_mib", FIELD_VALUE, Capacity, free_mib),
+    PLAIN("total_mib", FIELD_VALUE, Capacity, total_mib),
+    PLAIN("grower_pid", FIELD_INT, Capacity, grower.pid),
+    PLAIN("grower_name", FIELD_TEXT, Capacity, grower.name),
+    PLAIN("growers", FIELD_INT, Capacity, grower.count),
+    PLAIN("growth_mib_min", FIELD_VALUE, Capacity, grower.mib_a_minute),
 };
 
 #define SHAPE(table, record) .fields = (table), .count = COUNT_OF(table), .struct_bytes = sizeof(record)
@@ -132,7 +132,7 @@ const Shape DEVICE_SHAPE = {SHAPE(DEVICE_FIELDS, Device)};
 const Shape SOURCE_SHAPE = {SHAPE(SOURCE_FIELDS, Source)};
 const Shape PROCESS_SHAPE = {SHAPE(PROCESS_FIELDS, Process)};
 const Shape JOB_SHAPE = {SHAPE(JOB_FIELDS, Job), JOB_FIGURES, JOB_FIGURE_COUNT, offsetof(Job, figures)};
-const Shape RESERVE_SHAPE = {SHAPE(RESERVE_FIELDS, Reserve)};
+const Shape CAPACITY_SHAPE = {SHAPE(CAPACITY_FIELDS, Capacity)};
 const Shape EVENT_SHAPE = {SHAPE(EVENT_FIELDS, Event)};
 
 static const char *name_of(const Field *field, unsigned value) {

@@ -25,7 +25,7 @@ typedef struct {
     size_t values_offset;
 } Shape;
 
-extern const Shape SAMPLE_SHAPE, HOST_SHAPE, DEVICE_SHAPE, SOURCE_SHAPE, PROCESS_SHAPE, JOB_SHAPE, RESERVE_SHAPE,
+extern const Shape SAMPLE_SHAPE, HOST_SHAPE, DEVICE_SHAPE, SOURCE_SHAPE, PROCESS_SHAPE, JOB_SHAPE, CAPACITY_SHAPE,
     EVENT_SHAPE;
 
 // Writes the members of `now` that differ from those of `before`, or from zero for NULL.

@@ -39,13 +39,14 @@ static bool opens_stretch(Skim *skim, const char *line, size_t length) {
 }
 
 void landmarks_note_time(Landmarks *landmarks, int64_t at_ms, int64_t wall_ms) {
-    Era *era = landmarks->era_count ? &landmarks->eras[landmarks->era_count - 1] : NULL;
-    if (era && at_ms <= era->last_ms)
+    ClockSpan *clock_span =
+        landmarks->clock_span_count ? &landmarks->clock_spans[landmarks->clock_span_count - 1] : NULL;
+    if (clock_span && at_ms <= clock_span->last_ms)
         return;
-    if (era && llabs(wall_ms - era->first_wall_ms - (at_ms - era->first_ms)) <= JUMP_MS)
-        era->last_ms = at_ms;
+    if (clock_span && llabs(wall_ms - clock_span->first_wall_ms - (at_ms - clock_span->first_ms)) <= JUMP_MS)
+        clock_span->last_ms = at_ms;
     else
-        *APPEND(landmarks->eras, landmarks->era_count) = (Era){at_ms, at_ms, wall_ms};
+        *APPEND(landmarks->clock_spans, landmarks->clock_span_count) = (ClockSpan){at_ms, at_ms, wall_ms};
 }
 
 static void skim_past(Landmarks *landmarks, Lines *lines, int64_t until_ms) {

@@ -13,8 +13,8 @@ typedef struct {
 // Zeroed memory is a file that has not been skimmed yet.
 typedef struct {
     Landmark *items;
-    Era *eras; // of what has been skimmed
-    int count, era_count;
+    ClockSpan *clock_spans; // of what has been skimmed
+    int count, clock_span_count;
 } Landmarks;
 
 // The last one at or before `at_ms`, or else the start of the file. Moves `lines`.

@@ -54,14 +54,14 @@ static bool starts_as_json(Reader *reader) {
     return first == '{' || reader->lines.zstd;
 }
 
-Content reader_identify(Reader *reader, const char *path, Error *error) {
+FileContent reader_identify(Reader *reader, const char *path, Error *error) {
     LineKind kind = LINE_OTHER;
     for (size_t seen = 0, length = 0; kind >= LINE_OTHER && seen < IDENTIFY_BYTES; seen += length + 1) {
         length = IDENTIFY_BYTES / 16;
         if (!read_line(reader, &kind, &length))
             break;
     }
-    Content content = kind == LINE_HEADER || kind == LINE_SAMPLE ? CONTENT_RECORDING : CONTENT_REFUSED;
+    FileContent content = kind == LINE_HEADER || kind == LINE_SAMPLE ? CONTENT_RECORDING : CONTENT_REFUSED;
     if (reader_failed(reader, path, error))
         content = CONTENT_REFUSED;
     else if (kind == LINE_NEWER)
@@ -88,9 +88,9 @@ bool reader_starts_with_header(Reader *reader) {
 static void recover_from_cut(Reader *reader) {
     int64_t start, end, given_ms = reader->given_ms;
     lines_extent(&reader->lines, &start, &end);
-    if (end >= reader->lines.offset || reader->shelf.open)
+    if (end >= reader->lines.offset || reader->sequence.open)
         return;
-    reader->landmarks.count = reader->landmarks.era_count = 0;
+    reader->landmarks.count = reader->landmarks.clock_span_count = 0;
     reader_restart(reader, (Landmark){0});
     reader->given_ms = given_ms;
 }
@@ -120,12 +120,12 @@ const Sample *reader_next_here(Reader *reader) {
 }
 
 const Sample *reader_next(Reader *reader) {
-    return reader->shelf.open ? shelf_next(reader) : reader_next_here(reader);
+    return reader->sequence.open ? sequence_next(reader) : reader_next_here(reader);
 }
 
 static Landmark find(Reader *reader, int64_t at_ms) {
-    if (reader->shelf.open)
-        return shelf_find(reader, at_ms);
+    if (reader->sequence.open)
+        return sequence_find(reader, at_ms);
     Backlog *backlog = reader->lines.backlog;
     return backlog ? (Landmark){.offset = backlog_find(backlog, at_ms)}
                    : landmarks_find(&reader->landmarks, &reader->lines, at_ms);
@@ -153,14 +153,14 @@ bool reader_span(Reader *reader, int64_t *first_ms, int64_t *last_ms, int64_t *l
     return *last_ms != 0;
 }
 
-const Era *reader_eras(Reader *reader, int *count) {
+const ClockSpan *reader_clock_spans(Reader *reader, int *count) {
     int64_t first_ms, last_ms, last_wall_ms;
-    if (reader->shelf.open)
-        shelf_skim(reader);
+    if (reader->sequence.open)
+        sequence_skim(reader);
     if (reader_span(reader, &first_ms, &last_ms, &last_wall_ms))
         landmarks_note_time(&reader->landmarks, last_ms, last_wall_ms);
-    *count = reader->landmarks.era_count;
-    return reader->landmarks.eras;
+    *count = reader->landmarks.clock_span_count;
+    return reader->landmarks.clock_spans;
 }
 
 bool reader_failed(const Reader *reader, const char *path, Error *error) {
@@ -181,17 +181,17 @@ double reader_progress(Reader *reader) {
     int64_t start, end;
     lines_extent(&reader->lines, &start, &end);
     double share = reader->lines.offset < end ? (double)(reader->lines.offset - start) / (double)(end - start) : 1;
-    return reader->shelf.open ? reader->part.share_before + share * reader->part.share : share;
+    return reader->sequence.open ? reader->part.share_before + share * reader->part.share : share;
 }
 
 void reader_close(Reader *reader) {
     if (!reader)
         return;
-    if (reader->shelf.open)
-        shelf_close(reader);
+    if (reader->sequence.open)
+        sequence_close(reader);
     lines_close(&reader->lines);
     codec_free(&reader->decoded);
     free(reader->landmarks.items);
-    free(reader->landmarks.eras);
+    free(reader->landmarks.clock_spans);
     free(reader);
 }

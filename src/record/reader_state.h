@@ -3,7 +3,7 @@
 
 #include "landmarks.h"
 #include "record/codec.h"
-#include "record/shelf.h"
+#include "record/file_sequence.h"
 
 struct Reader {
     Lines lines;
@@ -15,8 +15,8 @@ struct Reader {
     bool entering;   // a frame that may start with the rest of an earlier stretch
     bool compressed; // the latest sample or header was
 
-    Shelf shelf; // zeros for a single input
-    Part part;
+    FileSequence sequence; // zeros for a single input
+    SequenceFile part;
     Backlog *sequel;
     bool skimmed; // every part has been, in order
 };
@@ -26,12 +26,12 @@ void reader_restart(Reader *reader, Landmark landmark);
 const Sample *reader_next_here(Reader *reader);
 
 // shelf.c, for a reader that has one.
-const Sample *shelf_next(Reader *reader);
+const Sample *sequence_next(Reader *reader);
 // Enters the part that holds a time.
-Landmark shelf_find(Reader *reader, int64_t at_ms);
+Landmark sequence_find(Reader *reader, int64_t at_ms);
 // Finds the eras of all the parts.
-void shelf_skim(Reader *reader);
-void shelf_close(Reader *reader);
+void sequence_skim(Reader *reader);
+void sequence_close(Reader *reader);
 
 // Whether the very first line is a header. Rewinds.
 bool reader_starts_with_header(Reader *reader);

@@ -159,7 +159,7 @@ static bool plan_ending(Repair *repair, Lines *lines, const char *path, Error *e
 }
 
 static bool plan_for_recording(Repair *repair, Reader *reader, const char *path, Error *error) {
-    Content content = reader_identify(reader, path, error);
+    FileContent content = reader_identify(reader, path, error);
     if (content == CONTENT_REFUSED)
         return false;
     if (!reader_starts_with_header(reader))

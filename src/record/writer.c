@@ -22,7 +22,7 @@ struct Writer {
 
     pthread_mutex_t lock; // of those below
     pthread_cond_t changed;
-    Listener listener; // zeros once the writer has been given up
+    WriterListener listener; // zeros once the writer has been given up
     WriterState state;
     int64_t busy_since_ms; // or 0
     bool notified, finishing, announces, incomplete;
@@ -42,7 +42,7 @@ static void pass_on(void *context, const char *news) {
     pthread_mutex_unlock(&writer->lock);
 }
 
-Writer *writer_new(const char *path, Listener listener) {
+Writer *writer_new(const char *path, WriterListener listener) {
     Writer *writer = mem_alloc(sizeof *writer);
     pthread_condattr_t steady;
     pthread_condattr_init(&steady);
@@ -50,7 +50,7 @@ Writer *writer_new(const char *path, Listener listener) {
     pthread_cond_init(&writer->changed, &steady);
     pthread_condattr_destroy(&steady);
     pthread_mutex_init(&writer->lock, NULL);
-    writer->copier.listener = (Listener){pass_on, writer};
+    writer->copier.listener = (WriterListener){pass_on, writer};
     writer->copier.target.fd = -1;
     writer->path = mem_strdup(path);
     writer->listener = listener;
@@ -67,7 +67,7 @@ static void free_writer(Writer *writer) {
     free(writer);
 }
 
-Writer *writer_open(const char *path, Listener listener, Error *error) {
+Writer *writer_open(const char *path, WriterListener listener, Error *error) {
     Writer *writer = writer_new(path, listener);
     Stamp last;
     writer->creates = false;
@@ -212,7 +212,7 @@ static bool await_thread(Writer *writer, int64_t until_ms) {
         Error cause;
         error_set(&cause, "gave up waiting for %s to be written", writer->path);
         tell_unwritten(writer, cause.text);
-        writer->listener = (Listener){0};
+        writer->listener = (WriterListener){0};
     }
     pthread_mutex_unlock(&writer->lock);
     if (ended)

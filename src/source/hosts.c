@@ -39,7 +39,7 @@ typedef struct {
     Repeats repeats;
     Wants wants;
     Outputs *outputs; // NULL for a pod
-    Place place;
+    Platform platform;
     bool pod, started, jobs_known;
     bool listed; // the members are the slice's own list of its workers, in order
     int64_t step_ms;
@@ -108,9 +108,9 @@ static void *open_hosts(const SourceOptions *options, Http *http, Error *error) 
     hosts->begun = !hosts->pod;
     hosts->outputs = hosts->pod ? NULL : outputs_open(&hosts->polling);
     hosts->listed = workers.count > 0;
-    hosts->place = place_find(sampler_root(options));
-    if (workers.count > 1 && hosts->place != PLACE_GKE)
-        hosts->place = PLACE_SLICE;
+    hosts->platform = place_find(sampler_root(options));
+    if (workers.count > 1 && hosts->platform != PLATFORM_GKE)
+        hosts->platform = PLATFORM_SLICE;
     hostlist_free(&workers);
     return hosts;
 }
@@ -249,7 +249,7 @@ static void fill(void *self, Sample *sample) {
             continue;
         node_fill(&member->node, host);
         // This machine's place says nothing of a TPU that is elsewhere.
-        host->place = hosts->listed || host->scan != SCAN_NONE ? hosts->place : PLACE_UNKNOWN;
+        host->platform = hosts->listed || host->scan != SCAN_NONE ? hosts->platform : PLATFORM_UNKNOWN;
         if (hosts->listed && hosts->count > 1)
             host->worker = value_of((double)(member - hosts->members));
         if (hosts->outputs)

@@ -11,10 +11,10 @@
 static const char *const SHELLS[] = {"sh", "bash", "dash", "ash", "busybox", "zsh", "fish", "ksh", "csh", "tcsh"};
 
 // The name of the file that a process runs, or "". A script's own name would not tell what runs it.
-static Short executable_of(int pid) {
+static ShortText executable_of(int pid) {
     char path[LOCAL_PATH_SIZE] = "";
     if (readlink(procfs_path("", "/proc/%d/exe", pid).text, path, sizeof path - 1) < 0)
-        return (Short){""};
+        return (ShortText){""};
     return text_short("%s", basename(path));
 }
 
@@ -23,7 +23,7 @@ static bool is_shell(const char *executable) {
 }
 
 static void look_at_command(WrappedCommand *command) {
-    Short executable = executable_of(command->pid);
+    ShortText executable = executable_of(command->pid);
     if (is_shell(executable.text))
         command->launch = LAUNCH_SHELL;
     else if (text_starts(executable.text, "python"))

@@ -29,7 +29,7 @@ void live_job_end(LiveJob *job, int64_t now_ms) {
 }
 
 static void free_job(LiveJob *job) {
-    errand_release(job->user_errand);
+    background_call_release(job->user_lookup);
     free(job);
 }
 
@@ -55,7 +55,7 @@ int live_jobs_count(const LiveJobs *jobs) {
 
 bool live_jobs_imminent(const LiveJobs *jobs) {
     for (int i = 0; i < jobs->count; i++)
-        if (jobs->items[i]->user_errand && clock_steady_ms() - jobs->items[i]->found_ms < FACTS_IMMINENT_MS)
+        if (jobs->items[i]->user_lookup && clock_steady_ms() - jobs->items[i]->found_ms < FACTS_IMMINENT_MS)
             return true;
     return false;
 }

@@ -22,7 +22,7 @@ typedef struct {
     bool hidden;
     int slot, restarts; // of its runtime, or -1; that runtime's count of jobs
     uint64_t inode;     // of its listener, or 0
-    Errand *user_errand;
+    BackgroundCall *user_lookup;
     int64_t found_ms; // on the steady clock
 
     DeviceSet guessed; // devices that it is taken to have, though no holder of theirs is seen

@@ -157,17 +157,17 @@ static void fill_from_agent(const Node *node, Host *host, const char *note) {
         TEXT_SET(host->mxu_note, ban ? ban : note);
 }
 
-static Watch watch_of(const Local *local, const Polling *polling) {
+static UsageSigns watch_of(const Local *local, const Polling *polling) {
     int64_t now_ms = clock_steady_ms();
     int64_t searched_ms = owners_all_known(&local->owners) ? now_ms : local->owners.checked_ms;
     int64_t age_ms = now_ms - MIN(searched_ms, local->load.reads < 2 ? 0 : local->load.io_ms);
     age_ms = MAX(age_ms, now_ms - (local->bustle.cpu_pct.quality ? local->bustle.read_ms : 0));
-    return (Watch){.cpu_pct = local->bustle.cpu_pct,
-                   .checked_ms = MIN(polling->tick_ms - age_ms, local->peers.checked_ms),
-                   .openings = local->owners.openings,
-                   .nodes_watched = local->owners.nodes_watched,
-                   .command_runs = polling->options->job_starting,
-                   .peers = local->peers.state};
+    return (UsageSigns){.cpu_pct = local->bustle.cpu_pct,
+                        .checked_ms = MIN(polling->tick_ms - age_ms, local->peers.checked_ms),
+                        .openings = local->owners.openings,
+                        .nodes_watched = local->owners.nodes_watched,
+                        .command_runs = polling->options->job_starting,
+                        .peers = local->peers.state};
 }
 
 static void fill_from_machine(const Local *local, const Polling *polling, Host *host) {

@@ -6,7 +6,7 @@
 static LiveJob *begin_hidden(Local *local, int id, uid_t uid) {
     LiveJob *job = live_job_begin(&local->jobs, id, uid);
     job->hidden = true;
-    job->user_errand = user_ask(uid, job->job.user, sizeof job->job.user);
+    job->user_lookup = user_ask(uid, job->job.user, sizeof job->job.user);
     return job;
 }
 

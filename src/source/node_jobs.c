@@ -116,7 +116,7 @@ void node_follow_jobs(Node *node) {
     look_for_changes(node);
     for (int i = 0; i < local->jobs.count; i++) {
         LiveJob *job = local->jobs.items[i];
-        user_take(&job->user_errand, job->job.user, sizeof job->job.user);
+        user_take(&job->user_lookup, job->job.user, sizeof job->job.user);
     }
     if (!local->jobs_due || local->owners.scan == SCAN_PENDING || holdings_facts_imminent(&local->holdings))
         return;

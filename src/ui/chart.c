@@ -45,7 +45,7 @@ Axis chart_spark_axis(const Model *model, int span, int columns) {
     return axis_of(model, span, columns, WINDOW_MS);
 }
 
-Short chart_axis_title(const Axis *axis) {
+ShortText chart_axis_title(const Axis *axis) {
     double seconds = (double)(axis->column_ms * axis->columns) / 1000;
     if (axis->whole)
         return text_short("whole run");
@@ -63,14 +63,14 @@ static double round_up(double number) {
 }
 
 // A column that is narrower than a reading shows the one at its middle.
-static Range range_in(Lane lane, int64_t from_ms, int64_t length_ms) {
+static LaneRange range_in(Lane lane, int64_t from_ms, int64_t length_ms) {
     int64_t middle_ms = from_ms + length_ms / 2;
-    return length_ms < WINDOW_MS ? history_range(lane, middle_ms, middle_ms + 1)
-                                 : history_range(lane, from_ms, from_ms + length_ms);
+    return length_ms < WINDOW_MS ? lane_range(lane, middle_ms, middle_ms + 1)
+                                 : lane_range(lane, from_ms, from_ms + length_ms);
 }
 
 Scale chart_fit(Lane lane, const Axis *axis, ScaleKind kind) {
-    Range all = history_range(lane, chart_axis_start(axis), axis->end_ms);
+    LaneRange all = lane_range(lane, chart_axis_start(axis), axis->end_ms);
     if (isnan(all.mean))
         return (Scale){NAN, NAN, kind};
     if (kind == SCALE_PERCENT)
@@ -138,7 +138,7 @@ static void braille_bar(Pen *pen, Ink ink, const double percents[2], int height)
 }
 
 // The mean, but a step away from its neighbours where it would round a short stop or burst away.
-static double telling_mean(Range range, double step) {
+static double telling_mean(LaneRange range, double step) {
     if (range.high - range.mean < step)
         return range.mean - step;
     return range.low > 0 && range.mean - range.low < step ? range.mean + step : range.mean;
@@ -146,14 +146,14 @@ static double telling_mean(Range range, double step) {
 
 // As a share of the graph's height. A range starts above the bottom, where its lowest would pass for zero.
 static double percent_in(const Plot *plot, int64_t from_ms, int64_t length_ms) {
-    Range range = range_in(plot->lane, from_ms, length_ms);
+    LaneRange range = range_in(plot->lane, from_ms, length_ms);
     double span = plot->scale.high - plot->scale.low;
     if (!isfinite(range.mean))
         return range.mean;
     if (plot->scale.kind == SCALE_RANGE)
         return span > 0 ? 10 + 90 * CLAMP((range.mean - plot->scale.low) / span, 0, 1) : 0;
     if (plot->scale.kind == SCALE_REST)
-        range = (Range){100 - range.high, 100 - range.mean, 100 - range.low};
+        range = (LaneRange){100 - range.high, 100 - range.mean, 100 - range.low};
     bool striking = range.high - range.low >= STRIKING_SHARE * span;
     return 100 * (striking ? telling_mean(range, span / (8 * plot->height - 1)) : range.mean) / span;
 }
@@ -199,7 +199,7 @@ void chart_scaled(Pen *pen, Lane lane, const Axis *axis, Gradient gradient, int 
 
 void chart_amounts(Pen *pen, Lane lane, const Axis *axis, Gradient gradient, int height) {
     int64_t from_ms = axis->end_ms - axis->columns * axis->column_ms;
-    double peak = history_range(lane, from_ms, axis->end_ms).high, full = 1;
+    double peak = lane_range(lane, from_ms, axis->end_ms).high, full = 1;
     for (int step = 0; full < peak; step++)
         full *= step % 3 == 1 ? 2.5 : 2;
     draw_scale(pen, (full < 1e4 ? text_short("%.0f", full) : text_short("%.0fk", full / 1000)).text, height);

@@ -17,7 +17,7 @@ Axis chart_axis(const Model *model, int span, int columns);
 // The same for a sparkline, which widens only until a column is one reading.
 Axis chart_spark_axis(const Model *model, int span, int columns);
 // "last 2m 30s".
-Short chart_axis_title(const Axis *axis);
+ShortText chart_axis_title(const Axis *axis);
 static inline int64_t chart_axis_start(const Axis *axis) {
     return axis->end_ms - axis->columns * axis->column_ms;
 }
@@ -62,7 +62,7 @@ void chart_percent(Pen *pen, Value percent, int width);
 void chart_alarm_gauge(Pen *pen, Gradient gradient, Value percent, int width, bool wrong);
 void chart_alarm_percent(Pen *pen, Value percent, int width, bool wrong);
 // A figure in full, marked the same way.
-Short chart_spell(Value value, Unit unit);
+ShortText chart_spell(Value value, Unit unit);
 Ink chart_ink(Value value);
 // The histogram of idle time, of either kind, filling the pen's area.
 void chart_histogram(Pen *pen, const Totals *totals, bool spells);

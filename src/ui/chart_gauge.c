@@ -39,7 +39,7 @@ Ink chart_ink(Value value) {
 }
 
 void chart_alarm_percent(Pen *pen, Value percent, int width, bool wrong) {
-    Short text = units_percent(value_last_or_nan(percent));
+    ShortText text = units_percent(value_last_or_nan(percent));
     pen_right(pen, wrong && value_good(percent) ? INK_WARNING : chart_ink(percent), width,
               percent.quality == QUALITY_STALE ? text_short("~%s", text.text).text : text.text);
 }
@@ -48,7 +48,7 @@ void chart_percent(Pen *pen, Value percent, int width) {
     chart_alarm_percent(pen, percent, width, false);
 }
 
-static Short spell_microseconds(double number) {
+static ShortText spell_microseconds(double number) {
     if (fabs(number) < 1e3)
         return text_short("%.2f us", number);
     if (fabs(number) < 1e6)
@@ -56,7 +56,7 @@ static Short spell_microseconds(double number) {
     return text_short(fabs(number) < 1e15 ? "%.2f s" : "%.3g s", number / 1e6);
 }
 
-Short chart_spell(Value value, Unit unit) {
+ShortText chart_spell(Value value, Unit unit) {
     const char *mark = value.quality == QUALITY_STALE ? "~" : "";
     if (!value.quality)
         return text_short("--");

@@ -9,7 +9,7 @@ const char *chart_histogram_title(bool spells) {
     return spells ? "idle spells, by length" : "where core time went";
 }
 
-static Short bin_label(int bin, bool spells) {
+static ShortText bin_label(int bin, bool spells) {
     if (!spells)
         return text_short("%d", bin * 100 / IDLE_BINS);
     return bin ? units_age(SPELL_BIN_S[bin]) : text_short("0");
@@ -33,7 +33,7 @@ static void draw_labels(Pen *pen, int bin_width, bool spells) {
         return;
     }
     for (int bin = 0; bin < IDLE_BINS + !spells; bin++) {
-        Short label = bin_label(bin, spells);
+        ShortText label = bin_label(bin, spells);
         pen->x = left + bin * bin_width;
         if (pen->x < free_x || pen_width(pen, label.text) > pen_room(pen))
             continue;

@@ -21,11 +21,11 @@ void frame_badges(Strip *strip, const Canvas *canvas) {
 }
 
 // Live, it leaves out the seconds: a screen on which nothing else moves then costs the link nothing.
-static Short clock_of(const Canvas *canvas) {
+static ShortText clock_of(const Canvas *canvas) {
     const Scene *scene = canvas->scene;
     const Sample *now = &canvas->model->now;
     int64_t wall_ms = now->wall_ms + (frame_in_hole(scene) ? scene->position_ms - now->at_ms : 0);
-    Short text = units_local_time(wall_ms, scene->replay && canvas->screen->width >= 100);
+    ShortText text = units_local_time(wall_ms, scene->replay && canvas->screen->width >= 100);
     if (!scene->replay && !scene->in_past && !scene->paused && strlen(text.text) > 3)
         text.text[strlen(text.text) - 3] = '\0';
     return text;
@@ -44,9 +44,9 @@ static void add_sources(Strip *strip, const Canvas *canvas) {
         const Source *source = &host->sources[i];
         if (whose_source_is_neighbours(canvas, source))
             continue;
-        Short age = times_notable_age(canvas->model, source->answered_ms, ", ", " old");
+        ShortText age = times_notable_age(canvas->model, source->answered_ms, ", ", " old");
         bool none = source->health == HEALTH_REFUSED && is_absent_as_usual(host, source);
-        Short state = none ? text_short("none") : text_short("%s%s", HEALTH_NAMES[source->health], age.text);
+        ShortText state = none ? text_short("none") : text_short("%s%s", HEALTH_NAMES[source->health], age.text);
         Ink ink = source->health == HEALTH_OK ? INK_GOOD : is_absent_as_usual(host, source) ? INK_LABEL : INK_WARNING;
         strip_add(strip, ink == INK_WARNING || (*age.text && !none) ? 2 : 6, SOURCE_KINDS[source->kind], ink, state,
                   NULL);
@@ -55,7 +55,7 @@ static void add_sources(Strip *strip, const Canvas *canvas) {
 }
 
 // A long name gives up its domain before it is dropped.
-static Short host_name(const Canvas *canvas) {
+static ShortText host_name(const Canvas *canvas) {
     const char *name = canvas->host->name;
     bool address = *name >= '0' && *name <= '9';
     return text_short("%.*s", (int)strcspn(name, strlen(name) > 24 && !address ? "." : ""), name);

@@ -35,19 +35,19 @@ static void say_whose_first(Pen *pen, const Model *model, Ink ink, const char *s
     free(findings.items);
     if (!job || model->now.host_count > 1 || !whose_has_neighbours(model, job))
         return;
-    Short label = whose_label(&job->record);
+    ShortText label = whose_label(&job->record);
     if (!strstr(summary, label.text) || pen_width(pen, summary) > pen_room(pen))
         pen_format(pen, ink, "%s: ", label.text);
 }
 
 // It may push out the verdict's last figure, which the screen has elsewhere too.
-static Short history_hint(int room, const char *verdict) {
+static ShortText history_hint(int room, const char *verdict) {
     static const char *const hints[] = {" (to spare this wait next time: tputop history start)",
                                         " (next time: tputop history start)", " (try: tputop history start)"};
     for (int i = 0; i < COUNT_OF(hints); i++)
         if ((int)(strlen(hints[i]) + strcspn(verdict, i ? "," : "")) <= room)
             return text_short("%s", hints[i]);
-    return (Short){""};
+    return (ShortText){""};
 }
 
 // Trouble is a band of colour, which nothing else on the screen is. Good news has only its first words in colour.
@@ -70,7 +70,8 @@ void frame_verdict(Pen *pen, const Canvas *canvas) {
     Verdict verdict = traced ? profile_verdict(canvas->scene) : summary_verdict(canvas->model);
     if (hole)
         verdict = (Verdict){.text = "No data here: nothing was recorded at this moment"};
-    Short more = verdict.more ? text_short(" (+%d finding%s)", verdict.more, text_plural(verdict.more)) : (Short){""};
+    ShortText more =
+        verdict.more ? text_short(" (+%d finding%s)", verdict.more, text_plural(verdict.more)) : (ShortText){""};
     Pen start = *pen;
     frame_sign(pen, verdict.tone);
     if (verdict.early && canvas->scene->suggests_history && !canvas->scene->in_past)
@@ -78,7 +79,7 @@ void frame_verdict(Pen *pen, const Canvas *canvas) {
     if (verdict.more && pen_width(pen, verdict.text) + pen_width(pen, more.text) > pen_room(pen))
         more = text_short(" +%d", verdict.more);
     if (pen_width(pen, more.text) >= pen_room(pen))
-        more = (Short){""};
+        more = (ShortText){""};
     Pen words = pen_part(pen, pen->x - pen->area.x, pen_room(pen) - pen_width(pen, more.text), 1);
     if (!hole && !traced)
         say_whose_first(&words, canvas->model, INK_TEXT, verdict.text);

@@ -48,7 +48,7 @@ static void place_finding(const Columns *columns, const Finding *finding, int jo
 
 Sign *marks_of(const Model *model, int job, int64_t from_ms, int64_t to_ms, int count) {
     Columns columns = {mem_alloc((size_t)(count + 1) * sizeof(Sign)), count, from_ms, to_ms};
-    const Happenings *list = &model->happenings;
+    const PastEvents *list = &model->past_events;
     for (int i = list->count - 1; i >= 0 && list->items[i].at_ms >= from_ms; i--)
         if (!job || !list->items[i].job || list->items[i].job == job)
             place(&columns, list->items[i].at_ms, SIGNS[list->items[i].kind]);
@@ -112,7 +112,8 @@ static void draw_times(const Model *model, const Pen *line, const Axis *axis) {
     int64_t shift_ms = clocked ? (model->now.wall_ms - model->now.at_ms) / SECOND_MS * SECOND_MS : -model->start_ms;
     for (int64_t at_ms = (MAX(start_ms + shift_ms, 0) + step_ms - 1) / step_ms * step_ms;
          at_ms - shift_ms < axis->end_ms; at_ms += step_ms) {
-        Short label = clocked ? units_local_time(at_ms, steps_s[step] >= 43200) : units_duration((double)at_ms / 1000);
+        ShortText label =
+            clocked ? units_local_time(at_ms, steps_s[step] >= 43200) : units_duration((double)at_ms / 1000);
         if (clocked && steps_s[step] >= 60)
             label.text[strlen(label.text) - 3] = '\0';
         int x = line->area.x + (int)((at_ms - shift_ms - start_ms) / axis->column_ms);
@@ -142,40 +143,40 @@ void marks_draw_axis(const Canvas *canvas, Pen *pen, const Axis *axis, const Job
     free(signs);
 }
 
-static bool is_listed(const Happening *happening, const JobTrack *job) {
-    return SIGNS[happening->kind].weight && (!job || !happening->job || happening->job == job->record.serial);
+static bool is_listed(const PastEvent *past_event, const JobTrack *job) {
+    return SIGNS[past_event->kind].weight && (!job || !past_event->job || past_event->job == job->record.serial);
 }
 
 int marks_count(const Model *model, const JobTrack *job) {
     int count = 0;
-    for (int i = 0; i < model->happenings.count; i++)
-        count += is_listed(&model->happenings.items[i], job);
+    for (int i = 0; i < model->past_events.count; i++)
+        count += is_listed(&model->past_events.items[i], job);
     return count;
 }
 
-static Short moment_of(const Model *model, const Happening *happening) {
-    if (happening->untimed || model->now.timing == TIMING_ORDER)
-        return (Short){""};
+static ShortText moment_of(const Model *model, const PastEvent *past_event) {
+    if (past_event->untimed || model->now.timing == TIMING_ORDER)
+        return (ShortText){""};
     if (model->now.timing == TIMING_ELAPSED)
-        return units_duration(fmax((double)(happening->at_ms - model->start_ms) / 1000, 0));
-    double age_s = summary_age_s(model, happening->at_ms);
+        return units_duration(fmax((double)(past_event->at_ms - model->start_ms) / 1000, 0));
+    double age_s = summary_age_s(model, past_event->at_ms);
     int64_t shift_ms = (model->now.wall_ms - model->now.at_ms) / SECOND_MS * SECOND_MS;
     return age_s >= 86400 ? text_short("%s ago", units_age(age_s).text)
-                          : units_local_time(happening->at_ms + shift_ms, false);
+                          : units_local_time(past_event->at_ms + shift_ms, false);
 }
 
 void marks_draw_list(const Canvas *canvas, Pen *pen, const JobTrack *job, int most_rows) {
     const Model *model = canvas->model;
-    for (int i = model->happenings.count - 1; i >= 0 && most_rows > 0; i--) {
-        Happening happening = model->happenings.items[i];
-        const Sign *sign = &SIGNS[happening.kind];
-        if (!is_listed(&happening, job))
+    for (int i = model->past_events.count - 1; i >= 0 && most_rows > 0; i--) {
+        PastEvent past_event = model->past_events.items[i];
+        const Sign *sign = &SIGNS[past_event.kind];
+        if (!is_listed(&past_event, job))
             continue;
         // Where there is only one job to speak of, "The job" is left unsaid.
-        happening.pid = job || whose_record_count(model) == 1 ? 0 : happening.pid;
-        Short text = happening_text(&happening);
+        past_event.pid = job || whose_record_count(model) == 1 ? 0 : past_event.pid;
+        ShortText text = past_event_text(&past_event);
         if (model->now.timing != TIMING_ORDER)
-            pen_left(pen, INK_LABEL, 9, moment_of(model, &happening).text);
+            pen_left(pen, INK_LABEL, 9, moment_of(model, &past_event).text);
         pen_glyph(pen, sign->ink, sign->glyph, sign->ascii);
         pen->x++;
         char *words = text.text + (text_starts(text.text, "The job ") ? strlen("The job ") : 0);

@@ -32,24 +32,23 @@ static bool has_mxu(const Canvas *canvas) {
     int64_t now_ms = canvas->model->now.at_ms;
     for (int i = 0; i < canvas->host->device_count; i++)
         if (canvas->host->devices[i].figures[FIGURE_MXU].quality ||
-            !isnan(
-                history_range(graphs_device_lane(&canvas->track->graphs, i, FIGURE_MXU), now_ms - WINDOW_MS, now_ms + 1)
-                    .high))
+            !isnan(lane_range(graphs_device_lane(&canvas->track->graphs, i, FIGURE_MXU), now_ms - WINDOW_MS, now_ms + 1)
+                       .high))
             return true;
     return false;
 }
 
 // Whose a core is, in as many whole words as fit.
-static Short owner_of(const Canvas *canvas, const Pen *pen, int index, int width) {
+static ShortText owner_of(const Canvas *canvas, const Pen *pen, int index, int width) {
     const JobTrack *holder = model_job_of(canvas->model, &canvas->track->devices[index]);
     if (!holder)
-        return (Short){""};
+        return (ShortText){""};
     const Job *job = &holder->record.job;
     if (whose_is_hidden(canvas, &holder->record))
         return text_short(width >= OWNER_WIDTH ? "another user's" : "other's");
     if (!job->pid)
         return text_short("%s", canvas->host->job_count > 1 ? "held" : "");
-    Short text = text_short("%d", job->pid);
+    ShortText text = text_short("%d", job->pid);
     const char *words[] = {job->user, job->orphaned ? "orphaned" : job->name};
     for (int i = 0; i < COUNT_OF(words); i++)
         if (*words[i] && pen_width(pen, text.text) + 1 + pen_width(pen, words[i]) <= width)
@@ -169,9 +168,9 @@ static void draw_hbm(Pen *pen, const Device *device, const Parts *parts, bool ri
     if (parts->hbm <= PERCENT_WIDTH)
         return;
     double gib = used.number / GIB;
-    Short text = !used.quality           ? text_short("--")
-                 : gib > 0 && gib < 0.05 ? text_short("<0.1")
-                                         : text_short("%.*f", gib < 100, gib);
+    ShortText text = !used.quality           ? text_short("--")
+                     : gib > 0 && gib < 0.05 ? text_short("<0.1")
+                                             : text_short("%.*f", gib < 100, gib);
     pen_right(pen, wrong ? INK_WARNING : chart_ink(used), 7,
               used.quality == QUALITY_STALE ? text_short("~%s", text.text).text : text.text);
     if (total.quality)

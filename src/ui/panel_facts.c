@@ -12,11 +12,11 @@ PRINTF_LIKE(3) static void draw_fact(Pen *pen, const char *label, const char *fo
     pen_paragraph(pen, INK_TEXT, text);
 }
 
-static Short whole(Value value, const char *unit) {
+static ShortText whole(Value value, const char *unit) {
     return value_good(value) ? text_short("%.0f%s", value.number, unit) : text_short("--");
 }
 
-static Short mebibytes(Value value, const char *unit) {
+static ShortText mebibytes(Value value, const char *unit) {
     return value_good(value) ? text_short("%s%s", units_bytes(value.number * MIB).text, unit) : text_short("--");
 }
 
@@ -38,7 +38,7 @@ static void draw_process(const Canvas *canvas, Pen *pen, const Process *process,
     draw_fact(pen, "CPU", "%s of a core", whole(process->cpu_pct, "%").text);
     draw_fact(pen, "threads", "%s; the busiest on %s of a core", whole(process->threads, "").text,
               whole(process->busiest_thread_pct, "%").text);
-    Short memory = mebibytes(process->memory_mib, "");
+    ShortText memory = mebibytes(process->memory_mib, "");
     if (!only || !text_equal(memory.text, mebibytes(only->record.job.figures[JOB_MEMORY], "").text))
         draw_fact(pen, "memory", "%s", memory.text);
     draw_fact(pen, "loaders", "%s child processes, on %s of a core", whole(process->loaders, "").text,
@@ -73,11 +73,11 @@ void facts_draw_job(const Canvas *canvas, Pen *pen, const JobTrack *job) {
     const Job *listed = &job->record.job;
     Totals totals = summary_job_totals(canvas->model, job);
     // A lone job's one finding is the verdict, which stands above.
-    bool said = canvas->model->job_count == 1 && job->docket.count == 1 &&
-                text_equal(job->docket.items->summary, summary_verdict(canvas->model).text);
-    for (int i = 0; !said && i < job->docket.count; i++) {
-        frame_sign(pen, summary_tone(job->docket.items[i].severity));
-        pen_paragraph(pen, INK_TEXT, job->docket.items[i].summary);
+    bool said = canvas->model->job_count == 1 && job->active_findings.count == 1 &&
+                text_equal(job->active_findings.items->summary, summary_verdict(canvas->model).text);
+    for (int i = 0; !said && i < job->active_findings.count; i++) {
+        frame_sign(pen, summary_tone(job->active_findings.items[i].severity));
+        pen_paragraph(pen, INK_TEXT, job->active_findings.items[i].summary);
     }
     progress_draw_all(canvas, pen, &job->record);
     if (state_of(canvas, &job->record))
@@ -103,7 +103,7 @@ void facts_draw_ended(const Canvas *canvas, Pen *pen, const JobRecord *record) {
     Totals totals = summary_record_totals(record);
     progress_draw_all(canvas, pen, record);
     if (canvas->model->now.timing == TIMING_WATCHED) {
-        Short status = text_short(", with status %.0f", record->exit_status.number);
+        ShortText status = text_short(", with status %.0f", record->exit_status.number);
         draw_fact(pen, "ended", "%s ago%s", times_elapsed(summary_age_s(canvas->model, record->last_ms)).text,
                   value_or_nan(record->exit_status) > 0 ? status.text : "");
         if (record->outcome != OUTCOME_RUNNING && record->outcome != OUTCOME_ENDED)
@@ -140,9 +140,9 @@ void facts_draw_host(const Canvas *canvas, Pen *pen) {
     frame_heading(pen, "sources");
     for (int i = 0; i < host->source_count; i++) {
         const Source *source = &host->sources[i];
-        Short age = times_notable_age(canvas->model, source->answered_ms, "; answered ", " ago");
+        ShortText age = times_notable_age(canvas->model, source->answered_ms, "; answered ", " ago");
         const Job *job = host->job_count > 1 ? host_job(host, source->job) : NULL;
-        Short whose = job ? whose_label(&canvas->model->jobs[job->track - 1].record) : (Short){""};
+        ShortText whose = job ? whose_label(&canvas->model->jobs[job->track - 1].record) : (ShortText){""};
         draw_fact(pen, SOURCE_KINDS[source->kind], "%s%s%s: %s%s", source->address, job ? ", for " : "", whose.text,
                   *source->error ? source->error : HEALTH_NAMES[source->health], age.text);
     }

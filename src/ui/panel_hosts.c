@@ -16,10 +16,10 @@ typedef struct {
     int host;
 } Ranked;
 
-static FindingId singles_out(const Docket *docket, int host_id, int device) {
+static FindingId singles_out(const ActiveFindings *active_findings, int host_id, int device) {
     static const FindingId singling[] = {FINDING_STRAGGLER, FINDING_IDLE_DEVICES, FINDING_HBM_PRESSURE};
-    for (int i = 0; docket->count && i < COUNT_OF(singling); i++) {
-        const Finding *finding = docket_find(docket, singling[i]);
+    for (int i = 0; active_findings->count && i < COUNT_OF(singling); i++) {
+        const Finding *finding = active_findings_find(active_findings, singling[i]);
         if (finding && (device < 0 || finding->host_count == 1) && finding_names(finding, host_id, device))
             return singling[i];
     }
@@ -28,9 +28,9 @@ static FindingId singles_out(const Docket *docket, int host_id, int device) {
 
 FindingId hostlist_flag(const Model *model, int host, int device) {
     const Host *listed = &model->now.hosts[host];
-    FindingId flag = singles_out(&model->docket, model->tracks[host].id, device);
+    FindingId flag = singles_out(&model->active_findings, model->tracks[host].id, device);
     for (int i = 0; flag == FINDING_COUNT && i < listed->job_count; i++)
-        flag = singles_out(&model->jobs[listed->jobs[i].track - 1].docket, model->tracks[host].id, device);
+        flag = singles_out(&model->jobs[listed->jobs[i].track - 1].active_findings, model->tracks[host].id, device);
     return flag;
 }
 
@@ -204,7 +204,7 @@ static void draw_titles(Pen *pen, const Widths *widths) {
     static const char *const titles[] = {"busy", "low", "MXU", "HBM"};
     pen_left(pen, INK_LABEL, widths->name + 2, "  host");
     if (widths->spark) {
-        Short title = text_short("idle, %s", chart_axis_title(&widths->axis).text);
+        ShortText title = text_short("idle, %s", chart_axis_title(&widths->axis).text);
         pen->x++;
         pen_left(pen, INK_LABEL, widths->spark, pen_width(pen, title.text) <= widths->spark ? title.text : "idle");
     }

@@ -40,7 +40,7 @@ typedef struct {
     const JobTrack *running; // or NULL
     const Finding *worst;    // or NULL
     const char *command;
-    Short cells[COLUMN_COUNT];
+    ShortText cells[COLUMN_COUNT];
 } Row;
 
 // A width of 0 leaves a column out.
@@ -76,15 +76,15 @@ JobList joblist_of(const Canvas *canvas) {
 
 static const Finding *worst_finding(const JobTrack *job) {
     const Finding *worst = NULL;
-    for (int i = 0; job && i < job->docket.count; i++) {
-        const Finding *each = &job->docket.items[i];
+    for (int i = 0; job && i < job->active_findings.count; i++) {
+        const Finding *each = &job->active_findings.items[i];
         if (!worst || each->severity > worst->severity || (each->severity == worst->severity && each->id < worst->id))
             worst = each;
     }
     return worst;
 }
 
-static Short bytes_of(Value value, double unit) {
+static ShortText bytes_of(Value value, double unit) {
     return value_good(value) ? units_bytes(value.number * unit) : text_short("--");
 }
 
@@ -94,7 +94,7 @@ static Row row_of(const Canvas *canvas, const JobRecord *record, bool runs) {
     const Process *process = runs && job->pid && !job->orphaned ? host_process(canvas->host, job->pid) : NULL;
     Totals totals = summary_record_totals(record);
     Row row = {record, runs ? track : NULL, worst_finding(track), process ? process->command : "", {{""}}};
-    Short *cells = row.cells;
+    ShortText *cells = row.cells;
     cells[COLUMN_PID] = job->pid ? text_short("%d", job->pid) : text_short("--");
     cells[COLUMN_USER] = text_short("%s", job->user);
     cells[COLUMN_NAME] = text_short("%s", whose_name(canvas, record));

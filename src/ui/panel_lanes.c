@@ -119,9 +119,9 @@ static Lanes choose(const Canvas *canvas, int width, int rows) {
 }
 
 // In five columns at most.
-static Short scale_label(const LaneKind *kind, double number) {
+static ShortText scale_label(const LaneKind *kind, double number) {
     if (!isfinite(number))
-        return (Short){""};
+        return (ShortText){""};
     if (number == 0 || kind->scale == SCALE_PERCENT)
         return text_short(number == 0 ? "0" : "%.0f%%", number);
     if (kind->owner == OF_HOST)
@@ -134,7 +134,7 @@ static Short scale_label(const LaneKind *kind, double number) {
         return text_short("%.0f", number);
     if (number >= 1e4 && number < 1e9)
         return text_short(number < 999500 ? "%.0fk" : "%.0fM", number / (number < 999500 ? 1e3 : 1e6));
-    Short text = {""};
+    ShortText text = {""};
     for (int digits = 4; digits && (!*text.text || strlen(text.text) >= SCALE_WIDTH); digits--)
         text = text_short("%.*g", digits, number);
     return text;

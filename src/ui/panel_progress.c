@@ -32,7 +32,7 @@ static bool serves(const JobRecord *record) {
 }
 
 static bool has_finding(const Line *line, FindingId id) {
-    return line->track && docket_find(&line->track->docket, id);
+    return line->track && active_findings_find(&line->track->active_findings, id);
 }
 
 static Line line_of(const Canvas *canvas, const JobRecord *record) {
@@ -48,7 +48,7 @@ static Phrase *add(Line *line, int rank, const char *before, JobFigure figure, c
     if (!value.quality)
         return NULL;
     bool stale = value.quality == QUALITY_STALE || (line->stale && figure != JOB_STEP && figure != JOB_LOSS);
-    Short text = progress_spell(figure, value);
+    ShortText text = progress_spell(figure, value);
     return strip_add(&line->strip, rank, before, stale ? INK_LABEL : INK_TITLE,
                      stale ? text_short("~%s", text.text) : text, after);
 }
@@ -63,15 +63,15 @@ static void add_warnings(Line *line) {
     if (line->stale)
         strip_add(&line->strip, 0, NULL, INK_WARNING,
                   text_short("%s for %s", silence, units_age(line->figures[JOB_LOG_AGE].number).text), NULL);
-    if (line->record->job.told.skipping && !line->record->ended)
+    if (line->record->job.log.skipping && !line->record->ended)
         strip_add(&line->strip, 3, NULL, INK_KEY, text_short("skipping output"), NULL);
 }
 
 // "14:02", "Sat 14:02" or "Jan 3".
-static Short finish_time(const Model *model, double left_s) {
+static ShortText finish_time(const Model *model, double left_s) {
     time_t at = (time_t)(model->now.wall_ms / 1000 + (int64_t)left_s);
     struct tm local;
-    Short text = {""};
+    ShortText text = {""};
     if (localtime_r(&at, &local))
         strftime(text.text, sizeof text.text,
                  left_s < 12 * 3600   ? "at %H:%M"
@@ -172,7 +172,7 @@ static const char *absence(const JobRecord *record) {
         [OUTPUT_TERMINAL] = "No progress from a terminal: launch it under tputop record, or in tmux",
         [OUTPUT_DISCARDED] = "No progress from discarded output: add > train.log 2>&1",
         [OUTPUT_DENIED] = "No progress from another user's output: run tputop as that user, or with sudo"};
-    const Told *told = &record->job.told;
+    const OutputFacts *told = &record->job.log;
     if (record->ended)
         return NULL;
     if (progress_cure(&record->job))

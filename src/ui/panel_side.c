@@ -41,7 +41,7 @@ static void draw_other_histogram(const Side *side, Pen *pen) {
     draw_either_histogram(side, pen, !side->canvas->screen->spells);
 }
 
-static Short session_title(const Side *side) {
+static ShortText session_title(const Side *side) {
     const Canvas *canvas = side->canvas;
     const char *period = times_of_totals(canvas->scene);
     if (side->job)
@@ -76,7 +76,7 @@ static void draw_session(const Side *side, Pen *pen) {
                        side->job ? totals->idle_usd : summary_usd(model, totals->idle_chip_s));
 }
 
-static void draw_share(Pen *pen, const char *label, Value percent, bool can_fill, Short amount) {
+static void draw_share(Pen *pen, const char *label, Value percent, bool can_fill, ShortText amount) {
     if (!percent.quality || pen_rows(pen) <= 0)
         return;
     bool wrong = can_fill && value_or_nan(percent) >= NEARLY_FULL_PCT;
@@ -93,12 +93,12 @@ static void draw_host(const Side *side, Pen *pen) {
     double total_mib = value_or_nan(signals[SIGNAL_MEMORY_TOTAL]), cpus = value_or_nan(signals[SIGNAL_CPUS]);
     frame_heading(pen, "host");
     draw_share(pen, "CPU", signals[SIGNAL_CPU], false,
-               isnan(cpus) ? (Short){""}
+               isnan(cpus) ? (ShortText){""}
                            : text_short(value_good(signals[SIGNAL_CPU_LIMIT]) ? "limit %.4g" : "of %.4g CPUs", cpus));
     draw_share(pen, "memory", value_of(100 * value_or_nan(signals[SIGNAL_MEMORY_USED]) / total_mib), true,
                text_short("%s %s", value_good(signals[SIGNAL_MEMORY_LIMIT]) ? "limit" : "of",
                           units_bytes(total_mib * MIB).text));
-    draw_share(pen, "disk", signals[SIGNAL_DISK_USED], true, (Short){"used"});
+    draw_share(pen, "disk", signals[SIGNAL_DISK_USED], true, (ShortText){"used"});
 }
 
 static void draw_events(const Side *side, Pen *pen) {

@@ -241,7 +241,7 @@ void pen_select_row(const Pen *pen) {
         grid_cell(pen->grid, pen->area.x + x, pen->y)->selected = true;
 }
 
-void pen_target(const Pen *pen, int width, Target target, int number) {
+void pen_target(const Pen *pen, int width, ClickTarget target, int number) {
     for (int x = 0; row_shows(pen) && number < TARGET_NUMBERS && x < MIN(width, pen_room(pen)); x++)
         grid_cell(pen->grid, pen->x + x, pen->y)->target = (uint16_t)((int)target * TARGET_NUMBERS + number);
 }

@@ -47,6 +47,6 @@ void pen_paragraph(Pen *pen, Ink ink, const char *text);
 // Marks the whole of the current row as selected.
 void pen_select_row(const Pen *pen);
 // Says what a click means on `width` cells from the pen's position. It comes after they have been drawn.
-void pen_target(const Pen *pen, int width, Target target, int number);
+void pen_target(const Pen *pen, int width, ClickTarget target, int number);
 
 int pen_width(const Pen *pen, const char *text);

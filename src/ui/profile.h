@@ -6,7 +6,7 @@
 // Under a rule, `count` cores from `first` on with `height` rows each, in `across` columns with a time axis each.
 void trace_draw_cores(Pen *pen, const Profile *profile, int first, int count, int height, int across);
 // "3", or with several hosts "3 on worker-1".
-Short trace_core_name(const Profile *profile, int place);
+ShortText trace_core_name(const Profile *profile, int place);
 
 // The idle histogram in `height` rows, its rule among them, and the width that it needs.
 void gaps_draw_histogram(Pen *pen, const Profile *profile, int height);

@@ -34,7 +34,7 @@ static void draw_empty(const Canvas *canvas, Pen *pen) {
                 "Give the file, or a folder above it:", "tputop profile PATH");
 }
 
-static void draw_question(Pen *pen, const CaptureNews *news) {
+static void draw_question(Pen *pen, const CaptureStatus *news) {
     for (int i = 0; i < news->terms.count; i++) {
         const char *term = news->terms.lines[i].text;
         pen_paragraph(pen, text_starts(term, "Cost") || text_starts(term, "Risk") ? INK_TEXT : INK_LABEL, term);
@@ -44,11 +44,11 @@ static void draw_question(Pen *pen, const CaptureNews *news) {
     pen_paragraph(pen, INK_KEY, "y captures; any other key does not.");
 }
 
-static void draw_progress(Pen *pen, const CaptureNews *news) {
+static void draw_progress(Pen *pen, const CaptureStatus *news) {
     bool tracing = news->stage == CAPTURE_RUNNING && news->elapsed_s < news->duration_s && !news->received_bytes;
-    Short words = tracing                ? text_short("%.1f s of %g s", news->elapsed_s, news->duration_s)
-                  : news->received_bytes ? text_short("%s received", units_bytes(news->received_bytes).text)
-                                         : text_short("The job is putting its trace together.");
+    ShortText words = tracing                ? text_short("%.1f s of %g s", news->elapsed_s, news->duration_s)
+                      : news->received_bytes ? text_short("%s received", units_bytes(news->received_bytes).text)
+                                             : text_short("The job is putting its trace together.");
     if (tracing) {
         chart_track(pen, 100 * news->elapsed_s / news->duration_s, MIN(pen_room(pen), TRACK_WIDTH));
         pen_newline(pen);
@@ -77,7 +77,7 @@ static void draw_failure(Pen *pen, const char *message) {
 }
 
 void capture_draw(const Canvas *canvas, Pen *pen) {
-    const CaptureNews *news = canvas->scene->capture;
+    const CaptureStatus *news = canvas->scene->capture;
     CaptureStage stage = capture_stage(canvas->scene);
     frame_heading(pen, stage ? "capture" : "profile");
     if (!stage)

@@ -22,7 +22,7 @@ static size_t shared_start(const Profile *profile) {
     return shared;
 }
 
-Short trace_core_name(const Profile *profile, int place) {
+ShortText trace_core_name(const Profile *profile, int place) {
     const ProfileDevice *device = &profile->devices[place];
     return text_short("%d%s%.50s", device->index, *device->host ? " on " : "", device->host + shared_start(profile));
 }
@@ -72,7 +72,7 @@ static void draw_axis(Pen pen, double timeline_s, int columns) {
     pen_repeat(&pen, INK_DIVIDER, U'─', '-', columns);
     double tick_s = tick_length(timeline_s * TICK_WIDTH / columns);
     for (int tick = 0; tick < columns && tick * tick_s < timeline_s; tick++) {
-        Short label = tick ? profile_time(tick * tick_s) : text_short("0");
+        ShortText label = tick ? profile_time(tick * tick_s) : text_short("0");
         pen.x = left + (int)(tick * tick_s / timeline_s * columns);
         if (pen.x + 1 + pen_width(&pen, label.text) > left + columns)
             return;

@@ -22,8 +22,8 @@ int gaps_histogram_width(const Profile *profile) {
 }
 
 // Two digits and no space: "460µs".
-static Short brief_time(double seconds) {
-    Short text = profile_time(strtod(text_short("%.1e", seconds).text, NULL));
+static ShortText brief_time(double seconds) {
+    ShortText text = profile_time(strtod(text_short("%.1e", seconds).text, NULL));
     char *space = strchr(text.text, ' ');
     if (space)
         memmove(space, space + 1, strlen(space));

@@ -34,11 +34,11 @@ static double padding_of(const ProfileOp *op) {
     return op->share.padding_pct;
 }
 
-static Short spell_time(double seconds) {
+static ShortText spell_time(double seconds) {
     return isfinite(seconds) ? profile_time(seconds) : text_short("--");
 }
 
-static Short spell_tflops(double tflops) {
+static ShortText spell_tflops(double tflops) {
     return tflops > 0 && tflops < 0.01 ? text_short("<0.01") : profile_amount(tflops);
 }
 
@@ -46,7 +46,7 @@ static Short spell_tflops(double tflops) {
 static const struct {
     const char *title;
     double (*figure)(const ProfileOp *op);
-    Short (*spell)(double figure);
+    ShortText (*spell)(double figure);
     int width, rank; // the lowest rank is the last to be dropped
 } COLUMNS[OP_SORTS - 1] = {
     {"time", share_of, profile_percent, 7, 0}, {"runs", runs_of, profile_amount, 8, 2},
@@ -184,7 +184,7 @@ static void draw_figure(Pen *pen, const char *label, double figure, const char *
 }
 
 static void draw_rates(Pen *pen, const ProfileShare *share) {
-    Short flops = text_short("%s TFLOP/s", profile_amount(share->tflops).text);
+    ShortText flops = text_short("%s TFLOP/s", profile_amount(share->tflops).text);
     if (!isnan(share->peak_pct))
         TEXT_APPEND(flops.text, ", %s of the peak", profile_percent(share->peak_pct).text);
     draw_figure(pen, "FLOPs", share->tflops, flops.text);

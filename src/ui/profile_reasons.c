@@ -35,7 +35,7 @@ static void draw_findings(Pen *pen, const Profile *profile) {
 }
 
 // `meaning` follows the value, and a reason for withholding it stands for both.
-static void draw_figure(Pen *pen, const char *label, Short value, const char *meaning, const char *reason) {
+static void draw_figure(Pen *pen, const char *label, ShortText value, const char *meaning, const char *reason) {
     char text[400];
     TEXT_FORMAT(text, "%s %s", reason ? "--" : value.text, reason ? reason : meaning);
     findings_draw_part(pen, label, text);

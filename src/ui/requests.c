@@ -6,7 +6,7 @@
 
 static Action seek_mark(const Scene *scene, bool forward) {
     int64_t best_ms = forward ? NEVER_MS : 0;
-    const Findings *findings = &scene->run->findings;
+    const PastFindings *findings = &scene->run->findings;
     FindingList now = summary_findings(scene->run);
     for (int i = 0; i < TIMELINE_SLOTS + findings->past_count + now.count; i++) {
         int past = i - TIMELINE_SLOTS, current = past - findings->past_count;
@@ -121,7 +121,7 @@ Action screen_press(Screen *screen, const Scene *scene, int key) {
 }
 
 // Returns whether it was selected already.
-static bool select_clicked(Screen *screen, const Canvas *canvas, Target target, int number) {
+static bool select_clicked(Screen *screen, const Canvas *canvas, ClickTarget target, int number) {
     bool again = false;
     if (target == TARGET_CORE) {
         again = screen->device_chosen && screen->device == number;
@@ -148,7 +148,7 @@ static bool select_clicked(Screen *screen, const Canvas *canvas, Target target, 
 Action screen_click(Screen *screen, const Scene *scene, const Grid *grid, int x, int y) {
     if (x < 0 || y < 0 || x >= grid->width || y >= grid->height)
         return (Action){0};
-    Target target = (Target)(grid_cell(grid, x, y)->target / TARGET_NUMBERS);
+    ClickTarget target = (ClickTarget)(grid_cell(grid, x, y)->target / TARGET_NUMBERS);
     int number = grid_cell(grid, x, y)->target % TARGET_NUMBERS;
     if (target == TARGET_MOMENT)
         return (Action){ACTION_SEEK, scene->first_ms + (scene->last_ms - scene->first_ms) * number / TARGET_NUMBERS};

@@ -4,7 +4,7 @@
 
 #define GAP 2
 
-Phrase *strip_add(Strip *strip, int rank, const char *before, Ink ink, Short value, const char *after) {
+Phrase *strip_add(Strip *strip, int rank, const char *before, Ink ink, ShortText value, const char *after) {
     strip->count = MIN(strip->count + 1, PHRASE_LIMIT);
     Phrase *phrase = &strip->items[strip->count - 1];
     *phrase = (Phrase){.rank = rank, .before = before, .after = after, .value = value, .ink = ink};

@@ -8,7 +8,7 @@
 typedef struct {
     int rank;                   // the lowest is the last to be dropped
     const char *before, *after; // dim words around the value, or NULL
-    Short value;
+    ShortText value;
     Ink ink;
     int blank, most_blank; // columns left free behind it, for a bar or a graph
     bool shown;
@@ -20,7 +20,7 @@ typedef struct {
     int count;
 } Strip;
 
-Phrase *strip_add(Strip *strip, int rank, const char *before, Ink ink, Short value, const char *after);
+Phrase *strip_add(Strip *strip, int rank, const char *before, Ink ink, ShortText value, const char *after);
 // Afterwards each phrase says whether it was shown, and where its blank is and how wide.
 void strip_draw(Pen *pen, Strip *strip);
 // The same with no blanks, and no more between them than they need.

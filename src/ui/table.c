@@ -8,7 +8,7 @@
 #define LABEL_MOST_WIDTH 24
 #define FIGURES_WIDTH (COUNT_WIDTH + (1 + PERCENTILE_COUNT) * CELL_WIDTH)
 
-Short table_series_age(const Canvas *canvas, const Series *series) {
+ShortText table_series_age(const Canvas *canvas, const Series *series) {
     return times_notable_age(canvas->model, series ? series->read_ms : 0, "read ", " ago");
 }
 
@@ -74,7 +74,7 @@ void table_distribution_titles(Pen *pen, const char *label, const Percentile *pe
     pen_newline(pen);
 }
 
-static Short spell(double number, double unit_s) {
+static ShortText spell(double number, double unit_s) {
     if (isnan(number))
         return text_short("--");
     if (unit_s > 0)

@@ -28,7 +28,7 @@ typedef struct {
 static struct {
     SCREEN *screen;
     FILE *keyboard;
-    Look look;
+    TerminalStyle look;
     Style styles[2][INK_COUNT]; // plain and selected
     Grid shown;
     char farewell[128]; // what endwin would write, for where it cannot be called
@@ -125,7 +125,7 @@ static void prepare_farewell(bool mouse) {
             strncat(terminal.farewell, parts[i], sizeof terminal.farewell - 1 - strlen(terminal.farewell));
 }
 
-bool terminal_open(Look look, Error *error) {
+bool terminal_open(TerminalStyle look, Error *error) {
     int colours;
     terminal.look = look;
     terminal.look.ascii |= !terminal_unicode();

@@ -4,13 +4,14 @@
 // An age within the usual pace would only flicker.
 #define NOTABLE_AGE_S 10
 
-Short times_elapsed(double seconds) {
+ShortText times_elapsed(double seconds) {
     return units_duration(seconds < 60 ? seconds : 60 * floor(seconds / 60));
 }
 
-Short times_notable_age(const Model *model, int64_t at_ms, const char *before, const char *after) {
+ShortText times_notable_age(const Model *model, int64_t at_ms, const char *before, const char *after) {
     double age_s = summary_age_s(model, at_ms);
-    return at_ms && age_s >= NOTABLE_AGE_S ? text_short("%s%s%s", before, units_age(age_s).text, after) : (Short){""};
+    return at_ms && age_s >= NOTABLE_AGE_S ? text_short("%s%s%s", before, units_age(age_s).text, after)
+                                           : (ShortText){""};
 }
 
 const char *times_of_totals(const Scene *scene) {

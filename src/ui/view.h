@@ -66,7 +66,7 @@ bool whose_process(const JobTrack *job, const Process *process);
 // Whether it is another user's, whose processes cannot be read.
 bool whose_is_hidden(const Canvas *canvas, const JobRecord *record);
 // "pid 4242", or "cores 0-3" where no pid is seen.
-Short whose_label(const JobRecord *record);
+ShortText whose_label(const JobRecord *record);
 // "python3", or what stands for a name, or "".
 const char *whose_name(const Canvas *canvas, const JobRecord *record);
 // A neighbour's runtime says nothing of the selected job.
@@ -214,14 +214,14 @@ FindingId hostlist_flag(const Model *model, int host, int device);
 Value hostlist_last_mxu(const Host *hosts, int count);
 
 // In seconds for the first minute, and in whole minutes after it.
-Short times_elapsed(double seconds);
+ShortText times_elapsed(double seconds);
 // How long ago a reading was, between two words; "" while that is within the usual pace, or for no reading.
-Short times_notable_age(const Model *model, int64_t at_ms, const char *before, const char *after);
+ShortText times_notable_age(const Model *model, int64_t at_ms, const char *before, const char *after);
 // What the totals cover: "this session", unless a recording or the history fills them.
 const char *times_of_totals(const Scene *scene);
 
 // "read 30s ago" for a series that is no longer fresh, else "".
-Short table_series_age(const Canvas *canvas, const Series *series);
+ShortText table_series_age(const Canvas *canvas, const Series *series);
 // The reading to subtract from a series, or NULL. Where a fall is why there is none, a row says so.
 const Series *table_earlier(const Canvas *canvas, Pen *pen, const Series *series);
 // What an empty view says: why, how to fill it, and what to type for that or NULL.

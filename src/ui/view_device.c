@@ -7,10 +7,10 @@
 #define GRAPH_COUNT 4
 #define GRAPH_MOST_ROWS 8
 
-static Short origin_of(const Canvas *canvas, const Device *device, Figure figure, bool brief) {
-    const Origin *origin = &canvas->host->origins[figure];
+static ShortText origin_of(const Canvas *canvas, const Device *device, Figure figure, bool brief) {
+    const FigureOrigin *origin = &canvas->host->origins[figure];
     if (!device->figures[figure].quality || !origin->kind)
-        return (Short){""};
+        return (ShortText){""};
     return text_short("%s%s", SOURCE_KINDS[origin->kind],
                       times_notable_age(canvas->model, origin->read_ms, brief ? " " : ", ", brief ? "" : " old").text);
 }
@@ -22,7 +22,7 @@ static void draw_identity(const Canvas *canvas, Pen *pen, const Device *device) 
                   track->suspect ? ", busy gauge suspect" : "");
     const struct {
         const char *label;
-        Short value;
+        ShortText value;
     } facts[] = {{"chip", text_short("%d", device->chip)},
                  {"PCI", text_short("%s", *device->pci ? device->pci : "--")},
                  {"node", text_short("%s", *device->node ? device->node : "--")},
@@ -45,7 +45,7 @@ static void draw_graphs(const Canvas *canvas, Pen *pen, const Device *device, in
     Axis axis = chart_axis(canvas->model, canvas->screen->span, pen->area.width - CHART_SCALE_WIDTH);
     for (int i = 0; i < COUNT_OF(graphs); i++) {
         Figure figure = graphs[i].figure;
-        Short value = chart_spell(device->figures[figure], FIGURES[figure].unit);
+        ShortText value = chart_spell(device->figures[figure], FIGURES[figure].unit);
         if (figure == FIGURE_HBM_USED && device->figures[FIGURE_HBM_TOTAL].quality)
             TEXT_APPEND(value.text, " / %s", chart_spell(device->figures[FIGURE_HBM_TOTAL], UNIT_BYTES).text);
         Pen rule = frame_rule(pen);
@@ -69,7 +69,7 @@ static void draw_graphs(const Canvas *canvas, Pen *pen, const Device *device, in
 static void draw_programs(const Canvas *canvas, Pen *pen, const Device *device, int columns) {
     int width = pen->area.width / columns, rows = PROGRAM_FIGURES / columns;
     // The first figure's source stands in the title, and another's only where it differs.
-    Short usual = {""};
+    ShortText usual = {""};
     for (Figure figure = MAIN_FIGURE_COUNT; figure < FIGURE_COUNT && !*usual.text; figure++)
         usual = origin_of(canvas, device, figure, false);
     Pen rule = frame_rule(pen);
@@ -81,7 +81,7 @@ static void draw_programs(const Canvas *canvas, Pen *pen, const Device *device, 
         row.y += i % rows;
         row = pen_part(&row, i / rows * width, width, 1);
         pen_left(&row, INK_LABEL, FIGURE_TITLE_WIDTH, FIGURES[figure].title);
-        Short value = chart_spell(device->figures[figure], FIGURES[figure].unit);
+        ShortText value = chart_spell(device->figures[figure], FIGURES[figure].unit);
         pen_right(&row, chart_ink(device->figures[figure]), MAX(FIGURE_WIDTH, pen_width(&row, value.text)), value.text);
         row.x++;
         if (!text_equal(origin_of(canvas, device, figure, false).text, usual.text))

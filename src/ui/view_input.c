@@ -26,7 +26,7 @@ static void draw_graphs(const Canvas *canvas, Pen *pen) {
     for (int i = 0; i < COUNT_OF(graphs); i++) {
         Value value = canvas->host->signals[graphs[i].signal];
         Lane lane = graphs_host_lane(&canvas->track->graphs, graphs[i].graphed);
-        if (!value.quality && isnan(history_range(lane, axis.end_ms - axis.columns * axis.column_ms, axis.end_ms).high))
+        if (!value.quality && isnan(lane_range(lane, axis.end_ms - axis.columns * axis.column_ms, axis.end_ms).high))
             continue;
         frame_heading(pen, "%s: %s%s", SIGNALS[graphs[i].signal].title,
                       value_good(value) ? units_count(value.number).text : "--",
@@ -49,7 +49,7 @@ static double unit_s_of(const char *name) {
 }
 
 static void draw_point(Pen *pen, const char *name, const Point *point, const Point *before, double seconds) {
-    Short (*spell)(double) = strstr(name, "_bytes") && !strstr(name, "_per_") ? units_bytes : units_count;
+    ShortText (*spell)(double) = strstr(name, "_bytes") && !strstr(name, "_per_") ? units_bytes : units_count;
     char label[256] = "";
     for (int i = 0; i < point->label_count; i++)
         TEXT_APPEND(label, "%s%s=%s", i ? " " : "", point->labels[i].key, point->labels[i].value);

@@ -8,7 +8,7 @@
 #define LANES_LEAST_ROWS 8
 #define EVENT_ROWS 12
 
-static const char *why_none(Scan scan) {
+static const char *why_none(OwnerScan scan) {
     switch (scan) {
     case SCAN_COMPLETE: return "No process holds a TPU device.";
     case SCAN_CONTAINER: return "None is seen, but a container hides the host's processes.";

@@ -37,7 +37,8 @@ static void draw_size(Pen *pen, const Series *series, const Series *earlier, con
     if (earlier) {
         Point before = sum_of(earlier->family, size);
         bool known = !(before.count > 0) || distribution_subtract(&sum, &before);
-        Short label = text_short(" last %s", units_duration((double)(series->read_ms - earlier->read_ms) / 1000).text);
+        ShortText label =
+            text_short(" last %s", units_duration((double)(series->read_ms - earlier->read_ms) / 1000).text);
         table_times(pen, INK_LABEL, label.text, known ? &sum : NULL, RUNTIME_PERCENTILES, unit_s);
         point_free(&before);
     }

@@ -79,12 +79,12 @@ bool whose_has_neighbours(const Model *model, const JobTrack *job) {
     return false;
 }
 
-Short whose_label(const JobRecord *record) {
+ShortText whose_label(const JobRecord *record) {
     if (record->job.pid)
         return text_short("pid %d", record->job.pid);
     if (record->host_id == NO_HOST_ID)
         return text_short("the pod's job");
-    Short cores = device_set_spell(&record->devices);
+    ShortText cores = device_set_spell(&record->devices);
     return *cores.text ? text_short("core%s %s", strpbrk(cores.text, ",-") ? "s" : "", cores.text)
                        : text_short("job %d", record->serial);
 }

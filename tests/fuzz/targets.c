@@ -37,7 +37,7 @@ static void show_everywhere(const Model *model) {
     Buf out = {0};
     Error error;
     Grid grid = {0};
-    Run run = {model, "fuzz", model->start_ms, .notes = {.count = 0}};
+    ReportInput run = {model, "fuzz", model->start_ms, .notes = {.count = 0}};
     for (Format format = FORMAT_TEXT; format <= FORMAT_PROMETHEUS; format++)
         snapshot_write(format, model, true, &out);
     report_write(FORMAT_TEXT, &run, &out);

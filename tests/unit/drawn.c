@@ -44,7 +44,7 @@ void assert_fits(Scene scene, Grid grid, const char *keys, Buf *out) {
 }
 
 bool drawn_matches_golden(const char *name, const Buf *text) {
-    Short path = text_short("tests/golden/%s.txt", name);
+    ShortText path = text_short("tests/golden/%s.txt", name);
     bool updating = text_env("UPDATE_GOLDEN");
     FILE *file = fopen(path.text, updating ? "w+" : "r");
     assert_non_null(file);

@@ -18,7 +18,7 @@ static void keep_minutes(Keeper *keeper, Simulated *simulated, Backlog *backlog,
 
 static void it_stays_within_its_size_and_a_reader_outlives_the_trimming(void **state) {
     (void)state;
-    Keeping keeping = {{"/tmp/tputop-test-XXXXXX", "h"}, 7 * DAY_MS, LIMIT_BYTES, 0, true};
+    KeeperSettings keeping = {{"/tmp/tputop-test-XXXXXX", "h"}, 7 * DAY_MS, LIMIT_BYTES, 0, true};
     assert_non_null(mkdtemp(keeping.folder.path));
     Error error;
     Keeper *keeper = keeper_open(&keeping, &error);

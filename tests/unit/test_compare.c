@@ -44,7 +44,8 @@ static Story noisy_run(const Case *with, int seconds, double level, uint64_t *se
 
 static bool pair_says(Story before, Story after, const char *words, const char *other_words) {
     Buf out = {0};
-    compare_write(FORMAT_JSON, &(Run){before.model, .title = "a"}, &(Run){after.model, .title = "b"}, &out);
+    compare_write(FORMAT_JSON, &(ReportInput){before.model, .title = "a"}, &(ReportInput){after.model, .title = "b"},
+                  &out);
     const char *summary = strstr(buf_string(&out), "\"summary\"");
     assert_non_null(summary);
     bool said = strstr(summary, words) || (other_words && strstr(summary, other_words));

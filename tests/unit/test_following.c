@@ -136,7 +136,7 @@ static void a_storm_of_compilations_gives_few_events(void **state) {
     hearing_reset(&hearing);
     hearing_begin(&hearing, 0, NOON_MS, false);
     for (int i = 0; i < 1000; i++) {
-        Short line = text_short("Finished XLA compilation of jit(f%d) in %s sec", i, i % 2 ? "0.01" : "2.5");
+        ShortText line = text_short("Finished XLA compilation of jit(f%d) in %s sec", i, i % 2 ? "0.01" : "2.5");
         hearing_feed(&hearing, line.text, strlen(line.text));
         hearing_feed(&hearing, "\n", 1);
     }

@@ -215,9 +215,9 @@ static void jobs_and_late_events_survive_a_recording(void **state) {
         buf_free(&line);
     }
     assert_int_equal(model->job_count, 2);
-    assert_int_equal(model->happenings.count, 1);
-    assert_int_equal(model->happenings.items->pid, SECOND_PID);
-    assert_int_equal(model->happenings.items->at_ms, CLOCK_ORIGIN_MS + 8 * SECOND_MS);
+    assert_int_equal(model->past_events.count, 1);
+    assert_int_equal(model->past_events.items->pid, SECOND_PID);
+    assert_int_equal(model->past_events.items->at_ms, CLOCK_ORIGIN_MS + 8 * SECOND_MS);
     model_free(model);
     codec_free(&decoded);
     sample_free(&encoder.before);

@@ -170,9 +170,9 @@ static void the_graph_of_step_time_does_not_go_on_through_a_hang(void **unused) 
     (void)unused;
     Story story = healthy_job(45);
     Lane lane = graphs_job_lane(&story.model->jobs->graphs, JOB_STEP_TIME);
-    assert_near(history_range(lane, story.model->now.at_ms - MINUTE_MS, story.model->now.at_ms).mean, 0.5, 0.01);
+    assert_near(lane_range(lane, story.model->now.at_ms - MINUTE_MS, story.model->now.at_ms).mean, 0.5, 0.01);
     go_silent(&story, 180, 100, 0);
-    assert_true(isnan(history_range(lane, story.model->now.at_ms - MINUTE_MS, story.model->now.at_ms).mean));
+    assert_true(isnan(lane_range(lane, story.model->now.at_ms - MINUTE_MS, story.model->now.at_ms).mean));
     story_end(&story);
 }
 
@@ -198,7 +198,7 @@ static void a_job_past_its_last_line_and_a_server_owe_no_step(void **unused) {
     assert_int_equal(story.raised, 0);
     story_end(&story);
     story = healthy_job(45);
-    story.host->jobs->told.done = true;
+    story.host->jobs->log.done = true;
     go_silent(&story, 900, 97, 45);
     assert_int_equal(story.raised, 0);
     assert_true(isnan(figure_of(&story, JOB_ETA)));

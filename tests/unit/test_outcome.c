@@ -63,7 +63,7 @@ static void each_ending_has_one_outcome_and_fails_only_then(void **unused) {
         if (ending->last_event)
             happen(&story, ending->last_event, NAN);
         say_last(&story, ending->ending);
-        job->told.signal = ending->signal;
+        job->log.signal = ending->signal;
         end(&story);
         // The process has given up its chips, and exits a little later.
         story_hold(&story, 2);
@@ -136,7 +136,7 @@ static void a_dying_process_that_is_seen_once_more_is_no_new_job(void **unused) 
 static void a_dying_process_that_is_listed_only_anew_keeps_its_steps(void **unused) {
     (void)unused;
     Story story = logged_job(1);
-    story.host->jobs->told.output = OUTPUT_FILE;
+    story.host->jobs->log.output = OUTPUT_FILE;
     state(&story, JOB_TOTAL_STEPS, 120);
     train(&story, 20, 1);
     *story.host->jobs = (Job){.id = 77, .pid = STORY_PID};

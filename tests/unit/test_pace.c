@@ -47,7 +47,8 @@ static Story train(Trainer trainer, uint64_t *seed) {
 static json_object *compare(Trainer was, Trainer is, uint64_t *seed) {
     Story before = train(was, seed), after = train(is, seed);
     Buf out = {0};
-    compare_write(FORMAT_JSON, &(Run){before.model, .title = "a"}, &(Run){after.model, .title = "b"}, &out);
+    compare_write(FORMAT_JSON, &(ReportInput){before.model, .title = "a"}, &(ReportInput){after.model, .title = "b"},
+                  &out);
     json_object *compared = json_tokener_parse(buf_string(&out));
     assert_non_null(compared);
     buf_free(&out);

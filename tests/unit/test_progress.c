@@ -27,7 +27,7 @@ static void a_worker_of_a_slice_gives_no_total_until_the_log_counts_the_devices(
     (void)unused;
     Story story = logged_job(4);
     story.host->slice_worker = true;
-    story.sample.stated = (Stated){.flops_per_step = value_of(1576e12), .total_steps = value_of(200)};
+    story.sample.stated = (StatedFigures){.flops_per_step = value_of(1576e12), .total_steps = value_of(200)};
     state(&story, JOB_STEP, 100);
     state(&story, JOB_STEP_TIME, 1);
     state(&story, JOB_DEVICE_TOKEN_RATE, 1000);
@@ -148,7 +148,7 @@ static void an_error_that_the_job_survives_raises_nothing(void **unused) {
 static void a_job_that_lives_on_after_running_out_of_hbm_is_told_once(void **unused) {
     (void)unused;
     Story story = logged_job(4);
-    story.host->jobs->told = (Told){.asked_bytes = value_of(45 * GIB), .available_bytes = value_of(31.25 * GIB)};
+    story.host->jobs->log = (OutputFacts){.asked_bytes = value_of(45 * GIB), .available_bytes = value_of(31.25 * GIB)};
     say_last(&story, EVENT_OUT_OF_MEMORY);
     story_work(&story, 20, 0, 0);
     assert_string_equal(summary_verdict(story.model).text,
@@ -177,11 +177,11 @@ static void a_wrapped_commands_status_outweighs_its_log(void **unused) {
 static void a_job_that_is_kept_out_names_the_holder(void **unused) {
     (void)unused;
     Story story = logged_job(4);
-    story.host->jobs->told = (Told){.on_cpu = true, .found_in_use = true, .holder_pid = STORY_PID};
+    story.host->jobs->log = (OutputFacts){.on_cpu = true, .found_in_use = true, .holder_pid = STORY_PID};
     train(&story, 10, 1);
     assert_int_equal(story.raised, 0);
-    Told told = story.host->jobs->told;
-    *APPEND(story.host->jobs, story.host->job_count) = (Job){.id = 7, .pid = 7, .told = told};
+    OutputFacts told = story.host->jobs->log;
+    *APPEND(story.host->jobs, story.host->job_count) = (Job){.id = 7, .pid = 7, .log = told};
     train(&story, 10, 1);
     assert_int_equal(story.raised, BIT(FINDING_TPU_IN_USE) | BIT(FINDING_ON_CPU));
     assert_int_equal(story_finding(&story, FINDING_TPU_IN_USE)->pid, 7);
@@ -257,7 +257,7 @@ static void a_queue_speaks_after_half_a_minute_and_prices_output_tokens(void **u
 
 static void a_total_from_the_arguments_does_not_hide_why_there_is_no_step(void **unused) {
     (void)unused;
-    Job job = {.told.output = OUTPUT_TERMINAL, .figures[JOB_TOTAL_STEPS] = value_of(150)};
+    Job job = {.log.output = OUTPUT_TERMINAL, .figures[JOB_TOTAL_STEPS] = value_of(150)};
     assert_non_null(progress_cure(&job));
     job.figures[JOB_STEP] = value_of(3);
     assert_null(progress_cure(&job));

@@ -7,7 +7,7 @@
 static Story idle_job(void) {
     Story story = story_begin(1, 8);
     story.host->processes->cpu_pct = value_of(1);
-    story.host->watch = (Watch){.nodes_watched = true, .peers = PEERS_NONE};
+    story.host->watch = (UsageSigns){.nodes_watched = true, .peers = PEERS_NONE};
     story_work(&story, 700, 0, 0);
     return story;
 }
@@ -78,7 +78,7 @@ static void a_job_whose_cpu_cannot_be_seen_is_no_proof(void **state) {
 static Story no_job(void) {
     Story story = story_begin(1, 8);
     story_end_job(&story);
-    story.host->watch = (Watch){.nodes_watched = true, .peers = PEERS_NONE};
+    story.host->watch = (UsageSigns){.nodes_watched = true, .peers = PEERS_NONE};
     story_hold(&story, 700);
     return story;
 }
@@ -118,7 +118,7 @@ static void only_a_complete_scan_is_proof_and_the_others_say_why_not(void **stat
     (void)state;
     static const char *const causes[] = {
         [SCAN_NONE] = "host itself", [SCAN_PENDING] = "sudo", [SCAN_PARTIAL] = "sudo", [SCAN_CONTAINER] = "container"};
-    for (Scan scan = SCAN_NONE; scan < SCAN_COMPLETE; scan++) {
+    for (OwnerScan scan = SCAN_NONE; scan < SCAN_COMPLETE; scan++) {
         Story story = no_job();
         assert_null(proof_obstacle(story.model));
         story.host->scan = scan;

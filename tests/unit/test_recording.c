@@ -38,7 +38,7 @@ static void ignore_news(void *context, const char *news) {
 // Each second's duty cycle is its number, from `first` on.
 static void append_run(const char *path, int first, int seconds) {
     Error error;
-    Writer *writer = writer_open(path, (Listener){ignore_news, NULL}, &error);
+    Writer *writer = writer_open(path, (WriterListener){ignore_news, NULL}, &error);
     if (!writer)
         fail_msg("%s", error.text);
     Backlog *backlog = backlog_new();

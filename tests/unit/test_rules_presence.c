@@ -10,7 +10,7 @@ static void assert_summary_has(const Story *story, FindingId id, const char *wor
 
 static void no_job_is_confirmed_only_by_a_complete_scan(void **state) {
     (void)state;
-    for (Scan scan = SCAN_PARTIAL; scan <= SCAN_COMPLETE; scan++) {
+    for (OwnerScan scan = SCAN_PARTIAL; scan <= SCAN_COMPLETE; scan++) {
         Story story = story_begin(1, 8);
         story_end_job(&story);
         story.host->scan = scan;

@@ -15,12 +15,12 @@ typedef struct {
     double minute, raised_minute, noise_pct;
 } Night;
 
-static Night night_begin(ReserveKind kind) {
-    Night night = {story_begin(1, 1), kind == RESERVE_DISK ? FINDING_DISK_SPACE : FINDING_HOST_MEMORY, 0, NAN, 0};
+static Night night_begin(CapacityKind kind) {
+    Night night = {story_begin(1, 1), kind == CAPACITY_DISK ? FINDING_DISK_SPACE : FINDING_HOST_MEMORY, 0, NAN, 0};
     Host *host = night.story.host;
-    Reserve *reserve = APPEND(host->reserves, host->reserve_count);
-    *reserve = (Reserve){.kind = kind, .pid = kind == RESERVE_MEMORY ? 0 : STORY_PID};
-    TEXT_SET(reserve->name, kind == RESERVE_DISK ? "/mnt/data" : kind == RESERVE_CGROUP ? "/box" : "");
+    Capacity *capacity = APPEND(host->capacities, host->capacity_count);
+    *capacity = (Capacity){.kind = kind, .pid = kind == CAPACITY_MEMORY ? 0 : STORY_PID};
+    TEXT_SET(capacity->name, kind == CAPACITY_DISK ? "/mnt/data" : kind == CAPACITY_CGROUP ? "/box" : "");
     story_set(&night.story, FIGURE_DUTY, EVERY_DEVICE, 100);
     return night;
 }
@@ -28,7 +28,7 @@ static Night night_begin(ReserveKind kind) {
 static const Finding *run_until(Night *night, Usage *curve, double minute) {
     while (night->minute < minute) {
         double pct = curve(night->minute) + night->noise_pct * (2 * story_random(&night->story.seed) - 1);
-        reserve_set(night->story.host->reserves, TOTAL_MIB * (100 - pct) / 100, TOTAL_MIB);
+        capacity_set(night->story.host->capacities, TOTAL_MIB * (100 - pct) / 100, TOTAL_MIB);
         story_hold(&night->story, READ_S);
         night->minute += READ_S / 60.0;
         if (isnan(night->raised_minute) && story_finding(&night->story, night->id))
@@ -100,12 +100,12 @@ static double missing(double minute) {
 static void what_levels_off_or_comes_back_is_quiet(void **state) {
     (void)state;
     static const struct {
-        ReserveKind kind;
+        CapacityKind kind;
         Usage *curve;
-    } cases[] = {{RESERVE_MEMORY, high_and_flat}, {RESERVE_MEMORY, ramp_then_flat}, {RESERVE_MEMORY, jump_then_flat},
-                 {RESERVE_CGROUP, levelling},     {RESERVE_MEMORY, slow_saw},       {RESERVE_DISK, slow_saw},
-                 {RESERVE_DISK, saves},           {RESERVE_DISK, three_kept},       {RESERVE_DISK, one_download},
-                 {RESERVE_DISK, ramp_then_flat},  {RESERVE_DISK, missing}};
+    } cases[] = {{CAPACITY_MEMORY, high_and_flat}, {CAPACITY_MEMORY, ramp_then_flat}, {CAPACITY_MEMORY, jump_then_flat},
+                 {CAPACITY_CGROUP, levelling},     {CAPACITY_MEMORY, slow_saw},       {CAPACITY_DISK, slow_saw},
+                 {CAPACITY_DISK, saves},           {CAPACITY_DISK, three_kept},       {CAPACITY_DISK, one_download},
+                 {CAPACITY_DISK, ramp_then_flat},  {CAPACITY_DISK, missing}};
     for (int i = 0; i < COUNT_OF(cases); i++)
         for (int seed = 0; seed < 8; seed++) {
             Night night = night_begin(cases[i].kind);
@@ -121,9 +121,9 @@ static void what_levels_off_or_comes_back_is_quiet(void **state) {
 static void a_leak_is_raised_once_an_hour_ahead_and_names_who_grows(void **state) {
     (void)state;
     for (int seed = 0; seed < 4; seed++) {
-        Night night = night_begin(seed % 2 ? RESERVE_CGROUP : RESERVE_MEMORY);
+        Night night = night_begin(seed % 2 ? CAPACITY_CGROUP : CAPACITY_MEMORY);
         night.noise_pct = 0.2 * seed;
-        night.story.host->reserves->grower = (Grower){STORY_PID, 1, "python3", value_of(480)};
+        night.story.host->capacities->grower = (GrowingProcess){STORY_PID, 1, "python3", value_of(480)};
         const Finding *finding = run_until(&night, leak, 110);
         assert_near(night.raised_minute, 78, 10);
         assert_near(story_value(finding, "left_s"), 30 * 60, 240);
@@ -138,8 +138,8 @@ static void a_leak_is_raised_once_an_hour_ahead_and_names_who_grows(void **state
 
 static void a_process_that_grows_too_little_is_not_blamed(void **state) {
     (void)state;
-    Night night = night_begin(RESERVE_MEMORY);
-    night.story.host->reserves->grower = (Grower){77, 1, "sshd", value_of(3)};
+    Night night = night_begin(CAPACITY_MEMORY);
+    night.story.host->capacities->grower = (GrowingProcess){77, 1, "sshd", value_of(3)};
     const Finding *finding = run_until(&night, leak, 100);
     assert_null(strstr(finding->summary, "sshd"));
     assert_true(isnan(story_value(finding, "growing_pid")));
@@ -148,21 +148,21 @@ static void a_process_that_grows_too_little_is_not_blamed(void **state) {
 
 static void low_and_falling_memory_is_raised_at_any_pace_until_it_stops(void **state) {
     (void)state;
-    Night night = night_begin(RESERVE_MEMORY);
+    Night night = night_begin(CAPACITY_MEMORY);
     assert_non_null(run_until(&night, slow_leak_when_low, 100));
     assert_true(night.raised_minute <= 35);
     assert_null(run_until(&night, high_and_flat, 130));
     assert_int_equal(story_episodes(&night.story, night.id), 1);
     story_end(&night.story);
 
-    night = night_begin(RESERVE_MEMORY);
+    night = night_begin(CAPACITY_MEMORY);
     assert_non_null(run_until(&night, fast_leak, 11));
     story_end(&night.story);
 }
 
 static void checkpoints_that_pile_up_name_the_mount_and_the_time(void **state) {
     (void)state;
-    Night night = night_begin(RESERVE_DISK);
+    Night night = night_begin(CAPACITY_DISK);
     assert_null(run_until(&night, pile, 120));
     const Finding *finding = run_until(&night, pile, 170);
     assert_non_null(finding);
@@ -176,7 +176,7 @@ static void checkpoints_that_pile_up_name_the_mount_and_the_time(void **state) {
 
 static void a_disk_that_each_save_nearly_fills_is_one_episode(void **state) {
     (void)state;
-    Night night = night_begin(RESERVE_DISK);
+    Night night = night_begin(CAPACITY_DISK);
     assert_non_null(strstr(run_until(&night, brim_saw, 130)->summary, "was down to"));
     assert_int_equal(story_episodes(&night.story, night.id), 1);
     story_end(&night.story);
@@ -185,7 +185,7 @@ static void a_disk_that_each_save_nearly_fills_is_one_episode(void **state) {
 static void a_full_disk_is_raised_at_once_until_room_is_made_or_it_falls_silent(void **state) {
     (void)state;
     for (int silent = 0; silent <= 1; silent++) {
-        Night night = night_begin(RESERVE_DISK);
+        Night night = night_begin(CAPACITY_DISK);
         assert_true(run_until(&night, cleared, 0.5)->confirmed);
         assert_non_null(run_until(&night, cleared, 10));
         assert_null(run_until(&night, silent ? missing : cleared, 10.5));

@@ -52,7 +52,7 @@ static void noise_on_a_steady_loss_stays_small(void **state) {
     Story story = story_begin(1, 8);
     story.host->jobs_listed = true;
     RESIZE(story.host->jobs, story.host->job_count, 1);
-    *story.host->jobs = (Job){.id = 7, .pid = 7, .told.output = OUTPUT_FILE};
+    *story.host->jobs = (Job){.id = 7, .pid = 7, .log.output = OUTPUT_FILE};
     story.host->devices->job = 7;
     story.host->jobs->figures[JOB_STEP] = value_of(5);
     for (int i = 0; i < 6; i++) {

@@ -266,8 +266,8 @@ static void the_host_is_shown_against_its_limits(void **state) {
     signals[SIGNAL_CPUS] = signals[SIGNAL_CPU_LIMIT] = value_of(2.5);
     signals[SIGNAL_MEMORY_USED] = value_of(2048);
     signals[SIGNAL_MEMORY_TOTAL] = signals[SIGNAL_MEMORY_LIMIT] = value_of(8192);
-    *APPEND(story.host->reserves, story.host->reserve_count) = (Reserve){.kind = RESERVE_DISK, "/"};
-    reserve_set(story.host->reserves, 400, 1000);
+    *APPEND(story.host->capacities, story.host->capacity_count) = (Capacity){.kind = CAPACITY_DISK, "/"};
+    capacity_set(story.host->capacities, 400, 1000);
     story_hold(&story, 5);
     expect(drawn_live(story.model), 120, 32, "", "50% limit 2.5|25% limit 8.0 GiB|60% used");
     expect(drawn_live(story.model), 80, 40, "4", "of a limit of 2.5 cores|2.0 GiB of a limit of 8.0 GiB|disk 60% used");

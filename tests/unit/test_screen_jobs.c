@@ -154,8 +154,8 @@ static void a_finding_names_its_job_and_numbers_its_steps(void **state) {
     (void)state;
     Story story = shared_host(2, 8);
     story_hold(&story, 10);
-    Docket *docket = &story.model->jobs[1].docket;
-    *APPEND(docket->items, docket->count) = (Finding){
+    ActiveFindings *active_findings = &story.model->jobs[1].active_findings;
+    *APPEND(active_findings->items, active_findings->count) = (Finding){
         .id = FINDING_STRAGGLER,
         .severity = SEVERITY_WARNING,
         .job = story.model->jobs[1].record.serial,

@@ -70,10 +70,10 @@ static Profile made_up(int cores) {
     return p;
 }
 
-static const CaptureNews QUESTION = {CAPTURE_ASKING,
-                                     {"Capture 2 s from process 4242?"},
-                                     {{{"Cost: steps slow down meanwhile."}, {"Risk: a trace of its own fails."}}, 2},
-                                     .duration_s = 2};
+static const CaptureStatus QUESTION = {CAPTURE_ASKING,
+                                       {"Capture 2 s from process 4242?"},
+                                       {{{"Cost: steps slow down meanwhile."}, {"Risk: a trace of its own fails."}}, 2},
+                                       .duration_s = 2};
 
 typedef struct {
     Model *model;
@@ -217,7 +217,7 @@ static void it_fits_any_size_at_any_stage(void **state) {
     for (int i = 0; i < 2500; i++) {
         Scene scene = ((Fixture *)*state)->scene;
         Profile profile = made_up(cores[i % COUNT_OF(cores)]);
-        CaptureNews news = QUESTION;
+        CaptureStatus news = QUESTION;
         news.stage = story_choose(&seed, 4) ? CAPTURE_NONE : (CaptureStage)story_choose(&seed, CAPTURE_FAILED + 1);
         profile.timeline_s = story_choose(&seed, 20) ? profile.timeline_s : 0;
         profile.gap_bins[PROFILE_GAP_BINS - 1].count = profile.gap_bins[PROFILE_GAP_BINS - 1].seconds =

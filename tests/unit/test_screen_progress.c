@@ -10,7 +10,7 @@ static Story training(int devices) {
     Host *host = story.host;
     host->jobs_listed = true;
     RESIZE(host->jobs, host->job_count, 1);
-    *host->jobs = (Job){.id = 4242, .pid = 4242, .name = "python3", .told.output = OUTPUT_FILE};
+    *host->jobs = (Job){.id = 4242, .pid = 4242, .name = "python3", .log.output = OUTPUT_FILE};
     for (int d = 0; d < devices; d++)
         host->devices[d].job = 4242;
     story_set(&story, FIGURE_DUTY, EVERY_DEVICE, 97);
@@ -40,7 +40,7 @@ static void a_silent_job_and_a_loss_that_is_no_number_are_marked(void **state) {
     Story story = training(8);
     story.host->jobs->figures[JOB_LOGGED_AT] = value_of((double)story.sample.wall_ms / 1000 - 200);
     story.host->jobs->figures[JOB_LOSS] = (Value){NAN, QUALITY_GOOD};
-    story.host->jobs->told.skipping = true;
+    story.host->jobs->log.skipping = true;
     story_hold(&story, 10);
     expect(drawn_live(story.model), 120, 32, "",
            "silent for 3m|step time ~0.59 s|done in ~9h|loss NaN|XXXX|skipping output");
@@ -51,7 +51,7 @@ static void output_out_of_reach_gets_its_cure(void **state) {
     (void)state;
     Story story = training(8);
     memset(story.host->jobs->figures, 0, sizeof story.host->jobs->figures);
-    story.host->jobs->told.output = OUTPUT_PIPE;
+    story.host->jobs->log.output = OUTPUT_PIPE;
     story_hold(&story, 2);
     expect(drawn_live(story.model), 80, 24, "", "pass --log FILE|tee train.log|!step time");
     expect(drawn_live(story.model), 80, 24, "4", "which tputop never reads");
@@ -79,9 +79,9 @@ static void what_happened_is_marked_on_the_time_axis(void **state) {
     static const EventKind kinds[] = {EVENT_COMPILE, EVENT_SAVE, EVENT_EVAL};
     for (int i = 0; i < COUNT_OF(kinds); i++) {
         story_hold(&story, 90);
-        happenings_add(&story.model->happenings,
-                       (Happening){kinds[i], story.model->jobs->record.serial, .at_ms = story.model->now.at_ms,
-                                   .seconds = NAN, .step = NAN});
+        past_events_add(&story.model->past_events,
+                        (PastEvent){kinds[i], story.model->jobs->record.serial, .at_ms = story.model->now.at_ms,
+                                    .seconds = NAN, .step = NAN});
     }
     story_hold(&story, 60);
     expect(drawn_live(story.model), 120, 32, "", "*compile|=save|@eval|* compiled|= saved a checkpoint|@ evaluated");

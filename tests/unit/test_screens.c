@@ -249,7 +249,7 @@ static void a_pod_shows_its_last_mxu_with_its_age(void **state) {
     Story story = story_begin(4, 4);
     story_set(&story, FIGURE_DUTY, EVERY_DEVICE, 97);
     for (int h = 0; h < 4; h++) {
-        story.sample.hosts[h].origins[FIGURE_MXU] = (Origin){SOURCE_AGENT, story.sample.at_ms - 40 * SECOND_MS};
+        story.sample.hosts[h].origins[FIGURE_MXU] = (FigureOrigin){SOURCE_AGENT, story.sample.at_ms - 40 * SECOND_MS};
         for (int d = 0; d < 4; d++)
             story.sample.hosts[h].devices[d].figures[FIGURE_MXU] = (Value){44, QUALITY_STALE};
     }

@@ -7,7 +7,7 @@
 
 static json_object *report_of(const Story *story) {
     Buf text = {0};
-    report_write(FORMAT_JSON, &(Run){.model = story->model, .title = "", .origin_ms = CLOCK_ORIGIN_MS}, &text);
+    report_write(FORMAT_JSON, &(ReportInput){.model = story->model, .title = "", .origin_ms = CLOCK_ORIGIN_MS}, &text);
     json_object *report = json_tokener_parse(text.data);
     buf_free(&text);
     return report;

@@ -1,7 +1,7 @@
 // Where chip time went.
 #include "story.h"
 
-static double seconds_of(const Story *story, Use use) {
+static double seconds_of(const Story *story, TimeUse use) {
     return summary_totals(story->model).use_chip_s[use] / 8;
 }
 
@@ -19,7 +19,7 @@ static void a_night_is_split_into_its_uses(void **state) {
     static const double seconds[USE_COUNT] = {[USE_BUSY] = 1400,    [USE_WAITING] = 600, [USE_STOPPED] = 200,
                                               [USE_STARTING] = 100, [USE_UNUSED] = 300,  [USE_UNKNOWN] = 50};
     Totals job = summary_job_totals(story.model, story.model->jobs);
-    for (Use use = 0; use < USE_COUNT; use++) {
+    for (TimeUse use = 0; use < USE_COUNT; use++) {
         assert_near(seconds_of(&story, use), seconds[use], 1e-6);
         assert_near(job.use_chip_s[use] / 8, use == USE_UNUSED ? 0 : seconds[use], 1e-6);
     }

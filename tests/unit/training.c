@@ -46,6 +46,6 @@ void end(Story *story) {
 }
 
 void say_last(Story *story, EventKind kind) {
-    story->host->jobs->told.ending = kind;
-    story->host->jobs->told.ending_wall_s = value_of((double)story->sample.wall_ms / 1000);
+    story->host->jobs->log.ending = kind;
+    story->host->jobs->log.ending_wall_s = value_of((double)story->sample.wall_ms / 1000);
 }

@@ -32,7 +32,7 @@ bool trace_file_open(TraceFile *file, const CapturePlan *plan, Error *error);
 // On a full disk it moves to a temporary folder. False when no place has room.
 bool trace_file_add(TraceFile *file, const char *bytes, size_t length);
 // Names the file and puts that in `captured`, or with nothing written removes it. Returns whether there is one.
-bool trace_file_finish(TraceFile *file, Captured *captured);
+bool trace_file_finish(TraceFile *file, CaptureResult *captured);
 // Removes the folders that stayed empty.
 void trace_file_close(TraceFile *file);
 

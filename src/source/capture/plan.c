@@ -52,7 +52,7 @@ static bool has_other_use(int port, const Buf *environment, const char *command)
 }
 
 // 0 unless the process alone listens on a port that is known to be a profiler's. Sets `shared` to one that it shares.
-static int find_port(const Subject *subject, const char *root, bool *hidden, int *shared) {
+static int find_port(const JobProcess *subject, const char *root, bool *hidden, int *shared) {
     Buf environment = {0}, words = {0};
     procfs_environment(root, subject->pid, &environment);
     procfs_command(root, subject->pid, &words);
@@ -95,7 +95,7 @@ const char *capture_line_to_add(const char *framework, const char *command) {
                      "`. In JAX put it " JAX_LINE;
 }
 
-static bool find_server(CapturePlan *plan, Subjects *subjects, const char *root, Error *error) {
+static bool find_server(CapturePlan *plan, JobProcesses *subjects, const char *root, Error *error) {
     if (!subjects_keep_one_job(subjects, error)) {
         TEXT_APPEND(error->text, ", or a profiler with --source profiler=HOST:PORT");
         return false;
@@ -109,7 +109,7 @@ static bool find_server(CapturePlan *plan, Subjects *subjects, const char *root,
             return address_parse("localhost", port, &plan->address);
         }
     }
-    const Subject *job = subjects->items;
+    const JobProcess *job = subjects->items;
     if (shared)
         return FAIL(error,
                     "several processes share the profiler's port %d, and any of them may answer. Start the server in "
@@ -132,7 +132,7 @@ bool capture_is_local(const Address *address) {
 }
 
 // A local port can be a tunnel to anywhere, so only the process that listens there says whose it is.
-static void find_owner(CapturePlan *plan, const Subjects *subjects, const char *root) {
+static void find_owner(CapturePlan *plan, const JobProcesses *subjects, const char *root) {
     bool hidden = false;
     for (int i = 0; capture_is_local(&plan->address) && i < subjects->count; i++)
         if (subject_listens(&subjects->items[i], root, plan->address.port, &hidden))
@@ -149,7 +149,7 @@ static bool is_safe_jaxlib(const char *version) {
 static void state_terms(CapturePlan *plan, const Libraries *libraries) {
     char address[HOST_NAME_SIZE];
     address_spell(&plan->address, address, sizeof address);
-    error_set(&plan->question, "Capture %g s from ", (double)plan->wish.duration_ms / 1000);
+    error_set(&plan->question, "Capture %g s from ", (double)plan->request.duration_ms / 1000);
     if (plan->subject.pid)
         TEXT_APPEND(plan->question.text, "process %d (%.60s) at ", plan->subject.pid, plan->subject.command);
     TEXT_APPEND(plan->question.text, "%s?", address);
@@ -159,7 +159,7 @@ static void state_terms(CapturePlan *plan, const Libraries *libraries) {
               "can stall it for 20 s or more.");
     notes_add(terms,
               "Risk: if the job starts a trace of its own meanwhile, that call raises an error, which can end it.");
-    if (plan->wish.duration_ms > LONG_MS)
+    if (plan->request.duration_ms > LONG_MS)
         notes_add(terms, "Risk: so long a trace can overflow, and lose its TPU ops. A few steps are enough.");
     if (plan->host_tracing)
         notes_add(terms, "The host is traced too, which is known to be safe with its jaxlib %s.", libraries->jaxlib);
@@ -180,14 +180,14 @@ bool capture_check_address(const char *text, Error *error) {
            FAIL(error, "\"%.80s\" is not HOST:PORT", text);
 }
 
-bool capture_plan(const CaptureWish *wish, CapturePlan *plan, Error *error) {
-    const char *root = wish->root;
-    *plan = (CapturePlan){.wish = *wish};
-    if (text_equal(wish->profiler, "off"))
+bool capture_plan(const CaptureRequest *request, CapturePlan *plan, Error *error) {
+    const char *root = request->root;
+    *plan = (CapturePlan){.request = *request};
+    if (text_equal(request->profiler, "off"))
         return FAIL(error, "capturing is turned off, by --source profiler=off or the config file");
-    Subjects subjects;
-    bool ok = subjects_find(&subjects, root, wish->pid, error);
-    if (ok && *wish->profiler && address_parse(wish->profiler, JAX_PORT, &plan->address))
+    JobProcesses subjects;
+    bool ok = subjects_find(&subjects, root, request->pid, error);
+    if (ok && *request->profiler && address_parse(request->profiler, JAX_PORT, &plan->address))
         find_owner(plan, &subjects, root);
     else if (ok)
         ok = find_server(plan, &subjects, root, error);

@@ -55,10 +55,10 @@ static void converse(Session *session) {
     char url[HOST_NAME_SIZE + 16];
     address_url(&plan->address, url, sizeof url);
     Http *http = http_new();
-    ProfileOrder order = {session->file.root, session->file.session, session->file.host, plan->wish.duration_ms,
+    ProfileOrder order = {session->file.root, session->file.session, session->file.host, plan->request.duration_ms,
                           plan->host_tracing};
     Request request = {.sink = on_bytes, .deadline_ms = (int)DAY_MS, .limit_bytes = REPLY_LIMIT_BYTES};
-    session->give_up_ms = clock_steady_ms() + plan->wish.duration_ms + SILENCE_MS;
+    session->give_up_ms = clock_steady_ms() + plan->request.duration_ms + SILENCE_MS;
     wire_call_profile(http_link(http, url, false), &order, request, on_reply, session);
     for (bool terminated = false;
          !session->answered && session->control->stops < 2 && clock_steady_ms() < session->give_up_ms;) {
@@ -107,11 +107,11 @@ static bool explain_failure(const Session *session, Error *error) {
 }
 
 // An old jaxlib sends nothing, and writes the file. In a container it does so in its own tree.
-static bool find_jobs_file(const Session *session, Captured *captured, Error *error) {
+static bool find_jobs_file(const Session *session, CaptureResult *captured, Error *error) {
     const TraceFile *file = &session->file;
     const CapturePlan *plan = session->plan;
     const char *name = file->path + strlen(CAPTURE_FOLDER);
-    Path inside = procfs_path(plan->wish.root, "/proc/%d/root%s%s", plan->subject.pid, file->root, name);
+    Path inside = procfs_path(plan->request.root, "/proc/%d/root%s%s", plan->subject.pid, file->root, name);
     struct stat status;
     const char *path = stat(file->path, &status) == 0    ? file->path
                        : stat(inside.text, &status) == 0 ? inside.text
@@ -135,15 +135,16 @@ static bool find_jobs_file(const Session *session, Captured *captured, Error *er
 // The answer may have taken long, and the port may be another process's by now.
 static bool still_holds(const CapturePlan *plan, Error *error) {
     CapturePlan now;
-    CaptureWish wish = plan->wish;
-    wish.pid = plan->subject.pid;
-    return !wish.pid ||
-           (capture_plan(&wish, &now, error) && now.subject.pid == wish.pid &&
+    CaptureRequest request = plan->request;
+    request.pid = plan->subject.pid;
+    return !request.pid ||
+           (capture_plan(&request, &now, error) && now.subject.pid == request.pid &&
             now.subject.started_s == plan->subject.started_s && now.address.port == plan->address.port) ||
-           FAIL(error, "nothing was captured: process %d has ended, paused or closed its profiler meanwhile", wish.pid);
+           FAIL(error, "nothing was captured: process %d has ended, paused or closed its profiler meanwhile",
+                request.pid);
 }
 
-static bool conclude(Session *session, Captured *captured, Error *error) {
+static bool conclude(Session *session, CaptureResult *captured, Error *error) {
     if (!trace_file_finish(&session->file, captured))
         return session->succeeded ? find_jobs_file(session, captured, error) : explain_failure(session, error);
     if (!session->succeeded && !session->file.cut && !reply_is_whole(&session->reader))
@@ -151,9 +152,9 @@ static bool conclude(Session *session, Captured *captured, Error *error) {
     return true;
 }
 
-bool capture_run(const CapturePlan *plan, CaptureControl *control, Captured *captured, Error *error) {
+bool capture_run(const CapturePlan *plan, CaptureControl *control, CaptureResult *captured, Error *error) {
     Session session = {.plan = plan, .control = control};
-    *captured = (Captured){0};
+    *captured = (CaptureResult){0};
     address_spell(&plan->address, session.address, sizeof session.address);
     if (!still_holds(plan, error))
         return false;

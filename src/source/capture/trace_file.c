@@ -120,7 +120,7 @@ bool trace_file_add(TraceFile *file, const char *bytes, size_t length) {
     return false;
 }
 
-bool trace_file_finish(TraceFile *file, Captured *captured) {
+bool trace_file_finish(TraceFile *file, CaptureResult *captured) {
     if (!file->bytes)
         return false;
     // A bucket or a network disk tells only now that it could not keep the bytes.

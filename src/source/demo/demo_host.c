@@ -139,15 +139,15 @@ static void add_loader(const Simulation *simulation, Host *host) {
     }
 }
 
-static void add_reserves(const Simulation *simulation, Host *host) {
-    Reserve *reserve = APPEND(host->reserves, host->reserve_count);
-    reserve->kind = RESERVE_MEMORY;
-    reserve_set(reserve, HOST_MIB - host->signals[SIGNAL_MEMORY_USED].number, HOST_MIB);
+static void add_capacities(const Simulation *simulation, Host *host) {
+    Capacity *capacity = APPEND(host->capacities, host->capacity_count);
+    capacity->kind = CAPACITY_MEMORY;
+    capacity_set(capacity, HOST_MIB - host->signals[SIGNAL_MEMORY_USED].number, HOST_MIB);
     if (simulation->scenario->twist == TWIST_HOST_LEAK)
-        reserve->grower = (Grower){pid_of(simulation), 1, "python3", value_of(LEAK_MIB_A_MINUTE)};
-    reserve = APPEND(host->reserves, host->reserve_count);
-    *reserve = (Reserve){.kind = RESERVE_DISK, "/", demo_job_runs(simulation) ? pid_of(simulation) : 0};
-    reserve_set(reserve, 71680 - 5760 * floor(minutes_of_loss(simulation, TWIST_FILLING_DISK) / 5), 99328);
+        capacity->grower = (GrowingProcess){pid_of(simulation), 1, "python3", value_of(LEAK_MIB_A_MINUTE)};
+    capacity = APPEND(host->capacities, host->capacity_count);
+    *capacity = (Capacity){.kind = CAPACITY_DISK, "/", demo_job_runs(simulation) ? pid_of(simulation) : 0};
+    capacity_set(capacity, 71680 - 5760 * floor(minutes_of_loss(simulation, TWIST_FILLING_DISK) / 5), 99328);
 }
 
 static void add_machine(World *world, Host *host) {
@@ -173,7 +173,7 @@ static void add_machine(World *world, Host *host) {
     host->signals[SIGNAL_MEMORY_TOTAL] = value_of(HOST_MIB);
     host->signals[SIGNAL_NETWORK_IN] = value_of(round(world->jobs->busy_share * 90));
     add_loader(world->jobs, host);
-    add_reserves(world->jobs, host);
+    add_capacities(world->jobs, host);
     demo_add_logs(world, host);
 }
 

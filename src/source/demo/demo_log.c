@@ -90,28 +90,28 @@ static void tell_events(const World *world, const Simulation *simulation, Job *j
     }
     if ((scenario->tale == TALE_ERROR || scenario->tale == TALE_OUT_OF_MEMORY) &&
         run_ms == scenario->halt_min * MINUTE_MS) {
-        job->told.ending = scenario->tale == TALE_ERROR ? EVENT_ERROR : EVENT_OUT_OF_MEMORY;
-        job->told.ending_wall_s = value_of(wall_s_of(world, simulation->elapsed_ms));
+        job->log.ending = scenario->tale == TALE_ERROR ? EVENT_ERROR : EVENT_OUT_OF_MEMORY;
+        job->log.ending_wall_s = value_of(wall_s_of(world, simulation->elapsed_ms));
         if (scenario->tale == TALE_OUT_OF_MEMORY) {
-            job->told.asked_bytes = value_of(14.5 * GIB);
-            job->told.available_bytes = value_of(12.75 * GIB);
+            job->log.asked_bytes = value_of(14.5 * GIB);
+            job->log.available_bytes = value_of(12.75 * GIB);
         }
-        add_event(host, job, job->told.ending, NAN);
+        add_event(host, job, job->log.ending, NAN);
     }
 }
 
 static void add_job_without_chips(const World *world, Host *host) {
     const Simulation *simulation = world->jobs;
     Job *job = APPEND(host->jobs, host->job_count);
-    *job = (Job){.id = CHIPLESS_PID, .pid = CHIPLESS_PID, .user = "ml", .name = "python3", .told.output = OUTPUT_FILE};
+    *job = (Job){.id = CHIPLESS_PID, .pid = CHIPLESS_PID, .user = "ml", .name = "python3", .log.output = OUTPUT_FILE};
     if (simulation->scenario->tale == TALE_KEPT_OUT) {
-        job->told =
-            (Told){OUTPUT_FILE, .found_in_use = true, .ending = EVENT_TPU_IN_USE, .holder_pid = host->jobs->pid};
+        job->log =
+            (OutputFacts){OUTPUT_FILE, .found_in_use = true, .ending = EVENT_TPU_IN_USE, .holder_pid = host->jobs->pid};
         return;
     }
     int64_t step = simulation->elapsed_ms / (CPU_STEP_S * SECOND_MS);
     job->kind = JOB_TRAINING;
-    job->told.on_cpu = true;
+    job->log.on_cpu = true;
     TEXT_SET(job->framework, "jax");
     job->figures[JOB_STEP] = value_of((double)step);
     job->figures[JOB_STEP_TIME] = value_of(CPU_STEP_S);
@@ -122,7 +122,7 @@ void demo_add_logs(World *world, Host *host) {
     for (int i = 0; i < host->job_count; i++) {
         Simulation *simulation = &world->jobs[i];
         Job *job = &host->jobs[i];
-        job->told.output = OUTPUT_FILE;
+        job->log.output = OUTPUT_FILE;
         if (simulation->scenario->tale == TALE_SERVES || simulation->scenario->tale == TALE_QUEUES) {
             tell_requests(world, simulation, job);
         } else if (simulation->steps > 0) {

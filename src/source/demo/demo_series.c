@@ -57,12 +57,12 @@ static Point *add_row(Family *family, int core, const char *const labels[][2], i
 static void add_cores(const Simulation *simulation, bool located, int devices, int64_t read_ms, SeriesList *out) {
     Family *cores = family_new(FAMILY_CORES, NULL), *sequencers = family_new(FAMILY_SEQUENCERS, NULL),
            *queued = family_new(FAMILY_QUEUED, NULL);
-    Short run = text_short("%.0f", simulation->steps), next = text_short("%.0f", simulation->steps + 1);
+    ShortText run = text_short("%.0f", simulation->steps), next = text_short("%.0f", simulation->steps + 1);
     for (int i = 0; i < devices; i++) {
         bool odd = i == 5 &&
                    (simulation->scenario->twist == TWIST_SLICE_ERROR || simulation->scenario->twist == TWIST_STRAGGLER);
         const char *fingerprint = odd ? "07be41c9a2d35f60" : "9f3c1a7e5b08d264";
-        Short pc = text_short("%d", 4096 + (int)fmod(simulation->steps * 37 + i * 11, 9000));
+        ShortText pc = text_short("%d", 4096 + (int)fmod(simulation->steps * 37 + i * 11, 9000));
         const char *const core[][2] = {{"type", "TensorCore"},
                                        {"index", "0"},
                                        {"debugger", "false"},

@@ -9,7 +9,7 @@
 
 // A label's value that may tell which machine a sighting is of.
 typedef struct {
-    Short word;
+    ShortText word;
     int sighting, dialect;
     unsigned naming;
     bool own; // it is the host's own, and not that of an exporter that may speak for many
@@ -39,7 +39,7 @@ static void add_sightings(Census *census, const Answers *answers, int dialect) {
 }
 
 // Leaves out the port, and the brackets of an IPv6 address.
-static Short host_part(const char *label) {
+static ShortText host_part(const char *label) {
     if (*label == '[')
         return text_short("%.*s", (int)strcspn(label + 1, "]"), label + 1);
     bool bare_ipv6 = strchr(label, ':') != strrchr(label, ':');

@@ -147,7 +147,7 @@ static void place_own(Host *host, const Readings *readings, SourceKind kind) {
             Value value = figure_value((Figure)ask, reading.number);
             host->devices[reading.id].figures[ask] =
                 value.quality && list->stale ? (Value){value.number, QUALITY_STALE} : value;
-            host->origins[ask] = (Origin){kind, list->read_ms};
+            host->origins[ask] = (FigureOrigin){kind, list->read_ms};
         }
     }
 }

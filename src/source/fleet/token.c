@@ -57,7 +57,7 @@ static void start_gcloud(Token *token) {
 }
 
 static void watch_gcloud(Token *token) {
-    Helper *gcloud = &token->gcloud;
+    HelperProcess *gcloud = &token->gcloud;
     if (!helper_wait(gcloud, clock_steady_ms(), -1))
         return;
     if (gcloud->status != 0 || !accept_token(token, text_trim(buf_string(&gcloud->output)), GCLOUD_LIFE_S))

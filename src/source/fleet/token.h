@@ -10,7 +10,7 @@ typedef struct {
     Link *metadata;
     Buf header; // "Authorization: Bearer ...", or empty
     int64_t expires_ms;
-    Helper gcloud;
+    HelperProcess gcloud;
     bool failed;
     Error error;
 } Token;

@@ -20,11 +20,11 @@ typedef struct {
     double mib;
 } Growth;
 
-static Grower find_grower(const Growth *growths, int count, double minutes) {
+static GrowingProcess find_grower(const Growth *growths, int count, double minutes) {
     const Growth *most = growths;
     for (int i = 1; i < count; i++)
         most = growths[i].mib > most->mib ? &growths[i] : most;
-    Grower grower = {.pid = most->pid};
+    GrowingProcess grower = {.pid = most->pid};
     double mib = 0;
     for (int i = 0; i < count; i++)
         if (growths[i].parent == most->parent && text_equal(growths[i].name, most->name) &&
@@ -37,7 +37,7 @@ static Grower find_grower(const Growth *growths, int count, double minutes) {
     return grower;
 }
 
-static Grower take(Census *census, const char *root, const Limit *within, int64_t now_ms) {
+static GrowingProcess take(Census *census, const char *root, const Limit *within, int64_t now_ms) {
     Census now = {.taken_ms = now_ms};
     Growth *growths = NULL;
     int *pids = NULL, pid_count = 0, count = 0;
@@ -57,7 +57,8 @@ static Grower take(Census *census, const char *root, const Limit *within, int64_
         *growth = (Growth){pids[i], stat.parent, .mib = stat.memory_mib - was->memory_mib};
         TEXT_SET(growth->name, command_safe_name(root, pids[i], stat.name, NULL).text);
     }
-    Grower grower = count ? find_grower(growths, count, (double)(now_ms - census->taken_ms) / MINUTE_MS) : (Grower){0};
+    GrowingProcess grower =
+        count ? find_grower(growths, count, (double)(now_ms - census->taken_ms) / MINUTE_MS) : (GrowingProcess){0};
     free(growths);
     free(pids);
     free(census->residents);
@@ -65,17 +66,17 @@ static Grower take(Census *census, const char *root, const Limit *within, int64_
     return grower;
 }
 
-void census_tick(Census *census, Reserve *reserve, const char *root, const Limit *within) {
-    double free_mib = value_or_nan(reserve->free_mib), total_mib = value_or_nan(reserve->total_mib);
+void census_tick(Census *census, Capacity *capacity, const char *root, const Limit *within) {
+    double free_mib = value_or_nan(capacity->free_mib), total_mib = value_or_nan(capacity->total_mib);
     int64_t now_ms = clock_steady_ms();
     if (!census->free.quality || free_mib > census->free.number + CAME_BACK_SHARE * total_mib) {
-        census->free = reserve->free_mib;
+        census->free = capacity->free_mib;
         census->count = 0;
-        reserve->grower = (Grower){0};
+        capacity->grower = (GrowingProcess){0};
     }
     if (free_mib < fmin(census->free.number - LOSS_SHARE * total_mib, AMPLE_SHARE * total_mib) &&
         now_ms - census->taken_ms >= MAX(LEAST_REST_MS, census->count * REST_MS_A_PROCESS)) {
-        reserve->grower = take(census, root, within, now_ms);
-        census->free = reserve->free_mib;
+        capacity->grower = take(census, root, within, now_ms);
+        census->free = capacity->free_mib;
     }
 }

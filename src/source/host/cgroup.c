@@ -25,7 +25,7 @@ static void read_list(const char *root, int pid, char list[LIST_BYTES]) {
 
 // The path in the line "ID:CONTROLLERS:PATH" that has the controller. v2's line has "".
 static bool listed_path(const char *list, const char *controller, Path *path) {
-    Short wanted = text_short(",%s,", controller);
+    ShortText wanted = text_short(",%s,", controller);
     for (const char *at = list; (at = strchr(at, ':')); at += strcspn(at, "\n")) {
         int length = (int)strcspn(++at, ":\n");
         if (at[length] != ':' || !strstr(text_short(",%.*s,", length, at).text, wanted.text))

@@ -130,7 +130,7 @@ static bool is_named_by_kernel(const char *name, const Buf *words) {
     return text_starts(basename(words->data), name) || text_starts(script_of(words).text, name);
 }
 
-Short command_safe_name(const char *root, int pid, const char *name, const Buf *words) {
+ShortText command_safe_name(const char *root, int pid, const char *name, const Buf *words) {
     if (text_find(FRAMEWORK_NAMES, COUNT_OF(FRAMEWORK_NAMES), name) >= 0 || is_named_by_kernel(name, words))
         return text_short("%s", name);
     char path[LOCAL_PATH_SIZE] = "";

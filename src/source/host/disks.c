@@ -30,7 +30,7 @@ static void look_at(void *data) {
 }
 
 static bool in_use(const Disk *disk) {
-    return disk->reserve.pid || disk->holds_tmp;
+    return disk->capacity.pid || disk->holds_tmp;
 }
 
 static Disk *disk_of(Disks *disks, const Mount *mount) {
@@ -51,11 +51,11 @@ static void search(Disks *disks, const char *root, int pid, int64_t now_ms) {
             continue;
         if (!in_use(disk)) {
             disk->mount = mounts[i];
-            disk->reserve.kind = RESERVE_DISK;
-            TEXT_SET(disk->reserve.name, mounts[i].point);
+            disk->capacity.kind = CAPACITY_DISK;
+            TEXT_SET(disk->capacity.name, mounts[i].point);
         }
         disk->holds_tmp |= !pid;
-        disk->reserve.pid = disk->reserve.pid ? disk->reserve.pid : pid;
+        disk->capacity.pid = disk->capacity.pid ? disk->capacity.pid : pid;
     }
     free(mounts);
 }
@@ -66,29 +66,29 @@ static void follow(Disks *disks, const char *root, Pids holders, int64_t now_ms)
     for (int i = 0; i < disks->count; i++) {
         bool lives = false;
         for (int k = 0; k < holders.count; k++)
-            lives |= holders.pids[k] == disks->items[i].reserve.pid;
-        disks->items[i].reserve.pid *= lives;
+            lives |= holders.pids[k] == disks->items[i].capacity.pid;
+        disks->items[i].capacity.pid *= lives;
     }
     for (int i = 0; i < holders.count; i++)
         search(disks, root, holders.pids[i], now_ms);
 }
 
 static void take_answer(Disk *disk) {
-    const Look *look = errand_result(disk->errand);
+    const Look *look = background_call_result(disk->call);
     if (!look)
         return;
-    reserve_set(&disk->reserve, look->free_mib, look->total_mib);
+    capacity_set(&disk->capacity, look->free_mib, look->total_mib);
     disk->read_ms = disk->asked_ms;
-    errand_release(disk->errand);
-    disk->errand = NULL;
+    background_call_release(disk->call);
+    disk->call = NULL;
 }
 
 static void ask(Disk *disk, const char *root, int64_t now_ms) {
     Look look = {disk->holds_tmp ? procfs_path(root, "/tmp")
-                                 : procfs_path(root, "/proc/%d/root%s", disk->reserve.pid, disk->mount.point),
+                                 : procfs_path(root, "/proc/%d/root%s", disk->capacity.pid, disk->mount.point),
                  NAN, NAN};
     disk->asked_ms = now_ms;
-    disk->errand = errand_start(look_at, &look, sizeof look);
+    disk->call = background_call_start(look_at, &look, sizeof look);
 }
 
 void disks_tick(Disks *disks, const char *root, Pids holders, bool holders_changed) {
@@ -104,9 +104,9 @@ void disks_tick(Disks *disks, const char *root, Pids holders, bool holders_chang
         Disk *disk = &disks->items[i];
         take_answer(disk);
         // One that hangs is kept when its job has gone, so that the next job does not start a second errand.
-        if (!disk->errand && !in_use(disk))
+        if (!disk->call && !in_use(disk))
             REMOVE(disks->items, disks->count, i);
-        else if (!disk->errand && (!disk->asked_ms || now_ms - disk->asked_ms >= LOOK_MS))
+        else if (!disk->call && (!disk->asked_ms || now_ms - disk->asked_ms >= LOOK_MS))
             ask(disk, root, now_ms);
     }
 }
@@ -114,7 +114,7 @@ void disks_tick(Disks *disks, const char *root, Pids holders, bool holders_chang
 bool disks_imminent(const Disks *disks) {
     for (int i = 0; i < disks->count; i++) {
         const Disk *disk = &disks->items[i];
-        if (!disk->read_ms && disk->errand && !errand_result(disk->errand) &&
+        if (!disk->read_ms && disk->call && !background_call_result(disk->call) &&
             clock_steady_ms() - disk->asked_ms < IMMINENT_MS)
             return true;
     }
@@ -122,14 +122,14 @@ bool disks_imminent(const Disks *disks) {
 }
 
 // Two containers each have a "/". Outputs know a disk by its name, so the fuller stands for both.
-static void add_disk(Host *host, const Reserve *disk) {
-    for (Reserve *other = host->reserves; other && other < host->reserves + host->reserve_count; other++)
-        if (other->kind == RESERVE_DISK && text_equal(other->name, disk->name)) {
-            if (reserve_free_pct(disk) < reserve_free_pct(other) || isnan(reserve_free_pct(other)))
+static void add_disk(Host *host, const Capacity *disk) {
+    for (Capacity *other = host->capacities; other && other < host->capacities + host->capacity_count; other++)
+        if (other->kind == CAPACITY_DISK && text_equal(other->name, disk->name)) {
+            if (capacity_free_pct(disk) < capacity_free_pct(other) || isnan(capacity_free_pct(other)))
                 *other = *disk;
             return;
         }
-    *APPEND(host->reserves, host->reserve_count) = *disk;
+    *APPEND(host->capacities, host->capacity_count) = *disk;
 }
 
 void disks_fill(Disks *disks, Host *host) {
@@ -138,14 +138,14 @@ void disks_fill(Disks *disks, Host *host) {
         Disk *disk = &disks->items[i];
         take_answer(disk);
         if (now_ms - disk->read_ms > FRESH_MS)
-            reserve_set(&disk->reserve, NAN, NAN);
+            capacity_set(&disk->capacity, NAN, NAN);
         if (in_use(disk))
-            add_disk(host, &disk->reserve);
+            add_disk(host, &disk->capacity);
     }
 }
 
 void disks_free(Disks *disks) {
     for (int i = 0; i < disks->count; i++)
-        errand_release(disks->items[i].errand);
+        background_call_release(disks->items[i].call);
     free(disks->items);
 }

@@ -133,8 +133,8 @@ static void ask(Holding *holding, const char *root, Fact fact) {
                                                         [FACT_LINEAGE] = read_lineage,
                                                         [FACT_LIBTPU] = read_libtpu};
     Inquiry inquiry = {procfs_path(root, "%s", ""), {.process = holding->process, .lineage = holding->lineage}};
-    if (!holding->errands[fact])
-        holding->errands[fact] = errand_start(readers[fact], &inquiry, sizeof inquiry);
+    if (!holding->calls[fact])
+        holding->calls[fact] = background_call_start(readers[fact], &inquiry, sizeof inquiry);
 }
 
 void holding_ask_libtpu(Holding *holding, const char *root) {
@@ -158,13 +158,13 @@ void holding_identify(Holding *holding, const char *root) {
     TEXT_SET(process->name, holding->lineage.root.name);
     for (Fact fact = 0; fact <= FACT_LINEAGE; fact++)
         ask(holding, root, fact);
-    holding->errands[FACT_USER] = user_ask(holding->uid, process->user, sizeof process->user);
+    holding->calls[FACT_USER] = user_ask(holding->uid, process->user, sizeof process->user);
 }
 
 bool holding_take_facts(Holding *holding) {
-    bool any = user_take(&holding->errands[FACT_USER], holding->process.user, sizeof holding->process.user);
+    bool any = user_take(&holding->calls[FACT_USER], holding->process.user, sizeof holding->process.user);
     for (Fact fact = 0; fact < FACT_COUNT; fact++) {
-        const Inquiry *answer = fact == FACT_USER ? NULL : errand_result(holding->errands[fact]);
+        const Inquiry *answer = fact == FACT_USER ? NULL : background_call_result(holding->calls[fact]);
         if (!answer)
             continue;
         const Holding *read = &answer->holding;
@@ -184,8 +184,8 @@ bool holding_take_facts(Holding *holding) {
         } else if (fact == FACT_LIBTPU) {
             TEXT_SET(holding->process.libtpu, read->process.libtpu);
         }
-        errand_release(holding->errands[fact]);
-        holding->errands[fact] = NULL;
+        background_call_release(holding->calls[fact]);
+        holding->calls[fact] = NULL;
     }
     return any;
 }
@@ -200,6 +200,6 @@ int holding_named_port(const Holding *holding) {
 bool holding_facts_imminent(const Holding *holding) {
     bool asked = false;
     for (Fact fact = 0; fact < FACT_LIBTPU; fact++)
-        asked |= holding->errands[fact] != NULL;
+        asked |= holding->calls[fact] != NULL;
     return asked && clock_steady_ms() - holding->found_ms < FACTS_IMMINENT_MS;
 }

@@ -16,7 +16,7 @@
 
 static void free_holding(Holding *holding) {
     for (Fact fact = 0; fact < FACT_COUNT; fact++)
-        errand_release(holding->errands[fact]);
+        background_call_release(holding->calls[fact]);
     free(holding->threads.items);
     free(holding->loaders.items);
 }

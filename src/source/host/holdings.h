@@ -1,7 +1,7 @@
 // The processes that hold devices: what they use, who started them, and where they listen.
 #pragma once
 
-#include "base/errand.h"
+#include "base/background_call.h"
 #include "local.h"
 
 #define HOLDING_LIMIT 64
@@ -44,7 +44,7 @@ const char *command_program(const Buf *words);
 const char *command_server(const Buf *words);
 // A process's name, unless that is a title of its own, which may hold anything: then the name of its executable.
 // This never blocks. Without `words`, which may be NULL, a script's name is taken for a title.
-Short command_safe_name(const char *root, int pid, const char *name, const Buf *words);
+ShortText command_safe_name(const char *root, int pid, const char *name, const Buf *words);
 // All of a command that may be printed or stored: its program and its script or module, as in "python3 train.py ...".
 // Any other word may be a secret, whatever it looks like.
 void command_safe_form(const Buf *words, const char *safe_name, char *out, size_t size);
@@ -54,9 +54,9 @@ void command_safe_form(const Buf *words, const char *safe_name, char *out, size_
 // Its name, else its number. This can block for good.
 void user_name(uid_t uid, char *name, size_t size);
 // Writes the uid as a number, and starts to look up its name, which can block for good.
-Errand *user_ask(uid_t uid, char *name, size_t size);
+BackgroundCall *user_ask(uid_t uid, char *name, size_t size);
 // Returns whether the look-up has ended just now.
-bool user_take(Errand **errand, char *name, size_t size);
+bool user_take(BackgroundCall **call, char *name, size_t size);
 
 // holdings.c
 
@@ -90,7 +90,7 @@ typedef struct {
     double started_s, cpu_s, family_cpu_s;
     int64_t found_ms, read_ms, libtpu_ms; // on the steady clock
     CpuUses threads, loaders;
-    Errand *errands[FACT_COUNT];
+    BackgroundCall *calls[FACT_COUNT];
 } Holding;
 
 typedef struct {

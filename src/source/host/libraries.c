@@ -31,7 +31,7 @@ static void read_version(const char *packages, char *version, size_t size) {
         closedir(folder);
 }
 
-Libraries subject_libraries(const Subject *subject, const char *root) {
+Libraries subject_libraries(const JobProcess *subject, const char *root) {
     FILE *maps = fopen(procfs_path(root, "/proc/%d/maps", subject->pid).text, "re");
     char *line = NULL;
     size_t size = 0;

@@ -134,7 +134,7 @@ int libtpu_locker(const char *root) {
     struct stat status;
     if (stat(procfs_path(root, "/tmp/libtpu_lockfile").text, &status) != 0)
         return 0;
-    Short id = text_short("%02x:%02x:%ju", major(status.st_dev), minor(status.st_dev), (uintmax_t)status.st_ino);
+    ShortText id = text_short("%02x:%02x:%ju", major(status.st_dev), minor(status.st_dev), (uintmax_t)status.st_ino);
     FILE *locks = fopen(procfs_path(root, "/proc/locks").text, "re");
     char line[256], *fields[FILE_ID + 1];
     long pid = 0;

@@ -81,7 +81,7 @@ typedef struct {
     const char *root;
     Chips *chips;
     Holder *holders; // a device each; zeroed where sysfs named the owner
-    Scan scan;
+    OwnerScan scan;
     int changes, openings;
     bool nodes_watched, in_container;
     int64_t checked_ms; // the last whole search began, on the steady clock

@@ -204,7 +204,7 @@ static void search_process(Owners *owners, int pid) {
     free(threads);
 }
 
-static Scan judge_search(const Owners *owners) {
+static OwnerScan judge_search(const Owners *owners) {
     if (!procfs_sees_kernel(owners->root))
         return owners->in_container ? SCAN_CONTAINER : SCAN_PARTIAL;
     bool nodes_known = true;

@@ -5,18 +5,18 @@
 
 #include <fnmatch.h>
 
-Place place_find(const char *root) {
+Platform place_find(const char *root) {
     // Kaggle's image is built on Colab's, and keeps its variables.
     if (text_env("KAGGLE_KERNEL_RUN_TYPE"))
-        return PLACE_KAGGLE;
+        return PLATFORM_KAGGLE;
     if (text_env("COLAB_RELEASE_TAG"))
-        return PLACE_COLAB;
+        return PLATFORM_COLAB;
     char name[HOST_NAME_SIZE] = "";
     file_read_short(procfs_path(root, "/proc/sys/kernel/hostname").text, name, sizeof name);
     if (text_env("KUBERNETES_SERVICE_HOST") || text_starts(name, "gke-"))
-        return PLACE_GKE;
+        return PLATFORM_GKE;
     // The TPU API names its VMs so. Worker 0 may have peers or none.
     if (fnmatch("t1v-n-*-w-[1-9]*", name, 0) == 0)
-        return PLACE_SLICE;
-    return fnmatch("t1v-n-*-w-0*", name, 0) == 0 ? PLACE_TPU_API : PLACE_UNKNOWN;
+        return PLATFORM_SLICE;
+    return fnmatch("t1v-n-*-w-0*", name, 0) == 0 ? PLATFORM_TPU_API : PLATFORM_UNKNOWN;
 }

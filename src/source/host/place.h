@@ -3,4 +3,4 @@
 #include "model/sample.h"
 
 // How this machine's TPU was made, as far as its environment and its name tell. It asks no server.
-Place place_find(const char *root);
+Platform place_find(const char *root);

@@ -86,13 +86,13 @@ static void free_groups(Resources *resources) {
 }
 
 static Group new_group(const Cgroup *cgroup, const char *root) {
-    Group group = {*cgroup, .kills = cgroup_kills(cgroup->kills_file.text), .reserve.kind = RESERVE_CGROUP};
+    Group group = {*cgroup, .kills = cgroup_kills(cgroup->kills_file.text), .capacity.kind = CAPACITY_CGROUP};
     if (!is_set(&cgroup->memory))
         return group;
     const char *name = cgroup->memory.folder.text + strlen(root) + strlen("/sys/fs/cgroup");
     name += cgroup->memory.v1 ? strlen("/memory") : 0;
     // Kubernetes' paths are long, and differ at their end.
-    TEXT_SET(group.reserve.name, !*name ? "/" : strlen(name) < RESERVE_NAME_SIZE ? name : strrchr(name, '/') + 1);
+    TEXT_SET(group.capacity.name, !*name ? "/" : strlen(name) < CAPACITY_NAME_SIZE ? name : strrchr(name, '/') + 1);
     return group;
 }
 
@@ -111,7 +111,7 @@ static void find_groups(Resources *resources, const char *root, const Load *load
             Group *old = group_of(resources->groups, resources->group_count, &cgroup);
             *(group = APPEND(groups, count)) = old ? *old : new_group(&cgroup, root);
             group->cgroup = cgroup;
-            group->reserve.pid = pid;
+            group->capacity.pid = pid;
             if (old)
                 old->census = (Census){0};
         }
@@ -137,8 +137,8 @@ static bool read_memory(Resources *resources, const char *root) {
             continue;
         limited = true;
         resources->used_mib = cgroup_used_mib(limit);
-        reserve_set(&group->reserve, limit->amount - resources->used_mib, limit->amount);
-        census_tick(&group->census, &group->reserve, root, limit);
+        capacity_set(&group->capacity, limit->amount - resources->used_mib, limit->amount);
+        census_tick(&group->census, &group->capacity, root, limit);
     }
     return limited;
 }
@@ -175,8 +175,8 @@ void resources_tick(Resources *resources, const char *root, const Chips *chips, 
     if (resources->memory_ms != load->io_ms) {
         double total_mib = value_or_nan(load->signals[SIGNAL_MEMORY_TOTAL]);
         resources->memory_ms = load->io_ms;
-        resources->memory.kind = RESERVE_MEMORY;
-        reserve_set(&resources->memory, total_mib - value_or_nan(load->signals[SIGNAL_MEMORY_USED]), total_mib);
+        resources->memory.kind = CAPACITY_MEMORY;
+        capacity_set(&resources->memory, total_mib - value_or_nan(load->signals[SIGNAL_MEMORY_USED]), total_mib);
         census_tick(&resources->census, &resources->memory, root, NULL);
     }
     read_cpu(resources, now_ms);
@@ -200,9 +200,9 @@ static void add_groups(const Resources *resources, Host *host) {
     for (int i = 0; i < resources->group_count; i++) {
         bool listed = !is_set(&resources->groups[i].cgroup.memory);
         for (int k = 0; !listed && k < i; k++)
-            listed = text_equal(resources->groups[k].reserve.name, resources->groups[i].reserve.name);
+            listed = text_equal(resources->groups[k].capacity.name, resources->groups[i].capacity.name);
         if (!listed)
-            *APPEND(host->reserves, host->reserve_count) = resources->groups[i].reserve;
+            *APPEND(host->capacities, host->capacity_count) = resources->groups[i].capacity;
     }
 }
 
@@ -217,7 +217,7 @@ void resources_fill(Resources *resources, Host *host) {
         host->signals[SIGNAL_CPU_LIMIT] = host->signals[SIGNAL_CPUS] = value_of(round(1000 * cpu->amount) / 1000);
     }
     if (resources->memory.total_mib.quality)
-        *APPEND(host->reserves, host->reserve_count) = resources->memory;
+        *APPEND(host->capacities, host->capacity_count) = resources->memory;
     add_groups(resources, host);
     disks_fill(&resources->disks, host);
     for (int i = 0; i < resources->event_count; i++)

@@ -1,7 +1,7 @@
 // What can end a night's run: the limits of the jobs' cgroups, the host's memory, and room on the disks.
 #pragma once
 
-#include "base/errand.h"
+#include "base/background_call.h"
 #include "local.h"
 
 #define DISK_LIMIT 16
@@ -49,7 +49,7 @@ typedef struct {
 } Census;
 
 // Names a memory reserve's grower. It reads every process, so only when less is free than at the last census.
-void census_tick(Census *census, Reserve *reserve, const char *root, const Limit *within);
+void census_tick(Census *census, Capacity *capacity, const char *root, const Limit *within);
 
 // mounts.c
 
@@ -66,9 +66,9 @@ int mounts_written(const char *root, int pid, Mount **mounts, int *count);
 
 typedef struct {
     Mount mount;
-    Reserve reserve;
+    Capacity capacity;
     bool holds_tmp;
-    Errand *errand;
+    BackgroundCall *call;
     int64_t asked_ms, read_ms; // on the steady clock
 } Disk;
 
@@ -91,7 +91,7 @@ typedef struct {
     Cgroup cgroup;
     int job;      // the id of theirs, or 0 where that is not known or they have several
     double kills; // or NaN
-    Reserve reserve;
+    Capacity capacity;
     Census census;
 } Group;
 
@@ -103,7 +103,7 @@ typedef struct {
     int group_count;
     Event *events;
     int event_count;
-    Reserve memory;
+    Capacity memory;
     Census census;
     Disks disks;
     double host_kills, used_mib, cpu_s;

@@ -7,35 +7,36 @@
 #include <string.h>
 #include <unistd.h>
 
-static bool has(const Subjects *subjects, int pid) {
+static bool has(const JobProcesses *subjects, int pid) {
     for (int i = 0; i < subjects->count; i++)
         if (subjects->items[i].pid == pid)
             return true;
     return false;
 }
 
-static void add(Subjects *subjects, const char *root, int pid) {
+static void add(JobProcesses *subjects, const char *root, int pid) {
     ProcessStat stat;
     if (has(subjects, pid) || !procfs_process(root, pid, &stat))
         return;
     Lineage lineage;
     lineage_start(&lineage, root, pid);
     lineage_read(&lineage, root, pid);
-    Subject *subject = APPEND(subjects->items, subjects->count);
+    JobProcess *subject = APPEND(subjects->items, subjects->count);
     // Ranks that were started by hand have no process in common, only the port where they meet.
-    *subject = (Subject){.pid = pid,
-                         .job = lineage.ranked && lineage.rendezvous_port ? -lineage.rendezvous_port : lineage.root.pid,
-                         .uid = procfs_uid(root, pid),
-                         .started_s = stat.started_s,
-                         .serving = lineage.server != NULL,
-                         .suspended = stat.state == 'T'};
+    *subject =
+        (JobProcess){.pid = pid,
+                     .job = lineage.ranked && lineage.rendezvous_port ? -lineage.rendezvous_port : lineage.root.pid,
+                     .uid = procfs_uid(root, pid),
+                     .started_s = stat.started_s,
+                     .serving = lineage.server != NULL,
+                     .suspended = stat.state == 'T'};
     TEXT_SET(subject->command, *lineage.root.safe_command ? lineage.root.safe_command : lineage.root.name);
     // The server's name can be in a folder's, which is left out, and advice depends on it.
     if (lineage.server && !strcasestr(subject->command, lineage.server))
         TEXT_APPEND(subject->command, " [%s]", lineage.server);
 }
 
-static bool add_holders(Subjects *subjects, const char *root, Error *error) {
+static bool add_holders(JobProcesses *subjects, const char *root, Error *error) {
     Chips chips = {0};
     Owners owners;
     chips_find(&chips, root);
@@ -57,14 +58,14 @@ static bool add_holders(Subjects *subjects, const char *root, Error *error) {
     return true;
 }
 
-static void keep_job(Subjects *subjects, int job) {
+static void keep_job(JobProcesses *subjects, int job) {
     for (int i = subjects->count - 1; i >= 0; i--)
         if (subjects->items[i].job != job)
             REMOVE(subjects->items, subjects->count, i);
 }
 
 // A job goes by the pid of its first process, which may leave the TPU to another.
-static int place_of(const Subjects *subjects, int pid) {
+static int place_of(const JobProcesses *subjects, int pid) {
     int found = -1;
     for (int i = subjects->count - 1; i >= 0; i--) {
         if (subjects->items[i].pid == pid)
@@ -74,8 +75,8 @@ static int place_of(const Subjects *subjects, int pid) {
     return found;
 }
 
-bool subjects_find(Subjects *subjects, const char *root, int pid, Error *error) {
-    *subjects = (Subjects){0};
+bool subjects_find(JobProcesses *subjects, const char *root, int pid, Error *error) {
+    *subjects = (JobProcesses){0};
     if (!add_holders(subjects, root, error))
         return false;
     if (!pid)
@@ -85,7 +86,7 @@ bool subjects_find(Subjects *subjects, const char *root, int pid, Error *error) 
     int place = place_of(subjects, pid);
     if (place < 0)
         return FAIL(error, "there is no process %d", pid);
-    Subject chosen = subjects->items[place];
+    JobProcess chosen = subjects->items[place];
     subjects->items[place] = subjects->items[0];
     subjects->items[0] = chosen;
     keep_job(subjects, chosen.job);
@@ -98,9 +99,9 @@ static uid_t user_behind_sudo(void) {
 }
 
 // The job of all those with this uid, or of all for NO_UID. 0 for none or several.
-static int only_job(const Subjects *subjects, uid_t uid) {
+static int only_job(const JobProcesses *subjects, uid_t uid) {
     int job = 0;
-    for (const Subject *subject = subjects->items; subject < subjects->items + subjects->count; subject++)
+    for (const JobProcess *subject = subjects->items; subject < subjects->items + subjects->count; subject++)
         if (uid == NO_UID || subject->uid == uid) {
             if (job && job != subject->job)
                 return 0;
@@ -109,7 +110,7 @@ static int only_job(const Subjects *subjects, uid_t uid) {
     return job;
 }
 
-bool subjects_keep_one_job(Subjects *subjects, Error *error) {
+bool subjects_keep_one_job(JobProcesses *subjects, Error *error) {
     if (!subjects->count)
         return FAIL(error, "%s; name a process with --pid",
                     !subjects->has_chips ? "this host has no TPU chips, so no job holds one"
@@ -129,6 +130,6 @@ bool subjects_keep_one_job(Subjects *subjects, Error *error) {
     return false;
 }
 
-bool subject_listens(const Subject *subject, const char *root, int port, bool *hidden) {
+bool subject_listens(const JobProcess *subject, const char *root, int port, bool *hidden) {
     return listeners_all_among(root, &subject->pid, 1, port, hidden);
 }

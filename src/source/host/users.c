@@ -19,20 +19,20 @@ static void read_name(void *data) {
     user_name(account->uid, account->name, sizeof account->name);
 }
 
-Errand *user_ask(uid_t uid, char *name, size_t size) {
+BackgroundCall *user_ask(uid_t uid, char *name, size_t size) {
     if (uid == NO_UID)
         return NULL;
     text_format(name, size, "%u", uid);
-    return errand_start(read_name, &(Account){.uid = uid}, sizeof(Account));
+    return background_call_start(read_name, &(Account){.uid = uid}, sizeof(Account));
 }
 
-bool user_take(Errand **errand, char *name, size_t size) {
-    const Account *account = errand_result(*errand);
+bool user_take(BackgroundCall **call, char *name, size_t size) {
+    const Account *account = background_call_result(*call);
     if (!account)
         return false;
     if (*account->name)
         text_copy(name, size, account->name);
-    errand_release(*errand);
-    *errand = NULL;
+    background_call_release(*call);
+    *call = NULL;
     return true;
 }

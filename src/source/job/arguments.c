@@ -16,7 +16,7 @@ static const char *const TOTALS[] = {"steps",          "max_steps",       "total
 static const char *const SECTIONS[] = {"", "config.", "trainer.", "train.", "training.", "task.", "gin."};
 
 // A setting is written `name=value`, `--name=value` or `--name value`. Gives the name in snake case.
-static const char *read_setting(const char *word, const char *next, Short *name) {
+static const char *read_setting(const char *word, const char *next, ShortText *name) {
     size_t dashes = strspn(word, "-+"), length = strcspn(word + dashes, "=");
     *name = text_short("%.*s", (int)MIN(length, sizeof name->text), word + dashes);
     for (char *at = name->text; *at; at++)
@@ -33,7 +33,7 @@ static bool is_total(const char *name) {
 
 // 0 unless it is one from 1 to `most`. Python allows 10_000.
 static double whole_number(const char *text, double most) {
-    Short digits = {""};
+    ShortText digits = {""};
     double number = 0;
     for (; *text; text++)
         if (*text != '_')
@@ -49,7 +49,7 @@ void arguments_read(const Buf *line, bool is_root, Arguments *arguments) {
     for (const char *word = line->data, *next; word && word < end; word = next) {
         next = word + strlen(word) + 1;
         const char *following = next < end ? next : "";
-        Short name;
+        ShortText name;
         const char *value = read_setting(word, following, &name);
         if (is_total(name.text) && whole_number(value, 1e15) > 0)
             arguments->total_steps = whole_number(value, 1e15);

@@ -91,12 +91,12 @@ static void follow_named(Outputs *outputs) {
     add(outputs, &speaker);
 }
 
-static bool tells_trouble(const Told *told) {
+static bool tells_trouble(const OutputFacts *told) {
     return told->on_cpu || told->found_in_use || told->ending;
 }
 
 static bool tells_anything(const Job *job) {
-    return tells_trouble(&job->told) || progress_has(job->figures, METRIC_GROUPS);
+    return tells_trouble(&job->log) || progress_has(job->figures, METRIC_GROUPS);
 }
 
 // Behind tee a job's lines are in the command's output too, and would make a second job of it once it has ended.
@@ -148,11 +148,11 @@ bool chipless_worth_listing(const Outputs *outputs, const Followed *followed, co
             return false;
         // A process that has gone cannot be traced to the command or the log that tells the same.
         if (role == ROLE_DRIVER_LOG && !holds && (other->wrapped || outputs->polling->options->log) &&
-            tells_trouble(&other->told) && other->told.ending == job->told.ending)
+            tells_trouble(&other->log) && other->log.ending == job->log.ending)
             return false;
     }
     if (role == ROLE_DRIVER_LOG)
         return !followed->done &&
-               (job->told.on_cpu || job->told.found_in_use || (job->told.ending && followed->account.gone));
+               (job->log.on_cpu || job->log.found_in_use || (job->log.ending && followed->account.gone));
     return tells_anything(job);
 }

@@ -19,8 +19,8 @@ static bool has_moved(const Job *was, const Job *is) {
     for (JobFigure figure = JOB_STEP; figure < JOB_FIGURE_COUNT; figure++)
         if (!value_same(was->figures[figure], is->figures[figure]))
             return true;
-    return was->told.skipping != is->told.skipping || was->told.done != is->told.done ||
-           was->told.holder_pid != is->told.holder_pid || !value_same(was->told.ending_wall_s, is->told.ending_wall_s);
+    return was->log.skipping != is->log.skipping || was->log.done != is->log.done ||
+           was->log.holder_pid != is->log.holder_pid || !value_same(was->log.ending_wall_s, is->log.ending_wall_s);
 }
 
 static void drop_old_serving(Job *job) {
@@ -61,7 +61,7 @@ static void tell(const Outputs *outputs, Followed *followed, Job *job, Host *hos
         followed->shown_ms = now_ms;
     }
     job->wrapped |= followed->in_cell;
-    job->told = followed->shown.told;
+    job->log = followed->shown.log;
     job->kind = followed->shown.kind ? followed->shown.kind : job->kind;
     memcpy(job->figures + JOB_STEP, followed->shown.figures + JOB_STEP, (JOB_FIGURE_COUNT - JOB_STEP) * sizeof(Value));
     drop_old_serving(job);
@@ -126,9 +126,9 @@ static void fill_named_server(const Server *server, Host *host) {
 
 void listing_fill(Outputs *outputs, Host *host) {
     for (int i = 0; i < host->job_count; i++)
-        host->jobs[i].told.output = outputs->polling->options->log_off          ? OUTPUT_OFF
-                                    : !host->jobs[i].pid && *host->jobs[i].user ? OUTPUT_DENIED
-                                                                                : OUTPUT_UNSOUGHT;
+        host->jobs[i].log.output = outputs->polling->options->log_off          ? OUTPUT_OFF
+                                   : !host->jobs[i].pid && *host->jobs[i].user ? OUTPUT_DENIED
+                                                                               : OUTPUT_UNSOUGHT;
     for (Role role = ROLE_HOLDER; role <= ROLE_DRIVER_LOG; role++)
         for (int i = 0; i < outputs->count; i++)
             if (outputs->items[i].speaker.role == role)

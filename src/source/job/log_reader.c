@@ -54,8 +54,8 @@ bool log_reader_is_news(const Job *was, const Job *is) {
     for (JobFigure figure = JOB_STEP; figure < JOB_FIGURE_COUNT; figure++)
         if (is->figures[figure].quality && !was->figures[figure].quality)
             return true;
-    return was->told.ending != is->told.ending || was->told.on_cpu != is->told.on_cpu ||
-           was->told.found_in_use != is->told.found_in_use || was->told.output != is->told.output ||
+    return was->log.ending != is->log.ending || was->log.on_cpu != is->log.on_cpu ||
+           was->log.found_in_use != is->log.found_in_use || was->log.output != is->log.output ||
            was->kind != is->kind || isfinite(was->figures[JOB_LOSS].number) != isfinite(is->figures[JOB_LOSS].number);
 }
 
@@ -125,7 +125,7 @@ static void publish(LogReader *reader, const Speaker *speaker, bool gone, bool d
     if (speaker->reads_logs)
         streams_tell(streams, &job);
     else
-        job.told.output = OUTPUT_OFF;
+        job.log.output = OUTPUT_OFF;
     pthread_mutex_lock(&reader->lock);
     Account *account = &reader->account;
     bool news = gone || drained || log_reader_is_news(&account->job, &job);
@@ -272,7 +272,7 @@ void log_reader_account(LogReader *reader, Account *account, HeardEvents *events
     pthread_mutex_unlock(&reader->lock);
     if (!disputed)
         return;
-    account->job.told = (Told){.output = OUTPUT_SHARED};
+    account->job.log = (OutputFacts){.output = OUTPUT_SHARED};
     memset(account->job.figures, 0, sizeof account->job.figures);
 }
 

@@ -1,6 +1,6 @@
 #include "followed.h"
 
-#include "base/errand.h"
+#include "base/background_call.h"
 #include "base/mem.h"
 #include "net/address.h"
 
@@ -259,15 +259,15 @@ static void look(void *data) {
 bool sampler_check_log(const char *path, Error *error) {
     if (!*path || strlen(path) >= LOCAL_PATH_SIZE)
         return FAIL(error, "the path is empty, or longer than the limit of %d bytes", LOCAL_PATH_SIZE - 1);
-    Errand *errand = errand_start(look, &(Look){.path = procfs_path("", "%s", path)}, sizeof(Look));
+    BackgroundCall *call = background_call_start(look, &(Look){.path = procfs_path("", "%s", path)}, sizeof(Look));
     // On a hung mount there is no answer, and the other figures must not wait for one.
     for (int64_t until_ms = clock_steady_ms() + FIRST_LOG_MS;
-         errand && !errand_result(errand) && clock_steady_ms() < until_ms;)
+         call && !background_call_result(call) && clock_steady_ms() < until_ms;)
         poll(NULL, 0, 1);
-    const Look *seen = errand_result(errand);
+    const Look *seen = background_call_result(call);
     int cause = seen ? seen->cause : ENOENT;
     mode_t mode = text_equal(path, "-") ? S_IFIFO : seen ? seen->mode : 0;
-    errand_release(errand);
+    background_call_release(call);
     if (S_ISDIR(mode))
         return FAIL(error, "%s is a folder; name the job's log file in it", path);
     if (mode && !S_ISREG(mode))

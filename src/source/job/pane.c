@@ -27,7 +27,7 @@ typedef struct {
 
 struct Pane {
     Path socket;
-    Short id;
+    ShortText id;
     uint64_t *shown; // a sorted digest of each line of the last capture
     int shown_count;
     Cursor cursor;       // at the last capture
@@ -35,7 +35,7 @@ struct Pane {
 };
 
 static bool ask_tmux(const char *const argv[], Buf *answer) {
-    Helper tmux;
+    HelperProcess tmux;
     if (!helper_start(&tmux, argv, STDOUT_FILENO, ANSWER_MS))
         return false;
     helper_wait(&tmux, NEVER_MS, -1);

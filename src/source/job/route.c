@@ -182,7 +182,7 @@ static bool trace_pipe(Search *search, Holder holder, FileId id) {
     search->pipe = &pipes->items[pipes->count++];
     *search->pipe = (Pipe){.id = id};
     search->depth++;
-    Short target = text_short("pipe:[%ju]", (uintmax_t)id.inode);
+    ShortText target = text_short("pipe:[%ju]", (uintmax_t)id.inode);
     bool reached = kin_search_readers(search->speaker->root.text, holder.pid, target.text,
                                       find_pipe(&search->earlier, id), take_pipe_reader, search);
     search->depth--;

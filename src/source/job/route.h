@@ -52,8 +52,8 @@ typedef struct {
     FileId id;
     Holder writer; // zeroed where the path is a file's own
     Path path;
-    Short terminal; // that a copy is of, as the links under /proc name it
-    FileId echo;    // the copy that gets the same lines from tee, or zero
+    ShortText terminal; // that a copy is of, as the links under /proc name it
+    FileId echo;        // the copy that gets the same lines from tee, or zero
 } Route;
 
 typedef struct {

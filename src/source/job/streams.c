@@ -277,10 +277,10 @@ void streams_tell(const Streams *streams, Job *job) {
     bool end_lost = false;
     for (const Stream *stream = streams->items; stream < streams->items + JOBLOG_STREAMS; stream++)
         end_lost |= stream->end_in_doubt && is_progressing(streams, stream);
-    if (end_lost && !job->told.ending && !progress_is_complete(job->figures))
+    if (end_lost && !job->log.ending && !progress_is_complete(job->figures))
         job->figures[JOB_TOTAL_STEPS] = (Value){0};
-    job->told.output = output_of(streams);
-    job->told.skipping = streams->skipped_ms != 0;
+    job->log.output = output_of(streams);
+    job->log.skipping = streams->skipped_ms != 0;
 }
 
 void streams_close(Streams *streams) {

@@ -13,7 +13,7 @@ bool hostlist_find_workers(Http *http, HostList *workers, const Generation **gen
 // hostlist_repeats.c: tells which entries of a list are one host.
 typedef struct {
     void *claims;
-    Short *own; // this machine's addresses
+    ShortText *own; // this machine's addresses
     int own_count;
 } Repeats;
 

@@ -43,7 +43,7 @@ void repeats_init(Repeats *repeats) {
     if (getifaddrs(&interfaces) != 0)
         return;
     for (const struct ifaddrs *each = interfaces; each; each = each->ifa_next) {
-        Short address;
+        ShortText address;
         if (each->ifa_addr && !(each->ifa_flags & IFF_LOOPBACK) &&
             getnameinfo(each->ifa_addr, sizeof(struct sockaddr_in6), address.text, sizeof address.text, NULL, 0,
                         NI_NUMERICHOST) == 0)

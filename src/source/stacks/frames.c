@@ -6,88 +6,88 @@
 
 // A row fits a frame whose file has `file` in its path, and whose function starts with `function`.
 static const struct {
-    Doing doing;
+    StackActivity activity;
     const char *file, *function;
 } PATTERNS[] = {
-    {DOING_SAVE, "/orbax/checkpoint/", "save"},
-    {DOING_SAVE, "/orbax/checkpoint/", "wait_until_finished"},
-    {DOING_SAVE, "/torch/serialization.py", "save"},
-    {DOING_SAVE, "/torch/distributed/checkpoint/state_dict_saver.py", ""},
-    {DOING_SAVE, "/torch_xla/", "save"},
-    {DOING_SAVE, "/safetensors/", "save"},
-    {DOING_SAVE, "/flax/serialization.py", "to_bytes"},
-    {DOING_SAVE, "/tensorflow/python/checkpoint/", "save"},
-    {DOING_SAVE, "/keras/src/saving/", "save"},
-    {DOING_SAVE, "/numpy/lib/", "save"},
-    {DOING_SAVE, "", "save_checkpoint"},
-    {DOING_SAVE, "", "_save_checkpoint"},
-    {DOING_SAVE, "", "maybe_save_checkpoint"},
-    {DOING_SAVE, "", "save_pretrained"},
+    {STACK_SAVE, "/orbax/checkpoint/", "save"},
+    {STACK_SAVE, "/orbax/checkpoint/", "wait_until_finished"},
+    {STACK_SAVE, "/torch/serialization.py", "save"},
+    {STACK_SAVE, "/torch/distributed/checkpoint/state_dict_saver.py", ""},
+    {STACK_SAVE, "/torch_xla/", "save"},
+    {STACK_SAVE, "/safetensors/", "save"},
+    {STACK_SAVE, "/flax/serialization.py", "to_bytes"},
+    {STACK_SAVE, "/tensorflow/python/checkpoint/", "save"},
+    {STACK_SAVE, "/keras/src/saving/", "save"},
+    {STACK_SAVE, "/numpy/lib/", "save"},
+    {STACK_SAVE, "", "save_checkpoint"},
+    {STACK_SAVE, "", "_save_checkpoint"},
+    {STACK_SAVE, "", "maybe_save_checkpoint"},
+    {STACK_SAVE, "", "save_pretrained"},
 
-    {DOING_COMPILE, "/jax/_src/compiler.py", ""},
-    {DOING_COMPILE, "/jax/_src/interpreters/mlir.py", ""},
-    {DOING_COMPILE, "/jax/_src/interpreters/partial_eval.py", "trace_to_jaxpr_dynamic"},
-    {DOING_COMPILE, "/jax/_src/interpreters/pxla.py", "lower_sharding_computation"},
-    {DOING_COMPILE, "/jax/_src/interpreters/pxla.py", "compile"},
-    {DOING_COMPILE, "/jax/_src/pjit.py", "_trace_for_jit"},
-    {DOING_COMPILE, "/torch/_dynamo/convert_frame.py", "_compile"},
-    {DOING_COMPILE, "/torch_xla/", "extract_compiled_graph"},
-    {DOING_COMPILE, "/tensorflow/python/framework/func_graph.py", "func_graph_from_py_func"},
+    {STACK_COMPILE, "/jax/_src/compiler.py", ""},
+    {STACK_COMPILE, "/jax/_src/interpreters/mlir.py", ""},
+    {STACK_COMPILE, "/jax/_src/interpreters/partial_eval.py", "trace_to_jaxpr_dynamic"},
+    {STACK_COMPILE, "/jax/_src/interpreters/pxla.py", "lower_sharding_computation"},
+    {STACK_COMPILE, "/jax/_src/interpreters/pxla.py", "compile"},
+    {STACK_COMPILE, "/jax/_src/pjit.py", "_trace_for_jit"},
+    {STACK_COMPILE, "/torch/_dynamo/convert_frame.py", "_compile"},
+    {STACK_COMPILE, "/torch_xla/", "extract_compiled_graph"},
+    {STACK_COMPILE, "/tensorflow/python/framework/func_graph.py", "func_graph_from_py_func"},
 
-    {DOING_LOADER, "/grain/_src/", ""},
-    {DOING_LOADER, "/torch/utils/data/", ""},
-    {DOING_LOADER, "/torchdata/", ""},
+    {STACK_LOADER, "/grain/_src/", ""},
+    {STACK_LOADER, "/torch/utils/data/", ""},
+    {STACK_LOADER, "/torchdata/", ""},
     // Its `next` also ends the step, which is no waiting for input.
-    {DOING_LOADER, "/torch_xla/distributed/parallel_loader.py", "next_item"},
-    {DOING_LOADER, "/tensorflow/python/data/", ""},
-    {DOING_LOADER, "/tensorflow_datasets/", ""},
-    {DOING_LOADER, "-packages/datasets/", ""},
-    {DOING_LOADER, "-packages/webdataset/", ""},
-    {DOING_LOADER, "/multihost_dataloading.py", ""},
-    {DOING_LOADER, "", "load_next_batch"},
-    {DOING_LOADER, "", "next_batch"},
-    {DOING_LOADER, "", "get_batch"},
-    {DOING_LOADER, "", "load_batch"},
+    {STACK_LOADER, "/torch_xla/distributed/parallel_loader.py", "next_item"},
+    {STACK_LOADER, "/tensorflow/python/data/", ""},
+    {STACK_LOADER, "/tensorflow_datasets/", ""},
+    {STACK_LOADER, "-packages/datasets/", ""},
+    {STACK_LOADER, "-packages/webdataset/", ""},
+    {STACK_LOADER, "/multihost_dataloading.py", ""},
+    {STACK_LOADER, "", "load_next_batch"},
+    {STACK_LOADER, "", "next_batch"},
+    {STACK_LOADER, "", "get_batch"},
+    {STACK_LOADER, "", "load_batch"},
 
-    {DOING_TO_HOST, "/jax/_src/array.py", "_value"},
-    {DOING_TO_HOST, "/jax/_src/array.py", "__array__"},
-    {DOING_TO_HOST, "/jax/_src/numpy/array_methods.py", "_item"},
-    {DOING_TO_HOST, "/jax/_src/api.py", "device_get"},
-    {DOING_TO_HOST, "/jax/experimental/multihost_utils.py", "process_allgather"},
-    {DOING_TO_HOST, "/torch/_tensor.py", "__format__"},
-    {DOING_TO_HOST, "/torch/_tensor.py", "__repr__"},
-    {DOING_TO_HOST, "/torch_xla/", "_maybe_convert_to_cpu"},
-    {DOING_TO_HOST, "/tensorflow/python/framework/ops.py", "_numpy"},
+    {STACK_TO_HOST, "/jax/_src/array.py", "_value"},
+    {STACK_TO_HOST, "/jax/_src/array.py", "__array__"},
+    {STACK_TO_HOST, "/jax/_src/numpy/array_methods.py", "_item"},
+    {STACK_TO_HOST, "/jax/_src/api.py", "device_get"},
+    {STACK_TO_HOST, "/jax/experimental/multihost_utils.py", "process_allgather"},
+    {STACK_TO_HOST, "/torch/_tensor.py", "__format__"},
+    {STACK_TO_HOST, "/torch/_tensor.py", "__repr__"},
+    {STACK_TO_HOST, "/torch_xla/", "_maybe_convert_to_cpu"},
+    {STACK_TO_HOST, "/tensorflow/python/framework/ops.py", "_numpy"},
 
-    {DOING_WAIT, "/jax/_src/", "block_until_ready"},
-    {DOING_WAIT, "/jax/_src/api.py", "effects_barrier"},
-    {DOING_WAIT, "/torch_xla/", "wait_device_ops"},
+    {STACK_WAIT, "/jax/_src/", "block_until_ready"},
+    {STACK_WAIT, "/jax/_src/api.py", "effects_barrier"},
+    {STACK_WAIT, "/torch_xla/", "wait_device_ops"},
 
-    {DOING_TO_DEVICE, "/jax/_src/api.py", "device_put"},
-    {DOING_TO_DEVICE, "/jax/_src/array.py", "make_array_from_"},
-    {DOING_TO_DEVICE, "/jax/_src/interpreters/pxla.py", "shard_args"},
-    {DOING_TO_DEVICE, "/torch_xla/", "send_cpu_data_to_device"},
+    {STACK_TO_DEVICE, "/jax/_src/api.py", "device_put"},
+    {STACK_TO_DEVICE, "/jax/_src/array.py", "make_array_from_"},
+    {STACK_TO_DEVICE, "/jax/_src/interpreters/pxla.py", "shard_args"},
+    {STACK_TO_DEVICE, "/torch_xla/", "send_cpu_data_to_device"},
 
-    {DOING_DISPATCH, "/jax/_src/dispatch.py", "apply_primitive"},
-    {DOING_DISPATCH, "/jax/_src/pjit.py", ""},
-    {DOING_DISPATCH, "/torch_xla/core/xla_model.py", "mark_step"},
-    {DOING_DISPATCH, "/torch_xla/torch_xla.py", "sync"},
+    {STACK_DISPATCH, "/jax/_src/dispatch.py", "apply_primitive"},
+    {STACK_DISPATCH, "/jax/_src/pjit.py", ""},
+    {STACK_DISPATCH, "/torch_xla/core/xla_model.py", "mark_step"},
+    {STACK_DISPATCH, "/torch_xla/torch_xla.py", "sync"},
 
-    {DOING_LOGGING, "/logging/__init__.py", ""},
-    {DOING_LOGGING, "/tqdm/std.py", "update"},
-    {DOING_LOGGING, "/tqdm/std.py", "refresh"},
-    {DOING_LOGGING, "-packages/wandb/", ""},
-    {DOING_LOGGING, "-packages/mlflow/", ""},
-    {DOING_LOGGING, "/tensorboardX/", ""},
-    {DOING_LOGGING, "/torch/utils/tensorboard/", ""},
-    {DOING_LOGGING, "/clu/metric_writers/", ""},
+    {STACK_LOGGING, "/logging/__init__.py", ""},
+    {STACK_LOGGING, "/tqdm/std.py", "update"},
+    {STACK_LOGGING, "/tqdm/std.py", "refresh"},
+    {STACK_LOGGING, "-packages/wandb/", ""},
+    {STACK_LOGGING, "-packages/mlflow/", ""},
+    {STACK_LOGGING, "/tensorboardX/", ""},
+    {STACK_LOGGING, "/torch/utils/tensorboard/", ""},
+    {STACK_LOGGING, "/clu/metric_writers/", ""},
 };
 
 // Calls that are native from the start. np.asarray is one too, but says nothing of where its argument lives.
 static const struct {
-    Doing doing;
+    StackActivity activity;
     const char *call;
-} CALLS[] = {{DOING_TO_HOST, ".item()"}, {DOING_TO_HOST, ".cpu()"}, {DOING_WAIT, ".block_until_ready()"}};
+} CALLS[] = {{STACK_TO_HOST, ".item()"}, {STACK_TO_HOST, ".cpu()"}, {STACK_WAIT, ".block_until_ready()"}};
 
 // The innermost frames of a thread that waits for another.
 static const struct {
@@ -109,11 +109,11 @@ static bool function_starts(const Frame *frame, const char *start) {
     return text_starts(dot ? dot + 1 : frame->function, start);
 }
 
-static Doing doing_of(const Frame *frame) {
+static StackActivity doing_of(const Frame *frame) {
     for (int i = 0; i < COUNT_OF(PATTERNS); i++)
         if (function_starts(frame, PATTERNS[i].function) && strstr(frame->file, PATTERNS[i].file))
-            return PATTERNS[i].doing;
-    return DOING_OTHER;
+            return PATTERNS[i].activity;
+    return STACK_OTHER;
 }
 
 bool frames_is_installed(const Frame *frame) {
@@ -137,27 +137,27 @@ int frames_own(const Frame *frames, int count) {
             continue;
         if (!frames_is_installed(&frames[i]))
             return i;
-        if (installed < 0 && doing_of(&frames[i]) == DOING_OTHER)
+        if (installed < 0 && doing_of(&frames[i]) == STACK_OTHER)
             installed = i;
     }
     return installed;
 }
 
-Doing frames_doing(const Frame *frames, int count) {
-    Doing doing = DOING_OTHER;
+StackActivity frames_doing(const Frame *frames, int count) {
+    StackActivity activity = STACK_OTHER;
     int own = frames_own(frames, count);
     for (int i = 0; i < count; i++) {
-        Doing seen = doing_of(&frames[i]);
+        StackActivity seen = doing_of(&frames[i]);
         // A loader or a compiler calls the user's code as part of its work. A tracker may call the whole run.
-        if (seen < doing && (seen < DOING_DISPATCH || i > own))
-            doing = seen;
+        if (seen < activity && (seen < STACK_DISPATCH || i > own))
+            activity = seen;
     }
-    return doing;
+    return activity;
 }
 
 bool frames_await_thread(const Frame *frames, int count, const char *code) {
     // To wait for a loader, a save or a queue's next item is part of the job's own loop.
-    if (!count || frames_doing(frames, count) < DOING_LOGGING)
+    if (!count || frames_doing(frames, count) < STACK_LOGGING)
         return false;
     for (int i = 0; i < count; i++)
         if (text_ends(frames[i].file, "/queue.py"))
@@ -169,9 +169,9 @@ bool frames_await_thread(const Frame *frames, int count, const char *code) {
     return text_starts(code, "time.sleep(") || text_starts(code, "sleep(");
 }
 
-Doing frames_doing_of_code(const char *code) {
+StackActivity frames_doing_of_code(const char *code) {
     for (int i = 0; i < COUNT_OF(CALLS); i++)
         if (memmem(code, strcspn(code, "#"), CALLS[i].call, strlen(CALLS[i].call)))
-            return CALLS[i].doing;
-    return DOING_OTHER;
+            return CALLS[i].activity;
+    return STACK_OTHER;
 }

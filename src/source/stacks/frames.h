@@ -14,9 +14,9 @@ typedef struct {
 
 // The innermost frame of the user's own code, or failing that of no framework. -1 if there is none.
 int frames_own(const Frame *frames, int count);
-Doing frames_doing(const Frame *frames, int count);
+StackActivity frames_doing(const Frame *frames, int count);
 // For a line that calls native code, which has no frame.
-Doing frames_doing_of_code(const char *code);
+StackActivity frames_doing_of_code(const char *code);
 
 bool frames_is_installed(const Frame *frame);
 // Whether the stack waits as a launcher does for the thread that it has started. `code` is that of its innermost

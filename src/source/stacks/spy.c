@@ -28,7 +28,7 @@ static bool explain_absence(Error *error) {
                        "install py-spy");
 }
 
-static bool explain_failure(const Subject *subject, const char *words, int status, Error *error) {
+static bool explain_failure(const JobProcess *subject, const char *words, int status, Error *error) {
     if (strcasestr(words, "permission denied") || strstr(words, "not permitted"))
         return geteuid() ? FAIL(error,
                                 "py-spy may not read process %d. That takes root, and sudo drops the PATH that leads "
@@ -56,7 +56,7 @@ static bool is_stopped(const char *root, int pid) {
 }
 
 // Returns the share of the time for which the process was stopped. py-spy writes what it has when it is interrupted.
-static double wait_for_spy(Helper *spy, const char *root, int pid, int stop_fd) {
+static double wait_for_spy(HelperProcess *spy, const char *root, int pid, int stop_fd) {
     double looks = 0, stopped = 0;
     for (bool ended = false; !ended; looks++) {
         stopped += is_stopped(root, pid);
@@ -69,16 +69,16 @@ static double wait_for_spy(Helper *spy, const char *root, int pid, int stop_fd) 
     return 100 * stopped / looks;
 }
 
-static bool run_spy(const Subject *subject, const char *root, int seconds, int stop_fd, int raw_fd, Stacks *stacks,
+static bool run_spy(const JobProcess *subject, const char *root, int seconds, int stop_fd, int raw_fd, Stacks *stacks,
                     Error *error) {
-    Short pid = text_short("%d", subject->pid), duration = text_short("%d", seconds);
-    Short output = text_short("/proc/%d/fd/%d", getpid(), raw_fd);
+    ShortText pid = text_short("%d", subject->pid), duration = text_short("%d", seconds);
+    ShortText output = text_short("/proc/%d/fd/%d", getpid(), raw_fd);
     // Without --nonblocking it pauses the job, and without --idle it leaves out a thread that waits.
     const char *const argv[] = {"py-spy",           "record",      "--nonblocking", "--idle", "--threads",
                                 "--full-filenames", "--format",    "raw",           "--rate", SAMPLES_A_SECOND,
                                 "--duration",       duration.text, "--pid",         pid.text, "--output",
                                 output.text,        NULL};
-    Helper spy;
+    HelperProcess spy;
     if (!helper_start(&spy, argv, STDERR_FILENO, seconds * SECOND_MS * 2 + GRACE_MS))
         return explain_absence(error);
     stacks->stopped_pct = wait_for_spy(&spy, root, subject->pid, stop_fd);
@@ -87,7 +87,8 @@ static bool run_spy(const Subject *subject, const char *root, int seconds, int s
     return ok;
 }
 
-bool stacks_sample(const Subject *subject, const char *root, int seconds, int stop_fd, Stacks *stacks, Error *error) {
+bool stacks_sample(const JobProcess *subject, const char *root, int seconds, int stop_fd, Stacks *stacks,
+                   Error *error) {
     *stacks = (Stacks){.pid = subject->pid, .serving = subject->serving};
     TEXT_SET(stacks->command, subject->command);
     TEXT_SET(stacks->framework, subject_libraries(subject, root).framework);

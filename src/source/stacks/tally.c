@@ -15,7 +15,7 @@
 
 typedef struct {
     StackLine line;
-    double by_doing[DOING_COUNT];
+    double by_activity[STACK_COUNT];
 } Site;
 
 typedef struct {
@@ -84,20 +84,20 @@ static Site *find_site(Tally *tally, const Frame *frame) {
 static void add_stack(Tally *tally, int64_t samples) {
     int own = tally->frame_count ? frames_own(tally->frames, tally->frame_count) : -1;
     Site *site = own < 0 ? NULL : find_site(tally, &tally->frames[own]);
-    Doing doing = frames_doing(tally->frames, tally->frame_count);
+    StackActivity activity = frames_doing(tally->frames, tally->frame_count);
     const char *innermost_code = site && own == tally->frame_count - 1 ? site->line.code : "";
-    if (doing == DOING_OTHER)
-        doing = frames_doing_of_code(innermost_code);
+    if (activity == STACK_OTHER)
+        activity = frames_doing_of_code(innermost_code);
     if (frames_await_thread(tally->frames, tally->frame_count, innermost_code))
         tally->awaiting += (double)samples;
     tally->stacks->samples += (double)samples;
-    tally->stacks->by_doing[doing] += (double)samples;
+    tally->stacks->by_activity[activity] += (double)samples;
     if (!site)
         return;
     site->line.samples += (double)samples;
-    site->by_doing[doing] += (double)samples;
-    if (site->by_doing[doing] > site->by_doing[site->line.doing])
-        site->line.doing = doing;
+    site->by_activity[activity] += (double)samples;
+    if (site->by_activity[activity] > site->by_activity[site->line.activity])
+        site->line.activity = activity;
 }
 
 static bool is_counted(const Tally *tally, const char *label) {
@@ -129,7 +129,7 @@ static void read_stack(Tally *tally, char *text) {
 static void read_stacks(Tally *tally, FILE *raw) {
     tally->site_count = 0;
     tally->stacks->samples = 0;
-    memset(tally->stacks->by_doing, 0, sizeof tally->stacks->by_doing);
+    memset(tally->stacks->by_activity, 0, sizeof tally->stacks->by_activity);
     rewind(raw);
     char *line = NULL;
     for (size_t size = 0; getline(&line, &size, raw) > 0;)

@@ -31,13 +31,13 @@ void threads_note(Threads *threads, const char *label, const Frame *frames, int 
     Thread *thread = own < 0 ? NULL : find(threads, label);
     if (!thread)
         return;
-    Doing doing = frames_doing(frames, count);
-    if (doing == DOING_COMPILE || doing == DOING_TO_HOST || doing == DOING_WAIT || doing == DOING_DISPATCH)
+    StackActivity activity = frames_doing(frames, count);
+    if (activity == STACK_COMPILE || activity == STACK_TO_HOST || activity == STACK_WAIT || activity == STACK_DISPATCH)
         thread->signs |= SEEN_DRIVES_DEVICE;
     if (!frames_is_installed(&frames[own]))
         thread->signs |= SEEN_USERS_CODE;
     // A heartbeat sleeps on one line, and does nothing that is known.
-    if (thread->stacks++ || doing != DOING_OTHER)
+    if (thread->stacks++ || activity != STACK_OTHER)
         thread->signs |= SEEN_VARIES;
 }
 

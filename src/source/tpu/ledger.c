@@ -88,7 +88,7 @@ LedgerState ledger_open(Ledger *ledger, const Address *agent) {
     if (folder < 0)
         return LEDGER_UNUSABLE;
     bool local = text_equal(agent->host, "localhost") || text_equal(agent->host, "[::1]");
-    Short name =
+    ShortText name =
         text_short("agent-%" PRIx64 "-%d.pace", (uint64_t)ledger_key(local ? "127.0.0.1" : agent->host), agent->port);
     ledger->fd = openat(folder, name.text, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
     close(folder);

@@ -3,11 +3,11 @@
 
 #include <stddef.h>
 
-typedef struct Errand Errand;
+typedef struct BackgroundCall BackgroundCall;
 
 // Runs `work` on a copy of `data`, which must hold no pointer to memory that can be freed.
 // NULL when too many are under way.
-Errand *errand_start(void (*work)(void *data), const void *data, size_t bytes);
+BackgroundCall *background_call_start(void (*work)(void *data), const void *data, size_t bytes);
 // The data as the work left it, or NULL until then.
-const void *errand_result(const Errand *errand);
-void errand_release(Errand *errand);
+const void *background_call_result(const BackgroundCall *call);
+void background_call_release(BackgroundCall *call);

@@ -7,15 +7,15 @@ typedef struct {
     int fd;
     int64_t first_ms;
     double share_before, share; // of the whole, for showing progress
-} Part;
+} SequenceFile;
 
 typedef struct {
     void *self;
     int64_t shift_ms; // from the files' clock to the reader's
     // Opens the last part that starts by `at_ms`, or else the first. With `later`, the first that starts after it.
-    bool (*open)(void *self, int64_t at_ms, bool later, Part *part);
+    bool (*open)(void *self, int64_t at_ms, bool later, SequenceFile *part);
     void (*close)(void *self);
-} Shelf;
+} FileSequence;
 
 // Takes over the shelf. With a `sequel` it goes on there, from the earliest sample that the sequel still holds.
-Reader *reader_open_shelf(Shelf shelf, Backlog *sequel);
+Reader *reader_open_sequence(FileSequence sequence, Backlog *sequel);

@@ -1,4 +1,4 @@
-#include "model/history.h"
+#include "model/lane.h"
 
 #include "base/mem.h"
 #include "model/figure.h"
@@ -11,19 +11,19 @@ enum { ROW_LATEST, ROW_CARRIED, ROW_RING };
 enum { PART_LOW, PART_MEAN, PART_HIGH, PART_COUNT };
 enum { RECENT_SLOTS = 736, WHOLE_SLOTS = 384, THIN_RECENT_SLOTS = 64, THIN_WHOLE_SLOTS = 32 };
 
-static size_t row_bytes(const History *history) {
+static size_t row_bytes(const LaneSet *history) {
     return (size_t)history->lanes * (history->wide ? sizeof(float) : 1);
 }
 
-static uint8_t *row(const History *history, int64_t index) {
+static uint8_t *row(const LaneSet *history, int64_t index) {
     return history->cells + (size_t)index * row_bytes(history);
 }
 
-static uint8_t *recent_row(const History *history, int64_t slot) {
+static uint8_t *recent_row(const LaneSet *history, int64_t slot) {
     return row(history, ROW_RING + slot % history->recent_slots);
 }
 
-static uint8_t *whole_row(const History *history, int64_t index, int part) {
+static uint8_t *whole_row(const LaneSet *history, int64_t index, int part) {
     return row(history, ROW_RING + history->recent_slots + index * PART_COUNT + part);
 }
 
@@ -33,7 +33,7 @@ typedef union {
     float number;
 } Wide;
 
-static double get(const History *history, const uint8_t *cells, int lane) {
+static double get(const LaneSet *history, const uint8_t *cells, int lane) {
     if (!history->wide)
         return cells[lane] ? (cells[lane] - 1) / 2.0 : NAN;
     Wide wide;
@@ -43,7 +43,7 @@ static double get(const History *history, const uint8_t *cells, int lane) {
 }
 
 // A tiny percentage stays above zero.
-static void set(const History *history, uint8_t *cells, int lane, double number) {
+static void set(const LaneSet *history, uint8_t *cells, int lane, double number) {
     if (!history->wide) {
         cells[lane] = (uint8_t)(!(number >= 0) ? 0 : number == 0 ? 1 : 1 + CLAMP(number * 2 + 0.5, 1, 200));
         return;
@@ -53,7 +53,7 @@ static void set(const History *history, uint8_t *cells, int lane, double number)
     memcpy(cells + (size_t)lane * sizeof wide, &wide, sizeof wide);
 }
 
-void history_reserve(History *history, int lanes, bool thin, int64_t now_ms) {
+void lane_set_grow(LaneSet *history, int lanes, bool thin, int64_t now_ms) {
     if (lanes <= history->lanes)
         return;
     if (!history->lanes) {
@@ -63,7 +63,7 @@ void history_reserve(History *history, int lanes, bool thin, int64_t now_ms) {
         history->start_ms = history->slot * WINDOW_MS;
         history->whole_slot_ms = WINDOW_MS;
     }
-    History old = *history;
+    LaneSet old = *history;
     int rows = ROW_RING + history->recent_slots + history->whole_slots * PART_COUNT;
     RESIZE(history->filling, history->lanes, lanes);
     history->byte_count = rows * (int)row_bytes(history);
@@ -80,7 +80,7 @@ typedef struct {
 
 static const Tally NO_TALLY = {NAN, NAN, {0, 0}};
 
-static void tally_add(Tally *tally, Range range, double weight) {
+static void tally_add(Tally *tally, LaneRange range, double weight) {
     if (isnan(range.mean))
         return;
     tally->low = tally->low <= range.low ? tally->low : range.low;
@@ -88,23 +88,23 @@ static void tally_add(Tally *tally, Range range, double weight) {
     mean_add(&tally->mean, range.mean, weight);
 }
 
-static Range tally_range(Tally tally) {
-    return (Range){tally.low, tally.mean.seconds > 0 ? tally.mean.sum / tally.mean.seconds : NAN, tally.high};
+static LaneRange tally_range(Tally tally) {
+    return (LaneRange){tally.low, tally.mean.seconds > 0 ? tally.mean.sum / tally.mean.seconds : NAN, tally.high};
 }
 
-static Range get_whole(const History *history, int64_t index, int lane) {
-    return (Range){get(history, whole_row(history, index, PART_LOW), lane),
-                   get(history, whole_row(history, index, PART_MEAN), lane),
-                   get(history, whole_row(history, index, PART_HIGH), lane)};
+static LaneRange get_whole(const LaneSet *history, int64_t index, int lane) {
+    return (LaneRange){get(history, whole_row(history, index, PART_LOW), lane),
+                       get(history, whole_row(history, index, PART_MEAN), lane),
+                       get(history, whole_row(history, index, PART_HIGH), lane)};
 }
 
-static void set_whole(const History *history, int64_t index, int lane, Range range) {
+static void set_whole(const LaneSet *history, int64_t index, int lane, LaneRange range) {
     set(history, whole_row(history, index, PART_LOW), lane, range.low);
     set(history, whole_row(history, index, PART_MEAN), lane, range.mean);
     set(history, whole_row(history, index, PART_HIGH), lane, range.high);
 }
 
-static void halve_detail(History *history) {
+static void halve_detail(LaneSet *history) {
     int64_t half = history->whole_slots / 2;
     for (int64_t i = 0; i < half; i++)
         for (int lane = 0; lane < history->lanes; lane++) {
@@ -118,7 +118,7 @@ static void halve_detail(History *history) {
 }
 
 // Files the slot that is ending under the whole run.
-static void file_slot(History *history) {
+static void file_slot(LaneSet *history) {
     int64_t offset_ms = history->slot * WINDOW_MS - history->start_ms;
     while (offset_ms / history->whole_slot_ms >= history->whole_slots)
         halve_detail(history);
@@ -142,7 +142,7 @@ static void file_slot(History *history) {
     }
 }
 
-void history_advance(History *history, int64_t now_ms, bool hole) {
+void lane_set_advance(LaneSet *history, int64_t now_ms, bool hole) {
     int64_t slot = now_ms / WINDOW_MS;
     if (!history->lanes)
         return;
@@ -156,7 +156,7 @@ void history_advance(History *history, int64_t now_ms, bool hole) {
     }
 }
 
-void history_put(History *history, int lane, double number) {
+void lane_set_put(LaneSet *history, int lane, double number) {
     if (lane >= history->lanes)
         return;
     uint8_t *latest = row(history, ROW_LATEST), *carried = row(history, ROW_CARRIED) + lane;
@@ -172,8 +172,8 @@ void history_put(History *history, int lane, double number) {
     *carried = 0;
 }
 
-Range history_range(Lane lane, int64_t from_ms, int64_t to_ms) {
-    const History *history = lane.history;
+LaneRange lane_range(Lane lane, int64_t from_ms, int64_t to_ms) {
+    const LaneSet *history = lane.history;
     Tally tally = NO_TALLY;
     if (lane.index >= history->lanes || to_ms <= history->start_ms)
         return tally_range(tally);
@@ -181,7 +181,7 @@ Range history_range(Lane lane, int64_t from_ms, int64_t to_ms) {
     int64_t oldest = history->slot - history->recent_slots + 1, first = from_ms / WINDOW_MS;
     for (int64_t slot = MAX(first, oldest); slot <= MIN((to_ms - 1) / WINDOW_MS, history->slot); slot++) {
         double number = get(history, recent_row(history, slot), lane.index);
-        tally_add(&tally, (Range){number, number, number}, WINDOW_MS);
+        tally_add(&tally, (LaneRange){number, number, number}, WINDOW_MS);
     }
     int64_t last = (MIN(to_ms, oldest * WINDOW_MS) - 1 - history->start_ms) / history->whole_slot_ms;
     for (int64_t i = (from_ms - history->start_ms) / history->whole_slot_ms;
@@ -190,8 +190,8 @@ Range history_range(Lane lane, int64_t from_ms, int64_t to_ms) {
     return tally_range(tally);
 }
 
-void history_copy(History *to, const History *from) {
-    History copy = *from;
+void lane_set_copy(LaneSet *to, const LaneSet *from) {
+    LaneSet copy = *from;
     copy.cells = to->byte_count == from->byte_count ? to->cells : mem_resize(to->cells, (size_t)from->byte_count);
     if (from->byte_count)
         memcpy(copy.cells, from->cells, (size_t)from->byte_count);
@@ -199,8 +199,8 @@ void history_copy(History *to, const History *from) {
     *to = copy;
 }
 
-void history_free(History *history) {
+void lane_set_free(LaneSet *history) {
     free(history->cells);
     free(history->filling);
-    *history = (History){0};
+    *history = (LaneSet){0};
 }

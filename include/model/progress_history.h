@@ -1,0 +1,29 @@
+// A job's logged figures at evenly spread moments of its run, in bounded memory.
+#pragma once
+
+#include "model/figure.h"
+
+#include <stdint.h>
+
+#define PROGRESS_POINTS 64
+
+typedef struct {
+    int64_t at_ms;
+    float figures[TRACKED_FIGURE_COUNT]; // from FIRST_COURSE_FIGURE; NaN where missing. A NaN loss is infinite
+} ProgressPoint;
+
+// Zeroed memory is empty.
+typedef struct {
+    ProgressPoint points[PROGRESS_POINTS];
+    int count;
+    int halvings; // only one offer in two to this power is kept
+    int64_t offers;
+} ProgressHistory;
+
+void progress_history_offer(ProgressHistory *progress_history, int64_t at_ms, const Value *figures);
+// NaN where no point has the figure.
+double progress_history_median(const ProgressHistory *progress_history, JobFigure figure);
+
+static inline double progress_point_figure(const ProgressPoint *point, JobFigure figure) {
+    return point->figures[figure - FIRST_TRACKED_FIGURE];
+}
