@@ -38,6 +38,15 @@ typedef enum {
 } FindingId;
 extern const char *const FINDING_IDS[FINDING_COUNT];
 
+// A set of finding ids, with one bit for each.
+typedef uint64_t FindingSet;
+_Static_assert(FINDING_COUNT <= 64, "a FindingSet has 64 bits");
+#define FINDING_BIT(id) (UINT64_C(1) << (id))
+
+static inline bool finding_set_has(FindingSet set, FindingId id) {
+    return set & FINDING_BIT(id);
+}
+
 typedef enum { SEVERITY_INFO, SEVERITY_WARNING, SEVERITY_CRITICAL, SEVERITY_COUNT } Severity;
 extern const char *const SEVERITY_NAMES[SEVERITY_COUNT];
 

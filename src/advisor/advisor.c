@@ -6,7 +6,6 @@
 
 #define ABSTAIN_LINGER_MS (30 * SECOND_MS)
 #define NOT_REPLACED FINDING_COUNT
-_Static_assert(FINDING_COUNT <= 32, "sets of findings are the bits of an unsigned");
 
 typedef enum {
     OF_WHOLE = 1 << 0,
@@ -167,9 +166,9 @@ static void judge_all(const Bench *bench, Subject subject) {
     if (model->unbroken_since_ms == model->now.at_ms)
         active_findings_end_all(bench->active_findings, &model->findings, bench->sums);
     // A job that ends or lets go of its chips keeps only the findings that can still be said of it.
-    unsigned possible = 0;
+    FindingSet possible = 0;
     for (int i = 0; bench->active_findings->count && i < COUNT_OF(RULES); i++)
-        possible |= RULES[i].subject & subject ? 1U << RULES[i].id : 0;
+        possible |= RULES[i].subject & subject ? FINDING_BIT(RULES[i].id) : 0;
     for (int i = bench->active_findings->count - 1; i >= 0; i--)
         if (!(possible >> bench->active_findings->items[i].id & 1))
             active_findings_end(bench->active_findings, bench->active_findings->items[i].id, &model->findings,
