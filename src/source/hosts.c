@@ -1,11 +1,11 @@
 // Samples from hosts' own services: this machine's, or those of every worker of a pod.
-#include "backend.h"
+#include "shared/backend.h"
 
 #include "base/mem.h"
 #include "host/place.h"
 #include "job/outputs.h"
 #include "net/address.h"
-#include "node.h"
+#include "node/node.h"
 #include "pod/hostlist.h"
 
 #include <stdlib.h>

@@ -1,10 +1,10 @@
-#include "backend.h"
+#include "shared/backend.h"
 
 #include "base/file.h"
 #include "base/mem.h"
 #include "launch.h"
 #include "net/address.h"
-#include "polling.h"
+#include "shared/polling.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

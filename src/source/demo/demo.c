@@ -1,7 +1,7 @@
 // The simulator as a backend: its clock, and the history that it starts with.
 #include "demo.h"
 
-#include "../backend.h"
+#include "../shared/backend.h"
 #include "base/clock.h"
 #include "base/mem.h"
 

@@ -1,8 +1,8 @@
 // Polls the query API: one query after another, with back-off, and for the cloud with a token.
 #include "fleet.h"
 
-#include "../backend.h"
-#include "../polling.h"
+#include "../shared/backend.h"
+#include "../shared/polling.h"
 #include "base/mem.h"
 #include "net/address.h"
 #include "token.h"

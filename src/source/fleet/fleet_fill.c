@@ -1,6 +1,6 @@
 #include "fleet.h"
 
-#include "../polling.h"
+#include "../shared/polling.h"
 #include "base/mem.h"
 #include "model/merge.h"
 

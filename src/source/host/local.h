@@ -2,7 +2,7 @@
 // A device node is never opened, as that can lock a job out.
 #pragma once
 
-#include "../polling.h"
+#include "../shared/polling.h"
 #include "base/buf.h"
 
 #include <sys/types.h>

@@ -1,7 +1,7 @@
 // What this host's jobs say of themselves, in their output and on their metrics pages.
 #pragma once
 
-#include "../polling.h"
+#include "../shared/polling.h"
 
 typedef struct Outputs Outputs;
 

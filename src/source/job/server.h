@@ -1,7 +1,7 @@
 // Reads a model server's Prometheus page: vLLM's or JetStream's.
 #pragma once
 
-#include "../polling.h"
+#include "../shared/polling.h"
 
 // Latencies cover this many readings, which is a minute.
 #define SERVER_READINGS 13

@@ -1,6 +1,6 @@
 #include "hostlist.h"
 
-#include "../polling.h"
+#include "../shared/polling.h"
 #include "base/file.h"
 #include "base/mem.h"
 #include "net/address.h"

@@ -1,7 +1,7 @@
 // Asks whether the other workers of this host's slice run a job. Stopping a slice stops them all.
 #pragma once
 
-#include "../polling.h"
+#include "../shared/polling.h"
 
 typedef struct {
     const Polling *polling;

@@ -1,7 +1,7 @@
 // Polls the metrics server that libtpu runs inside a job.
 #pragma once
 
-#include "../polling.h"
+#include "../shared/polling.h"
 #include "net/address.h"
 
 #define RUNTIME_QUERY_LIMIT 24

@@ -1,7 +1,7 @@
 // Reads a Prometheus page: GKE's device plugin, Ray's copy of its gauges, or Grain's and Orbax's.
 #pragma once
 
-#include "../polling.h"
+#include "../shared/polling.h"
 
 typedef enum {
     SCRAPE_NAMED,  // by the user

@@ -1,7 +1,7 @@
 // A job of this machine, from when it is found until a little after it has ended.
 #pragma once
 
-#include "host/holdings.h"
+#include "../host/holdings.h"
 
 // Above every pid. The ids of hidden jobs start here.
 #define HIDDEN_JOB_ID (1 << 22)

@@ -1,11 +1,11 @@
 // The pollers of one host, this one or a remote one, and the merging of what they read.
 #pragma once
 
-#include "host/resources.h"
+#include "../host/resources.h"
+#include "../pod/peers.h"
+#include "../tpu/agent.h"
+#include "../tpu/scrape.h"
 #include "live_job.h"
-#include "pod/peers.h"
-#include "tpu/agent.h"
-#include "tpu/scrape.h"
 
 #define NODE_POLLER_LIMIT (SOURCE_CHOICE_LIMIT + 4)
 
