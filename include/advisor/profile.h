@@ -4,4 +4,4 @@
 #include "model/profile.h"
 
 // Fills in its findings and its verdict. `ignored` has a bit a FindingId.
-void advisor_judge_profile(Profile *profile, unsigned ignored);
+void advisor_judge_profile(Profile *profile, FindingSet ignored);

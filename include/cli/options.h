@@ -48,7 +48,7 @@ typedef struct {
     bool yes; // capture a profile without asking, or let --keep delete
     DateOrder date_order;
     Moment split;
-    unsigned fail_on; // a bit a FindingId
+    FindingSet fail_on;
     Settings settings;
     SourceOptions sources;
     HookChoice *hooks;

@@ -15,8 +15,8 @@ typedef struct {
     double price_usd;              // a chip-hour, or NaN for the list price
     const Generation *accelerator; // where it cannot be seen
     int slice_devices;             // by its name, for a job's output that is read alone; or 0
-    unsigned ignored;              // a bit a FindingId
-    StatedFigures stated;          // it wins over a sample's
+    FindingSet ignored;
+    StatedFigures stated; // it wins over a sample's
 } Settings;
 
 typedef struct {

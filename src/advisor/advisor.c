@@ -170,12 +170,12 @@ static void judge_all(const Bench *bench, Subject subject) {
     for (int i = 0; bench->active_findings->count && i < COUNT_OF(RULES); i++)
         possible |= RULES[i].subject & subject ? FINDING_BIT(RULES[i].id) : 0;
     for (int i = bench->active_findings->count - 1; i >= 0; i--)
-        if (!(possible >> bench->active_findings->items[i].id & 1))
+        if (!finding_set_has(possible, bench->active_findings->items[i].id))
             active_findings_end(bench->active_findings, bench->active_findings->items[i].id, &model->findings,
                                 bench->sums);
     for (int i = 0; (model->window_ended || model->states_changed) && i < COUNT_OF(RULES); i++) {
         const Rule *rule = &RULES[i];
-        if (rule->subject & subject && !(model->settings.ignored >> rule->id & 1) &&
+        if (rule->subject & subject && !finding_set_has(model->settings.ignored, rule->id) &&
             (model->window_ended || rule->traits & AT_ONCE))
             apply(bench, rule);
     }

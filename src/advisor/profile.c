@@ -207,7 +207,7 @@ static void sum_up(Profile *profile) {
     }
 }
 
-void advisor_judge_profile(Profile *profile, unsigned ignored) {
+void advisor_judge_profile(Profile *profile, FindingSet ignored) {
     Job job = {.kind = profile->serving ? JOB_SERVING : JOB_UNKNOWN};
     TEXT_SET(job.framework, profile->framework);
     profile->finding_count = 0;
@@ -217,7 +217,7 @@ void advisor_judge_profile(Profile *profile, unsigned ignored) {
                          .confirmed = true,
                          .holding = true,
                          .signs = SIGN_PROFILED};
-        if (ignored >> claim.id & 1 || !RULES[i].judge(profile, &claim))
+        if (finding_set_has(ignored, claim.id) || !RULES[i].judge(profile, &claim))
             continue;
         for (int d = 0; profile->host_count == 1 && d < profile->device_count; d++)
             device_set_add(&claim.devices, profile->devices[d].index);

@@ -49,7 +49,7 @@ typedef enum {
 } Fact;
 
 typedef struct {
-    uint64_t findings;     // a bit an id
+    FindingSet findings;
     uint64_t when, unless; // it fits with every Fact of the first, and none of the second
     const char *text;      // a line to paste comes last, with no full stop
 } Remedy;

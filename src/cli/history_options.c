@@ -145,7 +145,7 @@ void history_options_digest(const Options *anchored, char *out, size_t size) {
         {"sysroot", of_text(sources->sysroot)},
         {"pod", of_count(sources->pod)},
         {"hosts", of_hosts(&sources->hosts)},
-        {"ignore", of_count(settings->ignored)},
+        {"ignore", of_count((int64_t)settings->ignored)},
         {"price", of_number(settings->price_usd)},
         {"accelerator", of_accelerator(settings)},
         {"tokens-per-step", of_number(value_or_nan(settings->stated.tokens_per_step))},

@@ -242,12 +242,12 @@ SETTER(speed) {
            FAIL(error, "\"%.80s\" is not a speed from 0.01 to 1000000", value);
 }
 
-static bool read_findings(const char *value, unsigned *ids, Error *error) {
+static bool read_findings(const char *value, FindingSet *ids, Error *error) {
     do {
         int length = (int)strcspn(value, ", "), id;
         if (!read_word(text_short("%.*s", length, value).text, FINDING_IDS, FINDING_COUNT, &id, error))
             return false;
-        *ids |= BIT(id);
+        *ids |= FINDING_BIT(id);
         value += (size_t)length + strspn(value + length, ", ");
     } while (*value);
     return true;

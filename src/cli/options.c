@@ -240,7 +240,7 @@ static bool check_together(const Options *options, Error *error) {
     if (options->to.kind == MOMENT_OFFSET && options->from.kind <= MOMENT_OFFSET && options->to.ms <= options->from.ms)
         return FAIL(error, "--to must be later than --from");
     for (FindingId id = 0; id < FINDING_COUNT; id++)
-        if ((options->fail_on & options->settings.ignored) >> id & 1)
+        if (finding_set_has(options->fail_on & options->settings.ignored, id))
             return FAIL(error, "--fail-on %s could never fail: --ignore or the config file turns it off",
                         FINDING_IDS[id]);
     if (options->command == COMMAND_PROFILE && options->argument_count && (options->duration_ms || options->pid))

@@ -61,7 +61,7 @@ static bool read_halves(const Options *options, Model *models[2], ReportInput ru
 static bool tell_failures(const Options *options, const Model *model) {
     bool any = false;
     for (FindingId id = 0; id < FINDING_COUNT; id++)
-        if (options->fail_on >> id & 1 && summary_tally(model, id).sum.episodes) {
+        if (finding_set_has(options->fail_on, id) && summary_tally(model, id).sum.episodes) {
             error_print("--fail-on %s: %s", FINDING_IDS[id], summary_tally(model, id).longest.summary);
             any = true;
         }

@@ -68,7 +68,7 @@ void hooks_warn(const Hooks *hooks, const Model *model) {
     for (int i = 0; i < hooks->trigger_count; i++) {
         FindingId id = hooks->triggers[i].choice->id;
         watches_unused |= id == FINDING_UNUSED || id == FINDING_COUNT;
-        if (id != FINDING_COUNT && model->settings.ignored >> id & 1)
+        if (id != FINDING_COUNT && finding_set_has(model->settings.ignored, id))
             shared_notify(hooks->shared, "warning: the %s hook cannot fire: that finding is ignored", FINDING_IDS[id]);
     }
     if (hooks->trigger_count && model->now.simulated)

@@ -15,7 +15,7 @@
 
 #define STORY_PID 4242
 #define EVERY_DEVICE (-1)
-#define BIT(id) (1U << (id))
+#define BIT(id) FINDING_BIT(id)
 
 // Unlike cmocka's own, it compares doubles and fails on NaN.
 #define assert_near(actual, expected, tolerance) story_assert_near(actual, expected, tolerance, __FILE__, __LINE__)
@@ -26,7 +26,7 @@ typedef struct {
     Sample sample;
     Host *host; // the first
     uint64_t seed;
-    unsigned raised; // a BIT for each finding that was ever raised
+    FindingSet raised; // each finding that was ever raised
 } Story;
 
 // Hosts of v5e chips. A job holds every chip and half its HBM, and no duty cycle is set yet.
