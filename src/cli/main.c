@@ -1,7 +1,7 @@
 #include "commands.h"
 
 #include "live/signals.h"
-#include "reading.h"
+#include "stored_run.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -5,9 +5,9 @@
 #include "base/file.h"
 #include "cell.h"
 #include "export/report.h"
-#include "job_control.h"
 #include "live/collector.h"
 #include "live/signals.h"
+#include "wrap/job_control.h"
 
 #include <errno.h>
 #include <fcntl.h>

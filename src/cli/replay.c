@@ -7,7 +7,7 @@
 #include "base/mem.h"
 #include "dashboard.h"
 #include "live/signals.h"
-#include "reading.h"
+#include "stored_run.h"
 #include "ui/terminal.h"
 
 #include <poll.h>

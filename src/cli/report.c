@@ -5,7 +5,7 @@
 #include "export/report.h"
 #include "model/summary.h"
 #include "profile/profile.h"
-#include "reading.h"
+#include "stored_run.h"
 
 static bool take_run(Reading *reading, Model *model, ReportInput *run, Error *error) {
     if (!reading_take_part(reading, model, error))

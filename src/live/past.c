@@ -2,7 +2,7 @@
 
 #include "advisor/advisor.h"
 #include "base/mem.h"
-#include "seam.h"
+#include "history_join.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 // The history's limit on size, reading while it is trimmed, and the seam to a live run.
-#include "../../src/live/seam.h"
+#include "../../src/live/history_join.h"
 #include "simulated.h"
 
 #include "history/keeper.h"

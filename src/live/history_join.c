@@ -1,4 +1,4 @@
-#include "seam.h"
+#include "history_join.h"
 
 #include "base/mem.h"
 #include "model/device_set.h"

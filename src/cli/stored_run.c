@@ -1,4 +1,4 @@
-#include "reading.h"
+#include "stored_run.h"
 
 #include "advisor/advisor.h"
 #include "base/clock.h"

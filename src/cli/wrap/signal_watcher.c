@@ -1,4 +1,4 @@
-#include "witness.h"
+#include "signal_watcher.h"
 
 #include "base/file.h"
 #include "base/text.h"

@@ -5,7 +5,7 @@
 
 #include "live/shared.h"
 #include "relay.h"
-#include "witness.h"
+#include "signal_watcher.h"
 
 // Waits for the job to end, printing the collector's notices meanwhile, and returns its wait status.
 // Every signal must be blocked, in every thread.
