@@ -54,8 +54,8 @@ typedef struct {
     HookChoice *hooks;
     int hook_count;
 
-    char **secrets; // the text that hooks and some addresses point into
-    int secret_count;
+    char **owned_values; // the text that hooks and some addresses point into
+    int owned_count;
     Buf config; // the text that values from the config file point into
     bool reading_config;
     bool config_ignores;
@@ -82,7 +82,7 @@ bool options_read_config(Options *options, char *text, const char *path, Error *
 // Whether an address has a user, a query or a fragment.
 bool options_may_be_secret(const char *address);
 // Gives a copy of a value that the options own.
-const char *options_own(Options *options, const char *value);
+const char *options_copy(Options *options, const char *value);
 // The same, and overwrites the value where it stood, since any user can read a command line.
 const char *options_hide(Options *options, const char *value);
 // Gives a live run what the options say, beside what `needs` does. They must outlive it.

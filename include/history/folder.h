@@ -27,7 +27,7 @@ LockResult folder_lock(const Folder *folder, int *lock_fd, Error *error);
 typedef struct {
     bool running, paused;
     pid_t pid;         // 0 where it runs in another container or on another machine
-    pid_t declarer;    // the process that wrote the rest, which is not yet the holder just after a start
+    pid_t written_by;  // the process that wrote the rest, which is not yet the holder just after a start
     bool closed;       // it ended by itself, and was not killed
     bool incomplete;   // it ended with samples that were not written
     int64_t keep_ms;   // or 0
@@ -35,6 +35,6 @@ typedef struct {
     Error news;        // its latest warning, or empty
 } KeeperStatus;
 
-void folder_declare(int lock_fd, const KeeperStatus *standing);
+void folder_write_keeper_status(int lock_fd, const KeeperStatus *status);
 // Not for the keeper, who would lose the lock by it.
 KeeperStatus folder_keeper_status(const Folder *folder);

@@ -24,5 +24,5 @@ bool keeper_catch_up(Keeper *keeper, Reader *reader, Error *error);
 // The time of the latest sample that is in a file, or 0.
 int64_t keeper_written_ms(const Keeper *keeper);
 // Whether the limit on size has deleted what the keep would have kept.
-bool keeper_is_cramped(const Keeper *keeper);
+bool keeper_hit_size_limit(const Keeper *keeper);
 bool keeper_close(Keeper *keeper, Error *error);

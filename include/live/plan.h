@@ -21,10 +21,10 @@ typedef struct {
     double speed;                            // of the simulator, or 0
 
     // What the front end needs.
-    bool models;      // a copy of the model every interval
-    bool dashboard;   // also previews while starting, and a past to go back to
-    bool without_tpu; // finding no TPU is no failure
-    bool recalls;     // it starts from the history, if there is one
-    bool feeds;       // a wake-up for each sample in the backlog
-    Format format;    // printed snapshots
+    bool publishes_models; // a copy of the model every interval
+    bool dashboard;        // also previews while starting, and a past to go back to
+    bool allows_no_tpu;    // finding no TPU is no failure
+    bool recalls;          // it starts from the history, if there is one
+    bool wakes_per_sample; // a wake-up for each sample in the backlog
+    Format format;         // printed snapshots
 } Plan;

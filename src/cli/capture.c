@@ -20,7 +20,7 @@ typedef struct {
     CaptureControl control;
     CaptureResult *captured;
     Error error;
-} Attempt;
+} CaptureAttempt;
 
 static void on_stop(int number) {
     static const char words[] = "\ntputop: ending the capture, and waiting for its trace; Ctrl-C again gives it up\n";
@@ -64,13 +64,13 @@ bool command_while_capturing(CaptureControl *control, bool (*work)(void *), void
 }
 
 static bool run(void *data) {
-    Attempt *attempt = data;
+    CaptureAttempt *attempt = data;
     error_print("capturing for %g s; Ctrl-C ends it early and keeps the trace",
                 (double)attempt->plan.request.duration_ms / 1000);
     return capture_run(&attempt->plan, &attempt->control, attempt->captured, &attempt->error);
 }
 
-CaptureRequest command_capture_wish(const Options *options) {
+CaptureRequest command_capture_request(const Options *options) {
     const SourceOptions *sources = &options->sources;
     CaptureRequest request = {.pid = (int)options->pid, .duration_ms = CAPTURE_USUAL_MS};
     snprintf(request.root, sizeof request.root, "%s", sampler_root(sources));
@@ -79,14 +79,14 @@ CaptureRequest command_capture_wish(const Options *options) {
 }
 
 int command_capture(const Options *options, CaptureResult *captured) {
-    CaptureRequest request = command_capture_wish(options);
+    CaptureRequest request = command_capture_request(options);
     request.duration_ms = options->duration_ms ? options->duration_ms : request.duration_ms;
     if (request.duration_ms > CAPTURE_LONGEST_MS) {
         error_print("--duration: a capture lasts a minute at most, and a few steps are enough");
         return EXIT_USAGE;
     }
     bool can_ask = isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
-    Attempt attempt = {.captured = captured};
+    CaptureAttempt attempt = {.captured = captured};
     if (!capture_plan(&request, &attempt.plan, &attempt.error)) {
         error_print("%s", attempt.error.text);
         if (!options->yes && !can_ask)

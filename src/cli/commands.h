@@ -31,7 +31,7 @@ int command_stream(const Options *options, Format format);
 bool command_analyse(const Settings *settings, const char *path, Profile *profile, Error *error);
 // Asks, and captures a profile from the running job. Gives the exit status.
 int command_capture(const Options *options, CaptureResult *captured);
-CaptureRequest command_capture_wish(const Options *options);
+CaptureRequest command_capture_request(const Options *options);
 // Runs `work`. Meanwhile a signal to stop stops the capture, with no deadline that would cut off its trace.
 bool command_while_capturing(CaptureControl *control, bool (*work)(void *), void *data);
 

@@ -58,7 +58,7 @@ bool detach_start(int *status) {
     return true;
 }
 
-void detach_settle(void) {
+void detach_release_parent(void) {
     file_write_all(STDERR_FILENO, &SETTLED, 1);
     dup2(STDOUT_FILENO, STDERR_FILENO);
 }

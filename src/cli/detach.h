@@ -7,4 +7,4 @@
 // descriptors none. The parent passes on what the child prints until that is settled or ends, and gets a status.
 bool detach_start(int *status);
 // Lets the parent go, with success.
-void detach_settle(void);
+void detach_release_parent(void);

@@ -20,9 +20,10 @@
 #define WIDTH 100
 #define HOSTS_LISTED 8
 
-typedef enum { MARK_OK, MARK_NOTE, MARK_FIX } Mark;
+typedef enum { MARK_OK, MARK_NOTE, MARK_FIX } CheckResult;
 
-PRINTF_LIKE(5) static void say(Buf *out, Mark mark, const char *topic, const char *cure, const char *format, ...) {
+PRINTF_LIKE(5)
+static void say(Buf *out, CheckResult mark, const char *topic, const char *cure, const char *format, ...) {
     static const char *const marks[] = {"ok", "note", "FIX"};
     char text[800];
     TEXT_FORMAT_ARGUMENTS(text, format);
@@ -296,7 +297,7 @@ int command_doctor(const Options *options) {
     once.count = 1;
     Collector collector;
     Error error;
-    collector_init(&collector, options_plan(&once, (Plan){.without_tpu = true}), &error);
+    collector_init(&collector, options_plan(&once, (Plan){.allows_no_tpu = true}), &error);
     int status = collector_once(&collector);
     const Model *model = collector.model;
     if (status == EXIT_OK && model->now.host_count) {

@@ -32,20 +32,20 @@ typedef struct {
     Collector collector;
     Keeper *keeper;
     Reader *reader;
-    KeeperStatus standing;
+    KeeperStatus status;
     int lock_fd;
     int64_t retry_ms; // on the steady clock
     int64_t lost_ms;  // of samples that left memory while the disk would not take them
     Error trouble;    // why it last could not write
     bool told_of_size;
-} Service;
+} HistoryService;
 
-PRINTF_LIKE(2) static void tell(Service *service, const char *format, ...) {
+PRINTF_LIKE(2) static void tell(HistoryService *service, const char *format, ...) {
     Error news;
     TEXT_FORMAT_ARGUMENTS(news.text, format);
     error_print("%s", news.text);
-    error_set(&service->standing.news, "%s: %s", units_local_time(clock_wall_ms(), true).text, news.text);
-    folder_declare(service->lock_fd, &service->standing);
+    error_set(&service->status.news, "%s: %s", units_local_time(clock_wall_ms(), true).text, news.text);
+    folder_write_keeper_status(service->lock_fd, &service->status);
 }
 
 static ShortText spell(int64_t duration_ms) {
@@ -53,7 +53,7 @@ static ShortText spell(int64_t duration_ms) {
 }
 
 // The folder can be deleted at any time. Another keeper that has started since then is left to it.
-static bool hold_folder(Service *service) {
+static bool hold_folder(HistoryService *service) {
     int held_fd = service->lock_fd;
     LockResult claim = folder_lock(&service->keeping.folder, &service->lock_fd, &service->trouble);
     if (claim == LOCK_TAKEN)
@@ -61,23 +61,23 @@ static bool hold_folder(Service *service) {
     if (claim != LOCK_HELD)
         return false;
     if (held_fd < 0 || lseek(service->lock_fd, 0, SEEK_END) == 0)
-        folder_declare(service->lock_fd, &service->standing);
+        folder_write_keeper_status(service->lock_fd, &service->status);
     return true;
 }
 
 // The last samples are few, and would otherwise be lost, so they may take of the room that is left to the job.
-static bool write_samples(Service *service, bool last) {
+static bool write_samples(HistoryService *service, bool last) {
     return hold_folder(service) && (last || keeper_has_room(service->keeper, &service->trouble)) &&
            keeper_catch_up(service->keeper, service->reader, &service->trouble);
 }
 
-static void attend(Service *service, bool last) {
+static void attend(HistoryService *service, bool last) {
     int64_t written_before_ms = keeper_written_ms(service->keeper);
     int64_t forgotten_ms = backlog_time_at(service->collector.recorder.backlog, 0) - written_before_ms;
     bool paused = !write_samples(service, last);
-    bool was_paused = service->standing.paused;
+    bool was_paused = service->status.paused;
     bool lost = keeper_written_ms(service->keeper) > written_before_ms && sample_is_hole(forgotten_ms, SECOND_MS);
-    service->standing.paused = paused;
+    service->status.paused = paused;
     service->retry_ms = paused ? clock_steady_ms() + RETRY_MS : 0;
     service->lost_ms += lost ? forgotten_ms : 0;
     if (paused && !was_paused)
@@ -86,20 +86,20 @@ static void attend(Service *service, bool last) {
         tell(service, "the history lacks %s, which left memory before the disk took it", spell(forgotten_ms).text);
     else if (was_paused && !paused)
         tell(service, "the history is written again");
-    if (keeper_is_cramped(service->keeper) && !service->told_of_size) {
+    if (keeper_hit_size_limit(service->keeper) && !service->told_of_size) {
         service->told_of_size = true;
         tell(service, "the history has filled its %s, and so holds less than %s; a longer --keep gives it more room",
              units_bytes((double)service->keeping.limit_bytes).text, spell(service->keeping.keep_ms).text);
     }
 }
 
-static void announce(const Service *service) {
+static void announce(const HistoryService *service) {
     error_print("keeping %s of history in %s, as pid %d", spell(service->keeping.keep_ms).text,
                 service->keeping.folder.path, getpid());
 }
 
 // One that cannot write its first sample does not start.
-static bool begin(Service *service) {
+static bool begin(HistoryService *service) {
     if (service->collector.shared.stage == STAGE_FAILED)
         return false;
     if (!write_samples(service, false)) {
@@ -110,7 +110,7 @@ static bool begin(Service *service) {
     return true;
 }
 
-static void serve(Service *service, bool detached) {
+static void serve(HistoryService *service, bool detached) {
     Shared *shared = &service->collector.shared;
     Error notice;
     for (bool ended = false; !ended; detached = false) {
@@ -120,19 +120,19 @@ static void serve(Service *service, bool detached) {
         if (ended || clock_steady_ms() >= service->retry_ms)
             attend(service, ended);
         if (detached)
-            detach_settle();
+            detach_release_parent();
         if (!ended)
             shared_wait(shared, -1, -1);
     }
 }
 
 // Returns whether all was written. A detached keeper has nobody to print to, so `stop` reads this from the lock.
-static bool finish(Service *service) {
+static bool finish(HistoryService *service) {
     int64_t waiting_ms = backlog_last_ms(service->collector.recorder.backlog) - keeper_written_ms(service->keeper);
     bool closed = keeper_close(service->keeper, &service->trouble);
-    bool paused = service->standing.paused;
-    service->standing.closed = true;
-    service->standing.incomplete = paused || service->lost_ms || !closed;
+    bool paused = service->status.paused;
+    service->status.closed = true;
+    service->status.incomplete = paused || service->lost_ms || !closed;
     if (paused)
         tell(service, "the history is incomplete: its last %s was not written: %s", spell(waiting_ms).text,
              service->trouble.text);
@@ -141,17 +141,17 @@ static bool finish(Service *service) {
     else if (!closed)
         tell(service, "the history may be incomplete: %s", service->trouble.text);
     else
-        folder_declare(service->lock_fd, &service->standing);
-    return !service->standing.incomplete;
+        folder_write_keeper_status(service->lock_fd, &service->status);
+    return !service->status.incomplete;
 }
 
-static int keep(Service *service, const Options *options, bool detached) {
+static int keep(HistoryService *service, const Options *options, bool detached) {
     Collector *collector = &service->collector;
     Error error;
     if (!(service->keeper = keeper_open(&service->keeping, &error)))
         return command_fail(&error);
-    folder_declare(service->lock_fd, &service->standing);
-    collector_init(collector, options_plan(options, (Plan){.feeds = true}), &error);
+    folder_write_keeper_status(service->lock_fd, &service->status);
+    collector_init(collector, options_plan(options, (Plan){.wakes_per_sample = true}), &error);
     collector->origin_ms = keeper_origin_ms(service->keeper);
     backlog_set_budget(collector->recorder.backlog,
                        options->speed > DEMO_OUTRUNS_SPEED ? DEMO_BACKLOG_BYTES : BACKLOG_BYTES);
@@ -164,30 +164,30 @@ static int keep(Service *service, const Options *options, bool detached) {
         serve(service, detached);
     bool ok = finish(service) && begun;
     signals_hold_exit(false);
-    int status = collector_stop(collector);
+    int exit_status = collector_stop(collector);
     reader_close(service->reader);
     collector_free(collector);
-    return ok ? status : EXIT_FAILED;
+    return ok ? exit_status : EXIT_FAILED;
 }
 
 // A keeper takes its lock a moment before it says how it runs.
 static KeeperStatus await_declaration(const Folder *folder) {
     int64_t until_ms = clock_steady_ms() + DECLARATION_PATIENCE_MS;
-    KeeperStatus standing = folder_keeper_status(folder);
-    while (standing.pid && standing.declarer != standing.pid && clock_steady_ms() < until_ms) {
+    KeeperStatus status = folder_keeper_status(folder);
+    while (status.pid && status.written_by != status.pid && clock_steady_ms() < until_ms) {
         poll(NULL, 0, POLL_MS);
-        standing = folder_keeper_status(folder);
+        status = folder_keeper_status(folder);
     }
-    return standing;
+    return status;
 }
 
 // A start succeeds only if the history that runs is the one that it asks for.
-static int meet_running(const Options *options, const Service *service, bool detached) {
+static int meet_running(const Options *options, const HistoryService *service, bool detached) {
     KeeperStatus running = await_declaration(&service->keeping.folder);
     Buf differences = {0};
     if (options->keep_ms && options->keep_ms != running.keep_ms)
         buf_text(&differences, "--keep");
-    history_options_differences(service->standing.options, running.options, &differences);
+    history_options_differences(service->status.options, running.options, &differences);
     ShortText as_pid = running.pid ? text_short(", as pid %d", running.pid) : (ShortText){""};
     bool satisfied = running.running && !running.paused && !differences.length;
     if (!running.running)
@@ -211,14 +211,14 @@ static void refuse_keep(const Retention *retention) {
                 spell(retention->deleted_ms).text, spell(retention->held_ms).text);
 }
 
-static int run(const Anchored *anchored, const Folder *folder, bool detached) {
-    const Options *options = &anchored->options;
-    Service service = {
+static int run(const AbsoluteOptions *absolute, const Folder *folder, bool detached) {
+    const Options *options = &absolute->options;
+    HistoryService service = {
         .keeping = {.folder = *folder, .sources = past_digest(&options->sources), .simulated = options->sources.demo},
-        .standing.declarer = getpid(),
+        .status.written_by = getpid(),
         .lock_fd = -1};
-    history_options_digest(options, service.standing.options, sizeof service.standing.options);
-    if (detached && !anchored->needs_folder)
+    history_options_digest(options, service.status.options, sizeof service.status.options);
+    if (detached && !absolute->needs_folder)
         (void)!chdir("/");
     int64_t declared_keep_ms = folder_keeper_status(folder).keep_ms;
     Error error;
@@ -234,27 +234,27 @@ static int run(const Anchored *anchored, const Folder *folder, bool detached) {
         refuse_keep(&retention);
         return EXIT_FAILED;
     }
-    service.keeping.keep_ms = service.standing.keep_ms = retention.keep_ms;
+    service.keeping.keep_ms = service.status.keep_ms = retention.keep_ms;
     service.keeping.limit_bytes = retention_limit_bytes(retention.keep_ms);
     return keep(&service, options, detached);
 }
 
 static int start(const Options *options, const Folder *folder, bool detached) {
-    Anchored anchored;
+    AbsoluteOptions absolute;
     Error error;
-    int status;
-    if (!history_options_anchor(&anchored, options, &error))
-        status = command_fail(&error);
-    else if (!detached || detach_start(&status))
-        status = run(&anchored, folder, detached);
-    history_options_free(&anchored);
-    return status;
+    int exit_status;
+    if (!history_options_make_absolute(&absolute, options, &error))
+        exit_status = command_fail(&error);
+    else if (!detached || detach_start(&exit_status))
+        exit_status = run(&absolute, folder, detached);
+    history_options_free(&absolute);
+    return exit_status;
 }
 
 static int tell_how_it_ended(const Folder *folder, pid_t pid) {
     KeeperStatus ended = folder_keeper_status(folder);
     error_print("stopped the history; what it holds stays in %s", folder->path);
-    if (ended.declarer != pid)
+    if (ended.written_by != pid)
         return EXIT_OK;
     if (!ended.closed) {
         error_print("the history may be incomplete: it ended before its last file was closed");
@@ -265,9 +265,9 @@ static int tell_how_it_ended(const Folder *folder, pid_t pid) {
 
 // The pid comes from the kernel, as that of the lock's holder, so it is never one that has been reused.
 static int stop(const Folder *folder) {
-    KeeperStatus standing = folder_keeper_status(folder);
-    pid_t pid = standing.pid;
-    if (!standing.running) {
+    KeeperStatus status = folder_keeper_status(folder);
+    pid_t pid = status.pid;
+    if (!status.running) {
         error_print("the history is not running");
         return EXIT_OK;
     }

@@ -30,14 +30,14 @@ static bool needs_working_folder(const Options *options) {
     return is_relative_variable("CURL_CA_BUNDLE") || is_relative_variable("SSL_CERT_FILE");
 }
 
-bool history_options_anchor(Anchored *anchored, const Options *options, Error *error) {
-    *anchored = (Anchored){.options = *options, .needs_folder = needs_working_folder(options)};
-    SourceOptions *sources = &anchored->options.sources;
+bool history_options_make_absolute(AbsoluteOptions *absolute, const Options *options, Error *error) {
+    *absolute = (AbsoluteOptions){.options = *options, .needs_folder = needs_working_folder(options)};
+    SourceOptions *sources = &absolute->options.sources;
     if (sources->sysroot) {
-        anchored->sysroot = realpath(sources->sysroot, NULL);
-        if (!anchored->sysroot)
+        absolute->sysroot = realpath(sources->sysroot, NULL);
+        if (!absolute->sysroot)
             return FAIL(error, "--sysroot: cannot find %s: %s", sources->sysroot, strerror(errno));
-        sources->sysroot = anchored->sysroot;
+        sources->sysroot = absolute->sysroot;
     }
     if (!sources->log || *sources->log == '/')
         return true;
@@ -45,15 +45,15 @@ bool history_options_anchor(Anchored *anchored, const Options *options, Error *e
     char folder[PATH_MAX];
     if (!getcwd(folder, sizeof folder))
         return FAIL(error, "--log: cannot find the working folder: %s", strerror(errno));
-    buf_format(&anchored->log, "%s/%s", text_equal(folder, "/") ? "" : folder, sources->log);
-    sources->log = anchored->log.data;
+    buf_format(&absolute->log, "%s/%s", text_equal(folder, "/") ? "" : folder, sources->log);
+    sources->log = absolute->log.data;
     Error cause;
     return sampler_check_log(sources->log, &cause) || FAIL(error, "--log: %s", cause.text);
 }
 
-void history_options_free(Anchored *anchored) {
-    free(anchored->sysroot);
-    buf_free(&anchored->log);
+void history_options_free(AbsoluteOptions *absolute) {
+    free(absolute->sysroot);
+    buf_free(&absolute->log);
 }
 
 // The checksums of a repeated option's values are added up, so that their order does not matter.
@@ -123,9 +123,9 @@ static uint32_t of_accelerator(const Settings *settings) {
     return settings->accelerator ? checksum("%s-%d", settings->accelerator->name, settings->slice_devices) : 0;
 }
 
-void history_options_digest(const Options *anchored, char *out, size_t size) {
-    const SourceOptions *sources = &anchored->sources;
-    const Settings *settings = &anchored->settings;
+void history_options_digest(const Options *absolute, char *out, size_t size) {
+    const SourceOptions *sources = &absolute->sources;
+    const Settings *settings = &absolute->settings;
     char folder[PATH_MAX];
     if (!getcwd(folder, sizeof folder))
         *folder = '\0';
@@ -133,10 +133,10 @@ void history_options_digest(const Options *anchored, char *out, size_t size) {
         const char *name;
         uint32_t sum; // 0 for an option that is not set
     } rows[] = {
-        {"count", of_count(anchored->count)},
-        {"duration", of_count(anchored->duration_ms)},
-        {"interval", of_count(anchored->interval_ms == SECOND_MS ? 0 : anchored->interval_ms)},
-        {"speed", of_number(anchored->speed > 0 ? anchored->speed : NAN)},
+        {"count", of_count(absolute->count)},
+        {"duration", of_count(absolute->duration_ms)},
+        {"interval", of_count(absolute->interval_ms == SECOND_MS ? 0 : absolute->interval_ms)},
+        {"speed", of_number(absolute->speed > 0 ? absolute->speed : NAN)},
         {"demo", of_text(sources->demo)},
         {"source", of_sources(sources, folder)},
         {"log", of_text(sources->log_off ? "off" : sources->log)},
@@ -151,8 +151,8 @@ void history_options_digest(const Options *anchored, char *out, size_t size) {
         {"tokens-per-step", of_number(value_or_nan(settings->stated.tokens_per_step))},
         {"flops-per-step", of_number(value_or_nan(settings->stated.flops_per_step))},
         {"total-steps", of_number(value_or_nan(settings->stated.total_steps))},
-        {"on-finding", of_commands(anchored, folder)},
-        {"webhook", of_webhooks(anchored)},
+        {"on-finding", of_commands(absolute, folder)},
+        {"webhook", of_webhooks(absolute)},
     };
     *out = '\0';
     for (int i = 0; i < COUNT_OF(rows); i++)

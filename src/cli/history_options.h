@@ -10,11 +10,11 @@ typedef struct {
     char *sysroot;
     Buf log;
     bool needs_folder; // something in them still depends on the working folder
-} Anchored;
+} AbsoluteOptions;
 
-bool history_options_anchor(Anchored *anchored, const Options *options, Error *error);
-void history_options_free(Anchored *anchored);
+bool history_options_make_absolute(AbsoluteOptions *absolute, const Options *options, Error *error);
+void history_options_free(AbsoluteOptions *absolute);
 // Writes "name=checksum " for each option that is set, but for --keep. No value is written, since some are secrets.
-void history_options_digest(const Options *anchored, char *out, size_t size);
+void history_options_digest(const Options *absolute, char *out, size_t size);
 // Appends "--name" for each option in which two digests differ, with commas between them.
 void history_options_differences(const char *digest, const char *other, Buf *names);

@@ -37,7 +37,7 @@ static int run(const Options *options, char **argv) {
         options->command == COMMAND_WATCH || options->command == COMMAND_REPLAY || options->command == COMMAND_PROFILE;
     bool needs_history =
         (options->command == COMMAND_REPLAY || options->command == COMMAND_REPORT) && !options->argument_count;
-    if ((shows && !theme_load(&theme, options->theme, &error)) || (needs_history && !reading_has_history(&error))) {
+    if ((shows && !theme_load(&theme, options->theme, &error)) || (needs_history && !stored_run_has_history(&error))) {
         error_print("%s", error.text);
         return EXIT_USAGE;
     }

@@ -347,7 +347,7 @@ static bool add_webhook_lines(Options *options, char *text, const char *path, Er
     for (int number = 1; (line = strsep(&text, "\n")); number++) {
         Error cause;
         line = text_trim(line);
-        if (*line && *line != '#' && !add_webhook(options, options_own(options, text_unquote(line)), &cause))
+        if (*line && *line != '#' && !add_webhook(options, options_copy(options, text_unquote(line)), &cause))
             return FAIL(error, "%s:%d: %s", path, number, cause.text);
     }
     return options->hook_count > count_before || FAIL(error, "%s holds no URL", path);

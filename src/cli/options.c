@@ -34,14 +34,14 @@ bool options_may_be_secret(const char *address) {
     return strpbrk(address, "@?#") != NULL;
 }
 
-const char *options_own(Options *options, const char *value) {
+const char *options_copy(Options *options, const char *value) {
     char *copy = mem_strdup(value);
-    *APPEND(options->secrets, options->secret_count) = copy;
+    *APPEND(options->owned_values, options->owned_count) = copy;
     return copy;
 }
 
 const char *options_hide(Options *options, const char *value) {
-    const char *copy = options_own(options, value);
+    const char *copy = options_copy(options, value);
     // Every value lies in the arguments, the config file's text or a copy, and all of those can be written.
     memset(strchr(value, *value), 'x', strlen(value));
     return copy;
@@ -350,9 +350,9 @@ void options_help(Buf *out) {
 void options_free(Options *options) {
     free(options->arguments);
     free(options->hooks);
-    for (int i = 0; i < options->secret_count; i++)
-        free(options->secrets[i]);
-    free(options->secrets);
+    for (int i = 0; i < options->owned_count; i++)
+        free(options->owned_values[i]);
+    free(options->owned_values);
     hostlist_free(&options->sources.hosts);
     buf_free(&options->config);
 }

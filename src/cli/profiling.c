@@ -20,20 +20,20 @@ typedef struct {
     Profile profile;
     bool ok;
     Error error;
-} Task;
+} CaptureTask;
 
 static void plan(void *data) {
-    Task *task = data;
+    CaptureTask *task = data;
     task->ok = capture_plan(&task->request, &task->plan, &task->error);
 }
 
 static void run(void *data) {
-    Task *task = data;
+    CaptureTask *task = data;
     task->ok = capture_run(&task->plan, task->control, &task->captured, &task->error);
 }
 
 static void analyse(void *data) {
-    Task *task = data;
+    CaptureTask *task = data;
     task->ok = command_analyse(&task->settings, task->captured.path, &task->profile, &task->error);
 }
 
@@ -42,7 +42,7 @@ static void fail(Profiling *profiling, const char *why) {
     error_set(&profiling->news.words, "%s", why);
 }
 
-static void enter(Profiling *profiling, CaptureStage stage, void (*work)(void *), const Task *task) {
+static void enter(Profiling *profiling, CaptureStage stage, void (*work)(void *), const CaptureTask *task) {
     profiling->news.stage = stage;
     profiling->call = background_call_start(work, task, sizeof *task);
     if (!profiling->call)
@@ -69,7 +69,7 @@ void profiling_ask(Profiling *profiling, const Scene *scene, int pid) {
         fail(profiling, why_not);
         return;
     }
-    Task task = {.request = command_capture_wish(profiling->options)};
+    CaptureTask task = {.request = command_capture_request(profiling->options)};
     task.request.pid = pid && scene->model->now.scope == SCOPE_HOST ? pid : task.request.pid;
     enter(profiling, CAPTURE_PLANNING, plan, &task);
 }
@@ -82,7 +82,7 @@ void profiling_confirm(Profiling *profiling) {
     control->stops = 0;
     control->received_bytes = 0;
     profiling->began_ms = clock_steady_ms();
-    enter(profiling, CAPTURE_RUNNING, run, &(Task){.plan = profiling->plan, .control = control});
+    enter(profiling, CAPTURE_RUNNING, run, &(CaptureTask){.plan = profiling->plan, .control = control});
     signals_divert_interrupt(profiling->call != NULL);
 }
 
@@ -109,7 +109,7 @@ static void note_saved(Profiling *profiling, const CaptureResult *captured) {
         notes_add(&profiling->saved, "warning: %s", captured->notes.lines[i].text);
 }
 
-static void take_profile(Profiling *profiling, const Task *task) {
+static void take_profile(Profiling *profiling, const CaptureTask *task) {
     profile_free(&profiling->profile);
     profiling->profile = task->profile;
     for (int i = 0; i < task->captured.notes.count; i++)
@@ -118,7 +118,7 @@ static void take_profile(Profiling *profiling, const Task *task) {
     profiling->news.stage = CAPTURE_NONE;
 }
 
-static void take(Profiling *profiling, const Task *task) {
+static void take(Profiling *profiling, const CaptureTask *task) {
     CaptureStatus *news = &profiling->news;
     signals_divert_interrupt(false);
     if (!task->ok) {
@@ -132,7 +132,7 @@ static void take(Profiling *profiling, const Task *task) {
     } else {
         note_saved(profiling, &task->captured);
         enter(profiling, CAPTURE_ANALYSING, analyse,
-              &(Task){.captured = task->captured, .settings = profiling->options->settings});
+              &(CaptureTask){.captured = task->captured, .settings = profiling->options->settings});
     }
 }
 
@@ -141,7 +141,7 @@ bool profiling_advance(Profiling *profiling, Scene *scene) {
     if (signals_take_interrupt() && capture_touches_job(news))
         profiling_cancel(profiling);
     BackgroundCall *call = profiling->call;
-    const Task *task = background_call_result(call);
+    const CaptureTask *task = background_call_result(call);
     if (task) {
         profiling->call = NULL;
         take(profiling, task);
@@ -161,7 +161,7 @@ int64_t profiling_due_ms(const Profiling *profiling) {
 
 static bool await_trace(void *data) {
     Profiling *profiling = data;
-    const Task *task;
+    const CaptureTask *task;
     error_print("ending the capture, and waiting for its trace; Ctrl-C gives it up");
     while (!(task = background_call_result(profiling->call)))
         poll(NULL, 0, LOOK_MS);

@@ -21,7 +21,7 @@ enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 typedef struct {
     sigset_t mask;
     sighandler_t on_child;
-} Inherited;
+} InheritedSignals;
 
 static int cannot_run(const char *name) {
     int cause = errno;
@@ -33,7 +33,7 @@ static int cannot_run(const char *name) {
 
 // As env does it, and before any thread starts. posix_spawnp would refuse a script with no #! line, and leave glibc's
 // own two signals ignored. `runs` is false for a child that only tells why it cannot.
-static pid_t spawn(char **command, const Inherited *inherited, const Relay *relay, bool *runs) {
+static pid_t spawn(char **command, const InheritedSignals *inherited, const Relay *relay, bool *runs) {
     int fds[2] = {-1, -1};
     bool watched = pipe2(fds, O_CLOEXEC) == 0;
     pid_t pid = fork();
@@ -81,9 +81,9 @@ static void stop_collecting(Collector *collector) {
 static int wrap(Collector *collector, char **argv, char **command) {
     sigset_t all;
     sigfillset(&all);
-    Inherited inherited = {.on_child = signal(SIGCHLD, SIG_DFL)};
+    InheritedSignals inherited = {.on_child = signal(SIGCHLD, SIG_DFL)};
     sigprocmask(SIG_BLOCK, &all, &inherited.mask);
-    Witness witness = witness_start(argv, command);
+    SignalWatcher watcher = signal_watcher_start(argv, command);
     Relay relay = collector->plan.sources.log_off ? RELAY_NONE : relay_start(argv);
 
     bool runs;
@@ -95,7 +95,7 @@ static int wrap(Collector *collector, char **argv, char **command) {
     if (runs) {
         collector->plan.sources.command_pid = job;
         collector_start(collector);
-        status = job_control_attend(job, &witness, &relay, &collector->shared);
+        status = job_control_wait(job, &watcher, &relay, &collector->shared);
         collector->command_s = value_of((double)(clock_steady_ms() - started_ms) / 1000);
         collector->command_status = value_of(child_exit_code(status));
         stop_collecting(collector);
@@ -105,7 +105,7 @@ static int wrap(Collector *collector, char **argv, char **command) {
     }
     if (collector->model->start_ms)
         print_report(collector);
-    witness_stop(&witness);
+    signal_watcher_stop(&watcher);
     relay_close(&relay);
     return status;
 }
@@ -128,7 +128,7 @@ int command_record(const Options *options, char **argv) {
     }
     Collector collector;
     Error error;
-    bool ok = collector_init(&collector, options_plan(options, (Plan){.without_tpu = true}), &error);
+    bool ok = collector_init(&collector, options_plan(options, (Plan){.allows_no_tpu = true}), &error);
     int status = ok ? wrap(&collector, argv, options->wrapped) : W_EXITCODE(command_fail(&error), 0);
     collector_free(&collector);
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGINT)

@@ -25,10 +25,10 @@ typedef struct {
     const char *path;
     Reader *reader;
     Model *model;
-} Scanner;
+} ReplayScanner;
 
 static void *scan(void *argument) {
-    Scanner *scanner = argument;
+    ReplayScanner *scanner = argument;
     int64_t publish_ms = 0;
     bool unpublished = false, warned = false;
     while (!shared_stopping(&scanner->shared)) {
@@ -62,35 +62,35 @@ static void *scan(void *argument) {
     return NULL;
 }
 
-static int show(const Options *options, const Theme *theme, Reading *reading) {
+static int show(const Options *options, const Theme *theme, StoredRun *stored) {
     int64_t last_ms;
     Error error;
-    if (!reading_find_end(reading, &last_ms, &error))
+    if (!stored_run_find_end(stored, &last_ms, &error))
         return command_fail(&error);
-    Scanner scanner = {.keyframes = keyframes_new(KEYFRAME_BUDGET_BYTES, NEVER_MS),
-                       .path = reading->path,
-                       .reader = reading_new_reader(reading),
-                       .model = model_new(&options->settings)};
+    ReplayScanner scanner = {.keyframes = keyframes_new(KEYFRAME_BUDGET_BYTES, NEVER_MS),
+                             .path = stored->path,
+                             .reader = stored_run_new_reader(stored),
+                             .model = model_new(&options->settings)};
     // Unless it is asked to play, it opens on all that happened.
     bool plays = options->at.kind || options->from.kind || options->speed > 0;
     Playback playback = {
         .scene = {.replay = true,
-                  .paused = !plays && reading->to_ms<last_ms, .speed = options->speed> 0 ? options->speed : 1,
-                  .first_ms = reading->first_ms,
+                  .paused = !plays && stored->to_ms<last_ms, .speed = options->speed> 0 ? options->speed : 1,
+                  .first_ms = stored->first_ms,
                   .last_ms = last_ms,
-                  .position_ms = plays ? reading->from_ms : MIN(reading->to_ms, last_ms)},
+                  .position_ms = plays ? stored->from_ms : MIN(stored->to_ms, last_ms)},
         .opens_whole = !plays,
         .seeking = true};
     // The player gets the reader that has already skimmed the file.
-    player_init(&playback.player, reading->reader, scanner.keyframes, &options->settings);
-    reading->reader = NULL;
+    player_init(&playback.player, stored->reader, scanner.keyframes, &options->settings);
+    stored->reader = NULL;
     shared_init(&scanner.shared, &options->settings);
     shared_set_stage(&scanner.shared, STAGE_RUNNING);
-    if (reading->input.skipped_rows)
-        shared_notify(&scanner.shared, "warning: skipped %d row%s", reading->input.skipped_rows,
-                      text_plural(reading->input.skipped_rows));
-    for (int i = 0; i < reading->input.notes.count; i++)
-        shared_notify(&scanner.shared, "%s", reading->input.notes.lines[i].text);
+    if (stored->input.skipped_rows)
+        shared_notify(&scanner.shared, "warning: skipped %d row%s", stored->input.skipped_rows,
+                      text_plural(stored->input.skipped_rows));
+    for (int i = 0; i < stored->input.notes.count; i++)
+        shared_notify(&scanner.shared, "%s", stored->input.notes.lines[i].text);
     signals_catch(scanner.shared.front_fd, scanner.shared.worker_fd, true);
     terminal_settle_process();
     pthread_t thread;
@@ -100,8 +100,8 @@ static int show(const Options *options, const Theme *theme, Reading *reading) {
               dashboard_run(options, theme, &scanner.shared, &playback, NULL, &(Profiling){.options = options}, &error);
     if (started)
         pthread_join(thread, NULL);
-    ok = ok && !reader_failed(scanner.reader, reading->path, &error) &&
-         !reader_failed(playback.player.reader, reading->path, &error);
+    ok = ok && !reader_failed(scanner.reader, stored->path, &error) &&
+         !reader_failed(playback.player.reader, stored->path, &error);
     reader_close(scanner.reader);
     player_free(&playback.player);
     keyframes_free(scanner.keyframes);
@@ -111,15 +111,15 @@ static int show(const Options *options, const Theme *theme, Reading *reading) {
 }
 
 // The samples before the part asked for are read too, since its findings rest on them.
-static int convert(const Options *options, Reading *reading) {
+static int convert(const Options *options, StoredRun *stored) {
     bool whole = options->format || options->duration_ms, open = true, progress = !isatty(STDOUT_FILENO);
-    int64_t limit = options->count ? options->count : whole ? INT64_MAX : 1, count = 0, due_ms = reading->from_ms;
+    int64_t limit = options->count ? options->count : whole ? INT64_MAX : 1, count = 0, due_ms = stored->from_ms;
     if (options->duration_ms)
-        reading->to_ms = MIN(reading->to_ms, reading->from_ms + options->duration_ms);
+        stored->to_ms = MIN(stored->to_ms, stored->from_ms + options->duration_ms);
     Model *model = model_new(&options->settings);
     Buf text = {0};
     int status = EXIT_OK;
-    for (const Sample *sample; open && count < limit && (sample = reading_next(reading, progress));) {
+    for (const Sample *sample; open && count < limit && (sample = stored_run_next(stored, progress));) {
         advisor_add(model, sample);
         if (sample->at_ms < due_ms)
             continue;
@@ -132,8 +132,8 @@ static int convert(const Options *options, Reading *reading) {
     }
     Error error;
     if (open && command_print(&text, &status))
-        reading_warn(reading);
-    if (reader_failed(reading->reader, reading->path, &error))
+        stored_run_warn(stored);
+    if (reader_failed(stored->reader, stored->path, &error))
         status = command_fail(&error);
     model_free(model);
     buf_free(&text);
@@ -141,17 +141,17 @@ static int convert(const Options *options, Reading *reading) {
 }
 
 int command_replay(const Options *options, const Theme *theme) {
-    Reading reading;
+    StoredRun stored;
     Error error;
     int status;
     if (options->hook_count)
         error_print("warning: hooks never fire in a replay");
-    if (!reading_open(&reading, options->argument_count ? options->arguments[0] : NULL, options, &error))
+    if (!stored_run_open(&stored, options->argument_count ? options->arguments[0] : NULL, options, &error))
         status = command_fail(&error);
     else if (options->format || options->count || options->duration_ms || !dashboard_possible())
-        status = convert(options, &reading);
+        status = convert(options, &stored);
     else
-        status = show(options, theme, &reading);
-    reading_close(&reading);
+        status = show(options, theme, &stored);
+    stored_run_close(&stored);
     return status;
 }

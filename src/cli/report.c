@@ -7,17 +7,17 @@
 #include "profile/profile.h"
 #include "stored_run.h"
 
-static bool take_run(Reading *reading, Model *model, ReportInput *run, Error *error) {
-    if (!reading_take_part(reading, model, error))
+static bool take_run(StoredRun *stored, Model *model, ReportInput *run, Error *error) {
+    if (!stored_run_take_part(stored, model, error))
         return false;
     *run = (ReportInput){model,
-                         reading->path,
-                         reading->first_ms,
-                         reader_damage(reading->reader),
-                         reading->input.skipped_rows,
-                         reading_notes(reading),
-                         reading_lapsed_s(reading, model)};
-    return model->start_ms || FAIL(error, "%s holds no samples between --from and --to", reading->path);
+                         stored->path,
+                         stored->first_ms,
+                         reader_damage(stored->reader),
+                         stored->input.skipped_rows,
+                         stored_run_notes(stored),
+                         stored_run_lapsed_s(stored, model)};
+    return model->start_ms || FAIL(error, "%s holds no samples between --from and --to", stored->path);
 }
 
 // NULL for the history.
@@ -26,35 +26,35 @@ static const char *path_at(const Options *options, int index) {
 }
 
 static bool read_run(const Options *options, int index, Model *model, ReportInput *run, Error *error) {
-    Reading reading;
-    bool ok = reading_open(&reading, path_at(options, index), options, error) && take_run(&reading, model, run, error);
-    reading_close(&reading);
+    StoredRun stored;
+    bool ok = stored_run_open(&stored, path_at(options, index), options, error) && take_run(&stored, model, run, error);
+    stored_run_close(&stored);
     return ok;
 }
 
-static bool take_halves(Reading *reading, const Moment *split, Model *models[2], ReportInput runs[2], Error *error) {
-    int64_t split_ms, last_ms, to_ms = reading->to_ms;
-    if (reading->timing == TIMING_ORDER)
-        return FAIL(error, "%s states no times, so it cannot be split", reading->path);
-    if (!reading_find_end(reading, &last_ms, error) ||
-        !reading_resolve(reading, split, "split", to_ms, &split_ms, error))
+static bool take_halves(StoredRun *stored, const Moment *split, Model *models[2], ReportInput runs[2], Error *error) {
+    int64_t split_ms, last_ms, to_ms = stored->to_ms;
+    if (stored->timing == TIMING_ORDER)
+        return FAIL(error, "%s states no times, so it cannot be split", stored->path);
+    if (!stored_run_find_end(stored, &last_ms, error) ||
+        !stored_run_resolve(stored, split, "split", to_ms, &split_ms, error))
         return false;
-    if (split_ms <= reading->from_ms || split_ms >= MIN(to_ms, last_ms))
+    if (split_ms <= stored->from_ms || split_ms >= MIN(to_ms, last_ms))
         return FAIL(error, "--split %s leaves nothing %s it", split->text,
-                    split_ms <= reading->from_ms ? "before" : "after");
-    reading->to_ms = split_ms;
-    if (!take_run(reading, models[0], &runs[0], error))
+                    split_ms <= stored->from_ms ? "before" : "after");
+    stored->to_ms = split_ms;
+    if (!take_run(stored, models[0], &runs[0], error))
         return false;
-    reading->from_ms = split_ms;
-    reading->to_ms = to_ms;
-    return take_run(reading, models[1], &runs[1], error);
+    stored->from_ms = split_ms;
+    stored->to_ms = to_ms;
+    return take_run(stored, models[1], &runs[1], error);
 }
 
 static bool read_halves(const Options *options, Model *models[2], ReportInput runs[2], Error *error) {
-    Reading reading;
-    bool ok = reading_open(&reading, path_at(options, 0), options, error) &&
-              take_halves(&reading, &options->split, models, runs, error);
-    reading_close(&reading);
+    StoredRun stored;
+    bool ok = stored_run_open(&stored, path_at(options, 0), options, error) &&
+              take_halves(&stored, &options->split, models, runs, error);
+    stored_run_close(&stored);
     return ok;
 }
 

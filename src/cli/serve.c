@@ -26,7 +26,7 @@ typedef struct {
     struct MHD_Response *page; // of that model, shared by all who read it
     int64_t fresh_ms;          // how old a snapshot can be when nothing is wrong
     bool expired;
-} Server;
+} MetricsServer;
 
 // Splits HOST:PORT, [HOST]:PORT, :PORT or a bare PORT, which is on loopback.
 static bool resolve(const char *address, struct addrinfo **found, Error *error) {
@@ -68,7 +68,7 @@ static void announce(int fd) {
     error_print(strchr(host, ':') ? "serving http://[%s]:%s/metrics" : "serving http://%s:%s/metrics", host, port);
 }
 
-static struct MHD_Response *current_page(Server *server) {
+static struct MHD_Response *current_page(MetricsServer *server) {
     bool renewed = shared_take_model(server->shared, &server->model);
     // After the process was stopped, a request can come before the collector's next snapshot.
     const Sample *now = &server->model->now;
@@ -111,9 +111,9 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
 // Takes over the socket.
 static bool serve(Collector *collector, int fd, Error *error) {
     Shared *shared = &collector->shared;
-    Server server = {.shared = shared,
-                     .model = model_new(&collector->plan.settings),
-                     .fresh_ms = MAX(collector->plan.interval_ms, SECOND_MS) + WINDOW_MS};
+    MetricsServer server = {.shared = shared,
+                            .model = model_new(&collector->plan.settings),
+                            .fresh_ms = MAX(collector->plan.interval_ms, SECOND_MS) + WINDOW_MS};
     // Clients get at most half of the descriptors, so that they cannot starve the sources.
     unsigned clients = (unsigned)MIN(file_raise_limit(4 * CLIENT_LIMIT) / 2, CLIENT_LIMIT);
     struct MHD_Daemon *daemon = MHD_start_daemon(
@@ -151,7 +151,7 @@ int command_serve(const Options *options) {
     if (fd < 0)
         return command_fail(&error);
     Collector collector;
-    bool ok = collector_init(&collector, options_plan(options, (Plan){.models = true}), &error);
+    bool ok = collector_init(&collector, options_plan(options, (Plan){.publishes_models = true}), &error);
     if (ok) {
         signals_catch(collector.shared.front_fd, collector.shared.worker_fd, false);
         collector_start_and_wait(&collector);

@@ -60,92 +60,92 @@ static void wait_for_first_sample(const char *path) {
     close(fd);
 }
 
-static bool refuse_empty(const Reading *reading, Error *error) {
-    const char *limit = reader_limit(reading->reader);
-    if (!reader_failed(reading->reader, reading->path, error))
-        error_set(error, "%s holds no samples%s%s", reading->path, limit ? " within " : "", limit ? limit : "");
+static bool refuse_empty(const StoredRun *stored, Error *error) {
+    const char *limit = reader_limit(stored->reader);
+    if (!reader_failed(stored->reader, stored->path, error))
+        error_set(error, "%s holds no samples%s%s", stored->path, limit ? " within " : "", limit ? limit : "");
     return false;
 }
 
-bool reading_find_end(Reading *reading, int64_t *last_ms, Error *error) {
+bool stored_run_find_end(StoredRun *stored, int64_t *last_ms, Error *error) {
     int64_t first_ms, last_wall_ms;
-    if (!reader_span(reading->reader, &first_ms, last_ms, &last_wall_ms))
-        return refuse_empty(reading, error);
-    reader_seek(reading->reader, 0);
-    return !reader_failed(reading->reader, reading->path, error);
+    if (!reader_span(stored->reader, &first_ms, last_ms, &last_wall_ms))
+        return refuse_empty(stored, error);
+    reader_seek(stored->reader, 0);
+    return !reader_failed(stored->reader, stored->path, error);
 }
 
-static bool refuse_outside(Reading *reading, const Moment *moment, const char *option, int64_t last_ms, Error *error) {
+static bool refuse_outside(StoredRun *stored, const Moment *moment, const char *option, int64_t last_ms, Error *error) {
     int count;
     int64_t earliest_ms, latest_ms;
-    if (reading->timing > TIMING_DATED)
-        return FAIL(error, "%s is %s long: --%s %.40s is outside it", reading->path,
-                    units_duration((double)(last_ms - reading->first_ms) / 1000).text, option, moment->text);
-    const ClockSpan *clock_spans = reader_clock_spans(reading->reader, &count);
+    if (stored->timing > TIMING_DATED)
+        return FAIL(error, "%s is %s long: --%s %.40s is outside it", stored->path,
+                    units_duration((double)(last_ms - stored->first_ms) / 1000).text, option, moment->text);
+    const ClockSpan *clock_spans = reader_clock_spans(stored->reader, &count);
     moment_wall_range(clock_spans, count, &earliest_ms, &latest_ms);
-    return FAIL(error, "%s covers %s to %s (%s): --%s %.40s is %s", reading->path,
+    return FAIL(error, "%s covers %s to %s (%s): --%s %.40s is %s", stored->path,
                 units_local_time(earliest_ms, true).text, units_local_time(latest_ms, true).text,
-                units_duration((double)(last_ms - reading->first_ms) / 1000).text, option, moment->text,
+                units_duration((double)(last_ms - stored->first_ms) / 1000).text, option, moment->text,
                 moment->kind == MOMENT_OFFSET       ? "past its end"
                 : moment->kind == MOMENT_BEFORE_END ? "before its start"
                                                     : "outside it");
 }
 
-bool reading_resolve(Reading *reading, const Moment *moment, const char *option, int64_t before_ms, int64_t *at_ms,
-                     Error *error) {
+bool stored_run_resolve(StoredRun *stored, const Moment *moment, const char *option, int64_t before_ms, int64_t *at_ms,
+                        Error *error) {
     int64_t last_ms;
-    if (moment->kind >= MOMENT_DAILY && reading->timing >= TIMING_ELAPSED)
-        return FAIL(error, "%s has no clock times: give --%s as a time from its start, such as 10m", reading->path,
+    if (moment->kind >= MOMENT_DAILY && stored->timing >= TIMING_ELAPSED)
+        return FAIL(error, "%s has no clock times: give --%s as a time from its start, such as 10m", stored->path,
                     option);
-    if (!reading_find_end(reading, &last_ms, error))
+    if (!stored_run_find_end(stored, &last_ms, error))
         return false;
-    *at_ms = moment->kind == MOMENT_BEFORE_END ? last_ms - moment->ms : reading->first_ms + moment->ms;
-    bool found = *at_ms >= reading->first_ms && *at_ms <= last_ms;
+    *at_ms = moment->kind == MOMENT_BEFORE_END ? last_ms - moment->ms : stored->first_ms + moment->ms;
+    bool found = *at_ms >= stored->first_ms && *at_ms <= last_ms;
     if (moment->kind >= MOMENT_DAILY) {
         int count;
-        const ClockSpan *clock_spans = reader_clock_spans(reading->reader, &count);
+        const ClockSpan *clock_spans = reader_clock_spans(stored->reader, &count);
         found = moment_locate(moment, clock_spans, count, before_ms, at_ms) ||
                 moment_locate(moment, clock_spans, count, NEVER_MS, at_ms);
-        reader_seek(reading->reader, 0);
+        reader_seek(stored->reader, 0);
     }
-    return found || refuse_outside(reading, moment, option, last_ms, error);
+    return found || refuse_outside(stored, moment, option, last_ms, error);
 }
 
 // More than the recording holds, counted from its end, is all of it.
-static bool start_at(Reading *reading, const Moment *moment, const char *option, Error *error) {
+static bool start_at(StoredRun *stored, const Moment *moment, const char *option, Error *error) {
     int64_t at_ms = 0;
     if (moment->kind == MOMENT_BEFORE_END) {
-        if (!reading_find_end(reading, &at_ms, error))
+        if (!stored_run_find_end(stored, &at_ms, error))
             return false;
         at_ms -= moment->ms;
     } else if ((moment->ms || moment->kind >= MOMENT_DAILY) &&
-               !reading_resolve(reading, moment, option, reading->to_ms, &at_ms, error)) {
+               !stored_run_resolve(stored, moment, option, stored->to_ms, &at_ms, error)) {
         return false;
     }
-    reading->from_ms = MAX(reading->from_ms, at_ms);
+    stored->from_ms = MAX(stored->from_ms, at_ms);
     return true;
 }
 
 // The end comes first, so that "--from 22:00 --to 03:00" crosses midnight.
-static bool choose_part(Reading *reading, const Options *options, Error *error) {
+static bool choose_part(StoredRun *stored, const Options *options, Error *error) {
     if (options->to.kind == MOMENT_OFFSET)
-        reading->to_ms = reading->first_ms + options->to.ms;
-    else if (options->to.kind && !reading_resolve(reading, &options->to, "to", NEVER_MS, &reading->to_ms, error))
+        stored->to_ms = stored->first_ms + options->to.ms;
+    else if (options->to.kind && !stored_run_resolve(stored, &options->to, "to", NEVER_MS, &stored->to_ms, error))
         return false;
-    if (!start_at(reading, &options->from, "from", error))
+    if (!start_at(stored, &options->from, "from", error))
         return false;
-    if (reading->to_ms <= reading->from_ms)
+    if (stored->to_ms <= stored->from_ms)
         return FAIL(error, "--to must be later than %s", options->from.kind ? "--from" : "the start");
-    return start_at(reading, &options->at, "at", error);
+    return start_at(stored, &options->at, "at", error);
 }
 
-static bool open_file(Reading *reading, const Options *options, Error *error) {
-    const char *path = reading->path;
+static bool open_file(StoredRun *stored, const Options *options, Error *error) {
+    const char *path = stored->path;
     if (options->command == COMMAND_REPLAY)
         wait_for_first_sample(path);
     start_progress();
     InputOptions how = {options->date_order, show_progress, options->settings.accelerator};
-    bool ok = input_open(&reading->input, path, &how, error);
+    bool ok = input_open(&stored->input, path, &how, error);
     clear_progress();
     if (!ok && profile_recognises(path))
         return FAIL(error, "%s is an XProf trace, or holds one: open it with tputop profile", path);
@@ -162,55 +162,55 @@ static bool list_history(Archive *archive, int64_t since_wall_ms, Error *error) 
                 archive->skipped ? ". " : "", archive->skipped ? archive->notes.lines->text : "");
 }
 
-bool reading_has_history(Error *error) {
+bool stored_run_has_history(Error *error) {
     Archive archive = {0};
     bool found = list_history(&archive, NEVER_MS, error);
     archive_free(&archive);
     return found;
 }
 
-static bool open_history(Reading *reading, Error *error) {
+static bool open_history(StoredRun *stored, Error *error) {
     start_progress();
-    if (!list_history(&reading->archive, 0, error))
+    if (!list_history(&stored->archive, 0, error))
         return false;
-    archive_prefer_real(&reading->archive);
-    reading->input.notes = reading->archive.notes;
+    archive_prefer_real(&stored->archive);
+    stored->input.notes = stored->archive.notes;
     return true;
 }
 
-Reader *reading_new_reader(const Reading *reading) {
-    return reading->archive.count ? archive_read(&reading->archive, 0, NULL) : reader_open(reading->input.fd);
+Reader *stored_run_new_reader(const StoredRun *stored) {
+    return stored->archive.count ? archive_read(&stored->archive, 0, NULL) : reader_open(stored->input.fd);
 }
 
-bool reading_open(Reading *reading, const char *path, const Options *options, Error *error) {
-    *reading = (Reading){.path = path ? path : "the history", .input.fd = -1};
-    if (!(path ? open_file(reading, options, error) : open_history(reading, error)))
+bool stored_run_open(StoredRun *stored, const char *path, const Options *options, Error *error) {
+    *stored = (StoredRun){.path = path ? path : "the history", .input.fd = -1};
+    if (!(path ? open_file(stored, options, error) : open_history(stored, error)))
         return false;
-    reading->reader = reading_new_reader(reading);
-    const Sample *first = reader_next(reading->reader);
+    stored->reader = stored_run_new_reader(stored);
+    const Sample *first = reader_next(stored->reader);
     if (!first)
-        return refuse_empty(reading, error);
-    reading->from_ms = reading->first_ms = first->at_ms;
-    reading->to_ms = NEVER_MS;
-    reading->timing = first->timing;
+        return refuse_empty(stored, error);
+    stored->from_ms = stored->first_ms = first->at_ms;
+    stored->to_ms = NEVER_MS;
+    stored->timing = first->timing;
     if (first->timing == TIMING_ORDER && (options->from.kind || options->at.kind || options->to.kind))
         return FAIL(error, "%s states no times, so no part of it can be chosen", path);
-    reader_seek(reading->reader, 0);
-    return choose_part(reading, options, error);
+    reader_seek(stored->reader, 0);
+    return choose_part(stored, options, error);
 }
 
-static const Sample *next_sample(Reading *reading, bool with_progress) {
-    const Sample *sample = reader_next(reading->reader);
-    if (!sample || sample->at_ms > reading->to_ms)
+static const Sample *next_sample(StoredRun *stored, bool with_progress) {
+    const Sample *sample = reader_next(stored->reader);
+    if (!sample || sample->at_ms > stored->to_ms)
         clear_progress();
-    else if (with_progress && (++reading->samples % 1024 == 0 || sample->host_count > 8))
-        show_progress(reader_progress(reading->reader));
+    else if (with_progress && (++stored->samples % 1024 == 0 || sample->host_count > 8))
+        show_progress(reader_progress(stored->reader));
     return sample;
 }
 
-const Sample *reading_next(Reading *reading, bool with_progress) {
-    const Sample *sample = next_sample(reading, with_progress);
-    return sample && sample->at_ms <= reading->to_ms ? sample : NULL;
+const Sample *stored_run_next(StoredRun *stored, bool with_progress) {
+    const Sample *sample = next_sample(stored, with_progress);
+    return sample && sample->at_ms <= stored->to_ms ? sample : NULL;
 }
 
 // If `at_ms` falls between two samples with no hole, the earlier one is given to the model again, at that time.
@@ -231,54 +231,54 @@ static void hold_until(Model *model, Sample *held, const Sample *next, int64_t a
     advisor_add(model, &moved);
 }
 
-bool reading_take_part(Reading *reading, Model *model, Error *error) {
+bool stored_run_take_part(StoredRun *stored, Model *model, Error *error) {
     Sample held = {0};
-    if (reading->from_ms > reading->first_ms)
-        reader_seek(reading->reader, reading->from_ms);
-    for (const Sample *sample; (sample = next_sample(reading, true));) {
-        hold_until(model, &held, sample, reading->from_ms);
-        hold_until(model, &held, sample, reading->to_ms);
-        if (sample->at_ms > reading->to_ms)
+    if (stored->from_ms > stored->first_ms)
+        reader_seek(stored->reader, stored->from_ms);
+    for (const Sample *sample; (sample = next_sample(stored, true));) {
+        hold_until(model, &held, sample, stored->from_ms);
+        hold_until(model, &held, sample, stored->to_ms);
+        if (sample->at_ms > stored->to_ms)
             break;
-        if (sample->at_ms >= reading->from_ms)
+        if (sample->at_ms >= stored->from_ms)
             advisor_add(model, sample);
-        if (sample->at_ms <= reading->from_ms || reading->to_ms != NEVER_MS)
+        if (sample->at_ms <= stored->from_ms || stored->to_ms != NEVER_MS)
             sample_copy(&held, sample);
     }
     sample_free(&held);
-    if (reading->input.output && model->job_count)
-        input_sum_up(&reading->input, reading->from_ms, reading->to_ms, &model->jobs->record);
-    return !reader_failed(reading->reader, reading->path, error);
+    if (stored->input.output && model->job_count)
+        input_sum_up(&stored->input, stored->from_ms, stored->to_ms, &model->jobs->record);
+    return !reader_failed(stored->reader, stored->path, error);
 }
 
-Notes reading_notes(const Reading *reading) {
-    Notes notes = reading->input.notes;
-    if (reader_limit(reading->reader))
-        notes_add(&notes, "Part of the file is past %s, and counts as damage.", reader_limit(reading->reader));
+Notes stored_run_notes(const StoredRun *stored) {
+    Notes notes = stored->input.notes;
+    if (reader_limit(stored->reader))
+        notes_add(&notes, "Part of the file is past %s, and counts as damage.", reader_limit(stored->reader));
     return notes;
 }
 
-double reading_lapsed_s(const Reading *reading, const Model *model) {
+double stored_run_lapsed_s(const StoredRun *stored, const Model *model) {
     int64_t lapsed_ms = clock_wall_ms() - model->now.wall_ms;
-    bool lapsed = reading->archive.count && reading->to_ms > model->now.at_ms && lapsed_ms >= MINUTE_MS &&
-                  !folder_keeper_status(&reading->archive.folder).running;
+    bool lapsed = stored->archive.count && stored->to_ms > model->now.at_ms && lapsed_ms >= MINUTE_MS &&
+                  !folder_keeper_status(&stored->archive.folder).running;
     return lapsed ? (double)lapsed_ms / 1000 : 0;
 }
 
-void reading_warn(const Reading *reading) {
-    int damage = reader_damage(reading->reader), rows = reading->input.skipped_rows;
+void stored_run_warn(const StoredRun *stored) {
+    int damage = reader_damage(stored->reader), rows = stored->input.skipped_rows;
     clear_progress();
     if (damage)
-        error_print("warning: skipped %d damaged stretch%s of %s", damage, damage == 1 ? "" : "es", reading->path);
-    Notes notes = reading_notes(reading);
+        error_print("warning: skipped %d damaged stretch%s of %s", damage, damage == 1 ? "" : "es", stored->path);
+    Notes notes = stored_run_notes(stored);
     for (int i = 0; i < notes.count; i++)
         error_print("%s", notes.lines[i].text);
     if (rows)
-        error_print("warning: skipped %d row%s of %s", rows, text_plural(rows), reading->path);
+        error_print("warning: skipped %d row%s of %s", rows, text_plural(rows), stored->path);
 }
 
-void reading_close(Reading *reading) {
-    reader_close(reading->reader);
-    input_close(&reading->input);
-    archive_free(&reading->archive);
+void stored_run_close(StoredRun *stored) {
+    reader_close(stored->reader);
+    input_close(&stored->input);
+    archive_free(&stored->archive);
 }

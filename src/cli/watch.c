@@ -54,15 +54,17 @@ int command_stream(const Options *options, Format format) {
 static int show(const Options *options, const Theme *theme) {
     Collector collector;
     Error error;
-    if (!collector_init(&collector, options_plan(options, (Plan){.models = true, .dashboard = true}), &error)) {
+    if (!collector_init(&collector, options_plan(options, (Plan){.publishes_models = true, .dashboard = true}),
+                        &error)) {
         collector_free(&collector);
         return command_fail(&error);
     }
-    Playback playback = {.backlog = collector.recorder.backlog,
-                         .recalls = collector.past,
-                         .scene = {.speed = 1,
-                                   .recalled = collector.past != NULL,
-                                   .suggests_history = collector.plan.recalls && past_is_unkept(&options->sources)}};
+    Playback playback = {
+        .backlog = collector.recorder.backlog,
+        .recalls = collector.past,
+        .scene = {.speed = 1,
+                  .recalled = collector.past != NULL,
+                  .suggests_history = collector.plan.recalls && past_could_be_kept(&options->sources)}};
     player_init(&playback.player,
                 collector.past ? past_read(collector.past, playback.backlog) : reader_open_backlog(playback.backlog),
                 collector.keyframes, &options->settings);
@@ -98,7 +100,7 @@ int command_metrics(const Options *options) {
     once.sources.raw_name_count = options->argument_count;
     Collector collector;
     Error error;
-    collector_init(&collector, options_plan(&once, (Plan){.models = false}), &error);
+    collector_init(&collector, options_plan(&once, (Plan){.publishes_models = false}), &error);
     int status = collector_once(&collector);
     if (status == EXIT_OK) {
         Buf text = {0};

@@ -77,10 +77,10 @@ bool folder_find(Folder *folder, Error *error) {
 
 typedef struct {
     char text[PATH_MAX + NAME_MAX + 1];
-} Path;
+} FolderFilePath;
 
-static Path path_of(const Folder *folder, const char *name) {
-    Path path;
+static FolderFilePath path_of(const Folder *folder, const char *name) {
+    FolderFilePath path;
     snprintf(path.text, sizeof path.text, "%s/%s", folder->path, name);
     return path;
 }
@@ -94,7 +94,7 @@ bool folder_remove(const Folder *folder, const char *name) {
 }
 
 static bool make_private(const Folder *folder, Error *error) {
-    Path path = path_of(folder, "");
+    FolderFilePath path = path_of(folder, "");
     struct stat status;
     for (char *slash = path.text; (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = '\0';
@@ -134,16 +134,16 @@ LockResult folder_lock(const Folder *folder, int *lock_fd, Error *error) {
     return taken ? LOCK_TAKEN : LOCK_FAILED;
 }
 
-void folder_declare(int lock_fd, const KeeperStatus *standing) {
+void folder_write_keeper_status(int lock_fd, const KeeperStatus *status) {
     Buf text = {0};
     json_open(&text, NULL, '{');
-    json_number(&text, "keep_ms", (double)standing->keep_ms);
-    json_flag(&text, "paused", standing->paused);
-    json_flag(&text, "closed", standing->closed);
-    json_flag(&text, "incomplete", standing->incomplete);
-    json_number(&text, "declarer", standing->declarer);
-    json_text(&text, "options", standing->options);
-    json_text(&text, "news", standing->news.text);
+    json_number(&text, "keep_ms", (double)status->keep_ms);
+    json_flag(&text, "paused", status->paused);
+    json_flag(&text, "closed", status->closed);
+    json_flag(&text, "incomplete", status->incomplete);
+    json_number(&text, "declarer", status->written_by);
+    json_text(&text, "options", status->options);
+    json_text(&text, "news", status->news.text);
     json_close(&text, '}');
     buf_format(&text, "%*s\n", MAX(STANDING_BYTES - 1 - (int)text.length, 0), "");
     // Only `status` is the poorer if this fails.
@@ -152,24 +152,24 @@ void folder_declare(int lock_fd, const KeeperStatus *standing) {
 }
 
 KeeperStatus folder_keeper_status(const Folder *folder) {
-    KeeperStatus standing = {0};
+    KeeperStatus status = {0};
     int fd = folder_open(folder, FOLDER_LOCK_NAME, O_RDONLY);
     if (fd < 0)
-        return standing;
+        return status;
     struct flock lock = {.l_type = F_RDLCK};
-    standing.running = fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
-    standing.pid = standing.running ? MAX(lock.l_pid, 0) : 0;
+    status.running = fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    status.pid = status.running ? MAX(lock.l_pid, 0) : 0;
     char text[STANDING_BYTES + 1] = "";
     json_object *record = pread(fd, text, STANDING_BYTES, 0) > 0 ? json_tokener_parse(text) : NULL;
     int64_t keep_ms = json_object_get_int64(json_member(record, "keep_ms"));
-    standing.keep_ms = MAX(keep_ms, 0);
-    standing.paused = standing.running && json_object_get_boolean(json_member(record, "paused"));
-    standing.closed = json_object_get_boolean(json_member(record, "closed"));
-    standing.incomplete = json_object_get_boolean(json_member(record, "incomplete"));
-    standing.declarer = json_object_get_int(json_member(record, "declarer"));
-    TEXT_SET(standing.options, json_as_text(json_member(record, "options")));
-    TEXT_SET(standing.news.text, json_as_text(json_member(record, "news")));
+    status.keep_ms = MAX(keep_ms, 0);
+    status.paused = status.running && json_object_get_boolean(json_member(record, "paused"));
+    status.closed = json_object_get_boolean(json_member(record, "closed"));
+    status.incomplete = json_object_get_boolean(json_member(record, "incomplete"));
+    status.written_by = json_object_get_int(json_member(record, "declarer"));
+    TEXT_SET(status.options, json_as_text(json_member(record, "options")));
+    TEXT_SET(status.news.text, json_as_text(json_member(record, "news")));
     json_object_put(record);
     close(fd);
-    return standing;
+    return status;
 }

@@ -188,7 +188,7 @@ int64_t keeper_written_ms(const Keeper *keeper) {
     return keeper->written_ms;
 }
 
-bool keeper_is_cramped(const Keeper *keeper) {
+bool keeper_hit_size_limit(const Keeper *keeper) {
     return keeper->cramped;
 }
 

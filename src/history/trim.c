@@ -10,20 +10,20 @@
 #define SPARED_SHARE 0.05
 
 // Age is counted in time recorded, not by the calendar, so no jump of the clock deletes anything.
-Excess trim_excess(const Archive *archive, int64_t keep_ms, int64_t limit_bytes) {
+ExcessVolumes trim_excess(const Archive *archive, int64_t keep_ms, int64_t limit_bytes) {
     int64_t kept_ms = 0;
     int64_t bytes = limit_bytes / TRIM_LEAST_FULL_VOLUMES;
     for (int i = archive->count - 2; i >= 0; i--) {
         bytes += archive->volumes[i].bytes;
         if (kept_ms >= keep_ms || bytes > limit_bytes)
-            return (Excess){.count = i + 1, .for_size = kept_ms < keep_ms};
+            return (ExcessVolumes){.count = i + 1, .for_size = kept_ms < keep_ms};
         kept_ms += archive->volumes[i + 1].mark.previous_ms;
     }
-    return (Excess){0};
+    return (ExcessVolumes){0};
 }
 
 // Old demos get only the room that the real runs leave, and go with the real runs of their time.
-static void trim_demos(const Archive *archive, const Archive *real, Excess excess, int64_t limit_bytes) {
+static void trim_demos(const Archive *archive, const Archive *real, ExcessVolumes excess, int64_t limit_bytes) {
     const char *last_deleted = excess.count ? real->volumes[excess.count - 1].mark.name.text : "";
     int64_t bytes = limit_bytes / TRIM_LEAST_FULL_VOLUMES + archive_bytes(real);
     for (int i = archive->count - 1; i >= 0; i--) {
@@ -36,9 +36,9 @@ static void trim_demos(const Archive *archive, const Archive *real, Excess exces
     }
 }
 
-Excess trim_archive(const Archive *archive, const KeeperSettings *keeping) {
+ExcessVolumes trim_archive(const Archive *archive, const KeeperSettings *keeping) {
     Archive own = archive_of_kind(archive, keeping->simulated);
-    Excess excess = trim_excess(&own, keeping->keep_ms, keeping->limit_bytes);
+    ExcessVolumes excess = trim_excess(&own, keeping->keep_ms, keeping->limit_bytes);
     for (int i = 0; i < excess.count; i++)
         folder_remove(&own.folder, own.volumes[i].mark.name.text);
     if (!keeping->simulated)

@@ -9,11 +9,11 @@
 typedef struct {
     int count;     // of the oldest volumes, which are past the limits
     bool for_size; // some of them are within the keep
-} Excess;
+} ExcessVolumes;
 
 // The archive is of one kind, and its newest volume has only just been begun.
-Excess trim_excess(const Archive *archive, int64_t keep_ms, int64_t limit_bytes);
+ExcessVolumes trim_excess(const Archive *archive, int64_t keep_ms, int64_t limit_bytes);
 // Deletes the excess of the keeper's own kind. A demo never displaces a real run.
-Excess trim_archive(const Archive *archive, const KeeperSettings *keeping);
+ExcessVolumes trim_archive(const Archive *archive, const KeeperSettings *keeping);
 // False once the disk is nearly full, so that the rest of it is left to the job.
 bool trim_has_room(const Folder *folder, Error *error);

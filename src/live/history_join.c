@@ -11,14 +11,14 @@ static bool is_same(const Host *before, const Job *was, const Host *host, const 
     return job->pid == was->pid && (job->pid || device_set_overlaps(&had, &has));
 }
 
-static int renamed(const Seam *seam, int id) {
-    for (int i = 0; i < seam->renaming_count; i++)
-        if (seam->renamings[i].live == id)
-            return seam->renamings[i].past;
+static int renamed(const HistoryJoin *join, int id) {
+    for (int i = 0; i < join->renaming_count; i++)
+        if (join->renamings[i].live == id)
+            return join->renamings[i].past;
     return id;
 }
 
-void seam_measure(Seam *seam, const Sample *last, const Sample *first) {
+void history_join_init(HistoryJoin *join, const Sample *last, const Sample *first) {
     if (last->host_count != 1 || first->host_count != 1)
         return;
     const Host *before = last->hosts, *host = first->hosts;
@@ -30,37 +30,37 @@ void seam_measure(Seam *seam, const Sample *last, const Sample *first) {
                 continue;
             same++;
             // The two change places, so that a later job cannot come to share an id.
-            if (live != past && renamed(seam, live) == live && renamed(seam, past) == past) {
-                *APPEND(seam->renamings, seam->renaming_count) = (Renaming){live, past};
-                *APPEND(seam->renamings, seam->renaming_count) = (Renaming){past, live};
+            if (live != past && renamed(join, live) == live && renamed(join, past) == past) {
+                *APPEND(join->renamings, join->renaming_count) = (JobRenumbering){live, past};
+                *APPEND(join->renamings, join->renaming_count) = (JobRenumbering){past, live};
             }
         }
     bool changed = same != host->job_count || same != before->job_count;
-    seam->at_ms = last->at_ms;
-    seam->change_shift = before->job % (INT32_MAX / 2) + changed - host->job;
+    join->at_ms = last->at_ms;
+    join->change_shift = before->job % (INT32_MAX / 2) + changed - host->job;
 }
 
-void seam_stitch(const Seam *seam, Sample *sample) {
-    if (!seam->at_ms)
+void history_join_apply(const HistoryJoin *join, Sample *sample) {
+    if (!join->at_ms)
         return;
     Host *host = sample->hosts;
-    host->job += seam->change_shift;
-    host->loader_job = renamed(seam, host->loader_job);
+    host->job += join->change_shift;
+    host->loader_job = renamed(join, host->loader_job);
     for (int i = 0; i < host->job_count; i++)
-        host->jobs[i].id = renamed(seam, host->jobs[i].id);
+        host->jobs[i].id = renamed(join, host->jobs[i].id);
     for (int i = 0; i < host->device_count; i++)
-        host->devices[i].job = renamed(seam, host->devices[i].job);
+        host->devices[i].job = renamed(join, host->devices[i].job);
     for (int i = 0; i < host->source_count; i++)
-        host->sources[i].job = renamed(seam, host->sources[i].job);
+        host->sources[i].job = renamed(join, host->sources[i].job);
     for (int i = 0; i < host->process_count; i++)
-        host->processes[i].job = renamed(seam, host->processes[i].job);
+        host->processes[i].job = renamed(join, host->processes[i].job);
     for (int i = host->event_count - 1; i >= 0; i--) {
-        host->events[i].job = renamed(seam, host->events[i].job);
-        if (value_or_nan(host->events[i].age_s) * 1000 >= (double)(sample->at_ms - seam->at_ms))
+        host->events[i].job = renamed(join, host->events[i].job);
+        if (value_or_nan(host->events[i].age_s) * 1000 >= (double)(sample->at_ms - join->at_ms))
             REMOVE(host->events, host->event_count, i);
     }
 }
 
-void seam_free(Seam *seam) {
-    free(seam->renamings);
+void history_join_free(HistoryJoin *join) {
+    free(join->renamings);
 }

@@ -5,16 +5,16 @@
 
 typedef struct {
     int live, past;
-} Renaming;
+} JobRenumbering;
 
 // Zeroed memory changes nothing.
 typedef struct {
     int64_t at_ms; // of the other's last sample
     int change_shift;
-    Renaming *renamings;
+    JobRenumbering *renamings;
     int renaming_count;
-} Seam;
+} HistoryJoin;
 
-void seam_measure(Seam *seam, const Sample *last, const Sample *first);
-void seam_stitch(const Seam *seam, Sample *sample);
-void seam_free(Seam *seam);
+void history_join_init(HistoryJoin *join, const Sample *last, const Sample *first);
+void history_join_apply(const HistoryJoin *join, Sample *sample);
+void history_join_free(HistoryJoin *join);

@@ -26,14 +26,14 @@ typedef struct {
     int job, host_id;
     DeviceSet devices; // of the job
     int64_t raised_ms, held_ms;
-} Episode;
+} HookEpisode;
 
 typedef struct {
     const HookChoice *choice;
     Webhook *webhook; // NULL for a command
-    Episode *episodes;
+    HookEpisode *episodes;
     int episode_count;
-} Trigger;
+} Hook;
 
 typedef struct {
     FindingId id;
@@ -41,13 +41,13 @@ typedef struct {
     int errors_fd;
     int64_t slow_ms;
     const char *command;
-} Running;
+} RunningHook;
 
 struct Hooks {
     Shared *shared;
     Http *http;
-    Trigger *triggers;
-    Running *running;
+    Hook *triggers;
+    RunningHook *running;
     int trigger_count, running_count;
     unsigned wants;
 };
@@ -58,7 +58,7 @@ Hooks *hooks_new(const Plan *plan, Shared *shared, Http *http) {
     for (int i = 0; i < plan->hook_count; i++) {
         const HookChoice *choice = &plan->hooks[i];
         Webhook *webhook = choice->id == FINDING_COUNT ? webhook_new(choice->action, http, shared) : NULL;
-        *APPEND(hooks->triggers, hooks->trigger_count) = (Trigger){.choice = choice, .webhook = webhook};
+        *APPEND(hooks->triggers, hooks->trigger_count) = (Hook){.choice = choice, .webhook = webhook};
     }
     return hooks;
 }
@@ -122,14 +122,14 @@ static void run_command(Hooks *hooks, const char *command, const Model *model, c
         close(errors_fd);
     } else {
         *APPEND(hooks->running, hooks->running_count) =
-            (Running){finding->id, pid, errors_fd, clock_steady_ms() + SLOW_MS, command};
+            (RunningHook){finding->id, pid, errors_fd, clock_steady_ms() + SLOW_MS, command};
     }
     free(environment);
     buf_free(&facts);
 }
 
 // Returns whether the command has ended.
-static bool follow(Hooks *hooks, Running *running) {
+static bool follow(Hooks *hooks, RunningHook *running) {
     int status = 0;
     if (waitpid(running->pid, &status, WNOHANG) == 0) {
         if (clock_steady_ms() >= running->slow_ms) {
@@ -161,20 +161,20 @@ static bool follow_all(Hooks *hooks) {
     return busy;
 }
 
-static Episode episode_of(const Model *model, const JobTrack *job, const Finding *finding) {
+static HookEpisode episode_of(const Model *model, const JobTrack *job, const Finding *finding) {
     static const DeviceSet none;
-    return (Episode){.id = finding->id,
-                     .severity = finding->severity,
-                     .job = finding->job,
-                     .host_id = job ? job->record.host_id : NO_HOST_ID,
-                     .devices = job ? job->record.devices : none,
-                     .raised_ms = finding->raised_ms,
-                     .held_ms = model->now.at_ms};
+    return (HookEpisode){.id = finding->id,
+                         .severity = finding->severity,
+                         .job = finding->job,
+                         .host_id = job ? job->record.host_id : NO_HOST_ID,
+                         .devices = job ? job->record.devices : none,
+                         .raised_ms = finding->raised_ms,
+                         .held_ms = model->now.at_ms};
 }
 
 // A job that restarts in a loop is one matter, and so is an unused TPU, whoever holds it. A command may start the next
 // job, though, so it hears of every end.
-static bool is_same_matter(const Trigger *trigger, const Episode *fired, const Episode *episode, bool of_an_end) {
+static bool is_same_matter(const Hook *trigger, const HookEpisode *fired, const HookEpisode *episode, bool of_an_end) {
     if (fired->id != episode->id || (of_an_end && !trigger->webhook && fired->job != episode->job))
         return false;
     bool same_place = fired->host_id == episode->host_id &&
@@ -182,23 +182,24 @@ static bool is_same_matter(const Trigger *trigger, const Episode *fired, const E
     return fired->job == episode->job || same_place || episode->id == FINDING_UNUSED;
 }
 
-static Episode *find_fired(Trigger *trigger, const Episode *episode, bool of_an_end) {
+static HookEpisode *find_fired(Hook *trigger, const HookEpisode *episode, bool of_an_end) {
     for (int i = 0; i < trigger->episode_count; i++)
         if (is_same_matter(trigger, &trigger->episodes[i], episode, of_an_end))
             return &trigger->episodes[i];
     return NULL;
 }
 
-static bool is_proven(Hooks *hooks, const Trigger *trigger, const Model *model) {
+static bool is_proven(Hooks *hooks, const Hook *trigger, const Model *model) {
     Proof proof = proof_of_unused(model, trigger->choice->after_ms);
     hooks->wants |= proof == PROOF_NEEDS_CHECK ? WANT_FRESH_SIGNS : 0;
     return proof == PROOF_GIVEN;
 }
 
-static void consider(Hooks *hooks, Trigger *trigger, const Model *model, const JobTrack *job, const Finding *finding) {
+static void consider(Hooks *hooks, Hook *trigger, const Model *model, const JobTrack *job, const Finding *finding) {
     if ((!trigger->webhook && trigger->choice->id != finding->id) || !finding->holding)
         return;
-    Episode episode = episode_of(model, job, finding), *fired = find_fired(trigger, &episode, job && job->record.ended);
+    HookEpisode episode = episode_of(model, job, finding),
+                *fired = find_fired(trigger, &episode, job && job->record.ended);
     bool continues = fired && fired->job == episode.job && fired->raised_ms == episode.raised_ms;
     if (finding->id == FINDING_UNUSED && finding->confirmed_ms && !continues)
         hooks->wants |= WANT_SIGNS;
@@ -228,7 +229,7 @@ void hooks_check(Hooks *hooks, const Model *model) {
     follow_all(hooks);
     hooks->wants = 0;
     for (int t = 0; !model->any_simulated && t < hooks->trigger_count; t++) {
-        Trigger *trigger = &hooks->triggers[t];
+        Hook *trigger = &hooks->triggers[t];
         for (int j = -1; j < model->job_count; j++) {
             const JobTrack *job = j < 0 ? NULL : &model->jobs[j];
             const ActiveFindings *active_findings = job ? &job->active_findings : &model->active_findings;

@@ -18,7 +18,7 @@ struct Past {
     Archive archive;
     const Settings *settings;
     int64_t origin_ms, shift_ms;
-    Seam seam;
+    HistoryJoin join;
     Model *deep; // NULL unless the run's own model is yet to be replaced
     Reader *deep_reader;
 };
@@ -54,7 +54,7 @@ int64_t past_digest(const SourceOptions *sources) {
     return remote ? 0 : digest;
 }
 
-bool past_is_unkept(const SourceOptions *sources) {
+bool past_could_be_kept(const SourceOptions *sources) {
     Folder folder;
     return past_digest(sources) && folder_find(&folder, &(Error){0}) && !folder_keeper_status(&folder).running;
 }
@@ -109,14 +109,14 @@ void past_recall(Past *past, Model *model, Keyframes *keyframes, const Sample *f
             keyframes_offer(keyframes, model);
     }
     reader_close(reader);
-    seam_measure(&past->seam, &model->now, first);
+    history_join_init(&past->join, &model->now, first);
 }
 
-void past_stitch(const Past *past, Sample *sample) {
-    seam_stitch(&past->seam, sample);
+void past_continue(const Past *past, Sample *sample) {
+    history_join_apply(&past->join, sample);
 }
 
-bool past_deepen(Past *past, Keyframes *keyframes, Backlog *backlog) {
+bool past_load_more(Past *past, Keyframes *keyframes, Backlog *backlog) {
     int64_t from_ms = past->origin_ms - DEEP_MS, until_ms = clock_steady_ms() + SLICE_MS;
     if (!past->deep)
         return false;
@@ -148,7 +148,7 @@ void past_free(Past *past) {
         return;
     reader_close(past->deep_reader);
     model_free(past->deep);
-    seam_free(&past->seam);
+    history_join_free(&past->join);
     archive_free(&past->archive);
     free(past);
 }

@@ -85,7 +85,7 @@ static void add(Rounds *rounds, bool live) {
     bool whole = !collector->past || past_hand_over(collector->past, &collector->model);
     if (rounds->keeps_backlog)
         recorder_add(&collector->recorder, &rounds->sample, live);
-    if (collector->plan.feeds)
+    if (collector->plan.wakes_per_sample)
         file_wake(rounds->shared->front_fd);
     advisor_add(collector->model, &rounds->sample);
     rounds->unpublished |= collector->model->states_changed || collector->model->figures_changed;
@@ -101,7 +101,7 @@ static void keep(Rounds *rounds, bool live) {
     if (rounds->witnessed)
         advisor_add(rounds->witnessed, &rounds->sample);
     if (rounds->collector->past)
-        past_stitch(rounds->collector->past, &rounds->sample);
+        past_continue(rounds->collector->past, &rounds->sample);
     add(rounds, live);
 }
 
@@ -133,7 +133,7 @@ static bool is_worth_a_frame(const Rounds *rounds) {
 static void hand_over(Rounds *rounds) {
     const Collector *collector = rounds->collector;
     rounds->next_snapshot_ms = rounds->at_ms + rounds->interval_ms - rounds->tick_ms / 2;
-    if (collector->plan.models && is_worth_a_frame(rounds)) {
+    if (collector->plan.publishes_models && is_worth_a_frame(rounds)) {
         shared_publish(rounds->shared, collector->model);
         rounds->published_ms = clock_steady_ms();
         rounds->unpublished = false;
@@ -195,7 +195,7 @@ static bool check_presence(const Rounds *rounds, Error *error) {
         }
     }
     // Other hosts may yet come up, and the screen says why they do not answer.
-    if (rounds->collector->plan.without_tpu || (sample->scope != SCOPE_HOST && plan->count != 1))
+    if (rounds->collector->plan.allows_no_tpu || (sample->scope != SCOPE_HOST && plan->count != 1))
         return true;
     if (sample->scope == SCOPE_POD)
         return FAIL(error, "%s", summary_why_no_host_answers(sample));
@@ -208,7 +208,7 @@ static bool check_presence(const Rounds *rounds, Error *error) {
 static bool begin(Rounds *rounds, Error *error) {
     Collector *collector = rounds->collector;
     // Without a screen or a stream the run is only what is recorded.
-    while (!collector->plan.only_records && !collector->plan.feeds &&
+    while (!collector->plan.only_records && !collector->plan.wakes_per_sample &&
            sampler_backfill(rounds->sampler, rounds->at_ms, &rounds->sample)) {
         rounds->sample.wall_ms = rounds->sample.at_ms + rounds->wall_offset_ms;
         keep(rounds, false);
@@ -263,7 +263,7 @@ static bool loop(Rounds *rounds, Error *error) {
                         (rounds->at_ms + rounds->tick_ms > end_ms && run_clock(rounds) >= end_ms)))
             break;
         if (between && collector->past &&
-            past_deepen(collector->past, collector->keyframes, collector->recorder.backlog))
+            past_load_more(collector->past, collector->keyframes, collector->recorder.backlog))
             step_ms = 0;
         http_wait(rounds->http, wake_time(rounds, step_ms, next_duty(rounds, end_ms)), rounds->shared->worker_fd);
         if (rounds->rest_until_ms)
@@ -334,7 +334,7 @@ bool rounds_run(Collector *collector, Error *error) {
                      .speed = plan->speed > 0 ? plan->speed : 1,
                      .interval_ms = plan->interval_ms ? plan->interval_ms : SECOND_MS,
                      .keeps_backlog =
-                         plan->dashboard || plan->feeds || recorder_active(&collector->recorder, &failing)};
+                         plan->dashboard || plan->wakes_per_sample || recorder_active(&collector->recorder, &failing)};
     // The rules and the recording need a sample a second, however seldom anyone looks.
     rounds.tick_ms = rounds.interval_ms / ((rounds.interval_ms + SECOND_MS - 1) / SECOND_MS);
     rounds.sources.interval_ms = rounds.interval_ms;

@@ -17,14 +17,14 @@ typedef struct {
     FindingId id;
     Buf body;
     int64_t queued_ms;
-} Post;
+} WebhookPost;
 
 struct Webhook {
     Shared *shared;
     const WebhookService *service;
     const char *url;
     Link *link;
-    Post *posts; // the first is the one under way
+    WebhookPost *posts; // the first is the one under way
     int count;
     int failures;   // in a row
     Error failure;  // the last of them
@@ -40,7 +40,8 @@ Webhook *webhook_new(const char *url, Http *http, Shared *shared) {
 
 static void drop(Webhook *webhook, int index) {
     buf_free(&webhook->posts[index].body);
-    memmove(webhook->posts + index, webhook->posts + index + 1, (size_t)(--webhook->count - index) * sizeof(Post));
+    memmove(webhook->posts + index, webhook->posts + index + 1,
+            (size_t)(--webhook->count - index) * sizeof(WebhookPost));
 }
 
 static void on_posted(void *context, Reply *reply) {
@@ -91,8 +92,8 @@ void webhook_post(Webhook *webhook, const Model *model, const Finding *finding) 
                       FINDING_IDS[webhook->posts[1].id], QUEUE_LIMIT);
         drop(webhook, 1);
     }
-    Post *post = APPEND(webhook->posts, webhook->count);
-    *post = (Post){.id = finding->id, .queued_ms = clock_steady_ms()};
+    WebhookPost *post = APPEND(webhook->posts, webhook->count);
+    *post = (WebhookPost){.id = finding->id, .queued_ms = clock_steady_ms()};
     webhook->service->write(model, finding, &post->body);
     webhook_step(webhook);
 }

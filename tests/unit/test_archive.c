@@ -35,7 +35,7 @@ static void it_stays_within_its_size_and_a_reader_outlives_the_trimming(void **s
     archive_free(&archive);
 
     keep_minutes(keeper, simulated, backlog, source, 80);
-    assert_true(keeper_is_cramped(keeper));
+    assert_true(keeper_hit_size_limit(keeper));
     assert_true(keeper_close(keeper, &error) && archive_list(&archive, &keeping.folder, 0, &error));
     assert_in_range(archive_bytes(&archive), LIMIT_BYTES * 3 / 4, LIMIT_BYTES);
     assert_true(archive.volumes->mark.first_ms > first_ms + 10 * MINUTE_MS);
@@ -72,13 +72,13 @@ static void a_job_keeps_its_id_across_the_seam_and_no_event_comes_twice(void **s
     *APPEND(host->events, host->event_count) =
         (Event){.kind = EVENT_SAVE, .job = host->jobs->id, .age_s = value_of(0.5)};
 
-    Seam seam = {0};
-    seam_measure(&seam, &last, &first);
-    seam_stitch(&seam, &first);
+    HistoryJoin join = {0};
+    history_join_init(&join, &last, &first);
+    history_join_apply(&join, &first);
     int id = last.hosts->jobs->id;
     assert_true(host->job == 7 && host->jobs->id == id && host->devices[3].job == id);
     assert_true(host->event_count == 1 && host->events->kind == EVENT_SAVE && host->events->job == id);
-    seam_free(&seam);
+    history_join_free(&join);
     sample_free(&last);
     sample_free(&first);
     simulated_end(simulated);

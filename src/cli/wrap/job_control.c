@@ -14,7 +14,7 @@
 
 typedef struct {
     pid_t job;
-    const Witness *witness;
+    const SignalWatcher *watcher;
     const Relay *relay;
     int terminal_fd;     // the controlling terminal where tputop leads its group, else -1
     bool keeps_terminal; // another command of the pipeline has asked for it
@@ -66,7 +66,7 @@ static bool is_own_signal(const JobControl *control, const struct signalfd_sigin
     if (from_kernel)
         return info->ssi_signo == SIGCHLD || info->ssi_signo == SIGXCPU;
     pid_t sender = (pid_t)info->ssi_pid;
-    return sender == getpid() || sender == control->job || sender == control->witness->pid;
+    return sender == getpid() || sender == control->job || sender == control->watcher->pid;
 }
 
 // A stop and a SIGCONT cancel each other while they are pending, so the witness may have lost the earlier of the two.
@@ -94,7 +94,7 @@ static void pass_on(JobControl *control, const struct signalfd_siginfo *info) {
     if (number == SIGCHLD && info->ssi_code > 0)
         return;
     // The witness is asked about every signal, or its copy would be taken for a later one's.
-    bool to_group = witness_saw(control->witness, number);
+    bool to_group = signal_watcher_saw(control->watcher, number);
     if (is_own_signal(control, info) || is_overtaken(number))
         return;
     if (to_group && has_split_group(control))
@@ -120,11 +120,11 @@ static void stop_with_job(const JobControl *control, int number) {
     // The terminal has stopped only the job's group, and a shell waits for the whole pipeline.
     bool stops_group = has_split_group(control) && number != SIGSTOP;
     relay_flush(control->relay);
-    witness_watch(control->witness, control->job, stops_group ? -getpgrp() : getpid());
+    signal_watcher_watch(control->watcher, control->job, stops_group ? -getpgrp() : getpid());
     if (stops_group)
         killpg(getpgrp(), number);
     stop_self(number);
-    witness_stop_watching(control->witness);
+    signal_watcher_stop_watching(control->watcher);
 }
 
 static void follow_stop(const JobControl *control, int number) {
@@ -146,8 +146,8 @@ static int look_timeout_ms(const JobControl *control, int64_t started_ms) {
     return (int)CLAMP(age_ms / 4, FIRST_LOOK_MS, LONGEST_LOOK_MS);
 }
 
-int job_control_attend(pid_t job, const Witness *witness, const Relay *relay, Shared *shared) {
-    JobControl control = {.job = job, .witness = witness, .relay = relay, .terminal_fd = -1};
+int job_control_wait(pid_t job, const SignalWatcher *watcher, const Relay *relay, Shared *shared) {
+    JobControl control = {.job = job, .watcher = watcher, .relay = relay, .terminal_fd = -1};
     if (leads_group())
         control.terminal_fd = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     sigset_t all;

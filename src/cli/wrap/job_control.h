@@ -9,4 +9,4 @@
 
 // Waits for the job to end, printing the collector's notices meanwhile, and returns its wait status.
 // Every signal must be blocked, in every thread.
-int job_control_attend(pid_t job, const Witness *witness, const Relay *relay, Shared *shared);
+int job_control_wait(pid_t job, const SignalWatcher *watcher, const Relay *relay, Shared *shared);

@@ -34,9 +34,9 @@ typedef struct {
     bool modes_changed; // and have yet to be taken
     bool ended;
     int64_t keys_ms, keys_rest_ms; // when to look for keys again, on the steady clock, and the rest before that
-} Loop;
+} RelayLoop;
 
-static void keep(Loop *loop, const char *bytes, size_t length) {
+static void keep(RelayLoop *loop, const char *bytes, size_t length) {
     int fd = loop->ends->copy_fd;
     ssize_t written = pwrite(fd, bytes, length, loop->copy_size);
     // A limit on the size of files holds for this one too. The reader follows a file that is cut.
@@ -52,7 +52,7 @@ static void keep(Loop *loop, const char *bytes, size_t length) {
     loop->tail_start += DROPPED_BYTES;
 }
 
-static void show(Loop *loop, const char *bytes, size_t length) {
+static void show(RelayLoop *loop, const char *bytes, size_t length) {
     int fd = loop->terminals->user_fd;
     for (size_t done = 0; (done += file_write_all(fd, bytes + done, length - done)) < length;) {
         // Any process that shares the user's terminal can make it non-blocking.
@@ -64,16 +64,16 @@ static void show(Loop *loop, const char *bytes, size_t length) {
     }
 }
 
-static void emit(Loop *loop, const char *bytes, size_t length) {
+static void emit(RelayLoop *loop, const char *bytes, size_t length) {
     keep(loop, bytes, length);
     show(loop, bytes, length);
 }
 
 // Both terminals would put a carriage return before a newline, so the first one's is taken out again.
-static void emit_as_written(Loop *loop, const char *bytes, size_t length) {
+static void emit_as_written(RelayLoop *loop, const char *bytes, size_t length) {
     char written[PIECE_BYTES + 1];
     size_t count = 0;
-    bool added_returns = terminal_pair_added_returns(loop->terminals);
+    bool added_returns = terminal_pair_had_crlf(loop->terminals);
     for (size_t i = 0; i < length; i++) {
         if (loop->holds_return && bytes[i] != '\n')
             written[count++] = '\r';
@@ -84,13 +84,13 @@ static void emit_as_written(Loop *loop, const char *bytes, size_t length) {
     emit(loop, written, count);
 }
 
-static void release_return(Loop *loop) {
+static void release_return(RelayLoop *loop) {
     if (loop->holds_return)
         emit(loop, "\r", 1);
     loop->holds_return = false;
 }
 
-static void take_modes(Loop *loop) {
+static void take_modes(RelayLoop *loop) {
     release_return(loop);
     terminal_pair_take_modes(loop->terminals);
     loop->modes_changed = false;
@@ -98,13 +98,13 @@ static void take_modes(Loop *loop) {
 
 // The news of a change overtakes output that was written before it. All of that output passes unharmed through a
 // terminal that adds no carriage returns, so the modes wait for it if they would turn those on.
-static void notice_modes(Loop *loop) {
+static void notice_modes(RelayLoop *loop) {
     loop->modes_changed = true;
-    if (terminal_pair_added_returns(loop->terminals) || !terminal_pair_adds_returns(loop->terminals))
+    if (terminal_pair_had_crlf(loop->terminals) || !terminal_pair_has_crlf_now(loop->terminals))
         take_modes(loop);
 }
 
-static void copy_output(Loop *loop) {
+static void copy_output(RelayLoop *loop) {
     for (ssize_t total = 0; total < FLUSH_BYTES && !loop->ended;) {
         char packet[1 + PIECE_BYTES];
         ssize_t length = read(loop->terminals->master_fd, packet, sizeof packet);
@@ -122,7 +122,7 @@ static void copy_output(Loop *loop) {
         take_modes(loop);
 }
 
-static void answer_request(Loop *loop) {
+static void answer_request(RelayLoop *loop) {
     int *fd = &loop->ends->request_fd;
     char byte;
     if (recv(*fd, &byte, 1, 0) != 1) {
@@ -135,7 +135,7 @@ static void answer_request(Loop *loop) {
     send(*fd, &byte, 1, MSG_NOSIGNAL);
 }
 
-static void offer_keys(Loop *loop) {
+static void offer_keys(RelayLoop *loop) {
     if (terminal_pair_pass_keys(loop->terminals)) {
         loop->keys_rest_ms = 0;
         return;
@@ -152,7 +152,7 @@ static int open_signals(void) {
     return signalfd(-1, &wanted, SFD_NONBLOCK);
 }
 
-static int timeout_ms(const Loop *loop, int keys_wait_ms) {
+static int timeout_ms(const RelayLoop *loop, int keys_wait_ms) {
     if (loop->holds_return)
         return RETURN_HELD_MS;
     return keys_wait_ms ? keys_wait_ms : UPDATE_MS;
@@ -160,7 +160,7 @@ static int timeout_ms(const Loop *loop, int keys_wait_ms) {
 
 void relay_loop(RelayEnds *ends) {
     enum { JOB, USER, SIGNALS, REQUESTS };
-    Loop loop = {.ends = ends, .terminals = &ends->terminals, .tail_start = KEPT_HEAD_BYTES};
+    RelayLoop loop = {.ends = ends, .terminals = &ends->terminals, .tail_start = KEPT_HEAD_BYTES};
     int signals_fd = open_signals();
     while (!loop.ended) {
         int keys_wait_ms = clock_timeout_until(loop.keys_ms);

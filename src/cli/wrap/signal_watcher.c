@@ -19,7 +19,7 @@
 typedef struct {
     int signal_number;  // to answer about, or 0
     pid_t job, sleeper; // to watch and to wake, or 0
-} Request;
+} WatcherRequest;
 
 static bool is_stopped(pid_t pid) {
     char status[256];
@@ -49,7 +49,7 @@ static _Noreturn void stand_by(int fd, char **argv, char **command) {
         memset(*word, ' ', strlen(*word));
     dup2(fd, STDIN_FILENO);
     closefrom(STDIN_FILENO + 1);
-    for (Request request; read(STDIN_FILENO, &request, sizeof request) == sizeof request;) {
+    for (WatcherRequest request; read(STDIN_FILENO, &request, sizeof request) == sizeof request;) {
         if (request.signal_number)
             answer(request.signal_number);
         if (request.job)
@@ -58,42 +58,42 @@ static _Noreturn void stand_by(int fd, char **argv, char **command) {
     _exit(0);
 }
 
-Witness witness_start(char **argv, char **command) {
+SignalWatcher signal_watcher_start(char **argv, char **command) {
     int fds[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds) != 0)
-        return (Witness){-1, -1};
+        return (SignalWatcher){-1, -1};
     pid_t pid = fork();
     if (pid == 0)
         stand_by(fds[1], argv, command);
     close(fds[1]);
-    return (Witness){pid, fds[0]};
+    return (SignalWatcher){pid, fds[0]};
 }
 
-static bool ask(const Witness *witness, Request request) {
-    return send(witness->fd, &request, sizeof request, MSG_NOSIGNAL) == sizeof request;
+static bool ask(const SignalWatcher *watcher, WatcherRequest request) {
+    return send(watcher->fd, &request, sizeof request, MSG_NOSIGNAL) == sizeof request;
 }
 
-bool witness_saw(const Witness *witness, int signal_number) {
+bool signal_watcher_saw(const SignalWatcher *watcher, int signal_number) {
     char seen;
     // An answer that came too late is not this question's.
-    while (recv(witness->fd, &seen, 1, MSG_DONTWAIT) == 1)
+    while (recv(watcher->fd, &seen, 1, MSG_DONTWAIT) == 1)
         continue;
-    if (!ask(witness, (Request){.signal_number = signal_number}))
+    if (!ask(watcher, (WatcherRequest){.signal_number = signal_number}))
         return false;
-    bool answered = poll(&(struct pollfd){witness->fd, POLLIN, 0}, 1, ANSWER_WAIT_MS) == 1;
-    return answered && read(witness->fd, &seen, 1) == 1 && seen;
+    bool answered = poll(&(struct pollfd){watcher->fd, POLLIN, 0}, 1, ANSWER_WAIT_MS) == 1;
+    return answered && read(watcher->fd, &seen, 1) == 1 && seen;
 }
 
-void witness_watch(const Witness *witness, pid_t job, pid_t sleeper) {
-    ask(witness, (Request){.job = job, .sleeper = sleeper});
+void signal_watcher_watch(const SignalWatcher *watcher, pid_t job, pid_t sleeper) {
+    ask(watcher, (WatcherRequest){.job = job, .sleeper = sleeper});
 }
 
-void witness_stop_watching(const Witness *witness) {
-    ask(witness, (Request){0});
+void signal_watcher_stop_watching(const SignalWatcher *watcher) {
+    ask(watcher, (WatcherRequest){0});
 }
 
-void witness_stop(const Witness *witness) {
-    close(witness->fd);
-    if (witness->pid > 0 && kill(witness->pid, SIGKILL) == 0)
-        waitpid(witness->pid, NULL, 0);
+void signal_watcher_stop(const SignalWatcher *watcher) {
+    close(watcher->fd);
+    if (watcher->pid > 0 && kill(watcher->pid, SIGKILL) == 0)
+        waitpid(watcher->pid, NULL, 0);
 }

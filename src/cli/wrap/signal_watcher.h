@@ -9,12 +9,12 @@
 typedef struct {
     pid_t pid;
     int fd;
-} Witness;
+} SignalWatcher;
 
 // Call it before any thread starts, with every signal blocked. `command` is the job's part of `argv`.
-Witness witness_start(char **argv, char **command);
-bool witness_saw(const Witness *witness, int signal_number);
+SignalWatcher signal_watcher_start(char **argv, char **command);
+bool signal_watcher_saw(const SignalWatcher *watcher, int signal_number);
 // Until the next call of any of these, SIGCONT goes to `sleeper`, as kill takes it, when `job` is not stopped.
-void witness_watch(const Witness *witness, pid_t job, pid_t sleeper);
-void witness_stop_watching(const Witness *witness);
-void witness_stop(const Witness *witness);
+void signal_watcher_watch(const SignalWatcher *watcher, pid_t job, pid_t sleeper);
+void signal_watcher_stop_watching(const SignalWatcher *watcher);
+void signal_watcher_stop(const SignalWatcher *watcher);

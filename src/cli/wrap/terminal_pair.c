@@ -54,11 +54,11 @@ static bool adds_returns(const struct termios *modes) {
     return modes->c_oflag & OPOST && modes->c_oflag & ONLCR;
 }
 
-bool terminal_pair_added_returns(const TerminalPair *pair) {
+bool terminal_pair_had_crlf(const TerminalPair *pair) {
     return adds_returns(&pair->job_modes);
 }
 
-bool terminal_pair_adds_returns(const TerminalPair *pair) {
+bool terminal_pair_has_crlf_now(const TerminalPair *pair) {
     struct termios modes;
     return tcgetattr(pair->master_fd, &modes) == 0 && adds_returns(&modes);
 }

@@ -21,8 +21,8 @@ bool terminal_pair_open(TerminalPair *pair, int user_fd);
 // Opens the job's terminal, never as a controlling one, with further flags of `open`.
 int terminal_pair_open_job_end(const TerminalPair *pair, int flags);
 // Whether the job's terminal puts a carriage return before each newline: as last seen, and at this moment.
-bool terminal_pair_added_returns(const TerminalPair *pair);
-bool terminal_pair_adds_returns(const TerminalPair *pair);
+bool terminal_pair_had_crlf(const TerminalPair *pair);
+bool terminal_pair_has_crlf_now(const TerminalPair *pair);
 // Call it when the master says that the job has set modes.
 void terminal_pair_take_modes(TerminalPair *pair);
 // Passes on a change of size, and modes that had to wait for the foreground.
