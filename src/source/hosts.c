@@ -30,13 +30,13 @@ typedef struct {
     int64_t begun_ms; // on the steady clock
     bool located;     // its addresses are known
     bool repeat;      // an earlier entry is the same host, so this one is left alone
-} Member;
+} HostEntry;
 
 typedef struct {
     Polling polling;
-    Member *members;
+    HostEntry *entries;
     int count, begun;
-    Repeats repeats;
+    HostRepeats repeats;
     Wants wants;
     Outputs *outputs; // NULL for a pod
     Platform platform;
@@ -47,22 +47,22 @@ typedef struct {
 } Hosts;
 
 static void claim(Hosts *hosts, int index, const char *host) {
-    int later = repeats_claim(&hosts->repeats, host, hosts->members[index].port, index);
+    int later = repeats_claim(&hosts->repeats, host, hosts->entries[index].port, index);
     if (later >= 0)
-        hosts->members[later].repeat = true;
+        hosts->entries[later].repeat = true;
 }
 
 // A name's addresses are those that its calls have looked up, so no host waits for another's name.
 static void locate(Hosts *hosts, int index) {
-    Member *member = &hosts->members[index];
-    const Node *node = &member->node;
+    HostEntry *entry = &hosts->entries[index];
+    const Node *node = &entry->node;
     const Link *link = node->runtime_count  ? node->runtimes[0]->link
                        : node->scrape_count ? node->scrapes[0]->link
                        : node->agent        ? node->agent->link
                                             : NULL;
     const char *address;
     for (unsigned i = 0; link && (address = http_server_address(link, i)); i++) {
-        member->located = true;
+        entry->located = true;
         claim(hosts, index, address);
     }
 }
@@ -73,15 +73,15 @@ static void open_pod(Hosts *hosts, const HostList *list, const Generation *gener
     polling->large_pod = list->count > LARGE_POD_HOSTS;
     polling->period_ms = CLAMP((list->count / HOSTS_A_SECOND + 1) * SECOND_MS, WINDOW_MS, LONGEST_PERIOD_MS);
     repeats_init(&hosts->repeats);
-    RESIZE(hosts->members, hosts->count, list->count);
+    RESIZE(hosts->entries, hosts->count, list->count);
     for (int i = 0; i < list->count; i++) {
-        Member *member = &hosts->members[i];
-        node_open_remote(&member->node, polling, list->names[i], i * SECOND_MS % polling->period_ms);
-        member->node.generation = generation;
+        HostEntry *entry = &hosts->entries[i];
+        node_open_remote(&entry->node, polling, list->names[i], i * SECOND_MS % polling->period_ms);
+        entry->node.generation = generation;
         Address address;
-        address_parse(member->node.runtime_count ? member->node.runtimes[0]->source.address : list->names[i],
+        address_parse(entry->node.runtime_count ? entry->node.runtimes[0]->source.address : list->names[i],
                       RUNTIME_PORT, &address);
-        member->port = address.port;
+        entry->port = address.port;
         claim(hosts, i, address.host);
         locate(hosts, i);
     }
@@ -100,8 +100,8 @@ static void *open_hosts(const SourceOptions *options, Http *http, Error *error) 
     if (options->pod || options->hosts.count)
         open_pod(hosts, workers.count ? &workers : &options->hosts, generation);
     else
-        node_open_local(&(APPEND(hosts->members, hosts->count))->node, &hosts->polling);
-    if (!hosts->pod && !chips_check_limit(&hosts->members->node.local->chips, error)) {
+        node_open_local(&(APPEND(hosts->entries, hosts->count))->node, &hosts->polling);
+    if (!hosts->pod && !chips_check_limit(&hosts->entries->node.local->chips, error)) {
         close_hosts(hosts);
         return NULL;
     }
@@ -116,20 +116,20 @@ static void *open_hosts(const SourceOptions *options, Http *http, Error *error) 
 }
 
 static void tick_member(Hosts *hosts, int index) {
-    if (!hosts->members[index].repeat)
-        node_tick(&hosts->members[index].node, hosts->wants.details, index == hosts->wants.host);
+    if (!hosts->entries[index].repeat)
+        node_tick(&hosts->entries[index].node, hosts->wants.details, index == hosts->wants.host);
 }
 
 // The screen counts only the hosts that it is shown.
 static int member_shown_at(const Hosts *hosts, int place) {
     for (int i = 0; place >= 0 && i < hosts->count; i++)
-        if (!hosts->members[i].repeat && !place--)
+        if (!hosts->entries[i].repeat && !place--)
             return i;
     return -1;
 }
 
-static bool is_starting(const Member *member) {
-    return !member->repeat && node_readiness(&member->node) == READINESS_STARTING;
+static bool is_starting(const HostEntry *entry) {
+    return !entry->repeat && node_readiness(&entry->node) == READINESS_STARTING;
 }
 
 // No host of a pod is read a second time before each has been read once. By then all of a large pod's are due, so they
@@ -157,23 +157,23 @@ static void tick(void *self, int64_t at_ms, Wants wants) {
             tick_member(hosts, i);
 }
 
-static bool holds_place(const Member *member, int64_t now_ms) {
-    const Runtime *runtime = node_runtime(&member->node);
-    return now_ms - member->begun_ms < FIRST_ROUND_SILENCE_MS ||
+static bool holds_place(const HostEntry *entry, int64_t now_ms) {
+    const Runtime *runtime = node_runtime(&entry->node);
+    return now_ms - entry->begun_ms < FIRST_ROUND_SILENCE_MS ||
            (runtime && runtime->source.health == HEALTH_OK && !runtime->round_done);
 }
 
 static void go_on_with_first_round(Hosts *hosts, int64_t now_ms) {
     int starting = 0, places = FIRST_ROUND_HOSTS;
-    for (const Member *member = hosts->members; member < hosts->members + hosts->begun; member++)
-        if (is_starting(member)) {
+    for (const HostEntry *entry = hosts->entries; entry < hosts->entries + hosts->begun; entry++)
+        if (is_starting(entry)) {
             starting++;
-            places -= holds_place(member, now_ms);
+            places -= holds_place(entry, now_ms);
         }
     hosts->started = !starting && hosts->begun == hosts->count;
     hosts->started_ms = hosts->polling.tick_ms;
     for (; places > 0 && hosts->begun < hosts->count; places--) {
-        hosts->members[hosts->begun].begun_ms = now_ms;
+        hosts->entries[hosts->begun].begun_ms = now_ms;
         tick_member(hosts, hosts->begun++);
     }
 }
@@ -182,7 +182,7 @@ static void go_on_with_first_round(Hosts *hosts, int64_t now_ms) {
 static int64_t step_outputs(Hosts *hosts) {
     if (hosts->started && !hosts->jobs_known) {
         Host host = {0};
-        node_fill(&hosts->members->node, &host);
+        node_fill(&hosts->entries->node, &host);
         outputs_follow(hosts->outputs, &host);
         host_free(&host);
         hosts->jobs_known = true;
@@ -196,12 +196,12 @@ static int64_t step(void *self) {
     if (hosts->pod && now_ms < hosts->step_ms)
         return hosts->step_ms;
     for (int i = 0; i < hosts->begun; i++) {
-        Member *member = &hosts->members[i];
-        if (hosts->pod && !member->located)
+        HostEntry *entry = &hosts->entries[i];
+        if (hosts->pod && !entry->located)
             locate(hosts, i);
-        if (member->repeat || (hosts->pod && !hosts->started && !is_starting(member)))
+        if (entry->repeat || (hosts->pod && !hosts->started && !is_starting(entry)))
             continue;
-        int64_t node_ms = node_step(&member->node);
+        int64_t node_ms = node_step(&entry->node);
         next_ms = MIN(next_ms, node_ms);
     }
     if (!hosts->started)
@@ -218,7 +218,7 @@ static Readiness readiness(const void *self) {
     const Hosts *hosts = self;
     if (!hosts->started || (hosts->outputs && outputs_starting(hosts->outputs)))
         return READINESS_STARTING;
-    return hosts->pod || node_readiness(&hosts->members->node) == READINESS_SETTLED ? READINESS_SETTLED
+    return hosts->pod || node_readiness(&hosts->entries->node) == READINESS_SETTLED ? READINESS_SETTLED
                                                                                     : READINESS_POLLING;
 }
 
@@ -240,23 +240,23 @@ static void fill(void *self, Sample *sample) {
     Hosts *hosts = self;
     int shown = 0;
     for (int i = 0; i < hosts->count; i++)
-        shown += !hosts->members[i].repeat;
+        shown += !hosts->entries[i].repeat;
     sample->scope = hosts->pod ? SCOPE_POD : SCOPE_HOST;
     sample_resize(sample, shown);
     Host *host = sample->hosts;
-    for (Member *member = hosts->members; member < hosts->members + hosts->count; member++) {
-        if (member->repeat)
+    for (HostEntry *entry = hosts->entries; entry < hosts->entries + hosts->count; entry++) {
+        if (entry->repeat)
             continue;
-        node_fill(&member->node, host);
+        node_fill(&entry->node, host);
         // This machine's place says nothing of a TPU that is elsewhere.
         host->platform = hosts->listed || host->scan != SCAN_NONE ? hosts->platform : PLATFORM_UNKNOWN;
         if (hosts->listed && hosts->count > 1)
-            host->worker = value_of((double)(member - hosts->members));
+            host->worker = value_of((double)(entry - hosts->entries));
         if (hosts->outputs)
             outputs_fill(hosts->outputs, host);
         doubt_old_answers(hosts, host);
         if (hosts->pod && !host_has(host, FIGURE_MXU))
-            point_to_nodes(&member->node, host);
+            point_to_nodes(&entry->node, host);
         host++;
     }
 }
@@ -265,7 +265,7 @@ static int64_t calm_until(const void *self) {
     const Hosts *hosts = self;
     bool calm = !hosts->pod && !(hosts->wants.details & ~(unsigned)WANT_THREADS) &&
                 readiness(self) == READINESS_SETTLED && outputs_calm(hosts->outputs);
-    return calm ? node_calm_until(&hosts->members->node) : 0;
+    return calm ? node_calm_until(&hosts->entries->node) : 0;
 }
 
 static bool finish(void *self, bool command_ended) {
@@ -278,9 +278,9 @@ static void close_hosts(void *self) {
     if (hosts->outputs)
         outputs_close(hosts->outputs);
     for (int i = 0; i < hosts->count; i++)
-        node_close(&hosts->members[i].node);
+        node_close(&hosts->entries[i].node);
     repeats_free(&hosts->repeats);
-    free(hosts->members);
+    free(hosts->entries);
     free(hosts);
 }
 

@@ -21,8 +21,8 @@ typedef struct {
     char folder[128], path[512], draft[1024];
     int fd;
     int64_t bytes;
-    int refuges; // how many other folders have been tried
-    int trouble; // the errno of the first write that failed
+    int fallbacks_tried; // how many other folders have been tried
+    int first_errno;     // the errno of the first write that failed
     bool moved, cut;
     bool made_plugins, made_profile, made_run; // the folders that were not there before
 } TraceFile;

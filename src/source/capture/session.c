@@ -22,7 +22,7 @@ typedef struct {
     int64_t give_up_ms;
     bool answered, succeeded;
     Reply reply; // without its body
-} Session;
+} CaptureSession;
 
 void capture_stop(CaptureControl *control) {
     control->stops++;
@@ -30,14 +30,14 @@ void capture_stop(CaptureControl *control) {
 }
 
 static bool on_bytes(void *context, const char *bytes, size_t length) {
-    Session *session = context;
+    CaptureSession *session = context;
     session->give_up_ms = clock_steady_ms() + SILENCE_MS;
     session->control->received_bytes += (int64_t)length;
     return reply_read(&session->reader, bytes, length, &session->file);
 }
 
 static void on_reply(void *context, Reply *reply) {
-    Session *session = context;
+    CaptureSession *session = context;
     session->answered = true;
     session->succeeded = grpc_succeeded(reply) && reply_is_whole(&session->reader);
     session->reply = *reply;
@@ -50,7 +50,7 @@ static void on_terminated(void *context, Reply *reply) {
     (void)reply;
 }
 
-static void converse(Session *session) {
+static void call_profiler(CaptureSession *session) {
     const CapturePlan *plan = session->plan;
     char url[HOST_NAME_SIZE + 16];
     address_url(&plan->address, url, sizeof url);
@@ -72,7 +72,7 @@ static void converse(Session *session) {
     http_free(http);
 }
 
-static bool explain_failure(const Session *session, Error *error) {
+static bool explain_failure(const CaptureSession *session, Error *error) {
     const Reply *reply = &session->reply;
     const char *address = session->address;
     if (!session->answered && session->control->stops > 1)
@@ -81,7 +81,7 @@ static bool explain_failure(const Session *session, Error *error) {
         return FAIL(error, "the profiler at %s sent nothing for %d minutes, so the capture was given up", address,
                     (int)(SILENCE_MS / MINUTE_MS));
     if (session->file.cut)
-        return FAIL(error, "the trace could not be saved: %s", strerror(session->file.trouble));
+        return FAIL(error, "the trace could not be saved: %s", strerror(session->file.first_errno));
     if (reply->health == HEALTH_REFUSED)
         return FAIL(error, "nothing listens at %s. A job has no profiler server unless it starts one. %s", address,
                     capture_line_to_add("", ""));
@@ -107,7 +107,7 @@ static bool explain_failure(const Session *session, Error *error) {
 }
 
 // An old jaxlib sends nothing, and writes the file. In a container it does so in its own tree.
-static bool find_jobs_file(const Session *session, CaptureResult *captured, Error *error) {
+static bool find_jobs_file(const CaptureSession *session, CaptureResult *captured, Error *error) {
     const TraceFile *file = &session->file;
     const CapturePlan *plan = session->plan;
     const char *name = file->path + strlen(CAPTURE_FOLDER);
@@ -144,7 +144,7 @@ static bool still_holds(const CapturePlan *plan, Error *error) {
                 request.pid);
 }
 
-static bool conclude(Session *session, CaptureResult *captured, Error *error) {
+static bool conclude(CaptureSession *session, CaptureResult *captured, Error *error) {
     if (!trace_file_finish(&session->file, captured))
         return session->succeeded ? find_jobs_file(session, captured, error) : explain_failure(session, error);
     if (!session->succeeded && !session->file.cut && !reply_is_whole(&session->reader))
@@ -153,14 +153,14 @@ static bool conclude(Session *session, CaptureResult *captured, Error *error) {
 }
 
 bool capture_run(const CapturePlan *plan, CaptureControl *control, CaptureResult *captured, Error *error) {
-    Session session = {.plan = plan, .control = control};
+    CaptureSession session = {.plan = plan, .control = control};
     *captured = (CaptureResult){0};
     address_spell(&plan->address, session.address, sizeof session.address);
     if (!still_holds(plan, error))
         return false;
     bool ok = trace_file_open(&session.file, plan, error) && (!control->stops || FAIL(error, "nothing was captured"));
     if (ok) {
-        converse(&session);
+        call_profiler(&session);
         ok = conclude(&session, captured, error);
     }
     trace_file_close(&session.file);

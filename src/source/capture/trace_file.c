@@ -86,11 +86,11 @@ static bool copy_written(const TraceFile *file, int fd) {
     return at == file->bytes;
 }
 
-static bool take_refuge(TraceFile *file) {
+static bool move_to_fallback(TraceFile *file) {
     const char *const folders[] = {text_env("TMPDIR") ? text_env("TMPDIR") : "/tmp", "/dev/shm"};
-    while (file->refuges < COUNT_OF(folders)) {
+    while (file->fallbacks_tried < COUNT_OF(folders)) {
         char path[sizeof file->draft];
-        TEXT_FORMAT(path, "%s/tputop-%s" SUFFIX, folders[file->refuges++], file->session);
+        TEXT_FORMAT(path, "%s/tputop-%s" SUFFIX, folders[file->fallbacks_tried++], file->session);
         int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
         if (fd < 0)
             continue;
@@ -112,10 +112,10 @@ bool trace_file_add(TraceFile *file, const char *bytes, size_t length) {
         file->bytes += (int64_t)wrote;
         if (wrote == length)
             return true;
-        file->trouble = file->trouble ? file->trouble : errno;
+        file->first_errno = file->first_errno ? file->first_errno : errno;
         bytes += wrote;
         length -= wrote;
-    } while (take_refuge(file));
+    } while (move_to_fallback(file));
     file->cut = true;
     return false;
 }
@@ -125,16 +125,16 @@ bool trace_file_finish(TraceFile *file, CaptureResult *captured) {
         return false;
     // A bucket or a network disk tells only now that it could not keep the bytes.
     if (fsync(file->fd) != 0 && errno != EINVAL) {
-        file->trouble = file->trouble ? file->trouble : errno;
-        file->cut |= !take_refuge(file);
+        file->first_errno = file->first_errno ? file->first_errno : errno;
+        file->cut |= !move_to_fallback(file);
     }
     bool named = !file->moved && rename(file->draft, file->path) == 0;
     TEXT_SET(captured->path, named ? file->path : file->draft);
     if (file->cut)
-        notes_add(&captured->notes, "only part of the trace could be saved: %s", strerror(file->trouble));
+        notes_add(&captured->notes, "only part of the trace could be saved: %s", strerror(file->first_errno));
     else if (file->moved)
         notes_add(&captured->notes, "./" CAPTURE_FOLDER " could not take the trace (%s), so move it from %s to keep it",
-                  strerror(file->trouble), file->draft);
+                  strerror(file->first_errno), file->draft);
     return true;
 }
 

@@ -16,7 +16,7 @@ typedef struct {
     Path folder;
     size_t top_length;
     bool v1;
-} Climb;
+} CgroupWalk;
 
 static void read_list(const char *root, int pid, char list[LIST_BYTES]) {
     Path path = pid ? procfs_path(root, "/proc/%d/cgroup", pid) : procfs_path(root, "/proc/self/cgroup");
@@ -39,27 +39,27 @@ static bool listed_path(const char *list, const char *controller, Path *path) {
     return false;
 }
 
-static bool begin_climb(Climb *climb, const char *root, const char *list, const char *controller) {
+static bool begin_walk(CgroupWalk *walk, const char *root, const char *list, const char *controller) {
     Path path, own;
-    climb->v1 = listed_path(list, controller, &path);
-    if (!climb->v1 && !listed_path(list, "", &path))
+    walk->v1 = listed_path(list, controller, &path);
+    if (!walk->v1 && !listed_path(list, "", &path))
         return false;
-    Path top = procfs_path(root, "/sys/fs/cgroup%s%s", climb->v1 ? "/" : "", climb->v1 ? controller : "");
-    climb->top_length = strlen(top.text);
-    climb->folder = procfs_path(top.text, "%s", path.text);
-    if (access(climb->folder.text, F_OK) == 0)
+    Path top = procfs_path(root, "/sys/fs/cgroup%s%s", walk->v1 ? "/" : "", walk->v1 ? controller : "");
+    walk->top_length = strlen(top.text);
+    walk->folder = procfs_path(top.text, "%s", path.text);
+    if (access(walk->folder.text, F_OK) == 0)
         return true;
     // A container without a cgroup namespace has its own cgroup mounted as the top.
     char own_list[LIST_BYTES];
     read_list(root, 0, own_list);
-    if (!listed_path(own_list, climb->v1 ? controller : "", &own) || !text_starts(path.text, own.text))
+    if (!listed_path(own_list, walk->v1 ? controller : "", &own) || !text_starts(path.text, own.text))
         return false;
-    climb->folder = procfs_path(top.text, "%s", path.text + strlen(own.text));
-    return access(climb->folder.text, F_OK) == 0;
+    walk->folder = procfs_path(top.text, "%s", path.text + strlen(own.text));
+    return access(walk->folder.text, F_OK) == 0;
 }
 
-static bool climb_up(Climb *climb) {
-    char *slash = strrchr(climb->folder.text + climb->top_length, '/');
+static bool walk_up(CgroupWalk *walk) {
+    char *slash = strrchr(walk->folder.text + walk->top_length, '/');
     if (slash)
         *slash = '\0';
     return slash;
@@ -103,59 +103,59 @@ double cgroup_kills(const char *path) {
 }
 
 // Of equal limits the higher cgroup's is met first, as it counts more processes.
-static void tighten(Limit *limit, const Climb *climb, double amount, double host_amount) {
+static void tighten(CgroupLimit *limit, const CgroupWalk *walk, double amount, double host_amount) {
     if (amount > 0 && !(amount >= host_amount) && (!*limit->folder.text || amount <= limit->amount))
-        *limit = (Limit){climb->folder, amount, climb->v1};
+        *limit = (CgroupLimit){walk->folder, amount, walk->v1};
 }
 
-static void find_memory(Cgroup *cgroup, Climb climb, double host_mib) {
+static void find_memory(Cgroup *cgroup, CgroupWalk walk, double host_mib) {
     do {
-        double mib = amount_in(&climb.folder, climb.v1 ? "memory.limit_in_bytes" : "memory.max") / MIB;
-        tighten(&cgroup->memory, &climb, mib, host_mib);
-        Path kills = file_in(&climb.folder, climb.v1 ? "memory.oom_control" : "memory.events");
+        double mib = amount_in(&walk.folder, walk.v1 ? "memory.limit_in_bytes" : "memory.max") / MIB;
+        tighten(&cgroup->memory, &walk, mib, host_mib);
+        Path kills = file_in(&walk.folder, walk.v1 ? "memory.oom_control" : "memory.events");
         if (!*cgroup->kills_file.text && !isnan(cgroup_kills(kills.text)))
             cgroup->kills_file = kills;
-    } while (climb_up(&climb));
+    } while (walk_up(&walk));
     // v1 also tells of limits above the top that a container sees.
-    if (climb.v1)
-        tighten(&cgroup->memory, &climb,
-                amount_in_table(file_in(&climb.folder, "memory.stat").text, "hierarchical_memory_limit") / MIB,
+    if (walk.v1)
+        tighten(&cgroup->memory, &walk,
+                amount_in_table(file_in(&walk.folder, "memory.stat").text, "hierarchical_memory_limit") / MIB,
                 host_mib);
 }
 
-static double cpus_allowed(const Climb *climb) {
-    if (climb->v1)
-        return amount_in(&climb->folder, "cpu.cfs_quota_us") / amount_in(&climb->folder, "cpu.cfs_period_us");
+static double cpus_allowed(const CgroupWalk *walk) {
+    if (walk->v1)
+        return amount_in(&walk->folder, "cpu.cfs_quota_us") / amount_in(&walk->folder, "cpu.cfs_period_us");
     char text[64];
-    file_read_short(file_in(&climb->folder, "cpu.max").text, text, sizeof text);
+    file_read_short(file_in(&walk->folder, "cpu.max").text, text, sizeof text);
     const char *space = strchr(text, ' ');
     return amount_at(text) / amount_at(space ? space + 1 : NULL);
 }
 
 bool cgroup_find(Cgroup *cgroup, const char *root, int pid, double host_mib, double host_cpus) {
     char list[LIST_BYTES];
-    Climb climb;
+    CgroupWalk walk;
     *cgroup = (Cgroup){0};
     read_list(root, pid, list);
     // v1 writes "no limit" as a huge number.
-    if (begin_climb(&climb, root, list, "memory"))
-        find_memory(cgroup, climb, fmin(host_mib, 0x1p40));
-    for (bool more = begin_climb(&climb, root, list, "cpu"); more; more = climb_up(&climb))
-        tighten(&cgroup->cpu, &climb, cpus_allowed(&climb), fmin(host_cpus, 1e6));
+    if (begin_walk(&walk, root, list, "memory"))
+        find_memory(cgroup, walk, fmin(host_mib, 0x1p40));
+    for (bool more = begin_walk(&walk, root, list, "cpu"); more; more = walk_up(&walk))
+        tighten(&cgroup->cpu, &walk, cpus_allowed(&walk), fmin(host_cpus, 1e6));
     return *list;
 }
 
-bool cgroup_contains(const Limit *memory, const char *root, int pid) {
+bool cgroup_contains(const CgroupLimit *memory, const char *root, int pid) {
     char list[LIST_BYTES];
-    Climb climb;
+    CgroupWalk walk;
     read_list(root, pid, list);
-    for (bool more = begin_climb(&climb, root, list, "memory"); more; more = climb_up(&climb))
-        if (text_equal(climb.folder.text, memory->folder.text))
+    for (bool more = begin_walk(&walk, root, list, "memory"); more; more = walk_up(&walk))
+        if (text_equal(walk.folder.text, memory->folder.text))
             return true;
     return false;
 }
 
-double cgroup_used_mib(const Limit *memory) {
+double cgroup_used_mib(const CgroupLimit *memory) {
     char table[8192];
     file_read_short(file_in(&memory->folder, "memory.stat").text, table, sizeof table);
     double bytes = amount_in(&memory->folder, memory->v1 ? "memory.usage_in_bytes" : "memory.current");
@@ -169,7 +169,7 @@ double cgroup_used_mib(const Limit *memory) {
     return isnan(bytes) ? NAN : CLAMP(bytes / MIB, 0, memory->amount);
 }
 
-double cgroup_cpu_s(const Limit *cpu) {
+double cgroup_cpu_s(const CgroupLimit *cpu) {
     // v1 has the count here only where cpu and cpuacct are mounted together, as is usual.
     return cpu->v1 ? amount_in(&cpu->folder, "cpuacct.usage") / 1e9
                    : amount_in_table(file_in(&cpu->folder, "cpu.stat").text, "usage_usec") / 1e6;

@@ -19,7 +19,7 @@ typedef struct {
     long node;      // the N of its device node, or -1
     long chip_node; // that of its chip's first function
     Value numa_node;
-} Function;
+} PciFunction;
 
 static long read_number(const char *root, const char *address, const char *file, int base) {
     char text[32];
@@ -47,17 +47,17 @@ static long node_number(const char *root, const char *address, bool vfio) {
     return number;
 }
 
-static bool same_slot(const Function *a, const Function *b) {
+static bool same_slot(const PciFunction *a, const PciFunction *b) {
     return strncmp(a->address, b->address, strcspn(a->address, ".") + 1) == 0;
 }
 
 static int by_chip(const void *left, const void *right) {
-    const Function *a = left, *b = right;
+    const PciFunction *a = left, *b = right;
     return a->chip_node != b->chip_node ? (a->chip_node > b->chip_node) - (a->chip_node < b->chip_node)
                                         : strcmp(a->address, b->address);
 }
 
-static int find_functions(Chips *chips, const char *root, Function **functions) {
+static int find_functions(Chips *chips, const char *root, PciFunction **functions) {
     int count = 0;
     DIR *folder = opendir(procfs_path(root, DEVICES).text);
     for (const struct dirent *entry; folder && count <= HOST_DEVICE_LIMIT && (entry = readdir(folder));) {
@@ -70,7 +70,7 @@ static int find_functions(Chips *chips, const char *root, Function **functions) 
         if (!generation && device != UNNAMED_TPU)
             continue;
         chips->generation = generation;
-        Function *function = APPEND(*functions, count);
+        PciFunction *function = APPEND(*functions, count);
         long numa_node = read_number(root, address, "numa_node", 10);
         TEXT_SET(function->address, address);
         function->node = node_number(root, address, !generation || generation->vfio);
@@ -83,7 +83,7 @@ static int find_functions(Chips *chips, const char *root, Function **functions) 
 
 void chips_find(Chips *chips, const char *root) {
     *chips = (Chips){0};
-    Function *functions = NULL;
+    PciFunction *functions = NULL;
     int count = find_functions(chips, root, &functions);
     if (!functions)
         return;
@@ -98,7 +98,7 @@ void chips_find(Chips *chips, const char *root) {
         for (end = first + 1; end < count && same_slot(&functions[first], &functions[end]);)
             end++;
         for (int i = 0; i < (chips->generation ? chips->generation->devices_per_chip : end - first); i++) {
-            const Function *function = &functions[MIN(first + i, end - 1)];
+            const PciFunction *function = &functions[MIN(first + i, end - 1)];
             Device *device = APPEND(chips->devices, chips->device_count);
             device->chip = chip;
             device->numa_node = function->numa_node;

@@ -16,11 +16,11 @@
 typedef struct {
     Path path;
     double free_mib, total_mib;
-} Look;
+} DiskReading;
 
 // As df counts: what is kept for root is neither free nor part of the total.
 static void look_at(void *data) {
-    Look *look = data;
+    DiskReading *look = data;
     struct statvfs status;
     if (statvfs(look->path.text, &status) != 0 || status.f_flag & ST_RDONLY)
         return;
@@ -60,7 +60,7 @@ static void search(Disks *disks, const char *root, int pid, int64_t now_ms) {
     free(mounts);
 }
 
-static void follow(Disks *disks, const char *root, Pids holders, int64_t now_ms) {
+static void follow(Disks *disks, const char *root, PidList holders, int64_t now_ms) {
     if (!disks->search_ms)
         search(disks, root, 0, now_ms);
     for (int i = 0; i < disks->count; i++) {
@@ -74,7 +74,7 @@ static void follow(Disks *disks, const char *root, Pids holders, int64_t now_ms)
 }
 
 static void take_answer(Disk *disk) {
-    const Look *look = background_call_result(disk->call);
+    const DiskReading *look = background_call_result(disk->call);
     if (!look)
         return;
     capacity_set(&disk->capacity, look->free_mib, look->total_mib);
@@ -84,14 +84,14 @@ static void take_answer(Disk *disk) {
 }
 
 static void ask(Disk *disk, const char *root, int64_t now_ms) {
-    Look look = {disk->holds_tmp ? procfs_path(root, "/tmp")
-                                 : procfs_path(root, "/proc/%d/root%s", disk->capacity.pid, disk->mount.point),
-                 NAN, NAN};
+    DiskReading look = {disk->holds_tmp ? procfs_path(root, "/tmp")
+                                        : procfs_path(root, "/proc/%d/root%s", disk->capacity.pid, disk->mount.point),
+                        NAN, NAN};
     disk->asked_ms = now_ms;
     disk->call = background_call_start(look_at, &look, sizeof look);
 }
 
-void disks_tick(Disks *disks, const char *root, Pids holders, bool holders_changed) {
+void disks_tick(Disks *disks, const char *root, PidList holders, bool holders_changed) {
     int64_t now_ms = clock_steady_ms();
     if (holders_changed || !disks->search_ms) {
         follow(disks, root, holders, now_ms);

@@ -30,12 +30,12 @@ int metrics_port_in(const char *init_arguments, const char *ports) {
 typedef struct {
     Path root;
     Holding holding;
-} Inquiry;
+} FactQuery;
 
 static void read_command(void *data) {
-    Inquiry *inquiry = data;
-    Process *process = &inquiry->holding.process;
-    const char *root = inquiry->root.text;
+    FactQuery *query = data;
+    Process *process = &query->holding.process;
+    const char *root = query->root.text;
     Buf text = {0};
     ProcessStat stat;
     procfs_command(root, process->pid, &text);
@@ -43,16 +43,16 @@ static void read_command(void *data) {
         TEXT_SET(process->name, command_safe_name(root, process->pid, stat.name, &text).text);
     command_safe_form(&text, process->name, process->safe_command, sizeof process->safe_command);
     const char *command = command_from_words(&text);
-    inquiry->holding.ports[FACT_COMMAND] = metrics_port_in(command, NULL);
+    query->holding.ports[FACT_COMMAND] = metrics_port_in(command, NULL);
     TEXT_SET(process->command, command);
     buf_free(&text);
 }
 
 static void read_environment(void *data) {
-    Inquiry *inquiry = data;
-    Holding *holding = &inquiry->holding;
+    FactQuery *query = data;
+    Holding *holding = &query->holding;
     Buf text = {0};
-    procfs_environment(inquiry->root.text, holding->process.pid, &text);
+    procfs_environment(query->root.text, holding->process.pid, &text);
     const char *workers = procfs_variable(&text, "TPU_WORKER_HOSTNAMES");
     holding->slice_worker = workers && strchr(workers, ',') && !strchr(workers, ' ');
     holding->process.local_addresses = text_equal(procfs_variable(&text, "TPU_PROCESS_ADDRESSES"), "local");
@@ -76,8 +76,8 @@ static void find_version(Process *process, const char *root, const char *package
 }
 
 static void read_libtpu(void *data) {
-    Holding *holding = &((Inquiry *)data)->holding;
-    const char *root = ((Inquiry *)data)->root.text;
+    Holding *holding = &((FactQuery *)data)->holding;
+    const char *root = ((FactQuery *)data)->root.text;
     FILE *maps = fopen(procfs_path(root, "/proc/%d/maps", holding->process.pid).text, "re");
     char line[LOCAL_PATH_SIZE];
     while (maps && fgets(line, sizeof line, maps)) {
@@ -108,8 +108,8 @@ static int port_in_log(const char *path) {
 
 // Only a log that it has open is surely this run's.
 static void read_log(void *data) {
-    Holding *holding = &((Inquiry *)data)->holding;
-    const char *root = ((Inquiry *)data)->root.text;
+    Holding *holding = &((FactQuery *)data)->holding;
+    const char *root = ((FactQuery *)data)->root.text;
     int *fds = NULL, count = 0, pid = holding->process.pid;
     procfs_descriptors(root, pid, &fds, &count);
     for (int i = 0; i < count && !holding->ports[FACT_LOG]; i++) {
@@ -122,19 +122,19 @@ static void read_log(void *data) {
 }
 
 static void read_lineage(void *data) {
-    Inquiry *inquiry = data;
-    lineage_read(&inquiry->holding.lineage, inquiry->root.text, inquiry->holding.process.pid);
+    FactQuery *query = data;
+    lineage_read(&query->holding.lineage, query->root.text, query->holding.process.pid);
 }
 
-static void ask(Holding *holding, const char *root, Fact fact) {
+static void ask(Holding *holding, const char *root, HoldingFact fact) {
     static void (*const readers[FACT_COUNT])(void *) = {[FACT_ENVIRONMENT] = read_environment,
                                                         [FACT_COMMAND] = read_command,
                                                         [FACT_LOG] = read_log,
                                                         [FACT_LINEAGE] = read_lineage,
                                                         [FACT_LIBTPU] = read_libtpu};
-    Inquiry inquiry = {procfs_path(root, "%s", ""), {.process = holding->process, .lineage = holding->lineage}};
+    FactQuery query = {procfs_path(root, "%s", ""), {.process = holding->process, .lineage = holding->lineage}};
     if (!holding->calls[fact])
-        holding->calls[fact] = background_call_start(readers[fact], &inquiry, sizeof inquiry);
+        holding->calls[fact] = background_call_start(readers[fact], &query, sizeof query);
 }
 
 void holding_ask_libtpu(Holding *holding, const char *root) {
@@ -156,15 +156,15 @@ void holding_identify(Holding *holding, const char *root) {
     if (holding->started_s > 0)
         process->started_wall_s = started_on_wall(holding->started_s);
     TEXT_SET(process->name, holding->lineage.root.name);
-    for (Fact fact = 0; fact <= FACT_LINEAGE; fact++)
+    for (HoldingFact fact = 0; fact <= FACT_LINEAGE; fact++)
         ask(holding, root, fact);
     holding->calls[FACT_USER] = user_ask(holding->uid, process->user, sizeof process->user);
 }
 
 bool holding_take_facts(Holding *holding) {
     bool any = user_take(&holding->calls[FACT_USER], holding->process.user, sizeof holding->process.user);
-    for (Fact fact = 0; fact < FACT_COUNT; fact++) {
-        const Inquiry *answer = fact == FACT_USER ? NULL : background_call_result(holding->calls[fact]);
+    for (HoldingFact fact = 0; fact < FACT_COUNT; fact++) {
+        const FactQuery *answer = fact == FACT_USER ? NULL : background_call_result(holding->calls[fact]);
         if (!answer)
             continue;
         const Holding *read = &answer->holding;
@@ -199,7 +199,7 @@ int holding_named_port(const Holding *holding) {
 
 bool holding_facts_imminent(const Holding *holding) {
     bool asked = false;
-    for (Fact fact = 0; fact < FACT_LIBTPU; fact++)
+    for (HoldingFact fact = 0; fact < FACT_LIBTPU; fact++)
         asked |= holding->calls[fact] != NULL;
     return asked && clock_steady_ms() - holding->found_ms < FACTS_IMMINENT_MS;
 }

@@ -15,7 +15,7 @@
 #define WATCHED_THREADS_MS (2 * WINDOW_MS)
 
 static void free_holding(Holding *holding) {
-    for (Fact fact = 0; fact < FACT_COUNT; fact++)
+    for (HoldingFact fact = 0; fact < FACT_COUNT; fact++)
         background_call_release(holding->calls[fact]);
     free(holding->threads.items);
     free(holding->loaders.items);

@@ -16,15 +16,15 @@ typedef struct {
     double started_s;
     char name[32];
     char command[400], safe_command[120];
-} Kin;
+} ProcessIdentity;
 
 typedef struct {
-    Kin root;           // the holder, or if that is a worker, the first of its ancestors that is none
-    Kin launcher;       // the root's parent, unless that starts unrelated jobs, as a shell does
-    int parent;         // the root's, whatever it is
-    const char *server; // the model server that the root is, or NULL
-    bool orphan;        // the root is a worker itself, whose parent has gone
-    bool ranked;        // the root is one of several that were started by hand, a rank each
+    ProcessIdentity root;     // the holder, or if that is a worker, the first of its ancestors that is none
+    ProcessIdentity launcher; // the root's parent, unless that starts unrelated jobs, as a shell does
+    int parent;               // the root's, whatever it is
+    const char *server;       // the model server that the root is, or NULL
+    bool orphan;              // the root is a worker itself, whose parent has gone
+    bool ranked;              // the root is one of several that were started by hand, a rank each
     int rank, rendezvous_port;
 } Lineage;
 
@@ -32,7 +32,7 @@ typedef struct {
 void lineage_start(Lineage *lineage, const char *root, int pid);
 // Reads its ancestors' commands and environments, which can block for good.
 void lineage_read(Lineage *lineage, const char *root, int pid);
-bool kin_equal(const Kin *a, const Kin *b);
+bool identity_equal(const ProcessIdentity *a, const ProcessIdentity *b);
 // Makes one line of the contents of a cmdline file, in place.
 const char *command_from_words(Buf *words);
 
@@ -72,7 +72,7 @@ typedef struct {
 } CpuUses;
 
 // The first three can name the runtime's port.
-typedef enum { FACT_ENVIRONMENT, FACT_COMMAND, FACT_LOG, FACT_LINEAGE, FACT_USER, FACT_LIBTPU, FACT_COUNT } Fact;
+typedef enum { FACT_ENVIRONMENT, FACT_COMMAND, FACT_LOG, FACT_LINEAGE, FACT_USER, FACT_LIBTPU, FACT_COUNT } HoldingFact;
 #define PORT_FACT_COUNT FACT_LINEAGE
 
 typedef struct {
@@ -84,7 +84,7 @@ typedef struct {
     bool slice_worker, stopped;
     bool replaced;       // its pid is another process's now
     bool sockets_hidden; // its descriptors cannot be read
-    bool alone;          // it, or another of its launcher's, has a runtime that speaks for no sibling
+    bool runs_alone;     // it, or another of its launcher's, has a runtime that speaks for no sibling
     int team;            // the same for the holders that one runtime has counted together, or 0
 
     double started_s, cpu_s, family_cpu_s;
@@ -153,4 +153,4 @@ bool listeners_all_among(const char *root, const int *pids, int count, int port,
 // Whether the process listens on the port, and another does too.
 bool listeners_shared_by(const char *root, int pid, int port);
 // The pid that has a lock on libtpu's lock file, or 0.
-int libtpu_locker(const char *root);
+int libtpu_lock_pid(const char *root);

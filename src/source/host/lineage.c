@@ -22,7 +22,7 @@ static const char *const WORKERS[] = {"multiprocessing.spawn", "multiprocessing.
                                       "VLLM::", "sglang::"};
 
 typedef struct {
-    Kin kin;
+    ProcessIdentity identity;
     int parent;
     char own_name[32]; // which may be a title
     char executable[64];
@@ -30,9 +30,9 @@ typedef struct {
     const char *server;
     bool elastic; // torchrun, or the like, set its environment
     int rank, rendezvous_port;
-} Relative;
+} LineageProcess;
 
-bool kin_equal(const Kin *a, const Kin *b) {
+bool identity_equal(const ProcessIdentity *a, const ProcessIdentity *b) {
     return a->pid && a->pid == b->pid && a->started_s == b->started_s;
 }
 
@@ -50,18 +50,18 @@ static bool has_any(const char *text, const char *const *parts, int count) {
     return false;
 }
 
-static void read_command(Relative *relative, const char *root) {
+static void read_command(LineageProcess *process, const char *root) {
     Buf words = {0};
-    procfs_command(root, relative->kin.pid, &words);
+    procfs_command(root, process->identity.pid, &words);
     const char *word = buf_string(&words);
     // A login shell is called -bash.
-    TEXT_SET(relative->executable, basename(word + (*word == '-')));
-    TEXT_SET(relative->program, command_program(&words));
-    relative->server = command_server(&words);
-    Kin *kin = &relative->kin;
-    TEXT_SET(kin->name, command_safe_name(root, kin->pid, relative->own_name, &words).text);
-    command_safe_form(&words, kin->name, kin->safe_command, sizeof kin->safe_command);
-    TEXT_SET(kin->command, command_from_words(&words));
+    TEXT_SET(process->executable, basename(word + (*word == '-')));
+    TEXT_SET(process->program, command_program(&words));
+    process->server = command_server(&words);
+    ProcessIdentity *identity = &process->identity;
+    TEXT_SET(identity->name, command_safe_name(root, identity->pid, process->own_name, &words).text);
+    command_safe_form(&words, identity->name, identity->safe_command, sizeof identity->safe_command);
+    TEXT_SET(identity->command, command_from_words(&words));
     buf_free(&words);
 }
 
@@ -70,38 +70,38 @@ static int number_in(const Buf *environment, const char *name, int otherwise) {
     return text_to_integer(procfs_variable(environment, name), &number) ? (int)CLAMP(number, 0, INT32_MAX) : otherwise;
 }
 
-static void read_environment(Relative *relative, const char *root) {
+static void read_environment(LineageProcess *process, const char *root) {
     Buf text = {0};
-    procfs_environment(root, relative->kin.pid, &text);
-    relative->elastic = procfs_variable(&text, "TORCHELASTIC_RUN_ID") != NULL;
-    relative->rank = number_in(&text, "LOCAL_RANK", number_in(&text, "PJRT_LOCAL_PROCESS_RANK", -1));
-    relative->rendezvous_port = number_in(&text, "MASTER_PORT", 0);
+    procfs_environment(root, process->identity.pid, &text);
+    process->elastic = procfs_variable(&text, "TORCHELASTIC_RUN_ID") != NULL;
+    process->rank = number_in(&text, "LOCAL_RANK", number_in(&text, "PJRT_LOCAL_PROCESS_RANK", -1));
+    process->rendezvous_port = number_in(&text, "MASTER_PORT", 0);
     buf_free(&text);
 }
 
-static bool read_stat(Relative *relative, const char *root, int pid) {
+static bool read_stat(LineageProcess *process, const char *root, int pid) {
     ProcessStat stat;
-    *relative = (Relative){.kin.pid = pid, .rank = -1};
+    *process = (LineageProcess){.identity.pid = pid, .rank = -1};
     if (!procfs_process(root, pid, &stat))
         return false;
-    relative->kin.group = stat.group;
-    relative->kin.started_s = stat.started_s;
-    relative->parent = stat.parent;
-    TEXT_SET(relative->own_name, stat.name);
-    TEXT_SET(relative->kin.name, command_safe_name(root, pid, stat.name, NULL).text);
+    process->identity.group = stat.group;
+    process->identity.started_s = stat.started_s;
+    process->parent = stat.parent;
+    TEXT_SET(process->own_name, stat.name);
+    TEXT_SET(process->identity.name, command_safe_name(root, pid, stat.name, NULL).text);
     return true;
 }
 
-static bool read_relative(Relative *relative, const char *root, int pid) {
-    if (!read_stat(relative, root, pid))
+static bool read_process(LineageProcess *process, const char *root, int pid) {
+    if (!read_stat(process, root, pid))
         return false;
-    read_command(relative, root);
-    read_environment(relative, root);
+    read_command(process, root);
+    read_environment(process, root);
     return true;
 }
 
-static bool is_starter(const Relative *relative) {
-    const char *names[] = {relative->own_name, relative->executable, basename(relative->program)};
+static bool is_starter(const LineageProcess *process) {
+    const char *names[] = {process->own_name, process->executable, basename(process->program)};
     for (int n = 0; n < COUNT_OF(names); n++) {
         if (text_find(STARTERS, COUNT_OF(STARTERS), names[n]) >= 0)
             return true;
@@ -113,41 +113,41 @@ static bool is_starter(const Relative *relative) {
 }
 
 // A child inherits its parent's variables, so only those that the parent lacks say anything.
-static bool is_spawned(const Relative *child, const Relative *parent) {
+static bool is_spawned(const LineageProcess *child, const LineageProcess *parent) {
     return has_any(child->program, WORKERS, COUNT_OF(WORKERS)) || (child->elastic && !parent->elastic);
 }
 
-static bool is_ranked(const Relative *child, const Relative *parent) {
+static bool is_ranked(const LineageProcess *child, const LineageProcess *parent) {
     return child->rank >= 0 && child->rank != parent->rank;
 }
 
-static bool works_for(const Relative *child, const Relative *parent) {
-    bool forked = *child->kin.command && text_equal(child->kin.command, parent->kin.command);
+static bool works_for(const LineageProcess *child, const LineageProcess *parent) {
+    bool forked = *child->identity.command && text_equal(child->identity.command, parent->identity.command);
     return forked || is_spawned(child, parent) || is_ranked(child, parent) || parent->server;
 }
 
 void lineage_start(Lineage *lineage, const char *root, int pid) {
-    Relative holder;
+    LineageProcess holder;
     read_stat(&holder, root, pid);
-    *lineage = (Lineage){.root = holder.kin, .parent = holder.parent};
+    *lineage = (Lineage){.root = holder.identity, .parent = holder.parent};
 }
 
 void lineage_read(Lineage *lineage, const char *root, int pid) {
-    Relative child, parent;
-    if (!read_relative(&child, root, pid))
+    LineageProcess child, parent;
+    if (!read_process(&child, root, pid))
         return;
     // In a container, process 1 can be the job itself.
     bool first_is_init = procfs_sees_kernel(root), seen = false, starter = true;
     for (int depth = 0; depth < DEPTH_LIMIT; depth++) {
-        seen = read_relative(&parent, root, child.parent);
+        seen = read_process(&parent, root, child.parent);
         starter = !seen || is_starter(&parent) || (child.parent == 1 && first_is_init) ||
                   has_any(child.program, KERNELS, COUNT_OF(KERNELS));
         if (starter || !works_for(&child, &parent))
             break;
         child = parent;
     }
-    *lineage = (Lineage){.root = child.kin,
-                         .launcher = starter || child.parent == 1 ? (Kin){0} : parent.kin,
+    *lineage = (Lineage){.root = child.identity,
+                         .launcher = starter || child.parent == 1 ? (ProcessIdentity){0} : parent.identity,
                          .parent = child.parent,
                          .server = child.server,
                          .orphan = starter && (seen || child.parent == 1) && is_spawned(&child, &parent),

@@ -129,7 +129,7 @@ bool listeners_shared_by(const char *root, int pid, int port) {
 }
 
 // The file is only looked at: opening it, or taking its lock, could lock a job out.
-int libtpu_locker(const char *root) {
+int libtpu_lock_pid(const char *root) {
     enum { PID = 4, FILE_ID };
     struct stat status;
     if (stat(procfs_path(root, "/tmp/libtpu_lockfile").text, &status) != 0)

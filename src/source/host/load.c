@@ -15,7 +15,7 @@ static Value share_pct(double part, double whole) {
     return value_of(whole > 0 && part >= 0 && part <= whole ? round(100 * part / whole) : NAN);
 }
 
-static void read_cpu(Load *load, const char *root) {
+static void read_cpu(LoadReader *load, const char *root) {
     enum { IDLE = 3, IO_WAIT, COLUMNS = 8 };
     char text[256], *at = text + strlen("cpu");
     if (!file_read_short(procfs_path(root, "/proc/stat").text, text, sizeof text) || !text_starts(text, "cpu "))
@@ -54,7 +54,7 @@ static Value mib_a_second(double bytes, double seconds) {
     return value_of(bytes >= 0 ? round(10 * bytes / MIB / seconds) / 10 : NAN);
 }
 
-static void read_memory_and_io(Load *load, const char *root, double seconds) {
+static void read_memory_and_io(LoadReader *load, const char *root, double seconds) {
     char text[8192];
     file_read_short(procfs_path(root, "/proc/meminfo").text, text, sizeof text);
     double total_kib = number_after(text, "MemTotal:");
@@ -75,7 +75,7 @@ static void read_memory_and_io(Load *load, const char *root, double seconds) {
     }
 }
 
-void load_tick(Load *load, const char *root, unsigned details) {
+void load_tick(LoadReader *load, const char *root, unsigned details) {
     int64_t now_ms = clock_steady_ms();
     // A rate needs two readings, so the second follows the first soon.
     bool soon = load->reads < 2 || details & WANT_FRESH_SIGNS;

@@ -114,16 +114,16 @@ typedef struct {
     double busy, waiting, total, traffic_bytes[4], oom_kills;
     int64_t cpu_ms, io_ms; // on the steady clock
     int reads;
-} Load;
+} LoadReader;
 
 // Traffic is read more often while a hook waits on it.
-void load_tick(Load *load, const char *root, unsigned details);
+void load_tick(LoadReader *load, const char *root, unsigned details);
 
 // bustle.c
 typedef struct {
     Value cpu_pct; // of one core
     double total_s;
     int64_t read_ms; // on the steady clock
-} Bustle;
+} HostCpu;
 // Reads every process, so only while a hook waits on it.
-void bustle_tick(Bustle *bustle, const char *root, unsigned details);
+void host_cpu_tick(HostCpu *host_cpu, const char *root, unsigned details);

@@ -16,13 +16,13 @@
 typedef struct {
     const char *device, *point;
     bool passed_over; // it cannot fill up, or it has been listed
-} Row;
+} MountRow;
 
 typedef struct {
     Buf text;
-    Row *rows;
+    MountRow *rows;
     int count;
-} Table;
+} MountTable;
 
 // A space, a tab, a line end or a backslash stands as three octal digits.
 static void unescape(char *text) {
@@ -40,7 +40,7 @@ static bool is_read_only(const char *options) {
 }
 
 // ID PARENT DEVICE ROOT POINT OPTIONS [TAGS...] - TYPE SOURCE OPTIONS
-static void add_row(Table *table, char *line) {
+static void add_row(MountTable *table, char *line) {
     enum { DEVICE = 2, POINT = 4, OPTIONS, FIELD_COUNT };
     char *fields[FIELD_COUNT], *tail = strstr(line, " - ");
     if (!tail)
@@ -54,7 +54,7 @@ static void add_row(Table *table, char *line) {
     // A bucket's mount makes its size up.
     bool bucket = text_starts(tail, "fuse ") || text_starts(tail, "fuse.");
     const char *last = strrchr(tail, ' ');
-    *APPEND(table->rows, table->count) = (Row){
+    *APPEND(table->rows, table->count) = (MountRow){
         fields[DEVICE], fields[POINT], bucket || is_read_only(fields[OPTIONS]) || (last && is_read_only(last + 1))};
 }
 
@@ -64,18 +64,18 @@ static bool is_under(const char *path, const char *folder) {
 }
 
 // The mount of a path, unless that is passed over. Of two at one point, the later covers the earlier.
-static Row *row_of(const Table *table, const char *path) {
+static MountRow *row_of(const MountTable *table, const char *path) {
     if (*path != '/' || text_starts(path, "/memfd:") || is_under(path, "/proc") || is_under(path, "/sys") ||
         (is_under(path, "/dev") && !is_under(path, "/dev/shm")))
         return NULL;
-    Row *best = NULL;
+    MountRow *best = NULL;
     for (int i = 0; i < table->count; i++)
         if (is_under(path, table->rows[i].point) && (!best || strlen(table->rows[i].point) >= strlen(best->point)))
             best = &table->rows[i];
     return best && !best->passed_over && strlen(best->point) < sizeof((Mount *)0)->point ? best : NULL;
 }
 
-static void list(Row *row, Mount **mounts, int *count) {
+static void list(MountRow *row, Mount **mounts, int *count) {
     if (!row)
         return;
     Mount *mount = APPEND(*mounts, *count);
@@ -89,14 +89,14 @@ static bool is_written(const char *root, int pid, int fd) {
     return flags >= 0 && (flags & O_ACCMODE) != O_RDONLY;
 }
 
-static int list_of_process(const Table *table, const char *root, int pid, Mount **mounts, int *count) {
+static int list_of_process(const MountTable *table, const char *root, int pid, Mount **mounts, int *count) {
     char path[LOCAL_PATH_SIZE] = "";
     if (readlink(procfs_path(root, "/proc/%d/cwd", pid).text, path, sizeof path - 1) > 0)
         list(row_of(table, path), mounts, count);
     int *fds = NULL, fd_count = 0;
     procfs_descriptors(root, pid, &fds, &fd_count);
     for (int i = 0; i < MIN(fd_count, DESCRIPTOR_LIMIT); i++) {
-        Row *row = procfs_link(root, (Holder){pid, 0, fds[i]}, path, sizeof path) ? row_of(table, path) : NULL;
+        MountRow *row = procfs_link(root, (Holder){pid, 0, fds[i]}, path, sizeof path) ? row_of(table, path) : NULL;
         if (row && is_written(root, pid, fds[i]))
             list(row, mounts, count);
     }
@@ -105,7 +105,7 @@ static int list_of_process(const Table *table, const char *root, int pid, Mount 
 }
 
 int mounts_written(const char *root, int pid, Mount **mounts, int *count) {
-    Table table = {0};
+    MountTable table = {0};
     Path path = pid ? procfs_path(root, "/proc/%d/mountinfo", pid) : procfs_path(root, "/proc/self/mountinfo");
     *count = 0;
     file_read(path.text, TABLE_LIMIT_BYTES, &table.text);

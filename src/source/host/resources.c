@@ -12,11 +12,11 @@
 #define FIND_MS (5 * MINUTE_MS)
 #define SEVERAL_JOBS (-1)
 
-static bool is_set(const Limit *limit) {
+static bool is_set(const CgroupLimit *limit) {
     return *limit->folder.text;
 }
 
-static bool same_folder(const Limit *a, const Limit *b) {
+static bool same_folder(const CgroupLimit *a, const CgroupLimit *b) {
     return text_equal(a->folder.text, b->folder.text);
 }
 
@@ -25,7 +25,7 @@ static bool same_cgroup(const Cgroup *a, const Cgroup *b) {
            text_equal(a->kills_file.text, b->kills_file.text);
 }
 
-static Group *group_of(Group *groups, int count, const Cgroup *cgroup) {
+static HolderGroup *group_of(HolderGroup *groups, int count, const Cgroup *cgroup) {
     for (int i = 0; i < count; i++)
         if (same_cgroup(&groups[i].cgroup, cgroup))
             return &groups[i];
@@ -33,10 +33,10 @@ static Group *group_of(Group *groups, int count, const Cgroup *cgroup) {
 }
 
 // The limit that all jobs are under, which then stands for the host's own. Else NULL.
-static const Limit *common_limit(const Resources *resources, bool cpu) {
-    const Limit *first = NULL;
+static const CgroupLimit *common_limit(const Resources *resources, bool cpu) {
+    const CgroupLimit *first = NULL;
     for (int i = 0; i < resources->group_count; i++) {
-        const Limit *limit = cpu ? &resources->groups[i].cgroup.cpu : &resources->groups[i].cgroup.memory;
+        const CgroupLimit *limit = cpu ? &resources->groups[i].cgroup.cpu : &resources->groups[i].cgroup.memory;
         if (!is_set(limit) || (first && !same_folder(first, limit)))
             return NULL;
         first = first ? first : limit;
@@ -45,7 +45,7 @@ static const Limit *common_limit(const Resources *resources, bool cpu) {
 }
 
 // Returns whether they have changed.
-static bool follow_holders(Pids *holders, const Chips *chips) {
+static bool follow_holders(PidList *holders, const Chips *chips) {
     int count = 0;
     bool changed = false;
     for (int d = 0; d < chips->device_count; d++) {
@@ -66,7 +66,7 @@ static bool follow_holders(Pids *holders, const Chips *chips) {
 
 static void note_kills(Resources *resources, const char *root) {
     for (int i = 0; i < resources->group_count; i++) {
-        Group *group = &resources->groups[i];
+        HolderGroup *group = &resources->groups[i];
         if (isnan(group->kills))
             continue;
         double kills = cgroup_kills(group->cgroup.kills_file.text);
@@ -81,12 +81,12 @@ static void note_kills(Resources *resources, const char *root) {
 
 static void free_groups(Resources *resources) {
     for (int i = 0; i < resources->group_count; i++)
-        free(resources->groups[i].census.residents);
+        free(resources->groups[i].by_process.processes);
     free(resources->groups);
 }
 
-static Group new_group(const Cgroup *cgroup, const char *root) {
-    Group group = {*cgroup, .kills = cgroup_kills(cgroup->kills_file.text), .capacity.kind = CAPACITY_CGROUP};
+static HolderGroup new_group(const Cgroup *cgroup, const char *root) {
+    HolderGroup group = {*cgroup, .kills = cgroup_kills(cgroup->kills_file.text), .capacity.kind = CAPACITY_CGROUP};
     if (!is_set(&cgroup->memory))
         return group;
     const char *name = cgroup->memory.folder.text + strlen(root) + strlen("/sys/fs/cgroup");
@@ -96,8 +96,8 @@ static Group new_group(const Cgroup *cgroup, const char *root) {
     return group;
 }
 
-static void find_groups(Resources *resources, const char *root, const Load *load, bool in_container) {
-    Group *groups = NULL;
+static void find_groups(Resources *resources, const char *root, const LoadReader *load, bool in_container) {
+    HolderGroup *groups = NULL;
     int count = 0;
     // Where no job's cgroup is seen, a container's is tputop's own.
     for (int i = 0; i < resources->holders.count + (in_container && !count); i++) {
@@ -106,18 +106,18 @@ static void find_groups(Resources *resources, const char *root, const Load *load
         if (!cgroup_find(&cgroup, root, pid, value_or_nan(load->signals[SIGNAL_MEMORY_TOTAL]),
                          value_or_nan(load->signals[SIGNAL_CPUS])))
             continue;
-        Group *group = group_of(groups, count, &cgroup);
+        HolderGroup *group = group_of(groups, count, &cgroup);
         if (!group) {
-            Group *old = group_of(resources->groups, resources->group_count, &cgroup);
+            HolderGroup *old = group_of(resources->groups, resources->group_count, &cgroup);
             *(group = APPEND(groups, count)) = old ? *old : new_group(&cgroup, root);
             group->cgroup = cgroup;
             group->capacity.pid = pid;
             if (old)
-                old->census = (Census){0};
+                old->by_process = (MemoryByProcess){0};
         }
         resources->group_of_holder[i] = (int)(group - groups) + 1;
     }
-    Limit cpu = *(common_limit(resources, true) ? common_limit(resources, true) : &(Limit){0});
+    CgroupLimit cpu = *(common_limit(resources, true) ? common_limit(resources, true) : &(CgroupLimit){0});
     free_groups(resources);
     resources->groups = groups;
     resources->group_count = count;
@@ -131,14 +131,14 @@ static void find_groups(Resources *resources, const char *root, const Load *load
 static bool read_memory(Resources *resources, const char *root) {
     bool limited = false;
     for (int i = 0; i < resources->group_count; i++) {
-        Group *group = &resources->groups[i];
-        const Limit *limit = &group->cgroup.memory;
+        HolderGroup *group = &resources->groups[i];
+        const CgroupLimit *limit = &group->cgroup.memory;
         if (!is_set(limit))
             continue;
         limited = true;
         resources->used_mib = cgroup_used_mib(limit);
         capacity_set(&group->capacity, limit->amount - resources->used_mib, limit->amount);
-        census_tick(&group->census, &group->capacity, root, limit);
+        memory_by_process_tick(&group->by_process, &group->capacity, root, limit);
     }
     return limited;
 }
@@ -148,7 +148,7 @@ static void read_cpu(Resources *resources, int64_t now_ms) {
     bool second = resources->cpu_ms && !resources->cpu_pct.quality && !isnan(resources->cpu_s);
     if (resources->cpu_ms && now_ms - resources->cpu_ms < (second ? SECOND_MS / 2 : LIMITED_MS))
         return;
-    const Limit *limit = common_limit(resources, true);
+    const CgroupLimit *limit = common_limit(resources, true);
     double cpu_s = limit ? cgroup_cpu_s(limit) : NAN, used_s = resources->cpu_ms ? cpu_s - resources->cpu_s : NAN;
     double allowed_s = limit ? limit->amount * (double)(now_ms - resources->cpu_ms) / 1000 : NAN;
     resources->cpu_pct = value_of(used_s >= 0 ? fmin(round(100 * used_s / allowed_s), 100) : NAN);
@@ -156,7 +156,8 @@ static void read_cpu(Resources *resources, int64_t now_ms) {
     resources->cpu_ms = now_ms;
 }
 
-void resources_tick(Resources *resources, const char *root, const Chips *chips, const Load *load, bool in_container) {
+void resources_tick(Resources *resources, const char *root, const Chips *chips, const LoadReader *load,
+                    bool in_container) {
     int64_t now_ms = clock_steady_ms();
     bool changed = follow_holders(&resources->holders, chips) || in_container != resources->in_container;
     resources->in_container = in_container;
@@ -177,7 +178,7 @@ void resources_tick(Resources *resources, const char *root, const Chips *chips, 
         resources->memory_ms = load->io_ms;
         resources->memory.kind = CAPACITY_MEMORY;
         capacity_set(&resources->memory, total_mib - value_or_nan(load->signals[SIGNAL_MEMORY_USED]), total_mib);
-        census_tick(&resources->census, &resources->memory, root, NULL);
+        memory_by_process_tick(&resources->by_process, &resources->memory, root, NULL);
     }
     read_cpu(resources, now_ms);
     disks_tick(&resources->disks, root, resources->holders, changed);
@@ -207,7 +208,7 @@ static void add_groups(const Resources *resources, Host *host) {
 }
 
 void resources_fill(Resources *resources, Host *host) {
-    const Limit *memory = common_limit(resources, false), *cpu = common_limit(resources, true);
+    const CgroupLimit *memory = common_limit(resources, false), *cpu = common_limit(resources, true);
     if (memory) {
         host->signals[SIGNAL_MEMORY_USED] = value_of(round(resources->used_mib));
         host->signals[SIGNAL_MEMORY_LIMIT] = host->signals[SIGNAL_MEMORY_TOTAL] = value_of(round(memory->amount));
@@ -232,5 +233,5 @@ void resources_free(Resources *resources) {
     free(resources->holders.pids);
     free(resources->group_of_holder);
     free(resources->events);
-    free(resources->census.residents);
+    free(resources->by_process.processes);
 }

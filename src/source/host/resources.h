@@ -9,7 +9,7 @@
 // The holders of devices, each once.
 typedef struct {
     int *pids, count;
-} Pids;
+} PidList;
 
 // cgroup.c
 
@@ -18,19 +18,19 @@ typedef struct {
     Path folder;
     double amount; // MiB, or CPUs
     bool v1;
-} Limit;
+} CgroupLimit;
 
 typedef struct {
-    Limit memory, cpu;
+    CgroupLimit memory, cpu;
     Path kills_file;
 } Cgroup;
 
 // Pid 0 is tputop. A limit from `host_mib` or `host_cpus` up is none. False where the process shows no cgroup.
 bool cgroup_find(Cgroup *cgroup, const char *root, int pid, double host_mib, double host_cpus);
-bool cgroup_contains(const Limit *memory, const char *root, int pid);
+bool cgroup_contains(const CgroupLimit *memory, const char *root, int pid);
 // These give NaN where they cannot be read. Page cache is not use.
-double cgroup_used_mib(const Limit *memory);
-double cgroup_cpu_s(const Limit *cpu);
+double cgroup_used_mib(const CgroupLimit *memory);
+double cgroup_cpu_s(const CgroupLimit *cpu);
 // Of the processes that were killed for want of memory, in a cgroup's file or in /proc/vmstat.
 double cgroup_kills(const char *path);
 
@@ -39,17 +39,18 @@ double cgroup_kills(const char *path);
 typedef struct {
     int pid;
     double started_s, memory_mib;
-} Resident;
+} ProcessMemory;
 
 typedef struct {
-    Resident *residents; // by pid
+    ProcessMemory *processes; // by pid
     int count;
     Value free;       // when it was taken, in MiB
     int64_t taken_ms; // on the steady clock
-} Census;
+} MemoryByProcess;
 
 // Names a memory reserve's grower. It reads every process, so only when less is free than at the last census.
-void census_tick(Census *census, Capacity *capacity, const char *root, const Limit *within);
+void memory_by_process_tick(MemoryByProcess *by_process, Capacity *capacity, const char *root,
+                            const CgroupLimit *within);
 
 // mounts.c
 
@@ -78,7 +79,7 @@ typedef struct {
     int64_t search_ms;
 } Disks;
 
-void disks_tick(Disks *disks, const char *root, Pids holders, bool holders_changed);
+void disks_tick(Disks *disks, const char *root, PidList holders, bool holders_changed);
 // Whether a first reading was asked for so lately that a first snapshot may as well wait for it.
 bool disks_imminent(const Disks *disks);
 void disks_fill(Disks *disks, Host *host);
@@ -92,19 +93,19 @@ typedef struct {
     int job;      // the id of theirs, or 0 where that is not known or they have several
     double kills; // or NaN
     Capacity capacity;
-    Census census;
-} Group;
+    MemoryByProcess by_process;
+} HolderGroup;
 
 typedef struct {
-    Pids holders;
+    PidList holders;
     int *group_of_holder; // one more than its place, or 0
     bool in_container;
-    Group *groups;
+    HolderGroup *groups;
     int group_count;
     Event *events;
     int event_count;
     Capacity memory;
-    Census census;
+    MemoryByProcess by_process;
     Disks disks;
     double host_kills, used_mib, cpu_s;
     Value cpu_pct;
@@ -112,7 +113,8 @@ typedef struct {
 } Resources;
 
 // Cheap until a holder changes or a reading is due.
-void resources_tick(Resources *resources, const char *root, const Chips *chips, const Load *load, bool in_container);
+void resources_tick(Resources *resources, const char *root, const Chips *chips, const LoadReader *load,
+                    bool in_container);
 // The host's signals and its devices' jobs must be set.
 void resources_fill(Resources *resources, Host *host);
 void resources_free(Resources *resources);

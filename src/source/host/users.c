@@ -5,7 +5,7 @@
 typedef struct {
     uid_t uid;
     char name[64];
-} Account;
+} UserLookup;
 
 void user_name(uid_t uid, char *name, size_t size) {
     char buffer[4096];
@@ -15,23 +15,23 @@ void user_name(uid_t uid, char *name, size_t size) {
 }
 
 static void read_name(void *data) {
-    Account *account = data;
-    user_name(account->uid, account->name, sizeof account->name);
+    UserLookup *lookup = data;
+    user_name(lookup->uid, lookup->name, sizeof lookup->name);
 }
 
 BackgroundCall *user_ask(uid_t uid, char *name, size_t size) {
     if (uid == NO_UID)
         return NULL;
     text_format(name, size, "%u", uid);
-    return background_call_start(read_name, &(Account){.uid = uid}, sizeof(Account));
+    return background_call_start(read_name, &(UserLookup){.uid = uid}, sizeof(UserLookup));
 }
 
 bool user_take(BackgroundCall **call, char *name, size_t size) {
-    const Account *account = background_call_result(*call);
-    if (!account)
+    const UserLookup *lookup = background_call_result(*call);
+    if (!lookup)
         return false;
-    if (*account->name)
-        text_copy(name, size, account->name);
+    if (*lookup->name)
+        text_copy(name, size, lookup->name);
     background_call_release(*call);
     *call = NULL;
     return true;

@@ -49,7 +49,7 @@ void node_count_devices(Node *node) {
     int reported = plugin ? readings_device_count(&plugin->readings) : 0, of_strangers = 0;
     for (int i = 0; i < node->runtime_count; i++) {
         reported = MAX(reported, readings_device_count(&node->runtimes[i]->readings));
-        if (node->local && !chips && node->local->ports[i].tie == TIE_STRANGER)
+        if (node->local && !chips && node->local->ports[i].tie == TIE_HIDDEN)
             of_strangers += node->runtimes[i]->device_count;
     }
     reported = CLAMP(of_strangers, reported, HOST_DEVICE_LIMIT);
@@ -88,7 +88,7 @@ static void add_series(Host *host, const SeriesList *list, SourceKind kind) {
 static const Runtime *runtime_in_detail(const Node *node) {
     const Runtime *chosen = node->local ? NULL : node_runtime(node);
     for (int i = 0; node->local && i < node->runtime_count; i++) {
-        const Port *port = &node->local->ports[i];
+        const RuntimePort *port = &node->local->ports[i];
         if (!node->runtimes[i]->present || port->tie >= TIE_SHARED)
             continue;
         if (port->uid == getuid())
@@ -157,12 +157,12 @@ static void fill_from_agent(const Node *node, Host *host, const char *note) {
         TEXT_SET(host->mxu_note, ban ? ban : note);
 }
 
-static UsageSigns watch_of(const Local *local, const Polling *polling) {
+static UsageSigns watch_of(const LocalHost *local, const Polling *polling) {
     int64_t now_ms = clock_steady_ms();
     int64_t searched_ms = owners_all_known(&local->owners) ? now_ms : local->owners.checked_ms;
     int64_t age_ms = now_ms - MIN(searched_ms, local->load.reads < 2 ? 0 : local->load.io_ms);
-    age_ms = MAX(age_ms, now_ms - (local->bustle.cpu_pct.quality ? local->bustle.read_ms : 0));
-    return (UsageSigns){.cpu_pct = local->bustle.cpu_pct,
+    age_ms = MAX(age_ms, now_ms - (local->host_cpu.cpu_pct.quality ? local->host_cpu.read_ms : 0));
+    return (UsageSigns){.cpu_pct = local->host_cpu.cpu_pct,
                         .checked_ms = MIN(polling->tick_ms - age_ms, local->peers.checked_ms),
                         .openings = local->owners.openings,
                         .nodes_watched = local->owners.nodes_watched,
@@ -170,7 +170,7 @@ static UsageSigns watch_of(const Local *local, const Polling *polling) {
                         .peers = local->peers.state};
 }
 
-static void fill_from_machine(const Local *local, const Polling *polling, Host *host) {
+static void fill_from_machine(const LocalHost *local, const Polling *polling, Host *host) {
     host->watch = watch_of(local, polling);
     host->scan = local->owners.scan;
     host->slice_worker = local->slice_worker;

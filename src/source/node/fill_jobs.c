@@ -12,11 +12,11 @@ static const char *const DOUBTS[] = {[TIE_SHARED] = "several processes share thi
                                      [TIE_FOREIGN] = "this port is none of the jobs' that hold the chips"};
 
 static LiveJob *job_of_port(const Node *node, int slot) {
-    const Local *local = node->local;
-    for (int i = 0; local->ports[slot].tie == TIE_STRANGER && i < local->jobs.count; i++)
+    const LocalHost *local = node->local;
+    for (int i = 0; local->ports[slot].tie == TIE_HIDDEN && i < local->jobs.count; i++)
         if (local->jobs.items[i]->slot == slot)
             return local->jobs.items[i];
-    return node_job_of(local, local->ports[slot].holder);
+    return node_job_of_holder(local, local->ports[slot].holder);
 }
 
 static bool is_vacant(const Device *device) {
@@ -153,7 +153,7 @@ static void list_runtime(const Node *node, int slot, Host *host) {
     Source *source = APPEND(host->sources, host->source_count);
     *source = node->runtimes[slot]->source;
     source->job = live ? live->job.id : 0;
-    Tie tie = node->local->ports[slot].tie;
+    PortTie tie = node->local->ports[slot].tie;
     if (tie >= TIE_SHARED && source->health == HEALTH_OK && !node->polling->options->raw) {
         source->health = HEALTH_ERROR;
         TEXT_SET(source->error, DOUBTS[tie]);
@@ -164,7 +164,7 @@ static void list_runtime(const Node *node, int slot, Host *host) {
 }
 
 void node_fill_jobs(Node *node, Host *host) {
-    const Local *local = node->local;
+    const LocalHost *local = node->local;
     host->jobs_listed = true;
     for (int i = 0; i < local->jobs.count; i++)
         if (!local->jobs.items[i]->ended_ms)
@@ -183,14 +183,14 @@ void node_fill_jobs(Node *node, Host *host) {
 }
 
 int node_loader_job(const Node *node, const Scrape *scrape) {
-    const Local *local = node->local;
+    const LocalHost *local = node->local;
     const Listener *listener = NULL;
     for (int i = 0; i < local->listeners.count; i++)
         if (local->listeners.items[i].port == node_loader_port(scrape))
             listener = &local->listeners.items[i];
     if (!listener)
         return 0;
-    const LiveJob *job = node_job_of(local, listener->holder);
+    const LiveJob *job = node_job_of_holder(local, listener->holder);
     if (job)
         return job->job.id;
     int of_that_user = 0;

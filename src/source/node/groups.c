@@ -7,47 +7,47 @@
 #define TOGETHER_S 2
 
 static bool same_launcher(const Lineage *a, const Lineage *b) {
-    return kin_equal(&a->launcher, &b->launcher) || kin_equal(&a->launcher, &b->root) ||
-           kin_equal(&a->root, &b->launcher);
+    return identity_equal(&a->launcher, &b->launcher) || identity_equal(&a->launcher, &b->root) ||
+           identity_equal(&a->root, &b->launcher);
 }
 
 static bool belong_together(const Holding *first, const Holding *second) {
     const Lineage *a = &first->lineage, *b = &second->lineage;
     if (first->uid != second->uid)
         return false;
-    if (kin_equal(&a->root, &b->root) || (first->team && first->team == second->team))
+    if (identity_equal(&a->root, &b->root) || (first->team && first->team == second->team))
         return true;
     if (a->orphan && b->orphan)
         return a->root.group == b->root.group || fabs(a->root.started_s - b->root.started_s) <= TOGETHER_S;
     if (a->ranked && b->ranked)
         return a->parent == b->parent && a->rank != b->rank && a->rendezvous_port == b->rendezvous_port;
-    return same_launcher(a, b) && !first->alone && !second->alone;
+    return same_launcher(a, b) && !first->runs_alone && !second->runs_alone;
 }
 
 // The ways in which other holders may be those that a runtime counts, the surest first.
-typedef enum { BY_NAMED_PORT, BY_PARENT, BY_PARENT_UNLESS_ALONE, BY_USER, KINSHIP_COUNT } Kinship;
+typedef enum { BY_NAMED_PORT, BY_PARENT, BY_PARENT_UNLESS_ALONE, BY_USER, RELATION_COUNT } HolderRelation;
 
-static bool is_akin(const Holding *holding, const Holding *other, Kinship kinship) {
+static bool is_akin(const Holding *holding, const Holding *other, HolderRelation relation) {
     int port = holding->ports[FACT_ENVIRONMENT];
     if (holding == other || holding->uid != other->uid)
         return holding == other;
-    if (kinship == BY_NAMED_PORT)
+    if (relation == BY_NAMED_PORT)
         return port && port == other->ports[FACT_ENVIRONMENT];
-    return kinship == BY_USER ||
-           (holding->lineage.parent == other->lineage.parent && (kinship == BY_PARENT || !other->alone));
+    return relation == BY_USER ||
+           (holding->lineage.parent == other->lineage.parent && (relation == BY_PARENT || !other->runs_alone));
 }
 
 static void absorb(const Node *node, const Holding *holding, int devices) {
     const Holdings *holdings = &node->local->holdings;
-    for (Kinship kinship = 0; kinship < KINSHIP_COUNT; kinship++) {
+    for (HolderRelation relation = 0; relation < RELATION_COUNT; relation++) {
         int held = 0;
         for (int i = 0; i < holdings->count; i++)
-            if (is_akin(holding, &holdings->items[i], kinship))
+            if (is_akin(holding, &holdings->items[i], relation))
                 held += node_holder_devices(node, &holdings->items[i]);
         if (held != devices)
             continue;
         for (int i = 0; i < holdings->count; i++)
-            if (is_akin(holding, &holdings->items[i], kinship))
+            if (is_akin(holding, &holdings->items[i], relation))
                 holdings->items[i].team = holding->serial;
         return;
     }
@@ -64,14 +64,14 @@ static int devices_together_with(const Node *node, const Holding *holding) {
 
 // A launcher whose child has a runtime of its own is a sweep, which starts a job each time.
 static void weigh_runtimes(const Node *node) {
-    const Local *local = node->local;
+    const LocalHost *local = node->local;
     Holding *items = local->holdings.items;
     for (int slot = 0; slot < node->runtime_count; slot++)
         if (local->ports[slot].tie == TIE_SOCKET && node_port_is_holders_own(node, slot))
-            holdings_find(&local->holdings, local->ports[slot].holder)->alone = true;
+            holdings_find(&local->holdings, local->ports[slot].holder)->runs_alone = true;
     for (int i = 0; i < local->holdings.count; i++)
         for (int k = 0; k < local->holdings.count; k++)
-            items[i].alone |= items[k].alone && same_launcher(&items[i].lineage, &items[k].lineage);
+            items[i].runs_alone |= items[k].runs_alone && same_launcher(&items[i].lineage, &items[k].lineage);
     for (int slot = 0; slot < node->runtime_count; slot++) {
         const Holding *holding = holdings_find(&local->holdings, local->ports[slot].holder);
         if (local->ports[slot].tie == TIE_SOCKET &&
@@ -95,7 +95,7 @@ static void find_groups(const Holdings *holdings, int *oldest) {
 }
 
 // A job that answered before its holder was found goes on as the same job.
-static LiveJob *hidden_job_of(const Local *local, const Holding *holding) {
+static LiveJob *hidden_job_of(const LocalHost *local, const Holding *holding) {
     for (int i = 0; i < local->jobs.count; i++) {
         LiveJob *job = local->jobs.items[i];
         bool its_port = job->slot >= 0 && local->ports[job->slot].holder == holding->serial &&
@@ -106,20 +106,20 @@ static LiveJob *hidden_job_of(const Local *local, const Holding *holding) {
     return NULL;
 }
 
-static const Kin *root_of(const Holdings *holdings, const LiveJob *job, const Holding *first) {
+static const ProcessIdentity *root_of(const Holdings *holdings, const LiveJob *job, const Holding *first) {
     const Lineage *lineage = &first->lineage;
-    bool several = kin_equal(&job->root, &lineage->launcher) && (!first->alone || first->team), shared = true;
+    bool several = identity_equal(&job->root, &lineage->launcher) && (!first->runs_alone || first->team), shared = true;
     for (const Holding *other = first; other < holdings->items + holdings->count; other++)
         if (other->process.job == job->job.id) {
-            several |= !kin_equal(&other->lineage.root, &lineage->root);
-            shared &= kin_equal(&other->lineage.launcher, &lineage->launcher);
+            several |= !identity_equal(&other->lineage.root, &lineage->root);
+            shared &= identity_equal(&other->lineage.launcher, &lineage->launcher);
         }
     return several && shared ? &lineage->launcher : &lineage->root;
 }
 
 static void describe(const Holdings *holdings, LiveJob *live, const Holding *first) {
-    const Kin *root = root_of(holdings, live, first);
-    if (!kin_equal(root, &live->root)) {
+    const ProcessIdentity *root = root_of(holdings, live, first);
+    if (!identity_equal(root, &live->root)) {
         live->root_gone = false;
         live->root_read_ms = 0;
         live->root_cpu_pct = live->root_memory_mib = (Value){0};
@@ -151,7 +151,7 @@ static bool is_among(LiveJob *const *jobs, int count, const LiveJob *job) {
 }
 
 void node_group_holders(Node *node) {
-    Local *local = node->local;
+    LocalHost *local = node->local;
     Holding *items = local->holdings.items;
     int count = local->holdings.count, oldest[HOLDING_LIMIT];
     LiveJob *jobs[HOLDING_LIMIT] = {0};

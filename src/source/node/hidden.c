@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-static LiveJob *begin_hidden(Local *local, int id, uid_t uid) {
+static LiveJob *begin_hidden(LocalHost *local, int id, uid_t uid) {
     LiveJob *job = live_job_begin(&local->jobs, id, uid);
     job->hidden = true;
     job->user_lookup = user_ask(uid, job->job.user, sizeof job->job.user);
@@ -15,26 +15,26 @@ static bool is_live_and_hidden(const LiveJob *job) {
 }
 
 static int hidden_locker(const Node *node) {
-    const Local *local = node->local;
+    const LocalHost *local = node->local;
     for (int i = 0; i < local->holdings.count; i++) {
         const Holding *holding = &local->holdings.items[i];
-        if (local->locker == holding->process.pid || local->locker == holding->lineage.root.pid ||
-            local->locker == holding->lineage.launcher.pid)
+        if (local->lock_pid == holding->process.pid || local->lock_pid == holding->lineage.root.pid ||
+            local->lock_pid == holding->lineage.launcher.pid)
             return 0;
     }
-    return local->owners.scan != SCAN_COMPLETE && node_has_room(node, 1, 0) ? local->locker : 0;
+    return local->owners.scan != SCAN_COMPLETE && node_has_room(node, 1, 0) ? local->lock_pid : 0;
 }
 
-static void end_those_gone(Node *node, int locker) {
-    Local *local = node->local;
+static void end_those_gone(Node *node, int lock_pid) {
+    LocalHost *local = node->local;
     for (int i = 0; i < local->jobs.count; i++) {
         LiveJob *job = local->jobs.items[i];
         if (!is_live_and_hidden(job))
             continue;
         if (job->slot >= 0 &&
-            (local->ports[job->slot].tie != TIE_STRANGER || node->runtimes[job->slot]->jobs != job->restarts))
+            (local->ports[job->slot].tie != TIE_HIDDEN || node->runtimes[job->slot]->jobs != job->restarts))
             job->slot = -1;
-        if (job->job.pid && job->job.pid != locker) {
+        if (job->job.pid && job->job.pid != lock_pid) {
             job->job.pid = 0;
             *job->job.name = '\0';
         }
@@ -44,8 +44,8 @@ static void end_those_gone(Node *node, int locker) {
 }
 
 static void give_port(Node *node, int slot) {
-    Local *local = node->local;
-    const Port *port = &local->ports[slot];
+    LocalHost *local = node->local;
+    const RuntimePort *port = &local->ports[slot];
     LiveJob *job = NULL;
     for (int i = 0; i < local->jobs.count; i++) {
         LiveJob *other = local->jobs.items[i];
@@ -60,7 +60,7 @@ static void give_port(Node *node, int slot) {
     job->restarts = node->runtimes[slot]->jobs;
 }
 
-static void give_lock(Local *local, int pid) {
+static void give_lock(LocalHost *local, int pid) {
     uid_t uid = procfs_uid(local->root, pid);
     LiveJob *job = NULL;
     int possible = 0;
@@ -85,16 +85,16 @@ static void give_lock(Local *local, int pid) {
     }
 }
 
-void node_follow_hidden(Node *node) {
-    Local *local = node->local;
-    int locker = hidden_locker(node);
-    end_those_gone(node, locker);
+void node_follow_hidden_jobs(Node *node) {
+    LocalHost *local = node->local;
+    int lock_pid = hidden_locker(node);
+    end_those_gone(node, lock_pid);
     bool all_answered = true;
     for (int slot = 0; slot < node->runtime_count; slot++) {
         all_answered &= node->runtimes[slot]->round_done;
-        if (local->ports[slot].tie == TIE_STRANGER)
+        if (local->ports[slot].tie == TIE_HIDDEN)
             give_port(node, slot);
     }
-    if (locker && all_answered && owners_settled(&local->owners))
-        give_lock(local, locker);
+    if (lock_pid && all_answered && owners_settled(&local->owners))
+        give_lock(local, lock_pid);
 }

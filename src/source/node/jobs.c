@@ -5,7 +5,7 @@
 
 #define THRIFTY_RUNTIMES 3
 
-LiveJob *node_job_of(const Local *local, int holder) {
+LiveJob *node_job_of_holder(const LocalHost *local, int holder) {
     const Holding *holding = holdings_find(&local->holdings, holder);
     return holding ? live_jobs_find(&local->jobs, holding->process.job) : NULL;
 }
@@ -27,14 +27,14 @@ int node_job_devices(const Node *node, const LiveJob *job) {
     return count;
 }
 
-static bool is_holder(const Local *local, int pid) {
+static bool is_holder(const LocalHost *local, int pid) {
     for (int i = 0; i < local->holdings.count; i++)
         if (local->holdings.items[i].process.pid == pid)
             return true;
     return false;
 }
 
-static void read_root(Local *local, LiveJob *job) {
+static void read_root(LocalHost *local, LiveJob *job) {
     int64_t now_ms = clock_steady_ms();
     if (job->root_gone || now_ms - job->root_read_ms < (job->root_cpu_pct.quality ? LOCAL_READ_MS : SECOND_MS / 2))
         return;
@@ -50,7 +50,7 @@ static void read_root(Local *local, LiveJob *job) {
     job->root_read_ms = now_ms;
 }
 
-static void read_roots(Local *local) {
+static void read_roots(LocalHost *local) {
     for (int i = 0; i < local->jobs.count; i++) {
         LiveJob *job = local->jobs.items[i];
         ProcessStat stat;
@@ -68,7 +68,7 @@ static void read_roots(Local *local) {
 }
 
 void node_tick_jobs(Node *node) {
-    Local *local = node->local;
+    LocalHost *local = node->local;
     live_jobs_sweep(&local->jobs, node->polling->tick_ms);
     read_roots(local);
     local->survey_due |= local->unexplained && node->polling->tick_ms >= local->survey_ms;
@@ -80,27 +80,27 @@ static uint64_t digest(uint64_t so_far, int first, int second) {
 }
 
 static void look_for_changes(Node *node) {
-    Local *local = node->local;
-    uint64_t survey_signs = digest(1, local->holdings.changes + local->owners.changes, local->owners.openings);
-    uint64_t job_signs = digest(1, (int)local->owners.scan, owners_settled(&local->owners));
+    LocalHost *local = node->local;
+    uint64_t survey_digest = digest(1, local->holdings.changes + local->owners.changes, local->owners.openings);
+    uint64_t job_digest = digest(1, (int)local->owners.scan, owners_settled(&local->owners));
     for (int i = 0; i < node->runtime_count; i++) {
         const Runtime *runtime = node->runtimes[i];
-        survey_signs = digest(survey_signs, runtime->jobs, runtime->connections);
-        job_signs = digest(job_signs, runtime->device_count, runtime->present);
-        job_signs = digest(job_signs, runtime->round_done, !runtime->source.answered_ms);
+        survey_digest = digest(survey_digest, runtime->jobs, runtime->connections);
+        job_digest = digest(job_digest, runtime->device_count, runtime->present);
+        job_digest = digest(job_digest, runtime->round_done, !runtime->source.answered_ms);
     }
     for (int i = 0; i < node->scrape_count; i++)
-        survey_signs = digest(survey_signs, node->scrapes[i]->is_loader, 0);
+        survey_digest = digest(survey_digest, node->scrapes[i]->is_loader, 0);
     bool facts = false;
     for (int i = 0; i < local->holdings.count; i++)
         facts |= holding_take_facts(&local->holdings.items[i]);
-    if (facts || survey_signs != local->survey_signs) {
+    if (facts || survey_digest != local->survey_digest) {
         local->survey_due = true;
         local->surveys = 0;
     }
-    local->jobs_due |= local->survey_due || job_signs != local->job_signs;
-    local->survey_signs = survey_signs;
-    local->job_signs = job_signs;
+    local->jobs_due |= local->survey_due || job_digest != local->job_digest;
+    local->survey_digest = survey_digest;
+    local->job_digest = job_digest;
 }
 
 static void share_the_pace(Node *node) {
@@ -112,7 +112,7 @@ static void share_the_pace(Node *node) {
 }
 
 void node_follow_jobs(Node *node) {
-    Local *local = node->local;
+    LocalHost *local = node->local;
     look_for_changes(node);
     for (int i = 0; i < local->jobs.count; i++) {
         LiveJob *job = local->jobs.items[i];
@@ -132,7 +132,7 @@ void node_follow_jobs(Node *node) {
         node_tie_by_count(node);
     }
     node_choose_ports(node);
-    node_follow_hidden(node);
+    node_follow_hidden_jobs(node);
     share_the_pace(node);
     if (had_jobs && !live_jobs_count(&local->jobs))
         node->job_ended_ms = node->polling->tick_ms;

@@ -9,7 +9,7 @@
 typedef struct {
     Job job; // as samples list it. Its holders are the Holdings whose `process.job` is its id
     uid_t uid;
-    Kin root; // the process that a user would call the job, with its command; pid 0 for a hidden job
+    ProcessIdentity root; // the process that a user would call the job, with its command; pid 0 for a hidden job
     bool root_gone;
     int64_t ended_ms; // on the run's clock, or 0. An ended job is not listed, and an event can still name its id
 

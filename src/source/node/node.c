@@ -12,7 +12,7 @@ Runtime *node_add_runtime(Node *node, const Address *address) {
     bool here = text_equal(address->host, "localhost") || text_starts(address->host, "127.") ||
                 text_equal(address->host, "[::1]");
     if (node->local)
-        node->local->ports[node->runtime_count] = (Port){.number = here ? address->port : 0, .uid = NO_UID};
+        node->local->ports[node->runtime_count] = (RuntimePort){.number = here ? address->port : 0, .uid = NO_UID};
     Runtime *runtime = node->runtimes[node->runtime_count++] = mem_alloc(sizeof *runtime);
     runtime_init(runtime, node->polling, address, !node->local);
     return runtime;
@@ -90,8 +90,8 @@ void node_open_local(Node *node, const Polling *polling) {
     char name[HOST_NAME_SIZE] = "";
     gethostname(name, sizeof name - 1);
     *node = (Node){
-        .polling = polling, .name = text_printable_dup(name), .local = mem_alloc(sizeof(Local)), .watched = true};
-    Local *local = node->local;
+        .polling = polling, .name = text_printable_dup(name), .local = mem_alloc(sizeof(LocalHost)), .watched = true};
+    LocalHost *local = node->local;
     local->root = local->holdings.root = sampler_root(polling->options);
     chips_find(&local->chips, local->root);
     owners_init(&local->owners, local->root, &local->chips);
@@ -157,7 +157,7 @@ static bool notice_job(Node *node) {
 }
 
 static void read_holders(Node *node) {
-    Local *local = node->local;
+    LocalHost *local = node->local;
     local->holdings.all_work = true;
     for (int i = 0; i < node->runtime_count; i++) {
         const Runtime *runtime = node->runtimes[i];
@@ -185,7 +185,7 @@ void node_tick(Node *node, unsigned details, bool watched) {
         node->local->details = details;
         owners_tick(&node->local->owners, details & WANT_FRESH_SIGNS);
         load_tick(&node->local->load, node->local->root, details);
-        bustle_tick(&node->local->bustle, node->local->root, details);
+        host_cpu_tick(&node->local->host_cpu, node->local->root, details);
         if (details & WANT_SIGNS)
             peers_tick(&node->local->peers, node->local->slice_worker, details & WANT_FRESH_SIGNS);
         read_holders(node);

@@ -11,24 +11,24 @@
 
 // Whose a runtime's figures are.
 typedef enum {
-    TIE_NONE,     // not known yet, or nothing answers
-    TIE_SOCKET,   // a holder has the listening socket
-    TIE_FIT,      // only one job can be meant
-    TIE_STRANGER, // a job whose holders cannot be seen
-    TIE_SHARED,   // from here on, nobody's
+    TIE_NONE,   // not known yet, or nothing answers
+    TIE_SOCKET, // a holder has the listening socket
+    TIE_FIT,    // only one job can be meant
+    TIE_HIDDEN, // a job whose holders cannot be seen
+    TIE_SHARED, // from here on, nobody's
     TIE_UNCLEAR,
     TIE_FOREIGN,
-} Tie;
+} PortTie;
 
 // One for each of this machine's runtimes, in their order.
 typedef struct {
     int number; // 0 where it is no port of this machine
-    Tie tie;
+    PortTie tie;
     int holder;      // its serial, for TIE_SOCKET and TIE_FIT
     uid_t uid;       // of the listener
     uint64_t inode;  // of the listener that the connection leads to, or 0
     int connections; // the runtime's, when that was settled
-} Port;
+} RuntimePort;
 
 // What only this machine has.
 typedef struct {
@@ -36,31 +36,31 @@ typedef struct {
     Chips chips;
     Owners owners;
     Holdings holdings;
-    Load load;
+    LoadReader load;
     Resources resources;
-    Bustle bustle;
+    HostCpu host_cpu;
     PeerCheck peers;
     bool slice_worker, finds_runtimes, finds_loaders;
     unsigned details;
     int openings; // the owners', when the holders were last read
 
     LiveJobs jobs;
-    Port ports[NODE_POLLER_LIMIT];
+    RuntimePort ports[NODE_POLLER_LIMIT];
     Listeners listeners;
     int orbax_port, environment_port; // the second is the runtime's, where tputop's own environment names one
-    int locker;                       // the pid that has libtpu's lock, or 0
+    int lock_pid;                     // the pid that has libtpu's lock, or 0
     // Digests of what makes it read the sockets again, and work out the jobs again.
-    uint64_t survey_signs, job_signs;
+    uint64_t survey_digest, job_digest;
     bool surveyed, survey_due, jobs_due;
     bool unexplained; // a holder has no runtime, or a device may be a hidden job's
     int surveys;      // since the last change
     int64_t survey_ms;
-} Local;
+} LocalHost;
 
 typedef struct {
     const Polling *polling;
     char *name;
-    Local *local; // NULL for a remote host
+    LocalHost *local; // NULL for a remote host
     Runtime *runtimes[NODE_POLLER_LIMIT];
     Scrape *scrapes[NODE_POLLER_LIMIT];
     int runtime_count, scrape_count;
@@ -101,7 +101,7 @@ void node_tick_jobs(Node *node);
 // Works out the jobs and their ports again if anything has changed.
 void node_follow_jobs(Node *node);
 // The job of the holder with this serial, or NULL.
-LiveJob *node_job_of(const Local *local, int holder);
+LiveJob *node_job_of_holder(const LocalHost *local, int holder);
 // How many devices a holder has, and all the holders of a job.
 int node_holder_devices(const Node *node, const Holding *holding);
 int node_job_devices(const Node *node, const LiveJob *job);
@@ -121,7 +121,7 @@ bool node_port_is_holders_own(const Node *node, int slot);
 bool node_has_room(const Node *node, int devices, int slot);
 
 // node_hidden.c: the jobs whose holders cannot be seen.
-void node_follow_hidden(Node *node);
+void node_follow_hidden_jobs(Node *node);
 
 // node_probe.c: which ports are called.
 void node_survey(Node *node);

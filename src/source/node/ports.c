@@ -9,10 +9,10 @@ typedef struct {
     int count;
     bool shared;    // by processes that can be told apart
     bool has_inode; // the one that the port is tied by
-} Sockets;
+} PortSockets;
 
-static Sockets sockets_of(const Local *local, const Port *port) {
-    Sockets sockets = {0};
+static PortSockets sockets_of(const LocalHost *local, const RuntimePort *port) {
+    PortSockets sockets = {0};
     for (int i = 0; i < local->listeners.count; i++) {
         const Listener *listener = &local->listeners.items[i];
         if (listener->port != port->number)
@@ -36,7 +36,7 @@ int node_port_devices(const Node *node, int slot) {
 }
 
 bool node_port_is_holders_own(const Node *node, int slot) {
-    const Port *port = &node->local->ports[slot];
+    const RuntimePort *port = &node->local->ports[slot];
     int devices = node_port_devices(node, slot);
     return port->tie == TIE_SOCKET && devices &&
            devices <= node_holder_devices(node, holdings_find(&node->local->holdings, port->holder));
@@ -51,18 +51,18 @@ bool node_has_room(const Node *node, int devices, int slot) {
         room += !chips->devices[i].pid && !chips->devices[i].unowned;
     room = room * node->device_count / chips->device_count;
     for (int i = 0; i < slot; i++)
-        if (node->local->ports[i].tie == TIE_STRANGER)
+        if (node->local->ports[i].tie == TIE_HIDDEN)
             room -= MIN(node_port_devices(node, i), node->device_count);
     return room >= CLAMP(devices, 1, node->device_count);
 }
 
 void node_tie_by_socket(Node *node, int slot) {
-    Local *local = node->local;
-    Port *port = &local->ports[slot];
+    LocalHost *local = node->local;
+    RuntimePort *port = &local->ports[slot];
     Runtime *runtime = node->runtimes[slot];
     if (runtime->retired)
         return;
-    Sockets sockets = sockets_of(local, port);
+    PortSockets sockets = sockets_of(local, port);
     bool gone = (port->inode && !sockets.has_inode) || (port->holder && !holdings_find(&local->holdings, port->holder));
     // Nothing tells whose the last answers were.
     if (runtime->present && (gone || (port->tie == TIE_SHARED && !sockets.shared)))
@@ -72,7 +72,7 @@ void node_tie_by_socket(Node *node, int slot) {
                 (port->inode || !sockets.first) && port->tie > TIE_NONE && port->tie < TIE_SHARED;
     if (kept && (sockets.shared || !sockets.first || !sockets.first->holder))
         return;
-    *port = (Port){.number = port->number, .uid = NO_UID, .connections = runtime->connections};
+    *port = (RuntimePort){.number = port->number, .uid = NO_UID, .connections = runtime->connections};
     if (sockets.shared) {
         port->tie = TIE_SHARED;
     } else if (sockets.first) {
@@ -84,16 +84,16 @@ void node_tie_by_socket(Node *node, int slot) {
 }
 
 static bool has_port(const Node *node, const Holding *holding) {
-    const Local *local = node->local;
+    const LocalHost *local = node->local;
     for (int slot = 0; slot < node->runtime_count; slot++) {
-        const LiveJob *job = node_job_of(local, local->ports[slot].holder);
+        const LiveJob *job = node_job_of_holder(local, local->ports[slot].holder);
         if (job && job->job.id == holding->process.job)
             return true;
     }
     // Its own port may not have been called yet.
     for (int i = 0; i < local->listeners.count; i++) {
         const Listener *listener = &local->listeners.items[i];
-        const LiveJob *job = node_job_of(local, listener->holder);
+        const LiveJob *job = node_job_of_holder(local, listener->holder);
         if (job && job->job.id == holding->process.job && listener->port >= RUNTIME_PORT &&
             listener->port <= LAST_RUNTIME_PORT)
             return true;
@@ -106,10 +106,10 @@ typedef struct {
     int holders[HOLDING_LIMIT], count; // the serial of each one's oldest holder
     int devices;                       // of them all
     int fits, fitting;                 // how many have as many devices as the port, and the last of those
-} Suitors;
+} PortCandidates;
 
-static void find_suitors(const Node *node, int slot, uid_t uid, bool only_unread, Suitors *suitors) {
-    const Local *local = node->local;
+static void find_candidates(const Node *node, int slot, uid_t uid, bool only_unread, PortCandidates *candidates) {
+    const LocalHost *local = node->local;
     for (int i = 0; i < local->holdings.count; i++) {
         const Holding *holding = &local->holdings.items[i];
         bool oldest = true;
@@ -118,81 +118,81 @@ static void find_suitors(const Node *node, int slot, uid_t uid, bool only_unread
         if (!oldest || (uid != NO_UID && uid != holding->uid) || (only_unread && !holding->sockets_hidden) ||
             has_port(node, holding))
             continue;
-        int devices = node_job_devices(node, node_job_of(local, holding->serial));
-        suitors->holders[suitors->count++] = holding->serial;
-        suitors->devices += devices;
+        int devices = node_job_devices(node, node_job_of_holder(local, holding->serial));
+        candidates->holders[candidates->count++] = holding->serial;
+        candidates->devices += devices;
         if (devices == node_port_devices(node, slot)) {
-            suitors->fits++;
-            suitors->fitting = holding->serial;
+            candidates->fits++;
+            candidates->fitting = holding->serial;
         }
     }
 }
 
 static bool has_twin(const Node *node, int slot) {
-    const Port *ports = node->local->ports;
+    const RuntimePort *ports = node->local->ports;
     for (int i = 0; i < node->runtime_count; i++)
-        if (i != slot && !ports[i].holder && ports[i].tie != TIE_STRANGER && ports[i].tie != TIE_SHARED &&
+        if (i != slot && !ports[i].holder && ports[i].tie != TIE_HIDDEN && ports[i].tie != TIE_SHARED &&
             ports[i].uid == ports[slot].uid && node_port_devices(node, i) == node_port_devices(node, slot) &&
             (i >= node->named_runtimes || node->local->finds_runtimes))
             return true;
     return false;
 }
 
-static void tie_to(Port *port, int holder) {
+static void tie_to(RuntimePort *port, int holder) {
     port->tie = TIE_FIT;
     port->holder = holder;
 }
 
-static void make_team(const Holdings *holdings, const Suitors *suitors) {
-    for (int i = 0; i < suitors->count; i++)
-        holdings_find(holdings, suitors->holders[i])->team = *suitors->holders;
+static void make_team(const Holdings *holdings, const PortCandidates *candidates) {
+    for (int i = 0; i < candidates->count; i++)
+        holdings_find(holdings, candidates->holders[i])->team = *candidates->holders;
 }
 
 // Sockets whose owners are not seen may be one for each of a job's ranks, and then any rank may have answered.
 static bool may_be_one_rank(const Node *node, int slot) {
-    const Local *local = node->local;
+    const LocalHost *local = node->local;
     return local->holdings.count > 1 && sockets_of(local, &local->ports[slot]).count > 1;
 }
 
 // Returns whether it has made one job of several.
 static bool tie_unclaimed(Node *node, int slot) {
-    Local *local = node->local;
-    Port *port = &local->ports[slot];
+    LocalHost *local = node->local;
+    RuntimePort *port = &local->ports[slot];
     const Listener *listener = sockets_of(local, port).first;
     int devices = node_port_devices(node, slot);
     bool room = node_has_room(node, devices, slot), may_be_hidden = room && local->owners.scan != SCAN_COMPLETE;
     // A port that the user has named can be a tunnel or a proxy, which another user runs.
     uid_t uid = !room && !local->finds_runtimes ? NO_UID : port->uid;
-    Suitors suitors = {0};
-    find_suitors(node, slot, uid, may_be_hidden && listener && !listener->in_view, &suitors);
-    bool only_job = suitors.count && !may_be_hidden;
+    PortCandidates candidates = {0};
+    find_candidates(node, slot, uid, may_be_hidden && listener && !listener->in_view, &candidates);
+    bool only_job = candidates.count && !may_be_hidden;
     for (int i = 1; only_job && i < local->holdings.count; i++)
         only_job = local->holdings.items[i].process.job == local->holdings.items->process.job;
-    if (suitors.fits == 1 && !has_twin(node, slot)) {
-        tie_to(port, suitors.fitting);
-    } else if (only_job && !suitors.fits && !may_be_one_rank(node, slot)) {
-        tie_to(port, *suitors.holders);
-    } else if (suitors.count > 1 && suitors.devices == devices) {
-        make_team(&local->holdings, &suitors);
+    if (candidates.fits == 1 && !has_twin(node, slot)) {
+        tie_to(port, candidates.fitting);
+    } else if (only_job && !candidates.fits && !may_be_one_rank(node, slot)) {
+        tie_to(port, *candidates.holders);
+    } else if (candidates.count > 1 && candidates.devices == devices) {
+        make_team(&local->holdings, &candidates);
         return true;
-    } else if (room && !suitors.fits && (!suitors.count || (devices && may_be_hidden))) {
-        port->tie = TIE_STRANGER;
+    } else if (room && !candidates.fits && (!candidates.count || (devices && may_be_hidden))) {
+        port->tie = TIE_HIDDEN;
     } else if (devices) {
-        port->tie = suitors.count || uid == NO_UID ? TIE_UNCLEAR : TIE_FOREIGN;
+        port->tie = candidates.count || uid == NO_UID ? TIE_UNCLEAR : TIE_FOREIGN;
     }
     return false;
 }
 
 // The workers of one job can share a port. An answer that counts all of its devices is the job's, whichever gave it.
 static void tie_shared(Node *node, int slot) {
-    Local *local = node->local;
-    Port *port = &local->ports[slot];
+    LocalHost *local = node->local;
+    RuntimePort *port = &local->ports[slot];
     const Listener *first = sockets_of(local, port).first;
-    const LiveJob *job = first ? node_job_of(local, first->holder) : NULL;
+    const LiveJob *job = first ? node_job_of_holder(local, first->holder) : NULL;
     if (!job)
         return;
     for (const Listener *other = first; other < local->listeners.items + local->listeners.count; other++)
-        if (other->port == port->number && node_job_of(local, other->holder) != job)
+        if (other->port == port->number && node_job_of_holder(local, other->holder) != job)
             return;
     if (node_job_devices(node, job) == node_port_devices(node, slot)) {
         tie_to(port, first->holder);
@@ -202,13 +202,13 @@ static void tie_shared(Node *node, int slot) {
 }
 
 bool node_tie_by_count(Node *node) {
-    Local *local = node->local;
+    LocalHost *local = node->local;
     bool joined = false;
     // Until the search has ended, a port's holder may yet be found.
     for (int slot = 0; slot < node->runtime_count && owners_settled(&local->owners); slot++) {
-        Port *port = &local->ports[slot];
+        RuntimePort *port = &local->ports[slot];
         const Runtime *runtime = node->runtimes[slot];
-        if (port->tie == TIE_STRANGER && !node_has_room(node, node_port_devices(node, slot), slot))
+        if (port->tie == TIE_HIDDEN && !node_has_room(node, node_port_devices(node, slot), slot))
             port->tie = TIE_NONE;
         if (!runtime->present || !runtime->source.answered_ms || !(runtime->device_count || runtime->round_done))
             continue;

@@ -9,7 +9,7 @@
 
 #define DEFAULT_PORT_COUNT (LAST_RUNTIME_PORT - RUNTIME_PORT + 1)
 
-static bool is_default(const Local *local, int port) {
+static bool is_default(const LocalHost *local, int port) {
     return (port >= RUNTIME_PORT && port <= LAST_RUNTIME_PORT) || port == local->environment_port;
 }
 
@@ -20,7 +20,7 @@ int node_loader_port(const Scrape *scrape) {
 }
 
 void node_survey(Node *node) {
-    Local *local = node->local;
+    LocalHost *local = node->local;
     int ports[DEFAULT_PORT_COUNT + 1 + 2 * NODE_POLLER_LIMIT + HOLDING_LIMIT], count = 0;
     for (int port = RUNTIME_PORT; local->finds_runtimes && port <= LAST_RUNTIME_PORT; port++)
         ports[count++] = port;
@@ -32,7 +32,7 @@ void node_survey(Node *node) {
     for (int i = 0; i < local->holdings.count; i++)
         ports[count++] = holding_named_port(&local->holdings.items[i]);
     listeners_read(&local->listeners, &local->holdings, ports, count);
-    local->locker = node_has_room(node, 1, 0) ? libtpu_locker(local->root) : 0;
+    local->lock_pid = node_has_room(node, 1, 0) ? libtpu_lock_pid(local->root) : 0;
     // A job that is starting opens its port soon; one that has had none for a while will not.
     local->surveys++;
     local->survey_ms = node->polling->tick_ms + (local->surveys < 5    ? SECOND_MS
@@ -42,10 +42,10 @@ void node_survey(Node *node) {
 
 // Whether a runtime speaks for a holder, or may yet. The first of a job's ports usually answers for all of it.
 static bool is_covered(const Node *node, const Holding *holding, int but_slot) {
-    const Local *local = node->local;
+    const LocalHost *local = node->local;
     for (int slot = 0; slot < node->runtime_count; slot++) {
-        const Port *port = &local->ports[slot];
-        const LiveJob *job = node_job_of(local, port->holder);
+        const RuntimePort *port = &local->ports[slot];
+        const LiveJob *job = node_job_of_holder(local, port->holder);
         if (slot == but_slot || !job || job->job.id != holding->process.job)
             continue;
         bool speaks = but_slot < 0 || (node_port_devices(node, slot) && port->number < local->ports[but_slot].number);
@@ -55,7 +55,7 @@ static bool is_covered(const Node *node, const Holding *holding, int but_slot) {
     return false;
 }
 
-static const Listener *listener_on(const Local *local, int port) {
+static const Listener *listener_on(const LocalHost *local, int port) {
     for (int i = 0; i < local->listeners.count; i++)
         if (local->listeners.items[i].port == port)
             return &local->listeners.items[i];
@@ -64,9 +64,9 @@ static const Listener *listener_on(const Local *local, int port) {
 
 // A hidden job with a process a device has a port for each, in a row, and the first has counted them all.
 static bool follows_first_port(const Node *node, const Listener *listener) {
-    const Local *local = node->local;
+    const LocalHost *local = node->local;
     for (int slot = 0; slot < node->runtime_count; slot++) {
-        const Port *first = &local->ports[slot];
+        const RuntimePort *first = &local->ports[slot];
         if (first->uid != listener->uid || first->number >= listener->port || first->tie == TIE_SOCKET)
             continue;
         if (!node->runtimes[slot]->round_done)
@@ -85,7 +85,7 @@ static bool follows_first_port(const Node *node, const Listener *listener) {
 
 // Whether a holder without a runtime could be the one that listens there, for its runtime.
 static bool may_be_a_holders(const Node *node, const Listener *listener) {
-    const Local *local = node->local;
+    const LocalHost *local = node->local;
     const Holding *owner = holdings_find(&local->holdings, listener->holder);
     if (owner && is_covered(node, owner, -1))
         return false;
@@ -106,7 +106,7 @@ static bool is_worth_calling(const Node *node, const Listener *listener) {
     return (may_be_hidden || may_be_a_holders(node, listener)) && !follows_first_port(node, listener);
 }
 
-static bool is_named(const Local *local, int port) {
+static bool is_named(const LocalHost *local, int port) {
     bool named = port == local->environment_port;
     for (int i = 0; i < local->holdings.count; i++)
         named |= holding_named_port(&local->holdings.items[i]) == port;
@@ -114,8 +114,8 @@ static bool is_named(const Local *local, int port) {
 }
 
 static bool is_of_no_use(const Node *node, int slot) {
-    const Local *local = node->local;
-    const Port *port = &local->ports[slot];
+    const LocalHost *local = node->local;
+    const RuntimePort *port = &local->ports[slot];
     const Listener *listener = listener_on(local, port->number);
     if (port->holder)
         return is_covered(node, holdings_find(&local->holdings, port->holder), slot);
@@ -125,7 +125,7 @@ static bool is_of_no_use(const Node *node, int slot) {
 }
 
 static void call_port(Node *node, int number) {
-    Local *local = node->local;
+    LocalHost *local = node->local;
     Address address = {"localhost", number};
     int slot = node->runtime_count;
     for (int i = node->runtime_count - 1; i >= 0; i--) {
@@ -140,17 +140,17 @@ static void call_port(Node *node, int number) {
         node_add_runtime(node, &address);
     else
         runtime_retarget(node->runtimes[slot], &address);
-    local->ports[slot] = (Port){.number = number, .uid = NO_UID};
+    local->ports[slot] = (RuntimePort){.number = number, .uid = NO_UID};
     node_tie_by_socket(node, slot);
     runtime_tick(node->runtimes[slot], 0);
 }
 
 static void call_ports_of_use(Node *node) {
-    Local *local = node->local;
+    LocalHost *local = node->local;
     for (int slot = node->named_runtimes; slot < node->runtime_count; slot++)
         if (!node->runtimes[slot]->retired && is_of_no_use(node, slot)) {
             runtime_retire(node->runtimes[slot]);
-            local->ports[slot] = (Port){.uid = NO_UID};
+            local->ports[slot] = (RuntimePort){.uid = NO_UID};
         }
     for (int i = 0; i < local->listeners.count; i++)
         if (is_worth_calling(node, &local->listeners.items[i]))
@@ -171,7 +171,7 @@ static void call_ports_of_use(Node *node) {
 }
 
 void node_choose_ports(Node *node) {
-    Local *local = node->local;
+    LocalHost *local = node->local;
     // A runtime that has just begun to listen need not wait for its next try.
     for (int slot = 0; local->survey_due && slot < node->runtime_count; slot++)
         if (local->ports[slot].inode && node->runtimes[slot]->source.health == HEALTH_REFUSED) {

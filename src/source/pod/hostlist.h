@@ -15,9 +15,9 @@ typedef struct {
     void *claims;
     ShortText *own; // this machine's addresses
     int own_count;
-} Repeats;
+} HostRepeats;
 
-void repeats_init(Repeats *repeats);
+void repeats_init(HostRepeats *repeats);
 // Notes a name or an address of the entry at `index`. If another entry has it too, gives the later of the two, else -1.
-int repeats_claim(Repeats *repeats, const char *host, int port, int index);
-void repeats_free(Repeats *repeats);
+int repeats_claim(HostRepeats *repeats, const char *host, int port, int index);
+void repeats_free(HostRepeats *repeats);

@@ -16,10 +16,10 @@
 typedef struct {
     char host[HOST_NAME_SIZE];
     int port, index;
-} Claim;
+} HostEndpoint;
 
 static int by_endpoint(const void *left, const void *right) {
-    const Claim *a = left, *b = right;
+    const HostEndpoint *a = left, *b = right;
     return a->port != b->port ? a->port - b->port : strcasecmp(a->host, b->host);
 }
 
@@ -36,8 +36,8 @@ static void spell_plainly(const char *host, char *out, size_t size) {
         inet_ntop(AF_INET6, &address, out, (socklen_t)size);
 }
 
-void repeats_init(Repeats *repeats) {
-    *repeats = (Repeats){0};
+void repeats_init(HostRepeats *repeats) {
+    *repeats = (HostRepeats){0};
     *APPEND(repeats->own, repeats->own_count) = text_short("::1");
     struct ifaddrs *interfaces = NULL;
     if (getifaddrs(&interfaces) != 0)
@@ -52,14 +52,14 @@ void repeats_init(Repeats *repeats) {
     freeifaddrs(interfaces);
 }
 
-int repeats_claim(Repeats *repeats, const char *host, int port, int index) {
-    Claim *claim = mem_alloc(sizeof *claim);
-    *claim = (Claim){.port = port, .index = index};
+int repeats_claim(HostRepeats *repeats, const char *host, int port, int index) {
+    HostEndpoint *claim = mem_alloc(sizeof *claim);
+    *claim = (HostEndpoint){.port = port, .index = index};
     spell_plainly(host, claim->host, sizeof claim->host);
     for (int i = 0; i < repeats->own_count; i++)
         if (text_equal(claim->host, repeats->own[i].text))
             TEXT_SET(claim->host, THIS_MACHINE);
-    Claim **slot = (Claim **)tsearch(claim, &repeats->claims, by_endpoint);
+    HostEndpoint **slot = (HostEndpoint **)tsearch(claim, &repeats->claims, by_endpoint);
     if (slot && *slot == claim)
         return -1; // NOLINT(clang-analyzer-unix.Malloc): the tree has it
     free(claim);
@@ -70,7 +70,7 @@ int repeats_claim(Repeats *repeats, const char *host, int port, int index) {
     return later;
 }
 
-void repeats_free(Repeats *repeats) {
+void repeats_free(HostRepeats *repeats) {
     tdestroy(repeats->claims, free);
     free(repeats->own);
 }

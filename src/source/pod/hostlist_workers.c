@@ -7,10 +7,10 @@
 typedef struct {
     Buf text;
     Error error;
-} Answer;
+} MetadataAnswer;
 
 static void on_attribute(void *context, Reply *reply) {
-    Answer *answer = context;
+    MetadataAnswer *answer = context;
     if (reply->health == HEALTH_OK && reply->status == 200)
         buf_text(&answer->text, text_trim(buf_string(&reply->body)));
     else
@@ -26,7 +26,7 @@ bool hostlist_find_workers(Http *http, HostList *workers, const Generation **gen
         return FAIL(error, "cannot find the pod's workers: TPU_WORKER_HOSTNAMES lists none and TPU_SKIP_MDS_QUERY is "
                            "set; name them with --hosts");
     Link *links[] = {metadata_link(http), metadata_link(http)};
-    Answer endpoints = {.error = {"its answer lists no hosts"}}, accelerator = {0};
+    MetadataAnswer endpoints = {.error = {"its answer lists no hosts"}}, accelerator = {0};
     metadata_get(links[0], "instance/attributes/worker-network-endpoints", on_attribute, &endpoints);
     metadata_get(links[1], "instance/attributes/accelerator-type", on_attribute, &accelerator);
     while (http_busy(links[0]) || http_busy(links[1]))

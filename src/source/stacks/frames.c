@@ -104,24 +104,24 @@ static const char *const FRAMEWORKS[] = {"/jax/_src/",          "/jax/experiment
                                          "/tensorflow/python/", "-packages/numpy/"};
 
 // Newer versions of py-spy put the class before a method's name, as in "ArrayImpl._value".
-static bool function_starts(const Frame *frame, const char *start) {
+static bool function_starts(const PythonFrame *frame, const char *start) {
     const char *dot = strrchr(frame->function, '.');
     return text_starts(dot ? dot + 1 : frame->function, start);
 }
 
-static StackActivity doing_of(const Frame *frame) {
+static StackActivity activity_of(const PythonFrame *frame) {
     for (int i = 0; i < COUNT_OF(PATTERNS); i++)
         if (function_starts(frame, PATTERNS[i].function) && strstr(frame->file, PATTERNS[i].file))
             return PATTERNS[i].activity;
     return STACK_OTHER;
 }
 
-bool frames_is_installed(const Frame *frame) {
+bool frames_is_installed(const PythonFrame *frame) {
     return strstr(frame->file, "/site-packages/") || strstr(frame->file, "/dist-packages/");
 }
 
 // Of Python itself, of a framework, or the stub that pip writes for a command.
-static bool is_plumbing(const Frame *frame) {
+static bool is_plumbing(const PythonFrame *frame) {
     for (int i = 0; i < COUNT_OF(FRAMEWORKS); i++)
         if (strstr(frame->file, FRAMEWORKS[i]))
             return true;
@@ -130,24 +130,24 @@ static bool is_plumbing(const Frame *frame) {
            (strstr(frame->file, "/bin/") && !text_ends(frame->file, ".py"));
 }
 
-int frames_own(const Frame *frames, int count) {
+int frames_find_own(const PythonFrame *frames, int count) {
     int installed = -1;
     for (int i = count - 1; i >= 0; i--) {
         if (is_plumbing(&frames[i]))
             continue;
         if (!frames_is_installed(&frames[i]))
             return i;
-        if (installed < 0 && doing_of(&frames[i]) == STACK_OTHER)
+        if (installed < 0 && activity_of(&frames[i]) == STACK_OTHER)
             installed = i;
     }
     return installed;
 }
 
-StackActivity frames_doing(const Frame *frames, int count) {
+StackActivity frames_activity(const PythonFrame *frames, int count) {
     StackActivity activity = STACK_OTHER;
-    int own = frames_own(frames, count);
+    int own = frames_find_own(frames, count);
     for (int i = 0; i < count; i++) {
-        StackActivity seen = doing_of(&frames[i]);
+        StackActivity seen = activity_of(&frames[i]);
         // A loader or a compiler calls the user's code as part of its work. A tracker may call the whole run.
         if (seen < activity && (seen < STACK_DISPATCH || i > own))
             activity = seen;
@@ -155,21 +155,21 @@ StackActivity frames_doing(const Frame *frames, int count) {
     return activity;
 }
 
-bool frames_await_thread(const Frame *frames, int count, const char *code) {
+bool frames_await_thread(const PythonFrame *frames, int count, const char *code) {
     // To wait for a loader, a save or a queue's next item is part of the job's own loop.
-    if (!count || frames_doing(frames, count) < STACK_LOGGING)
+    if (!count || frames_activity(frames, count) < STACK_LOGGING)
         return false;
     for (int i = 0; i < count; i++)
         if (text_ends(frames[i].file, "/queue.py"))
             return false;
-    const Frame *innermost = &frames[count - 1];
+    const PythonFrame *innermost = &frames[count - 1];
     for (int i = 0; i < COUNT_OF(WAITS); i++)
         if (function_starts(innermost, WAITS[i].function) && strstr(innermost->file, WAITS[i].file))
             return true;
     return text_starts(code, "time.sleep(") || text_starts(code, "sleep(");
 }
 
-StackActivity frames_doing_of_code(const char *code) {
+StackActivity frames_activity_of_code(const char *code) {
     for (int i = 0; i < COUNT_OF(CALLS); i++)
         if (memmem(code, strcspn(code, "#"), CALLS[i].call, strlen(CALLS[i].call)))
             return CALLS[i].activity;

@@ -8,20 +8,20 @@
 typedef struct {
     const char *function, *file;
     int line;
-} Frame;
+} PythonFrame;
 
 // frames.c. Frames come outermost first.
 
 // The innermost frame of the user's own code, or failing that of no framework. -1 if there is none.
-int frames_own(const Frame *frames, int count);
-StackActivity frames_doing(const Frame *frames, int count);
+int frames_find_own(const PythonFrame *frames, int count);
+StackActivity frames_activity(const PythonFrame *frames, int count);
 // For a line that calls native code, which has no frame.
-StackActivity frames_doing_of_code(const char *code);
+StackActivity frames_activity_of_code(const char *code);
 
-bool frames_is_installed(const Frame *frame);
+bool frames_is_installed(const PythonFrame *frame);
 // Whether the stack waits as a launcher does for the thread that it has started. `code` is that of its innermost
 // frame, or empty.
-bool frames_await_thread(const Frame *frames, int count, const char *code);
+bool frames_await_thread(const PythonFrame *frames, int count, const char *code);
 
 // threads.c
 
@@ -30,17 +30,17 @@ typedef struct {
     unsigned long long id;
     unsigned signs;
     int stacks;
-} Thread;
+} PythonThread;
 
 typedef struct {
-    Thread *items;
+    PythonThread *items;
     int count;
-} Threads;
+} PythonThreads;
 
 // Takes in one stack of a thread other than the main one.
-void threads_note(Threads *threads, const char *label, const Frame *frames, int count);
+void threads_note(PythonThreads *threads, const char *label, const PythonFrame *frames, int count);
 // The one that looks most like the job's own loop, or NULL.
-const Thread *threads_worker(const Threads *threads);
+const PythonThread *threads_worker(const PythonThreads *threads);
 
 // tally.c
 

@@ -16,23 +16,23 @@
 typedef struct {
     StackLine line;
     double by_activity[STACK_COUNT];
-} Site;
+} StackSite;
 
 typedef struct {
     Stacks *stacks;
     const char *files_root;
     double started_wall_s;
-    const Thread *worker; // that is counted, or NULL for the main thread
-    Threads others;
+    const PythonThread *worker; // that is counted, or NULL for the main thread
+    PythonThreads others;
     double awaiting; // the samples in which it waits for another thread
-    Frame *frames;
+    PythonFrame *frames;
     int frame_count;
-    Site *sites;
+    StackSite *sites;
     int site_count;
-} Tally;
+} StackTally;
 
 // "function (file:line)". A file's name may hold brackets and colons.
-static bool parse_frame(char *text, Frame *frame) {
+static bool parse_frame(char *text, PythonFrame *frame) {
     char *open = strstr(text, " ("), *colon = strrchr(text, ':');
     if (!open || !text_ends(text, ")"))
         return false;
@@ -41,7 +41,7 @@ static bool parse_frame(char *text, Frame *frame) {
     int64_t line = 0;
     if (colon && colon > open && text_to_integer(colon + 1, &line))
         *colon = '\0';
-    *frame = (Frame){text, open + 2, (int)CLAMP(line, 0, INT32_MAX)};
+    *frame = (PythonFrame){text, open + 2, (int)CLAMP(line, 0, INT32_MAX)};
     return true;
 }
 
@@ -51,7 +51,7 @@ static bool is_main_thread(const char *label, int pid) {
 }
 
 // The path is looked at before it is opened: reading a job's pipe or terminal would take from it.
-static void read_code(const Tally *tally, const Frame *frame, StackLine *line) {
+static void read_code(const StackTally *tally, const PythonFrame *frame, StackLine *line) {
     Buf path = {0}, text = {0};
     struct stat status;
     buf_format(&path, "%s/%s/%s", tally->files_root, *frame->file == '/' ? "root" : "cwd", frame->file);
@@ -66,7 +66,7 @@ static void read_code(const Tally *tally, const Frame *frame, StackLine *line) {
     buf_free(&text);
 }
 
-static Site *find_site(Tally *tally, const Frame *frame) {
+static StackSite *find_site(StackTally *tally, const PythonFrame *frame) {
     StackLine line = {.number = frame->line};
     TEXT_SET(line.file, frame->file);
     TEXT_SET(line.function, frame->function);
@@ -76,18 +76,18 @@ static Site *find_site(Tally *tally, const Frame *frame) {
     if (tally->site_count == SITE_LIMIT)
         return NULL;
     read_code(tally, frame, &line);
-    Site *site = APPEND(tally->sites, tally->site_count);
+    StackSite *site = APPEND(tally->sites, tally->site_count);
     site->line = line;
     return site;
 }
 
-static void add_stack(Tally *tally, int64_t samples) {
-    int own = tally->frame_count ? frames_own(tally->frames, tally->frame_count) : -1;
-    Site *site = own < 0 ? NULL : find_site(tally, &tally->frames[own]);
-    StackActivity activity = frames_doing(tally->frames, tally->frame_count);
+static void add_stack(StackTally *tally, int64_t samples) {
+    int own = tally->frame_count ? frames_find_own(tally->frames, tally->frame_count) : -1;
+    StackSite *site = own < 0 ? NULL : find_site(tally, &tally->frames[own]);
+    StackActivity activity = frames_activity(tally->frames, tally->frame_count);
     const char *innermost_code = site && own == tally->frame_count - 1 ? site->line.code : "";
     if (activity == STACK_OTHER)
-        activity = frames_doing_of_code(innermost_code);
+        activity = frames_activity_of_code(innermost_code);
     if (frames_await_thread(tally->frames, tally->frame_count, innermost_code))
         tally->awaiting += (double)samples;
     tally->stacks->samples += (double)samples;
@@ -100,7 +100,7 @@ static void add_stack(Tally *tally, int64_t samples) {
         site->line.activity = activity;
 }
 
-static bool is_counted(const Tally *tally, const char *label) {
+static bool is_counted(const StackTally *tally, const char *label) {
     if (!tally->worker)
         return is_main_thread(label, tally->stacks->pid);
     char printable[sizeof tally->worker->label];
@@ -108,7 +108,7 @@ static bool is_counted(const Tally *tally, const char *label) {
     return text_equal(printable, tally->worker->label);
 }
 
-static void read_stack(Tally *tally, char *text) {
+static void read_stack(StackTally *tally, char *text) {
     char *space = strrchr(text, ' ');
     int64_t samples;
     if (!space || !text_to_integer(text_trim(space + 1), &samples) || samples <= 0)
@@ -116,7 +116,7 @@ static void read_stack(Tally *tally, char *text) {
     *space = '\0';
     const char *label = strsep(&text, ";");
     tally->frame_count = 0;
-    Frame frame;
+    PythonFrame frame;
     for (char *part; (part = strsep(&text, ";"));)
         if (parse_frame(part, &frame))
             *APPEND(tally->frames, tally->frame_count) = frame;
@@ -126,7 +126,7 @@ static void read_stack(Tally *tally, char *text) {
         threads_note(&tally->others, label, tally->frames, tally->frame_count);
 }
 
-static void read_stacks(Tally *tally, FILE *raw) {
+static void read_stacks(StackTally *tally, FILE *raw) {
     tally->site_count = 0;
     tally->stacks->samples = 0;
     memset(tally->stacks->by_activity, 0, sizeof tally->stacks->by_activity);
@@ -137,7 +137,7 @@ static void read_stacks(Tally *tally, FILE *raw) {
     free(line);
 }
 
-static void name_worker(Stacks *stacks, const Thread *worker) {
+static void name_worker(Stacks *stacks, const PythonThread *worker) {
     const char *name = strstr(worker->label, "): ");
     if (name)
         TEXT_SET(stacks->thread, name + strlen("): "));
@@ -146,12 +146,12 @@ static void name_worker(Stacks *stacks, const Thread *worker) {
 }
 
 static int by_samples(const void *left, const void *right) {
-    const StackLine *a = &((const Site *)left)->line, *b = &((const Site *)right)->line;
+    const StackLine *a = &((const StackSite *)left)->line, *b = &((const StackSite *)right)->line;
     return a->samples > b->samples ? -1 : a->samples < b->samples ? 1 : a->number - b->number;
 }
 
 void tally_read(Stacks *stacks, FILE *raw, const char *files_root, double started_wall_s) {
-    Tally tally = {.stacks = stacks, .files_root = files_root, .started_wall_s = started_wall_s};
+    StackTally tally = {.stacks = stacks, .files_root = files_root, .started_wall_s = started_wall_s};
     read_stacks(&tally, raw);
     if (tally.awaiting >= ONLY_WAITS_SHARE * stacks->samples)
         tally.worker = threads_worker(&tally.others);

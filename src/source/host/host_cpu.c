@@ -4,14 +4,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-void bustle_tick(Bustle *bustle, const char *root, unsigned details) {
+void host_cpu_tick(HostCpu *host_cpu, const char *root, unsigned details) {
     int64_t now_ms = clock_steady_ms();
     if (!(details & WANT_SIGNS)) {
-        *bustle = (Bustle){0};
+        *host_cpu = (HostCpu){0};
         return;
     }
-    bool soon = !bustle->cpu_pct.quality || details & WANT_FRESH_SIGNS;
-    if (bustle->read_ms && now_ms - bustle->read_ms < (soon ? SECOND_MS / 2 : LOCAL_READ_MS))
+    bool soon = !host_cpu->cpu_pct.quality || details & WANT_FRESH_SIGNS;
+    if (host_cpu->read_ms && now_ms - host_cpu->read_ms < (soon ? SECOND_MS / 2 : LOCAL_READ_MS))
         return;
     int *pids = NULL, count = 0;
     double total_s = 0;
@@ -22,8 +22,8 @@ void bustle_tick(Bustle *bustle, const char *root, unsigned details) {
             total_s += stat.cpu_s + stat.ended_children_cpu_s;
     }
     free(pids);
-    if (bustle->read_ms)
-        bustle->cpu_pct = value_of(1e5 * fmax(total_s - bustle->total_s, 0) / (double)(now_ms - bustle->read_ms));
-    bustle->total_s = total_s;
-    bustle->read_ms = now_ms;
+    if (host_cpu->read_ms)
+        host_cpu->cpu_pct = value_of(1e5 * fmax(total_s - host_cpu->total_s, 0) / (double)(now_ms - host_cpu->read_ms));
+    host_cpu->total_s = total_s;
+    host_cpu->read_ms = now_ms;
 }

@@ -18,10 +18,10 @@ typedef struct {
     int pid, parent;
     char name[32];
     double mib;
-} Growth;
+} MemoryGrowth;
 
-static GrowingProcess find_grower(const Growth *growths, int count, double minutes) {
-    const Growth *most = growths;
+static GrowingProcess find_grower(const MemoryGrowth *growths, int count, double minutes) {
+    const MemoryGrowth *most = growths;
     for (int i = 1; i < count; i++)
         most = growths[i].mib > most->mib ? &growths[i] : most;
     GrowingProcess grower = {.pid = most->pid};
@@ -37,46 +37,47 @@ static GrowingProcess find_grower(const Growth *growths, int count, double minut
     return grower;
 }
 
-static GrowingProcess take(Census *census, const char *root, const Limit *within, int64_t now_ms) {
-    Census now = {.taken_ms = now_ms};
-    Growth *growths = NULL;
+static GrowingProcess take(MemoryByProcess *by_process, const char *root, const CgroupLimit *within, int64_t now_ms) {
+    MemoryByProcess now = {.taken_ms = now_ms};
+    MemoryGrowth *growths = NULL;
     int *pids = NULL, pid_count = 0, count = 0;
     procfs_list(procfs_path(root, "/proc").text, &pids, &pid_count);
     for (int i = 0, old = 0; i < pid_count; i++) {
         ProcessStat stat;
         if (!procfs_stat(root, pids[i], &stat))
             continue;
-        *APPEND(now.residents, now.count) = (Resident){pids[i], stat.started_s, stat.memory_mib};
-        while (old < census->count && census->residents[old].pid < pids[i])
+        *APPEND(now.processes, now.count) = (ProcessMemory){pids[i], stat.started_s, stat.memory_mib};
+        while (old < by_process->count && by_process->processes[old].pid < pids[i])
             old++;
-        const Resident *was = old < census->count ? &census->residents[old] : NULL;
+        const ProcessMemory *was = old < by_process->count ? &by_process->processes[old] : NULL;
         if (!was || was->pid != pids[i] || was->started_s != stat.started_s || stat.memory_mib <= was->memory_mib ||
             (within && !cgroup_contains(within, root, pids[i])))
             continue;
-        Growth *growth = APPEND(growths, count);
-        *growth = (Growth){pids[i], stat.parent, .mib = stat.memory_mib - was->memory_mib};
+        MemoryGrowth *growth = APPEND(growths, count);
+        *growth = (MemoryGrowth){pids[i], stat.parent, .mib = stat.memory_mib - was->memory_mib};
         TEXT_SET(growth->name, command_safe_name(root, pids[i], stat.name, NULL).text);
     }
     GrowingProcess grower =
-        count ? find_grower(growths, count, (double)(now_ms - census->taken_ms) / MINUTE_MS) : (GrowingProcess){0};
+        count ? find_grower(growths, count, (double)(now_ms - by_process->taken_ms) / MINUTE_MS) : (GrowingProcess){0};
     free(growths);
     free(pids);
-    free(census->residents);
-    *census = now;
+    free(by_process->processes);
+    *by_process = now;
     return grower;
 }
 
-void census_tick(Census *census, Capacity *capacity, const char *root, const Limit *within) {
+void memory_by_process_tick(MemoryByProcess *by_process, Capacity *capacity, const char *root,
+                            const CgroupLimit *within) {
     double free_mib = value_or_nan(capacity->free_mib), total_mib = value_or_nan(capacity->total_mib);
     int64_t now_ms = clock_steady_ms();
-    if (!census->free.quality || free_mib > census->free.number + CAME_BACK_SHARE * total_mib) {
-        census->free = capacity->free_mib;
-        census->count = 0;
+    if (!by_process->free.quality || free_mib > by_process->free.number + CAME_BACK_SHARE * total_mib) {
+        by_process->free = capacity->free_mib;
+        by_process->count = 0;
         capacity->grower = (GrowingProcess){0};
     }
-    if (free_mib < fmin(census->free.number - LOSS_SHARE * total_mib, AMPLE_SHARE * total_mib) &&
-        now_ms - census->taken_ms >= MAX(LEAST_REST_MS, census->count * REST_MS_A_PROCESS)) {
-        capacity->grower = take(census, root, within, now_ms);
-        census->free = capacity->free_mib;
+    if (free_mib < fmin(by_process->free.number - LOSS_SHARE * total_mib, AMPLE_SHARE * total_mib) &&
+        now_ms - by_process->taken_ms >= MAX(LEAST_REST_MS, by_process->count * REST_MS_A_PROCESS)) {
+        capacity->grower = take(by_process, root, within, now_ms);
+        by_process->free = capacity->free_mib;
     }
 }

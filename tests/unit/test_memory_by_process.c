@@ -28,17 +28,18 @@ static void set_process(int pid, const char *name, int started, double mib, cons
     put(procfs_path(root, "/proc/%d/cgroup", pid), text_short("0::%s", cgroup).text);
 }
 
-static GrowingProcess a_minute_later(Census *census, Capacity *capacity, double free_mib, const Limit *within) {
-    census->taken_ms -= MINUTE_MS;
+static GrowingProcess a_minute_later(MemoryByProcess *by_process, Capacity *capacity, double free_mib,
+                                     const CgroupLimit *within) {
+    by_process->taken_ms -= MINUTE_MS;
     capacity_set(capacity, free_mib, TOTAL_MIB);
-    census_tick(census, capacity, root, within);
+    memory_by_process_tick(by_process, capacity, root, within);
     return capacity->grower;
 }
 
-static GrowingProcess grower_within(const Limit *within) {
-    Census census = {0};
+static GrowingProcess grower_within(const CgroupLimit *within) {
+    MemoryByProcess by_process = {0};
     Capacity capacity = {0};
-    a_minute_later(&census, &capacity, 60000, within);
+    a_minute_later(&by_process, &capacity, 60000, within);
     GrowingProcess grower = {0};
     for (int minute = 0; minute < 2; minute++) {
         set_process(10, "python3", 5, 30000, "/box");
@@ -46,10 +47,10 @@ static GrowingProcess grower_within(const Limit *within) {
         set_process(12, "loader", 5, 1000 + 200 * minute, "/box");
         set_process(20, "other", 5, 1000 + 900 * minute, "/");
         set_process(30, "reused pid", 5 + minute, 1000 + 5000 * minute, "/box");
-        grower = a_minute_later(&census, &capacity, 50000 - 1000 * minute, within);
+        grower = a_minute_later(&by_process, &capacity, 50000 - 1000 * minute, within);
     }
-    assert_int_equal(a_minute_later(&census, &capacity, 90000, within).pid, 0);
-    free(census.residents);
+    assert_int_equal(a_minute_later(&by_process, &capacity, 90000, within).pid, 0);
+    free(by_process.processes);
     return grower;
 }
 
@@ -58,7 +59,7 @@ static void the_one_that_grew_most_is_named_with_its_like(void **state) {
     GrowingProcess grower = grower_within(NULL);
     assert_string_equal(grower.name, "other");
     assert_int_equal(grower.count, 1);
-    grower = grower_within(&(Limit){.folder = procfs_path(root, "/sys/fs/cgroup/box")});
+    grower = grower_within(&(CgroupLimit){.folder = procfs_path(root, "/sys/fs/cgroup/box")});
     assert_int_equal(grower.pid, 11);
     assert_int_equal(grower.count, 2);
     assert_near(grower.mib_a_minute.number, 500, 50);
@@ -66,13 +67,13 @@ static void the_one_that_grew_most_is_named_with_its_like(void **state) {
 
 static void no_process_is_read_while_memory_is_ample_or_level(void **state) {
     (void)state;
-    Census ample = {0}, level = {0};
+    MemoryByProcess ample = {0}, level = {0};
     Capacity capacity = {0};
     for (int minute = 0; minute < 5; minute++) {
         a_minute_later(&ample, &capacity, 95000 - 1000 * minute, NULL);
         a_minute_later(&level, &capacity, 5000, NULL);
     }
-    assert_true(!ample.residents && !level.residents);
+    assert_true(!ample.processes && !level.processes);
 }
 
 static int make_root(void **state) {
