@@ -1,7 +1,7 @@
 #include "export/metrics.h"
 
-#include "formats.h"
 #include "model/distribution.h"
+#include "shared/formats.h"
 
 #include <string.h>
 

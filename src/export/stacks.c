@@ -1,6 +1,6 @@
 #include "export/stacks.h"
 
-#include "formats.h"
+#include "shared/formats.h"
 
 static void write_heading(const Stacks *stacks, Buf *out) {
     buf_format(out, "Process %d (%s): %.0f sample%s of its %s thread in %s\n", stacks->pid, stacks->command,

@@ -5,7 +5,7 @@
 #include "index.h"
 #include "model/generation.h"
 #include "model/profile.h"
-#include "tape.h"
+#include "trace_input.h"
 
 #include <math.h>
 

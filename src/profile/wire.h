@@ -1,7 +1,7 @@
 // Protobuf, walked by hand: protobuf-c would unpack all of a trace at once, into many times its size.
 #pragma once
 
-#include "tape.h"
+#include "trace_input.h"
 
 #include <endian.h>
 #include <string.h>

@@ -1,0 +1,216 @@
+#include "writers.h"
+
+#include <stdlib.h>
+
+#define BAR_WIDTH 30
+#define SHOWN_ROWS 10
+#define SHOWN_LINES 5
+#define SHOWN_DEVICES 16
+
+ShortText profile_text_time(double seconds) {
+    return isfinite(seconds) ? profile_time(seconds) : text_short("--");
+}
+
+void profile_text_cell(const char *text, int width, Buf *out) {
+    int room = abs(width), length = 0;
+    for (const char *at = text; *at; length++)
+        text_next(&at);
+    int kept = length > room ? room - 3 : length;
+    const char *end = text;
+    for (int i = 0; i < kept; i++)
+        text_next(&end);
+    int spare = length > room ? 0 : room - length;
+    buf_format(out, " %*s%.*s%s%*s", width > 0 ? spare : 0, "", (int)(end - text), text, *end ? "..." : "",
+               width > 0 ? 0 : spare, "");
+}
+
+void profile_text_end_line(Buf *out) {
+    while (out->length && out->data[out->length - 1] == ' ')
+        buf_truncate(out, out->length - 1);
+    buf_char(out, '\n');
+}
+
+void profile_text_title(const Profile *profile, Buf *out) {
+    buf_text(out, profile->path);
+    if (profile->device_count)
+        buf_format(out, ": %s x%d", *profile->accelerator ? profile->accelerator : "TPU", profile->device_count);
+    if (profile->host_count > 1)
+        buf_format(out, " on %d hosts", profile->host_count);
+    buf_format(out, "%s%s%s\n", *profile->framework ? ", " : "", profile->framework,
+               profile->partial ? "  PARTIAL" : "");
+}
+
+// A reason is given once, and later rows that share it point to it.
+static void write_figure(const Profile *profile, const char *title, ShortText value, Withheld figure,
+                         const char *remark, Buf *out) {
+    const char *reason = figure < WITHHELD_COUNT ? profile->withheld[figure] : NULL;
+    for (Withheld before = 0; reason && before < figure; before++)
+        reason = profile->withheld[before] == reason ? "As above." : reason;
+    buf_format(out, "  %-13s", title);
+    profile_text_cell(value.text, 9, out);
+    buf_format(out, "  %s", reason ? reason : remark);
+    profile_text_end_line(out);
+}
+
+static void write_figures(const Profile *p, Buf *out) {
+    char step[256];
+    TEXT_FORMAT(step, "%s %.0f %s%s%s%s; %s with all between", p->steps < 1.5 ? "from" : "the median of",
+                fmax(p->steps, 1), *p->step_name ? "run" : "marked step", p->steps < 1.5 ? "" : "s",
+                *p->step_name ? " of " : "", p->step_name, profile_text_time(p->wall_step_s).text);
+    buf_text(out, p->device_count > 1 ? "A core, on average\n" : "");
+    write_figure(p, "Span", profile_text_time(p->span_s), WITHHELD_COUNT, "from the first op to the last", out);
+    if (p->dropped_s > 0)
+        write_figure(p, "Unknown", profile_text_time(p->dropped_s), WITHHELD_COUNT, "whose events were dropped", out);
+    write_figure(p, "Busy", profile_percent(p->busy_pct), WITHHELD_BUSY, "", out);
+    write_figure(p, "Waiting", profile_percent(p->waiting_pct), WITHHELD_COUNT, "of busy time, for transfers to end",
+                 out);
+    if (p->collective_pct > 0)
+        write_figure(p, "Collectives", profile_percent(p->collective_pct), WITHHELD_COUNT, "of busy time", out);
+    write_figure(p, "Step", profile_text_time(p->step_s), WITHHELD_STEP, step, out);
+    write_figure(p, "TFLOP/s", profile_amount(p->tflops), WITHHELD_TFLOPS, "a core, by the compiler's estimates", out);
+    write_figure(p, "Of the peak", profile_percent(p->peak_pct), WITHHELD_PEAK,
+                 text_short("of %.0f TFLOP/s", p->peak_tflops).text, out);
+    if (!isnan(p->hbm_pct))
+        write_figure(p, "HBM bandwidth", profile_percent(p->hbm_pct), WITHHELD_COUNT,
+                     text_short("%s GB/s", profile_amount(p->hbm_gb_per_s).text).text, out);
+    write_figure(p, "Bound by", text_short("%s", p->bound ? BOUND_NAMES[p->bound] : "--"), WITHHELD_BOUND, "", out);
+    write_figure(p, "Padding", profile_percent(p->padding_pct), WITHHELD_PADDING, "of the bytes that ops put out", out);
+}
+
+static ShortText spell_device(const ProfileDevice *device) {
+    return text_short("%d%s%.50s", device->index, *device->host ? " on " : "", device->host);
+}
+
+static void write_devices(const Profile *profile, Buf *out) {
+    if (profile->device_count > 1)
+        buf_format(out, "\n %9s %9s %11s %9s %9s  core\n", "busy", "waiting", "longest gap", "step", "TFLOP/s");
+    for (int i = 0; profile->device_count > 1 && i < MIN(profile->device_count, SHOWN_DEVICES); i++) {
+        const ProfileDevice *device = &profile->devices[i];
+        profile_text_cell(profile_percent(device->busy_pct).text, 9, out);
+        profile_text_cell(profile_percent(device->waiting_pct).text, 9, out);
+        profile_text_cell(profile_text_time(device->longest_gap_s).text, 11, out);
+        profile_text_cell(profile_text_time(device->step_s).text, 9, out);
+        profile_text_cell(profile_amount(device->tflops).text, 9, out);
+        buf_format(out, "  %s\n", spell_device(device).text);
+    }
+    if (profile->device_count > SHOWN_DEVICES)
+        buf_format(out, "  and %d more, which --format json lists\n", profile->device_count - SHOWN_DEVICES);
+}
+
+static void write_bar(double share, Buf *out) {
+    buf_char(out, ' ');
+    for (int k = 0; k < ceil(share * BAR_WIDTH - 1e-6); k++)
+        buf_char(out, '#');
+    profile_text_end_line(out);
+}
+
+static void write_histogram(const Profile *profile, Buf *out) {
+    double idle_s = 0;
+    int bins = 4;
+    for (int i = 0; i < PROFILE_GAP_BINS; i++) {
+        idle_s += profile->gap_bins[i].seconds;
+        bins = profile->gap_bins[i].count > 0 ? MAX(bins, i + 1) : bins;
+    }
+    if (profile->withheld[WITHHELD_BUSY])
+        return;
+    buf_format(out, "\nIdle time by length of gap\n  %-16s %8s %9s\n", "", "gaps", "time");
+    for (int i = 0; i < bins; i++) {
+        const ProfileBin *bin = &profile->gap_bins[i];
+        ShortText from = profile_time(i ? bin[-1].up_to_s : 1e-6);
+        buf_char(out, ' ');
+        profile_text_cell(isinf(bin->up_to_s) ? text_short("over %s", from.text).text
+                                              : text_short("%s to %s", from.text, profile_time(bin->up_to_s).text).text,
+                          -16, out);
+        profile_text_cell(profile_amount(bin->count).text, 8, out);
+        profile_text_cell(profile_time(bin->seconds).text, 9, out);
+        write_bar(idle_s > 0 ? bin->seconds / idle_s : 0, out);
+    }
+}
+
+static void write_gaps(const Profile *profile, Buf *out) {
+    buf_text(out, profile->gap_count ? "\nLongest gaps, and what the host did\n" : "");
+    bool blamed = false;
+    for (int i = 0; i < MIN(profile->gap_count, SHOWN_LINES); i++) {
+        const ProfileGap *gap = &profile->gaps[i];
+        profile_text_cell(profile_time(gap->seconds).text, 9, out);
+        buf_text(out, " at");
+        profile_text_cell(profile_time(gap->at_s).text, -8, out);
+        if (profile->device_count > 1)
+            buf_format(out, " core %s ", spell_device(&profile->devices[gap->device]).text);
+        if (gap->activity)
+            buf_format(out, " %s %s: %s%s%s", ACTIVITY_WORDS[gap->activity], units_percent(gap->activity_pct).text,
+                       gap->host_event, *gap->host_function ? ", for " : "", gap->host_function);
+        else if (!profile->withheld[WITHHELD_HOST] || (gap->seconds >= 0.002 && !isnan(profile->compiling_pct)))
+            buf_text(out, gap->seconds < 0.002 ? " too short to tell" : " nothing that it traced");
+        blamed |= gap->activity != ACTIVITY_UNKNOWN;
+        profile_text_end_line(out);
+    }
+    if (profile->gap_count && !blamed && profile->withheld[WITHHELD_HOST])
+        buf_wrapped(out, profile->withheld[WITHHELD_HOST], 2, TEXT_WIDTH);
+}
+
+static void write_shares(const char *title, const ProfileShare *shares, int count, Buf *out) {
+    buf_format(out, "\n%s\n", title);
+    for (int i = 0; i < count; i++) {
+        buf_char(out, ' ');
+        profile_text_cell(shares[i].name, -32, out);
+        profile_text_cell(profile_percent(shares[i].time_pct).text, 6, out);
+        write_bar(shares[i].time_pct / 100, out);
+    }
+}
+
+static void write_ops(const Profile *profile, Buf *out) {
+    buf_format(out, "\n%-34s %6s %8s %8s %6s %7s  %s\n", "Busy time by op", "", "runs", "TFLOP/s", "HBM", "padding",
+               profile->source_count ? "source" : "category");
+    for (int i = 0; i < MIN(profile->op_count, SHOWN_ROWS); i++) {
+        const ProfileOp *op = &profile->ops[i];
+        buf_char(out, ' ');
+        profile_text_cell(op->share.name, -32, out);
+        profile_text_cell(profile_percent(op->share.time_pct).text, 6, out);
+        profile_text_cell(profile_amount(op->share.count).text, 8, out);
+        profile_text_cell(profile_amount(op->share.tflops).text, 8, out);
+        profile_text_cell(isnan(op->share.hbm_pct) ? "--" : units_percent(op->share.hbm_pct).text, 6, out);
+        profile_text_cell(isnan(op->share.padding_pct) ? "--" : units_percent(op->share.padding_pct).text, 7, out);
+        buf_format(out, "  %s", profile->source_count ? op->source : op->category);
+        profile_text_end_line(out);
+    }
+    if (profile->source_count)
+        write_shares(text_short("Busy time by source line (%s has one)", units_percent(profile->sourced_pct).text).text,
+                     profile->sources, MIN(profile->source_count, SHOWN_LINES), out);
+    else
+        buf_wrapped(out, profile->withheld[WITHHELD_SOURCES], 2, TEXT_WIDTH);
+}
+
+static void profile_text(const Profile *profile, Buf *out) {
+    profile_text_title(profile, out);
+    buf_char(out, '\n');
+    if (profile->device_count)
+        write_figures(profile, out);
+    buf_text(out, profile->device_count && profile->notes.count ? "\n" : "");
+    for (int i = 0; i < profile->notes.count; i++)
+        buf_wrapped(out, profile->notes.lines[i].text, 0, TEXT_WIDTH);
+    if (!profile->device_count)
+        return;
+    write_devices(profile, out);
+    write_histogram(profile, out);
+    write_gaps(profile, out);
+    write_shares("Busy time by category", profile->categories, MIN(profile->category_count, SHOWN_ROWS), out);
+    write_ops(profile, out);
+    for (int i = 0; i < profile->finding_count; i++)
+        snapshot_text_finding(&profile->findings[i], "", out);
+    if (!profile->finding_count) {
+        buf_char(out, '\n');
+        char sentence[sizeof profile->verdict + 1];
+        TEXT_FORMAT(sentence, "%s.", profile->verdict);
+        buf_wrapped(out, sentence, 0, TEXT_WIDTH);
+    }
+}
+
+void profile_write(Format format, const Profile *profile, Buf *out) {
+    if (format == FORMAT_JSON) {
+        profile_json(profile, NULL, out);
+        buf_char(out, '\n');
+    } else {
+        profile_text(profile, out);
+    }
+}

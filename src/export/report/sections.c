@@ -1,0 +1,353 @@
+#include "sections.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    const Report *report;
+    SectionLimits limits;
+    HostRank *ranks;
+    SectionList sections;
+} SectionBuilder;
+
+// The pointer is good until the next section is added.
+static Section *add_section(SectionBuilder *builder, SectionId id, const char *heading) {
+    Section *section = APPEND(builder->sections.items, builder->sections.count);
+    *section = (Section){.id = id};
+    TEXT_SET(section->heading, heading);
+    return section;
+}
+
+static Section *add_table(SectionBuilder *builder, SectionId id, const char *heading, const SectionColumn *columns,
+                          int column_count) {
+    Section *section = add_section(builder, id, heading);
+    section->columns = columns;
+    section->column_count = column_count;
+    return section;
+}
+
+static SectionRow *add_row(Section *section) {
+    SectionRow *row = APPEND(section->rows, section->row_count);
+    *row = (SectionRow){0};
+    return row;
+}
+
+static void add_cell(SectionRow *row, const char *text) {
+    row->cells[row->cell_count++] = mem_strdup(text);
+}
+
+static void add_figure(Section *section, const char *title, ShortText number) {
+    SectionRow *row = add_row(section);
+    add_cell(row, title);
+    add_cell(row, number.text);
+}
+
+static const char *or_dashes(const char *text) {
+    return *text ? text : "--";
+}
+
+static ShortText spell_chip_hours(const Report *report, double chip_s) {
+    return report_spell(NUMBER_CHIP_HOURS, report_chip_hours(report, chip_s));
+}
+
+static void build_answers(SectionBuilder *builder) {
+    Answers answers = report_answers(builder->report);
+    Section *section = add_section(builder, SECTION_ANSWERS, "");
+    section->tone = answers.tone;
+    for (Answer answer = 0; answer < ANSWER_COUNT; answer++)
+        if (*answers.lines[answer])
+            add_cell(add_row(section), answers.lines[answer]);
+}
+
+// A row has the use's name, its share, its chip-hours and its cost.
+static void build_uses(SectionBuilder *builder) {
+    const Totals *totals = &builder->report->totals;
+    if (!(totals->chip_s > 0))
+        return;
+    Section *section = add_section(builder, SECTION_USES, "Where the chip time went");
+    for (TimeUse use = 0; use < USE_COUNT; use++) {
+        if (!(totals->use_chip_s[use] > 0))
+            continue;
+        SectionRow *row = add_row(section);
+        row->use = use;
+        add_cell(row, USE_NAMES[use]);
+        add_cell(row, units_percent(100 * totals->use_chip_s[use] / totals->chip_s).text);
+        add_cell(row,
+                 text_short("%s chip-hours", spell_chip_hours(builder->report, totals->use_chip_s[use]).text).text);
+        add_cell(row, report_spell(NUMBER_COST, totals_use_usd(totals, use)).text);
+    }
+}
+
+static void build_timeline(SectionBuilder *builder) {
+    if (!report_is_of_output(builder->report))
+        add_section(builder, SECTION_TIMELINE, "Over time");
+}
+
+static void build_hosts(SectionBuilder *builder) {
+    static const SectionColumn COLUMNS[] = {{"host", COLUMN_WORDS, 4, 0},
+                                            {"busy", COLUMN_NUMBER, 8, 0},
+                                            {"MXU", COLUMN_NUMBER, 8, 0},
+                                            {"measured", COLUMN_NUMBER, 8, 0},
+                                            {"least busy core", COLUMN_WORDS, 0, 1}};
+    const Report *report = builder->report;
+    if (report->roster.count < 2)
+        return;
+    Section *section = add_table(builder, SECTION_HOSTS, "Hosts, the worst first", COLUMNS, COUNT_OF(COLUMNS));
+    int shown = MIN(builder->limits.hosts, report->roster.count);
+    for (const HostRank *rank = builder->ranks; rank < builder->ranks + shown; rank++) {
+        const RosterHost *host = rank->member;
+        char weakest[2 * sizeof(ShortText)] = "";
+        if (!isnan(rank->duty_pct))
+            TEXT_FORMAT(weakest, "%d at %s", rank->weakest,
+                        units_percent(mean_of(host->devices[rank->weakest].duty)).text);
+        TEXT_APPEND(weakest, "%s", report_host_span(report, host).text);
+        SectionRow *row = add_row(section);
+        add_cell(row, host->name);
+        add_cell(row, report_spell(NUMBER_DUTY, rank->duty_pct).text);
+        add_cell(row, report_spell(NUMBER_MXU, rank->mxu_pct).text);
+        add_cell(row, units_percent(rank->known_pct).text);
+        add_cell(row, text_trim(weakest));
+    }
+    if (shown < report->roster.count)
+        TEXT_FORMAT(section->remark,
+                    "and %d more, whose every core was busy %.0f%% of the time or more. JSON lists all.",
+                    report->roster.count - shown, floor(builder->ranks[shown].weakest_pct));
+}
+
+// A row has the time, what happened, and the host's load then.
+static void build_events(SectionBuilder *builder) {
+    Storyline story = report_short_story(builder->report, builder->limits.events);
+    if (!story.count)
+        return;
+    Section *section = add_section(builder, SECTION_EVENTS, "Events");
+    for (const StoryLine *line = story.lines; line < story.lines + story.count; line++) {
+        SectionRow *row = add_row(section);
+        row->finding = line->finding;
+        add_cell(row, line->untimed ? "" : report_clock(builder->report, line->at_ms, true).text);
+        add_cell(row, line->text);
+        add_cell(row, report_spell_load(line->host_load).text);
+    }
+    if (story.left_out)
+        TEXT_FORMAT(section->remark, "and %d more. JSON lists them.", story.left_out);
+    free(story.lines);
+}
+
+static void build_runs(SectionBuilder *builder) {
+    static const SectionColumn COLUMNS[] = {
+        {"from", COLUMN_WORDS, 0, 0}, {"for", COLUMN_NUMBER, 10, 0}, {"ended with", COLUMN_WORDS, 0, 1}};
+    const Model *model = builder->report->run->model;
+    if (model->run_count < 2)
+        return;
+    Section *section = add_table(builder, SECTION_RUNS, "Runs", COLUMNS, COUNT_OF(COLUMNS));
+    for (const CommandRun *run = model->runs; run < model->runs + model->run_count; run++) {
+        SectionRow *row = add_row(section);
+        add_cell(row, units_local_time(run->start_wall_ms, true).text);
+        add_cell(row, report_spell(NUMBER_COMMAND, run->seconds).text);
+        add_cell(row, text_short("status %d", run->status).text);
+    }
+}
+
+static bool is_any_job(const JobRecord *record) {
+    (void)record;
+    return true;
+}
+
+static bool has_progress(const JobRecord *record) {
+    return progress_has(record->job.figures, METRIC_GROUPS);
+}
+
+// Whether a job is one of the `limit` of its kind that took the most chip time.
+static bool is_listed(const Report *report, const JobRecord *job, bool (*is_of_kind)(const JobRecord *), int limit) {
+    int ahead = 0;
+    for (const JobRecord *other = report->jobs; ahead < limit && other < report->jobs + report->job_count; other++) {
+        bool wins_tie = other->totals.chip_s == job->totals.chip_s && other < job;
+        if (is_of_kind(other) && (other->totals.chip_s > job->totals.chip_s || wins_tie))
+            ahead++;
+    }
+    return is_of_kind(job) && ahead < limit;
+}
+
+static void build_jobs(SectionBuilder *builder) {
+    static const SectionColumn COLUMNS[] = {{"pid", COLUMN_NUMBER, 7, 0},           {"user", COLUMN_WORDS, 9, 0},
+                                            {"name", COLUMN_WORDS, 12, 0},          {"from", COLUMN_NUMBER, 5, 0},
+                                            {"for", COLUMN_NUMBER, 7, 0},           {"busy", COLUMN_NUMBER, 7, 0},
+                                            {"chip-hours", COLUMN_NUMBER, 10, 0},   {"cost", COLUMN_NUMBER, 7, 0},
+                                            {"time went on", COLUMN_USE_BAR, 0, 1}, {"cores", COLUMN_WORDS, 0, 1}};
+    const Report *report = builder->report;
+    // A log knows nothing of its one job that the other sections do not say.
+    if (!report->job_count || (report->job_count == 1 && !report->jobs->job.pid))
+        return;
+    Section *section = add_table(builder, SECTION_JOBS, "Jobs", COLUMNS, COUNT_OF(COLUMNS));
+    for (const JobRecord *record = report->jobs; record < report->jobs + report->job_count; record++) {
+        if (!is_listed(report, record, is_any_job, builder->limits.jobs))
+            continue;
+        SectionRow *row = add_row(section);
+        row->totals = &record->totals;
+        add_cell(row, record->job.pid ? text_short("%d", record->job.pid).text : "--");
+        add_cell(row, or_dashes(record->job.user));
+        add_cell(row, or_dashes(record->job.name));
+        add_cell(row, report_clock(report, record->first_ms, false).text);
+        add_cell(row, units_duration(record->totals.covered_s).text);
+        add_cell(row, report_spell(NUMBER_DUTY, mean_of(record->totals.duty)).text);
+        add_cell(row, spell_chip_hours(report, record->totals.chip_s).text);
+        add_cell(row, report_spell(NUMBER_COST, record->totals.usd).text);
+        add_cell(row, "");
+        add_cell(row, report_job_place(report, record).text);
+    }
+    if (section->row_count < report->job_count)
+        TEXT_FORMAT(section->remark, "and %d that took less chip time. JSON lists all.",
+                    report->job_count - section->row_count);
+}
+
+static void build_progress(SectionBuilder *builder) {
+    const Report *report = builder->report;
+    Section *section = NULL;
+    int left_out = 0;
+    for (int i = 0; i < report->job_count; i++) {
+        const JobRecord *record = &report->jobs[i];
+        if (!is_listed(report, record, has_progress, builder->limits.progresses)) {
+            left_out += has_progress(record);
+            continue;
+        }
+        section = add_section(builder, SECTION_PROGRESS, "Progress of ");
+        TEXT_APPEND(section->heading, "%s", job_title(&record->job).text);
+        section->job = record;
+        const Value *figures = record->job.figures;
+        for (JobFigure figure = 0; figure < JOB_FIGURE_COUNT; figure++)
+            if (report_shows_figure(figures, figure))
+                add_figure(section, JOB_FIGURES[figure].title, report_spell_figure(figure, figures[figure]));
+    }
+    if (section && left_out)
+        TEXT_FORMAT(section->remark, "and the progress of %d more job%s. JSON lists all.", left_out,
+                    text_plural(left_out));
+}
+
+// The gravest come first. A row's one cell says when the finding held and what it cost.
+static void build_findings(SectionBuilder *builder) {
+    const Report *report = builder->report;
+    // The answers have already said why nothing could be found.
+    if (!report->finding_count && report_answers(report).tone != TONE_GOOD)
+        return;
+    Section *section = add_section(builder, SECTION_FINDINGS, "Findings");
+    for (int severity = SEVERITY_COUNT - 1; severity >= 0; severity--)
+        for (const FindingTally *tally = report->findings; tally < report->findings + report->finding_count; tally++) {
+            if ((int)tally->longest.severity != severity)
+                continue;
+            char note[400];
+            report_finding_note(report, tally, note, sizeof note);
+            SectionRow *row = add_row(section);
+            row->finding = &tally->longest;
+            add_cell(row, note);
+        }
+    if (!report->finding_count)
+        TEXT_SET(section->remark, report_no_findings(report));
+}
+
+static void build_figures(SectionBuilder *builder) {
+    const Report *report = builder->report;
+    Section *section = NULL;
+    for (Number number = 0; number < NUMBER_COUNT; number++) {
+        if (!report_shows(report, number))
+            continue;
+        if (!section)
+            section = add_section(builder, SECTION_FIGURES, "Figures");
+        add_figure(section, REPORT_NUMBERS[number].title, report_spell(number, report->numbers[number]));
+    }
+}
+
+static void build_cores_of(SectionBuilder *builder, const RosterHost *host) {
+    static const SectionColumn COLUMNS[] = {{"core", COLUMN_NUMBER, 4, 0},       {"busy", COLUMN_NUMBER, 9, 0},
+                                            {"", COLUMN_SHARE_BAR, 0, 0},        {"MXU", COLUMN_NUMBER, 9, 0},
+                                            {"idle time", COLUMN_NUMBER, 10, 0}, {"peak HBM", COLUMN_NUMBER, 10, 0}};
+    Section *section = add_table(builder, SECTION_CORES, host->name, COLUMNS, COUNT_OF(COLUMNS));
+    TEXT_APPEND(section->heading, "%s", report_host_span(builder->report, host).text);
+    for (int d = 0; d < host->device_count; d++) {
+        const DeviceTotals *device = &host->devices[d];
+        double idle_s = report_idle_s(device);
+        SectionRow *row = add_row(section);
+        row->share = fmax(mean_of(device->duty) / 100, 0);
+        add_cell(row, text_short("%d", d).text);
+        add_cell(row, report_spell(NUMBER_DUTY, mean_of(device->duty)).text);
+        add_cell(row, "");
+        add_cell(row, report_spell(NUMBER_MXU, mean_of(device->mxu)).text);
+        add_cell(row, isnan(idle_s) ? "--" : units_duration(idle_s).text);
+        add_cell(row, isnan(device->hbm_peak_bytes) ? "--" : units_bytes(device->hbm_peak_bytes).text);
+    }
+    TEXT_SET(section->remark, report_host_load(host).text);
+}
+
+static void build_cores(SectionBuilder *builder) {
+    int shown = MIN(builder->limits.hosts_with_cores, builder->report->roster.count);
+    for (const HostRank *rank = builder->ranks; rank < builder->ranks + shown; rank++)
+        if (rank->member->device_count)
+            build_cores_of(builder, rank->member);
+}
+
+// A row has a band of idle time, and the share of core time in it.
+static void build_histogram(SectionBuilder *builder) {
+    const Totals *totals = &builder->report->totals;
+    if (!builder->limits.idle_details || isnan(mean_of(totals->duty)))
+        return;
+    Section *section = add_section(builder, SECTION_HISTOGRAM, "Core time by idle share");
+    for (int i = 0; i < IDLE_BINS; i++) {
+        SectionRow *row = add_row(section);
+        row->share = totals->idle_bins_s[i] / totals->duty.seconds;
+        add_cell(row, text_short("%d-%d%%", 10 * i, 10 * i + 10).text);
+        add_cell(row, units_percent(100 * row->share).text);
+    }
+}
+
+static void build_spells(SectionBuilder *builder) {
+    static const SectionColumn COLUMNS[] = {
+        {"length", COLUMN_NUMBER, 8, 0}, {"from", COLUMN_WORDS, 8, 1}, {"where", COLUMN_WORDS, 0, 1}};
+    const Report *report = builder->report;
+    const IdleSpell *longest = report->totals.longest;
+    if (!builder->limits.idle_details || !longest->device_count)
+        return;
+    Section *section = add_table(builder, SECTION_SPELLS, "Longest idle spells", COLUMNS, COUNT_OF(COLUMNS));
+    for (const IdleSpell *spell = longest; spell < longest + LONGEST_SPELLS && spell->device_count; spell++) {
+        char place[HOST_NAME_SIZE];
+        report_spell_place(report, *spell, place, sizeof place);
+        SectionRow *row = add_row(section);
+        add_cell(row, units_duration((double)(spell->to_ms - spell->from_ms) / 1000).text);
+        add_cell(row, report_clock(report, spell->from_ms, true).text);
+        add_cell(row, place);
+    }
+}
+
+static void build_notes(SectionBuilder *builder) {
+    const Notes *notes = &builder->report->notes;
+    if (!notes->count)
+        return;
+    Section *section = add_section(builder, SECTION_NOTES, "Notes");
+    for (int i = 0; i < notes->count; i++)
+        add_cell(add_row(section), notes->lines[i].text);
+}
+
+static void (*const BUILDERS[SECTION_COUNT])(SectionBuilder *) = {
+    [SECTION_ANSWERS] = build_answers, [SECTION_USES] = build_uses,         [SECTION_TIMELINE] = build_timeline,
+    [SECTION_HOSTS] = build_hosts,     [SECTION_EVENTS] = build_events,     [SECTION_RUNS] = build_runs,
+    [SECTION_JOBS] = build_jobs,       [SECTION_PROGRESS] = build_progress, [SECTION_FINDINGS] = build_findings,
+    [SECTION_FIGURES] = build_figures, [SECTION_CORES] = build_cores,       [SECTION_HISTOGRAM] = build_histogram,
+    [SECTION_SPELLS] = build_spells,   [SECTION_NOTES] = build_notes,
+};
+
+SectionList report_sections(const Report *report, SectionLimits limits) {
+    SectionBuilder builder = {.report = report, .limits = limits, .ranks = report_rank_hosts(report)};
+    for (int id = 0; id < SECTION_COUNT; id++)
+        BUILDERS[id](&builder);
+    free(builder.ranks);
+    return builder.sections;
+}
+
+void report_sections_free(SectionList *sections) {
+    for (int i = 0; i < sections->count; i++) {
+        Section *section = &sections->items[i];
+        for (int r = 0; r < section->row_count; r++)
+            for (int c = 0; c < section->rows[r].cell_count; c++)
+                free(section->rows[r].cells[c]);
+        free(section->rows);
+    }
+    free(sections->items);
+    *sections = (SectionList){0};
+}

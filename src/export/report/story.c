@@ -1,0 +1,155 @@
+#include "../shared/formats.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+// A log whose times count from 0 has no clock.
+#define EARLIEST_WALL_MS INT64_C(1000000000000)
+
+ShortText report_clock(const Report *report, int64_t at_ms, bool with_seconds) {
+    const Model *model = report->run->model;
+    if (isnan(report_offset_s(report, at_ms)))
+        return (ShortText){""};
+    if (model->now.timing == TIMING_ELAPSED || model->start_wall_ms < EARLIEST_WALL_MS)
+        return units_duration(fmax(report_offset_s(report, at_ms), 0));
+    int64_t span_ms = summary_is_dated(model) ? llabs(model->now.wall_ms - model->start_wall_ms) : 0;
+    time_t seconds = (time_t)(model_wall_ms(model, at_ms) / 1000);
+    struct tm parts;
+    ShortText day = {""}, time = {""};
+    if (!localtime_r(&seconds, &parts))
+        return time;
+    if (span_ms > 6 * 24 * HOUR_MS)
+        strftime(day.text, sizeof day.text, "%b %d ", &parts);
+    else if (span_ms > 20 * HOUR_MS)
+        strftime(day.text, sizeof day.text, "%a ", &parts);
+    strftime(time.text, sizeof time.text, with_seconds ? "%H:%M:%S" : "%H:%M", &parts);
+    return text_short("%s%s", day.text, time.text);
+}
+
+ShortText report_spell_load(HostLoad host_load) {
+    ShortText text =
+        isnan(host_load.cpu_pct) ? (ShortText){""} : text_short("CPU %s", units_percent(host_load.cpu_pct).text);
+    if (!isnan(host_load.memory_mib))
+        TEXT_APPEND(text.text, "%s%s", *text.text ? ", " : "", units_bytes(host_load.memory_mib * MIB).text);
+    return text;
+}
+
+static void add_past_event(Storyline *story, const PastEvent *past_event) {
+    StoryLine *line = APPEND(story->lines, story->count);
+    *line = (StoryLine){past_event->at_ms,
+                        past_event->untimed,
+                        EVENT_KINDS[past_event->kind].key,
+                        NULL,
+                        past_event->pid,
+                        past_event->seconds,
+                        past_event->step,
+                        past_event->host_load,
+                        ""};
+    TEXT_SET(line->text, past_event_text(past_event).text);
+}
+
+static bool is_at_once_with(const Finding *finding, const Finding *other) {
+    return finding->job == other->job && other->since_ms <= finding->raised_ms && finding->raised_ms <= other->held_ms;
+}
+
+// Whether an event, or a finding that took over, says the same.
+static bool is_told(const Report *report, FindingList episodes, const Finding *finding) {
+    for (int i = 0; finding->id == FINDING_STOPPED && i < episodes.count; i++)
+        if (episodes.items[i]->id == FINDING_UNUSED && is_at_once_with(finding, episodes.items[i]))
+            return true;
+    // With idle cores, the findings on their work tell the same story.
+    for (int i = 0; finding->id == FINDING_NO_PROGRESS && i < episodes.count; i++)
+        if (report_tells_of_a_stop(episodes.items[i]) && is_at_once_with(finding, episodes.items[i]))
+            return true;
+    return finding->id == FINDING_JOB_ENDED || report_ended_stop(report, finding);
+}
+
+static void add_finding(const Report *report, Storyline *story, const Finding *finding) {
+    bool timed = report_tally(report, finding->id) && report_tally(report, finding->id)->sum.first_ms;
+    StoryLine *line = APPEND(story->lines, story->count);
+    double seconds = timed && !report_is_momentary(finding->id) ? report_episode_s(report, finding) : NAN;
+    *line =
+        (StoryLine){finding->since_ms, !timed, "finding", finding, finding->pid, seconds, NAN, finding->host_load, ""};
+    TEXT_SET(line->text, finding->summary);
+    if (seconds >= 1 && !strstr(line->text, text_short("for %s:", units_duration(seconds).text).text))
+        TEXT_APPEND(line->text, " (lasted %s)", units_duration(seconds).text);
+}
+
+// Of two findings at one moment, the one that matters more is the cause.
+static bool comes_after(const StoryLine *line, const StoryLine *finding) {
+    return line->at_ms != finding->at_ms ? line->at_ms > finding->at_ms
+                                         : line->finding && line->finding->id > finding->finding->id;
+}
+
+Storyline report_story(const Report *report) {
+    const Model *model = report->run->model;
+    Storyline story = {0};
+    for (int i = 0; i < model->past_events.count; i++)
+        add_past_event(&story, &model->past_events.items[i]);
+    int sorted = story.count;
+    FindingList episodes = report_episodes(report);
+    for (int i = 0; i < episodes.count; i++)
+        if (!is_told(report, episodes, episodes.items[i]))
+            add_finding(report, &story, episodes.items[i]);
+    free(episodes.items);
+    for (; sorted < story.count; sorted++) {
+        StoryLine line = story.lines[sorted], *slot = &story.lines[sorted];
+        for (; slot > story.lines && comes_after(slot - 1, &line); slot--)
+            *slot = slot[-1];
+        *slot = line;
+    }
+    return story;
+}
+
+static const char *topic_of(const StoryLine *line) {
+    return line->finding ? FINDING_IDS[line->finding->id] : line->kind;
+}
+
+// The first line of the topic that takes the most lines, or NULL if none takes two.
+static StoryLine *commonest(Storyline *story) {
+    StoryLine *firsts[EVENT_KIND_COUNT + FINDING_COUNT];
+    int counts[COUNT_OF(firsts)] = {0}, topics = 0, most = 0;
+    for (int i = 0; i < story->count; i++) {
+        int topic = 0;
+        while (topic < topics && topic_of(firsts[topic]) != topic_of(&story->lines[i]))
+            topic++;
+        if (topic == topics)
+            firsts[topics++] = &story->lines[i];
+        most = ++counts[topic] > counts[most] ? topic : most;
+    }
+    return counts[most] > 1 ? firsts[most] : NULL;
+}
+
+static void fold(const Report *report, Storyline *story, StoryLine *first) {
+    const char *topic = topic_of(first);
+    StoryLine *kept = first + 1, last = *first;
+    int more = 0;
+    double seconds = first->seconds;
+    for (const StoryLine *line = kept; line < story->lines + story->count; line++) {
+        if (topic_of(line) != topic) {
+            *kept++ = *line;
+            continue;
+        }
+        last = *line;
+        seconds += line->seconds;
+        more++;
+    }
+    story->count = (int)(kept - story->lines);
+    const Model *model = report->run->model;
+    bool all_kept = first->finding ? model->findings.past_count < PAST_FINDING_LIMIT : !model->past_events.dropped;
+    TEXT_APPEND(first->text, "; %s%d more like it", all_kept ? "" : "at least ", more);
+    if (!last.untimed && *report_clock(report, last.at_ms, false).text)
+        TEXT_APPEND(first->text, " until %s", report_clock(report, last.at_ms, false).text);
+    if (seconds >= 1 && all_kept)
+        TEXT_APPEND(first->text, ", %s in all", units_duration(seconds).text);
+}
+
+Storyline report_short_story(const Report *report, int limit) {
+    Storyline story = report_story(report);
+    for (StoryLine *first; story.count > limit && (first = commonest(&story));)
+        fold(report, &story, first);
+    story.left_out = MAX(story.count - limit, 0);
+    story.count -= story.left_out;
+    return story;
+}

@@ -1,0 +1,113 @@
+// Spells what a report has gathered, for all of its forms.
+#include "../shared/formats.h"
+
+#include <time.h>
+
+// Whole cents where that loses nothing.
+ShortText report_spell_price(double usd) {
+    return fabs(usd * 100 - round(usd * 100)) < 1e-6 ? text_short("$%.2f", usd) : text_short("$%.4g", usd);
+}
+
+const char *report_no_findings(const Report *report) {
+    if (report_is_of_output(report))
+        return "No findings. A job's output cannot show how busy the TPU was.";
+    if (isnan(report->numbers[NUMBER_DUTY]))
+        return "No findings, but there are no duty cycles to judge by.";
+    return report->totals.covered_s < 65 ? "No findings, but the run is too short for most rules to judge."
+                                         : "No findings.";
+}
+
+ShortText report_spell(Number number, double value) {
+    if (isnan(value))
+        return text_short("--");
+    switch (REPORT_NUMBERS[number].spelling) {
+    case SPELL_DURATION: return value < 60 ? text_short("%.1fs", value) : units_duration(value);
+    case SPELL_PERCENT: return text_short("%.2f%%", value);
+    case SPELL_HOURS: return value > 0 && value < 0.005 ? text_short("<0.01") : text_short("%.2f", value);
+    case SPELL_USD: return units_usd(value);
+    case SPELL_MICROSECONDS: return units_microseconds(value);
+    default: return text_short("%.0f", value);
+    }
+}
+
+void report_spell_place(const Report *report, IdleSpell spell, char *out, size_t size) {
+    text_format(out, size, spell.device_count > 1 ? "%d cores" : "core %d",
+                spell.device_count > 1 ? spell.device_count : spell.device);
+    if (spell.device_count == 1 && report->roster.count > 1 && spell.host_id != NO_HOST_ID)
+        text_append(out, size, " on %s", roster_name(&report->roster, spell.host_id));
+}
+
+ShortText report_host_span(const Report *report, const RosterHost *host) {
+    if (host->totals.covered_s >= report->totals.covered_s - 1e-3)
+        return (ShortText){""};
+    return text_short(" (for %s, between %s and %s)", units_duration(host->totals.covered_s).text,
+                      report_clock(report, host->totals.first_ms, false).text,
+                      report_clock(report, host->totals.last_ms, false).text);
+}
+
+ShortText report_host_load(const RosterHost *host) {
+    if (!(host->totals.signals[SIGNAL_MEMORY_USED].seconds > 0))
+        return (ShortText){""};
+    ShortText load =
+        text_short("CPU %s on average, memory up to %s", units_percent(mean_of(host->totals.signals[SIGNAL_CPU])).text,
+                   units_bytes(host->totals.signal_peaks[SIGNAL_MEMORY_USED] * MIB).text);
+    if (host->totals.signals[SIGNAL_DISK_USED].seconds > 0)
+        TEXT_APPEND(load.text, ", disk up to %s", units_percent(host->totals.signal_peaks[SIGNAL_DISK_USED]).text);
+    return load;
+}
+
+ShortText report_job_place(const Report *report, const JobRecord *job) {
+    if (job->host_id == NO_HOST_ID && !summary_counts_chips(report->run->model))
+        return text_short("%d core%s", job->totals.most_devices, text_plural(job->totals.most_devices));
+    if (job->host_id == NO_HOST_ID)
+        return text_short("%d chip%s", job->totals.most_chips, text_plural(job->totals.most_chips));
+    ShortText devices = device_set_spell(&job->devices);
+    return report->roster.count > 1 ? text_short("%s: %s", roster_name(&report->roster, job->host_id), devices.text)
+                                    : devices;
+}
+
+void report_finding_note(const Report *report, const FindingTally *tally, char *out, size_t size) {
+    // What output ends in has no length.
+    if (report_is_of_output(report) && !(tally->sum.seconds >= 1 && tally->sum.first_ms)) {
+        *out = '\0';
+        return;
+    }
+    const Finding *longest = &tally->longest;
+    bool momentary = report_is_momentary(longest->id);
+    ShortText first = report_clock(report, tally->sum.first_ms, true);
+    ShortText length = units_duration(report_episode_s(report, longest));
+    if (tally->sum.episodes > 1)
+        text_format(out, size, "%d times from %s", tally->sum.episodes, first.text);
+    else
+        text_format(out, size, "%s %s", momentary ? "At" : "From", first.text);
+    if (tally->sum.episodes > 1 && !momentary && !report_counts_stops(longest->id))
+        text_append(out, size, ", for %s in all", units_duration(tally->sum.seconds).text);
+    if (tally->sum.episodes > 1)
+        text_append(out, size, "; %s %s", momentary ? "this one at" : "the longest from",
+                    report_clock(report, longest->since_ms, true).text);
+    text_append(out, size, "%s%s.", momentary ? "" : ", for ", momentary ? "" : length.text);
+    if (tally->sum.lost_chip_s > 0)
+        text_append(out, size, " Lost %s.", summary_chip_time(report->run->model, tally->sum.lost_chip_s).text);
+}
+
+static ShortText zone_at(int64_t wall_ms) {
+    ShortText zone = {""};
+    struct tm parts;
+    if (localtime_r(&(time_t){wall_ms / 1000}, &parts))
+        strftime(zone.text, sizeof zone.text, "%Z", &parts);
+    return zone;
+}
+
+ShortText report_subtitle(const Report *report) {
+    const Model *model = report->run->model;
+    ShortText text = summary_accelerator(model, -1);
+    ShortText zone = zone_at(model->start_wall_ms), last_zone = zone_at(model->now.wall_ms);
+    if (!summary_is_dated(model))
+        return text;
+    TEXT_APPEND(text.text, ", %.16s %s", units_local_time(model->start_wall_ms, true).text, zone.text);
+    if (report->numbers[NUMBER_DURATION] >= 60)
+        TEXT_APPEND(text.text, " to %s", report_clock(report, model->now.at_ms, false).text);
+    if (!text_equal(zone.text, last_zone.text))
+        TEXT_APPEND(text.text, " %s", last_zone.text);
+    return text;
+}

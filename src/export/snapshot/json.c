@@ -1,0 +1,221 @@
+#include "../shared/formats.h"
+
+#include <stdlib.h>
+
+void snapshot_json_pid(int pid, Buf *out) {
+    json_number(out, "pid", pid ? (double)pid : NAN);
+}
+
+static void write_stale(const Device *device, Buf *out) {
+    bool any = false;
+    for (Figure figure = 0; figure < MAIN_FIGURE_COUNT; figure++) {
+        if (device->figures[figure].quality != QUALITY_STALE)
+            continue;
+        if (!any)
+            json_open(out, "stale", '{');
+        any = true;
+        json_number(out, FIGURES[figure].key, device->figures[figure].number);
+    }
+    if (any)
+        json_close(out, '}');
+}
+
+static void write_device(const Host *host, const DeviceTrack *track, int index, Buf *out) {
+    const Device *device = &host->devices[index];
+    const Process *owner = host_process(host, device->pid);
+    const Job *job = host_job(host, device->job);
+    json_open(out, NULL, '{');
+    json_number(out, "index", index);
+    json_number(out, "chip", device->chip);
+    json_number(out, "runtime_id", value_or_nan(device->runtime_id));
+    json_text(out, "state", STATE_NAMES[track->state]);
+    snapshot_json_pid(device->pid, out);
+    json_text_or_null(out, "user", owner ? owner->user : job ? job->user : NULL);
+    json_flag(out, "suspect", track->suspect);
+    for (Figure figure = 0; figure < FIGURE_COUNT; figure++) {
+        if (figure < MAIN_FIGURE_COUNT || value_good(device->figures[figure]))
+            json_number(out, FIGURES[figure].key, value_or_nan(device->figures[figure]));
+        if (figure == FIGURE_DUTY)
+            json_rounded(out, "idle_pct", 100 - value_or_nan(device->figures[figure]), 2);
+    }
+    write_stale(device, out);
+    json_close(out, '}');
+}
+
+static void write_source(const Model *model, const Source *source, Buf *out) {
+    json_open(out, NULL, '{');
+    json_text(out, "kind", SOURCE_KINDS[source->kind]);
+    json_text(out, "address", source->address);
+    json_flag(out, "ok", source->health == HEALTH_OK);
+    json_rounded(out, "age_s", source->answered_ms ? summary_age_s(model, source->answered_ms) : NAN, 1);
+    json_text_or_null(out, "error", source->health == HEALTH_WAITING ? "not asked yet" : source->error);
+    json_close(out, '}');
+}
+
+void snapshot_json_job_facts(const Job *job, Buf *out) {
+    snapshot_json_pid(job->pid, out);
+    json_text_or_null(out, "user", job->user);
+    json_text_or_null(out, "name", job->name);
+    json_text_or_null(out, "kind", JOB_KINDS[job->kind]);
+    json_text_or_null(out, "framework", job->framework);
+    json_flag(out, "orphaned", job->orphaned);
+}
+
+static void write_values(const Metric *table, int count, unsigned group, const Value *values, Buf *out) {
+    for (int i = 0; i < count; i++)
+        if (table[i].exported && (table[i].traits & METRIC_GROUPS) == group)
+            value_write_json(out, table[i].key, values[i]);
+}
+
+void snapshot_json_group(const Value *figures, unsigned group, Buf *out) {
+    const char *key = group == METRIC_PROGRESS ? "progress" : "serving";
+    if (!figures || !progress_has(figures, group)) {
+        json_null(out, key);
+        return;
+    }
+    json_open(out, key, '{');
+    write_values(JOB_FIGURES, JOB_FIGURE_COUNT, group, figures, out);
+    json_close(out, '}');
+}
+
+static void write_job(const Model *model, const Host *host, const Job *listed, Buf *out) {
+    const JobTrack *track = snapshot_track_of(model, listed);
+    DeviceSet devices = device_set_of_job(host, listed->id);
+    json_open(out, NULL, '{');
+    snapshot_json_job_facts(&track->record.job, out);
+    device_set_write_json(&devices, "devices", out);
+    json_open(out, "holders", '[');
+    for (int i = 0; i < host->process_count; i++)
+        if (host->processes[i].job == listed->id)
+            json_number(out, NULL, host->processes[i].pid);
+    json_close(out, ']');
+    write_values(JOB_FIGURES, JOB_FIGURE_COUNT, 0, track->record.job.figures, out);
+    snapshot_json_group(track->record.job.figures, METRIC_PROGRESS, out);
+    snapshot_json_group(track->record.job.figures, METRIC_SERVING, out);
+    json_open(out, "log", '{');
+    json_text_or_null(out, "output", OUTPUT_NAMES[listed->log.output]);
+    json_flag(out, "skipping", listed->log.skipping);
+    json_text(out, "cure", progress_cure(listed));
+    json_close(out, '}');
+    json_close(out, '}');
+}
+
+static void write_capacities(const Host *host, Buf *out) {
+    json_open(out, "reserves", '[');
+    for (int i = 0; i < host->capacity_count; i++) {
+        const Capacity *capacity = &host->capacities[i];
+        json_open(out, NULL, '{');
+        json_text(out, "kind", CAPACITY_KINDS[capacity->kind]);
+        json_text_or_null(out, "name", capacity->name);
+        snapshot_json_pid(capacity->pid, out);
+        value_write_json(out, "free_mib", capacity->free_mib);
+        value_write_json(out, "total_mib", capacity->total_mib);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+}
+
+static void write_host(const Model *model, int index, Buf *out) {
+    const Host *host = &model->now.hosts[index];
+    json_open(out, NULL, '{');
+    json_text(out, "name", host->name);
+    json_text_or_null(out, "accelerator", host->accelerator);
+    bool has_chips = host->device_count && !model->tracks[index].chips_guessed;
+    json_number(out, "chips", has_chips ? (double)model->tracks[index].chips : NAN);
+    json_flag(out, "slice_worker", host->slice_worker);
+    json_number(out, "worker", value_or_nan(host->worker));
+    json_text_or_null(out, "mxu_missing", host_has(host, FIGURE_MXU) ? NULL : summary_mxu_gap(host));
+    json_open(out, "devices", '[');
+    for (int i = 0; i < host->device_count; i++)
+        write_device(host, &model->tracks[index].devices[i], i, out);
+    json_close(out, ']');
+    json_flag(out, "placement_inferred", host->placement_inferred);
+    write_values(SIGNALS, SIGNAL_COUNT, 0, host->signals, out);
+    write_capacities(host, out);
+    json_open(out, "jobs", '[');
+    for (int i = 0; i < host->job_count; i++)
+        write_job(model, host, &host->jobs[i], out);
+    json_close(out, ']');
+    json_open(out, "sources", '[');
+    for (int i = 0; i < host->source_count; i++)
+        write_source(model, &host->sources[i], out);
+    json_close(out, ']');
+    json_close(out, '}');
+}
+
+void snapshot_json_standing(const Finding *finding, Buf *out) {
+    json_text(out, "id", FINDING_IDS[finding->id]);
+    json_text(out, "severity", SEVERITY_NAMES[finding->severity]);
+    json_flag(out, "confirmed", finding->confirmed);
+}
+
+void snapshot_json_words(const Finding *finding, Buf *out) {
+    json_open(out, "values", '{');
+    for (int i = 0; i < FINDING_VALUES && finding->values[i].key; i++)
+        json_rounded(out, finding->values[i].key, finding->values[i].number, 2);
+    json_close(out, '}');
+    Buf advice = {0};
+    finding_advice(finding, &advice);
+    json_text(out, "summary", finding->summary);
+    json_text(out, "evidence", finding->evidence);
+    json_text(out, "advice", buf_string(&advice));
+    buf_free(&advice);
+    json_open(out, "advice_steps", '[');
+    for (int i = 0; i < FINDING_STEPS && finding->steps[i]; i++)
+        json_text(out, NULL, finding->steps[i]);
+    json_close(out, ']');
+}
+
+static void write_finding(const Model *model, const Finding *finding, const char *key, Buf *out) {
+    json_open(out, key, '{');
+    snapshot_json_standing(finding, out);
+    json_text(out, "host", summary_finding_host(model, finding));
+    json_open(out, "hosts", '[');
+    for (int i = 0; i < MIN(finding->host_count, FINDING_NAMED_HOSTS); i++)
+        json_text(out, NULL, roster_name(&model->roster, finding->hosts[i]));
+    json_close(out, ']');
+    snapshot_json_pid(finding->pid, out);
+    device_set_write_json(&finding->devices, "devices", out);
+    json_text_or_null(out, "since", summary_iso_time(model, finding->since_wall_ms).text);
+    snapshot_json_words(finding, out);
+    json_close(out, '}');
+}
+
+void snapshot_json(const Model *model, Buf *out) {
+    json_open(out, NULL, '{');
+    json_number(out, "schema", SCHEMA_VERSION);
+    json_text_or_null(out, "time", summary_iso_time(model, model->now.wall_ms).text);
+    json_flag(out, "simulated", model->now.simulated);
+    json_text(out, "verdict", summary_verdict(model).text);
+    json_open(out, "hosts", '[');
+    for (int i = 0; i < model->now.host_count; i++)
+        write_host(model, i, out);
+    json_close(out, ']');
+    json_open(out, "findings", '[');
+    FindingList findings = summary_findings(model);
+    for (int i = 0; i < findings.count; i++)
+        write_finding(model, findings.items[i], NULL, out);
+    free(findings.items);
+    buf_text(out, "]}\n");
+}
+
+void snapshot_write_alert(const Model *model, const Finding *finding, Buf *out) {
+    Buf plain = {0}, text = {0};
+    const char *host = summary_finding_host(model, finding);
+    buf_format(&plain, "tputop%s%s: %s. %s ", host ? " on " : "", host ? host : "", finding->summary,
+               finding->evidence);
+    finding_advice(finding, &plain);
+    // Slack reads these three as the start of a mention or a link.
+    for (const char *at = plain.data; *at; at++) {
+        if (*at == '&' || *at == '<' || *at == '>')
+            buf_text(&text, *at == '&' ? "&amp;" : *at == '<' ? "&lt;" : "&gt;");
+        else
+            buf_char(&text, *at);
+    }
+    json_open(out, NULL, '{');
+    json_text(out, "text", text.data);
+    write_finding(model, finding, "finding", out);
+    json_close(out, '}');
+    buf_free(&plain);
+    buf_free(&text);
+}

@@ -1,0 +1,193 @@
+// Snapshots for people. They are plain ASCII, apart from names that come from outside.
+#include "text_host.h"
+
+#include "model/port_cure.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define HEADING_LINES 2
+
+// A stale figure is marked, and a missing one is never 0.
+static ShortText spell(Value value, double scale, const char *unit) {
+    if (!value.quality)
+        return text_short("--");
+    return text_short("%s%.2f%s", value.quality == QUALITY_STALE ? "~" : "", value.number / scale, unit);
+}
+
+static void write_devices(const Model *model, int index, Buf *out) {
+    const Host *host = &model->now.hosts[index];
+    if (host->device_count)
+        buf_format(out, "%4s %4s  %-8s %8s %8s %9s %16s %8s\n", "core", "chip", "state", "busy", "MXU", "bandwidth",
+                   "HBM GiB", "pid");
+    for (int i = 0; i < host->device_count; i++) {
+        const Device *device = &host->devices[i];
+        const DeviceTrack *track = &model->tracks[index].devices[i];
+        const Value *figures = device->figures;
+        ShortText hbm = spell(figures[FIGURE_HBM_USED], GIB, "");
+        if (figures[FIGURE_HBM_TOTAL].quality)
+            TEXT_APPEND(hbm.text, " / %.2f", figures[FIGURE_HBM_TOTAL].number / GIB);
+        buf_format(out, "%4d %4d  %-8s %8s %8s %9s %16s %8s%s\n", i, device->chip, STATE_NAMES[track->state],
+                   spell(figures[FIGURE_DUTY], 1, "%").text, spell(figures[FIGURE_MXU], 1, "%").text,
+                   spell(figures[FIGURE_BANDWIDTH], 1, "%").text, hbm.text,
+                   device->pid ? text_short("%d", device->pid).text : "--",
+                   track->suspect ? "  busy gauge suspect" : "");
+    }
+}
+
+// A job's progress and what it serves, as a paragraph each.
+static void write_progress(const Value *figures, Buf *out) {
+    for (unsigned group = METRIC_PROGRESS; group <= METRIC_SERVING; group <<= 1) {
+        int column = 0;
+        for (JobFigure figure = 0; figure < JOB_FIGURE_COUNT; figure++) {
+            if (!(JOB_FIGURES[figure].traits & group) || !value_good(figures[figure]) ||
+                (figure == JOB_LOG_AGE && !progress_stale(figures)))
+                continue;
+            ShortText phrase = progress_phrase(figure, figures[figure]);
+            int width = (int)strlen(phrase.text) + 2;
+            bool wraps = column + width >= TEXT_WIDTH;
+            buf_text(out, !column ? "  " : figure == JOB_TOTAL_STEPS ? " " : wraps ? ",\n  " : ", ");
+            buf_text(out, phrase.text);
+            column = wraps ? width : column + width;
+        }
+        buf_text(out, column ? "\n" : "");
+    }
+}
+
+static void write_job(const Model *model, const Host *host, const Job *listed, Buf *out) {
+    const JobRecord *record = &snapshot_track_of(model, listed)->record;
+    const Job *job = &record->job;
+    const char *command = job->name;
+    for (int i = host->process_count - 1; i >= 0; i--)
+        if (host->processes[i].job == job->id && *host->processes[i].safe_command)
+            command = host->processes[i].safe_command;
+    if (job->pid)
+        buf_format(out, "pid %d  %s  %s", job->pid, job->user, command);
+    else if (job->log.output == OUTPUT_FILE)
+        buf_text(out, "the job that writes the log");
+    else if (host->job_count > 1 || progress_has(job->figures, METRIC_GROUPS))
+        buf_format(out, "%s, which cannot be seen", job_title(job).text);
+    else
+        return;
+    DeviceSet devices = device_set_of_job(host, job->id);
+    if (host->job_count > 1)
+        buf_format(out, "  (cores %s, busy %s)", device_set_spell(&devices).text,
+                   units_percent(value_or_nan(job->figures[JOB_DUTY])).text);
+    buf_text(out, job->orphaned ? "  (its parent has gone)\n" : "\n");
+    write_progress(job->figures, out);
+    if (job->log.skipping)
+        buf_text(out, "  It prints too fast for all of it to be read, so events may be missed.\n");
+    buf_wrapped(out, progress_cure(job) ? progress_cure(job) : "", 2, TEXT_WIDTH);
+    const char *cure = port_cure(host, listed);
+    buf_wrapped(out, cure ? cure : "", 2, TEXT_WIDTH);
+}
+
+static void write_load(const Host *host, Buf *out) {
+    const Value *signals = host->signals;
+    if (!value_good(signals[SIGNAL_MEMORY_USED]) || !value_good(signals[SIGNAL_MEMORY_TOTAL]))
+        return;
+    buf_format(out, "host CPU %s", units_percent(value_or_nan(signals[SIGNAL_CPU])).text);
+    if (value_good(signals[SIGNAL_CPU_LIMIT]))
+        buf_format(out, " of a limit of %g", signals[SIGNAL_CPU_LIMIT].number);
+    buf_format(out, ", memory %s of %s%s\n", units_bytes(signals[SIGNAL_MEMORY_USED].number * MIB).text,
+               value_good(signals[SIGNAL_MEMORY_LIMIT]) ? "a limit of " : "",
+               units_bytes(signals[SIGNAL_MEMORY_TOTAL].number * MIB).text);
+}
+
+static void write_capacities(const Host *host, Buf *out) {
+    for (int i = 0; i < host->capacity_count; i++) {
+        const Capacity *capacity = &host->capacities[i];
+        if (capacity->kind == CAPACITY_MEMORY)
+            continue;
+        buf_format(out, "%s %s: ", CAPACITY_KINDS[capacity->kind], capacity->name);
+        if (isnan(capacity_free_pct(capacity)))
+            buf_text(out, "no reading\n");
+        else
+            buf_format(out, "%s of %s free\n", units_bytes(capacity->free_mib.number * MIB).text,
+                       units_bytes(capacity->total_mib.number * MIB).text);
+    }
+}
+
+void snapshot_text_source(const Model *model, const Source *source, Buf *out) {
+    buf_format(out, "%s %s: %s", SOURCE_KINDS[source->kind], source->address,
+               *source->error ? source->error : HEALTH_NAMES[source->health]);
+    if (source->answered_ms && summary_age_s(model, source->answered_ms) >= 10)
+        buf_format(out, ", data %s old", units_duration(summary_age_s(model, source->answered_ms)).text);
+    buf_char(out, '\n');
+}
+
+void snapshot_text_host(const Model *model, int index, Buf *out) {
+    const Host *host = &model->now.hosts[index];
+    buf_format(out, "\n%s  %s", host->name, summary_accelerator(model, index).text);
+    if (*host->framework)
+        buf_format(out, "  %s %s", host->framework, host->framework_version);
+    buf_char(out, '\n');
+    write_devices(model, index, out);
+    for (int i = 0; model->now.scope == SCOPE_HOST && i < host->job_count; i++)
+        write_job(model, host, &host->jobs[i], out);
+    write_load(host, out);
+    write_capacities(host, out);
+    for (int i = 0; i < host->source_count; i++)
+        snapshot_text_source(model, &host->sources[i], out);
+    if (host->device_count && !host_has(host, FIGURE_MXU))
+        buf_format(out, "No fresh MXU: %s\n", summary_mxu_gap(host));
+    if (host->placement_inferred)
+        buf_text(out, "Which of the cores the job has is a guess: its owner cannot be seen.\n");
+}
+
+void snapshot_text_finding(const Finding *finding, const char *note, Buf *out) {
+    buf_format(out, "\n%s (%s): %s\n", FINDING_IDS[finding->id], SEVERITY_NAMES[finding->severity], finding->summary);
+    buf_wrapped(out, note, 2, TEXT_WIDTH);
+    buf_wrapped(out, finding->evidence, 2, TEXT_WIDTH);
+    snapshot_text_advice(finding, out);
+}
+
+void snapshot_text_advice(const Finding *finding, Buf *out) {
+    buf_wrapped(out, finding->background ? finding->background : "", 2, TEXT_WIDTH);
+    for (int i = 0; i < FINDING_STEPS && finding->steps[i]; i++) {
+        size_t start = out->length;
+        buf_wrapped(out, finding->steps[i], finding->steps[1] ? 5 : 2, TEXT_WIDTH);
+        if (finding->steps[1])
+            memcpy(out->data + start + 2, text_short("%d.", i + 1).text, 2);
+    }
+}
+
+void snapshot_text(const Model *model, Buf *out) {
+    buf_format(out, "tputop  %s%s\n%s\n", summary_iso_time(model, model->now.wall_ms).text,
+               model->now.simulated ? "  SIMULATED" : "", summary_verdict(model).text);
+    if (model->now.scope != SCOPE_HOST && model->now.host_count) {
+        snapshot_text_hosts(model, HEADING_LINES, out);
+        return;
+    }
+    for (int i = 0; i < model->now.host_count; i++)
+        snapshot_text_host(model, i, out);
+    if (summary_one_of_slice(model))
+        buf_text(out, "This host is one worker of a slice: --pod shows them all.\n");
+    FindingList findings = summary_findings(model);
+    for (int i = 0; i < findings.count; i++)
+        snapshot_text_finding(findings.items[i], "", out);
+    free(findings.items);
+}
+
+// Nothing from outside goes in, since tmux would run what it found there.
+void snapshot_line(const Model *model, Buf *out) {
+    Summary now = summary_now(model);
+    buf_format(out, "%s%s busy %s MXU %s HBM %s", model->now.simulated ? "SIMULATED " : "",
+               summary_accelerator(model, -1).text, units_percent(now.duty_pct).text, units_percent(now.mxu_pct).text,
+               units_percent(now.hbm_pct).text);
+    for (int i = 0; i < model->job_count; i++) {
+        const Value *figures = model->jobs[i].record.job.figures;
+        if (model->jobs[i].record.ended || !value_good(figures[JOB_STEP]))
+            continue;
+        buf_format(out, " step %.0f", figures[JOB_STEP].number);
+        if (value_good(figures[JOB_ETA]) && !progress_stale(figures))
+            buf_format(out, " ETA %s", units_age(figures[JOB_ETA].number).text);
+    }
+    FindingList findings = summary_findings(model);
+    for (int i = 0; i < findings.count; i++)
+        if (!snapshot_repeats_id(findings, i))
+            buf_format(out, "%s%s%s", i ? "," : " | ", FINDING_IDS[findings.items[i]->id],
+                       findings.items[i]->confirmed ? "" : "?");
+    free(findings.items);
+    buf_char(out, '\n');
+}
