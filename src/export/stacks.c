@@ -33,7 +33,7 @@ static void write_text(const Stacks *stacks, const StackActivity *order, Buf *ou
     else if (stacks->line_count)
         buf_format(out, "It was seen most at %s in %s\n\n", stacks_place(stacks->lines).text, stacks->lines->function);
     buf_format(out, "%s\n", stacks->verdict.summary);
-    snapshot_text_advice(&stacks->verdict, out);
+    export_text_advice(&stacks->verdict, out);
 }
 
 static void write_json(const Stacks *stacks, const StackActivity *order, Buf *out) {
@@ -67,7 +67,7 @@ static void write_json(const Stacks *stacks, const StackActivity *order, Buf *ou
     }
     json_close(out, ']');
     json_open(out, "verdict", '{');
-    snapshot_json_words(&stacks->verdict, out);
+    export_json_finding_words(&stacks->verdict, out);
     json_close(out, '}');
     json_close(out, '}');
     buf_char(out, '\n');

@@ -6,8 +6,8 @@
 
 #define MOST_UNKNOWN_PCT 50
 
-static double known_ps(const Lane *lane) {
-    return (double)(lane->span.end - lane->span.start - lane->unknown_ps);
+static double known_ps(const CoreOps *core) {
+    return (double)(core->span.end - core->span.start - core->unknown_ps);
 }
 
 // Spreads an amount evenly over a stretch of slots, which is given in slots.
@@ -18,32 +18,32 @@ static void spread(ProfileSlot *slots, size_t offset, double from, double to, do
     }
 }
 
-static void fill_slots(const Lane *lane, Interval timeline, ProfileSlot *slots) {
+static void fill_slots(const CoreOps *core, Interval timeline, ProfileSlot *slots) {
     double scale = PROFILE_SLOTS / (double)(timeline.end - timeline.start);
-    int64_t width = INT64_C(1) << lane->slot_shift, from = lane->span.start;
-    for (int i = 0; i < LANE_SLOTS && from < lane->span.end; i++, from += width) {
-        int64_t length = MIN(width, lane->span.end - from);
+    int64_t width = INT64_C(1) << core->slot_shift, from = core->span.start;
+    for (int i = 0; i < CORE_SLOTS && from < core->span.end; i++, from += width) {
+        int64_t length = MIN(width, core->span.end - from);
         double left = scale * (double)(from - timeline.start), right = left + scale * (double)length;
-        spread(slots, offsetof(ProfileSlot, busy), left, right, (double)lane->slots[i][0] / (double)length);
-        spread(slots, offsetof(ProfileSlot, waiting), left, right, (double)lane->slots[i][1] / (double)length);
+        spread(slots, offsetof(ProfileSlot, busy), left, right, (double)core->slots[i][0] / (double)length);
+        spread(slots, offsetof(ProfileSlot, waiting), left, right, (double)core->slots[i][1] / (double)length);
     }
-    for (int i = 0; i < lane->drop_count; i++)
-        spread(slots, offsetof(ProfileSlot, unknown), scale * (double)(lane->drops[i].start - timeline.start),
-               scale * (double)(lane->drops[i].end - timeline.start), 1);
+    for (int i = 0; i < core->drop_count; i++)
+        spread(slots, offsetof(ProfileSlot, unknown), scale * (double)(core->drops[i].start - timeline.start),
+               scale * (double)(core->drops[i].end - timeline.start), 1);
 }
 
-static void fill_device(const Tally *tally, const Lane *lane, Interval timeline, ProfileDevice *device) {
-    *device = (ProfileDevice){.index = lane->index,
-                              .start_s = (double)(lane->span.start - timeline.start) / SECOND_PS,
-                              .span_s = (double)(lane->span.end - lane->span.start) / SECOND_PS,
-                              .busy_pct = lane->drops_unplaced ? NAN : 100 * (double)lane->busy_ps / known_ps(lane),
-                              .waiting_pct = 100 * (double)lane->waiting_ps / (double)lane->busy_ps,
-                              .longest_gap_s = lane->drops_unplaced ? NAN : lane->longest[0].seconds,
-                              .step_s = lane->step_s,
-                              .tflops = lane->flops / known_ps(lane)};
+static void fill_device(const TraceTally *tally, const CoreOps *core, Interval timeline, ProfileDevice *device) {
+    *device = (ProfileDevice){.index = core->index,
+                              .start_s = (double)(core->span.start - timeline.start) / SECOND_PS,
+                              .span_s = (double)(core->span.end - core->span.start) / SECOND_PS,
+                              .busy_pct = core->drops_unplaced ? NAN : 100 * (double)core->busy_ps / known_ps(core),
+                              .waiting_pct = 100 * (double)core->waiting_ps / (double)core->busy_ps,
+                              .longest_gap_s = core->drops_unplaced ? NAN : core->longest[0].seconds,
+                              .step_s = core->step_s,
+                              .tflops = core->flops / known_ps(core)};
     if (tally->host_count > 1)
-        TEXT_SET(device->host, texts_get(&tally->texts, tally->hosts[lane->host]));
-    fill_slots(lane, timeline, device->slots);
+        TEXT_SET(device->host, texts_get(&tally->texts, tally->hosts[core->host]));
+    fill_slots(core, timeline, device->slots);
 }
 
 static int longest_first(const void *a, const void *b) {
@@ -54,16 +54,16 @@ static int longest_first(const void *a, const void *b) {
 }
 
 // Devices stall together, and each stall is listed once.
-static void list_gaps(const Tally *tally, Interval timeline) {
+static void list_gaps(const TraceTally *tally, Interval timeline) {
     Profile *profile = tally->profile;
     ProfileGap *gaps = NULL;
     int count = 0;
-    for (int d = 0; d < tally->lane_count; d++)
-        for (int i = 0; i < tally->lanes[d]->gap_count && tally->lanes[d]->longest[i].seconds >= 1e-6; i++) {
+    for (int d = 0; d < tally->core_count; d++)
+        for (int i = 0; i < tally->cores[d]->gap_count && tally->cores[d]->longest[i].seconds >= 1e-6; i++) {
             ProfileGap *gap = APPEND(gaps, count);
-            *gap = tally->lanes[d]->longest[i];
+            *gap = tally->cores[d]->longest[i];
             gap->device = d;
-            gap->at_s = (double)(tally->lanes[d]->gaps[i].time.start - timeline.start) / SECOND_PS;
+            gap->at_s = (double)(tally->cores[d]->gaps[i].time.start - timeline.start) / SECOND_PS;
         }
     if (gaps)
         qsort(gaps, (size_t)count, sizeof *gaps, longest_first);
@@ -78,25 +78,25 @@ static void list_gaps(const Tally *tally, Interval timeline) {
     free(gaps);
 }
 
-static void add_idle_time(const Tally *tally) {
+static void add_idle_time(const TraceTally *tally) {
     Profile *profile = tally->profile;
-    double blamed_ps[ACTIVITY_COUNT] = {0}, all_blamed_ps = 0, startup_idle_s = 0, each = 1.0 / tally->lane_count;
-    for (int d = 0; d < tally->lane_count; d++) {
-        const Lane *lane = tally->lanes[d];
-        double idle_ps = known_ps(lane) - (double)lane->busy_ps - lane->startup_idle_ps;
-        double working_ps = fmax(known_ps(lane) - (double)(lane->work_start - lane->span.start), idle_ps);
-        profile->working_idle_pct += lane->drops_unplaced ? NAN : each * 100 * idle_ps / working_ps;
-        startup_idle_s += each * lane->startup_idle_ps / SECOND_PS;
-        profile->compiling_pct += each * 100 * lane->blamed_ps[ACTIVITY_COMPILE] / working_ps;
-        profile->compile_stall_pct += each * 100 * lane->stalled_by_compiling_ps / working_ps;
-        profile->wall_step_s += lane->steps > 0 ? working_ps / SECOND_PS / lane->steps : 0;
+    double blamed_ps[ACTIVITY_COUNT] = {0}, all_blamed_ps = 0, startup_idle_s = 0, each = 1.0 / tally->core_count;
+    for (int d = 0; d < tally->core_count; d++) {
+        const CoreOps *core = tally->cores[d];
+        double idle_ps = known_ps(core) - (double)core->busy_ps - core->startup_idle_ps;
+        double working_ps = fmax(known_ps(core) - (double)(core->work_start - core->span.start), idle_ps);
+        profile->working_idle_pct += core->drops_unplaced ? NAN : each * 100 * idle_ps / working_ps;
+        startup_idle_s += each * core->startup_idle_ps / SECOND_PS;
+        profile->compiling_pct += each * 100 * core->blamed_ps[ACTIVITY_COMPILE] / working_ps;
+        profile->compile_stall_pct += each * 100 * core->stalled_by_compiling_ps / working_ps;
+        profile->wall_step_s += core->steps > 0 ? working_ps / SECOND_PS / core->steps : 0;
         for (HostActivity activity = 0; activity < ACTIVITY_COUNT; activity++) {
-            blamed_ps[activity] += lane->blamed_ps[activity];
-            all_blamed_ps += lane->blamed_ps[activity];
+            blamed_ps[activity] += core->blamed_ps[activity];
+            all_blamed_ps += core->blamed_ps[activity];
         }
         for (int bin = 0; bin < PROFILE_GAP_BINS; bin++) {
-            profile->gap_bins[bin].count += (double)lane->bin_counts[bin] / tally->lane_count;
-            profile->gap_bins[bin].seconds += each * (double)lane->bins_ps[bin] / SECOND_PS;
+            profile->gap_bins[bin].count += (double)core->bin_counts[bin] / tally->core_count;
+            profile->gap_bins[bin].seconds += each * (double)core->bins_ps[bin] / SECOND_PS;
         }
     }
     bool blames = tally->any_host_events && !tally->host_events_lost;
@@ -116,30 +116,30 @@ static void add_idle_time(const Tally *tally) {
     }
 }
 
-static void add_devices(const Tally *tally) {
+static void add_devices(const TraceTally *tally) {
     Profile *profile = tally->profile;
-    Interval timeline = tally->lanes[0]->span;
-    double each = 1.0 / tally->lane_count, stepping = 0;
-    for (int d = 1; d < tally->lane_count; d++)
+    Interval timeline = tally->cores[0]->span;
+    double each = 1.0 / tally->core_count, stepping = 0;
+    for (int d = 1; d < tally->core_count; d++)
         timeline =
-            (Interval){MIN(timeline.start, tally->lanes[d]->span.start), MAX(timeline.end, tally->lanes[d]->span.end)};
+            (Interval){MIN(timeline.start, tally->cores[d]->span.start), MAX(timeline.end, tally->cores[d]->span.end)};
     profile->timeline_s = (double)(timeline.end - timeline.start) / SECOND_PS;
-    RESIZE(profile->devices, profile->device_count, tally->lane_count);
-    for (int d = 0; d < tally->lane_count; d++) {
-        const Lane *lane = tally->lanes[d];
+    RESIZE(profile->devices, profile->device_count, tally->core_count);
+    for (int d = 0; d < tally->core_count; d++) {
+        const CoreOps *core = tally->cores[d];
         ProfileDevice *device = &profile->devices[d];
-        fill_device(tally, lane, timeline, device);
+        fill_device(tally, core, timeline, device);
         profile->span_s += each * device->span_s;
-        profile->busy_s += each * (double)lane->busy_ps / SECOND_PS;
-        profile->dropped_s += each * (double)lane->unknown_ps / SECOND_PS;
+        profile->busy_s += each * (double)core->busy_ps / SECOND_PS;
+        profile->dropped_s += each * (double)core->unknown_ps / SECOND_PS;
         profile->busy_pct += each * device->busy_pct;
         profile->longest_gap_s += each * device->longest_gap_s;
         profile->tflops += each * device->tflops;
-        if (!(lane->steps > 0))
+        if (!(core->steps > 0))
             continue;
-        profile->step_s += lane->step_s;
-        profile->steps += lane->steps;
-        const char *name = texts_get(&tally->texts, lane->step_name);
+        profile->step_s += core->step_s;
+        profile->steps += core->steps;
+        const char *name = texts_get(&tally->texts, core->step_name);
         if (stepping++ == 0)
             TEXT_FORMAT(profile->step_name, "%.*s", (int)strcspn(name, "("), name);
     }
@@ -155,7 +155,7 @@ static void add_devices(const Tally *tally) {
         profile->withheld[WITHHELD_BUSY] = "Events are missing, and the trace does not say when.";
 }
 
-static const char *doubt_of_flops(const Tally *tally, const Work *work) {
+static const char *why_no_flops(const TraceTally *tally, const OpTotals *work) {
     if (work->unnamed_ps > work->ps / 2)
         return "The ops' names and costs are missing from the file.";
     if (tally->profile->flops_unknown_pct > MOST_UNKNOWN_PCT)
@@ -167,7 +167,7 @@ static const char *doubt_of_flops(const Tally *tally, const Work *work) {
     return tally->profile->withheld[WITHHELD_BUSY];
 }
 
-static const char *doubt_of_bound(const Profile *profile, const Work *work) {
+static const char *why_no_bound(const Profile *profile, const OpTotals *work) {
     if (profile->withheld[WITHHELD_PEAK])
         return profile->withheld[WITHHELD_PEAK];
     if (!shares_know_memories(work))
@@ -175,13 +175,13 @@ static const char *doubt_of_bound(const Profile *profile, const Work *work) {
     return "The trace lacks the ops' FLOPs and bytes, or the peak of HBM.";
 }
 
-static void add_rates(const Tally *tally, const Work *work) {
+static void add_rates(const TraceTally *tally, const OpTotals *work) {
     Profile *profile = tally->profile;
     const char **withheld = profile->withheld;
     profile->flops_unknown_pct = 100 * work->unknown_ps / work->ps;
     profile->peak_tflops = tally->peak_tflops > 0 ? tally->peak_tflops : NAN;
     profile->peak_pct = 100 * profile->tflops / profile->peak_tflops;
-    withheld[WITHHELD_TFLOPS] = withheld[WITHHELD_PEAK] = doubt_of_flops(tally, work);
+    withheld[WITHHELD_TFLOPS] = withheld[WITHHELD_PEAK] = why_no_flops(tally, work);
     if (withheld[WITHHELD_TFLOPS]) {
         profile->tflops = NAN;
         for (int d = 0; d < profile->device_count; d++)
@@ -195,9 +195,9 @@ static void add_rates(const Tally *tally, const Work *work) {
     profile->bound = withheld[WITHHELD_PEAK] ? BOUND_UNKNOWN : shares_bound(tally, work);
     profile->peak_pct = withheld[WITHHELD_PEAK] ? NAN : profile->peak_pct;
     if (!profile->bound)
-        withheld[WITHHELD_BOUND] = doubt_of_bound(profile, work);
+        withheld[WITHHELD_BOUND] = why_no_bound(profile, work);
 
-    double bytes_per_s = work->flows[FLOW_HBM] / tally->lane_count / (profile->span_s - profile->dropped_s);
+    double bytes_per_s = work->flows[FLOW_HBM] / tally->core_count / (profile->span_s - profile->dropped_s);
     bool measured = bytes_per_s > 0 && !withheld[WITHHELD_TFLOPS] && shares_know_memories(work);
     profile->hbm_gb_per_s = measured ? bytes_per_s / 1e9 : NAN;
     profile->hbm_pct =
@@ -209,9 +209,9 @@ static void add_rates(const Tally *tally, const Work *work) {
                   profile->flops_unknown_pct);
 }
 
-static void add_work(const Tally *tally) {
+static void add_work(const TraceTally *tally) {
     Profile *profile = tally->profile;
-    Work work = shares_list(tally);
+    OpTotals work = shares_list(tally);
     double pct = work.unnamed_ps > work.ps / 2 ? NAN : 100 / work.ps;
     profile->waiting_pct = pct * work.waiting_ps;
     profile->transfer_pct = pct * work.moving_ps;
@@ -232,7 +232,7 @@ static void add_work(const Tally *tally) {
     profile->flops_unknown_pct = isnan(pct) ? NAN : profile->flops_unknown_pct;
 }
 
-static void explain_no_ops(const Tally *tally) {
+static void explain_no_ops(const TraceTally *tally) {
     Profile *p = tally->profile;
     p->timeline_s = p->span_s = p->busy_s = p->busy_pct = p->waiting_pct = p->longest_gap_s = p->dropped_s = NAN;
     p->step_s = p->wall_step_s = p->steps = p->tflops = p->peak_tflops = p->peak_pct = p->flops_unknown_pct = NAN;
@@ -249,14 +249,14 @@ static void explain_no_ops(const Tally *tally) {
                                  "would show, or the TPU ran nothing meanwhile, or device tracing was off.");
 }
 
-void figures_fill(Tally *tally, const Generation *generation) {
+void figures_fill(TraceTally *tally, const Generation *generation) {
     Profile *profile = tally->profile;
     profile->host_count = tally->host_count;
     for (int bin = 0; bin < PROFILE_GAP_BINS; bin++)
         profile->gap_bins[bin].up_to_s = bin < PROFILE_GAP_BINS - 1 ? pow(10, bin) / 1e5 : INFINITY;
     if (*profile->accelerator)
         generation = generation_by_name(profile->accelerator);
-    if (generation && tally->lane_count) {
+    if (generation && tally->core_count) {
         TEXT_SET(profile->accelerator, generation->name);
         if (!(tally->peak_tflops > 0))
             tally->peak_tflops = generation->peak_tflops / generation->devices_per_chip;
@@ -268,7 +268,7 @@ void figures_fill(Tally *tally, const Generation *generation) {
         notes_add(&profile->notes, "%lld events were left out, as their times are out of range.",
                   (long long)tally->misplaced);
     }
-    if (!tally->lane_count) {
+    if (!tally->core_count) {
         explain_no_ops(tally);
         return;
     }

@@ -41,16 +41,16 @@ static const struct {
     {"SyncTensorsGraph", ACTIVITY_DISPATCH, "PyTorch/XLA"},
 };
 
-int host_name(Tally *tally, const char *name) {
-    HostLog *log = &tally->host_log;
+int host_events_add_name(TraceTally *tally, const char *name) {
+    HostEvents *log = &tally->host_events;
     uint64_t key = index_hash(0, name);
     int known = index_get(&log->name_index, key);
     if (known >= 0 || !tally_has_room(tally))
         return known;
     index_put(&log->name_index, key, log->name_count);
-    HostName *meaning = APPEND(log->names, log->name_count);
-    *meaning = (HostName){tally_text(tally, name, sizeof tally->profile->gaps->host_event), ACTIVITY_OTHER,
-                          .loads_ahead = false};
+    HostEventName *meaning = APPEND(log->names, log->name_count);
+    *meaning = (HostEventName){tally_text(tally, name, sizeof tally->profile->gaps->host_event), ACTIVITY_OTHER,
+                               .loads_ahead = false};
     for (int i = 0; i < COUNT_OF(MEANINGS) && meaning->activity == ACTIVITY_OTHER; i++) {
         if (fnmatch(MEANINGS[i].pattern, texts_get(&tally->texts, meaning->text), 0) != 0)
             continue;
@@ -63,11 +63,11 @@ int host_name(Tally *tally, const char *name) {
     return log->name_count - 1;
 }
 
-void host_add_thread(Tally *tally, const char *name) {
+void host_events_add_thread(TraceTally *tally, const char *name) {
     tally->profile->serving |= text_starts(name, "VLLM::") || text_starts(name, "sglang::");
 }
 
-static void keep_longer_events(HostLog *log) {
+static void keep_longer_events(HostEvents *log) {
     int kept = 0;
     log->shortest_ps = 2 * MAX(log->shortest_ps, SHORTEST_PS);
     for (int i = 0; i < log->event_count; i++)
@@ -76,8 +76,8 @@ static void keep_longer_events(HostLog *log) {
     log->event_count = kept;
 }
 
-void host_add_event(Tally *tally, int thread, int name, const When *when) {
-    HostLog *log = &tally->host_log;
+void host_events_add(TraceTally *tally, int thread, int name, const TraceTime *when) {
+    HostEvents *log = &tally->host_events;
     if (name < 0 || !tally_accepts(tally, when))
         return;
     tally->any_host_events = true;
@@ -91,10 +91,10 @@ void host_add_event(Tally *tally, int thread, int name, const When *when) {
             keep_longer_events(log);
 }
 
-void host_log_free(HostLog *log) {
+void host_events_free(HostEvents *log) {
     free(log->names);
     free(log->events);
     index_free(&log->name_index);
     index_free(&log->dispatchers);
-    *log = (HostLog){0};
+    *log = (HostEvents){0};
 }

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void grow(Index *index) {
+static void grow(HashIndex *index) {
     size_t room = index->slots ? 2 * (index->mask + 1) : 16;
-    Index larger = {mem_alloc(room * sizeof(IndexSlot)), room - 1, index->count};
+    HashIndex larger = {mem_alloc(room * sizeof(IndexSlot)), room - 1, index->count};
     for (size_t i = 0; index->slots && i <= index->mask; i++)
         if (index->slots[i].value)
             *index_slot(&larger, index->slots[i].key) = index->slots[i];
@@ -15,7 +15,7 @@ static void grow(Index *index) {
     *index = larger;
 }
 
-void index_put(Index *index, uint64_t key, int value) {
+void index_put(HashIndex *index, uint64_t key, int value) {
     if (!index->slots || 2 * index->count > index->mask)
         grow(index);
     IndexSlot *slot = index_slot(index, key);
@@ -23,14 +23,14 @@ void index_put(Index *index, uint64_t key, int value) {
     *slot = (IndexSlot){key, value + 1};
 }
 
-size_t index_bytes(const Index *index) {
+size_t index_bytes(const HashIndex *index) {
     // Just after it has grown, a table is a quarter full.
     return 4 * index->count * sizeof(IndexSlot);
 }
 
-void index_free(Index *index) {
+void index_free(HashIndex *index) {
     free(index->slots);
-    *index = (Index){0};
+    *index = (HashIndex){0};
 }
 
 // FNV-1a. At 64 bits a hash can stand for its text.
@@ -45,7 +45,7 @@ uint64_t index_hash(uint64_t seed, const char *text) {
     return hash_bytes(seed, text, strlen(text));
 }
 
-int texts_add(Texts *texts, const char *text, size_t limit) {
+int texts_add(TextPool *texts, const char *text, size_t limit) {
     size_t length = strnlen(text, limit);
     if (!length)
         return 0;
@@ -60,15 +60,15 @@ int texts_add(Texts *texts, const char *text, size_t limit) {
     return id;
 }
 
-const char *texts_get(const Texts *texts, int id) {
+const char *texts_get(const TextPool *texts, int id) {
     return id ? texts->bytes.data + id : "";
 }
 
-size_t texts_bytes(const Texts *texts) {
+size_t texts_bytes(const TextPool *texts) {
     return texts->bytes.length + index_bytes(&texts->index);
 }
 
-void texts_free(Texts *texts) {
+void texts_free(TextPool *texts) {
     buf_free(&texts->bytes);
     index_free(&texts->index);
 }

@@ -17,7 +17,7 @@ typedef struct {
     char *path;
     int folder_length, stem_length, rank;
     struct timespec written;
-} Found;
+} FoundTrace;
 
 static int ending_of(const char *path) {
     for (int i = 0; i < COUNT_OF(ENDINGS); i++)
@@ -26,14 +26,14 @@ static int ending_of(const char *path) {
     return -1;
 }
 
-int files_stem_length(const char *path) {
+int trace_stem_length(const char *path) {
     return ending_of(path) < 0 ? -1 : (int)(strlen(path) - strlen(ENDINGS[ending_of(path)]));
 }
 
-static Found *find_all(const char *folder, int *count) {
+static FoundTrace *find_all(const char *folder, int *count) {
     char *roots[] = {realpath(folder, NULL), NULL};
     FTS *walk = *roots ? fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL) : NULL;
-    Found *found = NULL;
+    FoundTrace *found = NULL;
     struct stat status;
     for (FTSENT *entry; walk && (entry = fts_read(walk));) {
         if (entry->fts_info == FTS_D && entry->fts_level >= DEPTH_LIMIT)
@@ -42,8 +42,8 @@ static Found *find_all(const char *folder, int *count) {
         if (ending_of(entry->fts_name) < 0 || text_starts(entry->fts_name, "._") ||
             stat(entry->fts_path, &status) != 0 || !S_ISREG(status.st_mode))
             continue;
-        *APPEND(found, *count) = (Found){
-            mem_strdup(entry->fts_path), entry->fts_pathlen - entry->fts_namelen, files_stem_length(entry->fts_path),
+        *APPEND(found, *count) = (FoundTrace){
+            mem_strdup(entry->fts_path), entry->fts_pathlen - entry->fts_namelen, trace_stem_length(entry->fts_path),
             ending_of(entry->fts_name) + (status.st_size ? 0 : COUNT_OF(ENDINGS)), status.st_mtim};
     }
     if (walk)
@@ -52,12 +52,12 @@ static Found *find_all(const char *folder, int *count) {
     return found;
 }
 
-static bool same_stem(const Found *a, const Found *b) {
+static bool same_stem(const FoundTrace *a, const FoundTrace *b) {
     return a->stem_length == b->stem_length && strncmp(a->path, b->path, (size_t)a->stem_length) == 0;
 }
 
 static int by_stem_and_rank(const void *a, const void *b) {
-    const Found *left = a, *right = b;
+    const FoundTrace *left = a, *right = b;
     if (same_stem(left, right))
         return left->rank - right->rank;
     char *stems[] = {mem_strdup(left->path), mem_strdup(right->path)};
@@ -69,7 +69,7 @@ static int by_stem_and_rank(const void *a, const void *b) {
 }
 
 // The name of the folder that it is in, and the rest of its path.
-static const char *run_of(const Found *found) {
+static const char *run_of(const FoundTrace *found) {
     const char *run = found->path + found->folder_length - 1;
     while (run > found->path && run[-1] != '/')
         run--;
@@ -81,14 +81,14 @@ static bool is_dated(const char *run) {
 }
 
 // Copying gives files new times, in any order. The dates of runs that lie side by side stay true.
-static bool is_later_run(const Found *a, const Found *b) {
+static bool is_later_run(const FoundTrace *a, const FoundTrace *b) {
     const char *left = run_of(a), *right = run_of(b);
     return left - a->path == right - b->path && strncmp(a->path, b->path, (size_t)(left - a->path)) == 0 &&
            is_dated(left) && is_dated(right) && strncmp(left, right, strlen("2026_01_31_10_00_00")) > 0;
 }
 
 // Traces that were only saved in one folder are no run. A run's folder is XProf's, or its files are a slice's workers'.
-static bool same_run(const Found *a, const Found *b) {
+static bool same_run(const FoundTrace *a, const FoundTrace *b) {
     if (a->folder_length != b->folder_length || strncmp(a->path, b->path, (size_t)a->folder_length) != 0)
         return false;
     const char *name = a->path + a->folder_length, *run = run_of(a), *worker = strstr(name, "-w-");
@@ -100,9 +100,9 @@ static bool no_older(struct timespec a, struct timespec b) {
     return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec >= b.tv_nsec;
 }
 
-char **files_of_newest_run(const char *folder, int *count) {
+char **newest_run_files(const char *folder, int *count) {
     int found_count = 0;
-    Found *found = find_all(folder, &found_count), *newest = found;
+    FoundTrace *found = find_all(folder, &found_count), *newest = found;
     char **paths = NULL;
     *count = 0;
     if (!found)

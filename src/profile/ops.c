@@ -72,7 +72,7 @@ static char *without_column(char *frame) {
     return frame;
 }
 
-static void add_source(Tally *tally, const OpFacts *facts, Op *op) {
+static void add_source(TraceTally *tally, const OpFacts *facts, TraceOp *op) {
     static const char *const FRAMEWORKS[] = {"-packages/torch/",      "-packages/torch_xla/", "/torchax/",
                                              "-packages/jax/",        "/jax/_src/",           "-packages/flax/",
                                              "-packages/haiku/",      "-packages/equinox/",   "-packages/keras/",
@@ -103,7 +103,7 @@ static void add_source(Tally *tally, const OpFacts *facts, Op *op) {
     buf_free(&kept);
 }
 
-static void add_costs(const OpFacts *facts, Op *op) {
+static void add_costs(const OpFacts *facts, TraceOp *op) {
     if (op->traits & OP_CONTAINS)
         return;
     op->flops = fmax(facts->flops, 0);
@@ -118,7 +118,7 @@ static void add_costs(const OpFacts *facts, Op *op) {
         shapes_measure(*facts->shape || !result ? facts->shape : result + 3, &op->output_bytes, &op->padded_bytes);
 }
 
-int ops_add(Tally *tally, const OpFacts *facts) {
+int ops_add(TraceTally *tally, const OpFacts *facts) {
     uint64_t key = index_hash(index_hash(index_hash(facts->program, facts->name), facts->expression), facts->category);
     int known = index_get(&tally->op_index, key);
     if (known >= 0)
@@ -126,7 +126,7 @@ int ops_add(Tally *tally, const OpFacts *facts) {
     if (tally->op_count && !tally_has_room(tally))
         return 0;
     index_put(&tally->op_index, key, tally->op_count);
-    Op *op = APPEND(tally->ops, tally->op_count);
+    TraceOp *op = APPEND(tally->ops, tally->op_count);
     char name[SIZE_OF(longest_copy)];
     TEXT_SET(name, *facts->name ? facts->name : facts->expression);
     char *equals = strstr(name, " = "), *bare = name + (*name == '%');
@@ -148,6 +148,6 @@ int ops_add(Tally *tally, const OpFacts *facts) {
     return tally->op_count - 1;
 }
 
-int ops_unnamed(Tally *tally) {
+int ops_unnamed(TraceTally *tally) {
     return ops_add(tally, &(OpFacts){"", "", "", "", "", "", "", .program = 0});
 }

@@ -9,22 +9,22 @@
 // The ops that share a text.
 typedef struct {
     int text, copies;
-    Work work;
-    const Op *telling; // the longest of those from the source line with most time
-    double telling_line_ps;
-} Group;
+    OpTotals work;
+    const TraceOp *example; // the longest of those from the source line with most time
+    double example_line_ps;
+} OpGroup;
 
 typedef struct {
     int text;
-    const Op *op;
-} Keyed;
+    const TraceOp *op;
+} KeyedOp;
 
-static void add_work(const Tally *tally, Work *work, const Op *op) {
+static void add_work(const TraceTally *tally, OpTotals *work, const TraceOp *op) {
     double ps = op->self_ps;
     work->ps += ps;
     work->runs += op->runs;
     work->flops += op->total_flops;
-    for (Flow flow = 0; flow < FLOW_COUNT; flow++)
+    for (MemoryFlow flow = 0; flow < FLOW_COUNT; flow++)
         work->flows[flow] += op->runs * op->flows[flow];
     work->output_bytes += op->runs * op->output_bytes;
     work->padded_bytes += op->runs * op->padded_bytes;
@@ -41,15 +41,15 @@ static void add_work(const Tally *tally, Work *work, const Op *op) {
         work->impossible_flops += op->total_flops;
 }
 
-bool shares_know_memories(const Work *work) {
+bool shares_know_memories(const OpTotals *work) {
     return work->flowless_ps < work->ps / 2;
 }
 
-Bound shares_bound(const Tally *tally, const Work *work) {
+Bound shares_bound(const TraceTally *tally, const OpTotals *work) {
     if (!(tally->peak_tflops > 0 && tally->peak_flows[FLOW_HBM] > 0))
         return BOUND_UNKNOWN;
     double compute_s = work->flops / (1e12 * tally->peak_tflops), memory_s = 0;
-    for (Flow flow = 0; flow < FLOW_COUNT; flow++)
+    for (MemoryFlow flow = 0; flow < FLOW_COUNT; flow++)
         if (tally->peak_flows[flow] > 0)
             memory_s = fmax(memory_s, work->flows[flow] / tally->peak_flows[flow]);
     if (memory_s > compute_s)
@@ -61,11 +61,11 @@ static double possible_pct(double share) {
     return share <= 1 ? 100 * share : NAN;
 }
 
-static ProfileShare share_of(const Tally *tally, const Group *group, const char *name, double busy_ps) {
-    const Work *work = &group->work;
-    ProfileShare share = {.seconds = work->ps / SECOND_PS / tally->lane_count,
+static ProfileShare share_of(const TraceTally *tally, const OpGroup *group, const char *name, double busy_ps) {
+    const OpTotals *work = &group->work;
+    ProfileShare share = {.seconds = work->ps / SECOND_PS / tally->core_count,
                           .time_pct = 100 * work->ps / busy_ps,
-                          .count = work->runs / tally->lane_count,
+                          .count = work->runs / tally->core_count,
                           .tflops = NAN,
                           .peak_pct = NAN,
                           .hbm_pct = NAN,
@@ -74,7 +74,7 @@ static ProfileShare share_of(const Tally *tally, const Group *group, const char 
                           .transfers = work->moving_ps > work->ps / 2};
     TEXT_SET(share.name, name);
     // A copy runs beside other ops, so its bytes are no rate. A loop's own time has no work.
-    if (!tally->any_costs || share.transfers || group->telling->traits & (OP_STARTS | OP_CONTAINS))
+    if (!tally->any_costs || share.transfers || group->example->traits & (OP_STARTS | OP_CONTAINS))
         return share;
     if (shares_know_memories(work) && (work->flows[FLOW_HBM] > 0 || work->unknown_ps == 0))
         share.hbm_pct = possible_pct(work->flows[FLOW_HBM] / (work->ps / SECOND_PS) / tally->peak_flows[FLOW_HBM]);
@@ -87,7 +87,7 @@ static ProfileShare share_of(const Tally *tally, const Group *group, const char 
 }
 
 static int by_text_and_line(const void *a, const void *b) {
-    const Keyed *left = a, *right = b;
+    const KeyedOp *left = a, *right = b;
     if (left->text != right->text || left->op->source != right->op->source)
         return left->text != right->text ? left->text - right->text : left->op->source - right->op->source;
     if (left->op->self_ps != right->op->self_ps)
@@ -96,43 +96,43 @@ static int by_text_and_line(const void *a, const void *b) {
 }
 
 static int longest_first(const void *a, const void *b) {
-    const Group *left = a, *right = b;
+    const OpGroup *left = a, *right = b;
     return left->work.ps != right->work.ps ? (left->work.ps > right->work.ps ? -1 : 1) : left->text - right->text;
 }
 
-static void keep_longest(Group *groups, int *count) {
+static void keep_longest(OpGroup *groups, int *count) {
     if (groups)
         qsort(groups, (size_t)*count, sizeof *groups, longest_first);
     *count = MIN(*count, LISTED_LIMIT);
 }
 
 // Groups the ops that ran by the text at an offset in each, and gives the longest groups.
-static Group *group_by(const Tally *tally, size_t offset, int *count) {
-    Keyed *keyed = mem_alloc((size_t)tally->op_count * sizeof *keyed);
-    Group *groups = NULL;
+static OpGroup *group_by(const TraceTally *tally, size_t offset, int *count) {
+    KeyedOp *keyed = mem_alloc((size_t)tally->op_count * sizeof *keyed);
+    OpGroup *groups = NULL;
     int used = 0;
-    for (const Op *op = tally->ops; op < tally->ops + tally->op_count; op++) {
-        keyed[used] = (Keyed){*(const int *)((const char *)op + offset), op};
+    for (const TraceOp *op = tally->ops; op < tally->ops + tally->op_count; op++) {
+        keyed[used] = (KeyedOp){*(const int *)((const char *)op + offset), op};
         used += op->runs > 0 && keyed[used].text;
     }
     qsort(keyed, (size_t)used, sizeof *keyed, by_text_and_line);
     *count = 0;
-    const Op *line_leader = NULL;
+    const TraceOp *line_leader = NULL;
     double line_ps = 0;
     for (int i = 0; i < used; i++) {
-        const Op *op = keyed[i].op;
+        const TraceOp *op = keyed[i].op;
         bool starts = !i || keyed[i].text != keyed[i - 1].text;
         if (starts && *count == 2 * LISTED_LIMIT)
             keep_longest(groups, count);
-        Group *group = starts ? APPEND(groups, *count) : &groups[*count - 1];
+        OpGroup *group = starts ? APPEND(groups, *count) : &groups[*count - 1];
         if (starts || op->source != line_leader->source) {
             line_leader = op;
             line_ps = 0;
         }
         line_ps += op->self_ps;
-        if (starts || line_ps > group->telling_line_ps) {
-            group->telling = line_leader;
-            group->telling_line_ps = line_ps;
+        if (starts || line_ps > group->example_line_ps) {
+            group->example = line_leader;
+            group->example_line_ps = line_ps;
         }
         group->text = keyed[i].text;
         group->copies++;
@@ -148,7 +148,7 @@ static const char *file_and_line(const char *frame) {
     return slash ? slash + 1 : frame;
 }
 
-static void describe(const Texts *texts, const Op *op, ProfileOp *out) {
+static void describe(const TextPool *texts, const TraceOp *op, ProfileOp *out) {
     TEXT_SET(out->longest_copy, texts_get(texts, op->name));
     TEXT_SET(out->category, texts_get(texts, op->category));
     TEXT_SET(out->source, file_and_line(texts_get(texts, op->source)));
@@ -161,27 +161,27 @@ static void describe(const Texts *texts, const Op *op, ProfileOp *out) {
     }
 }
 
-Work shares_list(const Tally *tally) {
+OpTotals shares_list(const TraceTally *tally) {
     Profile *profile = tally->profile;
-    const Texts *texts = &tally->texts;
-    Work all = {0};
+    const TextPool *texts = &tally->texts;
+    OpTotals all = {0};
     int count;
     for (int i = 0; i < tally->op_count; i++)
         add_work(tally, &all, &tally->ops[i]);
-    Group *groups = group_by(tally, offsetof(Op, group), &count);
+    OpGroup *groups = group_by(tally, offsetof(TraceOp, group), &count);
     for (int i = 0; i < count; i++) {
         ProfileOp *op = APPEND(profile->ops, profile->op_count);
         op->share = share_of(tally, &groups[i], texts_get(texts, groups[i].text), all.ps);
         op->copies = groups[i].copies;
-        describe(texts, groups[i].telling, op);
+        describe(texts, groups[i].example, op);
     }
     free(groups);
-    groups = group_by(tally, offsetof(Op, category), &count);
+    groups = group_by(tally, offsetof(TraceOp, category), &count);
     for (int i = 0; i < count; i++)
         *APPEND(profile->categories, profile->category_count) =
             share_of(tally, &groups[i], texts_get(texts, groups[i].text), all.ps);
     free(groups);
-    groups = group_by(tally, offsetof(Op, source), &count);
+    groups = group_by(tally, offsetof(TraceOp, source), &count);
     for (int i = 0; i < count; i++)
         *APPEND(profile->sources, profile->source_count) =
             share_of(tally, &groups[i], file_and_line(texts_get(texts, groups[i].text)), all.ps);

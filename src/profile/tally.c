@@ -6,7 +6,7 @@
 // A timestamp past this, 11 days, does not count from the session's start.
 #define EPOCH_NS INT64_C(1000000000000000)
 
-PlaneKind tally_plane(Tally *tally, const char *name, Lane **lane) {
+PlaneKind tally_plane(TraceTally *tally, const char *name, CoreOps **core) {
     static const char TPU[] = "/device:TPU:";
     const char *tpu = strstr(name, TPU);
     tally->any_gpu |= strstr(name, "/device:GPU:") != NULL;
@@ -18,22 +18,22 @@ PlaneKind tally_plane(Tally *tally, const char *name, Lane **lane) {
     tally->any_sparse_core |= strstr(number, "SparseCore") != NULL;
     if (!digits || digits > 6 || (number[digits] && !text_starts(number + digits, " (pid")))
         return PLANE_OTHER;
-    if (tally->lane_count == DEVICE_LIMIT) {
-        tally->overfull = true;
+    if (tally->core_count == DEVICE_LIMIT) {
+        tally->past_limit = true;
         return PLANE_OTHER;
     }
-    *lane = *APPEND(tally->lanes, tally->lane_count) = mem_alloc(sizeof **lane);
-    (*lane)->host = tally->host_count - 1;
-    (*lane)->index = (int)strtol(number, NULL, 10);
+    *core = *APPEND(tally->cores, tally->core_count) = mem_alloc(sizeof **core);
+    (*core)->host = tally->host_count - 1;
+    (*core)->index = (int)strtol(number, NULL, 10);
     return PLANE_TPU;
 }
 
-LineKind tally_line_kind(const char *name) {
+TraceLineKind tally_line_kind(const char *name) {
     static const char *const NAMES[] = {"XLA Ops", "XLA Modules", "Steps"};
-    return (LineKind)(text_find(NAMES, COUNT_OF(NAMES), name) + 1);
+    return (TraceLineKind)(text_find(NAMES, COUNT_OF(NAMES), name) + 1);
 }
 
-int64_t tally_time(Tally *tally, int64_t timestamp_ns) {
+int64_t tally_time(TraceTally *tally, int64_t timestamp_ns) {
     if (timestamp_ns > EPOCH_NS) {
         tally->epoch_ns = tally->epoch_ns ? tally->epoch_ns : timestamp_ns;
         timestamp_ns -= tally->epoch_ns;
@@ -41,62 +41,62 @@ int64_t tally_time(Tally *tally, int64_t timestamp_ns) {
     return timestamp_ns > -EPOCH_NS && timestamp_ns <= EPOCH_NS ? 1000 * timestamp_ns : TIME_LIMIT_PS;
 }
 
-bool tally_accepts(Tally *tally, const When *when) {
+bool tally_accepts(TraceTally *tally, const TraceTime *when) {
     bool sound = when->start > -TIME_LIMIT_PS && when->start < TIME_LIMIT_PS && when->duration >= 0 &&
                  when->duration < TIME_LIMIT_PS / 4;
     tally->misplaced += !sound;
     return sound;
 }
 
-static size_t kept_bytes(const Tally *tally) {
-    const HostLog *log = &tally->host_log;
-    size_t ops = (size_t)tally->op_count * sizeof(Op) + index_bytes(&tally->op_index);
-    size_t host =
-        (size_t)log->name_count * sizeof(HostName) + index_bytes(&log->name_index) + index_bytes(&log->dispatchers);
-    return texts_bytes(&tally->texts) + ops + host + tally->lane_bytes + tally->reader_bytes;
+static size_t kept_bytes(const TraceTally *tally) {
+    const HostEvents *log = &tally->host_events;
+    size_t ops = (size_t)tally->op_count * sizeof(TraceOp) + index_bytes(&tally->op_index);
+    size_t host = (size_t)log->name_count * sizeof(HostEventName) + index_bytes(&log->name_index) +
+                  index_bytes(&log->dispatchers);
+    return texts_bytes(&tally->texts) + ops + host + tally->core_bytes + tally->reader_bytes;
 }
 
-bool tally_has_room(Tally *tally) {
+bool tally_has_room(TraceTally *tally) {
     if (kept_bytes(tally) > (size_t)CLAMP(tally->file_bytes / 2, LEAST_ROOM_BYTES, MOST_ROOM_BYTES))
-        tally->overfull = true;
-    return !tally->overfull;
+        tally->past_limit = true;
+    return !tally->past_limit;
 }
 
-int tally_text(Tally *tally, const char *text, size_t limit) {
+int tally_text(TraceTally *tally, const char *text, size_t limit) {
     return tally_has_room(tally) ? texts_add(&tally->texts, text, limit) : 0;
 }
 
-void tally_end_file(Tally *tally) {
-    int first = tally->lane_count;
-    while (first && tally->lanes[first - 1]->host == tally->host_count - 1)
+void tally_end_file(TraceTally *tally) {
+    int first = tally->core_count;
+    while (first && tally->cores[first - 1]->host == tally->host_count - 1)
         first--;
     int kept = first;
-    for (int i = first; i < tally->lane_count; i++) {
-        Lane *lane = tally->lanes[i];
-        lane_finish(tally, lane);
-        if (lane->busy_ps) {
-            steps_finish(tally, lane);
-            steps_free(lane);
-            tally->lanes[kept++] = lane;
+    for (int i = first; i < tally->core_count; i++) {
+        CoreOps *core = tally->cores[i];
+        core_finish(tally, core);
+        if (core->busy_ps) {
+            steps_finish(tally, core);
+            steps_free(core);
+            tally->cores[kept++] = core;
         } else {
-            lane_free(lane);
+            core_free(core);
         }
     }
-    tally->lane_count = kept;
+    tally->core_count = kept;
     if (kept > first)
-        blame_gaps(tally, tally->lanes + first, kept - first);
-    host_log_free(&tally->host_log);
+        blame_gaps(tally, tally->cores + first, kept - first);
+    host_events_free(&tally->host_events);
     // What is left of a lane has a fixed size, and DEVICE_LIMIT bounds their number.
-    tally->lane_bytes = tally->reader_bytes = 0;
+    tally->core_bytes = tally->reader_bytes = 0;
 }
 
-void tally_free(Tally *tally) {
-    for (int i = 0; i < tally->lane_count; i++)
-        lane_free(tally->lanes[i]);
-    free(tally->lanes);
+void tally_free(TraceTally *tally) {
+    for (int i = 0; i < tally->core_count; i++)
+        core_free(tally->cores[i]);
+    free(tally->cores);
     free(tally->ops);
     free(tally->hosts);
     index_free(&tally->op_index);
-    host_log_free(&tally->host_log);
+    host_events_free(&tally->host_events);
     texts_free(&tally->texts);
 }

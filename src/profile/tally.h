@@ -29,9 +29,9 @@ typedef struct {
 // When an event ran, in picoseconds. The device's own clock is the exact one, and -1 where the event lacks it.
 typedef struct {
     int64_t start, duration, device_start, device_duration;
-} When;
+} TraceTime;
 
-typedef enum { FLOW_HBM, FLOW_CMEM_READ, FLOW_CMEM_WRITE, FLOW_VMEM_READ, FLOW_VMEM_WRITE, FLOW_COUNT } Flow;
+typedef enum { FLOW_HBM, FLOW_CMEM_READ, FLOW_CMEM_WRITE, FLOW_VMEM_READ, FLOW_VMEM_WRITE, FLOW_COUNT } MemoryFlow;
 
 // What a trace says of an op. No text is NULL.
 typedef struct {
@@ -59,7 +59,7 @@ typedef struct {
     unsigned traits;
     int name, group, category, source, frames, scope, expression; // texts
     double flops, flows[FLOW_COUNT], output_bytes, padded_bytes;  // of one run
-} Op;
+} TraceOp;
 
 // The runs of one program, or the job's own steps.
 typedef struct {
@@ -69,36 +69,36 @@ typedef struct {
     Interval first, last;
     float *seconds; // of every `stride`th run
     int kept;
-} Cadence;
+} StepRuns;
 
 typedef struct {
     Interval time;
     int64_t skew; // to add for the host's clock
-} Gap;
+} IdleGap;
 
-typedef struct Sweep Sweep;
+typedef struct OpSweep OpSweep;
 
 // One device. Its times are the device's own, moved once to start where the host's clock has them.
 typedef struct {
     int host, index;
-    Sweep *sweep; // while it is read
-    bool clocked;
+    OpSweep *sweep; // while it is read
+    bool has_skew;
     int64_t skew;
-    Cadence marked, *programs;
+    StepRuns marked, *programs;
     int program_count;
-    Index program_index;
+    HashIndex program_index;
     Interval program_edges, *drops;
     int drop_count;
     bool drops_unplaced, disordered;
     double flops;
     int kept_runs;        // of all its cadences
-    size_t weighed_bytes; // its part of the tally's `lane_bytes`
+    size_t counted_bytes; // its part of the tally's `lane_bytes`
 
     // Once it is finished.
     Interval span;
     int64_t busy_ps, waiting_ps, unknown_ps;
     int64_t bin_counts[PROFILE_GAP_BINS], bins_ps[PROFILE_GAP_BINS];
-    Gap *gaps; // the longest first
+    IdleGap *gaps; // the longest first
     int gap_count;
     int64_t (*slots)[2]; // busy and waiting, from the span's start
     int slot_shift;
@@ -107,14 +107,14 @@ typedef struct {
     int64_t work_start; // what comes before the first step is start-up
     double startup_idle_ps, stalled_by_compiling_ps, blamed_ps[ACTIVITY_COUNT];
     ProfileGap longest[PROFILE_LONGEST_GAPS];
-} Lane;
-#define LANE_SLOTS 2048
+} CoreOps;
+#define CORE_SLOTS 2048
 
 typedef struct {
     int text;
     HostActivity activity;
     bool loads_ahead;
-} HostName;
+} HostEventName;
 
 typedef struct {
     Interval time;
@@ -123,84 +123,84 @@ typedef struct {
 
 // The host's long events in the file being read.
 typedef struct {
-    HostName *names;
+    HostEventName *names;
     HostEvent *events;
     int name_count, event_count;
-    Index name_index, dispatchers;
+    HashIndex name_index, dispatchers;
     int64_t shortest_ps;
     bool whole; // the file was read to the last of them
-} HostLog;
+} HostEvents;
 
 typedef struct {
     Profile *profile;
-    Texts texts;
-    Op *ops;
-    Lane **lanes;
+    TextPool texts;
+    TraceOp *ops;
+    CoreOps **cores;
     int *hosts; // texts; the last is of the file being read
-    int op_count, lane_count, host_count;
-    Index op_index;
-    HostLog host_log;
+    int op_count, core_count, host_count;
+    HashIndex op_index;
+    HostEvents host_events;
     int64_t file_bytes;              // on disk, of the files so far
-    size_t lane_bytes, reader_bytes; // the memory that the lanes hold, and the tables of the file's reader
+    size_t core_bytes, reader_bytes; // the memory that the lanes hold, and the tables of the file's reader
     int64_t epoch_ns;
     double peak_tflops, peak_flows[FLOW_COUNT]; // bytes a second; 0 where not known
-    bool any_host_events, any_tpu, any_sparse_core, any_gpu, overfull, spoilt;
+    bool any_host_events, any_tpu, any_sparse_core, any_gpu, past_limit, spoilt;
     bool any_costs;                // some op has FLOPs or bytes, so that 0 for another is a figure
     bool host_events_lost, joined; // `joined`: another trace follows in the file
     int64_t misplaced;             // events left out for their times
-} Tally;
+} TraceTally;
 
 // xplane.c, trace_json.c: each takes a tape at its start, and leaves any fault in it.
-bool xplane_recognises(const Tape *tape);
-void xplane_read(Tally *tally, Tape *tape, const char *path);
-bool trace_json_recognises(const Tape *tape);
-void trace_json_read(Tally *tally, Tape *tape, const char *path);
+bool xplane_recognises(const TraceInput *file);
+void xplane_read(TraceTally *tally, TraceInput *file, const char *path);
+bool trace_json_recognises(const TraceInput *file);
+void trace_json_read(TraceTally *tally, TraceInput *file, const char *path);
 
 // tally.c
 typedef enum { PLANE_OTHER, PLANE_TPU, PLANE_HOST } PlaneKind;
-typedef enum { LINE_OTHER, LINE_OPS, LINE_PROGRAMS, LINE_STEPS } LineKind;
+typedef enum { LINE_OTHER, LINE_OPS, LINE_PROGRAMS, LINE_STEPS } TraceLineKind;
 // Sets `lane` for a TPU's.
-PlaneKind tally_plane(Tally *tally, const char *name, Lane **lane);
-LineKind tally_line_kind(const char *name);
+PlaneKind tally_plane(TraceTally *tally, const char *name, CoreOps **core);
+TraceLineKind tally_line_kind(const char *name);
 // A timestamp in picoseconds, less the first one seen if it counts from 1970. Out of range it is TIME_LIMIT_PS.
-int64_t tally_time(Tally *tally, int64_t timestamp_ns);
+int64_t tally_time(TraceTally *tally, int64_t timestamp_ns);
 // Whether the times are in range. If not, the event counts as left out.
-bool tally_accepts(Tally *tally, const When *when);
+bool tally_accepts(TraceTally *tally, const TraceTime *when);
 // Whether the memory kept so far is within the limit. If not, the trace will be refused.
-bool tally_has_room(Tally *tally);
-int tally_text(Tally *tally, const char *text, size_t limit);
-void tally_end_file(Tally *tally);
-void tally_free(Tally *tally);
+bool tally_has_room(TraceTally *tally);
+int tally_text(TraceTally *tally, const char *text, size_t limit);
+void tally_end_file(TraceTally *tally);
+void tally_free(TraceTally *tally);
 
 // ops.c: gives its place in `ops`.
-int ops_add(Tally *tally, const OpFacts *facts);
-int ops_unnamed(Tally *tally);
+int ops_add(TraceTally *tally, const OpFacts *facts);
+int ops_unnamed(TraceTally *tally);
 
 // lane.c
-Interval lane_place(Lane *lane, const When *when);
+Interval core_place(CoreOps *core, const TraceTime *when);
 // `flops` is NaN unless the event has its own.
-void lane_add_op(Tally *tally, Lane *lane, int op, const When *when, double flops);
-void lane_add_drop(Tally *tally, Lane *lane, const When *when);
+void core_add_op(TraceTally *tally, CoreOps *core, int op, const TraceTime *when, double flops);
+void core_add_drop(TraceTally *tally, CoreOps *core, const TraceTime *when);
 // Brings the tally's count of the lane's memory up to date, after it has grown or shrunk.
-void lane_weigh(Tally *tally, Lane *lane);
+void core_count_memory(TraceTally *tally, CoreOps *core);
 // Ends the sweep, whose memory is then free.
-void lane_settle(Tally *tally, Lane *lane);
+void core_end_sweep(TraceTally *tally, CoreOps *core);
 // Then takes the dropped time out of its gaps.
-void lane_finish(Tally *tally, Lane *lane);
-void lane_free(Lane *lane);
+void core_finish(TraceTally *tally, CoreOps *core);
+void core_free(CoreOps *core);
 
 // steps.c: `name` is a text, or 0 for a step that the job marked.
-void steps_add(Tally *tally, Lane *lane, int name, const When *when);
-void steps_finish(const Tally *tally, Lane *lane);
-void steps_free(Lane *lane);
+void steps_add(TraceTally *tally, CoreOps *core, int name, const TraceTime *when);
+void steps_finish(const TraceTally *tally, CoreOps *core);
+void steps_free(CoreOps *core);
 
 // host.c
-int host_name(Tally *tally, const char *name);
-void host_add_thread(Tally *tally, const char *name);
-void host_add_event(Tally *tally, int thread, int name, const When *when);
-void host_log_free(HostLog *log);
+int host_events_add_name(TraceTally *tally, const char *name);
+void host_events_add_thread(TraceTally *tally, const char *name);
+void host_events_add(TraceTally *tally, int thread, int name, const TraceTime *when);
+void host_events_free(HostEvents *log);
 // blame.c: says what the host did in the gaps of its lanes.
-void blame_gaps(Tally *tally, Lane **lanes, int count);
+void blame_gaps(TraceTally *tally, CoreOps **cores, int count);
 
 // shares.c
 typedef struct {
@@ -208,18 +208,18 @@ typedef struct {
     double waiting_ps, moving_ps, collective_ps, feeding_ps, sending_ps, unknown_ps, unnamed_ps, sourced_ps,
         flowless_ps;
     double impossible_flops; // of custom calls that claim more than the peak
-} Work;
+} OpTotals;
 // Lists the ops, categories and sources, and gives their sum.
-Work shares_list(const Tally *tally);
+OpTotals shares_list(const TraceTally *tally);
 // Whether the trace says which memory the bytes are in. If not, they are only the most that HBM can have moved.
-bool shares_know_memories(const Work *work);
+bool shares_know_memories(const OpTotals *work);
 // Which of compute and the memories is nearest its peak.
-Bound shares_bound(const Tally *tally, const Work *work);
+Bound shares_bound(const TraceTally *tally, const OpTotals *work);
 
 // figures.c
-void figures_fill(Tally *tally, const Generation *generation);
+void figures_fill(TraceTally *tally, const Generation *generation);
 
 // files.c: the files of the newest run under a folder, one a host. Free each, and the list.
-char **files_of_newest_run(const char *folder, int *count);
+char **newest_run_files(const char *folder, int *count);
 // The length of a trace's path without its ending, or -1 for another name.
-int files_stem_length(const char *path);
+int trace_stem_length(const char *path);

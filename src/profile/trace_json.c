@@ -19,38 +19,38 @@
 
 typedef struct {
     PlaneKind kind;
-    Lane *lane;
+    CoreOps *core;
 } TracePlane;
 
 typedef struct {
-    Tally *tally;
-    Tape *tape;
+    TraceTally *tally;
+    TraceInput *file;
     json_tokener *tokener;
     TracePlane *planes;
     int plane_count;
-    Index plane_index, line_kinds, threads;
+    HashIndex plane_index, line_kinds, threads;
     int64_t events;
     bool named, names_come_last, second_pass;
-} Reader;
+} JsonTraceReader;
 
-static const uint8_t *after_mark(const Tape *tape) {
+static const uint8_t *after_mark(const TraceInput *file) {
     size_t mark = strlen(ENCODING_UTF8_MARK);
-    bool marked = (size_t)(tape->end - tape->at) >= mark && memcmp(tape->at, ENCODING_UTF8_MARK, mark) == 0;
-    return tape->at + (marked ? mark : 0);
+    bool marked = (size_t)(file->end - file->at) >= mark && memcmp(file->at, ENCODING_UTF8_MARK, mark) == 0;
+    return file->at + (marked ? mark : 0);
 }
 
-static const uint8_t *after_space(const Tape *tape, const uint8_t *at) {
-    while (at < tape->end && *at && strchr(" \t\r\n", *at))
+static const uint8_t *after_space(const TraceInput *file, const uint8_t *at) {
+    while (at < file->end && *at && strchr(" \t\r\n", *at))
         at++;
     return at;
 }
 
-bool trace_json_recognises(const Tape *tape) {
-    const uint8_t *at = after_space(tape, after_mark(tape));
-    bool bare_list = at < tape->end && *at == '[';
-    at = bare_list ? after_space(tape, at + 1) : at;
+bool trace_json_recognises(const TraceInput *file) {
+    const uint8_t *at = after_space(file, after_mark(file));
+    bool bare_list = at < file->end && *at == '[';
+    at = bare_list ? after_space(file, at + 1) : at;
     const char *sign = bare_list ? "\"ph\"" : EVENTS_KEY;
-    return at < tape->end && *at == '{' && memmem(at, (size_t)(tape->end - at), sign, strlen(sign));
+    return at < file->end && *at == '{' && memmem(at, (size_t)(file->end - at), sign, strlen(sign));
 }
 
 static const char *text_of(json_object *object, const char *key) {
@@ -64,11 +64,11 @@ static int64_t integer_of(json_object *object, const char *key) {
     return value ? json_object_get_int64(value) : -1;
 }
 
-static When when_of(Tally *tally, json_object *event, json_object *arguments) {
+static TraceTime when_of(TraceTally *tally, json_object *event, json_object *arguments) {
     json_object *stamp = json_member(event, "ts");
     double duration_us = json_as_number(json_member(event, "dur")), start_us = json_as_number(stamp);
-    When when = {TIME_LIMIT_PS, fabs(duration_us) < 1e12 ? llround(duration_us * 1e6) : 0,
-                 integer_of(arguments, "device_offset_ps"), integer_of(arguments, "device_duration_ps")};
+    TraceTime when = {TIME_LIMIT_PS, fabs(duration_us) < 1e12 ? llround(duration_us * 1e6) : 0,
+                      integer_of(arguments, "device_offset_ps"), integer_of(arguments, "device_duration_ps")};
     if (fabs(start_us) < 9e15) {
         // Since 1970, a double cannot hold the nanoseconds.
         long double start_ns = 1000 * (start_us > 1e12 ? strtold(json_object_get_string(stamp), NULL) : start_us);
@@ -77,7 +77,7 @@ static When when_of(Tally *tally, json_object *event, json_object *arguments) {
     return when;
 }
 
-static void add_op(Tally *tally, Lane *lane, const char *name, json_object *arguments, When when) {
+static void add_op(TraceTally *tally, CoreOps *core, const char *name, json_object *arguments, TraceTime when) {
     int64_t flops = integer_of(arguments, "flops");
     OpFacts facts = {name,
                      text_of(arguments, "long_name"),
@@ -87,17 +87,17 @@ static void add_op(Tally *tally, Lane *lane, const char *name, json_object *argu
                      text_of(arguments, "tf_op"),
                      text_of(arguments, "shape_with_layout"),
                      .bytes = (double)integer_of(arguments, "bytes_accessed")};
-    lane_add_op(tally, lane, ops_add(tally, &facts), &when,
+    core_add_op(tally, core, ops_add(tally, &facts), &when,
                 (double)(flops > 0 ? flops : integer_of(arguments, "model_flops")));
 }
 
-static bool reader_has_room(const Reader *reader) {
+static bool reader_has_room(const JsonTraceReader *reader) {
     reader->tally->reader_bytes = (size_t)reader->plane_count * sizeof(TracePlane) + index_bytes(&reader->plane_index) +
                                   index_bytes(&reader->line_kinds) + index_bytes(&reader->threads);
     return tally_has_room(reader->tally);
 }
 
-static void add_name(Reader *reader, json_object *record, uint64_t process, uint64_t thread) {
+static void add_name(JsonTraceReader *reader, json_object *record, uint64_t process, uint64_t thread) {
     const char *kind = text_of(record, "name"), *name = text_of(json_member(record, "args"), "name");
     reader->named = true;
     if (!reader_has_room(reader))
@@ -105,33 +105,33 @@ static void add_name(Reader *reader, json_object *record, uint64_t process, uint
     if (text_equal(kind, "process_name") && index_get(&reader->plane_index, process) < 0) {
         index_put(&reader->plane_index, process, reader->plane_count);
         TracePlane *plane = APPEND(reader->planes, reader->plane_count);
-        plane->kind = tally_plane(reader->tally, name, &plane->lane);
+        plane->kind = tally_plane(reader->tally, name, &plane->core);
     } else if (text_equal(kind, "thread_name")) {
         index_put(&reader->line_kinds, thread, (int)tally_line_kind(name));
-        host_add_thread(reader->tally, name);
+        host_events_add_thread(reader->tally, name);
     }
 }
 
-static void add_event(Reader *reader, json_object *event, const TracePlane *plane, uint64_t thread) {
-    Tally *tally = reader->tally;
+static void add_event(JsonTraceReader *reader, json_object *event, const TracePlane *plane, uint64_t thread) {
+    TraceTally *tally = reader->tally;
     json_object *arguments = json_member(event, "args");
     const char *name = text_of(event, "name");
-    When when = when_of(tally, event, arguments);
+    TraceTime when = when_of(tally, event, arguments);
     int line = index_get(&reader->line_kinds, thread);
     if (plane->kind == PLANE_HOST) {
         if (index_get(&reader->threads, thread) < 0 && reader_has_room(reader))
             index_put(&reader->threads, thread, (int)reader->threads.count);
-        host_add_event(tally, index_get(&reader->threads, thread), host_name(tally, name), &when);
+        host_events_add(tally, index_get(&reader->threads, thread), host_events_add_name(tally, name), &when);
     } else if (text_equal(name, DROPPED_EVENT)) {
-        lane_add_drop(tally, plane->lane, &when);
+        core_add_drop(tally, plane->core, &when);
     } else if (line == LINE_OPS) {
-        add_op(tally, plane->lane, name, arguments, when);
+        add_op(tally, plane->core, name, arguments, when);
     } else if (line == LINE_STEPS || (line == LINE_PROGRAMS && *name)) {
-        steps_add(tally, plane->lane, line == LINE_STEPS ? 0 : tally_text(tally, name, 127), &when);
+        steps_add(tally, plane->core, line == LINE_STEPS ? 0 : tally_text(tally, name, 127), &when);
     }
 }
 
-static void add_record(Reader *reader, json_object *record) {
+static void add_record(JsonTraceReader *reader, json_object *record) {
     const char *phase = text_of(record, "ph");
     uint64_t process = (uint64_t)integer_of(record, "pid"),
              thread = process << 40 ^ (uint64_t)integer_of(record, "tid");
@@ -151,11 +151,11 @@ static void add_record(Reader *reader, json_object *record) {
 }
 
 // The next character that is no separator, or 0 at the end.
-static int peek(Tape *tape) {
-    for (; tape_need(tape, 1); tape->at++)
-        if (!*tape->at || !strchr(" \t\r\n,:", *tape->at))
-            return *tape->at ? *tape->at : '?';
-    return tape_fail(tape, FAULT_CUT);
+static int peek(TraceInput *file) {
+    for (; trace_input_need(file, 1); file->at++)
+        if (!*file->at || !strchr(" \t\r\n,:", *file->at))
+            return *file->at ? *file->at : '?';
+    return trace_input_fail(file, FAULT_CUT);
 }
 
 // How many values a piece of JSON has so far, at most.
@@ -184,83 +184,83 @@ static void count_values(ValueCount *count, const uint8_t *bytes, size_t length)
     }
 }
 
-static bool parse_value(Reader *reader, json_object **value) {
-    Tape *tape = reader->tape;
+static bool parse_value(JsonTraceReader *reader, json_object **value) {
+    TraceInput *file = reader->file;
     ValueCount count = {0};
     json_tokener_reset(reader->tokener);
-    int64_t start = tape_offset(tape);
-    while (tape_offset(tape) - start <= TAPE_PIECE_LIMIT_BYTES && count.values <= VALUE_LIMIT) {
-        if (!tape_need(tape, 1))
-            return tape_fail(tape, FAULT_CUT);
-        const uint8_t *bite = tape->at;
-        *value = json_tokener_parse_ex(reader->tokener, (const char *)bite, (int)MIN(tape->end - bite, BITE_BYTES));
+    int64_t start = trace_input_offset(file);
+    while (trace_input_offset(file) - start <= TRACE_PIECE_LIMIT_BYTES && count.values <= VALUE_LIMIT) {
+        if (!trace_input_need(file, 1))
+            return trace_input_fail(file, FAULT_CUT);
+        const uint8_t *bite = file->at;
+        *value = json_tokener_parse_ex(reader->tokener, (const char *)bite, (int)MIN(file->end - bite, BITE_BYTES));
         enum json_tokener_error outcome = json_tokener_get_error(reader->tokener);
         size_t used = json_tokener_get_parse_end(reader->tokener);
-        tape->at += used;
-        if (outcome == json_tokener_success && tape_offset(tape) > start)
+        file->at += used;
+        if (outcome == json_tokener_success && trace_input_offset(file) > start)
             return true;
         if (outcome == json_tokener_error_depth)
             break;
         if (outcome != json_tokener_continue || !used)
-            return tape_fail(tape, FAULT_DAMAGED);
+            return trace_input_fail(file, FAULT_DAMAGED);
         count_values(&count, bite, used);
     }
-    return tape_fail(tape, FAULT_LARGE_EVENT);
+    return trace_input_fail(file, FAULT_LARGE_EVENT);
 }
 
-static bool read_events(Reader *reader) {
+static bool read_events(JsonTraceReader *reader) {
     json_object *record = NULL;
-    reader->tape->at++;
-    for (int next; (next = peek(reader->tape)) != ']'; json_object_put(record)) {
-        if (!next || reader->tally->overfull || !parse_value(reader, &record))
+    reader->file->at++;
+    for (int next; (next = peek(reader->file)) != ']'; json_object_put(record)) {
+        if (!next || reader->tally->past_limit || !parse_value(reader, &record))
             return false;
         add_record(reader, record);
     }
     return true;
 }
 
-static bool find_events(Reader *reader) {
-    Tape *tape = reader->tape;
-    tape_need(tape, strlen(ENCODING_UTF8_MARK));
-    tape->at = after_mark(tape);
-    if (peek(tape) == '{') {
-        tape->at++;
+static bool find_events(JsonTraceReader *reader) {
+    TraceInput *file = reader->file;
+    trace_input_need(file, strlen(ENCODING_UTF8_MARK));
+    file->at = after_mark(file);
+    if (peek(file) == '{') {
+        file->at++;
         bool found = false;
         for (int values = 0; !found; values++) {
             json_object *value = NULL;
-            if (!peek(tape) || !parse_value(reader, &value))
+            if (!peek(file) || !parse_value(reader, &value))
                 return false;
             found = values % 2 == 0 && json_as_text(value) && text_equal(json_as_text(value), "traceEvents");
             json_object_put(value);
         }
     }
-    int next = peek(tape);
-    return next == '[' || tape_fail(tape, next ? FAULT_DAMAGED : FAULT_CUT);
+    int next = peek(file);
+    return next == '[' || trace_input_fail(file, next ? FAULT_DAMAGED : FAULT_CUT);
 }
 
 // gzip's checksum is at the very end.
-static void read_rest(Tally *tally, Tape *tape) {
-    for (; tape_need(tape, 1); tape->at = tape->end)
-        tally->joined |= memmem(tape->at, (size_t)(tape->end - tape->at), EVENTS_KEY, strlen(EVENTS_KEY)) != NULL;
+static void read_rest(TraceTally *tally, TraceInput *file) {
+    for (; trace_input_need(file, 1); file->at = file->end)
+        tally->joined |= memmem(file->at, (size_t)(file->end - file->at), EVENTS_KEY, strlen(EVENTS_KEY)) != NULL;
 }
 
-void trace_json_read(Tally *tally, Tape *tape, const char *path) {
-    Reader reader = {tally, tape, .tokener = json_tokener_new()};
-    tally->host_log.whole = find_events(&reader) && read_events(&reader);
-    if (tally->host_log.whole)
-        read_rest(tally, tape);
+void trace_json_read(TraceTally *tally, TraceInput *file, const char *path) {
+    JsonTraceReader reader = {tally, file, .tokener = json_tokener_new()};
+    tally->host_events.whole = find_events(&reader) && read_events(&reader);
+    if (tally->host_events.whole)
+        read_rest(tally, file);
     if (reader.names_come_last && reader.named) {
-        Tape again;
-        reader.tape = &again;
+        TraceInput again;
+        reader.file = &again;
         reader.second_pass = true;
-        if (!tape_open(&again, path)) {
-            tape->read_errno = errno;
-            tape_fail(tape, FAULT_READ);
+        if (!trace_input_open(&again, path)) {
+            file->read_errno = errno;
+            trace_input_fail(file, FAULT_READ);
         } else if (find_events(&reader)) {
             read_events(&reader);
         }
-        tape_fail(tape, again.fault);
-        tape_close(&again);
+        trace_input_fail(file, again.fault);
+        trace_input_close(&again);
     }
     if (llabs(reader.events - WRITTEN_EVENT_LIMIT) < WRITTEN_EVENT_LIMIT / 1000) {
         tally->profile->partial = true;

@@ -13,16 +13,16 @@ enum { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_BYTES = 2, WIRE_FIXED32 = 5 };
 // Always within a tape's window, so TAPE_SLACK_BYTES after them can be read.
 typedef struct {
     const uint8_t *at, *end;
-} Bytes;
+} WireBytes;
 
 typedef struct {
     uint64_t tag, value; // the value of WIRE_BYTES is their length
-    Bytes bytes;
+    WireBytes bytes;
     int64_t end_offset; // in a tape
 } WireField;
 
 // Times are most of a trace. This reads one of up to 8 bytes at once, by closing up its groups of 7 bits.
-__attribute__((always_inline)) static inline bool wire_short_varint(Bytes *from, uint64_t *value) {
+__attribute__((always_inline)) static inline bool wire_short_varint(WireBytes *from, uint64_t *value) {
     uint64_t bits;
     memcpy(&bits, from->at, sizeof bits);
     bits = le64toh(bits);
@@ -37,7 +37,7 @@ __attribute__((always_inline)) static inline bool wire_short_varint(Bytes *from,
     return true;
 }
 
-__attribute__((always_inline)) static inline bool wire_varint(Bytes *from, uint64_t *value) {
+__attribute__((always_inline)) static inline bool wire_varint(WireBytes *from, uint64_t *value) {
     uint64_t sum = 0;
     const uint8_t *at = from->at;
     if (at < from->end && wire_short_varint(from, value))
@@ -54,7 +54,7 @@ __attribute__((always_inline)) static inline bool wire_varint(Bytes *from, uint6
 }
 
 // A field, less its bytes.
-__attribute__((always_inline)) static inline bool wire_head(Bytes *from, WireField *field) {
+__attribute__((always_inline)) static inline bool wire_head(WireBytes *from, WireField *field) {
     // Most fields are a small tag and a small number or length.
     const uint8_t *at = from->at;
     if (from->end - at >= 2 && at[0] >= 8 && !((at[0] & 0x85) | (at[1] & 0x80))) {
@@ -78,41 +78,41 @@ __attribute__((always_inline)) static inline bool wire_head(Bytes *from, WireFie
 }
 
 // The next field of a message in memory. After damage, unlike at the end, some of the message is left.
-__attribute__((always_inline)) static inline bool wire_next(Bytes *message, WireField *field) {
-    Bytes rest = *message;
+__attribute__((always_inline)) static inline bool wire_next(WireBytes *message, WireField *field) {
+    WireBytes rest = *message;
     if (!wire_head(&rest, field))
         return false;
     uint64_t length = (field->tag & 7) == WIRE_BYTES ? field->value : 0;
     if (length > (uint64_t)(rest.end - rest.at))
         return false;
-    field->bytes = (Bytes){rest.at, rest.at + length};
+    field->bytes = (WireBytes){rest.at, rest.at + length};
     message->at = field->bytes.end;
     return true;
 }
 
 // The next field of a message that ends at `end_offset`, once the `field` before has been left behind. Start with a
 // zeroed one.
-static inline bool wire_read(Tape *tape, int64_t end_offset, WireField *field) {
-    if ((field->end_offset && !tape_skip_to(tape, field->end_offset)) || tape_offset(tape) >= end_offset)
+static inline bool wire_read(TraceInput *file, int64_t end_offset, WireField *field) {
+    if ((field->end_offset && !trace_input_skip_to(file, field->end_offset)) || trace_input_offset(file) >= end_offset)
         return false;
-    bool whole = tape_need(tape, WIRE_HEAD_BYTES);
-    Bytes head = {tape->at, tape->end};
+    bool whole = trace_input_need(file, WIRE_HEAD_BYTES);
+    WireBytes head = {file->at, file->end};
     if (head.at == head.end && end_offset == INT64_MAX)
         return false;
     if (!wire_head(&head, field))
-        return tape_fail(tape, whole ? FAULT_DAMAGED : FAULT_CUT);
-    tape->at = head.at;
+        return trace_input_fail(file, whole ? FAULT_DAMAGED : FAULT_CUT);
+    file->at = head.at;
     uint64_t length = (field->tag & 7) == WIRE_BYTES ? field->value : 0;
-    if (length > TAPE_LIMIT_BYTES)
-        return tape_fail(tape, FAULT_DAMAGED);
-    field->end_offset = tape_offset(tape) + (int64_t)length;
-    return field->end_offset <= end_offset || tape_fail(tape, FAULT_DAMAGED);
+    if (length > TRACE_LIMIT_BYTES)
+        return trace_input_fail(file, FAULT_DAMAGED);
+    field->end_offset = trace_input_offset(file) + (int64_t)length;
+    return field->end_offset <= end_offset || trace_input_fail(file, FAULT_DAMAGED);
 }
 
 // Brings the bytes of the field just read into memory. False for one that is cut off or too long.
-static inline bool wire_load(Tape *tape, WireField *field) {
-    if (field->value > TAPE_PIECE_LIMIT_BYTES || !tape_need(tape, (size_t)field->value))
+static inline bool wire_load(TraceInput *file, WireField *field) {
+    if (field->value > TRACE_PIECE_LIMIT_BYTES || !trace_input_need(file, (size_t)field->value))
         return false;
-    field->bytes = (Bytes){tape->at, tape->at + field->value};
+    field->bytes = (WireBytes){file->at, file->at + field->value};
     return true;
 }

@@ -25,45 +25,45 @@ typedef enum {
     STAT_PEAK_TFLOPS,
     STAT_PEAK_FLOWS, // one for each Flow
     STAT_COUNT = STAT_PEAK_FLOWS + FLOW_COUNT
-} StatKind;
+} XStatKind;
 
 typedef struct {
     uint64_t id, tag, value;
-    Bytes bytes;
-} Stat;
+    WireBytes bytes;
+} XStat;
 
 typedef struct {
-    Tally *tally;
+    TraceTally *tally;
     PlaneKind kind;
-    Lane *lane;
-    Index stat_kinds, stat_texts; // by id
-    uint8_t low_stat_kinds[128];  // plus 1, for the ids that nearly all stats have
-    Texts stat_names;
-    Index meanings; // by an event's id: an op of a TPU's, or a name of the host's
-    Index drops;    // the ids that mark dropped events
+    CoreOps *core;
+    HashIndex stat_kinds, stat_texts; // by id
+    uint8_t low_stat_kinds[128];      // plus 1, for the ids that nearly all stats have
+    TextPool stat_names;
+    HashIndex meanings; // by an event's id: an op of a TPU's, or a name of the host's
+    HashIndex drops;    // the ids that mark dropped events
     Buf scratch[STAT_COUNT], name, expression;
-} Plane;
+} XPlane;
 
-__attribute__((always_inline)) static inline Stat xplane_stat(Bytes message) {
-    Stat stat = {0};
+__attribute__((always_inline)) static inline XStat xplane_stat(WireBytes message) {
+    XStat stat = {0};
     for (WireField field; wire_next(&message, &field);)
         if (field.tag == NUMBER(1))
             stat.id = field.value;
         else
-            stat = (Stat){stat.id, field.tag, field.value, field.bytes};
+            stat = (XStat){stat.id, field.tag, field.value, field.bytes};
     return stat;
 }
 
 // -1 for a stat that is of no use.
-static inline int xplane_stat_kind(const Plane *plane, uint64_t id) {
+static inline int xplane_stat_kind(const XPlane *plane, uint64_t id) {
     return id < sizeof plane->low_stat_kinds ? plane->low_stat_kinds[id] - 1 : index_get(&plane->stat_kinds, id);
 }
 
 // xplane_names.c
-double xplane_number(Stat stat);
-const char *xplane_text(Bytes bytes, Buf *out);
+double xplane_number(XStat stat);
+const char *xplane_text(WireBytes bytes, Buf *out);
 // Each takes an entry of the plane's map.
-void xplane_add_stat_name(Plane *plane, Bytes entry);
-void xplane_add_event_name(Plane *plane, Bytes entry);
-void xplane_add_plane_stat(Plane *plane, Bytes message);
-void xplane_free_plane(Plane *plane);
+void xplane_add_stat_name(XPlane *plane, WireBytes entry);
+void xplane_add_event_name(XPlane *plane, WireBytes entry);
+void xplane_add_plane_stat(XPlane *plane, WireBytes message);
+void xplane_free_plane(XPlane *plane);

@@ -26,28 +26,28 @@ static const char *const STAT_NAMES[STAT_COUNT] = {
     "peak_vmem_wr_bw_gigabytes_per_second",
 };
 
-double xplane_number(Stat stat) {
+double xplane_number(XStat stat) {
     double number = stat.tag == NUMBER(3) || stat.tag == NUMBER(4) ? (double)(int64_t)stat.value : 0;
     if (stat.tag == WIRE_TAG(2, WIRE_FIXED64))
         memcpy(&number, &stat.value, sizeof number);
     return number > 0 && number < 1e24 ? number : 0;
 }
 
-const char *xplane_text(Bytes bytes, Buf *out) {
+const char *xplane_text(WireBytes bytes, Buf *out) {
     buf_truncate(out, 0);
     if (bytes.at != bytes.end)
         buf_add(out, bytes.at, (size_t)(bytes.end - bytes.at));
     return buf_string(out);
 }
 
-static const char *stat_text(const Plane *plane, Stat stat, Buf *out) {
+static const char *stat_text(const XPlane *plane, XStat stat, Buf *out) {
     if (stat.tag == NUMBER(7))
         return texts_get(&plane->stat_names, MAX(index_get(&plane->stat_texts, stat.value), 0));
     return stat.tag == NESTED(5) ? xplane_text(stat.bytes, out) : "";
 }
 
-static Bytes split_entry(Bytes entry, uint64_t *key) {
-    Bytes value = {entry.end, entry.end};
+static WireBytes split_entry(WireBytes entry, uint64_t *key) {
+    WireBytes value = {entry.end, entry.end};
     *key = 0;
     for (WireField field; wire_next(&entry, &field);)
         if (field.tag == NUMBER(1))
@@ -57,15 +57,15 @@ static Bytes split_entry(Bytes entry, uint64_t *key) {
     return value;
 }
 
-static bool plane_has_room(const Plane *plane) {
+static bool plane_has_room(const XPlane *plane) {
     size_t stats = index_bytes(&plane->stat_kinds) + index_bytes(&plane->stat_texts) + texts_bytes(&plane->stat_names);
     plane->tally->reader_bytes = stats + index_bytes(&plane->meanings) + index_bytes(&plane->drops);
     return tally_has_room(plane->tally);
 }
 
-void xplane_add_stat_name(Plane *plane, Bytes entry) {
+void xplane_add_stat_name(XPlane *plane, WireBytes entry) {
     uint64_t id;
-    Bytes metadata = split_entry(entry, &id);
+    WireBytes metadata = split_entry(entry, &id);
     for (WireField field; plane_has_room(plane) && wire_next(&metadata, &field);) {
         if (field.tag != NESTED(2))
             continue;
@@ -79,7 +79,7 @@ void xplane_add_stat_name(Plane *plane, Bytes entry) {
     }
 }
 
-static void add_flows(Bytes breakdown, OpFacts *facts) {
+static void add_flows(WireBytes breakdown, OpFacts *facts) {
     enum { READ = 1, HBM = 1, CMEM, VMEM };
     for (WireField access; wire_next(&breakdown, &access);) {
         uint64_t values[4] = {0}; // by field: operation, space, bytes
@@ -95,9 +95,9 @@ static void add_flows(Bytes breakdown, OpFacts *facts) {
     }
 }
 
-static int add_op(Plane *plane, const Stat *stats, const char *name, const char *expression) {
+static int add_op(XPlane *plane, const XStat *stats, const char *name, const char *expression) {
     const char *texts[STAT_COUNT];
-    for (StatKind kind = STAT_CATEGORY; kind <= STAT_SHAPE; kind++)
+    for (XStatKind kind = STAT_CATEGORY; kind <= STAT_SHAPE; kind++)
         texts[kind] = stat_text(plane, stats[kind], &plane->scratch[kind]);
     double flops = xplane_number(stats[STAT_FLOPS]);
     OpFacts facts = {name,
@@ -115,12 +115,12 @@ static int add_op(Plane *plane, const Stat *stats, const char *name, const char 
     return ops_add(plane->tally, &facts);
 }
 
-void xplane_add_event_name(Plane *plane, Bytes entry) {
+void xplane_add_event_name(XPlane *plane, WireBytes entry) {
     uint64_t id;
-    Bytes metadata = split_entry(entry, &id), long_name = {0}, short_name = {0};
-    Stat stats[STAT_COUNT] = {{0}};
+    WireBytes metadata = split_entry(entry, &id), long_name = {0}, short_name = {0};
+    XStat stats[STAT_COUNT] = {{0}};
     for (WireField field; wire_next(&metadata, &field);) {
-        Stat stat = field.tag == NESTED(5) ? xplane_stat(field.bytes) : (Stat){0};
+        XStat stat = field.tag == NESTED(5) ? xplane_stat(field.bytes) : (XStat){0};
         int kind = stat.tag ? xplane_stat_kind(plane, stat.id) : -1;
         if (kind >= 0)
             stats[kind] = stat;
@@ -133,7 +133,7 @@ void xplane_add_event_name(Plane *plane, Bytes entry) {
     if (!plane_has_room(plane))
         return;
     if (plane->kind == PLANE_HOST) {
-        index_put(&plane->meanings, id, host_name(plane->tally, *expression ? expression : name));
+        index_put(&plane->meanings, id, host_events_add_name(plane->tally, *expression ? expression : name));
     } else if (text_equal(expression, DROPPED_EVENT)) {
         index_put(&plane->drops, id, 1);
     } else {
@@ -141,9 +141,9 @@ void xplane_add_event_name(Plane *plane, Bytes entry) {
     }
 }
 
-void xplane_add_plane_stat(Plane *plane, Bytes message) {
-    Tally *tally = plane->tally;
-    Stat stat = xplane_stat(message);
+void xplane_add_plane_stat(XPlane *plane, WireBytes message) {
+    TraceTally *tally = plane->tally;
+    XStat stat = xplane_stat(message);
     int kind = xplane_stat_kind(plane, stat.id);
     if (kind == STAT_DEVICE_TYPE) {
         const char *type = stat_text(plane, stat, &plane->name);
@@ -151,7 +151,7 @@ void xplane_add_plane_stat(Plane *plane, Bytes message) {
         const Generation *generation = generation_by_name(text_equal(type, "TPU v5") ? "v5p" : type);
         TEXT_SET(tally->profile->accelerator, generation ? generation->name : type);
     } else if (kind == STAT_DROPPED) {
-        plane->lane->drops_unplaced = xplane_number(stat) > 0 && !plane->drops.count;
+        plane->core->drops_unplaced = xplane_number(stat) > 0 && !plane->drops.count;
     } else if (kind == STAT_PEAK_TFLOPS) {
         tally->peak_tflops = xplane_number(stat);
     } else if (kind >= STAT_PEAK_FLOWS) {
@@ -159,14 +159,14 @@ void xplane_add_plane_stat(Plane *plane, Bytes message) {
     }
 }
 
-void xplane_free_plane(Plane *plane) {
+void xplane_free_plane(XPlane *plane) {
     plane->tally->reader_bytes = 0;
     index_free(&plane->stat_kinds);
     index_free(&plane->stat_texts);
     index_free(&plane->meanings);
     index_free(&plane->drops);
     texts_free(&plane->stat_names);
-    for (StatKind kind = 0; kind < STAT_COUNT; kind++)
+    for (XStatKind kind = 0; kind < STAT_COUNT; kind++)
         buf_free(&plane->scratch[kind]);
     buf_free(&plane->name);
     buf_free(&plane->expression);

@@ -18,10 +18,10 @@ static void a_varint_of_any_length_is_read_whole_or_not_at_all(void **state) {
     for (int i = 0; i < 6400; i++) {
         chance = chance * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
         uint64_t value = chance >> i % 64, read = 0;
-        uint8_t window[10 + TAPE_SLACK_BYTES];
+        uint8_t window[10 + TRACE_SLACK_BYTES];
         memset(window, i, sizeof window);
         size_t length = encode(value, window);
-        Bytes whole = {window, window + length}, cut = {window, window + length - 1};
+        WireBytes whole = {window, window + length}, cut = {window, window + length - 1};
         assert_true(wire_varint(&whole, &read));
         assert_int_equal(read, value);
         assert_ptr_equal(whole.at, whole.end);

@@ -17,132 +17,134 @@ typedef struct {
     Buf text;
     int clauses;
     bool too_short; // to judge a difference that it saw
-    Trend trend;
-} Sentence;
+    SpeedTrend trend;
+} RunComparison;
 
-static Buf *next_clause(Sentence *sentence) {
-    buf_text(&sentence->text, sentence->clauses++ ? "; " : "");
-    return &sentence->text;
+static Buf *next_clause(RunComparison *comparison) {
+    buf_text(&comparison->text, comparison->clauses++ ? "; " : "");
+    return &comparison->text;
 }
 
-static double shorter_run_s(const Sentence *sentence) {
-    return fmin(sentence->before->totals.covered_s, sentence->after->totals.covered_s);
+static double shorter_run_s(const RunComparison *comparison) {
+    return fmin(comparison->before->totals.covered_s, comparison->after->totals.covered_s);
 }
 
-static bool beyond_noise(Sentence *sentence, Curve curve, double change, double point) {
-    double chance = noise_chance(sentence->before->run->model, sentence->after->run->model, curve, change, point);
-    sentence->too_short |= isnan(chance) || shorter_run_s(sentence) < SHORT_RUN_S;
+static bool beyond_noise(RunComparison *comparison, Curve curve, double change, double point) {
+    double chance =
+        noise_chance(comparison->before->input->model, comparison->after->input->model, curve, change, point);
+    comparison->too_short |= isnan(chance) || shorter_run_s(comparison) < SHORT_RUN_S;
     return chance < MOST_CHANCE;
 }
 
-static void say_mean(Sentence *sentence, Number number, Curve curve) {
-    double before = sentence->before->numbers[number], after = sentence->after->numbers[number];
-    if (fabs(after - before) > LEAST_POINTS && beyond_noise(sentence, curve, after - before, 1))
-        buf_format(next_clause(sentence), "%s %s from %.1f%% to %.1f%%, by %.1f points", REPORT_NUMBERS[number].title,
+static void say_mean(RunComparison *comparison, ReportNumber number, Curve curve) {
+    double before = comparison->before->numbers[number], after = comparison->after->numbers[number];
+    if (fabs(after - before) > LEAST_POINTS && beyond_noise(comparison, curve, after - before, 1))
+        buf_format(next_clause(comparison), "%s %s from %.1f%% to %.1f%%, by %.1f points", REPORT_NUMBERS[number].title,
                    after > before ? "rose" : "fell", before, after, fabs(round(after * 10) - round(before * 10)) / 10);
 }
 
 static double run_cost_usd(const Report *report) {
     return report->totals.failed_commands
                ? NAN
-               : summary_usd(report->run->model, report->numbers[NUMBER_CHIPS] * report->numbers[NUMBER_COMMAND]);
+               : summary_usd(report->input->model, report->numbers[NUMBER_CHIPS] * report->numbers[NUMBER_COMMAND]);
 }
 
-static bool commands_succeeded(const Sentence *sentence) {
-    const Report *before = sentence->before, *after = sentence->after;
+static bool commands_succeeded(const RunComparison *comparison) {
+    const Report *before = comparison->before, *after = comparison->after;
     return !isnan(before->numbers[NUMBER_COMMAND] + after->numbers[NUMBER_COMMAND]) &&
            !before->totals.failed_commands && !after->totals.failed_commands;
 }
 
-static const char *conclude(Sentence *sentence, bool faster) {
-    sentence->trend = faster ? TREND_FASTER : TREND_SLOWER;
+static const char *conclude(RunComparison *comparison, bool faster) {
+    comparison->trend = faster ? TREND_FASTER : TREND_SLOWER;
     return faster ? "faster" : "slower";
 }
 
-static void say_run_time(Sentence *sentence) {
-    double was_s = sentence->before->numbers[NUMBER_COMMAND], is_s = sentence->after->numbers[NUMBER_COMMAND];
+static void say_run_time(RunComparison *comparison) {
+    double was_s = comparison->before->numbers[NUMBER_COMMAND], is_s = comparison->after->numbers[NUMBER_COMMAND];
     if (fabs(is_s - was_s) > fmax(LEAST_SPEED_SHARE * was_s, LEAST_COMMAND_S))
-        buf_format(next_clause(sentence), "the command ran %s, in %s against %s", conclude(sentence, is_s < was_s),
-                   report_spell(NUMBER_COMMAND, is_s).text, report_spell(NUMBER_COMMAND, was_s).text);
+        buf_format(next_clause(comparison), "the command ran %s, in %s against %s", conclude(comparison, is_s < was_s),
+                   number_spell(NUMBER_COMMAND, is_s).text, number_spell(NUMBER_COMMAND, was_s).text);
 }
 
-static void say_run_cost(Sentence *sentence) {
-    double was_usd = run_cost_usd(sentence->before), is_usd = run_cost_usd(sentence->after);
+static void say_run_cost(RunComparison *comparison) {
+    double was_usd = run_cost_usd(comparison->before), is_usd = run_cost_usd(comparison->after);
     if (fabs(is_usd - was_usd) > fmax(LEAST_SPEED_SHARE * was_usd, 0.01))
-        buf_format(next_clause(sentence), "a run costs about %s against %s", units_usd(is_usd).text,
+        buf_format(next_clause(comparison), "a run costs about %s against %s", units_usd(is_usd).text,
                    units_usd(was_usd).text);
 }
 
-static void say_token_cost(Sentence *sentence, const Pace *pace) {
-    JobFigure cost = pace->unit == JOB_OUTPUT_RATE ? JOB_OUTPUT_COST : JOB_TOKEN_COST;
-    if (pace->before && value_good(pace->before->job.figures[cost]) && value_good(pace->after->job.figures[cost]))
-        buf_format(next_clause(sentence), "%s cost %s before and %s after", JOB_FIGURES[cost].title,
-                   progress_spell(cost, pace->before->job.figures[cost]).text,
-                   progress_spell(cost, pace->after->job.figures[cost]).text);
+static void say_token_cost(RunComparison *comparison, const SpeedChange *speed) {
+    JobFigure cost = speed->unit == JOB_OUTPUT_RATE ? JOB_OUTPUT_COST : JOB_TOKEN_COST;
+    if (speed->before && value_good(speed->before->job.figures[cost]) && value_good(speed->after->job.figures[cost]))
+        buf_format(next_clause(comparison), "%s cost %s before and %s after", JOB_FIGURES[cost].title,
+                   progress_spell(cost, speed->before->job.figures[cost]).text,
+                   progress_spell(cost, speed->after->job.figures[cost]).text);
 }
 
-static void say_hlo_timing(Sentence *sentence) {
-    const Report *before = sentence->before, *after = sentence->after;
+static void say_hlo_timing(RunComparison *comparison) {
+    const Report *before = comparison->before, *after = comparison->after;
     double was_us = before->numbers[NUMBER_HLO], is_us = after->numbers[NUMBER_HLO];
     // A count that never rose leaves only the job's mean so far, whose noise cannot be seen.
     bool traced = before->totals.hlo_us.seconds > 0 && after->totals.hlo_us.seconds > 0;
     // The noise is judged in percent of the slower timing, as a duty cycle's is in percent of all time.
     if (fabs(is_us - was_us) > LEAST_SPEED_SHARE * was_us &&
-        (!traced || beyond_noise(sentence, CURVE_HLO, is_us - was_us, fmax(was_us, is_us) / 100)))
-        buf_format(next_clause(sentence), "by the HLO timing each program runs %s, in %s against %s",
-                   conclude(sentence, is_us < was_us), units_microseconds(is_us).text, units_microseconds(was_us).text);
+        (!traced || beyond_noise(comparison, CURVE_HLO, is_us - was_us, fmax(was_us, is_us) / 100)))
+        buf_format(next_clause(comparison), "by the HLO timing each program runs %s, in %s against %s",
+                   conclude(comparison, is_us < was_us), units_microseconds(is_us).text,
+                   units_microseconds(was_us).text);
 }
 
-static void say_findings(Sentence *sentence) {
+static void say_findings(RunComparison *comparison) {
     // A short run has had no time to raise any finding but a failure.
-    bool long_enough = shorter_run_s(sentence) >= 120;
+    bool long_enough = shorter_run_s(comparison) >= 120;
     // Output alone cannot raise those that rest on the devices.
-    bool alike = report_is_of_output(sentence->before) == report_is_of_output(sentence->after);
+    bool alike = report_is_log_only(comparison->before) == report_is_log_only(comparison->after);
     for (FindingId id = 0; id < FINDING_COUNT; id++)
         if ((id <= FINDING_ON_CPU || (long_enough && alike)) &&
-            !report_tally(sentence->before, id) != !report_tally(sentence->after, id))
-            buf_format(next_clause(sentence), "%s is %s", FINDING_IDS[id],
-                       report_tally(sentence->after, id) ? "new" : "gone");
+            !report_tally(comparison->before, id) != !report_tally(comparison->after, id))
+            buf_format(next_clause(comparison), "%s is %s", FINDING_IDS[id],
+                       report_tally(comparison->after, id) ? "new" : "gone");
 }
 
-static const char *why_no_change_is_told(const Sentence *sentence, double points) {
-    if (sentence->too_short)
+static const char *why_no_change_is_told(const RunComparison *comparison, double points) {
+    if (comparison->too_short)
         return "the runs are too short to tell a change from noise";
     if (fabs(points) >= LARGE_POINTS)
         return "the runs vary too much to tell a change from noise";
     return "the difference is within the noise";
 }
 
-static void say_nothing_changed(Sentence *sentence, const Pace *pace) {
-    double before = sentence->before->numbers[NUMBER_DUTY], after = sentence->after->numbers[NUMBER_DUTY];
+static void say_nothing_changed(RunComparison *comparison, const SpeedChange *speed) {
+    double before = comparison->before->numbers[NUMBER_DUTY], after = comparison->after->numbers[NUMBER_DUTY];
     if (!isnan(before + after))
-        buf_format(next_clause(sentence), "%s: busy %.1f%% before and %.1f%% after",
-                   why_no_change_is_told(sentence, after - before), before, after);
-    else if (!pace->before)
-        buf_format(next_clause(sentence), "one of the runs has no duty cycles to compare%s",
-                   report_is_of_output(sentence->before) || report_is_of_output(sentence->after)
+        buf_format(next_clause(comparison), "%s: busy %.1f%% before and %.1f%% after",
+                   why_no_change_is_told(comparison, after - before), before, after);
+    else if (!speed->before)
+        buf_format(next_clause(comparison), "one of the runs has no duty cycles to compare%s",
+                   report_is_log_only(comparison->before) || report_is_log_only(comparison->after)
                        ? ", and they state no rate or step time of the same kind"
                        : "");
 }
 
-static void summarise(Sentence *sentence) {
-    Pace pace = pace_compare(sentence->before, sentence->after);
-    if ((sentence->trend = pace.trend))
-        pace_say(&pace, next_clause(sentence));
-    say_mean(sentence, NUMBER_DUTY, CURVE_DUTY);
-    say_mean(sentence, NUMBER_MXU, CURVE_MXU);
-    if (!pace.before)
-        (commands_succeeded(sentence) ? say_run_time : say_hlo_timing)(sentence);
-    say_run_cost(sentence);
-    if (!sentence->clauses)
-        say_nothing_changed(sentence, &pace);
-    if (pace.before && !pace.trend)
-        pace_say(&pace, next_clause(sentence));
-    say_token_cost(sentence, &pace);
-    say_findings(sentence);
-    buf_char(&sentence->text, '.');
-    if (*sentence->text.data >= 'a')
-        *sentence->text.data -= 'a' - 'A';
+static void summarise(RunComparison *comparison) {
+    SpeedChange speed = speed_compare(comparison->before, comparison->after);
+    if ((comparison->trend = speed.trend))
+        speed_say(&speed, next_clause(comparison));
+    say_mean(comparison, NUMBER_DUTY, CURVE_DUTY);
+    say_mean(comparison, NUMBER_MXU, CURVE_MXU);
+    if (!speed.before)
+        (commands_succeeded(comparison) ? say_run_time : say_hlo_timing)(comparison);
+    say_run_cost(comparison);
+    if (!comparison->clauses)
+        say_nothing_changed(comparison, &speed);
+    if (speed.before && !speed.trend)
+        speed_say(&speed, next_clause(comparison));
+    say_token_cost(comparison, &speed);
+    say_findings(comparison);
+    buf_char(&comparison->text, '.');
+    if (*comparison->text.data >= 'a')
+        *comparison->text.data -= 'a' - 'A';
 }
 
 // Unavailable where either is, or is no number.
@@ -168,8 +170,9 @@ static void write_row(const char *title, ShortText before, ShortText after, doub
     buf_format(out, "  %-24s %10s %10s %14s\n", title, before.text, after.text, spell_change(change, size).text);
 }
 
-static void write_job_rows(const Sentence *sentence, unsigned group, Buf *out) {
-    const Value *before = report_figures(sentence->before, group), *after = report_figures(sentence->after, group);
+static void write_job_rows(const RunComparison *comparison, unsigned group, Buf *out) {
+    const Value *before = report_job_figures(comparison->before, group),
+                *after = report_job_figures(comparison->after, group);
     for (JobFigure figure = 0; figure < JOB_FIGURE_COUNT; figure++) {
         ShortText was = report_spell_figure(figure, before ? before[figure] : (Value){0});
         ShortText is = report_spell_figure(figure, after ? after[figure] : (Value){0});
@@ -217,71 +220,72 @@ static void write_notes(const Report *before, const Report *after, Buf *out) {
             write_note("After: ", after->notes.lines[i].text, out);
 }
 
-static void write_text(const Sentence *sentence, Buf *out) {
-    const Report *runs[] = {sentence->before, sentence->after};
+static void write_text(const RunComparison *comparison, Buf *out) {
+    const Report *runs[] = {comparison->before, comparison->after};
     for (int i = 0; i < COUNT_OF(runs); i++) {
         char title[400];
-        TEXT_SET(title, runs[i]->run->title);
+        TEXT_SET(title, runs[i]->input->title);
         buf_format(out, "%-7s %s%s\n", i ? "after:" : "before:", title,
-                   runs[i]->run->model->any_simulated ? "  SIMULATED" : "");
+                   runs[i]->input->model->any_simulated ? "  SIMULATED" : "");
     }
     buf_format(out, "\n  %-24s %10s %10s %14s\n", "", "before", "after", "change");
-    for (Number number = 0; number < NUMBER_COUNT; number++) {
+    for (ReportNumber number = 0; number < NUMBER_COUNT; number++) {
         double before = runs[0]->numbers[number], after = runs[1]->numbers[number], change = after - before;
         if (report_shows(runs[0], number) || report_shows(runs[1], number))
-            write_row(REPORT_NUMBERS[number].title, report_spell(number, before), report_spell(number, after), change,
-                      report_spell(number, fabs(change)), out);
+            write_row(REPORT_NUMBERS[number].title, number_spell(number, before), number_spell(number, after), change,
+                      number_spell(number, fabs(change)), out);
     }
-    write_job_rows(sentence, METRIC_PROGRESS, out);
-    write_job_rows(sentence, METRIC_SERVING, out);
+    write_job_rows(comparison, METRIC_PROGRESS, out);
+    write_job_rows(comparison, METRIC_SERVING, out);
     for (FindingId id = 0; id < FINDING_COUNT; id++) {
         const FindingTally *before = report_tally(runs[0], id), *after = report_tally(runs[1], id);
         if (before || after)
             buf_format(out, "  %-24s %10s %10s\n", FINDING_IDS[id], spell_tally(before).text, spell_tally(after).text);
     }
     buf_char(out, '\n');
-    buf_wrapped(out, sentence->text.data, 0, TEXT_WIDTH);
+    buf_wrapped(out, comparison->text.data, 0, TEXT_WIDTH);
     write_notes(runs[0], runs[1], out);
 }
 
-static void write_job_changes(const Sentence *sentence, unsigned group, Buf *out) {
-    const Value *before = report_figures(sentence->before, group), *after = report_figures(sentence->after, group);
+static void write_job_changes(const RunComparison *comparison, unsigned group, Buf *out) {
+    const Value *before = report_job_figures(comparison->before, group),
+                *after = report_job_figures(comparison->after, group);
     Value changes[JOB_FIGURE_COUNT];
     for (JobFigure figure = 0; figure < JOB_FIGURE_COUNT; figure++)
         changes[figure] = change_of(before, after, figure);
-    snapshot_json_group(changes, group, out);
+    export_json_figure_group(changes, group, out);
 }
 
-static void write_json(const Sentence *sentence, Buf *out) {
+static void write_json(const RunComparison *comparison, Buf *out) {
     json_open(out, NULL, '{');
     json_number(out, "schema", SCHEMA_VERSION);
-    report_json(sentence->before, "before", out);
-    report_json(sentence->after, "after", out);
+    report_json(comparison->before, "before", out);
+    report_json(comparison->after, "after", out);
     json_open(out, "change", '{');
-    for (Number number = 0; number < NUMBER_COUNT; number++) {
+    for (ReportNumber number = 0; number < NUMBER_COUNT; number++) {
         double scale = pow(10, REPORT_NUMBERS[number].decimals);
         json_number(
             out, REPORT_NUMBERS[number].key,
-            (round(sentence->after->numbers[number] * scale) - round(sentence->before->numbers[number] * scale)) /
+            (round(comparison->after->numbers[number] * scale) - round(comparison->before->numbers[number] * scale)) /
                 scale);
     }
-    write_job_changes(sentence, METRIC_PROGRESS, out);
-    write_job_changes(sentence, METRIC_SERVING, out);
+    write_job_changes(comparison, METRIC_PROGRESS, out);
+    write_job_changes(comparison, METRIC_SERVING, out);
     json_close(out, '}');
-    if (sentence->trend)
-        json_flag(out, "faster", sentence->trend == TREND_FASTER);
+    if (comparison->trend)
+        json_flag(out, "faster", comparison->trend == TREND_FASTER);
     else
         json_null(out, "faster");
-    json_text(out, "summary", sentence->text.data);
+    json_text(out, "summary", comparison->text.data);
     buf_text(out, "}\n");
 }
 
 void compare_write(Format format, const ReportInput *before, const ReportInput *after, Buf *out) {
-    Report *reports[] = {report_gather(before), report_gather(after)};
-    Sentence sentence = {.before = reports[0], .after = reports[1]};
-    summarise(&sentence);
-    (format == FORMAT_JSON ? write_json : write_text)(&sentence, out);
-    buf_free(&sentence.text);
+    Report *reports[] = {report_build(before), report_build(after)};
+    RunComparison comparison = {.before = reports[0], .after = reports[1]};
+    summarise(&comparison);
+    (format == FORMAT_JSON ? write_json : write_text)(&comparison, out);
+    buf_free(&comparison.text);
     report_free(reports[0]);
     report_free(reports[1]);
 }

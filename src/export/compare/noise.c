@@ -35,31 +35,31 @@ static const double DRIFT_SHARES[] = {0.2, 0.6, 0.9, 1};
 typedef struct {
     double gap_s; // since the batch before
     double points, weight;
-} Batch;
+} NoiseBatch;
 
 typedef struct {
-    Batch items[MOST_BATCHES];
+    NoiseBatch items[MOST_BATCHES];
     int count, changes; // from one batch to the next
     double batch_s, mean, variance;
     UsualNoise usual;
-} Batches;
+} NoiseBatches;
 
 // What one shape of noise makes of a run.
 typedef struct {
     double log_weight, mean_variance;
-} Fit;
+} NoiseFit;
 
 // Makes the weights add up to 1, and fills in what follows from the batches.
-static void sum_up(Batches *batches) {
-    Batch *end = batches->items + batches->count;
+static void sum_up(NoiseBatches *batches) {
+    NoiseBatch *end = batches->items + batches->count;
     double weights = 0;
-    for (const Batch *batch = batches->items; batch < end; batch++)
+    for (const NoiseBatch *batch = batches->items; batch < end; batch++)
         weights += batch->weight;
-    for (Batch *batch = batches->items; batch < end; batch++) {
+    for (NoiseBatch *batch = batches->items; batch < end; batch++) {
         batch->weight /= weights;
         batches->mean += batch->weight * batch->points;
     }
-    for (const Batch *batch = batches->items; batch < end; batch++) {
+    for (const NoiseBatch *batch = batches->items; batch < end; batch++) {
         batches->variance += batch->weight * pow(batch->points - batches->mean, 2);
         if (batch > batches->items && fabs(batch->points - batch[-1].points) > 1e-6)
             batches->changes++;
@@ -67,7 +67,7 @@ static void sum_up(Batches *batches) {
 }
 
 // The points that this share of the batches lies below.
-static double quantile(const Batches *batches, double share) {
+static double quantile(const NoiseBatches *batches, double share) {
     float points[MOST_BATCHES];
     for (int i = 0; i < batches->count; i++)
         points[i] = (float)batches->items[i].points;
@@ -75,16 +75,17 @@ static double quantile(const Batches *batches, double share) {
 }
 
 // A batch is whole slots of the timeline.
-static Batches in_batches(const Model *model, Curve curve, int64_t from_ms, int64_t least_ms, double point) {
+static NoiseBatches in_batches(const Model *model, Curve curve, int64_t from_ms, int64_t least_ms, double point) {
     int64_t slot_ms = model->timeline.slot_ms, end_ms = model->now.at_ms, last_ms = from_ms;
     least_ms = MAX(least_ms, (end_ms - from_ms) / MOST_BATCHES + 1);
     int64_t batch_ms = (least_ms + slot_ms - 1) / slot_ms * slot_ms;
-    Batches batches = {.batch_s = (double)batch_ms / 1000, .usual = GAUGE_NOISE};
+    NoiseBatches batches = {.batch_s = (double)batch_ms / 1000, .usual = GAUGE_NOISE};
     for (int64_t at_ms = from_ms; at_ms + batch_ms / 2 < end_ms; at_ms += batch_ms) {
         Mean mean = timeline_span(&model->timeline, at_ms, at_ms + batch_ms).means[curve];
         if (isnan(mean_of(mean)))
             continue;
-        batches.items[batches.count++] = (Batch){(double)(at_ms - last_ms) / 1000, mean_of(mean) / point, mean.seconds};
+        batches.items[batches.count++] =
+            (NoiseBatch){(double)(at_ms - last_ms) / 1000, mean_of(mean) / point, mean.seconds};
         last_ms = at_ms;
     }
     sum_up(&batches);
@@ -92,18 +93,18 @@ static Batches in_batches(const Model *model, Curve curve, int64_t from_ms, int6
 }
 
 // A source repeats a reading until it has a new one, for up to a minute. Repeats must not count as evidence.
-static Batches gather(const Model *model, Curve curve, int64_t from_ms, double point) {
+static NoiseBatches gather(const Model *model, Curve curve, int64_t from_ms, double point) {
     if (model->now.at_ms - from_ms < WINDOW_MS * 3 / 2)
-        return (Batches){0};
+        return (NoiseBatches){0};
     for (int64_t least_ms = MAX(model->now.interval_ms, SECOND_MS);; least_ms = MIN(2 * least_ms, MINUTE_MS)) {
-        Batches batches = in_batches(model, curve, from_ms, least_ms, point);
+        NoiseBatches batches = in_batches(model, curve, from_ms, least_ms, point);
         if (!batches.changes || batches.changes >= 0.7 * (batches.count - 1) || least_ms >= MINUTE_MS)
             return batches;
     }
 }
 
 // How likely a shape is before the readings have spoken, as a logarithm. The false alarms in the tests set the factors.
-static double log_prior(const Batches *batches, double time_s, double share, double variance) {
+static double log_prior(const NoiseBatches *batches, double time_s, double share, double variance) {
     double size = variance / fmax(pow(batches->usual.sigma, 2), batches->variance);
     double by_size = 8 * (log(size) - size + 1);
     double by_time = -2 * fmax(log(time_s / fmax(batches->usual.slowest_drift_s / 2, batches->batch_s)), 0);
@@ -118,13 +119,13 @@ static double log_prior(const Batches *batches, double time_s, double share, dou
 
 // The restricted likelihood of white noise plus a drift that fades in `time_s`. A Kalman filter turns the readings,
 // and a constant beside them, into independent surprises.
-static Fit fit(const Batches *batches, double time_s, double share) {
+static NoiseFit fit(const NoiseBatches *batches, double time_s, double share) {
     // One reading shows nothing of its noise.
     if (batches->count == 1)
-        return (Fit){0, pow(batches->usual.sigma, 2)};
+        return (NoiseFit){0, pow(batches->usual.sigma, 2)};
     double drift = 0, constant_drift = 0, doubt = share, log_determinant = 0;
     double squares = 0, products = 0, constant_squares = 0, earlier_weight = 0, mean_share = 0;
-    for (const Batch *batch = batches->items; batch < batches->items + batches->count; batch++) {
+    for (const NoiseBatch *batch = batches->items; batch < batches->items + batches->count; batch++) {
         double kept = exp(-batch->gap_s / time_s);
         doubt = share + kept * kept * (doubt - share);
         double variance = doubt + 1 - share, gain = doubt / variance;
@@ -143,11 +144,11 @@ static Fit fit(const Batches *batches, double time_s, double share) {
     double freedom = batches->count - 1;
     double variance = fmax((squares - products * products / constant_squares) / freedom, LEAST_VARIANCE);
     double likelihood = -(freedom * log(variance) + log_determinant + log(constant_squares)) / 2;
-    return (Fit){likelihood + log_prior(batches, time_s, share, variance), variance * mean_share};
+    return (NoiseFit){likelihood + log_prior(batches, time_s, share, variance), variance * mean_share};
 }
 
 // The best fit gets a log weight of 0.
-static void fit_all(const Batches *batches, Fit fits[SHAPE_COUNT]) {
+static void fit_all(const NoiseBatches *batches, NoiseFit fits[SHAPE_COUNT]) {
     double shortest_s = batches->batch_s / 4,
            longest_s = fmax(batches->usual.slowest_drift_s, batches->batch_s * batches->count);
     double best = -INFINITY;
@@ -168,21 +169,21 @@ static double t_chance(double t_squared, double freedom) {
 // How unsure a mean is.
 typedef struct {
     double variance, freedom;
-} Doubt;
+} MeanError;
 
-static double welch_chance(double change, Doubt a, Doubt b) {
+static double welch_chance(double change, MeanError a, MeanError b) {
     double sum = a.variance + b.variance;
     return t_chance(change * change / sum,
                     sum * sum / (a.variance * a.variance / a.freedom + b.variance * b.variance / b.freedom));
 }
 
-static Doubt doubt_of(const Batches *batches, Fit fitted) {
+static MeanError mean_error_of(const NoiseBatches *batches, NoiseFit fitted) {
     // The variance of a single reading is given and not estimated, so it needs no wide tails.
-    return (Doubt){fitted.mean_variance, batches->count == 1 ? MOST_BATCHES : batches->count - 1};
+    return (MeanError){fitted.mean_variance, batches->count == 1 ? MOST_BATCHES : batches->count - 1};
 }
 
-static double chance_under_all_shapes(const Batches *before, const Batches *after, double change) {
-    Fit was[SHAPE_COUNT], is[SHAPE_COUNT];
+static double chance_under_all_shapes(const NoiseBatches *before, const NoiseBatches *after, double change) {
+    NoiseFit was[SHAPE_COUNT], is[SHAPE_COUNT];
     fit_all(before, was);
     fit_all(after, is);
     double chances = 0, weights = 0;
@@ -191,7 +192,7 @@ static double chance_under_all_shapes(const Batches *before, const Batches *afte
             double weight = exp(was[i].log_weight + is[j].log_weight);
             if (weight < NEGLIGIBLE_WEIGHT)
                 continue;
-            chances += weight * welch_chance(change, doubt_of(before, was[i]), doubt_of(after, is[j]));
+            chances += weight * welch_chance(change, mean_error_of(before, was[i]), mean_error_of(after, is[j]));
             weights += weight;
         }
     return chances / weights;
@@ -199,7 +200,7 @@ static double chance_under_all_shapes(const Batches *before, const Batches *afte
 
 // Whether `other` spends a good part of its time far outside the usual range of `steady`, on the side that the sign of
 // `side` gives, and hardly any on the other side.
-static bool leaves_range(const Batches *steady, const Batches *other, double side) {
+static bool leaves_range(const NoiseBatches *steady, const NoiseBatches *other, double side) {
     if (steady->count < LEAST_RANGE_BATCHES)
         return false;
     double low = quantile(steady, 0.1), high = quantile(steady, 0.9);
@@ -209,7 +210,7 @@ static bool leaves_range(const Batches *steady, const Batches *other, double sid
     double shortness = fmax(SETTLED_RANGE_S / (steady->batch_s * steady->count), 1);
     double margin = fmax(2.5 * (high - low) * shortness, 1);
     double below = 0, above = 0;
-    for (const Batch *batch = other->items; batch < other->items + other->count; batch++) {
+    for (const NoiseBatch *batch = other->items; batch < other->items + other->count; batch++) {
         if (batch->points < low - margin)
             below += batch->weight;
         if (batch->points > high + margin)
@@ -219,14 +220,14 @@ static bool leaves_range(const Batches *steady, const Batches *other, double sid
     return along >= LASTING_SHARE && against <= along / 4;
 }
 
-static double chance_of(const Batches *before, const Batches *after, double change) {
+static double chance_of(const NoiseBatches *before, const NoiseBatches *after, double change) {
     // A run that moves from one level to another fits a vast drift, under which any change would pass for noise.
     if (leaves_range(before, after, change) || leaves_range(after, before, -change))
         return 0;
     return chance_under_all_shapes(before, after, change);
 }
 
-static double chance_of_means(const Batches *before, const Batches *after) {
+static double chance_of_means(const NoiseBatches *before, const NoiseBatches *after) {
     if (MIN(before->count, after->count) < 2)
         return NAN;
     return chance_of(before, after, after->mean - before->mean);
@@ -243,7 +244,8 @@ static int64_t work_began_ms(const Timeline *timeline) {
 }
 
 double noise_chance(const Model *before, const Model *after, Curve curve, double change, double point) {
-    Batches was = gather(before, curve, before->start_ms, point), is = gather(after, curve, after->start_ms, point);
+    NoiseBatches was = gather(before, curve, before->start_ms, point),
+                 is = gather(after, curve, after->start_ms, point);
     double chance = chance_of_means(&was, &is);
     // The step from compiling to working would pass for a vast drift, and hide any change in the work.
     int64_t was_ms = work_began_ms(&before->timeline), is_ms = work_began_ms(&after->timeline);
@@ -255,9 +257,9 @@ double noise_chance(const Model *before, const Model *after, Curve curve, double
 }
 
 // Each of a course's points is a batch, in hundredths of the figure's logarithm, which are about percent.
-static Batches course_in_batches(const ProgressHistory *progress_history, JobFigure figure) {
+static NoiseBatches progress_in_batches(const ProgressHistory *progress_history, JobFigure figure) {
     _Static_assert(PROGRESS_POINTS <= MOST_BATCHES, "every point of a course must fit");
-    Batches batches = {.batch_s = WINDOW_MS / 1000.0, .usual = SPEED_NOISE};
+    NoiseBatches batches = {.batch_s = WINDOW_MS / 1000.0, .usual = SPEED_NOISE};
     if (progress_history->count > 1) {
         double span_s =
             (double)(progress_history->points[progress_history->count - 1].at_ms - progress_history->points[0].at_ms) /
@@ -267,7 +269,7 @@ static Batches course_in_batches(const ProgressHistory *progress_history, JobFig
     for (int i = 0; i < progress_history->count; i++) {
         double number = progress_point_figure(&progress_history->points[i], figure);
         if (number > 0 && isfinite(number))
-            batches.items[batches.count++] = (Batch){batches.batch_s, 100 * log(number), 1};
+            batches.items[batches.count++] = (NoiseBatch){batches.batch_s, 100 * log(number), 1};
     }
     if (!batches.count)
         return batches;
@@ -281,7 +283,7 @@ static Batches course_in_batches(const ProgressHistory *progress_history, JobFig
 
 double noise_chance_of_ratio(const ProgressHistory *before, const ProgressHistory *after, JobFigure figure,
                              double ratio) {
-    Batches was = course_in_batches(before, figure), is = course_in_batches(after, figure);
+    NoiseBatches was = progress_in_batches(before, figure), is = progress_in_batches(after, figure);
     // A figure that was stated once for the whole job is in no point of its course.
     was.count = MAX(was.count, 1);
     is.count = MAX(is.count, 1);

@@ -5,15 +5,15 @@
 
 #define LEAST_SPEED_SHARE 0.03
 
-typedef enum { TREND_NONE, TREND_FASTER, TREND_SLOWER } Trend;
+typedef enum { TREND_NONE, TREND_FASTER, TREND_SLOWER } SpeedTrend;
 
 typedef struct {
     const JobRecord *before, *after; // NULL where the runs have no measure of work in common
     JobFigure unit;
     double ratio; // of the work a second
-    Trend trend;
-} Pace;
+    SpeedTrend trend;
+} SpeedChange;
 
-Pace pace_compare(const Report *before, const Report *after);
+SpeedChange speed_compare(const Report *before, const Report *after);
 // A clause, for runs that have a measure in common.
-void pace_say(const Pace *pace, Buf *out);
+void speed_say(const SpeedChange *speed, Buf *out);

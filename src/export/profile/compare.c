@@ -12,93 +12,97 @@
 typedef struct {
     const char *name, *source;
     double seconds[2], time_pct[2]; // before and after
-} Change;
+} ShareChange;
 
 typedef struct {
-    Change *items;
+    ShareChange *items;
     int count;
-} Changes;
+} ShareChanges;
 
 typedef struct {
     const Profile *sides[2];
     bool by_step;
-    Changes categories, ops;
+    ShareChanges categories, ops;
     int faster; // 1, -1 for slower, or 0
     Notes notes;
-} Comparison;
+} ProfileComparison;
 
-static void add_share(const Comparison *c, Changes *list, int side, const ProfileShare *share, const char *source) {
-    Change *change = list->items;
+static void add_share(const ProfileComparison *comparison, ShareChanges *list, int side, const ProfileShare *share,
+                      const char *source) {
+    ShareChange *change = list->items;
     while (change && change < list->items + list->count && !text_equal(change->name, share->name))
         change++;
     if (!change || change == list->items + list->count) {
         change = APPEND(list->items, list->count);
-        *change = (Change){share->name, .source = ""};
+        *change = (ShareChange){share->name, .source = ""};
     }
     change->source = *source ? source : change->source;
-    change->seconds[side] += share->seconds / (c->by_step ? c->sides[side]->steps : 1);
+    change->seconds[side] += share->seconds / (comparison->by_step ? comparison->sides[side]->steps : 1);
     change->time_pct[side] += share->time_pct;
 }
 
-static double gain_s(const Change *change) {
+static double gain_s(const ShareChange *change) {
     return change->seconds[1] - change->seconds[0];
 }
 
 static int largest_first(const void *a, const void *b) {
     double left = fabs(gain_s(a)), right = fabs(gain_s(b));
-    return left != right ? (left > right ? -1 : 1) : strcmp(((const Change *)a)->name, ((const Change *)b)->name);
+    return left != right ? (left > right ? -1 : 1)
+                         : strcmp(((const ShareChange *)a)->name, ((const ShareChange *)b)->name);
 }
 
 static int direction(double before, double after, double noise) {
     return (after < before * (1 - noise)) - (after > before * (1 + noise));
 }
 
-static void note_doubts(Comparison *c) {
-    const Profile *before = c->sides[0], *after = c->sides[1];
+static void note_doubts(ProfileComparison *comparison) {
+    const Profile *before = comparison->sides[0], *after = comparison->sides[1];
     for (int side = 0; side < 2; side++) {
-        if (!c->sides[side]->device_count)
-            notes_add(&c->notes, "%s has no TPU ops, so there is nothing to compare.", c->sides[side]->path);
-        else if (c->sides[side]->partial)
-            notes_add(&c->notes, "%s is partial: `tputop profile` says why.", c->sides[side]->path);
+        if (!comparison->sides[side]->device_count)
+            notes_add(&comparison->notes, "%s has no TPU ops, so there is nothing to compare.",
+                      comparison->sides[side]->path);
+        else if (comparison->sides[side]->partial)
+            notes_add(&comparison->notes, "%s is partial: `tputop profile` says why.", comparison->sides[side]->path);
     }
     if (!before->device_count || !after->device_count)
         return;
-    if (!c->by_step)
-        notes_add(&c->notes, "One has no steps, so times are those of the whole trace, and depend on its length.");
+    if (!comparison->by_step)
+        notes_add(&comparison->notes,
+                  "One has no steps, so times are those of the whole trace, and depend on its length.");
     else if (!text_equal(before->step_name, after->step_name))
-        notes_add(&c->notes, "Their steps are different things: %s and %s.",
+        notes_add(&comparison->notes, "Their steps are different things: %s and %s.",
                   *before->step_name ? before->step_name : "the job's marks",
                   *after->step_name ? after->step_name : "the job's marks");
     if (before->device_count != after->device_count ||
         (*before->accelerator && *after->accelerator && !text_equal(before->accelerator, after->accelerator)))
-        notes_add(&c->notes, "They ran on different TPUs.");
+        notes_add(&comparison->notes, "They ran on different TPUs.");
 }
 
-static Comparison compare(const Profile *before, const Profile *after) {
-    Comparison c = {{before, after}, .by_step = before->steps > 0 && after->steps > 0};
+static ProfileComparison compare(const Profile *before, const Profile *after) {
+    ProfileComparison comparison = {{before, after}, .by_step = before->steps > 0 && after->steps > 0};
     for (int side = 0; before->device_count && after->device_count && side < 2; side++) {
-        const Profile *profile = c.sides[side];
+        const Profile *profile = comparison.sides[side];
         for (int i = 0; i < profile->category_count; i++)
-            add_share(&c, &c.categories, side, &profile->categories[i], "");
+            add_share(&comparison, &comparison.categories, side, &profile->categories[i], "");
         for (int i = 0; i < profile->op_count; i++)
-            add_share(&c, &c.ops, side, &profile->ops[i].share, profile->ops[i].source);
+            add_share(&comparison, &comparison.ops, side, &profile->ops[i].share, profile->ops[i].source);
     }
-    if (c.ops.count && c.categories.count) {
-        qsort(c.categories.items, (size_t)c.categories.count, sizeof(Change), largest_first);
-        qsort(c.ops.items, (size_t)c.ops.count, sizeof(Change), largest_first);
+    if (comparison.ops.count && comparison.categories.count) {
+        qsort(comparison.categories.items, (size_t)comparison.categories.count, sizeof(ShareChange), largest_first);
+        qsort(comparison.ops.items, (size_t)comparison.ops.count, sizeof(ShareChange), largest_first);
     }
     int step = direction(before->step_s, after->step_s, STEP_NOISE);
     int wall = direction(before->wall_step_s, after->wall_step_s, WALL_NOISE);
-    c.faster = step * wall < 0 ? 0 : step ? step : wall;
+    comparison.faster = step * wall < 0 ? 0 : step ? step : wall;
     if (step * wall < 0)
-        notes_add(&c.notes, "The step itself and the time between steps changed in opposite directions.");
-    note_doubts(&c);
-    return c;
+        notes_add(&comparison.notes, "The step itself and the time between steps changed in opposite directions.");
+    note_doubts(&comparison);
+    return comparison;
 }
 
-static void json_changes(const char *key, Changes list, Buf *out) {
+static void json_changes(const char *key, ShareChanges list, Buf *out) {
     json_open(out, key, '[');
-    for (const Change *change = list.items; change && change < list.items + list.count; change++) {
+    for (const ShareChange *change = list.items; change && change < list.items + list.count; change++) {
         json_open(out, NULL, '{');
         json_text(out, "name", change->name);
         profile_json_amount(out, "before_s", change->seconds[0]);
@@ -130,40 +134,41 @@ static const struct {
     {"padding_pct", "Padding", offsetof(Profile, padding_pct), profile_percent},
 };
 
-static double figure_of(const Comparison *c, int side, int row) {
-    return *(const double *)((const char *)c->sides[side] + ROWS[row].offset);
+static double figure_of(const ProfileComparison *comparison, int side, int row) {
+    return *(const double *)((const char *)comparison->sides[side] + ROWS[row].offset);
 }
 
-static void write_json(const Comparison *c, Buf *out) {
+static void write_json(const ProfileComparison *comparison, Buf *out) {
     json_open(out, NULL, '{');
     json_number(out, "schema", SCHEMA_VERSION);
-    profile_json(c->sides[0], "before", out);
-    profile_json(c->sides[1], "after", out);
+    profile_json(comparison->sides[0], "before", out);
+    profile_json(comparison->sides[1], "after", out);
     json_open(out, "change", '{');
     for (int row = 0; row < COUNT_OF(ROWS); row++)
-        profile_json_amount(out, ROWS[row].key, figure_of(c, 1, row) - figure_of(c, 0, row));
+        profile_json_amount(out, ROWS[row].key, figure_of(comparison, 1, row) - figure_of(comparison, 0, row));
     json_close(out, '}');
-    json_literal(out, "faster", c->faster > 0 ? "true" : c->faster < 0 ? "false" : "null");
-    json_text(out, "per", c->by_step ? "step" : "trace");
-    json_changes("categories", c->categories, out);
-    json_changes("ops", c->ops, out);
+    json_literal(out, "faster", comparison->faster > 0 ? "true" : comparison->faster < 0 ? "false" : "null");
+    json_text(out, "per", comparison->by_step ? "step" : "trace");
+    json_changes("categories", comparison->categories, out);
+    json_changes("ops", comparison->ops, out);
     json_open(out, "notes", '[');
-    for (int i = 0; i < c->notes.count; i++)
-        json_text(out, NULL, c->notes.lines[i].text);
+    for (int i = 0; i < comparison->notes.count; i++)
+        json_text(out, NULL, comparison->notes.lines[i].text);
     buf_text(out, "]}\n");
 }
 
-static void text_changes(const Comparison *c, const char *kind, Changes list, Buf *out) {
+static void text_changes(const ProfileComparison *comparison, const char *kind, ShareChanges list, Buf *out) {
     double least_s = 0;
     for (int i = 0; i < list.count; i++)
         least_s += 1e-4 * list.items[i].seconds[0];
     if (!list.count)
         return;
     buf_format(out, "\n%-42s %10s %10s %10s\n",
-               text_short("Time %s by %s", c->by_step ? "a step" : "in all", kind).text, "before", "after", "change");
+               text_short("Time %s by %s", comparison->by_step ? "a step" : "in all", kind).text, "before", "after",
+               "change");
     int shown = 0;
     for (; shown < MIN(list.count, SHOWN_ROWS) && fabs(gain_s(&list.items[shown])) > least_s; shown++) {
-        const Change *change = &list.items[shown];
+        const ShareChange *change = &list.items[shown];
         buf_char(out, ' ');
         profile_text_cell(change->name, -40, out);
         for (int side = 0; side < 2; side++)
@@ -198,8 +203,8 @@ static void text_work(const Profile *before, const Profile *after, Buf *out) {
                    100 * (work - 1), 100 * (rate - 1));
 }
 
-static void write_text(const Comparison *c, Buf *out) {
-    const Profile *before = c->sides[0], *after = c->sides[1];
+static void write_text(const ProfileComparison *comparison, Buf *out) {
+    const Profile *before = comparison->sides[0], *after = comparison->sides[1];
     buf_text(out, "before: ");
     profile_text_title(before, out);
     buf_text(out, "after:  ");
@@ -208,29 +213,29 @@ static void write_text(const Comparison *c, Buf *out) {
     for (int row = 0; row < COUNT_OF(ROWS); row++) {
         buf_format(out, "  %-40s", ROWS[row].title);
         for (int side = 0; side < 2; side++)
-            profile_text_cell(ROWS[row].spell(figure_of(c, side, row)).text, 10, out);
+            profile_text_cell(ROWS[row].spell(figure_of(comparison, side, row)).text, 10, out);
         buf_char(out, '\n');
     }
-    text_changes(c, "category", c->categories, out);
-    text_changes(c, "op", c->ops, out);
+    text_changes(comparison, "category", comparison->categories, out);
+    text_changes(comparison, "op", comparison->ops, out);
     buf_char(out, '\n');
-    for (int i = 0; i < c->notes.count; i++)
-        buf_wrapped(out, c->notes.lines[i].text, 0, TEXT_WIDTH);
+    for (int i = 0; i < comparison->notes.count; i++)
+        buf_wrapped(out, comparison->notes.lines[i].text, 0, TEXT_WIDTH);
     text_findings(before, after, "Gone", out);
     text_findings(after, before, "New", out);
-    if (c->by_step)
+    if (comparison->by_step)
         buf_format(out, "%s: a step takes %s, and %s with all between.\n",
-                   c->faster > 0   ? "Faster"
-                   : c->faster < 0 ? "Slower"
-                                   : "No clear change",
+                   comparison->faster > 0   ? "Faster"
+                   : comparison->faster < 0 ? "Slower"
+                                            : "No clear change",
                    spell_change(before->step_s, after->step_s).text,
                    spell_change(before->wall_step_s, after->wall_step_s).text);
-    if (c->by_step)
+    if (comparison->by_step)
         text_work(before, after, out);
 }
 
 void profile_write_comparison(Format format, const Profile *before, const Profile *after, Buf *out) {
-    Comparison comparison = compare(before, after);
+    ProfileComparison comparison = compare(before, after);
     (format == FORMAT_JSON ? write_json : write_text)(&comparison, out);
     free(comparison.categories.items);
     free(comparison.ops.items);

@@ -96,7 +96,7 @@ static void write_finding(const Finding *finding, Buf *out) {
     json_flag(out, "confirmed", finding->confirmed);
     json_null(out, "pid");
     device_set_write_json(&finding->devices, "devices", out);
-    snapshot_json_words(finding, out);
+    export_json_finding_words(finding, out);
     json_close(out, '}');
 }
 

@@ -52,29 +52,35 @@ static void write_figure(const Profile *profile, const char *title, ShortText va
     profile_text_end_line(out);
 }
 
-static void write_figures(const Profile *p, Buf *out) {
+static void write_figures(const Profile *profile, Buf *out) {
     char step[256];
-    TEXT_FORMAT(step, "%s %.0f %s%s%s%s; %s with all between", p->steps < 1.5 ? "from" : "the median of",
-                fmax(p->steps, 1), *p->step_name ? "run" : "marked step", p->steps < 1.5 ? "" : "s",
-                *p->step_name ? " of " : "", p->step_name, profile_text_time(p->wall_step_s).text);
-    buf_text(out, p->device_count > 1 ? "A core, on average\n" : "");
-    write_figure(p, "Span", profile_text_time(p->span_s), WITHHELD_COUNT, "from the first op to the last", out);
-    if (p->dropped_s > 0)
-        write_figure(p, "Unknown", profile_text_time(p->dropped_s), WITHHELD_COUNT, "whose events were dropped", out);
-    write_figure(p, "Busy", profile_percent(p->busy_pct), WITHHELD_BUSY, "", out);
-    write_figure(p, "Waiting", profile_percent(p->waiting_pct), WITHHELD_COUNT, "of busy time, for transfers to end",
+    TEXT_FORMAT(step, "%s %.0f %s%s%s%s; %s with all between", profile->steps < 1.5 ? "from" : "the median of",
+                fmax(profile->steps, 1), *profile->step_name ? "run" : "marked step", profile->steps < 1.5 ? "" : "s",
+                *profile->step_name ? " of " : "", profile->step_name, profile_text_time(profile->wall_step_s).text);
+    buf_text(out, profile->device_count > 1 ? "A core, on average\n" : "");
+    write_figure(profile, "Span", profile_text_time(profile->span_s), WITHHELD_COUNT, "from the first op to the last",
                  out);
-    if (p->collective_pct > 0)
-        write_figure(p, "Collectives", profile_percent(p->collective_pct), WITHHELD_COUNT, "of busy time", out);
-    write_figure(p, "Step", profile_text_time(p->step_s), WITHHELD_STEP, step, out);
-    write_figure(p, "TFLOP/s", profile_amount(p->tflops), WITHHELD_TFLOPS, "a core, by the compiler's estimates", out);
-    write_figure(p, "Of the peak", profile_percent(p->peak_pct), WITHHELD_PEAK,
-                 text_short("of %.0f TFLOP/s", p->peak_tflops).text, out);
-    if (!isnan(p->hbm_pct))
-        write_figure(p, "HBM bandwidth", profile_percent(p->hbm_pct), WITHHELD_COUNT,
-                     text_short("%s GB/s", profile_amount(p->hbm_gb_per_s).text).text, out);
-    write_figure(p, "Bound by", text_short("%s", p->bound ? BOUND_NAMES[p->bound] : "--"), WITHHELD_BOUND, "", out);
-    write_figure(p, "Padding", profile_percent(p->padding_pct), WITHHELD_PADDING, "of the bytes that ops put out", out);
+    if (profile->dropped_s > 0)
+        write_figure(profile, "Unknown", profile_text_time(profile->dropped_s), WITHHELD_COUNT,
+                     "whose events were dropped", out);
+    write_figure(profile, "Busy", profile_percent(profile->busy_pct), WITHHELD_BUSY, "", out);
+    write_figure(profile, "Waiting", profile_percent(profile->waiting_pct), WITHHELD_COUNT,
+                 "of busy time, for transfers to end", out);
+    if (profile->collective_pct > 0)
+        write_figure(profile, "Collectives", profile_percent(profile->collective_pct), WITHHELD_COUNT, "of busy time",
+                     out);
+    write_figure(profile, "Step", profile_text_time(profile->step_s), WITHHELD_STEP, step, out);
+    write_figure(profile, "TFLOP/s", profile_amount(profile->tflops), WITHHELD_TFLOPS,
+                 "a core, by the compiler's estimates", out);
+    write_figure(profile, "Of the peak", profile_percent(profile->peak_pct), WITHHELD_PEAK,
+                 text_short("of %.0f TFLOP/s", profile->peak_tflops).text, out);
+    if (!isnan(profile->hbm_pct))
+        write_figure(profile, "HBM bandwidth", profile_percent(profile->hbm_pct), WITHHELD_COUNT,
+                     text_short("%s GB/s", profile_amount(profile->hbm_gb_per_s).text).text, out);
+    write_figure(profile, "Bound by", text_short("%s", profile->bound ? BOUND_NAMES[profile->bound] : "--"),
+                 WITHHELD_BOUND, "", out);
+    write_figure(profile, "Padding", profile_percent(profile->padding_pct), WITHHELD_PADDING,
+                 "of the bytes that ops put out", out);
 }
 
 static ShortText spell_device(const ProfileDevice *device) {
@@ -197,7 +203,7 @@ static void profile_text(const Profile *profile, Buf *out) {
     write_shares("Busy time by category", profile->categories, MIN(profile->category_count, SHOWN_ROWS), out);
     write_ops(profile, out);
     for (int i = 0; i < profile->finding_count; i++)
-        snapshot_text_finding(&profile->findings[i], "", out);
+        export_text_finding(&profile->findings[i], "", out);
     if (!profile->finding_count) {
         buf_char(out, '\n');
         char sentence[sizeof profile->verdict + 1];

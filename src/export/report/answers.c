@@ -6,7 +6,7 @@
 
 const char *const ANSWER_KEYS[ANSWER_COUNT] = {"outcome", "trouble", "cost", "cure"};
 
-#define LINE_SIZE sizeof(((Answers *)0)->lines[0])
+#define LINE_SIZE sizeof(((ReportAnswers *)0)->lines[0])
 // A smaller share of the time that was not recorded is left to the notes.
 #define NOTABLE_HOLES_SHARE 0.05
 
@@ -19,14 +19,14 @@ static ShortText at(const Report *report, const char *word, int64_t at_ms) {
 // What holds as the report begins may have begun before.
 static ShortText since(const Report *report, const char *word, int64_t at_ms) {
     ShortText text = at(report, word, at_ms);
-    if (*text.text && at_ms < report->run->model->start_ms + WINDOW_MS && !report_is_of_output(report))
+    if (*text.text && at_ms < report->input->model->start_ms + WINDOW_MS && !report_is_log_only(report))
         TEXT_APPEND(text.text, " or earlier");
     return text;
 }
 
 // When the stop began that the job is still in, or 0.
 static int64_t idle_since_ms(const Report *report, const JobRecord *job) {
-    const Model *model = report->run->model;
+    const Model *model = report->input->model;
     for (int i = 0; !job->ended && i < model->job_count; i++) {
         const JobTrack *track = &model->jobs[i];
         const Finding *unused = active_findings_find(&track->active_findings, FINDING_UNUSED);
@@ -39,13 +39,13 @@ static int64_t idle_since_ms(const Report *report, const JobRecord *job) {
 
 // Whether the recording breaks off while the job runs, so that nothing is known of its end.
 static bool is_cut_off(const Report *report, const JobRecord *job) {
-    return !job->ended && (job->last_ms < report->run->model->now.at_ms || report->run->lapsed_s > 0);
+    return !job->ended && (job->last_ms < report->input->model->now.at_ms || report->input->lapsed_s > 0);
 }
 
 static const char *fate_of(const Report *report, const JobRecord *job) {
     if (job->outcome != OUTCOME_RUNNING)
         return outcome_title(job->outcome);
-    if (report_is_of_output(report))
+    if (report_is_log_only(report))
         return job->findings[FINDING_OUT_OF_MEMORY].episodes ? "The log ends in an error" : "The log stops";
     return is_cut_off(report, job) ? "Last seen" : outcome_title(OUTCOME_RUNNING);
 }
@@ -68,13 +68,13 @@ static void say_what_is_missing(const Report *report, char *line) {
     if (report->totals.holes && holes_s >= fmax(NOTABLE_HOLES_SHARE * report->numbers[NUMBER_DURATION], 60))
         text_append(line, LINE_SIZE, " Nothing was recorded for %s of the report's %s.", units_duration(holes_s).text,
                     units_duration(report->numbers[NUMBER_DURATION]).text);
-    if (report->run->lapsed_s > 0)
+    if (report->input->lapsed_s > 0)
         text_append(line, LINE_SIZE, " The history stopped %s ago: tputop history start resumes it.",
-                    units_duration(report->run->lapsed_s).text);
+                    units_duration(report->input->lapsed_s).text);
 }
 
 static void say_outcome(const Report *report, const JobRecord *job, char *line) {
-    const Model *model = report->run->model;
+    const Model *model = report->input->model;
     if (!job && model->run_count) {
         int status = model->runs[model->run_count - 1].status;
         text_format(line, LINE_SIZE, "%s: the command ended with status %d, and was not seen to use the TPU.",
@@ -87,10 +87,10 @@ static void say_outcome(const Report *report, const JobRecord *job, char *line) 
     }
     const Value *figures = job->job.figures;
     text_format(line, LINE_SIZE, "%s", fate_of(report, job));
-    if (!report_is_of_output(report))
+    if (!report_is_log_only(report))
         say_when_and_who(report, job, line);
     if (value_good(figures[JOB_STEP]))
-        text_append(line, LINE_SIZE, "%s at step %s", report_is_of_output(report) ? "" : ",",
+        text_append(line, LINE_SIZE, "%s at step %s", report_is_log_only(report) ? "" : ",",
                     progress_spell(JOB_STEP, figures[JOB_STEP]).text);
     if (value_good(figures[JOB_STEP]) && value_good(figures[JOB_TOTAL_STEPS]))
         text_append(line, LINE_SIZE, " %s", progress_phrase(JOB_TOTAL_STEPS, figures[JOB_TOTAL_STEPS]).text);
@@ -110,24 +110,24 @@ static void say_outcome(const Report *report, const JobRecord *job, char *line) 
     text_append(line, LINE_SIZE, ".");
 }
 
-static void say_trouble(const Report *report, const Focus *focus, char *line) {
+static void say_trouble(const Report *report, const ReportFocus *focus, char *line) {
     const Trouble *trouble = &focus->trouble;
     const Finding *episode = trouble->episode;
-    bool momentary = report_is_momentary(episode->id) || !(trouble->sum.seconds >= 1);
-    const char *lead = trouble->standing == TROUBLE_EARLIER    ? "Before that job,"
-                       : trouble->standing == TROUBLE_ANOTHERS ? "Another user's job,"
-                       : episode->severity == SEVERITY_INFO    ? "Worth a look"
-                                                               : "Went wrong";
+    bool momentary = episode_is_momentary(episode->id) || !(trouble->sum.seconds >= 1);
+    const char *lead = trouble->relation == TROUBLE_EARLIER      ? "Before that job,"
+                       : trouble->relation == TROUBLE_OTHER_USER ? "Another user's job,"
+                       : episode->severity == SEVERITY_INFO      ? "Worth a look"
+                                                                 : "Went wrong";
     ShortText length = units_duration(trouble->sum.seconds), pid = text_short("pid %d", episode->pid);
     const PastEvent *pause = trouble->sum.episodes == 1 ? trouble->pause : NULL;
     int64_t from_ms = pause ? pause->at_ms : trouble->sum.first_ms;
-    bool says_length = report_tells_of_a_stop(episode) || episode->id == FINDING_NO_PROGRESS ||
+    bool says_length = episode_is_stop(episode) || episode->id == FINDING_NO_PROGRESS ||
                        strstr(episode->summary, text_short("for %s:", length.text).text);
     text_format(line, LINE_SIZE, "%s%s", lead,
                 (momentary ? at(report, "at", from_ms) : since(report, "from", from_ms)).text);
     if (trouble->sum.episodes > 1)
         text_append(line, LINE_SIZE, ", %d times", trouble->sum.episodes);
-    if (trouble->sum.episodes > 1 ? !report_counts_stops(episode->id) : !momentary && !says_length)
+    if (trouble->sum.episodes > 1 ? !episode_counts_stops(episode->id) : !momentary && !says_length)
         text_append(line, LINE_SIZE, ", for %s%s", length.text, trouble->sum.episodes > 1 ? " in all" : "");
     // The line above has said that it failed.
     if (episode->id == FINDING_JOB_FAILED && trouble->job == focus->job)
@@ -141,9 +141,9 @@ static void say_trouble(const Report *report, const Focus *focus, char *line) {
 }
 
 static void say_cost(const Report *report, const Trouble *trouble, char *line) {
-    const Model *model = report->run->model;
-    if (report_is_of_output(report)) {
-        const Value *figures = report_figures(report, report->trainer ? METRIC_PROGRESS : METRIC_SERVING);
+    const Model *model = report->input->model;
+    if (report_is_log_only(report)) {
+        const Value *figures = report_job_figures(report, report->trainer ? METRIC_PROGRESS : METRIC_SERVING);
         JobFigure cost = report->trainer ? JOB_TOKEN_COST : JOB_OUTPUT_COST;
         if (report_shows_figure(figures, cost))
             text_format(line, LINE_SIZE, "It costs about %s.", progress_phrase(cost, figures[cost]).text);
@@ -162,15 +162,15 @@ static void say_cost(const Report *report, const Trouble *trouble, char *line) {
     text_append(line, LINE_SIZE, ".");
 }
 
-static void say_cure(const Report *report, const Focus *focus, bool judged, char *line) {
+static void say_cure(const Report *report, const ReportFocus *focus, bool judged, char *line) {
     const Trouble *trouble = &focus->trouble;
-    if (focus->job && !report_is_of_output(report) && is_cut_off(report, focus->job) &&
-        (!trouble->episode || trouble->standing != TROUBLE_PRESENT || !trouble->job))
+    if (focus->job && !report_is_log_only(report) && is_cut_off(report, focus->job) &&
+        (!trouble->episode || trouble->relation != TROUBLE_PRESENT || !trouble->job))
         text_format(line, LINE_SIZE,
                     "To do: See how the job's own log ends, and whether the VM was restarted or preempted.");
-    else if (trouble->standing == TROUBLE_ANOTHERS)
+    else if (trouble->relation == TROUBLE_OTHER_USER)
         text_format(line, LINE_SIZE, "To do: nothing about your own job.");
-    else if (trouble->standing == TROUBLE_EARLIER)
+    else if (trouble->relation == TROUBLE_EARLIER)
         text_format(line, LINE_SIZE, "To do: nothing now.");
     else if (trouble->pause)
         text_format(line, LINE_SIZE,
@@ -184,14 +184,14 @@ static void say_cure(const Report *report, const Focus *focus, bool judged, char
         text_format(line, LINE_SIZE, "To do: nothing.");
 }
 
-Answers report_answers(const Report *report) {
-    Focus focus = report_focus(report);
+ReportAnswers report_answers(const Report *report) {
+    ReportFocus focus = report_focus(report);
     const Finding *episode = focus.trouble.episode;
     bool judged = !isnan(report->numbers[NUMBER_DUTY]) && report->totals.covered_s >= 65;
     bool stopped_short = focus.job && focus.job->outcome == OUTCOME_ENDED_EARLY;
-    Answers answers = {.tone = !episode ? (judged && !stopped_short ? TONE_GOOD : TONE_NEUTRAL)
-                               : focus.trouble.standing == TROUBLE_PRESENT ? summary_tone(episode->severity)
-                                                                           : TONE_INFO};
+    ReportAnswers answers = {.tone = !episode ? (judged && !stopped_short ? TONE_GOOD : TONE_NEUTRAL)
+                                     : focus.trouble.relation == TROUBLE_PRESENT ? summary_tone(episode->severity)
+                                                                                 : TONE_INFO};
     say_outcome(report, focus.job, answers.lines[ANSWER_OUTCOME]);
     say_what_is_missing(report, answers.lines[ANSWER_OUTCOME]);
     if (episode)

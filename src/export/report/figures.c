@@ -7,7 +7,7 @@
 // A job that starts leaves a few seconds unmeasured, which is not worth a note.
 #define NEARLY_ALL 0.95
 
-const NumberInfo REPORT_NUMBERS[NUMBER_COUNT] = {
+const ReportNumberInfo REPORT_NUMBERS[NUMBER_COUNT] = {
     [NUMBER_DURATION] = {"duration_s", "duration", SPELL_DURATION, 3},
     [NUMBER_COVERED] = {"covered_s", "without holes", SPELL_DURATION, 3},
     [NUMBER_HOSTS] = {"hosts", "hosts", SPELL_WHOLE, 0},
@@ -27,7 +27,7 @@ const NumberInfo REPORT_NUMBERS[NUMBER_COUNT] = {
 };
 
 static void note_price(Report *report) {
-    const Model *model = report->run->model;
+    const Model *model = report->input->model;
     bool inferred = false;
     for (int i = 0; i < model->now.host_count; i++)
         inferred |= model->now.hosts[i].accelerator_inferred;
@@ -45,17 +45,17 @@ static void note_price(Report *report) {
             report_spell_price(price_usd).text, inferred ? ", for the generation that the HBM size suggests" : "");
 }
 
-static bool covers_part(const Report *report, Number covered) {
+static bool covers_part(const Report *report, ReportNumber covered) {
     return report->numbers[covered] > 0 && report->numbers[covered] < NEARLY_ALL * report->totals.covered_s;
 }
 
 static void note_coverage(Report *report) {
     const Totals *totals = &report->totals;
-    for (Number number = NUMBER_DUTY_COVERED; number <= NUMBER_MXU_COVERED; number++)
+    for (ReportNumber number = NUMBER_DUTY_COVERED; number <= NUMBER_MXU_COVERED; number++)
         if (covers_part(report, number))
             notes_add(&report->notes, "%s covers only %s of %s: the rest has no reading.",
                       number == NUMBER_DUTY_COVERED ? "Busy" : "MXU",
-                      report_spell(number, report->numbers[number]).text, report_spell(number, totals->covered_s).text);
+                      number_spell(number, report->numbers[number]).text, number_spell(number, totals->covered_s).text);
     if (totals->known_chip_s < NEARLY_ALL * totals->chip_s)
         notes_add(&report->notes, "Idle time is unknown for %s of the chip time%s.",
                   units_percent(100 - 100 * fmax(totals->known_chip_s, 0) / totals->chip_s).text,
@@ -71,10 +71,10 @@ static void note_shared_losses(Report *report) {
 }
 
 static void add_notes(Report *report) {
-    const ReportInput *run = report->run;
+    const ReportInput *run = report->input;
     const Totals *totals = &report->totals;
     report->notes = run->notes;
-    if (report_is_of_output(report)) {
+    if (report_is_log_only(report)) {
         report_note_output(report);
         return;
     }
@@ -119,7 +119,7 @@ static int by_serial(const void *left, const void *right) {
 }
 
 static void gather_jobs(Report *report) {
-    const Model *model = report->run->model;
+    const Model *model = report->input->model;
     ASSIGN(report->jobs, report->job_count, model->past_jobs.items, model->past_jobs.count);
     for (int i = 0; i < model->job_count; i++) {
         JobRecord *record = APPEND(report->jobs, report->job_count);
@@ -147,12 +147,12 @@ static const JobRecord *main_job_with(const Report *report, unsigned group) {
     return main;
 }
 
-Report *report_gather(const ReportInput *run) {
+Report *report_build(const ReportInput *run) {
     const Model *model = run->model;
     Report *report = mem_alloc(sizeof *report);
     const Totals *totals = &report->totals;
     Summary now = summary_now(model);
-    report->run = run;
+    report->input = run;
     report->totals = summary_totals(model);
     summary_roster(model, &report->roster);
     gather_jobs(report);
@@ -189,8 +189,8 @@ Report *report_gather(const ReportInput *run) {
             report->findings[at] = report->findings[at - 1];
         report->findings[at] = tally;
     }
-    if (report_is_of_output(report))
-        report_keep_to_output(report);
+    if (report_is_log_only(report))
+        report_keep_to_log(report);
     add_notes(report);
     return report;
 }
@@ -201,8 +201,8 @@ void report_free(Report *report) {
     free(report);
 }
 
-bool report_shows(const Report *report, Number number) {
-    if (report_is_of_output(report))
+bool report_shows(const Report *report, ReportNumber number) {
+    if (report_is_log_only(report))
         return !isnan(report->numbers[number]) && number != NUMBER_COVERED;
     if (number == NUMBER_DUTY_COVERED || number == NUMBER_MXU_COVERED)
         return covers_part(report, number);
@@ -220,16 +220,17 @@ const FindingTally *report_tally(const Report *report, FindingId id) {
 }
 
 double report_offset_s(const Report *report, int64_t at_ms) {
-    return report->run->model->now.timing == TIMING_ORDER || !at_ms ? NAN
-                                                                    : (double)(at_ms - report->run->origin_ms) / 1000;
+    return report->input->model->now.timing == TIMING_ORDER || !at_ms
+               ? NAN
+               : (double)(at_ms - report->input->origin_ms) / 1000;
 }
 
 double report_chips(const Report *report, int chips) {
-    return summary_counts_chips(report->run->model) ? (double)chips : NAN;
+    return summary_counts_chips(report->input->model) ? (double)chips : NAN;
 }
 
 double report_chip_hours(const Report *report, double chip_s) {
-    return summary_counts_chips(report->run->model) ? chip_s / 3600 : NAN;
+    return summary_counts_chips(report->input->model) ? chip_s / 3600 : NAN;
 }
 
 double report_idle_s(const DeviceTotals *device) {
@@ -237,7 +238,7 @@ double report_idle_s(const DeviceTotals *device) {
 }
 
 void report_write(Format format, const ReportInput *run, Buf *out) {
-    Report *report = report_gather(run);
+    Report *report = report_build(run);
     if (format == FORMAT_JSON) {
         report_json(report, NULL, out);
         buf_char(out, '\n');

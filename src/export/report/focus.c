@@ -10,22 +10,22 @@
 // Between a failure and the idle time that is its cost.
 #define AFTERMATH_MS (2 * MINUTE_MS)
 
-bool report_is_momentary(FindingId id) {
+bool episode_is_momentary(FindingId id) {
     return id == FINDING_JOB_ENDED || id == FINDING_JOB_FAILED || id == FINDING_OUT_OF_MEMORY ||
            id == FINDING_TPU_IN_USE;
 }
 
-bool report_counts_stops(FindingId id) {
+bool episode_counts_stops(FindingId id) {
     return id == FINDING_STALLS || id == FINDING_CHECKPOINT_STALL;
 }
 
-bool report_tells_of_a_stop(const Finding *episode) {
+bool episode_is_stop(const Finding *episode) {
     return episode->job && (episode->id == FINDING_STOPPED || episode->id == FINDING_UNUSED);
 }
 
-const PastEvent *report_ended_stop(const Report *report, const Finding *episode) {
-    const PastEvents *list = &report->run->model->past_events;
-    for (int i = 0; report_tells_of_a_stop(episode) && i < list->count; i++)
+const PastEvent *episode_ended_stop(const Report *report, const Finding *episode) {
+    const PastEvents *list = &report->input->model->past_events;
+    for (int i = 0; episode_is_stop(episode) && i < list->count; i++)
         if (list->items[i].kind == EVENT_STOP && list->items[i].job == episode->job &&
             list->items[i].at_ms <= episode->raised_ms && episode->raised_ms <= list->items[i].noted_ms)
             return &list->items[i];
@@ -33,9 +33,9 @@ const PastEvent *report_ended_stop(const Report *report, const Finding *episode)
 }
 
 // A finding that counts stops is shown long after the last of them.
-double report_episode_s(const Report *report, const Finding *episode) {
-    const PastEvents *list = &report->run->model->past_events;
-    for (int i = list->count - 1; report_counts_stops(episode->id) && i >= 0; i--) {
+double episode_length_s(const Report *report, const Finding *episode) {
+    const PastEvents *list = &report->input->model->past_events;
+    for (int i = list->count - 1; episode_counts_stops(episode->id) && i >= 0; i--) {
         const PastEvent *stop = &list->items[i];
         if (stop->kind == EVENT_STOP && stop->job == episode->job && stop->noted_ms <= episode->held_ms &&
             stop->at_ms >= episode->since_ms)
@@ -53,7 +53,7 @@ static void add_episode(FindingList *list, const Finding *episode) {
 }
 
 FindingList report_episodes(const Report *report) {
-    const Model *model = report->run->model;
+    const Model *model = report->input->model;
     FindingList list = {0}, current = summary_findings(model);
     for (int i = 0; i < model->findings.past_count; i++)
         *APPEND(list.items, list.count) = &model->findings.past[i];
@@ -72,7 +72,7 @@ static const JobRecord *job_of(const Report *report, const Finding *episode) {
     return NULL;
 }
 
-static bool is_anothers(const JobRecord *job) {
+static bool is_other_users(const JobRecord *job) {
     return job->job.log.output == OUTPUT_DENIED || (!job->job.pid && *job->job.user && job->host_id != NO_HOST_ID);
 }
 
@@ -85,7 +85,7 @@ static bool carries_on(const JobRecord *next, const JobRecord *job) {
 
 static bool replaces(const JobRecord *next, const JobRecord *job) {
     bool follows = next->first_ms >= job->last_ms && next->host_id == job->host_id && next->totals.most_devices;
-    if (!follows || is_anothers(next) > is_anothers(job))
+    if (!follows || is_other_users(next) > is_other_users(job))
         return false;
     bool is_trial = next->totals.covered_s < fmin(job->totals.covered_s, BRIEF_S) && !carries_on(next, job);
     bool has_own_chips = job->host_id != NO_HOST_ID && job->totals.most_devices;
@@ -105,7 +105,7 @@ static const JobRecord *main_job(const Report *report) {
     int best = -1;
     for (int i = 0; i < report->job_count; i++) {
         const JobRecord *job = &report->jobs[i];
-        int rank = 4 * job->job.wrapped + 2 * !is_anothers(job) + !is_succeeded(report, job);
+        int rank = 4 * job->job.wrapped + 2 * !is_other_users(job) + !is_succeeded(report, job);
         if (!main || rank > best || (rank == best && !(job->totals.chip_s < main->totals.chip_s))) {
             main = job;
             best = rank;
@@ -158,24 +158,25 @@ static bool is_one_of_many(FindingList episodes, const Trouble *trouble) {
              (other->id == FINDING_UNUSED && !other->job && other->seconds >= BRIEF_S)))
             return false;
     }
-    return trouble->sum.episodes > 1 && !report_is_momentary(episode->id);
+    return trouble->sum.episodes > 1 && !episode_is_momentary(episode->id);
 }
 
 static Trouble trouble_of(const Report *report, FindingList episodes, const JobRecord *main, const Finding *episode) {
-    Trouble trouble = {.episode = episode, .job = job_of(report, episode), .pause = report_ended_stop(report, episode)};
+    Trouble trouble = {
+        .episode = episode, .job = job_of(report, episode), .pause = episode_ended_stop(report, episode)};
     trouble.sum = sum_of_kind(report, episodes, &trouble);
     if (!is_one_of_many(episodes, &trouble))
         trouble.sum = (FindingSum){1, report_tally(report, episode->id)->sum.first_ms ? episode->since_ms : 0,
-                                   report_episode_s(report, episode), episode->lost_chip_s};
-    if (report_is_momentary(episode->id))
+                                   episode_length_s(report, episode), episode->lost_chip_s};
+    if (episode_is_momentary(episode->id))
         trouble.aftermath = idle_time_after(episodes, &trouble);
     if (trouble.job && trouble.job != main)
-        trouble.standing = is_anothers(trouble.job) > is_anothers(main) ? TROUBLE_ANOTHERS
-                           : is_succeeded(report, trouble.job)          ? TROUBLE_EARLIER
-                                                                        : TROUBLE_PRESENT;
+        trouble.relation = is_other_users(trouble.job) > is_other_users(main) ? TROUBLE_OTHER_USER
+                           : is_succeeded(report, trouble.job)                ? TROUBLE_EARLIER
+                                                                              : TROUBLE_PRESENT;
     else if (!trouble.job && main && main->seen_starting && trouble.sum.episodes == 1 &&
              episode->held_ms <= main->first_ms)
-        trouble.standing = TROUBLE_EARLIER;
+        trouble.relation = TROUBLE_EARLIER;
     return trouble;
 }
 
@@ -197,7 +198,7 @@ static bool is_routine(const Report *report, const Trouble *trouble) {
     switch (trouble->episode->id) {
     case FINDING_JOB_ENDED: return true;
     case FINDING_UNUSED: return brief && !trouble->episode->job && report->job_count;
-    case FINDING_IDLE_DEVICES: return brief && trouble->standing == TROUBLE_EARLIER;
+    case FINDING_IDLE_DEVICES: return brief && trouble->relation == TROUBLE_EARLIER;
     case FINDING_NO_METRICS: return brief && job && job->totals.known_chip_s > job->totals.chip_s / 2;
     case FINDING_NO_PROGRESS: return trouble->episode->severity == SEVERITY_INFO && job && job->silence.overdue_s == 0;
     case FINDING_STOPPED: return brief && job && !trouble->pause && job->outcome == OUTCOME_FINISHED;
@@ -212,7 +213,7 @@ static double weight_of(const Report *report, const JobRecord *main, const Troub
     double urgency = 1 - (double)episode->id / FINDING_COUNT;
     if (is_routine(report, trouble))
         return 0;
-    if (trouble->standing != TROUBLE_PRESENT)
+    if (trouble->relation != TROUBLE_PRESENT)
         return 0.9 * share + LEAST_LOST_SHARE * urgency;
     // A run on the CPU is why the TPU is unused.
     if (episode->severity == SEVERITY_CRITICAL || episode->id == FINDING_ON_CPU)
@@ -226,9 +227,9 @@ static double weight_of(const Report *report, const JobRecord *main, const Troub
     return share + (warns ? 1 : LEAST_LOST_SHARE);
 }
 
-Focus report_focus(const Report *report) {
+ReportFocus report_focus(const Report *report) {
     FindingList episodes = report_episodes(report);
-    Focus focus = {.job = main_job(report)};
+    ReportFocus focus = {.job = main_job(report)};
     double most = 0;
     for (int i = 0; i < episodes.count; i++) {
         const Finding *episode = episodes.items[i];

@@ -163,10 +163,10 @@ static void draw_section(const Report *report, const Section *section, Buf *out)
 void report_html(const Report *report, Buf *out) {
     buf_text(out, "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">"
                   "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">");
-    html_element(out, "title", "", report->run->title);
+    html_element(out, "title", "", report->input->title);
     buf_format(out, "<style>%s</style></head>\n<body class=\"page\"><div class=\"tputop\">", HTML_STYLE);
-    html_element(out, "h1", "", report->run->title);
-    if (report->run->model->any_simulated)
+    html_element(out, "h1", "", report->input->title);
+    if (report->input->model->any_simulated)
         buf_text(out, "<span class=\"flag\">SIMULATED</span> ");
     html_element(out, "span", DIM, report_subtitle(report).text);
     SectionList sections = report_sections(report, PAGE_LIMITS);

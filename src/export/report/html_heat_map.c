@@ -31,7 +31,7 @@ static void add_cell(int shade, int width, Buf *out) {
 
 void report_heat_map(const Report *report, Buf *out) {
     HostRank *ranks = report_rank_hosts(report);
-    const Model *model = report->run->model;
+    const Model *model = report->input->model;
     int columns = (int)CLAMP((model->now.at_ms - model->start_ms) / WINDOW_MS, 1, HEAT_COLUMNS);
     int rows = MIN(report->roster.count, HEAT_HOSTS);
     buf_format(out,

@@ -18,7 +18,7 @@ static void write_signals(const HostTotals *totals, Buf *out) {
 
 static void write_hosts(const Report *report, Buf *out) {
     json_open(out, "per_host", '[');
-    for (int id = 0; !report_is_of_output(report) && id < report->roster.count; id++) {
+    for (int id = 0; !report_is_log_only(report) && id < report->roster.count; id++) {
         const RosterHost *host = &report->roster.members[id];
         json_open(out, NULL, '{');
         json_text(out, "name", host->name);
@@ -69,12 +69,12 @@ static void write_idle_bins(const Totals *totals, Buf *out) {
 static void write_job(const Report *report, const JobRecord *record, Buf *out) {
     const Totals *totals = &record->totals;
     json_open(out, NULL, '{');
-    snapshot_json_job_facts(&record->job, out);
-    json_text(out, "host", report_is_of_output(report) ? NULL : roster_name(&report->roster, record->host_id));
+    export_json_job_facts(&record->job, out);
+    json_text(out, "host", report_is_log_only(report) ? NULL : roster_name(&report->roster, record->host_id));
     device_set_write_json(&record->devices, "devices", out);
     json_number(out, "chips",
-                report_is_of_output(report) ? report->numbers[NUMBER_CHIPS] : report_chips(report, totals->most_chips));
-    json_text_or_null(out, "start", summary_iso_time(report->run->model, record->first_wall_ms).text);
+                report_is_log_only(report) ? report->numbers[NUMBER_CHIPS] : report_chips(report, totals->most_chips));
+    json_text_or_null(out, "start", summary_iso_time(report->input->model, record->first_wall_ms).text);
     json_number(out, "first_s", report_offset_s(report, record->first_ms));
     json_number(out, "last_s", report_offset_s(report, record->last_ms));
     json_rounded(out, "duration_s", totals->covered_s, 3);
@@ -89,8 +89,8 @@ static void write_job(const Report *report, const JobRecord *record, Buf *out) {
     write_idle_bins(totals, out);
     write_uses(report, totals, out);
     json_number(out, "exit_status", value_or_nan(record->exit_status));
-    snapshot_json_group(record->job.figures, METRIC_PROGRESS, out);
-    snapshot_json_group(record->job.figures, METRIC_SERVING, out);
+    export_json_figure_group(record->job.figures, METRIC_PROGRESS, out);
+    export_json_figure_group(record->job.figures, METRIC_SERVING, out);
     json_open(out, "findings", '[');
     for (FindingId id = 0; id < FINDING_COUNT; id++)
         if (record->findings[id].episodes)
@@ -100,8 +100,8 @@ static void write_job(const Report *report, const JobRecord *record, Buf *out) {
 }
 
 static void write_events(const Report *report, Buf *out) {
-    const Model *model = report->run->model;
-    Storyline story = report_story(report);
+    const Model *model = report->input->model;
+    Story story = report_story(report);
     json_open(out, "events", '[');
     for (const StoryLine *line = story.lines; line && line < story.lines + story.count; line++) {
         json_open(out, NULL, '{');
@@ -110,7 +110,7 @@ static void write_events(const Report *report, Buf *out) {
                           line->untimed ? "" : summary_iso_time(model, model_wall_ms(model, line->at_ms)).text);
         json_text(out, "kind", line->kind);
         json_text(out, "finding", line->finding ? FINDING_IDS[line->finding->id] : NULL);
-        snapshot_json_pid(line->pid, out);
+        export_json_pid(line->pid, out);
         json_rounded(out, "duration_s", line->seconds, 3);
         json_number(out, "step", line->step);
         json_rounded(out, "host_cpu_pct", line->host_load.cpu_pct, 0);
@@ -123,9 +123,9 @@ static void write_events(const Report *report, Buf *out) {
 }
 
 static void write_answers(const Report *report, Buf *out) {
-    Answers answers = report_answers(report);
+    ReportAnswers answers = report_answers(report);
     json_open(out, "answers", '{');
-    for (Answer answer = 0; answer < ANSWER_COUNT; answer++)
+    for (AnswerKind answer = 0; answer < ANSWER_COUNT; answer++)
         json_text_or_null(out, ANSWER_KEYS[answer], answers.lines[answer]);
     json_close(out, '}');
 }
@@ -158,19 +158,19 @@ static void write_spells(const Report *report, Buf *out) {
 static void write_finding(const Report *report, const FindingTally *tally, Buf *out) {
     const Finding *finding = &tally->longest;
     json_open(out, NULL, '{');
-    snapshot_json_standing(finding, out);
-    snapshot_json_pid(finding->pid, out);
+    export_json_finding_id(finding, out);
+    export_json_pid(finding->pid, out);
     json_rounded(out, "first_s", report_offset_s(report, tally->sum.first_ms), 1);
     json_rounded(out, "total_s", tally->sum.seconds, 1);
     json_number(out, "episodes", tally->sum.episodes);
     json_rounded(out, "lost_chip_hours", report_chip_hours(report, tally->sum.lost_chip_s), 6);
-    json_rounded(out, "lost_cost_usd", summary_usd(report->run->model, tally->sum.lost_chip_s), 6);
-    snapshot_json_words(finding, out);
+    json_rounded(out, "lost_cost_usd", summary_usd(report->input->model, tally->sum.lost_chip_s), 6);
+    export_json_finding_words(finding, out);
     json_close(out, '}');
 }
 
 static void write_figures(const Report *report, Buf *out) {
-    for (Number number = 0; number < NUMBER_COUNT; number++)
+    for (ReportNumber number = 0; number < NUMBER_COUNT; number++)
         json_rounded(out, REPORT_NUMBERS[number].key, report->numbers[number], REPORT_NUMBERS[number].decimals);
 }
 
@@ -182,8 +182,8 @@ static void write_jobs(const Report *report, Buf *out) {
 }
 
 static void write_progress(const Report *report, Buf *out) {
-    snapshot_json_group(report_figures(report, METRIC_PROGRESS), METRIC_PROGRESS, out);
-    snapshot_json_group(report_figures(report, METRIC_SERVING), METRIC_SERVING, out);
+    export_json_figure_group(report_job_figures(report, METRIC_PROGRESS), METRIC_PROGRESS, out);
+    export_json_figure_group(report_job_figures(report, METRIC_SERVING), METRIC_SERVING, out);
 }
 
 static void write_findings(const Report *report, Buf *out) {
@@ -195,8 +195,8 @@ static void write_findings(const Report *report, Buf *out) {
 
 static void write_notes(const Report *report, Buf *out) {
     json_open(out, "skipped", '{');
-    json_number(out, "damaged_stretches", report->run->damaged_stretches);
-    json_number(out, "rows", report->run->skipped_rows);
+    json_number(out, "damaged_stretches", report->input->damaged_stretches);
+    json_number(out, "rows", report->input->skipped_rows);
     json_close(out, '}');
     json_open(out, "notes", '[');
     for (int i = 0; i < report->notes.count; i++)
@@ -211,7 +211,7 @@ static void write_section(const Report *report, SectionId id, Buf *out) {
     case SECTION_TIMELINE: break;
     case SECTION_HOSTS: write_hosts(report, out); break;
     case SECTION_EVENTS: write_events(report, out); break;
-    case SECTION_RUNS: write_runs(report->run->model, out); break;
+    case SECTION_RUNS: write_runs(report->input->model, out); break;
     case SECTION_JOBS: write_jobs(report, out); break;
     case SECTION_PROGRESS: write_progress(report, out); break;
     case SECTION_FINDINGS: write_findings(report, out); break;
@@ -224,7 +224,7 @@ static void write_section(const Report *report, SectionId id, Buf *out) {
 }
 
 void report_json(const Report *report, const char *key, Buf *out) {
-    const Model *model = report->run->model;
+    const Model *model = report->input->model;
     json_open(out, key, '{');
     json_number(out, "schema", SCHEMA_VERSION);
     json_flag(out, "simulated", model->any_simulated);

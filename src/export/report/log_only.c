@@ -1,11 +1,11 @@
 // What a report says of a job's output, and what it must not say when that is all there is.
 #include "../shared/formats.h"
 
-bool report_is_of_output(const Report *report) {
-    return report->run->model->now.timing != TIMING_WATCHED;
+bool report_is_log_only(const Report *report) {
+    return report->input->model->now.timing != TIMING_WATCHED;
 }
 
-const Value *report_figures(const Report *report, unsigned group) {
+const Value *report_job_figures(const Report *report, unsigned group) {
     const JobRecord *main = group == METRIC_PROGRESS ? report->trainer : report->server;
     return main ? main->job.figures : NULL;
 }
@@ -38,13 +38,13 @@ static bool rests_on_untimed_event(const Model *model, const Finding *finding) {
     return KINDS[finding->id] && (!event || event->untimed);
 }
 
-void report_keep_to_output(Report *report) {
-    const Model *model = report->run->model;
+void report_keep_to_log(Report *report) {
+    const Model *model = report->input->model;
     double *numbers = report->numbers, duration_s = numbers[NUMBER_DURATION];
     // A job that has failed is taken off the list a millisecond after its last words.
     duration_s -= report->job_count && report->jobs->ended ? 0.001 : 0;
     bool timed = model->now.timing != TIMING_ORDER && duration_s > 0.0005;
-    for (Number number = 0; number < NUMBER_COUNT; number++)
+    for (ReportNumber number = 0; number < NUMBER_COUNT; number++)
         numbers[number] = NAN;
     numbers[NUMBER_DURATION] = numbers[NUMBER_COVERED] = timed ? duration_s : NAN;
     forget_chip_time(&report->totals, numbers[NUMBER_DURATION]);
@@ -66,7 +66,7 @@ void report_keep_to_output(Report *report) {
 
 static void note_costs(Report *report, const JobRecord *job) {
     const Value *figures = job->job.figures;
-    const Settings *settings = &report->run->model->settings;
+    const Settings *settings = &report->input->model->settings;
     ShortText price = report_spell_price(job->price_usd);
     bool has_tokens = value_good(figures[JOB_TOKEN_RATE]) || value_good(figures[JOB_DEVICE_TOKEN_RATE]) ||
                       value_good(figures[JOB_OUTPUT_RATE]);

@@ -47,14 +47,14 @@ static const char *or_dashes(const char *text) {
 }
 
 static ShortText spell_chip_hours(const Report *report, double chip_s) {
-    return report_spell(NUMBER_CHIP_HOURS, report_chip_hours(report, chip_s));
+    return number_spell(NUMBER_CHIP_HOURS, report_chip_hours(report, chip_s));
 }
 
 static void build_answers(SectionBuilder *builder) {
-    Answers answers = report_answers(builder->report);
+    ReportAnswers answers = report_answers(builder->report);
     Section *section = add_section(builder, SECTION_ANSWERS, "");
     section->tone = answers.tone;
-    for (Answer answer = 0; answer < ANSWER_COUNT; answer++)
+    for (AnswerKind answer = 0; answer < ANSWER_COUNT; answer++)
         if (*answers.lines[answer])
             add_cell(add_row(section), answers.lines[answer]);
 }
@@ -74,12 +74,12 @@ static void build_uses(SectionBuilder *builder) {
         add_cell(row, units_percent(100 * totals->use_chip_s[use] / totals->chip_s).text);
         add_cell(row,
                  text_short("%s chip-hours", spell_chip_hours(builder->report, totals->use_chip_s[use]).text).text);
-        add_cell(row, report_spell(NUMBER_COST, totals_use_usd(totals, use)).text);
+        add_cell(row, number_spell(NUMBER_COST, totals_use_usd(totals, use)).text);
     }
 }
 
 static void build_timeline(SectionBuilder *builder) {
-    if (!report_is_of_output(builder->report))
+    if (!report_is_log_only(builder->report))
         add_section(builder, SECTION_TIMELINE, "Over time");
 }
 
@@ -103,8 +103,8 @@ static void build_hosts(SectionBuilder *builder) {
         TEXT_APPEND(weakest, "%s", report_host_span(report, host).text);
         SectionRow *row = add_row(section);
         add_cell(row, host->name);
-        add_cell(row, report_spell(NUMBER_DUTY, rank->duty_pct).text);
-        add_cell(row, report_spell(NUMBER_MXU, rank->mxu_pct).text);
+        add_cell(row, number_spell(NUMBER_DUTY, rank->duty_pct).text);
+        add_cell(row, number_spell(NUMBER_MXU, rank->mxu_pct).text);
         add_cell(row, units_percent(rank->known_pct).text);
         add_cell(row, text_trim(weakest));
     }
@@ -116,7 +116,7 @@ static void build_hosts(SectionBuilder *builder) {
 
 // A row has the time, what happened, and the host's load then.
 static void build_events(SectionBuilder *builder) {
-    Storyline story = report_short_story(builder->report, builder->limits.events);
+    Story story = report_short_story(builder->report, builder->limits.events);
     if (!story.count)
         return;
     Section *section = add_section(builder, SECTION_EVENTS, "Events");
@@ -135,14 +135,14 @@ static void build_events(SectionBuilder *builder) {
 static void build_runs(SectionBuilder *builder) {
     static const SectionColumn COLUMNS[] = {
         {"from", COLUMN_WORDS, 0, 0}, {"for", COLUMN_NUMBER, 10, 0}, {"ended with", COLUMN_WORDS, 0, 1}};
-    const Model *model = builder->report->run->model;
+    const Model *model = builder->report->input->model;
     if (model->run_count < 2)
         return;
     Section *section = add_table(builder, SECTION_RUNS, "Runs", COLUMNS, COUNT_OF(COLUMNS));
     for (const CommandRun *run = model->runs; run < model->runs + model->run_count; run++) {
         SectionRow *row = add_row(section);
         add_cell(row, units_local_time(run->start_wall_ms, true).text);
-        add_cell(row, report_spell(NUMBER_COMMAND, run->seconds).text);
+        add_cell(row, number_spell(NUMBER_COMMAND, run->seconds).text);
         add_cell(row, text_short("status %d", run->status).text);
     }
 }
@@ -188,9 +188,9 @@ static void build_jobs(SectionBuilder *builder) {
         add_cell(row, or_dashes(record->job.name));
         add_cell(row, report_clock(report, record->first_ms, false).text);
         add_cell(row, units_duration(record->totals.covered_s).text);
-        add_cell(row, report_spell(NUMBER_DUTY, mean_of(record->totals.duty)).text);
+        add_cell(row, number_spell(NUMBER_DUTY, mean_of(record->totals.duty)).text);
         add_cell(row, spell_chip_hours(report, record->totals.chip_s).text);
-        add_cell(row, report_spell(NUMBER_COST, record->totals.usd).text);
+        add_cell(row, number_spell(NUMBER_COST, record->totals.usd).text);
         add_cell(row, "");
         add_cell(row, report_job_place(report, record).text);
     }
@@ -246,12 +246,12 @@ static void build_findings(SectionBuilder *builder) {
 static void build_figures(SectionBuilder *builder) {
     const Report *report = builder->report;
     Section *section = NULL;
-    for (Number number = 0; number < NUMBER_COUNT; number++) {
+    for (ReportNumber number = 0; number < NUMBER_COUNT; number++) {
         if (!report_shows(report, number))
             continue;
         if (!section)
             section = add_section(builder, SECTION_FIGURES, "Figures");
-        add_figure(section, REPORT_NUMBERS[number].title, report_spell(number, report->numbers[number]));
+        add_figure(section, REPORT_NUMBERS[number].title, number_spell(number, report->numbers[number]));
     }
 }
 
@@ -267,9 +267,9 @@ static void build_cores_of(SectionBuilder *builder, const RosterHost *host) {
         SectionRow *row = add_row(section);
         row->share = fmax(mean_of(device->duty) / 100, 0);
         add_cell(row, text_short("%d", d).text);
-        add_cell(row, report_spell(NUMBER_DUTY, mean_of(device->duty)).text);
+        add_cell(row, number_spell(NUMBER_DUTY, mean_of(device->duty)).text);
         add_cell(row, "");
-        add_cell(row, report_spell(NUMBER_MXU, mean_of(device->mxu)).text);
+        add_cell(row, number_spell(NUMBER_MXU, mean_of(device->mxu)).text);
         add_cell(row, isnan(idle_s) ? "--" : units_duration(idle_s).text);
         add_cell(row, isnan(device->hbm_peak_bytes) ? "--" : units_bytes(device->hbm_peak_bytes).text);
     }

@@ -8,7 +8,7 @@
 #define EARLIEST_WALL_MS INT64_C(1000000000000)
 
 ShortText report_clock(const Report *report, int64_t at_ms, bool with_seconds) {
-    const Model *model = report->run->model;
+    const Model *model = report->input->model;
     if (isnan(report_offset_s(report, at_ms)))
         return (ShortText){""};
     if (model->now.timing == TIMING_ELAPSED || model->start_wall_ms < EARLIEST_WALL_MS)
@@ -35,7 +35,7 @@ ShortText report_spell_load(HostLoad host_load) {
     return text;
 }
 
-static void add_past_event(Storyline *story, const PastEvent *past_event) {
+static void add_past_event(Story *story, const PastEvent *past_event) {
     StoryLine *line = APPEND(story->lines, story->count);
     *line = (StoryLine){past_event->at_ms,
                         past_event->untimed,
@@ -60,15 +60,15 @@ static bool is_told(const Report *report, FindingList episodes, const Finding *f
             return true;
     // With idle cores, the findings on their work tell the same story.
     for (int i = 0; finding->id == FINDING_NO_PROGRESS && i < episodes.count; i++)
-        if (report_tells_of_a_stop(episodes.items[i]) && is_at_once_with(finding, episodes.items[i]))
+        if (episode_is_stop(episodes.items[i]) && is_at_once_with(finding, episodes.items[i]))
             return true;
-    return finding->id == FINDING_JOB_ENDED || report_ended_stop(report, finding);
+    return finding->id == FINDING_JOB_ENDED || episode_ended_stop(report, finding);
 }
 
-static void add_finding(const Report *report, Storyline *story, const Finding *finding) {
+static void add_finding(const Report *report, Story *story, const Finding *finding) {
     bool timed = report_tally(report, finding->id) && report_tally(report, finding->id)->sum.first_ms;
     StoryLine *line = APPEND(story->lines, story->count);
-    double seconds = timed && !report_is_momentary(finding->id) ? report_episode_s(report, finding) : NAN;
+    double seconds = timed && !episode_is_momentary(finding->id) ? episode_length_s(report, finding) : NAN;
     *line =
         (StoryLine){finding->since_ms, !timed, "finding", finding, finding->pid, seconds, NAN, finding->host_load, ""};
     TEXT_SET(line->text, finding->summary);
@@ -82,9 +82,9 @@ static bool comes_after(const StoryLine *line, const StoryLine *finding) {
                                          : line->finding && line->finding->id > finding->finding->id;
 }
 
-Storyline report_story(const Report *report) {
-    const Model *model = report->run->model;
-    Storyline story = {0};
+Story report_story(const Report *report) {
+    const Model *model = report->input->model;
+    Story story = {0};
     for (int i = 0; i < model->past_events.count; i++)
         add_past_event(&story, &model->past_events.items[i]);
     int sorted = story.count;
@@ -107,7 +107,7 @@ static const char *topic_of(const StoryLine *line) {
 }
 
 // The first line of the topic that takes the most lines, or NULL if none takes two.
-static StoryLine *commonest(Storyline *story) {
+static StoryLine *commonest(Story *story) {
     StoryLine *firsts[EVENT_KIND_COUNT + FINDING_COUNT];
     int counts[COUNT_OF(firsts)] = {0}, topics = 0, most = 0;
     for (int i = 0; i < story->count; i++) {
@@ -121,7 +121,7 @@ static StoryLine *commonest(Storyline *story) {
     return counts[most] > 1 ? firsts[most] : NULL;
 }
 
-static void fold(const Report *report, Storyline *story, StoryLine *first) {
+static void fold(const Report *report, Story *story, StoryLine *first) {
     const char *topic = topic_of(first);
     StoryLine *kept = first + 1, last = *first;
     int more = 0;
@@ -136,7 +136,7 @@ static void fold(const Report *report, Storyline *story, StoryLine *first) {
         more++;
     }
     story->count = (int)(kept - story->lines);
-    const Model *model = report->run->model;
+    const Model *model = report->input->model;
     bool all_kept = first->finding ? model->findings.past_count < PAST_FINDING_LIMIT : !model->past_events.dropped;
     TEXT_APPEND(first->text, "; %s%d more like it", all_kept ? "" : "at least ", more);
     if (!last.untimed && *report_clock(report, last.at_ms, false).text)
@@ -145,8 +145,8 @@ static void fold(const Report *report, Storyline *story, StoryLine *first) {
         TEXT_APPEND(first->text, ", %s in all", units_duration(seconds).text);
 }
 
-Storyline report_short_story(const Report *report, int limit) {
-    Storyline story = report_story(report);
+Story report_short_story(const Report *report, int limit) {
+    Story story = report_story(report);
     for (StoryLine *first; story.count > limit && (first = commonest(&story));)
         fold(report, &story, first);
     story.left_out = MAX(story.count - limit, 0);

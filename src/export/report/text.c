@@ -133,7 +133,7 @@ static void draw_findings(const Section *section, int lines_left, Buf *out) {
     int told = 0;
     for (; told < section->row_count; told++) {
         Buf text = {0};
-        snapshot_text_finding(section->rows[told].finding, section->rows[told].cells[0], &text);
+        export_text_finding(section->rows[told].finding, section->rows[told].cells[0], &text);
         lines_left -= lines_of(&text);
         bool fits = lines_left >= section->row_count - told;
         if (fits)
@@ -204,9 +204,9 @@ void report_text(const Report *report, Buf *out) {
     SectionList sections = report_sections(report, many_hosts ? POD_LIMITS : ONE_HOST_LIMITS);
     int finding_lines = many_hosts ? lines_for_findings(report, &sections) : INT_MAX;
     char title[400];
-    TEXT_SET(title, report->run->title);
+    TEXT_SET(title, report->input->title);
     buf_format(out, "%s: %s%s\n", title, report_subtitle(report).text,
-               report->run->model->any_simulated ? "  SIMULATED" : "");
+               report->input->model->any_simulated ? "  SIMULATED" : "");
     for (int i = 0; i < sections.count; i++)
         draw_section(report, &sections.items[i], finding_lines, out);
     report_sections_free(&sections);

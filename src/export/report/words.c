@@ -9,7 +9,7 @@ ShortText report_spell_price(double usd) {
 }
 
 const char *report_no_findings(const Report *report) {
-    if (report_is_of_output(report))
+    if (report_is_log_only(report))
         return "No findings. A job's output cannot show how busy the TPU was.";
     if (isnan(report->numbers[NUMBER_DUTY]))
         return "No findings, but there are no duty cycles to judge by.";
@@ -17,7 +17,7 @@ const char *report_no_findings(const Report *report) {
                                          : "No findings.";
 }
 
-ShortText report_spell(Number number, double value) {
+ShortText number_spell(ReportNumber number, double value) {
     if (isnan(value))
         return text_short("--");
     switch (REPORT_NUMBERS[number].spelling) {
@@ -57,7 +57,7 @@ ShortText report_host_load(const RosterHost *host) {
 }
 
 ShortText report_job_place(const Report *report, const JobRecord *job) {
-    if (job->host_id == NO_HOST_ID && !summary_counts_chips(report->run->model))
+    if (job->host_id == NO_HOST_ID && !summary_counts_chips(report->input->model))
         return text_short("%d core%s", job->totals.most_devices, text_plural(job->totals.most_devices));
     if (job->host_id == NO_HOST_ID)
         return text_short("%d chip%s", job->totals.most_chips, text_plural(job->totals.most_chips));
@@ -68,26 +68,26 @@ ShortText report_job_place(const Report *report, const JobRecord *job) {
 
 void report_finding_note(const Report *report, const FindingTally *tally, char *out, size_t size) {
     // What output ends in has no length.
-    if (report_is_of_output(report) && !(tally->sum.seconds >= 1 && tally->sum.first_ms)) {
+    if (report_is_log_only(report) && !(tally->sum.seconds >= 1 && tally->sum.first_ms)) {
         *out = '\0';
         return;
     }
     const Finding *longest = &tally->longest;
-    bool momentary = report_is_momentary(longest->id);
+    bool momentary = episode_is_momentary(longest->id);
     ShortText first = report_clock(report, tally->sum.first_ms, true);
-    ShortText length = units_duration(report_episode_s(report, longest));
+    ShortText length = units_duration(episode_length_s(report, longest));
     if (tally->sum.episodes > 1)
         text_format(out, size, "%d times from %s", tally->sum.episodes, first.text);
     else
         text_format(out, size, "%s %s", momentary ? "At" : "From", first.text);
-    if (tally->sum.episodes > 1 && !momentary && !report_counts_stops(longest->id))
+    if (tally->sum.episodes > 1 && !momentary && !episode_counts_stops(longest->id))
         text_append(out, size, ", for %s in all", units_duration(tally->sum.seconds).text);
     if (tally->sum.episodes > 1)
         text_append(out, size, "; %s %s", momentary ? "this one at" : "the longest from",
                     report_clock(report, longest->since_ms, true).text);
     text_append(out, size, "%s%s.", momentary ? "" : ", for ", momentary ? "" : length.text);
     if (tally->sum.lost_chip_s > 0)
-        text_append(out, size, " Lost %s.", summary_chip_time(report->run->model, tally->sum.lost_chip_s).text);
+        text_append(out, size, " Lost %s.", summary_chip_time(report->input->model, tally->sum.lost_chip_s).text);
 }
 
 static ShortText zone_at(int64_t wall_ms) {
@@ -99,7 +99,7 @@ static ShortText zone_at(int64_t wall_ms) {
 }
 
 ShortText report_subtitle(const Report *report) {
-    const Model *model = report->run->model;
+    const Model *model = report->input->model;
     ShortText text = summary_accelerator(model, -1);
     ShortText zone = zone_at(model->start_wall_ms), last_zone = zone_at(model->now.wall_ms);
     if (!summary_is_dated(model))

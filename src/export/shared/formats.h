@@ -17,22 +17,22 @@ void snapshot_json(const Model *model, Buf *out);
 void snapshot_csv(const Model *model, bool header, Buf *out);
 void snapshot_prometheus(const Model *model, Buf *out);
 // What a snapshot says of a job on one of its hosts, less its figures.
-void snapshot_json_job_facts(const Job *job, Buf *out);
+void export_json_job_facts(const Job *job, Buf *out);
 // Null for 0.
-void snapshot_json_pid(int pid, Buf *out);
+void export_json_pid(int pid, Buf *out);
 // A finding's id, its severity and whether it is confirmed.
-void snapshot_json_standing(const Finding *finding, Buf *out);
+void export_json_finding_id(const Finding *finding, Buf *out);
 // Writes "progress" or "serving": null where `figures` is NULL or has none of that group.
-void snapshot_json_group(const Value *figures, unsigned group, Buf *out);
+void export_json_figure_group(const Value *figures, unsigned group, Buf *out);
 // Whether an earlier finding of the list has the same id.
 bool snapshot_repeats_id(FindingList findings, int index);
 // The job of a host's listing, with its derived figures.
 const JobTrack *snapshot_track_of(const Model *model, const Job *listed);
 // A finding's summary, evidence and advice.
-void snapshot_json_words(const Finding *finding, Buf *out);
+void export_json_finding_words(const Finding *finding, Buf *out);
 // The same as paragraphs, under a heading that ends with `note`.
-void snapshot_text_finding(const Finding *finding, const char *note, Buf *out);
-void snapshot_text_advice(const Finding *finding, Buf *out);
+void export_text_finding(const Finding *finding, const char *note, Buf *out);
+void export_text_advice(const Finding *finding, Buf *out);
 
 typedef enum {
     NUMBER_DURATION,
@@ -52,20 +52,20 @@ typedef enum {
     NUMBER_DUTY_COVERED,
     NUMBER_MXU_COVERED,
     NUMBER_COUNT
-} Number;
+} ReportNumber;
 
-typedef enum { SPELL_DURATION, SPELL_WHOLE, SPELL_PERCENT, SPELL_HOURS, SPELL_USD, SPELL_MICROSECONDS } Spelling;
+typedef enum { SPELL_DURATION, SPELL_WHOLE, SPELL_PERCENT, SPELL_HOURS, SPELL_USD, SPELL_MICROSECONDS } NumberSpelling;
 
 typedef struct {
     const char *key, *title;
-    Spelling spelling;
+    NumberSpelling spelling;
     int decimals; // in JSON
-} NumberInfo;
-extern const NumberInfo REPORT_NUMBERS[NUMBER_COUNT];
+} ReportNumberInfo;
+extern const ReportNumberInfo REPORT_NUMBERS[NUMBER_COUNT];
 
 // What every form of a report says.
 typedef struct {
-    const ReportInput *run;
+    const ReportInput *input;
     Totals totals;
     Roster roster;
     JobRecord *jobs; // in order of appearance, with the findings that still hold counted in, and the figures of their
@@ -78,14 +78,14 @@ typedef struct {
     Notes notes;
 } Report;
 
-Report *report_gather(const ReportInput *run);
+Report *report_build(const ReportInput *run);
 void report_free(Report *report);
 // Whether it is made from a job's output alone, which knows nothing of the devices.
-bool report_is_of_output(const Report *report);
+bool report_is_log_only(const Report *report);
 // Those of its main job with METRIC_PROGRESS or METRIC_SERVING, or NULL.
-const Value *report_figures(const Report *report, unsigned group);
+const Value *report_job_figures(const Report *report, unsigned group);
 // Whether a number is worth a line to a person.
-bool report_shows(const Report *report, Number number);
+bool report_shows(const Report *report, ReportNumber number);
 // NULL for an id that was never raised.
 const FindingTally *report_tally(const Report *report, FindingId id);
 // NaN for a time of 0, and where the samples have no clock.
@@ -103,7 +103,7 @@ ShortText report_spell_figure(JobFigure figure, Value value);
 // report_words.c
 
 const char *report_no_findings(const Report *report);
-ShortText report_spell(Number number, double value);
+ShortText number_spell(ReportNumber number, double value);
 ShortText report_spell_price(double usd);
 // "core 3", "core 3 on HOST" or "8 cores".
 void report_spell_place(const Report *report, IdleSpell spell, char *out, size_t size);
@@ -121,7 +121,7 @@ ShortText report_subtitle(const Report *report);
 // report_output.c: for a report on a job's output alone.
 
 // Takes out every number that only a watched host could give.
-void report_keep_to_output(Report *report);
+void report_keep_to_log(Report *report);
 void report_note_output(Report *report);
 
 // report_story.c: what happened, in order, by the reader's clock.
@@ -141,12 +141,12 @@ typedef struct {
 typedef struct {
     StoryLine *lines;
     int count, left_out;
-} Storyline;
+} Story;
 
 // Every event and finding, as far as the model keeps them.
-Storyline report_story(const Report *report);
+Story report_story(const Report *report);
 // The same in at most `limit` lines: what repeats is told once.
-Storyline report_short_story(const Report *report, int limit);
+Story report_short_story(const Report *report, int limit);
 // "03:12", with the day where the report is long; else the time from the start; else "".
 ShortText report_clock(const Report *report, int64_t at_ms, bool with_seconds);
 // "CPU 42%, 61.0 GiB", or "".
@@ -154,7 +154,7 @@ ShortText report_spell_load(HostLoad host_load);
 
 // report_focus.c: which job the report is about, and which trouble matters most.
 
-typedef enum { TROUBLE_PRESENT, TROUBLE_EARLIER, TROUBLE_ANOTHERS } TroubleStanding;
+typedef enum { TROUBLE_PRESENT, TROUBLE_EARLIER, TROUBLE_OTHER_USER } TroubleRelation;
 
 typedef struct {
     const Finding *episode;   // or NULL
@@ -162,37 +162,37 @@ typedef struct {
     FindingSum sum;           // of this episode, or of all that are like it
     const Finding *aftermath; // the idle time that followed a failure, or NULL
     const PastEvent *pause;   // where it is a stop after which the work went on, or NULL
-    TroubleStanding standing; // towards the report's job
+    TroubleRelation relation; // towards the report's job
 } Trouble;
 
 typedef struct {
     const JobRecord *job; // or NULL
     Trouble trouble;
-} Focus;
+} ReportFocus;
 
 // Whether a finding tells of a moment, so that how long it was shown means nothing.
-bool report_is_momentary(FindingId id);
-bool report_counts_stops(FindingId id);
-bool report_tells_of_a_stop(const Finding *episode);
+bool episode_is_momentary(FindingId id);
+bool episode_counts_stops(FindingId id);
+bool episode_is_stop(const Finding *episode);
 // The event of such a stop, if the work went on after it. Else NULL.
-const PastEvent *report_ended_stop(const Report *report, const Finding *episode);
+const PastEvent *episode_ended_stop(const Report *report, const Finding *episode);
 // How long the trouble itself went on.
-double report_episode_s(const Report *report, const Finding *episode);
+double episode_length_s(const Report *report, const Finding *episode);
 // The latest episodes, and each id's longest. The caller frees `items`.
 FindingList report_episodes(const Report *report);
-Focus report_focus(const Report *report);
+ReportFocus report_focus(const Report *report);
 
 // report_answers.c: did it finish, when did it go wrong, what did that cost, and what to do.
 
-typedef enum { ANSWER_OUTCOME, ANSWER_TROUBLE, ANSWER_COST, ANSWER_CURE, ANSWER_COUNT } Answer;
+typedef enum { ANSWER_OUTCOME, ANSWER_TROUBLE, ANSWER_COST, ANSWER_CURE, ANSWER_COUNT } AnswerKind;
 
 typedef struct {
     char lines[ANSWER_COUNT][400];
     Tone tone;
-} Answers;
+} ReportAnswers;
 extern const char *const ANSWER_KEYS[ANSWER_COUNT];
 
-Answers report_answers(const Report *report);
+ReportAnswers report_answers(const Report *report);
 
 // report_hosts.c
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-void snapshot_json_pid(int pid, Buf *out) {
+void export_json_pid(int pid, Buf *out) {
     json_number(out, "pid", pid ? (double)pid : NAN);
 }
 
@@ -29,7 +29,7 @@ static void write_device(const Host *host, const DeviceTrack *track, int index, 
     json_number(out, "chip", device->chip);
     json_number(out, "runtime_id", value_or_nan(device->runtime_id));
     json_text(out, "state", STATE_NAMES[track->state]);
-    snapshot_json_pid(device->pid, out);
+    export_json_pid(device->pid, out);
     json_text_or_null(out, "user", owner ? owner->user : job ? job->user : NULL);
     json_flag(out, "suspect", track->suspect);
     for (Figure figure = 0; figure < FIGURE_COUNT; figure++) {
@@ -52,8 +52,8 @@ static void write_source(const Model *model, const Source *source, Buf *out) {
     json_close(out, '}');
 }
 
-void snapshot_json_job_facts(const Job *job, Buf *out) {
-    snapshot_json_pid(job->pid, out);
+void export_json_job_facts(const Job *job, Buf *out) {
+    export_json_pid(job->pid, out);
     json_text_or_null(out, "user", job->user);
     json_text_or_null(out, "name", job->name);
     json_text_or_null(out, "kind", JOB_KINDS[job->kind]);
@@ -61,20 +61,20 @@ void snapshot_json_job_facts(const Job *job, Buf *out) {
     json_flag(out, "orphaned", job->orphaned);
 }
 
-static void write_values(const Metric *table, int count, unsigned group, const Value *values, Buf *out) {
+static void export_json_values(const Metric *table, int count, unsigned group, const Value *values, Buf *out) {
     for (int i = 0; i < count; i++)
         if (table[i].exported && (table[i].traits & METRIC_GROUPS) == group)
             value_write_json(out, table[i].key, values[i]);
 }
 
-void snapshot_json_group(const Value *figures, unsigned group, Buf *out) {
+void export_json_figure_group(const Value *figures, unsigned group, Buf *out) {
     const char *key = group == METRIC_PROGRESS ? "progress" : "serving";
     if (!figures || !progress_has(figures, group)) {
         json_null(out, key);
         return;
     }
     json_open(out, key, '{');
-    write_values(JOB_FIGURES, JOB_FIGURE_COUNT, group, figures, out);
+    export_json_values(JOB_FIGURES, JOB_FIGURE_COUNT, group, figures, out);
     json_close(out, '}');
 }
 
@@ -82,16 +82,16 @@ static void write_job(const Model *model, const Host *host, const Job *listed, B
     const JobTrack *track = snapshot_track_of(model, listed);
     DeviceSet devices = device_set_of_job(host, listed->id);
     json_open(out, NULL, '{');
-    snapshot_json_job_facts(&track->record.job, out);
+    export_json_job_facts(&track->record.job, out);
     device_set_write_json(&devices, "devices", out);
     json_open(out, "holders", '[');
     for (int i = 0; i < host->process_count; i++)
         if (host->processes[i].job == listed->id)
             json_number(out, NULL, host->processes[i].pid);
     json_close(out, ']');
-    write_values(JOB_FIGURES, JOB_FIGURE_COUNT, 0, track->record.job.figures, out);
-    snapshot_json_group(track->record.job.figures, METRIC_PROGRESS, out);
-    snapshot_json_group(track->record.job.figures, METRIC_SERVING, out);
+    export_json_values(JOB_FIGURES, JOB_FIGURE_COUNT, 0, track->record.job.figures, out);
+    export_json_figure_group(track->record.job.figures, METRIC_PROGRESS, out);
+    export_json_figure_group(track->record.job.figures, METRIC_SERVING, out);
     json_open(out, "log", '{');
     json_text_or_null(out, "output", OUTPUT_NAMES[listed->log.output]);
     json_flag(out, "skipping", listed->log.skipping);
@@ -107,7 +107,7 @@ static void write_capacities(const Host *host, Buf *out) {
         json_open(out, NULL, '{');
         json_text(out, "kind", CAPACITY_KINDS[capacity->kind]);
         json_text_or_null(out, "name", capacity->name);
-        snapshot_json_pid(capacity->pid, out);
+        export_json_pid(capacity->pid, out);
         value_write_json(out, "free_mib", capacity->free_mib);
         value_write_json(out, "total_mib", capacity->total_mib);
         json_close(out, '}');
@@ -130,7 +130,7 @@ static void write_host(const Model *model, int index, Buf *out) {
         write_device(host, &model->tracks[index].devices[i], i, out);
     json_close(out, ']');
     json_flag(out, "placement_inferred", host->placement_inferred);
-    write_values(SIGNALS, SIGNAL_COUNT, 0, host->signals, out);
+    export_json_values(SIGNALS, SIGNAL_COUNT, 0, host->signals, out);
     write_capacities(host, out);
     json_open(out, "jobs", '[');
     for (int i = 0; i < host->job_count; i++)
@@ -143,13 +143,13 @@ static void write_host(const Model *model, int index, Buf *out) {
     json_close(out, '}');
 }
 
-void snapshot_json_standing(const Finding *finding, Buf *out) {
+void export_json_finding_id(const Finding *finding, Buf *out) {
     json_text(out, "id", FINDING_IDS[finding->id]);
     json_text(out, "severity", SEVERITY_NAMES[finding->severity]);
     json_flag(out, "confirmed", finding->confirmed);
 }
 
-void snapshot_json_words(const Finding *finding, Buf *out) {
+void export_json_finding_words(const Finding *finding, Buf *out) {
     json_open(out, "values", '{');
     for (int i = 0; i < FINDING_VALUES && finding->values[i].key; i++)
         json_rounded(out, finding->values[i].key, finding->values[i].number, 2);
@@ -168,16 +168,16 @@ void snapshot_json_words(const Finding *finding, Buf *out) {
 
 static void write_finding(const Model *model, const Finding *finding, const char *key, Buf *out) {
     json_open(out, key, '{');
-    snapshot_json_standing(finding, out);
+    export_json_finding_id(finding, out);
     json_text(out, "host", summary_finding_host(model, finding));
     json_open(out, "hosts", '[');
     for (int i = 0; i < MIN(finding->host_count, FINDING_NAMED_HOSTS); i++)
         json_text(out, NULL, roster_name(&model->roster, finding->hosts[i]));
     json_close(out, ']');
-    snapshot_json_pid(finding->pid, out);
+    export_json_pid(finding->pid, out);
     device_set_write_json(&finding->devices, "devices", out);
     json_text_or_null(out, "since", summary_iso_time(model, finding->since_wall_ms).text);
-    snapshot_json_words(finding, out);
+    export_json_finding_words(finding, out);
     json_close(out, '}');
 }
 

@@ -135,14 +135,14 @@ void snapshot_text_host(const Model *model, int index, Buf *out) {
         buf_text(out, "Which of the cores the job has is a guess: its owner cannot be seen.\n");
 }
 
-void snapshot_text_finding(const Finding *finding, const char *note, Buf *out) {
+void export_text_finding(const Finding *finding, const char *note, Buf *out) {
     buf_format(out, "\n%s (%s): %s\n", FINDING_IDS[finding->id], SEVERITY_NAMES[finding->severity], finding->summary);
     buf_wrapped(out, note, 2, TEXT_WIDTH);
     buf_wrapped(out, finding->evidence, 2, TEXT_WIDTH);
-    snapshot_text_advice(finding, out);
+    export_text_advice(finding, out);
 }
 
-void snapshot_text_advice(const Finding *finding, Buf *out) {
+void export_text_advice(const Finding *finding, Buf *out) {
     buf_wrapped(out, finding->background ? finding->background : "", 2, TEXT_WIDTH);
     for (int i = 0; i < FINDING_STEPS && finding->steps[i]; i++) {
         size_t start = out->length;
@@ -156,7 +156,7 @@ void snapshot_text(const Model *model, Buf *out) {
     buf_format(out, "tputop  %s%s\n%s\n", summary_iso_time(model, model->now.wall_ms).text,
                model->now.simulated ? "  SIMULATED" : "", summary_verdict(model).text);
     if (model->now.scope != SCOPE_HOST && model->now.host_count) {
-        snapshot_text_hosts(model, HEADING_LINES, out);
+        snapshot_text_pod(model, HEADING_LINES, out);
         return;
     }
     for (int i = 0; i < model->now.host_count; i++)
@@ -165,7 +165,7 @@ void snapshot_text(const Model *model, Buf *out) {
         buf_text(out, "This host is one worker of a slice: --pod shows them all.\n");
     FindingList findings = summary_findings(model);
     for (int i = 0; i < findings.count; i++)
-        snapshot_text_finding(findings.items[i], "", out);
+        export_text_finding(findings.items[i], "", out);
     free(findings.items);
 }
 

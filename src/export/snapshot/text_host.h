@@ -7,4 +7,4 @@
 void snapshot_text_host(const Model *model, int index, Buf *out);
 void snapshot_text_source(const Model *model, const Source *source, Buf *out);
 // All that follows the heading of a pod's or a fleet's snapshot, which must have a host.
-void snapshot_text_hosts(const Model *model, int lines_written, Buf *out);
+void snapshot_text_pod(const Model *model, int lines_written, Buf *out);

@@ -12,14 +12,20 @@
 #define FEWEST_ROWS 20
 #define NAME_WIDTH_LIMIT 48
 
-typedef enum { STANDING_FLAGGED, STANDING_FAILING, STANDING_NO_DUTY, STANDING_USUAL, STANDING_COUNT } Standing;
+typedef enum {
+    POD_HOST_FLAGGED,
+    POD_HOST_FAILING,
+    POD_HOST_NO_DUTY,
+    POD_HOST_USUAL,
+    POD_HOST_STATUS_COUNT
+} PodHostStatus;
 
 typedef struct {
     int host;
-    Standing standing;
+    PodHostStatus status;
     const Finding *finding; // the weightiest that names it, or NULL
     double distance_pct;    // of its most unusual duty cycle from the median
-} Row;
+} PodTableRow;
 
 static int count_lines(const Buf *text) {
     int count = 0;
@@ -50,35 +56,35 @@ static const Finding *finding_about(const Model *model, FindingList findings, in
     return NULL;
 }
 
-static Row judge_host(const Model *model, FindingList findings, double median_pct, int index) {
+static PodTableRow judge_host(const Model *model, FindingList findings, double median_pct, int index) {
     const Host *host = &model->now.hosts[index];
-    Row row = {index, STANDING_USUAL, finding_about(model, findings, index), NAN};
+    PodTableRow row = {index, POD_HOST_USUAL, finding_about(model, findings, index), NAN};
     for (int i = 0; i < host->device_count; i++) {
         double duty_pct = value_or_nan(host->devices[i].figures[FIGURE_DUTY]);
         row.distance_pct = fmax(row.distance_pct, fabs(duty_pct - median_pct));
     }
     if (summary_host_failing(host))
-        row.standing = STANDING_FAILING;
+        row.status = POD_HOST_FAILING;
     else if (row.finding)
-        row.standing = STANDING_FLAGGED;
+        row.status = POD_HOST_FLAGGED;
     else if (isnan(row.distance_pct))
-        row.standing = STANDING_NO_DUTY;
+        row.status = POD_HOST_NO_DUTY;
     row.distance_pct = fmax(row.distance_pct, 0);
     return row;
 }
 
 static int by_oddness(const void *left, const void *right) {
-    const Row *a = left, *b = right;
-    if (a->standing != b->standing)
-        return (int)a->standing - (int)b->standing;
+    const PodTableRow *a = left, *b = right;
+    if (a->status != b->status)
+        return (int)a->status - (int)b->status;
     if (a->distance_pct != b->distance_pct)
         return a->distance_pct > b->distance_pct ? -1 : 1;
     return a->host - b->host;
 }
 
 // The caller frees them.
-static Row *rank_hosts(const Model *model, FindingList findings) {
-    Row *rows = mem_alloc(((size_t)model->now.host_count + 1) * sizeof *rows);
+static PodTableRow *rank_hosts(const Model *model, FindingList findings) {
+    PodTableRow *rows = mem_alloc(((size_t)model->now.host_count + 1) * sizeof *rows);
     double median_pct = median_duty(&model->now);
     for (int i = 0; i < model->now.host_count; i++)
         rows[i] = judge_host(model, findings, median_pct, i);
@@ -87,12 +93,12 @@ static Row *rank_hosts(const Model *model, FindingList findings) {
 }
 
 // Writes every core and every finding, unless they take more than `room` lines. Returns whether they fit.
-static bool write_in_full(const Model *model, const Row *rows, FindingList findings, int room, Buf *out) {
+static bool write_in_full(const Model *model, const PodTableRow *rows, FindingList findings, int room, Buf *out) {
     Buf text = {0};
     for (int i = 0; i < model->now.host_count && count_lines(&text) <= room; i++)
         snapshot_text_host(model, rows[i].host, &text);
     for (int i = 0; i < findings.count && count_lines(&text) <= room; i++)
-        snapshot_text_finding(findings.items[i], "", &text);
+        export_text_finding(findings.items[i], "", &text);
     bool fits = count_lines(&text) <= room;
     if (fits)
         buf_text(out, buf_string(&text));
@@ -109,7 +115,7 @@ static void write_findings(FindingList findings, int room, Buf *out) {
         FindingId id = findings.items[i]->id;
         size_t start = out->length;
         if (!seen[id])
-            snapshot_text_finding(findings.items[i], "", out);
+            export_text_finding(findings.items[i], "", out);
         if (seen[id] || count_lines(out) > room - closing_lines) {
             buf_truncate(out, start);
             left_out[id]++;
@@ -131,28 +137,28 @@ static void write_findings(FindingList findings, int room, Buf *out) {
 
 typedef struct {
     double lowest, highest; // NaN for no good reading
-} Extremes;
+} ReadingRange;
 
-static void widen(Extremes *extremes, Value value) {
+static void widen(ReadingRange *extremes, Value value) {
     extremes->lowest = fmin(extremes->lowest, value_or_nan(value));
     extremes->highest = fmax(extremes->highest, value_or_nan(value));
 }
 
-static void widen_by_duty(Extremes *extremes, const Host *host) {
+static void widen_by_duty(ReadingRange *extremes, const Host *host) {
     for (int i = 0; i < host->device_count; i++)
         widen(extremes, host->devices[i].figures[FIGURE_DUTY]);
 }
 
-static void write_remark(const Host *host, const Row *row, Buf *out) {
-    if (row->standing == STANDING_FLAGGED)
+static void write_remark(const Host *host, const PodTableRow *row, Buf *out) {
+    if (row->status == POD_HOST_FLAGGED)
         buf_format(out, "  %s", FINDING_IDS[row->finding->id]);
-    else if (row->standing != STANDING_USUAL)
+    else if (row->status != POD_HOST_USUAL)
         buf_format(out, "  %s", summary_duty_gap(host, 0));
 }
 
-static void write_row(const Model *model, const Row *row, int name_width, Buf *out) {
+static void write_row(const Model *model, const PodTableRow *row, int name_width, Buf *out) {
     const Host *host = &model->now.hosts[row->host];
-    Extremes duty = {NAN, NAN}, hbm = {NAN, NAN};
+    ReadingRange duty = {NAN, NAN}, hbm = {NAN, NAN};
     bool suspect = false;
     widen_by_duty(&duty, host);
     for (int i = 0; i < host->device_count; i++) {
@@ -167,23 +173,23 @@ static void write_row(const Model *model, const Row *row, int name_width, Buf *o
     buf_text(out, suspect ? "  busy gauge suspect\n" : "\n");
 }
 
-static void write_hosts_left_out(const Model *model, const Row *rows, int count, Buf *out) {
-    int standings[STANDING_COUNT] = {0};
-    Extremes duty = {NAN, NAN};
+static void write_hosts_left_out(const Model *model, const PodTableRow *rows, int count, Buf *out) {
+    int counts[POD_HOST_STATUS_COUNT] = {0};
+    ReadingRange duty = {NAN, NAN};
     for (int i = 0; i < count; i++) {
-        standings[rows[i].standing]++;
+        counts[rows[i].status]++;
         widen_by_duty(&duty, &model->now.hosts[rows[i].host]);
     }
     buf_format(out, "%d more host%s", count, text_plural(count));
     if (!isnan(duty.lowest))
         buf_format(out, ", with cores from %s to %s busy", units_percent(duty.lowest).text,
                    units_percent(duty.highest).text);
-    if (standings[STANDING_FLAGGED])
-        buf_format(out, "; %d with a finding", standings[STANDING_FLAGGED]);
-    if (standings[STANDING_FAILING])
-        buf_format(out, "; %d not answering", standings[STANDING_FAILING]);
-    if (standings[STANDING_NO_DUTY])
-        buf_format(out, "; %d without a duty cycle", standings[STANDING_NO_DUTY]);
+    if (counts[POD_HOST_FLAGGED])
+        buf_format(out, "; %d with a finding", counts[POD_HOST_FLAGGED]);
+    if (counts[POD_HOST_FAILING])
+        buf_format(out, "; %d not answering", counts[POD_HOST_FAILING]);
+    if (counts[POD_HOST_NO_DUTY])
+        buf_format(out, "; %d without a duty cycle", counts[POD_HOST_NO_DUTY]);
     buf_text(out, ".\n");
 }
 
@@ -205,7 +211,7 @@ static void write_overview(const Model *model, Buf *out) {
         buf_format(out, "No fresh MXU: %s\n", summary_mxu_gap(model->now.hosts));
 }
 
-static void write_table(const Model *model, const Row *rows, int shown, Buf *out) {
+static void write_table(const Model *model, const PodTableRow *rows, int shown, Buf *out) {
     const char *heading = "host, outliers first";
     int name_width = (int)strlen(heading);
     for (int i = 0; i < shown; i++)
@@ -220,7 +226,7 @@ static void write_table(const Model *model, const Row *rows, int shown, Buf *out
                model->now.scope == SCOPE_FLEET ? "--selector" : "--hosts NAME");
 }
 
-static void write_in_brief(const Model *model, const Row *rows, FindingList findings, int room, Buf *out) {
+static void write_in_brief(const Model *model, const PodTableRow *rows, FindingList findings, int room, Buf *out) {
     // The table has a heading, and two lines on what it leaves out.
     const int table_lines = 3;
     Buf overview = {0}, findings_text = {0};
@@ -234,9 +240,9 @@ static void write_in_brief(const Model *model, const Row *rows, FindingList find
     buf_free(&findings_text);
 }
 
-void snapshot_text_hosts(const Model *model, int lines_written, Buf *out) {
+void snapshot_text_pod(const Model *model, int lines_written, Buf *out) {
     FindingList findings = summary_findings(model);
-    Row *rows = rank_hosts(model, findings);
+    PodTableRow *rows = rank_hosts(model, findings);
     int room = LINE_LIMIT - lines_written;
     if (!write_in_full(model, rows, findings, room, out))
         write_in_brief(model, rows, findings, room, out);
