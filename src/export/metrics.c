@@ -1,7 +1,7 @@
 #include "export/metrics.h"
 
 #include "model/distribution.h"
-#include "shared/formats.h"
+#include "shared/json_parts.h"
 
 #include <string.h>
 

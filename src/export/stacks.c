@@ -1,6 +1,8 @@
 #include "export/stacks.h"
 
-#include "shared/formats.h"
+#include "base/units.h"
+#include "shared/json_parts.h"
+#include "shared/text_parts.h"
 
 static void write_heading(const Stacks *stacks, Buf *out) {
     buf_format(out, "Process %d (%s): %.0f sample%s of its %s thread in %s\n", stacks->pid, stacks->command,

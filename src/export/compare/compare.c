@@ -1,4 +1,11 @@
 // Busier is not faster: only the work done a second, a command's run time or the HLO timing may speak of speed.
+#include "../report/build.h"
+#include "../report/words.h"
+#include "../report/writers.h"
+#include "../shared/json_parts.h"
+#include "../shared/text_parts.h"
+#include "base/mem.h"
+#include "model/progress.h"
 #include "noise.h"
 #include "speed.h"
 

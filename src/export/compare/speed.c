@@ -1,5 +1,7 @@
 #include "speed.h"
 
+#include "base/mem.h"
+#include "model/progress.h"
 #include "noise.h"
 
 // The better measures of work first.

@@ -1,7 +1,7 @@
 // Whether one run does more work a second than another, by what their jobs log.
 #pragma once
 
-#include "../shared/formats.h"
+#include "../report/report.h"
 
 #define LEAST_SPEED_SHARE 0.03
 

@@ -1,5 +1,9 @@
-// Which ops and categories gained or lost time between two traces. Traces differ in length, so times are a step's.
-#include "writers.h"
+// Says which ops and categories gained or lost time between two traces. Traces differ in length, so times are given for
+// one step wherever both have steps.
+#include "base/mem.h"
+#include "export/profile.h"
+#include "json.h"
+#include "text_parts.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "writers.h"
+#include "json.h"
 
 void profile_json_amount(Buf *out, const char *key, double amount) {
     double number = amount;

@@ -1,10 +1,11 @@
-#include "../shared/formats.h"
-
+// Writes the four sentences that open a report: how the job ended, what went wrong, what that cost, and what to do.
+#include "build_steps.h"
+#include "episodes.h"
 #include "model/outcome.h"
+#include "model/progress.h"
+#include "words.h"
 
 #include <string.h>
-
-const char *const ANSWER_KEYS[ANSWER_COUNT] = {"outcome", "trouble", "cost", "cure"};
 
 #define LINE_SIZE sizeof(((ReportAnswers *)0)->lines[0])
 // A smaller share of the time that was not recorded is left to the notes.

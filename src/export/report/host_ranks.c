@@ -1,5 +1,6 @@
-// Which hosts matter most, where there are too many to list.
-#include "../shared/formats.h"
+// Ranks the hosts by their least busy core, so that a report with too many to list shows those that matter.
+#include "base/mem.h"
+#include "build_steps.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,8 @@
 // Draws a report's sections as one page with no script and no link.
+#include "html_charts.h"
 #include "html_parts.h"
+#include "words.h"
+#include "writers.h"
 
 static const SectionLimits PAGE_LIMITS = {
     .hosts = 16, .events = 30, .jobs = 100, .progresses = 16, .hosts_with_cores = 16, .idle_details = true};

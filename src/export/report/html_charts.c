@@ -1,5 +1,10 @@
-// The charts of the HTML report, as inline SVG. No outside text goes into a picture.
+// Draws the charts of the HTML report as inline SVG. No outside text goes into a picture.
+#include "html_charts.h"
+
+#include "base/mem.h"
 #include "html_parts.h"
+#include "model/progress.h"
+#include "words.h"
 
 enum { CHART_WIDTH = 900, CHART_HEIGHT = 190, LEFT = 70, TOP = 10, BOTTOM = 26, TICKS = 6 };
 enum { PLOT_WIDTH = CHART_WIDTH - LEFT - 30, PLOT_HEIGHT = CHART_HEIGHT - TOP - BOTTOM };

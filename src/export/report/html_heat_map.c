@@ -1,4 +1,9 @@
+// Draws each host's duty cycle over time as a strip of colours, so that the odd one in a pod stands out.
+#include "base/mem.h"
+#include "build_steps.h"
+#include "html_charts.h"
 #include "html_parts.h"
+#include "words.h"
 
 #include <stdlib.h>
 

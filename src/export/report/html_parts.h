@@ -1,17 +1,10 @@
-// What the parts of the HTML report share.
+// The styles of the HTML report, and the only ways in which outside text gets into it.
 #pragma once
 
-#include "sections.h"
+#include "base/buf.h"
 
-// html.c: the page's styles, and outside text as text.
 extern const char HTML_STYLE[];
+// Writes text in ASCII, escaped so that it can never be taken for markup.
 void html_text(Buf *out, const char *text);
+// Writes a whole element around `text`. `attributes` is trusted, and is empty or starts with a space.
 void html_element(Buf *out, const char *tag, const char *attributes, const char *text);
-
-// report_charts.c
-void report_timeline(const Report *report, Buf *out);
-// A job's loss and step time, or a server's output and queue, each under a heading of its own.
-void report_job_charts(const Report *report, const JobRecord *job, Buf *out);
-void report_histogram(const Section *section, Buf *out);
-// report_heat.c: each host's duty over time.
-void report_heat_map(const Report *report, Buf *out);

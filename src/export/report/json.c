@@ -1,9 +1,16 @@
-// Writes a report as JSON: the same sections as the text and the page, but with every row and every number whole.
-#include "sections.h"
-
+// Writes a report as JSON. It has the same sections as the text and the page, but with every row and every number
+// whole.
+#include "../shared/json_parts.h"
+#include "base/units.h"
+#include "build_steps.h"
 #include "model/outcome.h"
+#include "sections.h"
+#include "writers.h"
 
 #include <stdlib.h>
+
+static const char *const ANSWER_KEYS[ANSWER_COUNT] = {
+    [ANSWER_OUTCOME] = "outcome", [ANSWER_TROUBLE] = "trouble", [ANSWER_COST] = "cost", [ANSWER_CURE] = "cure"};
 
 static void write_signals(const HostTotals *totals, Buf *out) {
     for (int peaks = 0; peaks <= 1; peaks++) {

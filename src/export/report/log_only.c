@@ -1,24 +1,5 @@
-// What a report says of a job's output, and what it must not say when that is all there is.
-#include "../shared/formats.h"
-
-bool report_is_log_only(const Report *report) {
-    return report->input->model->now.timing != TIMING_WATCHED;
-}
-
-const Value *report_job_figures(const Report *report, unsigned group) {
-    const JobRecord *main = group == METRIC_PROGRESS ? report->trainer : report->server;
-    return main ? main->job.figures : NULL;
-}
-
-bool report_shows_figure(const Value *figures, JobFigure figure) {
-    return figures && value_good(figures[figure]) && JOB_FIGURES[figure].traits & METRIC_GROUPS &&
-           (figure != JOB_LOG_AGE || progress_stale(figures));
-}
-
-ShortText report_spell_figure(JobFigure figure, Value value) {
-    return JOB_FIGURES[figure].unit == UNIT_PERCENT && value_good(value) ? text_short("%.1f%%", value.number)
-                                                                         : progress_spell(figure, value);
-}
+// A job's log says nothing of the devices. This takes out of its report all that would pass for a measurement of them.
+#include "build_steps.h"
 
 static void forget_chip_time(Totals *totals, double duration_s) {
     totals->covered_s = duration_s;
@@ -62,41 +43,4 @@ void report_keep_to_log(Report *report) {
         if (!timed || rests_on_untimed_event(model, &report->findings[i].longest))
             *sum = (FindingSum){.episodes = sum->episodes, .seconds = NAN, .lost_chip_s = NAN};
     }
-}
-
-static void note_costs(Report *report, const JobRecord *job) {
-    const Value *figures = job->job.figures;
-    const Settings *settings = &report->input->model->settings;
-    ShortText price = report_spell_price(job->price_usd);
-    bool has_tokens = value_good(figures[JOB_TOKEN_RATE]) || value_good(figures[JOB_DEVICE_TOKEN_RATE]) ||
-                      value_good(figures[JOB_OUTPUT_RATE]);
-    bool has_cost = value_good(figures[JOB_TOKEN_COST]) || value_good(figures[JOB_OUTPUT_COST]) ||
-                    value_good(figures[JOB_COST_TO_FINISH]);
-    if (!job->generation && value_good(figures[JOB_DEVICE_TFLOPS]))
-        notes_add(&report->notes, "The log does not name the TPU: pass --accelerator for MFU.");
-    if (!has_tokens && value_good(figures[JOB_LOGGED_TOKEN_RATE]))
-        notes_add(&report->notes, "The log does not say whether its tokens a second are a device's or the whole "
-                                  "job's: pass --tokens-per-step for a cost a token.");
-    if (has_cost && isnan(settings->price_usd))
-        notes_add(&report->notes,
-                  "Costs are estimates at the on-demand list price of %s a chip-hour; --price sets yours.", price.text);
-    else if (has_cost)
-        notes_add(&report->notes, "Costs are estimates at %s a chip-hour.", price.text);
-    else if (!job->generation && (has_tokens || value_good(figures[JOB_ETA])))
-        notes_add(&report->notes,
-                  "The log does not name the TPU, so its chips cannot be counted: pass --accelerator for a cost.");
-    bool needs_devices = (value_good(settings->stated.flops_per_step) && !value_good(figures[JOB_DEVICE_TFLOPS])) ||
-                         (!isnan(job->price_usd) && !has_cost && (has_tokens || value_good(figures[JOB_ETA])));
-    if (needs_devices && !value_good(figures[JOB_DEVICES]))
-        notes_add(&report->notes, "The log does not say how many devices the job has. For MFU and costs, name the "
-                                  "whole slice, as in --accelerator v5e-16.");
-}
-
-void report_note_output(Report *report) {
-    if (isnan(report->numbers[NUMBER_DURATION]))
-        notes_add(&report->notes, "The log does not say how long the job ran.");
-    else
-        notes_add(&report->notes, "Times count from the first step or event in the log.");
-    if (report->job_count)
-        note_costs(report, report->jobs);
 }

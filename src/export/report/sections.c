@@ -1,7 +1,11 @@
 #include "sections.h"
 
+#include "base/mem.h"
+#include "build_steps.h"
+#include "model/progress.h"
+#include "words.h"
+
 #include <stdlib.h>
-#include <string.h>
 
 typedef struct {
     const Report *report;

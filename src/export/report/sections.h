@@ -2,7 +2,7 @@
 // cannot disagree. JSON follows the same list, but writes every number whole.
 #pragma once
 
-#include "../shared/formats.h"
+#include "report.h"
 
 // In the order in which a report gives them.
 typedef enum {

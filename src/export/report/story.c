@@ -1,39 +1,11 @@
-#include "../shared/formats.h"
+// Puts a run's events and findings into one list, in order of time.
+#include "base/mem.h"
+#include "build_steps.h"
+#include "episodes.h"
+#include "words.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
-
-// A log whose times count from 0 has no clock.
-#define EARLIEST_WALL_MS INT64_C(1000000000000)
-
-ShortText report_clock(const Report *report, int64_t at_ms, bool with_seconds) {
-    const Model *model = report->input->model;
-    if (isnan(report_offset_s(report, at_ms)))
-        return (ShortText){""};
-    if (model->now.timing == TIMING_ELAPSED || model->start_wall_ms < EARLIEST_WALL_MS)
-        return units_duration(fmax(report_offset_s(report, at_ms), 0));
-    int64_t span_ms = summary_is_dated(model) ? llabs(model->now.wall_ms - model->start_wall_ms) : 0;
-    time_t seconds = (time_t)(model_wall_ms(model, at_ms) / 1000);
-    struct tm parts;
-    ShortText day = {""}, time = {""};
-    if (!localtime_r(&seconds, &parts))
-        return time;
-    if (span_ms > 6 * 24 * HOUR_MS)
-        strftime(day.text, sizeof day.text, "%b %d ", &parts);
-    else if (span_ms > 20 * HOUR_MS)
-        strftime(day.text, sizeof day.text, "%a ", &parts);
-    strftime(time.text, sizeof time.text, with_seconds ? "%H:%M:%S" : "%H:%M", &parts);
-    return text_short("%s%s", day.text, time.text);
-}
-
-ShortText report_spell_load(HostLoad host_load) {
-    ShortText text =
-        isnan(host_load.cpu_pct) ? (ShortText){""} : text_short("CPU %s", units_percent(host_load.cpu_pct).text);
-    if (!isnan(host_load.memory_mib))
-        TEXT_APPEND(text.text, "%s%s", *text.text ? ", " : "", units_bytes(host_load.memory_mib * MIB).text);
-    return text;
-}
 
 static void add_past_event(Story *story, const PastEvent *past_event) {
     StoryLine *line = APPEND(story->lines, story->count);

@@ -1,5 +1,9 @@
 // Draws a report's sections as plain text.
+#include "../shared/text_parts.h"
+#include "base/mem.h"
 #include "sections.h"
+#include "words.h"
+#include "writers.h"
 
 #include <limits.h>
 #include <string.h>

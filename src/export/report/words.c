@@ -1,7 +1,46 @@
-// Spells what a report has gathered, for all of its forms.
-#include "../shared/formats.h"
+#include "words.h"
 
+#include "episodes.h"
+#include "model/progress.h"
+
+#include <stdlib.h>
 #include <time.h>
+
+// A log whose times count from 0 has no clock.
+#define EARLIEST_WALL_MS INT64_C(1000000000000)
+
+ShortText report_clock(const Report *report, int64_t at_ms, bool with_seconds) {
+    const Model *model = report->input->model;
+    if (isnan(report_offset_s(report, at_ms)))
+        return (ShortText){""};
+    if (model->now.timing == TIMING_ELAPSED || model->start_wall_ms < EARLIEST_WALL_MS)
+        return units_duration(fmax(report_offset_s(report, at_ms), 0));
+    int64_t span_ms = summary_is_dated(model) ? llabs(model->now.wall_ms - model->start_wall_ms) : 0;
+    time_t seconds = (time_t)(model_wall_ms(model, at_ms) / 1000);
+    struct tm parts;
+    ShortText day = {""}, time = {""};
+    if (!localtime_r(&seconds, &parts))
+        return time;
+    if (span_ms > 6 * 24 * HOUR_MS)
+        strftime(day.text, sizeof day.text, "%b %d ", &parts);
+    else if (span_ms > 20 * HOUR_MS)
+        strftime(day.text, sizeof day.text, "%a ", &parts);
+    strftime(time.text, sizeof time.text, with_seconds ? "%H:%M:%S" : "%H:%M", &parts);
+    return text_short("%s%s", day.text, time.text);
+}
+
+ShortText report_spell_load(HostLoad host_load) {
+    ShortText text =
+        isnan(host_load.cpu_pct) ? (ShortText){""} : text_short("CPU %s", units_percent(host_load.cpu_pct).text);
+    if (!isnan(host_load.memory_mib))
+        TEXT_APPEND(text.text, "%s%s", *text.text ? ", " : "", units_bytes(host_load.memory_mib * MIB).text);
+    return text;
+}
+
+ShortText report_spell_figure(JobFigure figure, Value value) {
+    return JOB_FIGURES[figure].unit == UNIT_PERCENT && value_good(value) ? text_short("%.1f%%", value.number)
+                                                                         : progress_spell(figure, value);
+}
 
 // Whole cents where that loses nothing.
 ShortText report_spell_price(double usd) {
@@ -15,19 +54,6 @@ const char *report_no_findings(const Report *report) {
         return "No findings, but there are no duty cycles to judge by.";
     return report->totals.covered_s < 65 ? "No findings, but the run is too short for most rules to judge."
                                          : "No findings.";
-}
-
-ShortText number_spell(ReportNumber number, double value) {
-    if (isnan(value))
-        return text_short("--");
-    switch (REPORT_NUMBERS[number].spelling) {
-    case SPELL_DURATION: return value < 60 ? text_short("%.1fs", value) : units_duration(value);
-    case SPELL_PERCENT: return text_short("%.2f%%", value);
-    case SPELL_HOURS: return value > 0 && value < 0.005 ? text_short("<0.01") : text_short("%.2f", value);
-    case SPELL_USD: return units_usd(value);
-    case SPELL_MICROSECONDS: return units_microseconds(value);
-    default: return text_short("%.0f", value);
-    }
 }
 
 void report_spell_place(const Report *report, IdleSpell spell, char *out, size_t size) {

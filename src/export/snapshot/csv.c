@@ -1,7 +1,8 @@
-#include "../shared/formats.h"
+// Writes a snapshot as CSV, with a row for each device. Every cell but the first is written with the comma before it.
+#include "lookups.h"
+#include "writers.h"
 
 #include <stdlib.h>
-
 #include <string.h>
 
 static void add_text(Buf *out, const char *text) {

@@ -1,10 +1,11 @@
-#include "../shared/formats.h"
+// Writes a snapshot as one line of JSON, and a finding as the body that a webhook is sent.
+#include "../shared/json_parts.h"
+#include "base/mem.h"
+#include "lookups.h"
+#include "model/progress.h"
+#include "writers.h"
 
 #include <stdlib.h>
-
-void export_json_pid(int pid, Buf *out) {
-    json_number(out, "pid", pid ? (double)pid : NAN);
-}
 
 static void write_stale(const Device *device, Buf *out) {
     bool any = false;
@@ -49,32 +50,6 @@ static void write_source(const Model *model, const Source *source, Buf *out) {
     json_flag(out, "ok", source->health == HEALTH_OK);
     json_rounded(out, "age_s", source->answered_ms ? summary_age_s(model, source->answered_ms) : NAN, 1);
     json_text_or_null(out, "error", source->health == HEALTH_WAITING ? "not asked yet" : source->error);
-    json_close(out, '}');
-}
-
-void export_json_job_facts(const Job *job, Buf *out) {
-    export_json_pid(job->pid, out);
-    json_text_or_null(out, "user", job->user);
-    json_text_or_null(out, "name", job->name);
-    json_text_or_null(out, "kind", JOB_KINDS[job->kind]);
-    json_text_or_null(out, "framework", job->framework);
-    json_flag(out, "orphaned", job->orphaned);
-}
-
-static void export_json_values(const Metric *table, int count, unsigned group, const Value *values, Buf *out) {
-    for (int i = 0; i < count; i++)
-        if (table[i].exported && (table[i].traits & METRIC_GROUPS) == group)
-            value_write_json(out, table[i].key, values[i]);
-}
-
-void export_json_figure_group(const Value *figures, unsigned group, Buf *out) {
-    const char *key = group == METRIC_PROGRESS ? "progress" : "serving";
-    if (!figures || !progress_has(figures, group)) {
-        json_null(out, key);
-        return;
-    }
-    json_open(out, key, '{');
-    export_json_values(JOB_FIGURES, JOB_FIGURE_COUNT, group, figures, out);
     json_close(out, '}');
 }
 
@@ -141,29 +116,6 @@ static void write_host(const Model *model, int index, Buf *out) {
         write_source(model, &host->sources[i], out);
     json_close(out, ']');
     json_close(out, '}');
-}
-
-void export_json_finding_id(const Finding *finding, Buf *out) {
-    json_text(out, "id", FINDING_IDS[finding->id]);
-    json_text(out, "severity", SEVERITY_NAMES[finding->severity]);
-    json_flag(out, "confirmed", finding->confirmed);
-}
-
-void export_json_finding_words(const Finding *finding, Buf *out) {
-    json_open(out, "values", '{');
-    for (int i = 0; i < FINDING_VALUES && finding->values[i].key; i++)
-        json_rounded(out, finding->values[i].key, finding->values[i].number, 2);
-    json_close(out, '}');
-    Buf advice = {0};
-    finding_advice(finding, &advice);
-    json_text(out, "summary", finding->summary);
-    json_text(out, "evidence", finding->evidence);
-    json_text(out, "advice", buf_string(&advice));
-    buf_free(&advice);
-    json_open(out, "advice_steps", '[');
-    for (int i = 0; i < FINDING_STEPS && finding->steps[i]; i++)
-        json_text(out, NULL, finding->steps[i]);
-    json_close(out, ']');
 }
 
 static void write_finding(const Model *model, const Finding *finding, const char *key, Buf *out) {

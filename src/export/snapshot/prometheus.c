@@ -1,4 +1,7 @@
-#include "../shared/formats.h"
+// Writes a snapshot in Prometheus's text format. A figure that is not known has no series, so it is never read as 0.
+#include "base/units.h"
+#include "model/summary.h"
+#include "writers.h"
 
 static void begin_family(Buf *out, const char *name, const char *type, const char *help) {
     buf_format(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);

@@ -1,4 +1,6 @@
-#include "../shared/formats.h"
+#include "export/snapshot.h"
+
+#include "writers.h"
 
 const char *const FORMAT_NAMES[FORMAT_COUNT] = {NULL, "text", "line", "json", "csv", "prometheus", "html"};
 
@@ -12,15 +14,4 @@ void snapshot_write(Format format, const Model *model, bool first, Buf *out) {
     case FORMAT_PROMETHEUS: snapshot_prometheus(model, out); break;
     default: snapshot_text(model, out);
     }
-}
-
-const JobTrack *snapshot_track_of(const Model *model, const Job *listed) {
-    return &model->jobs[listed->track - 1];
-}
-
-bool snapshot_repeats_id(FindingList findings, int index) {
-    for (int i = index - 1; i >= 0; i--)
-        if (findings.items[i]->id == findings.items[index]->id)
-            return true;
-    return false;
 }

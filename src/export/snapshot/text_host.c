@@ -1,12 +1,12 @@
-// Snapshots for people. They are plain ASCII, apart from names that come from outside.
 #include "text_host.h"
 
+#include "../shared/text_parts.h"
+#include "base/units.h"
+#include "lookups.h"
 #include "model/port_cure.h"
+#include "model/progress.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-#define HEADING_LINES 2
 
 // A stale figure is marked, and a missing one is never 0.
 static ShortText spell(Value value, double scale, const char *unit) {
@@ -133,61 +133,4 @@ void snapshot_text_host(const Model *model, int index, Buf *out) {
         buf_format(out, "No fresh MXU: %s\n", summary_mxu_gap(host));
     if (host->placement_inferred)
         buf_text(out, "Which of the cores the job has is a guess: its owner cannot be seen.\n");
-}
-
-void export_text_finding(const Finding *finding, const char *note, Buf *out) {
-    buf_format(out, "\n%s (%s): %s\n", FINDING_IDS[finding->id], SEVERITY_NAMES[finding->severity], finding->summary);
-    buf_wrapped(out, note, 2, TEXT_WIDTH);
-    buf_wrapped(out, finding->evidence, 2, TEXT_WIDTH);
-    export_text_advice(finding, out);
-}
-
-void export_text_advice(const Finding *finding, Buf *out) {
-    buf_wrapped(out, finding->background ? finding->background : "", 2, TEXT_WIDTH);
-    for (int i = 0; i < FINDING_STEPS && finding->steps[i]; i++) {
-        size_t start = out->length;
-        buf_wrapped(out, finding->steps[i], finding->steps[1] ? 5 : 2, TEXT_WIDTH);
-        if (finding->steps[1])
-            memcpy(out->data + start + 2, text_short("%d.", i + 1).text, 2);
-    }
-}
-
-void snapshot_text(const Model *model, Buf *out) {
-    buf_format(out, "tputop  %s%s\n%s\n", summary_iso_time(model, model->now.wall_ms).text,
-               model->now.simulated ? "  SIMULATED" : "", summary_verdict(model).text);
-    if (model->now.scope != SCOPE_HOST && model->now.host_count) {
-        snapshot_text_pod(model, HEADING_LINES, out);
-        return;
-    }
-    for (int i = 0; i < model->now.host_count; i++)
-        snapshot_text_host(model, i, out);
-    if (summary_one_of_slice(model))
-        buf_text(out, "This host is one worker of a slice: --pod shows them all.\n");
-    FindingList findings = summary_findings(model);
-    for (int i = 0; i < findings.count; i++)
-        export_text_finding(findings.items[i], "", out);
-    free(findings.items);
-}
-
-// Nothing from outside goes in, since tmux would run what it found there.
-void snapshot_line(const Model *model, Buf *out) {
-    Summary now = summary_now(model);
-    buf_format(out, "%s%s busy %s MXU %s HBM %s", model->now.simulated ? "SIMULATED " : "",
-               summary_accelerator(model, -1).text, units_percent(now.duty_pct).text, units_percent(now.mxu_pct).text,
-               units_percent(now.hbm_pct).text);
-    for (int i = 0; i < model->job_count; i++) {
-        const Value *figures = model->jobs[i].record.job.figures;
-        if (model->jobs[i].record.ended || !value_good(figures[JOB_STEP]))
-            continue;
-        buf_format(out, " step %.0f", figures[JOB_STEP].number);
-        if (value_good(figures[JOB_ETA]) && !progress_stale(figures))
-            buf_format(out, " ETA %s", units_age(figures[JOB_ETA].number).text);
-    }
-    FindingList findings = summary_findings(model);
-    for (int i = 0; i < findings.count; i++)
-        if (!snapshot_repeats_id(findings, i))
-            buf_format(out, "%s%s%s", i ? "," : " | ", FINDING_IDS[findings.items[i]->id],
-                       findings.items[i]->confirmed ? "" : "?");
-    free(findings.items);
-    buf_char(out, '\n');
 }

@@ -1,10 +1,9 @@
-// The parts of a text snapshot that one host's and a pod's share.
+// One host in a text snapshot. A pod's snapshot uses it too, while all of its hosts fit.
 #pragma once
 
-#include "../shared/formats.h"
+#include "model/model.h"
 
-// A host with each of its cores.
+// Writes the host at `index` of the present sample, with each of its cores, jobs and sources.
 void snapshot_text_host(const Model *model, int index, Buf *out);
+// Writes one line on whether a source answers.
 void snapshot_text_source(const Model *model, const Source *source, Buf *out);
-// All that follows the heading of a pod's or a fleet's snapshot, which must have a host.
-void snapshot_text_pod(const Model *model, int lines_written, Buf *out);

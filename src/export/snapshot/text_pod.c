@@ -1,8 +1,11 @@
-// The text snapshot of a pod or a fleet, which has the outliers first and is never longer than LINE_LIMIT.
-#include "text_host.h"
+#include "text_pod.h"
 
+#include "../shared/text_parts.h"
 #include "base/median.h"
 #include "base/mem.h"
+#include "base/units.h"
+#include "model/summary.h"
+#include "text_host.h"
 
 #include <stdlib.h>
 #include <string.h>

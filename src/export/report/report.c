@@ -1,0 +1,57 @@
+#include "report.h"
+
+#include "model/progress.h"
+
+bool report_is_log_only(const Report *report) {
+    return report->input->model->now.timing != TIMING_WATCHED;
+}
+
+const Value *report_job_figures(const Report *report, unsigned group) {
+    const JobRecord *main = group == METRIC_PROGRESS ? report->trainer : report->server;
+    return main ? main->job.figures : NULL;
+}
+
+bool report_shows_figure(const Value *figures, JobFigure figure) {
+    return figures && value_good(figures[figure]) && JOB_FIGURES[figure].traits & METRIC_GROUPS &&
+           (figure != JOB_LOG_AGE || progress_stale(figures));
+}
+
+bool report_covers_part(const Report *report, ReportNumber covered) {
+    return report->numbers[covered] > 0 && report->numbers[covered] < NEARLY_ALL * report->totals.covered_s;
+}
+
+bool report_shows(const Report *report, ReportNumber number) {
+    if (report_is_log_only(report))
+        return !isnan(report->numbers[number]) && number != NUMBER_COVERED;
+    if (number == NUMBER_DUTY_COVERED || number == NUMBER_MXU_COVERED)
+        return report_covers_part(report, number);
+    if (number == NUMBER_COVERED || number == NUMBER_HOSTS)
+        return number == NUMBER_COVERED ? report->totals.holes > 0 : report->numbers[number] > 1;
+    return number == NUMBER_DUTY || number == NUMBER_MXU || number == NUMBER_IDLE_CHIP_HOURS ||
+           (number == NUMBER_IDLE_COST && !isnan(report->numbers[NUMBER_COST])) || !isnan(report->numbers[number]);
+}
+
+const FindingTally *report_tally(const Report *report, FindingId id) {
+    for (int i = 0; i < report->finding_count; i++)
+        if (report->findings[i].longest.id == id)
+            return &report->findings[i];
+    return NULL;
+}
+
+double report_offset_s(const Report *report, int64_t at_ms) {
+    return report->input->model->now.timing == TIMING_ORDER || !at_ms
+               ? NAN
+               : (double)(at_ms - report->input->origin_ms) / 1000;
+}
+
+double report_chips(const Report *report, int chips) {
+    return summary_counts_chips(report->input->model) ? (double)chips : NAN;
+}
+
+double report_chip_hours(const Report *report, double chip_s) {
+    return summary_counts_chips(report->input->model) ? chip_s / 3600 : NAN;
+}
+
+double report_idle_s(const DeviceTotals *device) {
+    return device->known_s > 1e-6 ? fmax(device->idle_s, 0) : NAN;
+}

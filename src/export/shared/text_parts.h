@@ -1,0 +1,13 @@
+// The pieces of plain text that snapshots, reports, profiles and stacks have in common.
+#pragma once
+
+#include "base/buf.h"
+#include "model/finding.h"
+
+// Paragraphs are wrapped to this many columns.
+#define TEXT_WIDTH 100
+
+// Writes a blank line and the finding's heading, and then `note`, the evidence and the advice as paragraphs.
+void export_text_finding(const Finding *finding, const char *note, Buf *out);
+// Writes a finding's background and its steps, which are numbered if there are several.
+void export_text_advice(const Finding *finding, Buf *out);
