@@ -37,8 +37,7 @@ static double shorter_run_s(const RunComparison *comparison) {
 }
 
 static bool beyond_noise(RunComparison *comparison, Curve curve, double change, double point) {
-    double chance =
-        noise_chance(comparison->before->input->model, comparison->after->input->model, curve, change, point);
+    double chance = noise_chance(comparison->before->model, comparison->after->model, curve, change, point);
     comparison->too_short |= isnan(chance) || shorter_run_s(comparison) < SHORT_RUN_S;
     return chance < MOST_CHANCE;
 }
@@ -53,7 +52,7 @@ static void say_mean(RunComparison *comparison, ReportNumber number, Curve curve
 static double run_cost_usd(const Report *report) {
     return report->totals.failed_commands
                ? NAN
-               : summary_usd(report->input->model, report->numbers[NUMBER_CHIPS] * report->numbers[NUMBER_COMMAND]);
+               : summary_usd(report->model, report->numbers[NUMBER_CHIPS] * report->numbers[NUMBER_COMMAND]);
 }
 
 static bool commands_succeeded(const RunComparison *comparison) {
@@ -233,7 +232,7 @@ static void write_text(const RunComparison *comparison, Buf *out) {
         char title[400];
         TEXT_SET(title, runs[i]->input->title);
         buf_format(out, "%-7s %s%s\n", i ? "after:" : "before:", title,
-                   runs[i]->input->model->any_simulated ? "  SIMULATED" : "");
+                   runs[i]->model->any_simulated ? "  SIMULATED" : "");
     }
     buf_format(out, "\n  %-24s %10s %10s %14s\n", "", "before", "after", "change");
     for (ReportNumber number = 0; number < NUMBER_COUNT; number++) {

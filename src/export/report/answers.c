@@ -20,14 +20,14 @@ static ShortText at(const Report *report, const char *word, int64_t at_ms) {
 // What holds as the report begins may have begun before.
 static ShortText since(const Report *report, const char *word, int64_t at_ms) {
     ShortText text = at(report, word, at_ms);
-    if (*text.text && at_ms < report->input->model->start_ms + WINDOW_MS && !report_is_log_only(report))
+    if (*text.text && at_ms < report->model->start_ms + WINDOW_MS && !report_is_log_only(report))
         TEXT_APPEND(text.text, " or earlier");
     return text;
 }
 
 // When the stop began that the job is still in, or 0.
 static int64_t idle_since_ms(const Report *report, const JobRecord *job) {
-    const Model *model = report->input->model;
+    const Model *model = report->model;
     for (int i = 0; !job->ended && i < model->job_count; i++) {
         const JobTrack *track = &model->jobs[i];
         const Finding *unused = active_findings_find(&track->active_findings, FINDING_UNUSED);
@@ -40,7 +40,7 @@ static int64_t idle_since_ms(const Report *report, const JobRecord *job) {
 
 // Whether the recording breaks off while the job runs, so that nothing is known of its end.
 static bool is_cut_off(const Report *report, const JobRecord *job) {
-    return !job->ended && (job->last_ms < report->input->model->now.at_ms || report->input->lapsed_s > 0);
+    return !job->ended && (job->last_ms < report->model->now.at_ms || report->input->lapsed_s > 0);
 }
 
 static const char *fate_of(const Report *report, const JobRecord *job) {
@@ -75,7 +75,7 @@ static void say_what_is_missing(const Report *report, char *line) {
 }
 
 static void say_outcome(const Report *report, const JobRecord *job, char *line) {
-    const Model *model = report->input->model;
+    const Model *model = report->model;
     if (!job && model->run_count) {
         int status = model->runs[model->run_count - 1].status;
         text_format(line, LINE_SIZE, "%s: the command ended with status %d, and was not seen to use the TPU.",
@@ -142,7 +142,7 @@ static void say_trouble(const Report *report, const ReportFocus *focus, char *li
 }
 
 static void say_cost(const Report *report, const Trouble *trouble, char *line) {
-    const Model *model = report->input->model;
+    const Model *model = report->model;
     if (report_is_log_only(report)) {
         const Value *figures = report_job_figures(report, report->trainer ? METRIC_PROGRESS : METRIC_SERVING);
         JobFigure cost = report->trainer ? JOB_TOKEN_COST : JOB_OUTPUT_COST;
@@ -185,8 +185,8 @@ static void say_cure(const Report *report, const ReportFocus *focus, bool judged
         text_format(line, LINE_SIZE, "To do: nothing.");
 }
 
-ReportAnswers report_answers(const Report *report) {
-    ReportFocus focus = report_focus(report);
+ReportAnswers report_write_answers(const Report *report) {
+    ReportFocus focus = report->focus;
     const Finding *episode = focus.trouble.episode;
     bool judged = !isnan(report->numbers[NUMBER_DUTY]) && report->totals.covered_s >= 65;
     bool stopped_short = focus.job && focus.job->outcome == OUTCOME_ENDED_EARLY;

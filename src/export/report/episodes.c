@@ -1,9 +1,5 @@
 #include "episodes.h"
 
-#include "base/mem.h"
-
-#include <stdlib.h>
-
 bool episode_is_momentary(FindingId id) {
     return id == FINDING_JOB_ENDED || id == FINDING_JOB_FAILED || id == FINDING_OUT_OF_MEMORY ||
            id == FINDING_TPU_IN_USE;
@@ -18,7 +14,7 @@ bool episode_is_stop(const Finding *episode) {
 }
 
 const PastEvent *episode_ended_stop(const Report *report, const Finding *episode) {
-    const PastEvents *list = &report->input->model->past_events;
+    const PastEvents *list = &report->model->past_events;
     for (int i = 0; episode_is_stop(episode) && i < list->count; i++)
         if (list->items[i].kind == EVENT_STOP && list->items[i].job == episode->job &&
             list->items[i].at_ms <= episode->raised_ms && episode->raised_ms <= list->items[i].noted_ms)
@@ -28,7 +24,7 @@ const PastEvent *episode_ended_stop(const Report *report, const Finding *episode
 
 // A finding that counts stops is shown long after the last of them.
 double episode_length_s(const Report *report, const Finding *episode) {
-    const PastEvents *list = &report->input->model->past_events;
+    const PastEvents *list = &report->model->past_events;
     for (int i = list->count - 1; episode_counts_stops(episode->id) && i >= 0; i--) {
         const PastEvent *stop = &list->items[i];
         if (stop->kind == EVENT_STOP && stop->job == episode->job && stop->noted_ms <= episode->held_ms &&
@@ -36,25 +32,4 @@ double episode_length_s(const Report *report, const Finding *episode) {
             return (double)(past_event_end_ms(stop) - episode->since_ms) / 1000;
     }
     return episode->seconds;
-}
-
-static void add_episode(FindingList *list, const Finding *episode) {
-    for (int i = 0; i < list->count; i++)
-        if (list->items[i]->id == episode->id && list->items[i]->job == episode->job &&
-            list->items[i]->raised_ms == episode->raised_ms)
-            return;
-    *APPEND(list->items, list->count) = episode;
-}
-
-FindingList report_episodes(const Report *report) {
-    const Model *model = report->input->model;
-    FindingList list = {0}, current = summary_findings(model);
-    for (int i = 0; i < model->findings.past_count; i++)
-        *APPEND(list.items, list.count) = &model->findings.past[i];
-    for (int i = 0; i < current.count; i++)
-        *APPEND(list.items, list.count) = current.items[i];
-    free(current.items);
-    for (int i = 0; i < report->finding_count; i++)
-        add_episode(&list, &report->findings[i].longest);
-    return list;
 }

@@ -2,7 +2,6 @@
 // always the time for which the trouble itself went on.
 #pragma once
 
-#include "build_steps.h"
 #include "report.h"
 
 // Whether findings with this id tell of one moment, so that how long they were shown means nothing.

@@ -1,6 +1,5 @@
 // Gathers a report's figures from the model: its totals, its jobs, its numbers and the sums of its findings.
 #include "base/mem.h"
-#include "build.h"
 #include "build_steps.h"
 #include "model/progress.h"
 
@@ -21,7 +20,7 @@ static int by_serial(const void *left, const void *right) {
 }
 
 static void gather_jobs(Report *report) {
-    const Model *model = report->input->model;
+    const Model *model = report->model;
     ASSIGN(report->jobs, report->job_count, model->past_jobs.items, model->past_jobs.count);
     for (int i = 0; i < model->job_count; i++) {
         JobRecord *record = APPEND(report->jobs, report->job_count);
@@ -49,26 +48,32 @@ static const JobRecord *main_job_with(const Report *report, unsigned group) {
     return main;
 }
 
-Report *report_build(const ReportInput *run) {
-    const Model *model = run->model;
-    Report *report = mem_alloc(sizeof *report);
+static int count_hosts(const Report *report) {
+    int count = report->model->now.host_count;
+    for (int id = 0; id < report->roster.count; id++) {
+        const RosterHost *host = &report->roster.members[id];
+        bool has_left = host->index < 0;
+        if (has_left && host->device_count)
+            count++;
+    }
+    return count;
+}
+
+static double mean_command_s(const Model *model) {
+    Mean seconds = {0};
+    for (int i = 0; i < model->run_count; i++)
+        mean_add(&seconds, model->runs[i].seconds, 1);
+    return mean_of(seconds);
+}
+
+static void fill_numbers(Report *report) {
+    const Model *model = report->model;
     const Totals *totals = &report->totals;
     Summary now = summary_now(model);
-    report->input = run;
-    report->totals = summary_totals(model);
-    summary_roster(model, &report->roster);
-    gather_jobs(report);
-    report->trainer = main_job_with(report, METRIC_PROGRESS);
-    report->server = main_job_with(report, METRIC_SERVING);
-    Mean runs = {0};
-    for (int i = 0; i < model->run_count; i++)
-        mean_add(&runs, model->runs[i].seconds, 1);
     double *numbers = report->numbers;
     numbers[NUMBER_DURATION] = summary_duration_s(model);
     numbers[NUMBER_COVERED] = totals->covered_s;
-    numbers[NUMBER_HOSTS] = model->now.host_count;
-    for (int id = 0; id < report->roster.count; id++)
-        numbers[NUMBER_HOSTS] += report->roster.members[id].index < 0 && report->roster.members[id].device_count;
+    numbers[NUMBER_HOSTS] = count_hosts(report);
     numbers[NUMBER_CHIPS] = report_chips(report, MAX(totals->most_chips, now.chips));
     numbers[NUMBER_DEVICES] = MAX(totals->most_devices, now.devices);
     numbers[NUMBER_DUTY] = mean_of(totals->duty);
@@ -78,27 +83,33 @@ Report *report_build(const ReportInput *run) {
     numbers[NUMBER_IDLE_CHIP_HOURS] = report_chip_hours(report, totals->idle_chip_s);
     numbers[NUMBER_COST] = totals->usd;
     numbers[NUMBER_IDLE_COST] = totals->idle_usd;
-    numbers[NUMBER_COMMAND] = mean_of(runs);
+    numbers[NUMBER_COMMAND] = mean_command_s(model);
     numbers[NUMBER_DUTY_COVERED] = totals->duty.seconds > 1e-6 ? totals->duty_covered_s : 0;
     numbers[NUMBER_MXU_COVERED] = totals->mxu_covered_s;
     numbers[NUMBER_HLO] = hlo_mean_us(model);
-    for (FindingId id = 0; id < FINDING_COUNT; id++) {
-        FindingTally tally = summary_tally(model, id);
-        if (!tally.sum.episodes)
-            continue;
-        int at = report->finding_count++;
-        for (; at && report->findings[at - 1].sum.seconds < tally.sum.seconds; at--)
-            report->findings[at] = report->findings[at - 1];
-        report->findings[at] = tally;
-    }
-    if (report_is_log_only(report))
-        report_keep_to_log(report);
-    report_fill_notes(report);
-    return report;
 }
 
-void report_free(Report *report) {
-    roster_free(&report->roster);
-    free(report->jobs);
-    free(report);
+// Keeps the longest first. Findings of the same length stay in the order of their ids.
+static void insert_finding(Report *report, const FindingTally *tally) {
+    int place = report->finding_count;
+    while (place > 0 && report->findings[place - 1].sum.seconds < tally->sum.seconds) {
+        report->findings[place] = report->findings[place - 1];
+        place--;
+    }
+    report->findings[place] = *tally;
+    report->finding_count++;
+}
+
+void report_fill_figures(Report *report) {
+    report->totals = summary_totals(report->model);
+    summary_roster(report->model, &report->roster);
+    gather_jobs(report);
+    report->trainer = main_job_with(report, METRIC_PROGRESS);
+    report->server = main_job_with(report, METRIC_SERVING);
+    fill_numbers(report);
+    for (FindingId id = 0; id < FINDING_COUNT; id++) {
+        FindingTally tally = summary_tally(report->model, id);
+        if (tally.sum.episodes)
+            insert_finding(report, &tally);
+    }
 }

@@ -174,8 +174,8 @@ static double weight_of(const Report *report, const JobRecord *main, const Troub
     return share + (warns ? 1 : LEAST_LOST_SHARE);
 }
 
-ReportFocus report_focus(const Report *report) {
-    FindingList episodes = report_episodes(report);
+ReportFocus report_choose_focus(const Report *report) {
+    FindingList episodes = report->episodes;
     ReportFocus focus = {.job = main_job(report)};
     double most = 0;
     for (int i = 0; i < episodes.count; i++) {
@@ -190,6 +190,5 @@ ReportFocus report_focus(const Report *report) {
             most = weight;
         }
     }
-    free(episodes.items);
     return focus;
 }

@@ -169,7 +169,7 @@ void report_html(const Report *report, Buf *out) {
     html_element(out, "title", "", report->input->title);
     buf_format(out, "<style>%s</style></head>\n<body class=\"page\"><div class=\"tputop\">", HTML_STYLE);
     html_element(out, "h1", "", report->input->title);
-    if (report->input->model->any_simulated)
+    if (report->model->any_simulated)
         buf_text(out, "<span class=\"flag\">SIMULATED</span> ");
     html_element(out, "span", DIM, report_subtitle(report).text);
     SectionList sections = report_sections(report, PAGE_LIMITS);

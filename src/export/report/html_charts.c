@@ -94,7 +94,7 @@ static void write_key_to_events(const Model *model, Buf *out) {
 }
 
 static void end_time_chart(const Report *report, Buf *out) {
-    const Model *model = report->input->model;
+    const Model *model = report->model;
     add_events(model, out);
     if (model->now.timing == TIMING_ORDER)
         add_tick(out, 0, LEFT + PLOT_WIDTH / 2.0, "in the order of the log, which has no times");
@@ -132,7 +132,7 @@ static bool write_course(const Report *report, const JobRecord *job, JobFigure f
          point < job->progress_history.points + job->progress_history.count; point++) {
         double number = progress_point_figure(point, figure);
         if (isfinite(number))
-            buf_format(out, "%c%.1f %.1fh0", drawing ? 'L' : 'M', x_of(report->input->model, point->at_ms),
+            buf_format(out, "%c%.1f %.1fh0", drawing ? 'L' : 'M', x_of(report->model, point->at_ms),
                        y_of((number - low) / (high - low)));
         // A loss that is no number breaks the line, and one that was not logged does not.
         drawing = isnan(number) ? drawing : isfinite(number);
@@ -143,7 +143,7 @@ static bool write_course(const Report *report, const JobRecord *job, JobFigure f
 }
 
 void report_timeline(const Report *report, Buf *out) {
-    const Model *model = report->input->model;
+    const Model *model = report->model;
     buf_text(out,
              "<div class=\"dim\">Mean of all cores: <b style=\"color:#00a37a\">busy</b>, "
              "<b style=\"color:#875fff\">MXU</b> and <b style=\"color:#0087d7\">HBM used</b>. A gap has no reading, "
@@ -183,5 +183,5 @@ void report_job_charts(const Report *report, const JobRecord *job, Buf *out) {
     any |= write_course(report, job, JOB_WAITING, "Requests waiting", out);
     // Any other report has the key under its timeline.
     if (any && report_is_log_only(report))
-        write_key_to_events(report->input->model, out);
+        write_key_to_events(report->model, out);
 }

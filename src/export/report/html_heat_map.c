@@ -1,6 +1,5 @@
 // Draws each host's duty cycle over time as a strip of colours, so that the odd one in a pod stands out.
 #include "base/mem.h"
-#include "build_steps.h"
 #include "html_charts.h"
 #include "html_parts.h"
 #include "words.h"
@@ -35,8 +34,8 @@ static void add_cell(int shade, int width, Buf *out) {
 }
 
 void report_heat_map(const Report *report, Buf *out) {
-    HostRank *ranks = report_rank_hosts(report);
-    const Model *model = report->input->model;
+    const HostRank *ranks = report->host_ranks;
+    const Model *model = report->model;
     int columns = (int)CLAMP((model->now.at_ms - model->start_ms) / WINDOW_MS, 1, HEAT_COLUMNS);
     int rows = MIN(report->roster.count, HEAT_HOSTS);
     buf_format(out,
@@ -56,7 +55,6 @@ void report_heat_map(const Report *report, Buf *out) {
         }
         buf_text(out, "</div>\n");
     }
-    free(ranks);
     buf_text(out, "<span></span><div class=\"ticks\">");
     for (int i = 0; i <= 2; i++)
         html_element(out, "span", "",

@@ -2,12 +2,9 @@
 // whole.
 #include "../shared/json_parts.h"
 #include "base/units.h"
-#include "build_steps.h"
 #include "model/outcome.h"
 #include "sections.h"
 #include "writers.h"
-
-#include <stdlib.h>
 
 static const char *const ANSWER_KEYS[ANSWER_COUNT] = {
     [ANSWER_OUTCOME] = "outcome", [ANSWER_TROUBLE] = "trouble", [ANSWER_COST] = "cost", [ANSWER_CURE] = "cure"};
@@ -81,7 +78,7 @@ static void write_job(const Report *report, const JobRecord *record, Buf *out) {
     device_set_write_json(&record->devices, "devices", out);
     json_number(out, "chips",
                 report_is_log_only(report) ? report->numbers[NUMBER_CHIPS] : report_chips(report, totals->most_chips));
-    json_text_or_null(out, "start", summary_iso_time(report->input->model, record->first_wall_ms).text);
+    json_text_or_null(out, "start", summary_iso_time(report->model, record->first_wall_ms).text);
     json_number(out, "first_s", report_offset_s(report, record->first_ms));
     json_number(out, "last_s", report_offset_s(report, record->last_ms));
     json_rounded(out, "duration_s", totals->covered_s, 3);
@@ -107,8 +104,8 @@ static void write_job(const Report *report, const JobRecord *record, Buf *out) {
 }
 
 static void write_events(const Report *report, Buf *out) {
-    const Model *model = report->input->model;
-    Story story = report_story(report);
+    const Model *model = report->model;
+    Story story = report->story;
     json_open(out, "events", '[');
     for (const StoryLine *line = story.lines; line && line < story.lines + story.count; line++) {
         json_open(out, NULL, '{');
@@ -126,14 +123,12 @@ static void write_events(const Report *report, Buf *out) {
         json_close(out, '}');
     }
     json_close(out, ']');
-    free(story.lines);
 }
 
 static void write_answers(const Report *report, Buf *out) {
-    ReportAnswers answers = report_answers(report);
     json_open(out, "answers", '{');
     for (AnswerKind answer = 0; answer < ANSWER_COUNT; answer++)
-        json_text_or_null(out, ANSWER_KEYS[answer], answers.lines[answer]);
+        json_text_or_null(out, ANSWER_KEYS[answer], report->answers.lines[answer]);
     json_close(out, '}');
 }
 
@@ -171,7 +166,7 @@ static void write_finding(const Report *report, const FindingTally *tally, Buf *
     json_rounded(out, "total_s", tally->sum.seconds, 1);
     json_number(out, "episodes", tally->sum.episodes);
     json_rounded(out, "lost_chip_hours", report_chip_hours(report, tally->sum.lost_chip_s), 6);
-    json_rounded(out, "lost_cost_usd", summary_usd(report->input->model, tally->sum.lost_chip_s), 6);
+    json_rounded(out, "lost_cost_usd", summary_usd(report->model, tally->sum.lost_chip_s), 6);
     export_json_finding_words(finding, out);
     json_close(out, '}');
 }
@@ -218,7 +213,7 @@ static void write_section(const Report *report, SectionId id, Buf *out) {
     case SECTION_TIMELINE: break;
     case SECTION_HOSTS: write_hosts(report, out); break;
     case SECTION_EVENTS: write_events(report, out); break;
-    case SECTION_RUNS: write_runs(report->input->model, out); break;
+    case SECTION_RUNS: write_runs(report->model, out); break;
     case SECTION_JOBS: write_jobs(report, out); break;
     case SECTION_PROGRESS: write_progress(report, out); break;
     case SECTION_FINDINGS: write_findings(report, out); break;
@@ -231,7 +226,7 @@ static void write_section(const Report *report, SectionId id, Buf *out) {
 }
 
 void report_json(const Report *report, const char *key, Buf *out) {
-    const Model *model = report->input->model;
+    const Model *model = report->model;
     json_open(out, key, '{');
     json_number(out, "schema", SCHEMA_VERSION);
     json_flag(out, "simulated", model->any_simulated);

@@ -20,7 +20,7 @@ static bool rests_on_untimed_event(const Model *model, const Finding *finding) {
 }
 
 void report_keep_to_log(Report *report) {
-    const Model *model = report->input->model;
+    const Model *model = report->model;
     double *numbers = report->numbers, duration_s = numbers[NUMBER_DURATION];
     // A job that has failed is taken off the list a millisecond after its last words.
     duration_s -= report->job_count && report->jobs->ended ? 0.001 : 0;

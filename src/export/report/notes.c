@@ -5,7 +5,7 @@
 
 static void note_costs(Report *report, const JobRecord *job) {
     const Value *figures = job->job.figures;
-    const Settings *settings = &report->input->model->settings;
+    const Settings *settings = &report->model->settings;
     ShortText price = report_spell_price(job->price_usd);
     bool has_tokens = value_good(figures[JOB_TOKEN_RATE]) || value_good(figures[JOB_DEVICE_TOKEN_RATE]) ||
                       value_good(figures[JOB_OUTPUT_RATE]);
@@ -41,7 +41,7 @@ static void report_note_output(Report *report) {
 }
 
 static void note_price(Report *report) {
-    const Model *model = report->input->model;
+    const Model *model = report->model;
     bool inferred = false;
     for (int i = 0; i < model->now.host_count; i++)
         inferred |= model->now.hosts[i].accelerator_inferred;

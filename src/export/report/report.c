@@ -3,7 +3,7 @@
 #include "model/progress.h"
 
 bool report_is_log_only(const Report *report) {
-    return report->input->model->now.timing != TIMING_WATCHED;
+    return report->model->now.timing != TIMING_WATCHED;
 }
 
 const Value *report_job_figures(const Report *report, unsigned group) {
@@ -39,17 +39,16 @@ const FindingTally *report_tally(const Report *report, FindingId id) {
 }
 
 double report_offset_s(const Report *report, int64_t at_ms) {
-    return report->input->model->now.timing == TIMING_ORDER || !at_ms
-               ? NAN
-               : (double)(at_ms - report->input->origin_ms) / 1000;
+    return report->model->now.timing == TIMING_ORDER || !at_ms ? NAN
+                                                               : (double)(at_ms - report->input->origin_ms) / 1000;
 }
 
 double report_chips(const Report *report, int chips) {
-    return summary_counts_chips(report->input->model) ? (double)chips : NAN;
+    return summary_counts_chips(report->model) ? (double)chips : NAN;
 }
 
 double report_chip_hours(const Report *report, double chip_s) {
-    return summary_counts_chips(report->input->model) ? chip_s / 3600 : NAN;
+    return summary_counts_chips(report->model) ? chip_s / 3600 : NAN;
 }
 
 double report_idle_s(const DeviceTotals *device) {

@@ -70,6 +70,7 @@ typedef struct {
 
 typedef struct {
     const ReportInput *input;
+    const Model *model; // the input's
 
     // The figures. Those of a job cover its whole time, and its findings include the ones that still hold.
     Totals totals;
@@ -82,6 +83,12 @@ typedef struct {
     FindingTally findings[FINDING_COUNT]; // one for each id that was raised, the longest first
     int finding_count;
 
+    // What follows from the figures.
+    HostRank *host_ranks; // one for each host of the roster, the worst first
+    FindingList episodes; // the latest ones, and the longest of each id
+    ReportFocus focus;
+    ReportAnswers answers;
+    Story story;
     Notes notes;
 } Report;
 

@@ -1,8 +1,8 @@
 #include "sections.h"
 
 #include "base/mem.h"
-#include "build_steps.h"
 #include "model/progress.h"
+#include "short_story.h"
 #include "words.h"
 
 #include <stdlib.h>
@@ -10,7 +10,6 @@
 typedef struct {
     const Report *report;
     SectionLimits limits;
-    HostRank *ranks;
     SectionList sections;
 } SectionBuilder;
 
@@ -55,7 +54,7 @@ static ShortText spell_chip_hours(const Report *report, double chip_s) {
 }
 
 static void build_answers(SectionBuilder *builder) {
-    ReportAnswers answers = report_answers(builder->report);
+    ReportAnswers answers = builder->report->answers;
     Section *section = add_section(builder, SECTION_ANSWERS, "");
     section->tone = answers.tone;
     for (AnswerKind answer = 0; answer < ANSWER_COUNT; answer++)
@@ -98,7 +97,7 @@ static void build_hosts(SectionBuilder *builder) {
         return;
     Section *section = add_table(builder, SECTION_HOSTS, "Hosts, the worst first", COLUMNS, COUNT_OF(COLUMNS));
     int shown = MIN(builder->limits.hosts, report->roster.count);
-    for (const HostRank *rank = builder->ranks; rank < builder->ranks + shown; rank++) {
+    for (const HostRank *rank = builder->report->host_ranks; rank < builder->report->host_ranks + shown; rank++) {
         const RosterHost *host = rank->member;
         char weakest[2 * sizeof(ShortText)] = "";
         if (!isnan(rank->duty_pct))
@@ -115,7 +114,7 @@ static void build_hosts(SectionBuilder *builder) {
     if (shown < report->roster.count)
         TEXT_FORMAT(section->remark,
                     "and %d more, whose every core was busy %.0f%% of the time or more. JSON lists all.",
-                    report->roster.count - shown, floor(builder->ranks[shown].weakest_pct));
+                    report->roster.count - shown, floor(builder->report->host_ranks[shown].weakest_pct));
 }
 
 // A row has the time, what happened, and the host's load then.
@@ -139,7 +138,7 @@ static void build_events(SectionBuilder *builder) {
 static void build_runs(SectionBuilder *builder) {
     static const SectionColumn COLUMNS[] = {
         {"from", COLUMN_WORDS, 0, 0}, {"for", COLUMN_NUMBER, 10, 0}, {"ended with", COLUMN_WORDS, 0, 1}};
-    const Model *model = builder->report->input->model;
+    const Model *model = builder->report->model;
     if (model->run_count < 2)
         return;
     Section *section = add_table(builder, SECTION_RUNS, "Runs", COLUMNS, COUNT_OF(COLUMNS));
@@ -230,7 +229,7 @@ static void build_progress(SectionBuilder *builder) {
 static void build_findings(SectionBuilder *builder) {
     const Report *report = builder->report;
     // The answers have already said why nothing could be found.
-    if (!report->finding_count && report_answers(report).tone != TONE_GOOD)
+    if (!report->finding_count && report->answers.tone != TONE_GOOD)
         return;
     Section *section = add_section(builder, SECTION_FINDINGS, "Findings");
     for (int severity = SEVERITY_COUNT - 1; severity >= 0; severity--)
@@ -282,7 +281,7 @@ static void build_cores_of(SectionBuilder *builder, const RosterHost *host) {
 
 static void build_cores(SectionBuilder *builder) {
     int shown = MIN(builder->limits.hosts_with_cores, builder->report->roster.count);
-    for (const HostRank *rank = builder->ranks; rank < builder->ranks + shown; rank++)
+    for (const HostRank *rank = builder->report->host_ranks; rank < builder->report->host_ranks + shown; rank++)
         if (rank->member->device_count)
             build_cores_of(builder, rank->member);
 }
@@ -337,10 +336,9 @@ static void (*const BUILDERS[SECTION_COUNT])(SectionBuilder *) = {
 };
 
 SectionList report_sections(const Report *report, SectionLimits limits) {
-    SectionBuilder builder = {.report = report, .limits = limits, .ranks = report_rank_hosts(report)};
+    SectionBuilder builder = {.report = report, .limits = limits};
     for (int id = 0; id < SECTION_COUNT; id++)
         BUILDERS[id](&builder);
-    free(builder.ranks);
     return builder.sections;
 }
 

@@ -210,7 +210,7 @@ void report_text(const Report *report, Buf *out) {
     char title[400];
     TEXT_SET(title, report->input->title);
     buf_format(out, "%s: %s%s\n", title, report_subtitle(report).text,
-               report->input->model->any_simulated ? "  SIMULATED" : "");
+               report->model->any_simulated ? "  SIMULATED" : "");
     for (int i = 0; i < sections.count; i++)
         draw_section(report, &sections.items[i], finding_lines, out);
     report_sections_free(&sections);

@@ -10,7 +10,7 @@
 #define EARLIEST_WALL_MS INT64_C(1000000000000)
 
 ShortText report_clock(const Report *report, int64_t at_ms, bool with_seconds) {
-    const Model *model = report->input->model;
+    const Model *model = report->model;
     if (isnan(report_offset_s(report, at_ms)))
         return (ShortText){""};
     if (model->now.timing == TIMING_ELAPSED || model->start_wall_ms < EARLIEST_WALL_MS)
@@ -83,7 +83,7 @@ ShortText report_host_load(const RosterHost *host) {
 }
 
 ShortText report_job_place(const Report *report, const JobRecord *job) {
-    if (job->host_id == NO_HOST_ID && !summary_counts_chips(report->input->model))
+    if (job->host_id == NO_HOST_ID && !summary_counts_chips(report->model))
         return text_short("%d core%s", job->totals.most_devices, text_plural(job->totals.most_devices));
     if (job->host_id == NO_HOST_ID)
         return text_short("%d chip%s", job->totals.most_chips, text_plural(job->totals.most_chips));
@@ -113,7 +113,7 @@ void report_finding_note(const Report *report, const FindingTally *tally, char *
                     report_clock(report, longest->since_ms, true).text);
     text_append(out, size, "%s%s.", momentary ? "" : ", for ", momentary ? "" : length.text);
     if (tally->sum.lost_chip_s > 0)
-        text_append(out, size, " Lost %s.", summary_chip_time(report->input->model, tally->sum.lost_chip_s).text);
+        text_append(out, size, " Lost %s.", summary_chip_time(report->model, tally->sum.lost_chip_s).text);
 }
 
 static ShortText zone_at(int64_t wall_ms) {
@@ -125,7 +125,7 @@ static ShortText zone_at(int64_t wall_ms) {
 }
 
 ShortText report_subtitle(const Report *report) {
-    const Model *model = report->input->model;
+    const Model *model = report->model;
     ShortText text = summary_accelerator(model, -1);
     ShortText zone = zone_at(model->start_wall_ms), last_zone = zone_at(model->now.wall_ms);
     if (!summary_is_dated(model))
