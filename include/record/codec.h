@@ -54,7 +54,7 @@ typedef enum {
 } LineKind;
 
 typedef struct {
-    struct Tree *tree;
+    struct JsonTree *tree;
     Sample sample;
     Splice splice;
     size_t list_bytes; // the memory that the lists of `sample` take

@@ -18,4 +18,4 @@ typedef struct {
 } FileSequence;
 
 // Takes over the shelf. With a `sequel` it goes on there, from the earliest sample that the sequel still holds.
-Reader *reader_open_sequence(FileSequence sequence, Backlog *sequel);
+Reader *reader_open_sequence(FileSequence sequence, Backlog *then_backlog);

@@ -146,11 +146,11 @@ int child_exit_code(int wait_status) {
 typedef struct {
     void *(*run)(void *);
     void *argument;
-} Task;
+} ThreadStart;
 
 // A handler needs a stack of its own to run after the thread's has overflowed. A sanitizer brings one already.
 static void *run_task(void *argument) {
-    Task task = *(Task *)argument;
+    ThreadStart task = *(ThreadStart *)argument;
     free(argument);
     char room[SIGNAL_STACK_BYTES];
     stack_t before;
@@ -170,8 +170,8 @@ bool child_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
     for (int i = 0; i < COUNT_OF(FAULTS); i++)
         sigdelset(&blocked, FAULTS[i]);
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
-    Task *task = mem_alloc(sizeof *task);
-    *task = (Task){run, argument};
+    ThreadStart *task = mem_alloc(sizeof *task);
+    *task = (ThreadStart){run, argument};
     pthread_t detached;
     bool started = pthread_create(thread ? thread : &detached, NULL, run_task, task) == 0;
     if (!started)

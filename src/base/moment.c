@@ -144,10 +144,10 @@ typedef struct {
     const ClockSpan *clock_spans;
     int clock_span_count;
     int64_t before_ms;
-} Search;
+} MomentSearch;
 
 // Gives 0 for a time that is outside the recording. A time that was recorded goes before one in a gap.
-static int64_t place(const Search *search, int64_t wall_ms) {
+static int64_t place(const MomentSearch *search, int64_t wall_ms) {
     for (int with_gaps = 0; with_gaps <= 1; with_gaps++)
         for (int i = search->clock_span_count - 1; i >= 0; i--) {
             const ClockSpan *clock_span = &search->clock_spans[i],
@@ -163,7 +163,7 @@ static int64_t place(const Search *search, int64_t wall_ms) {
 }
 
 // As summer time ends an hour comes twice, and as it starts one does not come.
-static int64_t place_on_day(const Search *search, const struct tm *day) {
+static int64_t place_on_day(const MomentSearch *search, const struct tm *day) {
     const Moment *moment = search->moment;
     int64_t at_ms = 0;
     if ((moment->of_weekday && day->tm_wday != moment->parts.tm_wday) ||
@@ -186,7 +186,7 @@ static int64_t place_on_day(const Search *search, const struct tm *day) {
 
 bool moment_locate(const Moment *moment, const ClockSpan *clock_spans, int clock_span_count, int64_t before_ms,
                    int64_t *at_ms) {
-    Search search = {moment, clock_spans, clock_span_count, before_ms};
+    MomentSearch search = {moment, clock_spans, clock_span_count, before_ms};
     *at_ms = moment->kind == MOMENT_DATED ? place_on_day(&search, &moment->parts) : 0;
     int64_t earliest_ms, latest_ms;
     moment_wall_range(clock_spans, clock_span_count, &earliest_ms, &latest_ms);

@@ -8,22 +8,22 @@
 // No HBM is this small in bytes, or this large in any other unit that people use.
 #define SURELY_BYTES 2e8
 
-static const char *cell_in(const Parser *parser, const Column *column) {
+static const char *cell_in(const CsvParser *parser, const CsvColumn *column) {
     const char *cell = table_cell(&parser->table, column->index);
     return cell + (*cell == '\'');
 }
 
-const char *cells_text(const Parser *parser, int role) {
+const char *cells_text(const CsvParser *parser, int role) {
     return cell_in(parser, &parser->columns.roles[role]);
 }
 
-static bool refuse(const Parser *parser, const Column *column, const char *cause) {
+static bool refuse(const CsvParser *parser, const CsvColumn *column, const char *cause) {
     return text_file_refuse(&parser->log->file, parser->table.line, "\"%.60s\" in column \"%s\" %s",
                             cell_in(parser, column), column->name, cause);
 }
 
 // The decimal mark by this role's own cells, else by the others', else by what the role and the separator allow.
-static char settled_decimal(const Parser *parser, int role, const char *cell) {
+static char settled_decimal(const CsvParser *parser, int role, const char *cell) {
     if (parser->evidence[role].decimal)
         return parser->evidence[role].decimal;
     if (role < FIGURE_ROLE_COUNT && !role_is_bytes(role))
@@ -35,10 +35,10 @@ static char settled_decimal(const Parser *parser, int role, const char *cell) {
 }
 
 // Gives NaN for an empty cell, and on the first pass for an ambiguous one.
-static bool read_number(Parser *parser, int role, const Column *column, double *number, double *unit) {
+static bool read_number(CsvParser *parser, int role, const CsvColumn *column, double *number, double *unit) {
     const char *text = cell_in(parser, column);
     char decimal = (char)(parser->log->reread ? settled_decimal(parser, role, text) : 0);
-    Cell cell = numbers_read(text, decimal, &parser->evidence[role].decimal, number, unit);
+    CellStatus cell = numbers_read(text, decimal, &parser->evidence[role].decimal, number, unit);
     if (cell != CELL_OK)
         *number = NAN;
     parser->log->pass.unsure |= cell == CELL_AMBIGUOUS;
@@ -48,7 +48,7 @@ static bool read_number(Parser *parser, int role, const Column *column, double *
 }
 
 // People write MB for MiB. A total that is a chip's size only in MiB gives that away.
-static double true_unit(Parser *parser, int role, double number, double unit) {
+static double true_unit(CsvParser *parser, int role, double number, double unit) {
     double binary = unit == 1e6 ? MIB : unit == 1e9 ? GIB : unit;
     if (role == FIGURE_HBM_TOTAL && binary != unit && !parser->binary_units && log_generation_by_hbm(number * binary) &&
         !log_generation_by_hbm(number * unit))
@@ -56,7 +56,7 @@ static double true_unit(Parser *parser, int role, double number, double unit) {
     return parser->binary_units ? binary : unit;
 }
 
-bool cells_read_figure(Parser *parser, int role, const Column *column, double *number) {
+bool cells_read_figure(CsvParser *parser, int role, const CsvColumn *column, double *number) {
     double unit = 0;
     if (!read_number(parser, role, column, number, &unit))
         return false;
@@ -69,7 +69,7 @@ bool cells_read_figure(Parser *parser, int role, const Column *column, double *n
     unit = unit ? fabs(unit) : column->scale;
     if (*number == -1) // what loggers write when they got no answer
         *number = NAN;
-    Evidence *evidence = &parser->evidence[role];
+    RoleEvidence *evidence = &parser->evidence[role];
     if (unit == 0 && *number > evidence->largest) {
         evidence->largest = *number;
         evidence->line = parser->table.line;
@@ -82,7 +82,7 @@ bool cells_read_figure(Parser *parser, int role, const Column *column, double *n
            refuse(parser, column, role_is_bytes(role) ? "is not a size in memory" : "is not from 0 to 100%");
 }
 
-static bool read_counted_time(Parser *parser, const Column *column, double *time) {
+static bool read_counted_time(CsvParser *parser, const CsvColumn *column, double *time) {
     double unit = 0;
     if (!read_number(parser, ROLE_TIME, column, time, &unit) || unit)
         return refuse(parser, column, NOT_A_TIME);
@@ -96,8 +96,8 @@ static bool read_counted_time(Parser *parser, const Column *column, double *time
 }
 
 // Whether a cell without a colon is a date. The first row decides for digits alone.
-static bool is_date(Parser *parser, const Column *column, const char *cell) {
-    Time time;
+static bool is_date(CsvParser *parser, const CsvColumn *column, const char *cell) {
+    LogTime time;
     bool plain = !cell[strspn(cell, DIGITS)];
     if (plain && !parser->record_count)
         parser->packed_dates = !parser->columns.elapsed && !column->scale && text_starts(cell, "20") &&
@@ -107,8 +107,8 @@ static bool is_date(Parser *parser, const Column *column, const char *cell) {
                  : !text_to_number(cell, &number) && times_read(cell, DATES_UNKNOWN, &time) != CELL_BAD;
 }
 
-bool cells_read_time(Parser *parser, Time *time) {
-    const Column *column = &parser->columns.roles[ROLE_TIME];
+bool cells_read_time(CsvParser *parser, LogTime *time) {
+    const CsvColumn *column = &parser->columns.roles[ROLE_TIME];
     const char *cell = cell_in(parser, column), *date = cells_text(parser, ROLE_DATE);
     if (!strchr(cell, ':') && !is_date(parser, column, cell))
         return read_counted_time(parser, column, &time->seconds);
@@ -129,13 +129,13 @@ bool cells_read_time(Parser *parser, Time *time) {
 }
 
 // Takes "3", "3.0", "4.242" with a thousands mark, "TPU 3" and "/dev/accel3".
-bool cells_read_id(Parser *parser, int role, int64_t *id) {
+bool cells_read_id(CsvParser *parser, int role, int64_t *id) {
     if (parser->columns.roles[role].index < 0)
         return true;
     const char *cell = cells_text(parser, role);
     double number = NAN, unit;
     char mark;
-    Cell read = numbers_read(cell, '.', &mark, &number, &unit);
+    CellStatus read = numbers_read(cell, '.', &mark, &number, &unit);
     if (read == CELL_OK && number != floor(number))
         read = numbers_read(cell, ',', &mark, &number, &unit) == CELL_OK ? CELL_OK : read;
     if (read != CELL_OK)
@@ -146,8 +146,8 @@ bool cells_read_id(Parser *parser, int role, int64_t *id) {
     return true;
 }
 
-static bool is_unit_in_doubt(const Parser *parser, int role) {
-    const Evidence *evidence = &parser->evidence[role];
+static bool is_unit_in_doubt(const CsvParser *parser, int role) {
+    const RoleEvidence *evidence = &parser->evidence[role];
     if (evidence->largest == 0)
         return false;
     if (role_is_bytes(role))
@@ -155,9 +155,9 @@ static bool is_unit_in_doubt(const Parser *parser, int role) {
     return evidence->largest <= 1 && evidence->fractional;
 }
 
-bool cells_check_units(const Parser *parser) {
+bool cells_check_units(const CsvParser *parser) {
     for (int role = 0; role < FIGURE_ROLE_COUNT; role++) {
-        const Evidence *evidence = &parser->evidence[role];
+        const RoleEvidence *evidence = &parser->evidence[role];
         if (is_unit_in_doubt(parser, role))
             return text_file_refuse(&parser->log->file, evidence->line,
                                     "%g in column \"%s\" could be %s to the column's name", evidence->largest,

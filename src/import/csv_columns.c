@@ -8,26 +8,26 @@
 
 #define SEPARATORS ",;\t| "
 
-static const Column NO_COLUMN = {.index = -1};
+static const CsvColumn NO_COLUMN = {.index = -1};
 
-void columns_reset(Columns *columns) {
+void columns_reset(CsvColumns *columns) {
     free(columns->sets);
-    *columns = (Columns){0};
+    *columns = (CsvColumns){0};
     for (int role = 0; role < ROLE_COUNT; role++)
         columns->roles[role] = NO_COLUMN;
 }
 
-ColumnSet *columns_add_set(Columns *columns, const Name *owner) {
-    ColumnSet *set = APPEND(columns->sets, columns->set_count);
+DeviceColumns *columns_add_set(CsvColumns *columns, const ColumnName *owner) {
+    DeviceColumns *set = APPEND(columns->sets, columns->set_count);
     set->owner = *owner;
     for (int role = 0; role < FIGURE_ROLE_COUNT; role++)
         set->figures[role] = NO_COLUMN;
     return set;
 }
 
-ColumnSet *columns_set_of(Columns *columns, const Name *owner) {
+DeviceColumns *columns_set_of(CsvColumns *columns, const ColumnName *owner) {
     for (int i = columns->set_count - 1; i >= 0; i--) {
-        const Name *known = &columns->sets[i].owner;
+        const ColumnName *known = &columns->sets[i].owner;
         if (known->device == owner->device && known->chip == owner->chip && text_equal(known->host, owner->host) &&
             text_equal(known->tenant, owner->tenant))
             return &columns->sets[i];
@@ -36,13 +36,13 @@ ColumnSet *columns_set_of(Columns *columns, const Name *owner) {
 }
 
 // One with a unit is better than one without.
-bool column_is_better(const Column *offered, const Column *held) {
+bool column_is_better(const CsvColumn *offered, const CsvColumn *held) {
     return held->index < 0 || offered->rank < held->rank ||
            (offered->rank == held->rank && !held->scale && offered->scale);
 }
 
 // Keeps the better of two columns. Two units are no conflict.
-static void offer(Column *held, Column offered, const char *cell, bool *tied) {
+static void offer(CsvColumn *held, CsvColumn offered, const char *cell, bool *tied) {
     bool same_name = held->index >= 0 && offered.rank == held->rank, better = column_is_better(&offered, held);
     if (better || same_name)
         *tied = !better && offered.scale == held->scale;
@@ -52,21 +52,21 @@ static void offer(Column *held, Column offered, const char *cell, bool *tied) {
     }
 }
 
-static bool has_figure(const Column *figures) {
+static bool has_figure(const CsvColumn *figures) {
     bool found = false;
     for (int role = 0; role < FIGURE_ROLE_COUNT; role++)
         found |= figures[role].index >= 0;
     return found;
 }
 
-static bool is_per_device(const Columns *columns) {
+static bool is_per_device(const CsvColumns *columns) {
     return columns->set_count || columns->roles[ROLE_DEVICE].index >= 0 || columns->roles[ROLE_CHIP].index >= 0;
 }
 
 // A log has a row for each figure, a row for each device, or a column for each.
 // A lone numbered column is no device's if others have figures.
-static void choose_shape(Columns *columns) {
-    Column *roles = columns->roles;
+static void choose_shape(CsvColumns *columns) {
+    CsvColumn *roles = columns->roles;
     if (roles[ROLE_DEVICE].index >= 0 || roles[ROLE_CHIP].index >= 0 ||
         (columns->set_count == 1 && roles[FIGURE_DUTY].index >= 0))
         columns->set_count = 0;
@@ -78,21 +78,21 @@ static void choose_shape(Columns *columns) {
         roles[ROLE_TIME] = roles[ROLE_DATE];
         roles[ROLE_DATE] = NO_COLUMN;
     }
-    Name time = names_read(roles[ROLE_TIME].name, false);
+    ColumnName time = names_read(roles[ROLE_TIME].name, false);
     columns->elapsed = strstr(time.key, "elapsed") || strstr(time.key, "relative");
     columns->utc = strcasestr(roles[ROLE_TIME].name, "utc");
 }
 
 // `unnamed` is the figure of columns that name only a device, or -1. Returns a name that two columns share, or NULL.
-static const char *classify(Columns *columns, const Table *table, int unnamed) {
+static const char *classify(CsvColumns *columns, const CsvTable *table, int unnamed) {
     bool tied[ROLE_COUNT] = {0};
     const char *tied_series = NULL;
     columns_reset(columns);
     for (int i = 0; i < table->cell_count; i++) {
         const char *cell = table_cell(table, i);
-        Name name = names_read(cell, false);
+        ColumnName name = names_read(cell, false);
         for (int role = 0; role < ROLE_COUNT; role++) {
-            Column column = {.index = i};
+            CsvColumn column = {.index = i};
             column.rank = names_rank(&name, role, &column.scale);
             if (role == unnamed && name.device >= 0 && text_equal(name.key, "  "))
                 column.rank = 0;
@@ -121,8 +121,8 @@ static const char *classify(Columns *columns, const Table *table, int unnamed) {
 }
 
 // The columns of a GPU's log and of a host's have names that a TPU's might. Gives the refusal for such a log, or NULL.
-static const char *rule_out_others(Columns *columns, const char *header) {
-    Column *roles = columns->roles;
+static const char *rule_out_others(CsvColumns *columns, const char *header) {
+    CsvColumn *roles = columns->roles;
     bool of_tpus = names_speak_of_tpus(header), of_cpus = strcasestr(header, "cpu");
     if (!of_tpus && (strcasestr(header, "gpu") || strstr(header, "memory.used [")))
         return "no TPU figure: the columns are a GPU's";
@@ -139,7 +139,7 @@ static const char *rule_out_others(Columns *columns, const char *header) {
     return has_figure(roles) ? NULL : "no TPU figure: the columns are a host's. If one is a TPU's, put tpu in its name";
 }
 
-static void mark_used(bool *used, const Column *columns, int count) {
+static void mark_used(bool *used, const CsvColumn *columns, int count) {
     for (int i = 0; i < count; i++)
         if (columns[i].index >= 0)
             used[columns[i].index] = true;
@@ -161,7 +161,7 @@ static bool is_own_extra(const char *cell) {
            is_key_of(cell, "job_", JOB_FIGURES, JOB_FIGURE_COUNT);
 }
 
-void unused_add(Unused *unused, const char *name) {
+void unused_add(UnusedNames *unused, const char *name) {
     if (unused->count < NAMED_UNUSED_LIMIT)
         TEXT_APPEND(unused->text, "%s%.44s", unused->count ? ", " : "", name);
     else if (unused->count == NAMED_UNUSED_LIMIT)
@@ -169,14 +169,14 @@ void unused_add(Unused *unused, const char *name) {
     unused->count++;
 }
 
-static void note_unused(const Columns *columns, const Table *table, Log *log) {
+static void note_unused(const CsvColumns *columns, const CsvTable *table, Log *log) {
     bool *used = mem_alloc((size_t)table->cell_count);
     mark_used(used, columns->roles, ROLE_COUNT);
     for (int i = 0; i < columns->set_count; i++)
         mark_used(used, columns->sets[i].figures, FIGURE_ROLE_COUNT);
     for (int i = 0; i < columns->tenant_count; i++)
         used[columns->tenants[i]] = log->tenants_are_hosts;
-    Unused unused = {0};
+    UnusedNames unused = {0};
     for (int i = 0; i < table->cell_count; i++) {
         const char *cell = table_cell(table, i);
         bool own = columns->roles[ROLE_SIMULATED].index >= 0 && is_own_extra(cell);
@@ -188,10 +188,10 @@ static void note_unused(const Columns *columns, const Table *table, Log *log) {
     free(used);
 }
 
-typedef enum { HEADER_NONE, HEADER_FOUND, HEADER_REFUSED } Header;
+typedef enum { HEADER_NONE, HEADER_FOUND, HEADER_REFUSED } HeaderMatch;
 
 // Where the line is no header, the error may still be set to what it lacks.
-static Header try_header(Columns *columns, const Table *table, Log *log, const char *line) {
+static HeaderMatch try_header(CsvColumns *columns, const CsvTable *table, Log *log, const char *line) {
     const TextFile *file = table->file;
     const char *tied = classify(columns, table, -1);
     bool has_time = columns->roles[ROLE_TIME].index >= 0,
@@ -217,7 +217,7 @@ static Header try_header(Columns *columns, const Table *table, Log *log, const c
     return lack || tied ? HEADER_REFUSED : HEADER_FOUND;
 }
 
-bool columns_find(Columns *columns, Table *table, Log *log) {
+bool columns_find(CsvColumns *columns, CsvTable *table, Log *log) {
     TextFile *file = table->file;
     long last_line = file->at.line + HEADER_LINE_LIMIT;
     error_set(file->error,
@@ -230,7 +230,7 @@ bool columns_find(Columns *columns, Table *table, Log *log) {
                 continue;
             table->separator = *separator;
             table_split(table, line);
-            Header header = table->cell_count < 2 ? HEADER_NONE : try_header(columns, table, log, line);
+            HeaderMatch header = table->cell_count < 2 ? HEADER_NONE : try_header(columns, table, log, line);
             if (header == HEADER_FOUND)
                 note_unused(columns, table, log);
             table->width = table->cell_count;

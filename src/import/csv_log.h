@@ -16,15 +16,15 @@ typedef struct {
     int *starts; // of the cells in `text`
     int start_count;
     int cell_count; // without empty ones at the end
-} Table;
+} CsvTable;
 
 // Makes one line the current record.
-void table_split(Table *table, const char *line);
+void table_split(CsvTable *table, const char *line);
 // Moves to the next record, which may span lines.
-bool table_next(Table *table);
+bool table_next(CsvTable *table);
 // Empty where the record has no such cell.
-const char *table_cell(const Table *table, int index);
-void table_free(Table *table);
+const char *table_cell(const CsvTable *table, int index);
+void table_free(CsvTable *table);
 
 // csv_names.c
 
@@ -44,7 +44,7 @@ typedef enum {
     ROLE_VALUE,
     ROLE_UNIT,
     ROLE_COUNT
-} Role;
+} CsvRole;
 
 // The roles that hold a figure come first.
 enum { FIGURE_ROLE_COUNT = ROLE_IDLE + 1 };
@@ -62,16 +62,16 @@ typedef struct {
     bool whole_chip; // `device` is a chip's number
     char host[HOST_NAME_SIZE], tenant[HOST_NAME_SIZE];
     const Generation *generation;
-} Name;
+} ColumnName;
 
 // `is_series` says that the name is of some device's series, even if it has no number.
-Name names_read(const char *cell, bool is_series);
+ColumnName names_read(const char *cell, bool is_series);
 // Whether the text has a word that only a TPU's figures would.
 bool names_speak_of_tpus(const char *text);
 // Takes what a series' label says of its host, device or generation.
-void names_take_label(Name *name, const char *key, const char *value);
+void names_take_label(ColumnName *name, const char *key, const char *value);
 // How well a name fits a role, where less is better, or -1. `scale` is its unit, or 0 for none.
-int names_rank(const Name *name, int role, double *scale);
+int names_rank(const ColumnName *name, int role, double *scale);
 // The figure that a title or a file's name speaks of, or -1.
 int names_figure_in(const char *title);
 
@@ -82,32 +82,32 @@ typedef struct {
     int rank;
     double scale; // to percent, bytes or seconds; 0 when its name gives no unit
     char name[64];
-} Column;
+} CsvColumn;
 
 // One device's columns, in a log that has a column for each.
 typedef struct {
-    Name owner;
-    Column figures[FIGURE_ROLE_COUNT];
-} ColumnSet;
+    ColumnName owner;
+    CsvColumn figures[FIGURE_ROLE_COUNT];
+} DeviceColumns;
 
 typedef struct {
-    Column roles[ROLE_COUNT];
-    ColumnSet *sets;
+    CsvColumn roles[ROLE_COUNT];
+    DeviceColumns *sets;
     int set_count;
     int tenants[8], tenant_count; // the columns that could have named the host too
     bool elapsed, utc;            // what the time's name says
-} Columns;
+} CsvColumns;
 
 // Reads up to the first row of figures, and sets the table's separator and width.
-typedef bool HeaderReader(Columns *columns, Table *table, Log *log);
+typedef bool HeaderReader(CsvColumns *columns, CsvTable *table, Log *log);
 HeaderReader columns_find;
 // Whether a column fits a role better than the one that has it, if any does.
-bool column_is_better(const Column *offered, const Column *held);
+bool column_is_better(const CsvColumn *offered, const CsvColumn *held);
 // Forgets every column.
-void columns_reset(Columns *columns);
-ColumnSet *columns_add_set(Columns *columns, const Name *owner);
+void columns_reset(CsvColumns *columns);
+DeviceColumns *columns_add_set(CsvColumns *columns, const ColumnName *owner);
 // The columns of the device that a name speaks of.
-ColumnSet *columns_set_of(Columns *columns, const Name *owner);
+DeviceColumns *columns_set_of(CsvColumns *columns, const ColumnName *owner);
 
 #define NAMED_UNUSED_LIMIT 12
 
@@ -115,9 +115,9 @@ ColumnSet *columns_set_of(Columns *columns, const Name *owner);
 typedef struct {
     char text[570];
     int count;
-} Unused;
+} UnusedNames;
 
-void unused_add(Unused *unused, const char *name);
+void unused_add(UnusedNames *unused, const char *name);
 
 // csv_cells.c
 
@@ -128,30 +128,30 @@ typedef struct {
     long line;      // of that one
     char column[64];
     bool fractional;
-} Evidence;
+} RoleEvidence;
 
 typedef struct {
     Log *log;
     HeaderReader *read_header;
-    Table table;
-    Columns columns;
-    Evidence evidence[ROLE_COUNT];
+    CsvTable table;
+    CsvColumns columns;
+    RoleEvidence evidence[ROLE_COUNT];
     bool binary_units; // its MB and GB are MiB and GiB
     long record_count;
-    bool packed_dates;                 // as in 202612251250
-    Column metrics[MAIN_FIGURE_COUNT]; // the best so far, in a log that has a row for each figure
-    bool numbered_metrics;             // their names tell the devices apart
-    Unused unused_metrics;
-} Parser;
+    bool packed_dates;                    // as in 202612251250
+    CsvColumn metrics[MAIN_FIGURE_COUNT]; // the best so far, in a log that has a row for each figure
+    bool numbered_metrics;                // their names tell the devices apart
+    UnusedNames unused_metrics;
+} CsvParser;
 
 // These read the current record.
-const char *cells_text(const Parser *parser, int role);
-bool cells_read_figure(Parser *parser, int role, const Column *column, double *number);
-bool cells_read_time(Parser *parser, Time *time);
+const char *cells_text(const CsvParser *parser, int role);
+bool cells_read_figure(CsvParser *parser, int role, const CsvColumn *column, double *number);
+bool cells_read_time(CsvParser *parser, LogTime *time);
 // Leaves `id` alone where the log has no such column.
-bool cells_read_id(Parser *parser, int role, int64_t *id);
+bool cells_read_id(CsvParser *parser, int role, int64_t *id);
 // Once all are read, refuses a column whose unit is still in doubt.
-bool cells_check_units(const Parser *parser);
+bool cells_check_units(const CsvParser *parser);
 
 // csv_rows.c
 

@@ -50,10 +50,10 @@ enum { WORD_LIMIT = 32, WORD_SIZE = 32 };
 typedef struct {
     char items[WORD_LIMIT][WORD_SIZE];
     int count;
-} Words;
+} NameWords;
 
-static Words split_words(const char *text, const char *end) {
-    Words words = {0};
+static NameWords split_words(const char *text, const char *end) {
+    NameWords words = {0};
     size_t length = 0;
     for (const char *at = text; at < end && words.count < WORD_LIMIT; at++) {
         unsigned char c = (unsigned char)*at, next = at + 1 < end ? (unsigned char)at[1] : 0;
@@ -70,7 +70,7 @@ static Words split_words(const char *text, const char *end) {
     return words;
 }
 
-static void take_word(Name *name, char *word, bool is_series) {
+static void take_word(ColumnName *name, char *word, bool is_series) {
     static const char *const time_units[] = {"ns",      "us",  "ms",      "s", "sec",  "secs",
                                              "seconds", "min", "minutes", "h", "hours"};
     static const double seconds[] = {1e-9, 1e-6, 1e-3, 1, 1, 1, 1, 60, 60, 3600, 3600};
@@ -100,7 +100,7 @@ static int64_t last_number(const char *text) {
     return number >= 0 && number < 1e15 ? (int64_t)number : -1;
 }
 
-void names_take_label(Name *name, const char *key, const char *value) {
+void names_take_label(ColumnName *name, const char *key, const char *value) {
     key = strrchr(key, '.') ? strrchr(key, '.') + 1 : key;
     if (words_have(" accelerator_id device device_id core core_id index tpuindex ", key))
         name->device = last_number(value);
@@ -115,7 +115,7 @@ void names_take_label(Name *name, const char *key, const char *value) {
 }
 
 // Reads Prometheus's {key="value", ...}, and gives the value of __name__.
-static ShortText take_labels(Name *name, const char *braces) {
+static ShortText take_labels(ColumnName *name, const char *braces) {
     ShortText metric = {""};
     char *copy = mem_strdup(braces), *rest = copy;
     for (char *value; (value = strsep(&rest, ",{}"));) {
@@ -131,7 +131,7 @@ static ShortText take_labels(Name *name, const char *braces) {
 }
 
 // Takes the numbers out of "worker1_chip0_duty", "tpu.0.dutyCycle" and "duty 0".
-static void take_numbers(Name *name, Words *words) {
+static void take_numbers(ColumnName *name, NameWords *words) {
     for (int i = 0; i < words->count; i++) {
         char *word = words->items[i], *before = i ? words->items[i - 1] : NULL;
         int64_t number;
@@ -152,7 +152,7 @@ static void take_numbers(Name *name, Words *words) {
 }
 
 // W&B writes "RUN - system/tpu.0.dutyCycle", with "/l:HOST" after it where hosts share a run.
-static void take_wandb_host(Name *name, const char **start, const char **end) {
+static void take_wandb_host(ColumnName *name, const char **start, const char **end) {
     const char *run_end = strstr(*start, " - system"), *label = strstr(*start, "/l:");
     if (run_end) {
         TEXT_FORMAT(name->host, "%.*s", (int)(run_end - *start), *start);
@@ -164,12 +164,12 @@ static void take_wandb_host(Name *name, const char **start, const char **end) {
     }
 }
 
-Name names_read(const char *cell, bool is_series) {
-    Name name = {.key = " ", .percent = strchr(cell, '%') ? 1 : 0, .chip = -1, .device = -1};
+ColumnName names_read(const char *cell, bool is_series) {
+    ColumnName name = {.key = " ", .percent = strchr(cell, '%') ? 1 : 0, .chip = -1, .device = -1};
     const char *start = cell, *end = cell + strcspn(cell, "{");
     ShortText metric = *end ? take_labels(&name, end) : (ShortText){""};
     take_wandb_host(&name, &start, &end);
-    Words words = *metric.text ? split_words(metric.text, strchr(metric.text, 0)) : split_words(start, end);
+    NameWords words = *metric.text ? split_words(metric.text, strchr(metric.text, 0)) : split_words(start, end);
     take_numbers(&name, &words);
     if (name.device < 0) {
         name.whole_chip = name.chip >= 0;
@@ -192,7 +192,7 @@ Name names_read(const char *cell, bool is_series) {
 }
 
 // The unit that a name has for a role, 0 for none, or -1 where its unit rules the role out.
-static double scale_for(int role, const Name *name) {
+static double scale_for(int role, const ColumnName *name) {
     bool bytes = role_is_bytes(role);
     if (role < FIGURE_ROLE_COUNT)
         return name->seconds || (bytes ? name->percent : name->bytes) ? -1 : bytes ? name->bytes : name->percent;
@@ -201,7 +201,7 @@ static double scale_for(int role, const Name *name) {
     return name->percent || name->bytes || name->device >= 0 ? -1 : name->seconds;
 }
 
-int names_rank(const Name *name, int role, double *scale) {
+int names_rank(const ColumnName *name, int role, double *scale) {
     const char *match = strstr(NAMES[role], name->key);
     *scale = scale_for(role, name);
     return match && *scale >= 0 ? (int)(match - NAMES[role]) : -1;

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
-static bool read_figures(Parser *parser, const Column *columns, Row *row) {
+static bool read_figures(CsvParser *parser, const CsvColumn *columns, LogRow *row) {
     for (int role = 0; role < MAIN_FIGURE_COUNT; role++)
         if (columns[role].index >= 0 && !cells_read_figure(parser, role, &columns[role], &row->figures[role]))
             return false;
@@ -19,8 +19,8 @@ static bool read_figures(Parser *parser, const Column *columns, Row *row) {
     return ok;
 }
 
-static bool read_device(Parser *parser, Entry *entry) {
-    const Column *roles = parser->columns.roles;
+static bool read_device(CsvParser *parser, DeviceEntry *entry) {
+    const CsvColumn *roles = parser->columns.roles;
     int64_t chip = 0;
     if (!cells_read_id(parser, ROLE_CHIP, &chip))
         return false;
@@ -35,7 +35,7 @@ static bool read_device(Parser *parser, Entry *entry) {
 }
 
 // Takes what a series' name says of its device.
-static void take_owner(Parser *parser, const Name *owner, Entry *entry) {
+static void take_owner(CsvParser *parser, const ColumnName *owner, DeviceEntry *entry) {
     entry->host = *owner->host ? owner->host : entry->host;
     entry->tenant = *owner->tenant ? owner->tenant : entry->tenant;
     entry->accelerator = owner->generation ? owner->generation->name : entry->accelerator;
@@ -48,7 +48,7 @@ static void take_owner(Parser *parser, const Name *owner, Entry *entry) {
     parser->log->pass.has_chips |= owner->chip >= 0;
 }
 
-static bool add_wide_row(Parser *parser, const ColumnSet *set, Entry entry) {
+static bool add_wide_row(CsvParser *parser, const DeviceColumns *set, DeviceEntry entry) {
     if (!read_figures(parser, set->figures, &entry.row))
         return false;
     // Series that are sampled at other times leave each other's cells empty.
@@ -59,14 +59,14 @@ static bool add_wide_row(Parser *parser, const ColumnSet *set, Entry entry) {
 }
 
 // The figure that a metric gives, or -1. As among columns, only the best name for each counts.
-static int choose_metric(Parser *parser, const Name *name) {
+static int choose_metric(CsvParser *parser, const ColumnName *name) {
     for (int figure = 0; figure < MAIN_FIGURE_COUNT; figure++) {
-        Column offered = parser->columns.roles[ROLE_VALUE], *held = &parser->metrics[figure];
+        CsvColumn offered = parser->columns.roles[ROLE_VALUE], *held = &parser->metrics[figure];
         if ((offered.rank = names_rank(name, figure, &offered.scale)) < 0)
             continue;
         if (column_is_better(&offered, held)) {
             parser->log->pass.misread |= held->index >= 0;
-            parser->evidence[figure] = (Evidence){0};
+            parser->evidence[figure] = (RoleEvidence){0};
             *held = offered;
             TEXT_SET(held->name, cells_text(parser, ROLE_METRIC));
         }
@@ -76,7 +76,7 @@ static int choose_metric(Parser *parser, const Name *name) {
     return -1;
 }
 
-static void pass_over_metric(Unused *unused, const char *metric) {
+static void pass_over_metric(UnusedNames *unused, const char *metric) {
     if (unused->count > NAMED_UNUSED_LIMIT)
         return;
     char listed[sizeof unused->text + 4], sought[52];
@@ -86,12 +86,12 @@ static void pass_over_metric(Unused *unused, const char *metric) {
         unused_add(unused, metric);
 }
 
-static bool add_metric_row(Parser *parser, Entry *entry) {
-    const Column *roles = parser->columns.roles;
+static bool add_metric_row(CsvParser *parser, DeviceEntry *entry) {
+    const CsvColumn *roles = parser->columns.roles;
     const char *metric = cells_text(parser, ROLE_METRIC);
     char text[1024];
     TEXT_FORMAT(text, "%s %s", metric, cells_text(parser, ROLE_UNIT));
-    Name name = names_read(text, true);
+    ColumnName name = names_read(text, true);
     bool has_device = *cells_text(parser, ROLE_DEVICE) || *cells_text(parser, ROLE_CHIP);
     // A row that names no device is its host's, unless the whole log is of one device.
     bool of_tpu = has_device || name.device >= 0 ||
@@ -117,8 +117,8 @@ static bool add_metric_row(Parser *parser, Entry *entry) {
     return log_add(parser->log, entry);
 }
 
-static bool read_row(Parser *parser) {
-    Entry entry = log_entry(parser->table.line);
+static bool read_row(CsvParser *parser) {
+    DeviceEntry entry = log_entry(parser->table.line);
     int64_t pid = 0;
     if (!cells_read_time(parser, &entry.time) ||
         (isdigit((unsigned char)*cells_text(parser, ROLE_PID)) && !cells_read_id(parser, ROLE_PID, &pid)))
@@ -145,18 +145,18 @@ static bool read_row(Parser *parser) {
 }
 
 // Logs that were joined each bring their header, and its columns may stand in another order.
-static bool is_header(const Parser *parser) {
+static bool is_header(const CsvParser *parser) {
     const char *time = parser->columns.roles[ROLE_TIME].name;
     bool found = false;
     for (int i = 0; !found && i < parser->table.cell_count; i++)
         found = strcasecmp(table_cell(&parser->table, i), time) == 0;
     const char *cell = cells_text(parser, ROLE_TIME);
-    Time spelled;
+    LogTime spelled;
     return found && !isdigit((unsigned char)*cell) && times_read(cell, DATES_UNKNOWN, &spelled) == CELL_BAD;
 }
 
-static bool read_record(Parser *parser, TextPlace place) {
-    Table *table = &parser->table;
+static bool read_record(CsvParser *parser, TextPlace place) {
+    CsvTable *table = &parser->table;
     TextFile *file = table->file;
     if (!table->cell_count || *table_cell(table, 0) == '#')
         return true;
@@ -179,10 +179,10 @@ static bool read_record(Parser *parser, TextPlace place) {
 }
 
 static bool read_pass(void *reader) {
-    Parser *parser = reader;
+    CsvParser *parser = reader;
     const TextFile *file = &parser->log->file;
     parser->record_count = 0;
-    parser->unused_metrics = (Unused){0};
+    parser->unused_metrics = (UnusedNames){0};
     bool ok = parser->read_header(&parser->columns, &parser->table, parser->log);
     for (TextPlace place = file->at; ok && table_next(&parser->table); place = file->at)
         ok = read_record(parser, place);
@@ -194,7 +194,7 @@ static bool read_pass(void *reader) {
 }
 
 bool rows_read(Log *log, HeaderReader *read_header) {
-    Parser parser = {.log = log, .read_header = read_header, .table.file = &log->file};
+    CsvParser parser = {.log = log, .read_header = read_header, .table.file = &log->file};
     for (int figure = 0; figure < MAIN_FIGURE_COUNT; figure++)
         parser.metrics[figure].index = -1;
     bool ok = log_read(log, read_pass, &parser) && cells_check_units(&parser);

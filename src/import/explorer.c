@@ -21,13 +21,13 @@ static bool recognises(TextFile *file) {
 }
 
 typedef struct {
-    Name name;
+    ColumnName name;
     int figure;
-} Labelled;
+} ExplorerSeries;
 
 // Stops before the first row that starts with a time.
-static void read_labels(Table *table, Labelled *series) {
-    Time time;
+static void read_labels(CsvTable *table, ExplorerSeries *series) {
+    LogTime time;
     TextPlace place = table->file->at;
     for (; table_next(table) && times_read(table_cell(table, 0), DATES_UNKNOWN, &time) == CELL_BAD &&
            !strspn(table_cell(table, 0), DIGITS);
@@ -41,12 +41,12 @@ static void read_labels(Table *table, Labelled *series) {
     text_file_seek(table->file, place);
 }
 
-static bool assign(Columns *columns, const Table *table, Labelled *series, Log *log) {
+static bool assign(CsvColumns *columns, const CsvTable *table, ExplorerSeries *series, Log *log) {
     const char *path = table->file->path;
     int by_file = names_figure_in(basename(path));
     bool named_by_file = false;
     for (int i = 1; i < table->width; i++) {
-        Name *name = &series[i].name;
+        ColumnName *name = &series[i].name;
         if (name->device < 0 && name->chip < 0)
             return FAIL(table->file->error,
                         "%s: the series in column %d has no accelerator_id: export one a chip, without aggregation",
@@ -58,11 +58,11 @@ static bool assign(Columns *columns, const Table *table, Labelled *series, Log *
                         "%s does not name its metric: put duty, tensorcore, bandwidth or memory in the file's name",
                         path);
         name->device = MAX(name->device, 0);
-        Column *column = &columns_set_of(columns, name)->figures[figure];
+        CsvColumn *column = &columns_set_of(columns, name)->figures[figure];
         // A chip gets a new series with each job, which is no second chip.
         if (column->index >= 0)
             column = &columns_add_set(columns, name)->figures[figure];
-        *column = (Column){.index = i};
+        *column = (CsvColumn){.index = i};
         TEXT_FORMAT(column->name, "%d, read as %s", i + 1, FIGURES[figure].key);
     }
     if (named_by_file)
@@ -72,9 +72,9 @@ static bool assign(Columns *columns, const Table *table, Labelled *series, Log *
     return true;
 }
 
-static bool read_header(Columns *columns, Table *table, Log *log) {
+static bool read_header(CsvColumns *columns, CsvTable *table, Log *log) {
     columns_reset(columns);
-    columns->roles[ROLE_TIME] = (Column){.name = FIRST_CELL};
+    columns->roles[ROLE_TIME] = (CsvColumn){.name = FIRST_CELL};
     const char *line;
     while ((line = text_file_next(table->file)) && !is_first_row(line))
         continue;
@@ -84,9 +84,9 @@ static bool read_header(Columns *columns, Table *table, Log *log) {
     table->separator = *separator;
     table_split(table, line);
     table->width = table->cell_count;
-    Labelled *series = mem_alloc((size_t)table->width * sizeof *series);
+    ExplorerSeries *series = mem_alloc((size_t)table->width * sizeof *series);
     for (int i = 0; i < table->width; i++)
-        series[i] = (Labelled){.name = {.chip = -1, .device = -1}, .figure = -1};
+        series[i] = (ExplorerSeries){.name = {.chip = -1, .device = -1}, .figure = -1};
     read_labels(table, series);
     bool ok = !table->file->failed && assign(columns, table, series, log);
     free(series);

@@ -12,10 +12,10 @@ typedef struct {
     int64_t joined_ms; // 0 for those that the host has from its start
     int position, device, chip;
     double id;
-} Seat;
+} DevicePlace;
 
 static int compare_seats(const void *left, const void *right) {
-    const Seat *a = left, *b = right;
+    const DevicePlace *a = left, *b = right;
     return a->joined_ms != b->joined_ms ? (a->joined_ms < b->joined_ms ? -1 : 1) : a->position - b->position;
 }
 
@@ -37,7 +37,7 @@ static bool states_chips(const Log *log, const LogHost *from) {
 }
 
 // A chip joins with the first of its devices.
-static void set_joining(Seat *seats, int count, const int64_t *first_ms, int interval_ms) {
+static void set_joining(DevicePlace *seats, int count, const int64_t *first_ms, int interval_ms) {
     int64_t start_ms = INT64_MAX;
     for (int d = 0; d < count; d++)
         start_ms = MIN(start_ms, first_ms[seats[d].device]);
@@ -65,13 +65,13 @@ void layout_host(Host *host, Log *log, LogHost *from, const int64_t *first_ms, i
     bool ids_differ = true;
     for (int d = 1; d < count; d++)
         ids_differ &= devices[from->devices[d]].id > devices[from->devices[d - 1]].id;
-    Seat *seats = mem_alloc((size_t)count * sizeof *seats);
+    DevicePlace *seats = mem_alloc((size_t)count * sizeof *seats);
     for (int d = 0; d < count; d++) {
         const LogDevice *device = &devices[from->devices[d]];
-        seats[d] = (Seat){.position = d,
-                          .device = from->devices[d],
-                          .chip = log->pass.has_chips ? (int)(device->group % INT32_MAX) : d / per_chip,
-                          .id = ids_differ ? (double)device->id : d};
+        seats[d] = (DevicePlace){.position = d,
+                                 .device = from->devices[d],
+                                 .chip = log->pass.has_chips ? (int)(device->group % INT32_MAX) : d / per_chip,
+                                 .id = ids_differ ? (double)device->id : d};
     }
     set_joining(seats, count, first_ms, interval_ms);
     qsort(seats, (size_t)count, sizeof *seats, compare_seats);

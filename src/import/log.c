@@ -34,14 +34,14 @@ static bool is_other_generation(const LogHost *host, const Generation *named, co
 }
 
 // Names that were cut short to fit could make two hosts one.
-static size_t host_name_length(const Log *log, const Entry *entry) {
+static size_t host_name_length(const Log *log, const DeviceEntry *entry) {
     size_t length = entry->host ? strlen(entry->host) : 0;
     bool has_tenant = entry->tenant && (!length || log->tenants_are_hosts);
     return has_tenant ? length + strlen(entry->tenant) : length;
 }
 
 // A TPU of another generation is another host, whatever its name. NULL past the limit.
-static LogHost *host_of(Log *log, const Entry *entry) {
+static LogHost *host_of(Log *log, const DeviceEntry *entry) {
     char name[HOST_NAME_SIZE];
     const char *given = entry->host ? entry->host : "", *tenant = entry->tenant ? entry->tenant : "";
     if (*given && *tenant && log->tenants_are_hosts) {
@@ -69,7 +69,7 @@ static LogHost *host_of(Log *log, const Entry *entry) {
 }
 
 // Its place among all devices, or -1 past a limit.
-static int find_device(LogPass *pass, LogHost *host, const Entry *entry) {
+static int find_device(LogPass *pass, LogHost *host, const DeviceEntry *entry) {
     int low = 0;
     for (int high = host->device_count; low < high;) {
         int middle = (low + high) / 2;
@@ -102,17 +102,17 @@ const Generation *log_generation_by_hbm(double total_bytes) {
                                                                                                      : generation;
 }
 
-Entry log_entry(long line) {
-    Entry entry = {.row.line = (uint32_t)line};
+DeviceEntry log_entry(long line) {
+    DeviceEntry entry = {.row.line = (uint32_t)line};
     for (int figure = 0; figure < MAIN_FIGURE_COUNT; figure++)
         entry.row.figures[figure] = NAN;
     return entry;
 }
 
-bool log_add(Log *log, Entry *entry) {
+bool log_add(Log *log, DeviceEntry *entry) {
     LogPass *pass = &log->pass;
     const TextFile *file = &log->file;
-    Row *row = &entry->row;
+    LogRow *row = &entry->row;
     if (host_name_length(log, entry) > LOG_HOST_NAME_LIMIT) {
         log->file.past_limit = true;
         return text_file_refuse(file, row->line, "a host's name is longer than the limit of %d bytes",

@@ -23,13 +23,13 @@ typedef struct {
     int direction, restarts;
     uint32_t stretch;                              // 0 before the first row
     uint32_t tenant, earlier_tenant, first_tenant; // as checksums, or 0
-} Progression;
+} SeriesTimes;
 
 typedef struct {
     int host;
     int64_t group, id; // the group is its chip, where ids start again on each
     bool whole_chip;
-    Progression progressions[MAIN_FIGURE_COUNT]; // by series
+    SeriesTimes series_times[MAIN_FIGURE_COUNT]; // by series
 } LogDevice;
 
 typedef struct LogHost {
@@ -56,7 +56,7 @@ typedef struct {
     bool unsure;  // a cell could mean two things, and the rest of the file may settle it
     bool misread; // the importer has learnt something that changes the rows before
 
-    Time spelled; // the latest, as rows often share one
+    LogTime spelled; // the latest, as rows often share one
     char spelled_text[TIME_TEXT_SIZE];
     double time_of_day, day_start, latest_time;
     // Rows whose time is before their device's last; those of them that start a count again; rows at which a device's
@@ -85,15 +85,15 @@ typedef struct {
 
 // What an importer has read of one device at one time.
 typedef struct {
-    Row row; // its time, device and stretch are set by log_add
-    Time time;
+    LogRow row; // its time, device and stretch are set by log_add
+    LogTime time;
     const char *host, *accelerator; // or NULL
     // What else names its source, such as a pod or a slice, or NULL. Tenants that have a device at once are hosts.
     const char *tenant;
     int64_t group, id;
     bool whole_chip; // the id is a chip's
     int series;      // where each figure has rows of its own, in any order: the figure
-} Entry;
+} DeviceEntry;
 
 typedef struct {
     bool (*recognises)(TextFile *file); // by its first lines; NULL takes any file
@@ -107,8 +107,8 @@ extern const Importer CSV_IMPORTER, EXPLORER_IMPORTER, JOB_IMPORTER, TPU_INFO_IM
 // Calls `read_pass` from the start of the file, and again while the file teaches how it should have been read.
 bool log_read(Log *log, bool (*read_pass)(void *reader), void *reader);
 // An entry of this line, with every figure missing.
-Entry log_entry(long line);
-bool log_add(Log *log, Entry *entry);
+DeviceEntry log_entry(long line);
+bool log_add(Log *log, DeviceEntry *entry);
 // Whether the rows are mostly in order, for all these breaks in it. Shuffled ones have a break in most rows.
 bool log_mostly_ordered(const LogPass *pass, long breaks);
 // The generation that a size of HBM proves, or NULL.
@@ -118,9 +118,9 @@ void log_free(Log *log);
 // order.c
 
 // Reads a date, a time of day or both, in the light of those before it. Gives NULL, or what is wrong with it.
-const char *order_read_time(Log *log, const char *text, Time *time);
+const char *order_read_time(Log *log, const char *text, LogTime *time);
 // Sets the row's time and stretch.
-void order_place(Log *log, Entry *entry);
+void order_place(Log *log, DeviceEntry *entry);
 // Whether the pass has shown times that start again or cannot be local, so that it must be repeated.
 bool order_learn(Log *log);
 

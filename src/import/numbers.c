@@ -69,7 +69,7 @@ static char decimal_mark(const char *digits) {
     return (char)(could_group ? '?' : *first);
 }
 
-Cell numbers_read(const char *text, char decimal, char *proves, double *number, double *unit) {
+CellStatus numbers_read(const char *text, char decimal, char *proves, double *number, double *unit) {
     if (means_missing(text))
         return CELL_EMPTY;
     char digits[48], plain[48], suffix[8] = "";

@@ -9,8 +9,8 @@
 // A count of seconds that starts below this is no date, not even a spreadsheet's.
 #define ELAPSED_START_LIMIT_S 30000
 
-static const char *read_spelled(Log *log, const char *text, Time *time) {
-    Cell cell = times_read(text, log->date_order, time);
+static const char *read_spelled(Log *log, const char *text, LogTime *time) {
+    CellStatus cell = times_read(text, log->date_order, time);
     if (cell == CELL_BAD)
         return time->unknown_zone ? "has a zone that tputop does not know, or that names several: set TZ to it, or "
                                     "write an offset such as +0200"
@@ -25,7 +25,7 @@ static const char *read_spelled(Log *log, const char *text, Time *time) {
     return NULL;
 }
 
-const char *order_read_time(Log *log, const char *text, Time *time) {
+const char *order_read_time(Log *log, const char *text, LogTime *time) {
     LogPass *pass = &log->pass;
     if (*text && text_equal(text, pass->spelled_text)) {
         *time = pass->spelled;
@@ -53,7 +53,7 @@ const char *order_read_time(Log *log, const char *text, Time *time) {
 }
 
 // A time that the local clocks showed twice is the first of the two, unless the device's rows are past that.
-static double choose_moment(const Progression *before, LocalMoments moments) {
+static double choose_moment(const SeriesTimes *before, LocalMoments moments) {
     // An hourly logger shows the same time twice in a row.
     bool repeats = moments.first == before->time && before->step > HOUR_S / 2.0;
     bool passed = before->stretch && (moments.first < before->time || repeats);
@@ -61,14 +61,14 @@ static double choose_moment(const Progression *before, LocalMoments moments) {
 }
 
 // Whether a row keeps the logger's pace only if the clocks did not change between it and the row before.
-static bool steps_through_change(const Progression *before, double given, double placed) {
+static bool steps_through_change(const SeriesTimes *before, double given, double placed) {
     double given_step = given - before->given, placed_step = placed - before->time;
     if (!before->stretch || fabs(given_step) > HOUR_S)
         return false;
     return fabs(given_step - before->step) + 1 < fabs(placed_step - before->step);
 }
 
-static double place_locally(LogPass *pass, const Progression *before, double given) {
+static double place_locally(LogPass *pass, const SeriesTimes *before, double given) {
     LocalMoments moments = times_local(given);
     if (isnan(moments.first)) {
         pass->has_skipped_hour = true;
@@ -82,14 +82,14 @@ static double place_locally(LogPass *pass, const Progression *before, double giv
 }
 
 // A run starts where the one before it ended, as nothing tells how long it was between them.
-static void start_run(LogPass *pass, Progression *progression, double given) {
+static void start_run(LogPass *pass, SeriesTimes *progression, double given) {
     const double moment_s = 0.001;
     if (progression->restarts == pass->run_count)
         *APPEND(pass->run_offsets, pass->run_count) = pass->latest_time + moment_s - given;
     progression->offset = fmax(pass->run_offsets[progression->restarts++], progression->time + moment_s - given);
 }
 
-static void count_step(LogPass *pass, const Progression *before, const Time *time) {
+static void count_step(LogPass *pass, const SeriesTimes *before, const LogTime *time) {
     double given = time->seconds;
     if (given >= before->given)
         return;
@@ -101,7 +101,7 @@ static void count_step(LogPass *pass, const Progression *before, const Time *tim
 }
 
 // Pods may have a device one after another. Those that have it at one time, or in turns, are on different hosts.
-static void follow_tenant(Log *log, Progression *progression, const char *name, bool advances) {
+static void follow_tenant(Log *log, SeriesTimes *progression, const char *name, bool advances) {
     uint32_t tenant = name && *name ? (uint32_t)crc32(0, (const Bytef *)name, (uInt)strlen(name)) : 0;
     if (!tenant || tenant == progression->tenant || log->tenants_are_hosts)
         return;
@@ -113,12 +113,12 @@ static void follow_tenant(Log *log, Progression *progression, const char *name, 
     progression->tenant = tenant;
 }
 
-void order_place(Log *log, Entry *entry) {
+void order_place(Log *log, DeviceEntry *entry) {
     LogPass *pass = &log->pass;
     LogDevice *device = &pass->devices[entry->row.device];
     LogHost *host = pass->hosts[device->host];
-    Progression *now = &device->progressions[entry->series];
-    const Progression before = *now, *neighbour = &pass->devices[host->latest_device].progressions[entry->series];
+    SeriesTimes *now = &device->series_times[entry->series];
+    const SeriesTimes before = *now, *neighbour = &pass->devices[host->latest_device].series_times[entry->series];
     double given = entry->time.seconds;
     if (before.stretch) {
         count_step(pass, &before, &entry->time);

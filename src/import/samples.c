@@ -12,18 +12,18 @@
 
 // A device's latest row.
 typedef struct {
-    Row row;
+    LogRow row;
     bool holds;
     int64_t wall_ms, until_ms, poll_ms;
     int64_t figure_ms[MAIN_FIGURE_COUNT];
     int odd_taken;
     int position; // among its host's devices
-} Held;
+} HeldRow;
 
 typedef struct {
     Log *log;
     Survey survey;
-    Held *held;
+    HeldRow *held;
     Host *hosts;  // all of the log's, each with its devices up to the last that has had a row
     int *present; // in order
     int host_count, present_count;
@@ -40,7 +40,7 @@ static void fill_host(Conversion *conversion, int index) {
     const LogPass *pass = &conversion->log->pass;
     Host *host = &conversion->hosts[index];
     for (int d = 0; d < host->device_count; d++) {
-        const Held *held = &conversion->held[pass->hosts[index]->devices[d]];
+        const HeldRow *held = &conversion->held[pass->hosts[index]->devices[d]];
         Device *device = &host->devices[d];
         device->pid = held->holds ? held->row.pid : 0;
         device->unowned = held->holds && held->row.free;
@@ -81,33 +81,33 @@ static bool emit(Conversion *conversion, int64_t wall_ms, int64_t interval_ms) {
 typedef struct {
     bool some_end, some_go_on; // with this poll
     int fastest_ms, slowest_ms;
-} Outlook;
+} PresentHosts;
 
 // Lets go of hosts whose rows have all ended, but not of those in this poll if `keep_latest`.
-static Outlook release(Conversion *conversion, bool keep_latest) {
-    Outlook outlook = {.fastest_ms = CODEC_INTERVAL_LIMIT_MS};
+static PresentHosts release(Conversion *conversion, bool keep_latest) {
+    PresentHosts outlook = {.fastest_ms = CODEC_INTERVAL_LIMIT_MS};
     int kept = 0;
     for (int i = 0; i < conversion->present_count; i++) {
         const LogHost *host = conversion->log->pass.hosts[conversion->present[i]];
         int interval_ms = conversion->survey.host_interval_ms[host->index];
         bool goes_on = false, polled = false;
         for (int d = 0; d < host->device_count; d++) {
-            const Held *held = &conversion->held[host->devices[d]];
+            const HeldRow *held = &conversion->held[host->devices[d]];
             goes_on |= held->holds && held->until_ms > conversion->latest_ms;
             polled |= held->holds && held->poll_ms == conversion->poll_ms;
         }
         bool stays = goes_on || (polled && keep_latest);
         // A logger that is killed leaves some devices out of its last poll, so a row may outlast its end a little.
         for (int d = 0; d < host->device_count; d++) {
-            Held *held = &conversion->held[host->devices[d]];
+            HeldRow *held = &conversion->held[host->devices[d]];
             bool recent = !sample_is_hole(conversion->poll_ms - held->wall_ms, interval_ms);
             held->holds &= stays && (recent || held->until_ms > conversion->latest_ms);
         }
         if (!stays)
             continue;
         conversion->present[kept++] = host->index;
-        outlook = (Outlook){outlook.some_end || !goes_on, outlook.some_go_on || goes_on,
-                            MIN(outlook.fastest_ms, interval_ms), MAX(outlook.slowest_ms, interval_ms)};
+        outlook = (PresentHosts){outlook.some_end || !goes_on, outlook.some_go_on || goes_on,
+                                 MIN(outlook.fastest_ms, interval_ms), MAX(outlook.slowest_ms, interval_ms)};
     }
     conversion->present_count = kept;
     return outlook;
@@ -115,7 +115,7 @@ static Outlook release(Conversion *conversion, bool keep_latest) {
 
 // The model finds holes by the samples' intervals, so these are chosen to make it find the same ones.
 static bool close_poll(Conversion *conversion, int64_t step_ms) {
-    Outlook outlook = release(conversion, true);
+    PresentHosts outlook = release(conversion, true);
     bool hole = !outlook.some_go_on && sample_is_hole(step_ms, outlook.slowest_ms);
     int64_t needed_ms = !hole && sample_is_hole(step_ms, outlook.fastest_ms) ? step_ms : outlook.fastest_ms;
     int64_t allowed_ms = conversion->hole_ms ? MIN(needed_ms, (conversion->hole_ms - 1) / 3) : needed_ms;
@@ -155,8 +155,8 @@ static void list_host(Conversion *conversion, int host) {
     conversion->present[at] = host;
 }
 
-static void hold(Conversion *conversion, Row *row, int64_t wall_ms, int host) {
-    Held *held = &conversion->held[row->device];
+static void hold(Conversion *conversion, LogRow *row, int64_t wall_ms, int host) {
+    HeldRow *held = &conversion->held[row->device];
     const DeviceSurvey *device = &conversion->survey.devices[row->device];
     int interval_ms = conversion->survey.host_interval_ms[host];
     for (int figure = 0; figure < MAIN_FIGURE_COUNT; figure++) {
@@ -168,7 +168,7 @@ static void hold(Conversion *conversion, Row *row, int64_t wall_ms, int host) {
     }
     while (held->odd_taken < device->odd_count && device->odd_gaps[held->odd_taken].from_ms < wall_ms)
         held->odd_taken++;
-    Gap next = held->odd_taken < device->odd_count ? device->odd_gaps[held->odd_taken] : (Gap){0};
+    RowGap next = held->odd_taken < device->odd_count ? device->odd_gaps[held->odd_taken] : (RowGap){0};
     if (wall_ms == device->last_ms)
         held->until_ms =
             handover_ms(&conversion->survey, wall_ms, MAX(held->holds ? wall_ms - held->wall_ms : 0, interval_ms));
@@ -191,8 +191,8 @@ static bool write_samples(Conversion *conversion) {
     conversion->poll_ms = survey->first_ms;
     conversion->poll_rate_ms = survey->interval_ms;
     buf_text(&conversion->out, CODEC_HEADER);
-    for (Row row; sorter_next(log->pass.sorter, &row);) {
-        const Held *held = &conversion->held[row.device];
+    for (LogRow row; sorter_next(log->pass.sorter, &row);) {
+        const HeldRow *held = &conversion->held[row.device];
         int host = log->pass.devices[row.device].host;
         int64_t wall_ms = survey_wall_ms(survey, &row), step_ms = wall_ms - conversion->poll_ms;
         bool repeats = held->holds && held->poll_ms == conversion->poll_ms && wall_ms > held->wall_ms;
@@ -232,7 +232,7 @@ bool samples_write(Log *log, int fd) {
     const LogPass *pass = &log->pass;
     Conversion conversion = {
         .log = log,
-        .held = mem_alloc((size_t)pass->device_count * sizeof(Held)),
+        .held = mem_alloc((size_t)pass->device_count * sizeof(HeldRow)),
         .present = mem_alloc((size_t)pass->host_count * sizeof(int)),
         .sample = {.simulated = pass->simulated, .scope = pass->host_count > 1 ? SCOPE_POD : SCOPE_HOST},
         .fd = fd};

@@ -13,17 +13,17 @@
 #define READ_ROWS 128
 
 typedef struct {
-    Row rows[READ_ROWS];
+    LogRow rows[READ_ROWS];
     int taken, count;
     int64_t next, end; // in rows, in the file
-} Run;
+} SortedRun;
 
 struct Sorter {
-    Row *rows;
+    LogRow *rows;
     int count, taken;
     int fd;
     int64_t spilled;
-    Run *runs;
+    SortedRun *runs;
     int run_count;
     int read_errno;
 };
@@ -35,7 +35,7 @@ Sorter *sorter_new(void) {
 }
 
 static int compare(const void *left, const void *right) {
-    const Row *a = left, *b = right;
+    const LogRow *a = left, *b = right;
     if (a->time != b->time)
         return a->time < b->time ? -1 : 1;
     return (a->line > b->line) - (a->line < b->line);
@@ -43,14 +43,14 @@ static int compare(const void *left, const void *right) {
 
 static void sort(Sorter *sorter) {
     if (sorter->count)
-        qsort(sorter->rows, (size_t)sorter->count, sizeof(Row), compare);
+        qsort(sorter->rows, (size_t)sorter->count, sizeof(LogRow), compare);
 }
 
 static bool spill(Sorter *sorter, Error *error) {
     if (sorter->fd < 0 && (sorter->fd = file_open_scratch(error)) < 0)
         return false;
     sort(sorter);
-    size_t bytes = (size_t)sorter->count * sizeof(Row);
+    size_t bytes = (size_t)sorter->count * sizeof(LogRow);
     if (!file_write_scratch(sorter->fd, sorter->rows, bytes, error))
         return false;
     sorter->spilled += sorter->count;
@@ -58,7 +58,7 @@ static bool spill(Sorter *sorter, Error *error) {
     return true;
 }
 
-bool sorter_add(Sorter *sorter, const Row *row, Error *error) {
+bool sorter_add(Sorter *sorter, const LogRow *row, Error *error) {
     *APPEND(sorter->rows, sorter->count) = *row;
     return sorter->count < RUN_ROWS || spill(sorter, error);
 }
@@ -73,31 +73,31 @@ bool sorter_rewind(Sorter *sorter, Error *error) {
         return false;
     sorter->run_count = 0;
     for (int64_t first = 0; first < sorter->spilled; first += RUN_ROWS) {
-        Run *run = APPEND(sorter->runs, sorter->run_count);
+        SortedRun *run = APPEND(sorter->runs, sorter->run_count);
         run->next = first;
         run->end = MIN(first + RUN_ROWS, sorter->spilled);
     }
     return true;
 }
 
-static const Row *head(Sorter *sorter, Run *run) {
+static const LogRow *head(Sorter *sorter, SortedRun *run) {
     if (run->taken == run->count && run->next < run->end) {
-        size_t bytes = (size_t)MIN(run->end - run->next, READ_ROWS) * sizeof(Row);
-        ssize_t got = pread(sorter->fd, run->rows, bytes, run->next * (int64_t)sizeof(Row));
-        if (got < (ssize_t)sizeof(Row))
+        size_t bytes = (size_t)MIN(run->end - run->next, READ_ROWS) * sizeof(LogRow);
+        ssize_t got = pread(sorter->fd, run->rows, bytes, run->next * (int64_t)sizeof(LogRow));
+        if (got < (ssize_t)sizeof(LogRow))
             sorter->read_errno = got < 0 ? errno : EIO;
         run->taken = 0;
-        run->count = (int)((size_t)MAX(got, 0) / sizeof(Row));
+        run->count = (int)((size_t)MAX(got, 0) / sizeof(LogRow));
         run->next = run->count ? run->next + run->count : run->end;
     }
     return run->taken < run->count ? &run->rows[run->taken] : NULL;
 }
 
-bool sorter_next(Sorter *sorter, Row *row) {
-    const Row *least = sorter->taken < sorter->count ? &sorter->rows[sorter->taken] : NULL;
+bool sorter_next(Sorter *sorter, LogRow *row) {
+    const LogRow *least = sorter->taken < sorter->count ? &sorter->rows[sorter->taken] : NULL;
     int *taken = &sorter->taken;
     for (int i = 0; i < sorter->run_count; i++) {
-        const Row *candidate = head(sorter, &sorter->runs[i]);
+        const LogRow *candidate = head(sorter, &sorter->runs[i]);
         if (candidate && (!least || compare(candidate, least) < 0)) {
             least = candidate;
             taken = &sorter->runs[i].taken;

@@ -16,15 +16,15 @@ typedef struct {
     uint32_t stretch; // rows of a device that follow each other in the file and in time share one
     bool free;
     bool sparse; // a missing figure means no news of it
-} Row;
+} LogRow;
 
 typedef struct Sorter Sorter;
 
 Sorter *sorter_new(void);
-bool sorter_add(Sorter *sorter, const Row *row, Error *error);
+bool sorter_add(Sorter *sorter, const LogRow *row, Error *error);
 // Starts, or starts again, to give the rows.
 bool sorter_rewind(Sorter *sorter, Error *error);
-bool sorter_next(Sorter *sorter, Row *row);
+bool sorter_next(Sorter *sorter, LogRow *row);
 // After the last row: whether that was the end, and not a read error.
 bool sorter_gave_all(const Sorter *sorter, Error *error);
 void sorter_free(Sorter *sorter);

@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <string.h>
 
-bool stamps_read_epoch(const char *text, double *seconds) {
+bool times_read_epoch(const char *text, double *seconds) {
     size_t digits = strspn(text, DIGITS);
     bool found = digits >= 10 && digits % 3 == 1 && *text == '1' && text_to_number(text, seconds);
     while (found && *seconds >= 1e11)
@@ -13,14 +13,14 @@ bool stamps_read_epoch(const char *text, double *seconds) {
 }
 
 static bool is_time(const char *text, bool may_be_clock_alone) {
-    Time time;
+    LogTime time;
     double seconds;
     if (times_read(text, DATES_UNKNOWN, &time) == CELL_BAD)
-        return time.unknown_zone || stamps_read_epoch(text, &seconds);
+        return time.unknown_zone || times_read_epoch(text, &seconds);
     return time.clock_parts && (time.dated || may_be_clock_alone);
 }
 
-const char *stamps_find(const char *line, char *out) {
+const char *times_find_in_line(const char *line, char *out) {
     const char *end = line + strlen(line);
     for (const char *from = line; from < end; from++) {
         if (!isalnum((unsigned char)*from) || (from > line && !strchr(" [=#(", from[-1])))

@@ -1,7 +1,7 @@
 #include "survey.h"
 
 #include "base/mem.h"
-#include "doubles.h"
+#include "duplicates.h"
 #include "record/codec.h"
 
 #include <stdlib.h>
@@ -20,28 +20,28 @@ typedef struct {
     uint32_t counts[GAP_BINS];
     double sums[GAP_BINS];
     long count;
-} Gaps;
+} GapHistogram;
 
 typedef struct {
-    Wake wake;
-    Gap nearby[NEARBY_GAPS];
+    RecentPolls recent;
+    RowGap nearby[NEARBY_GAPS];
     int slow_run; // of the gaps that were judged last
-} Trail;
+} DeviceTally;
 
 typedef struct {
-    Trail *trails;
-    Gaps *host_gaps, gaps;
+    DeviceTally *trails;
+    GapHistogram *host_gaps, gaps;
     bool *arrived;
     double first_time, last_time;
-    Doubles doubles;
-} Tally;
+    DuplicateSigns signs;
+} SurveyTally;
 
-int64_t survey_wall_ms(const Survey *survey, const Row *row) {
+int64_t survey_wall_ms(const Survey *survey, const LogRow *row) {
     double seconds = survey->serial_days ? (row->time - SERIAL_DAY_OF_1970) * DAY_S - survey->zone_s : row->time;
     return llround(fmax(seconds, 0) * 1000);
 }
 
-static void count_gap(Gaps *gaps, double gap) {
+static void count_gap(GapHistogram *gaps, double gap) {
     double steps = log(gap * 1e6) / log(1.05);
     int bin = (int)CLAMP(steps, 0, GAP_BINS - 1);
     gaps->counts[bin]++;
@@ -49,7 +49,7 @@ static void count_gap(Gaps *gaps, double gap) {
     gaps->count++;
 }
 
-static double median_gap(const Gaps *gaps) {
+static double median_gap(const GapHistogram *gaps) {
     double median = 1;
     for (long bin = 0, below = 0; 2 * below < gaps->count; below += gaps->counts[bin++])
         if (gaps->counts[bin])
@@ -57,16 +57,16 @@ static double median_gap(const Gaps *gaps) {
     return median;
 }
 
-static int interval_ms_of(const Survey *survey, const Gaps *gaps) {
+static int interval_ms_of(const Survey *survey, const GapHistogram *gaps) {
     double gap_ms = median_gap(gaps) * (survey->serial_days ? DAY_S : 1) * 1000;
     return (int)CLAMP(gap_ms + 0.5, 1, CODEC_INTERVAL_LIMIT_MS);
 }
 
 // A gap with two like it nearby is the logger's rate at that time.
-static void push_gap(DeviceSurvey *device, Trail *trail, Gap gap) {
+static void push_gap(DeviceSurvey *device, DeviceTally *trail, RowGap gap) {
     memmove(trail->nearby, trail->nearby + 1, LATEST_GAP * sizeof gap);
     trail->nearby[LATEST_GAP] = gap;
-    Gap judged = trail->nearby[MIDDLE_GAP];
+    RowGap judged = trail->nearby[MIDDLE_GAP];
     int alike = 0;
     for (int i = 0; i < NEARBY_GAPS; i++)
         alike += i != MIDDLE_GAP && judged.length_ms <= 3 * trail->nearby[i].length_ms &&
@@ -78,43 +78,43 @@ static void push_gap(DeviceSurvey *device, Trail *trail, Gap gap) {
         *APPEND(device->odd_gaps, device->odd_count) = judged;
 }
 
-static void take_row(Survey *survey, Tally *tally, const Row *row, int host) {
-    Trail *trail = &tally->trails[row->device];
+static void take_row(Survey *survey, SurveyTally *tally, const LogRow *row, int host) {
+    DeviceTally *trail = &tally->trails[row->device];
     DeviceSurvey *device = &survey->devices[row->device];
     int64_t wall_ms = survey_wall_ms(survey, row), gap_ms = wall_ms - device->last_ms;
     if (!tally->arrived[host])
         *APPEND(survey->arrivals_ms, survey->arrival_count) = wall_ms;
     tally->arrived[host] = true;
-    if (!trail->wake.latest.line)
+    if (!trail->recent.latest.line)
         survey->device_first_ms[row->device] = wall_ms;
-    double step = doubles_take(&tally->doubles, &trail->wake, row, gap_ms);
+    double step = duplicates_take_row(&tally->signs, &trail->recent, row, gap_ms);
     if (step > 0) {
         count_gap(&tally->gaps, step);
         count_gap(&tally->host_gaps[host], step);
-        push_gap(device, trail, (Gap){device->last_ms, gap_ms});
+        push_gap(device, trail, (RowGap){device->last_ms, gap_ms});
     }
     device->last_ms = wall_ms;
     tally->first_time = fmin(tally->first_time, row->time);
     tally->last_time = row->time;
 }
 
-static bool tally_rows(Survey *survey, Tally *tally, Log *log) {
+static bool tally_rows(Survey *survey, SurveyTally *tally, Log *log) {
     const LogPass *pass = &log->pass;
     if (!sorter_rewind(pass->sorter, log->file.error))
         return false;
-    *tally = (Tally){.trails = mem_alloc((size_t)pass->device_count * sizeof(Trail)),
-                     .host_gaps = mem_alloc((size_t)pass->host_count * sizeof(Gaps)),
-                     .arrived = mem_alloc((size_t)pass->host_count * sizeof(bool)),
-                     .first_time = NAN};
+    *tally = (SurveyTally){.trails = mem_alloc((size_t)pass->device_count * sizeof(DeviceTally)),
+                           .host_gaps = mem_alloc((size_t)pass->host_count * sizeof(GapHistogram)),
+                           .arrived = mem_alloc((size_t)pass->host_count * sizeof(bool)),
+                           .first_time = NAN};
     RESIZE(survey->devices, survey->device_count, pass->device_count);
     survey->device_first_ms = mem_alloc((size_t)pass->device_count * sizeof(int64_t));
-    for (Row row; sorter_next(pass->sorter, &row);)
+    for (LogRow row; sorter_next(pass->sorter, &row);)
         take_row(survey, tally, &row, pass->devices[row.device].host);
     // Empty gaps move each device's last ones to the middle, where they are judged.
     for (int device = 0; device < pass->device_count; device++)
         for (int i = MIDDLE_GAP; i < LATEST_GAP; i++)
-            push_gap(&survey->devices[device], &tally->trails[device], (Gap){0});
-    survey->first_ms = survey_wall_ms(survey, &(Row){.time = tally->first_time});
+            push_gap(&survey->devices[device], &tally->trails[device], (RowGap){0});
+    survey->first_ms = survey_wall_ms(survey, &(LogRow){.time = tally->first_time});
     survey->interval_ms = interval_ms_of(survey, &tally->gaps);
     survey->host_interval_ms = mem_alloc((size_t)pass->host_count * sizeof(int));
     for (int i = 0; i < pass->host_count; i++) {
@@ -129,8 +129,8 @@ static bool tally_rows(Survey *survey, Tally *tally, Log *log) {
     return sorter_gave_all(pass->sorter, log->file.error);
 }
 
-static bool judge(const Survey *survey, const Tally *tally, Log *log) {
-    if (!doubles_judge(&tally->doubles, log, survey->interval_ms))
+static bool judge(const Survey *survey, const SurveyTally *tally, Log *log) {
+    if (!duplicates_judge(&tally->signs, log, survey->interval_ms))
         return false;
     if (survey->interval_ms == CODEC_INTERVAL_LIMIT_MS)
         notes_add(&log->pass.notes, "A row's figures hold for at most the limit of 21 days.");
@@ -148,7 +148,7 @@ static double zone_of_serial_days(LogPass *pass, double first_day) {
 }
 
 bool survey_take(Survey *survey, Log *log) {
-    Tally tally;
+    SurveyTally tally;
     if (!tally_rows(survey, &tally, log))
         return false;
     bool could_be_days =

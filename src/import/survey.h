@@ -5,10 +5,10 @@
 
 typedef struct {
     int64_t from_ms, length_ms;
-} Gap;
+} RowGap;
 
 typedef struct {
-    Gap *odd_gaps; // long ones that are not the logger's rate, in order
+    RowGap *odd_gaps; // long ones that are not the logger's rate, in order
     int odd_count;
     int64_t last_ms;
 } DeviceSurvey;
@@ -27,5 +27,5 @@ typedef struct {
 
 // Refuses a log whose rows contradict each other.
 bool survey_take(Survey *survey, Log *log);
-int64_t survey_wall_ms(const Survey *survey, const Row *row);
+int64_t survey_wall_ms(const Survey *survey, const LogRow *row);
 void survey_free(Survey *survey);

@@ -48,7 +48,7 @@ typedef struct {
     double fraction_s, zone_s;
     char half;            // 'a' or 'p', of a 12-hour clock
     ShortText local_zone; // the name of the local zone's winter or summer time, where it gives that
-} Parts;
+} TimeParts;
 
 static bool matches(const char *text, const char *format, struct tm *parts) {
     *parts = (struct tm){0};
@@ -56,7 +56,7 @@ static bool matches(const char *text, const char *format, struct tm *parts) {
     return end && !*end;
 }
 
-static const char *take_clock(const char *text, Parts *parts, Time *time) {
+static const char *take_clock(const char *text, TimeParts *parts, LogTime *time) {
     const char *end = strptime(text, "%H:%M:%S", &parts->clock);
     time->clock_parts = end ? 3 : 2;
     if (!end) {
@@ -72,7 +72,7 @@ static const char *take_clock(const char *text, Parts *parts, Time *time) {
     return end;
 }
 
-static const char *take_offset(const char *text, Parts *parts, Time *time) {
+static const char *take_offset(const char *text, TimeParts *parts, LogTime *time) {
     int length = (int)strspn(text + 1, DIGITS ":");
     const char *padding = strspn(text + 1, DIGITS) == 1 ? "0" : "";
     struct tm zone;
@@ -81,7 +81,7 @@ static const char *take_offset(const char *text, Parts *parts, Time *time) {
     return time->zoned && fabs(parts->zone_s) < 15 * HOUR_S ? text + 1 + length : NULL;
 }
 
-static bool take_zone(const char *word, Parts *parts, Time *time) {
+static bool take_zone(const char *word, TimeParts *parts, LogTime *time) {
     int found = 0;
     while (found < COUNT_OF(ZONES) && !words_have(ZONES[found].names, word))
         found++;
@@ -97,7 +97,7 @@ static bool take_zone(const char *word, Parts *parts, Time *time) {
     return true;
 }
 
-static bool take_word(const char *word, Parts *parts, Time *time) {
+static bool take_word(const char *word, TimeParts *parts, LogTime *time) {
     ShortText stem = text_short("%.3s", word);
     struct tm unused;
     if (words_have(" t at of st nd rd th ", word) || matches(stem.text, "%a", &unused))
@@ -113,7 +113,7 @@ static bool take_word(const char *word, Parts *parts, Time *time) {
     return true;
 }
 
-static bool take_apart(const char *text, Parts *parts, Time *time) {
+static bool take_apart(const char *text, TimeParts *parts, LogTime *time) {
     // JavaScript spells the zone out, in brackets, after its offset.
     while (text && *text && !(*text == '(' && time->zoned)) {
         int digits = (int)strspn(text, DIGITS), letters = (int)strspn(text, LETTERS);
@@ -146,7 +146,7 @@ static double midnight_by(const char *date, const char *const *formats) {
     return NAN;
 }
 
-static Cell read_date(const Parts *parts, DateOrder order, Time *time) {
+static CellStatus read_date(const TimeParts *parts, DateOrder order, LogTime *time) {
     static const char *const plain[] = {"%Y/%m/%d/", "%b/%d/%Y/", "%d/%b/%Y/", "%Y/%b/%d/",
                                         "%b/%d/%y/", "%d/%b/%y/", NULL};
     static const char *const packed[] = {"%Y%m%d/", NULL};
@@ -210,16 +210,16 @@ static double in_local_zone(double shown, const char *name) {
     return text_equal(local_parts(moments.last).tm_zone, name) ? moments.last : NAN;
 }
 
-Cell times_read(const char *text, DateOrder order, Time *time) {
+CellStatus times_read(const char *text, DateOrder order, LogTime *time) {
     char unpacked[TIME_TEXT_SIZE];
-    Parts parts = {0};
-    *time = (Time){.of_clock = true};
+    TimeParts parts = {0};
+    *time = (LogTime){.of_clock = true};
     if (strlen(text) >= TIME_TEXT_SIZE || !take_apart(unpack_clock(text, unpacked), &parts, time))
         return CELL_BAD;
     int hour = parts.half ? parts.clock.tm_hour % 12 + (parts.half == 'p' ? 12 : 0) : parts.clock.tm_hour;
     time->seconds = hour * HOUR_S + parts.clock.tm_min * 60 + parts.clock.tm_sec + parts.fraction_s - parts.zone_s;
     time->dated = *parts.date;
-    Cell cell = time->dated ? read_date(&parts, order, time) : time->clock_parts ? CELL_OK : CELL_BAD;
+    CellStatus cell = time->dated ? read_date(&parts, order, time) : time->clock_parts ? CELL_OK : CELL_BAD;
     if (cell == CELL_OK && time->dated && *parts.local_zone.text)
         time->seconds = in_local_zone(time->seconds, parts.local_zone.text);
     // A clock without a date is in the local zone either way.
@@ -228,8 +228,8 @@ Cell times_read(const char *text, DateOrder order, Time *time) {
     return time->seconds < 1e10 ? cell : CELL_BAD;
 }
 
-bool times_read_elapsed(const char *text, Time *time) {
-    *time = (Time){0};
+bool times_read_elapsed(const char *text, LogTime *time) {
+    *time = (LogTime){0};
     double days = 0, part;
     size_t digits = strspn(text, DIGITS);
     if (digits && (text[digits] == '-' || text_starts(text + digits, " day"))) {

@@ -13,11 +13,20 @@
 #define GCLOUD_LABEL "SSH: Attempting to connect to worker "
 enum { CELL_LIMIT = 8, TIME_LINE_LIMIT = 150 };
 
-typedef enum { FIELD_DUTY, FIELD_MXU, FIELD_HBM, FIELD_TYPE, FIELD_DEVICES, FIELD_ID, FIELD_OTHER, FIELD_COUNT } Field;
+typedef enum {
+    FIELD_DUTY,
+    FIELD_MXU,
+    FIELD_HBM,
+    FIELD_TYPE,
+    FIELD_DEVICES,
+    FIELD_ID,
+    FIELD_OTHER,
+    FIELD_COUNT
+} TpuInfoField;
 
 static const struct {
     const char *heading;
-    Field field;
+    TpuInfoField field;
 } HEADINGS[] = {
     {"Chip", FIELD_ID},
     {"Chip ID", FIELD_ID},
@@ -39,7 +48,7 @@ static const struct {
 typedef struct {
     char *cells[CELL_LIMIT];
     int count;
-} Cells;
+} TpuInfoRow;
 
 typedef struct {
     Log *log;
@@ -47,12 +56,12 @@ typedef struct {
     bool joins_workers;
     int most_devices;
     long rounds, repeating_rounds;
-    bool repeats;             // a table of this round
-    int first_worker;         // one more than the number of the first that gcloud named, or 0
-    bool names_workers;       // it has named another
-    Field fields[CELL_LIMIT]; // of the table being read
-    int field_count;          // 0 outside a table of figures
-    bool seen[FIELD_COUNT];   // in this round
+    bool repeats;                    // a table of this round
+    int first_worker;                // one more than the number of the first that gcloud named, or 0
+    bool names_workers;              // it has named another
+    TpuInfoField fields[CELL_LIMIT]; // of the table being read
+    int field_count;                 // 0 outside a table of figures
+    bool seen[FIELD_COUNT];          // in this round
     double values[MAIN_FIGURE_COUNT][HOST_DEVICE_LIMIT];
     int counts[MAIN_FIGURE_COUNT], listed_devices;
     char accelerator[32];
@@ -60,7 +69,7 @@ typedef struct {
     long time_line; // 0 while the round has no time
     // The words around the time on the lines that start a round. Warnings have times too, among other words.
     char time_words[TIME_LINE_LIMIT + 1];
-} Loop;
+} TpuInfoReader;
 
 // Removes colour codes, and turns the upright strokes of a box into '|' and its others into '-'.
 static char *undecorate(char *line) {
@@ -85,14 +94,14 @@ static char *undecorate(char *line) {
 }
 
 // Only cells that have their closing stroke count, so a torn one does not.
-static Cells split_row(char *line) {
-    Cells row = {0};
+static TpuInfoRow split_row(char *line) {
+    TpuInfoRow row = {0};
     for (char *rest = line + 1, *cell; (cell = strsep(&rest, "|")) && rest && row.count < CELL_LIMIT;)
         row.cells[row.count++] = text_trim(cell);
     return row;
 }
 
-static bool read_headings(const Cells *row, Field *fields) {
+static bool read_headings(const TpuInfoRow *row, TpuInfoField *fields) {
     for (int i = 0; i < row->count; i++) {
         int found = 0;
         while (found < COUNT_OF(HEADINGS) && strcasecmp(HEADINGS[found].heading, row->cells[i]) != 0)
@@ -105,21 +114,21 @@ static bool read_headings(const Cells *row, Field *fields) {
 }
 
 static bool recognises(TextFile *file) {
-    Field fields[CELL_LIMIT];
+    TpuInfoField fields[CELL_LIMIT];
     for (char *line; file->at.line < FIRST_TABLE_LINE_LIMIT && (line = text_file_next(file));) {
         line = undecorate(line);
-        Cells row = *line == '|' ? split_row(line) : (Cells){0};
+        TpuInfoRow row = *line == '|' ? split_row(line) : (TpuInfoRow){0};
         if (read_headings(&row, fields))
             return true;
     }
     return false;
 }
 
-static bool add_rows(Loop *loop, int device_count) {
+static bool add_rows(TpuInfoReader *loop, int device_count) {
     Log *log = loop->log;
-    Entry entry = log_entry(loop->time_line);
+    DeviceEntry entry = log_entry(loop->time_line);
     entry.accelerator = loop->accelerator;
-    const char *fault = stamps_read_epoch(loop->time_text, &entry.time.seconds)
+    const char *fault = times_read_epoch(loop->time_text, &entry.time.seconds)
                             ? NULL
                             : order_read_time(log, loop->time_text, &entry.time);
     if (fault)
@@ -143,7 +152,7 @@ static bool add_rows(Loop *loop, int device_count) {
     return true;
 }
 
-static bool end_round(Loop *loop) {
+static bool end_round(TpuInfoReader *loop) {
     int device_count = loop->listed_devices;
     for (int figure = 0; figure < MAIN_FIGURE_COUNT; figure++)
         device_count = MAX(device_count, loop->counts[figure]);
@@ -167,12 +176,12 @@ static bool refuse_devices(TextFile *file) {
     return text_file_refuse(file, file->at.line, "past the limit of %d devices a host", HOST_DEVICE_LIMIT);
 }
 
-static bool add_value(Loop *loop, Figure figure, const char *cell) {
+static bool add_value(TpuInfoReader *loop, Figure figure, const char *cell) {
     TextFile *file = &loop->log->file;
     int *count = &loop->counts[figure];
     double number = NAN, unit = 0;
     char mark;
-    Cell read = numbers_read(cell, '.', &mark, &number, &unit);
+    CellStatus read = numbers_read(cell, '.', &mark, &number, &unit);
     bool wrong_unit = FIGURES[figure].unit == UNIT_BYTES ? unit == PERCENT_SIGN : unit > 0;
     number *= unit > 0 ? unit : 1;
     if (read == CELL_BAD || wrong_unit || (number > 0 && !figure_value(figure, number).quality))
@@ -186,7 +195,7 @@ static bool add_value(Loop *loop, Figure figure, const char *cell) {
     return true;
 }
 
-static bool read_cell(Loop *loop, Field field, char *cell) {
+static bool read_cell(TpuInfoReader *loop, TpuInfoField field, char *cell) {
     char *slash = strstr(cell, " / ");
     int64_t devices;
     switch (field) {
@@ -206,7 +215,7 @@ static bool read_cell(Loop *loop, Field field, char *cell) {
 }
 
 // A column that the round already has is another worker's, or begins a round whose time is missing.
-static bool start_table(Loop *loop, const Field *fields, int count) {
+static bool start_table(TpuInfoReader *loop, const TpuInfoField *fields, int count) {
     bool repeats = false;
     for (int i = 0; i < count; i++)
         repeats |= fields[i] != FIELD_ID && fields[i] != FIELD_OTHER && loop->seen[fields[i]];
@@ -219,9 +228,9 @@ static bool start_table(Loop *loop, const Field *fields, int count) {
     return true;
 }
 
-static bool read_table_line(Loop *loop, char *line) {
-    Cells row = split_row(line);
-    Field fields[CELL_LIMIT];
+static bool read_table_line(TpuInfoReader *loop, char *line) {
+    TpuInfoRow row = split_row(line);
+    TpuInfoField fields[CELL_LIMIT];
     if (read_headings(&row, fields))
         return start_table(loop, fields, row.count);
     if (!row.count || !*row.cells[0] || strchr("-:=", *row.cells[0]))
@@ -240,7 +249,7 @@ static bool read_table_line(Loop *loop, char *line) {
     return ok;
 }
 
-static bool read_other_line(Loop *loop, const char *line) {
+static bool read_other_line(TpuInfoReader *loop, const char *line) {
     char text[TIME_LINE_LIMIT + 1], words[TIME_LINE_LIMIT + 1] = "";
     if (text_starts(line, ACCELERATOR_LABEL))
         TEXT_SET(loop->accelerator, line + strlen(ACCELERATOR_LABEL) + strspn(line + strlen(ACCELERATOR_LABEL), " "));
@@ -249,7 +258,7 @@ static bool read_other_line(Loop *loop, const char *line) {
         loop->first_worker = loop->first_worker ? loop->first_worker : (int)worker;
         loop->names_workers |= worker != loop->first_worker;
     }
-    const char *time = strlen(line) <= TIME_LINE_LIMIT && strpbrk(line, DIGITS) ? stamps_find(line, text) : NULL;
+    const char *time = strlen(line) <= TIME_LINE_LIMIT && strpbrk(line, DIGITS) ? times_find_in_line(line, text) : NULL;
     if (!time)
         return true;
     for (const char *at = line; *at; at += at == time ? strlen(text) : 1)
@@ -268,7 +277,7 @@ static bool read_other_line(Loop *loop, const char *line) {
 }
 
 // Tables that repeat under one time alone have only lost the time between them.
-static bool judge_workers(Loop *loop) {
+static bool judge_workers(TpuInfoReader *loop) {
     Log *log = loop->log;
     bool several = loop->repeating_rounds > 1, usually = 2 * loop->repeating_rounds >= loop->rounds;
     if ((several || loop->names_workers) && !usually)
@@ -286,9 +295,9 @@ static bool judge_workers(Loop *loop) {
 }
 
 static bool read_pass(void *reader) {
-    Loop *loop = reader;
+    TpuInfoReader *loop = reader;
     Log *log = loop->log;
-    *loop = (Loop){.log = log, .joins_workers = loop->joins_workers};
+    *loop = (TpuInfoReader){.log = log, .joins_workers = loop->joins_workers};
     bool ok = true;
     for (char *line; ok && (line = text_file_next(&log->file));) {
         line = undecorate(line);
@@ -303,7 +312,7 @@ static bool read_pass(void *reader) {
 }
 
 static bool read_tpu_info(Log *log) {
-    return log_read(log, read_pass, &(Loop){.log = log});
+    return log_read(log, read_pass, &(TpuInfoReader){.log = log});
 }
 
 const Importer TPU_INFO_IMPORTER = {recognises, read_tpu_info};

@@ -10,12 +10,12 @@ enum { HOUR_S = 3600, DAY_S = 24 * HOUR_S, TIME_TEXT_SIZE = 160 };
 // Whether a list such as " am pm " has the word, in any case.
 bool words_have(const char *list, const char *word);
 
-typedef enum { CELL_OK, CELL_EMPTY, CELL_AMBIGUOUS, CELL_BAD } Cell;
+typedef enum { CELL_OK, CELL_EMPTY, CELL_AMBIGUOUS, CELL_BAD } CellStatus;
 
 // `decimal` is '.' or ',', or 0 when not known. `proves` is set to the decimal mark that this cell proves, if it does.
 // `unit` is set to the size of a unit that follows the number, if one does, or to PERCENT_SIGN.
 #define PERCENT_SIGN (-1.0)
-Cell numbers_read(const char *text, char decimal, char *proves, double *number, double *unit);
+CellStatus numbers_read(const char *text, char decimal, char *proves, double *number, double *unit);
 // The size of a unit such as "mib", or 0.
 double numbers_byte_unit(const char *word);
 // The number that ends a name such as "/dev/accel3", or NaN.
@@ -28,12 +28,12 @@ typedef struct {
     int clock_parts;  // 0, 2 or 3
     DateOrder proves; // the order of day and month that this date proves, if it does
     bool unknown_zone;
-} Time;
+} LogTime;
 
 // A date, a time of day, or both.
-Cell times_read(const char *text, DateOrder order, Time *time);
+CellStatus times_read(const char *text, DateOrder order, LogTime *time);
 // A stopwatch's "02:30", "26:02:30", "1-02:02:30" or "1 day, 2:02:30". Two parts are minutes and seconds.
-bool times_read_elapsed(const char *text, Time *time);
+bool times_read_elapsed(const char *text, LogTime *time);
 
 // When the local clocks showed a time, in seconds since 1970. The two differ in the hour that comes twice as summer
 // time ends, and are NaN in the hour that is skipped as it starts.
@@ -47,7 +47,7 @@ LocalMoments times_local(double shown);
 void times_note_local(Notes *notes, double seconds);
 
 // Takes seconds, or smaller units, since 1970.
-bool stamps_read_epoch(const char *text, double *seconds);
+bool times_read_epoch(const char *text, double *seconds);
 // Finds the longest run of words that is a time, as in "=== DATE ===" or "Last update: DATE", and copies it to `out`,
 // which is as long as the line. NULL for none.
-const char *stamps_find(const char *line, char *out);
+const char *times_find_in_line(const char *line, char *out);

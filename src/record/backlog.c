@@ -17,14 +17,14 @@ typedef struct {
     int64_t offset, at_ms;
     size_t length, packed_length;
     void *packed;
-} Stretch;
+} PackedStretch;
 
 struct Backlog {
     Encoder encoder;
     Buf line;
     size_t budget_bytes;
     pthread_mutex_t lock; // of all below; the adding thread needs it only to change them
-    Stretch *stretches;
+    PackedStretch *stretches;
     int count;
     size_t packed_bytes;
     Buf open;
@@ -44,15 +44,15 @@ void backlog_set_budget(Backlog *backlog, size_t bytes) {
     backlog->budget_bytes = bytes;
 }
 
-static Stretch pack(const Buf *text, int64_t offset, int64_t at_ms) {
+static PackedStretch pack(const Buf *text, int64_t offset, int64_t at_ms) {
     size_t room = ZSTD_compressBound(text->length);
     void *packed = mem_resize(NULL, room);
     size_t length = ZSTD_compress(packed, room, text->data, text->length, 1);
     length = ZSTD_isError(length) ? 0 : length;
-    return (Stretch){offset, at_ms, text->length, length, mem_resize(packed, length)};
+    return (PackedStretch){offset, at_ms, text->length, length, mem_resize(packed, length)};
 }
 
-static void keep(Backlog *backlog, Stretch stretch, int hosts) {
+static void keep(Backlog *backlog, PackedStretch stretch, int hosts) {
     size_t budget = MIN(backlog->budget_bytes + (size_t)MAX(hosts - 1, 0) * HOST_BUDGET_BYTES, MOST_BUDGET_BYTES);
     *APPEND(backlog->stretches, backlog->count) = stretch;
     backlog->packed_bytes += stretch.packed_length + sizeof stretch;
@@ -68,7 +68,7 @@ static void keep(Backlog *backlog, Stretch stretch, int hosts) {
 int64_t backlog_add(Backlog *backlog, const Sample *sample, bool force_full) {
     buf_truncate(&backlog->line, 0);
     bool closes = codec_encode(&backlog->encoder, sample, force_full, &backlog->line) && backlog->open.length;
-    Stretch closed = closes ? pack(&backlog->open, backlog->open_offset, backlog->open_ms) : (Stretch){0};
+    PackedStretch closed = closes ? pack(&backlog->open, backlog->open_offset, backlog->open_ms) : (PackedStretch){0};
     pthread_mutex_lock(&backlog->lock);
     if (closes)
         keep(backlog, closed, sample->host_count);
@@ -89,11 +89,11 @@ void backlog_extent(Backlog *backlog, int64_t *start, int64_t *end) {
 }
 
 // The last stretch that opens by both an offset and a time, or else the first. Only its place is given.
-static Stretch find(Backlog *backlog, int64_t offset, int64_t at_ms) {
+static PackedStretch find(Backlog *backlog, int64_t offset, int64_t at_ms) {
     pthread_mutex_lock(&backlog->lock);
-    Stretch found = {.offset = backlog->open_offset, .at_ms = backlog->open_ms};
+    PackedStretch found = {.offset = backlog->open_offset, .at_ms = backlog->open_ms};
     for (int i = backlog->count - 1; i >= 0 && (found.offset > offset || found.at_ms > at_ms); i--)
-        found = (Stretch){.offset = backlog->stretches[i].offset, .at_ms = backlog->stretches[i].at_ms};
+        found = (PackedStretch){.offset = backlog->stretches[i].offset, .at_ms = backlog->stretches[i].at_ms};
     pthread_mutex_unlock(&backlog->lock);
     return found;
 }
@@ -122,7 +122,7 @@ static const Buf *text_at(Backlog *backlog, int64_t offset, int64_t *text_offset
         index--;
     if (index < 0)
         return NULL;
-    const Stretch *stretch = &backlog->stretches[index];
+    const PackedStretch *stretch = &backlog->stretches[index];
     if (!backlog->unpacked.length || backlog->unpacked_offset != stretch->offset) {
         buf_truncate(&backlog->unpacked, 0);
         char *room = buf_reserve(&backlog->unpacked, stretch->length);

@@ -64,7 +64,7 @@ static void rewind_run(Copier *copier) {
     copier->written_ms = copier->taken_ms = copier->first_ms - 1;
 }
 
-void copier_aim(Copier *copier, Backlog *backlog, int64_t offset) {
+void copier_start_at(Copier *copier, Backlog *backlog, int64_t offset) {
     lines_open(&copier->lines, -1, backlog);
     copier->start_offset = offset;
     copier->first_ms = backlog_time_at(backlog, offset);
@@ -76,7 +76,7 @@ static bool go_past(Copier *copier, Stamp last) {
     char *line;
     size_t length;
     Stamp stamp = {0};
-    for (Next next; stamp.at_ms < last.at_ms && (next = lines_next(&copier->lines, &line, &length)) != NEXT_END;)
+    for (LinesResult next; stamp.at_ms < last.at_ms && (next = lines_next(&copier->lines, &line, &length)) != NEXT_END;)
         if (next == NEXT_LINE)
             codec_stamp(line, length, &stamp);
     copier->written_ms = copier->taken_ms = last.at_ms;
@@ -173,7 +173,7 @@ static int copy(Copier *copier, bool last) {
     int failure = write_out(copier);
     char *line;
     size_t length;
-    for (Next next;
+    for (LinesResult next;
          !failure && copier->lines.backlog && (next = lines_next(&copier->lines, &line, &length)) != NEXT_END;) {
         if (next == NEXT_LINE)
             add_line(copier, line, length);

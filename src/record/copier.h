@@ -8,7 +8,7 @@
 typedef struct {
     WriterListener listener;
     Target target;
-    Lines lines;
+    RecordLines lines;
     ZSTD_CCtx *zstd; // NULL for plain text
     Buf unwritten;
     bool in_frame, unflushed;
@@ -27,7 +27,7 @@ bool copier_open(Copier *copier, const char *path, Stamp *last, Error *error);
 // Creates a file under a name that is free.
 bool copier_create(Copier *copier, const char *path, Error *error);
 // Copying starts at an offset at which a stretch opens.
-void copier_aim(Copier *copier, Backlog *backlog, int64_t offset);
+void copier_start_at(Copier *copier, Backlog *backlog, int64_t offset);
 // Writes what is new, and with `last` ends the stream. What it fails to write is tried again by the next call.
 bool copier_catch_up(Copier *copier, bool last, Error *error);
 void copier_close(Copier *copier);

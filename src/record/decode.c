@@ -17,7 +17,7 @@
 // With the two allocations for its texts.
 #define LABEL_BYTES (sizeof(Label) + 64)
 
-static void decode_record(const Shape *shape, void *record, const JsonNode *object) {
+static void decode_record(const RecordShape *shape, void *record, const JsonNode *object) {
     for (const JsonNode *member = node_first(object, NODE_OBJECT); member; member = node_next(member))
         fields_decode(shape, record, member);
 }
@@ -115,7 +115,7 @@ static void decode_by_figure(Host *host, const JsonNode *object, int64_t now_ms)
 }
 
 // Gives the list's items, which keep what the line does not change.
-static void *decode_list(const Shape *shape, void *items, int *count, int limit, const JsonNode *list) {
+static void *decode_list(const RecordShape *shape, void *items, int *count, int limit, const JsonNode *list) {
     if (!list)
         return items;
     items = mem_resize_array(items, count, MIN(node_length(list), limit), shape->struct_bytes);
@@ -278,7 +278,7 @@ static LineKind decode_line(Decoded *decoded, const char *line, size_t length) {
     if (parse_bare_stamp(line, length, &stamp))
         return decode_sample(decoded, stamp, NULL);
     if (!decoded->tree)
-        decoded->tree = mem_alloc(sizeof(Tree));
+        decoded->tree = mem_alloc(sizeof(JsonTree));
     const JsonNode *object = parse_line(decoded->tree, line, length, &decoded->limit);
     return object ? decode_object(decoded, object) : LINE_DAMAGED;
 }

@@ -28,7 +28,7 @@ static void close_container(Buf *out, Container container, char bracket) {
         json_close(out, bracket);
 }
 
-static void encode_list(Buf *out, const char *key, const Shape *shape, const void *before, int before_count,
+static void encode_list(Buf *out, const char *key, const RecordShape *shape, const void *before, int before_count,
                         const void *now, int count) {
     Container list = open_container(out, key, '[');
     bool changed = count != before_count;

@@ -12,7 +12,7 @@
 
 static const char *const TIMING_NAMES[TIMING_COUNT] = {"watched", "dated", "clocked", "elapsed", "order"};
 
-static const Field SAMPLE_FIELDS[] = {
+static const RecordField SAMPLE_FIELDS[] = {
     PLAIN("interval_ms", FIELD_INT, Sample, interval_ms),
     NAMED("scope", Sample, scope, SCOPE_NAMES),
     NAMED("timing", Sample, timing, TIMING_NAMES),
@@ -26,7 +26,7 @@ static const Field SAMPLE_FIELDS[] = {
 
 static const char *const PLATFORM_NAMES[PLATFORM_COUNT] = {"unknown", "gke", "kaggle", "colab", "slice", "tpu-api"};
 
-static const Field HOST_FIELDS[] = {
+static const RecordField HOST_FIELDS[] = {
     PLAIN("name", FIELD_TEXT, Host, name),
     PLAIN("accelerator", FIELD_TEXT, Host, accelerator),
     PLAIN("accelerator_inferred", FIELD_BOOL, Host, accelerator_inferred),
@@ -45,7 +45,7 @@ static const Field HOST_FIELDS[] = {
     PLAIN("slice_error", FIELD_TEXT, Host, slice_error),
 };
 
-static const Field DEVICE_FIELDS[] = {
+static const RecordField DEVICE_FIELDS[] = {
     PLAIN("chip", FIELD_INT, Device, chip),
     PLAIN("pid", FIELD_INT, Device, pid),
     PLAIN("job", FIELD_INT, Device, job),
@@ -56,14 +56,14 @@ static const Field DEVICE_FIELDS[] = {
     PLAIN("node", FIELD_TEXT, Device, node),
 };
 
-static const Field SOURCE_FIELDS[] = {
+static const RecordField SOURCE_FIELDS[] = {
     NAMED("kind", Source, kind, SOURCE_KINDS),     PLAIN("address", FIELD_TEXT, Source, address),
     NAMED("health", Source, health, HEALTH_NAMES), PLAIN("error", FIELD_TEXT, Source, error),
     PLAIN("job", FIELD_INT, Source, job),
 };
 
 // Recordings get shared, so the command line stays out.
-static const Field PROCESS_FIELDS[] = {
+static const RecordField PROCESS_FIELDS[] = {
     PLAIN("pid", FIELD_INT, Process, pid),
     PLAIN("job", FIELD_INT, Process, job),
     PLAIN("user", FIELD_TEXT, Process, user),
@@ -79,7 +79,7 @@ static const Field PROCESS_FIELDS[] = {
     PLAIN("loader_cpu_pct", FIELD_VALUE, Process, loader_cpu_pct),
 };
 
-static const Field JOB_FIELDS[] = {
+static const RecordField JOB_FIELDS[] = {
     PLAIN("id", FIELD_INT, Job, id),
     PLAIN("pid", FIELD_INT, Job, pid),
     PLAIN("user", FIELD_TEXT, Job, user),
@@ -106,13 +106,13 @@ static const Field JOB_FIELDS[] = {
     PLAIN("holder_pid", FIELD_INT, Job, log.holder_pid),
 };
 
-static const Field EVENT_FIELDS[] = {
+static const RecordField EVENT_FIELDS[] = {
     NAMED("kind", Event, kind, EVENT_KINDS),   PLAIN("job", FIELD_INT, Event, job),
     PLAIN("age_s", FIELD_VALUE, Event, age_s), PLAIN("seconds", FIELD_VALUE, Event, seconds),
     PLAIN("step", FIELD_VALUE, Event, step),
 };
 
-static const Field CAPACITY_FIELDS[] = {
+static const RecordField CAPACITY_FIELDS[] = {
     NAMED("kind", Capacity, kind, CAPACITY_KINDS),
     PLAIN("name", FIELD_TEXT, Capacity, name),
     PLAIN("pid", FIELD_INT, Capacity, pid),
@@ -126,28 +126,28 @@ static const Field CAPACITY_FIELDS[] = {
 
 #define SHAPE(table, record) .fields = (table), .count = COUNT_OF(table), .struct_bytes = sizeof(record)
 
-const Shape SAMPLE_SHAPE = {SHAPE(SAMPLE_FIELDS, Sample)};
-const Shape HOST_SHAPE = {SHAPE(HOST_FIELDS, Host), SIGNALS, SIGNAL_COUNT, offsetof(Host, signals)};
-const Shape DEVICE_SHAPE = {SHAPE(DEVICE_FIELDS, Device)};
-const Shape SOURCE_SHAPE = {SHAPE(SOURCE_FIELDS, Source)};
-const Shape PROCESS_SHAPE = {SHAPE(PROCESS_FIELDS, Process)};
-const Shape JOB_SHAPE = {SHAPE(JOB_FIELDS, Job), JOB_FIGURES, JOB_FIGURE_COUNT, offsetof(Job, figures)};
-const Shape CAPACITY_SHAPE = {SHAPE(CAPACITY_FIELDS, Capacity)};
-const Shape EVENT_SHAPE = {SHAPE(EVENT_FIELDS, Event)};
+const RecordShape SAMPLE_SHAPE = {SHAPE(SAMPLE_FIELDS, Sample)};
+const RecordShape HOST_SHAPE = {SHAPE(HOST_FIELDS, Host), SIGNALS, SIGNAL_COUNT, offsetof(Host, signals)};
+const RecordShape DEVICE_SHAPE = {SHAPE(DEVICE_FIELDS, Device)};
+const RecordShape SOURCE_SHAPE = {SHAPE(SOURCE_FIELDS, Source)};
+const RecordShape PROCESS_SHAPE = {SHAPE(PROCESS_FIELDS, Process)};
+const RecordShape JOB_SHAPE = {SHAPE(JOB_FIELDS, Job), JOB_FIGURES, JOB_FIGURE_COUNT, offsetof(Job, figures)};
+const RecordShape CAPACITY_SHAPE = {SHAPE(CAPACITY_FIELDS, Capacity)};
+const RecordShape EVENT_SHAPE = {SHAPE(EVENT_FIELDS, Event)};
 
-static const char *name_of(const Field *field, unsigned value) {
+static const char *name_of(const RecordField *field, unsigned value) {
     return *(const char *const *)(const void *)((const char *)field->rows + value * field->row_bytes);
 }
 
 // 0 for a later version's name.
-static unsigned value_named(const Field *field, const char *name) {
+static unsigned value_named(const RecordField *field, const char *name) {
     for (unsigned value = 0; value < (unsigned)field->size; value++)
         if (text_equal(name_of(field, value), name))
             return value;
     return 0;
 }
 
-static void encode_field(const Field *field, const void *was, const void *is, Buf *out) {
+static void encode_field(const RecordField *field, const void *was, const void *is, Buf *out) {
     switch (field->type) {
     case FIELD_INT:
         if (*(const int *)was != *(const int *)is)
@@ -172,10 +172,10 @@ static void encode_field(const Field *field, const void *was, const void *is, Bu
     }
 }
 
-void fields_encode(const Shape *shape, const void *before, const void *now, Buf *out) {
+void fields_encode(const RecordShape *shape, const void *before, const void *now, Buf *out) {
     static const Value zero;
     for (int i = 0; i < shape->count; i++) {
-        const Field *field = &shape->fields[i];
+        const RecordField *field = &shape->fields[i];
         encode_field(field, before ? (const char *)before + field->offset : (const void *)&zero,
                      (const char *)now + field->offset, out);
     }
@@ -188,7 +188,7 @@ void fields_encode(const Shape *shape, const void *before, const void *now, Buf 
     }
 }
 
-static bool decode_metric(const Shape *shape, void *record, const char *key, const JsonNode *value) {
+static bool decode_metric(const RecordShape *shape, void *record, const char *key, const JsonNode *value) {
     for (int i = 0; i < shape->metric_count; i++) {
         const Metric *metric = &shape->metrics[i];
         if (*metric->key != *key || metric->traits & METRIC_DERIVED || !text_equal(metric->key, key))
@@ -203,9 +203,9 @@ static bool decode_metric(const Shape *shape, void *record, const char *key, con
     return false;
 }
 
-bool fields_decode(const Shape *shape, void *record, const JsonNode *value) {
+bool fields_decode(const RecordShape *shape, void *record, const JsonNode *value) {
     const char *key = value->key;
-    const Field *field = shape->fields, *end = field + shape->count;
+    const RecordField *field = shape->fields, *end = field + shape->count;
     while (field < end && (*field->key != *key || !text_equal(field->key, key)))
         field++;
     if (field == end)

@@ -14,21 +14,21 @@ typedef struct {
     int size;         // of a text's array, or of `rows`
     const void *rows; // one for each of an enum's values, which starts with its name
     size_t row_bytes;
-} Field;
+} RecordField;
 
 typedef struct {
-    const Field *fields;
+    const RecordField *fields;
     int count;
     size_t struct_bytes;
     const Metric *metrics; // of its array of values, if it has one
     int metric_count;
     size_t values_offset;
-} Shape;
+} RecordShape;
 
-extern const Shape SAMPLE_SHAPE, HOST_SHAPE, DEVICE_SHAPE, SOURCE_SHAPE, PROCESS_SHAPE, JOB_SHAPE, CAPACITY_SHAPE,
+extern const RecordShape SAMPLE_SHAPE, HOST_SHAPE, DEVICE_SHAPE, SOURCE_SHAPE, PROCESS_SHAPE, JOB_SHAPE, CAPACITY_SHAPE,
     EVENT_SHAPE;
 
 // Writes the members of `now` that differ from those of `before`, or from zero for NULL.
-void fields_encode(const Shape *shape, const void *before, const void *now, Buf *out);
+void fields_encode(const RecordShape *shape, const void *before, const void *now, Buf *out);
 // Sets the field that a member names, if the shape has one.
-bool fields_decode(const Shape *shape, void *record, const JsonNode *value);
+bool fields_decode(const RecordShape *shape, void *record, const JsonNode *value);

@@ -5,10 +5,10 @@
 
 #include <unistd.h>
 
-Reader *reader_open_sequence(FileSequence sequence, Backlog *sequel) {
+Reader *reader_open_sequence(FileSequence sequence, Backlog *then_backlog) {
     Reader *reader = reader_open(-1);
     reader->sequence = sequence;
-    reader->sequel = sequel;
+    reader->then_backlog = then_backlog;
     reader_seek(reader, 0);
     return reader;
 }
@@ -29,16 +29,16 @@ static void enter(Reader *reader, SequenceFile part, Backlog *backlog) {
 }
 
 static int64_t sequel_start_ms(const Reader *reader) {
-    int64_t at_ms = reader->sequel ? backlog_time_at(reader->sequel, 0) : 0;
+    int64_t at_ms = reader->then_backlog ? backlog_time_at(reader->then_backlog, 0) : 0;
     return at_ms ? at_ms : NEVER_MS;
 }
 
 Landmark sequence_find(Reader *reader, int64_t at_ms) {
     const FileSequence *sequence = &reader->sequence;
     SequenceFile part = {.fd = -1};
-    if (reader->sequel && at_ms >= sequel_start_ms(reader)) {
-        enter(reader, part, reader->sequel);
-        return (Landmark){.offset = backlog_find(reader->sequel, at_ms)};
+    if (reader->then_backlog && at_ms >= sequel_start_ms(reader)) {
+        enter(reader, part, reader->then_backlog);
+        return (Landmark){.offset = backlog_find(reader->then_backlog, at_ms)};
     }
     sequence->open(sequence->self, MIN(at_ms, NEVER_MS / 2) - sequence->shift_ms, false, &part);
     enter(reader, part, NULL);
@@ -71,7 +71,7 @@ const Sample *sequence_next(Reader *reader) {
         int64_t sequel_ms = sequel_start_ms(reader);
         if (sequel_ms == NEVER_MS || (sample && sample->at_ms < sequel_ms))
             return sample;
-        go_on_in(reader, (SequenceFile){.fd = -1}, reader->sequel, given_ms);
+        go_on_in(reader, (SequenceFile){.fd = -1}, reader->then_backlog, given_ms);
     }
     return reader_next_here(reader);
 }

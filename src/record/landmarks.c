@@ -49,7 +49,7 @@ void landmarks_note_time(Landmarks *landmarks, int64_t at_ms, int64_t wall_ms) {
         *APPEND(landmarks->clock_spans, landmarks->clock_span_count) = (ClockSpan){at_ms, at_ms, wall_ms};
 }
 
-static void skim_past(Landmarks *landmarks, Lines *lines, int64_t until_ms) {
+static void skim_past(Landmarks *landmarks, RecordLines *lines, int64_t until_ms) {
     Landmark from = landmarks->items[landmarks->count - 1];
     Skim skim = {.headers.splice.shift_ms = from.shift_ms};
     const Splice *splice = &skim.headers.splice;
@@ -57,7 +57,7 @@ static void skim_past(Landmarks *landmarks, Lines *lines, int64_t until_ms) {
     char *line;
     size_t length;
     int64_t offset = from.offset;
-    for (Next next; from.at_ms <= until_ms && (next = lines_next(lines, &line, &length)) != NEXT_END;) {
+    for (LinesResult next; from.at_ms <= until_ms && (next = lines_next(lines, &line, &length)) != NEXT_END;) {
         if (next != NEXT_LINE)
             continue;
         Stamp stamp;
@@ -78,7 +78,7 @@ static void skim_past(Landmarks *landmarks, Lines *lines, int64_t until_ms) {
     buf_free(&skim.previous);
 }
 
-Landmark landmarks_find(Landmarks *landmarks, Lines *lines, int64_t at_ms) {
+Landmark landmarks_find(Landmarks *landmarks, RecordLines *lines, int64_t at_ms) {
     if (!landmarks->count)
         RESIZE(landmarks->items, landmarks->count, 1);
     if (at_ms > 0)

@@ -18,6 +18,6 @@ typedef struct {
 } Landmarks;
 
 // The last one at or before `at_ms`, or else the start of the file. Moves `lines`.
-Landmark landmarks_find(Landmarks *landmarks, Lines *lines, int64_t at_ms);
+Landmark landmarks_find(Landmarks *landmarks, RecordLines *lines, int64_t at_ms);
 // Extends the eras to a later sample.
 void landmarks_note_time(Landmarks *landmarks, int64_t at_ms, int64_t wall_ms);

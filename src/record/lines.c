@@ -25,7 +25,7 @@ typedef struct {
     size_t size;
 } Chunk;
 
-size_t lines_fetch(Lines *lines, int64_t offset, void *out, size_t size) {
+size_t lines_fetch(RecordLines *lines, int64_t offset, void *out, size_t size) {
     if (lines->backlog)
         return backlog_read(lines->backlog, offset, out, size);
     size_t done = 0;
@@ -37,12 +37,12 @@ size_t lines_fetch(Lines *lines, int64_t offset, void *out, size_t size) {
     return done;
 }
 
-static bool fetch_chunk(Lines *lines, Chunk *chunk) {
+static bool fetch_chunk(RecordLines *lines, Chunk *chunk) {
     chunk->size = lines_fetch(lines, lines->offset, chunk->bytes, CHUNK_BYTES);
     return chunk->size > 0;
 }
 
-void lines_extent(Lines *lines, int64_t *start, int64_t *end) {
+void lines_extent(RecordLines *lines, int64_t *start, int64_t *end) {
     struct stat status = {0};
     if (lines->backlog) {
         backlog_extent(lines->backlog, start, end);
@@ -54,16 +54,16 @@ void lines_extent(Lines *lines, int64_t *start, int64_t *end) {
     *end = status.st_size;
 }
 
-void lines_open(Lines *lines, int fd, Backlog *backlog) {
-    *lines = (Lines){.fd = fd, .backlog = backlog};
+void lines_open(RecordLines *lines, int fd, Backlog *backlog) {
+    *lines = (RecordLines){.fd = fd, .backlog = backlog};
 }
 
-static void drop_text(Lines *lines) {
+static void drop_text(RecordLines *lines) {
     buf_truncate(&lines->text, 0);
     lines->taken = lines->searched = 0;
 }
 
-void lines_restart(Lines *lines, int64_t offset) {
+void lines_restart(RecordLines *lines, int64_t offset) {
     drop_text(lines);
     lines->offset = offset;
     lines->skipping = lines->damage_due = lines->torn = lines->unended = false;
@@ -92,16 +92,16 @@ static size_t until_next_start(const Chunk *chunk) {
     return MIN(header ? (size_t)(header - chunk->bytes) : before_mark, size);
 }
 
-static bool has_open_line(const Lines *lines) {
+static bool has_open_line(const RecordLines *lines) {
     return lines->text.length ? lines->text.data[lines->text.length - 1] != '\n' : lines->skipping;
 }
 
-static Next end_line(Lines *lines) {
+static LinesResult end_line(RecordLines *lines) {
     buf_char(&lines->text, '\n');
     return NEXT_LINE;
 }
 
-static Next drop_frame(Lines *lines, size_t cause, Chunk *chunk) {
+static LinesResult drop_frame(RecordLines *lines, size_t cause, Chunk *chunk) {
     if (ZSTD_getErrorCode(cause) == ZSTD_error_frameParameter_windowTooLarge)
         lines->limit = "the limit of 128 MiB for a zstd window";
     lines_restart(lines, lines->frame_offset + 1);
@@ -112,12 +112,12 @@ static Next drop_frame(Lines *lines, size_t cause, Chunk *chunk) {
     return NEXT_DAMAGE;
 }
 
-static bool holds_enough(const Lines *lines) {
+static bool holds_enough(const RecordLines *lines) {
     return lines->text.length >= HELD_FRAME_BYTES + lines->searched;
 }
 
 // Decodes the input, or up to the end of the frame. Returns zstd's hint or error.
-static size_t inflate(Lines *lines, ZSTD_inBuffer *input) {
+static size_t inflate(RecordLines *lines, ZSTD_inBuffer *input) {
     size_t hint;
     ZSTD_outBuffer output;
     do {
@@ -135,16 +135,16 @@ typedef struct {
     int64_t offset;
     size_t text_length;
     bool mid_block;
-} Joint;
+} FrameJoint;
 
-static bool is_joint(const Lines *lines, const Chunk *chunk) {
+static bool is_joint(const RecordLines *lines, const Chunk *chunk) {
     if (opens_frame(chunk))
         return lines->offset > lines->frame_offset &&
                ZSTD_getFrameContentSize(chunk->bytes, chunk->size) != ZSTD_CONTENTSIZE_ERROR;
     return !lines->mid_block && opens_header(chunk);
 }
 
-static Next end_frame_at(Lines *lines, Joint joint) {
+static LinesResult end_frame_at(RecordLines *lines, FrameJoint joint) {
     buf_truncate(&lines->text, joint.text_length);
     lines->offset = joint.offset;
     lines->damage_due = joint.mid_block;
@@ -152,12 +152,12 @@ static Next end_frame_at(Lines *lines, Joint joint) {
     return has_open_line(lines) ? end_line(lines) : NEXT_LINE;
 }
 
-static Next fill_from_frame(Lines *lines, Chunk *chunk) {
+static LinesResult fill_from_frame(RecordLines *lines, Chunk *chunk) {
     size_t had = lines->text.length, hint = 1;
-    Joint joint = {0};
+    FrameJoint joint = {0};
     for (; chunk->size; fetch_chunk(lines, chunk)) {
         if (!joint.offset && is_joint(lines, chunk))
-            joint = (Joint){lines->offset, lines->text.length, lines->mid_block};
+            joint = (FrameJoint){lines->offset, lines->text.length, lines->mid_block};
         hint = inflate(lines, &(ZSTD_inBuffer){chunk->bytes, until_next_start(chunk), 0});
         if (ZSTD_isError(hint))
             break;
@@ -176,7 +176,7 @@ static Next fill_from_frame(Lines *lines, Chunk *chunk) {
     return lines->text.length > had ? NEXT_LINE : NEXT_END;
 }
 
-static void start_frame(Lines *lines) {
+static void start_frame(RecordLines *lines) {
     if (!lines->zstd) {
         lines->zstd = ZSTD_createDCtx();
         ZSTD_DCtx_setParameter(lines->zstd, ZSTD_d_windowLogMax, WINDOW_LOG_LIMIT);
@@ -186,7 +186,7 @@ static void start_frame(Lines *lines) {
     lines->in_frame = true;
 }
 
-static Next reach_end(Lines *lines) {
+static LinesResult reach_end(RecordLines *lines) {
     int64_t start = 0, end;
     if (lines->backlog)
         lines_extent(lines, &start, &end);
@@ -208,7 +208,7 @@ static Next reach_end(Lines *lines) {
 }
 
 // Adds to `text`, which holds no whole line.
-static Next fill(Lines *lines) {
+static LinesResult fill(RecordLines *lines) {
     Chunk chunk;
     bool more = fetch_chunk(lines, &chunk), open_line = has_open_line(lines);
     if (!open_line)
@@ -225,7 +225,7 @@ static Next fill(Lines *lines) {
             start_frame(lines);
     }
     if (lines->compressed) {
-        Next next = fill_from_frame(lines, &chunk);
+        LinesResult next = fill_from_frame(lines, &chunk);
         lines->held_back = holds_enough(lines);
         return next;
     }
@@ -235,7 +235,7 @@ static Next fill(Lines *lines) {
     return NEXT_LINE;
 }
 
-static bool take_line(Lines *lines, char **line, size_t *length) {
+static bool take_line(RecordLines *lines, char **line, size_t *length) {
     char *text = buf_string(&lines->text);
     char *end = memchr(text + lines->searched, '\n', lines->text.length - lines->searched);
     if (!end)
@@ -250,7 +250,7 @@ static bool take_line(Lines *lines, char **line, size_t *length) {
     return true;
 }
 
-Next lines_next(Lines *lines, char **line, size_t *length) {
+LinesResult lines_next(RecordLines *lines, char **line, size_t *length) {
     while (!lines->failure) {
         if (take_line(lines, line, length)) {
             if (!lines->skipping)
@@ -269,18 +269,18 @@ Next lines_next(Lines *lines, char **line, size_t *length) {
             lines->damage_due = false;
             return NEXT_DAMAGE;
         }
-        Next next = fill(lines);
+        LinesResult next = fill(lines);
         if (next != NEXT_LINE)
             return next;
     }
     return NEXT_END;
 }
 
-bool lines_torn(const Lines *lines) {
+bool lines_torn(const RecordLines *lines) {
     return lines->torn || lines->text.length > lines->taken || lines->mid_block;
 }
 
-void lines_close(Lines *lines) {
+void lines_close(RecordLines *lines) {
     ZSTD_freeDCtx(lines->zstd);
     buf_free(&lines->text);
 }

@@ -6,7 +6,7 @@
 
 #include <zstd.h>
 
-typedef enum { NEXT_LINE, NEXT_DAMAGE, NEXT_END } Next;
+typedef enum { NEXT_LINE, NEXT_DAMAGE, NEXT_END } LinesResult;
 
 typedef struct {
     int fd;           // -1 reads as empty
@@ -30,18 +30,18 @@ typedef struct {
     bool broken;    // a frame that zstd could not decode to its end
     bool torn;      // it stops inside a line. Plain text is fetched again from that line's start
     bool unended;   // its last line has no line end
-} Lines;
+} RecordLines;
 
 // Reads from the start. The descriptor stays the caller's.
-void lines_open(Lines *lines, int fd, Backlog *backlog);
+void lines_open(RecordLines *lines, int fd, Backlog *backlog);
 // Goes on from the start of a line or of a frame.
-void lines_restart(Lines *lines, int64_t offset);
+void lines_restart(RecordLines *lines, int64_t offset);
 // The line is NUL-terminated and holds until the next call. After NEXT_END it can be called again for what has grown.
 // NEXT_END is also the answer to a read error, so look at `failure`.
-Next lines_next(Lines *lines, char **line, size_t *length);
+LinesResult lines_next(RecordLines *lines, char **line, size_t *length);
 // After NEXT_END: whether the input stops in the middle of something.
-bool lines_torn(const Lines *lines);
-void lines_extent(Lines *lines, int64_t *start, int64_t *end);
+bool lines_torn(const RecordLines *lines);
+void lines_extent(RecordLines *lines, int64_t *start, int64_t *end);
 // The input's own bytes. Gives fewer than `size` only at its end, or on a failure.
-size_t lines_fetch(Lines *lines, int64_t offset, void *out, size_t size);
-void lines_close(Lines *lines);
+size_t lines_fetch(RecordLines *lines, int64_t offset, void *out, size_t size);
+void lines_close(RecordLines *lines);

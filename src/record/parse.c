@@ -22,7 +22,7 @@ static bool tree_fits(const char *line, size_t length) {
     return bytes <= TREE_LIMIT_BYTES;
 }
 
-const JsonNode *parse_line(Tree *tree, const char *line, size_t length, const char **limit) {
+const JsonNode *parse_line(JsonTree *tree, const char *line, size_t length, const char **limit) {
     if (line[strspn(line, " \t\r")] != '{')
         return NULL;
     if (length > CODEC_LINE_LIMIT_BYTES || !tree_fits(line, length)) {
@@ -46,7 +46,7 @@ const JsonNode *parse_line(Tree *tree, const char *line, size_t length, const ch
 }
 
 bool parse_is_whole(const char *line, size_t length) {
-    Tree tree = {0};
+    JsonTree tree = {0};
     bool whole = parse_line(&tree, line, length, &(const char *){0}) != NULL;
     tree_free(&tree);
     return whole;
@@ -96,7 +96,7 @@ bool parse_bare_stamp(const char *line, size_t length, Stamp *stamp) {
 }
 
 static bool stamp_of(const char *line, size_t length, Stamp *stamp) {
-    Tree tree = {0};
+    JsonTree tree = {0};
     bool found = parse_stamp(parse_line(&tree, line, length, &(const char *){0}), stamp);
     tree_free(&tree);
     return found;

@@ -7,7 +7,7 @@
 #define PARSE_LINE_LIMIT "the limit of 16 MiB for a line"
 
 // The object that is the whole line, or NULL. If a limit is the reason, `limit` is set to its name.
-const JsonNode *parse_line(Tree *tree, const char *line, size_t length, const char **limit);
+const JsonNode *parse_line(JsonTree *tree, const char *line, size_t length, const char **limit);
 // Whether the line is one whole object. A torn line never is, since its object is still open.
 bool parse_is_whole(const char *line, size_t length);
 // False if the object has no times that a sample could have.

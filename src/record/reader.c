@@ -37,7 +37,7 @@ void reader_restart(Reader *reader, Landmark landmark) {
 // False at the end. `length` is left alone where there was damage in place of a line.
 static bool read_line(Reader *reader, LineKind *kind, size_t *length) {
     char *line;
-    Next next = lines_next(&reader->lines, &line, length);
+    LinesResult next = lines_next(&reader->lines, &line, length);
     *kind = next == NEXT_LINE ? codec_decode(&reader->decoded, line, *length) : LINE_DAMAGED;
     return next != NEXT_END;
 }

@@ -6,7 +6,7 @@
 #include "record/file_sequence.h"
 
 struct Reader {
-    Lines lines;
+    RecordLines lines;
     Decoded decoded;
     Landmarks landmarks;
     int damage;
@@ -17,7 +17,7 @@ struct Reader {
 
     FileSequence sequence; // zeros for a single input
     SequenceFile part;
-    Backlog *sequel;
+    Backlog *then_backlog;
     bool skimmed; // every part has been, in order
 };
 

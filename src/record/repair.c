@@ -35,7 +35,7 @@ void repair_header(bool compressed, Buf *out) {
 }
 
 // Whether the file is a recording that was cut off inside its header, and so holds nothing.
-static bool is_torn_header(Lines *lines, int64_t size, bool compressed) {
+static bool is_torn_header(RecordLines *lines, int64_t size, bool compressed) {
     Buf header = {0};
     repair_header(compressed, &header);
     char start[128];
@@ -48,21 +48,21 @@ static bool is_torn_header(Lines *lines, int64_t size, bool compressed) {
 
 // The walk through the blocks of a torn frame.
 typedef struct {
-    Lines *lines;
+    RecordLines *lines;
     ZSTD_CCtx *summer; // zstd gives a checksum only by compressing the text
     Buf block, text, packed;
     int64_t at, end; // of the next block, and of what is kept
     bool last, unended;
-} Walk;
+} BlockWalk;
 
-static void sum(Walk *walk, const char *text, size_t length, ZSTD_EndDirective then) {
+static void sum(BlockWalk *walk, const char *text, size_t length, ZSTD_EndDirective then) {
     size_t room = 2 * ZSTD_CStreamOutSize();
     ZSTD_outBuffer output = {buf_reserve(&walk->packed, room), room, 0};
     ZSTD_compressStream2(walk->summer, &output, &(ZSTD_inBuffer){text, length, 0}, then);
     buf_commit(&walk->packed, then == ZSTD_e_end ? output.pos : 0);
 }
 
-static bool keep_block(Walk *walk, Buf *ending) {
+static bool keep_block(BlockWalk *walk, Buf *ending) {
     unsigned char *block = (unsigned char *)buf_reserve(&walk->block, BLOCK_HEADER_BYTES + ZSTD_BLOCKSIZE_MAX);
     if (lines_fetch(walk->lines, walk->at, block, BLOCK_HEADER_BYTES) < BLOCK_HEADER_BYTES)
         return false;
@@ -98,9 +98,9 @@ static bool keep_block(Walk *walk, Buf *ending) {
 
 // Finds where the latest frame should end, and the bytes that close it there.
 // Those are a last block and the checksum, so nothing that is already on disk is written again.
-static int64_t close_frame(Lines *lines, const char *header, Buf *ending) {
+static int64_t close_frame(RecordLines *lines, const char *header, Buf *ending) {
     int64_t start = lines->frame_offset;
-    Walk walk = {.lines = lines, .summer = new_compressor(), .at = start + FRAME_HEADER_BYTES, .end = start};
+    BlockWalk walk = {.lines = lines, .summer = new_compressor(), .at = start + FRAME_HEADER_BYTES, .end = start};
     ZSTD_DCtx_reset(lines->zstd, ZSTD_reset_session_only);
     ZSTD_decompressStream(lines->zstd, &(ZSTD_outBuffer){0}, &(ZSTD_inBuffer){header, FRAME_HEADER_BYTES, 0});
     while (keep_block(&walk, ending))
@@ -121,14 +121,14 @@ static int64_t close_frame(Lines *lines, const char *header, Buf *ending) {
 
 // A write can be torn in a line or in a frame's magic number, and a loss of power can leave zeros. Any other text is
 // somebody's own.
-static bool is_torn_write(Lines *lines, int64_t offset) {
+static bool is_torn_write(RecordLines *lines, int64_t offset) {
     char start[4] = "";
     size_t size = lines_fetch(lines, offset, start, sizeof start);
     return *start == '{' || *start == '\0' || memcmp(start, "\x28\xb5\x2f\xfd", size) == 0;
 }
 
 // `lines` has been read to its end.
-static bool plan_ending(Repair *repair, Lines *lines, const char *path, Error *error) {
+static bool plan_ending(Repair *repair, RecordLines *lines, const char *path, Error *error) {
     int64_t end = lines->offset;
     repair->frame_open = lines->in_frame;
     if (lines->in_frame || lines->broken) {

@@ -13,7 +13,7 @@
 // A mean or a sum has all the digits of a double.
 #define DIGIT_LIMIT 18
 
-static int add_node(Tree *tree, const char *key) {
+static int add_node(JsonTree *tree, const char *key) {
     if (tree->count == tree->room) {
         tree->room = 2 * tree->room + 128;
         tree->nodes = mem_resize(tree->nodes, (size_t)tree->room * sizeof *tree->nodes);
@@ -23,14 +23,14 @@ static int add_node(Tree *tree, const char *key) {
 }
 
 // Call it before adding a container's next value. `previous` is the one before that, or 0.
-static void link_sibling(Tree *tree, int container, int *previous) {
+static void link_sibling(JsonTree *tree, int container, int *previous) {
     if (*previous)
         tree->nodes[*previous].step = tree->count - *previous;
     *previous = tree->count;
     tree->nodes[container].count++;
 }
 
-static void clear(Tree *tree) {
+static void clear(JsonTree *tree) {
     json_object_put(tree->parsed);
     tree->parsed = NULL;
     tree->count = 0;
@@ -81,7 +81,7 @@ static char *read_scalar(char *at, JsonNode *node) {
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): the depth is limited
-static char *read_value(Tree *tree, char *at, const char *key, int depth) {
+static char *read_value(JsonTree *tree, char *at, const char *key, int depth) {
     int self = add_node(tree, key), previous = 0;
     if (*at != '{' && *at != '[')
         return read_scalar(at, &tree->nodes[self]);
@@ -101,7 +101,7 @@ static char *read_value(Tree *tree, char *at, const char *key, int depth) {
     return at && *at == closer ? at + 1 : NULL;
 }
 
-const JsonNode *tree_read_plain(Tree *tree, const char *line, size_t length) {
+const JsonNode *tree_read_plain(JsonTree *tree, const char *line, size_t length) {
     clear(tree);
     if (*line != '{' || memchr(line, '\\', length))
         return NULL;
@@ -111,7 +111,7 @@ const JsonNode *tree_read_plain(Tree *tree, const char *line, size_t length) {
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): json-c has limited the depth
-static void add_parsed(Tree *tree, const char *key, json_object *value) {
+static void add_parsed(JsonTree *tree, const char *key, json_object *value) {
     static const NodeType TYPES[] = {
         [json_type_boolean] = NODE_FLAG,  [json_type_double] = NODE_NUMBER, [json_type_int] = NODE_NUMBER,
         [json_type_object] = NODE_OBJECT, [json_type_array] = NODE_ARRAY,   [json_type_string] = NODE_TEXT};
@@ -132,13 +132,13 @@ static void add_parsed(Tree *tree, const char *key, json_object *value) {
     }
 }
 
-const JsonNode *tree_adopt(Tree *tree, json_object *parsed) {
+const JsonNode *tree_adopt(JsonTree *tree, json_object *parsed) {
     clear(tree);
     add_parsed(tree, NULL, tree->parsed = parsed);
     return tree->nodes;
 }
 
-void tree_free(Tree *tree) {
+void tree_free(JsonTree *tree) {
     clear(tree);
     if (tree->tokener)
         json_tokener_free(tree->tokener);

@@ -19,20 +19,20 @@ typedef struct {
 } JsonNode;
 
 // Zeroed memory is empty.
-typedef struct Tree {
+typedef struct JsonTree {
     JsonNode *nodes;
     int count, room;
     Buf line;            // that the texts point into,
     json_object *parsed; // or else this
     struct json_tokener *tokener;
-} Tree;
+} JsonTree;
 
 // Reads an object as tputop writes it: no white space, escapes or exponents. NULL for anything else, which may well be
 // JSON.
-const JsonNode *tree_read_plain(Tree *tree, const char *line, size_t length);
+const JsonNode *tree_read_plain(JsonTree *tree, const char *line, size_t length);
 // Takes over what json-c has read.
-const JsonNode *tree_adopt(Tree *tree, json_object *parsed);
-void tree_free(Tree *tree);
+const JsonNode *tree_adopt(JsonTree *tree, json_object *parsed);
+void tree_free(JsonTree *tree);
 
 // Each gives NULL, 0, false or NaN for a missing value or one of another type.
 const JsonNode *node_member(const JsonNode *object, const char *key);

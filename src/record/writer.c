@@ -161,7 +161,7 @@ static void *run(void *argument) {
 }
 
 void writer_start(Writer *writer, Backlog *backlog, int64_t offset) {
-    copier_aim(&writer->copier, backlog, offset);
+    copier_start_at(&writer->copier, backlog, offset);
     writer->backlog = backlog;
     writer->notified = true;
     writer->has_thread = child_thread(&writer->thread, run, writer);

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool has_repeated_key(const Tree *tree) {
+static bool has_repeated_key(const JsonTree *tree) {
     for (const JsonNode *node = tree->nodes; node < tree->nodes + tree->count; node++)
         for (const JsonNode *later = node_next(node); node->key && later; later = node_next(later))
             if (text_equal(node->key, later->key))
@@ -18,7 +18,7 @@ static bool has_repeated_key(const Tree *tree) {
 
 // Returns whether the line was accepted.
 static bool check(const char *line) {
-    Tree quick = {0}, usual = {0};
+    JsonTree quick = {0}, usual = {0};
     bool accepted = tree_read_plain(&quick, line, strlen(line)) != NULL;
     if (accepted && !has_repeated_key(&quick)) {
         tree_adopt(&usual, json_tokener_parse(line));
