@@ -1,6 +1,7 @@
 // A moment of a recording as people name it, and where that is on the recording's own clock.
 #pragma once
 
+#include "base/calendar.h"
 #include "base/clock.h"
 
 #include <stdbool.h>
@@ -14,15 +15,18 @@ typedef enum {
     MOMENT_DATED,      // "2026-12-24 22:00", "yesterday 22:00" or "8h ago"
 } MomentKind;
 
-// Zeroed memory is one that was not given.
+// Zeroed memory is a moment that was not given.
 typedef struct {
     MomentKind kind;
     const char *text;
     int64_t ms;      // the duration, or the fraction of a clock time's second
-    int64_t span_ms; // of a clock time: "03:00" names a whole minute
-    struct tm parts;
-    bool zoned, of_weekday, of_month_day;
-    bool not_in[2]; // by the name of the reader's zone: not in winter time, not in summer time
+    int64_t span_ms; // how much time a clock time names: "03:00" names a whole minute
+    struct tm day;
+    bool of_weekday, of_month_day; // only that much of `day` was given
+    ClockReading clock;
+    bool has_offset;        // without one, the clock time is local
+    double offset_s;        // ahead of UTC
+    const char *local_zone; // the name of the local winter or summer time, if that was given
 } Moment;
 
 // A part of a recording in which the wall clock does not jump.

@@ -69,7 +69,7 @@ static bool steps_through_change(const SeriesTimes *before, double given, double
 }
 
 static double place_locally(LogPass *pass, const SeriesTimes *before, double given) {
-    LocalMoments moments = times_local(given);
+    LocalMoments moments = calendar_local_moments(given);
     if (isnan(moments.first)) {
         pass->has_skipped_hour = true;
         return given;

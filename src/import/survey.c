@@ -140,7 +140,7 @@ static bool judge(const Survey *survey, const SurveyTally *tally, Log *log) {
 
 // A spreadsheet's days have no zone. The rows are sorted by now, so the offset of the first must serve for all.
 static double zone_of_serial_days(LogPass *pass, double first_day) {
-    double shown = (first_day - SERIAL_DAY_OF_1970) * DAY_S, local = times_local(shown).first;
+    double shown = (first_day - SERIAL_DAY_OF_1970) * DAY_S, local = calendar_local_moments(shown).first;
     if (pass->counts_in_utc || isnan(local))
         return 0;
     times_note_local(&pass->notes, local);
