@@ -1,4 +1,4 @@
-// Time, in milliseconds.
+// The clocks that tputop reads. Times and durations are in milliseconds unless their names say otherwise.
 #pragma once
 
 #include <stdint.h>
@@ -12,7 +12,7 @@
 // A run's own clock starts here, so that history from before the start is positive and 0 can mean "not yet".
 #define CLOCK_ORIGIN_MS INT64_C(1000000000000)
 
-// Never jumps, and counts through a suspend, so that a suspend shows as a hole.
+// This clock never jumps, and counts through a suspend, so that a suspend shows as a hole.
 int64_t clock_steady_ms(void);
 int64_t clock_wall_ms(void);
 // CPU time of the calling thread, for work that is held to a budget.

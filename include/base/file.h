@@ -4,6 +4,7 @@
 #include "base/buf.h"
 #include "base/error.h"
 
+#include <sys/stat.h>
 #include <sys/types.h>
 
 // The most that a config, theme or hosts file may hold.
@@ -15,16 +16,18 @@ bool file_read(const char *path, size_t limit, Buf *out);
 bool file_read_short(const char *path, char *out, size_t size);
 // Reads a file that a person wrote, as UTF-8 with plain line ends however it was saved.
 bool file_read_typed(const char *path, Buf *out, Error *error);
-// Does the same for bytes already read. False if they are no text.
+// Does the same for bytes already read. Returns false if they are not text.
 bool file_normalise_typed(Buf *bytes);
-// Appends $XDG_CONFIG_HOME or its default, with a closing slash. False without a home.
+// Appends $XDG_CONFIG_HOME or its default, with a closing slash. Returns false if there is no home folder.
 bool file_config_folder(Buf *path);
+// Whether two results of stat are of one file, under whatever names.
+bool file_is_same(const struct stat *a, const struct stat *b);
 // Under root, gives a file or folder that has just been made to the user who owns the folder that it is in.
 void file_give_to_folder_owner(int fd, const char *path);
-// A temporary file that has no name, or -1.
+// Opens a temporary file that has no name. Returns -1 on failure.
 int file_open_scratch(Error *error);
 bool file_write_scratch(int fd, const void *bytes, size_t length, Error *error);
-// The bytes written before an error stopped it, which errno then names.
+// Returns how many bytes were written. If that is fewer than `length`, errno says why.
 size_t file_write_all(int fd, const void *bytes, size_t length);
 
 // A descriptor that is readable from file_wake until file_clear_wake. Waking is safe in a signal handler.

@@ -1,8 +1,9 @@
+// Medians and other quantiles. Each function sorts the values in place, and returns NaN if there are none.
 #pragma once
 
-// The upper median. Reorders the values. NaN for none.
+// Of an even count, this is the greater of the middle two.
 float median_of(float *values, int count);
-// Of an even count, the mean of the middle two. Otherwise the same.
+// Of an even count, this is the mean of the middle two.
 double median_between(float *values, int count);
-// The value that this share of them, from 0 up to 1, lies below. Otherwise the same.
+// The value below which this share of the values lies. The share is at least 0 and less than 1.
 float quantile_of(float *values, int count, double share);

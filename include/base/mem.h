@@ -24,12 +24,13 @@
 // `tidy` is called before the program says that it is out of memory and exits, on whichever thread ran out.
 void mem_on_running_out(void (*tidy)(void));
 
-// Zeroed memory.
+// The memory is zeroed.
 __attribute__((returns_nonnull)) void *mem_alloc(size_t bytes);
 __attribute__((returns_nonnull)) void *mem_resize(void *block, size_t bytes);
 __attribute__((returns_nonnull)) char *mem_strdup(const char *text);
 
-// The arrays must be NULL or come from these two, which keep spare room to make appending cheap.
+// These three stand behind the macros above. An array must be NULL or come from one of the first two, which keep spare
+// room to make appending cheap.
 __attribute__((returns_nonnull)) void *mem_resize_array(void *array, int *count, int wanted, size_t element_bytes);
 void *mem_assign_array(void *array, int *count, const void *from, int from_count, size_t element_bytes);
 void mem_remove(void *array, int *count, int index, size_t element_bytes);

@@ -39,5 +39,5 @@ bool moment_parse(const char *text, Moment *moment);
 // Finds a clock time's latest occurrence before `before_ms`. One that the wall clock jumped over is at the jump.
 bool moment_locate(const Moment *moment, const ClockSpan *clock_spans, int clock_span_count, int64_t before_ms,
                    int64_t *at_ms);
-// The earliest and the latest time on the wall clock.
+// Gives the earliest and the latest time that the wall clock showed.
 void moment_wall_range(const ClockSpan *clock_spans, int clock_span_count, int64_t *earliest_ms, int64_t *latest_ms);

@@ -34,7 +34,9 @@ size_t text_encode(uint32_t character, char out[4]);
 
 // Copies `text` made printable, cut at a character boundary. NULL reads as empty.
 void text_copy(char *out, size_t size, const char *text);
+// Does the same into memory that the caller frees.
 char *text_printable_dup(const char *text);
+// What these four format is made printable and cut to fit, as by text_copy.
 PRINTF_LIKE(3) void text_format(char *out, size_t size, const char *format, ...);
 VPRINTF_LIKE(3) void text_vformat(char *out, size_t size, const char *format, va_list arguments);
 PRINTF_LIKE(3) void text_append(char *out, size_t size, const char *format, ...);
@@ -47,6 +49,7 @@ char *text_unquote(char *text);
 // What an error may repeat of a word that was typed in the wrong place. Errors end up in logs, and such a word may be
 // a webhook's URL, a variable with its value or a whole command line, so only its harmless start is given.
 ShortText text_repeatable(const char *word);
+// NULL equals nothing, not even NULL.
 bool text_equal(const char *a, const char *b);
 bool text_starts(const char *text, const char *prefix);
 bool text_ends(const char *text, const char *suffix);

@@ -29,10 +29,12 @@ static void *run(void *argument) {
 
 BackgroundCall *background_call_start(void (*work)(void *data), const void *data, size_t bytes) {
     BackgroundCall *call = mem_alloc(sizeof *call + bytes);
+    // The caller and the thread hold one reference each, and whichever is done last frees the call.
     call->references = 2;
     call->work = work;
     memcpy(call->data, data, bytes);
-    if (++threads <= THREAD_LIMIT && child_thread(NULL, run, call))
+    int running = atomic_fetch_add(&threads, 1);
+    if (running < THREAD_LIMIT && child_thread(NULL, run, call))
         return call;
     threads--;
     free(call);
@@ -44,6 +46,9 @@ const void *background_call_result(const BackgroundCall *call) {
 }
 
 void background_call_release(BackgroundCall *call) {
-    if (call && --call->references == 0)
+    if (!call)
+        return;
+    bool was_last = atomic_fetch_sub(&call->references, 1) == 1;
+    if (was_last)
         free(call);
 }

@@ -7,6 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+// Below this size a double tells every thousandth from the next.
+#define EXACT_THOUSANDTHS_LIMIT 4e12
+
 char *buf_reserve(Buf *buf, size_t bytes) {
     if (!buf->data || buf->length + bytes >= buf->capacity) {
         buf->capacity = MAX(buf->length + bytes + 1, buf->capacity + buf->capacity / 2 + 64);
@@ -38,28 +41,34 @@ void buf_text(Buf *buf, const char *text) {
 }
 
 void buf_format(Buf *buf, const char *format, ...) {
-    for (size_t room = 128;;) {
+    // Most texts fit this first guess. For a longer one, vsnprintf says how much room a second try needs.
+    size_t room = 128;
+    for (;;) {
         va_list arguments;
         va_start(arguments, format);
         int length = vsnprintf(buf_reserve(buf, room), room + 1, format, arguments);
         va_end(arguments);
-        if (length < 0 || (size_t)length <= room) {
-            buf_commit(buf, (size_t)MAX(length, 0));
+        size_t needed = (size_t)MAX(length, 0);
+        if (needed <= room) {
+            buf_commit(buf, needed);
             return;
         }
-        room = (size_t)length;
+        room = needed;
     }
 }
 
 // Nearly every number here has three decimals at most, and printf would be most of an encoder's cost.
 static void add_thousandths(Buf *buf, int64_t thousandths) {
     char digits[24];
-    char *end = digits + sizeof digits, *start = end;
+    // The digits are written backwards from the end: three decimals, the point, and at least one digit before it.
+    char *end = digits + sizeof digits;
+    char *start = end;
     uint64_t rest = (uint64_t)llabs(thousandths);
-    for (int place = 0; place < 4 || rest; place++, rest /= 10) {
+    for (int place = 0; place < 4 || rest; place++) {
         if (place == 3)
             *--start = '.';
         *--start = (char)('0' + rest % 10);
+        rest /= 10;
     }
     while (end[-1] == '0')
         end--;
@@ -71,10 +80,12 @@ static void add_thousandths(Buf *buf, int64_t thousandths) {
 }
 
 void buf_number(Buf *buf, double number) {
-    if (fabs(number) < 4e12 && (double)llround(number * 1000) / 1000 == number) {
+    bool is_in_thousandths = fabs(number) < EXACT_THOUSANDTHS_LIMIT && (double)llround(number * 1000) / 1000 == number;
+    if (is_in_thousandths) {
         add_thousandths(buf, llround(number * 1000));
         return;
     }
+    // Seventeen digits are enough for any double.
     char text[32];
     for (int digits = 15; digits <= 17; digits++) {
         snprintf(text, sizeof text, "%.*g", digits, number);
@@ -86,7 +97,8 @@ void buf_number(Buf *buf, double number) {
 
 void buf_wrapped(Buf *buf, const char *text, int indent, int width) {
     int column = 0;
-    while (*(text += strspn(text, " "))) {
+    text += strspn(text, " ");
+    while (*text) {
         int word = (int)strcspn(text, " ");
         if (column && column + 1 + word > width) {
             buf_char(buf, '\n');
@@ -96,13 +108,15 @@ void buf_wrapped(Buf *buf, const char *text, int indent, int width) {
         buf_format(buf, "%*s%.*s", gap, "", word, text);
         column += gap + word;
         text += word;
+        text += strspn(text, " ");
     }
     if (column)
         buf_char(buf, '\n');
 }
 
 char *buf_string(Buf *buf) {
-    return buf_reserve(buf, 0) - buf->length;
+    buf_reserve(buf, 0);
+    return buf->data;
 }
 
 void buf_truncate(Buf *buf, size_t length) {

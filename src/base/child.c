@@ -14,10 +14,11 @@
 
 #define ANSWER_LIMIT_BYTES (4 << 20)
 #define PIECE_BYTES 16384
-#define LOOK_MS 50
+#define CHECK_EVERY_MS 50
 #define SIGNAL_STACK_BYTES 65536
 #define LIFELINE_FD (STDERR_FILENO + 1)
 
+// Makes `target` in the child a copy of `fd`, or /dev/null for -1.
 static void redirect(posix_spawn_file_actions_t *actions, int target, int fd) {
     if (fd < 0)
         posix_spawn_file_actions_addopen(actions, target, "/dev/null", O_RDWR, 0);
@@ -66,32 +67,35 @@ static void tie_to_lifeline(int fd, pid_t group) {
 }
 
 bool helper_start(HelperProcess *helper, const char *const argv[], int answer_fd, int64_t limit_ms) {
-    int output[2] = {-1, -1}, lifeline[2] = {-1, -1};
+    enum { READ_END, WRITE_END };
+    int output[2] = {-1, -1};
+    int lifeline[2] = {-1, -1};
     pid_t pid = -1;
-    if (pipe2(output, O_CLOEXEC) == 0 && pipe2(lifeline, O_CLOEXEC) == 0)
-        pid = spawn(argv, environ, answer_fd == STDOUT_FILENO ? output[1] : -1,
-                    answer_fd == STDERR_FILENO ? output[1] : -1, lifeline[0]);
+    if (pipe2(output, O_CLOEXEC) == 0 && pipe2(lifeline, O_CLOEXEC) == 0) {
+        int stdout_fd = answer_fd == STDOUT_FILENO ? output[WRITE_END] : -1;
+        int stderr_fd = answer_fd == STDERR_FILENO ? output[WRITE_END] : -1;
+        pid = spawn(argv, environ, stdout_fd, stderr_fd, lifeline[READ_END]);
+    }
     int cause = errno;
     *helper = (HelperProcess){.status = -1};
     if (pid > 0) {
-        tie_to_lifeline(lifeline[0], pid);
-        fcntl(output[0], F_SETFL, O_NONBLOCK);
-        *helper = (HelperProcess){.pid = pid,
-                                  .output_fd = output[0],
-                                  .lifeline_fd = lifeline[1],
-                                  .deadline_ms = clock_steady_ms() + limit_ms,
-                                  .status = -1};
+        tie_to_lifeline(lifeline[READ_END], pid);
+        fcntl(output[READ_END], F_SETFL, O_NONBLOCK);
+        helper->pid = pid;
+        helper->output_fd = output[READ_END];
+        helper->lifeline_fd = lifeline[WRITE_END];
+        helper->deadline_ms = clock_steady_ms() + limit_ms;
     } else {
-        close(output[0]);
-        close(lifeline[1]);
+        close(output[READ_END]);
+        close(lifeline[WRITE_END]);
     }
-    close(output[1]);
-    close(lifeline[0]);
+    close(output[WRITE_END]);
+    close(lifeline[READ_END]);
     errno = cause;
     return pid > 0;
 }
 
-// Returns whether more can come.
+// Reads what the helper has written so far, and returns whether more can come.
 static bool read_answer(HelperProcess *helper) {
     while (helper->output.length <= ANSWER_LIMIT_BYTES) {
         ssize_t got = read(helper->output_fd, buf_reserve(&helper->output, PIECE_BYTES), PIECE_BYTES);
@@ -102,7 +106,7 @@ static bool read_answer(HelperProcess *helper) {
     return false;
 }
 
-// It is left unreaped, so that its number cannot pass to another group before helper_stop.
+// The helper is left unreaped, so that its number cannot pass to another group before helper_stop.
 static bool has_ended(const HelperProcess *helper) {
     siginfo_t info = {0};
     return waitid(P_PID, (id_t)helper->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid;
@@ -110,18 +114,25 @@ static bool has_ended(const HelperProcess *helper) {
 
 bool helper_wait(HelperProcess *helper, int64_t until_ms, int wake_fd) {
     // A program closes its output a moment before it ends, so the first naps after that are short.
-    for (int nap_ms = 1; helper->pid;) {
-        bool ended = has_ended(helper), more = read_answer(helper);
+    int nap_ms = 1;
+    while (helper->pid) {
+        // The end is checked first, so that the read which follows it gets all that was written.
+        bool ended = has_ended(helper);
+        bool output_open = read_answer(helper);
         int64_t now_ms = clock_steady_ms();
-        if (ended || now_ms >= helper->deadline_ms || helper->output.length > ANSWER_LIMIT_BYTES)
+        bool past_limit = now_ms >= helper->deadline_ms || helper->output.length > ANSWER_LIMIT_BYTES;
+        if (ended || past_limit)
             break;
         if (now_ms >= until_ms)
             return false;
-        struct pollfd fds[] = {{wake_fd, POLLIN, 0}, {more ? helper->output_fd : -1, POLLIN, 0}};
-        if (poll(fds, COUNT_OF(fds), more ? LOOK_MS : nap_ms) > 0 && fds[0].revents)
+        struct pollfd fds[] = {{.fd = wake_fd, .events = POLLIN},
+                               {.fd = output_open ? helper->output_fd : -1, .events = POLLIN}};
+        int ready = poll(fds, COUNT_OF(fds), output_open ? CHECK_EVERY_MS : nap_ms);
+        bool was_woken = ready > 0 && fds[0].revents;
+        if (was_woken)
             return false;
-        if (!more)
-            nap_ms = MIN(2 * nap_ms, LOOK_MS);
+        if (!output_open)
+            nap_ms = MIN(2 * nap_ms, CHECK_EVERY_MS);
     }
     helper_stop(helper);
     return true;
@@ -148,7 +159,7 @@ typedef struct {
     void *argument;
 } ThreadStart;
 
-// A handler needs a stack of its own to run after the thread's has overflowed. A sanitizer brings one already.
+// A signal handler needs a stack of its own to run after the thread's has overflowed. A sanitizer brings one already.
 static void *run_task(void *argument) {
     ThreadStart task = *(ThreadStart *)argument;
     free(argument);
@@ -171,7 +182,7 @@ bool child_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
         sigdelset(&blocked, FAULTS[i]);
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
     ThreadStart *task = mem_alloc(sizeof *task);
-    *task = (ThreadStart){run, argument};
+    *task = (ThreadStart){.run = run, .argument = argument};
     pthread_t detached;
     bool started = pthread_create(thread ? thread : &detached, NULL, run_task, task) == 0;
     if (!started)

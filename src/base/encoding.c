@@ -14,8 +14,10 @@ bool encoding_to_utf8(Buf *text) {
     if ((intptr_t)converter == -1)
         return false;
     Buf utf8 = {0};
-    size_t left = text->length, room = 2 * left;
-    char *from = text->data, *to = buf_reserve(&utf8, room);
+    char *from = text->data;
+    size_t left = text->length;
+    size_t room = 2 * left;
+    char *to = buf_reserve(&utf8, room);
     // EINVAL is half a character at the end of a file that was cut.
     bool ok = iconv(converter, &from, &left, &to, &room) != (size_t)-1 || errno == EINVAL;
     iconv_close(converter);

@@ -12,6 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define READ_BYTES 16384
+
 bool file_read(const char *path, size_t limit, Buf *out) {
     buf_truncate(out, 0);
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
@@ -19,7 +21,7 @@ bool file_read(const char *path, size_t limit, Buf *out) {
         return false;
     ssize_t got = 1;
     while (got > 0 && out->length < limit) {
-        size_t room = MIN(limit - out->length, 16384);
+        size_t room = MIN(limit - out->length, READ_BYTES);
         got = read(fd, buf_reserve(out, room), room);
         buf_commit(out, (size_t)MAX(got, 0));
     }
@@ -41,14 +43,22 @@ bool file_read_short(const char *path, char *out, size_t size) {
 }
 
 bool file_normalise_typed(Buf *bytes) {
-    if (!encoding_to_utf8(bytes) || strlen(buf_string(bytes)) != bytes->length)
+    if (!encoding_to_utf8(bytes))
+        return false;
+    bool has_nul_byte = strlen(buf_string(bytes)) != bytes->length;
+    if (has_nul_byte)
         return false;
     char *to = bytes->data;
-    for (const char *from = to; *from; from++) {
-        if (text_starts(from, ENCODING_UTF8_MARK))
-            from += strlen(ENCODING_UTF8_MARK) - 1;
-        else if (*from != DOS_END_OF_FILE && !text_starts(from, "\r\n"))
+    const char *from = bytes->data;
+    while (*from) {
+        if (text_starts(from, ENCODING_UTF8_MARK)) {
+            from += strlen(ENCODING_UTF8_MARK);
+            continue;
+        }
+        bool is_dropped = *from == DOS_END_OF_FILE || text_starts(from, "\r\n");
+        if (!is_dropped)
             *to++ = (char)(*from == '\r' ? '\n' : *from);
+        from++;
     }
     buf_truncate(bytes, (size_t)(to - bytes->data));
     return true;
@@ -70,6 +80,10 @@ bool file_config_folder(Buf *path) {
     return path->length > 0;
 }
 
+bool file_is_same(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 // The folder's owner can change what the path names at any time, so the file is looked up in the open folder.
 void file_give_to_folder_owner(int fd, const char *path) {
     if (geteuid() != 0)
@@ -84,7 +98,7 @@ void file_give_to_folder_owner(int fd, const char *path) {
     struct stat folder, made, named;
     bool found = fstat(folder_fd, &folder) == 0 && fstat(fd, &made) == 0 &&
                  fstatat(folder_fd, name, &named, AT_SYMLINK_NOFOLLOW) == 0;
-    if (found && folder.st_uid != 0 && made.st_dev == named.st_dev && made.st_ino == named.st_ino)
+    if (found && folder.st_uid != 0 && file_is_same(&made, &named))
         (void)!fchown(fd, folder.st_uid, folder.st_gid);
     close(folder_fd);
 }
@@ -135,7 +149,7 @@ void file_clear_wake(int fd) {
 int file_raise_limit(int wanted) {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
-    struct rlimit raised = {MIN((rlim_t)wanted, limit.rlim_max), limit.rlim_max};
+    struct rlimit raised = {.rlim_cur = MIN((rlim_t)wanted, limit.rlim_max), .rlim_max = limit.rlim_max};
     if (raised.rlim_cur > limit.rlim_cur && setrlimit(RLIMIT_NOFILE, &raised) == 0)
         limit = raised;
     return (int)MIN(limit.rlim_cur, (rlim_t)INT32_MAX);

@@ -27,8 +27,10 @@ static void add_key(Buf *out, const char *key) {
     buf_char(out, ':');
 }
 
+// Writes the comma and the key that come before a value, where they are needed.
 static void begin_value(Buf *out, const char *key) {
-    if (out->length && !strchr("{[\n", out->data[out->length - 1]))
+    bool follows_a_value = out->length && !strchr("{[\n", out->data[out->length - 1]);
+    if (follows_a_value)
         buf_char(out, ',');
     if (key)
         add_key(out, key);
@@ -99,6 +101,8 @@ const char *json_as_text(json_object *value) {
 
 double json_as_number(json_object *value) {
     json_type type = json_object_get_type(value);
-    double number = type == json_type_double || type == json_type_int ? json_object_get_double(value) : NAN;
+    if (type != json_type_double && type != json_type_int)
+        return NAN;
+    double number = json_object_get_double(value);
     return isfinite(number) ? number : NAN;
 }

@@ -4,7 +4,11 @@
 #include <stdlib.h>
 
 static int by_size(const void *left, const void *right) {
-    return (*(const float *)left > *(const float *)right) - (*(const float *)left < *(const float *)right);
+    float a = *(const float *)left;
+    float b = *(const float *)right;
+    if (a < b)
+        return -1;
+    return a > b ? 1 : 0;
 }
 
 float quantile_of(float *values, int count, double share) {
@@ -19,6 +23,9 @@ float median_of(float *values, int count) {
 }
 
 double median_between(float *values, int count) {
+    if (!count)
+        return NAN;
     double upper = median_of(values, count);
-    return count ? (values[(count - 1) / 2] + upper) / 2 : NAN;
+    double lower = values[(count - 1) / 2];
+    return (lower + upper) / 2;
 }

@@ -11,6 +11,7 @@ void mem_on_running_out(void (*tidy)(void)) {
     last_tidy = tidy;
 }
 
+// Returns the block, or ends the program if it could not be allocated.
 static void *checked(void *block) {
     if (block)
         return block;
@@ -33,6 +34,7 @@ char *mem_strdup(const char *text) {
     return checked(strdup(text));
 }
 
+// An array has room for the next power of two, so its count tells its capacity and none need be kept.
 static size_t room_for(int count) {
     size_t room = 1;
     while (room < (size_t)count)
@@ -60,7 +62,8 @@ void *mem_assign_array(void *array, int *count, const void *from, int from_count
 
 void mem_remove(void *array, int *count, int index, size_t element_bytes) {
     char *gap = (char *)array + (size_t)index * element_bytes;
-    memmove(gap, gap + element_bytes, (size_t)(--*count - index) * element_bytes);
+    *count -= 1;
+    memmove(gap, gap + element_bytes, (size_t)(*count - index) * element_bytes);
 }
 
 uint64_t mem_new_stamp(void) {

@@ -9,46 +9,81 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+enum { NO_BREAK_SPACE_BYTES = 2, LAST_CHARACTER = 0x10ffff };
+
+static bool is_between(uint32_t c, uint32_t first, uint32_t last) {
+    return c >= first && c <= last;
+}
+
+// These characters break a line, or change the direction in which a terminal lays out what follows.
+static bool changes_layout(uint32_t c) {
+    return is_between(c, 0x200e, 0x200f) || is_between(c, 0x2028, 0x202e) || is_between(c, 0x2066, 0x2069);
+}
+
 static bool is_printable(uint32_t c) {
-    bool control = c < 0x20 || (c >= 0x7f && c < 0xa0);
-    bool reorders = (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069) || c == 0x200e || c == 0x200f;
-    return !control && !reorders && !(c >= 0xd800 && c <= 0xdfff) && c <= 0x10ffff;
+    bool is_control = c < 0x20 || is_between(c, 0x7f, 0x9f);
+    bool is_surrogate = is_between(c, 0xd800, 0xdfff);
+    bool is_character = !is_surrogate && c <= LAST_CHARACTER;
+    return is_character && !is_control && !changes_layout(c);
+}
+
+// How many bytes follow the first byte of a character that is not ASCII.
+static int bytes_after(uint32_t first_byte) {
+    if (first_byte >= 0xf0)
+        return 3;
+    return first_byte >= 0xe0 ? 2 : 1;
 }
 
 uint32_t text_next(const char **cursor) {
-    static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)(*cursor)++;
+    // A character that is spelled with more bytes than it needs is not UTF-8.
+    static const uint32_t LEAST_CHARACTER[] = {0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)*cursor;
+    *cursor += 1;
     uint32_t c = bytes[0];
-    if (c >= 0x20 && c < 0x7f)
+    if (is_between(c, ' ', '~'))
         return c;
     if (c == '\n' || c == '\r' || c == '\t')
         return ' ';
-    if (c < 0xc0 || c > 0xf7)
+    bool starts_character = is_between(c, 0xc0, 0xf7);
+    if (!starts_character)
         return '?';
-    int more = c >= 0xf0 ? 3 : c >= 0xe0 ? 2 : 1;
+    int more = bytes_after(c);
     c &= 0x3fU >> more;
     for (int i = 1; i <= more; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
+        bool continues_character = (bytes[i] & 0xc0) == 0x80;
+        if (!continues_character)
             return '?';
         c = c << 6 | (bytes[i] & 0x3fU);
     }
     *cursor += more;
-    return c >= least[more] && is_printable(c) ? c : '?';
+    return c >= LEAST_CHARACTER[more] && is_printable(c) ? c : '?';
+}
+
+static size_t encoded_length(uint32_t character) {
+    if (character < 0x80)
+        return 1;
+    if (character < 0x800)
+        return 2;
+    return character < 0x10000 ? 3 : 4;
 }
 
 size_t text_encode(uint32_t character, char out[4]) {
-    static const unsigned char lead[] = {0, 0, 0xc0, 0xe0, 0xf0};
-    size_t length = character < 0x80 ? 1 : character < 0x800 ? 2 : character < 0x10000 ? 3 : 4;
-    for (size_t i = length - 1; i > 0; i--, character >>= 6)
+    static const unsigned char FIRST_BYTE_BY_LENGTH[] = {0, 0, 0xc0, 0xe0, 0xf0};
+    size_t length = encoded_length(character);
+    for (size_t i = length - 1; i > 0; i--) {
         out[i] = (char)(0x80 | (character & 0x3f));
-    out[0] = (char)(lead[length] | character);
+        character >>= 6;
+    }
+    out[0] = (char)(FIRST_BYTE_BY_LENGTH[length] | character);
     return length;
 }
 
 void text_copy(char *out, size_t size, const char *text) {
     size_t used = 0;
     while (text && *text && used + 1 < size) {
-        if (*text >= 0x20 && *text < 0x7f) {
+        // Nearly all text is plain ASCII, which needs no decoding.
+        if (*text >= ' ' && *text <= '~') {
             out[used++] = *text++;
             continue;
         }
@@ -96,16 +131,25 @@ ShortText text_short(const char *format, ...) {
     return result;
 }
 
+static bool is_no_break_space(const char *at) {
+    return at[0] == NO_BREAK_SPACE[0] && at[1] == NO_BREAK_SPACE[1];
+}
+
 char *text_trim(char *text) {
-    static const char no_break[] = "\xc2\xa0";
-    while (isspace((unsigned char)*text) || (*text == no_break[0] && text[1] == no_break[1]))
-        text += *text == no_break[0] ? 2 : 1;
+    for (;;) {
+        if (isspace((unsigned char)*text))
+            text++;
+        else if (is_no_break_space(text))
+            text += NO_BREAK_SPACE_BYTES;
+        else
+            break;
+    }
     size_t length = strlen(text);
     for (;;) {
         if (length && isspace((unsigned char)text[length - 1]))
             length--;
-        else if (length >= 2 && memcmp(text + length - 2, no_break, 2) == 0)
-            length -= 2;
+        else if (length >= NO_BREAK_SPACE_BYTES && is_no_break_space(text + length - NO_BREAK_SPACE_BYTES))
+            length -= NO_BREAK_SPACE_BYTES;
         else
             break;
     }
@@ -114,12 +158,14 @@ char *text_trim(char *text) {
 }
 
 char *text_unquote(char *text) {
-    static const char *const pairs[][2] = {{"\"", "\""}, {"'", "'"}, {"“", "”"}, {"‘", "’"}};
-    for (int i = 0; i < COUNT_OF(pairs); i++) {
-        size_t mark = strlen(pairs[i][0]);
-        if (text_starts(text, pairs[i][0]) && text_ends(text + mark, pairs[i][1])) {
-            text[strlen(text) - mark] = '\0';
-            return text + mark;
+    static const struct {
+        const char *opening, *closing;
+    } QUOTES[] = {{"\"", "\""}, {"'", "'"}, {"“", "”"}, {"‘", "’"}};
+    for (int i = 0; i < COUNT_OF(QUOTES); i++) {
+        size_t quote_bytes = strlen(QUOTES[i].opening);
+        if (text_starts(text, QUOTES[i].opening) && text_ends(text + quote_bytes, QUOTES[i].closing)) {
+            text[strlen(text) - quote_bytes] = '\0';
+            return text + quote_bytes;
         }
     }
     return text;
@@ -159,6 +205,7 @@ const char *text_plural(long count) {
 }
 
 bool text_to_number(const char *text, double *number) {
+    // strtod alone would also take white space, hexadecimal, "inf" and "nan".
     if (!text || text[strspn(text, "0123456789+-.eE")])
         return false;
     char *end;

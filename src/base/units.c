@@ -1,5 +1,6 @@
 #include "base/units.h"
 
+#include "base/calendar.h"
 #include "base/clock.h"
 #include "base/mem.h"
 
@@ -8,35 +9,46 @@
 #include <strings.h>
 #include <time.h>
 
+#define DURATION_LIMIT_MS (3650 * DAY_MS)
+#define DURATION_DIGIT_LIMIT 20
+
+static bool is_plural(const char *name, size_t length) {
+    return length > 2 && strncasecmp(name + length - 1, "s", 1) == 0 && strncasecmp(name, "ms", 2) != 0;
+}
+
+// The length of a unit of time, or NaN for a name that is none.
 static double unit_ms(const char *name, size_t length) {
     static const struct {
         const char *name;
-        double ms;
-    } units[] = {{"ms", 1},      {"s", 1e3},       {"sec", 1e3},    {"second", 1e3},   {"m", 60e3},
-                 {"min", 60e3},  {"minute", 60e3}, {"h", 3600e3},   {"hr", 3600e3},    {"hour", 3600e3},
-                 {"d", 86400e3}, {"day", 86400e3}, {"w", 604800e3}, {"week", 604800e3}};
-    // A word may be in the plural.
-    length -= length > 2 && strncasecmp(name + length - 1, "s", 1) == 0 && strncasecmp(name, "ms", 2) != 0;
-    for (int i = 0; i < COUNT_OF(units); i++)
-        if (strlen(units[i].name) == length && strncasecmp(units[i].name, name, length) == 0)
-            return units[i].ms;
+        int64_t ms;
+    } UNITS[] = {{"ms", 1},         {"s", SECOND_MS},    {"sec", SECOND_MS},    {"second", SECOND_MS},
+                 {"m", MINUTE_MS},  {"min", MINUTE_MS},  {"minute", MINUTE_MS}, {"h", HOUR_MS},
+                 {"hr", HOUR_MS},   {"hour", HOUR_MS},   {"d", DAY_MS},         {"day", DAY_MS},
+                 {"w", 7 * DAY_MS}, {"week", 7 * DAY_MS}};
+    if (is_plural(name, length))
+        length--;
+    for (int i = 0; i < COUNT_OF(UNITS); i++)
+        if (strlen(UNITS[i].name) == length && strncasecmp(UNITS[i].name, name, length) == 0)
+            return (double)UNITS[i].ms;
     return NAN;
 }
 
 bool units_parse_duration(const char *text, int64_t *duration_ms) {
-    const double ten_years_ms = 3650 * 86400e3;
     double total_ms = 0;
-    for (bool first = true; first || *text; first = false) {
-        size_t digits = strspn(text, "0123456789.");
+    const char *at = text;
+    do {
+        bool is_first = at == text;
+        size_t digits = strspn(at, "0123456789.");
         double number;
-        if (digits > 20 || !text_to_number(text_short("%.*s", (int)digits, text).text, &number))
+        if (digits > DURATION_DIGIT_LIMIT || !text_to_number(text_short("%.*s", (int)digits, at).text, &number))
             return false;
-        text += digits + strspn(text + digits, " ");
-        size_t letters = strcspn(text, "0123456789. ");
-        total_ms += number * (first && !*text ? 1000 : unit_ms(text, letters));
-        text += letters + strspn(text + letters, " ");
-    }
-    if (!(total_ms <= ten_years_ms))
+        at += digits + strspn(at + digits, " ");
+        size_t letters = strcspn(at, "0123456789. ");
+        bool is_bare_number = is_first && !*at;
+        total_ms += number * (is_bare_number ? SECOND_MS : unit_ms(at, letters));
+        at += letters + strspn(at + letters, " ");
+    } while (*at);
+    if (isnan(total_ms) || total_ms > DURATION_LIMIT_MS)
         return false;
     *duration_ms = llround(total_ms);
     return true;
@@ -44,22 +56,29 @@ bool units_parse_duration(const char *text, int64_t *duration_ms) {
 
 ShortText units_duration(double seconds) {
     long whole = lround(fmax(seconds, 0));
-    if (whole < 60)
+    long minutes = whole / MINUTE_S;
+    long hours = whole / HOUR_S;
+    if (whole < MINUTE_S)
         return text_short("%lds", whole);
-    if (whole < 3600)
-        return whole % 60 ? text_short("%ldm %02lds", whole / 60, whole % 60) : text_short("%ldm", whole / 60);
-    if (whole < 86400)
-        return text_short("%ldh %02ldm", whole / 3600, whole / 60 % 60);
-    return text_short("%ldd %02ldh", whole / 86400, whole / 3600 % 24);
+    if (whole < HOUR_S && whole % MINUTE_S == 0)
+        return text_short("%ldm", minutes);
+    if (whole < HOUR_S)
+        return text_short("%ldm %02lds", minutes, whole % MINUTE_S);
+    if (whole < DAY_S)
+        return text_short("%ldh %02ldm", hours, minutes % 60);
+    return text_short("%ldd %02ldh", whole / DAY_S, hours % 24);
 }
 
 ShortText units_age(double seconds) {
+    // From 99.5 up, a number would be rounded to three digits.
     seconds = fmax(seconds, 0);
     if (seconds < 99.5)
         return text_short("%.0fs", seconds);
-    if (seconds < 99.5 * 60)
-        return text_short("%.0fm", seconds / 60);
-    return seconds < 48 * 3600 ? text_short("%.0fh", seconds / 3600) : text_short("%.0fd", seconds / 86400);
+    if (seconds < 99.5 * MINUTE_S)
+        return text_short("%.0fm", seconds / MINUTE_S);
+    if (seconds < 2 * DAY_S)
+        return text_short("%.0fh", seconds / HOUR_S);
+    return text_short("%.0fd", seconds / DAY_S);
 }
 
 ShortText units_percent(double percent) {
@@ -67,28 +86,44 @@ ShortText units_percent(double percent) {
         return text_short("--");
     if (percent > 0 && percent < 1)
         return text_short("<1%%");
-    return text_short("%ld%%", percent > 99 && percent < 100 ? 99 : lround(percent));
+    if (percent > 99 && percent < 100)
+        return text_short("99%%");
+    return text_short("%ld%%", lround(percent));
 }
 
 ShortText units_bytes(double bytes) {
-    static const char *const names[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    static const char *const NAMES[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     int unit = 0;
-    for (; fabs(bytes) >= 1000 && unit < COUNT_OF(names) - 1; unit++)
+    while (fabs(bytes) >= 1000 && unit < COUNT_OF(NAMES) - 1) {
         bytes /= 1024;
-    return text_short("%.*f %s", unit && fabs(bytes) < 100 ? 1 : 0, bytes, names[unit]);
+        unit++;
+    }
+    int decimals = unit > 0 && fabs(bytes) < 100 ? 1 : 0;
+    return text_short("%.*f %s", decimals, bytes, NAMES[unit]);
+}
+
+// How many decimals give a number three digits. A whole number gets none.
+static int decimals_for(double size) {
+    if (size >= 100 || size == floor(size))
+        return 0;
+    return size >= 10 ? 1 : 2;
 }
 
 ShortText units_count(double number) {
-    static const char *const suffixes[] = {"k", "M", "G", "T"};
+    static const char *const SUFFIXES[] = {"k", "M", "G", "T"};
     double size = fabs(number);
-    if (size >= 1e15 || (size > 0 && size < 0.01))
+    bool is_tiny = size > 0 && size < 0.01;
+    if (is_tiny || size >= 1e15)
         return text_short("%.2g", number);
     if (size < 1e5)
-        return text_short("%.*f", size >= 100 || number == floor(number) ? 0 : size >= 10 ? 1 : 2, number);
+        return text_short("%.*f", decimals_for(size), number);
     int suffix = 0;
-    for (number /= 1000; fabs(number) >= 999.5 && suffix < COUNT_OF(suffixes) - 1; suffix++)
+    number /= 1000;
+    while (fabs(number) >= 999.5 && suffix < COUNT_OF(SUFFIXES) - 1) {
         number /= 1000;
-    return text_short("%.3g%s", number, suffixes[suffix]);
+        suffix++;
+    }
+    return text_short("%.3g%s", number, SUFFIXES[suffix]);
 }
 
 ShortText units_microseconds(double microseconds) {
@@ -124,6 +159,12 @@ ShortText units_local_time(int64_t wall_ms, bool with_date) {
 }
 
 double units_significant(double number, int digits) {
-    double scale = isnormal(number) ? pow(10, fmin(digits - 1 - floor(log10(fabs(number))), 15)) : 1;
-    return scale >= 1 ? round(number * scale) / scale : round(number);
+    if (!isnormal(number))
+        return round(number);
+    double whole_digits = floor(log10(fabs(number))) + 1;
+    double decimals = fmin(digits - whole_digits, 15);
+    if (decimals < 0)
+        return round(number);
+    double scale = pow(10, decimals);
+    return round(number * scale) / scale;
 }
