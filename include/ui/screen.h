@@ -57,11 +57,11 @@ typedef struct {
 // What the keys have chosen. Zeroed memory is the state at the start.
 typedef struct {
     ViewId view;
-    bool help, started, spells, hlo_location, filtering, device_chosen, host_chosen;
-    int host, device, span, heat, sort;
+    bool help, started, shows_idle_spells, hlo_location, filtering, device_chosen, host_chosen;
+    int host, device, span, heat_metric, host_sort;
     int job; // the serial of the one chosen, or 0
     int scroll, page_rows, width;
-    char filter[FILTER_SIZE];
+    char host_filter[FILTER_SIZE];
     ProfileChoice profile;
     bool question_seen; // that of a capture, with its terms, as last drawn
 } Screen;

@@ -160,7 +160,7 @@ static double percent_in(const Plot *plot, int64_t from_ms, int64_t length_ms) {
 
 void chart_plot(const Pen *pen, const Plot *plot, const Axis *axis) {
     Pen column = *pen;
-    Ink ink = plot->wrong ? INK_WARNING : bar_ink(plot->gradient);
+    Ink ink = plot->warn ? INK_WARNING : bar_ink(plot->gradient);
     int64_t half_ms = axis->column_ms / 2, from_ms = chart_axis_start(axis);
     for (int i = 0; i < axis->columns; i++, from_ms += axis->column_ms) {
         double percent = percent_in(plot, from_ms, axis->column_ms);

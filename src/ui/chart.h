@@ -36,7 +36,7 @@ typedef struct {
     Gradient gradient;
     Scale scale;
     int height;
-    bool wrong; // in the colour of a warning
+    bool warn; // in the colour of a warning
 } Plot;
 // From the pen's position. A column of several readings shows their mean, in which no burst or stop vanishes.
 void chart_plot(const Pen *pen, const Plot *plot, const Axis *axis);
@@ -54,15 +54,15 @@ void chart_scaled(Pen *pen, Lane lane, const Axis *axis, Gradient gradient, int 
 void chart_amounts(Pen *pen, Lane lane, const Axis *axis, Gradient gradient, int height);
 
 // How much of a job is done.
-void chart_track(Pen *pen, double percent, int width);
+void chart_progress_bar(Pen *pen, double percent, int width);
 void chart_gauge(Pen *pen, Gradient gradient, Value percent, int width);
 // "52%", "~52%" when stale, "--" when missing; right-aligned.
 void chart_percent(Pen *pen, Value percent, int width);
 // The same two for what may be wrong, and is then in the colour of a warning.
-void chart_alarm_gauge(Pen *pen, Gradient gradient, Value percent, int width, bool wrong);
-void chart_alarm_percent(Pen *pen, Value percent, int width, bool wrong);
+void chart_alarm_gauge(Pen *pen, Gradient gradient, Value percent, int width, bool warn);
+void chart_alarm_percent(Pen *pen, Value percent, int width, bool warn);
 // A figure in full, marked the same way.
-ShortText chart_spell(Value value, Unit unit);
+ShortText chart_format_value(Value value, Unit unit);
 Ink chart_ink(Value value);
 // The histogram of idle time, of either kind, filling the pen's area.
 void chart_histogram(Pen *pen, const Totals *totals, bool spells);

@@ -106,20 +106,20 @@ static void join_lines(Grid *grid) {
         }
 }
 
-void frame_draw(const Canvas *canvas, Grid *grid, const View *view, bool more_below) {
+void frame_draw(const ViewContext *context, Grid *grid, const View *view, bool more_below) {
     int top = frame_top(grid);
     Pen pen = pen_in(grid, (Rect){SIDE_WIDTH, 0, grid->width - 2 * SIDE_WIDTH, grid->height});
     pen.y = top;
     Pen rule = draw_line(&pen, U'╭', U'╮');
-    bool named = header_draw(canvas, top ? pen_in(grid, (Rect){1, 0, grid->width - 2, 1}) : rule, top ? &rule : NULL);
+    bool named = header_draw(context, top ? pen_in(grid, (Rect){1, 0, grid->width - 2, 1}) : rule, top ? &rule : NULL);
     for (int y = top + 1; y < grid->height - 1; y++)
         for (int x = 0; x < grid->width; x += grid->width - 1)
             if (!is_line(grid_cell(grid, x, y)))
                 set_line(grid, grid_cell(grid, x, y), U'│', '|');
     pen.y = grid->height - 1;
-    footer_draw(canvas, draw_line(&pen, U'╰', U'╯'), named ? NULL : view, more_below);
+    footer_draw(context, draw_line(&pen, U'╰', U'╯'), named ? NULL : view, more_below);
     join_lines(grid);
     pen.y = top + 1;
     Pen verdict = pen_part(&pen, 0, pen.area.width, 1);
-    frame_verdict(&verdict, canvas);
+    frame_verdict(&verdict, context);
 }

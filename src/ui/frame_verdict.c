@@ -31,11 +31,11 @@ bool frame_in_hole(const Scene *scene) {
 // A summary names its job last, which is the first thing to be dropped.
 static void say_whose_first(Pen *pen, const Model *model, Ink ink, const char *summary) {
     FindingList findings = summary_findings(model);
-    const JobTrack *job = findings.count ? whose_track(model, findings.items[0]->job) : NULL;
+    const JobTrack *job = findings.count ? jobs_find_track(model, findings.items[0]->job) : NULL;
     free(findings.items);
-    if (!job || model->now.host_count > 1 || !whose_has_neighbours(model, job))
+    if (!job || model->now.host_count > 1 || !jobs_has_neighbours(model, job))
         return;
-    ShortText label = whose_label(&job->record);
+    ShortText label = jobs_label(&job->record);
     if (!strstr(summary, label.text) || pen_width(pen, summary) > pen_room(pen))
         pen_format(pen, ink, "%s: ", label.text);
 }
@@ -63,18 +63,18 @@ static void emphasise(const Pen *start, int end_x, const Verdict *verdict) {
             row[x].ink = verdict->tone == TONE_CRITICAL ? INK_CRITICAL_BAND : INK_WARNING_BAND;
 }
 
-void frame_verdict(Pen *pen, const Canvas *canvas) {
-    const Screen *screen = canvas->screen;
-    bool traced = screen->view == VIEW_PROFILE && (canvas->scene->profile || capture_stage(canvas->scene));
-    bool hole = !traced && frame_in_hole(canvas->scene);
-    Verdict verdict = traced ? profile_verdict(canvas->scene) : summary_verdict(canvas->model);
+void frame_verdict(Pen *pen, const ViewContext *context) {
+    const Screen *screen = context->screen;
+    bool traced = screen->view == VIEW_PROFILE && (context->scene->profile || capture_stage(context->scene));
+    bool hole = !traced && frame_in_hole(context->scene);
+    Verdict verdict = traced ? profile_verdict(context->scene) : summary_verdict(context->model);
     if (hole)
         verdict = (Verdict){.text = "No data here: nothing was recorded at this moment"};
     ShortText more =
         verdict.more ? text_short(" (+%d finding%s)", verdict.more, text_plural(verdict.more)) : (ShortText){""};
     Pen start = *pen;
     frame_sign(pen, verdict.tone);
-    if (verdict.early && canvas->scene->suggests_history && !canvas->scene->in_past)
+    if (verdict.early && context->scene->suggests_history && !context->scene->in_past)
         more = history_hint(pen_room(pen), verdict.text);
     if (verdict.more && pen_width(pen, verdict.text) + pen_width(pen, more.text) > pen_room(pen))
         more = text_short(" +%d", verdict.more);
@@ -82,13 +82,13 @@ void frame_verdict(Pen *pen, const Canvas *canvas) {
         more = (ShortText){""};
     Pen words = pen_part(pen, pen->x - pen->area.x, pen_room(pen) - pen_width(pen, more.text), 1);
     if (!hole && !traced)
-        say_whose_first(&words, canvas->model, INK_TEXT, verdict.text);
+        say_whose_first(&words, context->model, INK_TEXT, verdict.text);
     pen_phrases(&words, INK_TEXT, verdict.text);
     pen->x =
         words.x + (verdict.tone >= TONE_WARNING && words.x + pen_width(pen, more.text) < pen->area.x + pen->area.width);
     pen_text(pen, INK_LABEL, more.text);
     emphasise(&start, words.x, &verdict);
-    bool has_why = traced ? profile_shown(canvas->scene) && !screen->help && screen->profile.page != PAGE_REASONS
+    bool has_why = traced ? profile_shown(context->scene) && !screen->help && screen->profile.page != PAGE_REASONS
                           : verdict.tone >= TONE_INFO && screen->view != VIEW_FINDINGS;
     if (!has_why || pen_room(pen) < 8)
         return;

@@ -107,27 +107,27 @@ bool keys_apply(const Scene *scene, const KeyRow *row) {
     return !of_run || !scene->only_profile;
 }
 
-static unsigned place_in_profile(const Canvas *canvas) {
+static unsigned place_in_profile(const ViewContext *context) {
     static const unsigned pages[] = {[PAGE_OPS] = IN(VIEW_PROFILE), [PAGE_OP] = IN_OP, [PAGE_REASONS] = IN_REASONS};
-    CaptureStage stage = capture_stage(canvas->scene);
-    if (profile_shown(canvas->scene))
-        return pages[canvas->screen->profile.page];
+    CaptureStage stage = capture_stage(context->scene);
+    if (profile_shown(context->scene))
+        return pages[context->screen->profile.page];
     return stage && stage < CAPTURE_ANALYSING ? IN_CAPTURE : IN_NO_PROFILE;
 }
 
-static unsigned place_of(const Canvas *canvas) {
-    const Screen *screen = canvas->screen;
+static unsigned place_of(const ViewContext *context) {
+    const Screen *screen = context->screen;
     if (screen->help)
         return IN_HELP;
     if (screen->view == VIEW_PROFILE)
-        return place_in_profile(canvas);
-    return screen->view == VIEW_OVERVIEW && canvas->scene->replay ? IN_REPLAY : IN(screen->view);
+        return place_in_profile(context);
+    return screen->view == VIEW_OVERVIEW && context->scene->replay ? IN_REPLAY : IN(screen->view);
 }
 
-KeyRequest keys_request(const Canvas *canvas, int press) {
-    unsigned place = place_of(canvas);
+KeyRequest keys_request(const ViewContext *context, int press) {
+    unsigned place = place_of(context);
     for (const KeyRow *row = KEYS; row < KEYS + KEY_COUNT; row++)
-        for (int i = 0; row->places & place && keys_apply(canvas->scene, row) && i < KEY_BINDINGS; i++)
+        for (int i = 0; row->places & place && keys_apply(context->scene, row) && i < KEY_BINDINGS; i++)
             if (row->bindings[i].press == press) {
                 KeyRequest request = row->bindings[i].request;
                 request.amount *=
@@ -137,12 +137,12 @@ KeyRequest keys_request(const Canvas *canvas, int press) {
     return (KeyRequest){REQUEST_PROGRAM, ACTION_NONE};
 }
 
-void keys_hints(const Canvas *canvas, char *out, size_t size) {
-    unsigned place = place_of(canvas);
+void keys_hints(const ViewContext *context, char *out, size_t size) {
+    unsigned place = place_of(context);
     *out = '\0';
     for (int rank = 0; rank < HINT_RANKS; rank++)
         for (const KeyRow *row = KEYS; row < KEYS + KEY_COUNT; row++)
-            for (int i = 0; keys_apply(canvas->scene, row) && i < KEY_HINTS; i++)
+            for (int i = 0; keys_apply(context->scene, row) && i < KEY_HINTS; i++)
                 if (row->places & row->hints[i].places & place && row->hints[i].rank == rank)
                     text_append(out, size, "%s|", row->hints[i].text);
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 // The one of most weight takes a column that several fall in.
-static const Sign SIGNS[EVENT_KIND_COUNT] = {
+static const TimeMark EVENT_MARKS[EVENT_KIND_COUNT] = {
     [EVENT_START] = {"start", U'▸', '>', INK_TEXT, 4},
     [EVENT_END] = {"end", U'▪', ']', INK_TEXT, 4},
     [EVENT_OOM_KILL] = {"killed", U'×', 'X', INK_CRITICAL, 6},
@@ -21,44 +21,45 @@ static const Sign SIGNS[EVENT_KIND_COUNT] = {
     [EVENT_ERROR] = {"error", U'×', 'X', INK_CRITICAL, 6},
 };
 
-const Sign *marks_sign(EventKind kind) {
-    return &SIGNS[kind];
+const TimeMark *marks_for_event(EventKind kind) {
+    return &EVENT_MARKS[kind];
 }
 
 typedef struct {
-    Sign *signs;
+    TimeMark *marks;
     int count;
     int64_t from_ms, to_ms;
-} Columns;
+} MarkColumns;
 
-static void place(const Columns *columns, int64_t at_ms, Sign sign) {
+static void place(const MarkColumns *columns, int64_t at_ms, TimeMark mark) {
     if (at_ms < columns->from_ms || at_ms >= columns->to_ms)
         return;
-    Sign *column = &columns->signs[(at_ms - columns->from_ms) * columns->count / (columns->to_ms - columns->from_ms)];
-    if (sign.weight > column->weight)
-        *column = sign;
+    TimeMark *column =
+        &columns->marks[(at_ms - columns->from_ms) * columns->count / (columns->to_ms - columns->from_ms)];
+    if (mark.weight > column->weight)
+        *column = mark;
 }
 
-static void place_finding(const Columns *columns, const Finding *finding, int job) {
+static void place_finding(const MarkColumns *columns, const Finding *finding, int job) {
     bool critical = finding->severity == SEVERITY_CRITICAL;
     Ink ink = critical ? INK_CRITICAL : finding->severity == SEVERITY_WARNING ? INK_WARNING : INK_KEY;
     if (!job || !finding->job || finding->job == job)
-        place(columns, finding->raised_ms, (Sign){FINDING_IDS[finding->id], U'▲', '!', ink, 5});
+        place(columns, finding->raised_ms, (TimeMark){FINDING_IDS[finding->id], U'▲', '!', ink, 5});
 }
 
-Sign *marks_of(const Model *model, int job, int64_t from_ms, int64_t to_ms, int count) {
-    Columns columns = {mem_alloc((size_t)(count + 1) * sizeof(Sign)), count, from_ms, to_ms};
+TimeMark *marks_by_column(const Model *model, int job, int64_t from_ms, int64_t to_ms, int count) {
+    MarkColumns columns = {mem_alloc((size_t)(count + 1) * sizeof(TimeMark)), count, from_ms, to_ms};
     const PastEvents *list = &model->past_events;
     for (int i = list->count - 1; i >= 0 && list->items[i].at_ms >= from_ms; i--)
         if (!job || !list->items[i].job || list->items[i].job == job)
-            place(&columns, list->items[i].at_ms, SIGNS[list->items[i].kind]);
+            place(&columns, list->items[i].at_ms, EVENT_MARKS[list->items[i].kind]);
     for (int i = 0; i < model->findings.past_count; i++)
         place_finding(&columns, &model->findings.past[i], job);
     FindingList now = summary_findings(model);
     for (int i = 0; i < now.count; i++)
         place_finding(&columns, now.items[i], job);
     free(now.items);
-    return columns.signs;
+    return columns.marks;
 }
 
 static bool is_line(const Pen *pen, int x, int width) {
@@ -79,22 +80,22 @@ static bool label_line(Pen pen, int x, Ink ink, const char *text) {
 }
 
 // Each word stands once, as a key to its sign, and the weightiest get their room first.
-static void draw_words(const Pen *line, const Sign *signs, int count) {
+static void draw_words(const Pen *line, const TimeMark *marks, int count) {
     const char *said[32];
     int said_count = 0;
     for (int weight = 7; weight > 0; weight--)
         for (int x = count - 1; x >= 0 && said_count < COUNT_OF(said); x--) {
-            const Sign *sign = &signs[x];
-            if (sign->weight != weight || text_find(said, said_count, sign->word) >= 0)
+            const TimeMark *mark = &marks[x];
+            if (mark->weight != weight || text_find(said, said_count, mark->word) >= 0)
                 continue;
-            int at = line->area.x + x, before = at - pen_width(line, sign->word);
+            int at = line->area.x + x, before = at - pen_width(line, mark->word);
             Pen left = *line;
             left.x = before;
-            if (label_line(*line, at + 1, sign->ink, sign->word)) {
-                said[said_count++] = sign->word;
+            if (label_line(*line, at + 1, mark->ink, mark->word)) {
+                said[said_count++] = mark->word;
             } else if (is_line(line, before - 1, at - before + 1)) {
-                pen_text(&left, sign->ink, sign->word);
-                said[said_count++] = sign->word;
+                pen_text(&left, mark->ink, mark->word);
+                said[said_count++] = mark->word;
             }
         }
 }
@@ -126,25 +127,25 @@ static void draw_times(const Model *model, const Pen *line, const Axis *axis) {
     }
 }
 
-void marks_draw_axis(const Canvas *canvas, Pen *pen, const Axis *axis, const JobTrack *job) {
+void marks_draw_axis(const ViewContext *context, Pen *pen, const Axis *axis, const JobTrack *job) {
     Pen line = pen_part(pen, pen->x - pen->area.x, axis->columns, 1);
     pen_newline(pen);
     if (!line.area.height)
         return;
-    Sign *signs =
-        marks_of(canvas->model, job ? job->record.serial : 0, chart_axis_start(axis), axis->end_ms, axis->columns);
+    TimeMark *marks = marks_by_column(context->model, job ? job->record.serial : 0, chart_axis_start(axis),
+                                      axis->end_ms, axis->columns);
     for (int x = 0; x < line.area.width; x++)
-        if (signs[x].weight)
-            pen_glyph(&line, signs[x].ink, signs[x].glyph, signs[x].ascii);
+        if (marks[x].weight)
+            pen_glyph(&line, marks[x].ink, marks[x].glyph, marks[x].ascii);
         else
             pen_glyph(&line, INK_DIVIDER, U'─', '-');
-    draw_words(&line, signs, line.area.width);
-    draw_times(canvas->model, &line, axis);
-    free(signs);
+    draw_words(&line, marks, line.area.width);
+    draw_times(context->model, &line, axis);
+    free(marks);
 }
 
-static bool is_listed(const PastEvent *past_event, const JobTrack *job) {
-    return SIGNS[past_event->kind].weight && (!job || !past_event->job || past_event->job == job->record.serial);
+static bool is_listed(const PastEvent *event, const JobTrack *job) {
+    return EVENT_MARKS[event->kind].weight && (!job || !event->job || event->job == job->record.serial);
 }
 
 int marks_count(const Model *model, const JobTrack *job) {
@@ -154,36 +155,36 @@ int marks_count(const Model *model, const JobTrack *job) {
     return count;
 }
 
-static ShortText moment_of(const Model *model, const PastEvent *past_event) {
-    if (past_event->untimed || model->now.timing == TIMING_ORDER)
+static ShortText moment_of(const Model *model, const PastEvent *event) {
+    if (event->untimed || model->now.timing == TIMING_ORDER)
         return (ShortText){""};
     if (model->now.timing == TIMING_ELAPSED)
-        return units_duration(fmax((double)(past_event->at_ms - model->start_ms) / 1000, 0));
-    double age_s = summary_age_s(model, past_event->at_ms);
+        return units_duration(fmax((double)(event->at_ms - model->start_ms) / 1000, 0));
+    double age_s = summary_age_s(model, event->at_ms);
     int64_t shift_ms = (model->now.wall_ms - model->now.at_ms) / SECOND_MS * SECOND_MS;
     return age_s >= 86400 ? text_short("%s ago", units_age(age_s).text)
-                          : units_local_time(past_event->at_ms + shift_ms, false);
+                          : units_local_time(event->at_ms + shift_ms, false);
 }
 
-void marks_draw_list(const Canvas *canvas, Pen *pen, const JobTrack *job, int most_rows) {
-    const Model *model = canvas->model;
+void marks_draw_list(const ViewContext *context, Pen *pen, const JobTrack *job, int most_rows) {
+    const Model *model = context->model;
     for (int i = model->past_events.count - 1; i >= 0 && most_rows > 0; i--) {
-        PastEvent past_event = model->past_events.items[i];
-        const Sign *sign = &SIGNS[past_event.kind];
-        if (!is_listed(&past_event, job))
+        PastEvent event = model->past_events.items[i];
+        const TimeMark *mark = &EVENT_MARKS[event.kind];
+        if (!is_listed(&event, job))
             continue;
         // Where there is only one job to speak of, "The job" is left unsaid.
-        past_event.pid = job || whose_record_count(model) == 1 ? 0 : past_event.pid;
-        ShortText text = past_event_text(&past_event);
+        event.pid = job || jobs_record_count(model) == 1 ? 0 : event.pid;
+        ShortText text = past_event_text(&event);
         if (model->now.timing != TIMING_ORDER)
-            pen_left(pen, INK_LABEL, 9, moment_of(model, &past_event).text);
-        pen_glyph(pen, sign->ink, sign->glyph, sign->ascii);
+            pen_left(pen, INK_LABEL, 9, moment_of(model, &event).text);
+        pen_glyph(pen, mark->ink, mark->glyph, mark->ascii);
         pen->x++;
         char *words = text.text + (text_starts(text.text, "The job ") ? strlen("The job ") : 0);
         char *step = strstr(words, " at step ");
         if (step && pen_width(pen, words) > pen_room(pen))
             *step = '\0';
-        pen_phrases(pen, sign->ink == INK_CRITICAL ? INK_CRITICAL : INK_TEXT, words);
+        pen_phrases(pen, mark->ink == INK_CRITICAL ? INK_CRITICAL : INK_TEXT, words);
         pen_newline(pen);
         most_rows--;
     }

@@ -31,25 +31,25 @@ void advice_draw_step(Pen *pen, const Finding *finding, int index) {
 }
 
 // A pen that shows nothing, and so only counts rows.
-static Pen blind(const Pen *pen) {
+static Pen counting_pen(const Pen *pen) {
     Pen counter = *pen;
     counter.area.height = 0;
     return counter;
 }
 
 int advice_rows(const Pen *pen, const Finding *finding) {
-    Pen counter = blind(pen);
+    Pen counter = counting_pen(pen);
     for (int i = 0; i < FINDING_STEPS && finding->steps[i]; i++)
         advice_draw_step(&counter, finding, i);
     return counter.y - pen->y;
 }
 
 // The longest start of a step that ends before `joint` and fits with `ending` after it. False if there is none.
-static bool draw_up_to(Pen *pen, const Finding *finding, int index, const char *joint, const char *ending) {
+static bool draw_up_to(Pen *pen, const Finding *finding, int index, const char *separator, const char *ending) {
     const char *step = finding->steps[index];
     size_t fitting = 0;
-    for (const char *stop = step; (stop = strstr(stop, joint)); stop++) {
-        Pen counter = blind(pen);
+    for (const char *stop = step; (stop = strstr(stop, separator)); stop++) {
+        Pen counter = counting_pen(pen);
         draw_words(&counter, finding, index, (size_t)(stop - step), ending);
         fitting = counter.y - pen->y <= pen_rows(pen) ? (size_t)(stop - step) : fitting;
     }
@@ -61,16 +61,16 @@ static bool draw_up_to(Pen *pen, const Finding *finding, int index, const char *
 // As many of a step's whole sentences as fit. The first step must show, so it falls back on smaller parts.
 static void draw_start(Pen *pen, const Finding *finding, int index) {
     static const struct {
-        const char *joint, *ending;
+        const char *separator, *ending;
     } cuts[] = {{". ", "."}, {": ", "."}, {", ", " ..."}, {" ", " ..."}};
     for (int i = 0; i < (index ? 1 : COUNT_OF(cuts)); i++)
-        if (draw_up_to(pen, finding, index, cuts[i].joint, cuts[i].ending))
+        if (draw_up_to(pen, finding, index, cuts[i].separator, cuts[i].ending))
             return;
 }
 
 bool advice_draw_fitting(Pen *pen, const Finding *finding) {
     for (int i = 0; i < FINDING_STEPS && finding->steps[i]; i++) {
-        Pen counter = blind(pen);
+        Pen counter = counting_pen(pen);
         advice_draw_step(&counter, finding, i);
         if (counter.y - pen->y > pen_rows(pen)) {
             draw_start(pen, finding, i);

@@ -14,7 +14,7 @@ const char *const HOST_SORT_NAMES[HOST_SORTS] = {"outliers first", "as listed", 
 typedef struct {
     double key;
     int host;
-} Ranked;
+} RankedHost;
 
 static FindingId singles_out(const ActiveFindings *active_findings, int host_id, int device) {
     static const FindingId singling[] = {FINDING_STRAGGLER, FINDING_IDLE_DEVICES, FINDING_HBM_PRESSURE};
@@ -26,7 +26,7 @@ static FindingId singles_out(const ActiveFindings *active_findings, int host_id,
     return FINDING_COUNT;
 }
 
-FindingId hostlist_flag(const Model *model, int host, int device) {
+FindingId hostlist_finding_on(const Model *model, int host, int device) {
     const Host *listed = &model->now.hosts[host];
     FindingId flag = singles_out(&model->active_findings, model->tracks[host].id, device);
     for (int i = 0; flag == FINDING_COUNT && i < listed->job_count; i++)
@@ -34,8 +34,8 @@ FindingId hostlist_flag(const Model *model, int host, int device) {
     return flag;
 }
 
-bool hostlist_flagged(const Model *model, int host, int device) {
-    return hostlist_flag(model, host, device) != FINDING_COUNT;
+bool hostlist_is_flagged(const Model *model, int host, int device) {
+    return hostlist_finding_on(model, host, device) != FINDING_COUNT;
 }
 
 static bool has_suspect(const Model *model, int host) {
@@ -75,7 +75,7 @@ static double sort_key(const Model *model, int index, int sort) {
     const Host *host = &model->now.hosts[index];
     switch (sort) {
     case SORT_OUTLIERS:
-        if (hostlist_flagged(model, index, -1) || has_suspect(model, index))
+        if (hostlist_is_flagged(model, index, -1) || has_suspect(model, index))
             return -2;
         // In steps, or noise would shuffle the healthy hosts at every reading.
         return summary_host_failing(host) ? -1 : floor(fmin(lowest_duty(host), 89) / 10);
@@ -87,19 +87,19 @@ static double sort_key(const Model *model, int index, int sort) {
 }
 
 static int by_key(const void *left, const void *right) {
-    const Ranked *a = left, *b = right;
+    const RankedHost *a = left, *b = right;
     return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : a->host - b->host;
 }
 
 // The hosts that pass the filter, in the order chosen. The caller frees it.
 static int *hostlist_order(const Screen *screen, const Model *model, int *count) {
     size_t hosts = (size_t)model->now.host_count + 1;
-    Ranked *ranked = mem_alloc(hosts * sizeof *ranked);
+    RankedHost *ranked = mem_alloc(hosts * sizeof *ranked);
     int *order = mem_alloc(hosts * sizeof *order);
     *count = 0;
     for (int i = 0; i < model->now.host_count; i++)
-        if (strcasestr(model->now.hosts[i].name, screen->filter))
-            ranked[(*count)++] = (Ranked){fmin(sort_key(model, i, screen->sort), INFINITY), i};
+        if (strcasestr(model->now.hosts[i].name, screen->host_filter))
+            ranked[(*count)++] = (RankedHost){fmin(sort_key(model, i, screen->host_sort), INFINITY), i};
     qsort(ranked, (size_t)*count, sizeof *ranked, by_key);
     for (int i = 0; i < *count; i++)
         order[i] = ranked[i].host;
@@ -114,7 +114,7 @@ static int place_in(const int *order, int count, int host) {
     return count - 1;
 }
 
-void hostlist_settle(Screen *screen, const Model *model) {
+void hostlist_update_selection(Screen *screen, const Model *model) {
     int count, *order = hostlist_order(screen, model, &count);
     if (count && (!screen->host_chosen || place_in(order, count, screen->host) < 0))
         screen->host = *order;
@@ -142,21 +142,21 @@ static void draw_name(Pen *pen, Ink ink, const char *name, int width) {
 typedef struct {
     int name, spark;
     Axis axis;
-} Widths;
+} HostListLayout;
 
-static void draw_figures(const Canvas *canvas, Pen *pen, int index, const Widths *widths) {
-    const Host *host = &canvas->model->now.hosts[index];
-    FindingId flag = hostlist_flag(canvas->model, index, -1);
+static void draw_figures(const ViewContext *context, Pen *pen, int index, const HostListLayout *layout) {
+    const Host *host = &context->model->now.hosts[index];
+    FindingId flag = hostlist_finding_on(context->model, index, -1);
     double duties[] = {host_mean(host, FIGURE_DUTY), lowest_duty(host)}, hbm = highest_hbm(host);
-    if (widths->spark) {
+    if (layout->spark) {
         pen->x++;
         // Idle time, since a wall of busy hosts would hide the one that is not.
-        Lane busy = graphs_host_lane(&canvas->model->tracks[index].graphs, SIGNAL_MEAN_DUTY);
-        chart_plot(pen, &(Plot){busy, GRADIENT_IDLE, {0, 100, SCALE_REST}, .height = 1}, &widths->axis);
-        pen->x += widths->spark;
+        Lane busy = graphs_host_lane(&context->model->tracks[index].graphs, SIGNAL_MEAN_DUTY);
+        chart_plot(pen, &(Plot){busy, GRADIENT_IDLE, {0, 100, SCALE_REST}, .height = 1}, &layout->axis);
+        pen->x += layout->spark;
     }
     for (int i = 0; i < COUNT_OF(duties); i++)
-        if (has_suspect(canvas->model, index))
+        if (has_suspect(context->model, index))
             pen_right(pen, INK_WARNING, FIGURE_WIDTH, text_short("%s?", units_percent(duties[i]).text).text);
         else
             chart_alarm_percent(pen, value_of(duties[i]), FIGURE_WIDTH,
@@ -165,65 +165,65 @@ static void draw_figures(const Canvas *canvas, Pen *pen, int index, const Widths
     chart_alarm_percent(pen, value_of(hbm), FIGURE_WIDTH, flag == FINDING_HBM_PRESSURE || hbm >= HBM_NEARLY_FULL_PCT);
 }
 
-static void draw_row(const Canvas *canvas, Pen *pen, int index, const Widths *widths) {
-    const Host *host = &canvas->model->now.hosts[index];
-    bool failing = summary_host_failing(host), flagged = hostlist_flagged(canvas->model, index, -1);
-    bool suspect = has_suspect(canvas->model, index);
+static void draw_row(const ViewContext *context, Pen *pen, int index, const HostListLayout *layout) {
+    const Host *host = &context->model->now.hosts[index];
+    bool failing = summary_host_failing(host), flagged = hostlist_is_flagged(context->model, index, -1);
+    bool suspect = has_suspect(context->model, index);
     if (failing || flagged)
         frame_sign(pen, failing ? TONE_CRITICAL : TONE_WARNING);
     else if (suspect)
         pen_text(pen, INK_WARNING, "?");
     pen_to(pen, 2);
-    draw_name(pen, failing ? INK_CRITICAL : flagged || suspect ? INK_WARNING : INK_TEXT, host->name, widths->name);
+    draw_name(pen, failing ? INK_CRITICAL : flagged || suspect ? INK_WARNING : INK_TEXT, host->name, layout->name);
     if (host_has(host, FIGURE_DUTY) || (host_has(host, FIGURE_MXU) && !failing)) {
-        draw_figures(canvas, pen, index, widths);
+        draw_figures(context, pen, index, layout);
     } else {
         pen->x++;
         pen_phrases(pen, failing ? INK_CRITICAL : INK_LABEL, summary_duty_gap(host, 0));
     }
     pen_to(pen, 0);
-    Pen name = pen_part(pen, 0, widths->name + 2, 1);
-    if (index == canvas->screen->host)
+    Pen name = pen_part(pen, 0, layout->name + 2, 1);
+    if (index == context->screen->host)
         pen_select_row(&name);
     pen_target(pen, pen->area.width, TARGET_HOST, index);
     pen_newline(pen);
 }
 
-static Widths measure(const Canvas *canvas, const Pen *pen) {
+static HostListLayout lay_out(const ViewContext *context, const Pen *pen) {
     int longest = 8, room = pen->area.width - 2 - 4 * FIGURE_WIDTH;
-    for (int i = 0; i < canvas->model->now.host_count; i++)
-        longest = MAX(longest, (int)strlen(canvas->model->now.hosts[i].name));
+    for (int i = 0; i < context->model->now.host_count; i++)
+        longest = MAX(longest, (int)strlen(context->model->now.hosts[i].name));
     longest = MIN(longest, 40);
-    Widths widths = {.spark = room - longest >= 10 ? room - longest - 2 : 0};
-    widths.name = MAX(room - (widths.spark ? widths.spark + 1 : 0), 8);
-    widths.axis = chart_spark_axis(canvas->model, canvas->screen->span, widths.spark);
-    return widths;
+    HostListLayout layout = {.spark = room - longest >= 10 ? room - longest - 2 : 0};
+    layout.name = MAX(room - (layout.spark ? layout.spark + 1 : 0), 8);
+    layout.axis = chart_spark_axis(context->model, context->screen->span, layout.spark);
+    return layout;
 }
 
-static void draw_titles(Pen *pen, const Widths *widths) {
+static void draw_titles(Pen *pen, const HostListLayout *layout) {
     static const char *const titles[] = {"busy", "low", "MXU", "HBM"};
-    pen_left(pen, INK_LABEL, widths->name + 2, "  host");
-    if (widths->spark) {
-        ShortText title = text_short("idle, %s", chart_axis_title(&widths->axis).text);
+    pen_left(pen, INK_LABEL, layout->name + 2, "  host");
+    if (layout->spark) {
+        ShortText title = text_short("idle, %s", chart_axis_title(&layout->axis).text);
         pen->x++;
-        pen_left(pen, INK_LABEL, widths->spark, pen_width(pen, title.text) <= widths->spark ? title.text : "idle");
+        pen_left(pen, INK_LABEL, layout->spark, pen_width(pen, title.text) <= layout->spark ? title.text : "idle");
     }
     for (int i = 0; i < COUNT_OF(titles); i++)
         pen_right(pen, INK_LABEL, FIGURE_WIDTH, titles[i]);
     pen_newline(pen);
 }
 
-void hostlist_draw(const Canvas *canvas, Pen *pen) {
-    int count, *order = hostlist_order(canvas->screen, canvas->model, &count);
-    int at = MAX(place_in(order, count, canvas->screen->host), 0), rows = MAX(pen_rows(pen) - 1, 1);
+void hostlist_draw(const ViewContext *context, Pen *pen) {
+    int count, *order = hostlist_order(context->screen, context->model, &count);
+    int at = MAX(place_in(order, count, context->screen->host), 0), rows = MAX(pen_rows(pen) - 1, 1);
     int columns = CLAMP((count + rows - 1) / rows, 1, MAX(pen->area.width / COLUMN_LEAST_WIDTH, 1));
     int width = (pen->area.width + COLUMN_GAP) / columns - COLUMN_GAP, next = at / (rows * columns) * rows * columns;
     for (int column = 0; column < columns && (!column || next < count); column++) {
         Pen part = pen_part(pen, column * (width + COLUMN_GAP), width, pen_rows(pen));
-        Widths widths = measure(canvas, &part);
-        draw_titles(&part, &widths);
+        HostListLayout layout = lay_out(context, &part);
+        draw_titles(&part, &layout);
         for (int end = MIN(next + rows, count); next < end; next++)
-            draw_row(canvas, &part, order[next], &widths);
+            draw_row(context, &part, order[next], &layout);
         if (!count)
             pen_phrases(&part, INK_LABEL, "  No name matches the filter. Esc clears it");
     }

@@ -21,7 +21,7 @@ typedef enum {
     COLUMN_COST,
     COLUMN_FINDING,
     COLUMN_COUNT
-} Column;
+} JobColumn;
 
 static const struct {
     const char *title;
@@ -41,35 +41,35 @@ typedef struct {
     const Finding *worst;    // or NULL
     const char *command;
     ShortText cells[COLUMN_COUNT];
-} Row;
+} JobRow;
 
 // A width of 0 leaves a column out.
 typedef struct {
     int widths[COLUMN_COUNT], gap;
-} Layout;
+} JobTableLayout;
 
 static int by_place(const void *left, const void *right) {
     const JobRecord *a = *(const JobRecord *const *)left, *b = *(const JobRecord *const *)right;
     return a->last_ms != b->last_ms ? (a->last_ms < b->last_ms) - (a->last_ms > b->last_ms) : b->serial - a->serial;
 }
 
-JobList joblist_of(const Canvas *canvas) {
-    const Model *model = canvas->model;
+JobList joblist_of(const ViewContext *context) {
+    const Model *model = context->model;
     JobList list = {0};
     for (int i = 0; i < model->job_count; i++)
-        if (whose_runs_here(canvas, &model->jobs[i]))
+        if (jobs_runs_here(context, &model->jobs[i]))
             *APPEND(list.items, list.count) = &model->jobs[i].record;
     list.running = list.count;
-    for (int i = 0; i < whose_record_count(model); i++) {
-        const JobRecord *record = whose_record_at(model, i);
+    for (int i = 0; i < jobs_record_count(model); i++) {
+        const JobRecord *record = jobs_record_at(model, i);
         bool gone = record->ended || i < model->past_jobs.count;
-        if (gone && (record->host_id == NO_HOST_ID || record->host_id == canvas->track->id))
+        if (gone && (record->host_id == NO_HOST_ID || record->host_id == context->track->id))
             *APPEND(list.items, list.count) = record;
     }
     if (list.count)
         qsort(list.items + list.running, (size_t)(list.count - list.running), sizeof *list.items, by_place);
     for (int i = 0; i < list.count; i++)
-        if (i < list.running ? list.items[i] == &canvas->job->record : list.items[i]->serial == canvas->screen->job)
+        if (i < list.running ? list.items[i] == &context->job->record : list.items[i]->serial == context->screen->job)
             list.selected = i;
     return list;
 }
@@ -88,19 +88,19 @@ static ShortText bytes_of(Value value, double unit) {
     return value_good(value) ? units_bytes(value.number * unit) : text_short("--");
 }
 
-static Row row_of(const Canvas *canvas, const JobRecord *record, bool runs) {
-    const JobTrack *track = whose_track(canvas->model, record->serial);
+static JobRow row_of(const ViewContext *context, const JobRecord *record, bool runs) {
+    const JobTrack *track = jobs_find_track(context->model, record->serial);
     const Job *job = &record->job;
-    const Process *process = runs && job->pid && !job->orphaned ? host_process(canvas->host, job->pid) : NULL;
+    const Process *process = runs && job->pid && !job->orphaned ? host_process(context->host, job->pid) : NULL;
     Totals totals = summary_record_totals(record);
-    Row row = {record, runs ? track : NULL, worst_finding(track), process ? process->command : "", {{""}}};
+    JobRow row = {record, runs ? track : NULL, worst_finding(track), process ? process->command : "", {{""}}};
     ShortText *cells = row.cells;
     cells[COLUMN_PID] = job->pid ? text_short("%d", job->pid) : text_short("--");
     cells[COLUMN_USER] = text_short("%s", job->user);
-    cells[COLUMN_NAME] = text_short("%s", whose_name(canvas, record));
+    cells[COLUMN_NAME] = text_short("%s", jobs_name(context, record));
     cells[COLUMN_KIND] = text_short("%s", JOB_KINDS[job->kind]);
     cells[COLUMN_CORES] = record->host_id == NO_HOST_ID ? text_short("all %d", totals.most_devices)
-                          : runs ? device_set_spell((DeviceSet[]){device_set_of_job(canvas->host, job->id)})
+                          : runs ? device_set_spell((DeviceSet[]){device_set_of_job(context->host, job->id)})
                                  : device_set_spell(&record->devices);
     cells[COLUMN_BUSY] = units_percent(runs ? value_or_nan(job->figures[JOB_DUTY]) : mean_of(totals.duty));
     cells[COLUMN_MXU] = units_percent(runs ? value_or_nan(job->figures[JOB_MXU]) : mean_of(totals.mxu));
@@ -118,19 +118,19 @@ static Row row_of(const Canvas *canvas, const JobRecord *record, bool runs) {
     return row;
 }
 
-static int width_of(const Layout *layout) {
+static int width_of(const JobTableLayout *layout) {
     int width = MARKER_WIDTH - layout->gap;
-    for (Column column = 0; column < COLUMN_COUNT; column++)
+    for (JobColumn column = 0; column < COLUMN_COUNT; column++)
         width += layout->widths[column] ? layout->widths[column] + layout->gap : 0;
     return width;
 }
 
-static Layout lay_out(const Pen *pen, const Row *rows, int count) {
-    Layout layout = {.gap = 2};
+static JobTableLayout lay_out(const Pen *pen, const JobRow *rows, int count) {
+    JobTableLayout layout = {.gap = 2};
     int longest_name = 0;
-    for (const Row *row = rows; row < rows + count; row++) {
+    for (const JobRow *row = rows; row < rows + count; row++) {
         longest_name = MAX(longest_name, pen_width(pen, row->command));
-        for (Column column = 0; column < COLUMN_COUNT; column++) {
+        for (JobColumn column = 0; column < COLUMN_COUNT; column++) {
             int width = pen_width(pen, row->cells[column].text);
             if (!width)
                 continue;
@@ -140,7 +140,7 @@ static Layout lay_out(const Pen *pen, const Row *rows, int count) {
     }
     layout.gap -= width_of(&layout) > pen->area.width;
     for (int worth = 0; worth < COLUMN_COUNT && width_of(&layout) > pen->area.width; worth++)
-        for (Column column = 0; column < COLUMN_COUNT; column++)
+        for (JobColumn column = 0; column < COLUMN_COUNT; column++)
             layout.widths[column] *= COLUMNS[column].worth != worth;
     int *name = &layout.widths[COLUMN_NAME];
     if (*name)
@@ -148,19 +148,19 @@ static Layout lay_out(const Pen *pen, const Row *rows, int count) {
     return layout;
 }
 
-static void draw_cell(Pen *pen, const Layout *layout, Column column, Ink ink, const char *text) {
+static void draw_cell(Pen *pen, const JobTableLayout *layout, JobColumn column, Ink ink, const char *text) {
     if (layout->widths[column]) {
         (COLUMNS[column].number ? pen_right : pen_left)(pen, ink, layout->widths[column], text);
         pen->x += layout->gap;
     }
 }
 
-static void draw_row(Pen *pen, const Layout *layout, const Row *row, bool selected) {
+static void draw_row(Pen *pen, const JobTableLayout *layout, const JobRow *row, bool selected) {
     Ink ink = row->running ? INK_TEXT : INK_LABEL;
     if (selected)
         pen_glyph(pen, INK_KEY, U'▸', '>');
     pen_to(pen, MARKER_WIDTH);
-    for (Column column = 0; column < COLUMN_FINDING; column++) {
+    for (JobColumn column = 0; column < COLUMN_FINDING; column++) {
         bool commanded = column == COLUMN_NAME && *row->command && layout->widths[column] >= TEXT_MOST_WIDTH;
         draw_cell(pen, layout, column, ink, commanded ? row->command : row->cells[column].text);
     }
@@ -173,9 +173,9 @@ static void draw_row(Pen *pen, const Layout *layout, const Row *row, bool select
     pen_newline(pen);
 }
 
-static Strip dropped_from(const Layout *layout, const Row *row) {
+static Strip dropped_from(const JobTableLayout *layout, const JobRow *row) {
     Strip dropped = {0};
-    for (Column column = 0; column < COLUMN_FINDING; column++)
+    for (JobColumn column = 0; column < COLUMN_FINDING; column++)
         if (!layout->widths[column] && *row->cells[column].text)
             strip_add(&dropped, 0, COLUMNS[column].title, INK_TEXT, row->cells[column], NULL);
     return dropped;
@@ -191,15 +191,15 @@ static void draw_title(Pen *pen, const JobList *list, int first, int shown) {
         frame_title(&rule, INK_LABEL, "%d ended", ended);
 }
 
-Strip joblist_draw(const Canvas *canvas, Pen *pen, const JobList *list, int most_rows) {
+Strip joblist_draw(const ViewContext *context, Pen *pen, const JobList *list, int most_rows) {
     int first = list->selected / most_rows * most_rows, shown = MIN(list->count - first, most_rows);
-    Row *rows = mem_alloc((size_t)shown * sizeof *rows);
+    JobRow *rows = mem_alloc((size_t)shown * sizeof *rows);
     for (int i = 0; i < shown; i++)
-        rows[i] = row_of(canvas, list->items[first + i], first + i < list->running);
-    Layout layout = lay_out(pen, rows, shown);
+        rows[i] = row_of(context, list->items[first + i], first + i < list->running);
+    JobTableLayout layout = lay_out(pen, rows, shown);
     draw_title(pen, list, first, shown);
     pen_to(pen, MARKER_WIDTH);
-    for (Column column = 0; column < COLUMN_COUNT; column++)
+    for (JobColumn column = 0; column < COLUMN_COUNT; column++)
         draw_cell(pen, &layout, column, INK_LABEL, COLUMNS[column].title);
     pen_newline(pen);
     for (int i = 0; i < shown; i++) {

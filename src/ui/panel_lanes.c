@@ -7,16 +7,16 @@
 #define SCALE_WIDTH 6
 #define NO_FINDING FINDING_COUNT
 
-typedef enum { OF_JOB, OF_HOST, OF_FULLEST_CORE } Owner;
+typedef enum { OF_JOB, OF_HOST, OF_FULLEST_CORE } LaneOwner;
 
 typedef struct {
-    const char *name, *brief;
-    Owner owner;
+    const char *name, *short_name;
+    LaneOwner owner;
     int metric;
     Gradient gradient;
     ScaleKind scale;
     int rank;          // the lowest is the last to be dropped
-    FindingId telling; // while this holds, it is kept before the rest
+    FindingId finding; // while this holds, it is kept before the rest
 } LaneKind;
 
 // In the order in which they stand.
@@ -42,20 +42,21 @@ typedef struct {
     Axis axis;
     int name_width, core;
     bool spaced; // a clear row keeps them apart
-} Lanes;
+} LaneLayout;
 
-static bool is_pod(const Canvas *canvas) {
-    return canvas->screen->view == VIEW_POD;
+static bool is_pod(const ViewContext *context) {
+    return context->screen->view == VIEW_POD;
 }
 
 // In whole points, or noise would make the lanes hop from core to core. -1 for none.
-static int fullest_core(const Canvas *canvas) {
+static int fullest_core(const ViewContext *context) {
     int fullest = -1;
     double most = -1;
-    for (int i = 0; i < canvas->host->device_count; i++) {
-        double percent = fmax(floor(value_last_or_nan(device_hbm_pct(&canvas->host->devices[i]))), 0);
+    for (int i = 0; i < context->host->device_count; i++) {
+        double percent = fmax(floor(value_last_or_nan(device_hbm_pct(&context->host->devices[i]))), 0);
         if (percent > most + 1 &&
-            (!canvas->apart || model_job_of(canvas->model, &canvas->track->devices[i]) == canvas->apart)) {
+            (!context->job_among_others ||
+             model_job_of(context->model, &context->track->devices[i]) == context->job_among_others)) {
             fullest = i;
             most = percent;
         }
@@ -63,51 +64,51 @@ static int fullest_core(const Canvas *canvas) {
     return fullest;
 }
 
-static bool find_lane(const Canvas *canvas, const LaneKind *kind, int core, Lane *lane) {
-    const Graphs *host = &canvas->track->graphs;
-    bool pod = is_pod(canvas);
-    if (kind == KINDS && !canvas->apart && !pod)
+static bool find_lane(const ViewContext *context, const LaneKind *kind, int core, Lane *lane) {
+    const Graphs *host = &context->track->graphs;
+    bool pod = is_pod(context);
+    if (kind == KINDS && !context->job_among_others && !pod)
         *lane = graphs_host_lane(host, SIGNAL_MEAN_DUTY);
-    else if (kind->owner == OF_JOB && canvas->subject)
-        *lane = graphs_job_lane(&canvas->subject->graphs, (JobFigure)kind->metric);
+    else if (kind->owner == OF_JOB && context->job_or_last)
+        *lane = graphs_job_lane(&context->job_or_last->graphs, (JobFigure)kind->metric);
     else if (kind->owner == OF_FULLEST_CORE && core >= 0 && !pod)
         *lane = graphs_device_lane(host, core, (Figure)kind->metric);
     else if (kind->owner == OF_HOST && !pod)
         *lane = graphs_host_lane(host, (Signal)kind->metric);
     else
         return false;
-    bool neighbours_loader = kind->owner == OF_HOST && kind->metric == SIGNAL_INPUT_WAIT && canvas->apart &&
-                             !host_loader_is_of(canvas->host, canvas->apart->record.job.id);
+    bool neighbours_loader = kind->owner == OF_HOST && kind->metric == SIGNAL_INPUT_WAIT && context->job_among_others &&
+                             !host_loader_is_of(context->host, context->job_among_others->record.job.id);
     return !neighbours_loader;
 }
 
-static bool is_filling_up(const Canvas *canvas, const LaneKind *kind, int core) {
+static bool is_filling_up(const ViewContext *context, const LaneKind *kind, int core) {
     if (kind->owner == OF_JOB && kind->metric == JOB_KV_CACHE)
-        return canvas->job && value_or_nan(canvas->job->record.job.figures[JOB_KV_CACHE]) >= CACHE_NEARLY_FULL_PCT;
-    if (kind->telling == FINDING_HBM_PRESSURE)
-        return hostlist_flag(canvas->model, canvas->screen->host, core) == FINDING_HBM_PRESSURE;
-    return kind->telling == FINDING_HOST_MEMORY && canvas->model->now.host_count == 1 &&
-           summary_finding(canvas->model, FINDING_HOST_MEMORY);
+        return context->job && value_or_nan(context->job->record.job.figures[JOB_KV_CACHE]) >= CACHE_NEARLY_FULL_PCT;
+    if (kind->finding == FINDING_HBM_PRESSURE)
+        return hostlist_finding_on(context->model, context->screen->host, core) == FINDING_HBM_PRESSURE;
+    return kind->finding == FINDING_HOST_MEMORY && context->model->now.host_count == 1 &&
+           summary_finding(context->model, FINDING_HOST_MEMORY);
 }
 
-static Lanes choose(const Canvas *canvas, int width, int rows) {
-    Lanes lanes = {.name_width = width >= WIDE ? 10 : 5, .core = fullest_core(canvas)};
+static LaneLayout lay_out(const ViewContext *context, int width, int rows) {
+    LaneLayout lanes = {.name_width = width >= WIDE ? 10 : 5, .core = fullest_core(context)};
     int height = rows < 2 ? 1 : rows < 12 ? 2 : rows < 32 ? 3 : 4, count = 0, order[KIND_COUNT], ranks[KIND_COUNT];
-    double memory_mib = value_last_or_nan(canvas->host->signals[SIGNAL_MEMORY_TOTAL]);
-    lanes.axis = chart_axis(canvas->model, canvas->screen->span, width - lanes.name_width - SCALE_WIDTH - 1);
+    double memory_mib = value_last_or_nan(context->host->signals[SIGNAL_MEMORY_TOTAL]);
+    lanes.axis = chart_axis(context->model, context->screen->span, width - lanes.name_width - SCALE_WIDTH - 1);
     for (int i = 0; i < KIND_COUNT; i++)
         ranks[i] =
-            KINDS[i].telling != NO_FINDING && summary_finding(canvas->model, KINDS[i].telling) ? 1 : KINDS[i].rank;
+            KINDS[i].finding != NO_FINDING && summary_finding(context->model, KINDS[i].finding) ? 1 : KINDS[i].rank;
     for (int rank = 0; rank <= LAST_RANK; rank++)
         for (int i = 0; i < KIND_COUNT && (count + 1) * height <= rows; i++) {
             Plot plot = {.gradient = KINDS[i].gradient, .height = height};
-            if (ranks[i] != rank || !find_lane(canvas, &KINDS[i], lanes.core, &plot.lane))
+            if (ranks[i] != rank || !find_lane(context, &KINDS[i], lanes.core, &plot.lane))
                 continue;
             plot.scale = chart_fit(plot.lane, &lanes.axis, KINDS[i].scale);
             if (!isnan(plot.scale.high)) {
                 if (KINDS[i].owner == OF_HOST && KINDS[i].metric == SIGNAL_MEMORY_USED && memory_mib > 0)
                     plot.scale.high = memory_mib;
-                plot.wrong = is_filling_up(canvas, &KINDS[i], lanes.core);
+                plot.warn = is_filling_up(context, &KINDS[i], lanes.core);
                 lanes.plots[i] = plot;
                 order[count++] = i;
             }
@@ -140,7 +141,7 @@ static ShortText scale_label(const LaneKind *kind, double number) {
     return text;
 }
 
-static void draw_lane(Pen *pen, const Lanes *lanes, int index, int top_y) {
+static void draw_lane(Pen *pen, const LaneLayout *lanes, int index, int top_y) {
     const LaneKind *kind = &KINDS[index];
     Plot plot = lanes->plots[index];
     Pen gutter = *pen;
@@ -153,8 +154,8 @@ static void draw_lane(Pen *pen, const Lanes *lanes, int index, int top_y) {
     for (int row = 0; row < plot.height; row++, pen_newline(&gutter)) {
         bool top = !row, bottom = row == plot.height - 1;
         if (top)
-            pen_text(&gutter, plot.wrong ? INK_WARNING : grid_gradient(kind->gradient, 70),
-                     lanes->name_width > 5 ? kind->name : kind->brief);
+            pen_text(&gutter, plot.warn ? INK_WARNING : grid_gradient(kind->gradient, 70),
+                     lanes->name_width > 5 ? kind->name : kind->short_name);
         else if (row == 1 && kind->owner == OF_FULLEST_CORE)
             pen_format(&gutter, INK_LABEL, "core %d", lanes->core);
         pen_to(&gutter, lanes->name_width);
@@ -167,12 +168,12 @@ static void draw_lane(Pen *pen, const Lanes *lanes, int index, int top_y) {
     chart_plot(&corner, &plot, &lanes->axis);
 }
 
-void lanes_draw(const Canvas *canvas, Pen *pen, int height) {
-    Lanes lanes = choose(canvas, pen->area.width, height - 2);
-    const JobTrack *apart = is_pod(canvas) ? NULL : canvas->apart;
+void lanes_draw(const ViewContext *context, Pen *pen, int height) {
+    LaneLayout lanes = lay_out(context, pen->area.width, height - 2);
+    const JobTrack *job_among_others = is_pod(context) ? NULL : context->job_among_others;
     int top = pen->y;
-    frame_heading(pen, "%s%s%s", apart ? whose_label(&apart->record).text : "", apart ? ", " : "",
-                  chart_axis_title(&lanes.axis).text);
+    frame_heading(pen, "%s%s%s", job_among_others ? jobs_label(&job_among_others->record).text : "",
+                  job_among_others ? ", " : "", chart_axis_title(&lanes.axis).text);
     for (int i = 0; i < KIND_COUNT; i++)
         if (lanes.plots[i].height)
             draw_lane(pen, &lanes, i, top + 1);
@@ -184,5 +185,5 @@ void lanes_draw(const Canvas *canvas, Pen *pen, int height) {
     pen->y = top + height - 1;
     pen_to(pen, lanes.name_width + SCALE_WIDTH);
     pen_glyph(pen, INK_DIVIDER, U'└', '+');
-    marks_draw_axis(canvas, pen, &lanes.axis, apart);
+    marks_draw_axis(context, pen, &lanes.axis, job_among_others);
 }

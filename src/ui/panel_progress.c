@@ -11,14 +11,14 @@
 #define CACHE_GAUGE_LEAST_WIDTH 72
 
 typedef struct {
-    const Canvas *canvas;
+    const ViewContext *context;
     const JobRecord *record;
     const JobTrack *track; // or NULL, long after it has ended
     const Value *figures;
     bool stale;
     Strip strip;
-    Phrase *bar, *spark;
-} Line;
+    StripItem *bar, *spark;
+} ProgressLine;
 
 static bool knows(const Value *figures, unsigned group) {
     for (JobFigure figure = JOB_STEP; figure < FIRST_DERIVED_FIGURE; figure++)
@@ -27,23 +27,23 @@ static bool knows(const Value *figures, unsigned group) {
     return false;
 }
 
-static bool serves(const JobRecord *record) {
+static bool is_server(const JobRecord *record) {
     return knows(record->job.figures, METRIC_SERVING);
 }
 
-static bool has_finding(const Line *line, FindingId id) {
+static bool has_finding(const ProgressLine *line, FindingId id) {
     return line->track && active_findings_find(&line->track->active_findings, id);
 }
 
-static Line line_of(const Canvas *canvas, const JobRecord *record) {
+static ProgressLine line_of(const ViewContext *context, const JobRecord *record) {
     const Value *figures = record->job.figures;
     bool is_silent = progress_stale(figures) || record->silence.overdue_s > 0;
-    return (Line){canvas, record, whose_track(canvas->model, record->serial), figures,
-                  .stale = !record->ended && is_silent};
+    return (ProgressLine){context, record, jobs_find_track(context->model, record->serial), figures,
+                          .stale = !record->ended && is_silent};
 }
 
 // NULL where the figure is not known.
-static Phrase *add(Line *line, int rank, const char *before, JobFigure figure, const char *after) {
+static StripItem *add_figure(ProgressLine *line, int rank, const char *before, JobFigure figure, const char *after) {
     Value value = line->figures[figure];
     if (!value.quality)
         return NULL;
@@ -53,12 +53,12 @@ static Phrase *add(Line *line, int rank, const char *before, JobFigure figure, c
                      stale ? text_short("~%s", text.text) : text, after);
 }
 
-static void alarm_if(Phrase *phrase, bool wrong, Ink ink) {
-    if (phrase && wrong)
-        phrase->ink = ink;
+static void colour_if(StripItem *item, bool warn, Ink ink) {
+    if (item && warn)
+        item->ink = ink;
 }
 
-static void add_warnings(Line *line) {
+static void add_warnings(ProgressLine *line) {
     const char *silence = has_finding(line, FINDING_NO_PROGRESS) ? "no step" : "silent";
     if (line->stale)
         strip_add(&line->strip, 0, NULL, INK_WARNING,
@@ -81,83 +81,84 @@ static ShortText finish_time(const Model *model, double left_s) {
     return text;
 }
 
-static void add_course(Line *line) {
-    const Model *model = line->canvas->model;
+static void add_completion(ProgressLine *line) {
+    const Model *model = line->context->model;
     double total = value_last_or_nan(line->figures[JOB_TOTAL_STEPS]), left_s = value_or_nan(line->figures[JOB_ETA]);
-    Phrase *step = add(line, 2, "step", JOB_STEP, NULL);
+    StripItem *step = add_figure(line, 2, "step", JOB_STEP, NULL);
     if (step && total > 0) {
         TEXT_APPEND(step->value.text, " of %s", progress_spell(JOB_TOTAL_STEPS, value_of(total)).text);
         line->bar = strip_add(&line->strip, 4, NULL, INK_TITLE,
                               units_percent(100 * line->figures[JOB_STEP].number / total), NULL);
-        line->bar->blank = LEAST_BAR;
-        line->bar->most_blank = MOST_BAR;
+        line->bar->bar_width = LEAST_BAR;
+        line->bar->most_bar_width = MOST_BAR;
     }
     if (line->record->ended)
         return;
-    add(line, 1, "done in", JOB_ETA, NULL);
+    add_figure(line, 1, "done in", JOB_ETA, NULL);
     if (left_s > 0 && left_s < 300 * 86400 && !line->stale && model->now.timing == TIMING_WATCHED &&
-        line->canvas->screen->width >= 100)
+        line->context->screen->width >= 100)
         strip_add(&line->strip, 9, NULL, INK_LABEL, finish_time(model, left_s), NULL);
-    add(line, 6, "for", JOB_COST_TO_FINISH, "more");
+    add_figure(line, 6, "for", JOB_COST_TO_FINISH, "more");
 }
 
-static void add_pace(Line *line, bool graphed) {
+static void add_pace(ProgressLine *line, bool graphed) {
     static const JobFigure rates[] = {JOB_TOKEN_RATE,          JOB_DEVICE_TOKEN_RATE, JOB_EXAMPLE_RATE,
                                       JOB_DEVICE_EXAMPLE_RATE, JOB_LOGGED_TOKEN_RATE, JOB_LOGGED_EXAMPLE_RATE};
-    alarm_if(add(line, 0, "step time", JOB_STEP_TIME, NULL), has_finding(line, FINDING_SLOWDOWN), INK_WARNING);
-    Phrase *loss = add(line, 3, "loss", JOB_LOSS, NULL);
-    alarm_if(loss, !isfinite(line->figures[JOB_LOSS].number), INK_CRITICAL);
+    colour_if(add_figure(line, 0, "step time", JOB_STEP_TIME, NULL), has_finding(line, FINDING_SLOWDOWN), INK_WARNING);
+    StripItem *loss = add_figure(line, 3, "loss", JOB_LOSS, NULL);
+    colour_if(loss, !isfinite(line->figures[JOB_LOSS].number), INK_CRITICAL);
     if (loss && graphed && line->track) {
         line->spark = loss;
-        loss->blank = LEAST_SPARK;
-        loss->most_blank = MOST_SPARK;
+        loss->bar_width = LEAST_SPARK;
+        loss->most_bar_width = MOST_SPARK;
     }
     for (int i = 0, rank = 5; i < COUNT_OF(rates); i++)
-        rank = add(line, rank, NULL, rates[i], JOB_FIGURES[rates[i]].title) ? 10 : rank;
-    add(line, 7, "MFU", JOB_MFU, NULL);
-    add(line, 11, NULL, JOB_DEVICE_TFLOPS, JOB_FIGURES[JOB_DEVICE_TFLOPS].title);
-    add(line, 11, NULL, JOB_LOGGED_TFLOPS, JOB_FIGURES[JOB_LOGGED_TFLOPS].title);
-    add(line, 8, NULL, JOB_TOKEN_COST, "a million tokens");
+        rank = add_figure(line, rank, NULL, rates[i], JOB_FIGURES[rates[i]].title) ? 10 : rank;
+    add_figure(line, 7, "MFU", JOB_MFU, NULL);
+    add_figure(line, 11, NULL, JOB_DEVICE_TFLOPS, JOB_FIGURES[JOB_DEVICE_TFLOPS].title);
+    add_figure(line, 11, NULL, JOB_LOGGED_TFLOPS, JOB_FIGURES[JOB_LOGGED_TFLOPS].title);
+    add_figure(line, 8, NULL, JOB_TOKEN_COST, "a million tokens");
 }
 
-static void add_load(Line *line) {
-    add(line, 0, NULL, JOB_OUTPUT_RATE, "tokens/s out");
-    add(line, 8, NULL, JOB_PROMPT_RATE, "prompt tokens/s");
-    add(line, 4, NULL, JOB_RUNNING, "running");
-    alarm_if(add(line, 1, NULL, JOB_WAITING, "waiting"), has_finding(line, FINDING_QUEUEING), INK_WARNING);
-    Phrase *cache = add(line, 3, "KV cache", JOB_KV_CACHE, NULL);
-    alarm_if(cache, line->figures[JOB_KV_CACHE].number >= CACHE_NEARLY_FULL_PCT, INK_WARNING);
-    if (cache && line->canvas->screen->width >= CACHE_GAUGE_LEAST_WIDTH) {
+static void add_load(ProgressLine *line) {
+    add_figure(line, 0, NULL, JOB_OUTPUT_RATE, "tokens/s out");
+    add_figure(line, 8, NULL, JOB_PROMPT_RATE, "prompt tokens/s");
+    add_figure(line, 4, NULL, JOB_RUNNING, "running");
+    colour_if(add_figure(line, 1, NULL, JOB_WAITING, "waiting"), has_finding(line, FINDING_QUEUEING), INK_WARNING);
+    StripItem *cache = add_figure(line, 3, "KV cache", JOB_KV_CACHE, NULL);
+    colour_if(cache, line->figures[JOB_KV_CACHE].number >= CACHE_NEARLY_FULL_PCT, INK_WARNING);
+    if (cache && line->context->screen->width >= CACHE_GAUGE_LEAST_WIDTH) {
         line->bar = cache;
-        line->bar->blank = LEAST_BAR - 2;
-        line->bar->most_blank = MOST_BAR / 2;
+        line->bar->bar_width = LEAST_BAR - 2;
+        line->bar->most_bar_width = MOST_BAR / 2;
     }
 }
 
-static void add_latencies(Line *line) {
-    bool first = add(line, 2, "first token", JOB_TTFT_P50, NULL);
-    add(line, first ? 5 : 2, first ? "p99" : "first token p99", JOB_TTFT_P99, NULL);
-    add(line, 6, "next token", JOB_INTER_TOKEN_P50, NULL);
-    add(line, 9, "next p99", JOB_INTER_TOKEN_P99, NULL);
-    add(line, 7, NULL, JOB_OUTPUT_COST, "a million tokens");
+static void add_latencies(ProgressLine *line) {
+    bool first = add_figure(line, 2, "first token", JOB_TTFT_P50, NULL);
+    add_figure(line, first ? 5 : 2, first ? "p99" : "first token p99", JOB_TTFT_P99, NULL);
+    add_figure(line, 6, "next token", JOB_INTER_TOKEN_P50, NULL);
+    add_figure(line, 9, "next p99", JOB_INTER_TOKEN_P99, NULL);
+    add_figure(line, 7, NULL, JOB_OUTPUT_COST, "a million tokens");
 }
 
-static void draw_line(Pen *pen, Line *line) {
+static void draw_line(Pen *pen, ProgressLine *line) {
     strip_draw(pen, &line->strip);
     if (line->bar && line->bar->shown) {
         const Value *figures = line->figures;
         Value share = figures[JOB_KV_CACHE];
-        pen->x = line->bar->blank_x;
-        if (serves(line->record))
+        pen->x = line->bar->bar_x;
+        if (is_server(line->record))
             chart_alarm_gauge(pen, GRADIENT_HBM, (Value){share.number, line->stale ? QUALITY_STALE : share.quality},
-                              line->bar->blank, share.number >= CACHE_NEARLY_FULL_PCT);
+                              line->bar->bar_width, share.number >= CACHE_NEARLY_FULL_PCT);
         else
-            chart_track(pen, 100 * figures[JOB_STEP].number / figures[JOB_TOTAL_STEPS].number, line->bar->blank);
+            chart_progress_bar(pen, 100 * figures[JOB_STEP].number / figures[JOB_TOTAL_STEPS].number,
+                               line->bar->bar_width);
     }
     if (line->spark && line->spark->shown) {
-        Axis axis = chart_axis(line->canvas->model, SPAN_COUNT - 1, line->spark->blank);
+        Axis axis = chart_axis(line->context->model, SPAN_COUNT - 1, line->spark->bar_width);
         Lane lane = graphs_job_lane(&line->track->graphs, JOB_LOSS);
-        pen->x = line->spark->blank_x;
+        pen->x = line->spark->bar_x;
         chart_plot(pen, &(Plot){lane, GRADIENT_LOSS, chart_fit(lane, &axis, SCALE_RANGE), .height = 1}, &axis);
     }
     pen_newline(pen);
@@ -187,11 +188,11 @@ int progress_rows(const JobRecord *record) {
 }
 
 bool progress_is_brief(const JobRecord *record) {
-    return !serves(record) && !record->job.figures[JOB_TOTAL_STEPS].quality;
+    return !is_server(record) && !record->job.figures[JOB_TOTAL_STEPS].quality;
 }
 
-void progress_draw(const Canvas *canvas, Pen *pen, const JobRecord *record, int rows, bool graphed) {
-    Line line = line_of(canvas, record);
+void progress_draw(const ViewContext *context, Pen *pen, const JobRecord *record, int rows, bool graphed) {
+    ProgressLine line = line_of(context, record);
     if (progress_rows(record) < 2) {
         const char *cure = progress_cure(&record->job);
         pen_phrases(pen, INK_LABEL,
@@ -202,44 +203,44 @@ void progress_draw(const Canvas *canvas, Pen *pen, const JobRecord *record, int 
         return;
     }
     add_warnings(&line);
-    (serves(record) ? add_load : add_course)(&line);
+    (is_server(record) ? add_load : add_completion)(&line);
     if (rows > 1)
         draw_line(pen, &line);
-    if (serves(record))
+    if (is_server(record))
         add_latencies(&line);
     else
         add_pace(&line, graphed);
     draw_line(pen, &line);
 }
 
-void progress_add_brief(const Canvas *canvas, Strip *strip, const JobRecord *record, int rank) {
+void progress_add_brief(const ViewContext *context, Strip *strip, const JobRecord *record, int rank) {
     if (record->ended)
         return;
-    Line line = line_of(canvas, record);
+    ProgressLine line = line_of(context, record);
     line.strip = *strip;
-    add(&line, rank, "step time", JOB_STEP_TIME, NULL);
-    add(&line, rank + 1, "done in", JOB_ETA, NULL);
-    add(&line, rank, NULL, JOB_OUTPUT_RATE, "tokens/s");
-    add(&line, rank + 1, NULL, JOB_WAITING, "waiting");
+    add_figure(&line, rank, "step time", JOB_STEP_TIME, NULL);
+    add_figure(&line, rank + 1, "done in", JOB_ETA, NULL);
+    add_figure(&line, rank, NULL, JOB_OUTPUT_RATE, "tokens/s");
+    add_figure(&line, rank + 1, NULL, JOB_WAITING, "waiting");
     *strip = line.strip;
 }
 
 // The time of day means something only beside the time left.
-static bool stands_alone(const Phrase *phrase) {
-    return phrase->before || phrase->after || phrase->ink != INK_LABEL;
+static bool stands_alone(const StripItem *item) {
+    return item->before || item->after || item->ink != INK_LABEL;
 }
 
 // What has no room on its row joins `rest`.
-static void draw_line_keeping(Pen *pen, Line *line, Strip *rest) {
+static void draw_line_keeping(Pen *pen, ProgressLine *line, Strip *rest) {
     int count = line->strip.count;
     draw_line(pen, line);
     for (int i = 0; i < count; i++)
-        if (!line->strip.items[i].shown && stands_alone(&line->strip.items[i]) && rest->count < PHRASE_LIMIT)
+        if (!line->strip.items[i].shown && stands_alone(&line->strip.items[i]) && rest->count < STRIP_ITEM_LIMIT)
             rest->items[rest->count++] = line->strip.items[i];
 }
 
-void progress_draw_all(const Canvas *canvas, Pen *pen, const JobRecord *record) {
-    Line line = line_of(canvas, record);
+void progress_draw_all(const ViewContext *context, Pen *pen, const JobRecord *record) {
+    ProgressLine line = line_of(context, record);
     if (progress_rows(record) < 2) {
         const char *cure = record->ended ? NULL : progress_cure(&record->job);
         if (absence(record))
@@ -249,47 +250,47 @@ void progress_draw_all(const Canvas *canvas, Pen *pen, const JobRecord *record) 
     add_warnings(&line);
     Value whole_run[JOB_FIGURE_COUNT];
     if (record->ended) {
-        progress_of_record(canvas->model, record, whole_run);
+        progress_of_record(context->model, record, whole_run);
         line.figures = whole_run;
     }
-    (serves(record) ? add_load : add_course)(&line);
+    (is_server(record) ? add_load : add_completion)(&line);
     Strip rest = {0};
     if (!progress_is_brief(record))
         draw_line_keeping(pen, &line, &rest);
-    if (serves(record))
+    if (is_server(record))
         add_latencies(&line);
     else
         add_pace(&line, true);
-    add(&line, 12, NULL, JOB_WALL_STEP, "a step with pauses");
+    add_figure(&line, 12, NULL, JOB_WALL_STEP, "a step with pauses");
     draw_line_keeping(pen, &line, &rest);
     strip_flow(pen, &rest);
     if (rest.count)
         pen_newline(pen);
 }
 
-static void draw_identity(const Canvas *canvas, Pen rule, const JobRecord *record, Ink ink) {
+static void draw_identity(const ViewContext *context, Pen rule, const JobRecord *record, Ink ink) {
     const Job *job = &record->job;
-    const Process *process = record->ended || job->orphaned ? NULL : host_process(canvas->host, job->pid);
+    const Process *process = record->ended || job->orphaned ? NULL : host_process(context->host, job->pid);
     Strip load = {0};
     if (job->pid || *device_set_spell(&record->devices).text || record->host_id == NO_HOST_ID)
-        frame_title(&rule, ink, "%s%s%s", whose_label(record).text, *job->user ? " " : "", job->user);
+        frame_title(&rule, ink, "%s%s%s", jobs_label(record).text, *job->user ? " " : "", job->user);
     else
         frame_title(&rule, ink, "the job");
-    if (record->ended && canvas->model->now.timing == TIMING_WATCHED)
-        strip_add(&load, 0, "ended", INK_TEXT, times_elapsed(summary_age_s(canvas->model, record->last_ms)), "ago");
+    if (record->ended && context->model->now.timing == TIMING_WATCHED)
+        strip_add(&load, 0, "ended", INK_TEXT, times_elapsed(summary_age_s(context->model, record->last_ms)), "ago");
     if (!record->ended && value_good(job->figures[JOB_CPU]) && pen_room(&rule) >= 44)
         strip_add(&load, 1, "CPU", INK_TEXT, text_short("%.0f%%", 100 * job->figures[JOB_CPU].number), NULL);
     if (!record->ended && value_good(job->figures[JOB_MEMORY]) && pen_room(&rule) >= 80)
         strip_add(&load, 2, "memory", INK_TEXT, units_bytes(job->figures[JOB_MEMORY].number * MIB), NULL);
     strip_draw_right(&rule, &load);
-    const char *name = record->host_id == NO_HOST_ID && !job->pid ? "" : whose_name(canvas, record);
+    const char *name = record->host_id == NO_HOST_ID && !job->pid ? "" : jobs_name(context, record);
     frame_title(&rule, ink == INK_TITLE ? INK_TEXT : INK_LABEL, "%s",
                 process && *process->command ? process->command : name);
 }
 
-void progress_draw_job(const Canvas *canvas, Pen *pen, const JobRecord *record, int rows, bool graphed) {
-    bool selected = canvas->subject && record == &canvas->subject->record;
-    draw_identity(canvas, frame_rule(pen), record, selected ? INK_TITLE : INK_LABEL);
+void progress_draw_job(const ViewContext *context, Pen *pen, const JobRecord *record, int rows, bool graphed) {
+    bool selected = context->job_or_last && record == &context->job_or_last->record;
+    draw_identity(context, frame_rule(pen), record, selected ? INK_TITLE : INK_LABEL);
     if (rows)
-        progress_draw(canvas, pen, record, rows, graphed);
+        progress_draw(context, pen, record, rows, graphed);
 }

@@ -9,13 +9,13 @@
 #define NEARLY_FULL_PCT 90
 
 typedef struct {
-    const Canvas *canvas;
+    const ViewContext *context;
     const JobTrack *job;    // whose figures these are, or NULL for the run's
     const Finding *finding; // the weightiest that has a cure, or NULL
     Totals totals;
-} Side;
+} SideColumn;
 
-static void draw_advice(const Side *side, Pen *pen) {
+static void draw_advice(const SideColumn *side, Pen *pen) {
     Pen rule = frame_rule(pen);
     frame_title(&rule, frame_tone_ink(summary_tone(side->finding->severity)), "what to do");
     if (side->finding->job && side->job && side->finding->job != side->job->record.serial)
@@ -27,30 +27,30 @@ static void draw_advice(const Side *side, Pen *pen) {
         pen_target(&start, start.area.width, TARGET_KEY, '2');
 }
 
-static void draw_either_histogram(const Side *side, Pen *pen, bool spells) {
+static void draw_either_histogram(const SideColumn *side, Pen *pen, bool spells) {
     frame_heading(pen, "%s", chart_histogram_title(spells));
     Pen area = pen_part(pen, 0, pen->area.width, pen_rows(pen));
     chart_histogram(&area, &side->totals, spells);
 }
 
-static void draw_histogram(const Side *side, Pen *pen) {
-    draw_either_histogram(side, pen, side->canvas->screen->spells);
+static void draw_histogram(const SideColumn *side, Pen *pen) {
+    draw_either_histogram(side, pen, side->context->screen->shows_idle_spells);
 }
 
-static void draw_other_histogram(const Side *side, Pen *pen) {
-    draw_either_histogram(side, pen, !side->canvas->screen->spells);
+static void draw_other_histogram(const SideColumn *side, Pen *pen) {
+    draw_either_histogram(side, pen, !side->context->screen->shows_idle_spells);
 }
 
-static ShortText session_title(const Side *side) {
-    const Canvas *canvas = side->canvas;
-    const char *period = times_of_totals(canvas->scene);
+static ShortText session_title(const SideColumn *side) {
+    const ViewContext *context = side->context;
+    const char *period = times_of_totals(context->scene);
     if (side->job)
-        return text_short("%s, %s", whose_label(&side->job->record).text, period);
-    if (canvas->scene->partial)
+        return text_short("%s, %s", jobs_label(&side->job->record).text, period);
+    if (context->scene->partial)
         return text_short("only %s", period);
-    if (screen_has_many_hosts(canvas->model))
+    if (screen_has_many_hosts(context->model))
         return text_short("%s, all hosts", period);
-    return text_short("%s%s", period, summary_one_of_slice(canvas->model) ? ", this host" : "");
+    return text_short("%s%s", period, summary_one_of_slice(context->model) ? ", this host" : "");
 }
 
 static void draw_chip_time(const Model *model, Pen *pen, const char *label, double chip_s, double usd) {
@@ -59,8 +59,8 @@ static void draw_chip_time(const Model *model, Pen *pen, const char *label, doub
     pen_newline(pen);
 }
 
-static void draw_session(const Side *side, Pen *pen) {
-    const Model *model = side->canvas->model;
+static void draw_session(const SideColumn *side, Pen *pen) {
+    const Model *model = side->context->model;
     const Totals *totals = &side->totals;
     double age_s = summary_age_s(model, side->job ? side->job->record.first_ms : model->start_ms);
     bool measured = totals->duty.seconds > 0 || totals->idle_chip_s > 0;
@@ -79,17 +79,17 @@ static void draw_session(const Side *side, Pen *pen) {
 static void draw_share(Pen *pen, const char *label, Value percent, bool can_fill, ShortText amount) {
     if (!percent.quality || pen_rows(pen) <= 0)
         return;
-    bool wrong = can_fill && value_or_nan(percent) >= NEARLY_FULL_PCT;
+    bool warn = can_fill && value_or_nan(percent) >= NEARLY_FULL_PCT;
     pen_left(pen, INK_LABEL, 7, label);
-    chart_alarm_gauge(pen, GRADIENT_HOST, percent, MAX(pen_room(pen) - 21, 0), wrong);
-    chart_alarm_percent(pen, percent, 5, wrong);
+    chart_alarm_gauge(pen, GRADIENT_HOST, percent, MAX(pen_room(pen) - 21, 0), warn);
+    chart_alarm_percent(pen, percent, 5, warn);
     pen->x += 2;
     pen_pair(pen, "", INK_LABEL, amount.text);
     pen_newline(pen);
 }
 
-static void draw_host(const Side *side, Pen *pen) {
-    const Value *signals = side->canvas->host->signals;
+static void draw_host(const SideColumn *side, Pen *pen) {
+    const Value *signals = side->context->host->signals;
     double total_mib = value_or_nan(signals[SIGNAL_MEMORY_TOTAL]), cpus = value_or_nan(signals[SIGNAL_CPUS]);
     frame_heading(pen, "host");
     draw_share(pen, "CPU", signals[SIGNAL_CPU], false,
@@ -101,49 +101,49 @@ static void draw_host(const Side *side, Pen *pen) {
     draw_share(pen, "disk", signals[SIGNAL_DISK_USED], true, (ShortText){"used"});
 }
 
-static void draw_events(const Side *side, Pen *pen) {
+static void draw_events(const SideColumn *side, Pen *pen) {
     frame_heading(pen, "what happened");
-    marks_draw_list(side->canvas, pen, side->job, pen_rows(pen));
+    marks_draw_list(side->context, pen, side->job, pen_rows(pen));
 }
 
 // In the order in which they stand.
-typedef enum { ADVICE, HISTOGRAM, OTHER_HISTOGRAM, SESSION, HOST, EVENTS, PANEL_COUNT } Panel;
-static void (*const DRAW[PANEL_COUNT])(const Side *, Pen *) = {draw_advice,  draw_histogram, draw_other_histogram,
-                                                               draw_session, draw_host,      draw_events};
+typedef enum { ADVICE, HISTOGRAM, OTHER_HISTOGRAM, SESSION, HOST, EVENTS, PANEL_COUNT } SidePanel;
+static void (*const DRAW[PANEL_COUNT])(const SideColumn *, Pen *) = {draw_advice,  draw_histogram, draw_other_histogram,
+                                                                     draw_session, draw_host,      draw_events};
 
-static const Finding *finding_with_cure(const Canvas *canvas) {
-    FindingList findings = summary_findings(canvas->model);
+static const Finding *finding_with_cure(const ViewContext *context) {
+    FindingList findings = summary_findings(context->model);
     const Finding *finding = findings.count && findings.items[0]->steps[0] ? findings.items[0] : NULL;
     free(findings.items);
     return finding;
 }
 
-static int host_rows(const Canvas *canvas) {
-    const Value *signals = canvas->host->signals;
-    if (canvas->screen->view == VIEW_POD)
+static int host_rows(const ViewContext *context) {
+    const Value *signals = context->host->signals;
+    if (context->screen->view == VIEW_POD)
         return 0;
     return (signals[SIGNAL_CPU].quality != 0) + value_good(signals[SIGNAL_MEMORY_USED]) +
            (signals[SIGNAL_DISK_USED].quality != 0);
 }
 
 // Without a core there is no core time to account for.
-static bool has_cores(const Canvas *canvas) {
-    return canvas->host->device_count || screen_has_many_hosts(canvas->model);
+static bool has_cores(const ViewContext *context) {
+    return context->host->device_count || screen_has_many_hosts(context->model);
 }
 
 // What has killed a job matters more than where its time went.
-static bool is_urgent(const Side *side) {
-    return side->finding && side->finding->severity == SEVERITY_CRITICAL && !side->canvas->job;
+static bool is_urgent(const SideColumn *side) {
+    return side->finding && side->finding->severity == SEVERITY_CRITICAL && !side->context->job;
 }
 
 // Hands out rows, each panel's rule among them, in order of worth.
-static void share_out(const Side *side, const Pen *pen, int spare, int heights[PANEL_COUNT]) {
-    int cores = has_cores(side->canvas), advice = side->finding ? advice_rows(pen, side->finding) : 0;
-    int bins = cores && (side->canvas->job || side->totals.duty.seconds > 0);
+static void share_out(const SideColumn *side, const Pen *pen, int spare, int heights[PANEL_COUNT]) {
+    int cores = has_cores(side->context), advice = side->finding ? advice_rows(pen, side->finding) : 0;
+    int bins = cores && (side->context->job || side->totals.duty.seconds > 0);
     int urgent = is_urgent(side) ? advice : 0;
-    int host = host_rows(side->canvas), events = marks_count(side->canvas->model, side->job);
+    int host = host_rows(side->context), events = marks_count(side->context->model, side->job);
     const struct {
-        Panel panel;
+        SidePanel panel;
         int least, most; // rows under its rule
     } claims[] = {
         {SESSION, cores, cores},
@@ -174,26 +174,26 @@ static void share_out(const Side *side, const Pen *pen, int spare, int heights[P
     }
 }
 
-bool side_has_any(const Canvas *canvas) {
-    return has_cores(canvas) || finding_with_cure(canvas) || host_rows(canvas) || marks_count(canvas->model, NULL);
+bool side_has_content(const ViewContext *context) {
+    return has_cores(context) || finding_with_cure(context) || host_rows(context) || marks_count(context->model, NULL);
 }
 
 int side_width(int width) {
     return width < 96 ? 35 : width < 150 ? 45 : width < 190 ? 55 : 65;
 }
 
-void side_draw(const Canvas *canvas, Pen *pen, int height) {
-    const JobTrack *job = canvas->screen->view == VIEW_POD ? NULL : canvas->apart;
-    Side side = {canvas, job, finding_with_cure(canvas), whose_totals(canvas->model, job)};
+void side_draw(const ViewContext *context, Pen *pen, int height) {
+    const JobTrack *job = context->screen->view == VIEW_POD ? NULL : context->job_among_others;
+    SideColumn side = {context, job, finding_with_cure(context), jobs_totals(context->model, job)};
     int heights[PANEL_COUNT] = {0}, bottom = pen->y + height;
     share_out(&side, pen, height, heights);
-    for (Panel panel = 0; panel < PANEL_COUNT; panel++) {
+    for (SidePanel panel = 0; panel < PANEL_COUNT; panel++) {
         Pen area = pen_part(pen, 0, pen->area.width, heights[panel]);
         if (heights[panel])
             DRAW[panel](&side, &area);
         // Whole steps seldom fill their rows.
         int unused = panel == ADVICE ? MAX(pen_rows(&area), 0) : 0;
-        Panel heir = heights[HISTOGRAM] ? HISTOGRAM : SESSION;
+        SidePanel heir = heights[HISTOGRAM] ? HISTOGRAM : SESSION;
         heights[heir] += heights[heir] ? unused : 0;
         pen->y += heights[panel] - unused;
     }

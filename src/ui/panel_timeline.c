@@ -6,8 +6,8 @@
 // Marks any closer would hide the duty of a long run.
 #define MARK_SPACING 4
 
-void timeline_draw(const Canvas *canvas, Pen *pen) {
-    const Scene *scene = canvas->scene;
+void timeline_draw(const ViewContext *context, Pen *pen) {
+    const Scene *scene = context->scene;
     int width = pen->area.width;
     int64_t length_ms = MAX(scene->last_ms - scene->first_ms, 1), offset_ms = scene->position_ms - scene->first_ms;
     int cursor = (int)CLAMP(offset_ms * width / length_ms, 0, width - 1);
@@ -19,7 +19,7 @@ void timeline_draw(const Canvas *canvas, Pen *pen) {
         frame_title(&rule, INK_HEADING, "%s ago", units_duration((double)(length_ms - offset_ms) / 1000).text);
     frame_title(&rule, INK_KEY, "%s", scene->paused ? "paused" : text_short("%gx", scene->speed).text);
     frame_title_right(&rule, INK_LABEL, scene->replay ? "Left/Right seek" : "End returns to live");
-    Sign *signs = marks_of(scene->run, 0, scene->first_ms, scene->first_ms + length_ms + 1, width);
+    TimeMark *signs = marks_by_column(scene->run, 0, scene->first_ms, scene->first_ms + length_ms + 1, width);
     for (int x = 0, next_mark = 0, next_event = 0; x < width; x++) {
         int64_t from_ms = scene->first_ms + length_ms * x / width;
         int64_t to_ms = MAX(scene->first_ms + length_ms * (x + 1) / width, from_ms + 1);

@@ -22,7 +22,7 @@ typedef struct {
 } OpList;
 OpList ops_list(const Screen *screen, const Profile *profile);
 // The page of the list that has the selected op, down to the bottom of the pen's area.
-void ops_draw_list(const Canvas *canvas, Pen *pen, const OpList *list);
+void ops_draw_list(const ViewContext *context, Pen *pen, const OpList *list);
 void ops_draw_one(Pen *pen, const Profile *profile, const ProfileOp *op);
 
 // Every finding, figure and note, as a page that scrolls.
@@ -31,6 +31,6 @@ void reasons_draw(Pen *pen, const Profile *profile);
 void reasons_draw_shares(Pen *pen, const char *title, const ProfileShare *shares, int count);
 
 // The question, the progress or the failure of a capture; without one, how to fill the view.
-void capture_draw(const Canvas *canvas, Pen *pen);
+void capture_draw(const ViewContext *context, Pen *pen);
 // The same in a few words.
 const char *capture_headline(const Scene *scene);

@@ -19,8 +19,8 @@ const char *capture_headline(const Scene *scene) {
     return headlines[capture_stage(scene)];
 }
 
-static void draw_empty(const Canvas *canvas, Pen *pen) {
-    bool live = !canvas->scene->replay && !canvas->model->now.simulated;
+static void draw_empty(const ViewContext *context, Pen *pen) {
+    bool live = !context->scene->replay && !context->model->now.simulated;
     pen_paragraph(pen, INK_TEXT,
                   "A profile shows which ops take the time, their source lines, and every idle gap down to a "
                   "microsecond.");
@@ -34,30 +34,31 @@ static void draw_empty(const Canvas *canvas, Pen *pen) {
                 "Give the file, or a folder above it:", "tputop profile PATH");
 }
 
-static void draw_question(Pen *pen, const CaptureStatus *news) {
-    for (int i = 0; i < news->terms.count; i++) {
-        const char *term = news->terms.lines[i].text;
+static void draw_question(Pen *pen, const CaptureStatus *status) {
+    for (int i = 0; i < status->terms.count; i++) {
+        const char *term = status->terms.lines[i].text;
         pen_paragraph(pen, text_starts(term, "Cost") || text_starts(term, "Risk") ? INK_TEXT : INK_LABEL, term);
         pen_newline(pen);
     }
-    pen_paragraph(pen, INK_TITLE, news->words.text);
+    pen_paragraph(pen, INK_TITLE, status->words.text);
     pen_paragraph(pen, INK_KEY, "y captures; any other key does not.");
 }
 
-static void draw_progress(Pen *pen, const CaptureStatus *news) {
-    bool tracing = news->stage == CAPTURE_RUNNING && news->elapsed_s < news->duration_s && !news->received_bytes;
-    ShortText words = tracing                ? text_short("%.1f s of %g s", news->elapsed_s, news->duration_s)
-                      : news->received_bytes ? text_short("%s received", units_bytes(news->received_bytes).text)
-                                             : text_short("The job is putting its trace together.");
+static void draw_progress(Pen *pen, const CaptureStatus *status) {
+    bool tracing =
+        status->stage == CAPTURE_RUNNING && status->elapsed_s < status->duration_s && !status->received_bytes;
+    ShortText words = tracing                  ? text_short("%.1f s of %g s", status->elapsed_s, status->duration_s)
+                      : status->received_bytes ? text_short("%s received", units_bytes(status->received_bytes).text)
+                                               : text_short("The job is putting its trace together.");
     if (tracing) {
-        chart_track(pen, 100 * news->elapsed_s / news->duration_s, MIN(pen_room(pen), TRACK_WIDTH));
+        chart_progress_bar(pen, 100 * status->elapsed_s / status->duration_s, MIN(pen_room(pen), TRACK_WIDTH));
         pen_newline(pen);
     }
     pen_paragraph(pen, INK_TEXT, words.text);
     pen_newline(pen);
     pen_paragraph(pen, INK_LABEL,
-                  news->stage == CAPTURE_RUNNING ? "Esc or Ctrl-C ends it early, and keeps the trace."
-                                                 : "Esc gives the trace up.");
+                  status->stage == CAPTURE_RUNNING ? "Esc or Ctrl-C ends it early, and keeps the trace."
+                                                   : "Esc gives the trace up.");
 }
 
 // A message that ends in something to type has it after its last colon, and it gets a row of its own.
@@ -76,18 +77,18 @@ static void draw_failure(Pen *pen, const char *message) {
         pen_paragraph(pen, INK_KEY, code);
 }
 
-void capture_draw(const Canvas *canvas, Pen *pen) {
-    const CaptureStatus *news = canvas->scene->capture;
-    CaptureStage stage = capture_stage(canvas->scene);
+void capture_draw(const ViewContext *context, Pen *pen) {
+    const CaptureStatus *status = context->scene->capture;
+    CaptureStage stage = capture_stage(context->scene);
     frame_heading(pen, stage ? "capture" : "profile");
     if (!stage)
-        draw_empty(canvas, pen);
+        draw_empty(context, pen);
     else if (stage == CAPTURE_ASKING)
-        draw_question(pen, news);
+        draw_question(pen, status);
     else if (stage == CAPTURE_FAILED)
-        draw_failure(pen, news->words.text);
-    else if (capture_touches_job(news))
-        draw_progress(pen, news);
+        draw_failure(pen, status->words.text);
+    else if (capture_touches_job(status))
+        draw_progress(pen, status);
     else
         pen_paragraph(pen, INK_LABEL,
                       stage == CAPTURE_PLANNING ? "Nothing is called until you say yes."

@@ -34,11 +34,11 @@ static double padding_of(const ProfileOp *op) {
     return op->share.padding_pct;
 }
 
-static ShortText spell_time(double seconds) {
+static ShortText format_time(double seconds) {
     return isfinite(seconds) ? profile_time(seconds) : text_short("--");
 }
 
-static ShortText spell_tflops(double tflops) {
+static ShortText format_tflops(double tflops) {
     return tflops > 0 && tflops < 0.01 ? text_short("<0.01") : profile_amount(tflops);
 }
 
@@ -46,11 +46,11 @@ static ShortText spell_tflops(double tflops) {
 static const struct {
     const char *title;
     double (*figure)(const ProfileOp *op);
-    ShortText (*spell)(double figure);
+    ShortText (*format)(double figure);
     int width, rank; // the lowest rank is the last to be dropped
 } COLUMNS[OP_SORTS - 1] = {
     {"time", share_of, profile_percent, 7, 0}, {"runs", runs_of, profile_amount, 8, 2},
-    {"each", each_of, spell_time, 9, 4},       {"TFLOP/s", tflops_of, spell_tflops, 9, 1},
+    {"each", each_of, format_time, 9, 4},      {"TFLOP/s", tflops_of, format_tflops, 9, 1},
     {"HBM", hbm_of, units_percent, 6, 3},      {"padding", padding_of, units_percent, 9, 5},
 };
 #define BY_NAME COUNT_OF(COLUMNS)
@@ -82,12 +82,13 @@ OpList ops_list(const Screen *screen, const Profile *profile) {
 typedef struct {
     bool shown[COUNT_OF(COLUMNS)];
     int name_width, gauge_width, source_width;
-    bool sourced;
-} Layout;
+    bool has_sources;
+} OpTableLayout;
 
 // The column of the sort shows wherever any does, and one that no op has a figure for only then.
-static Layout lay_out(const Profile *profile, int width, int sort) {
-    Layout layout = {.source_width = width >= 60 ? SOURCE_LEAST_WIDTH : 0, .sourced = profile->source_count > 0};
+static OpTableLayout lay_out(const Profile *profile, int width, int sort) {
+    OpTableLayout layout = {.source_width = width >= 60 ? SOURCE_LEAST_WIDTH : 0,
+                            .has_sources = profile->source_count > 0};
     int name = NAME_LEAST_WIDTH, source = 0;
     bool known[COUNT_OF(COLUMNS)] = {0};
     for (const ProfileOp *op = profile->ops; op < profile->ops + profile->op_count; op++) {
@@ -122,7 +123,7 @@ static void draw_source(Pen *pen, const char *source) {
 }
 
 // With `op` NULL, the titles.
-static void draw_row(Pen *pen, const Layout *layout, const ProfileOp *op, int sort) {
+static void draw_row(Pen *pen, const OpTableLayout *layout, const ProfileOp *op, int sort) {
     pen_left(pen,
              op                ? (op->share.waits && op->share.time_pct >= 1 ? INK_WARNING : INK_TEXT)
              : sort == BY_NAME ? INK_KEY
@@ -133,7 +134,7 @@ static void draw_row(Pen *pen, const Layout *layout, const ProfileOp *op, int so
             continue;
         double figure = op ? COLUMNS[i].figure(op) : NAN;
         Ink ink = !isnan(figure) ? INK_TEXT : !op && i == sort ? INK_KEY : INK_LABEL;
-        pen_right(pen, ink, COLUMNS[i].width, op ? COLUMNS[i].spell(figure).text : COLUMNS[i].title);
+        pen_right(pen, ink, COLUMNS[i].width, op ? COLUMNS[i].format(figure).text : COLUMNS[i].title);
         if (!i && layout->gauge_width) {
             pen->x++;
             chart_gauge(pen, GRADIENT_BUSY, isnan(figure) ? (Value){0} : value_of(figure), GAUGE_WIDTH);
@@ -143,7 +144,7 @@ static void draw_row(Pen *pen, const Layout *layout, const ProfileOp *op, int so
     if (layout->source_width && op && *op->source)
         draw_source(pen, op->source);
     else if (layout->source_width)
-        pen_text(pen, INK_LABEL, op ? op->category : layout->sourced ? "source" : "category");
+        pen_text(pen, INK_LABEL, op ? op->category : layout->has_sources ? "source" : "category");
 }
 
 static void draw_title(Pen *pen, const ProfileChoice *choice, const OpList *list) {
@@ -158,9 +159,9 @@ static void draw_title(Pen *pen, const ProfileChoice *choice, const OpList *list
         frame_title(&rule, INK_KEY, "/%s: %s of busy time", choice->filter, profile_percent(share_pct).text);
 }
 
-void ops_draw_list(const Canvas *canvas, Pen *pen, const OpList *list) {
-    const ProfileChoice *choice = &canvas->screen->profile;
-    Layout layout = lay_out(canvas->scene->profile, pen->area.width, choice->sort);
+void ops_draw_list(const ViewContext *context, Pen *pen, const OpList *list) {
+    const ProfileChoice *choice = &context->screen->profile;
+    OpTableLayout layout = lay_out(context->scene->profile, pen->area.width, choice->sort);
     draw_title(pen, choice, list);
     if (pen_rows(pen) > 1 && list->count) {
         draw_row(pen, &layout, NULL, choice->sort);
@@ -199,8 +200,8 @@ void ops_draw_one(Pen *pen, const Profile *profile, const ProfileOp *op) {
     char text[400];
     frame_heading(pen, "%s", op->share.name);
     TEXT_FORMAT(text, "%s of busy time: %s in %s runs of %s%s", profile_percent(op->share.time_pct).text,
-                spell_time(op->share.seconds).text, profile_amount(op->share.count).text, spell_time(each_of(op)).text,
-                op->share.waits ? ". It only waits for a transfer to end" : "");
+                format_time(op->share.seconds).text, profile_amount(op->share.count).text,
+                format_time(each_of(op)).text, op->share.waits ? ". It only waits for a transfer to end" : "");
     findings_draw_part(pen, "time", text);
     draw_rates(pen, &op->share);
     if (op->copies > 1)

@@ -50,7 +50,7 @@ static Action act(Screen *screen, const Scene *scene, KeyRequest request) {
     case REQUEST_MOVE: screen->scroll = MAX(screen->scroll + request.amount, 0); break;
     case REQUEST_NEIGHBOUR: hostlist_move(screen, model, request.amount); break;
     case REQUEST_SPAN: screen->span = (screen->span + 1) % SPAN_COUNT; break;
-    case REQUEST_HISTOGRAM: screen->spells = !screen->spells; break;
+    case REQUEST_HISTOGRAM: screen->shows_idle_spells = !screen->shows_idle_spells; break;
     default: break;
     }
     return (Action){0};
@@ -60,14 +60,14 @@ int screen_page(const Screen *screen) {
     return MAX(screen->page_rows - 2, 1);
 }
 
-static bool view_takes(Screen *screen, const Canvas *canvas, KeyRequest request) {
+static bool view_takes(Screen *screen, const ViewContext *context, KeyRequest request) {
     const View *view = screen_view(screen);
-    return view->take && view->take(screen, canvas, request);
+    return view->take && view->take(screen, context, request);
 }
 
 void screen_type_filter(Screen *screen, int key) {
     bool of_ops = screen->view == VIEW_PROFILE;
-    char *filter = of_ops ? screen->profile.filter : screen->filter;
+    char *filter = of_ops ? screen->profile.filter : screen->host_filter;
     size_t length = strlen(filter);
     if (key == PRESS_ESCAPE)
         *filter = '\0';
@@ -101,27 +101,27 @@ static bool leaves_question_open(KeyRequest request) {
 }
 
 Action screen_press(Screen *screen, const Scene *scene, int key) {
-    Canvas canvas = selection_settle(screen, scene);
+    ViewContext context = selection_update(screen, scene);
     if (screen->filtering) {
         screen_type_filter(screen, key);
         return (Action){0};
     }
-    KeyRequest request = keys_request(&canvas, key);
+    KeyRequest request = keys_request(&context, key);
     CaptureStage stage = screen_view(screen) == &PROFILE_VIEW ? capture_stage(scene) : CAPTURE_NONE;
     if (stage == CAPTURE_ASKING && !leaves_question_open(request))
         return answer(screen, key == 'y' || key == 'Y');
     if (stage && stage != CAPTURE_ANALYSING && request.kind == REQUEST_BACK)
         return answer(screen, false);
-    if (view_takes(screen, &canvas, request))
+    if (view_takes(screen, &context, request))
         return (Action){0};
     if (request.kind != REQUEST_PAGE)
         return act(screen, scene, request);
     request = (KeyRequest){REQUEST_MOVE, request.amount * screen_page(screen)};
-    return view_takes(screen, &canvas, request) ? (Action){0} : act(screen, scene, request);
+    return view_takes(screen, &context, request) ? (Action){0} : act(screen, scene, request);
 }
 
 // Returns whether it was selected already.
-static bool select_clicked(Screen *screen, const Canvas *canvas, ClickTarget target, int number) {
+static bool select_clicked(Screen *screen, const ViewContext *context, ClickTarget target, int number) {
     bool again = false;
     if (target == TARGET_CORE) {
         again = screen->device_chosen && screen->device == number;
@@ -135,10 +135,10 @@ static bool select_clicked(Screen *screen, const Canvas *canvas, ClickTarget tar
         again = screen->profile.op == number;
         screen->profile.op = number;
     } else if (target == TARGET_JOB) {
-        JobList list = joblist_of(canvas);
+        JobList list = joblist_of(context);
         if (number < list.count) {
             again = screen->job == list.items[number]->serial;
-            selection_choose_record(screen, canvas, list.items[number]);
+            selection_choose_record(screen, context, list.items[number]);
         }
         free(list.items);
     }
@@ -156,6 +156,6 @@ Action screen_click(Screen *screen, const Scene *scene, const Grid *grid, int x,
     screen->filtering &= target == TARGET_NONE || (target == TARGET_KEY && number < ' ');
     if (target == TARGET_KEY)
         return screen_press(screen, scene, number);
-    Canvas canvas = selection_settle(screen, scene);
-    return select_clicked(screen, &canvas, target, number) ? screen_press(screen, scene, '\n') : (Action){0};
+    ViewContext context = selection_update(screen, scene);
+    return select_clicked(screen, &context, target, number) ? screen_press(screen, scene, '\n') : (Action){0};
 }

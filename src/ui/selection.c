@@ -9,18 +9,18 @@ void screen_open(Screen *screen, const Model *model, int view) {
     screen->scroll = 0;
 }
 
-void selection_choose_job(Screen *screen, const Canvas *canvas, const JobTrack *job) {
+void selection_choose_job(Screen *screen, const ViewContext *context, const JobTrack *job) {
     Core core = model_cores(job);
-    bool has_core = model_next_core(canvas->model, job, &core);
+    bool has_core = model_next_core(context->model, job, &core);
     screen->job = job->record.serial;
     screen->device = has_core ? core.d : screen->device;
     screen->device_chosen &= has_core;
 }
 
-void selection_choose_record(Screen *screen, const Canvas *canvas, const JobRecord *record) {
-    const JobTrack *job = whose_track(canvas->model, record->serial);
+void selection_choose_record(Screen *screen, const ViewContext *context, const JobRecord *record) {
+    const JobTrack *job = jobs_find_track(context->model, record->serial);
     if (job && !record->ended) {
-        selection_choose_job(screen, canvas, job);
+        selection_choose_job(screen, context, job);
         return;
     }
     screen->job = record->serial;
@@ -28,16 +28,16 @@ void selection_choose_record(Screen *screen, const Canvas *canvas, const JobReco
 }
 
 // A chosen core selects its job. Until something is chosen, the user's own takes over as soon as it starts.
-static const JobTrack *settle_job(Screen *screen, const Canvas *canvas) {
-    if (screen->device_chosen && canvas->host->device_count) {
-        const JobTrack *holder = model_job_of(canvas->model, &canvas->track->devices[screen->device]);
+static const JobTrack *settle_job(Screen *screen, const ViewContext *context) {
+    if (screen->device_chosen && context->host->device_count) {
+        const JobTrack *holder = model_job_of(context->model, &context->track->devices[screen->device]);
         screen->job = holder ? holder->record.serial : screen->job;
     }
-    const JobTrack *chosen = whose_track(canvas->model, screen->job);
-    return chosen && whose_runs_here(canvas, chosen) ? chosen : whose_default(canvas);
+    const JobTrack *chosen = jobs_find_track(context->model, screen->job);
+    return chosen && jobs_runs_here(context, chosen) ? chosen : jobs_default(context);
 }
 
-Canvas selection_settle(Screen *screen, const Scene *scene) {
+ViewContext selection_update(Screen *screen, const Scene *scene) {
     static const Host no_host = {0};
     static const HostTrack no_track = {0};
     const Model *model = scene->model;
@@ -46,16 +46,16 @@ Canvas selection_settle(Screen *screen, const Scene *scene) {
         screen->view = VIEW_POD;
     if (screen->view == VIEW_POD && hosts == 1)
         screen->view = VIEW_OVERVIEW;
-    profile_settle(screen, scene);
+    profile_update_choice(screen, scene);
     screen->started |= hosts > 0;
     screen->host = CLAMP(screen->host, 0, hosts - 1);
     if (screen->view == VIEW_POD)
-        hostlist_settle(screen, model);
-    Canvas canvas = {screen, scene, model, hosts ? &model->now.hosts[screen->host] : &no_host,
-                     .track = hosts ? &model->tracks[screen->host] : &no_track};
-    screen->device = CLAMP(screen->device, 0, canvas.host->device_count - 1);
-    canvas.job = settle_job(screen, &canvas);
-    canvas.apart = canvas.job && whose_has_neighbours(model, canvas.job) ? canvas.job : NULL;
-    canvas.subject = canvas.job ? canvas.job : whose_last(&canvas);
-    return canvas;
+        hostlist_update_selection(screen, model);
+    ViewContext context = {screen, scene, model, hosts ? &model->now.hosts[screen->host] : &no_host,
+                           .track = hosts ? &model->tracks[screen->host] : &no_track};
+    screen->device = CLAMP(screen->device, 0, context.host->device_count - 1);
+    context.job = settle_job(screen, &context);
+    context.job_among_others = context.job && jobs_has_neighbours(model, context.job) ? context.job : NULL;
+    context.job_or_last = context.job ? context.job : jobs_last_ended(&context);
+    return context;
 }

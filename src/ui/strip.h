@@ -3,24 +3,24 @@
 
 #include "pen.h"
 
-#define PHRASE_LIMIT 20
+#define STRIP_ITEM_LIMIT 20
 
 typedef struct {
     int rank;                   // the lowest is the last to be dropped
     const char *before, *after; // dim words around the value, or NULL
     ShortText value;
     Ink ink;
-    int blank, most_blank; // columns left free behind it, for a bar or a graph
+    int bar_width, most_bar_width; // columns left free behind it, for a bar or a graph
     bool shown;
-    int blank_x;
-} Phrase;
+    int bar_x;
+} StripItem;
 
 typedef struct {
-    Phrase items[PHRASE_LIMIT];
+    StripItem items[STRIP_ITEM_LIMIT];
     int count;
 } Strip;
 
-Phrase *strip_add(Strip *strip, int rank, const char *before, Ink ink, ShortText value, const char *after);
+StripItem *strip_add(Strip *strip, int rank, const char *before, Ink ink, ShortText value, const char *after);
 // Afterwards each phrase says whether it was shown, and where its blank is and how wide.
 void strip_draw(Pen *pen, Strip *strip);
 // The same with no blanks, and no more between them than they need.

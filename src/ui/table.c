@@ -8,23 +8,23 @@
 #define LABEL_MOST_WIDTH 24
 #define FIGURES_WIDTH (COUNT_WIDTH + (1 + PERCENTILE_COUNT) * CELL_WIDTH)
 
-ShortText table_series_age(const Canvas *canvas, const Series *series) {
-    return times_notable_age(canvas->model, series ? series->read_ms : 0, "read ", " ago");
+ShortText table_series_age(const ViewContext *context, const Series *series) {
+    return times_notable_age(context->model, series ? series->read_ms : 0, "read ", " ago");
 }
 
-const Series *table_earlier(const Canvas *canvas, Pen *pen, const Series *series) {
-    if (model_series_fell(canvas->track, series->family->name)) {
+const Series *table_earlier(const ViewContext *context, Pen *pen, const Series *series) {
+    if (model_series_fell(context->track, series->family->name)) {
         pen_paragraph(pen, INK_LABEL, "A count has fallen in this job, so the figures are shown only as read.");
         return NULL;
     }
-    const Series *earlier = series_find(&canvas->track->earlier, series->family->name);
+    const Series *earlier = series_find(&context->track->earlier, series->family->name);
     return earlier && earlier->read_ms < series->read_ms ? earlier : NULL;
 }
 
 // Why a view that asks for more has nothing yet.
-static const char *table_absence(const Canvas *canvas, const char *otherwise) {
-    const Source *runtime = host_source(canvas->host, SOURCE_RUNTIME);
-    if (canvas->scene->replay || canvas->scene->in_past)
+static const char *table_absence(const ViewContext *context, const char *otherwise) {
+    const Source *runtime = host_source(context->host, SOURCE_RUNTIME);
+    if (context->scene->replay || context->scene->in_past)
         return "Nothing of this was collected at this moment.";
     return runtime && runtime->health == HEALTH_OK ? otherwise
                                                    : "This comes from the job's runtime, which does not answer.";
@@ -37,11 +37,11 @@ void table_empty(Pen *pen, const char *why, const char *how, const char *code) {
         pen_paragraph(pen, INK_KEY, code);
 }
 
-void table_runtime_empty(const Canvas *canvas, Pen *pen, const char *otherwise, const char *purpose) {
-    const char *why = table_absence(canvas, otherwise);
+void table_runtime_empty(const ViewContext *context, Pen *pen, const char *otherwise, const char *purpose) {
+    const char *why = table_absence(context, otherwise);
     if (why == otherwise)
         table_empty(pen, why, purpose, NULL);
-    else if (canvas->scene->replay || canvas->scene->in_past)
+    else if (context->scene->replay || context->scene->in_past)
         table_empty(pen, why, "It is asked for only while this view is open live, and a recording holds only that.",
                     NULL);
     else

@@ -23,15 +23,15 @@
 typedef struct {
     attr_t attributes;
     short pair;
-} Style;
+} CellStyle;
 
 static struct {
     SCREEN *screen;
     FILE *keyboard;
-    TerminalStyle look;
-    Style styles[2][INK_COUNT]; // plain and selected
+    TerminalStyle style;
+    CellStyle styles[2][INK_COUNT]; // plain and selected
     Grid shown;
-    char farewell[128]; // what endwin would write, for where it cannot be called
+    char restore_sequence[128]; // what endwin would write, for where it cannot be called
     struct termios modes;
     bool has_modes;
     MEVENT click;
@@ -122,13 +122,14 @@ static void prepare_farewell(bool mouse) {
     // Padding, as an old terminal's entry has it, is for tputs alone.
     for (int i = 0; i < COUNT_OF(parts); i++)
         if (parts[i] && !strstr(parts[i], "$<"))
-            strncat(terminal.farewell, parts[i], sizeof terminal.farewell - 1 - strlen(terminal.farewell));
+            strncat(terminal.restore_sequence, parts[i],
+                    sizeof terminal.restore_sequence - 1 - strlen(terminal.restore_sequence));
 }
 
-bool terminal_open(TerminalStyle look, Error *error) {
+bool terminal_open(TerminalStyle style, Error *error) {
     int colours;
-    terminal.look = look;
-    terminal.look.ascii |= !terminal_unicode();
+    terminal.style = style;
+    terminal.style.ascii |= !terminal_unicode();
     terminal.has_modes = tcgetattr(STDOUT_FILENO, &terminal.modes) == 0;
     rescue_at_every_end();
     // Standard input may be the recording.
@@ -148,10 +149,10 @@ bool terminal_open(TerminalStyle look, Error *error) {
     set_escdelay(25);
     curs_set(0);
     mouseinterval(0);
-    prepare_farewell(look.mouse && terminal.keyboard &&
+    prepare_farewell(style.mouse && terminal.keyboard &&
                      mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL));
-    terminal.look.no_color = look.no_color || !has_colors() || start_color() != OK;
-    if (!terminal.look.no_color)
+    terminal.style.no_color = style.no_color || !has_colors() || start_color() != OK;
+    if (!terminal.style.no_color)
         use_default_colors();
     // Until it has been resumed once, ncurses writes at each move of the cursor: dozens of packets a frame.
     endwin();
@@ -181,7 +182,7 @@ static bool is_quiet(Ink ink) {
 }
 
 void terminal_set_theme(const Theme *theme) {
-    bool colour = !terminal.look.no_color, rich = colour && COLORS >= 256;
+    bool colour = !terminal.style.no_color, rich = colour && COLORS >= 256;
     int background = rich ? palette_entry(theme->background) : COLOUR_DEFAULT;
     for (int ink = 0; ink < INK_COUNT; ink++) {
         int foreground = colour ? palette_entry(theme->inks[ink]) : COLOUR_DEFAULT;
@@ -189,15 +190,15 @@ void terminal_set_theme(const Theme *theme) {
         bool band = ink == INK_WARNING_BAND || ink == INK_CRITICAL_BAND;
         bool bold =
             ink == INK_TITLE || ink == INK_WARNING || ink == INK_CRITICAL || band || (foreground < 0 && ink == INK_KEY);
-        Style plain = {bold ? A_BOLD : quiet && foreground < 0 ? A_DIM : A_NORMAL, pair_of(foreground, background)};
+        CellStyle plain = {bold ? A_BOLD : quiet && foreground < 0 ? A_DIM : A_NORMAL, pair_of(foreground, background)};
         if (band && rich && foreground >= 0)
             plain.pair = pair_of(palette_entry(band_text(theme->inks[ink])), foreground);
         else if (band)
             plain.attributes |= A_REVERSE;
         terminal.styles[0][ink] = plain;
-        terminal.styles[1][ink] = (Style){A_REVERSE, 0};
+        terminal.styles[1][ink] = (CellStyle){A_REVERSE, 0};
         if (rich && theme->selected_background != COLOUR_DEFAULT)
-            terminal.styles[1][ink] = (Style){
+            terminal.styles[1][ink] = (CellStyle){
                 A_BOLD, pair_of(palette_entry(theme->selected_text), palette_entry(theme->selected_background))};
     }
     terminal.shown.width = 0;
@@ -254,7 +255,7 @@ void terminal_click(int *x, int *y) {
 }
 
 bool terminal_toggle_ascii(void) {
-    terminal.look.ascii = !terminal.look.ascii || !terminal_unicode();
+    terminal.style.ascii = !terminal.style.ascii || !terminal_unicode();
     terminal_invalidate();
     return terminal_unicode();
 }
@@ -273,8 +274,8 @@ void terminal_prepare(Grid *grid) {
         resize_term(MIN(size.ws_row, MOST_ROWS), MIN(size.ws_col, MOST_COLUMNS));
         terminal_invalidate();
     }
-    grid->ascii = terminal.look.ascii;
-    grid->braille = terminal.look.braille;
+    grid->ascii = terminal.style.ascii;
+    grid->braille = terminal.style.braille;
     grid_reset(grid, COLS, LINES);
 }
 
@@ -292,10 +293,10 @@ void terminal_show(const Grid *grid) {
         if (!all && same_cell(cell, &shown->cells[i]))
             continue;
         shown->cells[i] = *cell;
-        Style style = terminal.styles[cell->selected][cell->ink];
+        CellStyle cell_style = terminal.styles[cell->selected][cell->ink];
         cchar_t character;
-        setcchar(&character, (wchar_t[]){(wchar_t)cell->glyph, (wchar_t)cell->mark, 0}, style.attributes, style.pair,
-                 NULL);
+        setcchar(&character, (wchar_t[]){(wchar_t)cell->glyph, (wchar_t)cell->mark, 0}, cell_style.attributes,
+                 cell_style.pair, NULL);
         if (cell->glyph)
             mvadd_wch(i / grid->width, i % grid->width, &character);
     }
@@ -318,15 +319,15 @@ void terminal_close(void) {
     if (!isendwin())
         endwin();
     terminal.has_modes = false;
-    *terminal.farewell = '\0';
+    *terminal.restore_sequence = '\0';
     grid_free(&terminal.shown);
 }
 
 void terminal_rescue(void) {
     struct pollfd out = {STDOUT_FILENO, POLLOUT, 0};
-    if (*terminal.farewell && poll(&out, 1, 0) == 1 && out.revents == POLLOUT &&
-        write(STDOUT_FILENO, terminal.farewell, strlen(terminal.farewell)) > 0)
-        *terminal.farewell = '\0';
+    if (*terminal.restore_sequence && poll(&out, 1, 0) == 1 && out.revents == POLLOUT &&
+        write(STDOUT_FILENO, terminal.restore_sequence, strlen(terminal.restore_sequence)) > 0)
+        *terminal.restore_sequence = '\0';
     if (terminal.has_modes)
         tcsetattr(STDOUT_FILENO, TCSANOW, &terminal.modes);
 }

@@ -15,21 +15,21 @@ typedef struct {
     const Model *model;
     const Host *host; // the one that is open
     const HostTrack *track;
-    const JobTrack *job;     // the selected one of those that run on the host, or NULL
-    const JobTrack *apart;   // the same where the run's means would blend it with another job, else NULL
-    const JobTrack *subject; // `job`, or else the last one to have ended here, or NULL
-} Canvas;
+    const JobTrack *job;              // the selected one of those that run on the host, or NULL
+    const JobTrack *job_among_others; // the same where the run's means would blend it with another job, else NULL
+    const JobTrack *job_or_last;      // `job`, or else the last one to have ended here, or NULL
+} ViewContext;
 
 typedef struct {
     const char *name;
     // The pen's area is the inside of the frame. The view starts with a rule, and leaves the pen below its last row.
-    void (*draw)(const Canvas *canvas, Pen *pen);
+    void (*draw)(const ViewContext *context, Pen *pen);
     unsigned wants; // Want bits
     // Acts on a request and returns true, or leaves it its usual meaning. May be NULL.
-    bool (*take)(Screen *screen, const Canvas *canvas, KeyRequest request);
+    bool (*take)(Screen *screen, const ViewContext *context, KeyRequest request);
 } View;
 extern const View *const VIEWS[VIEW_COUNT];
-extern const View OVERVIEW, FINDINGS_VIEW, DEVICE_VIEW, JOBS_VIEW, CORES_VIEW, NETWORK_VIEW, INPUT_VIEW, POD_VIEW,
+extern const View OVERVIEW_VIEW, FINDINGS_VIEW, DEVICE_VIEW, JOBS_VIEW, CORES_VIEW, NETWORK_VIEW, INPUT_VIEW, POD_VIEW,
     PROFILE_VIEW, HELP_VIEW;
 
 // Whether there is a pod view.
@@ -38,69 +38,69 @@ bool screen_has_many_hosts(const Model *model);
 const View *screen_view(const Screen *screen);
 void screen_open(Screen *screen, const Model *model, int view);
 // The one step that changes the selection without a key. What draws afterwards can only read it.
-Canvas selection_settle(Screen *screen, const Scene *scene);
+ViewContext selection_update(Screen *screen, const Scene *scene);
 // Selects a job, and its first core with it.
-void selection_choose_job(Screen *screen, const Canvas *canvas, const JobTrack *job);
+void selection_choose_job(Screen *screen, const ViewContext *context, const JobTrack *job);
 // The same for one that may have ended, which only the jobs view can show.
-void selection_choose_record(Screen *screen, const Canvas *canvas, const JobRecord *record);
+void selection_choose_record(Screen *screen, const ViewContext *context, const JobRecord *record);
 // Types into the open view's filter.
 void screen_type_filter(Screen *screen, int key);
 // The rows that a page key moves by.
 int screen_page(const Screen *screen);
 
-bool whose_runs_here(const Canvas *canvas, const JobTrack *job);
+bool jobs_runs_here(const ViewContext *context, const JobTrack *job);
 // The user's own job on the open host, else the first whose processes can be seen, else the first, else NULL.
-const JobTrack *whose_default(const Canvas *canvas);
+const JobTrack *jobs_default(const ViewContext *context);
 // The last job to have ended on the open host, while its track is kept, or NULL.
-const JobTrack *whose_last(const Canvas *canvas);
+const JobTrack *jobs_last_ended(const ViewContext *context);
 // Whether the run has had a job other than this one and its user's earlier ones on its host.
-bool whose_has_neighbours(const Model *model, const JobTrack *job);
+bool jobs_has_neighbours(const Model *model, const JobTrack *job);
 // By serial, or NULL.
-const JobTrack *whose_track(const Model *model, int serial);
-const JobRecord *whose_record(const Model *model, int serial);
+const JobTrack *jobs_find_track(const Model *model, int serial);
+const JobRecord *jobs_find_record(const Model *model, int serial);
 // Every job of the run: those that have been filed, and then those that have a track.
-int whose_record_count(const Model *model);
-const JobRecord *whose_record_at(const Model *model, int index);
+int jobs_record_count(const Model *model);
+const JobRecord *jobs_record_at(const Model *model, int index);
 // Whether a process of the open host is the job's.
-bool whose_process(const JobTrack *job, const Process *process);
+bool jobs_owns_process(const JobTrack *job, const Process *process);
 // Whether it is another user's, whose processes cannot be read.
-bool whose_is_hidden(const Canvas *canvas, const JobRecord *record);
+bool jobs_is_hidden(const ViewContext *context, const JobRecord *record);
 // "pid 4242", or "cores 0-3" where no pid is seen.
-ShortText whose_label(const JobRecord *record);
+ShortText jobs_label(const JobRecord *record);
 // "python3", or what stands for a name, or "".
-const char *whose_name(const Canvas *canvas, const JobRecord *record);
+const char *jobs_name(const ViewContext *context, const JobRecord *record);
 // A neighbour's runtime says nothing of the selected job.
-bool whose_source_is_neighbours(const Canvas *canvas, const Source *source);
+bool jobs_is_neighbours_source(const ViewContext *context, const Source *source);
 // These take NULL for the whole run, or the whole host.
-Totals whose_totals(const Model *model, const JobTrack *job);
-void whose_draw_busy(const Canvas *canvas, Pen *pen, const JobTrack *job, int height);
+Totals jobs_totals(const Model *model, const JobTrack *job);
+void jobs_draw_busy(const ViewContext *context, Pen *pen, const JobTrack *job, int height);
 
 // The open host's jobs: those that run, and then those that have ended, the latest first. The caller frees `items`.
 typedef struct {
     const JobRecord **items;
     int count, running, selected;
 } JobList;
-JobList joblist_of(const Canvas *canvas);
+JobList joblist_of(const ViewContext *context);
 // The page of a list that has the selected job. Returns what that job's row had no room for. The list must not be
 // empty.
-Strip joblist_draw(const Canvas *canvas, Pen *pen, const JobList *list, int most_rows);
-void facts_draw_job(const Canvas *canvas, Pen *pen, const JobTrack *job);
-void facts_draw_processes(const Canvas *canvas, Pen *pen, const JobTrack *job);
-void facts_draw_ended(const Canvas *canvas, Pen *pen, const JobRecord *record);
-void facts_draw_host(const Canvas *canvas, Pen *pen);
+Strip joblist_draw(const ViewContext *context, Pen *pen, const JobList *list, int most_rows);
+void facts_draw_job(const ViewContext *context, Pen *pen, const JobTrack *job);
+void facts_draw_processes(const ViewContext *context, Pen *pen, const JobTrack *job);
+void facts_draw_ended(const ViewContext *context, Pen *pen, const JobRecord *record);
+void facts_draw_host(const ViewContext *context, Pen *pen);
 
 // 2 for a job whose output tells its progress, 1 where a row can say why it does not, else 0.
 int progress_rows(const JobRecord *record);
 // Whether one row is enough, since its end is not known.
 bool progress_is_brief(const JobRecord *record);
 // In one row or two. `graphed` gives the loss a sparkline.
-void progress_draw(const Canvas *canvas, Pen *pen, const JobRecord *record, int rows, bool graphed);
+void progress_draw(const ViewContext *context, Pen *pen, const JobRecord *record, int rows, bool graphed);
 // Only its pace and its end, from this rank on.
-void progress_add_brief(const Canvas *canvas, Strip *strip, const JobRecord *record, int rank);
+void progress_add_brief(const ViewContext *context, Strip *strip, const JobRecord *record, int rank);
 // The same under a rule that names the job.
-void progress_draw_job(const Canvas *canvas, Pen *pen, const JobRecord *record, int rows, bool graphed);
+void progress_draw_job(const ViewContext *context, Pen *pen, const JobRecord *record, int rows, bool graphed);
 // Every figure, in as many rows as that takes.
-void progress_draw_all(const Canvas *canvas, Pen *pen, const JobRecord *record);
+void progress_draw_all(const ViewContext *context, Pen *pen, const JobRecord *record);
 
 // An event or a finding on a time axis. One without weight is none.
 typedef struct {
@@ -109,16 +109,16 @@ typedef struct {
     char ascii;
     Ink ink;
     int weight;
-} Sign;
-const Sign *marks_sign(EventKind kind);
+} TimeMark;
+const TimeMark *marks_for_event(EventKind kind);
 // A sign for each of `count` columns, of the job with this serial or for 0 of all. The caller frees them.
-Sign *marks_of(const Model *model, int job, int64_t from_ms, int64_t to_ms, int count);
+TimeMark *marks_by_column(const Model *model, int job, int64_t from_ms, int64_t to_ms, int count);
 // A row of times and signs, from the pen's position.
-void marks_draw_axis(const Canvas *canvas, Pen *pen, const Axis *axis, const JobTrack *job);
+void marks_draw_axis(const ViewContext *context, Pen *pen, const Axis *axis, const JobTrack *job);
 
 // How many events there are of a job, or for NULL of all, and the latest of them, a row each.
 int marks_count(const Model *model, const JobTrack *job);
-void marks_draw_list(const Canvas *canvas, Pen *pen, const JobTrack *job, int most_rows);
+void marks_draw_list(const ViewContext *context, Pen *pen, const JobTrack *job, int most_rows);
 
 // One step of a finding's cure, from the pen's column on.
 void advice_draw_step(Pen *pen, const Finding *finding, int index);
@@ -132,7 +132,7 @@ void findings_draw_steps(Pen *pen, const Finding *finding);
 
 // The profile that view 9 has on show, or NULL while it is empty or tells of a capture.
 const Profile *profile_shown(const Scene *scene);
-void profile_settle(Screen *screen, const Scene *scene);
+void profile_update_choice(Screen *screen, const Scene *scene);
 // Its verdict, or how far its capture has come.
 Verdict profile_verdict(const Scene *scene);
 // Its chips and its file, for the header.
@@ -144,9 +144,9 @@ static inline CaptureStage capture_stage(const Scene *scene) {
 // Whether a key has a meaning in this scene: most have none where only a trace is open.
 bool keys_apply(const Scene *scene, const KeyRow *row);
 // What a key asks for in the open view.
-KeyRequest keys_request(const Canvas *canvas, int press);
+KeyRequest keys_request(const ViewContext *context, int press);
 // Its keys for the bottom line, as "KEY what|KEY what|".
-void keys_hints(const Canvas *canvas, char *out, size_t size);
+void keys_hints(const ViewContext *context, char *out, size_t size);
 
 // Draws a rule across the pen's area on the pen's row, moves the pen below it, and returns a pen for titles on the
 // rule.
@@ -170,28 +170,28 @@ static inline int frame_top(const Grid *grid) {
     return grid->height >= 20;
 }
 // The machine on `row`, and the views on `rule`, or without one in what is left. Returns whether they were named.
-bool header_draw(const Canvas *canvas, Pen row, Pen *rule);
+bool header_draw(const ViewContext *context, Pen row, Pen *rule);
 // The keys, and the name of a view that the header could not give.
-void footer_draw(const Canvas *canvas, Pen rule, const View *unnamed, bool more_below);
+void footer_draw(const ViewContext *context, Pen rule, const View *unnamed, bool more_below);
 // The top and bottom lines and the sides.
-void frame_draw(const Canvas *canvas, Grid *grid, const View *view, bool more_below);
+void frame_draw(const ViewContext *context, Grid *grid, const View *view, bool more_below);
 // A finding or a verdict on one row, behind its sign.
 void frame_sign(Pen *pen, Tone tone);
 Ink frame_tone_ink(Tone tone);
-void frame_verdict(Pen *pen, const Canvas *canvas);
+void frame_verdict(Pen *pen, const ViewContext *context);
 // Labels that must show at every size: simulated, replay, paused, recording.
-void frame_badges(Strip *strip, const Canvas *canvas);
+void frame_badges(Strip *strip, const ViewContext *context);
 // Whether the moment on screen lies in a hole of the recording.
 bool frame_in_hole(const Scene *scene);
 
 #define TIMELINE_ROWS 2
-void timeline_draw(const Canvas *canvas, Pen *pen);
+void timeline_draw(const ViewContext *context, Pen *pen);
 // Each of these fills `height` rows, its rule among them.
-void lanes_draw(const Canvas *canvas, Pen *pen, int height);
-void side_draw(const Canvas *canvas, Pen *pen, int height);
-void devices_draw(const Canvas *canvas, Pen *pen, int height);
+void lanes_draw(const ViewContext *context, Pen *pen, int height);
+void side_draw(const ViewContext *context, Pen *pen, int height);
+void devices_draw(const ViewContext *context, Pen *pen, int height);
 // Whether the side column has anything to show, and its part of a width.
-bool side_has_any(const Canvas *canvas);
+bool side_has_content(const ViewContext *context);
 int side_width(int width);
 // How many devices fit side by side: with their sparklines and HBM, or else `narrow`.
 int devices_most_columns(int width, bool narrow);
@@ -200,16 +200,16 @@ int devices_most_columns(int width, bool narrow);
 #define CACHE_NEARLY_FULL_PCT 95
 
 // Selects the list's first host, unless one that is in it has been chosen.
-void hostlist_settle(Screen *screen, const Model *model);
+void hostlist_update_selection(Screen *screen, const Model *model);
 void hostlist_move(Screen *screen, const Model *model, int step);
-void hostlist_draw(const Canvas *canvas, Pen *pen);
+void hostlist_draw(const ViewContext *context, Pen *pen);
 #define HOST_SORTS 5
 #define HEAT_KINDS 3
 extern const char *const HOST_SORT_NAMES[HOST_SORTS];
 // Whether a current finding singles out this host, or this device of it (-1 for any).
-bool hostlist_flagged(const Model *model, int host, int device);
+bool hostlist_is_flagged(const Model *model, int host, int device);
 // Which does, or FINDING_COUNT.
-FindingId hostlist_flag(const Model *model, int host, int device);
+FindingId hostlist_finding_on(const Model *model, int host, int device);
 // The mean of the latest readings, stale if any is. A pod's agents are asked once a minute, so they mostly are.
 Value hostlist_last_mxu(const Host *hosts, int count);
 
@@ -221,13 +221,13 @@ ShortText times_notable_age(const Model *model, int64_t at_ms, const char *befor
 const char *times_of_totals(const Scene *scene);
 
 // "read 30s ago" for a series that is no longer fresh, else "".
-ShortText table_series_age(const Canvas *canvas, const Series *series);
+ShortText table_series_age(const ViewContext *context, const Series *series);
 // The reading to subtract from a series, or NULL. Where a fall is why there is none, a row says so.
-const Series *table_earlier(const Canvas *canvas, Pen *pen, const Series *series);
+const Series *table_earlier(const ViewContext *context, Pen *pen, const Series *series);
 // What an empty view says: why, how to fill it, and what to type for that or NULL.
 void table_empty(Pen *pen, const char *why, const char *how, const char *code);
 // The same for one of the runtime's.
-void table_runtime_empty(const Canvas *canvas, Pen *pen, const char *otherwise, const char *purpose);
+void table_runtime_empty(const ViewContext *context, Pen *pen, const char *otherwise, const char *purpose);
 // The column titles, and a row, of count, mean and percentiles.
 void table_distribution_titles(Pen *pen, const char *label, const Percentile *percentiles);
 // The row's numbers are times in units of so many seconds; 0 for no time.

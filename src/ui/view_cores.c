@@ -82,15 +82,15 @@ static void draw_rows(Pen *pen, const Series *series, const Point *core, int *ne
     }
 }
 
-static void draw(const Canvas *canvas, Pen *pen) {
-    const SeriesList *list = &canvas->host->series;
+static void draw(const ViewContext *context, Pen *pen) {
+    const SeriesList *list = &context->host->series;
     const Series *cores = series_find(list, FAMILY_CORES);
     int count = cores ? cores->family->point_count : 0, sequencer = 0, queued = 0;
     Pen rule = frame_rule(pen);
     frame_title(&rule, INK_HEADING, "cores and sequencers");
-    frame_title_right(&rule, INK_LABEL, table_series_age(canvas, cores).text);
+    frame_title_right(&rule, INK_LABEL, table_series_age(context, cores).text);
     if (!count)
-        table_runtime_empty(canvas, pen, "The runtime has reported no core state.",
+        table_runtime_empty(context, pen, "The runtime has reported no core state.",
                             "It shows which program each core runs, and where it is in it, to find the core that "
                             "hangs. An older libtpu does not say.");
     // Those that stand out are named first, since they may be a long way down.
@@ -118,8 +118,8 @@ static void draw(const Canvas *canvas, Pen *pen) {
     }
 }
 
-static bool take(Screen *screen, const Canvas *canvas, KeyRequest request) {
-    (void)canvas;
+static bool take(Screen *screen, const ViewContext *context, KeyRequest request) {
+    (void)context;
     if (request.kind != REQUEST_LOCATIONS)
         return false;
     screen->hlo_location = !screen->hlo_location;

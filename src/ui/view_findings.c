@@ -66,8 +66,8 @@ static void draw_details(const Model *model, Pen *pen, const Finding *finding, b
     if (!summary_is_dated(model))
         text[strcspn(text, ";")] = '\0';
     findings_draw_part(pen, "finding", text);
-    const JobRecord *record = whose_record(model, finding->job);
-    if (record && record->host_id != NO_HOST_ID && whose_record_count(model) > 1)
+    const JobRecord *record = jobs_find_record(model, finding->job);
+    if (record && record->host_id != NO_HOST_ID && jobs_record_count(model) > 1)
         draw_job(model, pen, record);
     findings_draw_part(pen, "evidence", finding->evidence);
     if (finding->lost_chip_s > 0)
@@ -77,13 +77,13 @@ static void draw_details(const Model *model, Pen *pen, const Finding *finding, b
     pen_newline(pen);
 }
 
-static void draw_findings(const Canvas *canvas, Pen *pen) {
-    const Model *model = canvas->model;
+static void draw_findings(const ViewContext *context, Pen *pen) {
+    const Model *model = context->model;
     FindingList current = summary_findings(model);
     frame_heading(pen, "now");
     // A lone finding is the verdict, which stands above unless it had to be shortened.
-    bool said = current.count == 1 && whose_record_count(model) <= 1 &&
-                pen_width(pen, current.items[0]->summary) + VERDICT_MARGIN <= canvas->screen->width;
+    bool said = current.count == 1 && jobs_record_count(model) <= 1 &&
+                pen_width(pen, current.items[0]->summary) + VERDICT_MARGIN <= context->screen->width;
     for (int i = 0; i < current.count; i++) {
         if (!said)
             draw_summary(pen, current.items[i], true);
@@ -107,22 +107,22 @@ static void draw_findings(const Canvas *canvas, Pen *pen) {
         pen_paragraph(pen, INK_LABEL, "None has ended yet.");
 }
 
-static void draw_events(const Canvas *canvas, Pen *pen) {
+static void draw_events(const ViewContext *context, Pen *pen) {
     frame_heading(pen, "what happened");
-    marks_draw_list(canvas, pen, NULL, MOST_EVENTS);
+    marks_draw_list(context, pen, NULL, MOST_EVENTS);
 }
 
-static void draw(const Canvas *canvas, Pen *pen) {
-    bool events = marks_count(canvas->model, NULL);
+static void draw(const ViewContext *context, Pen *pen) {
+    bool events = marks_count(context->model, NULL);
     if (pen->area.width < TWO_COLUMNS_WIDTH || !events) {
-        draw_findings(canvas, pen);
+        draw_findings(context, pen);
         if (events)
-            draw_events(canvas, pen);
+            draw_events(context, pen);
         return;
     }
     Halves halves = frame_halve(pen, side_width(pen->area.width));
-    draw_findings(canvas, &halves.left);
-    draw_events(canvas, &halves.right);
+    draw_findings(context, &halves.left);
+    draw_events(context, &halves.right);
     frame_join(pen, &halves);
 }
 

@@ -24,7 +24,7 @@ static void draw_keys(const Scene *scene, Pen *pen) {
 static void draw_marks(Pen *pen) {
     static const EventKind kinds[] = {EVENT_START, EVENT_END, EVENT_COMPILE, EVENT_SAVE, EVENT_EVAL, EVENT_ERROR};
     for (int i = 0; i < COUNT_OF(kinds); i++) {
-        const Sign *sign = marks_sign(kinds[i]);
+        const TimeMark *sign = marks_for_event(kinds[i]);
         if (pen_room(pen) < 2 + pen_width(pen, sign->word))
             pen_newline(pen);
         pen_glyph(pen, sign->ink, sign->glyph, sign->ascii);
@@ -65,15 +65,15 @@ static void draw_profile_meanings(Pen *pen) {
     draw_entry(pen, "--", "The trace cannot support this figure. w says why.");
 }
 
-static void draw(const Canvas *canvas, Pen *pen) {
-    void (*explain)(Pen *) = canvas->screen->view == VIEW_PROFILE ? draw_profile_meanings : draw_meanings;
+static void draw(const ViewContext *context, Pen *pen) {
+    void (*explain)(Pen *) = context->screen->view == VIEW_PROFILE ? draw_profile_meanings : draw_meanings;
     if (pen->area.width < TWO_COLUMNS_WIDTH) {
-        draw_keys(canvas->scene, pen);
+        draw_keys(context->scene, pen);
         explain(pen);
         return;
     }
     Halves halves = frame_halve(pen, MIN(pen->area.width - 75, pen->area.width / 2));
-    draw_keys(canvas->scene, &halves.left);
+    draw_keys(context->scene, &halves.left);
     explain(&halves.right);
     frame_join(pen, &halves);
 }

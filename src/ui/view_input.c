@@ -4,12 +4,12 @@
 #include <string.h>
 
 // Among several jobs, the one whose Grain or Orbax reports, else the selected one.
-static const JobTrack *loader_job(const Canvas *canvas) {
-    const Job *loading = canvas->apart ? host_job(canvas->host, canvas->host->loader_job) : NULL;
-    return loading ? &canvas->model->jobs[loading->track - 1] : canvas->apart;
+static const JobTrack *loader_job(const ViewContext *context) {
+    const Job *loading = context->job_among_others ? host_job(context->host, context->host->loader_job) : NULL;
+    return loading ? &context->model->jobs[loading->track - 1] : context->job_among_others;
 }
 
-static void draw_graphs(const Canvas *canvas, Pen *pen) {
+static void draw_graphs(const ViewContext *context, Pen *pen) {
     static const struct {
         Signal signal, graphed;
         const char *unit;
@@ -20,12 +20,12 @@ static void draw_graphs(const Canvas *canvas, Pen *pen) {
         {SIGNAL_PREFETCH, SIGNAL_PREFETCH, " elements", GRADIENT_HOST},
         {SIGNAL_CHECKPOINT_BLOCKED, SIGNAL_CHECKPOINT_GROWTH, " s in all", GRADIENT_PACE},
     };
-    Axis axis = chart_axis(canvas->model, canvas->screen->span, pen->area.width - CHART_SCALE_WIDTH);
+    Axis axis = chart_axis(context->model, context->screen->span, pen->area.width - CHART_SCALE_WIDTH);
     int height = CLAMP(pen->area.height / 10, 2, 4);
-    whose_draw_busy(canvas, pen, loader_job(canvas), height);
+    jobs_draw_busy(context, pen, loader_job(context), height);
     for (int i = 0; i < COUNT_OF(graphs); i++) {
-        Value value = canvas->host->signals[graphs[i].signal];
-        Lane lane = graphs_host_lane(&canvas->track->graphs, graphs[i].graphed);
+        Value value = context->host->signals[graphs[i].signal];
+        Lane lane = graphs_host_lane(&context->track->graphs, graphs[i].graphed);
         if (!value.quality && isnan(lane_range(lane, axis.end_ms - axis.columns * axis.column_ms, axis.end_ms).high))
             continue;
         frame_heading(pen, "%s: %s%s", SIGNALS[graphs[i].signal].title,
@@ -38,7 +38,7 @@ static void draw_graphs(const Canvas *canvas, Pen *pen) {
     }
     pen_to(pen, CHART_SCALE_WIDTH - 1);
     pen_glyph(pen, INK_DIVIDER, U'└', '+');
-    marks_draw_axis(canvas, pen, &axis, loader_job(canvas));
+    marks_draw_axis(context, pen, &axis, loader_job(context));
 }
 
 // The seconds in a family's unit, or 0 where its numbers are not times.
@@ -64,7 +64,7 @@ static void draw_point(Pen *pen, const char *name, const Point *point, const Poi
     }
     pen_pair(pen, "", INK_TEXT,
              (spell == units_bytes && isfinite(point->value) ? units_bytes(point->value)
-                                                             : chart_spell(value_of(point->value), UNIT_COUNT))
+                                                             : chart_format_value(value_of(point->value), UNIT_COUNT))
                  .text);
     // A counter that has fallen has restarted, and has no rate.
     if (point->kind == POINT_COUNTER && before && point->value >= before->value)
@@ -73,12 +73,12 @@ static void draw_point(Pen *pen, const char *name, const Point *point, const Poi
     pen_newline(pen);
 }
 
-static void draw_family(const Canvas *canvas, Pen *pen, const Series *series) {
+static void draw_family(const ViewContext *context, Pen *pen, const Series *series) {
     const Family *family = series->family;
     Pen rule = frame_rule(pen);
     frame_title(&rule, INK_HEADING, "%s", family->name);
-    frame_title_right(&rule, INK_LABEL, table_series_age(canvas, series).text);
-    const Series *earlier = table_earlier(canvas, pen, series);
+    frame_title_right(&rule, INK_LABEL, table_series_age(context, series).text);
+    const Series *earlier = table_earlier(context, pen, series);
     double seconds = earlier ? (double)(series->read_ms - earlier->read_ms) / 1000 : 0;
     if (family->point_count && point_has_buckets(family->points))
         table_distribution_titles(pen, "", LOADER_PERCENTILES);
@@ -87,17 +87,17 @@ static void draw_family(const Canvas *canvas, Pen *pen, const Series *series) {
                    earlier ? family_find_point(earlier->family, &family->points[i]) : NULL, seconds);
 }
 
-static void draw(const Canvas *canvas, Pen *pen) {
-    const SeriesList *list = &canvas->host->series;
+static void draw(const ViewContext *context, Pen *pen) {
+    const SeriesList *list = &context->host->series;
     bool any = false;
-    draw_graphs(canvas, pen);
+    draw_graphs(context, pen);
     for (int i = 0; i < list->count; i++)
         if (family_is_loader(list->items[i].family->name)) {
-            draw_family(canvas, pen, &list->items[i]);
+            draw_family(context, pen, &list->items[i]);
             any = true;
         }
-    if (any || canvas->host->signals[SIGNAL_INPUT_WAIT].quality ||
-        canvas->host->signals[SIGNAL_CHECKPOINT_BLOCKED].quality)
+    if (any || context->host->signals[SIGNAL_INPUT_WAIT].quality ||
+        context->host->signals[SIGNAL_CHECKPOINT_BLOCKED].quality)
         return;
     frame_heading(pen, "Grain and Orbax");
     pen_paragraph(pen, INK_TEXT, "They report nothing, so waiting for input cannot be told from other waiting.");

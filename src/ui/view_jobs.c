@@ -18,77 +18,77 @@ static const char *why_none(OwnerScan scan) {
     }
 }
 
-static void draw_selected(const Canvas *canvas, Pen *pen, const JobList *list, Strip *dropped) {
+static void draw_selected(const ViewContext *context, Pen *pen, const JobList *list, Strip *dropped) {
     const JobRecord *record = list->items[list->selected];
-    frame_heading(pen, "%s%s", whose_label(record).text, list->selected < list->running ? "" : ", ended");
+    frame_heading(pen, "%s%s", jobs_label(record).text, list->selected < list->running ? "" : ", ended");
     strip_flow(pen, dropped);
     if (dropped->count)
         pen_newline(pen);
     if (list->selected < list->running)
-        facts_draw_job(canvas, pen, canvas->job);
+        facts_draw_job(context, pen, context->job);
     else
-        facts_draw_ended(canvas, pen, record);
+        facts_draw_ended(context, pen, record);
 }
 
 // The graphs of a job that runs, in the rows that are left.
-static void draw_graphs(const Canvas *canvas, Pen *pen, const JobList *list) {
-    if (list->selected < list->running && pen_rows(pen) >= LANES_LEAST_ROWS && !canvas->screen->scroll)
-        lanes_draw(canvas, pen, pen_rows(pen));
+static void draw_graphs(const ViewContext *context, Pen *pen, const JobList *list) {
+    if (list->selected < list->running && pen_rows(pen) >= LANES_LEAST_ROWS && !context->screen->scroll)
+        lanes_draw(context, pen, pen_rows(pen));
 }
 
-static void draw_surroundings(const Canvas *canvas, Pen *pen, const JobList *list) {
+static void draw_surroundings(const ViewContext *context, Pen *pen, const JobList *list) {
     if (list->selected < list->running)
-        facts_draw_processes(canvas, pen, canvas->job);
-    facts_draw_host(canvas, pen);
-    if (marks_count(canvas->model, NULL)) {
+        facts_draw_processes(context, pen, context->job);
+    facts_draw_host(context, pen);
+    if (marks_count(context->model, NULL)) {
         frame_heading(pen, "what happened");
-        marks_draw_list(canvas, pen, NULL, EVENT_ROWS);
+        marks_draw_list(context, pen, NULL, EVENT_ROWS);
     }
 }
 
-static void draw(const Canvas *canvas, Pen *pen) {
-    JobList list = joblist_of(canvas);
+static void draw(const ViewContext *context, Pen *pen) {
+    JobList list = joblist_of(context);
     int height = pen->area.height;
     if (!list.running) {
         frame_heading(pen, "jobs");
-        pen_paragraph(pen, INK_TEXT, why_none(canvas->host->scan));
+        pen_paragraph(pen, INK_TEXT, why_none(context->host->scan));
     }
     if (!list.count) {
         pen_paragraph(pen, INK_LABEL,
                       "A job shows here as soon as it opens a TPU device. For one that does not, pass --log FILE.");
-        draw_surroundings(canvas, pen, &list);
+        draw_surroundings(context, pen, &list);
         return;
     }
-    Strip dropped = joblist_draw(canvas, pen, &list, MAX(height - ROWS_BESIDE_LIST, CLAMP(height - 2, 1, 4)));
+    Strip dropped = joblist_draw(context, pen, &list, MAX(height - ROWS_BESIDE_LIST, CLAMP(height - 2, 1, 4)));
     if (pen->area.width >= TWO_COLUMNS_WIDTH) {
         Halves halves = frame_halve(pen, pen->area.width * 2 / 5);
-        draw_selected(canvas, &halves.left, &list, &dropped);
-        draw_graphs(canvas, &halves.left, &list);
-        draw_surroundings(canvas, &halves.right, &list);
+        draw_selected(context, &halves.left, &list, &dropped);
+        draw_graphs(context, &halves.left, &list);
+        draw_surroundings(context, &halves.right, &list);
         frame_join(pen, &halves);
     } else {
-        draw_selected(canvas, pen, &list, &dropped);
-        draw_surroundings(canvas, pen, &list);
+        draw_selected(context, pen, &list, &dropped);
+        draw_surroundings(context, pen, &list);
     }
     free(list.items);
 }
 
 // Past the last job the page scrolls, and it scrolls back before the selection moves up.
-static bool move(Screen *screen, const Canvas *canvas, int step) {
-    JobList list = joblist_of(canvas);
+static bool move(Screen *screen, const ViewContext *context, int step) {
+    JobList list = joblist_of(context);
     int to = list.selected + step;
     bool moves = to >= 0 && to < list.count && !screen->scroll;
     if (moves)
-        selection_choose_record(screen, canvas, list.items[to]);
+        selection_choose_record(screen, context, list.items[to]);
     free(list.items);
     return moves;
 }
 
-static bool take(Screen *screen, const Canvas *canvas, KeyRequest request) {
+static bool take(Screen *screen, const ViewContext *context, KeyRequest request) {
     switch (request.kind) {
-    case REQUEST_MOVE: return move(screen, canvas, request.amount);
+    case REQUEST_MOVE: return move(screen, context, request.amount);
     case REQUEST_PAGE: screen->scroll = MAX(screen->scroll + request.amount * screen_page(screen), 0); return true;
-    case REQUEST_OPEN: screen_open(screen, canvas->model, VIEW_OVERVIEW); return true;
+    case REQUEST_OPEN: screen_open(screen, context->model, VIEW_OVERVIEW); return true;
     default: return false;
     }
 }

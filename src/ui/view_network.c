@@ -45,12 +45,12 @@ static void draw_size(Pen *pen, const Series *series, const Series *earlier, con
     point_free(&sum);
 }
 
-static void draw_kind(const Canvas *canvas, Pen *pen, const Series *series, const char *title) {
+static void draw_kind(const ViewContext *context, Pen *pen, const Series *series, const char *title) {
     const Family *family = series->family;
     Pen rule = frame_rule(pen);
     frame_title(&rule, INK_HEADING, "%s", title);
-    frame_title_right(&rule, INK_LABEL, table_series_age(canvas, series).text);
-    const Series *earlier = table_earlier(canvas, pen, series);
+    frame_title_right(&rule, INK_LABEL, table_series_age(context, series).text);
+    const Series *earlier = table_earlier(context, pen, series);
     table_distribution_titles(pen, "buffer size", RUNTIME_PERCENTILES);
     for (int i = 0; i < family->point_count; i++) {
         int first = 0;
@@ -61,15 +61,15 @@ static void draw_kind(const Canvas *canvas, Pen *pen, const Series *series, cons
     }
 }
 
-static void draw(const Canvas *canvas, Pen *pen) {
+static void draw(const ViewContext *context, Pen *pen) {
     bool any = false, asked = false;
     for (int i = 0; i < COUNT_OF(KINDS); i++) {
         char name[128];
         TEXT_FORMAT(name, "megascale.%s.cumulative.distribution", KINDS[i].name);
-        const Series *series = series_find(&canvas->host->series, name);
+        const Series *series = series_find(&context->host->series, name);
         asked |= series != NULL;
         if (series && series->family->point_count) {
-            draw_kind(canvas, pen, series, KINDS[i].title);
+            draw_kind(context, pen, series, KINDS[i].title);
             any = true;
         }
     }
@@ -81,7 +81,7 @@ static void draw(const Canvas *canvas, Pen *pen) {
         if (asked)
             table_empty(pen, "No multislice figures: a single-slice job has none.", purpose, NULL);
         else
-            table_runtime_empty(canvas, pen, "Asking the runtime.", purpose);
+            table_runtime_empty(context, pen, "Asking the runtime.", purpose);
     }
 }
 

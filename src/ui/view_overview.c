@@ -14,31 +14,31 @@
 typedef struct {
     char text[NOTE_LIMIT][280];
     int count;
-} Remarks;
+} OverviewNotes;
 
 // Each counts its rule. A job of one row has none.
 typedef struct {
     int devices, notes, job, neighbours, lower;
-} Heights;
+} OverviewHeights;
 
-static void note(Remarks *notes, const char *label, const char *text) {
+static void add_note(OverviewNotes *notes, const char *label, const char *text) {
     if (notes->count < NOTE_LIMIT)
         text_format(notes->text[notes->count++], sizeof *notes->text, "%s: %s", label, text);
 }
 
-static Remarks notes_of(const Canvas *canvas) {
-    const Host *host = canvas->host;
-    Remarks notes;
+static OverviewNotes notes_of(const ViewContext *context) {
+    const Host *host = context->host;
+    OverviewNotes notes;
     notes.count = 0;
-    if (summary_one_of_slice(canvas->model))
-        note(&notes, "one worker of a slice", "try --pod");
+    if (summary_one_of_slice(context->model))
+        add_note(&notes, "one worker of a slice", "try --pod");
     if (host->placement_inferred)
-        note(&notes, "placement", "which cores the job has is a guess");
+        add_note(&notes, "placement", "which cores the job has is a guess");
     for (const Source *source = host->sources; source < host->sources + host->source_count; source++)
-        if (*source->error && source->health != HEALTH_REFUSED && !whose_source_is_neighbours(canvas, source))
-            note(&notes, SOURCE_KINDS[source->kind], source->error);
+        if (*source->error && source->health != HEALTH_REFUSED && !jobs_is_neighbours_source(context, source))
+            add_note(&notes, SOURCE_KINDS[source->kind], source->error);
     if (host->accelerator_inferred)
-        note(&notes, host->accelerator, "generation inferred from HBM size");
+        add_note(&notes, host->accelerator, "generation inferred from HBM size");
     return notes;
 }
 
@@ -65,12 +65,12 @@ static int devices_height(int count, int width, int height, int job, int least_j
     return height >= 2 * LOWER_ROWS + job ? height - job - LOWER_ROWS : MAX(height - least_job, MIN(height, 2));
 }
 
-static Heights lay_out(const Canvas *canvas, const Pen *pen, int notes, int neighbours) {
-    int height = pen->area.height, count = canvas->host->device_count;
-    int rows = canvas->subject ? progress_rows(&canvas->subject->record) : 0;
-    int job = canvas->subject ? 1 + rows - (rows == 2 && progress_is_brief(&canvas->subject->record)) : 0;
-    Heights heights = {0};
-    if (count || !canvas->subject)
+static OverviewHeights lay_out(const ViewContext *context, const Pen *pen, int notes, int neighbours) {
+    int height = pen->area.height, count = context->host->device_count;
+    int rows = context->job_or_last ? progress_rows(&context->job_or_last->record) : 0;
+    int job = context->job_or_last ? 1 + rows - (rows == 2 && progress_is_brief(&context->job_or_last->record)) : 0;
+    OverviewHeights heights = {0};
+    if (count || !context->job_or_last)
         heights.devices = devices_height(MAX(count, 1), pen->area.width, height, job, rows == 2);
     int spare = height - heights.devices;
     heights.job = spare >= job ? job : rows == 2 ? spare : 0;
@@ -83,81 +83,82 @@ static Heights lay_out(const Canvas *canvas, const Pen *pen, int notes, int neig
 }
 
 // The part of the lower area that the graphs get.
-static Rect lanes_size(const Canvas *canvas, int width, int height) {
+static Rect lanes_size(const ViewContext *context, int width, int height) {
     if (height < LANES_LEAST_ROWS)
         return (Rect){0};
-    if (!side_has_any(canvas))
+    if (!side_has_content(context))
         return (Rect){.width = width, .height = height};
     if (width >= SIDE_BY_SIDE_WIDTH)
         return (Rect){.width = width - side_width(width) - 3, .height = height};
     int rows = height - MAX(STACKED_SIDE_ROWS, height / 2);
-    if (!canvas->host->device_count && rows < LANES_LEAST_ROWS)
+    if (!context->host->device_count && rows < LANES_LEAST_ROWS)
         rows = height;
     return rows >= LANES_LEAST_ROWS ? (Rect){.width = width, .height = rows} : (Rect){0};
 }
 
-static void draw_lower(const Canvas *canvas, Pen *pen, int height, Rect lanes) {
+static void draw_lower(const ViewContext *context, Pen *pen, int height, Rect lanes) {
     if (lanes.width && lanes.width < pen->area.width) {
         Halves halves = frame_halve(pen, side_width(pen->area.width));
-        lanes_draw(canvas, &halves.left, height);
-        side_draw(canvas, &halves.right, height);
+        lanes_draw(context, &halves.left, height);
+        side_draw(context, &halves.right, height);
         frame_join(pen, &halves);
         return;
     }
     if (lanes.height)
-        lanes_draw(canvas, pen, lanes.height);
-    side_draw(canvas, pen, height - lanes.height);
+        lanes_draw(context, pen, lanes.height);
+    side_draw(context, pen, height - lanes.height);
 }
 
-static bool is_neighbour_with_progress(const Canvas *canvas, const JobRecord *record) {
-    return record != &canvas->subject->record && progress_rows(record) == 2;
+static bool is_neighbour_with_progress(const ViewContext *context, const JobRecord *record) {
+    return record != &context->job_or_last->record && progress_rows(record) == 2;
 }
 
-static void draw_jobs(const Canvas *canvas, Pen *pen, const JobList *list, Heights heights, bool graphed) {
-    if (heights.job == 1 && progress_rows(&canvas->subject->record) == 2)
-        progress_draw(canvas, pen, &canvas->subject->record, 1, graphed);
+static void draw_jobs(const ViewContext *context, Pen *pen, const JobList *list, OverviewHeights heights,
+                      bool graphed) {
+    if (heights.job == 1 && progress_rows(&context->job_or_last->record) == 2)
+        progress_draw(context, pen, &context->job_or_last->record, 1, graphed);
     else if (heights.job)
-        progress_draw_job(canvas, pen, &canvas->subject->record, heights.job - 1, graphed);
+        progress_draw_job(context, pen, &context->job_or_last->record, heights.job - 1, graphed);
     for (int i = 0; i < list->running && heights.neighbours; i++) {
-        if (!is_neighbour_with_progress(canvas, list->items[i]))
+        if (!is_neighbour_with_progress(context, list->items[i]))
             continue;
         Pen start = *pen;
-        progress_draw_job(canvas, pen, list->items[i], 1, true);
+        progress_draw_job(context, pen, list->items[i], 1, true);
         for (; start.y < pen->y; start.y++)
             pen_target(&start, start.area.width, TARGET_JOB, i);
         heights.neighbours--;
     }
 }
 
-static void draw(const Canvas *canvas, Pen *pen) {
-    JobList list = joblist_of(canvas);
-    Remarks notes = notes_of(canvas);
+static void draw(const ViewContext *context, Pen *pen) {
+    JobList list = joblist_of(context);
+    OverviewNotes notes = notes_of(context);
     int neighbours = 0;
     for (int i = 0; i < list.running; i++)
-        neighbours += is_neighbour_with_progress(canvas, list.items[i]);
-    Heights heights = lay_out(canvas, pen, notes.count, neighbours);
-    Rect lanes = lanes_size(canvas, pen->area.width, heights.lower);
+        neighbours += is_neighbour_with_progress(context, list.items[i]);
+    OverviewHeights heights = lay_out(context, pen, notes.count, neighbours);
+    Rect lanes = lanes_size(context, pen->area.width, heights.lower);
     if (heights.devices)
-        devices_draw(canvas, pen, heights.devices);
+        devices_draw(context, pen, heights.devices);
     for (int i = 0; i < heights.notes; i++, pen_newline(pen))
         pen_phrases(pen, INK_LABEL, notes.text[i]);
-    draw_jobs(canvas, pen, &list, heights, lanes.height < LOWER_LEAST_ROWS);
-    draw_lower(canvas, pen, heights.lower, lanes);
+    draw_jobs(context, pen, &list, heights, lanes.height < LOWER_LEAST_ROWS);
+    draw_lower(context, pen, heights.lower, lanes);
     free(list.items);
 }
 
-static bool take(Screen *screen, const Canvas *canvas, KeyRequest request) {
+static bool take(Screen *screen, const ViewContext *context, KeyRequest request) {
     if (request.kind == REQUEST_MOVE) {
         // The first press shows where the selection is, which must not be on a neighbour.
-        if (!screen->device_chosen && canvas->apart)
-            selection_choose_job(screen, canvas, canvas->apart);
+        if (!screen->device_chosen && context->job_among_others)
+            selection_choose_job(screen, context, context->job_among_others);
         screen->device += screen->device_chosen ? request.amount : 0;
         screen->device_chosen = true;
     } else if (request.kind == REQUEST_OPEN) {
         screen->host_chosen = true;
-        screen_open(screen, canvas->model, VIEW_DEVICE);
-    } else if (request.kind == REQUEST_BACK && screen_has_many_hosts(canvas->model)) {
-        screen_open(screen, canvas->model, VIEW_POD);
+        screen_open(screen, context->model, VIEW_DEVICE);
+    } else if (request.kind == REQUEST_BACK && screen_has_many_hosts(context->model)) {
+        screen_open(screen, context->model, VIEW_POD);
     } else if (request.kind == REQUEST_BACK) {
         screen->device_chosen = false;
         screen->job = 0;
@@ -167,4 +168,4 @@ static bool take(Screen *screen, const Canvas *canvas, KeyRequest request) {
     return true;
 }
 
-const View OVERVIEW = {"overview", draw, 0, take};
+const View OVERVIEW_VIEW = {"overview", draw, 0, take};

@@ -18,33 +18,33 @@ static const struct {
 enum { HEAT_BUSY, HEAT_MXU, HEAT_HBM };
 
 typedef struct {
-    int devices;      // cells a host, or 0 when a cell stands for whole hosts
-    int hosts_a_cell; // otherwise
-    int a_row, rows;  // groups of cells
-} Map;
+    int devices;              // cells a host, or 0 when a cell stands for whole hosts
+    int hosts_per_cell;       // otherwise
+    int groups_per_row, rows; // groups of cells
+} HeatMap;
 
-static Map lay_out(const Sample *now, int width, int most_rows) {
-    Map map = {.devices = 1, .hosts_a_cell = 1};
+static HeatMap lay_out(const Sample *now, int width, int most_rows) {
+    HeatMap map = {.devices = 1, .hosts_per_cell = 1};
     for (int i = 0; i < now->host_count; i++)
         map.devices = MAX(map.devices, now->hosts[i].device_count);
-    map.a_row = (width + 1) / (map.devices + 1);
-    if (map.a_row * most_rows < now->host_count) {
+    map.groups_per_row = (width + 1) / (map.devices + 1);
+    if (map.groups_per_row * most_rows < now->host_count) {
         map.devices = 0;
-        map.a_row = width;
-        map.hosts_a_cell = (now->host_count + width * most_rows - 1) / (width * most_rows);
+        map.groups_per_row = width;
+        map.hosts_per_cell = (now->host_count + width * most_rows - 1) / (width * most_rows);
     }
-    int groups = (now->host_count + map.hosts_a_cell - 1) / map.hosts_a_cell;
-    map.rows = MAX((groups + map.a_row - 1) / map.a_row, 1);
+    int groups = (now->host_count + map.hosts_per_cell - 1) / map.hosts_per_cell;
+    map.rows = MAX((groups + map.groups_per_row - 1) / map.groups_per_row, 1);
     return map;
 }
 
-static double heat_of(const Canvas *canvas, int host, int index) {
-    const Device *device = &canvas->model->now.hosts[host].devices[index];
-    if (canvas->screen->heat == HEAT_HBM)
+static double heat_of(const ViewContext *context, int host, int index) {
+    const Device *device = &context->model->now.hosts[host].devices[index];
+    if (context->screen->heat_metric == HEAT_HBM)
         return value_or_nan(device_hbm_pct(device));
-    if (canvas->screen->heat == HEAT_MXU)
+    if (context->screen->heat_metric == HEAT_MXU)
         return value_last_or_nan(device->figures[FIGURE_MXU]);
-    return canvas->model->tracks[host].devices[index].suspect ? NAN : value_or_nan(device->figures[FIGURE_DUTY]);
+    return context->model->tracks[host].devices[index].suspect ? NAN : value_or_nan(device->figures[FIGURE_DUTY]);
 }
 
 // The size of a cell says roughly what its colour does.
@@ -56,18 +56,18 @@ static void draw_heat(Pen *pen, Gradient gradient, double percent) {
 }
 
 // One device, or with `device` -1 the worst of some hosts.
-static void draw_cell(const Canvas *canvas, Pen *pen, int first_host, int hosts, int device) {
-    const Sample *now = &canvas->model->now;
+static void draw_cell(const ViewContext *context, Pen *pen, int first_host, int hosts, int device) {
+    const Sample *now = &context->model->now;
     double worst = NAN;
     bool failing = false, flagged = false;
     for (int h = first_host; h < MIN(first_host + hosts, now->host_count); h++) {
         failing |= summary_host_failing(&now->hosts[h]);
-        flagged |= hostlist_flagged(canvas->model, h, device);
+        flagged |= hostlist_is_flagged(context->model, h, device);
         for (int d = MAX(device, 0); d < now->hosts[h].device_count && (device < 0 || d == device); d++)
-            worst = (canvas->screen->heat == HEAT_HBM ? fmax : fmin)(worst, heat_of(canvas, h, d));
+            worst = (context->screen->heat_metric == HEAT_HBM ? fmax : fmin)(worst, heat_of(context, h, d));
     }
-    pen->selected =
-        canvas->screen->host_chosen && canvas->screen->host >= first_host && canvas->screen->host < first_host + hosts;
+    pen->selected = context->screen->host_chosen && context->screen->host >= first_host &&
+                    context->screen->host < first_host + hosts;
     if (failing)
         pen_glyph(pen, INK_CRITICAL_BAND, U'×', 'X');
     else if (flagged)
@@ -75,7 +75,7 @@ static void draw_cell(const Canvas *canvas, Pen *pen, int first_host, int hosts,
     else if (isnan(worst))
         pen_glyph(pen, INK_LABEL, '?', '?');
     else
-        draw_heat(pen, HEATS[canvas->screen->heat].gradient, worst);
+        draw_heat(pen, HEATS[context->screen->heat_metric].gradient, worst);
     Pen cell = *pen;
     cell.x--;
     pen_target(&cell, 1, TARGET_HOST, first_host);
@@ -89,17 +89,17 @@ static double oldest_mxu_s(const Model *model) {
     return oldest_s;
 }
 
-static void draw_map(const Canvas *canvas, Pen *pen, int most_rows) {
-    const Sample *now = &canvas->model->now;
-    Map map = lay_out(now, pen->area.width, most_rows);
-    Summary summary = summary_now(canvas->model);
-    int heat = canvas->screen->heat;
+static void draw_map(const ViewContext *context, Pen *pen, int most_rows) {
+    const Sample *now = &context->model->now;
+    HeatMap map = lay_out(now, pen->area.width, most_rows);
+    Summary summary = summary_now(context->model);
+    int heat = context->screen->heat_metric;
     Value mean = heat == HEAT_MXU ? hostlist_last_mxu(now->hosts, now->host_count)
                                   : value_of(heat == HEAT_BUSY ? summary.duty_pct : summary.hbm_pct);
     Pen rule = frame_rule(pen);
     if (mean.quality == QUALITY_STALE)
         frame_title(&rule, INK_HEADING, "MXU ~%s, up to %s old", units_percent(mean.number).text,
-                    units_age(oldest_mxu_s(canvas->model)).text);
+                    units_age(oldest_mxu_s(context->model)).text);
     else
         frame_title(&rule, INK_HEADING, "%s %s", HEATS[heat].title, units_percent(value_or_nan(mean)).text);
     frame_title_right(&rule, INK_LABEL, text_short("%d of %d answer", summary.answering_hosts, now->host_count).text);
@@ -107,24 +107,24 @@ static void draw_map(const Canvas *canvas, Pen *pen, int most_rows) {
         frame_title(&rule, INK_LABEL, "%s", summary_mxu_gap(now->hosts));
     else if (map.devices)
         frame_title(&rule, INK_LABEL, "a cell a core");
-    else if (map.hosts_a_cell == 1)
+    else if (map.hosts_per_cell == 1)
         frame_title(&rule, INK_LABEL, "a cell a host, its %s", HEATS[heat].worst);
     else
-        frame_title(&rule, INK_LABEL, "a cell: the %s of %d hosts", HEATS[heat].worst, map.hosts_a_cell);
-    for (int host = 0, group = 0; host < now->host_count; host += map.hosts_a_cell, group++) {
+        frame_title(&rule, INK_LABEL, "a cell: the %s of %d hosts", HEATS[heat].worst, map.hosts_per_cell);
+    for (int host = 0, group = 0; host < now->host_count; host += map.hosts_per_cell, group++) {
         Pen cell = *pen;
-        cell.y += group / map.a_row;
-        pen_to(&cell, group % map.a_row * (map.devices + 1));
+        cell.y += group / map.groups_per_row;
+        pen_to(&cell, group % map.groups_per_row * (map.devices + 1));
         for (int device = map.devices ? 0 : -1; device < map.devices; device++)
             if (device < now->hosts[host].device_count || !now->hosts[host].device_count)
-                draw_cell(canvas, &cell, host, map.hosts_a_cell, device);
+                draw_cell(context, &cell, host, map.hosts_per_cell, device);
     }
     pen->y += map.rows;
 }
 
 // Each takes a row, and so only a tall screen has them.
-static void draw_more_findings(const Canvas *canvas, Pen *pen) {
-    FindingList findings = summary_findings(canvas->model);
+static void draw_more_findings(const ViewContext *context, Pen *pen) {
+    FindingList findings = summary_findings(context->model);
     for (int i = 1; i < MIN(findings.count, pen->area.height / 6); i++, pen_newline(pen)) {
         Tone tone = summary_tone(findings.items[i]->severity);
         frame_sign(pen, tone);
@@ -133,73 +133,74 @@ static void draw_more_findings(const Canvas *canvas, Pen *pen) {
     free(findings.items);
 }
 
-static void draw_list(const Canvas *canvas, Pen *pen) {
-    const Screen *screen = canvas->screen;
+static void draw_list(const ViewContext *context, Pen *pen) {
+    const Screen *screen = context->screen;
     int bottom = pen->y + pen_rows(pen);
     Pen rule = frame_rule(pen);
-    frame_title(&rule, INK_HEADING, "hosts, %s", HOST_SORT_NAMES[screen->sort]);
-    if (*screen->filter)
-        frame_title(&rule, INK_KEY, "/%s", screen->filter);
-    hostlist_draw(canvas, pen);
+    frame_title(&rule, INK_HEADING, "hosts, %s", HOST_SORT_NAMES[screen->host_sort]);
+    if (*screen->host_filter)
+        frame_title(&rule, INK_KEY, "/%s", screen->host_filter);
+    hostlist_draw(context, pen);
     pen->y = bottom;
 }
 
 // The whole pod over time and, with room, the cores of the selected host.
-static void draw_band(const Canvas *canvas, Pen *pen, int height) {
+static void draw_band(const ViewContext *context, Pen *pen, int height) {
     if (pen->area.width < 2 * CORES_WIDTH) {
-        lanes_draw(canvas, pen, height);
+        lanes_draw(context, pen, height);
         return;
     }
     Pen band = pen_part(pen, 0, pen->area.width, height);
     Halves halves = frame_halve(&band, CORES_WIDTH);
-    lanes_draw(canvas, &halves.left, height);
-    frame_heading(&halves.right, "%s", canvas->host->name);
-    devices_draw(canvas, &halves.right, height - 1);
+    lanes_draw(context, &halves.left, height);
+    frame_heading(&halves.right, "%s", context->host->name);
+    devices_draw(context, &halves.right, height - 1);
     frame_join(&band, &halves);
     pen->y += height;
 }
 
-static void draw_lower(const Canvas *canvas, Pen *pen, bool one_job) {
+static void draw_lower(const ViewContext *context, Pen *pen, bool one_job) {
     int width = pen->area.width, rows = pen_rows(pen);
     if (width < SIDE_BY_SIDE_WIDTH) {
-        draw_list(canvas, pen);
+        draw_list(context, pen);
         return;
     }
     Halves halves = frame_halve(pen, side_width(MIN(width, WIDE)));
     // A few hosts leave the graphs their rows.
-    int whole_list = canvas->model->now.host_count + 2, band = rows - MIN(whole_list, LIST_LEAST_ROWS);
+    int whole_list = context->model->now.host_count + 2, band = rows - MIN(whole_list, LIST_LEAST_ROWS);
     if (one_job && band >= BAND_LEAST_ROWS)
-        draw_band(canvas, &halves.left, MAX(MIN(band, BAND_MOST_ROWS), MIN(rows - whole_list, 2 * BAND_MOST_ROWS)));
-    draw_list(canvas, &halves.left);
-    side_draw(canvas, &halves.right, rows);
+        draw_band(context, &halves.left, MAX(MIN(band, BAND_MOST_ROWS), MIN(rows - whole_list, 2 * BAND_MOST_ROWS)));
+    draw_list(context, &halves.left);
+    side_draw(context, &halves.right, rows);
     frame_join(pen, &halves);
 }
 
-static void draw(const Canvas *canvas, Pen *pen) {
-    const JobTrack *job = canvas->subject && canvas->subject->record.host_id == NO_HOST_ID ? canvas->subject : NULL;
+static void draw(const ViewContext *context, Pen *pen) {
+    const JobTrack *job =
+        context->job_or_last && context->job_or_last->record.host_id == NO_HOST_ID ? context->job_or_last : NULL;
     int progress = job && progress_rows(&job->record) == 2 && pen_rows(pen) > 3 ? (pen_rows(pen) >= 18 ? 3 : 1) : 0;
-    draw_more_findings(canvas, pen);
+    draw_more_findings(context, pen);
     int left = pen_rows(pen) - progress;
-    draw_map(canvas, pen, left >= 8 ? left / 2 - 1 : MAX(left - 1, 1));
+    draw_map(context, pen, left >= 8 ? left / 2 - 1 : MAX(left - 1, 1));
     if (progress > 1)
-        progress_draw_job(canvas, pen, &job->record, 2, true);
+        progress_draw_job(context, pen, &job->record, 2, true);
     else if (progress)
-        progress_draw(canvas, pen, &job->record, 1, true);
+        progress_draw(context, pen, &job->record, 1, true);
     if (pen_rows(pen) >= 3)
-        draw_lower(canvas, pen, job);
+        draw_lower(context, pen, job);
 }
 
-static bool take(Screen *screen, const Canvas *canvas, KeyRequest request) {
+static bool take(Screen *screen, const ViewContext *context, KeyRequest request) {
     switch (request.kind) {
-    case REQUEST_MOVE: hostlist_move(screen, canvas->model, request.amount); break;
+    case REQUEST_MOVE: hostlist_move(screen, context->model, request.amount); break;
     case REQUEST_OPEN:
         screen->host_chosen = true;
-        screen_open(screen, canvas->model, VIEW_OVERVIEW);
+        screen_open(screen, context->model, VIEW_OVERVIEW);
         break;
     case REQUEST_BACK: screen_type_filter(screen, PRESS_ESCAPE); break;
-    case REQUEST_METRIC: screen->heat = (screen->heat + 1) % HEAT_KINDS; break;
+    case REQUEST_METRIC: screen->heat_metric = (screen->heat_metric + 1) % HEAT_KINDS; break;
     case REQUEST_SORT:
-        screen->sort = (screen->sort + 1) % HOST_SORTS;
+        screen->host_sort = (screen->host_sort + 1) % HOST_SORTS;
         screen->host_chosen = false;
         break;
     case REQUEST_FILTER: screen->filtering = true; break;

@@ -18,7 +18,7 @@ const Profile *profile_shown(const Scene *scene) {
     return capture_stage(scene) ? NULL : scene->profile;
 }
 
-void profile_settle(Screen *screen, const Scene *scene) {
+void profile_update_choice(Screen *screen, const Scene *scene) {
     const Profile *profile = scene->profile;
     ProfileChoice *choice = &screen->profile;
     screen->view = scene->only_profile ? VIEW_PROFILE : screen->view;
@@ -68,28 +68,28 @@ static Ink ink_of(double figure) {
 }
 
 static void draw_figures(const Scene *scene, Pen *pen) {
-    const Profile *p = scene->profile;
+    const Profile *profile = scene->profile;
     Pen rule = frame_rule(pen);
     // The rest of the screen is live, and this is not.
     if (scene->profile_age_s > 0)
         frame_title(&rule, INK_HEADING, "profile, captured %s ago",
                     scene->profile_age_s < 60 ? "under a minute" : units_age(scene->profile_age_s).text);
     else
-        frame_title(&rule, INK_HEADING, p->device_count > 1 ? "a core, on average" : "the whole trace");
-    if (p->notes.count)
+        frame_title(&rule, INK_HEADING, profile->device_count > 1 ? "a core, on average" : "the whole trace");
+    if (profile->notes.count)
         frame_title_right(&rule, INK_WARNING,
-                          text_short("%d note%s: w", p->notes.count, text_plural(p->notes.count)).text);
+                          text_short("%d note%s: w", profile->notes.count, text_plural(profile->notes.count)).text);
     Strip strip = {0};
-    strip_add(&strip, 0, "busy", ink_of(p->busy_pct), profile_percent(p->busy_pct), NULL);
-    strip_add(&strip, 1, "waiting", ink_of(p->waiting_pct), profile_percent(p->waiting_pct), NULL);
-    strip_add(&strip, 2, "step", ink_of(p->step_s), isnan(p->step_s) ? text_short("--") : profile_time(p->step_s),
-              NULL);
-    strip_add(&strip, 4, NULL, ink_of(p->tflops), profile_amount(p->tflops), "TFLOP/s");
-    strip_add(&strip, 3, NULL, ink_of(p->peak_pct), profile_percent(p->peak_pct), "of peak");
-    if (p->bound)
-        strip_add(&strip, 5, "bound by", INK_TEXT, text_short("%s", BOUND_NAMES[p->bound]), NULL);
-    strip_add(&strip, 7, "HBM bandwidth", ink_of(p->hbm_pct), profile_percent(p->hbm_pct), NULL);
-    strip_add(&strip, 6, "padding", ink_of(p->padding_pct), profile_percent(p->padding_pct), NULL);
+    strip_add(&strip, 0, "busy", ink_of(profile->busy_pct), profile_percent(profile->busy_pct), NULL);
+    strip_add(&strip, 1, "waiting", ink_of(profile->waiting_pct), profile_percent(profile->waiting_pct), NULL);
+    strip_add(&strip, 2, "step", ink_of(profile->step_s),
+              isnan(profile->step_s) ? text_short("--") : profile_time(profile->step_s), NULL);
+    strip_add(&strip, 4, NULL, ink_of(profile->tflops), profile_amount(profile->tflops), "TFLOP/s");
+    strip_add(&strip, 3, NULL, ink_of(profile->peak_pct), profile_percent(profile->peak_pct), "of peak");
+    if (profile->bound)
+        strip_add(&strip, 5, "bound by", INK_TEXT, text_short("%s", BOUND_NAMES[profile->bound]), NULL);
+    strip_add(&strip, 7, "HBM bandwidth", ink_of(profile->hbm_pct), profile_percent(profile->hbm_pct), NULL);
+    strip_add(&strip, 6, "padding", ink_of(profile->padding_pct), profile_percent(profile->padding_pct), NULL);
     strip_draw(pen, &strip);
     pen_newline(pen);
 }
@@ -154,21 +154,21 @@ static void draw_side(Pen *pen, const Profile *profile) {
                             MIN(profile->source_count, pen_rows(pen) - 1));
 }
 
-static void draw_summary(const Canvas *canvas, Pen *pen, const OpList *list) {
-    const Profile *profile = canvas->scene->profile;
+static void draw_summary(const ViewContext *context, Pen *pen, const OpList *list) {
+    const Profile *profile = context->scene->profile;
     int rows = pen_rows(pen), cores = cores_fitting(profile, pen->area.width, rows);
     if (rows >= FIGURES_ROWS + 3)
-        draw_figures(canvas->scene, pen);
+        draw_figures(context->scene, pen);
     if (cores) {
-        int first = canvas->screen->profile.core / cores * cores;
+        int first = context->screen->profile.core / cores * cores;
         trace_draw_cores(pen, profile, first, MIN(cores, profile->device_count - first),
                          CLAMP(rows / 8 / cores, 1, LANE_MOST_ROWS), cores_across(cores, pen->area.width, rows));
     }
     if (pen->area.width >= TWO_COLUMNS_WIDTH && pen_rows(pen) >= OPS_LEAST_ROWS) {
         Halves halves = frame_halve(pen, MAX(pen->area.width * 3 / 8, gaps_histogram_width(profile)));
-        ops_draw_list(canvas, &halves.left, list);
+        ops_draw_list(context, &halves.left, list);
         if (list->count && pen_rows(&halves.left) >= OPS_LEAST_ROWS)
-            ops_draw_one(&halves.left, profile, list->items[canvas->screen->profile.op]);
+            ops_draw_one(&halves.left, profile, list->items[context->screen->profile.op]);
         draw_side(&halves.right, profile);
         frame_join(pen, &halves);
         return;
@@ -178,24 +178,24 @@ static void draw_summary(const Canvas *canvas, Pen *pen, const OpList *list) {
         draw_band(
             pen, profile,
             CLAMP(MAX(pen_rows(pen) * 2 / 5, pen_rows(pen) - 2 - profile->op_count), GAP_HISTOGRAM_LEAST_ROWS, 8));
-    ops_draw_list(canvas, pen, list);
+    ops_draw_list(context, pen, list);
 }
 
-static void draw(const Canvas *canvas, Pen *pen) {
-    const Profile *profile = profile_shown(canvas->scene);
-    const ProfileChoice *choice = &canvas->screen->profile;
+static void draw(const ViewContext *context, Pen *pen) {
+    const Profile *profile = profile_shown(context->scene);
+    const ProfileChoice *choice = &context->screen->profile;
     if (!profile) {
-        capture_draw(canvas, pen);
+        capture_draw(context, pen);
         return;
     }
-    OpList list = ops_list(canvas->screen, profile);
+    OpList list = ops_list(context->screen, profile);
     if (choice->page == PAGE_REASONS) {
         reasons_draw(pen, profile);
     } else if (choice->page == PAGE_OP) {
         ops_draw_one(pen, profile, list.items[choice->op]);
     } else {
         // It fills the screen, and only its list moves, so it never has more below.
-        draw_summary(canvas, pen, &list);
+        draw_summary(context, pen, &list);
         pen->y = pen->area.y;
     }
     free(list.items);
@@ -230,8 +230,8 @@ static bool take_in_list(Screen *screen, const Profile *profile, KeyRequest requ
     }
 }
 
-static bool take(Screen *screen, const Canvas *canvas, KeyRequest request) {
-    const Profile *profile = profile_shown(canvas->scene);
+static bool take(Screen *screen, const ViewContext *context, KeyRequest request) {
+    const Profile *profile = profile_shown(context->scene);
     ProfileChoice *choice = &screen->profile;
     if (!profile || !profile->device_count)
         return false;
