@@ -1,7 +1,10 @@
-// The keys. One row describes a key, for the help, the manual and the bottom line, and says what it asks for.
+// The keys. One row of KEYS says what a key does, and describes it for the help, the man page and the bottom line.
 #pragma once
 
-// Keys are characters, or these.
+#include <stdbool.h>
+#include <stdint.h>
+
+// A key press is a character or one of these, which lie above every character.
 enum {
     PRESS_UP = 0x110000,
     PRESS_DOWN,
@@ -19,55 +22,59 @@ enum {
 };
 #define PRESS_ESCAPE 27
 
-// The comments say what a request's amount is.
+// What a key asks of the program beyond the screen.
 typedef enum {
-    REQUEST_PROGRAM, // an ActionKind
-    REQUEST_HELP,
-    REQUEST_VIEW,      // a ViewId
-    REQUEST_NEXT_VIEW, // views
-    REQUEST_MOVE,      // rows
-    REQUEST_PAGE,      // pages; a view that leaves it gets it as a move
-    REQUEST_OPEN,
-    REQUEST_BACK,
-    REQUEST_NEIGHBOUR, // hosts, or what the view shows one of
-    // From here to REQUEST_METRIC they need a run.
-    REQUEST_SEEK, // seconds
-    REQUEST_STEP, // seconds, with a pause
-    REQUEST_LEAP, // twentieths of the run
-    REQUEST_START,
-    REQUEST_MARK, // findings
-    REQUEST_SPAN,
-    REQUEST_HISTOGRAM,
-    REQUEST_LOCATIONS,
-    REQUEST_METRIC,
-    REQUEST_SORT,
-    REQUEST_FILTER,
-    REQUEST_REASONS,
-    REQUEST_CAPTURE,
-} RequestKind;
+    ACTION_NONE,
+    ACTION_QUIT,
+    ACTION_REDRAW,
+    ACTION_THEME,
+    ACTION_ASCII,
+    ACTION_CAPTURE, // plan a capture, and ask whether to make it
+    ACTION_CONFIRM, // the answer to that question is yes
+    ACTION_CANCEL,  // the answer is no, or a capture is to end early
+    ACTION_RECORD,
+    ACTION_PAUSE,
+    ACTION_FASTER,
+    ACTION_SLOWER,
+    ACTION_SEEK,
+    ACTION_STEP, // a seek that pauses
+    ACTION_END,
+} ActionKind;
 
 typedef struct {
-    RequestKind kind;
-    int amount;
-} KeyRequest;
+    ActionKind kind;
+    int64_t to_ms; // for ACTION_SEEK and ACTION_STEP
+} Action;
 
-#define KEY_BINDINGS 12
+// Does what a key means. It may change the screen, and returns what is left for the program to do.
+typedef struct KeyCall KeyCall;
+typedef Action KeyHandler(const KeyCall *key);
+
+typedef struct {
+    int press;
+    KeyHandler *handler;
+    int amount; // passed to the handler
+} KeyBinding;
+
+// A key's reminder on the bottom line.
+typedef struct {
+    const char *text; // the key, a space, and what it does
+    unsigned places;  // where it is shown
+    int rank;         // the lowest stands first, and is the last to be dropped
+} KeyHint;
+
+#define KEY_BINDINGS 6
 #define KEY_HINTS 3
 #define HINT_RANKS 10
 
-// Places are bits: one a view, and one for the help.
 typedef struct {
-    const char *keys, *help;
-    unsigned places; // where it acts
-    struct {
-        int press;
-        KeyRequest request;
-    } bindings[KEY_BINDINGS];
-    struct {
-        const char *text; // "KEY what"
-        unsigned places;
-        int rank; // the lowest stands first, and is the last to be dropped
-    } hints[KEY_HINTS];
+    const char *keys, *help; // the two columns of the help and the man page
+    unsigned places;         // where it acts, as the IN_ bits of keys.c
+    bool needs_run;          // it means nothing where only a trace is open
+    bool keeps_question;     // it does not count as a no when a capture asks for a yes
+    bool opens_views;        // each view's own key belongs to this row
+    KeyBinding bindings[KEY_BINDINGS];
+    KeyHint hints[KEY_HINTS];
 } KeyRow;
 
 extern const KeyRow KEYS[];

@@ -7,19 +7,7 @@
 #include "model/wants.h"
 #include "ui/grid.h"
 #include "ui/keys.h"
-
-typedef enum {
-    VIEW_OVERVIEW,
-    VIEW_FINDINGS,
-    VIEW_DEVICE,
-    VIEW_JOBS,
-    VIEW_CORES,
-    VIEW_NETWORK,
-    VIEW_INPUT,
-    VIEW_POD,
-    VIEW_PROFILE,
-    VIEW_COUNT
-} ViewId;
+#include "ui/views.h"
 
 // What is to be shown.
 typedef struct {
@@ -31,8 +19,8 @@ typedef struct {
     double speed;
     int64_t first_ms, last_ms, position_ms; // of the timeline
     bool recording, recording_fails;
-    bool suggests_history; // none is running, and one would spare the wait for a verdict
-    const char *notice;    // or NULL
+    bool suggests_history; // no history is being kept, and one would spare the wait for a verdict
+    const char *notice;    // a message for the bottom line, or NULL
     const char *user;      // who is watching, or NULL
 
     const Profile *profile;       // or NULL
@@ -41,59 +29,53 @@ typedef struct {
     bool only_profile;            // there is no run, and so no other view
 } Scene;
 
+// The pages of the profile view: the list of ops, one op, and the reasons for the verdict.
 typedef enum { PAGE_OPS, PAGE_OP, PAGE_REASONS } ProfilePage;
 
 #define FILTER_SIZE 48
 
+// What the keys have chosen in the profile view.
 typedef struct {
     ProfilePage page;
-    int op, core, sort; // `op` is a place in the list as it is shown
+    int op;   // a place in the list as it is shown
+    int core; // the page of cores that has this one is shown
+    int sort; // the column that the ops are sorted by
     char filter[FILTER_SIZE];
 } ProfileChoice;
 
-// Of the graphs. The last is the whole run.
+// How many time spans the graphs can have. The last is the whole run.
 #define SPAN_COUNT 5
 
 // What the keys have chosen. Zeroed memory is the state at the start.
 typedef struct {
     ViewId view;
-    bool help, started, shows_idle_spells, hlo_location, filtering, device_chosen, host_chosen;
-    int host, device, span, heat_metric, host_sort;
-    int job; // the serial of the one chosen, or 0
-    int scroll, page_rows, width;
+    bool help;    // the help covers the view
+    bool started; // a host has been seen, so the first view has been picked
+    int scroll;   // the rows of the view that lie above the screen
+
+    int host, device;
+    bool host_chosen, device_chosen; // the user picked it, so it no longer follows the default
+    int job;                         // the serial of the chosen job, or 0
+
+    int span;               // which time span the graphs have
+    bool shows_idle_spells; // the histogram is of idle spells and not of idle share
+    bool hlo_location;      // the cores view asks for HLO locations
+    int heat_metric;        // what the pod's map shows
+    int host_sort;
     char host_filter[FILTER_SIZE];
+    bool filtering; // keys are being typed into the open view's filter
     ProfileChoice profile;
-    bool question_seen; // that of a capture, with its terms, as last drawn
+
+    // These describe the last frame that was drawn.
+    int width, page_rows;
+    bool question_seen; // a capture's question was on screen down to its last row
 } Screen;
 
-// What a key asks of the program beyond the screen.
-typedef enum {
-    ACTION_NONE,
-    ACTION_QUIT,
-    ACTION_REDRAW,
-    ACTION_THEME,
-    ACTION_ASCII,
-    ACTION_CAPTURE, // it asks first
-    ACTION_CONFIRM,
-    ACTION_CANCEL,
-    ACTION_RECORD, // this and the rest need a run
-    ACTION_PAUSE,
-    ACTION_FASTER,
-    ACTION_SLOWER,
-    ACTION_SEEK,
-    ACTION_STEP, // a seek that pauses
-    ACTION_END,
-} ActionKind;
-
-typedef struct {
-    ActionKind kind;
-    int64_t to_ms; // for ACTION_SEEK and ACTION_STEP
-} Action;
-
-// Draws into a grid that grid_reset has sized. It settles the selection first, and keeps the scrolling in bounds.
+// Draws into a grid that grid_reset has sized. It updates the selection first, and keeps the scrolling in bounds.
 void screen_draw(Screen *screen, const Scene *scene, Grid *grid);
+// Acts on a key, and returns what is left for the program to do.
 Action screen_press(Screen *screen, const Scene *scene, int key);
-// A click on a cell of the grid that was last drawn.
+// Acts on a click on a cell of the grid that was last drawn.
 Action screen_click(Screen *screen, const Scene *scene, const Grid *grid, int x, int y);
 // The process of the selected job, or 0.
 int screen_pid(Screen *screen, const Scene *scene);

@@ -1,10 +1,8 @@
-// The lines: rules with their titles, dividers, and the frame around a view.
-#include "view.h"
+#include "frame.h"
+
+#include "panels.h"
 
 #include <string.h>
-
-// A line and the space beside it.
-#define SIDE_WIDTH 2
 
 static bool is_line(const GridCell *cell) {
     return cell->ink == INK_FRAME;
@@ -18,7 +16,8 @@ static void set_line(const Grid *grid, GridCell *cell, uint32_t glyph, char asci
 static Pen draw_line(const Pen *pen, uint32_t left, uint32_t right) {
     Grid *grid = pen->grid;
     bool shows = pen->y >= pen->area.y && pen->y < pen->area.y + pen->area.height;
-    int from = MAX(pen->area.x - SIDE_WIDTH, 0), to = MIN(pen->area.x + pen->area.width + SIDE_WIDTH, grid->width) - 1;
+    int from = MAX(pen->area.x - FRAME_SIDE_WIDTH, 0),
+        to = MIN(pen->area.x + pen->area.width + FRAME_SIDE_WIDTH, grid->width) - 1;
     if (shows && from < to) {
         GridCell *row = grid_cell(grid, 0, pen->y);
         for (int x = from + 1; x < to; x++) {
@@ -84,7 +83,7 @@ static void frame_split(const Pen *pen, int column, int height) {
 }
 
 Halves frame_halve(const Pen *pen, int right_width) {
-    int left_width = pen->area.width - right_width - 2 * SIDE_WIDTH + 1, rows = pen_rows(pen);
+    int left_width = pen->area.width - right_width - 2 * FRAME_SIDE_WIDTH + 1, rows = pen_rows(pen);
     return (Halves){pen_part(pen, 0, left_width, rows),
                     pen_part(pen, pen->area.width - right_width, right_width, rows)};
 }
@@ -108,7 +107,7 @@ static void join_lines(Grid *grid) {
 
 void frame_draw(const ViewContext *context, Grid *grid, const View *view, bool more_below) {
     int top = frame_top(grid);
-    Pen pen = pen_in(grid, (Rect){SIDE_WIDTH, 0, grid->width - 2 * SIDE_WIDTH, grid->height});
+    Pen pen = pen_in(grid, (Rect){FRAME_SIDE_WIDTH, 0, grid->width - 2 * FRAME_SIDE_WIDTH, grid->height});
     pen.y = top;
     Pen rule = draw_line(&pen, U'╭', U'╮');
     bool named = header_draw(context, top ? pen_in(grid, (Rect){1, 0, grid->width - 2, 1}) : rule, top ? &rule : NULL);

@@ -1,5 +1,7 @@
 // The one line that says whether all is well.
-#include "view.h"
+#include "frame.h"
+#include "jobs.h"
+#include "profile.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,11 +23,6 @@ Ink frame_tone_ink(Tone tone) {
 void frame_sign(Pen *pen, Tone tone) {
     pen_glyph(pen, TONES[tone].ink, TONES[tone].glyph, TONES[tone].ascii);
     pen->x++;
-}
-
-bool frame_in_hole(const Scene *scene) {
-    const Sample *now = &scene->model->now;
-    return sample_is_hole(scene->position_ms - now->at_ms, now->interval_ms);
 }
 
 // A summary names its job last, which is the first thing to be dropped.
@@ -66,7 +63,7 @@ static void emphasise(const Pen *start, int end_x, const Verdict *verdict) {
 void frame_verdict(Pen *pen, const ViewContext *context) {
     const Screen *screen = context->screen;
     bool traced = screen->view == VIEW_PROFILE && (context->scene->profile || capture_stage(context->scene));
-    bool hole = !traced && frame_in_hole(context->scene);
+    bool hole = !traced && scene_is_in_hole(context->scene);
     Verdict verdict = traced ? profile_verdict(context->scene) : summary_verdict(context->model);
     if (hole)
         verdict = (Verdict){.text = "No data here: nothing was recorded at this moment"};

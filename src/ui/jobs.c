@@ -1,10 +1,13 @@
-// Which job the screen speaks of, and what it calls a job.
-#include "view.h"
+#include "jobs.h"
 
 #include <string.h>
 
 bool jobs_runs_here(const ViewContext *context, const JobTrack *job) {
     return !job->record.ended && (job->host == EVERY_HOST || job->host == context->screen->host);
+}
+
+bool jobs_belongs_here(const ViewContext *context, const JobRecord *record) {
+    return jobs_spans_pod(record) || record->host_id == context->track->id;
 }
 
 const JobTrack *jobs_find_track(const Model *model, int serial) {
@@ -103,18 +106,4 @@ const char *jobs_name(const ViewContext *context, const JobRecord *record) {
 
 bool jobs_is_neighbours_source(const ViewContext *context, const Source *source) {
     return context->job_among_others && source->job && source->job != context->job_among_others->record.job.id;
-}
-
-Totals jobs_totals(const Model *model, const JobTrack *job) {
-    return job ? summary_job_totals(model, job) : summary_totals(model);
-}
-
-void jobs_draw_busy(const ViewContext *context, Pen *pen, const JobTrack *job, int height) {
-    Axis axis = chart_axis(context->model, context->screen->span, pen->area.width - CHART_SCALE_WIDTH);
-    frame_heading(pen, "mean busy%s%s, %s", job ? " of " : "", job ? jobs_label(&job->record).text : "",
-                  chart_axis_title(&axis).text);
-    chart_scaled(pen,
-                 job ? graphs_job_lane(&job->graphs, JOB_DUTY)
-                     : graphs_host_lane(&context->track->graphs, SIGNAL_MEAN_DUTY),
-                 &axis, GRADIENT_BUSY, height);
 }

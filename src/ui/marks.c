@@ -1,5 +1,7 @@
-// What happened, as signs on a time axis.
-#include "view.h"
+#include "marks.h"
+
+#include "frame.h"
+#include "jobs.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -128,6 +130,7 @@ static void draw_times(const Model *model, const Pen *line, const Axis *axis) {
 }
 
 void marks_draw_axis(const ViewContext *context, Pen *pen, const Axis *axis, const JobTrack *job) {
+    pen_glyph(pen, INK_DIVIDER, U'└', '+');
     Pen line = pen_part(pen, pen->x - pen->area.x, axis->columns, 1);
     pen_newline(pen);
     if (!line.area.height)
@@ -168,6 +171,7 @@ static ShortText moment_of(const Model *model, const PastEvent *event) {
 
 void marks_draw_list(const ViewContext *context, Pen *pen, const JobTrack *job, int most_rows) {
     const Model *model = context->model;
+    frame_heading(pen, "what happened");
     for (int i = model->past_events.count - 1; i >= 0 && most_rows > 0; i--) {
         PastEvent event = model->past_events.items[i];
         const TimeMark *mark = &EVENT_MARKS[event.kind];

@@ -1,5 +1,5 @@
 // The steps of a finding's cure, with what is to be typed set apart.
-#include "view.h"
+#include "panels.h"
 
 #include <string.h>
 

@@ -1,5 +1,7 @@
 // A gauge, a sparkline and HBM for each device.
-#include "view.h"
+#include "frame.h"
+#include "jobs.h"
+#include "panels.h"
 
 #define COLUMN_LEAST_WIDTH 36
 #define NARROW_COLUMN_WIDTH 14

@@ -1,5 +1,8 @@
 // All that is known of the selected job, its processes, the host and the sources.
-#include "view.h"
+#include "frame.h"
+#include "jobs.h"
+#include "panels.h"
+#include "times.h"
 
 #include "model/outcome.h"
 

@@ -1,5 +1,6 @@
 // The list of a pod's hosts, with the outliers first.
-#include "view.h"
+#include "frame.h"
+#include "panels.h"
 
 #include <stdlib.h>
 #include <string.h>

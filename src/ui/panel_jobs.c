@@ -1,5 +1,8 @@
 // The table of a host's jobs. A narrow screen drops the columns of least worth.
-#include "view.h"
+#include "frame.h"
+#include "jobs.h"
+#include "panels.h"
+#include "times.h"
 
 #include <stdlib.h>
 

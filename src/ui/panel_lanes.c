@@ -1,11 +1,13 @@
 // Graphs of several quantities on one time axis. More rows bring more of them.
-#include "view.h"
+#include "frame.h"
+#include "jobs.h"
+#include "marks.h"
+#include "panels.h"
 
 #include <string.h>
 
 #define WIDE 60
 #define SCALE_WIDTH 6
-#define NO_FINDING FINDING_COUNT
 
 typedef enum { OF_JOB, OF_HOST, OF_FULLEST_CORE } LaneOwner;
 
@@ -184,6 +186,5 @@ void lanes_draw(const ViewContext *context, Pen *pen, int height) {
     }
     pen->y = top + height - 1;
     pen_to(pen, lanes.name_width + SCALE_WIDTH);
-    pen_glyph(pen, INK_DIVIDER, U'└', '+');
     marks_draw_axis(context, pen, &lanes.axis, job_among_others);
 }

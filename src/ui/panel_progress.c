@@ -1,6 +1,12 @@
 // How far a job has come, how fast it goes and what that costs; for a server, its load and its latencies.
+#include "frame.h"
+#include "jobs.h"
+#include "panels.h"
+#include "times.h"
+
 #include "model/progress.h"
-#include "view.h"
+#include "panels.h"
+#include "times.h"
 
 #include <time.h>
 
@@ -181,6 +187,10 @@ static const char *absence(const JobRecord *record) {
     if (told->skipping)
         return "No step found yet: skipping output, which comes too fast to read it all";
     return told->output >= OUTPUT_FILE ? "No step in its output yet" : NULL;
+}
+
+bool progress_has_figures(const JobRecord *record) {
+    return knows(record->job.figures, METRIC_GROUPS);
 }
 
 int progress_rows(const JobRecord *record) {

@@ -1,5 +1,9 @@
 // The column beside the graphs: what to do, where the time went, the session, the host and what happened.
-#include "view.h"
+#include "frame.h"
+#include "jobs.h"
+#include "marks.h"
+#include "panels.h"
+#include "times.h"
 
 #include <stdlib.h>
 
@@ -102,8 +106,7 @@ static void draw_host(const SideColumn *side, Pen *pen) {
 }
 
 static void draw_events(const SideColumn *side, Pen *pen) {
-    frame_heading(pen, "what happened");
-    marks_draw_list(side->context, pen, side->job, pen_rows(pen));
+    marks_draw_list(side->context, pen, side->job, pen_rows(pen) - 1);
 }
 
 // In the order in which they stand.
@@ -184,7 +187,8 @@ int side_width(int width) {
 
 void side_draw(const ViewContext *context, Pen *pen, int height) {
     const JobTrack *job = context->screen->view == VIEW_POD ? NULL : context->job_among_others;
-    SideColumn side = {context, job, finding_with_cure(context), jobs_totals(context->model, job)};
+    SideColumn side = {context, job, finding_with_cure(context),
+                       job ? summary_job_totals(context->model, job) : summary_totals(context->model)};
     int heights[PANEL_COUNT] = {0}, bottom = pen->y + height;
     share_out(&side, pen, height, heights);
     for (SidePanel panel = 0; panel < PANEL_COUNT; panel++) {

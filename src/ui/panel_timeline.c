@@ -1,5 +1,7 @@
 // The whole run on one row: its duty, its holes, its findings and the moment on screen.
-#include "view.h"
+#include "frame.h"
+#include "marks.h"
+#include "panels.h"
 
 #include <stdlib.h>
 

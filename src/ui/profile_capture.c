@@ -1,5 +1,6 @@
 // The profile view while it has no profile to show: empty, asking, capturing, or saying why it could not.
 #include "profile.h"
+#include "table.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -17,6 +18,19 @@ const char *capture_headline(const Scene *scene) {
         [CAPTURE_FAILED] = "No profile was made",
     };
     return headlines[capture_stage(scene)];
+}
+
+Action capture_answer(Screen *screen, bool yes) {
+    // A yes counts only once all of the question has been on the screen. Until then it scrolls there.
+    if (yes && !screen->question_seen) {
+        screen->scroll += screen_page(screen);
+        return (Action){.kind = ACTION_NONE};
+    }
+    screen->scroll = 0;
+    if (!yes)
+        return (Action){.kind = ACTION_CANCEL};
+    screen->profile = (ProfileChoice){0};
+    return (Action){.kind = ACTION_CONFIRM};
 }
 
 static void draw_empty(const ViewContext *context, Pen *pen) {

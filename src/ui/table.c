@@ -1,5 +1,7 @@
-// What the views of raw series share.
-#include "view.h"
+#include "table.h"
+
+#include "frame.h"
+#include "times.h"
 
 #define CELL_WIDTH 11
 #define COUNT_WIDTH 7
@@ -8,8 +10,11 @@
 #define LABEL_MOST_WIDTH 24
 #define FIGURES_WIDTH (COUNT_WIDTH + (1 + PERCENTILE_COUNT) * CELL_WIDTH)
 
-ShortText table_series_age(const ViewContext *context, const Series *series) {
-    return times_notable_age(context->model, series ? series->read_ms : 0, "read ", " ago");
+void table_heading(const ViewContext *context, Pen *pen, const char *title, const Series *series) {
+    Pen rule = frame_rule(pen);
+    frame_title(&rule, INK_HEADING, "%s", title);
+    if (series)
+        frame_title_right(&rule, INK_LABEL, times_notable_age(context->model, series->read_ms, "read ", " ago").text);
 }
 
 const Series *table_earlier(const ViewContext *context, Pen *pen, const Series *series) {

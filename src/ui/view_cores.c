@@ -1,5 +1,6 @@
 // The runtime's view of each core: its program, its sequencers and its queue.
-#include "view.h"
+#include "frame.h"
+#include "table.h"
 
 #define CORE_WIDTH 11
 
@@ -86,9 +87,7 @@ static void draw(const ViewContext *context, Pen *pen) {
     const SeriesList *list = &context->host->series;
     const Series *cores = series_find(list, FAMILY_CORES);
     int count = cores ? cores->family->point_count : 0, sequencer = 0, queued = 0;
-    Pen rule = frame_rule(pen);
-    frame_title(&rule, INK_HEADING, "cores and sequencers");
-    frame_title_right(&rule, INK_LABEL, table_series_age(context, cores).text);
+    table_heading(context, pen, "cores and sequencers", cores);
     if (!count)
         table_runtime_empty(context, pen, "The runtime has reported no core state.",
                             "It shows which program each core runs, and where it is in it, to find the core that "
@@ -118,12 +117,4 @@ static void draw(const ViewContext *context, Pen *pen) {
     }
 }
 
-static bool take(Screen *screen, const ViewContext *context, KeyRequest request) {
-    (void)context;
-    if (request.kind != REQUEST_LOCATIONS)
-        return false;
-    screen->hlo_location = !screen->hlo_location;
-    return true;
-}
-
-const View CORES_VIEW = {"cores", draw, WANT_CORES, take};
+const View CORES_VIEW = {.name = "cores", .key = '5', .seldom_wanted = 3, .wants = WANT_CORES, .draw = draw};

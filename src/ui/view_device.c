@@ -1,5 +1,9 @@
 // One device: tall graphs on one time axis, and every figure with its source and, once old, its age.
-#include "view.h"
+#include "frame.h"
+#include "marks.h"
+#include "panels.h"
+#include "table.h"
+#include "times.h"
 
 #define FIGURE_TITLE_WIDTH 14
 #define FIGURE_WIDTH 12
@@ -62,7 +66,6 @@ static void draw_graphs(const ViewContext *context, Pen *pen, const Device *devi
                      graphs[i].gradient, height);
     }
     pen_to(pen, CHART_SCALE_WIDTH - 1);
-    pen_glyph(pen, INK_DIVIDER, U'└', '+');
     marks_draw_axis(context, pen, &axis,
                     model_job_of(context->model, &context->track->devices[context->screen->device]));
 }
@@ -118,8 +121,7 @@ static void draw_wide(const ViewContext *context, Pen *pen, const Device *device
     if (job && progress_rows(&job->record) && pen_rows(&halves.left) >= 3 && !context->screen->scroll)
         progress_draw_job(context, &halves.left, &job->record, progress_rows(&job->record), true);
     if (marks_count(context->model, job) && pen_rows(&halves.right) > 1 && !context->screen->scroll) {
-        frame_heading(&halves.right, "what happened");
-        marks_draw_list(context, &halves.right, job, pen_rows(&halves.right));
+        marks_draw_list(context, &halves.right, job, pen_rows(&halves.right) - 1);
     }
     frame_join(pen, &halves);
 }
@@ -154,4 +156,5 @@ static bool take(Screen *screen, const ViewContext *context, KeyRequest request)
     return true;
 }
 
-const View DEVICE_VIEW = {"device", draw, WANT_DEVICE, take};
+const View DEVICE_VIEW = {
+    .name = "device", .key = '3', .seldom_wanted = 1, .wants = WANT_DEVICE, .draw = draw, .take = take};

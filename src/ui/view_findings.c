@@ -1,4 +1,8 @@
-#include "view.h"
+#include "frame.h"
+#include "jobs.h"
+#include "marks.h"
+#include "panels.h"
+#include "times.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -62,7 +66,7 @@ static void draw_details(const Model *model, Pen *pen, const Finding *finding, b
     TEXT_FORMAT(text, "%s, %s; %s %s, for %s", FINDING_IDS[finding->id], finding->confirmed ? "confirmed" : "likely",
                 current ? "since" : "from",
                 units_local_time(finding->since_wall_ms, summary_duration_s(model) > 43200).text,
-                (current ? times_elapsed : units_duration)(finding->seconds).text);
+                current ? times_elapsed(finding->seconds).text : units_duration(finding->seconds).text);
     if (!summary_is_dated(model))
         text[strcspn(text, ";")] = '\0';
     findings_draw_part(pen, "finding", text);
@@ -108,7 +112,6 @@ static void draw_findings(const ViewContext *context, Pen *pen) {
 }
 
 static void draw_events(const ViewContext *context, Pen *pen) {
-    frame_heading(pen, "what happened");
     marks_draw_list(context, pen, NULL, MOST_EVENTS);
 }
 
@@ -126,4 +129,4 @@ static void draw(const ViewContext *context, Pen *pen) {
     frame_join(pen, &halves);
 }
 
-const View FINDINGS_VIEW = {"findings", draw, 0, NULL};
+const View FINDINGS_VIEW = {.name = "findings", .key = '2', .draw = draw};

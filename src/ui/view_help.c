@@ -1,4 +1,6 @@
-#include "view.h"
+#include "frame.h"
+#include "key_lookup.h"
+#include "marks.h"
 
 #define TERM_WIDTH 14
 
@@ -16,7 +18,7 @@ static void draw_keys(const Scene *scene, Pen *pen) {
         if (keys_apply(scene, &KEYS[i]))
             draw_entry(pen, KEYS[i].keys, KEYS[i].help);
     for (int i = 0; i < VIEW_COUNT; i++)
-        TEXT_APPEND(views, "%s%d %s", i ? ", " : "", i + 1, VIEWS[i]->name);
+        TEXT_APPEND(views, "%s%c %s", i ? ", " : "", VIEWS[i]->key, VIEWS[i]->name);
     if (!scene->only_profile)
         draw_entry(pen, "views", views);
 }
@@ -78,4 +80,4 @@ static void draw(const ViewContext *context, Pen *pen) {
     frame_join(pen, &halves);
 }
 
-const View HELP_VIEW = {"help", draw, 0, NULL};
+const View HELP_VIEW = {.name = "help", .ignores_time = true, .draw = draw};

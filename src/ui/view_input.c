@@ -1,5 +1,8 @@
 // Grain's and Orbax's series, under duty on the same time axis.
-#include "view.h"
+#include "frame.h"
+#include "jobs.h"
+#include "marks.h"
+#include "table.h"
 
 #include <string.h>
 
@@ -9,36 +12,59 @@ static const JobTrack *loader_job(const ViewContext *context) {
     return loading ? &context->model->jobs[loading->track - 1] : context->job_among_others;
 }
 
+// Draws the mean busy time of a job, or for NULL of the whole host.
+static void draw_busy(const ViewContext *context, Pen *pen, const JobTrack *job, const Axis *axis, int height) {
+    Lane lane;
+    if (job) {
+        frame_heading(pen, "mean busy of %s, %s", jobs_label(&job->record).text, chart_axis_title(axis).text);
+        lane = graphs_job_lane(&job->graphs, JOB_DUTY);
+    } else {
+        frame_heading(pen, "mean busy, %s", chart_axis_title(axis).text);
+        lane = graphs_host_lane(&context->track->graphs, SIGNAL_MEAN_DUTY);
+    }
+    chart_scaled(pen, lane, axis, GRADIENT_BUSY, height);
+}
+
+typedef struct {
+    Signal titled;  // its latest value stands in the title
+    Signal graphed; // this differs for a total, whose growth is what matters
+    const char *unit;
+    Gradient gradient;
+} InputGraph;
+
+static const InputGraph GRAPHS[] = {
+    {SIGNAL_INPUT_WAIT, SIGNAL_INPUT_WAIT, "%", GRADIENT_HOST},
+    {SIGNAL_INPUT_READ, SIGNAL_INPUT_READ, " MiB/s", GRADIENT_BANDWIDTH},
+    {SIGNAL_PREFETCH, SIGNAL_PREFETCH, " elements", GRADIENT_HOST},
+    {SIGNAL_CHECKPOINT_BLOCKED, SIGNAL_CHECKPOINT_GROWTH, " s in all", GRADIENT_PACE},
+};
+
+// Draws nothing for a signal that has no reading, now or in the span.
+static void draw_graph(const ViewContext *context, Pen *pen, const InputGraph *graph, const Axis *axis, int height) {
+    Value value = context->host->signals[graph->titled];
+    Lane lane = graphs_host_lane(&context->track->graphs, graph->graphed);
+    if (!value.quality && isnan(lane_range(lane, chart_axis_start(axis), axis->end_ms).high))
+        return;
+    const char *title = SIGNALS[graph->titled].title;
+    if (value_good(value))
+        frame_heading(pen, "%s: %s%s", title, units_count(value.number).text, graph->unit);
+    else
+        frame_heading(pen, "%s: --", title);
+    if (SIGNALS[graph->graphed].unit == UNIT_PERCENT)
+        chart_scaled(pen, lane, axis, graph->gradient, height);
+    else
+        chart_amounts(pen, lane, axis, graph->gradient, height);
+}
+
 static void draw_graphs(const ViewContext *context, Pen *pen) {
-    static const struct {
-        Signal signal, graphed;
-        const char *unit;
-        Gradient gradient;
-    } graphs[] = {
-        {SIGNAL_INPUT_WAIT, SIGNAL_INPUT_WAIT, "%", GRADIENT_HOST},
-        {SIGNAL_INPUT_READ, SIGNAL_INPUT_READ, " MiB/s", GRADIENT_BANDWIDTH},
-        {SIGNAL_PREFETCH, SIGNAL_PREFETCH, " elements", GRADIENT_HOST},
-        {SIGNAL_CHECKPOINT_BLOCKED, SIGNAL_CHECKPOINT_GROWTH, " s in all", GRADIENT_PACE},
-    };
+    const JobTrack *job = loader_job(context);
     Axis axis = chart_axis(context->model, context->screen->span, pen->area.width - CHART_SCALE_WIDTH);
     int height = CLAMP(pen->area.height / 10, 2, 4);
-    jobs_draw_busy(context, pen, loader_job(context), height);
-    for (int i = 0; i < COUNT_OF(graphs); i++) {
-        Value value = context->host->signals[graphs[i].signal];
-        Lane lane = graphs_host_lane(&context->track->graphs, graphs[i].graphed);
-        if (!value.quality && isnan(lane_range(lane, axis.end_ms - axis.columns * axis.column_ms, axis.end_ms).high))
-            continue;
-        frame_heading(pen, "%s: %s%s", SIGNALS[graphs[i].signal].title,
-                      value_good(value) ? units_count(value.number).text : "--",
-                      value_good(value) ? graphs[i].unit : "");
-        if (SIGNALS[graphs[i].graphed].unit == UNIT_PERCENT)
-            chart_scaled(pen, lane, &axis, graphs[i].gradient, height);
-        else
-            chart_amounts(pen, lane, &axis, graphs[i].gradient, height);
-    }
+    draw_busy(context, pen, job, &axis, height);
+    for (int i = 0; i < COUNT_OF(GRAPHS); i++)
+        draw_graph(context, pen, &GRAPHS[i], &axis, height);
     pen_to(pen, CHART_SCALE_WIDTH - 1);
-    pen_glyph(pen, INK_DIVIDER, U'└', '+');
-    marks_draw_axis(context, pen, &axis, loader_job(context));
+    marks_draw_axis(context, pen, &axis, job);
 }
 
 // The seconds in a family's unit, or 0 where its numbers are not times.
@@ -75,9 +101,7 @@ static void draw_point(Pen *pen, const char *name, const Point *point, const Poi
 
 static void draw_family(const ViewContext *context, Pen *pen, const Series *series) {
     const Family *family = series->family;
-    Pen rule = frame_rule(pen);
-    frame_title(&rule, INK_HEADING, "%s", family->name);
-    frame_title_right(&rule, INK_LABEL, table_series_age(context, series).text);
+    table_heading(context, pen, family->name, series);
     const Series *earlier = table_earlier(context, pen, series);
     double seconds = earlier ? (double)(series->read_ms - earlier->read_ms) / 1000 : 0;
     if (family->point_count && point_has_buckets(family->points))
@@ -107,4 +131,4 @@ static void draw(const ViewContext *context, Pen *pen) {
     pen_paragraph(pen, INK_KEY, "PROMETHEUS_MULTIPROC_DIR=(an empty folder)");
 }
 
-const View INPUT_VIEW = {"input", draw, WANT_INPUT, NULL};
+const View INPUT_VIEW = {.name = "input", .key = '7', .seldom_wanted = 2, .wants = WANT_INPUT, .draw = draw};

@@ -1,5 +1,8 @@
 // The host's jobs; under them the selected one with its processes, the host and the sources.
-#include "view.h"
+#include "frame.h"
+#include "jobs.h"
+#include "marks.h"
+#include "panels.h"
 
 #include <stdlib.h>
 
@@ -41,7 +44,6 @@ static void draw_surroundings(const ViewContext *context, Pen *pen, const JobLis
         facts_draw_processes(context, pen, context->job);
     facts_draw_host(context, pen);
     if (marks_count(context->model, NULL)) {
-        frame_heading(pen, "what happened");
         marks_draw_list(context, pen, NULL, EVENT_ROWS);
     }
 }
@@ -93,4 +95,4 @@ static bool take(Screen *screen, const ViewContext *context, KeyRequest request)
     }
 }
 
-const View JOBS_VIEW = {"jobs", draw, WANT_PROCESSES, take};
+const View JOBS_VIEW = {.name = "jobs", .key = '4', .wants = WANT_PROCESSES, .draw = draw, .take = take};

@@ -1,5 +1,6 @@
 // Multislice latencies by buffer size, since the job began and over the recent window.
-#include "view.h"
+#include "frame.h"
+#include "table.h"
 
 #include <string.h>
 
@@ -47,9 +48,7 @@ static void draw_size(Pen *pen, const Series *series, const Series *earlier, con
 
 static void draw_kind(const ViewContext *context, Pen *pen, const Series *series, const char *title) {
     const Family *family = series->family;
-    Pen rule = frame_rule(pen);
-    frame_title(&rule, INK_HEADING, "%s", title);
-    frame_title_right(&rule, INK_LABEL, table_series_age(context, series).text);
+    table_heading(context, pen, title, series);
     const Series *earlier = table_earlier(context, pen, series);
     table_distribution_titles(pen, "buffer size", RUNTIME_PERCENTILES);
     for (int i = 0; i < family->point_count; i++) {
@@ -85,4 +84,5 @@ static void draw(const ViewContext *context, Pen *pen) {
     }
 }
 
-const View NETWORK_VIEW = {"network", draw, WANT_NETWORK, NULL};
+const View NETWORK_VIEW = {
+    .name = "network", .short_name = "net", .key = '6', .seldom_wanted = 4, .wants = WANT_NETWORK, .draw = draw};

@@ -1,5 +1,7 @@
 // The default screen: the cores, the jobs' progress, and below them the graphs and the side column.
-#include "view.h"
+#include "frame.h"
+#include "jobs.h"
+#include "panels.h"
 
 #include <stdlib.h>
 
@@ -168,4 +170,4 @@ static bool take(Screen *screen, const ViewContext *context, KeyRequest request)
     return true;
 }
 
-const View OVERVIEW_VIEW = {"overview", draw, 0, take};
+const View OVERVIEW_VIEW = {.name = "overview", .key = '1', .draw = draw, .take = take};

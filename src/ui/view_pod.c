@@ -1,5 +1,6 @@
 // A whole pod: a heat map, its graphs, the hosts and the side column.
-#include "view.h"
+#include "frame.h"
+#include "panels.h"
 
 #include <stdlib.h>
 
@@ -13,7 +14,7 @@
 static const struct {
     const char *title, *worst;
     Gradient gradient;
-} HEATS[HEAT_KINDS] = {
+} HEATS[HEAT_METRICS] = {
     {"busy", "lowest", GRADIENT_BUSY}, {"MXU", "lowest", GRADIENT_MXU}, {"HBM", "highest", GRADIENT_HBM}};
 enum { HEAT_BUSY, HEAT_MXU, HEAT_HBM };
 
@@ -198,7 +199,6 @@ static bool take(Screen *screen, const ViewContext *context, KeyRequest request)
         screen_open(screen, context->model, VIEW_OVERVIEW);
         break;
     case REQUEST_BACK: screen_type_filter(screen, PRESS_ESCAPE); break;
-    case REQUEST_METRIC: screen->heat_metric = (screen->heat_metric + 1) % HEAT_KINDS; break;
     case REQUEST_SORT:
         screen->host_sort = (screen->host_sort + 1) % HOST_SORTS;
         screen->host_chosen = false;
@@ -209,4 +209,4 @@ static bool take(Screen *screen, const ViewContext *context, KeyRequest request)
     return true;
 }
 
-const View POD_VIEW = {"pod", draw, 0, take};
+const View POD_VIEW = {.name = "pod", .key = '8', .needs_many_hosts = true, .draw = draw, .take = take};

@@ -1,4 +1,6 @@
 // A trace: its figures, a timeline of each core, its idle gaps and its ops.
+#include "frame.h"
+#include "panels.h"
 #include "profile.h"
 
 #include <stdlib.h>
@@ -201,33 +203,40 @@ static void draw(const ViewContext *context, Pen *pen) {
     free(list.items);
 }
 
-static bool turn_to(Screen *screen, ProfilePage page) {
+static void turn_to(Screen *screen, ProfilePage page) {
     screen->profile.page = page;
     screen->scroll = 0;
-    return true;
+}
+
+void profile_toggle_reasons(Screen *screen, const Profile *profile) {
+    // A trace without cores has no other page.
+    if (profile->device_count)
+        turn_to(screen, screen->profile.page == PAGE_REASONS ? PAGE_OPS : PAGE_REASONS);
 }
 
 static bool take_in_list(Screen *screen, const Profile *profile, KeyRequest request) {
     ProfileChoice *choice = &screen->profile;
-    int cores = MAX(cores_fitting(profile, screen->width - 4, screen->page_rows), 1);
+    int cores_shown = MAX(cores_fitting(profile, screen->width - 2 * FRAME_SIDE_WIDTH, screen->page_rows), 1);
     switch (request.kind) {
-    case REQUEST_MOVE: choice->op += request.amount; return true;
-    case REQUEST_PAGE: choice->op += request.amount * MAX(screen->page_rows / 4, 1); return true;
-    case REQUEST_NEIGHBOUR: choice->core += request.amount * cores; return true;
-    case REQUEST_OPEN: return turn_to(screen, PAGE_OP);
-    case REQUEST_FILTER: screen->filtering = true; return true;
+    case REQUEST_MOVE: choice->op += request.amount; break;
+    case REQUEST_PAGE: choice->op += request.amount * MAX(screen->page_rows / 4, 1); break;
+    case REQUEST_NEIGHBOUR: choice->core += request.amount * cores_shown; break;
+    case REQUEST_OPEN: turn_to(screen, PAGE_OP); break;
+    case REQUEST_FILTER: screen->filtering = true; break;
     case REQUEST_SORT:
         choice->sort = (choice->sort + 1) % OP_SORTS;
         choice->op = 0;
-        return true;
+        break;
     case REQUEST_BACK:
+        // Esc first clears the filter, and only then leaves the view.
         if (!*choice->filter)
             return false;
         *choice->filter = '\0';
         choice->op = 0;
-        return true;
+        break;
     default: return false;
     }
+    return true;
 }
 
 static bool take(Screen *screen, const ViewContext *context, KeyRequest request) {
@@ -235,15 +244,18 @@ static bool take(Screen *screen, const ViewContext *context, KeyRequest request)
     ProfileChoice *choice = &screen->profile;
     if (!profile || !profile->device_count)
         return false;
-    if (request.kind == REQUEST_REASONS)
-        return turn_to(screen, choice->page == PAGE_REASONS ? PAGE_OPS : PAGE_REASONS);
     if (choice->page == PAGE_OPS)
         return take_in_list(screen, profile, request);
     if (request.kind == REQUEST_NEIGHBOUR && choice->page == PAGE_OP) {
         choice->op += request.amount;
-        return turn_to(screen, PAGE_OP);
+        turn_to(screen, PAGE_OP);
+        return true;
     }
-    return (request.kind == REQUEST_BACK || request.kind == REQUEST_OPEN) && turn_to(screen, PAGE_OPS);
+    if (request.kind == REQUEST_BACK || request.kind == REQUEST_OPEN) {
+        turn_to(screen, PAGE_OPS);
+        return true;
+    }
+    return false;
 }
 
-const View PROFILE_VIEW = {"profile", draw, 0, take};
+const View PROFILE_VIEW = {.name = "profile", .key = '9', .ignores_time = true, .draw = draw, .take = take};

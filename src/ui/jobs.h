@@ -1,0 +1,40 @@
+// Which job the screen speaks of, how to find one, and what a job is called.
+#pragma once
+
+#include "view.h"
+
+// Whether a job still runs, on the open host or on the whole pod.
+bool jobs_runs_here(const ViewContext *context, const JobTrack *job);
+// Whether a job runs or ran on the open host or on the whole pod.
+bool jobs_belongs_here(const ViewContext *context, const JobRecord *record);
+// The job to select until the user chooses one: the command that tputop wraps, else the user's own, else the first
+// whose processes can be seen, else the first. It is NULL if none runs on the open host.
+const JobTrack *jobs_default(const ViewContext *context);
+// The last job to have ended on the open host, while its track is kept, or NULL.
+const JobTrack *jobs_last_ended(const ViewContext *context);
+// Whether the run has had a job other than this one and its user's earlier ones on its host.
+bool jobs_has_neighbours(const Model *model, const JobTrack *job);
+
+// These find a job by its serial, or return NULL. A record outlives its track.
+const JobTrack *jobs_find_track(const Model *model, int serial);
+const JobRecord *jobs_find_record(const Model *model, int serial);
+// These walk every job of the run: first those that have only a record, and then those that have a track.
+int jobs_record_count(const Model *model);
+const JobRecord *jobs_record_at(const Model *model, int index);
+
+// Whether a process of the open host is the job's.
+bool jobs_owns_process(const JobTrack *job, const Process *process);
+// Whether a job is another user's, so that its processes cannot be read.
+bool jobs_is_hidden(const ViewContext *context, const JobRecord *record);
+// Whether a source is a neighbour's, and so says nothing of the selected job.
+bool jobs_is_neighbours_source(const ViewContext *context, const Source *source);
+
+// Tells a job from the others: "pid 4242", or "cores 0-3" where no pid is seen.
+ShortText jobs_label(const JobRecord *record);
+// A job's program, such as "python3", or a few words that stand for it, or "".
+const char *jobs_name(const ViewContext *context, const JobRecord *record);
+
+// Whether a record is of a job that spans every host of a pod.
+static inline bool jobs_spans_pod(const JobRecord *record) {
+    return record->host_id == NO_HOST_ID;
+}
