@@ -6,7 +6,7 @@
 #include "live/plan.h"
 
 typedef enum {
-    COMMAND_WATCH,
+    COMMAND_WATCH, // the live dashboard, which runs when no command is named
     COMMAND_RECORD,
     COMMAND_REPLAY,
     COMMAND_REPORT,
@@ -22,27 +22,29 @@ typedef enum {
 } CommandId;
 
 typedef struct {
-    const char *name; // "" for the dashboard
-    const char *arguments, *help;
+    const char *name;      // "" for the dashboard
+    const char *arguments; // as the usage line shows them
+    const char *help;
     int least_arguments, most_arguments;
-    unsigned formats; // a bit a Format
+    unsigned formats; // one bit for each Format that it can print
 } CommandInfo;
 extern const CommandInfo COMMANDS[COMMAND_COUNT];
 
 typedef struct {
     CommandId command;
     int argument_count;
-    const char **arguments;
-    char **wrapped; // the command after "--", or NULL
+    const char **arguments; // the words after the command that are not options
+    char **wrapped;         // the command after "--", or NULL
     bool help, version, licenses, no_history;
 
     Format format;
     int64_t count, duration_ms, interval_ms; // each 0 when not given
-    int64_t chips, timeout_ms;               // 0 and NEVER_MS when not given
+    int64_t chips;                           // 0 when not given
+    int64_t timeout_ms;                      // NEVER_MS when not given
     int64_t pid;                             // of the job to look into, or 0
     Moment at, from, to;
-    int64_t keep_ms; // or 0
-    double speed;
+    int64_t keep_ms; // 0 when not given
+    double speed;    // 0 when not given
     const char *record, *theme, *listen;
     bool ascii, no_color, braille, no_mouse;
     bool yes; // capture a profile without asking, or let --keep delete
@@ -54,22 +56,27 @@ typedef struct {
     HookChoice *hooks;
     int hook_count;
 
-    char **owned_values; // the text that hooks and some addresses point into
+    // The rest is the parser's own.
+    char **owned_values; // the copies that hooks and some addresses point to
     int owned_count;
-    Buf config; // the text that values from the config file point into
+    Buf config_text; // values from the config file point into this
     bool reading_config;
-    bool config_ignores;
-    unsigned config_kinds; // a bit a SourceKind whose choices came from the config file
+    bool ignored_by_config;     // `settings.ignored` came from the config file
+    unsigned kinds_from_config; // one bit for each SourceKind whose choices came from the config file
 } Options;
 
 typedef struct {
-    const char *name;  // without the dashes; also its key in the config file
-    const char *value; // its placeholder, or NULL for a flag. "[=X]" is optional
+    const char *name; // without the dashes; it is also the key in the config file
+    char letter;      // the short form, or 0
+    // The placeholder for its value, or NULL for a flag. One in the form "[=X]" makes the value optional.
+    const char *value;
     const char *help;
-    const char *words; // to complete: values between spaces; FILE, DIR, FINDING, THEME or SCENARIO; or NULL
-    char letter;       // or 0
-    bool preference;   // it may stand in the config file
-    unsigned commands; // a bit a CommandId that takes it
+    // What a shell offers as its value: words with spaces between them, one of FILE, DIR, FINDING, THEME and SCENARIO,
+    // or NULL for nothing.
+    const char *completions;
+    bool in_config;    // it may be set in the config file
+    unsigned commands; // one bit for each CommandId that takes it
+    // Checks the value and stores it. The value is NULL where none was given.
     bool (*apply)(Options *options, const char *value, Error *error);
 } OptionInfo;
 extern const OptionInfo OPTIONS[];
@@ -77,17 +84,16 @@ extern const int OPTION_COUNT;
 
 // Reads the config file and then the command line, which wins. Free the options even when it fails.
 bool options_parse(Options *options, int argc, char **argv, Error *error);
-// Applies a config file's text, which is changed and must outlive the options.
+// Applies a config file's text, which is changed in place and must outlive the options.
 bool options_read_config(Options *options, char *text, const char *path, Error *error);
-// Whether an address has a user, a query or a fragment.
-bool options_may_be_secret(const char *address);
-// Gives a copy of a value that the options own.
-const char *options_copy(Options *options, const char *value);
-// The same, and overwrites the value where it stood, since any user can read a command line.
-const char *options_hide(Options *options, const char *value);
-// Gives a live run what the options say, beside what `needs` does. They must outlive it.
+// Completes the plan of a live run. `needs` says what the front end needs, and the options say the rest.
+// The options must outlive the plan.
 Plan options_plan(const Options *options, Plan needs);
-// "-n, --count N".
-ShortText options_spell(const OptionInfo *option);
-void options_help(Buf *out);
 void options_free(Options *options);
+
+// Whether the option's value may be left out, as in --demo[=SCENARIO].
+bool options_value_is_optional(const OptionInfo *option);
+// Spells an option as the help lists it, such as "-n, --count N".
+ShortText options_spell(const OptionInfo *option);
+// Appends the text of --help.
+void options_help(Buf *out);

@@ -1,4 +1,4 @@
-// Each command runs with parsed options and gives the exit status.
+// The commands, and what they share. Each command runs with parsed options and gives the exit status.
 #pragma once
 
 #include "cli/options.h"
@@ -10,6 +10,7 @@
 enum { EXIT_OK, EXIT_FAILED, EXIT_USAGE, EXIT_FINDING };
 
 int command_watch(const Options *options, const Theme *theme);
+// `argv` is tputop's own, which its helper processes overwrite.
 int command_record(const Options *options, char **argv);
 int command_replay(const Options *options, const Theme *theme);
 int command_report(const Options *options);
@@ -23,21 +24,27 @@ int command_compare_profiles(const Options *options);
 int command_stacks(const Options *options);
 int command_history(const Options *options);
 int command_history_status(const Options *options, const Folder *folder);
+int command_history_stop(const Folder *folder);
 
-// Prints snapshots in `format`, or with FORMAT_NONE only records.
+// Runs live with no screen, and prints snapshots in `format`. With FORMAT_NONE it only records.
 int command_stream(const Options *options, Format format);
 
-// Opens a trace and judges it. Any thread may call it.
+// Opens a trace and finds its problems. Any thread may call it.
 bool command_analyse(const Settings *settings, const char *path, Profile *profile, Error *error);
-// Asks, and captures a profile from the running job. Gives the exit status.
+// Asks for the user's consent, and captures a profile from the running job. Gives the exit status.
 int command_capture(const Options *options, CaptureResult *captured);
+// The request for a capture of the usual length, from the job and the profiler that the options name.
 CaptureRequest command_capture_request(const Options *options);
-// Runs `work`. Meanwhile a signal to stop stops the capture, with no deadline that would cut off its trace.
+// Runs `work`. Meanwhile a signal that would end tputop ends the capture instead, and leaves time for its trace.
 bool command_while_capturing(CaptureControl *control, bool (*work)(void *), void *data);
 
 // Prints the error, and gives EXIT_FAILED.
 int command_fail(const Error *error);
-// Writes to standard output. When it cannot it sets `status`: a closed pipe is no failure.
+// Prints the error, and gives EXIT_USAGE.
+int command_refuse(const Error *error);
+// The format that was asked for, or text if none was.
+Format command_format(const Options *options);
+// Writes to standard output, and returns whether it could. A failure sets `status`, unless the reader has merely gone.
 bool command_print(const Buf *text, int *status);
 // Prints and frees a command's whole output, and gives the exit status.
 int command_finish(Buf *text);

@@ -1,3 +1,4 @@
+// Parses the options, and runs the command that they name.
 #include "commands.h"
 
 #include "live/signals.h"
@@ -6,41 +7,54 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-// Made by scripts/embed-notices.
+// scripts/embed-notices makes this text.
 extern const char LICENSE_NOTICES[];
 
-// With one of them closed, a recording would get its number, and then the text meant for the screen.
+// If a standard descriptor were closed, a recording would get its number, and then the text meant for the screen.
 static void fill_standard_descriptors(void) {
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR | O_CLOEXEC) < 0)
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        bool is_closed = fcntl(fd, F_GETFD) < 0;
+        if (is_closed && open("/dev/null", O_RDWR | O_CLOEXEC) < 0)
             _exit(EXIT_FAILED);
+    }
+}
+
+// Appends the text that --help or its like asks for, and returns whether one of them was given.
+static bool add_information(const Options *options, Buf *text) {
+    if (options->help)
+        options_help(text);
+    else if (options->version)
+        buf_text(text, "tputop " TPUTOP_VERSION "\n");
+    else if (options->licenses)
+        buf_text(text, LICENSE_NOTICES);
+    else if (text_equal(options->sources.demo, "list"))
+        demo_list(text);
+    return text->length > 0;
+}
+
+static bool may_draw_screen(CommandId command) {
+    return command == COMMAND_WATCH || command == COMMAND_REPLAY || command == COMMAND_PROFILE;
+}
+
+static bool needs_history(const Options *options) {
+    bool reads_stored_run = options->command == COMMAND_REPLAY || options->command == COMMAND_REPORT;
+    return reads_stored_run && options->argument_count == 0;
 }
 
 static int run(const Options *options, char **argv) {
-    Buf text = {0};
-    Theme theme;
-    Error error;
     // A wrapped command must inherit the signals as they are.
     if (!options->wrapped)
         signals_ignore_write_faults();
-    if (options->help)
-        options_help(&text);
-    else if (options->version)
-        buf_text(&text, "tputop " TPUTOP_VERSION "\n");
-    else if (options->licenses)
-        buf_text(&text, LICENSE_NOTICES);
-    else if (options->sources.demo && text_equal(options->sources.demo, "list"))
-        demo_list(&text);
-    if (text.length)
+    Buf text = {0};
+    if (add_information(options, &text))
         return command_finish(&text);
-    bool shows =
-        options->command == COMMAND_WATCH || options->command == COMMAND_REPLAY || options->command == COMMAND_PROFILE;
-    bool needs_history =
-        (options->command == COMMAND_REPLAY || options->command == COMMAND_REPORT) && !options->argument_count;
-    if ((shows && !theme_load(&theme, options->theme, &error)) || (needs_history && !stored_run_has_history(&error))) {
-        error_print("%s", error.text);
-        return EXIT_USAGE;
-    }
+
+    Theme theme;
+    Error error;
+    if (may_draw_screen(options->command) && !theme_load(&theme, options->theme, &error))
+        return command_refuse(&error);
+    if (needs_history(options) && !stored_run_has_history(&error))
+        return command_refuse(&error);
     switch (options->command) {
     case COMMAND_RECORD: return command_record(options, argv);
     case COMMAND_REPLAY: return command_replay(options, &theme);
@@ -58,14 +72,11 @@ static int run(const Options *options, char **argv) {
 }
 
 int main(int argc, char **argv) {
+    fill_standard_descriptors();
     Options options;
     Error error;
-    fill_standard_descriptors();
-    int status = EXIT_USAGE;
-    if (options_parse(&options, argc, argv, &error))
-        status = run(&options, argv);
-    else
-        error_print("%s", error.text);
+    bool parsed = options_parse(&options, argc, argv, &error);
+    int status = parsed ? run(&options, argv) : command_refuse(&error);
     options_free(&options);
     return status;
 }

@@ -64,7 +64,7 @@ static int show(const Options *options, const Theme *theme) {
         .recalls = collector.past,
         .scene = {.speed = 1,
                   .recalled = collector.past != NULL,
-                  .suggests_history = collector.plan.recalls && past_could_be_kept(&options->sources)}};
+                  .suggests_history = collector.plan.starts_from_history && past_could_be_kept(&options->sources)}};
     player_init(&playback.player,
                 collector.past ? past_read(collector.past, playback.backlog) : reader_open_backlog(playback.backlog),
                 collector.keyframes, &options->settings);

@@ -17,7 +17,7 @@ bool collector_init(Collector *collector, Plan plan, Error *error) {
     bool ok = !plan.recording || recorder_open(&collector->recorder, plan.recording, error);
     collector->origin_ms = recorder_origin_ms(&collector->recorder);
     Notes notes = {0};
-    if (ok && plan.recalls)
+    if (ok && plan.starts_from_history)
         collector->past = past_open(&collector->plan, collector->origin_ms, &notes);
     for (int i = 0; i < notes.count; i++)
         shared_notify(&collector->shared, "%s", notes.lines[i].text);
