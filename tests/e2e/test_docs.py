@@ -11,9 +11,8 @@ FENCED = re.compile(r"^```.*?^```", re.S | re.M)
 # Those of other programs that stand by themselves in a page's text.
 FOREIGN = {
     "jobs.md": {"--runtime_metric_service_port"},
-    "questions.md": {"--tensor-parallel-size"},
-    "stopping.md": {"--force", "--zone", "--quiet"},
-    "tpu-info.md": {"--streaming", "--rate", "--process", "--list_metrics", "--metric", "--filter"},
+    "questions.md": {"--tensor-parallel-size", "--force", "--zone", "--quiet"},
+    "usage.md": {"--streaming", "--rate", "--process", "--list_metrics", "--metric", "--filter"},
 }
 
 

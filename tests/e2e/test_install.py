@@ -67,7 +67,7 @@ def test_the_unit_and_the_documented_hook_are_a_pair(tmp_path):
     shutil.copy(tmp_path / "share/tputop/hooks.conf", unit.with_suffix(".service.d"))
     assert sandbox() == [False] * 4
     # systemd takes the outer quotes off as it reads the file, and the inner ones as it splits the words.
-    [value] = shlex.split(re.search(r"^TPUTOP_OPTIONS=(.*)", (ROOT / "docs/hooks.md").read_text(), re.M)[1])
+    [value] = shlex.split(re.search(r"^TPUTOP_OPTIONS=(.*)", (ROOT / "docs/findings.md").read_text(), re.M)[1])
     flags = ["--demo", "-n", "1", "--listen", "127.0.0.1:0"]
     assert "hooks never fire in the demo" in run(tmp_path, "serve", *shlex.split(value), *flags).stderr
 

@@ -95,7 +95,7 @@ def test_a_file_that_only_holds_a_recording_is_left_alone(tmp_path):
     for name in ("run.jsonl", "run.jsonl.zst"):
         with tarfile.open(tmp_path / f"{name}.tar", "w") as archive:
             archive.add(record_demo(tmp_path, name, duration="20s"), name)
-    (tmp_path / "manual.md").write_bytes((ROOT / "docs" / "recordings.md").read_bytes())
+    (tmp_path / "manual.md").write_bytes((ROOT / "docs" / "reference.md").read_bytes())
     (tmp_path / "manual.zst").write_bytes(packed(b"# Notes\n" + SLOW))
     (tmp_path / "newer").write_bytes(SLOW + FAST.replace(b'"version":1', b'"version":2'))
     for name in ("run.jsonl.tar", "run.jsonl.zst.tar", "manual.md", "manual.zst", "newer"):

@@ -95,7 +95,7 @@ static void noise_is_called_a_change_once_in_twenty_at_most(void **state) {
         {"a sample a second, a reading in 5, 30 s", 30, 30, 15, 60, .step_s = 1, .held_s = 5},
         {"8 devices apart, 2 min", 120, 120, 15, 60, .apart = 8},
         {"after compiling, 3 min", 180, 180, 15, 60, .compile_s = 60},
-        // The method's limits, which docs/compare.md gives: such runs show too little of their own drift.
+        // The method's limits, which docs/reference.md gives: such runs show too little of their own drift.
         {"1 min drift each second, 30 s", 30, 30, 15, 60, .step_s = 1, .most_pct = 6},
         {"5 min drift, 2 min", 120, 120, 15, 300, .most_pct = 8},
         {"large drift, 2 min", 120, 120, 25, 60, .most_pct = 25},
