@@ -1,4 +1,5 @@
 // Writes the four sentences that open a report: how the job ended, what went wrong, what that cost, and what to do.
+// Each say_ function appends to a `line` of ANSWER_SIZE bytes.
 #include "build_steps.h"
 #include "episodes.h"
 #include "model/outcome.h"
@@ -7,32 +8,41 @@
 
 #include <string.h>
 
-#define LINE_SIZE sizeof(((ReportAnswers *)0)->lines[0])
 // A smaller share of the time that was not recorded is left to the notes.
 #define NOTABLE_HOLES_SHARE 0.05
+// With more of the chip time unknown, the share that was busy would mislead.
+#define MOST_UNKNOWN_SHARE 0.05
 
-// " at 03:12", or "".
-static ShortText at(const Report *report, const char *word, int64_t at_ms) {
+#define SAY(line, ...) text_append(line, ANSWER_SIZE, __VA_ARGS__)
+
+// Says a time after a word, as in " at 03:12". It says nothing if the time is not known.
+static void say_time(const Report *report, const char *word, int64_t at_ms, char *line) {
     ShortText clock = report_clock(report, at_ms, false);
-    return *clock.text ? text_short(" %s %s", word, clock.text) : clock;
+    if (*clock.text)
+        SAY(line, " %s %s", word, clock.text);
 }
 
-// What holds as the report begins may have begun before.
-static ShortText since(const Report *report, const char *word, int64_t at_ms) {
-    ShortText text = at(report, word, at_ms);
-    if (*text.text && at_ms < report->model->start_ms + WINDOW_MS && !report_is_log_only(report))
-        TEXT_APPEND(text.text, " or earlier");
-    return text;
+// Says when something began. What already holds as the report starts may have begun before.
+static void say_start(const Report *report, const char *word, int64_t at_ms, char *line) {
+    say_time(report, word, at_ms, line);
+    bool has_time = *report_clock(report, at_ms, false).text != '\0';
+    bool held_from_start = at_ms < report->model->start_ms + WINDOW_MS && !report_is_log_only(report);
+    if (has_time && held_from_start)
+        SAY(line, " or earlier");
 }
 
-// When the stop began that the job is still in, or 0.
+// When the stop began that the job is still in, or 0 if it is in none.
 static int64_t idle_since_ms(const Report *report, const JobRecord *job) {
-    const Model *model = report->model;
-    for (int i = 0; !job->ended && i < model->job_count; i++) {
-        const JobTrack *track = &model->jobs[i];
-        const Finding *unused = active_findings_find(&track->active_findings, FINDING_UNUSED);
-        const Finding *idle = unused ? unused : active_findings_find(&track->active_findings, FINDING_STOPPED);
-        if (track->record.serial == job->serial && idle && idle->severity != SEVERITY_INFO)
+    if (job->ended)
+        return 0;
+    for (int i = 0; i < report->model->job_count; i++) {
+        const JobTrack *track = &report->model->jobs[i];
+        if (track->record.serial != job->serial)
+            continue;
+        const Finding *idle = active_findings_find(&track->active_findings, FINDING_UNUSED);
+        if (!idle)
+            idle = active_findings_find(&track->active_findings, FINDING_STOPPED);
+        if (idle && idle->severity != SEVERITY_INFO)
             return idle->since_ms;
     }
     return 0;
@@ -43,7 +53,8 @@ static bool is_cut_off(const Report *report, const JobRecord *job) {
     return !job->ended && (job->last_ms < report->model->now.at_ms || report->input->lapsed_s > 0);
 }
 
-static const char *fate_of(const Report *report, const JobRecord *job) {
+// Scripts match these first words of a report.
+static const char *outcome_words(const Report *report, const JobRecord *job) {
     if (job->outcome != OUTCOME_RUNNING)
         return outcome_title(job->outcome);
     if (report_is_log_only(report))
@@ -52,157 +63,235 @@ static const char *fate_of(const Report *report, const JobRecord *job) {
 }
 
 static void say_when_and_who(const Report *report, const JobRecord *job, char *line) {
-    text_append(line, LINE_SIZE, "%s", at(report, "at", job->last_ms).text);
-    if (idle_since_ms(report, job))
-        text_append(line, LINE_SIZE, "%s", since(report, "but idle since", idle_since_ms(report, job)).text);
+    say_time(report, "at", job->last_ms, line);
+    int64_t idle_ms = idle_since_ms(report, job);
+    if (idle_ms)
+        say_start(report, "but idle since", idle_ms, line);
     else if (!job->ended && job->silence.overdue_s > 0)
-        text_append(line, LINE_SIZE, " but with no step for %s", units_duration(job->silence.overdue_s).text);
+        SAY(line, " but with no step for %s", units_duration(job->silence.overdue_s).text);
     if (job->job.pid || *job->job.user)
-        text_append(line, LINE_SIZE, ": %s", job_title(&job->job).text);
-    text_append(line, LINE_SIZE, ", after %s%s",
-                job->seen_starting || value_good(job->job.started_wall_s) ? "" : "at least ",
-                units_duration(job->run_s).text);
+        SAY(line, ": %s", job_title(&job->job).text);
+    bool start_is_known = job->seen_starting || value_good(job->job.started_wall_s);
+    SAY(line, ", after %s%s", start_is_known ? "" : "at least ", units_duration(job->run_s).text);
+}
+
+// Whether the job still runs at the pace that its time left was worked out from.
+static bool keeps_its_pace(const Report *report, const JobRecord *job) {
+    return !job->job.log.ending && !progress_stale(job->job.figures) && !idle_since_ms(report, job);
+}
+
+static void say_progress(const Report *report, const JobRecord *job, char *line) {
+    const Value *figures = job->job.figures;
+    if (value_good(figures[JOB_STEP])) {
+        SAY(line, "%s at step %s", report_is_log_only(report) ? "" : ",",
+            progress_spell(JOB_STEP, figures[JOB_STEP]).text);
+        if (value_good(figures[JOB_TOTAL_STEPS]))
+            SAY(line, " %s", progress_phrase(JOB_TOTAL_STEPS, figures[JOB_TOTAL_STEPS]).text);
+    }
+    if (value_or_nan(figures[JOB_ETA]) >= 60 && keeps_its_pace(report, job))
+        SAY(line, ", with %s", progress_phrase(JOB_ETA, figures[JOB_ETA]).text);
+}
+
+static void say_other_jobs(const Report *report, const JobRecord *job, char *line) {
+    int others = report->job_count - 1;
+    if (others < 1)
+        return;
+    int failed = 0;
+    for (int i = 0; i < report->job_count; i++)
+        if (&report->jobs[i] != job && outcome_is_failure(report->jobs[i].outcome))
+            failed++;
+    SAY(line, ". %d other job%s ran", others, text_plural(others));
+    if (failed == others)
+        SAY(line, " and failed");
+    else if (failed)
+        SAY(line, " and %d of them failed", failed);
+}
+
+static void say_no_job(const Model *model, char *line) {
+    if (!model->run_count) {
+        SAY(line, "No job was seen.");
+        return;
+    }
+    int status = model->runs[model->run_count - 1].status;
+    SAY(line, "%s: the command ended with status %d, and was not seen to use the TPU.",
+        outcome_title(outcome_of_status(status)), status);
+}
+
+static void say_outcome(const Report *report, char *line) {
+    const JobRecord *job = report->focus.job;
+    if (!job) {
+        say_no_job(report->model, line);
+        return;
+    }
+    SAY(line, "%s", outcome_words(report, job));
+    if (!report_is_log_only(report))
+        say_when_and_who(report, job, line);
+    say_progress(report, job, line);
+    if (job->outcome == OUTCOME_ENDED && value_good(job->exit_status))
+        SAY(line, ". The status of 0 is that of the script that ran it");
+    say_other_jobs(report, job, line);
+    SAY(line, ".");
 }
 
 static void say_what_is_missing(const Report *report, char *line) {
-    double holes_s = report->numbers[NUMBER_DURATION] - report->totals.covered_s;
-    if (report->totals.holes && holes_s >= fmax(NOTABLE_HOLES_SHARE * report->numbers[NUMBER_DURATION], 60))
-        text_append(line, LINE_SIZE, " Nothing was recorded for %s of the report's %s.", units_duration(holes_s).text,
-                    units_duration(report->numbers[NUMBER_DURATION]).text);
+    double duration_s = report->numbers[NUMBER_DURATION];
+    double holes_s = duration_s - report->totals.covered_s;
+    if (report->totals.holes && holes_s >= fmax(NOTABLE_HOLES_SHARE * duration_s, 60))
+        SAY(line, " Nothing was recorded for %s of the report's %s.", units_duration(holes_s).text,
+            units_duration(duration_s).text);
     if (report->input->lapsed_s > 0)
-        text_append(line, LINE_SIZE, " The history stopped %s ago: tputop history start resumes it.",
-                    units_duration(report->input->lapsed_s).text);
+        SAY(line, " The history stopped %s ago: tputop history start resumes it.",
+            units_duration(report->input->lapsed_s).text);
 }
 
-static void say_outcome(const Report *report, const JobRecord *job, char *line) {
-    const Model *model = report->model;
-    if (!job && model->run_count) {
-        int status = model->runs[model->run_count - 1].status;
-        text_format(line, LINE_SIZE, "%s: the command ended with status %d, and was not seen to use the TPU.",
-                    outcome_title(outcome_of_status(status)), status);
-        return;
-    }
-    if (!job) {
-        text_format(line, LINE_SIZE, "No job was seen.");
-        return;
-    }
-    const Value *figures = job->job.figures;
-    text_format(line, LINE_SIZE, "%s", fate_of(report, job));
-    if (!report_is_log_only(report))
-        say_when_and_who(report, job, line);
-    if (value_good(figures[JOB_STEP]))
-        text_append(line, LINE_SIZE, "%s at step %s", report_is_log_only(report) ? "" : ",",
-                    progress_spell(JOB_STEP, figures[JOB_STEP]).text);
-    if (value_good(figures[JOB_STEP]) && value_good(figures[JOB_TOTAL_STEPS]))
-        text_append(line, LINE_SIZE, " %s", progress_phrase(JOB_TOTAL_STEPS, figures[JOB_TOTAL_STEPS]).text);
-    if (value_or_nan(figures[JOB_ETA]) >= 60 && !job->job.log.ending && !progress_stale(figures) &&
-        !idle_since_ms(report, job))
-        text_append(line, LINE_SIZE, ", with %s", progress_phrase(JOB_ETA, figures[JOB_ETA]).text);
-    if (job->outcome == OUTCOME_ENDED && value_good(job->exit_status))
-        text_append(line, LINE_SIZE, ". The status of 0 is that of the script that ran it");
-    int failed = 0;
-    for (int i = 0; i < report->job_count; i++)
-        failed += &report->jobs[i] != job && outcome_is_failure(report->jobs[i].outcome);
-    if (report->job_count > 1)
-        text_append(line, LINE_SIZE, ". %d other job%s ran", report->job_count - 1, text_plural(report->job_count - 1));
-    if (failed)
-        text_append(line, LINE_SIZE, " and%s failed",
-                    failed == report->job_count - 1 ? "" : text_short(" %d of them", failed).text);
-    text_append(line, LINE_SIZE, ".");
+// Whether the run has enough readings for the lack of a finding to mean that all was well.
+static bool could_be_judged(const Report *report) {
+    return !isnan(report->numbers[NUMBER_DUTY]) && report->totals.covered_s >= LEAST_JUDGED_S;
 }
 
-static void say_trouble(const Report *report, const ReportFocus *focus, char *line) {
-    const Trouble *trouble = &focus->trouble;
+static bool ended_early(const JobRecord *job) {
+    return job && job->outcome == OUTCOME_ENDED_EARLY;
+}
+
+static const char *words_for_no_trouble(const Report *report) {
+    if (ended_early(report->focus.job))
+        return "It stopped short of its total, and seems to have meant to.";
+    return could_be_judged(report) ? "Nothing went wrong that tputop can see." : report_no_findings(report);
+}
+
+static const char *opening_words(const Trouble *trouble) {
+    if (trouble->relation == TROUBLE_EARLIER)
+        return "Before that job,";
+    if (trouble->relation == TROUBLE_OTHER_USER)
+        return "Another user's job,";
+    return trouble->episode->severity == SEVERITY_INFO ? "Worth a look" : "Went wrong";
+}
+
+// The stop that the trouble was, if there was only one and the work went on after it. Otherwise it gives NULL.
+static const PastEvent *lone_pause(const Trouble *trouble) {
+    return trouble->sum.episodes == 1 ? trouble->pause : NULL;
+}
+
+static bool summary_gives_length(const Finding *episode, ShortText length) {
+    return episode_is_stop(episode) || episode->id == FINDING_NO_PROGRESS ||
+           strstr(episode->summary, text_short("for %s:", length.text).text);
+}
+
+static void say_when_and_how_long(const Report *report, const Trouble *trouble, char *line) {
     const Finding *episode = trouble->episode;
-    bool momentary = episode_is_momentary(episode->id) || !(trouble->sum.seconds >= 1);
-    const char *lead = trouble->relation == TROUBLE_EARLIER      ? "Before that job,"
-                       : trouble->relation == TROUBLE_OTHER_USER ? "Another user's job,"
-                       : episode->severity == SEVERITY_INFO      ? "Worth a look"
-                                                                 : "Went wrong";
-    ShortText length = units_duration(trouble->sum.seconds), pid = text_short("pid %d", episode->pid);
-    const PastEvent *pause = trouble->sum.episodes == 1 ? trouble->pause : NULL;
+    bool has_length = !episode_is_momentary(episode->id) && trouble->sum.seconds >= 1;
+    const PastEvent *pause = lone_pause(trouble);
     int64_t from_ms = pause ? pause->at_ms : trouble->sum.first_ms;
-    bool says_length = episode_is_stop(episode) || episode->id == FINDING_NO_PROGRESS ||
-                       strstr(episode->summary, text_short("for %s:", length.text).text);
-    text_format(line, LINE_SIZE, "%s%s", lead,
-                (momentary ? at(report, "at", from_ms) : since(report, "from", from_ms)).text);
-    if (trouble->sum.episodes > 1)
-        text_append(line, LINE_SIZE, ", %d times", trouble->sum.episodes);
-    if (trouble->sum.episodes > 1 ? !episode_counts_stops(episode->id) : !momentary && !says_length)
-        text_append(line, LINE_SIZE, ", for %s%s", length.text, trouble->sum.episodes > 1 ? " in all" : "");
-    // The line above has said that it failed.
-    if (episode->id == FINDING_JOB_FAILED && trouble->job == focus->job)
-        text_append(line, LINE_SIZE, ": %s", episode->evidence);
-    else if (pause)
-        text_append(line, LINE_SIZE, ": %s, and then went on.", past_event_text(pause).text);
-    else if (episode->pid && trouble->job != focus->job && !strstr(episode->summary, pid.text))
-        text_append(line, LINE_SIZE, ": %s (%s).", episode->summary, pid.text);
+    if (has_length)
+        say_start(report, "from", from_ms, line);
     else
-        text_append(line, LINE_SIZE, ": %s.", episode->summary);
+        say_time(report, "at", from_ms, line);
+
+    ShortText length = units_duration(trouble->sum.seconds);
+    if (trouble->sum.episodes > 1) {
+        SAY(line, ", %d times", trouble->sum.episodes);
+        if (!episode_counts_stops(episode->id))
+            SAY(line, ", for %s in all", length.text);
+    } else if (has_length && !summary_gives_length(episode, length)) {
+        SAY(line, ", for %s", length.text);
+    }
 }
 
-static void say_cost(const Report *report, const Trouble *trouble, char *line) {
-    const Model *model = report->model;
-    if (report_is_log_only(report)) {
-        const Value *figures = report_job_figures(report, report->trainer ? METRIC_PROGRESS : METRIC_SERVING);
-        JobFigure cost = report->trainer ? JOB_TOKEN_COST : JOB_OUTPUT_COST;
-        if (report_shows_figure(figures, cost))
-            text_format(line, LINE_SIZE, "It costs about %s.", progress_phrase(cost, figures[cost]).text);
+static void say_trouble(const Report *report, char *line) {
+    const Trouble *trouble = &report->focus.trouble;
+    const Finding *episode = trouble->episode;
+    if (!episode) {
+        SAY(line, "%s", words_for_no_trouble(report));
         return;
     }
-    if (trouble->sum.lost_chip_s > 0)
-        text_format(line, LINE_SIZE, "That lost %s. ", summary_chip_time(model, trouble->sum.lost_chip_s).text);
-    else if (trouble->aftermath && trouble->aftermath->seconds >= 1)
-        text_format(line, LINE_SIZE, "The TPU then stood unused for %s: %s. ",
-                    units_duration(trouble->aftermath->seconds).text,
-                    summary_chip_time(model, trouble->aftermath->lost_chip_s).text);
-    text_append(line, LINE_SIZE, "In all: %s", summary_chip_time(model, report->totals.chip_s).text);
-    if (report->totals.use_chip_s[USE_UNKNOWN] < 0.05 * report->totals.chip_s)
-        text_append(line, LINE_SIZE, ", %s of it busy",
-                    units_percent(100 * report->totals.use_chip_s[USE_BUSY] / report->totals.chip_s).text);
-    text_append(line, LINE_SIZE, ".");
+    SAY(line, "%s", opening_words(trouble));
+    say_when_and_how_long(report, trouble, line);
+
+    bool is_main_jobs = trouble->job == report->focus.job;
+    const PastEvent *pause = lone_pause(trouble);
+    ShortText pid = text_short("pid %d", episode->pid);
+    // The outcome has already said that the job failed, so this line gives the evidence instead.
+    if (episode->id == FINDING_JOB_FAILED && is_main_jobs)
+        SAY(line, ": %s", episode->evidence);
+    else if (pause)
+        SAY(line, ": %s, and then went on.", past_event_text(pause).text);
+    else if (episode->pid && !is_main_jobs && !strstr(episode->summary, pid.text))
+        SAY(line, ": %s (%s).", episode->summary, pid.text);
+    else
+        SAY(line, ": %s.", episode->summary);
 }
 
-static void say_cure(const Report *report, const ReportFocus *focus, bool judged, char *line) {
-    const Trouble *trouble = &focus->trouble;
-    if (focus->job && !report_is_log_only(report) && is_cut_off(report, focus->job) &&
-        (!trouble->episode || trouble->relation != TROUBLE_PRESENT || !trouble->job))
-        text_format(line, LINE_SIZE,
-                    "To do: See how the job's own log ends, and whether the VM was restarted or preempted.");
-    else if (trouble->relation == TROUBLE_OTHER_USER)
-        text_format(line, LINE_SIZE, "To do: nothing about your own job.");
-    else if (trouble->relation == TROUBLE_EARLIER)
-        text_format(line, LINE_SIZE, "To do: nothing now.");
-    else if (trouble->pause)
-        text_format(line, LINE_SIZE,
-                    "To do: Read what it logged%s: a save, an evaluation or a compilation explains a pause.",
-                    at(report, "around", trouble->pause->at_ms).text);
-    else if (trouble->episode && trouble->episode->steps[0])
-        text_format(line, LINE_SIZE, "To do: %s", trouble->episode->steps[0]);
-    else if (focus->job && focus->job->outcome == OUTCOME_ENDED_EARLY)
-        text_format(line, LINE_SIZE, "To do: Read the end of its log to learn whether it meant to.");
-    else if (judged)
-        text_format(line, LINE_SIZE, "To do: nothing.");
+// A log has no chip time, so the only cost that it can give is that of its tokens.
+static void say_token_cost(const Report *report, char *line) {
+    const Value *figures = report_job_figures(report, report->trainer ? METRIC_PROGRESS : METRIC_SERVING);
+    JobFigure cost = report->trainer ? JOB_TOKEN_COST : JOB_OUTPUT_COST;
+    if (report_shows_figure(figures, cost))
+        SAY(line, "It costs about %s.", progress_phrase(cost, figures[cost]).text);
+}
+
+static void say_cost(const Report *report, char *line) {
+    if (report_is_log_only(report)) {
+        say_token_cost(report, line);
+        return;
+    }
+    const Model *model = report->model;
+    const Totals *totals = &report->totals;
+    const Trouble *trouble = &report->focus.trouble;
+    if (trouble->sum.lost_chip_s > 0)
+        SAY(line, "That lost %s. ", summary_chip_time(model, trouble->sum.lost_chip_s).text);
+    else if (trouble->aftermath && trouble->aftermath->seconds >= 1)
+        SAY(line, "The TPU then stood unused for %s: %s. ", units_duration(trouble->aftermath->seconds).text,
+            summary_chip_time(model, trouble->aftermath->lost_chip_s).text);
+    SAY(line, "In all: %s", summary_chip_time(model, totals->chip_s).text);
+    if (totals->use_chip_s[USE_UNKNOWN] < MOST_UNKNOWN_SHARE * totals->chip_s)
+        SAY(line, ", %s of it busy", units_percent(100 * totals->use_chip_s[USE_BUSY] / totals->chip_s).text);
+    SAY(line, ".");
+}
+
+// Whether the recording breaks off while the job runs, and no job was in trouble then.
+static bool has_unexplained_end(const Report *report) {
+    const JobRecord *job = report->focus.job;
+    const Trouble *trouble = &report->focus.trouble;
+    if (!job || report_is_log_only(report) || !is_cut_off(report, job))
+        return false;
+    bool job_was_in_trouble = trouble->episode && trouble->relation == TROUBLE_PRESENT && trouble->job;
+    return !job_was_in_trouble;
+}
+
+static void say_cure(const Report *report, char *line) {
+    const Trouble *trouble = &report->focus.trouble;
+    if (has_unexplained_end(report)) {
+        SAY(line, "To do: See how the job's own log ends, and whether the VM was restarted or preempted.");
+    } else if (trouble->relation == TROUBLE_OTHER_USER) {
+        SAY(line, "To do: nothing about your own job.");
+    } else if (trouble->relation == TROUBLE_EARLIER) {
+        SAY(line, "To do: nothing now.");
+    } else if (trouble->pause) {
+        SAY(line, "To do: Read what it logged");
+        say_time(report, "around", trouble->pause->at_ms, line);
+        SAY(line, ": a save, an evaluation or a compilation explains a pause.");
+    } else if (trouble->episode && trouble->episode->steps[0]) {
+        SAY(line, "To do: %s", trouble->episode->steps[0]);
+    } else if (ended_early(report->focus.job)) {
+        SAY(line, "To do: Read the end of its log to learn whether it meant to.");
+    } else if (could_be_judged(report)) {
+        SAY(line, "To do: nothing.");
+    }
+}
+
+static Tone tone_of(const Report *report) {
+    const Trouble *trouble = &report->focus.trouble;
+    if (trouble->episode)
+        return trouble->relation == TROUBLE_PRESENT ? summary_tone(trouble->episode->severity) : TONE_INFO;
+    return could_be_judged(report) && !ended_early(report->focus.job) ? TONE_GOOD : TONE_NEUTRAL;
 }
 
 ReportAnswers report_write_answers(const Report *report) {
-    ReportFocus focus = report->focus;
-    const Finding *episode = focus.trouble.episode;
-    bool judged = !isnan(report->numbers[NUMBER_DUTY]) && report->totals.covered_s >= 65;
-    bool stopped_short = focus.job && focus.job->outcome == OUTCOME_ENDED_EARLY;
-    ReportAnswers answers = {.tone = !episode ? (judged && !stopped_short ? TONE_GOOD : TONE_NEUTRAL)
-                                     : focus.trouble.relation == TROUBLE_PRESENT ? summary_tone(episode->severity)
-                                                                                 : TONE_INFO};
-    say_outcome(report, focus.job, answers.lines[ANSWER_OUTCOME]);
+    ReportAnswers answers = {.tone = tone_of(report)};
+    say_outcome(report, answers.lines[ANSWER_OUTCOME]);
     say_what_is_missing(report, answers.lines[ANSWER_OUTCOME]);
-    if (episode)
-        say_trouble(report, &focus, answers.lines[ANSWER_TROUBLE]);
-    else if (stopped_short)
-        TEXT_SET(answers.lines[ANSWER_TROUBLE], "It stopped short of its total, and seems to have meant to.");
-    else
-        TEXT_SET(answers.lines[ANSWER_TROUBLE],
-                 judged ? "Nothing went wrong that tputop can see." : report_no_findings(report));
-    say_cost(report, &focus.trouble, answers.lines[ANSWER_COST]);
-    say_cure(report, &focus, judged, answers.lines[ANSWER_CURE]);
+    say_trouble(report, answers.lines[ANSWER_TROUBLE]);
+    say_cost(report, answers.lines[ANSWER_COST]);
+    say_cure(report, answers.lines[ANSWER_CURE]);
     return answers;
 }

@@ -4,23 +4,31 @@
 
 #include <stdlib.h>
 
-static void add_episode(FindingList *list, const Finding *episode) {
+static bool is_same_episode(const Finding *a, const Finding *b) {
+    return a->id == b->id && a->job == b->job && a->raised_ms == b->raised_ms;
+}
+
+static bool is_listed(const FindingList *list, const Finding *episode) {
     for (int i = 0; i < list->count; i++)
-        if (list->items[i]->id == episode->id && list->items[i]->job == episode->job &&
-            list->items[i]->raised_ms == episode->raised_ms)
-            return;
-    *APPEND(list->items, list->count) = episode;
+        if (is_same_episode(list->items[i], episode))
+            return true;
+    return false;
 }
 
 FindingList report_list_episodes(const Report *report) {
     const Model *model = report->model;
-    FindingList list = {0}, current = summary_findings(model);
+    FindingList list = {0};
     for (int i = 0; i < model->findings.past_count; i++)
         *APPEND(list.items, list.count) = &model->findings.past[i];
+
+    FindingList current = summary_findings(model);
     for (int i = 0; i < current.count; i++)
         *APPEND(list.items, list.count) = current.items[i];
     free(current.items);
+
+    // The model forgets old episodes, but keeps the longest of each id apart.
     for (int i = 0; i < report->finding_count; i++)
-        add_episode(&list, &report->findings[i].longest);
+        if (!is_listed(&list, &report->findings[i].longest))
+            *APPEND(list.items, list.count) = &report->findings[i].longest;
     return list;
 }

@@ -1,8 +1,13 @@
 #include "episodes.h"
 
 bool episode_is_momentary(FindingId id) {
-    return id == FINDING_JOB_ENDED || id == FINDING_JOB_FAILED || id == FINDING_OUT_OF_MEMORY ||
-           id == FINDING_TPU_IN_USE;
+    switch (id) {
+    case FINDING_JOB_ENDED:
+    case FINDING_JOB_FAILED:
+    case FINDING_OUT_OF_MEMORY:
+    case FINDING_TPU_IN_USE: return true;
+    default: return false;
+    }
 }
 
 bool episode_counts_stops(FindingId id) {
@@ -13,23 +18,33 @@ bool episode_is_stop(const Finding *episode) {
     return episode->job && (episode->id == FINDING_STOPPED || episode->id == FINDING_UNUSED);
 }
 
+static bool is_stop_of_job(const PastEvent *event, int job) {
+    return event->kind == EVENT_STOP && event->job == job;
+}
+
 const PastEvent *episode_ended_stop(const Report *report, const Finding *episode) {
-    const PastEvents *list = &report->model->past_events;
-    for (int i = 0; episode_is_stop(episode) && i < list->count; i++)
-        if (list->items[i].kind == EVENT_STOP && list->items[i].job == episode->job &&
-            list->items[i].at_ms <= episode->raised_ms && episode->raised_ms <= list->items[i].noted_ms)
-            return &list->items[i];
+    if (!episode_is_stop(episode))
+        return NULL;
+    const PastEvents *events = &report->model->past_events;
+    for (int i = 0; i < events->count; i++) {
+        const PastEvent *event = &events->items[i];
+        bool raised_during_it = event->at_ms <= episode->raised_ms && episode->raised_ms <= event->noted_ms;
+        if (is_stop_of_job(event, episode->job) && raised_during_it)
+            return event;
+    }
     return NULL;
 }
 
-// A finding that counts stops is shown long after the last of them.
 double episode_length_s(const Report *report, const Finding *episode) {
-    const PastEvents *list = &report->model->past_events;
-    for (int i = list->count - 1; episode_counts_stops(episode->id) && i >= 0; i--) {
-        const PastEvent *stop = &list->items[i];
-        if (stop->kind == EVENT_STOP && stop->job == episode->job && stop->noted_ms <= episode->held_ms &&
-            stop->at_ms >= episode->since_ms)
-            return (double)(past_event_end_ms(stop) - episode->since_ms) / 1000;
+    if (!episode_counts_stops(episode->id))
+        return episode->seconds;
+    // A finding that counts stops is shown long after the last of them, so its trouble ends with that stop.
+    const PastEvents *events = &report->model->past_events;
+    for (int i = events->count - 1; i >= 0; i--) {
+        const PastEvent *event = &events->items[i];
+        bool is_within_episode = event->at_ms >= episode->since_ms && event->noted_ms <= episode->held_ms;
+        if (is_stop_of_job(event, episode->job) && is_within_episode)
+            return (double)(past_event_end_ms(event) - episode->since_ms) / 1000;
     }
     return episode->seconds;
 }

@@ -6,46 +6,65 @@
 #include <stdlib.h>
 #include <string.h>
 
-// A timing whose count never rose is still the job's mean so far.
+// The mean time of an HLO program over the run. If no device's count of programs ever rose, there is no such mean, and
+// the devices' own means so far stand in for it.
 static double hlo_mean_us(const Model *model) {
+    if (model->totals.hlo_us.seconds > 0)
+        return mean_of(model->totals.hlo_us);
     Mean latest = {0};
-    for (int h = 0; h < model->track_count; h++)
-        for (int d = 0; d < model->tracks[h].device_count; d++)
-            mean_add(&latest, model->tracks[h].devices[d].hlo_mean_us, model->tracks[h].devices[d].hlo_mean_us > 0);
-    return mean_of(model->totals.hlo_us.seconds > 0 ? model->totals.hlo_us : latest);
+    for (int h = 0; h < model->track_count; h++) {
+        for (int d = 0; d < model->tracks[h].device_count; d++) {
+            double mean_us = model->tracks[h].devices[d].hlo_mean_us;
+            mean_add(&latest, mean_us, mean_us > 0 ? 1 : 0);
+        }
+    }
+    return mean_of(latest);
 }
 
 static int by_serial(const void *left, const void *right) {
     return ((const JobRecord *)left)->serial - ((const JobRecord *)right)->serial;
 }
 
+// A job's record has only the findings that are over, so those that still hold are added to the copy.
+static void add_tracked_job(Report *report, const JobTrack *track) {
+    JobRecord *record = APPEND(report->jobs, report->job_count);
+    *record = track->record;
+    for (int i = 0; i < track->active_findings.count; i++) {
+        const Finding *finding = &track->active_findings.items[i];
+        finding_sum_add(&record->findings[finding->id], finding);
+    }
+}
+
+// Replaces a job's latest figures with those of all the time for which it was watched.
+static void sum_up_job(const Model *model, JobRecord *record) {
+    Value figures[JOB_FIGURE_COUNT];
+    progress_of_record(model, record, figures);
+    memcpy(record->job.figures, figures, sizeof figures);
+    record->totals = summary_record_totals(record);
+}
+
 static void gather_jobs(Report *report) {
     const Model *model = report->model;
     ASSIGN(report->jobs, report->job_count, model->past_jobs.items, model->past_jobs.count);
-    for (int i = 0; i < model->job_count; i++) {
-        JobRecord *record = APPEND(report->jobs, report->job_count);
-        *record = model->jobs[i].record;
-        for (int k = 0; k < model->jobs[i].active_findings.count; k++)
-            finding_sum_add(&record->findings[model->jobs[i].active_findings.items[k].id],
-                            &model->jobs[i].active_findings.items[k]);
-    }
-    for (JobRecord *record = report->jobs; record && record < report->jobs + report->job_count; record++) {
-        Value figures[JOB_FIGURE_COUNT];
-        progress_of_record(model, record, figures);
-        memcpy(record->job.figures, figures, sizeof figures);
-        record->totals = summary_record_totals(record);
-    }
+    for (int i = 0; i < model->job_count; i++)
+        add_tracked_job(report, &model->jobs[i]);
+    for (int i = 0; i < report->job_count; i++)
+        sum_up_job(model, &report->jobs[i]);
     if (report->job_count)
         qsort(report->jobs, (size_t)report->job_count, sizeof(JobRecord), by_serial);
 }
 
-static const JobRecord *main_job_with(const Report *report, unsigned group) {
-    const JobRecord *main = NULL;
-    for (int i = 0; i < report->job_count; i++)
-        if (progress_has(report->jobs[i].job.figures, group) &&
-            (!main || report->jobs[i].totals.chip_s >= main->totals.chip_s))
-            main = &report->jobs[i];
-    return main;
+// Of the jobs that have figures of this group, finds the one that took the most chip time. It gives NULL for none.
+static const JobRecord *largest_job_with(const Report *report, unsigned group) {
+    const JobRecord *largest = NULL;
+    for (int i = 0; i < report->job_count; i++) {
+        const JobRecord *job = &report->jobs[i];
+        if (!progress_has(job->job.figures, group))
+            continue;
+        if (!largest || job->totals.chip_s >= largest->totals.chip_s)
+            largest = job;
+    }
+    return largest;
 }
 
 static int count_hosts(const Report *report) {
@@ -104,8 +123,8 @@ void report_fill_figures(Report *report) {
     report->totals = summary_totals(report->model);
     summary_roster(report->model, &report->roster);
     gather_jobs(report);
-    report->trainer = main_job_with(report, METRIC_PROGRESS);
-    report->server = main_job_with(report, METRIC_SERVING);
+    report->trainer = largest_job_with(report, METRIC_PROGRESS);
+    report->server = largest_job_with(report, METRIC_SERVING);
     fill_numbers(report);
     for (FindingId id = 0; id < FINDING_COUNT; id++) {
         FindingTally tally = summary_tally(report->model, id);

@@ -3,14 +3,17 @@
 #include "build_steps.h"
 #include "episodes.h"
 
-#include <stdlib.h>
-
-// Trouble that lost less of the run's chip time is not what went wrong, while a hint has more to offer.
+// A warning that lost a smaller share of the run's chip time weighs no more than a hint.
 #define LEAST_LOST_SHARE 0.002
 // A shorter job is a trial, and does not put a longer one in the past. A shorter wait for a job is no trouble.
 #define BRIEF_S 600
-// Between a failure and the idle time that is its cost.
+// Idle time that begins this soon after a failure is that failure's cost.
 #define AFTERMATH_MS (2 * MINUTE_MS)
+
+// A trouble's weight starts from one of these. Hints and troubles of the past stay below the first.
+#define WEIGHT_OF_WARNING 1
+#define WEIGHT_OF_OTHER_JOBS_FAILURE 2
+#define WEIGHT_OF_FAILURE 3
 
 static const JobRecord *job_of(const Report *report, const Finding *episode) {
     for (int i = 0; i < report->job_count; i++)
@@ -20,174 +23,234 @@ static const JobRecord *job_of(const Report *report, const Finding *episode) {
 }
 
 static bool is_other_users(const JobRecord *job) {
-    return job->job.log.output == OUTPUT_DENIED || (!job->job.pid && *job->job.user && job->host_id != NO_HOST_ID);
+    bool only_user_is_known = !job->job.pid && *job->job.user && job->host_id != NO_HOST_ID;
+    return job->job.log.output == OUTPUT_DENIED || only_user_is_known;
+}
+
+// Whether `job` is another user's, while `own` is not.
+static bool is_foreign_to(const JobRecord *job, const JobRecord *own) {
+    return is_other_users(job) && !is_other_users(own);
 }
 
 // Whether `next` got further towards the same total, as a restart of the job does.
 static bool carries_on(const JobRecord *next, const JobRecord *job) {
-    const Value *later = next->job.figures, *earlier = job->job.figures;
+    const Value *later = next->job.figures;
+    const Value *earlier = job->job.figures;
     return value_or_nan(later[JOB_TOTAL_STEPS]) == value_or_nan(earlier[JOB_TOTAL_STEPS]) &&
            value_or_nan(later[JOB_STEP]) > value_or_nan(earlier[JOB_STEP]);
 }
 
+// Whether `next` came after `job` on the same chips, and was more than a trial.
 static bool replaces(const JobRecord *next, const JobRecord *job) {
     bool follows = next->first_ms >= job->last_ms && next->host_id == job->host_id && next->totals.most_devices;
-    if (!follows || is_other_users(next) > is_other_users(job))
+    if (!follows || is_foreign_to(next, job))
         return false;
     bool is_trial = next->totals.covered_s < fmin(job->totals.covered_s, BRIEF_S) && !carries_on(next, job);
     bool has_own_chips = job->host_id != NO_HOST_ID && job->totals.most_devices;
     return !is_trial && (!has_own_chips || device_set_overlaps(&next->devices, &job->devices));
 }
 
-// Whether a later job has taken its place.
-static bool is_succeeded(const Report *report, const JobRecord *job) {
-    for (const JobRecord *next = job + 1; next < report->jobs + report->job_count; next++)
-        if (replaces(next, job))
+static bool is_replaced(const Report *report, const JobRecord *job) {
+    for (int i = (int)(job - report->jobs) + 1; i < report->job_count; i++)
+        if (replaces(&report->jobs[i], job))
             return true;
     return false;
 }
 
+// How likely it is that the reader asks about this job. Each test outweighs all those after it.
+static int interest_in(const Report *report, const JobRecord *job) {
+    int interest = 0;
+    if (job->job.wrapped)
+        interest += 4;
+    if (!is_other_users(job))
+        interest += 2;
+    if (!is_replaced(report, job))
+        interest += 1;
+    return interest;
+}
+
+// Of the jobs that are of most interest, chooses the one with the most chip time, and of those the latest.
 static const JobRecord *main_job(const Report *report) {
     const JobRecord *main = NULL;
-    int best = -1;
+    int most_interest = -1;
     for (int i = 0; i < report->job_count; i++) {
         const JobRecord *job = &report->jobs[i];
-        int rank = 4 * job->job.wrapped + 2 * !is_other_users(job) + !is_succeeded(report, job);
-        if (!main || rank > best || (rank == best && !(job->totals.chip_s < main->totals.chip_s))) {
+        int interest = interest_in(report, job);
+        bool is_smaller = main && job->totals.chip_s < main->totals.chip_s;
+        if (interest > most_interest || (interest == most_interest && !is_smaller)) {
             main = job;
-            best = rank;
+            most_interest = interest;
         }
     }
     return main;
 }
 
-// The episodes of one id and job. One id can tell two stories: `unused` is no job, or a job that hangs.
-static FindingSum sum_of_kind(const Report *report, FindingList episodes, const Trouble *trouble) {
-    FindingId id = trouble->episode->id;
-    if (trouble->job)
-        return trouble->job->findings[id];
+// Sums the episodes of an id that concern no job. One id can tell two stories: `unused` means either that there is no
+// job, or that a job hangs.
+static FindingSum sum_without_jobs(const Report *report, FindingId id) {
     FindingSum sum = report_tally(report, id)->sum;
-    bool mixed = false;
+    bool first_is_a_jobs = false;
     for (int i = 0; i < report->job_count; i++) {
         const FindingSum *own = &report->jobs[i].findings[id];
-        mixed |= own->episodes && own->first_ms == sum.first_ms;
+        if (own->episodes && own->first_ms == sum.first_ms)
+            first_is_a_jobs = true;
         sum.episodes -= own->episodes;
         sum.seconds -= own->seconds;
         sum.lost_chip_s -= own->lost_chip_s;
     }
-    for (int i = episodes.count - 1; mixed && i >= 0; i--)
-        if (episodes.items[i]->id == id && !episodes.items[i]->job)
-            sum.first_ms = episodes.items[i]->since_ms;
+    if (!first_is_a_jobs)
+        return sum;
+    for (int i = 0; i < report->episodes.count; i++) {
+        const Finding *episode = report->episodes.items[i];
+        if (episode->id == id && !episode->job) {
+            sum.first_ms = episode->since_ms;
+            break;
+        }
+    }
     return sum;
 }
 
-static const Finding *idle_time_after(FindingList episodes, const Trouble *failure) {
-    int64_t from_ms = failure->episode->since_ms;
-    int64_t to_ms = MAX(from_ms, failure->job ? failure->job->last_ms : 0) + AFTERMATH_MS;
+// Whether `episode` is idle time that began with the failure. A job may have gone idle a little before it failed.
+static bool is_idle_time_after(const Finding *episode, const Trouble *failure) {
+    bool is_of_another_job = episode->job && episode->job != failure->episode->job;
+    if (episode->id != FINDING_UNUSED || is_of_another_job)
+        return false;
+    int64_t failed_ms = failure->episode->since_ms;
+    int64_t gone_ms = failure->job ? failure->job->last_ms : 0;
+    int64_t earliest_ms = episode->job ? failed_ms - AFTERMATH_MS : failed_ms;
+    return episode->since_ms >= earliest_ms && episode->since_ms <= MAX(failed_ms, gone_ms) + AFTERMATH_MS;
+}
+
+static const Finding *longest_idle_time_after(const Report *report, const Trouble *failure) {
     const Finding *longest = NULL;
-    for (int i = 0; i < episodes.count; i++) {
-        const Finding *idle = episodes.items[i];
-        if (idle->id == FINDING_UNUSED && (!idle->job || idle->job == failure->episode->job) &&
-            idle->since_ms <= to_ms && idle->since_ms >= from_ms - (idle->job ? AFTERMATH_MS : 0) &&
-            (!longest || idle->seconds > longest->seconds))
-            longest = idle;
+    for (int i = 0; i < report->episodes.count; i++) {
+        const Finding *episode = report->episodes.items[i];
+        if (is_idle_time_after(episode, failure) && (!longest || episode->seconds > longest->seconds))
+            longest = episode;
     }
     return longest;
 }
 
-// An episode is told with the others of its kind, unless one of them stands out.
-static bool is_one_of_many(FindingList episodes, const Trouble *trouble) {
-    const Finding *episode = trouble->episode;
-    for (int i = 0; i < episodes.count; i++) {
-        const Finding *other = episodes.items[i];
-        if (other->id == episode->id && other->job == episode->job &&
-            (2 * other->seconds > trouble->sum.seconds ||
-             (other->id == FINDING_UNUSED && !other->job && other->seconds >= BRIEF_S)))
-            return false;
-    }
-    return trouble->sum.episodes > 1 && !episode_is_momentary(episode->id);
+// Whether an episode is more than half of all those like it, or is a long wait for a job.
+static bool stands_out(const Finding *episode, const FindingSum *all) {
+    bool is_long_wait = episode->id == FINDING_UNUSED && !episode->job && episode->seconds >= BRIEF_S;
+    return 2 * episode->seconds > all->seconds || is_long_wait;
 }
 
-static Trouble trouble_of(const Report *report, FindingList episodes, const JobRecord *main, const Finding *episode) {
+// An episode is told together with the others of its id and job, unless one of them stands out.
+static bool is_one_of_many(const Report *report, const Finding *episode, const FindingSum *all) {
+    for (int i = 0; i < report->episodes.count; i++) {
+        const Finding *other = report->episodes.items[i];
+        if (other->id == episode->id && other->job == episode->job && stands_out(other, all))
+            return false;
+    }
+    return all->episodes > 1 && !episode_is_momentary(episode->id);
+}
+
+// The times, length and loss that the report gives for an episode. `job` is the one that it concerns, or NULL.
+static FindingSum sum_to_tell(const Report *report, const Finding *episode, const JobRecord *job) {
+    FindingSum all = job ? job->findings[episode->id] : sum_without_jobs(report, episode->id);
+    if (is_one_of_many(report, episode, &all))
+        return all;
+    bool has_time = report_tally(report, episode->id)->sum.first_ms != 0;
+    return (FindingSum){.episodes = 1,
+                        .first_ms = has_time ? episode->since_ms : 0,
+                        .seconds = episode_length_s(report, episode),
+                        .lost_chip_s = episode->lost_chip_s};
+}
+
+static TroubleRelation relation_to(const Report *report, const Trouble *trouble, const JobRecord *main) {
+    if (!main || trouble->job == main)
+        return TROUBLE_PRESENT;
+    if (!trouble->job) {
+        bool ended_before = main->seen_starting && trouble->episode->held_ms <= main->first_ms;
+        return ended_before && trouble->sum.episodes == 1 ? TROUBLE_EARLIER : TROUBLE_PRESENT;
+    }
+    if (is_foreign_to(trouble->job, main))
+        return TROUBLE_OTHER_USER;
+    return is_replaced(report, trouble->job) ? TROUBLE_EARLIER : TROUBLE_PRESENT;
+}
+
+static Trouble trouble_of(const Report *report, const JobRecord *main, const Finding *episode) {
     Trouble trouble = {
         .episode = episode, .job = job_of(report, episode), .pause = episode_ended_stop(report, episode)};
-    trouble.sum = sum_of_kind(report, episodes, &trouble);
-    if (!is_one_of_many(episodes, &trouble))
-        trouble.sum = (FindingSum){1, report_tally(report, episode->id)->sum.first_ms ? episode->since_ms : 0,
-                                   episode_length_s(report, episode), episode->lost_chip_s};
+    trouble.sum = sum_to_tell(report, episode, trouble.job);
     if (episode_is_momentary(episode->id))
-        trouble.aftermath = idle_time_after(episodes, &trouble);
-    if (trouble.job && trouble.job != main)
-        trouble.relation = is_other_users(trouble.job) > is_other_users(main) ? TROUBLE_OTHER_USER
-                           : is_succeeded(report, trouble.job)                ? TROUBLE_EARLIER
-                                                                              : TROUBLE_PRESENT;
-    else if (!trouble.job && main && main->seen_starting && trouble.sum.episodes == 1 &&
-             episode->held_ms <= main->first_ms)
-        trouble.relation = TROUBLE_EARLIER;
+        trouble.aftermath = longest_idle_time_after(report, &trouble);
+    trouble.relation = relation_to(report, &trouble, main);
     return trouble;
 }
 
-// Stops that come again are told better by the finding that counts them.
+// The chip time that the trouble lost. Stops that come again are told better by the findings that count them, so what
+// those lost is taken off. A stop that never ended is not among the ones that they counted.
 static double own_loss_s(const Trouble *trouble) {
     static const FindingId COUNTING[] = {FINDING_STALLS, FINDING_CHECKPOINT_STALL, FINDING_RECOMPILING};
-    // A stop that never ended is not among those that were counted.
-    bool ended = trouble->pause && trouble->job;
     double lost_s = fmax(trouble->sum.lost_chip_s, 0);
-    for (int i = 0; ended && i < COUNT_OF(COUNTING); i++)
-        lost_s = fmax(lost_s - trouble->job->findings[COUNTING[i]].lost_chip_s, 0);
-    return lost_s + (trouble->aftermath ? trouble->aftermath->lost_chip_s : 0);
+    if (trouble->pause && trouble->job)
+        for (int i = 0; i < COUNT_OF(COUNTING); i++)
+            lost_s = fmax(lost_s - trouble->job->findings[COUNTING[i]].lost_chip_s, 0);
+    if (trouble->aftermath)
+        lost_s += trouble->aftermath->lost_chip_s;
+    return lost_s;
 }
 
-// Every job comes after a moment without one, holds its chips before it serves metrics, and saves before it exits.
+// Whether this is only what every job does: it comes after a moment without a job, holds its chips before it serves
+// metrics, saves before it exits, and ends.
 static bool is_routine(const Report *report, const Trouble *trouble) {
     const JobRecord *job = trouble->job;
     bool brief = trouble->sum.seconds < BRIEF_S;
+    bool mostly_measured = job && job->totals.known_chip_s > job->totals.chip_s / 2;
+    bool keeps_stepping = job && job->silence.overdue_s == 0;
+    bool finished = job && job->outcome == OUTCOME_FINISHED;
     switch (trouble->episode->id) {
     case FINDING_JOB_ENDED: return true;
     case FINDING_UNUSED: return brief && !trouble->episode->job && report->job_count;
     case FINDING_IDLE_DEVICES: return brief && trouble->relation == TROUBLE_EARLIER;
-    case FINDING_NO_METRICS: return brief && job && job->totals.known_chip_s > job->totals.chip_s / 2;
-    case FINDING_NO_PROGRESS: return trouble->episode->severity == SEVERITY_INFO && job && job->silence.overdue_s == 0;
-    case FINDING_STOPPED: return brief && job && !trouble->pause && job->outcome == OUTCOME_FINISHED;
+    case FINDING_NO_METRICS: return brief && mostly_measured;
+    case FINDING_NO_PROGRESS: return trouble->episode->severity == SEVERITY_INFO && keeps_stepping;
+    case FINDING_STOPPED: return brief && !trouble->pause && finished;
     default: return false;
     }
 }
 
-// 0 for what is no trouble, under 1 for hints and what is past, under 2 for warnings, and then failures.
+// How much the trouble matters, or 0 if it is none. Failures weigh most, then warnings, and then hints and what is
+// past. Among failures the order of the ids decides, and among the others the share of the chip time that was lost.
 static double weight_of(const Report *report, const JobRecord *main, const Trouble *trouble) {
-    const Finding *episode = trouble->episode;
-    double lost_s = own_loss_s(trouble), share = fmin(fmax(lost_s / report->totals.chip_s, 0), 1);
-    double urgency = 1 - (double)episode->id / FINDING_COUNT;
     if (is_routine(report, trouble))
         return 0;
+    const Finding *episode = trouble->episode;
+    double lost_s = own_loss_s(trouble);
+    double share = fmin(fmax(lost_s / report->totals.chip_s, 0), 1);
+    double urgency = 1 - (double)episode->id / FINDING_COUNT;
     if (trouble->relation != TROUBLE_PRESENT)
         return 0.9 * share + LEAST_LOST_SHARE * urgency;
-    // A run on the CPU is why the TPU is unused.
-    if (episode->severity == SEVERITY_CRITICAL || episode->id == FINDING_ON_CPU)
-        return (trouble->job && trouble->job != main ? 2 : 3) + urgency;
+    // A run on the CPU counts as a failure, since it is why the TPU is unused.
+    if (episode->severity == SEVERITY_CRITICAL || episode->id == FINDING_ON_CPU) {
+        bool is_other_jobs = trouble->job && trouble->job != main;
+        return (is_other_jobs ? WEIGHT_OF_OTHER_JOBS_FAILURE : WEIGHT_OF_FAILURE) + urgency;
+    }
     if (episode->id == FINDING_IDLE_DEVICES && !report_tally(report, FINDING_UNUSED))
         share = fmax(share, report->totals.use_chip_s[USE_UNUSED] / report->totals.chip_s);
-    // Figures that are false or missing make the others' losses too small.
+    // A false gauge hides what the other troubles lost, so it weighs as much as the time for which it was false.
     if (episode->id == FINDING_GAUGE_SUSPECT)
         share = trouble->sum.seconds / fmax(report->totals.covered_s, 1);
     bool warns = episode->severity == SEVERITY_WARNING && (lost_s == 0 || share >= LEAST_LOST_SHARE);
-    return share + (warns ? 1 : LEAST_LOST_SHARE);
+    return share + (warns ? WEIGHT_OF_WARNING : LEAST_LOST_SHARE);
 }
 
 ReportFocus report_choose_focus(const Report *report) {
-    FindingList episodes = report->episodes;
     ReportFocus focus = {.job = main_job(report)};
-    double most = 0;
-    for (int i = 0; i < episodes.count; i++) {
-        const Finding *episode = episodes.items[i];
+    double most_weight = 0;
+    for (int i = 0; i < report->episodes.count; i++) {
+        const Finding *episode = report->episodes.items[i];
         if (!report_tally(report, episode->id))
             continue;
-        Trouble trouble = trouble_of(report, episodes, focus.job, episode);
+        Trouble trouble = trouble_of(report, focus.job, episode);
         double weight = weight_of(report, focus.job, &trouble);
-        if (weight > most ||
-            (weight == most && focus.trouble.episode && episode->seconds >= focus.trouble.episode->seconds)) {
+        bool wins_tie = focus.trouble.episode && episode->seconds >= focus.trouble.episode->seconds;
+        if (weight > most_weight || (weight == most_weight && wins_tie)) {
             focus.trouble = trouble;
-            most = weight;
+            most_weight = weight;
         }
     }
     return focus;

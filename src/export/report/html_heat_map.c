@@ -4,25 +4,30 @@
 #include "html_parts.h"
 #include "words.h"
 
-#include <stdlib.h>
-
-#define HEAT_HOSTS 64
-#define HEAT_COLUMNS 96
+#define MOST_ROWS 64
+#define MOST_COLUMNS 96
+// A shade is a duty cycle in tenths, from 0 to this.
 #define SHADES 10
 #define NO_SHADE (-1)
 
+// They run from red for idle to green for busy.
 static const char *const COLOURS[SHADES + 1] = {"#c9303c", "#e5484d", "#e95d3f", "#ea7232", "#e68725", "#e09b17",
                                                 "#d7af00", "#c2b619", "#9ab83a", "#1fa971", "#00a37a"};
 
+// The time at which one of so many equal parts of the run begins.
+static int64_t start_of_part_ms(const Model *model, int part, int parts) {
+    return model->start_ms + (model->now.at_ms - model->start_ms) * part / parts;
+}
+
 static int shade_at(const Model *model, const RosterHost *host, int column, int columns) {
-    int64_t span_ms = model->now.at_ms - model->start_ms;
-    if (host->index < 0)
+    bool has_left = host->index < 0;
+    if (has_left)
         return NO_SHADE;
-    Lane lane = graphs_host_lane(&model->tracks[host->index].graphs, SIGNAL_MEAN_DUTY);
-    double duty = lane_range(lane, model->start_ms + span_ms * column / columns,
-                             model->start_ms + span_ms * (column + 1) / columns)
-                      .mean;
-    return isnan(duty) ? NO_SHADE : (int)lround(duty * SHADES / 100);
+    Lane duty = graphs_host_lane(&model->tracks[host->index].graphs, SIGNAL_MEAN_DUTY);
+    int64_t from_ms = start_of_part_ms(model, column, columns);
+    int64_t to_ms = start_of_part_ms(model, column + 1, columns);
+    double duty_pct = lane_range(duty, from_ms, to_ms).mean;
+    return isnan(duty_pct) ? NO_SHADE : (int)lround(duty_pct * SHADES / 100);
 }
 
 static void add_cell(int shade, int width, Buf *out) {
@@ -33,31 +38,37 @@ static void add_cell(int shade, int width, Buf *out) {
                    shade * 100 / SHADES);
 }
 
-void report_heat_map(const Report *report, Buf *out) {
-    const HostRank *ranks = report->host_ranks;
-    const Model *model = report->model;
-    int columns = (int)CLAMP((model->now.at_ms - model->start_ms) / WINDOW_MS, 1, HEAT_COLUMNS);
-    int rows = MIN(report->roster.count, HEAT_HOSTS);
-    buf_format(out,
-               "<h2>Hosts over time</h2><p class=\"dim\">%s. Green is busy and red idle. Grey has no reading, or is a "
-               "host that left before the end.</p><div class=\"heat\">",
-               rows < report->roster.count ? text_short("The worst %d of %d", rows, report->roster.count).text
-                                           : "The worst first");
-    for (const HostRank *rank = ranks; rank < ranks + rows; rank++) {
-        html_element(out, "span", "", rank->member->name);
-        buf_text(out, "<div>");
-        for (int column = 0, width; column < columns; column += width) {
-            int shade = shade_at(model, rank->member, column, columns);
-            for (width = 1;
-                 column + width < columns && shade_at(model, rank->member, column + width, columns) == shade;)
-                width++;
-            add_cell(shade, width, out);
-        }
-        buf_text(out, "</div>\n");
+// Neighbouring columns of one shade are drawn as one cell, which keeps a pod's page small.
+static void add_host_row(const Model *model, const RosterHost *host, int columns, Buf *out) {
+    html_element(out, "span", "", host->name);
+    buf_text(out, "<div>");
+    int column = 0;
+    while (column < columns) {
+        int shade = shade_at(model, host, column, columns);
+        int end = column + 1;
+        while (end < columns && shade_at(model, host, end, columns) == shade)
+            end++;
+        add_cell(shade, end - column, out);
+        column = end;
     }
+    buf_text(out, "</div>\n");
+}
+
+void report_heat_map(const Report *report, Buf *out) {
+    const Model *model = report->model;
+    int columns = (int)CLAMP((model->now.at_ms - model->start_ms) / WINDOW_MS, 1, MOST_COLUMNS);
+    int rows = MIN(report->roster.count, MOST_ROWS);
+    buf_text(out, "<h2>Hosts over time</h2><p class=\"dim\">");
+    if (rows < report->roster.count)
+        buf_format(out, "The worst %d of %d.", rows, report->roster.count);
+    else
+        buf_text(out, "The worst first.");
+    buf_text(out, " Green is busy and red idle. Grey has no reading, or is a host that left before the end.</p>"
+                  "<div class=\"heat\">");
+    for (int i = 0; i < rows; i++)
+        add_host_row(model, report->host_ranks[i].member, columns, out);
     buf_text(out, "<span></span><div class=\"ticks\">");
-    for (int i = 0; i <= 2; i++)
-        html_element(out, "span", "",
-                     report_clock(report, model->start_ms + (model->now.at_ms - model->start_ms) * i / 2, false).text);
+    for (int half = 0; half <= 2; half++)
+        html_element(out, "span", "", report_clock(report, start_of_part_ms(model, half, 2), false).text);
     buf_text(out, "</div></div>\n");
 }

@@ -1,6 +1,9 @@
 #include "html_parts.h"
 
-// All inside one class, so that a notebook can show the report inline. A quantity has the colour that it has on screen.
+#include <string.h>
+
+// Every rule is inside one class, so that a notebook can show the report inline without changing its own look. A
+// quantity has the colour that it has on the screen.
 const char HTML_STYLE[] =
     ".tputop{--bg:#fff;--ink:#1f2933;--dim:#616e7c;--line:#e4e7eb;--card:#f2f5f8;--busy:#00a37a;--mxu:#875fff;"
     "--hbm:#0087d7;--waiting:#d7af00;--stopped:#e5484d;--starting:#5f87af;--unused:#d7871f;--unknown:#9aa5b1}"
@@ -42,11 +45,12 @@ const char HTML_STYLE[] =
 
 void html_text(Buf *out, const char *text) {
     while (*text) {
-        uint32_t c = text_next(&text);
-        if (c < 0x80 && c != '<' && c != '>' && c != '&' && c != '"' && c != '\'')
-            buf_char(out, (char)c);
+        uint32_t character = text_next(&text);
+        bool is_plain = character < 0x80 && !strchr("<>&\"'", (int)character);
+        if (is_plain)
+            buf_char(out, (char)character);
         else
-            buf_format(out, "&#%u;", c);
+            buf_format(out, "&#%u;", character);
     }
 }
 

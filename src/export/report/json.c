@@ -9,30 +9,40 @@
 static const char *const ANSWER_KEYS[ANSWER_COUNT] = {
     [ANSWER_OUTCOME] = "outcome", [ANSWER_TROUBLE] = "trouble", [ANSWER_COST] = "cost", [ANSWER_CURE] = "cure"};
 
-static void write_signals(const HostTotals *totals, Buf *out) {
-    for (int peaks = 0; peaks <= 1; peaks++) {
-        json_open(out, peaks ? "peak" : "mean", '{');
-        for (Signal signal = 0; signal < SIGNAL_COUNT; signal++)
-            if (SIGNALS[signal].exported && totals->signals[signal].seconds > 0)
-                json_rounded(out, SIGNALS[signal].key,
-                             peaks ? totals->signal_peaks[signal] : mean_of(totals->signals[signal]), 2);
-        json_close(out, '}');
-    }
+static bool has_signal(const HostTotals *totals, Signal signal) {
+    return SIGNALS[signal].exported && totals->signals[signal].seconds > 0;
 }
 
+static void write_signals(const HostTotals *totals, Buf *out) {
+    json_open(out, "mean", '{');
+    for (Signal signal = 0; signal < SIGNAL_COUNT; signal++)
+        if (has_signal(totals, signal))
+            json_rounded(out, SIGNALS[signal].key, mean_of(totals->signals[signal]), 2);
+    json_close(out, '}');
+    json_open(out, "peak", '{');
+    for (Signal signal = 0; signal < SIGNAL_COUNT; signal++)
+        if (has_signal(totals, signal))
+            json_rounded(out, SIGNALS[signal].key, totals->signal_peaks[signal], 2);
+    json_close(out, '}');
+}
+
+static void write_host(const Report *report, const RosterHost *host, Buf *out) {
+    json_open(out, NULL, '{');
+    json_text(out, "name", host->name);
+    json_number(out, "first_s", report_offset_s(report, host->totals.first_ms));
+    json_number(out, "last_s", report_offset_s(report, host->totals.last_ms));
+    json_rounded(out, "covered_s", host->totals.covered_s, 3);
+    json_rounded(out, "chip_hours", report_chip_hours(report, host->totals.chip_s), 6);
+    write_signals(&host->totals, out);
+    json_close(out, '}');
+}
+
+// A log is read as if it came from a host, but that host is not real, so it is not listed.
 static void write_hosts(const Report *report, Buf *out) {
     json_open(out, "per_host", '[');
-    for (int id = 0; !report_is_log_only(report) && id < report->roster.count; id++) {
-        const RosterHost *host = &report->roster.members[id];
-        json_open(out, NULL, '{');
-        json_text(out, "name", host->name);
-        json_number(out, "first_s", report_offset_s(report, host->totals.first_ms));
-        json_number(out, "last_s", report_offset_s(report, host->totals.last_ms));
-        json_rounded(out, "covered_s", host->totals.covered_s, 3);
-        json_rounded(out, "chip_hours", report_chip_hours(report, host->totals.chip_s), 6);
-        write_signals(&host->totals, out);
-        json_close(out, '}');
-    }
+    if (!report_is_log_only(report))
+        for (int id = 0; id < report->roster.count; id++)
+            write_host(report, &report->roster.members[id], out);
     json_close(out, ']');
 }
 
@@ -54,13 +64,14 @@ static void write_devices(const Roster *roster, Buf *out) {
 }
 
 static void write_uses(const Report *report, const Totals *totals, Buf *out) {
-    for (int dollars = 0; dollars <= 1; dollars++) {
-        json_open(out, dollars ? "cost_usd_by_use" : "chip_hours_by_use", '{');
-        for (TimeUse use = 0; use < USE_COUNT; use++)
-            json_rounded(out, USE_NAMES[use],
-                         dollars ? totals_use_usd(totals, use) : report_chip_hours(report, totals->use_chip_s[use]), 6);
-        json_close(out, '}');
-    }
+    json_open(out, "chip_hours_by_use", '{');
+    for (TimeUse use = 0; use < USE_COUNT; use++)
+        json_rounded(out, USE_NAMES[use], report_chip_hours(report, totals->use_chip_s[use]), 6);
+    json_close(out, '}');
+    json_open(out, "cost_usd_by_use", '{');
+    for (TimeUse use = 0; use < USE_COUNT; use++)
+        json_rounded(out, USE_NAMES[use], totals_use_usd(totals, use), 6);
+    json_close(out, '}');
 }
 
 static void write_idle_bins(const Totals *totals, Buf *out) {
@@ -105,9 +116,9 @@ static void write_job(const Report *report, const JobRecord *record, Buf *out) {
 
 static void write_events(const Report *report, Buf *out) {
     const Model *model = report->model;
-    Story story = report->story;
     json_open(out, "events", '[');
-    for (const StoryLine *line = story.lines; line && line < story.lines + story.count; line++) {
+    for (int i = 0; i < report->story.count; i++) {
+        const StoryLine *line = &report->story.lines[i];
         json_open(out, NULL, '{');
         json_number(out, "at_s", line->untimed ? NAN : report_offset_s(report, line->at_ms));
         json_text_or_null(out, "time",
@@ -200,10 +211,7 @@ static void write_notes(const Report *report, Buf *out) {
     json_number(out, "damaged_stretches", report->input->damaged_stretches);
     json_number(out, "rows", report->input->skipped_rows);
     json_close(out, '}');
-    json_open(out, "notes", '[');
-    for (int i = 0; i < report->notes.count; i++)
-        json_text(out, NULL, report->notes.lines[i].text);
-    json_close(out, ']');
+    export_json_notes(&report->notes, out);
 }
 
 static void write_section(const Report *report, SectionId id, Buf *out) {

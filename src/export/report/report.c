@@ -12,8 +12,12 @@ const Value *report_job_figures(const Report *report, unsigned group) {
 }
 
 bool report_shows_figure(const Value *figures, JobFigure figure) {
-    return figures && value_good(figures[figure]) && JOB_FIGURES[figure].traits & METRIC_GROUPS &&
-           (figure != JOB_LOG_AGE || progress_stale(figures));
+    if (!figures || !value_good(figures[figure]))
+        return false;
+    bool is_progress_or_serving = JOB_FIGURES[figure].traits & METRIC_GROUPS;
+    // The age of the job's last line matters only once the job has gone quiet.
+    bool is_ordinary_age = figure == JOB_LOG_AGE && !progress_stale(figures);
+    return is_progress_or_serving && !is_ordinary_age;
 }
 
 bool report_covers_part(const Report *report, ReportNumber covered) {
@@ -21,14 +25,21 @@ bool report_covers_part(const Report *report, ReportNumber covered) {
 }
 
 bool report_shows(const Report *report, ReportNumber number) {
+    bool is_known = !isnan(report->numbers[number]);
     if (report_is_log_only(report))
-        return !isnan(report->numbers[number]) && number != NUMBER_COVERED;
-    if (number == NUMBER_DUTY_COVERED || number == NUMBER_MXU_COVERED)
-        return report_covers_part(report, number);
-    if (number == NUMBER_COVERED || number == NUMBER_HOSTS)
-        return number == NUMBER_COVERED ? report->totals.holes > 0 : report->numbers[number] > 1;
-    return number == NUMBER_DUTY || number == NUMBER_MXU || number == NUMBER_IDLE_CHIP_HOURS ||
-           (number == NUMBER_IDLE_COST && !isnan(report->numbers[NUMBER_COST])) || !isnan(report->numbers[number]);
+        return is_known && number != NUMBER_COVERED;
+    switch (number) {
+    case NUMBER_DUTY_COVERED:
+    case NUMBER_MXU_COVERED: return report_covers_part(report, number);
+    case NUMBER_COVERED: return report->totals.holes > 0;
+    case NUMBER_HOSTS: return report->numbers[number] > 1;
+    // A reader looks for these, and should see that they are missing.
+    case NUMBER_DUTY:
+    case NUMBER_MXU:
+    case NUMBER_IDLE_CHIP_HOURS: return true;
+    case NUMBER_IDLE_COST: return is_known || !isnan(report->numbers[NUMBER_COST]);
+    default: return is_known;
+    }
 }
 
 const FindingTally *report_tally(const Report *report, FindingId id) {
@@ -39,8 +50,9 @@ const FindingTally *report_tally(const Report *report, FindingId id) {
 }
 
 double report_offset_s(const Report *report, int64_t at_ms) {
-    return report->model->now.timing == TIMING_ORDER || !at_ms ? NAN
-                                                               : (double)(at_ms - report->input->origin_ms) / 1000;
+    if (report->model->now.timing == TIMING_ORDER || !at_ms)
+        return NAN;
+    return (double)(at_ms - report->input->origin_ms) / 1000;
 }
 
 double report_chips(const Report *report, int chips) {

@@ -8,6 +8,8 @@
 // A reading that covers this share of the run is taken to cover all of it, since a job that starts always leaves a few
 // seconds unmeasured.
 #define NEARLY_ALL 0.95
+// Most rules need a run of this length before they can find anything.
+#define LEAST_JUDGED_S 65
 
 // How a trouble relates to the job that the report is about.
 typedef enum {

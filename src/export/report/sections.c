@@ -86,35 +86,36 @@ static void build_timeline(SectionBuilder *builder) {
         add_section(builder, SECTION_TIMELINE, "Over time");
 }
 
+static void add_host_row(const Report *report, const HostRank *rank, Section *section) {
+    const RosterHost *host = rank->member;
+    char weakest[2 * sizeof(ShortText)] = "";
+    if (!isnan(rank->duty_pct))
+        TEXT_FORMAT(weakest, "%d at %s", rank->weakest, units_percent(mean_of(host->devices[rank->weakest].duty)).text);
+    TEXT_APPEND(weakest, "%s", report_host_span(report, host).text);
+    SectionRow *row = add_row(section);
+    add_cell(row, host->name);
+    add_cell(row, number_spell(NUMBER_DUTY, rank->duty_pct).text);
+    add_cell(row, number_spell(NUMBER_MXU, rank->mxu_pct).text);
+    add_cell(row, units_percent(rank->known_pct).text);
+    add_cell(row, text_trim(weakest));
+}
+
 static void build_hosts(SectionBuilder *builder) {
-    static const SectionColumn COLUMNS[] = {{"host", COLUMN_WORDS, 4, 0},
-                                            {"busy", COLUMN_NUMBER, 8, 0},
-                                            {"MXU", COLUMN_NUMBER, 8, 0},
-                                            {"measured", COLUMN_NUMBER, 8, 0},
-                                            {"least busy core", COLUMN_WORDS, 0, 1}};
+    static const SectionColumn COLUMNS[] = {
+        {"host", COLUMN_WORDS, 4, 0},      {"busy", COLUMN_NUMBER, 8, 0},           {"MXU", COLUMN_NUMBER, 8, 0},
+        {"measured", COLUMN_NUMBER, 8, 0}, {"least busy core", COLUMN_WORDS, 0, 1},
+    };
     const Report *report = builder->report;
     if (report->roster.count < 2)
         return;
     Section *section = add_table(builder, SECTION_HOSTS, "Hosts, the worst first", COLUMNS, COUNT_OF(COLUMNS));
     int shown = MIN(builder->limits.hosts, report->roster.count);
-    for (const HostRank *rank = builder->report->host_ranks; rank < builder->report->host_ranks + shown; rank++) {
-        const RosterHost *host = rank->member;
-        char weakest[2 * sizeof(ShortText)] = "";
-        if (!isnan(rank->duty_pct))
-            TEXT_FORMAT(weakest, "%d at %s", rank->weakest,
-                        units_percent(mean_of(host->devices[rank->weakest].duty)).text);
-        TEXT_APPEND(weakest, "%s", report_host_span(report, host).text);
-        SectionRow *row = add_row(section);
-        add_cell(row, host->name);
-        add_cell(row, number_spell(NUMBER_DUTY, rank->duty_pct).text);
-        add_cell(row, number_spell(NUMBER_MXU, rank->mxu_pct).text);
-        add_cell(row, units_percent(rank->known_pct).text);
-        add_cell(row, text_trim(weakest));
-    }
+    for (int i = 0; i < shown; i++)
+        add_host_row(report, &report->host_ranks[i], section);
     if (shown < report->roster.count)
         TEXT_FORMAT(section->remark,
                     "and %d more, whose every core was busy %.0f%% of the time or more. JSON lists all.",
-                    report->roster.count - shown, floor(builder->report->host_ranks[shown].weakest_pct));
+                    report->roster.count - shown, floor(report->host_ranks[shown].weakest_pct));
 }
 
 // A row has the time, what happened, and the host's load then.
@@ -123,7 +124,8 @@ static void build_events(SectionBuilder *builder) {
     if (!story.count)
         return;
     Section *section = add_section(builder, SECTION_EVENTS, "Events");
-    for (const StoryLine *line = story.lines; line < story.lines + story.count; line++) {
+    for (int i = 0; i < story.count; i++) {
+        const StoryLine *line = &story.lines[i];
         SectionRow *row = add_row(section);
         row->finding = line->finding;
         add_cell(row, line->untimed ? "" : report_clock(builder->report, line->at_ms, true).text);
@@ -142,7 +144,8 @@ static void build_runs(SectionBuilder *builder) {
     if (model->run_count < 2)
         return;
     Section *section = add_table(builder, SECTION_RUNS, "Runs", COLUMNS, COUNT_OF(COLUMNS));
-    for (const CommandRun *run = model->runs; run < model->runs + model->run_count; run++) {
+    for (int i = 0; i < model->run_count; i++) {
+        const CommandRun *run = &model->runs[i];
         SectionRow *row = add_row(section);
         add_cell(row, units_local_time(run->start_wall_ms, true).text);
         add_cell(row, number_spell(NUMBER_COMMAND, run->seconds).text);
@@ -159,44 +162,53 @@ static bool has_progress(const JobRecord *record) {
     return progress_has(record->job.figures, METRIC_GROUPS);
 }
 
-// Whether a job is one of the `limit` of its kind that took the most chip time.
-static bool is_listed(const Report *report, const JobRecord *job, bool (*is_of_kind)(const JobRecord *), int limit) {
-    int ahead = 0;
-    for (const JobRecord *other = report->jobs; ahead < limit && other < report->jobs + report->job_count; other++) {
-        bool wins_tie = other->totals.chip_s == job->totals.chip_s && other < job;
-        if (is_of_kind(other) && (other->totals.chip_s > job->totals.chip_s || wins_tie))
-            ahead++;
-    }
-    return is_of_kind(job) && ahead < limit;
+// Of two jobs with the same chip time, the earlier one counts as the larger.
+static bool is_larger(const JobRecord *job, const JobRecord *other) {
+    if (job->totals.chip_s == other->totals.chip_s)
+        return job < other;
+    return job->totals.chip_s > other->totals.chip_s;
+}
+
+// Whether a job is one of the `limit` largest among those that pass the test `counts`.
+static bool is_among_largest(const Report *report, const JobRecord *job, bool (*counts)(const JobRecord *), int limit) {
+    int larger = 0;
+    for (int i = 0; i < report->job_count && larger < limit; i++)
+        if (counts(&report->jobs[i]) && is_larger(&report->jobs[i], job))
+            larger++;
+    return larger < limit;
+}
+
+static void add_job_row(const Report *report, const JobRecord *record, Section *section) {
+    SectionRow *row = add_row(section);
+    row->totals = &record->totals;
+    add_cell(row, record->job.pid ? text_short("%d", record->job.pid).text : "--");
+    add_cell(row, or_dashes(record->job.user));
+    add_cell(row, or_dashes(record->job.name));
+    add_cell(row, report_clock(report, record->first_ms, false).text);
+    add_cell(row, units_duration(record->totals.covered_s).text);
+    add_cell(row, number_spell(NUMBER_DUTY, mean_of(record->totals.duty)).text);
+    add_cell(row, spell_chip_hours(report, record->totals.chip_s).text);
+    add_cell(row, number_spell(NUMBER_COST, record->totals.usd).text);
+    add_cell(row, ""); // The bar is drawn here.
+    add_cell(row, report_job_place(report, record).text);
 }
 
 static void build_jobs(SectionBuilder *builder) {
-    static const SectionColumn COLUMNS[] = {{"pid", COLUMN_NUMBER, 7, 0},           {"user", COLUMN_WORDS, 9, 0},
-                                            {"name", COLUMN_WORDS, 12, 0},          {"from", COLUMN_NUMBER, 5, 0},
-                                            {"for", COLUMN_NUMBER, 7, 0},           {"busy", COLUMN_NUMBER, 7, 0},
-                                            {"chip-hours", COLUMN_NUMBER, 10, 0},   {"cost", COLUMN_NUMBER, 7, 0},
-                                            {"time went on", COLUMN_USE_BAR, 0, 1}, {"cores", COLUMN_WORDS, 0, 1}};
+    static const SectionColumn COLUMNS[] = {
+        {"pid", COLUMN_NUMBER, 7, 0},         {"user", COLUMN_WORDS, 9, 0},  {"name", COLUMN_WORDS, 12, 0},
+        {"from", COLUMN_NUMBER, 5, 0},        {"for", COLUMN_NUMBER, 7, 0},  {"busy", COLUMN_NUMBER, 7, 0},
+        {"chip-hours", COLUMN_NUMBER, 10, 0}, {"cost", COLUMN_NUMBER, 7, 0}, {"time went on", COLUMN_USE_BAR, 0, 1},
+        {"cores", COLUMN_WORDS, 0, 1},
+    };
     const Report *report = builder->report;
-    // A log knows nothing of its one job that the other sections do not say.
-    if (!report->job_count || (report->job_count == 1 && !report->jobs->job.pid))
+    // Of a lone job without a pid, such as a log's, nothing is known that the other sections do not say.
+    bool has_lone_unseen_job = report->job_count == 1 && !report->jobs[0].job.pid;
+    if (!report->job_count || has_lone_unseen_job)
         return;
     Section *section = add_table(builder, SECTION_JOBS, "Jobs", COLUMNS, COUNT_OF(COLUMNS));
-    for (const JobRecord *record = report->jobs; record < report->jobs + report->job_count; record++) {
-        if (!is_listed(report, record, is_any_job, builder->limits.jobs))
-            continue;
-        SectionRow *row = add_row(section);
-        row->totals = &record->totals;
-        add_cell(row, record->job.pid ? text_short("%d", record->job.pid).text : "--");
-        add_cell(row, or_dashes(record->job.user));
-        add_cell(row, or_dashes(record->job.name));
-        add_cell(row, report_clock(report, record->first_ms, false).text);
-        add_cell(row, units_duration(record->totals.covered_s).text);
-        add_cell(row, number_spell(NUMBER_DUTY, mean_of(record->totals.duty)).text);
-        add_cell(row, spell_chip_hours(report, record->totals.chip_s).text);
-        add_cell(row, number_spell(NUMBER_COST, record->totals.usd).text);
-        add_cell(row, "");
-        add_cell(row, report_job_place(report, record).text);
-    }
+    for (int i = 0; i < report->job_count; i++)
+        if (is_among_largest(report, &report->jobs[i], is_any_job, builder->limits.jobs))
+            add_job_row(report, &report->jobs[i], section);
     if (section->row_count < report->job_count)
         TEXT_FORMAT(section->remark, "and %d that took less chip time. JSON lists all.",
                     report->job_count - section->row_count);
@@ -208,8 +220,10 @@ static void build_progress(SectionBuilder *builder) {
     int left_out = 0;
     for (int i = 0; i < report->job_count; i++) {
         const JobRecord *record = &report->jobs[i];
-        if (!is_listed(report, record, has_progress, builder->limits.progresses)) {
-            left_out += has_progress(record);
+        if (!has_progress(record))
+            continue;
+        if (!is_among_largest(report, record, has_progress, builder->limits.progresses)) {
+            left_out++;
             continue;
         }
         section = add_section(builder, SECTION_PROGRESS, "Progress of ");
@@ -225,7 +239,16 @@ static void build_progress(SectionBuilder *builder) {
                     text_plural(left_out));
 }
 
-// The gravest come first. A row's one cell says when the finding held and what it cost.
+// The row's one cell says when the finding held and what it cost.
+static void add_finding_row(const Report *report, const FindingTally *tally, Section *section) {
+    char note[400];
+    report_finding_note(report, tally, note, sizeof note);
+    SectionRow *row = add_row(section);
+    row->finding = &tally->longest;
+    add_cell(row, note);
+}
+
+// The gravest findings come first.
 static void build_findings(SectionBuilder *builder) {
     const Report *report = builder->report;
     // The answers have already said why nothing could be found.
@@ -233,15 +256,9 @@ static void build_findings(SectionBuilder *builder) {
         return;
     Section *section = add_section(builder, SECTION_FINDINGS, "Findings");
     for (int severity = SEVERITY_COUNT - 1; severity >= 0; severity--)
-        for (const FindingTally *tally = report->findings; tally < report->findings + report->finding_count; tally++) {
-            if ((int)tally->longest.severity != severity)
-                continue;
-            char note[400];
-            report_finding_note(report, tally, note, sizeof note);
-            SectionRow *row = add_row(section);
-            row->finding = &tally->longest;
-            add_cell(row, note);
-        }
+        for (int i = 0; i < report->finding_count; i++)
+            if ((int)report->findings[i].longest.severity == severity)
+                add_finding_row(report, &report->findings[i], section);
     if (!report->finding_count)
         TEXT_SET(section->remark, report_no_findings(report));
 }
@@ -280,10 +297,11 @@ static void build_cores_of(SectionBuilder *builder, const RosterHost *host) {
 }
 
 static void build_cores(SectionBuilder *builder) {
-    int shown = MIN(builder->limits.hosts_with_cores, builder->report->roster.count);
-    for (const HostRank *rank = builder->report->host_ranks; rank < builder->report->host_ranks + shown; rank++)
-        if (rank->member->device_count)
-            build_cores_of(builder, rank->member);
+    const Report *report = builder->report;
+    int shown = MIN(builder->limits.hosts_with_cores, report->roster.count);
+    for (int i = 0; i < shown; i++)
+        if (report->host_ranks[i].member->device_count)
+            build_cores_of(builder, report->host_ranks[i].member);
 }
 
 // A row has a band of idle time, and the share of core time in it.
@@ -308,7 +326,8 @@ static void build_spells(SectionBuilder *builder) {
     if (!builder->limits.idle_details || !longest->device_count)
         return;
     Section *section = add_table(builder, SECTION_SPELLS, "Longest idle spells", COLUMNS, COUNT_OF(COLUMNS));
-    for (const IdleSpell *spell = longest; spell < longest + LONGEST_SPELLS && spell->device_count; spell++) {
+    for (int i = 0; i < LONGEST_SPELLS && longest[i].device_count; i++) {
+        const IdleSpell *spell = &longest[i];
         char place[HOST_NAME_SIZE];
         report_spell_place(report, *spell, place, sizeof place);
         SectionRow *row = add_row(section);

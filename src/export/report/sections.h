@@ -38,7 +38,7 @@ typedef struct {
 
 #define MOST_SECTION_COLUMNS 10
 
-// What a row says is in its cells. The other fields are what a form may draw beside them.
+// What a row says is in its cells. The other fields are what a format may draw beside them.
 typedef struct {
     char *cells[MOST_SECTION_COLUMNS];
     int cell_count;
@@ -60,10 +60,12 @@ typedef struct {
     const JobRecord *job; // whose progress it is
 } Section;
 
-// How many of each a form has room for.
+// How much a format has room for.
 typedef struct {
-    int hosts, events, jobs, progresses, hosts_with_cores;
-    bool idle_details; // the histogram and the longest spells
+    int hosts, events, jobs; // rows of those three sections
+    int progresses;          // jobs whose progress gets a section
+    int hosts_with_cores;    // hosts whose cores get a section
+    bool idle_details;       // the histogram and the longest spells
 } SectionLimits;
 
 typedef struct {
@@ -71,6 +73,6 @@ typedef struct {
     int count;
 } SectionList;
 
-// A section with nothing to say is left out. The list points into the report.
+// Puts the report into words, and leaves out each section that has nothing to say. The list points into the report.
 SectionList report_sections(const Report *report, SectionLimits limits);
 void report_sections_free(SectionList *sections);

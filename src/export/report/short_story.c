@@ -3,54 +3,73 @@
 #include "base/mem.h"
 #include "words.h"
 
+// A line's topic is its finding's id, or else its kind of event. Topics come from tables, so their addresses can be
+// compared.
 static const char *topic_of(const StoryLine *line) {
     return line->finding ? FINDING_IDS[line->finding->id] : line->kind;
 }
 
-// The first line of the topic that takes the most lines, or NULL if none takes two.
-static StoryLine *commonest(Story *story) {
-    StoryLine *firsts[EVENT_KIND_COUNT + FINDING_COUNT];
-    int counts[COUNT_OF(firsts)] = {0}, topics = 0, most = 0;
+// Finds the first line of the topic that takes the most lines. It gives -1 if no topic takes two.
+static int first_of_commonest_topic(const Story *story) {
+    int first_lines[EVENT_KIND_COUNT + FINDING_COUNT];
+    int line_counts[COUNT_OF(first_lines)] = {0};
+    int topic_count = 0;
+    int commonest = 0;
     for (int i = 0; i < story->count; i++) {
         int topic = 0;
-        while (topic < topics && topic_of(firsts[topic]) != topic_of(&story->lines[i]))
+        while (topic < topic_count && topic_of(&story->lines[first_lines[topic]]) != topic_of(&story->lines[i]))
             topic++;
-        if (topic == topics)
-            firsts[topics++] = &story->lines[i];
-        most = ++counts[topic] > counts[most] ? topic : most;
+        if (topic == topic_count)
+            first_lines[topic_count++] = i;
+        line_counts[topic]++;
+        if (line_counts[topic] > line_counts[commonest])
+            commonest = topic;
     }
-    return counts[most] > 1 ? firsts[most] : NULL;
+    return line_counts[commonest] > 1 ? first_lines[commonest] : -1;
 }
 
-static void fold(const Report *report, Story *story, StoryLine *first) {
-    const char *topic = topic_of(first);
-    StoryLine *kept = first + 1, last = *first;
-    int more = 0;
+// Whether the model still has every event or finding like this line's, so that counts and sums of them are whole.
+static bool none_was_forgotten(const Model *model, const StoryLine *line) {
+    if (line->finding)
+        return model->findings.past_count < PAST_FINDING_LIMIT;
+    return !model->past_events.dropped;
+}
+
+// Takes out the later lines of one line's topic, and has that line say how many they were.
+static void merge_repeats(const Report *report, Story *story, int first_index) {
+    StoryLine *first = &story->lines[first_index];
+    StoryLine last = *first;
     double seconds = first->seconds;
-    for (const StoryLine *line = kept; line < story->lines + story->count; line++) {
-        if (topic_of(line) != topic) {
-            *kept++ = *line;
-            continue;
+    int kept = first_index + 1;
+    for (int i = first_index + 1; i < story->count; i++) {
+        if (topic_of(&story->lines[i]) == topic_of(first)) {
+            last = story->lines[i];
+            seconds += last.seconds;
+        } else {
+            story->lines[kept++] = story->lines[i];
         }
-        last = *line;
-        seconds += line->seconds;
-        more++;
     }
-    story->count = (int)(kept - story->lines);
-    const Model *model = report->model;
-    bool all_kept = first->finding ? model->findings.past_count < PAST_FINDING_LIMIT : !model->past_events.dropped;
-    TEXT_APPEND(first->text, "; %s%d more like it", all_kept ? "" : "at least ", more);
-    if (!last.untimed && *report_clock(report, last.at_ms, false).text)
-        TEXT_APPEND(first->text, " until %s", report_clock(report, last.at_ms, false).text);
-    if (seconds >= 1 && all_kept)
+    int repeats = story->count - kept;
+    story->count = kept;
+
+    bool is_whole = none_was_forgotten(report->model, first);
+    ShortText until = report_clock(report, last.at_ms, false);
+    TEXT_APPEND(first->text, "; %s%d more like it", is_whole ? "" : "at least ", repeats);
+    if (!last.untimed && *until.text)
+        TEXT_APPEND(first->text, " until %s", until.text);
+    if (seconds >= 1 && is_whole)
         TEXT_APPEND(first->text, ", %s in all", units_duration(seconds).text);
 }
 
 Story report_short_story(const Report *report, int limit) {
     Story story = {0};
     ASSIGN(story.lines, story.count, report->story.lines, report->story.count);
-    for (StoryLine *first; story.count > limit && (first = commonest(&story));)
-        fold(report, &story, first);
+    while (story.count > limit) {
+        int first = first_of_commonest_topic(&story);
+        if (first < 0)
+            break;
+        merge_repeats(report, &story, first);
+    }
     story.left_out = MAX(story.count - limit, 0);
     story.count -= story.left_out;
     return story;

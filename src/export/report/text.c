@@ -18,21 +18,10 @@ static const SectionLimits ONE_HOST_LIMITS = {
     .events = 30, .jobs = 30, .progresses = 4, .hosts_with_cores = 1, .idle_details = true};
 static const SectionLimits POD_LIMITS = {.hosts = 6, .events = 8, .jobs = 4, .progresses = 1};
 
+// In the order of TimeUse.
 static const char USE_MARKS[USE_COUNT] = {'#', '+', '!', '>', '.', '?'};
 
-static int lines_of(const Buf *text) {
-    int count = 0;
-    for (size_t i = 0; i < text->length; i++)
-        count += text->data[i] == '\n';
-    return count;
-}
-
-static void end_line(Buf *out) {
-    while (out->length && out->data[out->length - 1] == ' ')
-        buf_truncate(out, out->length - 1);
-    buf_char(out, '\n');
-}
-
+// Draws where the chip time went, with a mark for each use. Rounding the running sum keeps the bar's length exact.
 static void draw_use_bar(const Totals *totals, int width, Buf *out) {
     double so_far_s = 0;
     int drawn = 0;
@@ -54,7 +43,7 @@ static void draw_uses(const Report *report, const Section *section, Buf *out) {
         const SectionRow *row = &section->rows[i];
         buf_format(out, "  %c %-9s %5s %20s %9s", USE_MARKS[row->use], row->cells[0], row->cells[1], row->cells[2],
                    row->cells[3]);
-        end_line(out);
+        export_end_line(out);
     }
 }
 
@@ -89,7 +78,7 @@ static void draw_table_row(const Section *section, const SectionRow *row, const 
         else
             buf_format(out, "%-*s", widths[i], text);
     }
-    end_line(out);
+    export_end_line(out);
 }
 
 static void draw_table(const Section *section, Buf *out) {
@@ -112,7 +101,7 @@ static void draw_events(const Section *section, Buf *out) {
     }
 }
 
-// Two to a line.
+// Draws the figures two to a line.
 static void draw_figures(const Section *section, Buf *out) {
     for (int i = 0; i < section->row_count; i++) {
         bool second = i % 2;
@@ -126,30 +115,34 @@ static void draw_histogram(const Section *section, Buf *out) {
     for (int i = 0; i < section->row_count; i++) {
         const SectionRow *row = &section->rows[i];
         buf_format(out, "  %7s idle %5s ", row->cells[0], row->cells[1]);
-        for (int k = 0; k < ceil(row->share * HISTOGRAM_WIDTH - 1e-6); k++)
-            buf_char(out, '#');
-        end_line(out);
+        export_text_bar(row->share, HISTOGRAM_WIDTH, out);
+        export_end_line(out);
     }
 }
 
-// Each is told in full while that leaves a line for every later one, and else by its summary.
-static void draw_findings(const Section *section, int lines_left, Buf *out) {
-    int told = 0;
-    for (; told < section->row_count; told++) {
+// Draws findings in full for as long as that leaves a line for every later one. It returns how many it drew.
+static int draw_findings_in_full(const Section *section, int lines_left, Buf *out) {
+    for (int i = 0; i < section->row_count; i++) {
         Buf text = {0};
-        export_text_finding(section->rows[told].finding, section->rows[told].cells[0], &text);
-        lines_left -= lines_of(&text);
-        bool fits = lines_left >= section->row_count - told;
+        export_text_finding(section->rows[i].finding, section->rows[i].cells[0], &text);
+        lines_left -= export_count_lines(&text);
+        bool fits = lines_left >= section->row_count - i;
         if (fits)
             buf_add(out, text.data, text.length);
         buf_free(&text);
         if (!fits)
-            break;
+            return i;
     }
-    if (told < section->row_count)
+    return section->row_count;
+}
+
+// The findings that do not fit in full get one line each.
+static void draw_findings(const Section *section, int lines_left, Buf *out) {
+    int in_full = draw_findings_in_full(section, lines_left, out);
+    if (in_full < section->row_count)
         buf_char(out, '\n');
-    for (; told < section->row_count; told++) {
-        const Finding *finding = section->rows[told].finding;
+    for (int i = in_full; i < section->row_count; i++) {
+        const Finding *finding = section->rows[i].finding;
         buf_format(out, "%s (%s): %s\n", FINDING_IDS[finding->id], SEVERITY_NAMES[finding->severity], finding->summary);
     }
     if (*section->remark)
@@ -198,7 +191,7 @@ static int lines_for_findings(const Report *report, const SectionList *sections)
     for (int i = 0; i < sections->count; i++)
         if (sections->items[i].id != SECTION_FINDINGS)
             draw_section(report, &sections->items[i], 0, &others);
-    int lines = POD_LINES - 1 - lines_of(&others);
+    int lines = POD_LINES - 1 - export_count_lines(&others);
     buf_free(&others);
     return lines;
 }

@@ -6,45 +6,58 @@
 #include <stdlib.h>
 #include <time.h>
 
-// A log whose times count from 0 has no clock.
+// A wall time before this, in 2001, comes from a log whose times count from 0, which has no clock.
 #define EARLIEST_WALL_MS INT64_C(1000000000000)
+
+static bool to_local_time(int64_t wall_ms, struct tm *parts) {
+    time_t seconds = (time_t)(wall_ms / 1000);
+    return localtime_r(&seconds, parts) != NULL;
+}
+
+// Gives as much of the day as tells the report's days apart, with a space after it.
+static ShortText spell_day(const Model *model, const struct tm *parts) {
+    int64_t span_ms = summary_is_dated(model) ? llabs(model->now.wall_ms - model->start_wall_ms) : 0;
+    ShortText day = {""};
+    if (span_ms > 6 * 24 * HOUR_MS)
+        strftime(day.text, sizeof day.text, "%b %d ", parts);
+    else if (span_ms > 20 * HOUR_MS)
+        strftime(day.text, sizeof day.text, "%a ", parts);
+    return day;
+}
 
 ShortText report_clock(const Report *report, int64_t at_ms, bool with_seconds) {
     const Model *model = report->model;
-    if (isnan(report_offset_s(report, at_ms)))
+    double offset_s = report_offset_s(report, at_ms);
+    if (isnan(offset_s))
         return (ShortText){""};
     if (model->now.timing == TIMING_ELAPSED || model->start_wall_ms < EARLIEST_WALL_MS)
-        return units_duration(fmax(report_offset_s(report, at_ms), 0));
-    int64_t span_ms = summary_is_dated(model) ? llabs(model->now.wall_ms - model->start_wall_ms) : 0;
-    time_t seconds = (time_t)(model_wall_ms(model, at_ms) / 1000);
+        return units_duration(fmax(offset_s, 0));
     struct tm parts;
-    ShortText day = {""}, time = {""};
-    if (!localtime_r(&seconds, &parts))
-        return time;
-    if (span_ms > 6 * 24 * HOUR_MS)
-        strftime(day.text, sizeof day.text, "%b %d ", &parts);
-    else if (span_ms > 20 * HOUR_MS)
-        strftime(day.text, sizeof day.text, "%a ", &parts);
+    if (!to_local_time(model_wall_ms(model, at_ms), &parts))
+        return (ShortText){""};
+    ShortText time = {""};
     strftime(time.text, sizeof time.text, with_seconds ? "%H:%M:%S" : "%H:%M", &parts);
-    return text_short("%s%s", day.text, time.text);
+    return text_short("%s%s", spell_day(model, &parts).text, time.text);
 }
 
 ShortText report_spell_load(HostLoad host_load) {
-    ShortText text =
-        isnan(host_load.cpu_pct) ? (ShortText){""} : text_short("CPU %s", units_percent(host_load.cpu_pct).text);
+    ShortText text = {""};
+    if (!isnan(host_load.cpu_pct))
+        TEXT_APPEND(text.text, "CPU %s", units_percent(host_load.cpu_pct).text);
     if (!isnan(host_load.memory_mib))
         TEXT_APPEND(text.text, "%s%s", *text.text ? ", " : "", units_bytes(host_load.memory_mib * MIB).text);
     return text;
 }
 
 ShortText report_spell_figure(JobFigure figure, Value value) {
-    return JOB_FIGURES[figure].unit == UNIT_PERCENT && value_good(value) ? text_short("%.1f%%", value.number)
-                                                                         : progress_spell(figure, value);
+    if (JOB_FIGURES[figure].unit == UNIT_PERCENT && value_good(value))
+        return text_short("%.1f%%", value.number);
+    return progress_spell(figure, value);
 }
 
-// Whole cents where that loses nothing.
 ShortText report_spell_price(double usd) {
-    return fabs(usd * 100 - round(usd * 100)) < 1e-6 ? text_short("$%.2f", usd) : text_short("$%.4g", usd);
+    bool is_whole_cents = fabs(usd * 100 - round(usd * 100)) < 1e-6;
+    return is_whole_cents ? text_short("$%.2f", usd) : text_short("$%.4g", usd);
 }
 
 const char *report_no_findings(const Report *report) {
@@ -52,14 +65,18 @@ const char *report_no_findings(const Report *report) {
         return "No findings. A job's output cannot show how busy the TPU was.";
     if (isnan(report->numbers[NUMBER_DUTY]))
         return "No findings, but there are no duty cycles to judge by.";
-    return report->totals.covered_s < 65 ? "No findings, but the run is too short for most rules to judge."
-                                         : "No findings.";
+    if (report->totals.covered_s < LEAST_JUDGED_S)
+        return "No findings, but the run is too short for most rules to judge.";
+    return "No findings.";
 }
 
 void report_spell_place(const Report *report, IdleSpell spell, char *out, size_t size) {
-    text_format(out, size, spell.device_count > 1 ? "%d cores" : "core %d",
-                spell.device_count > 1 ? spell.device_count : spell.device);
-    if (spell.device_count == 1 && report->roster.count > 1 && spell.host_id != NO_HOST_ID)
+    if (spell.device_count > 1) {
+        text_format(out, size, "%d cores", spell.device_count);
+        return;
+    }
+    text_format(out, size, "core %d", spell.device);
+    if (report->roster.count > 1 && spell.host_id != NO_HOST_ID)
         text_append(out, size, " on %s", roster_name(&report->roster, spell.host_id));
 }
 
@@ -92,26 +109,37 @@ ShortText report_job_place(const Report *report, const JobRecord *job) {
                                     : devices;
 }
 
-void report_finding_note(const Report *report, const FindingTally *tally, char *out, size_t size) {
-    // What output ends in has no length.
-    if (report_is_log_only(report) && !(tally->sum.seconds >= 1 && tally->sum.first_ms)) {
-        *out = '\0';
+static void append_when_it_held(const Report *report, const FindingTally *tally, char *out, size_t size) {
+    const Finding *longest = &tally->longest;
+    ShortText first = report_clock(report, tally->sum.first_ms, true);
+    ShortText longest_from = report_clock(report, longest->since_ms, true);
+    bool repeats = tally->sum.episodes > 1;
+    if (episode_is_momentary(longest->id)) {
+        if (repeats)
+            text_append(out, size, "%d times from %s; this one at %s.", tally->sum.episodes, first.text,
+                        longest_from.text);
+        else
+            text_append(out, size, "At %s.", first.text);
         return;
     }
-    const Finding *longest = &tally->longest;
-    bool momentary = episode_is_momentary(longest->id);
-    ShortText first = report_clock(report, tally->sum.first_ms, true);
     ShortText length = units_duration(episode_length_s(report, longest));
-    if (tally->sum.episodes > 1)
-        text_format(out, size, "%d times from %s", tally->sum.episodes, first.text);
-    else
-        text_format(out, size, "%s %s", momentary ? "At" : "From", first.text);
-    if (tally->sum.episodes > 1 && !momentary && !episode_counts_stops(longest->id))
+    if (!repeats) {
+        text_append(out, size, "From %s, for %s.", first.text, length.text);
+        return;
+    }
+    text_append(out, size, "%d times from %s", tally->sum.episodes, first.text);
+    if (!episode_counts_stops(longest->id))
         text_append(out, size, ", for %s in all", units_duration(tally->sum.seconds).text);
-    if (tally->sum.episodes > 1)
-        text_append(out, size, "; %s %s", momentary ? "this one at" : "the longest from",
-                    report_clock(report, longest->since_ms, true).text);
-    text_append(out, size, "%s%s.", momentary ? "" : ", for ", momentary ? "" : length.text);
+    text_append(out, size, "; the longest from %s, for %s.", longest_from.text, length.text);
+}
+
+void report_finding_note(const Report *report, const FindingTally *tally, char *out, size_t size) {
+    *out = '\0';
+    // The finding that a log ends in has no length, and a log may have no times at all.
+    bool has_span = tally->sum.seconds >= 1 && tally->sum.first_ms;
+    if (report_is_log_only(report) && !has_span)
+        return;
+    append_when_it_held(report, tally, out, size);
     if (tally->sum.lost_chip_s > 0)
         text_append(out, size, " Lost %s.", summary_chip_time(report->model, tally->sum.lost_chip_s).text);
 }
@@ -119,7 +147,7 @@ void report_finding_note(const Report *report, const FindingTally *tally, char *
 static ShortText zone_at(int64_t wall_ms) {
     ShortText zone = {""};
     struct tm parts;
-    if (localtime_r(&(time_t){wall_ms / 1000}, &parts))
+    if (to_local_time(wall_ms, &parts))
         strftime(zone.text, sizeof zone.text, "%Z", &parts);
     return zone;
 }
@@ -127,13 +155,15 @@ static ShortText zone_at(int64_t wall_ms) {
 ShortText report_subtitle(const Report *report) {
     const Model *model = report->model;
     ShortText text = summary_accelerator(model, -1);
-    ShortText zone = zone_at(model->start_wall_ms), last_zone = zone_at(model->now.wall_ms);
     if (!summary_is_dated(model))
         return text;
-    TEXT_APPEND(text.text, ", %.16s %s", units_local_time(model->start_wall_ms, true).text, zone.text);
+    ShortText first_zone = zone_at(model->start_wall_ms);
+    ShortText last_zone = zone_at(model->now.wall_ms);
+    // The first 16 characters of the start are its date, hour and minute.
+    TEXT_APPEND(text.text, ", %.16s %s", units_local_time(model->start_wall_ms, true).text, first_zone.text);
     if (report->numbers[NUMBER_DURATION] >= 60)
         TEXT_APPEND(text.text, " to %s", report_clock(report, model->now.at_ms, false).text);
-    if (!text_equal(zone.text, last_zone.text))
+    if (!text_equal(first_zone.text, last_zone.text))
         TEXT_APPEND(text.text, " %s", last_zone.text);
     return text;
 }

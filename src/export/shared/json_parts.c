@@ -54,3 +54,10 @@ void export_json_finding_words(const Finding *finding, Buf *out) {
         json_text(out, NULL, finding->steps[i]);
     json_close(out, ']');
 }
+
+void export_json_notes(const Notes *notes, Buf *out) {
+    json_open(out, "notes", '[');
+    for (int i = 0; i < notes->count; i++)
+        json_text(out, NULL, notes->lines[i].text);
+    json_close(out, ']');
+}

@@ -2,6 +2,7 @@
 // all.
 #pragma once
 
+#include "base/error.h"
 #include "base/json.h"
 #include "model/model.h"
 
@@ -20,3 +21,6 @@ void export_json_figure_group(const Value *figures, unsigned group, Buf *out);
 void export_json_finding_id(const Finding *finding, Buf *out);
 // Writes a finding's values, summary, evidence and advice.
 void export_json_finding_words(const Finding *finding, Buf *out);
+
+// Writes "notes", a list of texts.
+void export_json_notes(const Notes *notes, Buf *out);

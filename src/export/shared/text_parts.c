@@ -10,12 +10,47 @@ void export_text_finding(const Finding *finding, const char *note, Buf *out) {
     export_text_advice(finding, out);
 }
 
+// Writes a step as a paragraph that hangs from its number.
+static void write_numbered_step(int number, const char *step, Buf *out) {
+    size_t start = out->length;
+    buf_wrapped(out, step, 5, TEXT_WIDTH);
+    memcpy(out->data + start + 2, text_short("%d.", number).text, 2);
+}
+
 void export_text_advice(const Finding *finding, Buf *out) {
-    buf_wrapped(out, finding->background ? finding->background : "", 2, TEXT_WIDTH);
+    if (finding->background)
+        buf_wrapped(out, finding->background, 2, TEXT_WIDTH);
+    bool has_several = finding->steps[1] != NULL;
     for (int i = 0; i < FINDING_STEPS && finding->steps[i]; i++) {
-        size_t start = out->length;
-        buf_wrapped(out, finding->steps[i], finding->steps[1] ? 5 : 2, TEXT_WIDTH);
-        if (finding->steps[1])
-            memcpy(out->data + start + 2, text_short("%d.", i + 1).text, 2);
+        if (has_several)
+            write_numbered_step(i + 1, finding->steps[i], out);
+        else
+            buf_wrapped(out, finding->steps[i], 2, TEXT_WIDTH);
     }
+}
+
+void export_text_notes(const Notes *notes, Buf *out) {
+    for (int i = 0; i < notes->count; i++)
+        buf_wrapped(out, notes->lines[i].text, 0, TEXT_WIDTH);
+}
+
+void export_text_bar(double share, int full_width, Buf *out) {
+    // A rounding error must not add a mark.
+    double length = ceil(share * full_width - 1e-6);
+    for (int i = 0; i < length; i++)
+        buf_char(out, '#');
+}
+
+void export_end_line(Buf *out) {
+    while (out->length && out->data[out->length - 1] == ' ')
+        buf_truncate(out, out->length - 1);
+    buf_char(out, '\n');
+}
+
+int export_count_lines(const Buf *text) {
+    int count = 0;
+    for (size_t i = 0; i < text->length; i++)
+        if (text->data[i] == '\n')
+            count++;
+    return count;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/error.h"
 #include "model/finding.h"
 
 // Paragraphs are wrapped to this many columns.
@@ -11,3 +12,12 @@
 void export_text_finding(const Finding *finding, const char *note, Buf *out);
 // Writes a finding's background and its steps, which are numbered if there are several.
 void export_text_advice(const Finding *finding, Buf *out);
+
+// Writes each note as a paragraph.
+void export_text_notes(const Notes *notes, Buf *out);
+
+// Writes a bar of '#' that is `share` of `full_width` long. Any share above 0 gets at least one mark.
+void export_text_bar(double share, int full_width, Buf *out);
+// Ends the line, and takes off any spaces at its end.
+void export_end_line(Buf *out);
+int export_count_lines(const Buf *text);
