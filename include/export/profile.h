@@ -1,4 +1,4 @@
-// An analysed trace, and the difference between two, as text or JSON.
+// Writes an analysed trace, or the difference between two, as text or JSON.
 #pragma once
 
 #include "export/snapshot.h"

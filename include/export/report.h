@@ -1,19 +1,21 @@
-// What happened in a whole run, and whether one run differs from another.
+// Writes what happened in a whole run, and whether one run differs from another.
 #pragma once
 
 #include "base/error.h"
 #include "export/snapshot.h"
 
+// A run that has been read into a model, with what was learnt in reading it.
 typedef struct {
     const Model *model;
     const char *title;
-    int64_t origin_ms; // offsets count from here
-    int damaged_stretches, skipped_rows;
-    Notes notes;     // from reading the file
-    double lapsed_s; // how long ago the history stopped, where the run ends with that; or 0
+    int64_t origin_ms;     // Offsets in the report count from this time.
+    int damaged_stretches; // parts of a recording that could not be read
+    int skipped_rows;      // rows of a log that could not be read
+    Notes notes;
+    double lapsed_s; // If the run ends because the history stopped, this is how long ago. Otherwise it is 0.
 } ReportInput;
 
-// As text, JSON or HTML.
-void report_write(Format format, const ReportInput *run, Buf *out);
-// As text or JSON.
+// Writes a report as text, JSON or HTML.
+void report_write(Format format, const ReportInput *input, Buf *out);
+// Writes a comparison of two runs as text or JSON.
 void compare_write(Format format, const ReportInput *before, const ReportInput *after, Buf *out);

@@ -1,4 +1,4 @@
-// The model's present moment, for scripts, notebooks, status bars and Prometheus.
+// Writes the model's present moment, for scripts, notebooks, status bars and Prometheus.
 #pragma once
 
 #include "base/buf.h"
@@ -18,5 +18,5 @@ extern const char *const FORMAT_NAMES[FORMAT_COUNT];
 
 // Appends one snapshot. The `first` of a stream has the header, where the format has one.
 void snapshot_write(Format format, const Model *model, bool first, Buf *out);
-// What a webhook is sent: Slack's `text`, and the finding as `--format json` has it.
+// Appends the body that a webhook is sent: Slack's `text`, and the finding as `--format json` has it.
 void snapshot_write_alert(const Model *model, const Finding *finding, Buf *out);

@@ -1,8 +1,7 @@
-// Where a job's main thread spends its time.
+// Writes where a job's main thread spends its time, as text or JSON.
 #pragma once
 
 #include "export/snapshot.h"
 #include "model/stacks.h"
 
-// As text or JSON.
 void stacks_write(Format format, const Stacks *stacks, Buf *out);

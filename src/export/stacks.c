@@ -5,26 +5,34 @@
 #include "shared/text_parts.h"
 
 static void write_heading(const Stacks *stacks, Buf *out) {
-    buf_format(out, "Process %d (%s): %.0f sample%s of its %s thread in %s\n", stacks->pid, stacks->command,
-               stacks->samples, stacks->samples == 1 ? "" : "s", *stacks->thread ? "working" : "main",
-               units_duration(stacks->seconds).text);
-    if (*stacks->thread)
+    bool is_main_thread = !*stacks->thread;
+    const char *thread = is_main_thread ? "main" : "working";
+    buf_format(out, "Process %d (%s): %.0f %s of its %s thread in %s\n", stacks->pid, stacks->command, stacks->samples,
+               stacks->samples == 1 ? "sample" : "samples", thread, units_duration(stacks->seconds).text);
+    if (!is_main_thread)
         buf_format(out, "The main thread only waits, so this is thread %s\n", stacks->thread);
     buf_char(out, '\n');
 }
 
+static void write_line(const Stacks *stacks, const StackLine *line, Buf *out) {
+    buf_format(out, "%6s  %s in %s", units_percent(stacks_percent(stacks, line->samples)).text, stacks_place(line).text,
+               line->function);
+    if (line->activity != STACK_OTHER)
+        buf_format(out, ": %s", STACK_ACTIVITIES[line->activity].words);
+    buf_char(out, '\n');
+    if (*line->code)
+        buf_format(out, "%10s%s\n", "", line->code);
+}
+
+// Writes the share of the time in each activity, and then in each line. `order` has the commonest activity first.
 static void write_shares(const Stacks *stacks, const StackActivity *order, Buf *out) {
     for (int i = 0; i < STACK_COUNT && stacks->by_activity[order[i]] > 0; i++)
         buf_format(out, "%6s  %s\n", units_percent(stacks_percent(stacks, stacks->by_activity[order[i]])).text,
                    STACK_ACTIVITIES[order[i]].words);
-    buf_text(out, stacks->line_count ? "\nThe job's own lines, each with what it calls in libraries\n" : "");
-    for (const StackLine *line = stacks->lines; line < stacks->lines + stacks->line_count; line++) {
-        buf_format(out, "%6s  %s in %s%s%s\n", units_percent(stacks_percent(stacks, line->samples)).text,
-                   stacks_place(line).text, line->function, line->activity == STACK_OTHER ? "" : ": ",
-                   line->activity == STACK_OTHER ? "" : STACK_ACTIVITIES[line->activity].words);
-        if (*line->code)
-            buf_format(out, "%10s%s\n", "", line->code);
-    }
+    if (stacks->line_count)
+        buf_text(out, "\nThe job's own lines, each with what it calls in libraries\n");
+    for (int i = 0; i < stacks->line_count; i++)
+        write_line(stacks, &stacks->lines[i], out);
     buf_char(out, '\n');
 }
 
@@ -57,7 +65,8 @@ static void write_json(const Stacks *stacks, const StackActivity *order, Buf *ou
     }
     json_close(out, ']');
     json_open(out, "lines", '[');
-    for (const StackLine *line = stacks->lines; line < stacks->lines + stacks->line_count; line++) {
+    for (int i = 0; i < stacks->line_count; i++) {
+        const StackLine *line = &stacks->lines[i];
         json_open(out, NULL, '{');
         json_text(out, "file", line->file);
         json_number(out, "line", line->number);
@@ -78,5 +87,8 @@ static void write_json(const Stacks *stacks, const StackActivity *order, Buf *ou
 void stacks_write(Format format, const Stacks *stacks, Buf *out) {
     StackActivity order[STACK_COUNT];
     stacks_rank(stacks, order);
-    (format == FORMAT_JSON ? write_json : write_text)(stacks, order, out);
+    if (format == FORMAT_JSON)
+        write_json(stacks, order, out);
+    else
+        write_text(stacks, order, out);
 }

@@ -180,7 +180,7 @@ static void text_changes(const ProfileComparison *comparison, const char *kind, 
         profile_text_cell(text_short("%s%s", gain_s(change) > 0 ? "+" : "", profile_time(gain_s(change)).text).text, 10,
                           out);
         buf_format(out, "  %s", change->source);
-        profile_text_end_line(out);
+        export_end_line(out);
     }
     buf_text(out, shown ? "" : "  None changed.\n");
 }

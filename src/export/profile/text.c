@@ -19,7 +19,7 @@ static void write_figure(const Profile *profile, const char *title, ShortText va
     buf_format(out, "  %-13s", title);
     profile_text_cell(value.text, 9, out);
     buf_format(out, "  %s", reason ? reason : remark);
-    profile_text_end_line(out);
+    export_end_line(out);
 }
 
 static void write_figures(const Profile *profile, Buf *out) {
@@ -77,7 +77,7 @@ static void write_bar(double share, Buf *out) {
     buf_char(out, ' ');
     for (int k = 0; k < ceil(share * BAR_WIDTH - 1e-6); k++)
         buf_char(out, '#');
-    profile_text_end_line(out);
+    export_end_line(out);
 }
 
 static void write_histogram(const Profile *profile, Buf *out) {
@@ -119,7 +119,7 @@ static void write_gaps(const Profile *profile, Buf *out) {
         else if (!profile->withheld[WITHHELD_HOST] || (gap->seconds >= 0.002 && !isnan(profile->compiling_pct)))
             buf_text(out, gap->seconds < 0.002 ? " too short to tell" : " nothing that it traced");
         blamed |= gap->activity != ACTIVITY_UNKNOWN;
-        profile_text_end_line(out);
+        export_end_line(out);
     }
     if (profile->gap_count && !blamed && profile->withheld[WITHHELD_HOST])
         buf_wrapped(out, profile->withheld[WITHHELD_HOST], 2, TEXT_WIDTH);
@@ -148,7 +148,7 @@ static void write_ops(const Profile *profile, Buf *out) {
         profile_text_cell(isnan(op->share.hbm_pct) ? "--" : units_percent(op->share.hbm_pct).text, 6, out);
         profile_text_cell(isnan(op->share.padding_pct) ? "--" : units_percent(op->share.padding_pct).text, 7, out);
         buf_format(out, "  %s", profile->source_count ? op->source : op->category);
-        profile_text_end_line(out);
+        export_end_line(out);
     }
     if (profile->source_count)
         write_shares(text_short("Busy time by source line (%s has one)", units_percent(profile->sourced_pct).text).text,

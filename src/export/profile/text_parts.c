@@ -20,12 +20,6 @@ void profile_text_cell(const char *text, int width, Buf *out) {
                width > 0 ? 0 : spare, "");
 }
 
-void profile_text_end_line(Buf *out) {
-    while (out->length && out->data[out->length - 1] == ' ')
-        buf_truncate(out, out->length - 1);
-    buf_char(out, '\n');
-}
-
 void profile_text_title(const Profile *profile, Buf *out) {
     buf_text(out, profile->path);
     if (profile->device_count)

@@ -11,4 +11,3 @@ ShortText profile_text_time(double seconds);
 // Writes a space and then `text` in a column of `width` characters, cut with "..." if it is longer. As in printf, a
 // negative width puts the text on the left.
 void profile_text_cell(const char *text, int width, Buf *out);
-void profile_text_end_line(Buf *out);

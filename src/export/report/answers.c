@@ -1,5 +1,6 @@
 // Writes the four sentences that open a report: how the job ended, what went wrong, what that cost, and what to do.
 // Each say_ function appends to a `line` of ANSWER_SIZE bytes.
+#include "../shared/text_parts.h"
 #include "build_steps.h"
 #include "episodes.h"
 #include "model/outcome.h"
@@ -225,7 +226,7 @@ static void say_trouble(const Report *report, char *line) {
 static void say_token_cost(const Report *report, char *line) {
     const Value *figures = report_job_figures(report, report->trainer ? METRIC_PROGRESS : METRIC_SERVING);
     JobFigure cost = report->trainer ? JOB_TOKEN_COST : JOB_OUTPUT_COST;
-    if (report_shows_figure(figures, cost))
+    if (export_shows_figure(figures, cost))
         SAY(line, "It costs about %s.", progress_phrase(cost, figures[cost]).text);
 }
 

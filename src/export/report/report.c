@@ -1,7 +1,5 @@
 #include "report.h"
 
-#include "model/progress.h"
-
 bool report_is_log_only(const Report *report) {
     return report->model->now.timing != TIMING_WATCHED;
 }
@@ -9,15 +7,6 @@ bool report_is_log_only(const Report *report) {
 const Value *report_job_figures(const Report *report, unsigned group) {
     const JobRecord *main = group == METRIC_PROGRESS ? report->trainer : report->server;
     return main ? main->job.figures : NULL;
-}
-
-bool report_shows_figure(const Value *figures, JobFigure figure) {
-    if (!figures || !value_good(figures[figure]))
-        return false;
-    bool is_progress_or_serving = JOB_FIGURES[figure].traits & METRIC_GROUPS;
-    // The age of the job's last line matters only once the job has gone quiet.
-    bool is_ordinary_age = figure == JOB_LOG_AGE && !progress_stale(figures);
-    return is_progress_or_serving && !is_ordinary_age;
 }
 
 bool report_covers_part(const Report *report, ReportNumber covered) {

@@ -102,8 +102,6 @@ const Value *report_job_figures(const Report *report, unsigned group);
 bool report_covers_part(const Report *report, ReportNumber covered);
 // Whether a number is worth a line to a person. JSON gives them all.
 bool report_shows(const Report *report, ReportNumber number);
-// Whether one of a job's figures is worth a line to a person. `figures` may be NULL.
-bool report_shows_figure(const Value *figures, JobFigure figure);
 // The sum of all episodes with this id, or NULL if it was never raised.
 const FindingTally *report_tally(const Report *report, FindingId id);
 // The seconds from the report's origin to `at_ms`. It is NaN for a time of 0, and where the samples have no clock.

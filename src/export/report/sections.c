@@ -1,5 +1,6 @@
 #include "sections.h"
 
+#include "../shared/text_parts.h"
 #include "base/mem.h"
 #include "model/progress.h"
 #include "short_story.h"
@@ -231,7 +232,7 @@ static void build_progress(SectionBuilder *builder) {
         section->job = record;
         const Value *figures = record->job.figures;
         for (JobFigure figure = 0; figure < JOB_FIGURE_COUNT; figure++)
-            if (report_shows_figure(figures, figure))
+            if (export_shows_figure(figures, figure))
                 add_figure(section, JOB_FIGURES[figure].title, report_spell_figure(figure, figures[figure]));
     }
     if (section && left_out)

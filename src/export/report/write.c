@@ -2,8 +2,8 @@
 #include "build.h"
 #include "writers.h"
 
-void report_write(Format format, const ReportInput *run, Buf *out) {
-    Report *report = report_build(run);
+void report_write(Format format, const ReportInput *input, Buf *out) {
+    Report *report = report_build(input);
     if (format == FORMAT_JSON) {
         report_json(report, NULL, out);
         buf_char(out, '\n');

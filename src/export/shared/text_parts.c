@@ -1,7 +1,18 @@
 #include "text_parts.h"
 
+#include "model/progress.h"
+
 #include <math.h>
 #include <string.h>
+
+bool export_shows_figure(const Value *figures, JobFigure figure) {
+    if (!figures || !value_good(figures[figure]))
+        return false;
+    bool is_progress_or_serving = JOB_FIGURES[figure].traits & METRIC_GROUPS;
+    // The age of the job's last line matters only once the job has gone quiet.
+    bool is_ordinary_age = figure == JOB_LOG_AGE && !progress_stale(figures);
+    return is_progress_or_serving && !is_ordinary_age;
+}
 
 void export_text_finding(const Finding *finding, const char *note, Buf *out) {
     buf_format(out, "\n%s (%s): %s\n", FINDING_IDS[finding->id], SEVERITY_NAMES[finding->severity], finding->summary);

@@ -3,10 +3,13 @@
 
 #include "base/buf.h"
 #include "base/error.h"
-#include "model/finding.h"
+#include "model/model.h"
 
 // Paragraphs are wrapped to this many columns.
 #define TEXT_WIDTH 100
+
+// Whether one of a job's figures is worth showing to a person. `figures` may be NULL.
+bool export_shows_figure(const Value *figures, JobFigure figure);
 
 // Writes a blank line and the finding's heading, and then `note`, the evidence and the advice as paragraphs.
 void export_text_finding(const Finding *finding, const char *note, Buf *out);

@@ -5,15 +5,25 @@
 #include <stdlib.h>
 #include <string.h>
 
+// A spreadsheet would run a cell that starts like a formula, even after spaces.
+static bool looks_like_formula(const char *text) {
+    return *text && strchr("=+-@'", text[strspn(text, " ")]);
+}
+
 static void add_text(Buf *out, const char *text) {
-    bool quoted = strpbrk(text, ",;\"") != NULL;
-    buf_text(out, quoted ? ",\"" : ",");
-    // A spreadsheet would run a cell that starts like a formula.
-    if (*text && strchr("=+-@'", text[strspn(text, " ")]))
+    bool needs_quotes = strpbrk(text, ",;\"") != NULL;
+    buf_char(out, ',');
+    if (needs_quotes)
+        buf_char(out, '"');
+    if (looks_like_formula(text))
         buf_char(out, '\'');
-    for (; *text; text++)
-        buf_add(out, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
-    buf_text(out, quoted ? "\"" : "");
+    for (; *text; text++) {
+        if (*text == '"')
+            buf_char(out, '"');
+        buf_char(out, *text);
+    }
+    if (needs_quotes)
+        buf_char(out, '"');
 }
 
 static void add_number(Buf *out, double number) {
@@ -28,11 +38,14 @@ static void add_keys(Buf *out, const char *prefix, const Metric *table, int coun
             buf_format(out, ",%s%s%s", prefix, table[i].traits & METRIC_SERVING ? "serving_" : "", table[i].key);
 }
 
+// A value that is not known leaves its cell empty, while a loss that was logged as no number is spelt out.
 static void add_values(Buf *out, const Metric *table, int count, const Value *values) {
     for (int i = 0; i < count; i++) {
-        if (table[i].exported && value_good(values[i]) && !isfinite(values[i].number))
+        if (!table[i].exported)
+            continue;
+        if (value_good(values[i]) && !isfinite(values[i].number))
             buf_text(out, isnan(values[i].number) ? ",nan" : ",inf");
-        else if (table[i].exported)
+        else
             add_number(out, value_or_nan(values[i]));
     }
 }
@@ -47,56 +60,88 @@ static void add_header(Buf *out) {
     buf_char(out, '\n');
 }
 
+static void add_pid(Buf *out, int pid) {
+    add_number(out, pid ? (double)pid : NAN);
+}
+
+// The cells are empty if `track` is NULL.
 static void add_job(Buf *out, const JobTrack *track) {
     const Job *job = track ? &track->record.job : &(Job){0};
+    int finding_count = track ? track->active_findings.count : 0;
     char ids[400] = "";
-    for (int i = 0; track && i < track->active_findings.count; i++)
+    for (int i = 0; i < finding_count; i++)
         TEXT_APPEND(ids, "%s%s", i ? " " : "", FINDING_IDS[track->active_findings.items[i].id]);
-    add_number(out, job->pid ? (double)job->pid : NAN);
+    add_pid(out, job->pid);
     add_text(out, job->user);
     add_text(out, job->name);
     add_text(out, ids);
     add_values(out, JOB_FIGURES, JOB_FIGURE_COUNT, job->figures);
 }
 
-// A `d` of -1 is the row of a job whose output is read alone.
-static void add_row(const Model *model, int h, int d, const char *time, const char *ids, Buf *out) {
-    const Host *host = &model->now.hosts[h];
-    const DeviceTrack *track = d < 0 ? NULL : &model->tracks[h].devices[d];
-    const Device *device = track ? &host->devices[d] : &(Device){0};
-    buf_text(out, time);
-    add_text(out, host->name);
-    add_number(out, track ? (double)d : NAN);
-    add_number(out, track ? (double)device->chip : NAN);
-    add_text(out, track ? STATE_NAMES[track->state] : "");
+// What every row of one snapshot repeats.
+typedef struct {
+    ShortText time;
+    char finding_ids[400];
+    bool simulated;
+} CommonCells;
+
+static CommonCells common_cells_of(const Model *model) {
+    CommonCells cells = {.time = summary_iso_time(model, model->now.wall_ms), .simulated = model->now.simulated};
+    FindingList findings = summary_findings(model);
+    for (int i = 0; i < findings.count; i++)
+        if (!snapshot_repeats_id(findings, i))
+            TEXT_APPEND(cells.finding_ids, "%s%s", i ? " " : "", FINDING_IDS[findings.items[i]->id]);
+    free(findings.items);
+    return cells;
+}
+
+// Writes the cells that follow a device's state, and ends the row.
+static void end_row(const CommonCells *common, const Host *host, const Device *device, const JobTrack *job, Buf *out) {
     for (Figure figure = 0; figure < MAIN_FIGURE_COUNT; figure++) {
-        add_number(out, value_or_nan(device->figures[figure]));
+        double number = value_or_nan(device->figures[figure]);
+        add_number(out, number);
         if (figure == FIGURE_DUTY)
-            add_number(out, round(100 * (100 - value_or_nan(device->figures[figure]))) / 100);
+            add_number(out, round(100 * (100 - number)) / 100); // idle_pct
     }
-    add_number(out, device->pid ? (double)device->pid : NAN);
+    add_pid(out, device->pid);
     add_text(out, host->accelerator);
-    buf_text(out, model->now.simulated ? ",true" : ",false");
-    add_text(out, ids);
+    buf_text(out, common->simulated ? ",true" : ",false");
+    add_text(out, common->finding_ids);
     add_values(out, FIGURES + MAIN_FIGURE_COUNT, FIGURE_COUNT - MAIN_FIGURE_COUNT, device->figures + MAIN_FIGURE_COUNT);
     add_values(out, SIGNALS, SIGNAL_COUNT, host->signals);
-    add_job(out, track ? model_job_of(model, track) : model->jobs);
+    add_job(out, job);
     buf_char(out, '\n');
+}
+
+static void add_device_row(const Model *model, const CommonCells *common, int host_index, int device_index, Buf *out) {
+    const Host *host = &model->now.hosts[host_index];
+    const Device *device = &host->devices[device_index];
+    const DeviceTrack *track = &model->tracks[host_index].devices[device_index];
+    buf_text(out, common->time.text);
+    add_text(out, host->name);
+    add_number(out, device_index);
+    add_number(out, device->chip);
+    add_text(out, STATE_NAMES[track->state]);
+    end_row(common, host, device, model_job_of(model, track), out);
+}
+
+// A job whose log is read alone has no devices, so it gets one row in which their cells are empty.
+static void add_log_row(const Model *model, const CommonCells *common, Buf *out) {
+    const Host *host = &model->now.hosts[0];
+    buf_text(out, common->time.text);
+    add_text(out, host->name);
+    buf_text(out, ",,,");
+    end_row(common, host, &(Device){0}, &model->jobs[0], out);
 }
 
 void snapshot_csv(const Model *model, bool header, Buf *out) {
     if (header)
         add_header(out);
-    FindingList findings = summary_findings(model);
-    char ids[400] = "";
-    for (int i = 0; i < findings.count; i++)
-        if (!snapshot_repeats_id(findings, i))
-            TEXT_APPEND(ids, "%s%s", i ? " " : "", FINDING_IDS[findings.items[i]->id]);
-    free(findings.items);
-    ShortText time = summary_iso_time(model, model->now.wall_ms);
+    CommonCells common = common_cells_of(model);
     for (int h = 0; h < model->now.host_count; h++)
         for (int d = 0; d < model->now.hosts[h].device_count; d++)
-            add_row(model, h, d, time.text, ids, out);
-    if (model->now.timing != TIMING_WATCHED && model->job_count && model->now.host_count)
-        add_row(model, 0, -1, time.text, ids, out);
+            add_device_row(model, &common, h, d, out);
+    bool is_log_only = model->now.timing != TIMING_WATCHED;
+    if (is_log_only && model->job_count && model->now.host_count)
+        add_log_row(model, &common, out);
 }

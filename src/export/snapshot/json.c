@@ -7,6 +7,8 @@
 
 #include <stdlib.h>
 
+// A stale figure is null among the device's fields, and its last reading goes under "stale". That object is left out
+// when there is none.
 static void write_stale(const Device *device, Buf *out) {
     bool any = false;
     for (Figure figure = 0; figure < MAIN_FIGURE_COUNT; figure++) {
@@ -21,17 +23,24 @@ static void write_stale(const Device *device, Buf *out) {
         json_close(out, '}');
 }
 
+// The user of the process that holds the device, or else of its job. It is NULL if neither is known.
+static const char *user_of(const Host *host, const Device *device) {
+    const Process *owner = host_process(host, device->pid);
+    if (owner)
+        return owner->user;
+    const Job *job = host_job(host, device->job);
+    return job ? job->user : NULL;
+}
+
 static void write_device(const Host *host, const DeviceTrack *track, int index, Buf *out) {
     const Device *device = &host->devices[index];
-    const Process *owner = host_process(host, device->pid);
-    const Job *job = host_job(host, device->job);
     json_open(out, NULL, '{');
     json_number(out, "index", index);
     json_number(out, "chip", device->chip);
     json_number(out, "runtime_id", value_or_nan(device->runtime_id));
     json_text(out, "state", STATE_NAMES[track->state]);
     export_json_pid(device->pid, out);
-    json_text_or_null(out, "user", owner ? owner->user : job ? job->user : NULL);
+    json_text_or_null(out, "user", user_of(host, device));
     json_flag(out, "suspect", track->suspect);
     for (Figure figure = 0; figure < FIGURE_COUNT; figure++) {
         if (figure < MAIN_FIGURE_COUNT || value_good(device->figures[figure]))
@@ -151,23 +160,33 @@ void snapshot_json(const Model *model, Buf *out) {
     buf_text(out, "]}\n");
 }
 
-void snapshot_write_alert(const Model *model, const Finding *finding, Buf *out) {
-    Buf plain = {0}, text = {0};
-    const char *host = summary_finding_host(model, finding);
-    buf_format(&plain, "tputop%s%s: %s. %s ", host ? " on " : "", host ? host : "", finding->summary,
-               finding->evidence);
-    finding_advice(finding, &plain);
-    // Slack reads these three as the start of a mention or a link.
-    for (const char *at = plain.data; *at; at++) {
-        if (*at == '&' || *at == '<' || *at == '>')
-            buf_text(&text, *at == '&' ? "&amp;" : *at == '<' ? "&lt;" : "&gt;");
-        else
-            buf_char(&text, *at);
+// Slack reads these three characters as the start of a mention or a link.
+static void add_escaped_for_slack(const char *text, Buf *out) {
+    for (; *text; text++) {
+        switch (*text) {
+        case '&': buf_text(out, "&amp;"); break;
+        case '<': buf_text(out, "&lt;"); break;
+        case '>': buf_text(out, "&gt;"); break;
+        default: buf_char(out, *text);
+        }
     }
+}
+
+void snapshot_write_alert(const Model *model, const Finding *finding, Buf *out) {
+    Buf plain = {0};
+    const char *host = summary_finding_host(model, finding);
+    buf_text(&plain, "tputop");
+    if (host)
+        buf_format(&plain, " on %s", host);
+    buf_format(&plain, ": %s. %s ", finding->summary, finding->evidence);
+    finding_advice(finding, &plain);
+    Buf escaped = {0};
+    add_escaped_for_slack(plain.data, &escaped);
+
     json_open(out, NULL, '{');
-    json_text(out, "text", text.data);
+    json_text(out, "text", escaped.data);
     write_finding(model, finding, "finding", out);
     json_close(out, '}');
     buf_free(&plain);
-    buf_free(&text);
+    buf_free(&escaped);
 }

@@ -1,6 +1,7 @@
 #include "lookups.h"
 
 const JobTrack *snapshot_track_of(const Model *model, const Job *listed) {
+    // Tracks are numbered from 1, so that 0 means none.
     return &model->jobs[listed->track - 1];
 }
 

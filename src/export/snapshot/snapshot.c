@@ -2,10 +2,18 @@
 
 #include "writers.h"
 
-const char *const FORMAT_NAMES[FORMAT_COUNT] = {NULL, "text", "line", "json", "csv", "prometheus", "html"};
+const char *const FORMAT_NAMES[FORMAT_COUNT] = {
+    [FORMAT_TEXT] = "text",
+    [FORMAT_LINE] = "line",
+    [FORMAT_JSON] = "json",
+    [FORMAT_CSV] = "csv",
+    [FORMAT_PROMETHEUS] = "prometheus",
+    [FORMAT_HTML] = "html",
+};
 
 void snapshot_write(Format format, const Model *model, bool first, Buf *out) {
-    if (!first && (format == FORMAT_TEXT || format == FORMAT_PROMETHEUS))
+    bool needs_blank_line_between = format == FORMAT_TEXT || format == FORMAT_PROMETHEUS;
+    if (!first && needs_blank_line_between)
         buf_char(out, '\n');
     switch (format) {
     case FORMAT_LINE: snapshot_line(model, out); break;

@@ -15,10 +15,11 @@
 #define FEWEST_ROWS 20
 #define NAME_WIDTH_LIMIT 48
 
+// Hosts are listed in this order.
 typedef enum {
-    POD_HOST_FLAGGED,
-    POD_HOST_FAILING,
-    POD_HOST_NO_DUTY,
+    POD_HOST_FLAGGED, // A finding names it.
+    POD_HOST_FAILING, // It does not answer.
+    POD_HOST_NO_DUTY, // It answers, but gives no duty cycle.
     POD_HOST_USUAL,
     POD_HOST_STATUS_COUNT
 } PodHostStatus;
@@ -30,26 +31,23 @@ typedef struct {
     double distance_pct;    // of its most unusual duty cycle from the median
 } PodTableRow;
 
-static int count_lines(const Buf *text) {
-    int count = 0;
-    for (size_t i = 0; i < text->length; i++)
-        count += text->data[i] == '\n';
-    return count;
-}
-
 static double median_duty(const Sample *sample) {
     float *duties = NULL;
     int count = 0;
-    for (const Host *host = sample->hosts; host < sample->hosts + sample->host_count; host++)
-        for (int i = 0; i < host->device_count; i++)
-            if (value_good(host->devices[i].figures[FIGURE_DUTY]))
-                *APPEND(duties, count) = (float)host->devices[i].figures[FIGURE_DUTY].number;
+    for (int h = 0; h < sample->host_count; h++) {
+        for (int d = 0; d < sample->hosts[h].device_count; d++) {
+            Value duty = sample->hosts[h].devices[d].figures[FIGURE_DUTY];
+            if (value_good(duty))
+                *APPEND(duties, count) = (float)duty.number;
+        }
+    }
     double median = median_of(duties, count);
     free(duties);
     return median;
 }
 
-// A finding that holds for every host sets none of them apart.
+// Finds the weightiest finding that names a host. One that holds for every host sets none of them apart, and is
+// skipped.
 static const Finding *finding_about(const Model *model, FindingList findings, int host) {
     for (int i = 0; i < findings.count; i++) {
         const Finding *finding = findings.items[i];
@@ -59,9 +57,10 @@ static const Finding *finding_about(const Model *model, FindingList findings, in
     return NULL;
 }
 
-static PodTableRow judge_host(const Model *model, FindingList findings, double median_pct, int index) {
+static PodTableRow row_of_host(const Model *model, FindingList findings, double median_pct, int index) {
     const Host *host = &model->now.hosts[index];
-    PodTableRow row = {index, POD_HOST_USUAL, finding_about(model, findings, index), NAN};
+    PodTableRow row = {
+        .host = index, .status = POD_HOST_USUAL, .finding = finding_about(model, findings, index), .distance_pct = NAN};
     for (int i = 0; i < host->device_count; i++) {
         double duty_pct = value_or_nan(host->devices[i].figures[FIGURE_DUTY]);
         row.distance_pct = fmax(row.distance_pct, fabs(duty_pct - median_pct));
@@ -85,12 +84,12 @@ static int by_oddness(const void *left, const void *right) {
     return a->host - b->host;
 }
 
-// The caller frees them.
+// Gives a row for every host, the most unusual first. The caller frees them.
 static PodTableRow *rank_hosts(const Model *model, FindingList findings) {
     PodTableRow *rows = mem_alloc(((size_t)model->now.host_count + 1) * sizeof *rows);
     double median_pct = median_duty(&model->now);
     for (int i = 0; i < model->now.host_count; i++)
-        rows[i] = judge_host(model, findings, median_pct, i);
+        rows[i] = row_of_host(model, findings, median_pct, i);
     qsort(rows, (size_t)model->now.host_count, sizeof *rows, by_oddness);
     return rows;
 }
@@ -98,58 +97,71 @@ static PodTableRow *rank_hosts(const Model *model, FindingList findings) {
 // Writes every core and every finding, unless they take more than `room` lines. Returns whether they fit.
 static bool write_in_full(const Model *model, const PodTableRow *rows, FindingList findings, int room, Buf *out) {
     Buf text = {0};
-    for (int i = 0; i < model->now.host_count && count_lines(&text) <= room; i++)
+    for (int i = 0; i < model->now.host_count && export_count_lines(&text) <= room; i++)
         snapshot_text_host(model, rows[i].host, &text);
-    for (int i = 0; i < findings.count && count_lines(&text) <= room; i++)
+    for (int i = 0; i < findings.count && export_count_lines(&text) <= room; i++)
         export_text_finding(findings.items[i], "", &text);
-    bool fits = count_lines(&text) <= room;
+    bool fits = export_count_lines(&text) <= room;
     if (fits)
         buf_text(out, buf_string(&text));
     buf_free(&text);
     return fits;
 }
 
-// Writes the weightiest finding of each id that fits, and then one line that counts the others.
-static void write_findings(FindingList findings, int room, Buf *out) {
-    int left_out[FINDING_COUNT] = {0}, left_out_count = 0;
-    bool seen[FINDING_COUNT] = {0};
-    const int closing_lines = 2;
-    for (int i = 0; i < findings.count; i++) {
-        FindingId id = findings.items[i]->id;
-        size_t start = out->length;
-        if (!seen[id])
-            export_text_finding(findings.items[i], "", out);
-        if (seen[id] || count_lines(out) > room - closing_lines) {
-            buf_truncate(out, start);
-            left_out[id]++;
-            left_out_count++;
-        }
-        seen[id] = true;
-    }
-    if (!left_out_count)
-        return;
-    buf_format(out, "\n%d more finding%s", left_out_count, text_plural(left_out_count));
-    const char *separator = ":";
+// Writes one line that counts, by id, the findings for which there was no room.
+static void write_findings_left_out(const int left_out[FINDING_COUNT], Buf *out) {
+    int total = 0;
     for (FindingId id = 0; id < FINDING_COUNT; id++)
-        if (left_out[id]) {
-            buf_format(out, "%s %s x%d", separator, FINDING_IDS[id], left_out[id]);
-            separator = ",";
-        }
+        total += left_out[id];
+    if (!total)
+        return;
+    buf_format(out, "\n%d more finding%s", total, text_plural(total));
+    const char *separator = ":";
+    for (FindingId id = 0; id < FINDING_COUNT; id++) {
+        if (!left_out[id])
+            continue;
+        buf_format(out, "%s %s x%d", separator, FINDING_IDS[id], left_out[id]);
+        separator = ",";
+    }
     buf_text(out, ". --format json has them all.\n");
 }
 
-typedef struct {
-    double lowest, highest; // NaN for no good reading
-} ReadingRange;
-
-static void widen(ReadingRange *extremes, Value value) {
-    extremes->lowest = fmin(extremes->lowest, value_or_nan(value));
-    extremes->highest = fmax(extremes->highest, value_or_nan(value));
+// Writes a finding, unless that takes `out` past `room` lines. It returns whether the finding fit.
+static bool write_finding_if_it_fits(const Finding *finding, int room, Buf *out) {
+    size_t start = out->length;
+    export_text_finding(finding, "", out);
+    if (export_count_lines(out) <= room)
+        return true;
+    buf_truncate(out, start);
+    return false;
 }
 
-static void widen_by_duty(ReadingRange *extremes, const Host *host) {
+// Writes the weightiest finding of each id that fits, and then counts the others.
+static void write_findings(FindingList findings, int room, Buf *out) {
+    const int closing_lines = 2;
+    int left_out[FINDING_COUNT] = {0};
+    bool seen[FINDING_COUNT] = {0};
+    for (int i = 0; i < findings.count; i++) {
+        FindingId id = findings.items[i]->id;
+        if (seen[id] || !write_finding_if_it_fits(findings.items[i], room - closing_lines, out))
+            left_out[id]++;
+        seen[id] = true;
+    }
+    write_findings_left_out(left_out, out);
+}
+
+typedef struct {
+    double lowest, highest; // NaN until there is a good reading
+} ReadingRange;
+
+static void widen(ReadingRange *range, Value value) {
+    range->lowest = fmin(range->lowest, value_or_nan(value));
+    range->highest = fmax(range->highest, value_or_nan(value));
+}
+
+static void widen_by_duty(ReadingRange *range, const Host *host) {
     for (int i = 0; i < host->device_count; i++)
-        widen(extremes, host->devices[i].figures[FIGURE_DUTY]);
+        widen(range, host->devices[i].figures[FIGURE_DUTY]);
 }
 
 static void write_remark(const Host *host, const PodTableRow *row, Buf *out) {
@@ -161,7 +173,8 @@ static void write_remark(const Host *host, const PodTableRow *row, Buf *out) {
 
 static void write_row(const Model *model, const PodTableRow *row, int name_width, Buf *out) {
     const Host *host = &model->now.hosts[row->host];
-    ReadingRange duty = {NAN, NAN}, hbm = {NAN, NAN};
+    ReadingRange duty = {NAN, NAN};
+    ReadingRange hbm = {NAN, NAN};
     bool suspect = false;
     widen_by_duty(&duty, host);
     for (int i = 0; i < host->device_count; i++) {
@@ -198,8 +211,10 @@ static void write_hosts_left_out(const Model *model, const PodTableRow *rows, in
 
 // A fleet's hosts have one source between them, whose warning can mean that hosts are missing.
 static void write_fleet_source(const Model *model, Buf *out) {
-    const Host *host = model->now.hosts;
-    for (int i = 0; model->now.scope == SCOPE_FLEET && i < host->source_count; i++)
+    if (model->now.scope != SCOPE_FLEET)
+        return;
+    const Host *host = &model->now.hosts[0];
+    for (int i = 0; i < host->source_count; i++)
         snapshot_text_source(model, &host->sources[i], out);
 }
 
@@ -229,15 +244,16 @@ static void write_table(const Model *model, const PodTableRow *rows, int shown, 
                model->now.scope == SCOPE_FLEET ? "--selector" : "--hosts NAME");
 }
 
+// Writes an overview, a table with a line for each host, and the findings, all within `room` lines.
 static void write_in_brief(const Model *model, const PodTableRow *rows, FindingList findings, int room, Buf *out) {
     // The table has a heading, and two lines on what it leaves out.
     const int table_lines = 3;
     Buf overview = {0}, findings_text = {0};
     write_overview(model, &overview);
-    room -= count_lines(&overview) + table_lines;
+    room -= export_count_lines(&overview) + table_lines;
     write_findings(findings, room - MIN(FEWEST_ROWS, model->now.host_count), &findings_text);
     buf_text(out, buf_string(&overview));
-    write_table(model, rows, CLAMP(room - count_lines(&findings_text), 0, model->now.host_count), out);
+    write_table(model, rows, CLAMP(room - export_count_lines(&findings_text), 0, model->now.host_count), out);
     buf_text(out, buf_string(&findings_text));
     buf_free(&overview);
     buf_free(&findings_text);
