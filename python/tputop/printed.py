@@ -13,7 +13,7 @@ import sys
 import tempfile
 from typing import Any, Iterator
 
-# src/source/job/route.c knows the file by this.
+# src/source/job/route_search.c knows the file by this.
 PREFIX = "tputop-cell-"
 # tputop has read the text within seconds, and follows a file that is cut.
 LIMIT_BYTES = 8 << 20

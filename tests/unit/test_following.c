@@ -1,5 +1,5 @@
 // What is made of a job's command line, of a server's page, and of the stamps in a log.
-#include "../../src/source/job/hearing.h"
+#include "../../src/source/job/log_state.h"
 #include "../../src/source/job/route.h"
 #include "../../src/source/job/server.h"
 #include "story.h"
@@ -12,8 +12,8 @@
 // 2026-01-02 12:00:00 UTC.
 #define NOON_MS INT64_C(1767355200000)
 
-static Arguments arguments_in(const char *command) {
-    Arguments arguments = {.total_steps = NAN};
+static JobArguments arguments_in(const char *command) {
+    JobArguments arguments = {.total_steps = NAN};
     Buf line = {0};
     for (const char *at = command; *at; at++)
         buf_char(&line, (char)(*at == ' ' ? '\0' : *at));
@@ -46,7 +46,7 @@ static void a_port_counts_only_for_a_known_server(void **state) {
 }
 
 // Two engines, of which one has had `fast` first tokens within 0.1 s and `slow` within 1 s.
-static void read_vllm(Server *server, int at_s, int tokens, int fast, int slow) {
+static void read_vllm(ModelServer *server, int at_s, int tokens, int fast, int slow) {
     Buf page = {0};
     buf_format(&page,
                "vllm:generation_tokens_total{engine=\"0\"} %d\nvllm:generation_tokens_total{engine=\"1\"} %d\n"
@@ -64,7 +64,7 @@ static void read_vllm(Server *server, int at_s, int tokens, int fast, int slow) 
 
 static void a_page_gives_rates_and_the_latencies_of_recent_requests(void **state) {
     (void)state;
-    Server server = {0};
+    ModelServer server = {0};
     const Value *figures = server.figures;
     read_vllm(&server, 100, 1000, 9000, 0);
     assert_true(figures[JOB_WAITING].number == 7 && figures[JOB_KV_CACHE].number == 40);
@@ -87,7 +87,7 @@ static void a_page_gives_rates_and_the_latencies_of_recent_requests(void **state
 
 static void jetstreams_tokens_need_more_than_a_moment(void **state) {
     (void)state;
-    Server server = {0};
+    ModelServer server = {0};
     static const int AT_MS[] = {0, 600, 10000};
     for (int i = 0; i < COUNT_OF(AT_MS); i++) {
         char page[300];
@@ -102,18 +102,18 @@ static void jetstreams_tokens_need_more_than_a_moment(void **state) {
 
 // How long before noon a step was logged, in a file that last changed at noon, of a job that is ten hours old.
 static double backlog_age_s(const char *stamp, int *events) {
-    Hearing hearing = {.started_ms = NOON_MS - 10 * HOUR_MS};
+    LogState log_state = {.started_ms = NOON_MS - 10 * HOUR_MS};
     Buf text = {0};
     Job job = {0};
     buf_format(&text, "%s INFO Finished XLA compilation of jit(step) in 30.5 sec\n", stamp);
     buf_format(&text, "%s INFO completed step: 7, seconds: 0.5, loss: 2.5\nother words\n", stamp);
-    hearing_reset(&hearing);
-    hearing_begin(&hearing, 0, NOON_MS, true);
-    hearing_feed(&hearing, text.data, text.length);
-    hearing_finish(&hearing, false);
-    hearing_tell(&hearing, &job);
-    *events = hearing.events.count;
-    joblog_free(hearing.log);
+    log_state_reset(&log_state);
+    log_state_begin(&log_state, 0, NOON_MS, true);
+    log_state_feed(&log_state, text.data, text.length);
+    log_state_finish(&log_state, false);
+    log_state_fill_job(&log_state, &job);
+    *events = log_state.events.count;
+    joblog_free(log_state.log);
     buf_free(&text);
     return (double)NOON_MS / 1000 - value_or_nan(job.figures[JOB_LOGGED_AT]);
 }
@@ -132,19 +132,19 @@ static void a_backlogs_stamp_counts_only_where_it_can_be_true(void **state) {
 
 static void a_storm_of_compilations_gives_few_events(void **state) {
     (void)state;
-    Hearing hearing = {0};
-    hearing_reset(&hearing);
-    hearing_begin(&hearing, 0, NOON_MS, false);
+    LogState log_state = {0};
+    log_state_reset(&log_state);
+    log_state_begin(&log_state, 0, NOON_MS, false);
     for (int i = 0; i < 1000; i++) {
         ShortText line = text_short("Finished XLA compilation of jit(f%d) in %s sec", i, i % 2 ? "0.01" : "2.5");
-        hearing_feed(&hearing, line.text, strlen(line.text));
-        hearing_feed(&hearing, "\n", 1);
+        log_state_feed(&log_state, line.text, strlen(line.text));
+        log_state_feed(&log_state, "\n", 1);
     }
-    hearing_finish(&hearing, false);
-    assert_int_equal(hearing.events.count, HEARD_EVENT_LIMIT);
-    for (int i = 0; i < hearing.events.count; i++)
-        assert_true(hearing.events.items[i].event.seconds.number == 2.5);
-    joblog_free(hearing.log);
+    log_state_finish(&log_state, false);
+    assert_int_equal(log_state.events.count, TIMED_EVENT_LIMIT);
+    for (int i = 0; i < log_state.events.count; i++)
+        assert_true(log_state.events.items[i].event.seconds.number == 2.5);
+    joblog_free(log_state.log);
 }
 
 int main(void) {

@@ -42,7 +42,7 @@ static double whole_number(const char *text, double most) {
                                                                                                             : 0;
 }
 
-void arguments_read(const Buf *line, bool is_root, Arguments *arguments) {
+void arguments_read(const Buf *line, bool is_root, JobArguments *arguments) {
     bool encrypted = false;
     int port = VLLM_PORT, prometheus_port = 0;
     const char *host = "", *end = line->data + line->length;
@@ -71,16 +71,16 @@ void arguments_read(const Buf *line, bool is_root, Arguments *arguments) {
     TEXT_SET(arguments->host, vllm ? host : "");
 }
 
-void arguments_of(const Speaker *speaker, Arguments *arguments) {
-    *arguments = (Arguments){.total_steps = NAN};
+void arguments_of(const LogTarget *target, JobArguments *arguments) {
+    *arguments = (JobArguments){.total_steps = NAN};
     Buf line = {0};
-    for (int i = speaker->role == ROLE_COMMAND; i < speaker->pid_count; i++)
-        if (procfs_command(speaker->root.text, speaker->pids[i], &line))
-            arguments_read(&line, i == 0 || speaker->role == ROLE_COMMAND, arguments);
+    for (int i = target->role == ROLE_COMMAND; i < target->pid_count; i++)
+        if (procfs_command(target->root.text, target->pids[i], &line))
+            arguments_read(&line, i == 0 || target->role == ROLE_COMMAND, arguments);
     buf_free(&line);
 }
 
-bool arguments_page(const Speaker *speaker, const Arguments *arguments, char *url, size_t size) {
+bool arguments_page(const LogTarget *target, const JobArguments *arguments, char *url, size_t size) {
     static const char *const EVERYWHERE[] = {"", "0.0.0.0", "localhost"};
     const char *host = text_find(EVERYWHERE, COUNT_OF(EVERYWHERE), arguments->host) >= 0 ? "127.0.0.1"
                        : text_equal(arguments->host, "::")                               ? "::1"
@@ -89,7 +89,7 @@ bool arguments_page(const Speaker *speaker, const Arguments *arguments, char *ur
     bool six = inet_pton(AF_INET6, host, &address) == 1;
     // A name could lead to another machine.
     if (!arguments->port || (!six && inet_pton(AF_INET, host, &address) != 1) ||
-        !listeners_all_among(speaker->root.text, speaker->pids, speaker->pid_count, arguments->port, &(bool){0}))
+        !listeners_all_among(target->root.text, target->pids, target->pid_count, arguments->port, &(bool){0}))
         return false;
     text_format(url, size, "http://%s%s%s:%d/metrics", six ? "[" : "", host, six ? "]" : "", arguments->port);
     return true;

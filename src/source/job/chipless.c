@@ -15,15 +15,15 @@
 #define FRESH_MS MINUTE_MS
 #define DRIVER_LOG_LIMIT 8
 
-static int count_role(const Outputs *outputs, Role role) {
+static int count_role(const Outputs *outputs, TargetRole role) {
     int count = 0;
     for (int i = 0; i < outputs->count; i++)
-        count += outputs->items[i].speaker.role == role;
+        count += outputs->items[i].target.role == role;
     return count;
 }
 
-static void add(Outputs *outputs, const Speaker *speaker) {
-    followed_add(outputs, speaker, FIRST_CHIPLESS_ID + outputs->chipless_ids++);
+static void add(Outputs *outputs, const LogTarget *target) {
+    followed_add(outputs, target, FIRST_CHIPLESS_ID + outputs->chipless_ids++);
 }
 
 // Returns whether the process is new.
@@ -44,25 +44,25 @@ static bool is_of_a_job(const char *root, const Host *host, int pid) {
 }
 
 // libtpu names its log tpu_driver.HOST.USER.log.INFO.DATE-TIME.PID.
-static void take_driver_log(Outputs *outputs, const Host *host, Speaker *speaker, const char *name) {
+static void take_driver_log(Outputs *outputs, const Host *host, LogTarget *target, const char *name) {
     int64_t pid;
     struct stat status;
-    speaker->driver_log = procfs_path(speaker->root.text, "/tmp/tpu_logs/%s", name);
+    target->driver_log = procfs_path(target->root.text, "/tmp/tpu_logs/%s", name);
     if (!text_starts(name, "tpu_driver.") || !strstr(name, ".INFO.") ||
         !text_to_integer(strrchr(name, '.') + 1, &pid) || pid <= 1 || pid > INT32_MAX ||
-        lstat(speaker->driver_log.text, &status) != 0 || !S_ISREG(status.st_mode) ||
+        lstat(target->driver_log.text, &status) != 0 || !S_ISREG(status.st_mode) ||
         clock_wall_ms() - status.st_mtime * 1000 > FRESH_MS ||
         count_role(outputs, ROLE_DRIVER_LOG) == DRIVER_LOG_LIMIT || !note_holder(outputs, (int)pid) ||
-        is_of_a_job(speaker->root.text, host, (int)pid))
+        is_of_a_job(target->root.text, host, (int)pid))
         return;
-    speaker->pids[0] = (int)pid;
-    speaker->pid_count = 1;
-    add(outputs, speaker);
+    target->pids[0] = (int)pid;
+    target->pid_count = 1;
+    add(outputs, target);
 }
 
 static void scout(Outputs *outputs, const Host *host) {
-    Speaker speaker = followed_speaker(outputs, ROLE_DRIVER_LOG);
-    Path path = procfs_path(speaker.root.text, "/tmp/tpu_logs");
+    LogTarget target = followed_target(outputs, ROLE_DRIVER_LOG);
+    Path path = procfs_path(target.root.text, "/tmp/tpu_logs");
     struct stat status;
     outputs->scouted_ms = outputs->polling->tick_ms;
     // A link could lead to a mount that hangs.
@@ -74,7 +74,7 @@ static void scout(Outputs *outputs, const Host *host) {
     outputs->folder_ms = folder_ms;
     DIR *folder = opendir(path.text);
     for (const struct dirent *entry; folder && (entry = readdir(folder));)
-        take_driver_log(outputs, host, &speaker, entry->d_name);
+        take_driver_log(outputs, host, &target, entry->d_name);
     if (folder)
         closedir(folder);
 }
@@ -83,12 +83,12 @@ static void follow_named(Outputs *outputs) {
     if (count_role(outputs, ROLE_NAMED))
         return;
     for (int i = 0; i < outputs->count; i++)
-        if (outputs->items[i].speaker.takes_named)
+        if (outputs->items[i].target.takes_named)
             return;
-    Speaker speaker = followed_speaker(outputs, ROLE_NAMED);
-    speaker.takes_named = true;
-    speaker.only_new = !outputs->starting;
-    add(outputs, &speaker);
+    LogTarget target = followed_target(outputs, ROLE_NAMED);
+    target.takes_named = true;
+    target.only_new = !outputs->starting;
+    add(outputs, &target);
 }
 
 static bool tells_trouble(const OutputFacts *told) {
@@ -101,18 +101,18 @@ static bool tells_anything(const Job *job) {
 
 // Behind tee a job's lines are in the command's output too, and would make a second job of it once it has ended.
 static void update_command(Outputs *outputs) {
-    Followed *command = NULL;
+    FollowedJob *command = NULL;
     bool job_tells = false;
-    for (Followed *followed = outputs->items; followed < outputs->items + outputs->count; followed++) {
-        if (followed->speaker.role == ROLE_COMMAND)
+    for (FollowedJob *followed = outputs->items; followed < outputs->items + outputs->count; followed++) {
+        if (followed->target.role == ROLE_COMMAND)
             command = followed;
-        if (followed->speaker.role == ROLE_HOLDER && followed->job.wrapped)
-            job_tells |= tells_anything(&followed->account.job);
+        if (followed->target.role == ROLE_HOLDER && followed->job.wrapped)
+            job_tells |= tells_anything(&followed->summary.job);
     }
-    if (!command || command->speaker.stands_by == job_tells)
+    if (!command || command->target.stands_by == job_tells)
         return;
-    command->speaker.stands_by = job_tells;
-    log_reader_update(command->reader, &command->speaker);
+    command->target.stands_by = job_tells;
+    log_reader_update(command->reader, &command->target);
 }
 
 void chipless_follow(Outputs *outputs, const Host *host) {
@@ -120,27 +120,27 @@ void chipless_follow(Outputs *outputs, const Host *host) {
     if (options->log_off)
         return;
     if (options->command_pid && !count_role(outputs, ROLE_COMMAND)) {
-        Speaker speaker = followed_speaker(outputs, ROLE_COMMAND);
-        speaker.root = (Path){""};
-        speaker.pids[speaker.pid_count++] = getpid();
-        speaker.pids[speaker.pid_count++] = options->command_pid;
-        speaker.takes_named = options->log != NULL;
-        add(outputs, &speaker);
+        LogTarget target = followed_target(outputs, ROLE_COMMAND);
+        target.root = (Path){""};
+        target.pids[target.pid_count++] = getpid();
+        target.pids[target.pid_count++] = options->command_pid;
+        target.takes_named = options->log != NULL;
+        add(outputs, &target);
     }
     update_command(outputs);
     if (options->log)
         follow_named(outputs);
     for (int i = 0; i < host->process_count; i++)
         note_holder(outputs, host->processes[i].pid);
-    for (Followed *followed = outputs->items; followed < outputs->items + outputs->count; followed++)
-        followed->done |= followed->speaker.role == ROLE_DRIVER_LOG && host_process(host, followed->speaker.pids[0]);
+    for (FollowedJob *followed = outputs->items; followed < outputs->items + outputs->count; followed++)
+        followed->done |= followed->target.role == ROLE_DRIVER_LOG && host_process(host, followed->target.pids[0]);
     if (host->device_count && outputs->polling->tick_ms - outputs->scouted_ms >= SCOUT_MS)
         scout(outputs, host);
 }
 
-bool chipless_worth_listing(const Outputs *outputs, const Followed *followed, const Host *host) {
-    const Job *job = &followed->account.job;
-    Role role = followed->speaker.role;
+bool chipless_worth_listing(const Outputs *outputs, const FollowedJob *followed, const Host *host) {
+    const Job *job = &followed->summary.job;
+    TargetRole role = followed->target.role;
     for (int i = 0; i < host->job_count; i++) {
         const Job *other = &host->jobs[i];
         bool holds = other->id < FIRST_CHIPLESS_ID;
@@ -153,6 +153,6 @@ bool chipless_worth_listing(const Outputs *outputs, const Followed *followed, co
     }
     if (role == ROLE_DRIVER_LOG)
         return !followed->done &&
-               (job->log.on_cpu || job->log.found_in_use || (job->log.ending && followed->account.gone));
+               (job->log.on_cpu || job->log.found_in_use || (job->log.ending && followed->summary.gone));
     return tells_anything(job);
 }

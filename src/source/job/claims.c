@@ -12,11 +12,11 @@ typedef struct {
     FileId id;
     ClaimRank rank;
     bool held, retired;
-} Claim;
+} FileClaim;
 
 // In the order in which they were made. The lock is never held over a system call.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static Claim *claims;
+static FileClaim *claims;
 static int count;
 // A ring.
 static struct {
@@ -25,8 +25,8 @@ static struct {
 } left[BOOKMARK_LIMIT];
 static int next_left;
 
-static bool has_rival(const Claim *mine) {
-    for (const Claim *other = claims; other < claims + count; other++) {
+static bool has_rival(const FileClaim *mine) {
+    for (const FileClaim *other = claims; other < claims + count; other++) {
         if (other->reader == mine->reader || !file_id_same(other->id, mine->id) ||
             (other->retired && mine->rank != CLAIM_STAND_IN))
             continue;
@@ -38,7 +38,7 @@ static bool has_rival(const Claim *mine) {
 
 void claims_add(const void *reader, FileId id, ClaimRank rank) {
     pthread_mutex_lock(&lock);
-    *APPEND(claims, count) = (Claim){.reader = reader, .id = id, .rank = rank};
+    *APPEND(claims, count) = (FileClaim){.reader = reader, .id = id, .rank = rank};
     pthread_mutex_unlock(&lock);
 }
 

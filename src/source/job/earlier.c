@@ -32,38 +32,38 @@ static bool opened_before(const char *root, const Route *route, int fd, int64_t 
     char link[LOCAL_PATH_SIZE] = "";
     int pid = route->writer.pid, parent = procfs_parent(root, pid);
     procfs_link("", (Holder){getpid(), 0, fd}, link, sizeof link);
-    for (int depth = 0; depth < 16 && kin_descriptor(root, parent, link, S_IWUSR) >= 0; depth++)
+    for (int depth = 0; depth < 16 && proc_find_descriptor(root, parent, link, S_IWUSR) >= 0; depth++)
         parent = procfs_parent(root, pid = parent);
-    return kin_started_ms(root, pid) < started_ms - LAUNCH_MS;
+    return proc_started_ms(root, pid) < started_ms - LAUNCH_MS;
 }
 
-bool earlier_born_since(int fd, int64_t started_ms) {
+bool earlier_file_created_since(int fd, int64_t started_ms) {
     struct statx status;
     return started_ms && statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &status) == 0 && status.stx_mask & STATX_BTIME &&
            status.stx_btime.tv_sec * 1000 + status.stx_btime.tv_nsec / 1000000 >= started_ms - CLOCK_SLACK_MS;
 }
 
-bool earlier_none(const Speaker *speaker, const Route *route, int fd, int64_t started_ms) {
+bool earlier_runs_ruled_out(const LogTarget *target, const Route *route, int fd, int64_t started_ms) {
     if (route->kind == ROUTE_PANE)
         return false;
     // The user's word is taken for a file that was there, with its job, before tputop was.
-    if (!started_ms || route->kind == ROUTE_DRIVER || (route->kind == ROUTE_NAMED && !speaker->came_later))
+    if (!started_ms || route->kind == ROUTE_DRIVER_LOG || (route->kind == ROUTE_NAMED && !target->came_later))
         return true;
-    if (earlier_born_since(fd, started_ms))
+    if (earlier_file_created_since(fd, started_ms))
         return true;
     // The command may have run other jobs before this one.
-    if (route->kind == ROUTE_COPY)
-        return speaker->role == ROLE_COMMAND;
-    return route->writer.pid && !appends(speaker->root.text, route->writer) &&
-           !opened_before(speaker->root.text, route, fd, started_ms);
+    if (route->kind == ROUTE_RELAY)
+        return target->role == ROLE_COMMAND;
+    return route->writer.pid && !appends(target->root.text, route->writer) &&
+           !opened_before(target->root.text, route, fd, started_ms);
 }
 
 // All that the job's processes have written, to anything, or -1.
-static off_t bytes_written(const Speaker *speaker) {
-    off_t sum = speaker->role == ROLE_HOLDER && speaker->pid_count ? 0 : -1;
-    for (int i = 0; sum >= 0 && i < speaker->pid_count; i++) {
+static off_t bytes_written(const LogTarget *target) {
+    off_t sum = target->role == ROLE_HOLDER && target->pid_count ? 0 : -1;
+    for (int i = 0; sum >= 0 && i < target->pid_count; i++) {
         char text[256];
-        file_read_short(procfs_path(speaker->root.text, "/proc/%d/io", speaker->pids[i]).text, text, sizeof text);
+        file_read_short(procfs_path(target->root.text, "/proc/%d/io", target->pids[i]).text, text, sizeof text);
         const char *field = strstr(text, "wchar:");
         sum = field ? sum + strtoll(field + strlen("wchar:"), NULL, 10) : -1;
     }
@@ -74,23 +74,23 @@ static off_t bytes_written(const Speaker *speaker) {
 typedef struct {
     off_t offset;
     int64_t lines;
-} Mark;
+} LinePosition;
 
 typedef struct {
     int64_t started_ms, written_ms;
-    Mark at;
-    Mark run, stamped_before; // the ends of an earlier run, by its steps and troubles, and by its stamps
-    Mark record, trouble;     // the last of each
-    bool record_dated;        // its stamp lies in the job's life
+    LinePosition at;
+    LinePosition run, stamped_before; // the ends of an earlier run, by its steps and troubles, and by its stamps
+    LinePosition record, trouble;     // the last of each
+    bool record_dated;                // its stamp lies in the job's life
     double step;
-} Probe;
+} RunScan;
 
-static bool in_life(const Probe *probe, int64_t stamp_ms) {
+static bool in_life(const RunScan *probe, int64_t stamp_ms) {
     return stamp_ms >= probe->started_ms - SECOND_MS && stamp_ms <= probe->written_ms + WINDOW_MS * 2;
 }
 
 static void on_record(void *context, const LogRecord *record) {
-    Probe *probe = context;
+    RunScan *probe = context;
     if (record->step < probe->step && probe->record.offset > probe->run.offset)
         probe->run = probe->record;
     if (record->wall_ms && record->wall_ms < probe->started_ms - SECOND_MS)
@@ -101,14 +101,14 @@ static void on_record(void *context, const LogRecord *record) {
 }
 
 static void on_event(void *context, const LogEvent *event) {
-    Probe *probe = context;
+    RunScan *probe = context;
     bool routine = event->kind == EVENT_COMPILE || event->kind == EVENT_SAVE || event->kind == EVENT_EVAL;
     // A job goes on after a loss that is no number.
     if (!routine && event->kind != EVENT_NAN_LOSS && !in_life(probe, event->wall_ms))
         probe->trouble = probe->at;
 }
 
-static void probe_lines(Probe *probe, int fd, off_t size) {
+static void probe_lines(RunScan *probe, int fd, off_t size) {
     JobLog *log = joblog_new(&(LogListener){on_record, on_event, probe});
     char *piece = mem_alloc(PIECE_BYTES + 1);
     joblog_hint_time(log, probe->written_ms);
@@ -127,19 +127,19 @@ static void probe_lines(Probe *probe, int fd, off_t size) {
     free(piece);
 }
 
-off_t earlier_end(const Speaker *speaker, int fd, off_t size, int64_t started_ms, int64_t written_ms) {
+off_t earlier_runs_end(const LogTarget *target, int fd, off_t size, int64_t started_ms, int64_t written_ms) {
     if (written_ms < started_ms - CLOCK_SLACK_MS)
         return size;
-    off_t written = bytes_written(speaker),
+    off_t written = bytes_written(target),
           from = MAX(0, size - (written < 0 ? WINDOW_BYTES : MIN(written, WINDOW_BYTES)));
-    Probe probe = {.started_ms = started_ms, .written_ms = written_ms, .at = {from, 0}, .step = NAN};
+    RunScan probe = {.started_ms = started_ms, .written_ms = written_ms, .at = {from, 0}, .step = NAN};
     probe_lines(&probe, fd, size);
     // The last line was written since the job began, whatever its stamp says.
     int64_t lines_after = probe.at.lines - probe.record.lines;
     bool record_own =
         probe.record_dated || !lines_after || (lines_after <= FEW_LINES && written_ms - started_ms > ESTABLISHED_MS);
     // The job is alive, so it is an earlier run that died of this.
-    bool trouble_own = speaker->role != ROLE_HOLDER && probe.trouble.lines == probe.at.lines;
+    bool trouble_own = target->role != ROLE_HOLDER && probe.trouble.lines == probe.at.lines;
     from = MAX(from, MAX(probe.run.offset, trouble_own ? 0 : probe.trouble.offset));
     return MAX(from, !record_own ? probe.record.offset : probe.record_dated ? probe.stamped_before.offset : 0);
 }
@@ -159,8 +159,8 @@ static double step_in(const char *line, size_t length) {
 }
 
 // A run that starts again falls back too, but only a visitor's steps leap away and then back to beyond where they left.
-off_t earlier_visit_end(const Speaker *speaker, const Route *route, int fd, off_t size) {
-    if (route->kind >= ROUTE_PANE || !route->writer.pid || !appends(speaker->root.text, route->writer))
+off_t earlier_intrusion_end(const LogTarget *target, const Route *route, int fd, off_t size) {
+    if (route->kind >= ROUTE_PANE || !route->writer.pid || !appends(target->root.text, route->writer))
         return 0;
     char text[VISIT_BYTES + 1];
     off_t from = MAX(size - VISIT_BYTES, 0), last_leap = 0;

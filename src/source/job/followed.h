@@ -10,27 +10,27 @@
 #define PAST_HOLDER_LIMIT 256
 
 typedef struct {
-    Speaker speaker;
+    LogTarget target;
     LogReader *reader;
-    Server *server;
-    Account account;
+    ModelServer *server;
+    LogSummary summary;
     Job job;          // as it was last listed
     Job shown;        // the account's, as the samples have it
     int64_t shown_ms; // when that last changed, on the run's clock
     int64_t ended_ms; // on the steady clock, or 0
     bool listed, done;
     bool in_cell; // it is the notebook's kernel, or descends from it
-} Followed;
+} FollowedJob;
 
 struct Outputs {
     const Polling *polling;
-    Followed *items;
+    FollowedJob *items;
     int count;
-    Server **servers;
+    ModelServer **servers;
     int server_count;
-    Server *named_server; // --source server=
-    int64_t first_ms;     // when jobs were first listed, on the steady clock
-    int64_t prompted_ms;  // the readers, on the run's clock
+    ModelServer *named_server; // --source server=
+    int64_t first_ms;          // when jobs were first listed, on the steady clock
+    int64_t prompted_ms;       // the readers, on the run's clock
     bool starting, finishing;
 
     int chipless_ids;
@@ -39,14 +39,14 @@ struct Outputs {
 };
 
 // outputs.c
-Speaker followed_speaker(const Outputs *outputs, Role role);
+LogTarget followed_target(const Outputs *outputs, TargetRole role);
 // NULL when no more can be followed. The address holds until the next is added.
-Followed *followed_add(Outputs *outputs, const Speaker *speaker, int id);
+FollowedJob *followed_add(Outputs *outputs, const LogTarget *target, int id);
 
 // chipless.c: jobs that are known only by their output.
 void chipless_follow(Outputs *outputs, const Host *host);
 // Whether it says enough to be listed, and nothing that another job says already.
-bool chipless_worth_listing(const Outputs *outputs, const Followed *followed, const Host *host);
+bool chipless_worth_listing(const Outputs *outputs, const FollowedJob *followed, const Host *host);
 
 // listing.c
 void listing_fill(Outputs *outputs, Host *host);

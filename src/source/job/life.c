@@ -4,16 +4,16 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static int first_living(const Speaker *speaker) {
+static int first_living(const LogTarget *target) {
     ProcessStat stat;
-    for (int i = 0; i < speaker->pid_count; i++)
-        if (procfs_process(speaker->root.text, speaker->pids[i], &stat))
-            return speaker->pids[i];
+    for (int i = 0; i < target->pid_count; i++)
+        if (procfs_process(target->root.text, target->pids[i], &stat))
+            return target->pids[i];
     return 0;
 }
 
-bool life_is_over(Life *life, const Speaker *speaker) {
-    if (life->over || speaker->role != ROLE_HOLDER)
+bool life_is_over(JobLife *life, const LogTarget *target) {
+    if (life->over || target->role != ROLE_HOLDER)
         return life->over;
     int64_t now_ms = clock_wall_ms();
     if (life->fd >= 0 && poll(&(struct pollfd){life->fd, POLLIN, 0}, 1, 0) == 0) {
@@ -22,7 +22,7 @@ bool life_is_over(Life *life, const Speaker *speaker) {
     }
     // Under --sysroot the pid may name another process here, so /proc has the last word.
     life_close(life);
-    int pid = first_living(speaker);
+    int pid = first_living(target);
     if (!pid) {
         life->over = life->alive_ms != 0;
         life->over_ms = now_ms;
@@ -35,7 +35,7 @@ bool life_is_over(Life *life, const Speaker *speaker) {
     return false;
 }
 
-void life_close(Life *life) {
+void life_close(JobLife *life) {
     if (life->fd >= 0)
         close(life->fd);
     life->fd = -1;

@@ -10,8 +10,8 @@ typedef struct {
     int64_t alive_ms; // when the job was last known to live, on the wall clock, or 0
     int64_t over_ms;  // when it was found to be over
     bool over;
-} Life;
+} JobLife;
 
 // Looks again, which costs next to nothing while the job lives. Only a job that holds chips is ever over.
-bool life_is_over(Life *life, const Speaker *speaker);
-void life_close(Life *life);
+bool life_is_over(JobLife *life, const LogTarget *target);
+void life_close(JobLife *life);

@@ -31,10 +31,10 @@ static void drop_old_serving(Job *job) {
         memset(figures + JOB_PROMPT_RATE, 0, (FIRST_DERIVED_FIGURE - JOB_PROMPT_RATE) * sizeof *figures);
 }
 
-static void add_events(const Outputs *outputs, Followed *followed, Host *host) {
-    HeardEvents events = {0};
+static void add_events(const Outputs *outputs, FollowedJob *followed, Host *host) {
+    TimedEvents events = {0};
     // While it starts, a sample may be only a preview.
-    log_reader_account(followed->reader, &followed->account, outputs->starting ? NULL : &events);
+    log_reader_summary(followed->reader, &followed->summary, outputs->starting ? NULL : &events);
     for (int i = 0; i < events.count && host->event_count < SAMPLE_EVENT_LIMIT; i++) {
         Event *event = APPEND(host->events, host->event_count);
         *event = events.items[i].event;
@@ -43,19 +43,19 @@ static void add_events(const Outputs *outputs, Followed *followed, Host *host) {
     }
 }
 
-static void add_server(const Server *server, Job *job, Host *host) {
+static void add_server(const ModelServer *server, Job *job, Host *host) {
     Source *source = APPEND(host->sources, host->source_count);
     *source = server->source;
     source->job = job ? job->id : 0;
     if (job)
-        server_tell(server, job);
+        server_fill_job(server, job);
 }
 
-static void tell(const Outputs *outputs, Followed *followed, Job *job, Host *host) {
+static void tell(const Outputs *outputs, FollowedJob *followed, Job *job, Host *host) {
     add_events(outputs, followed, host);
-    const Job *told = &followed->account.job;
+    const Job *told = &followed->summary.job;
     int64_t now_ms = outputs->polling->tick_ms;
-    bool due = followed->ended_ms || followed->account.drained || now_ms - followed->shown_ms >= SHOWN_MS;
+    bool due = followed->ended_ms || followed->summary.drained || now_ms - followed->shown_ms >= SHOWN_MS;
     if (log_reader_is_news(&followed->shown, told) || (due && has_moved(&followed->shown, told))) {
         followed->shown = *told;
         followed->shown_ms = now_ms;
@@ -81,7 +81,7 @@ static Job *list(Host *host, const Job *job) {
     return listed;
 }
 
-static void fill_holder(Outputs *outputs, Followed *followed, Host *host) {
+static void fill_holder(Outputs *outputs, FollowedJob *followed, Host *host) {
     Job *job = find_job(host, followed->job.id);
     if (!job && !followed->listed) {
         followed->done = followed->ended_ms != 0;
@@ -89,27 +89,27 @@ static void fill_holder(Outputs *outputs, Followed *followed, Host *host) {
     }
     // The rules read a job's last listing, so one that has ended stays until its log has been read to the end.
     followed->done =
-        followed->ended_ms && (followed->account.drained || clock_steady_ms() - followed->ended_ms > DRAIN_LIMIT_MS);
+        followed->ended_ms && (followed->summary.drained || clock_steady_ms() - followed->ended_ms > DRAIN_LIMIT_MS);
     followed->listed = true;
     tell(outputs, followed, job ? job : list(host, &followed->job), host);
 }
 
-static void fill_chipless(Outputs *outputs, Followed *followed, Host *host) {
+static void fill_chipless(Outputs *outputs, FollowedJob *followed, Host *host) {
     bool worth = chipless_worth_listing(outputs, followed, host);
     if (followed->listed && !worth)
         followed->job.id = FIRST_CHIPLESS_ID + outputs->chipless_ids++;
     followed->listed = worth;
-    followed->done |= followed->account.drained;
+    followed->done |= followed->summary.drained;
     if (!worth)
         return;
-    Job *job = list(host, &followed->account.job);
+    Job *job = list(host, &followed->summary.job);
     job->id = followed->job.id;
-    job->wrapped = followed->speaker.role == ROLE_COMMAND;
+    job->wrapped = followed->target.role == ROLE_COMMAND;
     tell(outputs, followed, job, host);
 }
 
 // It is the only server's, else the only job's, else a job of its own.
-static void fill_named_server(const Server *server, Host *host) {
+static void fill_named_server(const ModelServer *server, Host *host) {
     Job *job = NULL;
     int servers = 0;
     for (int i = 0; i < host->job_count; i++)
@@ -129,9 +129,9 @@ void listing_fill(Outputs *outputs, Host *host) {
         host->jobs[i].log.output = outputs->polling->options->log_off          ? OUTPUT_OFF
                                    : !host->jobs[i].pid && *host->jobs[i].user ? OUTPUT_DENIED
                                                                                : OUTPUT_UNSOUGHT;
-    for (Role role = ROLE_HOLDER; role <= ROLE_DRIVER_LOG; role++)
+    for (TargetRole role = ROLE_HOLDER; role <= ROLE_DRIVER_LOG; role++)
         for (int i = 0; i < outputs->count; i++)
-            if (outputs->items[i].speaker.role == role)
+            if (outputs->items[i].target.role == role)
                 (role == ROLE_HOLDER ? fill_holder : fill_chipless)(outputs, &outputs->items[i], host);
     if (outputs->named_server)
         fill_named_server(outputs->named_server, host);

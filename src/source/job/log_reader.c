@@ -3,8 +3,8 @@
 #include "base/child.h"
 #include "base/file.h"
 #include "base/mem.h"
+#include "hang_guard.h"
 #include "streams.h"
-#include "visits.h"
 
 #include <poll.h>
 #include <stdlib.h>
@@ -29,15 +29,15 @@ struct LogReader {
     pthread_mutex_t lock; // held only to copy
     int wake_fd;
     int references;
-    Speaker speaker;
+    LogTarget target;
     bool updated, draining, released;
     bool job_goes_on; // though it is being drained, so its last line may be unfinished
-    Account account;
-    HeardEvents events;
+    LogSummary summary;
+    TimedEvents events;
 
     // The thread's own.
     Streams streams;
-    Arguments arguments;
+    JobArguments arguments;
     Job identity;
     int64_t process_ms, page_ms, writer_ms;
 };
@@ -77,82 +77,82 @@ static void identify(LogReader *reader, const char *root, int pid) {
         return;
     user_name(procfs_uid(root, pid), job->user, sizeof job->user);
     TEXT_SET(job->name, process.name);
-    reader->process_ms = kin_started_ms(root, pid);
+    reader->process_ms = proc_started_ms(root, pid);
     job->started_wall_s = started_on_wall(process.started_s);
 }
 
 // Whoever writes a named log stands for its job, whose end would else go unseen.
-static void find_writer(LogReader *reader, const Speaker *speaker) {
+static void find_writer(LogReader *reader, const LogTarget *target) {
     char real[PATH_MAX];
     int64_t written_ms = reader->streams.items->written_ms, began_us = clock_thread_cpu_us();
-    if (reader->identity.pid || written_ms < reader->writer_ms || !streams_any(&reader->streams))
+    if (reader->identity.pid || written_ms < reader->writer_ms || !streams_any_read(&reader->streams))
         return;
-    int pid = visit_resolve(speaker->named.text, real) ? kin_writer(speaker->root.text, real).pid : 0;
+    int pid = guarded_realpath(target->named.text, real) ? proc_find_writer(target->root.text, real).pid : 0;
     if (pid)
-        identify(reader, speaker->root.text, pid);
+        identify(reader, target->root.text, pid);
     reader->writer_ms = MAX(written_ms + 1, clock_wall_ms() + (clock_thread_cpu_us() - began_us));
 }
 
-static void begin(LogReader *reader, Speaker *speaker) {
-    const char *root = speaker->root.text;
-    Hearing *hearing = &reader->streams.hearing;
-    for (int i = 0; i < speaker->pid_count; i++) {
-        int64_t started_ms = kin_started_ms(root, speaker->pids[i]);
-        if (started_ms && (!hearing->started_ms || started_ms < hearing->started_ms))
-            hearing->started_ms = started_ms;
+static void begin(LogReader *reader, LogTarget *target) {
+    const char *root = target->root.text;
+    LogState *state = &reader->streams.state;
+    for (int i = 0; i < target->pid_count; i++) {
+        int64_t started_ms = proc_started_ms(root, target->pids[i]);
+        if (started_ms && (!state->started_ms || started_ms < state->started_ms))
+            state->started_ms = started_ms;
     }
-    if (speaker->role == ROLE_COMMAND || speaker->role == ROLE_DRIVER_LOG)
-        identify(reader, root, speaker->pids[speaker->pid_count - 1]);
-    arguments_of(speaker, &reader->arguments);
-    hearing->total_steps = reader->arguments.total_steps;
-    hearing_reset(hearing);
+    if (target->role == ROLE_COMMAND || target->role == ROLE_DRIVER_LOG)
+        identify(reader, root, target->pids[target->pid_count - 1]);
+    arguments_of(target, &reader->arguments);
+    state->total_steps = reader->arguments.total_steps;
+    log_state_reset(state);
 }
 
-static bool has_gone(const LogReader *reader, const Speaker *speaker) {
-    if (speaker->role == ROLE_HOLDER || speaker->role == ROLE_COMMAND || !reader->identity.pid)
+static bool has_gone(const LogReader *reader, const LogTarget *target) {
+    if (target->role == ROLE_HOLDER || target->role == ROLE_COMMAND || !reader->identity.pid)
         return false;
-    int64_t started_ms = kin_started_ms(speaker->root.text, reader->identity.pid);
+    int64_t started_ms = proc_started_ms(target->root.text, reader->identity.pid);
     return !started_ms || llabs(started_ms - reader->process_ms) > MINUTE_MS;
 }
 
-static void publish(LogReader *reader, const Speaker *speaker, bool gone, bool drained) {
+static void publish(LogReader *reader, const LogTarget *target, bool gone, bool drained) {
     Streams *streams = &reader->streams;
-    Hearing *hearing = &streams->hearing;
-    if (!hearing->changed && !gone && !drained)
+    LogState *state = &streams->state;
+    if (!state->changed && !gone && !drained)
         return;
     Job job = reader->identity;
     job.kind = reader->arguments.serves ? JOB_SERVING : JOB_UNKNOWN;
-    if (speaker->reads_logs)
-        streams_tell(streams, &job);
+    if (target->reads_logs)
+        streams_fill_job(streams, &job);
     else
         job.log.output = OUTPUT_OFF;
     pthread_mutex_lock(&reader->lock);
-    Account *account = &reader->account;
-    bool news = gone || drained || log_reader_is_news(&account->job, &job);
-    account->job = job;
-    account->looked = true;
-    account->reading = streams_any(streams);
-    account->has_named = streams->has_named;
-    account->gone = gone;
-    account->drained = drained;
-    for (int i = 0; i < hearing->events.count; i++)
-        heard_add(&reader->events, hearing->events.items[i]);
+    LogSummary *summary = &reader->summary;
+    bool news = gone || drained || log_reader_is_news(&summary->job, &job);
+    summary->job = job;
+    summary->looked = true;
+    summary->reading = streams_any_read(streams);
+    summary->has_named = streams->has_named;
+    summary->gone = gone;
+    summary->drained = drained;
+    for (int i = 0; i < state->events.count; i++)
+        timed_events_add(&reader->events, state->events.items[i]);
     pthread_mutex_unlock(&reader->lock);
     if (news)
         file_wake(log_reader_news_fd());
-    hearing->events.count = 0;
-    hearing->changed = false;
+    state->events.count = 0;
+    state->changed = false;
 }
 
-static void find_page(LogReader *reader, const Speaker *speaker) {
-    char page[sizeof reader->account.page];
-    if (!speaker->finds_server || clock_steady_ms() < reader->page_ms)
+static void find_page(LogReader *reader, const LogTarget *target) {
+    char page[sizeof reader->summary.page];
+    if (!target->finds_server || clock_steady_ms() < reader->page_ms)
         return;
     reader->page_ms = clock_steady_ms() + PAGE_SEARCH_MS;
-    if (!arguments_page(speaker, &reader->arguments, page, sizeof page))
+    if (!arguments_page(target, &reader->arguments, page, sizeof page))
         return;
     pthread_mutex_lock(&reader->lock);
-    TEXT_SET(reader->account.page, page);
+    TEXT_SET(reader->summary.page, page);
     pthread_mutex_unlock(&reader->lock);
 }
 
@@ -163,29 +163,29 @@ static void rest(const LogReader *reader, int64_t ms) {
         file_clear_wake(reader->wake_fd);
 }
 
-static int64_t rest_ms(const LogReader *reader, const Speaker *speaker, int64_t began_ms) {
+static int64_t rest_ms(const LogReader *reader, const LogTarget *target, int64_t began_ms) {
     int64_t now_ms = clock_steady_ms();
-    if (speaker->role != ROLE_HOLDER || now_ms - began_ms < SETTLING_MS)
+    if (target->role != ROLE_HOLDER || now_ms - began_ms < SETTLING_MS)
         return READ_MS;
-    if (streams_known(&reader->streams) || reader->arguments.serves)
+    if (streams_any_found(&reader->streams) || reader->arguments.serves)
         return UNPROMPTED_MS;
-    return speaker->reads_logs ? CLAMP(reader->streams.search_ms - now_ms, READ_MS, NOTHING_OPEN_MS) : NOTHING_OPEN_MS;
+    return target->reads_logs ? CLAMP(reader->streams.search_ms - now_ms, READ_MS, NOTHING_OPEN_MS) : NOTHING_OPEN_MS;
 }
 
-static void drain(LogReader *reader, const Speaker *speaker) {
+static void drain(LogReader *reader, const LogTarget *target) {
     Streams *streams = &reader->streams;
     // A holder's pid may be another process's by now. The command's output is tputop's own.
     streams->search_ms = 0;
-    streams_follow(streams, speaker, speaker->role == ROLE_COMMAND || speaker->takes_named, true);
+    streams_follow(streams, target, target->role == ROLE_COMMAND || target->takes_named, true);
     bool has_pane = false;
     for (int i = 0; i < JOBLOG_STREAMS; i++)
         has_pane |= streams->items[i].pane != NULL;
     // The shell's word that the job was killed comes a moment later too.
     int64_t began_ms = clock_steady_ms(), news_ms = began_ms, now_ms = began_ms;
-    while (streams_known(streams) && now_ms - news_ms < DRAIN_QUIET_MS && now_ms - began_ms < DRAIN_LIMIT_MS) {
+    while (streams_any_found(streams) && now_ms - news_ms < DRAIN_QUIET_MS && now_ms - began_ms < DRAIN_LIMIT_MS) {
         poll(NULL, 0, has_pane ? DRAIN_QUIET_MS : DRAIN_ROUND_MS);
         now_ms = clock_steady_ms();
-        if (streams_follow(streams, speaker, false, true) && !has_pane)
+        if (streams_follow(streams, target, false, true) && !has_pane)
             news_ms = now_ms;
     }
     streams_end(streams);
@@ -194,53 +194,53 @@ static void drain(LogReader *reader, const Speaker *speaker) {
 static void *run(void *argument) {
     LogReader *reader = argument;
     pthread_mutex_lock(&reader->lock);
-    Speaker speaker = reader->speaker;
+    LogTarget target = reader->target;
     pthread_mutex_unlock(&reader->lock);
-    begin(reader, &speaker);
+    begin(reader, &target);
     bool gone = false, has_page = false, draining = false, released = false, job_goes_on = false;
     int64_t began_ms = clock_steady_ms();
     while (!gone && !draining && !released) {
         if (!has_page)
-            find_page(reader, &speaker);
-        if (speaker.reads_logs)
-            streams_follow(&reader->streams, &speaker, !reader->streams.life.over, false);
-        if (speaker.role == ROLE_NAMED)
-            find_writer(reader, &speaker);
-        if ((gone = has_gone(reader, &speaker)))
+            find_page(reader, &target);
+        if (target.reads_logs)
+            streams_follow(&reader->streams, &target, !reader->streams.life.over, false);
+        if (target.role == ROLE_NAMED)
+            find_writer(reader, &target);
+        if ((gone = has_gone(reader, &target)))
             break;
-        publish(reader, &speaker, false, false);
-        if (!speaker.reads_logs || !streams_job_over(&reader->streams, &speaker))
-            rest(reader, rest_ms(reader, &speaker, began_ms));
-        bool over = speaker.reads_logs && streams_job_over(&reader->streams, &speaker);
+        publish(reader, &target, false, false);
+        if (!target.reads_logs || !streams_job_over(&reader->streams, &target))
+            rest(reader, rest_ms(reader, &target, began_ms));
+        bool over = target.reads_logs && streams_job_over(&reader->streams, &target);
         pthread_mutex_lock(&reader->lock);
         if (reader->updated) {
-            speaker = reader->speaker;
+            target = reader->target;
             reader->streams.search_ms = 0;
         }
         reader->updated = false;
-        has_page = *reader->account.page;
+        has_page = *reader->summary.page;
         draining = reader->draining || over;
         released = reader->released;
         job_goes_on = reader->job_goes_on && !over;
         pthread_mutex_unlock(&reader->lock);
     }
-    if (!released && speaker.reads_logs && job_goes_on)
-        streams_follow(&reader->streams, &speaker, false, true);
-    else if (!released && speaker.reads_logs)
-        drain(reader, &speaker);
-    publish(reader, &speaker, gone, true);
+    if (!released && target.reads_logs && job_goes_on)
+        streams_follow(&reader->streams, &target, false, true);
+    else if (!released && target.reads_logs)
+        drain(reader, &target);
+    publish(reader, &target, gone, true);
     streams_close(&reader->streams);
     pthread_mutex_lock(&reader->lock);
     let_go(reader);
     return NULL;
 }
 
-LogReader *log_reader_start(const Speaker *speaker) {
+LogReader *log_reader_start(const LogTarget *target) {
     LogReader *reader = mem_alloc(sizeof *reader);
     pthread_mutex_init(&reader->lock, NULL);
     reader->wake_fd = file_open_wake();
     reader->streams.life.fd = -1;
-    reader->speaker = *speaker;
+    reader->target = *target;
     reader->references = 2;
     if (reader->wake_fd >= 0 && child_thread(NULL, run, reader))
         return reader;
@@ -250,9 +250,9 @@ LogReader *log_reader_start(const Speaker *speaker) {
     return NULL;
 }
 
-void log_reader_update(LogReader *reader, const Speaker *speaker) {
+void log_reader_update(LogReader *reader, const LogTarget *target) {
     pthread_mutex_lock(&reader->lock);
-    reader->speaker = *speaker;
+    reader->target = *target;
     reader->updated = true;
     file_wake(reader->wake_fd);
     pthread_mutex_unlock(&reader->lock);
@@ -262,23 +262,23 @@ void log_reader_prompt(LogReader *reader) {
     file_wake(reader->wake_fd);
 }
 
-void log_reader_account(LogReader *reader, Account *account, HeardEvents *events) {
+void log_reader_summary(LogReader *reader, LogSummary *summary, TimedEvents *events) {
     bool disputed = claims_disputed(&reader->streams);
     pthread_mutex_lock(&reader->lock);
-    *account = reader->account;
+    *summary = reader->summary;
     for (int i = 0; events && !disputed && i < reader->events.count; i++)
-        heard_add(events, reader->events.items[i]);
+        timed_events_add(events, reader->events.items[i]);
     reader->events.count *= !events;
     pthread_mutex_unlock(&reader->lock);
     if (!disputed)
         return;
-    account->job.log = (OutputFacts){.output = OUTPUT_SHARED};
-    memset(account->job.figures, 0, sizeof account->job.figures);
+    summary->job.log = (OutputFacts){.output = OUTPUT_SHARED};
+    memset(summary->job.figures, 0, sizeof summary->job.figures);
 }
 
 void log_reader_doubt_page(LogReader *reader) {
     pthread_mutex_lock(&reader->lock);
-    *reader->account.page = '\0';
+    *reader->summary.page = '\0';
     pthread_mutex_unlock(&reader->lock);
 }
 

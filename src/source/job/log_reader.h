@@ -1,7 +1,7 @@
 // Finds and reads one job's output on a thread that nobody waits for, as a file on a hung mount blocks for good.
 #pragma once
 
-#include "hearing.h"
+#include "log_state.h"
 #include "route.h"
 
 typedef struct LogReader LogReader;
@@ -15,16 +15,16 @@ typedef struct {
     bool gone;     // the process of one that holds no chip has ended
     bool drained;  // nothing more will come
     char page[96]; // the URL of the job's own metrics page
-} Account;
+} LogSummary;
 
 // NULL when no thread can be started.
-LogReader *log_reader_start(const Speaker *speaker);
+LogReader *log_reader_start(const LogTarget *target);
 // For a job whose processes have changed.
-void log_reader_update(LogReader *reader, const Speaker *speaker);
+void log_reader_update(LogReader *reader, const LogTarget *target);
 // Has it look now. One that has an open log expects this once a window.
 void log_reader_prompt(LogReader *reader);
 // Moves the events that have not been taken yet into `events`, unless that is NULL.
-void log_reader_account(LogReader *reader, Account *account, HeardEvents *events);
+void log_reader_summary(LogReader *reader, LogSummary *summary, TimedEvents *events);
 // The page has refused a connection, so the job must be seen to listen before it is called again.
 void log_reader_doubt_page(LogReader *reader);
 // The job or the run has ended: reads what is left.

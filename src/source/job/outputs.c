@@ -20,12 +20,12 @@
 #define LAST_LOOK_MS 500
 #define SERVER_PORT 8000
 
-static Server *add_server(Outputs *outputs, const char *url) {
+static ModelServer *add_server(Outputs *outputs, const char *url) {
     int i = 0;
     while (i < outputs->server_count && (outputs->servers[i]->in_use || http_busy(outputs->servers[i]->link)))
         i++;
     if (i == outputs->server_count)
-        *APPEND(outputs->servers, outputs->server_count) = mem_alloc(sizeof(Server));
+        *APPEND(outputs->servers, outputs->server_count) = mem_alloc(sizeof(ModelServer));
     server_open(outputs->servers[i], outputs->polling, url);
     return outputs->servers[i];
 }
@@ -43,65 +43,65 @@ Outputs *outputs_open(const Polling *polling) {
     return outputs;
 }
 
-Speaker followed_speaker(const Outputs *outputs, Role role) {
+LogTarget followed_target(const Outputs *outputs, TargetRole role) {
     const SourceOptions *options = outputs->polling->options;
-    return (Speaker){.role = role,
-                     .root = procfs_path(sampler_root(options), "%s", ""),
-                     .named = procfs_path("", "%s", options->log && role != ROLE_DRIVER_LOG ? options->log : ""),
-                     .reads_logs = !options->log_off,
-                     .finds_server = role == ROLE_HOLDER && !options->off[SOURCE_SERVER] && !outputs->named_server,
-                     .came_later = !outputs->starting || options->job_starting};
+    return (LogTarget){.role = role,
+                       .root = procfs_path(sampler_root(options), "%s", ""),
+                       .named = procfs_path("", "%s", options->log && role != ROLE_DRIVER_LOG ? options->log : ""),
+                       .reads_logs = !options->log_off,
+                       .finds_server = role == ROLE_HOLDER && !options->off[SOURCE_SERVER] && !outputs->named_server,
+                       .came_later = !outputs->starting || options->job_starting};
 }
 
-Followed *followed_add(Outputs *outputs, const Speaker *speaker, int id) {
-    LogReader *reader = outputs->count < FOLLOWED_LIMIT ? log_reader_start(speaker) : NULL;
-    Followed *followed = reader ? APPEND(outputs->items, outputs->count) : NULL;
+FollowedJob *followed_add(Outputs *outputs, const LogTarget *target, int id) {
+    LogReader *reader = outputs->count < FOLLOWED_LIMIT ? log_reader_start(target) : NULL;
+    FollowedJob *followed = reader ? APPEND(outputs->items, outputs->count) : NULL;
     if (followed)
-        *followed = (Followed){.speaker = *speaker, .reader = reader, .job.id = id};
+        *followed = (FollowedJob){.target = *target, .reader = reader, .job.id = id};
     return followed;
 }
 
-static Followed *find(Outputs *outputs, int id) {
+static FollowedJob *find(Outputs *outputs, int id) {
     for (int i = 0; i < outputs->count; i++)
         if (outputs->items[i].job.id == id && !outputs->items[i].ended_ms)
             return &outputs->items[i];
     return NULL;
 }
 
-static int list_pids(const Host *host, const Job *job, int pids[SPEAKER_PID_LIMIT]) {
+static int list_pids(const Host *host, const Job *job, int pids[TARGET_PID_LIMIT]) {
     int count = 0;
     if (job->pid)
         pids[count++] = job->pid;
-    for (int i = 0; i < host->process_count && count < SPEAKER_PID_LIMIT; i++)
+    for (int i = 0; i < host->process_count && count < TARGET_PID_LIMIT; i++)
         if (host->processes[i].job == job->id && host->processes[i].pid != job->pid)
             pids[count++] = host->processes[i].pid;
     return count;
 }
 
 static void follow_job(Outputs *outputs, const Host *host, const Job *job) {
-    Followed *followed = find(outputs, job->id);
-    int pids[SPEAKER_PID_LIMIT] = {0}, count = list_pids(host, job, pids);
-    if (followed && memcmp(pids, followed->speaker.pids, sizeof pids) == 0)
+    FollowedJob *followed = find(outputs, job->id);
+    int pids[TARGET_PID_LIMIT] = {0}, count = list_pids(host, job, pids);
+    if (followed && memcmp(pids, followed->target.pids, sizeof pids) == 0)
         return;
-    Speaker speaker = followed ? followed->speaker : followed_speaker(outputs, ROLE_HOLDER);
-    memcpy(speaker.pids, pids, sizeof pids);
-    speaker.pid_count = count;
+    LogTarget target = followed ? followed->target : followed_target(outputs, ROLE_HOLDER);
+    memcpy(target.pids, pids, sizeof pids);
+    target.pid_count = count;
     if (followed) {
-        followed->speaker = speaker;
-        log_reader_update(followed->reader, &speaker);
+        followed->target = target;
+        log_reader_update(followed->reader, &target);
         return;
     }
-    speaker.takes_named =
-        *speaker.named.text && (outputs->polling->options->job_starting ? job->wrapped : host->job_count == 1);
-    if (!count && !speaker.takes_named)
+    target.takes_named =
+        *target.named.text && (outputs->polling->options->job_starting ? job->wrapped : host->job_count == 1);
+    if (!count && !target.takes_named)
         return;
-    followed = followed_add(outputs, &speaker, job->id);
+    followed = followed_add(outputs, &target, job->id);
     int kernel = outputs->polling->options->kernel_pid;
     if (followed && kernel)
-        followed->in_cell = procfs_descends(speaker.root.text, job->pid, kernel);
+        followed->in_cell = procfs_descends(target.root.text, job->pid, kernel);
 }
 
-static void end(Followed *followed) {
+static void end(FollowedJob *followed) {
     if (!followed->ended_ms)
         log_reader_drain(followed->reader, false);
     followed->ended_ms = followed->ended_ms ? followed->ended_ms : clock_steady_ms();
@@ -128,11 +128,11 @@ static bool has_joined_others(const Host *host, int pid) {
 
 void outputs_follow(Outputs *outputs, const Host *host) {
     outputs->first_ms = outputs->first_ms ? outputs->first_ms : clock_steady_ms();
-    for (Followed *followed = outputs->items; followed < outputs->items + outputs->count; followed++) {
-        if (followed->speaker.role != ROLE_HOLDER || followed->ended_ms || host_job(host, followed->job.id))
+    for (FollowedJob *followed = outputs->items; followed < outputs->items + outputs->count; followed++) {
+        if (followed->target.role != ROLE_HOLDER || followed->ended_ms || host_job(host, followed->job.id))
             continue;
         followed->done =
-            has_joined_others(host, followed->job.pid) || (followed->account.looked && !followed->account.reading);
+            has_joined_others(host, followed->job.pid) || (followed->summary.looked && !followed->summary.reading);
         end(followed);
     }
     forget_done(outputs);
@@ -141,15 +141,15 @@ void outputs_follow(Outputs *outputs, const Host *host) {
     chipless_follow(outputs, host);
 }
 
-static void check_in(Outputs *outputs, Followed *followed) {
+static void check_in(Outputs *outputs, FollowedJob *followed) {
     if (followed->server && followed->server->source.health == HEALTH_REFUSED) {
         server_close(followed->server);
         followed->server = NULL;
         log_reader_doubt_page(followed->reader);
     }
-    log_reader_account(followed->reader, &followed->account, NULL);
-    if (*followed->account.page && !followed->server && !followed->ended_ms)
-        followed->server = add_server(outputs, followed->account.page);
+    log_reader_summary(followed->reader, &followed->summary, NULL);
+    if (*followed->summary.page && !followed->server && !followed->ended_ms)
+        followed->server = add_server(outputs, followed->summary.page);
 }
 
 static void check_all_in(Outputs *outputs) {
@@ -161,7 +161,7 @@ static bool is_awaited(const Outputs *outputs) {
     int64_t waited_ms = clock_steady_ms() - outputs->first_ms;
     bool awaited = false;
     for (int i = 0; i < outputs->count; i++)
-        awaited |= !outputs->items[i].account.looked && waited_ms < FIRST_LOG_MS;
+        awaited |= !outputs->items[i].summary.looked && waited_ms < FIRST_LOG_MS;
     for (int i = 0; i < outputs->server_count; i++)
         awaited |= outputs->servers[i]->in_use && !outputs->servers[i]->settled && waited_ms < FIRST_PAGE_MS;
     return awaited;
@@ -170,7 +170,7 @@ static bool is_awaited(const Outputs *outputs) {
 static void prompt_readers(Outputs *outputs) {
     outputs->prompted_ms = outputs->polling->tick_ms;
     for (int i = 0; i < outputs->count; i++)
-        if (outputs->items[i].account.reading)
+        if (outputs->items[i].summary.reading)
             log_reader_prompt(outputs->items[i].reader);
 }
 
@@ -214,8 +214,8 @@ bool outputs_finish(Outputs *outputs, bool command_ended) {
     outputs->starting = false;
     outputs->finishing = true;
     for (int i = 0; i < outputs->count; i++) {
-        Followed *followed = &outputs->items[i];
-        if (command_ended && (followed->job.wrapped || followed->speaker.role == ROLE_COMMAND))
+        FollowedJob *followed = &outputs->items[i];
+        if (command_ended && (followed->job.wrapped || followed->target.role == ROLE_COMMAND))
             end(followed);
         else if (!followed->ended_ms && followed->reader)
             log_reader_drain(followed->reader, true);
@@ -223,10 +223,10 @@ bool outputs_finish(Outputs *outputs, bool command_ended) {
     int64_t until_ms = clock_steady_ms() + (command_ended ? LAST_LOG_MS : LAST_LOOK_MS);
     bool stepped = false;
     for (int i = 0; i < outputs->count; i++) {
-        Followed *followed = &outputs->items[i];
-        for (; followed->reader && !followed->account.drained && clock_steady_ms() < until_ms; poll(NULL, 0, POLL_MS))
-            log_reader_account(followed->reader, &followed->account, NULL);
-        stepped |= !value_same(followed->shown.figures[JOB_STEP], followed->account.job.figures[JOB_STEP]);
+        FollowedJob *followed = &outputs->items[i];
+        for (; followed->reader && !followed->summary.drained && clock_steady_ms() < until_ms; poll(NULL, 0, POLL_MS))
+            log_reader_summary(followed->reader, &followed->summary, NULL);
+        stepped |= !value_same(followed->shown.figures[JOB_STEP], followed->summary.job.figures[JOB_STEP]);
     }
     return stepped;
 }
@@ -247,10 +247,10 @@ typedef struct {
     Path path;
     mode_t mode;
     int cause;
-} Look;
+} PathCheck;
 
 static void look(void *data) {
-    Look *at = data;
+    PathCheck *at = data;
     struct stat status;
     at->cause = stat(at->path.text, &status) == 0 && access(at->path.text, R_OK) == 0 ? 0 : errno;
     at->mode = at->cause ? 0 : status.st_mode;
@@ -259,12 +259,13 @@ static void look(void *data) {
 bool sampler_check_log(const char *path, Error *error) {
     if (!*path || strlen(path) >= LOCAL_PATH_SIZE)
         return FAIL(error, "the path is empty, or longer than the limit of %d bytes", LOCAL_PATH_SIZE - 1);
-    BackgroundCall *call = background_call_start(look, &(Look){.path = procfs_path("", "%s", path)}, sizeof(Look));
+    BackgroundCall *call =
+        background_call_start(look, &(PathCheck){.path = procfs_path("", "%s", path)}, sizeof(PathCheck));
     // On a hung mount there is no answer, and the other figures must not wait for one.
     for (int64_t until_ms = clock_steady_ms() + FIRST_LOG_MS;
          call && !background_call_result(call) && clock_steady_ms() < until_ms;)
         poll(NULL, 0, 1);
-    const Look *seen = background_call_result(call);
+    const PathCheck *seen = background_call_result(call);
     int cause = seen ? seen->cause : ENOENT;
     mode_t mode = text_equal(path, "-") ? S_IFIFO : seen ? seen->mode : 0;
     background_call_release(call);

@@ -23,14 +23,14 @@
 // The fields of that format.
 typedef struct {
     long alternate, width, height, history, history_limit, x, y;
-} Cursor;
+} PaneCursor;
 
 struct Pane {
     Path socket;
     ShortText id;
     uint64_t *shown; // a sorted digest of each line of the last capture
     int shown_count;
-    Cursor cursor;       // at the last capture
+    PaneCursor cursor;   // at the last capture
     int64_t captured_ms; // on the wall clock
 };
 
@@ -86,8 +86,8 @@ static int by_digest(const void *left, const void *right) {
     return (*(const uint64_t *)left > *(const uint64_t *)right) - (*(const uint64_t *)left < *(const uint64_t *)right);
 }
 
-static Cursor read_cursor(char *line) {
-    Cursor cursor;
+static PaneCursor read_cursor(char *line) {
+    PaneCursor cursor;
     long *fields[] = {&cursor.alternate,     &cursor.width, &cursor.height, &cursor.history,
                       &cursor.history_limit, &cursor.x,     &cursor.y};
     for (int i = 0; i < COUNT_OF(fields); i++)
@@ -96,7 +96,7 @@ static Cursor read_cursor(char *line) {
 }
 
 // How many rows the cursor has gone down at least, or 0 where that cannot be told.
-static long rows_advanced(const Cursor *was, const Cursor *is) {
+static long rows_advanced(const PaneCursor *was, const PaneCursor *is) {
     if (was->width != is->width || was->height != is->height)
         return 0;
     // tmux drops a tenth of a history that is full.
@@ -118,7 +118,7 @@ static long rows_of(const char *line, const char *end, long width) {
 }
 
 // The first of the lines that were begun below where the cursor was, or the end of the text.
-static const char *first_fresh_line(const char *text, const Cursor *was, const Cursor *is) {
+static const char *first_fresh_line(const char *text, const PaneCursor *was, const PaneCursor *is) {
     const char *fresh = text + strlen(text);
     long advanced = rows_advanced(was, is);
     if (!advanced || is->width <= 0)
@@ -186,7 +186,7 @@ int pane_capture(Pane *pane, bool *gap) {
     Buf answer = {0}, news = {0};
     pane->captured_ms = clock_wall_ms();
     char *lines = ask_tmux(argv, &answer) ? strchr(buf_string(&answer), '\n') : NULL;
-    Cursor cursor = read_cursor(buf_string(&answer));
+    PaneCursor cursor = read_cursor(buf_string(&answer));
     // On the alternate screen an editor or a pager has the pane.
     if (lines && !cursor.alternate) {
         take_new_lines(pane, lines + 1, first_fresh_line(lines + 1, &pane->cursor, &cursor), &news, gap);

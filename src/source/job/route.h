@@ -7,7 +7,7 @@
 #include <limits.h>
 #include <sys/types.h>
 
-#define SPEAKER_PID_LIMIT 16
+#define TARGET_PID_LIMIT 16
 #define ROUTE_LIMIT 8
 #define PIPE_READER_LIMIT 4
 
@@ -16,30 +16,30 @@ typedef enum {
     ROLE_COMMAND,    // the wrapped command, while it has none
     ROLE_NAMED,      // --log, while it is no job's
     ROLE_DRIVER_LOG, // a process that has loaded libtpu and holds no chip
-} Role;
+} TargetRole;
 
 // Whose output is sought.
 typedef struct {
-    Role role;
+    TargetRole role;
     Path root;
-    Path named;                             // --log, or empty
-    Path driver_log;                        // for that role
-    int pids[SPEAKER_PID_LIMIT], pid_count; // the job's root first
+    Path named;                            // --log, or empty
+    Path driver_log;                       // for that role
+    int pids[TARGET_PID_LIMIT], pid_count; // the job's root first
     bool reads_logs, finds_server;
     bool takes_named; // also where it does not have that file open
     bool came_later;  // it began after tputop
     bool stands_by;   // a job of the command's tells the same, though it may be read from another file
     bool only_new;    // what is there already has been told
-} Speaker;
+} LogTarget;
 
 typedef enum {
     ROUTE_FILE,
     ROUTE_TEE,
     ROUTE_PANE,
-    ROUTE_COPY,  // of what a wrapped command prints on its terminal
-    ROUTE_NAMED, // by the user, and not seen open
-    ROUTE_SPARE, // another log of the job's, or a parent's: it may or may not tell of progress
-    ROUTE_DRIVER,
+    ROUTE_RELAY,     // of what a wrapped command prints on its terminal
+    ROUTE_NAMED,     // by the user, and not seen open
+    ROUTE_OTHER_LOG, // another log of the job's, or a parent's: it may or may not tell of progress
+    ROUTE_DRIVER_LOG,
 } RouteKind;
 
 typedef struct {
@@ -53,7 +53,7 @@ typedef struct {
     Holder writer; // zeroed where the path is a file's own
     Path path;
     ShortText terminal; // that a copy is of, as the links under /proc name it
-    FileId echo;        // the copy that gets the same lines from tee, or zero
+    FileId tee_copy;    // the copy that gets the same lines from tee, or zero
 } Route;
 
 typedef struct {
@@ -68,12 +68,12 @@ typedef struct {
     FileId id;
     int readers[PIPE_READER_LIMIT], reader_count;
     bool reaches;
-    FileId end;  // the file or pane that it reaches
-    FileId echo; // the copy that it reaches too, or zero
+    FileId end;      // the file or pane that it reaches
+    FileId tee_copy; // the copy that it reaches too, or zero
 } Pipe;
 
 typedef struct {
-    Pipe items[2 * SPEAKER_PID_LIMIT];
+    Pipe items[2 * TARGET_PID_LIMIT];
     int count;
 } Pipes;
 
@@ -83,7 +83,7 @@ static inline bool file_id_same(FileId a, FileId b) {
 
 // route.c
 // `pipes` is kept from one search to the next.
-void routes_find(const Speaker *speaker, bool spares, Pipes *pipes, Routes *routes);
+void routes_find(const LogTarget *target, bool spares, Pipes *pipes, Routes *routes);
 // Opens nothing but that regular file, or gives -1. The caller is within a visit.
 int route_open(const char *path, FileId id);
 // Whether the path leads to that file.
@@ -94,33 +94,33 @@ bool route_moved(const Route *route);
 // kin.c
 
 // When a process began, on the wall clock, or 0 if it has gone.
-int64_t kin_started_ms(const char *root, int pid);
+int64_t proc_started_ms(const char *root, int pid);
 // Adds the children of the processes from `from` on, while there is room.
-void kin_add_children(const char *root, int pids[SPEAKER_PID_LIMIT], int *count, int from);
+void proc_add_children(const char *root, int pids[TARGET_PID_LIMIT], int *count, int from);
 // A process's descriptor whose link reads `target`, open for S_IRUSR or S_IWUSR, or -1.
-int kin_descriptor(const char *root, int pid, const char *target, mode_t access);
+int proc_find_descriptor(const char *root, int pid, const char *link_text, mode_t access);
 // The same for a link that `fits` accepts.
-int kin_descriptor_where(const char *root, int pid, bool (*fits)(const void *context, const char *link),
-                         const void *context, mode_t access);
+int proc_find_descriptor_where(const char *root, int pid, bool (*fits)(const void *context, const char *link),
+                               const void *context, mode_t access);
 // The first other process's descriptor that can write to `target`. Its pid is 0 for none.
-Holder kin_writer(const char *root, const char *target);
+Holder proc_find_writer(const char *root, const char *link_text);
 // Offers each other process's such descriptor, those that began nearest to `near` first, until `take` accepts one.
-bool kin_search(const char *root, int near, const char *target, mode_t access,
-                bool (*take)(void *context, Holder holder), void *context);
+bool proc_search_all(const char *root, int near, const char *link_text, mode_t access,
+                     bool (*take)(void *context, Holder holder), void *context);
 // The same for a pipe's readers, with no search where an earlier one still holds. `known` may be NULL.
-bool kin_search_readers(const char *root, int writer, const char *target, const Pipe *known,
-                        bool (*take)(void *context, Holder holder), void *context);
+bool proc_search_readers(const char *root, int writer, const char *link_text, const Pipe *known,
+                         bool (*take)(void *context, Holder holder), void *context);
 
 // earlier.c: what an earlier run left in the same file is not this job's.
 
 // Whether the file was made since the job began.
-bool earlier_born_since(int fd, int64_t started_ms);
+bool earlier_file_created_since(int fd, int64_t started_ms);
 // Whether the file can hold nothing from before the job began.
-bool earlier_none(const Speaker *speaker, const Route *route, int fd, int64_t started_ms);
+bool earlier_runs_ruled_out(const LogTarget *target, const Route *route, int fd, int64_t started_ms);
 // The offset from which on a file that may hold several runs is this job's.
-off_t earlier_end(const Speaker *speaker, int fd, off_t size, int64_t started_ms, int64_t written_ms);
+off_t earlier_runs_end(const LogTarget *target, int fd, off_t size, int64_t started_ms, int64_t written_ms);
 // The offset past the last lines that another program has put between the job's, as their steps show, or 0.
-off_t earlier_visit_end(const Speaker *speaker, const Route *route, int fd, off_t size);
+off_t earlier_intrusion_end(const LogTarget *target, const Route *route, int fd, off_t size);
 
 // arguments.c
 
@@ -129,13 +129,13 @@ typedef struct {
     bool serves;
     int port; // of its metrics page, or 0
     char host[64];
-} Arguments;
+} JobArguments;
 
 // Adds what one command line says. Its words end in NULs. Only its root makes a job a server: a trainer can run one.
-void arguments_read(const Buf *line, bool is_root, Arguments *arguments);
-void arguments_of(const Speaker *speaker, Arguments *arguments);
+void arguments_read(const Buf *line, bool is_root, JobArguments *arguments);
+void arguments_of(const LogTarget *target, JobArguments *arguments);
 // The page's URL, if the job itself listens there.
-bool arguments_page(const Speaker *speaker, const Arguments *arguments, char *url, size_t size);
+bool arguments_page(const LogTarget *target, const JobArguments *arguments, char *url, size_t size);
 
 // claims.c: who reads which file, so that each is read once, and one that several jobs write is nobody's.
 

@@ -13,14 +13,14 @@
 #define RATE_READINGS 3
 #define DIGITS 4
 
-typedef enum { PROMPT, OUTPUT, RUNNING, WAITING, CACHE, FIRST_TOKEN, INTER_TOKEN, QUANTITY_COUNT } Quantity;
+typedef enum { PROMPT, OUTPUT, RUNNING, WAITING, CACHE, FIRST_TOKEN, INTER_TOKEN, QUANTITY_COUNT } ServerQuantity;
 
 typedef struct {
     const char *names[QUANTITY_COUNT][2]; // today's, and an older one
     bool counts_at_end;                   // its tokens are counted when a request ends, so a short span says nothing
-} Dialect;
+} ServerDialect;
 
-static const Dialect DIALECTS[] = {
+static const ServerDialect DIALECTS[] = {
     {.names = {[PROMPT] = {"vllm:prompt_tokens_total"},
                [OUTPUT] = {"vllm:generation_tokens_total"},
                [RUNNING] = {"vllm:num_requests_running"},
@@ -38,15 +38,15 @@ static const Dialect DIALECTS[] = {
 };
 
 static bool is_wanted(const char *name) {
-    for (const Dialect *dialect = DIALECTS; dialect < DIALECTS + COUNT_OF(DIALECTS); dialect++)
-        for (Quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++)
+    for (const ServerDialect *dialect = DIALECTS; dialect < DIALECTS + COUNT_OF(DIALECTS); dialect++)
+        for (ServerQuantity quantity = 0; quantity < QUANTITY_COUNT; quantity++)
             for (int i = 0; i < 2 && dialect->names[quantity][i]; i++)
                 if (text_starts(name, dialect->names[quantity][i]))
                     return true;
     return false;
 }
 
-static const Family *find(const SeriesList *page, const Dialect *dialect, Quantity quantity) {
+static const Family *find(const SeriesList *page, const ServerDialect *dialect, ServerQuantity quantity) {
     for (int i = 0; i < 2 && dialect->names[quantity][i]; i++) {
         const Series *series = series_find(page, dialect->names[quantity][i]);
         if (series && series->family->point_count)
@@ -67,7 +67,7 @@ static Point summed(const Family *family) {
     return sum;
 }
 
-static void keep_readings(Server *server, int count) {
+static void keep_readings(ModelServer *server, int count) {
     while (server->reading_count > count) {
         ServerReading *oldest = &server->readings[--server->reading_count];
         point_free(&oldest->first_token);
@@ -75,11 +75,11 @@ static void keep_readings(Server *server, int count) {
     }
 }
 
-static void set(Server *server, JobFigure figure, double number) {
+static void set(ModelServer *server, JobFigure figure, double number) {
     server->figures[figure] = metric_value(&JOB_FIGURES[figure], number);
 }
 
-static void set_latencies(Server *server, JobFigure median, const Point *now, const Point *before) {
+static void set_latencies(ModelServer *server, JobFigure median, const Point *now, const Point *before) {
     Point recent = {0};
     bool grew = distribution_add(&recent, now) && distribution_subtract(&recent, before);
     set(server, median, grew ? units_significant(distribution_percentile(&recent, 0.5), DIGITS) : NAN);
@@ -87,7 +87,7 @@ static void set_latencies(Server *server, JobFigure median, const Point *now, co
     point_free(&recent);
 }
 
-static void set_growth(Server *server, const Dialect *dialect) {
+static void set_growth(ModelServer *server, const ServerDialect *dialect) {
     const ServerReading *now = server->readings, *oldest = now + server->reading_count - 1;
     const ServerReading *before = dialect->counts_at_end ? oldest : MIN(oldest, now + RATE_READINGS);
     int64_t span_ms = now->steady_ms - before->steady_ms;
@@ -98,7 +98,7 @@ static void set_growth(Server *server, const Dialect *dialect) {
     set_latencies(server, JOB_INTER_TOKEN_P50, &now->inter_token, &oldest->inter_token);
 }
 
-static void take(Server *server, const SeriesList *page, const Dialect *dialect, int64_t steady_ms) {
+static void take(ModelServer *server, const SeriesList *page, const ServerDialect *dialect, int64_t steady_ms) {
     ServerReading now = {steady_ms, total(page, find(page, dialect, PROMPT)), total(page, find(page, dialect, OUTPUT)),
                          summed(find(page, dialect, FIRST_TOKEN)), summed(find(page, dialect, INTER_TOKEN))};
     const ServerReading *last = server->readings;
@@ -114,12 +114,12 @@ static void take(Server *server, const SeriesList *page, const Dialect *dialect,
     set(server, JOB_KV_CACHE, cache ? round(1000 * total(page, cache) / cache->point_count) / 10 : NAN);
 }
 
-const char *server_read(Server *server, char *text, int64_t steady_ms) {
+const char *server_read(ModelServer *server, char *text, int64_t steady_ms) {
     SeriesList page = {0};
-    const Dialect *dialect = NULL;
+    const ServerDialect *dialect = NULL;
     page_read(text, is_wanted, 0, &page);
     for (int i = 0; i < COUNT_OF(DIALECTS); i++)
-        for (Quantity quantity = 0; !dialect && quantity < QUANTITY_COUNT; quantity++)
+        for (ServerQuantity quantity = 0; !dialect && quantity < QUANTITY_COUNT; quantity++)
             dialect = find(&page, &DIALECTS[i], quantity) ? &DIALECTS[i] : NULL;
     const char *fault = dialect ? page_excess(&page) : "not the metrics page of vLLM or JetStream";
     if (!fault)
@@ -129,7 +129,7 @@ const char *server_read(Server *server, char *text, int64_t steady_ms) {
 }
 
 static void on_reply(void *context, Reply *reply) {
-    Server *server = context;
+    ModelServer *server = context;
     int64_t now_ms = clock_steady_ms();
     if (!server->in_use)
         return;
@@ -152,17 +152,17 @@ static void on_reply(void *context, Reply *reply) {
     server->poll_ms = now_ms + (first ? SECOND_READING_MS : PAGE_MS);
 }
 
-void server_open(Server *server, const Polling *polling, const char *url) {
+void server_open(ModelServer *server, const Polling *polling, const char *url) {
     if (server->link)
         http_relink(server->link, url);
-    *server = (Server){.polling = polling,
-                       .link = server->link ? server->link : http_link(polling->http, url, false),
-                       .in_use = true,
-                       .source.kind = SOURCE_SERVER};
+    *server = (ModelServer){.polling = polling,
+                            .link = server->link ? server->link : http_link(polling->http, url, false),
+                            .in_use = true,
+                            .source.kind = SOURCE_SERVER};
     http_public_url(url, server->source.address, sizeof server->source.address);
 }
 
-int64_t server_step(Server *server) {
+int64_t server_step(ModelServer *server) {
     if (!server->in_use || http_busy(server->link))
         return NEVER_MS;
     // Once settled it goes with the ticks, which saves waking for it.
@@ -172,7 +172,7 @@ int64_t server_step(Server *server) {
     return NEVER_MS;
 }
 
-void server_tell(const Server *server, Job *job) {
+void server_fill_job(const ModelServer *server, Job *job) {
     if (server->source.health != HEALTH_OK || clock_steady_ms() - server->readings->steady_ms > STALE_MS)
         return;
     job->kind = JOB_SERVING;
@@ -182,7 +182,7 @@ void server_tell(const Server *server, Job *job) {
             job->figures[figure] = server->figures[figure];
 }
 
-void server_close(Server *server) {
+void server_close(ModelServer *server) {
     keep_readings(server, 0);
     server->in_use = false;
 }

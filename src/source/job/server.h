@@ -22,14 +22,14 @@ typedef struct {
     int reading_count;
     Value figures[JOB_FIGURE_COUNT];
     int64_t poll_ms; // on the steady clock
-} Server;
+} ModelServer;
 
 // A server that is not in use and has no call under way can be opened again.
-void server_open(Server *server, const Polling *polling, const char *url);
+void server_open(ModelServer *server, const Polling *polling, const char *url);
 // Returns when it next has to run, on the steady clock.
-int64_t server_step(Server *server);
+int64_t server_step(ModelServer *server);
 // Takes in one page. Returns why it is refused, or NULL. The text is changed.
-const char *server_read(Server *server, char *text, int64_t steady_ms);
+const char *server_read(ModelServer *server, char *text, int64_t steady_ms);
 // Gives the job the page's figures in place of its log's, if they are fresh.
-void server_tell(const Server *server, Job *job);
-void server_close(Server *server);
+void server_fill_job(const ModelServer *server, Job *job);
+void server_close(ModelServer *server);

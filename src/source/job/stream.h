@@ -1,7 +1,7 @@
 // One file or tmux pane that is followed, on a reader's thread.
 #pragma once
 
-#include "hearing.h"
+#include "log_state.h"
 #include "route.h"
 #include "writers.h"
 
@@ -17,7 +17,7 @@ typedef struct {
     Pane *pane;
     bool unread; // its backlog is still to come
     bool shared; // another reader has as good a claim, so it is passed over
-    Writers writers;
+    LogWriters writers;
     bool mixed;            // a stranger writes it too, so it is passed over
     bool tainted;          // a stranger has written it at some time, so its backlog is never read again
     bool visited;          // the last that came was passed over as partly a visitor's
@@ -41,30 +41,30 @@ typedef struct {
 typedef struct {
     int64_t bytes;
     bool skipped;
-} Allowance;
+} ReadBudget;
 
 // On failure errno says why.
-bool stream_open(Stream *stream, const Speaker *speaker, const Route *route);
+bool stream_open(Stream *stream, const LogTarget *target, const Route *route);
 // Learns its size and time. Returns whether there may be more to read.
-bool stream_look(Stream *stream, bool urgent);
+bool stream_poll(Stream *stream, bool urgent);
 // Copies a file's unread lines at once, as `> log` empties it within a millisecond of the job's end.
 void stream_keep_end(Stream *stream);
 // The job whose stream is judged.
 typedef struct {
-    const Speaker *speaker;
+    const LogTarget *target;
     const Pipes *pipes;
-    const Hearing *hearing;
-    const Life *life;
-} Owner;
+    const LogState *state;
+    const JobLife *life;
+} StreamOwner;
 // Once the job is over: leaves out of what a look has found whatever the next job has written, and then takes no more.
-void stream_stop_at_successor(Stream *stream, const Owner *owner);
+void stream_stop_at_successor(Stream *stream, const StreamOwner *owner);
 // Who wrote what a look has found. Others count only if they may have told of progress or failure.
-Authors stream_judge(Stream *stream, const Owner *owner, bool urgent);
+WrittenBy stream_judge(Stream *stream, const StreamOwner *owner, bool urgent);
 // Feeds what is new, or passes over it where `hearing` is NULL.
-void stream_read(Stream *stream, int number, const Speaker *speaker, Hearing *hearing, Allowance *allowance);
+void stream_read(Stream *stream, int number, const LogTarget *target, LogState *state, ReadBudget *budget);
 // Closes the file until the next look, unless its writer has it open anyway. An open file keeps its disk space after it
 // is deleted, and keeps its mount busy. `checks` asks whether that writer is still there.
-void stream_rest(Stream *stream, const Speaker *speaker, bool checks);
+void stream_release_file(Stream *stream, const LogTarget *target, bool checks);
 void stream_close(Stream *stream);
 
 // pane.c

@@ -16,7 +16,7 @@
 #define COST_REST 0.2
 
 static bool is_output(const Stream *stream) {
-    return stream->open && stream->route.kind < ROUTE_SPARE;
+    return stream->open && stream->route.kind < ROUTE_OTHER_LOG;
 }
 
 static bool is_passed_over(const Stream *stream) {
@@ -24,7 +24,7 @@ static bool is_passed_over(const Stream *stream) {
 }
 
 static bool is_progressing(const Streams *streams, const Stream *stream) {
-    return streams->hearing.progressing >> (stream - streams->items) & 1;
+    return streams->state.progressing >> (stream - streams->items) & 1;
 }
 
 static bool spares_wanted(const Streams *streams) {
@@ -36,7 +36,7 @@ static bool spares_wanted(const Streams *streams) {
 
 static void drop(Streams *streams, Stream *stream) {
     claims_drop(streams, &stream->route.id);
-    joblog_restart(streams->hearing.log, (int)(stream - streams->items));
+    joblog_restart(streams->state.log, (int)(stream - streams->items));
     stream_close(stream);
 }
 
@@ -57,92 +57,92 @@ static Stream *place_for(Streams *streams, const Route *route, const Routes *rou
     return replaced ? replaced : unused;
 }
 
-static void adopt(Streams *streams, const Speaker *speaker, const Route *route, Stream *stream) {
+static void adopt(Streams *streams, const LogTarget *target, const Route *route, Stream *stream) {
     Stream opened;
     if (stream->open && file_id_same(stream->route.id, route->id)) {
         stream->route = *route;
-    } else if (stream_open(&opened, speaker, route)) {
+    } else if (stream_open(&opened, target, route)) {
         // A rotated log goes on where the last left off.
         opened.unread = !stream->open || opened.pane;
         if (stream->open)
             drop(streams, stream);
         *stream = opened;
         claims_add(streams, route->id,
-                   speaker->role != ROLE_HOLDER ? CLAIM_STAND_IN
+                   target->role != ROLE_HOLDER  ? CLAIM_STAND_IN
                    : route->kind == ROUTE_NAMED ? CLAIM_GIVEN
                                                 : CLAIM_WRITER);
-        if (speaker->only_new && !streams->searched && stream_look(stream, true))
-            stream_read(stream, 0, speaker, NULL, NULL);
-    } else if (errno == EACCES && route->kind < ROUTE_SPARE) {
+        if (target->only_new && !streams->searched && stream_poll(stream, true))
+            stream_read(stream, 0, target, NULL, NULL);
+    } else if (errno == EACCES && route->kind < ROUTE_OTHER_LOG) {
         streams->obstacle = OUTPUT_DENIED;
     }
 }
 
-static void search(Streams *streams, const Speaker *speaker) {
+static void search(Streams *streams, const LogTarget *target) {
     int64_t began_us = clock_thread_cpu_us();
     Routes routes;
-    routes_find(speaker, spares_wanted(streams), &streams->pipes, &routes);
+    routes_find(target, spares_wanted(streams), &streams->pipes, &routes);
     streams->obstacle = routes.obstacle ? routes.obstacle : streams->obstacle;
     streams->has_named = routes.has_named;
     for (int i = 0; i < routes.count; i++) {
         Stream *stream = place_for(streams, &routes.items[i], &routes);
         if (stream)
-            adopt(streams, speaker, &routes.items[i], stream);
+            adopt(streams, target, &routes.items[i], stream);
     }
-    bool awaited = *speaker->named.text && speaker->takes_named && !streams_any(streams);
+    bool awaited = *target->named.text && target->takes_named && !streams_any_read(streams);
     streams->rest_ms = awaited ? FIRST_REST_MS : CLAMP(streams->rest_ms * 2, FIRST_REST_MS, LONGEST_REST_MS);
     int64_t cost_ms = llround((double)(clock_thread_cpu_us() - began_us) * COST_REST), now_ms = clock_steady_ms();
     streams->search_ms = now_ms + MAX(streams->rest_ms, cost_ms);
     streams->check_ms = now_ms + MAX(CHECK_MS, cost_ms);
-    streams->searched = streams->hearing.changed = true;
+    streams->searched = streams->state.changed = true;
     streams->moved = false;
 }
 
 // What was read from a file that turns out to be shared may be another's, so all is read anew without it.
 static void start_afresh(Streams *streams) {
-    hearing_reset(&streams->hearing);
-    streams->hearing.repeating = true;
+    log_state_reset(&streams->state);
+    streams->state.repeating = true;
     for (int i = 0; i < JOBLOG_STREAMS; i++) {
         Stream *stream = &streams->items[i];
         stream->unread = !stream->tainted;
     }
 }
 
-static void settle_claims(Streams *streams, const Speaker *speaker) {
+static void settle_claims(Streams *streams, const LogTarget *target) {
     bool tainted = false;
     for (Stream *stream = streams->items; stream < streams->items + JOBLOG_STREAMS; stream++) {
-        if (stream->open && stream->route.kind == ROUTE_SPARE && !spares_wanted(streams))
+        if (stream->open && stream->route.kind == ROUTE_OTHER_LOG && !spares_wanted(streams))
             drop(streams, stream);
-        bool shared = stream->open && (!claims_hold(streams, stream->route.id) || speaker->stands_by);
+        bool shared = stream->open && (!claims_hold(streams, stream->route.id) || target->stands_by);
         if (shared == stream->shared)
             continue;
         stream->shared = shared;
         tainted |= stream->shared && !stream->unread;
-        streams->hearing.changed = true;
-        if (!stream->shared && stream_look(stream, true))
-            stream_read(stream, 0, speaker, NULL, NULL);
+        streams->state.changed = true;
+        if (!stream->shared && stream_poll(stream, true))
+            stream_read(stream, 0, target, NULL, NULL);
     }
     if (tainted)
         start_afresh(streams);
 }
 
 // Returns whether what has come is to be read. A lone visit, as by `echo >> log`, costs only the lines around it.
-static bool screen_news(Streams *streams, Stream *stream, const Owner *owner, bool urgent) {
-    const Speaker *speaker = owner->speaker;
-    Authors authors = stream_judge(stream, owner, urgent);
-    if (authors == AUTHORS_UNKNOWN)
+static bool screen_news(Streams *streams, Stream *stream, const StreamOwner *owner, bool urgent) {
+    const LogTarget *target = owner->target;
+    WrittenBy written_by = stream_judge(stream, owner, urgent);
+    if (written_by == WRITTEN_BY_UNKNOWN)
         return false;
     bool was_mixed = stream->mixed, was_read = !stream->unread;
-    bool lone_visit = authors == AUTHORS_VISITOR && was_read && !stream->visited;
-    stream->visited = authors != AUTHORS_OWN;
+    bool lone_visit = written_by == WRITTEN_BY_VISITOR && was_read && !stream->visited;
+    stream->visited = written_by != WRITTEN_BY_JOB;
     stream->mixed = stream->visited && !lone_visit;
-    streams->hearing.changed |= stream->mixed != was_mixed;
-    if (authors == AUTHORS_OWN)
+    streams->state.changed |= stream->mixed != was_mixed;
+    if (written_by == WRITTEN_BY_JOB)
         return true;
     stream->tainted = true;
     stream->end_in_doubt |= owner->life->over;
-    joblog_restart(streams->hearing.log, (int)(stream - streams->items));
-    stream_read(stream, 0, speaker, NULL, NULL);
+    joblog_restart(streams->state.log, (int)(stream - streams->items));
+    stream_read(stream, 0, target, NULL, NULL);
     if (stream->mixed && !was_mixed && was_read)
         start_afresh(streams);
     return false;
@@ -151,15 +151,15 @@ static bool screen_news(Streams *streams, Stream *stream, const Owner *owner, bo
 // Lines that were read twice would seem to arrive twice.
 static bool is_read_elsewhere(const Streams *streams, const Stream *stream) {
     for (const Stream *other = streams->items; other < streams->items + JOBLOG_STREAMS; other++)
-        if (other->open && !is_passed_over(other) && file_id_same(other->route.id, stream->route.echo))
+        if (other->open && !is_passed_over(other) && file_id_same(other->route.id, stream->route.tee_copy))
             return true;
     return false;
 }
 
 // The next job may write from the moment that this one is over, and is then no stranger to it.
-static bool check_over(Streams *streams, const Speaker *speaker) {
+static bool check_over(Streams *streams, const LogTarget *target) {
     bool was_over = streams->life.over;
-    if (was_over || !life_is_over(&streams->life, speaker))
+    if (was_over || !life_is_over(&streams->life, target))
         return was_over;
     for (Stream *stream = streams->items; stream < streams->items + JOBLOG_STREAMS; stream++)
         if (is_output(stream) && !stream->shared)
@@ -168,27 +168,27 @@ static bool check_over(Streams *streams, const Speaker *speaker) {
     return true;
 }
 
-bool streams_job_over(Streams *streams, const Speaker *speaker) {
-    bool over = check_over(streams, speaker);
+bool streams_job_over(Streams *streams, const LogTarget *target) {
+    bool over = check_over(streams, target);
     for (const Stream *stream = streams->items; stream < streams->items + JOBLOG_STREAMS; stream++)
         over &= !stream->open || stream->route.kind != ROUTE_NAMED;
     return over;
 }
 
 // In the order in which they were last written, so that progress in one can follow trouble in another.
-static bool read_all(Streams *streams, const Speaker *speaker, bool urgent) {
+static bool read_all(Streams *streams, const LogTarget *target, bool urgent) {
     Stream *due[JOBLOG_STREAMS];
     int count = 0;
     bool checks = clock_steady_ms() >= streams->check_ms;
-    Owner owner = {speaker, &streams->pipes, &streams->hearing, &streams->life};
+    StreamOwner owner = {target, &streams->pipes, &streams->state, &streams->life};
     for (Stream *stream = streams->items; stream < streams->items + JOBLOG_STREAMS; stream++) {
         if (!stream->open || stream->shared)
             continue;
-        bool news = stream_look(stream, urgent);
-        if (check_over(streams, speaker))
+        bool news = stream_poll(stream, urgent);
+        if (check_over(streams, target))
             stream_stop_at_successor(stream, &owner);
         if (!news) {
-            streams->moved |= checks && stream->route.kind != ROUTE_DRIVER && route_moved(&stream->route);
+            streams->moved |= checks && stream->route.kind != ROUTE_DRIVER_LOG && route_moved(&stream->route);
             continue;
         }
         if (!screen_news(streams, stream, &owner, urgent))
@@ -199,55 +199,54 @@ static bool read_all(Streams *streams, const Speaker *speaker, bool urgent) {
         due[at] = stream;
     }
     for (int i = 0; i < count; i++) {
-        Hearing *hearing = is_read_elsewhere(streams, due[i]) ? NULL : &streams->hearing;
-        stream_read(due[i], (int)(due[i] - streams->items), speaker, hearing, &streams->allowance);
+        LogState *state = is_read_elsewhere(streams, due[i]) ? NULL : &streams->state;
+        stream_read(due[i], (int)(due[i] - streams->items), target, state, &streams->budget);
     }
     for (Stream *stream = streams->items; stream < streams->items + JOBLOG_STREAMS; stream++)
         if (stream->open)
-            stream_rest(stream, speaker, checks);
+            stream_release_file(stream, target, checks);
     streams->check_ms = checks ? clock_steady_ms() + CHECK_MS : streams->check_ms;
     return count > 0;
 }
 
-bool streams_follow(Streams *streams, const Speaker *speaker, bool searches, bool urgent) {
+bool streams_follow(Streams *streams, const LogTarget *target, bool searches, bool urgent) {
     int64_t now_ms = clock_steady_ms();
-    Allowance *allowance = &streams->allowance;
-    allowance->bytes =
-        urgent ? BURST_BYTES : MIN(allowance->bytes + (now_ms - streams->read_ms) * BYTES_A_MS, BURST_BYTES);
+    ReadBudget *budget = &streams->budget;
+    budget->bytes = urgent ? BURST_BYTES : MIN(budget->bytes + (now_ms - streams->read_ms) * BYTES_A_MS, BURST_BYTES);
     streams->read_ms = now_ms;
-    settle_claims(streams, speaker);
+    settle_claims(streams, target);
     // First, as a rotated file may have last lines.
-    bool any = read_all(streams, speaker, urgent);
+    bool any = read_all(streams, target, urgent);
     if (searches && (streams->moved || now_ms >= streams->search_ms)) {
-        search(streams, speaker);
-        settle_claims(streams, speaker);
-        any |= read_all(streams, speaker, urgent);
+        search(streams, target);
+        settle_claims(streams, target);
+        any |= read_all(streams, target, urgent);
     }
     bool calmed = streams->skipped_ms && now_ms - streams->skipped_ms > SKIPPING_KEPT_MS;
-    streams->skipped_ms = allowance->skipped ? now_ms : calmed ? 0 : streams->skipped_ms;
-    streams->hearing.changed |= calmed;
-    allowance->skipped = false;
+    streams->skipped_ms = budget->skipped ? now_ms : calmed ? 0 : streams->skipped_ms;
+    streams->state.changed |= calmed;
+    budget->skipped = false;
     return any;
 }
 
 void streams_end(Streams *streams) {
     for (int i = 0; i < JOBLOG_STREAMS; i++)
         if (streams->items[i].open) {
-            hearing_begin(&streams->hearing, i, MIN(streams->items[i].written_ms, clock_wall_ms()), false);
-            hearing_finish(&streams->hearing, true);
+            log_state_begin(&streams->state, i, MIN(streams->items[i].written_ms, clock_wall_ms()), false);
+            log_state_finish(&streams->state, true);
             if (!streams->items[i].shared)
                 claims_leave_bookmark(streams->items[i].route.id, &streams->items[i].read);
         }
 }
 
-bool streams_any(const Streams *streams) {
+bool streams_any_read(const Streams *streams) {
     for (int i = 0; i < JOBLOG_STREAMS; i++)
         if (streams->items[i].open && !is_passed_over(&streams->items[i]))
             return true;
     return false;
 }
 
-bool streams_known(const Streams *streams) {
+bool streams_any_found(const Streams *streams) {
     for (int i = 0; i < JOBLOG_STREAMS; i++)
         if (streams->items[i].open)
             return true;
@@ -256,9 +255,9 @@ bool streams_known(const Streams *streams) {
 
 static Output output_of(const Streams *streams) {
     static const Output OUTPUTS[] = {
-        [ROUTE_FILE] = OUTPUT_FILE,  [ROUTE_TEE] = OUTPUT_TEE,    [ROUTE_PANE] = OUTPUT_TMUX,
-        [ROUTE_COPY] = OUTPUT_RELAY, [ROUTE_NAMED] = OUTPUT_FILE, [ROUTE_SPARE] = OUTPUT_FILE,
-        [ROUTE_DRIVER] = OUTPUT_FILE};
+        [ROUTE_FILE] = OUTPUT_FILE,      [ROUTE_TEE] = OUTPUT_TEE,    [ROUTE_PANE] = OUTPUT_TMUX,
+        [ROUTE_RELAY] = OUTPUT_RELAY,    [ROUTE_NAMED] = OUTPUT_FILE, [ROUTE_OTHER_LOG] = OUTPUT_FILE,
+        [ROUTE_DRIVER_LOG] = OUTPUT_FILE};
     Output read = OUTPUT_UNSOUGHT;
     bool shared = false;
     for (const Stream *stream = streams->items; stream < streams->items + JOBLOG_STREAMS; stream++) {
@@ -271,8 +270,8 @@ static Output output_of(const Streams *streams) {
     return read ? read : shared ? OUTPUT_SHARED : streams->obstacle;
 }
 
-void streams_tell(const Streams *streams, Job *job) {
-    hearing_tell(&streams->hearing, job);
+void streams_fill_job(const Streams *streams, Job *job) {
+    log_state_fill_job(&streams->state, job);
     // A job whose last lines are lost must not seem to have stopped short.
     bool end_lost = false;
     for (const Stream *stream = streams->items; stream < streams->items + JOBLOG_STREAMS; stream++)
@@ -288,5 +287,5 @@ void streams_close(Streams *streams) {
     life_close(&streams->life);
     for (int i = 0; i < JOBLOG_STREAMS; i++)
         stream_close(&streams->items[i]);
-    joblog_free(streams->hearing.log);
+    joblog_free(streams->state.log);
 }

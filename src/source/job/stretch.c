@@ -15,10 +15,10 @@
 typedef struct {
     bool progress, failure;
     double step, total;
-} Said;
+} LineMeaning;
 
 typedef struct {
-    Said line;
+    LineMeaning line;
     double step, total, stride; // of the run so far
     int64_t bytes, progress_bytes;
     int64_t longest_failure; // in bytes of its line
@@ -28,30 +28,30 @@ typedef struct {
     bool two_runs;
     off_t told_end;      // of the last line of progress or failure
     off_t first_run_end; // the same before a second run began, or 0
-} Reading;
+} StretchSummary;
 
 static void on_record(void *context, const LogRecord *record) {
-    Said *said = context;
+    LineMeaning *said = context;
     said->progress = true;
     said->step = record->step;
 }
 
 static void on_event(void *context, const LogEvent *event) {
-    Said *said = context;
+    LineMeaning *said = context;
     bool routine = event->kind == EVENT_COMPILE || event->kind == EVENT_SAVE || event->kind == EVENT_EVAL;
     // A loss that is no number belongs to the run that its step belongs to.
     bool of_a_step = event->kind == EVENT_NAN_LOSS && said->progress;
     said->failure |= !routine && !of_a_step;
 }
 
-static void hear(JobLog *log, Said *said, const char *line, size_t length) {
+static void hear(JobLog *log, LineMeaning *said, const char *line, size_t length) {
     joblog_feed(log, 0, line, length, 0);
     said->total = joblog_progress(log, LOG_RECENT).total_steps;
 }
 
 // A log that has read other lines keeps back a step that is out of order.
-static void hear_alone(Said *said, const char *line, size_t length) {
-    Said alone = {.step = NAN};
+static void hear_alone(LineMeaning *said, const char *line, size_t length) {
+    LineMeaning alone = {.step = NAN};
     JobLog *log = joblog_new(&(LogListener){.record = on_record, .context = &alone});
     hear(log, &alone, line, length);
     joblog_free(log);
@@ -59,8 +59,8 @@ static void hear_alone(Said *said, const char *line, size_t length) {
         *said = alone;
 }
 
-static void follow_run(Reading *reading) {
-    const Said *line = &reading->line;
+static void follow_run(StretchSummary *reading) {
+    const LineMeaning *line = &reading->line;
     bool other_total = line->total > 0 && reading->total > 0 && line->total != reading->total;
     reading->other_total |= other_total;
     if (!line->progress)
@@ -76,8 +76,8 @@ static void follow_run(Reading *reading) {
     reading->total = line->total > 0 ? line->total : reading->total;
 }
 
-static void count_line(Reading *reading, int64_t bytes, off_t end) {
-    const Said *line = &reading->line;
+static void count_line(StretchSummary *reading, int64_t bytes, off_t end) {
+    const LineMeaning *line = &reading->line;
     reading->bytes += bytes;
     if (line->progress)
         reading->progress_bytes += bytes;
@@ -89,9 +89,9 @@ static void count_line(Reading *reading, int64_t bytes, off_t end) {
     reading->ends_in_failure = line->failure;
 }
 
-static Reading read_stretch(const Stretch *stretch) {
+static StretchSummary read_stretch(const LogStretch *stretch) {
     const LogProgress *known = &stretch->known;
-    Reading reading = {
+    StretchSummary reading = {
         .step = known->step, .total = known->total_steps, .stride = known->steps_a_record, .told_end = stretch->from};
     char *text = mem_alloc(STRETCH_BYTES + 1);
     ssize_t got = pread(stretch->fd, text, (size_t)CLAMP(stretch->to - stretch->from, 0, STRETCH_BYTES), stretch->from);
@@ -102,7 +102,7 @@ static Reading read_stretch(const Stretch *stretch) {
         // A terminal adds a return to each newline, which nobody has written.
         bool added_return = line[words] == '\r' && line[words + 1] == '\n';
         length = MIN(words + 1 + added_return, got - at);
-        reading.line = (Said){.step = NAN};
+        reading.line = (LineMeaning){.step = NAN};
         hear(log, &reading.line, line, (size_t)length);
         if (at + length == got)
             joblog_pause(log, 0);
@@ -117,14 +117,14 @@ static Reading read_stretch(const Stretch *stretch) {
 }
 
 // The most that others can have put into the stretch.
-static int64_t foreign_share(const Stretch *stretch, const Reading *reading) {
+static int64_t foreign_share(const LogStretch *stretch, const StretchSummary *reading) {
     if (stretch->own_bytes == reading->bytes)
         return 0;
     return stretch->foreign_bytes < 0 ? INT64_MAX : stretch->foreign_bytes;
 }
 
 // Steps that form one run are all the job's if some of them are.
-static bool owns_progress(const Stretch *stretch, const Reading *reading) {
+static bool owns_progress(const LogStretch *stretch, const StretchSummary *reading) {
     int64_t foreign = foreign_share(stretch, reading), other_bytes = reading->bytes - reading->progress_bytes;
     bool too_much_for_others = foreign < reading->progress_bytes && foreign <= other_bytes;
     bool counts_match =
@@ -134,15 +134,15 @@ static bool owns_progress(const Stretch *stretch, const Reading *reading) {
 }
 
 // A failure just before the job's death is the job's. Its script may have stopped the others by now.
-static bool owns_failure(const Stretch *stretch, const Reading *reading) {
+static bool owns_failure(const LogStretch *stretch, const StretchSummary *reading) {
     bool too_long_for_others = foreign_share(stretch, reading) < reading->longest_failure;
     return !reading->longest_failure || too_long_for_others || stretch->job_over;
 }
 
-StretchVerdict stretch_judge(const Stretch *stretch) {
+StretchVerdict stretch_judge(const LogStretch *stretch) {
     if (stretch->to - stretch->from > STRETCH_BYTES)
         return STRETCH_IN_DOUBT;
-    Reading reading = read_stretch(stretch);
+    StretchSummary reading = read_stretch(stretch);
     if (!foreign_share(stretch, &reading))
         return STRETCH_OWN;
     if (reading.two_runs)
@@ -155,8 +155,8 @@ StretchVerdict stretch_judge(const Stretch *stretch) {
     return reading.ends_in_failure && stretch->foreign_bytes >= 0 ? STRETCH_OWN_IF_JOB_DIES : STRETCH_IN_DOUBT;
 }
 
-JobEnd stretch_job_end(const Stretch *stretch) {
-    Reading reading = read_stretch(stretch);
+JobEnd stretch_job_end(const LogStretch *stretch) {
+    StretchSummary reading = read_stretch(stretch);
     off_t by_count = stretch->from;
     if (stretch->foreign_bytes >= 0)
         by_count = MAX(by_count, stretch->to - stretch->foreign_bytes);

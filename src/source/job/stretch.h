@@ -14,7 +14,7 @@ typedef struct {
     int64_t own_bytes, foreign_bytes;
     bool job_over;
     bool is_sample; // it is only the end of what the verdict will be taken for
-} Stretch;
+} LogStretch;
 
 typedef enum {
     STRETCH_OWN,             // others have added nothing that tells of progress or failure
@@ -23,7 +23,7 @@ typedef enum {
     STRETCH_TWO_RUNS,
 } StretchVerdict;
 
-StretchVerdict stretch_judge(const Stretch *stretch);
+StretchVerdict stretch_judge(const LogStretch *stretch);
 
 typedef struct {
     off_t offset;
@@ -31,4 +31,4 @@ typedef struct {
 } JobEnd;
 
 // Where the lines of a job that is over end, when the foreign bytes are those of what was started after it.
-JobEnd stretch_job_end(const Stretch *stretch);
+JobEnd stretch_job_end(const LogStretch *stretch);

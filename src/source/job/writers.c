@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "base/mem.h"
-#include "visits.h"
+#include "hang_guard.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -30,7 +30,7 @@ static int64_t read_field(Path path, const char *label) {
 
 // A process's count takes in the children that it has waited for, and a launcher's may be strangers. A thread's does
 // not.
-static int64_t bytes_of(const char *root, const Writer *writer) {
+static int64_t bytes_of(const char *root, const LogWriter *writer) {
     if (writer->kind == WRITER_LAUNCHER)
         return read_field(procfs_path(root, "/proc/%d/task/%d/io", writer->pid, writer->pid), "wchar:");
     return read_field(procfs_path(root, "/proc/%d/io", writer->pid), "wchar:");
@@ -41,21 +41,22 @@ static int64_t position_of(const char *root, int pid, int fd) {
 }
 
 static Path name_of(const char *root, int pid, int fd) {
-    return visit_name(procfs_path(root, "/proc/%d/fd/%d", pid, fd).text);
+    return guard_name(procfs_path(root, "/proc/%d/fd/%d", pid, fd).text);
 }
 
-static bool is_file(const Written *written, const char *name) {
+static bool is_file(const LogFile *written, const char *name) {
     return written->fd >= 0 && text_equal(name, written->name);
 }
 
-static bool leads_there(const Written *written, const char *name) {
+static bool leads_there(const LogFile *written, const char *name) {
     if (!text_starts(name, "pipe:["))
         return text_equal(name, written->name);
     bool piped = written->route->kind == ROUTE_TEE || written->fd < 0;
     ino_t inode = strtoull(name + strlen("pipe:["), NULL, 10);
     for (int i = 0; piped && i < written->pipes->count; i++) {
         const Pipe *pipe = &written->pipes->items[i];
-        bool ends_there = file_id_same(pipe->end, written->route->id) || file_id_same(pipe->echo, written->route->id);
+        bool ends_there =
+            file_id_same(pipe->end, written->route->id) || file_id_same(pipe->tee_copy, written->route->id);
         if (pipe->id.inode == inode && pipe->reaches && ends_there)
             return true;
     }
@@ -66,7 +67,7 @@ static bool is_way_there(const void *written, const char *name) {
     return leads_there(written, name);
 }
 
-static bool passes_output_on(const Written *written, int pid) {
+static bool passes_output_on(const LogFile *written, int pid) {
     for (const Pipe *pipe = written->pipes->items; pipe < written->pipes->items + written->pipes->count; pipe++)
         for (int i = 0; i < pipe->reader_count; i++)
             if (pid == pipe->readers[i])
@@ -74,25 +75,25 @@ static bool passes_output_on(const Written *written, int pid) {
     return pid == written->route->writer.pid;
 }
 
-static WriterKind kind_of(const Written *written, int pid) {
-    const Speaker *speaker = written->speaker;
-    const char *root = speaker->root.text;
+static LogWriterKind kind_of(const LogFile *written, int pid) {
+    const LogTarget *target = written->target;
+    const char *root = target->root.text;
     bool own = false, launcher = false;
-    for (int i = 0; i < speaker->pid_count; i++) {
-        own = own || procfs_descends(root, pid, speaker->pids[i]);
-        launcher = launcher || procfs_descends(root, speaker->pids[i], pid);
+    for (int i = 0; i < target->pid_count; i++) {
+        own = own || procfs_descends(root, pid, target->pids[i]);
+        launcher = launcher || procfs_descends(root, target->pids[i], pid);
     }
     if (launcher && !own)
         return WRITER_LAUNCHER;
     ProcessStat stat;
     if (own || passes_output_on(written, pid))
-        return procfs_stat(root, pid, &stat) && text_equal(stat.name, "tee") ? WRITER_RELAY : WRITER_OWN;
-    int reading = written->fd < 0 ? -1 : kin_descriptor(root, pid, written->name, S_IRUSR);
+        return procfs_stat(root, pid, &stat) && text_equal(stat.name, "tee") ? WRITER_TEE : WRITER_OWN;
+    int reading = written->fd < 0 ? -1 : proc_find_descriptor(root, pid, written->name, S_IRUSR);
     bool reads = reading >= 0 && (procfs_open_flags(root, pid, reading) & O_ACCMODE) == O_RDONLY;
     return reads ? WRITER_READER : WRITER_BYSTANDER;
 }
 
-static Writer *find(Writers *writers, int pid) {
+static LogWriter *find(LogWriters *writers, int pid) {
     for (int i = 0; i < writers->count; i++)
         if (writers->items[i].pid == pid)
             return &writers->items[i];
@@ -100,19 +101,19 @@ static Writer *find(Writers *writers, int pid) {
 }
 
 // Loaders by the hundred share a job's output, and must leave room for a stranger.
-static void add(Writers *writers, const Written *written, int pid, int fd) {
-    WriterKind kind = kind_of(written, pid);
+static void add(LogWriters *writers, const LogFile *written, int pid, int fd) {
+    LogWriterKind kind = kind_of(written, pid);
     int room = kind == WRITER_BYSTANDER ? WRITER_LIMIT : WRITER_LIMIT - STRANGER_ROOM;
-    Writer writer = {.kind = kind, .pid = pid, .fd = fd};
-    if (writers->count < room && bytes_of(written->speaker->root.text, &writer) >= 0)
+    LogWriter writer = {.kind = kind, .pid = pid, .fd = fd};
+    if (writers->count < room && bytes_of(written->target->root.text, &writer) >= 0)
         writers->items[writers->count++] = writer;
 }
 
-static void consider(Writers *writers, const Written *written, int pid) {
-    Writer *known = find(writers, pid);
+static void consider(LogWriters *writers, const LogFile *written, int pid) {
+    LogWriter *known = find(writers, pid);
     if (pid == getpid() || (known && known->fd >= 0))
         return;
-    int fd = kin_descriptor_where(written->speaker->root.text, pid, is_way_there, written, S_IWUSR);
+    int fd = proc_find_descriptor_where(written->target->root.text, pid, is_way_there, written, S_IWUSR);
     if (known)
         known->fd = fd;
     else if (fd >= 0)
@@ -120,9 +121,9 @@ static void consider(Writers *writers, const Written *written, int pid) {
 }
 
 // With `all` false it looks only at the processes that have begun since the last search, which costs little.
-static void search(Writers *writers, const Written *written, bool all) {
+static void search(LogWriters *writers, const LogFile *written, bool all) {
     int *pids = NULL, count = 0, known = 0;
-    procfs_list(procfs_path(written->speaker->root.text, "/proc").text, &pids, &count);
+    procfs_list(procfs_path(written->target->root.text, "/proc").text, &pids, &count);
     for (int i = 0; i < count; i++) {
         while (known < writers->searched_count && writers->searched[known] < pids[i])
             known++;
@@ -135,7 +136,7 @@ static void search(Writers *writers, const Written *written, bool all) {
     writers->searched_count = count;
 }
 
-static void search_all(Writers *writers, const Written *written) {
+static void search_all(LogWriters *writers, const LogFile *written) {
     int64_t began_us = clock_thread_cpu_us();
     search(writers, written, true);
     writers->search_wanted = false;
@@ -143,64 +144,64 @@ static void search_all(Writers *writers, const Written *written) {
 }
 
 // A launcher's other children inherit its output, and so never open the file.
-static void consider_siblings(Writers *writers, const Written *written) {
-    const char *root = written->speaker->root.text;
+static void consider_siblings(LogWriters *writers, const LogFile *written) {
+    const char *root = written->target->root.text;
     for (int i = 0; i < writers->count; i++) {
         if (writers->items[i].kind != WRITER_LAUNCHER || writers->items[i].fd < 0)
             continue;
-        int family[SPEAKER_PID_LIMIT] = {writers->items[i].pid}, size = 1;
-        kin_add_children(root, family, &size, 0);
+        int family[TARGET_PID_LIMIT] = {writers->items[i].pid}, size = 1;
+        proc_add_children(root, family, &size, 0);
         for (int child = 1; child < size; child++)
             if (!find(writers, family[child]))
                 consider(writers, written, family[child]);
     }
 }
 
-static void add_job(Writers *writers, const Written *written) {
-    const Speaker *speaker = written->speaker;
+static void add_job(LogWriters *writers, const LogFile *written) {
+    const LogTarget *target = written->target;
     Holder writer = written->route->writer;
     if (!find(writers, writer.pid))
         add(writers, written, writer.pid, writer.fd);
-    for (int i = 0; i < speaker->pid_count; i++)
-        if (!find(writers, speaker->pids[i]))
-            add(writers, written, speaker->pids[i], -1);
+    for (int i = 0; i < target->pid_count; i++)
+        if (!find(writers, target->pids[i]))
+            add(writers, written, target->pids[i], -1);
 }
 
 // A rank that was started by hand is known as part of the job only once it holds its chips.
-static void welcome_latecomers(Writers *writers, const Written *written) {
-    for (Writer *writer = writers->items; writer < writers->items + writers->count; writer++) {
-        WriterKind kind = writer->kind >= WRITER_BYSTANDER ? kind_of(written, writer->pid) : writer->kind;
+static void welcome_latecomers(LogWriters *writers, const LogFile *written) {
+    for (LogWriter *writer = writers->items; writer < writers->items + writers->count; writer++) {
+        LogWriterKind kind = writer->kind >= WRITER_BYSTANDER ? kind_of(written, writer->pid) : writer->kind;
         if (kind < WRITER_BYSTANDER)
             writer->kind = kind;
     }
 }
 
-static bool is_successor(Writers *writers, const Written *written, int pid) {
-    const char *root = written->speaker->root.text;
+static bool is_successor(LogWriters *writers, const LogFile *written, int pid) {
+    const char *root = written->target->root.text;
     int parent_pid = procfs_parent(root, pid);
     // A monitor starts commands all the time.
-    const Writer *parent = find(writers, parent_pid);
+    const LogWriter *parent = find(writers, parent_pid);
     if (parent && parent->kind == WRITER_STRANGER)
         return false;
     // An orphan may be a worker that the job started in its last seconds.
     int64_t since_ms = parent_pid == 1 ? written->life->over_ms : written->life->alive_ms;
-    return kin_started_ms(root, pid) >= since_ms - CLOCK_SLACK_MS;
+    return proc_started_ms(root, pid) >= since_ms - CLOCK_SLACK_MS;
 }
 
-static void mark_successors(Writers *writers, const Written *written) {
-    for (Writer *writer = writers->items; writer < writers->items + writers->count; writer++)
+static void mark_successors(LogWriters *writers, const LogFile *written) {
+    for (LogWriter *writer = writers->items; writer < writers->items + writers->count; writer++)
         if (writer->kind == WRITER_BYSTANDER && is_successor(writers, written, writer->pid))
             writer->kind = WRITER_SUCCESSOR;
 }
 
-int64_t writers_count_successors(Writers *writers, const Written *written) {
+int64_t writers_count_successors(LogWriters *writers, const LogFile *written) {
     if (!writers->begun)
         return 0;
     search(writers, written, false);
     mark_successors(writers, written);
     int64_t bytes = 0;
-    for (const Writer *writer = writers->items; writer < writers->items + writers->count; writer++) {
-        int64_t count = writer->kind == WRITER_SUCCESSOR ? bytes_of(written->speaker->root.text, writer) : 0;
+    for (const LogWriter *writer = writers->items; writer < writers->items + writers->count; writer++) {
+        int64_t count = writer->kind == WRITER_SUCCESSOR ? bytes_of(written->target->root.text, writer) : 0;
         if (count < 0)
             return -1;
         bytes += count;
@@ -208,20 +209,20 @@ int64_t writers_count_successors(Writers *writers, const Written *written) {
     return bytes;
 }
 
-static void begin(Writers *writers, const Written *written) {
-    *writers = (Writers){.begun = true, .search_wanted = true, .notify_fd = -1};
+static void begin(LogWriters *writers, const LogFile *written) {
+    *writers = (LogWriters){.begun = true, .search_wanted = true, .notify_fd = -1};
     add_job(writers, written);
     // A launcher may append a line without keeping the file open.
-    int parent = procfs_parent(written->speaker->root.text, *written->speaker->pids);
+    int parent = procfs_parent(written->target->root.text, *written->target->pids);
     if (parent > 1 && !find(writers, parent))
         add(writers, written, parent, -1);
-    if (written->fd < 0 || written->route->kind == ROUTE_SPARE)
+    if (written->fd < 0 || written->route->kind == ROUTE_OTHER_LOG)
         return;
     writers->notify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     inotify_add_watch(writers->notify_fd, text_short("/proc/self/fd/%d", written->fd).text, IN_OPEN | IN_CLOSE);
 }
 
-static bool has_bystander(const Writers *writers) {
+static bool has_bystander(const LogWriters *writers) {
     for (int i = 0; i < writers->count; i++)
         if (writers->items[i].kind == WRITER_BYSTANDER)
             return true;
@@ -230,7 +231,7 @@ static bool has_bystander(const Writers *writers) {
 
 // Returns whether the file has been opened at all. The kernel merges equal events, so a reader that comes and goes can
 // hide a writer that stays.
-static bool hear_openings(Writers *writers) {
+static bool hear_openings(LogWriters *writers) {
     // A watch on a file gives events without names, so all have one size.
     struct inotify_event events[64];
     int still_open = 0;
@@ -256,13 +257,13 @@ typedef struct {
     int64_t bytes;
     int64_t foreign_bytes; // the same for the strangers that are known
     bool complete;         // no process has gone and taken its count along
-} Tally;
+} OwnBytes;
 
-static Tally tally_own(const Writers *writers, const char *root, int64_t counts[WRITER_LIMIT]) {
-    Tally tally = {.complete = true};
+static OwnBytes tally_own(const LogWriters *writers, const char *root, int64_t counts[WRITER_LIMIT]) {
+    OwnBytes tally = {.complete = true};
     bool counted = false;
     for (int i = 0; i < writers->count; i++) {
-        const Writer *writer = &writers->items[i];
+        const LogWriter *writer = &writers->items[i];
         counts[i] = bytes_of(root, writer);
         if (writer->kind == WRITER_STRANGER)
             tally.foreign_bytes += MAX(counts[i] - writer->written, 0);
@@ -277,12 +278,12 @@ static Tally tally_own(const Writers *writers, const char *root, int64_t counts[
     return tally;
 }
 
-static bool can_write(const Written *written, const Writer *writer) {
-    return leads_there(written, name_of(written->speaker->root.text, writer->pid, writer->fd).text);
+static bool can_write(const LogFile *written, const LogWriter *writer) {
+    return leads_there(written, name_of(written->target->root.text, writer->pid, writer->fd).text);
 }
 
-static bool has_written(const Written *written, const Writer *writer, int64_t count) {
-    const char *root = written->speaker->root.text;
+static bool has_written(const LogFile *written, const LogWriter *writer, int64_t count) {
+    const char *root = written->target->root.text;
     if (!count)
         return false;
     return !is_file(written, name_of(root, writer->pid, writer->fd).text) ||
@@ -290,11 +291,11 @@ static bool has_written(const Written *written, const Writer *writer, int64_t co
 }
 
 // Keeps the counts, forgets those that have left, and gives what is known of strangers.
-static Verdict settle(Writers *writers, const Written *written, const int64_t counts[WRITER_LIMIT]) {
-    Verdict verdict = {.authors = AUTHORS_OWN};
+static WritersVerdict settle(LogWriters *writers, const LogFile *written, const int64_t counts[WRITER_LIMIT]) {
+    WritersVerdict verdict = {.written_by = WRITTEN_BY_JOB};
     bool uncounted = false;
     for (int i = writers->count - 1; i >= 0; i--) {
-        Writer *writer = &writers->items[i];
+        LogWriter *writer = &writers->items[i];
         if (writer->kind == WRITER_SUCCESSOR)
             continue;
         bool foreign = writer->kind >= WRITER_BYSTANDER;
@@ -302,7 +303,7 @@ static Verdict settle(Writers *writers, const Written *written, const int64_t co
         if (writer->kind == WRITER_BYSTANDER && !left && has_written(written, writer, counts[i]))
             writer->kind = WRITER_STRANGER;
         if (writer->kind == WRITER_STRANGER) {
-            verdict.authors = MAX(verdict.authors, left ? AUTHORS_VISITOR : AUTHORS_STRANGER);
+            verdict.written_by = MAX(verdict.written_by, left ? WRITTEN_BY_VISITOR : WRITTEN_BY_STRANGER);
             verdict.foreign_bytes += counts[i] - writer->written;
             uncounted |= left;
         }
@@ -316,16 +317,16 @@ static Verdict settle(Writers *writers, const Written *written, const int64_t co
 }
 
 // The part of the file's growth that the job has to account for.
-static off_t growth(const Writers *writers, const Written *written, bool first) {
+static off_t growth(const LogWriters *writers, const LogFile *written, bool first) {
     if (written->fd < 0)
         return 0;
     if (first)
-        return earlier_born_since(written->fd, written->started_ms) ? written->size - HEADING_BYTES : 0;
+        return earlier_file_created_since(written->fd, written->started_ms) ? written->size - HEADING_BYTES : 0;
     return written->size - writers->size;
 }
 
-Verdict writers_judge(Writers *writers, const Written *written, bool urgent) {
-    const char *root = written->speaker->root.text;
+WritersVerdict writers_judge(LogWriters *writers, const LogFile *written, bool urgent) {
+    const char *root = written->target->root.text;
     bool first = !writers->begun;
     if (first)
         begin(writers, written);
@@ -336,23 +337,23 @@ Verdict writers_judge(Writers *writers, const Written *written, bool urgent) {
     consider_siblings(writers, written);
     int64_t counts[WRITER_LIMIT] = {0};
     off_t grown = growth(writers, written, first);
-    Tally own = tally_own(writers, root, counts);
+    OwnBytes own = tally_own(writers, root, counts);
     writers->search_wanted |= own.complete && grown > own.bytes + own.foreign_bytes + writers->credit;
     if (writers->search_wanted) {
         if (!urgent && clock_steady_ms() < writers->search_ms)
-            return (Verdict){.authors = AUTHORS_UNKNOWN};
+            return (WritersVerdict){.written_by = WRITTEN_BY_UNKNOWN};
         search_all(writers, written);
         own = tally_own(writers, root, counts);
     }
     if (written->life->over)
         mark_successors(writers, written);
-    Verdict verdict = settle(writers, written, counts);
+    WritersVerdict verdict = settle(writers, written, counts);
     verdict.own_bytes = own.complete ? own.bytes : -1;
     // A job writes to other things too, so counts that differ prove nothing unless someone has come and gone.
     int64_t counted = own.bytes + MAX(verdict.foreign_bytes, 0);
     bool unexplained = grown > counted + writers->credit || (writers->closed && grown != counted);
     if (own.complete && unexplained) {
-        verdict.authors = MAX(verdict.authors, AUTHORS_VISITOR);
+        verdict.written_by = MAX(verdict.written_by, WRITTEN_BY_VISITOR);
         verdict.foreign_bytes = -1;
     }
     writers->credit = CLAMP(writers->credit + own.bytes - MAX(grown, 0), 0, MIN(own.bytes, PIPE_BYTES));
@@ -362,8 +363,8 @@ Verdict writers_judge(Writers *writers, const Written *written, bool urgent) {
 }
 
 // The furthest position of a process's descriptors on the file, or -1.
-static off_t reach_of(const Written *written, int pid) {
-    const char *root = written->speaker->root.text;
+static off_t reach_of(const LogFile *written, int pid) {
+    const char *root = written->target->root.text;
     int *fds = NULL, count = 0;
     off_t reach = -1;
     procfs_descriptors(root, pid, &fds, &count);
@@ -378,16 +379,16 @@ static off_t reach_of(const Written *written, int pid) {
     return reach;
 }
 
-off_t writers_reach(const Writers *writers, const Written *written) {
+off_t writers_reach(const LogWriters *writers, const LogFile *written) {
     off_t reach = -1;
-    for (const Writer *writer = writers->items; writer < writers->items + writers->count; writer++) {
+    for (const LogWriter *writer = writers->items; writer < writers->items + writers->count; writer++) {
         off_t own = writer->kind < WRITER_READER ? reach_of(written, writer->pid) : -1;
         reach = MAX(reach, own);
     }
     return reach < 0 ? written->size : MIN(reach, written->size);
 }
 
-void writers_close(Writers *writers) {
+void writers_close(LogWriters *writers) {
     if (writers->begun && writers->notify_fd >= 0)
         close(writers->notify_fd);
     free(writers->searched);

@@ -1,8 +1,8 @@
 #include "route.h"
 
 #include "base/mem.h"
+#include "hang_guard.h"
 #include "source/terminal_copy.h"
-#include "visits.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,21 +18,21 @@
 #define MEMORY_DEVICE_MAJOR 1 // /dev/null and its kin
 
 typedef struct {
-    const Speaker *speaker;
+    const LogTarget *target;
     Routes *routes;
     Pipes earlier, *pipes;
     Pipe *pipe; // that is being followed
     int depth;
     Output obstacle;
     FileId end; // that was last reached
-} Search;
+} RouteSearch;
 
 static FileId id_of(const struct stat *status) {
     return (FileId){status->st_dev, status->st_ino};
 }
 
-static Path path_of(const Search *search, Holder holder) {
-    return procfs_path(search->speaker->root.text, "/proc/%d/fd/%d", holder.pid, holder.fd);
+static Path path_of(const RouteSearch *search, Holder holder) {
+    return procfs_path(search->target->root.text, "/proc/%d/fd/%d", holder.pid, holder.fd);
 }
 
 static Route *find(Routes *routes, FileId id) {
@@ -48,11 +48,11 @@ static bool is_own_output(FileId id) {
     return fstat(STDOUT_FILENO, &status) == 0 && file_id_same(id, id_of(&status));
 }
 
-static bool add(Search *search, RouteKind kind, Holder writer, Path path) {
+static bool add(RouteSearch *search, RouteKind kind, Holder writer, Path path) {
     Routes *routes = search->routes;
     struct stat status;
-    if (!visit_stat(path.text, &status) || (kind != ROUTE_PANE && !S_ISREG(status.st_mode)) ||
-        (kind == ROUTE_SPARE && is_own_output(id_of(&status))))
+    if (!guarded_stat(path.text, &status) || (kind != ROUTE_PANE && !S_ISREG(status.st_mode)) ||
+        (kind == ROUTE_OTHER_LOG && is_own_output(id_of(&status))))
         return false;
     search->end = id_of(&status);
     if (!find(routes, id_of(&status)) && routes->count < ROUTE_LIMIT)
@@ -82,12 +82,12 @@ static bool is_any(const char *name) {
 }
 
 // Adds the first file beyond stderr that a process writes and whose name fits.
-static bool add_written(Search *search, int pid, bool (*fits)(const char *name), RouteKind kind) {
-    const char *root = search->speaker->root.text;
+static bool add_written(RouteSearch *search, int pid, bool (*fits)(const char *name), RouteKind kind) {
+    const char *root = search->target->root.text;
     int *fds = NULL, count = 0;
     bool added = false;
     procfs_descriptors(root, pid, &fds, &count);
-    for (int i = 0; i < count && (!added || kind == ROUTE_SPARE); i++) {
+    for (int i = 0; i < count && (!added || kind == ROUTE_OTHER_LOG); i++) {
         Holder holder = {pid, 0, fds[i]};
         char link[LOCAL_PATH_SIZE];
         struct stat status;
@@ -105,10 +105,10 @@ static bool is_copy_named(const void *name, const char *link) {
 }
 
 // The descriptor of a copy whose name begins so, in a process or in the nearest of its ancestors. Else its fd is -1.
-static Holder find_copy(const Search *search, int pid, const char *name, int depth_limit) {
-    const char *root = search->speaker->root.text;
+static Holder find_copy(const RouteSearch *search, int pid, const char *name, int depth_limit) {
+    const char *root = search->target->root.text;
     for (int depth = 0; depth < depth_limit && pid > 0; depth++) {
-        int fd = kin_descriptor_where(root, pid, is_copy_named, name, S_IWUSR);
+        int fd = proc_find_descriptor_where(root, pid, is_copy_named, name, S_IWUSR);
         if (fd >= 0)
             return (Holder){pid, 0, fd};
         pid = procfs_parent(root, pid);
@@ -117,43 +117,43 @@ static Holder find_copy(const Search *search, int pid, const char *name, int dep
 }
 
 // All that is in it is the command's, and it is there even once the command has ended.
-static bool add_own_copy(Search *search) {
+static bool add_own_copy(RouteSearch *search) {
     Holder copy = find_copy(search, getpid(), TERMINAL_COPY_PREFIX, 1);
-    return copy.fd >= 0 && add(search, ROUTE_COPY, (Holder){0}, path_of(search, copy));
+    return copy.fd >= 0 && add(search, ROUTE_RELAY, (Holder){0}, path_of(search, copy));
 }
 
-static bool add_wrappers_copy(Search *search, Holder writer, const struct stat *terminal) {
-    int parent = procfs_parent(search->speaker->root.text, writer.pid);
+static bool add_wrappers_copy(RouteSearch *search, Holder writer, const struct stat *terminal) {
+    int parent = procfs_parent(search->target->root.text, writer.pid);
     Holder copy = find_copy(search, parent, terminal_copy_name(terminal).text, WRAPPER_DEPTH_LIMIT);
-    if (copy.fd < 0 || !add(search, ROUTE_COPY, writer, path_of(search, copy)))
+    if (copy.fd < 0 || !add(search, ROUTE_RELAY, writer, path_of(search, copy)))
         return false;
     Route *route = find(search->routes, search->end);
     if (route)
-        route->terminal = text_short("%s", visit_name(path_of(search, writer).text).text);
+        route->terminal = text_short("%s", guard_name(path_of(search, writer).text).text);
     return true;
 }
 
 // Within a wrapped command, tee prints on a terminal whose copy has the job's other output too.
-static void add_echo(Search *search, int tee) {
+static void add_echo(RouteSearch *search, int tee) {
     FileId file = search->end;
     Holder output = {tee, 0, STDOUT_FILENO};
     struct stat status;
-    bool prints_on_terminal = visit_stat(path_of(search, output).text, &status) && S_ISCHR(status.st_mode);
+    bool prints_on_terminal = guarded_stat(path_of(search, output).text, &status) && S_ISCHR(status.st_mode);
     Route *route = find(search->routes, file);
     if (route && prints_on_terminal && add_wrappers_copy(search, output, &status))
-        route->echo = search->end;
+        route->tee_copy = search->end;
     search->end = file;
 }
 
-static bool trace(Search *search, Holder holder);
+static bool trace(RouteSearch *search, Holder holder);
 
 static bool take_pipe_reader(void *context, Holder reader) {
-    Search *search = context;
+    RouteSearch *search = context;
     Pipe *pipe = search->pipe;
     pipe->reader_count = MIN(pipe->reader_count + 1, PIPE_READER_LIMIT);
     pipe->readers[pipe->reader_count - 1] = reader.pid;
     ProcessStat stat;
-    bool tee = procfs_stat(search->speaker->root.text, reader.pid, &stat) && text_equal(stat.name, "tee");
+    bool tee = procfs_stat(search->target->root.text, reader.pid, &stat) && text_equal(stat.name, "tee");
     if (tee && add_written(search, reader.pid, is_any, ROUTE_TEE)) {
         add_echo(search, reader.pid);
         return true;
@@ -163,7 +163,7 @@ static bool take_pipe_reader(void *context, Holder reader) {
     if (passes_on && trace(search, (Holder){reader.pid, 0, STDOUT_FILENO}))
         return true;
     if (passes_on)
-        add_written(search, reader.pid, is_log, ROUTE_SPARE);
+        add_written(search, reader.pid, is_log, ROUTE_OTHER_LOG);
     return false;
 }
 
@@ -174,7 +174,7 @@ static const Pipe *find_pipe(const Pipes *pipes, FileId id) {
     return NULL;
 }
 
-static bool trace_pipe(Search *search, Holder holder, FileId id) {
+static bool trace_pipe(RouteSearch *search, Holder holder, FileId id) {
     Pipes *pipes = search->pipes;
     if (find_pipe(pipes, id) || search->depth == PIPE_CHAIN_LIMIT || pipes->count == COUNT_OF(pipes->items))
         return false;
@@ -182,15 +182,15 @@ static bool trace_pipe(Search *search, Holder holder, FileId id) {
     search->pipe = &pipes->items[pipes->count++];
     *search->pipe = (Pipe){.id = id};
     search->depth++;
-    ShortText target = text_short("pipe:[%ju]", (uintmax_t)id.inode);
-    bool reached = kin_search_readers(search->speaker->root.text, holder.pid, target.text,
-                                      find_pipe(&search->earlier, id), take_pipe_reader, search);
+    ShortText link = text_short("pipe:[%ju]", (uintmax_t)id.inode);
+    bool reached = proc_search_readers(search->target->root.text, holder.pid, link.text,
+                                       find_pipe(&search->earlier, id), take_pipe_reader, search);
     search->depth--;
     search->pipe->reaches = reached;
     search->pipe->end = search->end;
     const Route *route = reached ? find(search->routes, search->end) : NULL;
     if (route)
-        search->pipe->echo = route->echo;
+        search->pipe->tee_copy = route->tee_copy;
     search->pipe = before;
     if (!reached && search->obstacle != OUTPUT_TERMINAL)
         search->obstacle = OUTPUT_PIPE;
@@ -198,10 +198,10 @@ static bool trace_pipe(Search *search, Holder holder, FileId id) {
 }
 
 // Returns whether what is written to the descriptor can be read somewhere.
-static bool trace(Search *search, Holder holder) {
+static bool trace(RouteSearch *search, Holder holder) {
     Path path = path_of(search, holder);
     struct stat status;
-    if (!visit_stat(path.text, &status)) {
+    if (!guarded_stat(path.text, &status)) {
         search->obstacle = errno == EACCES || errno == EPERM ? OUTPUT_DENIED : search->obstacle;
         return false;
     }
@@ -220,74 +220,74 @@ static bool trace(Search *search, Holder holder) {
     if (holder.pid == getpid() ? add_own_copy(search) : add_wrappers_copy(search, holder, &status))
         return true;
     search->obstacle = OUTPUT_TERMINAL;
-    bool wrapped = procfs_descends(search->speaker->root.text, holder.pid, getpid());
+    bool wrapped = procfs_descends(search->target->root.text, holder.pid, getpid());
     return (wrapped || !is_own_output(id_of(&status))) && add(search, ROUTE_PANE, holder, path);
 }
 
 // A launcher may pass on what it reads from the job, and wandb's own process keeps a copy of the console.
-static void add_spares(Search *search, const int *pids, int count) {
-    const char *root = search->speaker->root.text;
-    int family[SPEAKER_PID_LIMIT] = {*pids}, size = 1;
+static void add_spares(RouteSearch *search, const int *pids, int count) {
+    const char *root = search->target->root.text;
+    int family[TARGET_PID_LIMIT] = {*pids}, size = 1;
     for (int i = 0; i < count; i++) {
-        add_written(search, pids[i], is_cell_copy, ROUTE_SPARE);
-        add_written(search, pids[i], is_log, ROUTE_SPARE);
+        add_written(search, pids[i], is_cell_copy, ROUTE_OTHER_LOG);
+        add_written(search, pids[i], is_log, ROUTE_OTHER_LOG);
     }
-    kin_add_children(root, family, &size, 0);
+    proc_add_children(root, family, &size, 0);
     for (int i = 1; i < size; i++)
-        add_written(search, family[i], is_console_copy, ROUTE_SPARE);
+        add_written(search, family[i], is_console_copy, ROUTE_OTHER_LOG);
     bool blocked = search->obstacle == OUTPUT_PIPE || search->obstacle == OUTPUT_TERMINAL;
     for (int depth = 0, pid = *pids; blocked && depth < PARENT_LIMIT && (pid = procfs_parent(root, pid)) > 1; depth++) {
-        add_written(search, pid, is_cell_copy, ROUTE_SPARE);
+        add_written(search, pid, is_cell_copy, ROUTE_OTHER_LOG);
         for (Holder holder = {pid, 0, STDOUT_FILENO}; holder.fd <= STDERR_FILENO; holder.fd++)
-            add(search, ROUTE_SPARE, holder, path_of(search, holder));
+            add(search, ROUTE_OTHER_LOG, holder, path_of(search, holder));
     }
 }
 
-static void place_named(Search *search, const int *pids, int count) {
-    const Speaker *speaker = search->speaker;
+static void place_named(RouteSearch *search, const int *pids, int count) {
+    const LogTarget *target = search->target;
     Routes *routes = search->routes;
     struct stat status;
     char real[PATH_MAX];
-    bool exists = visit_stat(speaker->named.text, &status) && visit_resolve(speaker->named.text, real);
+    bool exists = guarded_stat(target->named.text, &status) && guarded_realpath(target->named.text, real);
     Route *route = exists ? find(routes, id_of(&status)) : NULL;
     routes->has_named = route != NULL;
-    if (route && route->kind == ROUTE_SPARE)
+    if (route && route->kind == ROUTE_OTHER_LOG)
         route->kind = ROUTE_FILE;
     for (int i = 0; exists && !routes->has_named && i < count; i++) {
-        Holder holder = {pids[i], 0, kin_descriptor(speaker->root.text, pids[i], real, S_IWUSR)};
+        Holder holder = {pids[i], 0, proc_find_descriptor(target->root.text, pids[i], real, S_IWUSR)};
         routes->has_named = holder.fd >= 0 && add(search, ROUTE_FILE, holder, path_of(search, holder));
     }
-    if (routes->has_named || !speaker->takes_named)
+    if (routes->has_named || !target->takes_named)
         return;
     *routes = (Routes){.has_named = true};
-    add(search, ROUTE_NAMED, (Holder){0}, speaker->named);
+    add(search, ROUTE_NAMED, (Holder){0}, target->named);
 }
 
-void routes_find(const Speaker *speaker, bool spares, Pipes *pipes, Routes *routes) {
-    Search search = {.speaker = speaker, .routes = routes, .earlier = *pipes, .pipes = pipes};
+void routes_find(const LogTarget *target, bool spares, Pipes *pipes, Routes *routes) {
+    RouteSearch search = {.target = target, .routes = routes, .earlier = *pipes, .pipes = pipes};
     pipes->count = 0;
-    int pids[SPEAKER_PID_LIMIT], count = speaker->role == ROLE_NAMED ? 0 : speaker->pid_count;
-    memcpy(pids, speaker->pids, sizeof pids);
+    int pids[TARGET_PID_LIMIT], count = target->role == ROLE_NAMED ? 0 : target->pid_count;
+    memcpy(pids, target->pids, sizeof pids);
     *routes = (Routes){0};
     // The command has tputop's own descriptors, which are there even once it has ended.
-    for (int depth = 0, from = 1; speaker->role == ROLE_COMMAND && depth < 3; depth++) {
+    for (int depth = 0, from = 1; target->role == ROLE_COMMAND && depth < 3; depth++) {
         int before = count;
-        kin_add_children(speaker->root.text, pids, &count, from);
+        proc_add_children(target->root.text, pids, &count, from);
         from = before;
     }
     for (int i = 0; i < count; i++)
         for (Holder holder = {pids[i], 0, STDOUT_FILENO}; holder.fd <= STDERR_FILENO; holder.fd++)
             trace(&search, holder);
     routes->obstacle = search.obstacle;
-    if (spares && count && speaker->role == ROLE_HOLDER)
+    if (spares && count && target->role == ROLE_HOLDER)
         add_spares(&search, pids, count);
-    if (*speaker->named.text)
+    if (*target->named.text)
         place_named(&search, pids, count);
-    if (*speaker->driver_log.text)
-        add(&search, ROUTE_DRIVER, (Holder){0}, speaker->driver_log);
+    if (*target->driver_log.text)
+        add(&search, ROUTE_DRIVER_LOG, (Holder){0}, target->driver_log);
     // A job's processes compile the same programs, so one of their logs is enough.
-    for (int i = 0; !*speaker->driver_log.text && i < count; i++)
-        if (add_written(&search, pids[i], is_driver_log, ROUTE_DRIVER))
+    for (int i = 0; !*target->driver_log.text && i < count; i++)
+        if (add_written(&search, pids[i], is_driver_log, ROUTE_DRIVER_LOG))
             break;
 }
 
@@ -308,7 +308,7 @@ int route_open(const char *path, FileId id) {
 
 bool route_leads_to(const char *path, FileId id) {
     struct stat status;
-    return visit_stat(path, &status) && file_id_same(id_of(&status), id);
+    return guarded_stat(path, &status) && file_id_same(id_of(&status), id);
 }
 
 bool route_moved(const Route *route) {

@@ -4,18 +4,18 @@
 #include "joblog/joblog.h"
 #include "model/sample.h"
 
-#define HEARD_EVENT_LIMIT 24
+#define TIMED_EVENT_LIMIT 24
 
 typedef struct {
     Event event;
     int64_t wall_ms;
-} HeardEvent;
+} TimedEvent;
 
 // The latest ones.
 typedef struct {
-    HeardEvent items[HEARD_EVENT_LIMIT];
+    TimedEvent items[TIMED_EVENT_LIMIT];
     int count;
-} HeardEvents;
+} TimedEvents;
 
 typedef struct {
     JobLog *log;
@@ -24,21 +24,21 @@ typedef struct {
     int64_t logged_ms, trouble_ms[EVENT_KIND_COUNT];
     unsigned progressing;          // a bit for each stream that has told of progress
     int tellers[EVENT_KIND_COUNT]; // one more than the stream that tells of the kind, as two may
-    HeardEvents events;
+    TimedEvents events;
     bool changed, repeating; // `repeating`: this backlog's events have been told before
 
     // Of what is being fed.
     int stream;
     int64_t written_ms, stamp_ms;
     bool backlog, has_records;
-    HeardEvents pending;
-} Hearing;
+    TimedEvents pending;
+} LogState;
 
 // Forgets all that was heard. The hearing must not move afterwards.
-void hearing_reset(Hearing *hearing);
+void log_state_reset(LogState *state);
 // What is fed between these two calls was written up to `written_ms`: for a backlog at any time before, else just then.
-void hearing_begin(Hearing *hearing, int stream, int64_t written_ms, bool backlog);
-void hearing_feed(Hearing *hearing, const char *bytes, size_t length);
-void hearing_finish(Hearing *hearing, bool ended);
-void hearing_tell(const Hearing *hearing, Job *job);
-void heard_add(HeardEvents *events, HeardEvent event);
+void log_state_begin(LogState *state, int stream, int64_t written_ms, bool backlog);
+void log_state_feed(LogState *state, const char *bytes, size_t length);
+void log_state_finish(LogState *state, bool ended);
+void log_state_fill_job(const LogState *state, Job *job);
+void timed_events_add(TimedEvents *events, TimedEvent event);

@@ -7,11 +7,11 @@
 #include <sys/stat.h>
 
 // What a descriptor under /proc leads to, or any other path as it is. This touches no file.
-Path visit_name(const char *path);
+Path guard_name(const char *path);
 // False, with errno set, where another thread has been at that name for too long. Visits do not nest.
-bool visit_begin(const char *name);
-void visit_end(void);
+bool guard_begin(const char *name);
+void guard_end(void);
 // Calls stat within a visit.
-bool visit_stat(const char *path, struct stat *status);
+bool guarded_stat(const char *path, struct stat *status);
 // Calls realpath within a visit. `real` holds PATH_MAX bytes.
-bool visit_resolve(const char *path, char *real);
+bool guarded_realpath(const char *path, char *real);
