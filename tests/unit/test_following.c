@@ -1,6 +1,6 @@
 // What is made of a job's command line, of a server's page, and of the stamps in a log.
+#include "../../src/source/job/arguments.h"
 #include "../../src/source/job/log_state.h"
-#include "../../src/source/job/route.h"
 #include "../../src/source/job/server.h"
 #include "story.h"
 

@@ -1,155 +1,207 @@
-#include "route.h"
+#include "earlier.h"
 
-#include "base/file.h"
 #include "base/mem.h"
 #include "joblog/joblog.h"
+#include "proc_search.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-// Start times and file times both come from clocks that tick about every 10 ms.
-#define CLOCK_SLACK_MS 20
-// The processes of one pipeline begin within this of each other.
+// The processes of one pipeline begin within this time of each other.
 #define LAUNCH_MS SECOND_MS
-#define WINDOW_BYTES (8 << 20)
+#define ANCESTOR_LIMIT 16
+// So much of a file's end is searched for the place where the job began.
+#define SCAN_BYTES (8 << 20)
 #define PIECE_BYTES 65536
-// By then a job has printed more than a few lines of its own.
+// By this age a job has printed more than a few lines of its own.
 #define ESTABLISHED_MS (10 * MINUTE_MS)
 #define FEW_LINES 20
-// By the end of so much of the job's own, the reader has dropped the figures of a visitor's run.
-#define VISIT_BYTES 16384
+// An intrusion further back than this does no harm, since the job's own lines have pushed its figures out by then.
+#define INTRUSION_BYTES 16384
 
-static bool appends(const char *root, Holder writer) {
+// A descriptor whose flags cannot be read may append.
+static bool may_append(const char *root, Holder writer) {
     long flags = procfs_open_flags(root, writer.pid, writer.fd);
     return flags < 0 || flags & O_APPEND;
 }
 
-// As a script that tries again and again does.
-static bool opened_before(const char *root, const Route *route, int fd, int64_t started_ms) {
+// Whether the writer inherited the file from a process that is older than the job, such as a script that retries it.
+static bool was_opened_before_job(const char *root, const Route *route, int fd, int64_t started_ms) {
     char link[LOCAL_PATH_SIZE] = "";
-    int pid = route->writer.pid, parent = procfs_parent(root, pid);
-    procfs_link("", (Holder){getpid(), 0, fd}, link, sizeof link);
-    for (int depth = 0; depth < 16 && proc_find_descriptor(root, parent, link, S_IWUSR) >= 0; depth++)
-        parent = procfs_parent(root, pid = parent);
-    return proc_started_ms(root, pid) < started_ms - LAUNCH_MS;
+    procfs_link("", (Holder){.pid = getpid(), .fd = fd}, link, sizeof link);
+    int opener = route->writer.pid;
+    for (int depth = 0; depth < ANCESTOR_LIMIT; depth++) {
+        int parent = procfs_parent(root, opener);
+        if (proc_find_descriptor(root, parent, link, S_IWUSR) < 0)
+            break;
+        opener = parent;
+    }
+    return proc_started_ms(root, opener) < started_ms - LAUNCH_MS;
 }
 
 bool earlier_file_created_since(int fd, int64_t started_ms) {
+    if (!started_ms)
+        return false;
     struct statx status;
-    return started_ms && statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &status) == 0 && status.stx_mask & STATX_BTIME &&
-           status.stx_btime.tv_sec * 1000 + status.stx_btime.tv_nsec / 1000000 >= started_ms - CLOCK_SLACK_MS;
+    bool is_known = statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &status) == 0 && status.stx_mask & STATX_BTIME;
+    if (!is_known)
+        return false;
+    int64_t created_ms = status.stx_btime.tv_sec * 1000 + status.stx_btime.tv_nsec / 1000000;
+    return created_ms >= started_ms - CLOCK_SLACK_MS;
 }
 
 bool earlier_runs_ruled_out(const LogTarget *target, const Route *route, int fd, int64_t started_ms) {
     if (route->kind == ROUTE_PANE)
         return false;
+    if (!started_ms || route->kind == ROUTE_DRIVER_LOG)
+        return true;
     // The user's word is taken for a file that was there, with its job, before tputop was.
-    if (!started_ms || route->kind == ROUTE_DRIVER_LOG || (route->kind == ROUTE_NAMED && !target->came_later))
+    if (route->kind == ROUTE_NAMED && !target->came_later)
         return true;
     if (earlier_file_created_since(fd, started_ms))
         return true;
-    // The command may have run other jobs before this one.
+    // The wrapped command may have run other jobs before this one.
     if (route->kind == ROUTE_RELAY)
         return target->role == ROLE_COMMAND;
-    return route->writer.pid && !appends(target->root.text, route->writer) &&
-           !opened_before(target->root.text, route, fd, started_ms);
+    // A redirection that does not append empties the file.
+    const char *root = target->root.text;
+    bool was_emptied = route->writer.pid && !may_append(root, route->writer);
+    return was_emptied && !was_opened_before_job(root, route, fd, started_ms);
 }
 
-// All that the job's processes have written, to anything, or -1.
-static off_t bytes_written(const LogTarget *target) {
-    off_t sum = target->role == ROLE_HOLDER && target->pid_count ? 0 : -1;
-    for (int i = 0; sum >= 0 && i < target->pid_count; i++) {
-        char text[256];
-        file_read_short(procfs_path(target->root.text, "/proc/%d/io", target->pids[i]).text, text, sizeof text);
-        const char *field = strstr(text, "wchar:");
-        sum = field ? sum + strtoll(field + strlen("wchar:"), NULL, 10) : -1;
+// All that the job's processes have written, to anything, or -1 if that is not known.
+static off_t bytes_written_by_job(const LogTarget *target) {
+    if (target->role != ROLE_HOLDER || !target->pid_count)
+        return -1;
+    off_t sum = 0;
+    for (int i = 0; i < target->pid_count; i++) {
+        int64_t bytes = proc_bytes_written(target->root.text, target->pids[i]);
+        if (bytes < 0)
+            return -1;
+        sum += bytes;
     }
     return sum;
 }
 
-// A place in the file: the end of a line, and how many lines with text there are up to it.
+// The end of a line in the file.
 typedef struct {
     off_t offset;
-    int64_t lines;
+    int64_t lines; // how many that are not empty have been scanned up to there
 } LinePosition;
 
+// What a scan of the file's end has found so far. A record is a line that reports progress.
 typedef struct {
-    int64_t started_ms, written_ms;
+    int64_t started_ms; // of the job
+    int64_t written_ms; // of the file
     LinePosition at;
-    LinePosition run, stamped_before; // the ends of an earlier run, by its steps and troubles, and by its stamps
-    LinePosition record, trouble;     // the last of each
-    bool record_dated;                // its stamp lies in the job's life
+    LinePosition before_restart;  // the last record before the step fell
+    LinePosition last_old_record; // the last that is stamped before the job began
+    LinePosition last_record;
+    LinePosition last_failure; // the last that is not stamped within the job's life
+    bool last_record_in_life;
     double step;
 } RunScan;
 
-static bool in_life(const RunScan *probe, int64_t stamp_ms) {
-    return stamp_ms >= probe->started_ms - SECOND_MS && stamp_ms <= probe->written_ms + WINDOW_MS * 2;
+static bool is_in_jobs_life(const RunScan *scan, int64_t stamp_ms) {
+    return stamp_ms >= scan->started_ms - SECOND_MS && stamp_ms <= scan->written_ms + WINDOW_MS * 2;
 }
 
 static void on_record(void *context, const LogRecord *record) {
-    RunScan *probe = context;
-    if (record->step < probe->step && probe->record.offset > probe->run.offset)
-        probe->run = probe->record;
-    if (record->wall_ms && record->wall_ms < probe->started_ms - SECOND_MS)
-        probe->stamped_before = probe->at;
-    probe->step = isnan(record->step) ? probe->step : record->step;
-    probe->record = probe->at;
-    probe->record_dated = in_life(probe, record->wall_ms);
+    RunScan *scan = context;
+    if (record->step < scan->step && scan->last_record.offset > scan->before_restart.offset)
+        scan->before_restart = scan->last_record;
+    if (record->wall_ms && record->wall_ms < scan->started_ms - SECOND_MS)
+        scan->last_old_record = scan->at;
+    if (!isnan(record->step))
+        scan->step = record->step;
+    scan->last_record = scan->at;
+    scan->last_record_in_life = is_in_jobs_life(scan, record->wall_ms);
 }
 
 static void on_event(void *context, const LogEvent *event) {
-    RunScan *probe = context;
-    bool routine = event->kind == EVENT_COMPILE || event->kind == EVENT_SAVE || event->kind == EVENT_EVAL;
-    // A job goes on after a loss that is no number.
-    if (!routine && event->kind != EVENT_NAN_LOSS && !in_life(probe, event->wall_ms))
-        probe->trouble = probe->at;
+    RunScan *scan = context;
+    bool is_routine = event->kind == EVENT_COMPILE || event->kind == EVENT_SAVE || event->kind == EVENT_EVAL;
+    // A job goes on after a loss of NaN, so that marks no run's end.
+    if (is_routine || event->kind == EVENT_NAN_LOSS)
+        return;
+    if (!is_in_jobs_life(scan, event->wall_ms))
+        scan->last_failure = scan->at;
 }
 
-static void probe_lines(RunScan *probe, int fd, off_t size) {
-    JobLog *log = joblog_new(&(LogListener){on_record, on_event, probe});
+// Feeds a line at a time, so that the callbacks know where each line ends. A NUL follows the piece.
+static void scan_piece(RunScan *scan, JobLog *log, const char *piece, size_t size) {
+    size_t offset = 0;
+    while (offset < size) {
+        size_t length = MIN(strcspn(piece + offset, "\r\n") + 1, size - offset);
+        scan->at.offset += (off_t)length;
+        if (length > 1)
+            scan->at.lines++;
+        joblog_feed(log, 0, piece + offset, length, 0);
+        offset += length;
+    }
+}
+
+static void scan_file(RunScan *scan, int fd, off_t size) {
+    JobLog *log = joblog_new(&(LogListener){.record = on_record, .event = on_event, .context = scan});
     char *piece = mem_alloc(PIECE_BYTES + 1);
-    joblog_hint_time(log, probe->written_ms);
-    for (ssize_t got;
-         (got = pread(fd, piece, (size_t)MIN(PIECE_BYTES, size - probe->at.offset), probe->at.offset)) > 0;) {
+    joblog_hint_time(log, scan->written_ms);
+    while (scan->at.offset < size) {
+        ssize_t got = pread(fd, piece, (size_t)MIN(PIECE_BYTES, size - scan->at.offset), scan->at.offset);
+        if (got <= 0)
+            break;
         piece[got] = '\0';
-        for (size_t at = 0, length; at < (size_t)got; at += length) {
-            length = MIN(strcspn(piece + at, "\r\n") + 1, (size_t)got - at);
-            probe->at.offset += (off_t)length;
-            probe->at.lines += length > 1;
-            joblog_feed(log, 0, piece + at, length, 0);
-        }
+        scan_piece(scan, log, piece, (size_t)got);
     }
     joblog_end(log, 0);
     joblog_free(log);
     free(piece);
 }
 
+// The end of the last record that may be an earlier run's, or 0.
+static off_t earlier_records_end(const RunScan *scan) {
+    if (scan->last_record_in_life)
+        return scan->last_old_record.offset;
+    // The file has changed since the job began, so its last line is the job's, whatever its stamp says.
+    int64_t lines_after = scan->at.lines - scan->last_record.lines;
+    bool is_established = scan->written_ms - scan->started_ms > ESTABLISHED_MS;
+    bool last_record_is_own = lines_after == 0 || (is_established && lines_after <= FEW_LINES);
+    return last_record_is_own ? 0 : scan->last_record.offset;
+}
+
+// The end of the last failure that may be an earlier run's, or 0. A job that holds chips is alive, so it was an earlier
+// run that died. Any other job may have died of the file's last line.
+static off_t earlier_failure_end(const RunScan *scan, const LogTarget *target) {
+    bool is_last_line = scan->last_failure.lines == scan->at.lines;
+    bool is_own = target->role != ROLE_HOLDER && is_last_line;
+    return is_own ? 0 : scan->last_failure.offset;
+}
+
 off_t earlier_runs_end(const LogTarget *target, int fd, off_t size, int64_t started_ms, int64_t written_ms) {
     if (written_ms < started_ms - CLOCK_SLACK_MS)
         return size;
-    off_t written = bytes_written(target),
-          from = MAX(0, size - (written < 0 ? WINDOW_BYTES : MIN(written, WINDOW_BYTES)));
-    RunScan probe = {.started_ms = started_ms, .written_ms = written_ms, .at = {from, 0}, .step = NAN};
-    probe_lines(&probe, fd, size);
-    // The last line was written since the job began, whatever its stamp says.
-    int64_t lines_after = probe.at.lines - probe.record.lines;
-    bool record_own =
-        probe.record_dated || !lines_after || (lines_after <= FEW_LINES && written_ms - started_ms > ESTABLISHED_MS);
-    // The job is alive, so it is an earlier run that died of this.
-    bool trouble_own = target->role != ROLE_HOLDER && probe.trouble.lines == probe.at.lines;
-    from = MAX(from, MAX(probe.run.offset, trouble_own ? 0 : probe.trouble.offset));
-    return MAX(from, !record_own ? probe.record.offset : probe.record_dated ? probe.stamped_before.offset : 0);
+    // No more of the file can be the job's than it has written in all.
+    off_t written = bytes_written_by_job(target);
+    off_t scan_bytes = written < 0 ? SCAN_BYTES : MIN(written, SCAN_BYTES);
+    off_t end = MAX(0, size - scan_bytes);
+    RunScan scan = {.started_ms = started_ms, .written_ms = written_ms, .at.offset = end, .step = NAN};
+    scan_file(&scan, fd, size);
+    end = MAX(end, scan.before_restart.offset);
+    end = MAX(end, earlier_failure_end(&scan, target));
+    return MAX(end, earlier_records_end(&scan));
 }
 
 static void take_step(void *step, const LogRecord *record) {
     *(double *)step = record->step;
 }
 
-// A log that has read other lines keeps back a step that is out of order, so each line gets a log of its own.
-static double step_in(const char *line, size_t length) {
+// The step that a line reports, or NaN. Each line gets a log of its own, because a log that has read other lines keeps
+// back a step that is out of order.
+static double step_in_line(const char *line, size_t length) {
+    // A line with a carriage return is a progress bar, and bars of several kinds are drawn beside a job's steps.
+    if (memchr(line, '\r', length))
+        return NAN;
     double step = NAN;
     JobLog *log = joblog_new(&(LogListener){.record = take_step, .context = &step});
     joblog_feed(log, 0, line, length, 0);
@@ -158,33 +210,46 @@ static double step_in(const char *line, size_t length) {
     return step;
 }
 
-// A run that starts again falls back too, but only a visitor's steps leap away and then back to beyond where they left.
+// The jumps in a sequence of steps. The steps of a run that starts again jump too, but only around another program's
+// lines do they jump away and then back to beyond where they left, as in 100, 5000, 101.
+typedef struct {
+    double previous;
+    double rose_from, fell_from; // the steps before the last jump up and the last jump down, or NaN
+    bool shows_intrusion;
+} StepJumps;
+
+// Takes in the next step, and returns whether it is a jump.
+static bool note_step(StepJumps *jumps, double step) {
+    bool leaps_up = step >= 2 * jumps->previous && step > jumps->previous + 1;
+    bool falls_back = step <= jumps->previous / 2;
+    if (leaps_up) {
+        jumps->shows_intrusion |= step > jumps->fell_from;
+        jumps->rose_from = jumps->previous;
+    } else if (falls_back) {
+        jumps->shows_intrusion |= step > jumps->rose_from;
+        jumps->fell_from = jumps->previous;
+    }
+    jumps->previous = step;
+    return leaps_up || falls_back;
+}
+
 off_t earlier_intrusion_end(const LogTarget *target, const Route *route, int fd, off_t size) {
-    if (route->kind >= ROUTE_PANE || !route->writer.pid || !appends(target->root.text, route->writer))
+    if (!route_is_redirected_output(route) || !route->writer.pid || !may_append(target->root.text, route->writer))
         return 0;
-    char text[VISIT_BYTES + 1];
-    off_t from = MAX(size - VISIT_BYTES, 0), last_leap = 0;
+    char text[INTRUSION_BYTES + 1];
+    off_t from = MAX(size - INTRUSION_BYTES, 0);
     ssize_t got = pread(fd, text, (size_t)(size - from), from);
     text[MAX(got, 0)] = '\0';
-    double before = NAN, rose_from = NAN, fell_from = NAN;
-    bool visited = false;
-    size_t length;
-    for (const char *line = text + (from ? strcspn(text, "\n") : 0); line[length = strcspn(line, "\n")];
-         line += length + 1) {
-        // Bars of several kinds are drawn beside a job's steps.
-        double step = memchr(line, '\r', length) ? NAN : step_in(line, length + 1);
-        if (isnan(step))
-            continue;
-        if (step >= 2 * before && step > before + 1) {
-            visited |= step > fell_from;
-            rose_from = before;
-            last_leap = from + (line - text);
-        } else if (step <= before / 2) {
-            visited |= step > rose_from;
-            fell_from = before;
-            last_leap = from + (line - text);
-        }
-        before = step;
+
+    StepJumps jumps = {.previous = NAN, .rose_from = NAN, .fell_from = NAN};
+    off_t last_jump = 0;
+    // The first line is skipped if it may have been cut.
+    const char *line = from ? text + strcspn(text, "\n") : text;
+    for (const char *end = strchr(line, '\n'); end; end = strchr(line, '\n')) {
+        double step = step_in_line(line, (size_t)(end + 1 - line));
+        if (!isnan(step) && note_step(&jumps, step))
+            last_jump = from + (line - text);
+        line = end + 1;
     }
-    return visited ? last_leap : 0;
+    return jumps.shows_intrusion ? last_jump : 0;
 }

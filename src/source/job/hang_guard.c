@@ -18,19 +18,20 @@ typedef struct GuardedCall {
     LIST_ENTRY(GuardedCall) others;
 } GuardedCall;
 
-static _Thread_local GuardedCall mine;
-// The lock is never held over a call that can block.
+static _Thread_local GuardedCall own_call;
+// The lock guards the list of all threads' calls, and is never held over a call that can block.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static LIST_HEAD(, GuardedCall) visits;
+static LIST_HEAD(, GuardedCall) calls;
 
-static bool is_descriptor(const char *path) {
+static bool is_descriptor_path(const char *path) {
     const char *proc = strstr(path, "/proc/");
     return proc && strstr(proc, "/fd/");
 }
 
 Path guard_name(const char *path) {
-    Path name = procfs_path("", "%s", path), target;
-    for (int links = 0; links < LINK_LIMIT && is_descriptor(name.text); links++) {
+    Path name = procfs_path("", "%s", path);
+    for (int links = 0; links < LINK_LIMIT && is_descriptor_path(name.text); links++) {
+        Path target;
         ssize_t length = readlink(name.text, target.text, sizeof target.text - 1);
         if (length < 0)
             break;
@@ -40,15 +41,21 @@ Path guard_name(const char *path) {
     return name;
 }
 
+// The caller holds the lock.
+static bool is_anyone_stuck_on(const char *name, int64_t now_ms) {
+    for (const GuardedCall *call = LIST_FIRST(&calls); call; call = LIST_NEXT(call, others))
+        if (now_ms - call->began_ms >= STUCK_MS && text_equal(call->name.text, name))
+            return true;
+    return false;
+}
+
 bool guard_begin(const char *name) {
-    mine.name = procfs_path("", "%s", name);
-    mine.began_ms = clock_steady_ms();
-    bool stuck = false;
+    own_call.name = procfs_path("", "%s", name);
+    own_call.began_ms = clock_steady_ms();
     pthread_mutex_lock(&lock);
-    for (const GuardedCall *other = LIST_FIRST(&visits); other; other = LIST_NEXT(other, others))
-        stuck |= mine.began_ms - other->began_ms >= STUCK_MS && text_equal(other->name.text, name);
+    bool stuck = is_anyone_stuck_on(name, own_call.began_ms);
     if (!stuck)
-        LIST_INSERT_HEAD(&visits, &mine, others);
+        LIST_INSERT_HEAD(&calls, &own_call, others);
     pthread_mutex_unlock(&lock);
     if (stuck)
         errno = EAGAIN;
@@ -57,7 +64,7 @@ bool guard_begin(const char *name) {
 
 void guard_end(void) {
     pthread_mutex_lock(&lock);
-    LIST_REMOVE(&mine, others);
+    LIST_REMOVE(&own_call, others);
     pthread_mutex_unlock(&lock);
 }
 

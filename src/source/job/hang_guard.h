@@ -1,17 +1,18 @@
-// Which file each reader's thread is touching now. A thread that touches a file on a hung mount is lost, so no second
-// one follows it there.
+// Records which file each reader's thread is touching now. A thread that touches a file on a hung mount never returns,
+// so this keeps a second thread from following it there.
 #pragma once
 
 #include "../host/local.h"
 
 #include <sys/stat.h>
 
-// What a descriptor under /proc leads to, or any other path as it is. This touches no file.
+// The name under which a path is guarded: what a descriptor under /proc leads to, or any other path as it is. This
+// touches no file.
 Path guard_name(const char *path);
-// False, with errno set, where another thread has been at that name for too long. Visits do not nest.
+// Says that this thread is about to touch the file. Returns false, with errno set, if another thread has been stuck on
+// it. Otherwise guard_end must follow, and guards do not nest.
 bool guard_begin(const char *name);
 void guard_end(void);
-// Calls stat within a visit.
 bool guarded_stat(const char *path, struct stat *status);
-// Calls realpath within a visit. `real` holds PATH_MAX bytes.
+// `real` has room for PATH_MAX bytes.
 bool guarded_realpath(const char *path, char *real);

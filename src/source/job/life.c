@@ -4,7 +4,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static int first_living(const LogTarget *target) {
+// Returns 0 if all of the target's processes have exited.
+static int first_living_pid(const LogTarget *target) {
     ProcessStat stat;
     for (int i = 0; i < target->pid_count; i++)
         if (procfs_process(target->root.text, target->pids[i], &stat))
@@ -12,18 +13,24 @@ static int first_living(const LogTarget *target) {
     return 0;
 }
 
+static bool watched_process_lives(const JobLife *life) {
+    struct pollfd watch = {.fd = life->fd, .events = POLLIN};
+    return life->fd >= 0 && poll(&watch, 1, 0) == 0;
+}
+
 bool life_is_over(JobLife *life, const LogTarget *target) {
     if (life->over || target->role != ROLE_HOLDER)
         return life->over;
     int64_t now_ms = clock_wall_ms();
-    if (life->fd >= 0 && poll(&(struct pollfd){life->fd, POLLIN, 0}, 1, 0) == 0) {
+    if (watched_process_lives(life)) {
         life->alive_ms = now_ms;
         return false;
     }
     // Under --sysroot the pid may name another process here, so /proc has the last word.
     life_close(life);
-    int pid = first_living(target);
+    int pid = first_living_pid(target);
     if (!pid) {
+        // A job that was never seen alive may only be hidden from this process.
         life->over = life->alive_ms != 0;
         life->over_ms = now_ms;
         return life->over;

@@ -1,4 +1,5 @@
-// What this host's jobs say of themselves, in their output and on their metrics pages.
+// Gathers what this host's jobs say of themselves, in their output and on their metrics pages. This is the folder's
+// only entry: it keeps a log reader for each job, and runs on the collector's thread.
 #pragma once
 
 #include "../shared/polling.h"
@@ -8,13 +9,14 @@ typedef struct Outputs Outputs;
 Outputs *outputs_open(const Polling *polling);
 // Starts to follow the jobs that the host lists, and notices those that have ended.
 void outputs_follow(Outputs *outputs, const Host *host);
-// Returns when it next has to run, on the steady clock.
+// Does the work that is due, and returns when it next has to run, on the steady clock.
 int64_t outputs_step(Outputs *outputs);
-// Whether a first snapshot may as well wait for it. That is never for long.
+// Whether a first snapshot should wait for a log or a page. That is never for long.
 bool outputs_starting(const Outputs *outputs);
-// Adds what they say to the host's jobs, and lists those that have just ended or hold no chip.
+// Adds what the jobs say to the host's jobs, and lists those that have just ended or hold no chip.
 void outputs_fill(Outputs *outputs, Host *host);
-// As sampler_finish.
+// Waits a moment for the jobs' last lines, when the run ends. Returns whether they hold a step that no sample has
+// shown.
 bool outputs_finish(Outputs *outputs, bool command_ended);
 void outputs_close(Outputs *outputs);
 // Whether no job is on its way out of the samples.

@@ -1,64 +1,75 @@
+// Finds a job's routes. It follows stdout and stderr through /proc, and through any pipes, to a file or a terminal.
 #include "route.h"
 
 #include "base/mem.h"
 #include "hang_guard.h"
+#include "proc_search.h"
 #include "source/terminal_copy.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
 #define PIPE_CHAIN_LIMIT 6
 #define PARENT_LIMIT 3
+#define COMMAND_GENERATIONS 3
 #define WRAPPER_DEPTH_LIMIT 16
-#define MEMORY_DEVICE_MAJOR 1 // /dev/null and its kin
+#define MEMORY_DEVICE_MAJOR 1 // of /dev/null and /dev/zero
 
 typedef struct {
     const LogTarget *target;
+    const char *root;
     Routes *routes;
-    Pipes earlier, *pipes;
-    Pipe *pipe; // that is being followed
-    int depth;
+    Pipes known_pipes; // from the search before
+    Pipes *pipes;
+    Pipe *pipe; // the one that is being followed
+    int pipe_depth;
     Output obstacle;
-    FileId end; // that was last reached
+    FileId last_reached;
 } RouteSearch;
 
-static FileId id_of(const struct stat *status) {
-    return (FileId){status->st_dev, status->st_ino};
+static Path descriptor_path(const RouteSearch *search, Holder holder) {
+    return proc_descriptor_path(search->root, holder.pid, holder.fd);
 }
 
-static Path path_of(const RouteSearch *search, Holder holder) {
-    return procfs_path(search->target->root.text, "/proc/%d/fd/%d", holder.pid, holder.fd);
-}
-
-static Route *find(Routes *routes, FileId id) {
+static Route *find_route(Routes *routes, FileId id) {
     for (int i = 0; i < routes->count; i++)
         if (file_id_same(routes->items[i].id, id))
             return &routes->items[i];
     return NULL;
 }
 
-// tputop's own screen and snapshots speak of steps and losses too.
+// tputop's own screen and snapshots mention steps and losses too, and must not be read as a job's.
 static bool is_own_output(FileId id) {
     struct stat status;
-    return fstat(STDOUT_FILENO, &status) == 0 && file_id_same(id, id_of(&status));
+    return fstat(STDOUT_FILENO, &status) == 0 && file_id_same(id, file_id_of(&status));
 }
 
-static bool add(RouteSearch *search, RouteKind kind, Holder writer, Path path) {
-    Routes *routes = search->routes;
+// Returns whether the path leads to something readable, even if that is listed already or the list is full.
+static bool add_route(RouteSearch *search, RouteKind kind, Holder writer, Path path) {
     struct stat status;
-    if (!guarded_stat(path.text, &status) || (kind != ROUTE_PANE && !S_ISREG(status.st_mode)) ||
-        (kind == ROUTE_OTHER_LOG && is_own_output(id_of(&status))))
+    if (!guarded_stat(path.text, &status))
         return false;
-    search->end = id_of(&status);
-    if (!find(routes, id_of(&status)) && routes->count < ROUTE_LIMIT)
-        routes->items[routes->count++] = (Route){kind, id_of(&status), writer, path, .terminal = {""}};
+    if (kind != ROUTE_PANE && !S_ISREG(status.st_mode))
+        return false;
+    FileId id = file_id_of(&status);
+    if (kind == ROUTE_OTHER_LOG && is_own_output(id))
+        return false;
+    search->last_reached = id;
+    Routes *routes = search->routes;
+    if (!find_route(routes, id) && routes->count < ROUTE_LIMIT)
+        routes->items[routes->count++] = (Route){.kind = kind, .id = id, .writer = writer, .path = path};
     return true;
 }
+
+static bool add_descriptor(RouteSearch *search, RouteKind kind, Holder writer) {
+    return add_route(search, kind, writer, descriptor_path(search, writer));
+}
+
+typedef bool FileNameTest(const char *name);
 
 static bool is_driver_log(const char *name) {
     return text_starts(name, "tpu_driver.") && strstr(name, ".INFO");
@@ -68,6 +79,7 @@ static bool is_log(const char *name) {
     return text_ends(name, ".log") && !text_starts(name, "debug") && !text_starts(name, "tpu_driver.");
 }
 
+// wandb keeps a copy of the console in this file.
 static bool is_console_copy(const char *name) {
     return text_equal(name, "output.log");
 }
@@ -77,93 +89,103 @@ static bool is_cell_copy(const char *name) {
     return text_starts(name, "tputop-cell-");
 }
 
-static bool is_any(const char *name) {
+static bool is_any_name(const char *name) {
     return *name != '\0';
 }
 
-// Adds the first file beyond stderr that a process writes and whose name fits.
-static bool add_written(RouteSearch *search, int pid, bool (*fits)(const char *name), RouteKind kind) {
-    const char *root = search->target->root.text;
-    int *fds = NULL, count = 0;
+static bool writes_file_named(const RouteSearch *search, Holder holder, FileNameTest *fits) {
+    char link[LOCAL_PATH_SIZE];
+    bool is_file = procfs_link(search->root, holder, link, sizeof link) && *link == '/';
+    if (!is_file || !fits(strrchr(link, '/') + 1))
+        return false;
+    // The mode of the link itself says what the descriptor was opened for.
+    struct stat status;
+    return lstat(descriptor_path(search, holder).text, &status) == 0 && status.st_mode & S_IWUSR;
+}
+
+// Adds a file that the process writes, apart from stdout and stderr, and whose name fits. For ROUTE_OTHER_LOG it adds
+// all such files, and for other kinds only the first.
+static bool add_written_files(RouteSearch *search, int pid, FileNameTest *fits, RouteKind kind) {
+    int *fds = NULL;
+    int count = 0;
     bool added = false;
-    procfs_descriptors(root, pid, &fds, &count);
-    for (int i = 0; i < count && (!added || kind == ROUTE_OTHER_LOG); i++) {
-        Holder holder = {pid, 0, fds[i]};
-        char link[LOCAL_PATH_SIZE];
-        struct stat status;
-        if (fds[i] > STDERR_FILENO && procfs_link(root, holder, link, sizeof link) && *link == '/' &&
-            fits(strrchr(link, '/') + 1) && lstat(path_of(search, holder).text, &status) == 0 &&
-            status.st_mode & S_IWUSR)
-            added |= add(search, kind, holder, path_of(search, holder));
+    procfs_descriptors(search->root, pid, &fds, &count);
+    for (int i = 0; i < count; i++) {
+        Holder holder = {.pid = pid, .fd = fds[i]};
+        if (holder.fd > STDERR_FILENO && writes_file_named(search, holder, fits))
+            added |= add_descriptor(search, kind, holder);
+        if (added && kind != ROUTE_OTHER_LOG)
+            break;
     }
     free(fds);
     return added;
 }
 
-static bool is_copy_named(const void *name, const char *link) {
-    return text_starts(link, "/memfd:") && text_starts(link + strlen("/memfd:"), name);
+static bool is_memory_file_named(const void *prefix, const char *link) {
+    return text_starts(link, "/memfd:") && text_starts(link + strlen("/memfd:"), prefix);
 }
 
-// The descriptor of a copy whose name begins so, in a process or in the nearest of its ancestors. Else its fd is -1.
-static Holder find_copy(const RouteSearch *search, int pid, const char *name, int depth_limit) {
-    const char *root = search->target->root.text;
+// Finds the relay's copy of a terminal in a process or in its nearest ancestor that has one. The fd is -1 if none has.
+static Holder find_relay_copy(const RouteSearch *search, int pid, const char *name_prefix, int depth_limit) {
     for (int depth = 0; depth < depth_limit && pid > 0; depth++) {
-        int fd = proc_find_descriptor_where(root, pid, is_copy_named, name, S_IWUSR);
+        int fd = proc_find_descriptor_where(search->root, pid, is_memory_file_named, name_prefix, S_IWUSR);
         if (fd >= 0)
-            return (Holder){pid, 0, fd};
-        pid = procfs_parent(root, pid);
+            return (Holder){.pid = pid, .fd = fd};
+        pid = procfs_parent(search->root, pid);
     }
     return (Holder){.fd = -1};
 }
 
-// All that is in it is the command's, and it is there even once the command has ended.
-static bool add_own_copy(RouteSearch *search) {
-    Holder copy = find_copy(search, getpid(), TERMINAL_COPY_PREFIX, 1);
-    return copy.fd >= 0 && add(search, ROUTE_RELAY, (Holder){0}, path_of(search, copy));
+// Adds the copy that this tputop keeps. All that is in it is the command's, and it outlives the command.
+static bool add_own_relay_copy(RouteSearch *search) {
+    Holder copy = find_relay_copy(search, getpid(), TERMINAL_COPY_PREFIX, 1);
+    return copy.fd >= 0 && add_route(search, ROUTE_RELAY, (Holder){0}, descriptor_path(search, copy));
 }
 
-static bool add_wrappers_copy(RouteSearch *search, Holder writer, const struct stat *terminal) {
-    int parent = procfs_parent(search->target->root.text, writer.pid);
-    Holder copy = find_copy(search, parent, terminal_copy_name(terminal).text, WRAPPER_DEPTH_LIMIT);
-    if (copy.fd < 0 || !add(search, ROUTE_RELAY, writer, path_of(search, copy)))
+// Adds the copy of the writer's terminal, if a tputop among its ancestors keeps one.
+static bool add_wrappers_relay_copy(RouteSearch *search, Holder writer, const struct stat *terminal) {
+    int parent = procfs_parent(search->root, writer.pid);
+    Holder copy = find_relay_copy(search, parent, terminal_copy_name(terminal).text, WRAPPER_DEPTH_LIMIT);
+    if (copy.fd < 0 || !add_route(search, ROUTE_RELAY, writer, descriptor_path(search, copy)))
         return false;
-    Route *route = find(search->routes, search->end);
+    Route *route = find_route(search->routes, search->last_reached);
     if (route)
-        route->terminal = text_short("%s", guard_name(path_of(search, writer).text).text);
+        route->terminal = text_short("%s", guard_name(descriptor_path(search, writer).text).text);
     return true;
 }
 
-// Within a wrapped command, tee prints on a terminal whose copy has the job's other output too.
-static void add_echo(RouteSearch *search, int tee) {
-    FileId file = search->end;
-    Holder output = {tee, 0, STDOUT_FILENO};
+// Within a wrapped command, tee also prints on a terminal whose copy has the job's other output too. This adds that
+// copy, and links it to tee's file, which has just been reached.
+static void add_tee_copy(RouteSearch *search, int tee_pid) {
+    FileId file = search->last_reached;
+    Holder output = {.pid = tee_pid, .fd = STDOUT_FILENO};
     struct stat status;
-    bool prints_on_terminal = guarded_stat(path_of(search, output).text, &status) && S_ISCHR(status.st_mode);
-    Route *route = find(search->routes, file);
-    if (route && prints_on_terminal && add_wrappers_copy(search, output, &status))
-        route->tee_copy = search->end;
-    search->end = file;
+    bool prints_on_terminal = guarded_stat(descriptor_path(search, output).text, &status) && S_ISCHR(status.st_mode);
+    Route *route = find_route(search->routes, file);
+    if (route && prints_on_terminal && add_wrappers_relay_copy(search, output, &status))
+        route->tee_copy = search->last_reached;
+    search->last_reached = file;
 }
 
-static bool trace(RouteSearch *search, Holder holder);
+static bool follow_descriptor(RouteSearch *search, Holder holder);
 
-static bool take_pipe_reader(void *context, Holder reader) {
+// Returns whether what this reader takes from the current pipe ends up somewhere readable.
+static bool follow_pipe_reader(void *context, Holder reader) {
     RouteSearch *search = context;
     Pipe *pipe = search->pipe;
     pipe->reader_count = MIN(pipe->reader_count + 1, PIPE_READER_LIMIT);
     pipe->readers[pipe->reader_count - 1] = reader.pid;
-    ProcessStat stat;
-    bool tee = procfs_stat(search->target->root.text, reader.pid, &stat) && text_equal(stat.name, "tee");
-    if (tee && add_written(search, reader.pid, is_any, ROUTE_TEE)) {
-        add_echo(search, reader.pid);
+    if (proc_is_tee(search->root, reader.pid) && add_written_files(search, reader.pid, is_any_name, ROUTE_TEE)) {
+        add_tee_copy(search, reader.pid);
         return true;
     }
     // A filter passes on what it reads. Whatever else holds the pipe, as sshd does, has an output of its own.
-    bool passes_on = reader.fd == STDIN_FILENO;
-    if (passes_on && trace(search, (Holder){reader.pid, 0, STDOUT_FILENO}))
+    bool is_filter = reader.fd == STDIN_FILENO;
+    if (!is_filter)
+        return false;
+    if (follow_descriptor(search, (Holder){.pid = reader.pid, .fd = STDOUT_FILENO}))
         return true;
-    if (passes_on)
-        add_written(search, reader.pid, is_log, ROUTE_OTHER_LOG);
+    add_written_files(search, reader.pid, is_log, ROUTE_OTHER_LOG);
     return false;
 }
 
@@ -174,143 +196,174 @@ static const Pipe *find_pipe(const Pipes *pipes, FileId id) {
     return NULL;
 }
 
-static bool trace_pipe(RouteSearch *search, Holder holder, FileId id) {
+static bool follow_pipe(RouteSearch *search, Holder writer, FileId id) {
     Pipes *pipes = search->pipes;
-    if (find_pipe(pipes, id) || search->depth == PIPE_CHAIN_LIMIT || pipes->count == COUNT_OF(pipes->items))
+    bool has_room = search->pipe_depth < PIPE_CHAIN_LIMIT && pipes->count < COUNT_OF(pipes->items);
+    if (find_pipe(pipes, id) || !has_room)
         return false;
-    Pipe *before = search->pipe;
-    search->pipe = &pipes->items[pipes->count++];
-    *search->pipe = (Pipe){.id = id};
-    search->depth++;
+    Pipe *pipe = &pipes->items[pipes->count++];
+    *pipe = (Pipe){.id = id};
     ShortText link = text_short("pipe:[%ju]", (uintmax_t)id.inode);
-    bool reached = proc_search_readers(search->target->root.text, holder.pid, link.text,
-                                       find_pipe(&search->earlier, id), take_pipe_reader, search);
-    search->depth--;
-    search->pipe->reaches = reached;
-    search->pipe->end = search->end;
-    const Route *route = reached ? find(search->routes, search->end) : NULL;
+    const Pipe *known = find_pipe(&search->known_pipes, id);
+
+    Pipe *outer = search->pipe;
+    search->pipe = pipe;
+    search->pipe_depth++;
+    pipe->reaches_route = proc_search_readers(search->root, writer.pid, link.text, known, follow_pipe_reader, search);
+    search->pipe_depth--;
+    search->pipe = outer;
+
+    pipe->end = search->last_reached;
+    if (!pipe->reaches_route) {
+        if (search->obstacle != OUTPUT_TERMINAL)
+            search->obstacle = OUTPUT_PIPE;
+        return false;
+    }
+    const Route *route = find_route(search->routes, pipe->end);
     if (route)
-        search->pipe->tee_copy = route->tee_copy;
-    search->pipe = before;
-    if (!reached && search->obstacle != OUTPUT_TERMINAL)
-        search->obstacle = OUTPUT_PIPE;
-    return reached;
+        pipe->tee_copy = route->tee_copy;
+    return true;
+}
+
+static bool follow_device(RouteSearch *search, Holder writer, const struct stat *device) {
+    if (major(device->st_rdev) == MEMORY_DEVICE_MAJOR) {
+        if (search->obstacle == OUTPUT_UNSOUGHT)
+            search->obstacle = OUTPUT_DISCARDED;
+        return false;
+    }
+    bool is_copied =
+        writer.pid == getpid() ? add_own_relay_copy(search) : add_wrappers_relay_copy(search, writer, device);
+    if (is_copied)
+        return true;
+    search->obstacle = OUTPUT_TERMINAL;
+    bool is_wrapped = procfs_descends(search->root, writer.pid, getpid());
+    if (!is_wrapped && is_own_output(file_id_of(device)))
+        return false;
+    return add_descriptor(search, ROUTE_PANE, writer);
 }
 
 // Returns whether what is written to the descriptor can be read somewhere.
-static bool trace(RouteSearch *search, Holder holder) {
-    Path path = path_of(search, holder);
+static bool follow_descriptor(RouteSearch *search, Holder holder) {
     struct stat status;
-    if (!guarded_stat(path.text, &status)) {
-        search->obstacle = errno == EACCES || errno == EPERM ? OUTPUT_DENIED : search->obstacle;
+    if (!guarded_stat(descriptor_path(search, holder).text, &status)) {
+        if (errno == EACCES || errno == EPERM)
+            search->obstacle = OUTPUT_DENIED;
         return false;
     }
     if (S_ISREG(status.st_mode))
-        return add(search, search->depth ? ROUTE_TEE : ROUTE_FILE, holder, path);
+        return add_descriptor(search, search->pipe_depth ? ROUTE_TEE : ROUTE_FILE, holder);
     if (S_ISFIFO(status.st_mode))
-        return trace_pipe(search, holder, id_of(&status));
+        return follow_pipe(search, holder, file_id_of(&status));
+    if (S_ISCHR(status.st_mode))
+        return follow_device(search, holder, &status);
     if (S_ISSOCK(status.st_mode))
         search->obstacle = OUTPUT_PIPE;
-    if (!S_ISCHR(status.st_mode))
-        return false;
-    if (major(status.st_rdev) == MEMORY_DEVICE_MAJOR) {
-        search->obstacle = search->obstacle ? search->obstacle : OUTPUT_DISCARDED;
-        return false;
-    }
-    if (holder.pid == getpid() ? add_own_copy(search) : add_wrappers_copy(search, holder, &status))
-        return true;
-    search->obstacle = OUTPUT_TERMINAL;
-    bool wrapped = procfs_descends(search->target->root.text, holder.pid, getpid());
-    return (wrapped || !is_own_output(id_of(&status))) && add(search, ROUTE_PANE, holder, path);
+    return false;
 }
 
-// A launcher may pass on what it reads from the job, and wandb's own process keeps a copy of the console.
-static void add_spares(RouteSearch *search, const int *pids, int count) {
-    const char *root = search->target->root.text;
-    int family[TARGET_PID_LIMIT] = {*pids}, size = 1;
+// A launcher may print what it reads from the job.
+static void add_parents_output(RouteSearch *search, int pid) {
+    for (int depth = 0; depth < PARENT_LIMIT; depth++) {
+        pid = procfs_parent(search->root, pid);
+        if (pid <= 1)
+            return;
+        add_written_files(search, pid, is_cell_copy, ROUTE_OTHER_LOG);
+        add_descriptor(search, ROUTE_OTHER_LOG, (Holder){.pid = pid, .fd = STDOUT_FILENO});
+        add_descriptor(search, ROUTE_OTHER_LOG, (Holder){.pid = pid, .fd = STDERR_FILENO});
+    }
+}
+
+static void add_other_logs(RouteSearch *search, const int *pids, int count) {
     for (int i = 0; i < count; i++) {
-        add_written(search, pids[i], is_cell_copy, ROUTE_OTHER_LOG);
-        add_written(search, pids[i], is_log, ROUTE_OTHER_LOG);
+        add_written_files(search, pids[i], is_cell_copy, ROUTE_OTHER_LOG);
+        add_written_files(search, pids[i], is_log, ROUTE_OTHER_LOG);
     }
-    proc_add_children(root, family, &size, 0);
-    for (int i = 1; i < size; i++)
-        add_written(search, family[i], is_console_copy, ROUTE_OTHER_LOG);
-    bool blocked = search->obstacle == OUTPUT_PIPE || search->obstacle == OUTPUT_TERMINAL;
-    for (int depth = 0, pid = *pids; blocked && depth < PARENT_LIMIT && (pid = procfs_parent(root, pid)) > 1; depth++) {
-        add_written(search, pid, is_cell_copy, ROUTE_OTHER_LOG);
-        for (Holder holder = {pid, 0, STDOUT_FILENO}; holder.fd <= STDERR_FILENO; holder.fd++)
-            add(search, ROUTE_OTHER_LOG, holder, path_of(search, holder));
-    }
+    // wandb writes from a child process of its own.
+    int family[TARGET_PID_LIMIT] = {pids[0]};
+    int family_size = 1;
+    proc_add_children(search->root, family, &family_size, 0);
+    for (int i = 1; i < family_size; i++)
+        add_written_files(search, family[i], is_console_copy, ROUTE_OTHER_LOG);
+    if (search->obstacle == OUTPUT_PIPE || search->obstacle == OUTPUT_TERMINAL)
+        add_parents_output(search, pids[0]);
 }
 
-static void place_named(RouteSearch *search, const int *pids, int count) {
-    const LogTarget *target = search->target;
-    Routes *routes = search->routes;
+// Returns whether the job is seen to write the file of --log, which is then among its routes.
+static bool add_named_if_written(RouteSearch *search, const int *pids, int count) {
+    const char *named = search->target->named.text;
     struct stat status;
     char real[PATH_MAX];
-    bool exists = guarded_stat(target->named.text, &status) && guarded_realpath(target->named.text, real);
-    Route *route = exists ? find(routes, id_of(&status)) : NULL;
-    routes->has_named = route != NULL;
-    if (route && route->kind == ROUTE_OTHER_LOG)
-        route->kind = ROUTE_FILE;
-    for (int i = 0; exists && !routes->has_named && i < count; i++) {
-        Holder holder = {pids[i], 0, proc_find_descriptor(target->root.text, pids[i], real, S_IWUSR)};
-        routes->has_named = holder.fd >= 0 && add(search, ROUTE_FILE, holder, path_of(search, holder));
+    if (!guarded_stat(named, &status) || !guarded_realpath(named, real))
+        return false;
+    Route *route = find_route(search->routes, file_id_of(&status));
+    if (route) {
+        if (route->kind == ROUTE_OTHER_LOG)
+            route->kind = ROUTE_FILE;
+        return true;
     }
-    if (routes->has_named || !target->takes_named)
+    for (int i = 0; i < count; i++) {
+        Holder writer = {.pid = pids[i], .fd = proc_find_descriptor(search->root, pids[i], real, S_IWUSR)};
+        if (writer.fd >= 0 && add_descriptor(search, ROUTE_FILE, writer))
+            return true;
+    }
+    return false;
+}
+
+static void add_named_log(RouteSearch *search, const int *pids, int count) {
+    Routes *routes = search->routes;
+    routes->has_named = add_named_if_written(search, pids, count);
+    if (routes->has_named || !search->target->takes_named)
         return;
+    // The file that the user named takes the place of all that was found.
     *routes = (Routes){.has_named = true};
-    add(search, ROUTE_NAMED, (Holder){0}, target->named);
+    add_route(search, ROUTE_NAMED, (Holder){0}, search->target->named);
 }
 
-void routes_find(const LogTarget *target, bool spares, Pipes *pipes, Routes *routes) {
-    RouteSearch search = {.target = target, .routes = routes, .earlier = *pipes, .pipes = pipes};
-    pipes->count = 0;
-    int pids[TARGET_PID_LIMIT], count = target->role == ROLE_NAMED ? 0 : target->pid_count;
-    memcpy(pids, target->pids, sizeof pids);
-    *routes = (Routes){0};
-    // The command has tputop's own descriptors, which are there even once it has ended.
-    for (int depth = 0, from = 1; target->role == ROLE_COMMAND && depth < 3; depth++) {
-        int before = count;
-        proc_add_children(target->root.text, pids, &count, from);
-        from = before;
+static void add_driver_log(RouteSearch *search, const int *pids, int count) {
+    if (*search->target->driver_log.text) {
+        add_route(search, ROUTE_DRIVER_LOG, (Holder){0}, search->target->driver_log);
+        return;
     }
-    for (int i = 0; i < count; i++)
-        for (Holder holder = {pids[i], 0, STDOUT_FILENO}; holder.fd <= STDERR_FILENO; holder.fd++)
-            trace(&search, holder);
-    routes->obstacle = search.obstacle;
-    if (spares && count && target->role == ROLE_HOLDER)
-        add_spares(&search, pids, count);
-    if (*target->named.text)
-        place_named(&search, pids, count);
-    if (*target->driver_log.text)
-        add(&search, ROUTE_DRIVER_LOG, (Holder){0}, target->driver_log);
     // A job's processes compile the same programs, so one of their logs is enough.
-    for (int i = 0; !*target->driver_log.text && i < count; i++)
-        if (add_written(&search, pids[i], is_driver_log, ROUTE_DRIVER_LOG))
-            break;
+    for (int i = 0; i < count; i++)
+        if (add_written_files(search, pids[i], is_driver_log, ROUTE_DRIVER_LOG))
+            return;
 }
 
-int route_open(const char *path, FileId id) {
-    struct stat status;
-    // This opens nothing, and keeps the path from leading elsewhere between the check and the opening.
-    int place = open(path, O_PATH | O_CLOEXEC), fd = -1;
-    if (place < 0)
-        return -1;
-    errno = ESTALE;
-    if (fstat(place, &status) == 0 && S_ISREG(status.st_mode) && file_id_same(id_of(&status), id))
-        fd = open(text_short("/proc/self/fd/%d", place).text, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    int cause = errno;
-    close(place);
-    errno = cause;
-    return fd;
+// Lists the processes whose output is followed, and returns how many there are.
+static int list_processes(const LogTarget *target, int pids[TARGET_PID_LIMIT]) {
+    memcpy(pids, target->pids, sizeof target->pids);
+    if (target->role == ROLE_NAMED)
+        return 0;
+    int count = target->pid_count;
+    if (target->role != ROLE_COMMAND)
+        return count;
+    // The first process is tputop, whose descriptors the command shares and which are there even once the command has
+    // ended. tputop's other children are no part of the command.
+    int generation_start = 1;
+    for (int generation = 0; generation < COMMAND_GENERATIONS; generation++) {
+        int next_start = count;
+        proc_add_children(target->root.text, pids, &count, generation_start);
+        generation_start = next_start;
+    }
+    return count;
 }
 
-bool route_leads_to(const char *path, FileId id) {
-    struct stat status;
-    return guarded_stat(path, &status) && file_id_same(id_of(&status), id);
-}
-
-bool route_moved(const Route *route) {
-    return !route_leads_to(route->path.text, route->id);
+void routes_find(const LogTarget *target, bool with_other_logs, Pipes *pipes, Routes *routes) {
+    RouteSearch search = {
+        .target = target, .root = target->root.text, .routes = routes, .known_pipes = *pipes, .pipes = pipes};
+    pipes->count = 0;
+    *routes = (Routes){0};
+    int pids[TARGET_PID_LIMIT];
+    int count = list_processes(target, pids);
+    for (int i = 0; i < count; i++) {
+        follow_descriptor(&search, (Holder){.pid = pids[i], .fd = STDOUT_FILENO});
+        follow_descriptor(&search, (Holder){.pid = pids[i], .fd = STDERR_FILENO});
+    }
+    routes->obstacle = search.obstacle;
+    if (with_other_logs && count && target->role == ROLE_HOLDER)
+        add_other_logs(&search, pids, count);
+    if (*target->named.text)
+        add_named_log(&search, pids, count);
+    add_driver_log(&search, pids, count);
 }

@@ -1,4 +1,4 @@
-// Reads a model server's Prometheus page: vLLM's or JetStream's.
+// Polls the Prometheus page of a model server, vLLM or JetStream, and turns its counters into rates and latencies.
 #pragma once
 
 #include "../shared/polling.h"
@@ -6,10 +6,11 @@
 // Latencies cover this many readings, which is a minute.
 #define SERVER_READINGS 13
 
+// The page's counters at one moment. Each has grown since the server started.
 typedef struct {
     int64_t steady_ms;
     double prompt_tokens, output_tokens;
-    Point first_token, inter_token;
+    Point first_token, inter_token; // histograms of latency
 } ServerReading;
 
 typedef struct {
@@ -21,14 +22,14 @@ typedef struct {
     ServerReading readings[SERVER_READINGS]; // the newest first
     int reading_count;
     Value figures[JOB_FIGURE_COUNT];
-    int64_t poll_ms; // on the steady clock
+    int64_t next_poll_ms; // on the steady clock
 } ModelServer;
 
 // A server that is not in use and has no call under way can be opened again.
 void server_open(ModelServer *server, const Polling *polling, const char *url);
-// Returns when it next has to run, on the steady clock.
+// Calls the page if that is due. Returns when it next has to run, on the steady clock.
 int64_t server_step(ModelServer *server);
-// Takes in one page. Returns why it is refused, or NULL. The text is changed.
+// Takes in the text of one page, which it cuts up. Returns why the page is refused, or NULL.
 const char *server_read(ModelServer *server, char *text, int64_t steady_ms);
 // Gives the job the page's figures in place of its log's, if they are fresh.
 void server_fill_job(const ModelServer *server, Job *job);

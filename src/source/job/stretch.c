@@ -1,6 +1,7 @@
 #include "stretch.h"
 
 #include "base/mem.h"
+#include "base/text.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -11,157 +12,182 @@
 // A job's steps may come this many times further apart than they last did.
 #define STRIDE_GROWTH 4
 
-// What one line or one frame of a bar says.
+// What one line, or one frame of a progress bar, says.
 typedef struct {
-    bool progress, failure;
-    double step, total;
+    bool is_progress;
+    bool is_failure;
+    double step, total_steps;
 } LineMeaning;
 
 typedef struct {
-    LineMeaning line;
-    double step, total, stride; // of the run so far
-    int64_t bytes, progress_bytes;
-    int64_t longest_failure; // in bytes of its line
+    double step, total_steps; // of the run so far
+    double stride;            // the most steps between two of its lines
+    int64_t bytes;
+    int64_t progress_bytes;        // of the lines that report progress
+    int64_t longest_failure_bytes; // of a line that reports a failure, or 0 if none does
     bool ends_in_failure;
-    bool leaps; // over more steps than the job is known to
-    bool other_total;
-    bool two_runs;
-    off_t told_end;      // of the last line of progress or failure
-    off_t first_run_end; // the same before a second run began, or 0
+    bool leaps; // over far more steps than the job is known to
+    bool has_other_total;
+    bool has_two_runs;
+    off_t last_report_end; // the end of the last line of progress or failure
+    off_t first_run_end;   // the end of the last such line before a second run began, or 0
 } StretchSummary;
 
 static void on_record(void *context, const LogRecord *record) {
-    LineMeaning *said = context;
-    said->progress = true;
-    said->step = record->step;
+    LineMeaning *line = context;
+    line->is_progress = true;
+    line->step = record->step;
 }
 
 static void on_event(void *context, const LogEvent *event) {
-    LineMeaning *said = context;
-    bool routine = event->kind == EVENT_COMPILE || event->kind == EVENT_SAVE || event->kind == EVENT_EVAL;
-    // A loss that is no number belongs to the run that its step belongs to.
-    bool of_a_step = event->kind == EVENT_NAN_LOSS && said->progress;
-    said->failure |= !routine && !of_a_step;
+    LineMeaning *line = context;
+    bool is_routine = event->kind == EVENT_COMPILE || event->kind == EVENT_SAVE || event->kind == EVENT_EVAL;
+    // A loss of NaN belongs to the run that its step belongs to.
+    bool is_part_of_step = event->kind == EVENT_NAN_LOSS && line->is_progress;
+    if (!is_routine && !is_part_of_step)
+        line->is_failure = true;
 }
 
-static void hear(JobLog *log, LineMeaning *said, const char *line, size_t length) {
-    joblog_feed(log, 0, line, length, 0);
-    said->total = joblog_progress(log, LOG_RECENT).total_steps;
+// The log's listener fills in the rest of `line`.
+static void parse_line(JobLog *log, LineMeaning *line, const char *text, size_t length) {
+    joblog_feed(log, 0, text, length, 0);
+    line->total_steps = joblog_progress(log, LOG_RECENT).total_steps;
 }
 
-// A log that has read other lines keeps back a step that is out of order.
-static void hear_alone(LineMeaning *said, const char *line, size_t length) {
+// A log that has read other lines keeps back a step that is out of order, so this tries the line in a log of its own.
+static void parse_line_alone(LineMeaning *line, const char *text, size_t length) {
     LineMeaning alone = {.step = NAN};
     JobLog *log = joblog_new(&(LogListener){.record = on_record, .context = &alone});
-    hear(log, &alone, line, length);
+    parse_line(log, &alone, text, length);
     joblog_free(log);
-    if (alone.progress)
-        *said = alone;
+    if (alone.is_progress)
+        *line = alone;
 }
 
-static void follow_run(StretchSummary *reading) {
-    const LineMeaning *line = &reading->line;
-    bool other_total = line->total > 0 && reading->total > 0 && line->total != reading->total;
-    reading->other_total |= other_total;
-    if (!line->progress)
+// Notes whether the line goes on with the run so far.
+static void follow_run(StretchSummary *summary, const LineMeaning *line) {
+    bool both_have_totals = line->total_steps > 0 && summary->total_steps > 0;
+    bool is_other_total = both_have_totals && line->total_steps != summary->total_steps;
+    summary->has_other_total |= is_other_total;
+    if (!line->is_progress)
         return;
-    bool other_run = line->step < reading->step || other_total;
-    reading->two_runs |= other_run;
-    if (!reading->first_run_end && (other_run || reading->longest_failure))
-        reading->first_run_end = reading->told_end;
-    double stride = line->step - reading->step;
-    reading->leaps |= stride > STRIDE_GROWTH * reading->stride;
-    reading->stride = stride > 0 ? fmax(reading->stride, stride) : reading->stride;
-    reading->step = isnan(line->step) ? reading->step : line->step;
-    reading->total = line->total > 0 ? line->total : reading->total;
+    bool is_other_run = line->step < summary->step || is_other_total;
+    summary->has_two_runs |= is_other_run;
+    bool follows_failure = summary->longest_failure_bytes > 0;
+    if (!summary->first_run_end && (is_other_run || follows_failure))
+        summary->first_run_end = summary->last_report_end;
+
+    double stride = line->step - summary->step;
+    summary->leaps |= stride > STRIDE_GROWTH * summary->stride;
+    if (stride > 0)
+        summary->stride = fmax(summary->stride, stride);
+    if (!isnan(line->step))
+        summary->step = line->step;
+    if (line->total_steps > 0)
+        summary->total_steps = line->total_steps;
 }
 
-static void count_line(StretchSummary *reading, int64_t bytes, off_t end) {
-    const LineMeaning *line = &reading->line;
-    reading->bytes += bytes;
-    if (line->progress)
-        reading->progress_bytes += bytes;
-    if (line->failure)
-        reading->longest_failure = MAX(reading->longest_failure, bytes);
-    if (!line->progress && !line->failure)
+static void count_line(StretchSummary *summary, const LineMeaning *line, int64_t bytes, off_t end) {
+    summary->bytes += bytes;
+    if (line->is_progress)
+        summary->progress_bytes += bytes;
+    if (line->is_failure)
+        summary->longest_failure_bytes = MAX(summary->longest_failure_bytes, bytes);
+    if (!line->is_progress && !line->is_failure)
         return;
-    reading->told_end = end;
-    reading->ends_in_failure = line->failure;
+    summary->last_report_end = end;
+    summary->ends_in_failure = line->is_failure;
 }
 
-static StretchSummary read_stretch(const LogStretch *stretch) {
-    const LogProgress *known = &stretch->known;
-    StretchSummary reading = {
-        .step = known->step, .total = known->total_steps, .stride = known->steps_a_record, .told_end = stretch->from};
-    char *text = mem_alloc(STRETCH_BYTES + 1);
-    ssize_t got = pread(stretch->fd, text, (size_t)CLAMP(stretch->to - stretch->from, 0, STRETCH_BYTES), stretch->from);
-    JobLog *log = joblog_new(&(LogListener){on_record, on_event, &reading.line});
-    for (ssize_t at = 0, length; at < got; at += length) {
-        const char *line = text + at;
-        ssize_t words = (ssize_t)strcspn(line, "\r\n");
-        // A terminal adds a return to each newline, which nobody has written.
-        bool added_return = line[words] == '\r' && line[words + 1] == '\n';
-        length = MIN(words + 1 + added_return, got - at);
-        reading.line = (LineMeaning){.step = NAN};
-        hear(log, &reading.line, line, (size_t)length);
-        if (at + length == got)
+static bool has_digit(const char *text, ssize_t length) {
+    return strcspn(text, "0123456789") < (size_t)length;
+}
+
+static StretchSummary summarize(const LogStretch *stretch) {
+    StretchSummary summary = {.step = stretch->known.step,
+                              .total_steps = stretch->known.total_steps,
+                              .stride = stretch->known.steps_a_record,
+                              .last_report_end = stretch->from};
+    char *buffer = mem_alloc(STRETCH_BYTES + 1);
+    size_t wanted = (size_t)CLAMP(stretch->to - stretch->from, 0, STRETCH_BYTES);
+    ssize_t size = pread(stretch->fd, buffer, wanted, stretch->from);
+    LineMeaning line = {0};
+    JobLog *log = joblog_new(&(LogListener){.record = on_record, .event = on_event, .context = &line});
+    ssize_t offset = 0;
+    while (offset < size) {
+        const char *text = buffer + offset;
+        ssize_t text_length = (ssize_t)strcspn(text, "\r\n");
+        // A terminal adds a carriage return to each newline. Nobody has written that byte, so it is not counted.
+        ssize_t added_bytes = text_starts(text + text_length, "\r\n") ? 1 : 0;
+        ssize_t length = MIN(text_length + added_bytes + 1, size - offset);
+        offset += length;
+
+        line = (LineMeaning){.step = NAN};
+        parse_line(log, &line, text, (size_t)length);
+        if (offset == size)
             joblog_pause(log, 0);
-        if (!reading.line.progress && !reading.line.failure && strcspn(line, "0123456789") < (size_t)words)
-            hear_alone(&reading.line, line, (size_t)length);
-        follow_run(&reading);
-        count_line(&reading, length - added_return, stretch->from + at + length);
+        if (!line.is_progress && !line.is_failure && has_digit(text, text_length))
+            parse_line_alone(&line, text, (size_t)length);
+        follow_run(&summary, &line);
+        count_line(&summary, &line, length - added_bytes, stretch->from + offset);
     }
     joblog_free(log);
-    free(text);
-    return reading;
+    free(buffer);
+    return summary;
 }
 
-// The most that others can have put into the stretch.
-static int64_t foreign_share(const LogStretch *stretch, const StretchSummary *reading) {
-    if (stretch->own_bytes == reading->bytes)
+// The most bytes that others can have put into the stretch.
+static int64_t most_foreign_bytes(const LogStretch *stretch, const StretchSummary *summary) {
+    if (stretch->own_bytes == summary->bytes)
         return 0;
     return stretch->foreign_bytes < 0 ? INT64_MAX : stretch->foreign_bytes;
 }
 
 // Steps that form one run are all the job's if some of them are.
-static bool owns_progress(const LogStretch *stretch, const StretchSummary *reading) {
-    int64_t foreign = foreign_share(stretch, reading), other_bytes = reading->bytes - reading->progress_bytes;
-    bool too_much_for_others = foreign < reading->progress_bytes && foreign <= other_bytes;
-    bool counts_match =
-        foreign != reading->progress_bytes && (foreign == other_bytes || stretch->own_bytes == reading->progress_bytes);
-    bool goes_on = stretch->known.steps_a_record > 0 && !reading->leaps;
-    return !reading->progress_bytes || too_much_for_others || counts_match || goes_on;
+static bool owns_progress(const LogStretch *stretch, const StretchSummary *summary) {
+    int64_t progress = summary->progress_bytes;
+    if (!progress)
+        return true;
+    int64_t foreign = most_foreign_bytes(stretch, summary);
+    int64_t other_lines = summary->bytes - progress;
+    bool too_much_for_others = foreign < progress && foreign <= other_lines;
+    bool counts_match = foreign != progress && (foreign == other_lines || stretch->own_bytes == progress);
+    bool continues_known_run = stretch->known.steps_a_record > 0 && !summary->leaps;
+    return too_much_for_others || counts_match || continues_known_run;
 }
 
 // A failure just before the job's death is the job's. Its script may have stopped the others by now.
-static bool owns_failure(const LogStretch *stretch, const StretchSummary *reading) {
-    bool too_long_for_others = foreign_share(stretch, reading) < reading->longest_failure;
-    return !reading->longest_failure || too_long_for_others || stretch->job_over;
+static bool owns_failure(const LogStretch *stretch, const StretchSummary *summary) {
+    if (!summary->longest_failure_bytes)
+        return true;
+    bool too_long_for_others = most_foreign_bytes(stretch, summary) < summary->longest_failure_bytes;
+    return too_long_for_others || stretch->job_over;
 }
 
 StretchVerdict stretch_judge(const LogStretch *stretch) {
     if (stretch->to - stretch->from > STRETCH_BYTES)
         return STRETCH_IN_DOUBT;
-    StretchSummary reading = read_stretch(stretch);
-    if (!foreign_share(stretch, &reading))
+    StretchSummary summary = summarize(stretch);
+    if (!most_foreign_bytes(stretch, &summary))
         return STRETCH_OWN;
-    if (reading.two_runs)
+    if (summary.has_two_runs)
         return STRETCH_TWO_RUNS;
-    bool says_nothing_of_rest = stretch->is_sample && !reading.progress_bytes;
-    if (reading.other_total || says_nothing_of_rest || !owns_progress(stretch, &reading))
+    bool says_nothing_of_rest = stretch->is_tail_only && !summary.progress_bytes;
+    if (summary.has_other_total || says_nothing_of_rest || !owns_progress(stretch, &summary))
         return STRETCH_IN_DOUBT;
-    if (owns_failure(stretch, &reading))
+    if (owns_failure(stretch, &summary))
         return STRETCH_OWN;
-    return reading.ends_in_failure && stretch->foreign_bytes >= 0 ? STRETCH_OWN_IF_JOB_DIES : STRETCH_IN_DOUBT;
+    bool others_are_counted = stretch->foreign_bytes >= 0;
+    return summary.ends_in_failure && others_are_counted ? STRETCH_OWN_IF_JOB_DIES : STRETCH_IN_DOUBT;
 }
 
 JobEnd stretch_job_end(const LogStretch *stretch) {
-    StretchSummary reading = read_stretch(stretch);
-    off_t by_count = stretch->from;
+    StretchSummary summary = summarize(stretch);
+    // The successors' count takes in what they wrote elsewhere, so the end that it gives can only be too early.
+    off_t end_by_count = stretch->from;
     if (stretch->foreign_bytes >= 0)
-        by_count = MAX(by_count, stretch->to - stretch->foreign_bytes);
-    // The count takes in what was written elsewhere, so it can only fall short.
-    if (reading.first_run_end)
-        return (JobEnd){.offset = MAX(by_count, reading.first_run_end)};
-    return (JobEnd){.offset = by_count, .may_be_later = reading.told_end > by_count};
+        end_by_count = MAX(end_by_count, stretch->to - stretch->foreign_bytes);
+    if (summary.first_run_end)
+        return (JobEnd){.offset = MAX(end_by_count, summary.first_run_end)};
+    return (JobEnd){.offset = end_by_count, .may_be_later = summary.last_report_end > end_by_count};
 }

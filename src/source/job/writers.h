@@ -1,58 +1,27 @@
-// Whether a job is alone in writing a file or a pane, as no line there says whose it is. Its own are its processes and
-// their descendants, those that started it, and those that pass its output on. Any other that writes is a stranger.
+// Decides whether a job is alone in writing a file or a pane. No line there says whose it is, so the file's growth is
+// compared with the bytes that the kernel has counted for each process. The whole host is searched for writers once,
+// and again only when the file has been opened or has grown by more than the job wrote.
 #pragma once
 
-#include "life.h"
-
-#define WRITER_LIMIT 48
-
-typedef enum {
-    WRITER_OWN,
-    WRITER_LAUNCHER,  // an ancestor, whose other children are no part of the job
-    WRITER_TEE,       // tee, which adds nothing to what it is given
-    WRITER_READER,    // it reads the file, and what else it writes goes elsewhere
-    WRITER_BYSTANDER, // a stranger that has written nothing so far
-    WRITER_STRANGER,
-    WRITER_SUCCESSOR, // it began when the job may have been over already
-} LogWriterKind;
+#include "writer_list.h"
 
 typedef struct {
-    LogWriterKind kind;
-    int pid;
-    int fd;          // by which it can write to the file or to a pipe on the way there, or -1
-    int64_t written; // to anything, up to the last verdict
-} LogWriter;
-
-typedef struct {
-    LogWriter items[WRITER_LIMIT];
-    int count;
+    WriterList list;
     bool begun;
-    int notify_fd;                 // tells when the file is opened, or is -1
-    int *searched, searched_count; // the processes at the last search, in rising order
+    int notify_fd; // reports when the file is opened or closed, or is -1
     bool search_wanted;
-    bool closed;       // since the last verdict, by what may have been a stranger that wrote and left
-    int64_t search_ms; // the soonest next, on the steady clock
-    off_t size;        // at the last verdict
-    int64_t credit;    // bytes that the job had written by then, and that may still have been on their way
+    int64_t next_search_ms; // the soonest time for a search of the whole host, on the steady clock
+    bool closed_by_other;   // since the last verdict, by what may have been a stranger that wrote and left
+    off_t size;             // of the file at the last verdict
+    int64_t in_flight;      // bytes that the job had written by then, and that may still have been in a pipe
 } LogWriters;
 
-// The file or pane as it is now.
-typedef struct {
-    const LogTarget *target;
-    const Route *route;
-    const Pipes *pipes;
-    const char *name; // as the links under /proc give it
-    int fd;           // -1 for a terminal
-    off_t size;
-    int64_t started_ms; // the job's start on the wall clock, or 0
-    const JobLife *life;
-} LogFile;
-
+// A later one outweighs an earlier one.
 typedef enum {
     WRITTEN_BY_JOB,
-    WRITTEN_BY_UNKNOWN,  // as yet, since a search has to wait its turn
-    WRITTEN_BY_VISITOR,  // some came from a process that has gone or cannot be seen
-    WRITTEN_BY_STRANGER, // one has written, and can write more
+    WRITTEN_BY_UNKNOWN,  // there is no verdict yet, so the bytes must wait
+    WRITTEN_BY_VISITOR,  // some bytes came from a process that has gone or cannot be seen
+    WRITTEN_BY_STRANGER, // another process has written, and can write more
 } WrittenBy;
 
 typedef struct {
@@ -61,10 +30,12 @@ typedef struct {
     int64_t own_bytes, foreign_bytes;
 } WritersVerdict;
 
-// Once the job is over: how many bytes those that began after it have written, or -1 if one has left with its count.
-int64_t writers_count_successors(LogWriters *writers, const LogFile *written);
-// Who wrote what has come since the last verdict. `urgent` always gives one.
-WritersVerdict writers_judge(LogWriters *writers, const LogFile *written, bool urgent);
-// The offset past which the job's open descriptors have written nothing, or the size where that is not known.
-off_t writers_reach(const LogWriters *writers, const LogFile *written);
+// Says who wrote what has come since the last verdict. With `urgent` a search does not wait for its turn, so the answer
+// is never WRITTEN_BY_UNKNOWN.
+WritersVerdict writers_judge(LogWriters *writers, const LogFile *file, bool urgent);
+// For a job that is over, returns how many bytes the processes that began after it have written, or -1 if one of them
+// has exited and taken its count along.
+int64_t writers_count_successors(LogWriters *writers, const LogFile *file);
+// The offset past which the job's open descriptors have written nothing, or the file's size if that is not known.
+off_t writers_own_end(const LogWriters *writers, const LogFile *file);
 void writers_close(LogWriters *writers);
