@@ -10,6 +10,13 @@
 // A file is read in pieces of this size.
 #define STREAM_PIECE_BYTES 65536
 
+// Whether another process wrote some of the bytes that were last judged.
+typedef enum {
+    OTHERS_NONE,
+    OTHERS_ONCE,    // only those bytes were skipped
+    OTHERS_ONGOING, // it keeps writing, so the stream counts as shared
+} OtherWriting;
+
 typedef struct {
     Route route;
     bool open;
@@ -37,12 +44,11 @@ typedef struct {
     // Who else reads or writes it.
     LogWriters writers;
     bool claimed_by_other_job; // another reader has as good a claim, so it is skipped
-    bool visited;              // the last bytes were skipped as partly another's
-    bool mixed;                // another process keeps writing it, so it is skipped
-    bool had_other_writer;     // at any time, so its backlog is never read again
-    bool has_rival_run;        // a stranger that is still there has printed steps of its own
-    int64_t carried_bytes;     // foreign bytes that the last verdict counted, and that may lie beyond what it judged
-    int64_t failure_since_ms;  // since when a failure has waited for the job to die, on the steady clock, or 0
+    OtherWriting others;
+    bool had_other_writer;    // at any time, so its backlog is never read again
+    bool has_rival_run;       // a stranger that is still there has printed steps of its own
+    int64_t carried_bytes;    // foreign bytes that the last verdict counted, and that may lie beyond what it judged
+    int64_t failure_since_ms; // since when a failure has waited for the job to die, on the steady clock, or 0
 
     // Once the job is over.
     bool finished;     // whatever comes now is the next job's

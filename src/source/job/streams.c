@@ -25,7 +25,7 @@ static bool is_main_output(const Stream *stream) {
 
 // Whether it is open, and is not skipped as partly another's.
 static bool is_being_read(const Stream *stream) {
-    return stream->open && !stream->claimed_by_other_job && !stream->mixed;
+    return stream->open && !stream->claimed_by_other_job && stream->others != OTHERS_ONGOING;
 }
 
 static bool has_shown_progress(const Streams *streams, int number) {
@@ -166,19 +166,24 @@ static void update_claims(Streams *streams, const LogTarget *target) {
         start_afresh(streams);
 }
 
-// Judges a stream's new bytes, and returns whether to read them. It skips them if they may be another's. A single
-// visit, as by `echo >> log`, costs only the lines around it.
+// A single visit, as by `echo >> log`, costs only the lines around it.
+static OtherWriting classify_others(const Stream *stream, WrittenBy written_by) {
+    if (written_by == WRITTEN_BY_JOB)
+        return OTHERS_NONE;
+    bool was_read_as_own = !stream->backlog_unread && stream->others == OTHERS_NONE;
+    return written_by == WRITTEN_BY_VISITOR && was_read_as_own ? OTHERS_ONCE : OTHERS_ONGOING;
+}
+
+// Judges a stream's new bytes, and returns whether to read them. It skips them if they may be another's.
 static bool accept_new_bytes(Streams *streams, Stream *stream, const StreamOwner *owner, bool urgent) {
     WrittenBy written_by = stream_judge(stream, owner, urgent);
     if (written_by == WRITTEN_BY_UNKNOWN)
         return false;
-    bool was_mixed = stream->mixed;
+    bool was_shared = stream->others == OTHERS_ONGOING;
     bool was_read = !stream->backlog_unread;
-    bool is_single_visit = written_by == WRITTEN_BY_VISITOR && was_read && !stream->visited;
-    stream->visited = written_by != WRITTEN_BY_JOB;
-    stream->mixed = stream->visited && !is_single_visit;
-    bool is_mixed = stream->mixed;
-    if (is_mixed != was_mixed)
+    stream->others = classify_others(stream, written_by);
+    bool is_shared = stream->others == OTHERS_ONGOING;
+    if (is_shared != was_shared)
         streams->state.changed = true;
     if (written_by == WRITTEN_BY_JOB)
         return true;
@@ -188,7 +193,7 @@ static bool accept_new_bytes(Streams *streams, Stream *stream, const StreamOwner
         stream->end_in_doubt = true;
     joblog_restart(streams->state.log, number_of(streams, stream));
     stream_skip(stream);
-    if (is_mixed && !was_mixed && was_read)
+    if (is_shared && !was_shared && was_read)
         start_afresh(streams);
     return false;
 }
