@@ -1,6 +1,8 @@
 // What a trace's verdict rests on: findings, figures with the reasons for those withheld, and lists.
 #include "profile.h"
 
+#include "model/profile_words.h"
+
 #define MOST_SHARES 10
 #define PERCENT_WIDTH 7
 
@@ -34,39 +36,46 @@ static void draw_findings(Pen *pen, const Profile *profile) {
         pen_paragraph(pen, INK_WARNING, profile->notes.lines[i].text);
 }
 
-// `meaning` follows the value, and a reason for withholding it stands for both.
-static void draw_figure(Pen *pen, const char *label, ShortText value, const char *meaning, const char *reason) {
+// The reason for withholding a figure takes the place of both its value and its meaning.
+static void draw_words(Pen *pen, const char *label, ProfileFigureWords words) {
+    if (words.omitted)
+        return;
     char text[400];
-    TEXT_FORMAT(text, "%s %s", reason ? "--" : value.text, reason ? reason : meaning);
+    if (words.withheld)
+        TEXT_FORMAT(text, "-- %s", words.withheld);
+    else
+        TEXT_FORMAT(text, "%s %s", words.value.text, words.meaning);
     findings_draw_part(pen, label, text);
 }
 
-static void draw_figures(Pen *pen, const Profile *p) {
-    const char *const *withheld = p->withheld;
-    char step[256];
-    TEXT_FORMAT(step, "%s %.0f %s%s%s%s", p->steps < 1.5 ? "from" : "as the median of", fmax(p->steps, 1),
-                *p->step_name ? "run" : "marked step", p->steps < 1.5 ? "" : "s", *p->step_name ? " of " : "",
-                p->step_name);
+// The screen has no line for the span, which is told as what the busy time is a share of.
+static ProfileFigureWords busy_words(const Profile *profile) {
+    ProfileFigureWords span = profile_figure_words(profile, PROFILE_SPAN);
+    ProfileFigureWords busy = profile_figure_words(profile, PROFILE_BUSY);
+    TEXT_FORMAT(busy.meaning, "of the %s %s", span.value.text, span.meaning);
+    return busy;
+}
+
+static void draw_figures(Pen *pen, const Profile *profile) {
+    ProfileFigureWords step = profile_figure_words(profile, PROFILE_STEP);
+    if (profile_step_is_median(profile))
+        TEXT_APPEND(step.value.text, " as");
+    ProfileFigureWords hbm = profile_figure_words(profile, PROFILE_HBM);
+    TEXT_SET(hbm.meaning, "of its bandwidth");
+
     frame_heading(pen, "figures, a core's on average");
-    draw_figure(pen, "busy", profile_percent(p->busy_pct),
-                text_short("of the %s from the first op to the last", profile_time(p->span_s).text).text,
-                withheld[WITHHELD_BUSY]);
-    if (p->dropped_s > 0)
-        draw_figure(pen, "unknown", profile_time(p->dropped_s), "whose events were dropped", NULL);
-    draw_figure(pen, "waiting", profile_percent(p->waiting_pct), "of busy time, for transfers to end", NULL);
-    draw_figure(pen, "step", profile_time(p->step_s), step, withheld[WITHHELD_STEP]);
-    draw_figure(pen, "TFLOP/s", profile_amount(p->tflops), "by the compiler's estimates", withheld[WITHHELD_TFLOPS]);
-    draw_figure(pen, "of peak", profile_percent(p->peak_pct), text_short("of %.0f TFLOP/s", p->peak_tflops).text,
-                withheld[WITHHELD_PEAK]);
-    if (!isnan(p->hbm_pct))
-        draw_figure(pen, "HBM", profile_percent(p->hbm_pct), "of its bandwidth", NULL);
-    draw_figure(pen, "bound by", text_short("%s", p->bound ? BOUND_NAMES[p->bound] : "--"), "",
-                withheld[WITHHELD_BOUND]);
-    draw_figure(pen, "padding", profile_percent(p->padding_pct), "of the bytes that ops put out",
-                withheld[WITHHELD_PADDING]);
-    findings_draw_part(pen, "sources", withheld[WITHHELD_SOURCES]);
-    findings_draw_part(pen, "host", withheld[WITHHELD_HOST]);
-    findings_draw_part(pen, "file", p->path);
+    draw_words(pen, "busy", busy_words(profile));
+    draw_words(pen, "unknown", profile_figure_words(profile, PROFILE_DROPPED));
+    draw_words(pen, "waiting", profile_figure_words(profile, PROFILE_WAITING));
+    draw_words(pen, "step", step);
+    draw_words(pen, "TFLOP/s", profile_figure_words(profile, PROFILE_TFLOPS));
+    draw_words(pen, "of peak", profile_figure_words(profile, PROFILE_PEAK));
+    draw_words(pen, "HBM", hbm);
+    draw_words(pen, "bound by", profile_figure_words(profile, PROFILE_BOUND));
+    draw_words(pen, "padding", profile_figure_words(profile, PROFILE_PADDING));
+    findings_draw_part(pen, "sources", profile->withheld[WITHHELD_SOURCES]);
+    findings_draw_part(pen, "host", profile->withheld[WITHHELD_HOST]);
+    findings_draw_part(pen, "file", profile->path);
 }
 
 static void draw_lists(Pen *pen, const Profile *profile) {

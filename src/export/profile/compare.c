@@ -129,8 +129,8 @@ static const struct {
     size_t offset;
     ShortText (*spell)(double);
 } ROWS[] = {
-    {"step_s", "Step", offsetof(Profile, step_s), profile_text_time},
-    {"wall_step_s", "Step, with all between", offsetof(Profile, wall_step_s), profile_text_time},
+    {"step_s", "Step", offsetof(Profile, step_s), profile_time_or_dashes},
+    {"wall_step_s", "Step, with all between", offsetof(Profile, wall_step_s), profile_time_or_dashes},
     {"busy_pct", "Busy", offsetof(Profile, busy_pct), profile_percent},
     {"waiting_pct", "Waiting", offsetof(Profile, waiting_pct), profile_percent},
     {"tflops", "TFLOP/s", offsetof(Profile, tflops), spell_tflops},

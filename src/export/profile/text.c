@@ -10,47 +10,52 @@
 #define SHOWN_LINES 5
 #define SHOWN_DEVICES 16
 
-// A reason is given once, and later rows that share it point to it.
-static void write_figure(const Profile *profile, const char *title, ShortText value, Withheld figure,
-                         const char *remark, Buf *out) {
-    const char *reason = figure < WITHHELD_COUNT ? profile->withheld[figure] : NULL;
-    for (Withheld before = 0; reason && before < figure; before++)
-        reason = profile->withheld[before] == reason ? "As above." : reason;
-    buf_format(out, "  %-13s", title);
-    profile_text_cell(value.text, 9, out);
-    buf_format(out, "  %s", reason ? reason : remark);
+static const char *const FIGURE_TITLES[PROFILE_FIGURE_COUNT] = {
+    [PROFILE_SPAN] = "Span",       [PROFILE_DROPPED] = "Unknown",         [PROFILE_BUSY] = "Busy",
+    [PROFILE_WAITING] = "Waiting", [PROFILE_COLLECTIVES] = "Collectives", [PROFILE_STEP] = "Step",
+    [PROFILE_TFLOPS] = "TFLOP/s",  [PROFILE_PEAK] = "Of the peak",        [PROFILE_HBM] = "HBM bandwidth",
+    [PROFILE_BOUND] = "Bound by",  [PROFILE_PADDING] = "Padding",
+};
+
+// Whether an earlier figure is withheld for the same reason, which then need not be given again.
+static bool reason_was_given(const Profile *profile, ProfileFigure figure, const char *reason) {
+    for (ProfileFigure earlier = 0; earlier < figure; earlier++)
+        if (profile_figure_words(profile, earlier).withheld == reason)
+            return true;
+    return false;
+}
+
+// The text has room to say more of a few figures than the screen does.
+static void write_meaning(const Profile *profile, ProfileFigure figure, const char *meaning, Buf *out) {
+    switch (figure) {
+    case PROFILE_STEP:
+        buf_format(out, "%s; %s with all between", meaning, profile_time_or_dashes(profile->wall_step_s).text);
+        break;
+    case PROFILE_TFLOPS: buf_format(out, "a core, %s", meaning); break;
+    case PROFILE_HBM: buf_format(out, "%s GB/s", profile_amount(profile->hbm_gb_per_s).text); break;
+    default: buf_text(out, meaning);
+    }
+}
+
+static void write_figure(const Profile *profile, ProfileFigure figure, Buf *out) {
+    ProfileFigureWords words = profile_figure_words(profile, figure);
+    if (words.omitted)
+        return;
+    buf_format(out, "  %-13s", FIGURE_TITLES[figure]);
+    profile_text_cell(words.value.text, 9, out);
+    buf_text(out, "  ");
+    if (words.withheld)
+        buf_text(out, reason_was_given(profile, figure, words.withheld) ? "As above." : words.withheld);
+    else
+        write_meaning(profile, figure, words.meaning, out);
     export_end_line(out);
 }
 
 static void write_figures(const Profile *profile, Buf *out) {
-    char step[256];
-    TEXT_FORMAT(step, "%s %.0f %s%s%s%s; %s with all between", profile->steps < 1.5 ? "from" : "the median of",
-                fmax(profile->steps, 1), *profile->step_name ? "run" : "marked step", profile->steps < 1.5 ? "" : "s",
-                *profile->step_name ? " of " : "", profile->step_name, profile_text_time(profile->wall_step_s).text);
-    buf_text(out, profile->device_count > 1 ? "A core, on average\n" : "");
-    write_figure(profile, "Span", profile_text_time(profile->span_s), WITHHELD_COUNT, "from the first op to the last",
-                 out);
-    if (profile->dropped_s > 0)
-        write_figure(profile, "Unknown", profile_text_time(profile->dropped_s), WITHHELD_COUNT,
-                     "whose events were dropped", out);
-    write_figure(profile, "Busy", profile_percent(profile->busy_pct), WITHHELD_BUSY, "", out);
-    write_figure(profile, "Waiting", profile_percent(profile->waiting_pct), WITHHELD_COUNT,
-                 "of busy time, for transfers to end", out);
-    if (profile->collective_pct > 0)
-        write_figure(profile, "Collectives", profile_percent(profile->collective_pct), WITHHELD_COUNT, "of busy time",
-                     out);
-    write_figure(profile, "Step", profile_text_time(profile->step_s), WITHHELD_STEP, step, out);
-    write_figure(profile, "TFLOP/s", profile_amount(profile->tflops), WITHHELD_TFLOPS,
-                 "a core, by the compiler's estimates", out);
-    write_figure(profile, "Of the peak", profile_percent(profile->peak_pct), WITHHELD_PEAK,
-                 text_short("of %.0f TFLOP/s", profile->peak_tflops).text, out);
-    if (!isnan(profile->hbm_pct))
-        write_figure(profile, "HBM bandwidth", profile_percent(profile->hbm_pct), WITHHELD_COUNT,
-                     text_short("%s GB/s", profile_amount(profile->hbm_gb_per_s).text).text, out);
-    write_figure(profile, "Bound by", text_short("%s", profile->bound ? BOUND_NAMES[profile->bound] : "--"),
-                 WITHHELD_BOUND, "", out);
-    write_figure(profile, "Padding", profile_percent(profile->padding_pct), WITHHELD_PADDING,
-                 "of the bytes that ops put out", out);
+    if (profile->device_count > 1)
+        buf_text(out, "A core, on average\n");
+    for (ProfileFigure figure = 0; figure < PROFILE_FIGURE_COUNT; figure++)
+        write_figure(profile, figure, out);
 }
 
 static ShortText spell_device(const ProfileDevice *device) {
@@ -64,8 +69,8 @@ static void write_devices(const Profile *profile, Buf *out) {
         const ProfileDevice *device = &profile->devices[i];
         profile_text_cell(profile_percent(device->busy_pct).text, 9, out);
         profile_text_cell(profile_percent(device->waiting_pct).text, 9, out);
-        profile_text_cell(profile_text_time(device->longest_gap_s).text, 11, out);
-        profile_text_cell(profile_text_time(device->step_s).text, 9, out);
+        profile_text_cell(profile_time_or_dashes(device->longest_gap_s).text, 11, out);
+        profile_text_cell(profile_time_or_dashes(device->step_s).text, 9, out);
         profile_text_cell(profile_amount(device->tflops).text, 9, out);
         buf_format(out, "  %s\n", spell_device(device).text);
     }

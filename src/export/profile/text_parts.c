@@ -3,10 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-ShortText profile_text_time(double seconds) {
-    return isfinite(seconds) ? profile_time(seconds) : text_short("--");
-}
-
 void profile_text_cell(const char *text, int width, Buf *out) {
     int room = abs(width), length = 0;
     for (const char *at = text; *at; length++)

@@ -2,12 +2,10 @@
 #pragma once
 
 #include "../shared/text_parts.h"
-#include "model/profile.h"
+#include "model/profile_words.h"
 
 // Writes a line such as "PATH: v6e x4, JAX", which also says if the trace is partial.
 void profile_text_title(const Profile *profile, Buf *out);
-// Spells a time, or gives "--" if it is not known.
-ShortText profile_text_time(double seconds);
 // Writes a space and then `text` in a column of `width` characters, cut with "..." if it is longer. As in printf, a
 // negative width puts the text on the left.
 void profile_text_cell(const char *text, int width, Buf *out);
