@@ -1,13 +1,17 @@
-// What a trace's verdict rests on: findings, figures with the reasons for those withheld, and lists.
+// Draws what a trace's verdict rests on: its findings, its figures or the reasons why they are missing, and lists of
+// where the time went.
 #include "profile.h"
 
 #include "model/profile_words.h"
 
 #define MOST_SHARES 10
 #define PERCENT_WIDTH 7
+#define GAUGE_WIDTH 10
+// A narrower list leaves its gauges out, to keep room for the names.
+#define LEAST_WIDTH_FOR_GAUGES 36
 
 void reasons_draw_shares(Pen *pen, const char *title, const ProfileShare *shares, int count) {
-    int gauge_width = pen->area.width >= 36 ? 10 : 0;
+    int gauge_width = pen->area.width >= LEAST_WIDTH_FOR_GAUGES ? GAUGE_WIDTH : 0;
     frame_heading(pen, "%s", title);
     for (int i = 0; i < count; i++) {
         pen_right(pen, INK_TEXT, PERCENT_WIDTH, profile_percent(shares[i].time_pct).text);
@@ -21,7 +25,8 @@ void reasons_draw_shares(Pen *pen, const char *title, const ProfileShare *shares
 
 static void draw_findings(Pen *pen, const Profile *profile) {
     frame_heading(pen, "verdict");
-    for (const Finding *finding = profile->findings; finding < profile->findings + profile->finding_count; finding++) {
+    for (int i = 0; i < profile->finding_count; i++) {
+        const Finding *finding = &profile->findings[i];
         Tone tone = summary_tone(finding->severity);
         frame_sign(pen, tone);
         pen_paragraph(pen, tone == TONE_INFO ? INK_TITLE : frame_tone_ink(tone), finding->summary);
@@ -96,9 +101,11 @@ void reasons_draw(Pen *pen, const Profile *profile) {
     }
     bool wide = pen->area.width >= TWO_COLUMNS_WIDTH;
     Halves halves = frame_halve(pen, pen->area.width * 9 / 20);
-    draw_findings(wide ? &halves.left : pen, profile);
-    draw_figures(wide ? &halves.left : pen, profile);
-    draw_lists(wide ? &halves.right : pen, profile);
+    Pen *left = wide ? &halves.left : pen;
+    Pen *right = wide ? &halves.right : pen;
+    draw_findings(left, profile);
+    draw_figures(left, profile);
+    draw_lists(right, profile);
     if (wide)
         frame_join(pen, &halves);
 }

@@ -47,32 +47,41 @@ static void write_op(const ProfileOp *op, Buf *out) {
     json_close(out, '}');
 }
 
+static void write_gap_bin(const Profile *profile, const ProfileBin *bin, Buf *out) {
+    // JSON has no infinity, so the last bin ends at the longest gap, and is left out if it has none.
+    bool is_last = isinf(bin->up_to_s);
+    if (is_last && bin->count == 0)
+        return;
+    json_open(out, NULL, '{');
+    profile_json_amount(out, "up_to_s", is_last ? profile->gaps[0].seconds : bin->up_to_s);
+    json_rounded(out, "count", bin->count, 4);
+    profile_json_amount(out, "seconds", bin->seconds);
+    json_close(out, '}');
+}
+
+static void write_gap(const Profile *profile, const ProfileGap *gap, Buf *out) {
+    json_open(out, NULL, '{');
+    json_number(out, "device", profile->devices[gap->device].index);
+    json_text_or_null(out, "host", profile->devices[gap->device].host);
+    profile_json_amount(out, "at_s", gap->at_s);
+    profile_json_amount(out, "seconds", gap->seconds);
+    json_text(out, "activity", ACTIVITY_KEYS[gap->activity]);
+    write_percent(out, "activity_pct", gap->activity_pct);
+    json_text_or_null(out, "event", gap->host_event);
+    json_text_or_null(out, "function", gap->host_function);
+    json_close(out, '}');
+}
+
 static void write_gaps(const Profile *profile, Buf *out) {
+    bool idle_time_is_known = profile->device_count && !profile->withheld[WITHHELD_BUSY];
     json_open(out, "gap_histogram", '[');
-    for (int i = 0; profile->device_count && !profile->withheld[WITHHELD_BUSY] && i < PROFILE_GAP_BINS; i++) {
-        const ProfileBin *bin = &profile->gap_bins[i];
-        if (isinf(bin->up_to_s) && bin->count == 0)
-            continue;
-        json_open(out, NULL, '{');
-        profile_json_amount(out, "up_to_s", isinf(bin->up_to_s) ? profile->gaps->seconds : bin->up_to_s);
-        json_rounded(out, "count", bin->count, 4);
-        profile_json_amount(out, "seconds", bin->seconds);
-        json_close(out, '}');
-    }
+    if (idle_time_is_known)
+        for (int i = 0; i < PROFILE_GAP_BINS; i++)
+            write_gap_bin(profile, &profile->gap_bins[i], out);
     json_close(out, ']');
     json_open(out, "gaps", '[');
-    for (const ProfileGap *gap = profile->gaps; gap < profile->gaps + profile->gap_count; gap++) {
-        json_open(out, NULL, '{');
-        json_number(out, "device", profile->devices[gap->device].index);
-        json_text_or_null(out, "host", profile->devices[gap->device].host);
-        profile_json_amount(out, "at_s", gap->at_s);
-        profile_json_amount(out, "seconds", gap->seconds);
-        json_text(out, "activity", ACTIVITY_KEYS[gap->activity]);
-        write_percent(out, "activity_pct", gap->activity_pct);
-        json_text_or_null(out, "event", gap->host_event);
-        json_text_or_null(out, "function", gap->host_function);
-        json_close(out, '}');
-    }
+    for (int i = 0; i < profile->gap_count; i++)
+        write_gap(profile, &profile->gaps[i], out);
     json_close(out, ']');
 }
 
@@ -91,9 +100,7 @@ static void write_device(const ProfileDevice *device, Buf *out) {
 
 static void write_finding(const Finding *finding, Buf *out) {
     json_open(out, NULL, '{');
-    json_text(out, "id", FINDING_IDS[finding->id]);
-    json_text(out, "severity", SEVERITY_NAMES[finding->severity]);
-    json_flag(out, "confirmed", finding->confirmed);
+    export_json_finding_id(finding, out);
     json_null(out, "pid");
     device_set_write_json(&finding->devices, "devices", out);
     export_json_finding_words(finding, out);
@@ -145,10 +152,7 @@ void profile_json(const Profile *profile, const char *key, Buf *out) {
     for (int i = 0; i < profile->device_count; i++)
         write_device(&profile->devices[i], out);
     json_close(out, ']');
-    json_open(out, "notes", '[');
-    for (int i = 0; i < profile->notes.count; i++)
-        json_text(out, NULL, profile->notes.lines[i].text);
-    json_close(out, ']');
+    export_json_notes(&profile->notes, out);
     json_text(out, "verdict", profile->verdict);
     json_open(out, "findings", '[');
     for (int i = 0; i < profile->finding_count; i++)

@@ -9,6 +9,12 @@
 #define SHOWN_ROWS 10
 #define SHOWN_LINES 5
 #define SHOWN_DEVICES 16
+// The histogram has at least this many rows, even if the later ones are empty.
+#define FEWEST_BINS 4
+// The first bin starts here, since a shorter gap is only the seam between two ops.
+#define SHORTEST_GAP_S 1e-6
+// In a shorter gap, the clocks of host and device disagree too much to say what the host did.
+#define SHORTEST_BLAMED_GAP_S 0.002
 
 static const char *const FIGURE_TITLES[PROFILE_FIGURE_COUNT] = {
     [PROFILE_SPAN] = "Span",       [PROFILE_DROPPED] = "Unknown",         [PROFILE_BUSY] = "Busy",
@@ -63,9 +69,10 @@ static ShortText spell_device(const ProfileDevice *device) {
 }
 
 static void write_devices(const Profile *profile, Buf *out) {
-    if (profile->device_count > 1)
-        buf_format(out, "\n %9s %9s %11s %9s %9s  core\n", "busy", "waiting", "longest gap", "step", "TFLOP/s");
-    for (int i = 0; profile->device_count > 1 && i < MIN(profile->device_count, SHOWN_DEVICES); i++) {
+    if (profile->device_count < 2)
+        return;
+    buf_format(out, "\n %9s %9s %11s %9s %9s  core\n", "busy", "waiting", "longest gap", "step", "TFLOP/s");
+    for (int i = 0; i < MIN(profile->device_count, SHOWN_DEVICES); i++) {
         const ProfileDevice *device = &profile->devices[i];
         profile_text_cell(profile_percent(device->busy_pct).text, 9, out);
         profile_text_cell(profile_percent(device->waiting_pct).text, 9, out);
@@ -78,39 +85,64 @@ static void write_devices(const Profile *profile, Buf *out) {
         buf_format(out, "  and %d more, which --format json lists\n", profile->device_count - SHOWN_DEVICES);
 }
 
-static void write_bar(double share, Buf *out) {
+static void end_line_with_bar(double share, Buf *out) {
     buf_char(out, ' ');
-    for (int k = 0; k < ceil(share * BAR_WIDTH - 1e-6); k++)
-        buf_char(out, '#');
+    export_text_bar(share, BAR_WIDTH, out);
     export_end_line(out);
 }
 
+static ShortText spell_bin(const ProfileBin *bins, int index) {
+    ShortText from = profile_time(index ? bins[index - 1].up_to_s : SHORTEST_GAP_S);
+    if (isinf(bins[index].up_to_s))
+        return text_short("over %s", from.text);
+    return text_short("%s to %s", from.text, profile_time(bins[index].up_to_s).text);
+}
+
 static void write_histogram(const Profile *profile, Buf *out) {
-    double idle_s = 0;
-    int bins = 4;
-    for (int i = 0; i < PROFILE_GAP_BINS; i++) {
-        idle_s += profile->gap_bins[i].seconds;
-        bins = profile->gap_bins[i].count > 0 ? MAX(bins, i + 1) : bins;
-    }
     if (profile->withheld[WITHHELD_BUSY])
         return;
+    const ProfileBin *bins = profile->gap_bins;
+    double idle_s = 0;
+    int shown = FEWEST_BINS;
+    for (int i = 0; i < PROFILE_GAP_BINS; i++) {
+        idle_s += bins[i].seconds;
+        if (bins[i].count > 0)
+            shown = MAX(shown, i + 1);
+    }
     buf_format(out, "\nIdle time by length of gap\n  %-16s %8s %9s\n", "", "gaps", "time");
-    for (int i = 0; i < bins; i++) {
-        const ProfileBin *bin = &profile->gap_bins[i];
-        ShortText from = profile_time(i ? bin[-1].up_to_s : 1e-6);
+    for (int i = 0; i < shown; i++) {
         buf_char(out, ' ');
-        profile_text_cell(isinf(bin->up_to_s) ? text_short("over %s", from.text).text
-                                              : text_short("%s to %s", from.text, profile_time(bin->up_to_s).text).text,
-                          -16, out);
-        profile_text_cell(profile_amount(bin->count).text, 8, out);
-        profile_text_cell(profile_time(bin->seconds).text, 9, out);
-        write_bar(idle_s > 0 ? bin->seconds / idle_s : 0, out);
+        profile_text_cell(spell_bin(bins, i).text, -16, out);
+        profile_text_cell(profile_amount(bins[i].count).text, 8, out);
+        profile_text_cell(profile_time(bins[i].seconds).text, 9, out);
+        end_line_with_bar(idle_s > 0 ? bins[i].seconds / idle_s : 0, out);
+    }
+}
+
+// Says what the host did in a gap. It says nothing where the reason under the list applies.
+static void write_host_activity(const Profile *profile, const ProfileGap *gap, Buf *out) {
+    if (gap->activity != ACTIVITY_UNKNOWN) {
+        buf_format(out, " %s %s: %s", ACTIVITY_WORDS[gap->activity], units_percent(gap->activity_pct).text,
+                   gap->host_event);
+        if (*gap->host_function)
+            buf_format(out, ", for %s", gap->host_function);
+        return;
+    }
+    bool has_reason_below = profile->withheld[WITHHELD_HOST] != NULL;
+    bool has_host_events = !isnan(profile->compiling_pct);
+    if (gap->seconds < SHORTEST_BLAMED_GAP_S) {
+        if (!has_reason_below)
+            buf_text(out, " too short to tell");
+    } else if (!has_reason_below || has_host_events) {
+        buf_text(out, " nothing that it traced");
     }
 }
 
 static void write_gaps(const Profile *profile, Buf *out) {
-    buf_text(out, profile->gap_count ? "\nLongest gaps, and what the host did\n" : "");
-    bool blamed = false;
+    if (!profile->gap_count)
+        return;
+    buf_text(out, "\nLongest gaps, and what the host did\n");
+    bool any_explained = false;
     for (int i = 0; i < MIN(profile->gap_count, SHOWN_LINES); i++) {
         const ProfileGap *gap = &profile->gaps[i];
         profile_text_cell(profile_time(gap->seconds).text, 9, out);
@@ -118,15 +150,12 @@ static void write_gaps(const Profile *profile, Buf *out) {
         profile_text_cell(profile_time(gap->at_s).text, -8, out);
         if (profile->device_count > 1)
             buf_format(out, " core %s ", spell_device(&profile->devices[gap->device]).text);
-        if (gap->activity)
-            buf_format(out, " %s %s: %s%s%s", ACTIVITY_WORDS[gap->activity], units_percent(gap->activity_pct).text,
-                       gap->host_event, *gap->host_function ? ", for " : "", gap->host_function);
-        else if (!profile->withheld[WITHHELD_HOST] || (gap->seconds >= 0.002 && !isnan(profile->compiling_pct)))
-            buf_text(out, gap->seconds < 0.002 ? " too short to tell" : " nothing that it traced");
-        blamed |= gap->activity != ACTIVITY_UNKNOWN;
+        write_host_activity(profile, gap, out);
         export_end_line(out);
+        if (gap->activity != ACTIVITY_UNKNOWN)
+            any_explained = true;
     }
-    if (profile->gap_count && !blamed && profile->withheld[WITHHELD_HOST])
+    if (!any_explained && profile->withheld[WITHHELD_HOST])
         buf_wrapped(out, profile->withheld[WITHHELD_HOST], 2, TEXT_WIDTH);
 }
 
@@ -136,7 +165,7 @@ static void write_shares(const char *title, const ProfileShare *shares, int coun
         buf_char(out, ' ');
         profile_text_cell(shares[i].name, -32, out);
         profile_text_cell(profile_percent(shares[i].time_pct).text, 6, out);
-        write_bar(shares[i].time_pct / 100, out);
+        end_line_with_bar(shares[i].time_pct / 100, out);
     }
 }
 
@@ -162,29 +191,35 @@ static void write_ops(const Profile *profile, Buf *out) {
         buf_wrapped(out, profile->withheld[WITHHELD_SOURCES], 2, TEXT_WIDTH);
 }
 
+static void write_verdict(const Profile *profile, Buf *out) {
+    for (int i = 0; i < profile->finding_count; i++)
+        export_text_finding(&profile->findings[i], "", out);
+    if (profile->finding_count)
+        return;
+    char sentence[sizeof profile->verdict + 1];
+    TEXT_FORMAT(sentence, "%s.", profile->verdict);
+    buf_char(out, '\n');
+    buf_wrapped(out, sentence, 0, TEXT_WIDTH);
+}
+
 static void profile_text(const Profile *profile, Buf *out) {
     profile_text_title(profile, out);
     buf_char(out, '\n');
-    if (profile->device_count)
-        write_figures(profile, out);
-    buf_text(out, profile->device_count && profile->notes.count ? "\n" : "");
-    for (int i = 0; i < profile->notes.count; i++)
-        buf_wrapped(out, profile->notes.lines[i].text, 0, TEXT_WIDTH);
-    if (!profile->device_count)
+    // A trace without TPU ops has only the notes that say why.
+    if (!profile->device_count) {
+        export_text_notes(&profile->notes, out);
         return;
+    }
+    write_figures(profile, out);
+    if (profile->notes.count)
+        buf_char(out, '\n');
+    export_text_notes(&profile->notes, out);
     write_devices(profile, out);
     write_histogram(profile, out);
     write_gaps(profile, out);
     write_shares("Busy time by category", profile->categories, MIN(profile->category_count, SHOWN_ROWS), out);
     write_ops(profile, out);
-    for (int i = 0; i < profile->finding_count; i++)
-        export_text_finding(&profile->findings[i], "", out);
-    if (!profile->finding_count) {
-        buf_char(out, '\n');
-        char sentence[sizeof profile->verdict + 1];
-        TEXT_FORMAT(sentence, "%s.", profile->verdict);
-        buf_wrapped(out, sentence, 0, TEXT_WIDTH);
-    }
+    write_verdict(profile, out);
 }
 
 void profile_write(Format format, const Profile *profile, Buf *out) {

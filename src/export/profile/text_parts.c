@@ -1,19 +1,36 @@
 #include "text_parts.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-void profile_text_cell(const char *text, int width, Buf *out) {
-    int room = abs(width), length = 0;
-    for (const char *at = text; *at; length++)
-        text_next(&at);
-    int kept = length > room ? room - 3 : length;
+#define ELLIPSIS "..."
+#define ELLIPSIS_WIDTH 3
+
+static int count_characters(const char *text) {
+    int count = 0;
+    for (; *text; count++)
+        text_next(&text);
+    return count;
+}
+
+static void add_first_characters(const char *text, int count, Buf *out) {
     const char *end = text;
-    for (int i = 0; i < kept; i++)
+    for (int i = 0; i < count; i++)
         text_next(&end);
-    int spare = length > room ? 0 : room - length;
-    buf_format(out, " %*s%.*s%s%*s", width > 0 ? spare : 0, "", (int)(end - text), text, *end ? "..." : "",
-               width > 0 ? 0 : spare, "");
+    buf_add(out, text, (size_t)(end - text));
+}
+
+// printf counts bytes and not characters, so the padding is worked out here.
+void profile_text_cell(const char *text, int width, Buf *out) {
+    int spare = abs(width) - count_characters(text);
+    buf_char(out, ' ');
+    if (spare < 0) {
+        add_first_characters(text, abs(width) - ELLIPSIS_WIDTH, out);
+        buf_text(out, ELLIPSIS);
+    } else if (width > 0) {
+        buf_format(out, "%*s%s", spare, "", text);
+    } else {
+        buf_format(out, "%s%*s", text, spare, "");
+    }
 }
 
 void profile_text_title(const Profile *profile, Buf *out) {
@@ -22,6 +39,7 @@ void profile_text_title(const Profile *profile, Buf *out) {
         buf_format(out, ": %s x%d", *profile->accelerator ? profile->accelerator : "TPU", profile->device_count);
     if (profile->host_count > 1)
         buf_format(out, " on %d hosts", profile->host_count);
-    buf_format(out, "%s%s%s\n", *profile->framework ? ", " : "", profile->framework,
-               profile->partial ? "  PARTIAL" : "");
+    if (*profile->framework)
+        buf_format(out, ", %s", profile->framework);
+    buf_text(out, profile->partial ? "  PARTIAL\n" : "\n");
 }
