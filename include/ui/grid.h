@@ -1,10 +1,13 @@
-// The screen as cells. Views draw roles and glyphs into it, so they can be tested without a terminal.
+// The screen as a grid of cells. Views draw glyphs and inks into it, so they can be tested without a terminal.
 #pragma once
 
 #include "base/buf.h"
 
 #define GRADIENT_STEPS 11
+// The point on a gradient whose colour the title of a graph has.
+#define GRADIENT_TITLE_PCT 70
 
+// Each quantity has its own range of colours.
 typedef enum {
     GRADIENT_BUSY,
     GRADIENT_MXU,
@@ -17,7 +20,7 @@ typedef enum {
     GRADIENT_COUNT
 } Gradient;
 
-// What a cell is for. The theme gives each its colour.
+// An ink says what a cell is for. The theme gives each its colour.
 typedef enum {
     INK_TEXT,
     INK_LABEL,
@@ -30,9 +33,9 @@ typedef enum {
     INK_WARNING,
     INK_CRITICAL,
     INK_HEADING,
-    INK_WARNING_BAND, // as the background
+    INK_WARNING_BAND, // in the two bands, the colour is the background
     INK_CRITICAL_BAND,
-    INK_GRADIENTS,
+    INK_GRADIENTS, // the steps of every gradient follow from here
     INK_COUNT = INK_GRADIENTS + GRADIENT_COUNT * GRADIENT_STEPS
 } Ink;
 
@@ -53,23 +56,24 @@ typedef struct {
     uint32_t mark;  // a combining character, or 0
     uint8_t ink;
     bool selected;
-    uint16_t target; // a Target times TARGET_NUMBERS, and its number
+    uint16_t target; // a ClickTarget times TARGET_NUMBERS, plus its number
 } GridCell;
 
 typedef struct {
     GridCell *cells;
     int cell_count, width, height;
     bool ascii, braille;
-    // Glyphs that fell off the side of a pen's area, or over another pen's text. A layout that fits has none.
+    // This counts the glyphs that fell off the side of a pen's area, or over another pen's text. A layout that fits has
+    // none.
     int lost;
 } Grid;
 
 // Sets the size and blanks every cell.
 void grid_reset(Grid *grid, int width, int height);
-// The glyphs as lines of text.
+// Appends the glyphs as lines of text, without the spaces at their ends.
 void grid_text(const Grid *grid, Buf *out);
 void grid_free(Grid *grid);
-// The step of a gradient for a percentage.
+// The ink at a percentage of a gradient.
 Ink grid_gradient(Gradient gradient, double percent);
 
 static inline GridCell *grid_cell(const Grid *grid, int x, int y) {

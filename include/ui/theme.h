@@ -1,10 +1,10 @@
-// Colours, in btop's theme format.
+// A theme gives each ink its colour. Themes are read in btop's format, so that btop's own can be used.
 #pragma once
 
 #include "base/error.h"
 #include "ui/grid.h"
 
-// 0xRRGGBB, or this for the terminal's own colour.
+// A colour is 0xRRGGBB, or this for the terminal's own colour.
 #define COLOUR_DEFAULT (-1)
 
 typedef struct {
@@ -17,7 +17,7 @@ typedef struct {
     const char *name, *text;
 } BuiltInTheme;
 
-// Generated from themes/.
+// The build makes this table from the files in themes/.
 extern const BuiltInTheme BUILT_IN_THEMES[];
 extern const int BUILT_IN_THEME_COUNT;
 

@@ -1,3 +1,4 @@
+// Graphs over time, drawn a column at a time in blocks or in braille.
 #include "chart.h"
 
 #include "base/mem.h"
@@ -6,92 +7,17 @@
 // Readings in one column that differ by this much of the scale hold a burst or a stop.
 #define STRIKING_SHARE 0.3
 #define GRAPH_TONE_PCT 10
-// A steady amount stands below the top of its graph, where it can be seen to rise.
-#define HEADROOM 1.2
-// A range is at least this share of its size, or the noise on a plateau would look like a crisis.
-#define LEAST_RANGE_SHARE 0.1
+// A range's lowest value stands this high, since at the very bottom it would pass for zero.
+#define RANGE_FLOOR_PCT 10
+#define BRAILLE_BLANK 0x2800
+#define BRAILLE_ROWS 4
 
-// A reading can be several columns wide, so that the first minute fills a graph.
-static int64_t widened(int64_t age_ms, int columns, int64_t most_ms) {
-    static const int spans_s[] = {15, 20, 30, 45, 60, 90, 120, 180, 240, 300, 420, 600, 900, 1200};
-    for (int i = 0; i < COUNT_OF(spans_s); i++)
-        if (spans_s[i] * SECOND_MS >= age_ms && spans_s[i] * SECOND_MS < MIN(2 * WINDOW_MS, most_ms) * columns)
-            return (spans_s[i] * SECOND_MS + columns - 1) / columns;
-    return MIN((age_ms / WINDOW_MS + columns - 1) / columns * WINDOW_MS, most_ms);
-}
-
-static Axis axis_of(const Model *model, int span, int columns, int64_t most_ms) {
-    static const int64_t spans_ms[SPAN_COUNT - 1] = {0, 15 * MINUTE_MS, HOUR_MS, 6 * HOUR_MS};
-    // A job's output that is read alone is about its whole course.
-    Axis axis = {.columns = MAX(columns, 1),
-                 .whole = span == SPAN_COUNT - 1 || (!span && model->now.timing != TIMING_WATCHED)};
-    int64_t now_ms = model->now.at_ms, windows = now_ms / WINDOW_MS - model->start_ms / WINDOW_MS + 1;
-    if (axis.whole && windows > axis.columns)
-        axis.column_ms = (windows / MAX(columns - 1, 1) + 1) * WINDOW_MS;
-    else if (axis.whole || !span)
-        axis.column_ms = widened(MAX(windows, 3) * WINDOW_MS, axis.columns, most_ms);
-    else
-        axis.column_ms = MAX((spans_ms[span] / WINDOW_MS + axis.columns / 2) / axis.columns, 1) * WINDOW_MS;
-    int64_t pace_ms = MAX(axis.column_ms, WINDOW_MS);
-    axis.end_ms = (now_ms / pace_ms + 1) * pace_ms;
-    return axis;
-}
-
-Axis chart_axis(const Model *model, int span, int columns) {
-    return axis_of(model, span, columns, 30 * SECOND_MS);
-}
-
-Axis chart_spark_axis(const Model *model, int span, int columns) {
-    return axis_of(model, span, columns, WINDOW_MS);
-}
-
-ShortText chart_axis_title(const Axis *axis) {
-    double seconds = (double)(axis->column_ms * axis->columns) / 1000;
-    if (axis->whole)
-        return text_short("whole run");
-    return text_short("last %s",
-                      units_duration(seconds < 300 ? 5 * round(seconds / 5) : 60 * round(seconds / 60)).text);
-}
-
-static double round_up(double number) {
-    double unit = pow(10, floor(log10(number)));
-    static const double steps[] = {1, 1.5, 2, 3, 4, 5, 6, 8};
-    for (int i = 0; i < COUNT_OF(steps); i++)
-        if (steps[i] * unit >= number)
-            return steps[i] * unit;
-    return 10 * unit;
-}
-
-// A column that is narrower than a reading shows the one at its middle.
-static LaneRange range_in(Lane lane, int64_t from_ms, int64_t length_ms) {
-    int64_t middle_ms = from_ms + length_ms / 2;
-    return length_ms < WINDOW_MS ? lane_range(lane, middle_ms, middle_ms + 1)
-                                 : lane_range(lane, from_ms, from_ms + length_ms);
-}
-
-Scale chart_fit(Lane lane, const Axis *axis, ScaleKind kind) {
-    LaneRange all = lane_range(lane, chart_axis_start(axis), axis->end_ms);
-    if (isnan(all.mean))
-        return (Scale){NAN, NAN, kind};
-    if (kind == SCALE_PERCENT)
-        return (Scale){0, 100, kind};
-    if (kind == SCALE_FROM_ZERO)
-        return (Scale){0, all.high > 0 && isfinite(all.high) ? round_up(all.high * HEADROOM) : 1, kind};
-    Scale scale = {NAN, NAN, kind};
-    for (int64_t at_ms = chart_axis_start(axis); at_ms < axis->end_ms; at_ms += axis->column_ms) {
-        double mean = range_in(lane, at_ms, axis->column_ms).mean;
-        scale.low = isfinite(mean) ? fmin(scale.low, mean) : scale.low;
-        scale.high = isfinite(mean) ? fmax(scale.high, mean) : scale.high;
-    }
-    if (isnan(scale.low))
-        return (Scale){INFINITY, INFINITY, kind};
-    double margin = fmax(LEAST_RANGE_SHARE * fabs(scale.high) - (scale.high - scale.low), 0) / 2;
-    return (Scale){scale.low - margin, scale.high + margin, kind};
-}
-
-// A graph's top eighth stays clear, so that full graphs on neighbouring rows do not run together.
+// A bar's height in eighths of a cell. The top eighth stays clear, so that full graphs on neighbouring rows do not run
+// together, and any value above zero gets at least one.
 static int bar_eighths(double percent, int height) {
-    return percent > 0 ? (int)MAX(lround(MIN(percent, 100) / 100 * (8 * height - 1)), 1) : 0;
+    if (percent > 0)
+        return (int)MAX(lround(MIN(percent, 100) / 100 * (8 * height - 1)), 1);
+    return 0;
 }
 
 // A graph is one calm colour: it must not outshine a warning, and each change of colour costs the terminal bytes.
@@ -103,89 +29,118 @@ void chart_eighths(Pen *pen, Ink ink, int eighths, int count) {
     pen_repeat(pen, ink, U'▁' + (uint32_t)eighths - 1, ".::-=+##"[eighths - 1], count);
 }
 
-static void block_bar(Pen *pen, Ink ink, double percent, int height) {
-    Pen cell = *pen;
-    int eighths = bar_eighths(percent, height);
-    for (int row = 0; !isnan(percent) && row < height && (!row || eighths > 8 * row); row++) {
-        int filled = MIN(eighths - 8 * row, 8);
-        cell.x = pen->x;
-        cell.y = pen->y + height - 1 - row;
-        if (filled)
-            chart_eighths(&cell, ink, filled, 1);
-        else
-            pen_glyph(&cell, INK_FAINT, '_', '_');
+int chart_block(Pen pen, Ink ink, int eighths, int width) {
+    int left = pen.x;
+    for (; eighths > 0; eighths -= 8) {
+        pen.x = left;
+        chart_eighths(&pen, ink, MIN(eighths, 8), width);
+        pen.y--;
     }
+    return pen.y;
+}
+
+// Zero is a faint line, so that it differs from no reading.
+static void block_bar(Pen *pen, Ink ink, double percent, int height) {
+    Pen bottom = *pen;
+    bottom.y += height - 1;
     pen->x++;
+    if (isnan(percent) || height < 1)
+        return;
+    if (percent > 0)
+        chart_block(bottom, ink, bar_eighths(percent, height), 1);
+    else
+        pen_glyph(&bottom, INK_FAINT, '_', '_');
 }
 
 void chart_bar(Pen *pen, Gradient gradient, double percent, int height) {
     block_bar(pen, bar_ink(gradient), percent, height);
 }
 
+// A braille cell is two dots wide, so one column shows two bars.
 static void braille_bar(Pen *pen, Ink ink, const double percents[2], int height) {
-    static const uint8_t dots[2][5] = {{0, 0x40, 0x44, 0x46, 0x47}, {0, 0x80, 0xa0, 0xb0, 0xb8}};
+    // These are the bits of 0 to 4 dots from the bottom, on the left and on the right.
+    static const uint8_t dot_bits[2][BRAILLE_ROWS + 1] = {{0, 0x40, 0x44, 0x46, 0x47}, {0, 0x80, 0xa0, 0xb0, 0xb8}};
     Pen cell = *pen;
     for (int row = 0; row < height; row++) {
         uint32_t pattern = 0;
-        for (int side = 0; side < 2; side++)
-            pattern |= dots[side][CLAMP((bar_eighths(percents[side], height) + 1) / 2 - 4 * row, 0, 4)];
+        for (int side = 0; side < 2; side++) {
+            int dots = (bar_eighths(percents[side], height) + 1) / 2;
+            pattern |= dot_bits[side][CLAMP(dots - BRAILLE_ROWS * row, 0, BRAILLE_ROWS)];
+        }
         cell.x = pen->x;
         cell.y = pen->y + height - 1 - row;
         if (pattern)
-            pen_glyph(&cell, ink, 0x2800 + pattern, ':');
+            pen_glyph(&cell, ink, BRAILLE_BLANK + pattern, ':');
     }
     pen->x++;
 }
 
-// The mean, but a step away from its neighbours where it would round a short stop or burst away.
-static double telling_mean(LaneRange range, double step) {
-    if (range.high - range.mean < step)
+// A short stop or burst can move a column's mean by less than the graph's smallest step. The column is then moved by a
+// whole step, so that it stands out from its neighbours.
+static double mean_made_visible(LaneRange range, double step) {
+    bool hides_stop = range.high - range.mean < step;
+    if (hides_stop)
         return range.mean - step;
-    return range.low > 0 && range.mean - range.low < step ? range.mean + step : range.mean;
+    bool hides_burst = range.low > 0 && range.mean - range.low < step;
+    return hides_burst ? range.mean + step : range.mean;
 }
 
-// As a share of the graph's height. A range starts above the bottom, where its lowest would pass for zero.
-static double percent_in(const Plot *plot, int64_t from_ms, int64_t length_ms) {
-    LaneRange range = range_in(plot->lane, from_ms, length_ms);
-    double span = plot->scale.high - plot->scale.low;
+// A column's bar as a share of the graph's height. It is NaN for no reading, and infinite for a reading that is.
+static double column_percent(const Plot *plot, int64_t from_ms, int64_t length_ms) {
+    LaneRange range = chart_column(plot->lane, from_ms, length_ms);
     if (!isfinite(range.mean))
         return range.mean;
-    if (plot->scale.kind == SCALE_RANGE)
-        return span > 0 ? 10 + 90 * CLAMP((range.mean - plot->scale.low) / span, 0, 1) : 0;
+    double span = plot->scale.high - plot->scale.low;
+    if (plot->scale.kind == SCALE_RANGE) {
+        if (span > 0)
+            return RANGE_FLOOR_PCT + (100 - RANGE_FLOOR_PCT) * CLAMP((range.mean - plot->scale.low) / span, 0, 1);
+        return 0;
+    }
     if (plot->scale.kind == SCALE_REST)
-        range = (LaneRange){100 - range.high, 100 - range.mean, 100 - range.low};
-    bool striking = range.high - range.low >= STRIKING_SHARE * span;
-    return 100 * (striking ? telling_mean(range, span / (8 * plot->height - 1)) : range.mean) / span;
+        range = (LaneRange){.low = 100 - range.high, .mean = 100 - range.mean, .high = 100 - range.low};
+    double value = range.mean;
+    if (range.high - range.low >= STRIKING_SHARE * span)
+        value = mean_made_visible(range, span / (8 * plot->height - 1));
+    return 100 * value / span;
 }
 
 void chart_plot(const Pen *pen, const Plot *plot, const Axis *axis) {
     Pen column = *pen;
     Ink ink = plot->warn ? INK_WARNING : bar_ink(plot->gradient);
-    int64_t half_ms = axis->column_ms / 2, from_ms = chart_axis_start(axis);
-    for (int i = 0; i < axis->columns; i++, from_ms += axis->column_ms) {
-        double percent = percent_in(plot, from_ms, axis->column_ms);
-        if (isinf(percent))
+    bool in_braille = pen->grid->braille && !pen->grid->ascii;
+    int64_t half_ms = axis->column_ms / 2;
+    for (int i = 0; i < axis->columns; i++) {
+        int64_t from_ms = chart_axis_start(axis) + i * axis->column_ms;
+        double percent = column_percent(plot, from_ms, axis->column_ms);
+        if (isinf(percent)) {
             pen_glyph(&column, INK_CRITICAL, U'×', 'X');
-        else if (pen->grid->braille && !pen->grid->ascii && percent > 0)
-            braille_bar(&column, ink,
-                        (double[]){percent_in(plot, from_ms, half_ms), percent_in(plot, from_ms + half_ms, half_ms)},
-                        plot->height);
-        else
+        } else if (in_braille && percent > 0) {
+            double halves[] = {column_percent(plot, from_ms, half_ms),
+                               column_percent(plot, from_ms + half_ms, half_ms)};
+            braille_bar(&column, ink, halves, plot->height);
+        } else {
             block_bar(&column, ink, percent, plot->height);
+        }
     }
 }
 
 void chart_graph(const Pen *pen, Lane lane, const Axis *axis, Gradient gradient, int height) {
-    chart_plot(pen, &(Plot){lane, gradient, {0, 100, SCALE_PERCENT}, .height = height}, axis);
+    Plot plot = {.lane = lane, .gradient = gradient, .scale = {0, 100, SCALE_PERCENT}, .height = height};
+    chart_plot(pen, &plot, axis);
 }
 
-// Leaves the pen at the top left of the plot.
+// Labels the top and the bottom of a graph, and leaves the pen at the top left of the plot.
 static void draw_scale(Pen *pen, const char *top, int height) {
     Pen scale = *pen;
-    for (int row = 0; row < height; row++, pen_newline(&scale)) {
-        const char *label = !row ? top : row == height - 1 ? "0" : "";
+    for (int row = 0; row < height; row++) {
+        const char *label = "";
+        if (row == 0)
+            label = top;
+        else if (row == height - 1)
+            label = "0";
         pen_right(&scale, INK_LABEL, CHART_SCALE_WIDTH - 1, label);
         pen_glyph(&scale, INK_DIVIDER, *label ? U'┤' : U'│', '|');
+        pen_newline(&scale);
     }
     pen_to(pen, CHART_SCALE_WIDTH);
 }
@@ -197,13 +152,21 @@ void chart_scaled(Pen *pen, Lane lane, const Axis *axis, Gradient gradient, int 
     pen->y += height;
 }
 
+// The first of 1, 2, 5, 10, 20, 50 and so on that is not below the peak.
+static double top_above(double peak) {
+    static const double factors[] = {2, 2.5, 2};
+    double top = 1;
+    for (int step = 0; top < peak; step++)
+        top *= factors[step % COUNT_OF(factors)];
+    return top;
+}
+
 void chart_amounts(Pen *pen, Lane lane, const Axis *axis, Gradient gradient, int height) {
-    int64_t from_ms = axis->end_ms - axis->columns * axis->column_ms;
-    double peak = lane_range(lane, from_ms, axis->end_ms).high, full = 1;
-    for (int step = 0; full < peak; step++)
-        full *= step % 3 == 1 ? 2.5 : 2;
-    draw_scale(pen, (full < 1e4 ? text_short("%.0f", full) : text_short("%.0fk", full / 1000)).text, height);
-    chart_plot(pen, &(Plot){lane, gradient, {0, full, SCALE_FROM_ZERO}, .height = height}, axis);
+    double top = top_above(lane_range(lane, chart_axis_start(axis), axis->end_ms).high);
+    ShortText label = top < 1e4 ? text_short("%.0f", top) : text_short("%.0fk", top / 1000);
+    Plot plot = {.lane = lane, .gradient = gradient, .scale = {0, top, SCALE_FROM_ZERO}, .height = height};
+    draw_scale(pen, label.text, height);
+    chart_plot(pen, &plot, axis);
     pen_to(pen, 0);
     pen->y += height;
 }

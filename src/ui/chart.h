@@ -9,26 +9,35 @@
 typedef struct {
     int64_t end_ms, column_ms;
     int columns;
-    bool whole;
+    bool whole_run;
 } Axis;
 
-// The first span starts short, and widens with the run until a column is half a minute.
+// The axis of a graph for one of the screen's spans. The first span starts short, and widens with the run until a
+// column is half a minute.
 Axis chart_axis(const Model *model, int span, int columns);
-// The same for a sparkline, which widens only until a column is one reading.
+// The axis of a sparkline, whose first span widens only until a column is one reading.
 Axis chart_spark_axis(const Model *model, int span, int columns);
-// "last 2m 30s".
+// Says what an axis covers, such as "last 2m 30s".
 ShortText chart_axis_title(const Axis *axis);
 static inline int64_t chart_axis_start(const Axis *axis) {
     return axis->end_ms - axis->columns * axis->column_ms;
 }
 
-// SCALE_REST draws what a percentage leaves of 100.
-typedef enum { SCALE_PERCENT, SCALE_REST, SCALE_FROM_ZERO, SCALE_RANGE } ScaleKind;
-// What the bottom and the top of a graph stand for. NaN where it has nothing to show.
+// What a lane holds in one column. A column that is narrower than a reading shows the one at its middle.
+LaneRange chart_column(Lane lane, int64_t from_ms, int64_t length_ms);
+
+typedef enum {
+    SCALE_PERCENT,
+    SCALE_REST,      // draws what a percentage leaves of 100
+    SCALE_FROM_ZERO, // up to a round number above the peak
+    SCALE_RANGE,     // from the lowest column to the highest
+} ScaleKind;
+// What the bottom and the top of a graph stand for. Both are NaN where it has nothing to show.
 typedef struct {
     double low, high;
     ScaleKind kind;
 } Scale;
+// The scale of this kind that holds what a lane has along an axis.
 Scale chart_fit(Lane lane, const Axis *axis, ScaleKind kind);
 
 typedef struct {
@@ -36,34 +45,38 @@ typedef struct {
     Gradient gradient;
     Scale scale;
     int height;
-    bool warn; // in the colour of a warning
+    bool warn; // it is drawn in the colour of a warning
 } Plot;
-// From the pen's position. A column of several readings shows their mean, in which no burst or stop vanishes.
+// Draws a graph from the pen's position. A column of several readings shows their mean, adjusted so that no burst or
+// stop vanishes in it.
 void chart_plot(const Pen *pen, const Plot *plot, const Axis *axis);
 
-// A cell filled from its bottom by 1 to 8 eighths, `count` times.
+// Draws `count` cells that are filled from their bottom by 1 to 8 eighths.
 void chart_eighths(Pen *pen, Ink ink, int eighths, int count);
-// One column of a bar that is `height` rows tall, from the pen's row down. NaN leaves it blank.
+// Draws a block that is `eighths` of a cell tall, from the pen's row up. Returns the row above its top.
+int chart_block(Pen pen, Ink ink, int eighths, int width);
+// Draws one column of a bar that is `height` rows tall, from the pen's row down. NaN leaves it blank.
 void chart_bar(Pen *pen, Gradient gradient, double percent, int height);
-// A lane of percentages, from the pen's position.
+// Draws a lane of percentages from the pen's position.
 void chart_graph(const Pen *pen, Lane lane, const Axis *axis, Gradient gradient, int height);
-// The same across the pen's area with a scale on its left. It moves the pen below it.
-#define CHART_SCALE_WIDTH 6
+// Draws a lane of percentages with a scale on its left, and moves the pen below it.
 void chart_scaled(Pen *pen, Lane lane, const Axis *axis, Gradient gradient, int height);
-// The same for a lane of amounts, scaled to its peak.
+// Draws a lane of amounts in the same way, scaled to its peak.
 void chart_amounts(Pen *pen, Lane lane, const Axis *axis, Gradient gradient, int height);
+#define CHART_SCALE_WIDTH 6
 
-// How much of a job is done.
 void chart_progress_bar(Pen *pen, double percent, int width);
 void chart_gauge(Pen *pen, Gradient gradient, Value percent, int width);
-// "52%", "~52%" when stale, "--" when missing; right-aligned.
+// Writes "52%", or "~52%" when stale, or "--" when missing, aligned to the right.
 void chart_percent(Pen *pen, Value percent, int width);
-// The same two for what may be wrong, and is then in the colour of a warning.
+// These two do the same, but with `warn` they give a fresh value the colour of a warning.
 void chart_alarm_gauge(Pen *pen, Gradient gradient, Value percent, int width, bool warn);
 void chart_alarm_percent(Pen *pen, Value percent, int width, bool warn);
-// A figure in full, marked the same way.
+// A figure with its decimals and its unit, marked in the same way when stale or missing.
 ShortText chart_format_value(Value value, Unit unit);
+// The ink of a figure, which is dim unless the figure is fresh.
 Ink chart_ink(Value value);
-// The histogram of idle time, of either kind, filling the pen's area.
+
+// Fills the pen's area with the histogram of idle share, or of idle spells.
 void chart_histogram(Pen *pen, const Totals *totals, bool spells);
 const char *chart_histogram_title(bool spells);

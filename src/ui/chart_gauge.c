@@ -5,10 +5,20 @@
 #include "base/units.h"
 
 void chart_progress_bar(Pen *pen, double percent, int width) {
-    int halves = (int)MAX(CLAMP(percent, 0, 100) / 100 * 2 * width, percent > 0);
-    pen_repeat(pen, grid_gradient(GRADIENT_PACE, 100), U'━', '=', halves / 2);
-    pen_repeat(pen, grid_gradient(GRADIENT_PACE, 100), U'╸', '-', halves % 2);
+    Ink ink = grid_gradient(GRADIENT_PACE, 100);
+    // Any progress at all gets half a cell.
+    int least_halves = percent > 0 ? 1 : 0;
+    int halves = (int)MAX(CLAMP(percent, 0, 100) / 100 * 2 * width, least_halves);
+    pen_repeat(pen, ink, U'━', '=', halves / 2);
+    pen_repeat(pen, ink, U'╸', '-', halves % 2);
     pen_repeat(pen, INK_FAINT, U'·', '.', width - (halves + 1) / 2);
+}
+
+// The ink of the cell that lies `along_pct` of the way along a gauge.
+static Ink gauge_ink(Gradient gradient, Value percent, bool warn, double along_pct) {
+    if (!value_good(percent))
+        return INK_LABEL;
+    return warn ? INK_WARNING : grid_gradient(gradient, along_pct);
 }
 
 void chart_alarm_gauge(Pen *pen, Gradient gradient, Value percent, int width, bool warn) {
@@ -18,12 +28,12 @@ void chart_alarm_gauge(Pen *pen, Gradient gradient, Value percent, int width, bo
     }
     int filled = (int)lround(CLAMP(percent.number, 0, 100) / 100 * width);
     for (int i = 0; i < width; i++) {
-        Ink ink = !value_good(percent) ? INK_LABEL
-                  : warn               ? INK_WARNING
-                                       : grid_gradient(gradient, 100.0 * (i + 1) / width);
-        if (i < filled)
-            pen_glyph(pen, ink, value_good(percent) ? U'■' : U'░', value_good(percent) ? '#' : '~');
-        else if (!i && percent.number > 0)
+        Ink ink = gauge_ink(gradient, percent, warn, 100.0 * (i + 1) / width);
+        if (i < filled && value_good(percent))
+            pen_glyph(pen, ink, U'■', '#');
+        else if (i < filled)
+            pen_glyph(pen, ink, U'░', '~');
+        else if (i == 0 && percent.number > 0) // a tiny value must not look like zero
             pen_glyph(pen, ink, U'▪', ':');
         else
             pen_glyph(pen, INK_FAINT, U'·', '.');
@@ -40,8 +50,10 @@ Ink chart_ink(Value value) {
 
 void chart_alarm_percent(Pen *pen, Value percent, int width, bool warn) {
     ShortText text = units_percent(value_last_or_nan(percent));
-    pen_right(pen, warn && value_good(percent) ? INK_WARNING : chart_ink(percent), width,
-              percent.quality == QUALITY_STALE ? text_short("~%s", text.text).text : text.text);
+    if (percent.quality == QUALITY_STALE)
+        text = text_short("~%s", text.text);
+    Ink ink = warn && value_good(percent) ? INK_WARNING : chart_ink(percent);
+    pen_right(pen, ink, width, text.text);
 }
 
 void chart_percent(Pen *pen, Value percent, int width) {

@@ -1,8 +1,13 @@
+// The lines of the screen: rules with their titles, the dividers between halves, and the frame around a view.
 #include "frame.h"
 
 #include "panels.h"
 
 #include <string.h>
+
+// With less room than this, a title whose first word would be cut is left out.
+#define CUT_WORD_LEAST_WIDTH 16
+#define TITLE_LEAST_WIDTH 3
 
 static bool is_line(const GridCell *cell) {
     return cell->ink == INK_FRAME;
@@ -12,22 +17,25 @@ static void set_line(const Grid *grid, GridCell *cell, uint32_t glyph, char asci
     *cell = (GridCell){.glyph = grid->ascii ? (uint32_t)ascii : glyph, .ink = INK_FRAME};
 }
 
-// From the line on the left of the pen's area to that on its right.
-static Pen draw_line(const Pen *pen, uint32_t left, uint32_t right) {
+// Draws a line on the pen's row, from the frame on the left of its area to that on its right, with these glyphs at the
+// ends. Returns a pen for titles on it.
+static Pen draw_line(const Pen *pen, uint32_t left_end, uint32_t right_end) {
     Grid *grid = pen->grid;
-    bool shows = pen->y >= pen->area.y && pen->y < pen->area.y + pen->area.height;
-    int from = MAX(pen->area.x - FRAME_SIDE_WIDTH, 0),
-        to = MIN(pen->area.x + pen->area.width + FRAME_SIDE_WIDTH, grid->width) - 1;
-    if (shows && from < to) {
+    int from = MAX(pen->area.x - FRAME_SIDE_WIDTH, 0);
+    int to = MIN(pen->area.x + pen->area.width + FRAME_SIDE_WIDTH, grid->width) - 1;
+    if (pen_row_shows(pen) && from < to) {
         GridCell *row = grid_cell(grid, 0, pen->y);
         for (int x = from + 1; x < to; x++) {
-            grid->lost += row[x].glyph != ' ';
+            if (row[x].glyph != ' ')
+                grid->lost++;
             set_line(grid, &row[x], U'─', '-');
         }
-        set_line(grid, &row[from], is_line(&row[from]) ? U'┼' : left, '+');
-        set_line(grid, &row[to], is_line(&row[to]) ? U'┼' : right, '+');
+        // The rules of two halves share an end where they lie on the same row.
+        set_line(grid, &row[from], is_line(&row[from]) ? U'┼' : left_end, '+');
+        set_line(grid, &row[to], is_line(&row[to]) ? U'┼' : right_end, '+');
     }
-    return pen_in(grid, (Rect){from + 1, MAX(pen->y, 0), to - from - 1, shows});
+    Rect titles = {.x = from + 1, .y = MAX(pen->y, 0), .width = to - from - 1, .height = pen_row_shows(pen) ? 1 : 0};
+    return pen_in(grid, titles);
 }
 
 Pen frame_rule(Pen *pen) {
@@ -36,18 +44,25 @@ Pen frame_rule(Pen *pen) {
     return rule;
 }
 
+static bool is_worth_showing(const Pen *rule, const char *title, int room) {
+    if (!*title || room < TITLE_LEAST_WIDTH)
+        return false;
+    if (room >= CUT_WORD_LEAST_WIDTH || pen_width(rule, title) <= room)
+        return true;
+    return (int)strcspn(title, " ,:") < room;
+}
+
 void frame_title(Pen *rule, Ink ink, const char *format, ...) {
     char text[400];
     TEXT_FORMAT_ARGUMENTS(text, format);
-    int room = pen_room(rule) - 2;
-    // Not even its first word would be whole.
-    if (!*text || room < 3 || (pen_width(rule, text) > room && (int)strcspn(text, " ,:") >= room && room < 16))
+    if (!is_worth_showing(rule, text, pen_room(rule) - 2))
         return;
-    pen_glyph(rule, INK_TEXT, ' ', ' ');
+    pen_blank(rule, ' ');
+    // The last column is held back for the space after the title.
     rule->area.width--;
     pen_phrases(rule, ink, text);
     rule->area.width++;
-    pen_glyph(rule, INK_TEXT, ' ', ' ');
+    pen_blank(rule, ' ');
     rule->x++;
 }
 
@@ -69,12 +84,15 @@ void frame_heading(Pen *pen, const char *format, ...) {
     frame_title(&rule, INK_HEADING, "%s", text);
 }
 
-// Divides the rows below a rule at a column.
-static void frame_split(const Pen *pen, int column, int height) {
-    int x = pen->area.x + column, end = MIN(pen->y + height, pen->area.y + pen->area.height);
-    for (int y = MAX(pen->y - 1, pen->area.y); y < end && x < pen->grid->width; y++) {
+// Draws a line down a column, from the rule above the pen's row to the bottom of its area.
+static void draw_divider(const Pen *pen, int column) {
+    int x = pen->area.x + column;
+    if (x >= pen->grid->width)
+        return;
+    for (int y = MAX(pen->y - 1, pen->area.y); y < pen->area.y + pen->area.height; y++) {
         GridCell *cell = grid_cell(pen->grid, x, y);
-        pen->grid->lost += cell->glyph != ' ' && !is_line(cell);
+        if (cell->glyph != ' ' && !is_line(cell))
+            pen->grid->lost++;
         if (y < pen->y)
             set_line(pen->grid, cell, U'┬', '+');
         else if (!is_line(cell))
@@ -83,42 +101,62 @@ static void frame_split(const Pen *pen, int column, int height) {
 }
 
 Halves frame_halve(const Pen *pen, int right_width) {
-    int left_width = pen->area.width - right_width - 2 * FRAME_SIDE_WIDTH + 1, rows = pen_rows(pen);
-    return (Halves){pen_part(pen, 0, left_width, rows),
-                    pen_part(pen, pen->area.width - right_width, right_width, rows)};
+    int left_width = pen->area.width - right_width - FRAME_DIVIDER_WIDTH;
+    return (Halves){.left = pen_part(pen, 0, left_width, pen_rows(pen)),
+                    .right = pen_part(pen, pen->area.width - right_width, right_width, pen_rows(pen))};
 }
 
 void frame_join(Pen *pen, const Halves *halves) {
     pen->y++;
-    frame_split(pen, halves->left.area.width + 1, pen_rows(pen));
+    draw_divider(pen, halves->left.area.width + 1);
     pen->y = MAX(halves->left.y, halves->right.y);
     pen_to(pen, 0);
 }
 
-// Where a dividing line meets the rule below it.
-static void join_lines(Grid *grid) {
+static bool runs_down(const GridCell *cell) {
+    return is_line(cell) && cell->glyph != U'─' && cell->glyph != U'┴';
+}
+
+// Joins each divider to the rule that it ends on, which is the timeline's or the bottom line.
+static void join_dividers(Grid *grid) {
     for (int y = MAX(grid->height - 1 - TIMELINE_ROWS, 1); y < grid->height; y++)
         for (int x = 1; x < grid->width - 1; x++) {
-            const GridCell *above = grid_cell(grid, x, y - 1);
-            if (is_line(above) && above->glyph != U'─' && above->glyph != U'┴' && grid_cell(grid, x, y)->glyph == U'─')
-                grid_cell(grid, x, y)->glyph = U'┴';
+            GridCell *cell = grid_cell(grid, x, y);
+            if (cell->glyph == U'─' && runs_down(grid_cell(grid, x, y - 1)))
+                cell->glyph = U'┴';
         }
 }
 
+// Draws one side of the frame, between the ends of the rules that are there already.
+static void draw_side(Grid *grid, int x) {
+    for (int y = frame_top(grid) + 1; y < grid->height - 1; y++)
+        if (!is_line(grid_cell(grid, x, y)))
+            set_line(grid, grid_cell(grid, x, y), U'│', '|');
+}
+
+// Returns whether there was room for the views' tabs.
+static bool draw_top(const ViewContext *context, const Pen *pen) {
+    Pen rule = draw_line(pen, U'╭', U'╮');
+    if (frame_top(pen->grid) == 0)
+        return header_draw(context, rule, NULL);
+    Pen row_above = pen_in(pen->grid, (Rect){.x = 1, .width = pen->grid->width - 2, .height = 1});
+    return header_draw(context, row_above, &rule);
+}
+
 void frame_draw(const ViewContext *context, Grid *grid, const View *view, bool more_below) {
-    int top = frame_top(grid);
-    Pen pen = pen_in(grid, (Rect){FRAME_SIDE_WIDTH, 0, grid->width - 2 * FRAME_SIDE_WIDTH, grid->height});
-    pen.y = top;
-    Pen rule = draw_line(&pen, U'╭', U'╮');
-    bool named = header_draw(context, top ? pen_in(grid, (Rect){1, 0, grid->width - 2, 1}) : rule, top ? &rule : NULL);
-    for (int y = top + 1; y < grid->height - 1; y++)
-        for (int x = 0; x < grid->width; x += grid->width - 1)
-            if (!is_line(grid_cell(grid, x, y)))
-                set_line(grid, grid_cell(grid, x, y), U'│', '|');
+    Rect inside = {.x = FRAME_SIDE_WIDTH, .width = grid->width - 2 * FRAME_SIDE_WIDTH, .height = grid->height};
+    Pen pen = pen_in(grid, inside);
+    pen.y = frame_top(grid);
+    bool has_tabs = draw_top(context, &pen);
+    draw_side(grid, 0);
+    draw_side(grid, grid->width - 1);
+
     pen.y = grid->height - 1;
-    footer_draw(context, draw_line(&pen, U'╰', U'╯'), named ? NULL : view, more_below);
-    join_lines(grid);
-    pen.y = top + 1;
+    Pen bottom = draw_line(&pen, U'╰', U'╯');
+    footer_draw(context, bottom, has_tabs ? NULL : view, more_below);
+    join_dividers(grid);
+
+    pen.y = frame_top(grid) + 1;
     Pen verdict = pen_part(&pen, 0, pen.area.width, 1);
     frame_verdict(&verdict, context);
 }

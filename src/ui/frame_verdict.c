@@ -6,6 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+// The tone's symbol and the space after it.
+#define SIGN_WIDTH 2
+// The hint "2 why", and the room that it needs to stand clear of the verdict.
+#define WHY_WIDTH 5
+#define WHY_LEAST_ROOM 8
+
 static const struct {
     Ink ink;
     uint32_t glyph;
@@ -25,26 +31,43 @@ void frame_sign(Pen *pen, Tone tone) {
     pen->x++;
 }
 
-// A summary names its job last, which is the first thing to be dropped.
-static void say_whose_first(Pen *pen, const Model *model, Ink ink, const char *summary) {
+// Among several jobs, this starts the verdict with the job that it is about. A summary may name the job itself, but at
+// its end, which is the first part to be dropped.
+static void name_job_first(Pen *pen, const Model *model, const char *summary) {
     FindingList findings = summary_findings(model);
     const JobTrack *job = findings.count ? jobs_find_track(model, findings.items[0]->job) : NULL;
     free(findings.items);
-    if (!job || model->now.host_count > 1 || !jobs_has_neighbours(model, job))
+    if (!job || screen_has_many_hosts(model) || !jobs_has_neighbours(model, job))
         return;
     ShortText label = jobs_label(&job->record);
-    if (!strstr(summary, label.text) || pen_width(pen, summary) > pen_room(pen))
-        pen_format(pen, ink, "%s: ", label.text);
+    bool will_show = strstr(summary, label.text) && pen_fits(pen, summary);
+    if (!will_show)
+        pen_format(pen, INK_TEXT, "%s: ", label.text);
 }
 
-// It may push out the verdict's last figure, which the screen has elsewhere too.
+// The longest hint about the history that fits. The shorter ones may push out all but the verdict's first phrase, since
+// the screen has its figures elsewhere too.
 static ShortText history_hint(int room, const char *verdict) {
     static const char *const hints[] = {" (to spare this wait next time: tputop history start)",
                                         " (next time: tputop history start)", " (try: tputop history start)"};
-    for (int i = 0; i < COUNT_OF(hints); i++)
-        if ((int)(strlen(hints[i]) + strcspn(verdict, i ? "," : "")) <= room)
+    for (int i = 0; i < COUNT_OF(hints); i++) {
+        size_t kept = i == 0 ? strlen(verdict) : strcspn(verdict, ",");
+        if ((int)(kept + strlen(hints[i])) <= room)
             return text_short("%s", hints[i]);
+    }
     return (ShortText){""};
+}
+
+// The dim words after a verdict: how many more findings there are, or the hint about the history, or nothing.
+static ShortText suffix_of(const Pen *pen, const Scene *scene, const Verdict *verdict) {
+    ShortText suffix = {""};
+    if (verdict->early && scene->suggests_history && !scene->in_past)
+        suffix = history_hint(pen_room(pen), verdict->text);
+    else if (verdict->more)
+        suffix = text_short(" (+%d finding%s)", verdict->more, text_plural(verdict->more));
+    if (verdict->more && pen_width(pen, verdict->text) + pen_width(pen, suffix.text) > pen_room(pen))
+        suffix = text_short(" +%d", verdict->more);
+    return pen_width(pen, suffix.text) < pen_room(pen) ? suffix : (ShortText){""};
 }
 
 // Trouble is a band of colour, which nothing else on the screen is. Good news has only its first words in colour.
@@ -53,45 +76,56 @@ static void emphasise(const Pen *start, int end_x, const Verdict *verdict) {
         return;
     GridCell *row = grid_cell(start->grid, 0, start->y);
     if (verdict->tone == TONE_GOOD)
-        for (int x = start->x + 2; x < end_x && row[x].glyph != ':'; x++)
+        for (int x = start->x + SIGN_WIDTH; x < end_x && row[x].glyph != ':'; x++)
             row[x].ink = INK_GOOD;
     if (verdict->tone >= TONE_WARNING)
         for (int x = MAX(start->x - 1, 0); x < MIN(end_x + 1, start->grid->width); x++)
             row[x].ink = verdict->tone == TONE_CRITICAL ? INK_CRITICAL_BAND : INK_WARNING_BAND;
 }
 
+// Ends the row with the key that explains the verdict, which a click anywhere on the row then presses.
+static void draw_why(Pen *pen, const Pen *start, char key) {
+    if (pen_room(pen) < WHY_LEAST_ROOM)
+        return;
+    pen_to(pen, pen->area.width - WHY_WIDTH);
+    pen_glyph(pen, INK_KEY, (uint32_t)key, key);
+    pen_text(pen, INK_LABEL, " why");
+    pen_target(start, pen->x - start->x, TARGET_KEY, key);
+}
+
+static void draw_verdict(Pen *pen, const ViewContext *context, const Verdict *verdict, bool may_name_job) {
+    Pen start = *pen;
+    frame_sign(pen, verdict->tone);
+    ShortText suffix = suffix_of(pen, context->scene, verdict);
+    int suffix_width = pen_width(pen, suffix.text);
+    Pen words = pen_ahead(pen, pen_room(pen) - suffix_width);
+    if (may_name_job)
+        name_job_first(&words, context->model, verdict->text);
+    pen_phrases(&words, INK_TEXT, verdict->text);
+    pen->x = words.x;
+    // A band of colour reaches one column past the words.
+    if (verdict->tone >= TONE_WARNING && suffix_width < pen_room(pen))
+        pen->x++;
+    pen_text(pen, INK_LABEL, suffix.text);
+    emphasise(&start, words.x, verdict);
+}
+
 void frame_verdict(Pen *pen, const ViewContext *context) {
     const Screen *screen = context->screen;
-    bool traced = screen->view == VIEW_PROFILE && (context->scene->profile || capture_stage(context->scene));
-    bool hole = !traced && scene_is_in_hole(context->scene);
-    Verdict verdict = traced ? profile_verdict(context->scene) : summary_verdict(context->model);
-    if (hole)
-        verdict = (Verdict){.text = "No data here: nothing was recorded at this moment"};
-    ShortText more =
-        verdict.more ? text_short(" (+%d finding%s)", verdict.more, text_plural(verdict.more)) : (ShortText){""};
+    const Scene *scene = context->scene;
     Pen start = *pen;
-    frame_sign(pen, verdict.tone);
-    if (verdict.early && context->scene->suggests_history && !context->scene->in_past)
-        more = history_hint(pen_room(pen), verdict.text);
-    if (verdict.more && pen_width(pen, verdict.text) + pen_width(pen, more.text) > pen_room(pen))
-        more = text_short(" +%d", verdict.more);
-    if (pen_width(pen, more.text) >= pen_room(pen))
-        more = (ShortText){""};
-    Pen words = pen_part(pen, pen->x - pen->area.x, pen_room(pen) - pen_width(pen, more.text), 1);
-    if (!hole && !traced)
-        say_whose_first(&words, context->model, INK_TEXT, verdict.text);
-    pen_phrases(&words, INK_TEXT, verdict.text);
-    pen->x =
-        words.x + (verdict.tone >= TONE_WARNING && words.x + pen_width(pen, more.text) < pen->area.x + pen->area.width);
-    pen_text(pen, INK_LABEL, more.text);
-    emphasise(&start, words.x, &verdict);
-    bool has_why = traced ? profile_shown(context->scene) && !screen->help && screen->profile.page != PAGE_REASONS
-                          : verdict.tone >= TONE_INFO && screen->view != VIEW_FINDINGS;
-    if (!has_why || pen_room(pen) < 8)
-        return;
-    const char *key = traced ? "w" : "2";
-    pen_to(pen, pen->area.width - 5);
-    pen_text(pen, INK_KEY, key);
-    pen_text(pen, INK_LABEL, " why");
-    pen_target(&start, pen->x - start.x, TARGET_KEY, *key);
+    bool has_trace = scene->profile || capture_stage(scene) != CAPTURE_NONE;
+    if (screen->view == VIEW_PROFILE && has_trace) {
+        Verdict verdict = profile_verdict(scene);
+        draw_verdict(pen, context, &verdict, false);
+        if (profile_shown(scene) && !screen->help && screen->profile.page != PAGE_REASONS)
+            draw_why(pen, &start, 'w');
+    } else if (scene_is_in_hole(scene)) {
+        draw_verdict(pen, context, &(Verdict){.text = "No data here: nothing was recorded at this moment"}, false);
+    } else {
+        Verdict verdict = summary_verdict(context->model);
+        draw_verdict(pen, context, &verdict, true);
+        if (verdict.tone >= TONE_INFO && screen->view != VIEW_FINDINGS)
+            draw_why(pen, &start, FINDINGS_VIEW.key);
+    }
 }

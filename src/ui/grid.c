@@ -36,6 +36,8 @@ void grid_free(Grid *grid) {
 }
 
 Ink grid_gradient(Gradient gradient, double percent) {
-    int step = percent > 0 ? (int)(MIN(percent, 100) / 100 * (GRADIENT_STEPS - 1) + 0.5) : 0;
+    int step = 0;
+    if (percent > 0)
+        step = (int)(MIN(percent, 100) / 100 * (GRADIENT_STEPS - 1) + 0.5);
     return (Ink)(INK_GRADIENTS + (int)gradient * GRADIENT_STEPS + step);
 }

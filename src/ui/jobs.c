@@ -22,12 +22,15 @@ int jobs_record_count(const Model *model) {
 }
 
 const JobRecord *jobs_record_at(const Model *model, int index) {
-    return index < model->past_jobs.count ? &model->past_jobs.items[index]
-                                          : &model->jobs[index - model->past_jobs.count].record;
+    if (index < model->past_jobs.count)
+        return &model->past_jobs.items[index];
+    return &model->jobs[index - model->past_jobs.count].record;
 }
 
 const JobRecord *jobs_find_record(const Model *model, int serial) {
-    for (int i = jobs_record_count(model) - 1; serial && i >= 0; i--)
+    if (!serial)
+        return NULL;
+    for (int i = jobs_record_count(model) - 1; i >= 0; i--)
         if (jobs_record_at(model, i)->serial == serial)
             return jobs_record_at(model, i);
     return NULL;
@@ -37,22 +40,28 @@ bool jobs_owns_process(const JobTrack *job, const Process *process) {
     return job->host == EVERY_HOST || process->job == job->record.job.id;
 }
 
-// The higher, the likelier that the job is the one that the user came to see.
-static int claim_of(const ViewContext *context, const JobTrack *job) {
+// The higher this is, the likelier that a job is the one that the user came to see.
+typedef enum { INTEREST_NONE, INTEREST_VISIBLE, INTEREST_OWN, INTEREST_WRAPPED } JobInterest;
+
+static JobInterest interest_in(const ViewContext *context, const JobTrack *job) {
     const Job *listed = &job->record.job;
-    for (int i = 0; i < context->host->process_count; i++)
-        if (context->host->processes[i].wrapped && jobs_owns_process(job, &context->host->processes[i]))
-            return 3;
+    for (int i = 0; i < context->host->process_count; i++) {
+        const Process *process = &context->host->processes[i];
+        if (process->wrapped && jobs_owns_process(job, process))
+            return INTEREST_WRAPPED;
+    }
     if (context->scene->user && text_equal(listed->user, context->scene->user))
-        return 2;
-    return listed->pid != 0;
+        return INTEREST_OWN;
+    return listed->pid ? INTEREST_VISIBLE : INTEREST_NONE;
 }
 
 const JobTrack *jobs_default(const ViewContext *context) {
     const JobTrack *best = NULL;
     for (int i = 0; i < context->model->job_count; i++) {
         const JobTrack *job = &context->model->jobs[i];
-        if (jobs_runs_here(context, job) && (!best || claim_of(context, job) > claim_of(context, best)))
+        if (!jobs_runs_here(context, job))
+            continue;
+        if (!best || interest_in(context, job) > interest_in(context, best))
             best = job;
     }
     return best;
@@ -62,21 +71,29 @@ const JobTrack *jobs_last_ended(const ViewContext *context) {
     const JobTrack *last = NULL;
     for (int i = 0; i < context->model->job_count; i++) {
         const JobTrack *job = &context->model->jobs[i];
-        bool here = job->record.host_id == NO_HOST_ID || job->record.host_id == context->track->id;
-        if (here && (!last || job->record.last_ms >= last->record.last_ms))
+        if (!jobs_belongs_here(context, &job->record))
+            continue;
+        if (!last || job->record.last_ms >= last->record.last_ms)
             last = job;
     }
     return last;
 }
 
+// Whether one job was over before another began, and had the same user and host.
+static bool is_earlier_attempt(const JobRecord *earlier, const JobRecord *later) {
+    return earlier->last_ms <= later->first_ms && earlier->host_id == later->host_id &&
+           text_equal(earlier->job.user, later->job.user);
+}
+
 bool jobs_has_neighbours(const Model *model, const JobTrack *job) {
-    const JobRecord *own = &job->record;
-    for (int i = 0; job->host != EVERY_HOST && i < jobs_record_count(model); i++) {
+    if (job->host == EVERY_HOST)
+        return false;
+    for (int i = 0; i < jobs_record_count(model); i++) {
         const JobRecord *other = jobs_record_at(model, i);
-        bool earlier_run = other->last_ms <= own->first_ms && other->host_id == own->host_id &&
-                           text_equal(other->job.user, own->job.user);
-        bool runs = i >= model->past_jobs.count && !other->ended;
-        if (other != own && (runs || !earlier_run))
+        if (other == &job->record)
+            continue;
+        bool still_runs = i >= model->past_jobs.count && !other->ended;
+        if (still_runs || !is_earlier_attempt(other, &job->record))
             return true;
     }
     return false;
@@ -85,15 +102,17 @@ bool jobs_has_neighbours(const Model *model, const JobTrack *job) {
 ShortText jobs_label(const JobRecord *record) {
     if (record->job.pid)
         return text_short("pid %d", record->job.pid);
-    if (record->host_id == NO_HOST_ID)
+    if (jobs_spans_pod(record))
         return text_short("the pod's job");
     ShortText cores = device_set_spell(&record->devices);
-    return *cores.text ? text_short("core%s %s", strpbrk(cores.text, ",-") ? "s" : "", cores.text)
-                       : text_short("job %d", record->serial);
+    if (!*cores.text)
+        return text_short("job %d", record->serial);
+    bool has_several = strpbrk(cores.text, ",-");
+    return text_short("%s %s", has_several ? "cores" : "core", cores.text);
 }
 
 bool jobs_is_hidden(const ViewContext *context, const JobRecord *record) {
-    return !record->job.pid && record->host_id != NO_HOST_ID && context->host->scan == SCAN_PARTIAL;
+    return !record->job.pid && !jobs_spans_pod(record) && context->host->scan == SCAN_PARTIAL;
 }
 
 const char *jobs_name(const ViewContext *context, const JobRecord *record) {
@@ -101,7 +120,9 @@ const char *jobs_name(const ViewContext *context, const JobRecord *record) {
         return "another user's";
     if (record->job.orphaned)
         return "orphaned workers";
-    return *record->job.name ? record->job.name : record->host_id == NO_HOST_ID ? "the pod's job" : "";
+    if (*record->job.name)
+        return record->job.name;
+    return jobs_spans_pod(record) ? "the pod's job" : "";
 }
 
 bool jobs_is_neighbours_source(const ViewContext *context, const Source *source) {

@@ -12,23 +12,33 @@ StripItem *strip_add(Strip *strip, int rank, const char *before, Ink ink, ShortT
 }
 
 static int width_of(const Pen *pen, const StripItem *item) {
-    return (item->before ? pen_width(pen, item->before) + 1 : 0) + pen_width(pen, item->value.text) +
-           (item->after ? pen_width(pen, item->after) + 1 : 0) + (item->bar_width ? item->bar_width + 1 : 0);
+    int width = pen_width(pen, item->value.text);
+    if (item->before)
+        width += pen_width(pen, item->before) + 1;
+    if (item->after)
+        width += 1 + pen_width(pen, item->after);
+    if (item->bar_width)
+        width += 1 + item->bar_width;
+    return width;
 }
 
-// Returns the columns that are left over.
+// Marks the items that fit as shown, in order of rank, and returns the columns that are left over.
 static int choose(const Pen *pen, Strip *strip, int room) {
     int last_rank = 0;
     for (int i = 0; i < strip->count; i++)
         last_rank = MAX(last_rank, strip->items[i].rank);
+    // Each item is counted with a gap, which the last does not need.
     room += GAP;
     for (int rank = 0; rank <= last_rank; rank++)
-        for (StripItem *item = strip->items; item < strip->items + strip->count; item++)
-            if (item->rank == rank) {
-                int width = width_of(pen, item) + GAP;
-                item->shown = width <= room;
-                room -= item->shown ? width : 0;
-            }
+        for (int i = 0; i < strip->count; i++) {
+            StripItem *item = &strip->items[i];
+            if (item->rank != rank)
+                continue;
+            int width = width_of(pen, item) + GAP;
+            item->shown = width <= room;
+            if (item->shown)
+                room -= width;
+        }
     return room;
 }
 
@@ -43,28 +53,36 @@ static void draw_one(Pen *pen, StripItem *item) {
         pen_text(pen, INK_LABEL, item->after);
     }
     item->bar_x = pen->x + 1;
-    pen->x += item->bar_width ? item->bar_width + 1 : 0;
+    if (item->bar_width)
+        pen->x += 1 + item->bar_width;
 }
 
-static void draw_chosen(Pen *pen, StripItem *first, int count, int gap) {
-    bool any = false;
-    for (StripItem *item = first; item < first + count; item++)
-        if (item->shown) {
-            pen_repeat(pen, INK_TEXT, ' ', ' ', any ? gap : 0);
-            draw_one(pen, item);
-            any = true;
-        }
+static void draw_chosen(Pen *pen, StripItem *items, int count, int gap) {
+    bool is_first = true;
+    for (int i = 0; i < count; i++) {
+        if (!items[i].shown)
+            continue;
+        if (!is_first)
+            pen_repeat(pen, INK_TEXT, ' ', ' ', gap);
+        draw_one(pen, &items[i]);
+        is_first = false;
+    }
 }
 
 void strip_draw(Pen *pen, Strip *strip) {
-    int spare = choose(pen, strip, pen_room(pen)), gaps = -1;
-    for (StripItem *item = strip->items; item < strip->items + strip->count; item++) {
-        int more = item->shown ? CLAMP(item->most_bar_width - item->bar_width, 0, spare) : 0;
+    int spare = choose(pen, strip, pen_room(pen));
+    int shown = 0;
+    for (int i = 0; i < strip->count; i++) {
+        StripItem *item = &strip->items[i];
+        if (!item->shown)
+            continue;
+        int more = CLAMP(item->most_bar_width - item->bar_width, 0, spare);
         item->bar_width += more;
         spare -= more;
-        gaps += item->shown;
+        shown++;
     }
-    draw_chosen(pen, strip->items, strip->count, GAP + (spare >= gaps));
+    bool can_widen_gaps = spare >= shown - 1;
+    draw_chosen(pen, strip->items, strip->count, can_widen_gaps ? GAP + 1 : GAP);
 }
 
 void strip_draw_tight(Pen *pen, Strip *strip) {
@@ -73,7 +91,8 @@ void strip_draw_tight(Pen *pen, Strip *strip) {
 }
 
 void strip_flow(Pen *pen, Strip *strip) {
-    for (StripItem *item = strip->items; item < strip->items + strip->count; item++) {
+    for (int i = 0; i < strip->count; i++) {
+        StripItem *item = &strip->items[i];
         int width = width_of(pen, item);
         item->shown = width <= pen->area.width;
         if (!item->shown)
@@ -85,25 +104,28 @@ void strip_flow(Pen *pen, Strip *strip) {
     }
 }
 
-// Returns the columns that they take with their padding, or 0 for none.
-static int draw_padded(const Pen *pen, StripItem *first, int count, bool at_right) {
+// Draws a group with a space on each side. Returns the columns that this took, or 0 for an empty group.
+static int draw_padded(const Pen *pen, StripItem *items, int count, bool at_right) {
     int width = 0;
-    for (const StripItem *item = first; item < first + count; item++)
-        width += item->shown ? width_of(pen, item) + GAP : 0;
-    Pen field = pen_part(pen, at_right ? pen->area.width - width : pen->x - pen->area.x, width, 1);
-    if (width) {
-        pen_blank(&field, ' ');
-        draw_chosen(&field, first, count, GAP);
-        pen_blank(&field, ' ');
-    }
+    for (int i = 0; i < count; i++)
+        if (items[i].shown)
+            width += width_of(pen, &items[i]) + GAP;
+    if (!width)
+        return 0;
+    Pen field = at_right ? pen_part(pen, pen->area.width - width, width, 1) : pen_ahead(pen, width);
+    pen_blank(&field, ' ');
+    draw_chosen(&field, items, count, GAP);
+    pen_blank(&field, ' ');
     return width;
 }
 
-void strip_draw_ends(Pen *pen, Strip *strip, int left) {
+void strip_draw_ends(Pen *pen, Strip *strip, int left_count) {
     choose(pen, strip, pen_room(pen) - GAP);
-    int right = draw_padded(pen, strip->items + left, strip->count - left, true);
-    pen->x += draw_padded(pen, strip->items, left, false);
-    pen->area.width = MAX(pen->area.width - (right ? right + 1 : 0), 0);
+    int right_width = draw_padded(pen, strip->items + left_count, strip->count - left_count, true);
+    int left_width = draw_padded(pen, strip->items, left_count, false);
+    pen->x += left_width;
+    if (right_width)
+        pen->area.width = MAX(pen->area.width - right_width - 1, 0);
 }
 
 void strip_draw_right(Pen *pen, Strip *strip) {

@@ -1,4 +1,4 @@
-// A row of figures that shortens by dropping whole ones, those of least worth first.
+// A strip is a row of labelled figures. Where it does not fit, it drops whole figures, the least important first.
 #pragma once
 
 #include "pen.h"
@@ -10,7 +10,10 @@ typedef struct {
     const char *before, *after; // dim words around the value, or NULL
     ShortText value;
     Ink ink;
-    int bar_width, most_bar_width; // columns left free behind it, for a bar or a graph
+    // The caller may have columns left free behind the item, to draw a bar or a graph there. With room to spare,
+    // strip_draw widens them up to `most_bar_width`.
+    int bar_width, most_bar_width;
+    // Drawing sets these two.
     bool shown;
     int bar_x;
 } StripItem;
@@ -20,14 +23,16 @@ typedef struct {
     int count;
 } Strip;
 
+// Adds an item, and returns it. In a full strip it replaces the last.
 StripItem *strip_add(Strip *strip, int rank, const char *before, Ink ink, ShortText value, const char *after);
-// Afterwards each phrase says whether it was shown, and where its blank is and how wide.
+// Draws the items that fit on the pen's row, and spends the room that is left on their bars and gaps.
 void strip_draw(Pen *pen, Strip *strip);
-// The same with no blanks, and no more between them than they need.
+// Draws the items that fit, in no more room than they need.
 void strip_draw_tight(Pen *pen, Strip *strip);
-// All of them, on as many rows as they take.
+// Draws all the items, on as many rows as they take.
 void strip_flow(Pen *pen, Strip *strip);
-// The first `left` at the left of the pen's area and the rest at its right, padded. The pen keeps what is between.
-void strip_draw_ends(Pen *pen, Strip *strip, int left);
-// All ending at the right of the pen's area, which then ends before them. On a rule they are padded.
+// Draws the first `left_count` items at the left of the pen's area and the rest at its right, with a space around each
+// group. The pen's area shrinks to what is between them.
+void strip_draw_ends(Pen *pen, Strip *strip, int left_count);
+// Draws all the items as such a group at the right.
 void strip_draw_right(Pen *pen, Strip *strip);
