@@ -8,6 +8,8 @@
 
 #define MARKER_WIDTH 2
 #define TEXT_MOST_WIDTH 16
+// A finding's sign and the space after it.
+#define SIGN_WIDTH 2
 
 typedef enum {
     COLUMN_PID,
@@ -28,8 +30,8 @@ typedef enum {
 
 static const struct {
     const char *title;
-    int worth;
-    bool number;
+    int worth;      // the lowest is the first to be dropped
+    bool is_number; // it is aligned to the right, and never cut
 } COLUMNS[COLUMN_COUNT] = {
     [COLUMN_PID] = {"pid", 11, true},      [COLUMN_USER] = {"user", 7},       [COLUMN_NAME] = {"name", 8},
     [COLUMN_KIND] = {"kind", 0},           [COLUMN_CORES] = {"cores", 10},    [COLUMN_BUSY] = {"busy", 12, true},
@@ -39,10 +41,9 @@ static const struct {
 };
 
 typedef struct {
-    const JobRecord *record;
-    const JobTrack *running; // or NULL
-    const Finding *worst;    // or NULL
-    const char *command;
+    bool runs;
+    const Finding *worst; // or NULL
+    const char *command;  // it replaces the name where there is room; "" if it is not known
     ShortText cells[COLUMN_COUNT];
 } JobRow;
 
@@ -51,9 +52,15 @@ typedef struct {
     int widths[COLUMN_COUNT], gap;
 } JobTableLayout;
 
-static int by_place(const void *left, const void *right) {
+static int latest_first(const void *left, const void *right) {
     const JobRecord *a = *(const JobRecord *const *)left, *b = *(const JobRecord *const *)right;
-    return a->last_ms != b->last_ms ? (a->last_ms < b->last_ms) - (a->last_ms > b->last_ms) : b->serial - a->serial;
+    if (a->last_ms == b->last_ms)
+        return b->serial - a->serial;
+    return a->last_ms > b->last_ms ? -1 : 1;
+}
+
+static bool is_selected(const ViewContext *context, const JobRecord *record, bool runs) {
+    return runs ? record == &context->job->record : record->serial == context->screen->job;
 }
 
 JobList joblist_of(const ViewContext *context) {
@@ -66,22 +73,27 @@ JobList joblist_of(const ViewContext *context) {
     for (int i = 0; i < jobs_record_count(model); i++) {
         const JobRecord *record = jobs_record_at(model, i);
         bool gone = record->ended || i < model->past_jobs.count;
-        if (gone && (record->host_id == NO_HOST_ID || record->host_id == context->track->id))
+        if (gone && jobs_belongs_here(context, record))
             *APPEND(list.items, list.count) = record;
     }
     if (list.count)
-        qsort(list.items + list.running, (size_t)(list.count - list.running), sizeof *list.items, by_place);
+        qsort(list.items + list.running, (size_t)(list.count - list.running), sizeof *list.items, latest_first);
     for (int i = 0; i < list.count; i++)
-        if (i < list.running ? list.items[i] == &context->job->record : list.items[i]->serial == context->screen->job)
+        if (is_selected(context, list.items[i], i < list.running))
             list.selected = i;
     return list;
+}
+
+// Among findings of one severity, the lower id is the worse.
+static bool is_worse(const Finding *a, const Finding *b) {
+    return a->severity == b->severity ? a->id < b->id : a->severity > b->severity;
 }
 
 static const Finding *worst_finding(const JobTrack *job) {
     const Finding *worst = NULL;
     for (int i = 0; job && i < job->active_findings.count; i++) {
         const Finding *each = &job->active_findings.items[i];
-        if (!worst || each->severity > worst->severity || (each->severity == worst->severity && each->id < worst->id))
+        if (!worst || is_worse(each, worst))
             worst = each;
     }
     return worst;
@@ -91,31 +103,47 @@ static ShortText bytes_of(Value value, double unit) {
     return value_good(value) ? units_bytes(value.number * unit) : text_short("--");
 }
 
+static ShortText cores_of(const Host *host, const JobRecord *record, const Totals *totals, bool runs) {
+    if (jobs_spans_pod(record))
+        return text_short("all %d", totals->most_devices);
+    if (!runs)
+        return device_set_spell(&record->devices);
+    DeviceSet held_now = device_set_of_job(host, record->job.id);
+    return device_set_spell(&held_now);
+}
+
+static void fill_current_figures(ShortText *cells, const Value *figures) {
+    Value cpu = figures[JOB_CPU];
+    cells[COLUMN_BUSY] = units_percent(value_or_nan(figures[JOB_DUTY]));
+    cells[COLUMN_MXU] = units_percent(value_or_nan(figures[JOB_MXU]));
+    cells[COLUMN_HBM] = bytes_of(figures[JOB_HBM_USED], 1);
+    cells[COLUMN_CPU] = value_good(cpu) ? text_short("%.0f%%", 100 * cpu.number) : text_short("--");
+    cells[COLUMN_MEMORY] = bytes_of(figures[JOB_MEMORY], MIB);
+}
+
+// A job that runs shows its figures of the moment, and one that has ended its means.
 static JobRow row_of(const ViewContext *context, const JobRecord *record, bool runs) {
-    const JobTrack *track = jobs_find_track(context->model, record->serial);
     const Job *job = &record->job;
     const Process *process = runs && job->pid && !job->orphaned ? host_process(context->host, job->pid) : NULL;
     Totals totals = summary_record_totals(record);
-    JobRow row = {record, runs ? track : NULL, worst_finding(track), process ? process->command : "", {{""}}};
+    JobRow row = {.runs = runs,
+                  .worst = worst_finding(jobs_find_track(context->model, record->serial)),
+                  .command = process ? process->command : ""};
     ShortText *cells = row.cells;
     cells[COLUMN_PID] = job->pid ? text_short("%d", job->pid) : text_short("--");
     cells[COLUMN_USER] = text_short("%s", job->user);
     cells[COLUMN_NAME] = text_short("%s", jobs_name(context, record));
     cells[COLUMN_KIND] = text_short("%s", JOB_KINDS[job->kind]);
-    cells[COLUMN_CORES] = record->host_id == NO_HOST_ID ? text_short("all %d", totals.most_devices)
-                          : runs ? device_set_spell((DeviceSet[]){device_set_of_job(context->host, job->id)})
-                                 : device_set_spell(&record->devices);
-    cells[COLUMN_BUSY] = units_percent(runs ? value_or_nan(job->figures[JOB_DUTY]) : mean_of(totals.duty));
-    cells[COLUMN_MXU] = units_percent(runs ? value_or_nan(job->figures[JOB_MXU]) : mean_of(totals.mxu));
+    cells[COLUMN_CORES] = cores_of(context->host, record, &totals, runs);
     if (runs) {
-        Value cpu = job->figures[JOB_CPU];
-        cells[COLUMN_HBM] = bytes_of(job->figures[JOB_HBM_USED], 1);
-        cells[COLUMN_CPU] = value_good(cpu) ? text_short("%.0f%%", 100 * cpu.number) : text_short("--");
-        cells[COLUMN_MEMORY] = bytes_of(job->figures[JOB_MEMORY], MIB);
+        fill_current_figures(cells, job->figures);
+    } else {
+        cells[COLUMN_BUSY] = units_percent(mean_of(totals.duty));
+        cells[COLUMN_MXU] = units_percent(mean_of(totals.mxu));
     }
     // A job that was there first, and whose start is not known, has run for longer than it was seen.
-    bool whole = record->seen_starting || value_good(job->started_wall_s);
-    cells[COLUMN_TIME] = text_short("%s%s", times_elapsed(record->run_s).text, whole ? "" : "+");
+    bool knows_start = record->seen_starting || value_good(job->started_wall_s);
+    cells[COLUMN_TIME] = text_short("%s%s", times_elapsed(record->run_s).text, knows_start ? "" : "+");
     cells[COLUMN_COST] = isnan(totals.usd) ? text_short("--") : units_usd(totals.usd);
     cells[COLUMN_FINDING] = text_short("%s", row.worst ? FINDING_IDS[row.worst->id] : "");
     return row;
@@ -124,48 +152,66 @@ static JobRow row_of(const ViewContext *context, const JobRecord *record, bool r
 static int width_of(const JobTableLayout *layout) {
     int width = MARKER_WIDTH - layout->gap;
     for (JobColumn column = 0; column < COLUMN_COUNT; column++)
-        width += layout->widths[column] ? layout->widths[column] + layout->gap : 0;
+        if (layout->widths[column])
+            width += layout->widths[column] + layout->gap;
     return width;
 }
 
+// The width that a column's cells and title need, or 0 if all its cells are empty.
+static int column_width(const Pen *pen, JobColumn column, const JobRow *rows, int count) {
+    int width = 0;
+    for (int i = 0; i < count; i++)
+        width = MAX(width, pen_width(pen, rows[i].cells[column].text));
+    if (!width)
+        return 0;
+    if (!COLUMNS[column].is_number)
+        width = MIN(width, TEXT_MOST_WIDTH);
+    if (column == COLUMN_FINDING)
+        width += SIGN_WIDTH;
+    return MAX(width, pen_width(pen, COLUMNS[column].title));
+}
+
+// A table that is too wide first narrows its gaps and then drops columns. The name gets what is left, for the command.
 static JobTableLayout lay_out(const Pen *pen, const JobRow *rows, int count) {
     JobTableLayout layout = {.gap = 2};
-    int longest_name = 0;
-    for (const JobRow *row = rows; row < rows + count; row++) {
-        longest_name = MAX(longest_name, pen_width(pen, row->command));
-        for (JobColumn column = 0; column < COLUMN_COUNT; column++) {
-            int width = pen_width(pen, row->cells[column].text);
-            if (!width)
-                continue;
-            width = COLUMNS[column].number ? width : MIN(width, TEXT_MOST_WIDTH) + 2 * (column == COLUMN_FINDING);
-            layout.widths[column] = MAX(layout.widths[column], MAX(width, pen_width(pen, COLUMNS[column].title)));
-        }
-    }
-    layout.gap -= width_of(&layout) > pen->area.width;
+    for (JobColumn column = 0; column < COLUMN_COUNT; column++)
+        layout.widths[column] = column_width(pen, column, rows, count);
+    if (width_of(&layout) > pen->area.width)
+        layout.gap = 1;
     for (int worth = 0; worth < COLUMN_COUNT && width_of(&layout) > pen->area.width; worth++)
         for (JobColumn column = 0; column < COLUMN_COUNT; column++)
-            layout.widths[column] *= COLUMNS[column].worth != worth;
-    int *name = &layout.widths[COLUMN_NAME];
-    if (*name)
-        *name = CLAMP(longest_name, *name, *name + pen->area.width - width_of(&layout));
+            if (COLUMNS[column].worth == worth)
+                layout.widths[column] = 0;
+
+    int longest_command = 0;
+    for (int i = 0; i < count; i++)
+        longest_command = MAX(longest_command, pen_width(pen, rows[i].command));
+    int name_width = layout.widths[COLUMN_NAME];
+    int spare = pen->area.width - width_of(&layout);
+    if (name_width)
+        layout.widths[COLUMN_NAME] = CLAMP(longest_command, name_width, name_width + spare);
     return layout;
 }
 
 static void draw_cell(Pen *pen, const JobTableLayout *layout, JobColumn column, Ink ink, const char *text) {
-    if (layout->widths[column]) {
-        (COLUMNS[column].number ? pen_right : pen_left)(pen, ink, layout->widths[column], text);
-        pen->x += layout->gap;
-    }
+    int width = layout->widths[column];
+    if (!width)
+        return;
+    if (COLUMNS[column].is_number)
+        pen_right(pen, ink, width, text);
+    else
+        pen_left(pen, ink, width, text);
+    pen->x += layout->gap;
 }
 
 static void draw_row(Pen *pen, const JobTableLayout *layout, const JobRow *row, bool selected) {
-    Ink ink = row->running ? INK_TEXT : INK_LABEL;
+    Ink ink = row->runs ? INK_TEXT : INK_LABEL;
     if (selected)
         pen_glyph(pen, INK_KEY, U'▸', '>');
     pen_to(pen, MARKER_WIDTH);
     for (JobColumn column = 0; column < COLUMN_FINDING; column++) {
-        bool commanded = column == COLUMN_NAME && *row->command && layout->widths[column] >= TEXT_MOST_WIDTH;
-        draw_cell(pen, layout, column, ink, commanded ? row->command : row->cells[column].text);
+        bool shows_command = column == COLUMN_NAME && *row->command && layout->widths[column] >= TEXT_MOST_WIDTH;
+        draw_cell(pen, layout, column, ink, shows_command ? row->command : row->cells[column].text);
     }
     if (row->worst && layout->widths[COLUMN_FINDING]) {
         frame_sign(pen, summary_tone(row->worst->severity));
@@ -176,6 +222,7 @@ static void draw_row(Pen *pen, const JobTableLayout *layout, const JobRow *row, 
     pen_newline(pen);
 }
 
+// The figures of a row whose columns were left out.
 static Strip dropped_from(const JobTableLayout *layout, const JobRow *row) {
     Strip dropped = {0};
     for (JobColumn column = 0; column < COLUMN_FINDING; column++)
@@ -195,7 +242,8 @@ static void draw_title(Pen *pen, const JobList *list, int first, int shown) {
 }
 
 Strip joblist_draw(const ViewContext *context, Pen *pen, const JobList *list, int most_rows) {
-    int first = list->selected / most_rows * most_rows, shown = MIN(list->count - first, most_rows);
+    int first = list->selected / most_rows * most_rows;
+    int shown = MIN(list->count - first, most_rows);
     JobRow *rows = mem_alloc((size_t)shown * sizeof *rows);
     for (int i = 0; i < shown; i++)
         rows[i] = row_of(context, list->items[first + i], first + i < list->running);

@@ -1,4 +1,4 @@
-// Graphs of several quantities on one time axis. More rows bring more of them.
+// Graphs of several quantities on one time axis, each of which is called a lane. More rows bring more lanes.
 #include "frame.h"
 #include "jobs.h"
 #include "marks.h"
@@ -6,7 +6,11 @@
 
 #include <string.h>
 
-#define WIDE 60
+#define FULL_NAMES_LEAST_WIDTH 60
+#define NAME_WIDTH 10
+#define SHORT_NAME_WIDTH 5
+// The rank of a lane while the finding that it explains holds. Only busy time comes before it.
+#define FINDING_RANK 1
 #define SCALE_WIDTH 6
 
 typedef enum { OF_JOB, OF_HOST, OF_FULLEST_CORE } LaneOwner;
@@ -14,14 +18,14 @@ typedef enum { OF_JOB, OF_HOST, OF_FULLEST_CORE } LaneOwner;
 typedef struct {
     const char *name, *short_name;
     LaneOwner owner;
-    int metric;
+    int metric; // a JobFigure, a Signal or a Figure, by the owner
     Gradient gradient;
     ScaleKind scale;
     int rank;          // the lowest is the last to be dropped
-    FindingId finding; // while this holds, it is kept before the rest
+    FindingId finding; // the finding that this lane explains
 } LaneKind;
 
-// In the order in which they stand.
+// The lanes stand in this order, from the top.
 static const LaneKind KINDS[] = {
     {"busy", "busy", OF_JOB, JOB_DUTY, GRADIENT_BUSY, SCALE_PERCENT, 0, NO_FINDING},
     {"MXU", "MXU", OF_JOB, JOB_MXU, GRADIENT_MXU, SCALE_PERCENT, 5, FINDING_LOW_MXU},
@@ -42,23 +46,34 @@ static const LaneKind KINDS[] = {
 typedef struct {
     Plot plots[KIND_COUNT]; // one of no height is left out
     Axis axis;
-    int name_width, core;
-    bool spaced; // a clear row keeps them apart
+    int name_width;
+    int core;    // the one with the fullest HBM, or -1
+    bool spaced; // a clear row keeps the lanes apart
 } LaneLayout;
 
 static bool is_pod(const ViewContext *context) {
     return context->screen->view == VIEW_POD;
 }
 
-// In whole points, or noise would make the lanes hop from core to core. -1 for none.
+static bool is_job_lane(const LaneKind *kind, JobFigure figure) {
+    return kind->owner == OF_JOB && kind->metric == (int)figure;
+}
+
+static bool is_host_lane(const LaneKind *kind, Signal signal) {
+    return kind->owner == OF_HOST && kind->metric == (int)signal;
+}
+
+// The core with the fullest HBM, among several jobs the selected job's, or -1. A later core must be fuller by more than
+// a whole point, or noise would make the lanes hop from core to core.
 static int fullest_core(const ViewContext *context) {
+    const JobTrack *job = context->job_among_others;
     int fullest = -1;
     double most = -1;
     for (int i = 0; i < context->host->device_count; i++) {
+        if (job && model_job_of(context->model, &context->track->devices[i]) != job)
+            continue;
         double percent = fmax(floor(value_last_or_nan(device_hbm_pct(&context->host->devices[i]))), 0);
-        if (percent > most + 1 &&
-            (!context->job_among_others ||
-             model_job_of(context->model, &context->track->devices[i]) == context->job_among_others)) {
+        if (percent > most + 1) {
             fullest = i;
             most = percent;
         }
@@ -66,26 +81,32 @@ static int fullest_core(const ViewContext *context) {
     return fullest;
 }
 
+static bool is_neighbours_input(const ViewContext *context, const LaneKind *kind) {
+    const JobTrack *job = context->job_among_others;
+    return job && is_host_lane(kind, SIGNAL_INPUT_WAIT) && !host_loader_is_of(context->host, job->record.job.id);
+}
+
+// Finds the readings for a lane. Returns false where the lane has no owner in this view.
 static bool find_lane(const ViewContext *context, const LaneKind *kind, int core, Lane *lane) {
     const Graphs *host = &context->track->graphs;
     bool pod = is_pod(context);
-    if (kind == KINDS && !context->job_among_others && !pod)
+    // Where no other job blends in, the host's busy time is shown, since it also covers the time between jobs.
+    if (is_job_lane(kind, JOB_DUTY) && !context->job_among_others && !pod)
         *lane = graphs_host_lane(host, SIGNAL_MEAN_DUTY);
     else if (kind->owner == OF_JOB && context->job_or_last)
         *lane = graphs_job_lane(&context->job_or_last->graphs, (JobFigure)kind->metric);
     else if (kind->owner == OF_FULLEST_CORE && core >= 0 && !pod)
         *lane = graphs_device_lane(host, core, (Figure)kind->metric);
-    else if (kind->owner == OF_HOST && !pod)
+    else if (kind->owner == OF_HOST && !pod && !is_neighbours_input(context, kind))
         *lane = graphs_host_lane(host, (Signal)kind->metric);
     else
         return false;
-    bool neighbours_loader = kind->owner == OF_HOST && kind->metric == SIGNAL_INPUT_WAIT && context->job_among_others &&
-                             !host_loader_is_of(context->host, context->job_among_others->record.job.id);
-    return !neighbours_loader;
+    return true;
 }
 
+// Whether a lane shows a memory that is running out.
 static bool is_filling_up(const ViewContext *context, const LaneKind *kind, int core) {
-    if (kind->owner == OF_JOB && kind->metric == JOB_KV_CACHE)
+    if (is_job_lane(kind, JOB_KV_CACHE))
         return context->job && value_or_nan(context->job->record.job.figures[JOB_KV_CACHE]) >= CACHE_NEARLY_FULL_PCT;
     if (kind->finding == FINDING_HBM_PRESSURE)
         return hostlist_finding_on(context->model, context->screen->host, core) == FINDING_HBM_PRESSURE;
@@ -93,98 +114,153 @@ static bool is_filling_up(const ViewContext *context, const LaneKind *kind, int 
            summary_finding(context->model, FINDING_HOST_MEMORY);
 }
 
-static LaneLayout lay_out(const ViewContext *context, int width, int rows) {
-    LaneLayout lanes = {.name_width = width >= WIDE ? 10 : 5, .core = fullest_core(context)};
-    int height = rows < 2 ? 1 : rows < 12 ? 2 : rows < 32 ? 3 : 4, count = 0, order[KIND_COUNT], ranks[KIND_COUNT];
+static int lane_height(int rows) {
+    if (rows < 2)
+        return 1;
+    if (rows < 12)
+        return 2;
+    return rows < 32 ? 3 : 4;
+}
+
+static int rank_now(const Model *model, const LaneKind *kind) {
+    bool explains_finding = kind->finding != NO_FINDING && summary_finding(model, kind->finding);
+    return explains_finding ? FINDING_RANK : kind->rank;
+}
+
+// The plot of a lane. It has no height if there is nothing to show in this span.
+static Plot plot_of(const ViewContext *context, const LaneLayout *lanes, const LaneKind *kind, int height) {
+    Plot plot = {.gradient = kind->gradient};
+    if (!find_lane(context, kind, lanes->core, &plot.lane))
+        return plot;
+    plot.scale = chart_fit(plot.lane, &lanes->axis, kind->scale);
+    if (isnan(plot.scale.high))
+        return plot;
     double memory_mib = value_last_or_nan(context->host->signals[SIGNAL_MEMORY_TOTAL]);
+    if (is_host_lane(kind, SIGNAL_MEMORY_USED) && memory_mib > 0)
+        plot.scale.high = memory_mib;
+    plot.warn = is_filling_up(context, kind, lanes->core);
+    plot.height = height;
+    return plot;
+}
+
+// Takes lanes in order of rank while they fit, and then deals out the rows that are left in the same order.
+static LaneLayout lay_out(const ViewContext *context, int width, int rows) {
+    LaneLayout lanes = {.name_width = width >= FULL_NAMES_LEAST_WIDTH ? NAME_WIDTH : SHORT_NAME_WIDTH,
+                        .core = fullest_core(context)};
     lanes.axis = chart_axis(context->model, context->screen->span, width - lanes.name_width - SCALE_WIDTH - 1);
+    int ranks[KIND_COUNT];
     for (int i = 0; i < KIND_COUNT; i++)
-        ranks[i] =
-            KINDS[i].finding != NO_FINDING && summary_finding(context->model, KINDS[i].finding) ? 1 : KINDS[i].rank;
+        ranks[i] = rank_now(context->model, &KINDS[i]);
+
+    int height = lane_height(rows);
+    int taken[KIND_COUNT];
+    int count = 0;
     for (int rank = 0; rank <= LAST_RANK; rank++)
         for (int i = 0; i < KIND_COUNT && (count + 1) * height <= rows; i++) {
-            Plot plot = {.gradient = KINDS[i].gradient, .height = height};
-            if (ranks[i] != rank || !find_lane(context, &KINDS[i], lanes.core, &plot.lane))
+            if (ranks[i] != rank)
                 continue;
-            plot.scale = chart_fit(plot.lane, &lanes.axis, KINDS[i].scale);
-            if (!isnan(plot.scale.high)) {
-                if (KINDS[i].owner == OF_HOST && KINDS[i].metric == SIGNAL_MEMORY_USED && memory_mib > 0)
-                    plot.scale.high = memory_mib;
-                plot.warn = is_filling_up(context, &KINDS[i], lanes.core);
-                lanes.plots[i] = plot;
-                order[count++] = i;
-            }
+            lanes.plots[i] = plot_of(context, &lanes, &KINDS[i], height);
+            if (lanes.plots[i].height)
+                taken[count++] = i;
         }
     for (int i = 0; count && i < rows - count * height; i++)
-        lanes.plots[order[i % count]].height++;
+        lanes.plots[taken[i % count]].height++;
     lanes.spaced = rows >= 4 * count;
     return lanes;
 }
 
-// In five columns at most.
-static ShortText scale_label(const LaneKind *kind, double number) {
-    if (!isfinite(number))
-        return (ShortText){""};
-    if (number == 0 || kind->scale == SCALE_PERCENT)
-        return text_short(number == 0 ? "0" : "%.0f%%", number);
-    if (kind->owner == OF_HOST)
-        return text_short(number < 1024 ? "%.0fM" : "%.0fG", number < 1024 ? number : number / 1024);
-    if (kind->metric == JOB_STEP_TIME)
-        return number < 0.1   ? text_short("%.2gms", number * 1000)
-               : number < 600 ? text_short("%.3gs", number)
-                              : units_age(number);
+static ShortText step_time_label(double seconds) {
+    if (seconds < 0.1)
+        return text_short("%.2gms", seconds * 1000);
+    return seconds < 600 ? text_short("%.3gs", seconds) : units_age(seconds);
+}
+
+static ShortText amount_label(double number) {
     if (number >= 1e3 && number < 1e4)
         return text_short("%.0f", number);
-    if (number >= 1e4 && number < 1e9)
-        return text_short(number < 999500 ? "%.0fk" : "%.0fM", number / (number < 999500 ? 1e3 : 1e6));
-    ShortText text = {""};
-    for (int digits = 4; digits && (!*text.text || strlen(text.text) >= SCALE_WIDTH); digits--)
+    // From 999,500 on it would round to "1000k".
+    if (number >= 1e4 && number < 999500)
+        return text_short("%.0fk", number / 1e3);
+    if (number >= 999500 && number < 1e9)
+        return text_short("%.0fM", number / 1e6);
+    ShortText text = text_short("%.4g", number);
+    for (int digits = 3; digits > 0 && strlen(text.text) >= SCALE_WIDTH; digits--)
         text = text_short("%.*g", digits, number);
     return text;
 }
 
-static void draw_lane(Pen *pen, const LaneLayout *lanes, int index, int top_y) {
-    const LaneKind *kind = &KINDS[index];
-    Plot plot = lanes->plots[index];
-    Pen gutter = *pen;
-    pen->y += plot.height;
-    plot.height -= lanes->spaced && gutter.y > top_y;
-    gutter.y = pen->y - plot.height;
-    Pen corner = gutter;
-    // Without a clear row, a zero would be taken for the top of the next.
-    bool has_floor = plot.scale.low < plot.scale.high && (kind->scale == SCALE_RANGE || lanes->spaced);
-    for (int row = 0; row < plot.height; row++, pen_newline(&gutter)) {
-        bool top = !row, bottom = row == plot.height - 1;
-        if (top)
-            pen_text(&gutter, plot.warn ? INK_WARNING : grid_gradient(kind->gradient, 70),
-                     lanes->name_width > 5 ? kind->name : kind->short_name);
-        else if (row == 1 && kind->owner == OF_FULLEST_CORE)
-            pen_format(&gutter, INK_LABEL, "core %d", lanes->core);
-        pen_to(&gutter, lanes->name_width);
-        if (top || (bottom && has_floor))
-            pen_right(&gutter, INK_LABEL, SCALE_WIDTH, scale_label(kind, top ? plot.scale.high : plot.scale.low).text);
-        pen_to(&gutter, lanes->name_width + SCALE_WIDTH);
-        pen_glyph(&gutter, INK_DIVIDER, top || (bottom && has_floor) ? U'┤' : U'│', '|');
+// Labels an end of a lane's scale, in five columns at most.
+static ShortText scale_label(const LaneKind *kind, double number) {
+    if (!isfinite(number))
+        return (ShortText){""};
+    if (number == 0)
+        return text_short("0");
+    if (kind->scale == SCALE_PERCENT)
+        return text_short("%.0f%%", number);
+    if (is_host_lane(kind, SIGNAL_MEMORY_USED))
+        return number < 1024 ? text_short("%.0fM", number) : text_short("%.0fG", number / 1024);
+    if (is_job_lane(kind, JOB_STEP_TIME))
+        return step_time_label(number);
+    return amount_label(number);
+}
+
+static void draw_name(Pen pen, const LaneLayout *lanes, const LaneKind *kind, const Plot *plot) {
+    Ink ink = plot->warn ? INK_WARNING : grid_gradient(kind->gradient, GRADIENT_TITLE_PCT);
+    pen_text(&pen, ink, lanes->name_width == NAME_WIDTH ? kind->name : kind->short_name);
+    pen_newline(&pen);
+    if (kind->owner == OF_FULLEST_CORE && plot->height > 1)
+        pen_format(&pen, INK_LABEL, "core %d", lanes->core);
+}
+
+static void draw_scale(Pen pen, const LaneLayout *lanes, const LaneKind *kind, const Plot *plot) {
+    // Without a clear row below it, a zero would be taken for the top of the next lane.
+    bool labels_bottom = plot->scale.low < plot->scale.high && (kind->scale == SCALE_RANGE || lanes->spaced);
+    for (int row = 0; row < plot->height; row++) {
+        bool is_top = row == 0;
+        bool has_label = is_top || (labels_bottom && row == plot->height - 1);
+        pen_to(&pen, lanes->name_width);
+        if (has_label)
+            pen_right(&pen, INK_LABEL, SCALE_WIDTH,
+                      scale_label(kind, is_top ? plot->scale.high : plot->scale.low).text);
+        pen_to(&pen, lanes->name_width + SCALE_WIDTH);
+        pen_glyph(&pen, INK_DIVIDER, has_label ? U'┤' : U'│', '|');
+        pen_newline(&pen);
     }
+}
+
+static void draw_lane(Pen *pen, const LaneLayout *lanes, int index, bool is_first) {
+    Plot plot = lanes->plots[index];
+    if (lanes->spaced && !is_first) {
+        pen->y++;
+        plot.height--;
+    }
+    draw_name(*pen, lanes, &KINDS[index], &plot);
+    draw_scale(*pen, lanes, &KINDS[index], &plot);
+    Pen corner = *pen;
     pen_to(&corner, lanes->name_width + SCALE_WIDTH + 1);
     chart_plot(&corner, &plot, &lanes->axis);
+    pen->y += plot.height;
 }
 
 void lanes_draw(const ViewContext *context, Pen *pen, int height) {
-    LaneLayout lanes = lay_out(context, pen->area.width, height - 2);
-    const JobTrack *job_among_others = is_pod(context) ? NULL : context->job_among_others;
+    // The rule and the time axis take a row each.
+    int rows = height - 2;
+    LaneLayout lanes = lay_out(context, pen->area.width, rows);
+    const JobTrack *job = is_pod(context) ? NULL : context->job_among_others;
+    if (job)
+        frame_heading(pen, "%s, %s", jobs_label(&job->record).text, chart_axis_title(&lanes.axis).text);
+    else
+        frame_heading(pen, "%s", chart_axis_title(&lanes.axis).text);
     int top = pen->y;
-    frame_heading(pen, "%s%s%s", job_among_others ? jobs_label(&job_among_others->record).text : "",
-                  job_among_others ? ", " : "", chart_axis_title(&lanes.axis).text);
     for (int i = 0; i < KIND_COUNT; i++)
         if (lanes.plots[i].height)
-            draw_lane(pen, &lanes, i, top + 1);
-    if (pen->y == top + 1) {
-        Pen note = pen_part(pen, 0, pen->area.width, height - 2);
+            draw_lane(pen, &lanes, i, pen->y == top);
+    if (pen->y == top) {
+        Pen note = pen_part(pen, 0, pen->area.width, rows);
         pen_paragraph(&note, INK_LABEL,
                       "Nothing to graph: no busy time, step time or loss has been read in this span.");
     }
-    pen->y = top + height - 1;
+    pen->y = top + rows;
     pen_to(pen, lanes.name_width + SCALE_WIDTH);
-    marks_draw_axis(context, pen, &lanes.axis, job_among_others);
+    marks_draw_axis(context, pen, &lanes.axis, job);
 }

@@ -11,24 +11,29 @@
 #define HISTOGRAM_ROWS 6
 #define HISTOGRAM_MOST_ROWS 9
 #define NEARLY_FULL_PCT 90
+#define PERCENT_WIDTH 5
+#define HOST_LABEL_WIDTH 7
+// A percentage, a gap and an amount such as "limit 1,440 GiB".
+#define HOST_FIGURES_WIDTH 21
 
 typedef struct {
     const ViewContext *context;
     const JobTrack *job;    // whose figures these are, or NULL for the run's
-    const Finding *finding; // the weightiest that has a cure, or NULL
+    const Finding *finding; // the one whose cure is shown, or NULL
     Totals totals;
 } SideColumn;
 
 static void draw_advice(const SideColumn *side, Pen *pen) {
+    const Finding *finding = side->finding;
     Pen rule = frame_rule(pen);
-    frame_title(&rule, frame_tone_ink(summary_tone(side->finding->severity)), "what to do");
-    if (side->finding->job && side->job && side->finding->job != side->job->record.serial)
-        frame_title(&rule, INK_LABEL, pen_room(&rule) >= 19 ? "about a neighbour" : "neighbour");
+    frame_title(&rule, frame_tone_ink(summary_tone(finding->severity)), "what to do");
+    bool is_about_neighbour = finding->job && side->job && finding->job != side->job->record.serial;
+    if (is_about_neighbour)
+        frame_title(&rule, INK_LABEL, pen_fits(&rule, " about a neighbour ") ? "about a neighbour" : "neighbour");
     Pen start = *pen;
-    if (!advice_draw_fitting(pen, side->finding))
+    if (!advice_draw_fitting(pen, finding))
         frame_title_right(&rule, INK_LABEL, "more in view 2");
-    for (; start.y < pen->y; start.y++)
-        pen_target(&start, start.area.width, TARGET_KEY, '2');
+    pen_target_rows(start, pen->y, TARGET_KEY, FINDINGS_VIEW.key);
 }
 
 static void draw_either_histogram(const SideColumn *side, Pen *pen, bool spells) {
@@ -75,33 +80,41 @@ static void draw_session(const SideColumn *side, Pen *pen) {
     pen_newline(pen);
     if (pen_rows(pen) > 1)
         draw_chip_time(model, pen, "held ", totals->chip_s, totals->usd);
+    double idle_chip_s = measured ? totals->idle_chip_s : NAN;
+    double idle_usd = side->job ? totals->idle_usd : summary_usd(model, totals->idle_chip_s);
     if (pen_rows(pen) > 0)
-        draw_chip_time(model, pen, "idle ", measured ? totals->idle_chip_s : NAN,
-                       side->job ? totals->idle_usd : summary_usd(model, totals->idle_chip_s));
+        draw_chip_time(model, pen, "idle ", idle_chip_s, idle_usd);
 }
 
+// Draws a row for one of the host's resources. One that `can_fill` up gets a warning when it nearly has.
 static void draw_share(Pen *pen, const char *label, Value percent, bool can_fill, ShortText amount) {
     if (!percent.quality || pen_rows(pen) <= 0)
         return;
     bool warn = can_fill && value_or_nan(percent) >= NEARLY_FULL_PCT;
-    pen_left(pen, INK_LABEL, 7, label);
-    chart_alarm_gauge(pen, GRADIENT_HOST, percent, MAX(pen_room(pen) - 21, 0), warn);
-    chart_alarm_percent(pen, percent, 5, warn);
+    pen_left(pen, INK_LABEL, HOST_LABEL_WIDTH, label);
+    chart_alarm_gauge(pen, GRADIENT_HOST, percent, MAX(pen_room(pen) - HOST_FIGURES_WIDTH, 0), warn);
+    chart_alarm_percent(pen, percent, PERCENT_WIDTH, warn);
     pen->x += 2;
     pen_pair(pen, "", INK_LABEL, amount.text);
     pen_newline(pen);
 }
 
+static ShortText cpu_capacity(const Value *signals) {
+    double cpus = value_or_nan(signals[SIGNAL_CPUS]);
+    if (isnan(cpus))
+        return (ShortText){""};
+    return text_short(value_good(signals[SIGNAL_CPU_LIMIT]) ? "limit %.4g" : "of %.4g CPUs", cpus);
+}
+
 static void draw_host(const SideColumn *side, Pen *pen) {
     const Value *signals = side->context->host->signals;
-    double total_mib = value_or_nan(signals[SIGNAL_MEMORY_TOTAL]), cpus = value_or_nan(signals[SIGNAL_CPUS]);
+    double total_mib = value_or_nan(signals[SIGNAL_MEMORY_TOTAL]);
+    Value memory_pct = value_of(100 * value_or_nan(signals[SIGNAL_MEMORY_USED]) / total_mib);
+    ShortText memory_capacity = text_short("%s %s", value_good(signals[SIGNAL_MEMORY_LIMIT]) ? "limit" : "of",
+                                           units_bytes(total_mib * MIB).text);
     frame_heading(pen, "host");
-    draw_share(pen, "CPU", signals[SIGNAL_CPU], false,
-               isnan(cpus) ? (ShortText){""}
-                           : text_short(value_good(signals[SIGNAL_CPU_LIMIT]) ? "limit %.4g" : "of %.4g CPUs", cpus));
-    draw_share(pen, "memory", value_of(100 * value_or_nan(signals[SIGNAL_MEMORY_USED]) / total_mib), true,
-               text_short("%s %s", value_good(signals[SIGNAL_MEMORY_LIMIT]) ? "limit" : "of",
-                          units_bytes(total_mib * MIB).text));
+    draw_share(pen, "CPU", signals[SIGNAL_CPU], false, cpu_capacity(signals));
+    draw_share(pen, "memory", memory_pct, true, memory_capacity);
     draw_share(pen, "disk", signals[SIGNAL_DISK_USED], true, (ShortText){"used"});
 }
 
@@ -109,11 +122,14 @@ static void draw_events(const SideColumn *side, Pen *pen) {
     marks_draw_list(side->context, pen, side->job, pen_rows(pen) - 1);
 }
 
-// In the order in which they stand.
+// The panels stand in this order, from the top.
 typedef enum { ADVICE, HISTOGRAM, OTHER_HISTOGRAM, SESSION, HOST, EVENTS, PANEL_COUNT } SidePanel;
-static void (*const DRAW[PANEL_COUNT])(const SideColumn *, Pen *) = {draw_advice,  draw_histogram, draw_other_histogram,
-                                                                     draw_session, draw_host,      draw_events};
+static void (*const DRAW[PANEL_COUNT])(const SideColumn *, Pen *) = {
+    [ADVICE] = draw_advice,   [HISTOGRAM] = draw_histogram, [OTHER_HISTOGRAM] = draw_other_histogram,
+    [SESSION] = draw_session, [HOST] = draw_host,           [EVENTS] = draw_events,
+};
 
+// The weightiest finding if it has a cure, or else NULL.
 static const Finding *finding_with_cure(const ViewContext *context) {
     FindingList findings = summary_findings(context->model);
     const Finding *finding = findings.count && findings.items[0]->steps[0] ? findings.items[0] : NULL;
@@ -125,8 +141,14 @@ static int host_rows(const ViewContext *context) {
     const Value *signals = context->host->signals;
     if (context->screen->view == VIEW_POD)
         return 0;
-    return (signals[SIGNAL_CPU].quality != 0) + value_good(signals[SIGNAL_MEMORY_USED]) +
-           (signals[SIGNAL_DISK_USED].quality != 0);
+    int rows = 0;
+    if (signals[SIGNAL_CPU].quality)
+        rows++;
+    if (value_good(signals[SIGNAL_MEMORY_USED]))
+        rows++;
+    if (signals[SIGNAL_DISK_USED].quality)
+        rows++;
+    return rows;
 }
 
 // Without a core there is no core time to account for.
@@ -134,72 +156,111 @@ static bool has_cores(const ViewContext *context) {
     return context->host->device_count || screen_has_many_hosts(context->model);
 }
 
+static int session_rows(const ViewContext *context) {
+    return has_cores(context) ? 3 : 0;
+}
+
+static int histogram_rows(const SideColumn *side) {
+    bool may_have_readings = side->context->job || side->totals.duty.seconds > 0;
+    return has_cores(side->context) && may_have_readings ? HISTOGRAM_MOST_ROWS : 0;
+}
+
 // What has killed a job matters more than where its time went.
 static bool is_urgent(const SideColumn *side) {
     return side->finding && side->finding->severity == SEVERITY_CRITICAL && !side->context->job;
 }
 
-// Hands out rows, each panel's rule among them, in order of worth.
+// A panel's request for rows under its rule.
+typedef struct {
+    SidePanel panel;
+    int least; // a panel that has no rows yet starts only if it gets this many; with 0 it never starts here
+    int most;  // it grows to this many
+} RowClaim;
+
+// Hands out rows, each panel's rule among them. The claims are in order of worth, and a panel comes back for more.
 static void share_out(const SideColumn *side, const Pen *pen, int spare, int heights[PANEL_COUNT]) {
-    int cores = has_cores(side->context), advice = side->finding ? advice_rows(pen, side->finding) : 0;
-    int bins = cores && (side->context->job || side->totals.duty.seconds > 0);
-    int urgent = is_urgent(side) ? advice : 0;
-    int host = host_rows(side->context), events = marks_count(side->context->model, side->job);
-    const struct {
-        SidePanel panel;
-        int least, most; // rows under its rule
-    } claims[] = {
-        {SESSION, cores, cores},
-        {ADVICE, MIN(urgent, 3), MIN(urgent, 7)},
-        {HISTOGRAM, HISTOGRAM_LEAST_ROWS * bins, HISTOGRAM_LEAST_ROWS * bins},
-        {SESSION, 0, 2 * cores},
-        {HISTOGRAM, 0, (HISTOGRAM_LEAST_ROWS + 1) * bins},
-        {ADVICE, MIN(advice, 3), MIN(advice, 7)},
-        {HOST, MIN(host, 2), host},
-        {HISTOGRAM, 0, (HISTOGRAM_ROWS - 1) * bins},
-        {EVENTS, MIN(events, 2), MIN(events, 3)},
-        {ADVICE, 0, advice},
-        {SESSION, 0, 3 * cores},
-        {HISTOGRAM, 0, HISTOGRAM_ROWS * bins},
-        {OTHER_HISTOGRAM, (HISTOGRAM_ROWS - 1) * bins, HISTOGRAM_ROWS * bins},
-        {EVENTS, 0, MIN(events, 12)},
-        {HISTOGRAM, 0, HISTOGRAM_MOST_ROWS * bins},
-        {OTHER_HISTOGRAM, 0, HISTOGRAM_MOST_ROWS * bins},
-        {EVENTS, 0, events},
+    const ViewContext *context = side->context;
+
+    // These are the rows that each panel could fill, and 0 for one that has nothing to show.
+    const int full[PANEL_COUNT] = {
+        [ADVICE] = side->finding ? advice_rows(pen, side->finding) : 0,
+        [HISTOGRAM] = histogram_rows(side),
+        [OTHER_HISTOGRAM] = histogram_rows(side),
+        [SESSION] = session_rows(context),
+        [HOST] = host_rows(context),
+        [EVENTS] = marks_count(context->model, side->job),
+    };
+    const RowClaim claims[] = {
+        {SESSION, 1, 1},
+        {ADVICE, is_urgent(side) ? 3 : 0, 7},
+        {HISTOGRAM, HISTOGRAM_LEAST_ROWS, HISTOGRAM_LEAST_ROWS},
+        {SESSION, 0, 2},
+        {HISTOGRAM, 0, HISTOGRAM_LEAST_ROWS + 1},
+        {ADVICE, 3, 7},
+        {HOST, 2, full[HOST]},
+        {HISTOGRAM, 0, HISTOGRAM_ROWS - 1},
+        {EVENTS, 2, 3},
+        {ADVICE, 0, full[ADVICE]},
+        {SESSION, 0, full[SESSION]},
+        {HISTOGRAM, 0, HISTOGRAM_ROWS},
+        {OTHER_HISTOGRAM, HISTOGRAM_ROWS - 1, HISTOGRAM_ROWS},
+        {EVENTS, 0, 12},
+        {HISTOGRAM, 0, HISTOGRAM_MOST_ROWS},
+        {OTHER_HISTOGRAM, 0, HISTOGRAM_MOST_ROWS},
+        {EVENTS, 0, full[EVENTS]},
     };
     for (int i = 0; i < COUNT_OF(claims); i++) {
-        int *height = &heights[claims[i].panel];
-        if (!*height && (!claims[i].least || claims[i].least + 1 > spare))
+        SidePanel panel = claims[i].panel;
+        int least = MIN(claims[i].least, full[panel]);
+        int most = MIN(claims[i].most, full[panel]);
+        bool can_start = least > 0 && least + 1 <= spare;
+        if (!heights[panel] && !can_start)
             continue;
-        int more = CLAMP(claims[i].most + 1 - *height, 0, spare);
-        *height += more;
+        int more = CLAMP(most + 1 - heights[panel], 0, spare);
+        heights[panel] += more;
         spare -= more;
     }
 }
 
 bool side_has_content(const ViewContext *context) {
-    return has_cores(context) || finding_with_cure(context) || host_rows(context) || marks_count(context->model, NULL);
+    if (has_cores(context) || host_rows(context) > 0)
+        return true;
+    return finding_with_cure(context) || marks_count(context->model, NULL) > 0;
 }
 
 int side_width(int width) {
-    return width < 96 ? 35 : width < 150 ? 45 : width < 190 ? 55 : 65;
+    if (width < 96)
+        return 35;
+    if (width < 150)
+        return 45;
+    return width < 190 ? 55 : 65;
+}
+
+// Whole steps of advice seldom fill their rows. The histogram or else the session gets those that are left.
+static void pass_on_rows(int heights[PANEL_COUNT], int unused) {
+    heights[ADVICE] -= unused;
+    if (heights[HISTOGRAM])
+        heights[HISTOGRAM] += unused;
+    else if (heights[SESSION])
+        heights[SESSION] += unused;
 }
 
 void side_draw(const ViewContext *context, Pen *pen, int height) {
     const JobTrack *job = context->screen->view == VIEW_POD ? NULL : context->job_among_others;
-    SideColumn side = {context, job, finding_with_cure(context),
-                       job ? summary_job_totals(context->model, job) : summary_totals(context->model)};
-    int heights[PANEL_COUNT] = {0}, bottom = pen->y + height;
+    SideColumn side = {.context = context,
+                       .job = job,
+                       .finding = finding_with_cure(context),
+                       .totals = job ? summary_job_totals(context->model, job) : summary_totals(context->model)};
+    int bottom = pen->y + height;
+    int heights[PANEL_COUNT] = {0};
     share_out(&side, pen, height, heights);
     for (SidePanel panel = 0; panel < PANEL_COUNT; panel++) {
         Pen area = pen_part(pen, 0, pen->area.width, heights[panel]);
         if (heights[panel])
             DRAW[panel](&side, &area);
-        // Whole steps seldom fill their rows.
-        int unused = panel == ADVICE ? MAX(pen_rows(&area), 0) : 0;
-        SidePanel heir = heights[HISTOGRAM] ? HISTOGRAM : SESSION;
-        heights[heir] += heights[heir] ? unused : 0;
-        pen->y += heights[panel] - unused;
+        if (panel == ADVICE)
+            pass_on_rows(heights, MAX(pen_rows(&area), 0));
+        pen->y += heights[panel];
     }
     pen->y = bottom;
 }
