@@ -5,7 +5,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#define TRACK_WIDTH 40
+#define BAR_WIDTH 40
 
 const char *capture_headline(const Scene *scene) {
     static const char *const headlines[] = {
@@ -51,7 +51,8 @@ static void draw_empty(const ViewContext *context, Pen *pen) {
 static void draw_question(Pen *pen, const CaptureStatus *status) {
     for (int i = 0; i < status->terms.count; i++) {
         const char *term = status->terms.lines[i].text;
-        pen_paragraph(pen, text_starts(term, "Cost") || text_starts(term, "Risk") ? INK_TEXT : INK_LABEL, term);
+        bool matters_most = text_starts(term, "Cost") || text_starts(term, "Risk");
+        pen_paragraph(pen, matters_most ? INK_TEXT : INK_LABEL, term);
         pen_newline(pen);
     }
     pen_paragraph(pen, INK_TITLE, status->words.text);
@@ -59,34 +60,40 @@ static void draw_question(Pen *pen, const CaptureStatus *status) {
 }
 
 static void draw_progress(Pen *pen, const CaptureStatus *status) {
-    bool tracing =
-        status->stage == CAPTURE_RUNNING && status->elapsed_s < status->duration_s && !status->received_bytes;
-    ShortText words = tracing                  ? text_short("%.1f s of %g s", status->elapsed_s, status->duration_s)
-                      : status->received_bytes ? text_short("%s received", units_bytes(status->received_bytes).text)
-                                               : text_short("The job is putting its trace together.");
-    if (tracing) {
-        chart_progress_bar(pen, 100 * status->elapsed_s / status->duration_s, MIN(pen_room(pen), TRACK_WIDTH));
+    bool is_running = status->stage == CAPTURE_RUNNING;
+    if (status->received_bytes) {
+        pen_paragraph(pen, INK_TEXT, text_short("%s received", units_bytes(status->received_bytes).text).text);
+    } else if (is_running && status->elapsed_s < status->duration_s) {
+        chart_progress_bar(pen, 100 * status->elapsed_s / status->duration_s, MIN(pen_room(pen), BAR_WIDTH));
         pen_newline(pen);
+        pen_paragraph(pen, INK_TEXT, text_short("%.1f s of %g s", status->elapsed_s, status->duration_s).text);
+    } else {
+        pen_paragraph(pen, INK_TEXT, "The job is putting its trace together.");
     }
-    pen_paragraph(pen, INK_TEXT, words.text);
     pen_newline(pen);
     pen_paragraph(pen, INK_LABEL,
-                  status->stage == CAPTURE_RUNNING ? "Esc or Ctrl-C ends it early, and keeps the trace."
-                                                   : "Esc gives the trace up.");
+                  is_running ? "Esc or Ctrl-C ends it early, and keeps the trace." : "Esc gives the trace up.");
 }
 
-// A message that ends in something to type has it after its last colon, and it gets a row of its own.
-static void draw_failure(Pen *pen, const char *message) {
-    Error words;
-    error_set(&words, "%c%s", toupper((unsigned char)*message), message + (*message != 0));
-    char *code = NULL;
-    for (char *colon = words.text; (colon = strstr(colon, ": ")); colon++)
-        code = colon + 1;
-    if (code && (strchr(code, '=') || strstr(code, "start") || text_starts(code, " tputop ")))
-        *code++ = '\0';
-    else
-        code = NULL;
-    pen_paragraph(pen, INK_TEXT, words.text);
+static bool looks_like_code(const char *text) {
+    return strchr(text, '=') || strstr(text, "start") || text_starts(text, "tputop ");
+}
+
+// Finds something to type after a message's last colon, or returns NULL.
+static char *code_in(char *message) {
+    char *last_part = NULL;
+    for (char *colon = strstr(message, ": "); colon; colon = strstr(colon + 1, ": "))
+        last_part = colon + 2;
+    return last_part && looks_like_code(last_part) ? last_part : NULL;
+}
+
+// Draws an error as a sentence. What is to be typed gets a row of its own.
+static void draw_failure(Pen *pen, Error failure) {
+    failure.text[0] = (char)toupper((unsigned char)failure.text[0]);
+    char *code = code_in(failure.text);
+    if (code)
+        code[-1] = '\0';
+    pen_paragraph(pen, INK_TEXT, failure.text);
     if (code)
         pen_paragraph(pen, INK_KEY, code);
 }
@@ -94,17 +101,14 @@ static void draw_failure(Pen *pen, const char *message) {
 void capture_draw(const ViewContext *context, Pen *pen) {
     const CaptureStatus *status = context->scene->capture;
     CaptureStage stage = capture_stage(context->scene);
-    frame_heading(pen, stage ? "capture" : "profile");
-    if (!stage)
-        draw_empty(context, pen);
-    else if (stage == CAPTURE_ASKING)
-        draw_question(pen, status);
-    else if (stage == CAPTURE_FAILED)
-        draw_failure(pen, status->words.text);
-    else if (capture_touches_job(status))
-        draw_progress(pen, status);
-    else
-        pen_paragraph(pen, INK_LABEL,
-                      stage == CAPTURE_PLANNING ? "Nothing is called until you say yes."
-                                                : "The capture has ended, and its trace is saved.");
+    frame_heading(pen, stage == CAPTURE_NONE ? "profile" : "capture");
+    switch (stage) {
+    case CAPTURE_NONE: draw_empty(context, pen); break;
+    case CAPTURE_PLANNING: pen_paragraph(pen, INK_LABEL, "Nothing is called until you say yes."); break;
+    case CAPTURE_ASKING: draw_question(pen, status); break;
+    case CAPTURE_RUNNING:
+    case CAPTURE_ENDING: draw_progress(pen, status); break;
+    case CAPTURE_FAILED: draw_failure(pen, status->words); break;
+    case CAPTURE_ANALYSING: pen_paragraph(pen, INK_LABEL, "The capture has ended, and its trace is saved."); break;
+    }
 }

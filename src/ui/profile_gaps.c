@@ -7,9 +7,10 @@
 #define LEAST_BINS 5
 #define BIN_WIDTH 6
 #define TIME_WIDTH 8
-// The host's clock and a device's disagree by up to this.
+// The host's clock and a device's disagree by up to this, so a shorter gap cannot be blamed on what the host did.
 #define BLAMABLE_S 0.002
 
+// How many bins are drawn. The empty ones at the long end are left out.
 static int bins_of(const Profile *profile) {
     int bins = PROFILE_GAP_BINS;
     while (bins > LEAST_BINS && !(profile->gap_bins[bins - 1].count > 0))
@@ -21,7 +22,7 @@ int gaps_histogram_width(const Profile *profile) {
     return bins_of(profile) * BIN_WIDTH;
 }
 
-// Two digits and no space: "460µs".
+// A time rounded to two digits and without its space, such as "460µs".
 static ShortText brief_time(double seconds) {
     ShortText text = profile_time(strtod(text_short("%.1e", seconds).text, NULL));
     char *space = strchr(text.text, ' ');
@@ -30,20 +31,19 @@ static ShortText brief_time(double seconds) {
     return text;
 }
 
-// Its time stands on its bar, and below it the length from which a gap counts there.
+// Draws a bar with its total time on top. Below it stands the length from which a gap counts in this bin.
 static void draw_bin(Pen pen, const Profile *profile, int bin, double most_s, int height) {
     double seconds = profile->gap_bins[bin].seconds;
-    int width = pen_room(&pen), floor_y = pen.y + height - 1;
-    int eighths = seconds > 0 ? (int)MAX(lround(seconds / most_s * 8 * (height - 2)), 1) : 0;
-    for (pen.y = floor_y - 1; eighths > 0; eighths -= 8, pen.y--) {
-        pen_to(&pen, 0);
-        chart_eighths(&pen, grid_gradient(GRADIENT_IDLE, 100.0 * bin / (PROFILE_GAP_BINS - 1)), MIN(eighths, 8),
-                      width - 1);
-    }
-    pen_to(&pen, 0);
-    if (seconds > 0)
+    int width = pen_room(&pen);
+    int axis_y = pen.y + height - 1;
+    if (seconds > 0) {
+        Ink ink = grid_gradient(GRADIENT_IDLE, 100.0 * bin / (PROFILE_GAP_BINS - 1));
+        int eighths = (int)MAX(lround(seconds / most_s * 8 * (height - 2)), 1);
+        pen.y = axis_y - 1;
+        pen.y = chart_block(pen, ink, eighths, width - 1);
         pen_pair(&pen, "", INK_TEXT, brief_time(seconds).text);
-    pen.y = floor_y;
+    }
+    pen.y = axis_y;
     pen_to(&pen, 0);
     pen_repeat(&pen, INK_DIVIDER, U'─', '-', width);
     pen_to(&pen, 0);
@@ -51,18 +51,20 @@ static void draw_bin(Pen pen, const Profile *profile, int bin, double most_s, in
 }
 
 void gaps_draw_histogram(Pen *pen, const Profile *profile, int height) {
-    int bins = bins_of(profile), width = MIN(pen->area.width / bins, 2 * BIN_WIDTH);
+    int bins = bins_of(profile);
+    int width = MIN(pen->area.width / bins, 2 * BIN_WIDTH);
     double most_s = 0, all_s = 0;
     for (int i = 0; i < bins; i++) {
         most_s = fmax(most_s, profile->gap_bins[i].seconds);
         all_s += profile->gap_bins[i].seconds;
     }
-    frame_heading(pen, "idle %s, by gap length",
-                  all_s > 0 && !profile->withheld[WITHHELD_BUSY] ? profile_time(all_s).text : "time");
+    const char *why_withheld = profile->withheld[WITHHELD_BUSY];
+    frame_heading(pen, "idle %s, by gap length", all_s > 0 && !why_withheld ? profile_time(all_s).text : "time");
     Pen body = pen_part(pen, 0, pen->area.width, height - 1);
-    if (profile->withheld[WITHHELD_BUSY] || most_s <= 0)
-        pen_paragraph(&body, INK_LABEL,
-                      profile->withheld[WITHHELD_BUSY] ? profile->withheld[WITHHELD_BUSY] : "No gap of 1 µs or more.");
+    if (why_withheld)
+        pen_paragraph(&body, INK_LABEL, why_withheld);
+    else if (most_s <= 0)
+        pen_paragraph(&body, INK_LABEL, "No gap of 1 µs or more.");
     else
         for (int i = 0; i < bins; i++)
             draw_bin(pen_part(&body, i * width, width, height - 1), profile, i, most_s, height - 1);

@@ -3,6 +3,9 @@
 #include "table.h"
 
 #define CORE_WIDTH 11
+#define WIDE_INDENT_FROM 90
+// Each comparison walks all the cores, so only this many are compared.
+#define MOST_COMPARED 256
 
 static const char *label_of(const Point *point, const char *key) {
     const char *value = point_label(point, key);
@@ -10,29 +13,47 @@ static const char *label_of(const Point *point, const char *key) {
 }
 
 static int indent(const Pen *pen) {
-    return pen->area.width >= 90 ? CORE_WIDTH : 2;
+    return pen->area.width >= WIDE_INDENT_FROM ? CORE_WIDTH : 2;
 }
 
-// Whether more cores of its type run one other program than run its own.
-static bool stands_out(const Family *cores, const Point *core) {
-    const char *type = label_of(core, "type"), *own = label_of(core, "fingerprint"), *leader = own;
-    int votes = 0, own_count = 0, leader_count = 0;
-    for (int pass = 0; pass < 2; pass++)
-        for (int i = 0; i < cores->point_count; i++) {
-            const char *other = label_of(&cores->points[i], "fingerprint");
-            if (!text_equal(label_of(&cores->points[i], "type"), type))
-                continue;
-            if (!pass) {
-                leader = votes ? leader : other;
-                votes += text_equal(other, leader) ? 1 : -1;
-            } else {
-                own_count += text_equal(other, own);
-                leader_count += text_equal(other, leader);
-            }
-        }
-    return leader_count > own_count;
+static bool has_label(const Point *point, const char *key, const char *value) {
+    return text_equal(label_of(point, key), value);
 }
 
+// The program that most cores of a type run, if one has a majority. Boyer and Moore's vote finds it in one pass.
+static const char *leading_program(const Family *cores, const char *type) {
+    const char *leader = "";
+    int lead = 0;
+    for (int i = 0; i < cores->point_count; i++) {
+        const Point *core = &cores->points[i];
+        if (!has_label(core, "type", type))
+            continue;
+        if (lead == 0)
+            leader = label_of(core, "fingerprint");
+        lead += has_label(core, "fingerprint", leader) ? 1 : -1;
+    }
+    return leader;
+}
+
+static int cores_running(const Family *cores, const char *type, const char *program) {
+    int count = 0;
+    for (int i = 0; i < cores->point_count; i++)
+        if (has_label(&cores->points[i], "type", type) && has_label(&cores->points[i], "fingerprint", program))
+            count++;
+    return count;
+}
+
+// Whether more cores of a core's type run one other program than run its own.
+static bool stands_out(const Family *cores, int index) {
+    if (index >= MOST_COMPARED)
+        return false;
+    const char *type = label_of(&cores->points[index], "type");
+    const char *own = label_of(&cores->points[index], "fingerprint");
+    const char *leader = leading_program(cores, type);
+    return !text_equal(leader, own) && cores_running(cores, type, leader) > cores_running(cores, type, own);
+}
+
+// A pair that does not fit goes on the next row, indented. A value that is too long even for that is wrapped.
 static void draw_pair(Pen *pen, const char *label, Ink ink, const char *value) {
     if (pen_pair(pen, label, ink, value))
         return;
@@ -52,15 +73,17 @@ static void draw_text(Pen *pen, Ink ink, const char *text) {
 }
 
 static void draw_sequencer(Pen *pen, const Point *point) {
-    static const char *const fields[][2] = {
-        {"pc", "pc"}, {"program", "program_id"}, {"run", "run_id"}, {"tag", "tag"}, {"trace", "tracemark"}};
+    static const struct {
+        const char *title, *label;
+    } fields[] = {{"pc", "pc"}, {"program", "program_id"}, {"run", "run_id"}, {"tag", "tag"}, {"trace", "tracemark"}};
     pen_format(pen, INK_LABEL, "%s %s  ", label_of(point, "type"), label_of(point, "index"));
     for (int i = 0; i < COUNT_OF(fields); i++)
-        draw_pair(pen, fields[i][0], INK_TEXT, label_of(point, fields[i][1]));
+        draw_pair(pen, fields[i].title, INK_TEXT, label_of(point, fields[i].label));
     const char *location = point_label(point, "hlo_location");
-    bool beside = location && pen_pair(pen, "at", INK_KEY, location);
+    bool needs_own_row = location && !pen_pair(pen, "at", INK_KEY, location);
     pen_newline(pen);
-    draw_text(pen, INK_KEY, beside ? NULL : location);
+    if (needs_own_row)
+        draw_text(pen, INK_KEY, location);
     draw_text(pen, INK_TEXT, point_label(point, "hlo_detail"));
 }
 
@@ -71,49 +94,61 @@ static void draw_queued(Pen *pen, const Point *point) {
     pen_newline(pen);
 }
 
-// A family's rows come in the order of their cores, so `next` only moves on.
-static void draw_rows(Pen *pen, const Series *series, const Point *core, int *next,
-                      void (*draw_row)(Pen *pen, const Point *point)) {
-    for (; series && *next < series->family->point_count; ++*next) {
-        const Point *point = &series->family->points[*next];
-        if (!text_equal(label_of(point, "core"), label_of(core, "core")))
-            return;
+// Draws the rows of a series that belong to a core, starting at `next`, and returns where the next core's start. That
+// works because the rows come in the order of their cores. The series may be NULL.
+static int draw_rows(Pen *pen, const Series *series, const Point *core, int next,
+                     void (*draw_row)(Pen *pen, const Point *point)) {
+    for (; series && next < series->family->point_count; next++) {
+        const Point *point = &series->family->points[next];
+        if (!has_label(point, "core", label_of(core, "core")))
+            break;
         pen_to(pen, indent(pen));
         draw_row(pen, point);
     }
+    return next;
+}
+
+// The cores that stand out are named first, since they may be a long way down.
+static void draw_warnings(Pen *pen, const Family *cores) {
+    for (int i = 0; i < cores->point_count; i++) {
+        if (!stands_out(cores, i))
+            continue;
+        frame_sign(pen, TONE_WARNING);
+        pen_format(pen, INK_WARNING, "core %s runs another program than the rest", label_of(&cores->points[i], "core"));
+        pen_newline(pen);
+    }
+}
+
+static void draw_core(Pen *pen, const Point *core, bool is_odd) {
+    ShortText name = text_short("%score %s", is_odd ? "! " : "", label_of(core, "core"));
+    pen_left(pen, is_odd ? INK_WARNING : INK_TITLE, MIN(CORE_WIDTH, pen_room(pen)), name.text);
+    draw_pair(pen, "chip", INK_TEXT, label_of(core, "chip"));
+    draw_pair(pen, label_of(core, "type"), INK_TEXT, label_of(core, "index"));
+    draw_pair(pen, "launch", INK_TEXT, label_of(core, "launch_id"));
+    draw_pair(pen, "xdb", INK_TEXT, has_label(core, "debugger", "true") ? "on" : "off");
+    draw_pair(pen, "", is_odd ? INK_WARNING : INK_TEXT, label_of(core, "fingerprint"));
+    pen_newline(pen);
+    draw_text(pen, INK_CRITICAL, point_label(core, "error"));
 }
 
 static void draw(const ViewContext *context, Pen *pen) {
     const SeriesList *list = &context->host->series;
-    const Series *cores = series_find(list, FAMILY_CORES);
-    int count = cores ? cores->family->point_count : 0, sequencer = 0, queued = 0;
-    table_heading(context, pen, "cores and sequencers", cores);
-    if (!count)
+    const Series *series = series_find(list, FAMILY_CORES);
+    table_heading(context, pen, "cores and sequencers", series);
+    if (!series || !series->family->point_count) {
         table_runtime_empty(context, pen, "The runtime has reported no core state.",
                             "It shows which program each core runs, and where it is in it, to find the core that "
                             "hangs. An older libtpu does not say.");
-    // Those that stand out are named first, since they may be a long way down.
-    for (int i = 0; i < MIN(count, 256); i++)
-        if (stands_out(cores->family, &cores->family->points[i])) {
-            frame_sign(pen, TONE_WARNING);
-            pen_format(pen, INK_WARNING, "core %s runs another program than the rest",
-                       label_of(&cores->family->points[i], "core"));
-            pen_newline(pen);
-        }
-    for (int i = 0; i < count; i++) {
-        const Point *core = &cores->family->points[i];
-        bool odd = i < 256 && stands_out(cores->family, core);
-        pen_left(pen, odd ? INK_WARNING : INK_TITLE, MIN(CORE_WIDTH, pen_room(pen)),
-                 text_short("%score %s", odd ? "! " : "", label_of(core, "core")).text);
-        draw_pair(pen, "chip", INK_TEXT, label_of(core, "chip"));
-        draw_pair(pen, label_of(core, "type"), INK_TEXT, label_of(core, "index"));
-        draw_pair(pen, "launch", INK_TEXT, label_of(core, "launch_id"));
-        draw_pair(pen, "xdb", INK_TEXT, text_equal(label_of(core, "debugger"), "true") ? "on" : "off");
-        draw_pair(pen, "", odd ? INK_WARNING : INK_TEXT, label_of(core, "fingerprint"));
-        pen_newline(pen);
-        draw_text(pen, INK_CRITICAL, point_label(core, "error"));
-        draw_rows(pen, series_find(list, FAMILY_SEQUENCERS), core, &sequencer, draw_sequencer);
-        draw_rows(pen, series_find(list, FAMILY_QUEUED), core, &queued, draw_queued);
+        return;
+    }
+    const Family *cores = series->family;
+    draw_warnings(pen, cores);
+    int next_sequencer = 0, next_queued = 0;
+    for (int i = 0; i < cores->point_count; i++) {
+        const Point *core = &cores->points[i];
+        draw_core(pen, core, stands_out(cores, i));
+        next_sequencer = draw_rows(pen, series_find(list, FAMILY_SEQUENCERS), core, next_sequencer, draw_sequencer);
+        next_queued = draw_rows(pen, series_find(list, FAMILY_QUEUED), core, next_queued, draw_queued);
     }
 }
 

@@ -1,3 +1,4 @@
+// The view of findings: those that hold now and those that have ended, each with its evidence and cure, and the events.
 #include "frame.h"
 #include "jobs.h"
 #include "marks.h"
@@ -10,11 +11,14 @@
 #define INDENT 2
 #define MOST_EVENTS 200
 #define TEXT_COLUMN 12
-// The frame and the sign.
+#define LABELS_BESIDE_LEAST_WIDTH 50
+// A longer run gives its times a date.
+#define UNDATED_MOST_S (12 * 3600)
+// The frame and the sign take this much of the verdict's row.
 #define VERDICT_MARGIN 6
 
 static int text_column(const Pen *pen) {
-    return pen->area.width < 50 ? INDENT : TEXT_COLUMN;
+    return pen->area.width < LABELS_BESIDE_LEAST_WIDTH ? INDENT : TEXT_COLUMN;
 }
 
 // On a narrow screen a label has a row of its own.
@@ -52,26 +56,35 @@ static void draw_job(const Model *model, Pen *pen, const JobRecord *record) {
     findings_draw_part(pen, "job", text);
 }
 
+static Ink summary_ink(const Finding *finding, bool current) {
+    if (!current)
+        return INK_TEXT;
+    return finding->severity == SEVERITY_INFO ? INK_TITLE : frame_tone_ink(summary_tone(finding->severity));
+}
+
 static void draw_summary(Pen *pen, const Finding *finding, bool current) {
     frame_sign(pen, summary_tone(finding->severity));
-    pen_paragraph(pen,
-                  !current                             ? INK_TEXT
-                  : finding->severity == SEVERITY_INFO ? INK_TITLE
-                                                       : frame_tone_ink(summary_tone(finding->severity)),
-                  finding->summary);
+    pen_paragraph(pen, summary_ink(finding, current), finding->summary);
+}
+
+// Gives a finding's id and how sure it is, and when it held if the samples have real times.
+static void draw_id_and_time(const Model *model, Pen *pen, const Finding *finding, bool current) {
+    char text[256];
+    TEXT_FORMAT(text, "%s, %s", FINDING_IDS[finding->id], finding->confirmed ? "confirmed" : "likely");
+    if (summary_is_dated(model)) {
+        ShortText start = units_local_time(finding->since_wall_ms, summary_duration_s(model) > UNDATED_MOST_S);
+        if (current)
+            TEXT_APPEND(text, "; since %s, for %s", start.text, times_elapsed(finding->seconds).text);
+        else
+            TEXT_APPEND(text, "; from %s, for %s", start.text, units_duration(finding->seconds).text);
+    }
+    findings_draw_part(pen, "finding", text);
 }
 
 static void draw_details(const Model *model, Pen *pen, const Finding *finding, bool current) {
-    char text[256];
-    TEXT_FORMAT(text, "%s, %s; %s %s, for %s", FINDING_IDS[finding->id], finding->confirmed ? "confirmed" : "likely",
-                current ? "since" : "from",
-                units_local_time(finding->since_wall_ms, summary_duration_s(model) > 43200).text,
-                current ? times_elapsed(finding->seconds).text : units_duration(finding->seconds).text);
-    if (!summary_is_dated(model))
-        text[strcspn(text, ";")] = '\0';
-    findings_draw_part(pen, "finding", text);
+    draw_id_and_time(model, pen, finding, current);
     const JobRecord *record = jobs_find_record(model, finding->job);
-    if (record && record->host_id != NO_HOST_ID && jobs_record_count(model) > 1)
+    if (record && !jobs_spans_pod(record) && jobs_record_count(model) > 1)
         draw_job(model, pen, record);
     findings_draw_part(pen, "evidence", finding->evidence);
     if (finding->lost_chip_s > 0)
@@ -86,10 +99,11 @@ static void draw_findings(const ViewContext *context, Pen *pen) {
     FindingList current = summary_findings(model);
     frame_heading(pen, "now");
     // A lone finding is the verdict, which stands above unless it had to be shortened.
-    bool said = current.count == 1 && jobs_record_count(model) <= 1 &&
-                pen_width(pen, current.items[0]->summary) + VERDICT_MARGIN <= context->screen->width;
+    bool is_alone = current.count == 1 && jobs_record_count(model) <= 1;
+    bool stands_above =
+        is_alone && pen_width(pen, current.items[0]->summary) + VERDICT_MARGIN <= context->screen->width;
     for (int i = 0; i < current.count; i++) {
-        if (!said)
+        if (!stands_above)
             draw_summary(pen, current.items[i], true);
         draw_details(model, pen, current.items[i], true);
     }
@@ -111,21 +125,17 @@ static void draw_findings(const ViewContext *context, Pen *pen) {
         pen_paragraph(pen, INK_LABEL, "None has ended yet.");
 }
 
-static void draw_events(const ViewContext *context, Pen *pen) {
-    marks_draw_list(context, pen, NULL, MOST_EVENTS);
-}
-
 static void draw(const ViewContext *context, Pen *pen) {
-    bool events = marks_count(context->model, NULL);
-    if (pen->area.width < TWO_COLUMNS_WIDTH || !events) {
+    bool has_events = marks_count(context->model, NULL) > 0;
+    if (pen->area.width < TWO_COLUMNS_WIDTH || !has_events) {
         draw_findings(context, pen);
-        if (events)
-            draw_events(context, pen);
+        if (has_events)
+            marks_draw_list(context, pen, NULL, MOST_EVENTS);
         return;
     }
     Halves halves = frame_halve(pen, side_width(pen->area.width));
     draw_findings(context, &halves.left);
-    draw_events(context, &halves.right);
+    marks_draw_list(context, &halves.right, NULL, MOST_EVENTS);
     frame_join(pen, &halves);
 }
 

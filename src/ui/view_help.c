@@ -1,12 +1,16 @@
+// The help: the keys, and what the figures and signs of the view beneath it mean.
 #include "frame.h"
 #include "key_lookup.h"
 #include "marks.h"
 
 #define TERM_WIDTH 14
+#define MEANING_LEAST_WIDTH 24
+// With this width no key's help is wrapped.
+#define KEYS_WIDTH 72
 
 static void draw_entry(Pen *pen, const char *term, const char *meaning) {
     pen_left(pen, INK_KEY, TERM_WIDTH, term);
-    if (pen_room(pen) < 24)
+    if (pen_room(pen) < MEANING_LEAST_WIDTH)
         pen_newline(pen);
     pen_paragraph(pen, INK_TEXT, meaning);
 }
@@ -33,7 +37,7 @@ static void draw_marks(Pen *pen) {
         pen->x++;
         pen_pair(pen, "", INK_TEXT, sign->word);
     }
-    if (pen_room(pen) < 9)
+    if (pen_room(pen) < 2 + pen_width(pen, "finding"))
         pen_newline(pen);
     frame_sign(pen, TONE_WARNING);
     pen_paragraph(pen, INK_TEXT, "finding");
@@ -74,7 +78,7 @@ static void draw(const ViewContext *context, Pen *pen) {
         explain(pen);
         return;
     }
-    Halves halves = frame_halve(pen, MIN(pen->area.width - 75, pen->area.width / 2));
+    Halves halves = frame_halve(pen, MIN(pen->area.width - KEYS_WIDTH - FRAME_DIVIDER_WIDTH, pen->area.width / 2));
     draw_keys(context->scene, &halves.left);
     explain(&halves.right);
     frame_join(pen, &halves);

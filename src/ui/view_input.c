@@ -1,4 +1,4 @@
-// Grain's and Orbax's series, under duty on the same time axis.
+// The input view: what the data loader Grain and the checkpointer Orbax report, under busy time on the same time axis.
 #include "frame.h"
 #include "jobs.h"
 #include "marks.h"
@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-// Among several jobs, the one whose Grain or Orbax reports, else the selected one.
+// Among several jobs, this is the one whose Grain or Orbax reports, or else the selected one. Otherwise it is NULL.
 static const JobTrack *loader_job(const ViewContext *context) {
     const Job *loading = context->job_among_others ? host_job(context->host, context->host->loader_job) : NULL;
     return loading ? &context->model->jobs[loading->track - 1] : context->job_among_others;
@@ -71,64 +71,95 @@ static void draw_graphs(const ViewContext *context, Pen *pen) {
 static double unit_s_of(const char *name) {
     if (text_ends(name, "_ns") || text_ends(name, "_iterator_get_next"))
         return 1e-9;
-    return text_ends(name, "_secs") || text_ends(name, "_seconds") || text_ends(name, "_sec");
+    bool is_in_seconds = text_ends(name, "_secs") || text_ends(name, "_seconds") || text_ends(name, "_sec");
+    return is_in_seconds ? 1 : 0;
 }
 
-static void draw_point(Pen *pen, const char *name, const Point *point, const Point *before, double seconds) {
-    ShortText (*spell)(double) = strstr(name, "_bytes") && !strstr(name, "_per_") ? units_bytes : units_count;
-    char label[256] = "";
-    for (int i = 0; i < point->label_count; i++)
-        TEXT_APPEND(label, "%s%s=%s", i ? " " : "", point->labels[i].key, point->labels[i].value);
-    if (point_has_buckets(point)) {
-        table_times(pen, INK_TEXT, *label ? label : "all", point, LOADER_PERCENTILES, unit_s_of(name));
-        Point recent = {0};
-        if (before && distribution_add(&recent, point) && distribution_subtract(&recent, before))
-            table_times(pen, INK_LABEL, text_short(" last %s", units_duration(seconds).text).text, &recent,
-                        LOADER_PERCENTILES, unit_s_of(name));
-        point_free(&recent);
+// One point of a family, with what is needed to say how it has changed.
+typedef struct {
+    const char *family;
+    const Point *now;
+    const Point *before; // the same point at an earlier reading, or NULL
+    double seconds;      // between the two
+} PointReadings;
+
+// Draws a distribution since the job began and, if it can be told, since the earlier reading.
+static void draw_distribution(Pen *pen, const PointReadings *point, const char *label) {
+    double unit_s = unit_s_of(point->family);
+    table_times(pen, INK_TEXT, *label ? label : "all", point->now, LOADER_PERCENTILES, unit_s);
+    if (!point->before)
         return;
+    Point recent = {0};
+    if (distribution_add(&recent, point->now) && distribution_subtract(&recent, point->before)) {
+        ShortText period = text_short(" last %s", units_duration(point->seconds).text);
+        table_times(pen, INK_LABEL, period.text, &recent, LOADER_PERCENTILES, unit_s);
     }
-    pen_pair(pen, "", INK_TEXT,
-             (spell == units_bytes && isfinite(point->value) ? units_bytes(point->value)
-                                                             : chart_format_value(value_of(point->value), UNIT_COUNT))
-                 .text);
+    point_free(&recent);
+}
+
+// Draws a gauge's value, or a counter's with its rate.
+static void draw_number(Pen *pen, const PointReadings *point, const char *label) {
+    bool is_bytes = strstr(point->family, "_bytes") && !strstr(point->family, "_per_");
+    double value = point->now->value;
+    ShortText text = is_bytes && isfinite(value) ? units_bytes(value) : chart_format_value(value_of(value), UNIT_COUNT);
+    pen_pair(pen, "", INK_TEXT, text.text);
     // A counter that has fallen has restarted, and has no rate.
-    if (point->kind == POINT_COUNTER && before && point->value >= before->value)
-        pen_pair(pen, "rate", INK_TEXT, text_short("%s/s", spell((point->value - before->value) / seconds).text).text);
+    if (point->now->kind == POINT_COUNTER && point->before && value >= point->before->value) {
+        double rate = (value - point->before->value) / point->seconds;
+        ShortText amount = is_bytes ? units_bytes(rate) : units_count(rate);
+        pen_pair(pen, "rate", INK_TEXT, text_short("%s/s", amount.text).text);
+    }
     pen_text(pen, INK_LABEL, label);
     pen_newline(pen);
+}
+
+static void draw_point(Pen *pen, const PointReadings *point) {
+    char label[256] = "";
+    for (int i = 0; i < point->now->label_count; i++)
+        TEXT_APPEND(label, "%s%s=%s", i ? " " : "", point->now->labels[i].key, point->now->labels[i].value);
+    if (point_has_buckets(point->now))
+        draw_distribution(pen, point, label);
+    else
+        draw_number(pen, point, label);
 }
 
 static void draw_family(const ViewContext *context, Pen *pen, const Series *series) {
     const Family *family = series->family;
     table_heading(context, pen, family->name, series);
     const Series *earlier = table_earlier(context, pen, series);
-    double seconds = earlier ? (double)(series->read_ms - earlier->read_ms) / 1000 : 0;
-    if (family->point_count && point_has_buckets(family->points))
+    if (family->point_count && point_has_buckets(&family->points[0]))
         table_distribution_titles(pen, "", LOADER_PERCENTILES);
-    for (int i = 0; i < family->point_count; i++)
-        draw_point(pen, family->name, &family->points[i],
-                   earlier ? family_find_point(earlier->family, &family->points[i]) : NULL, seconds);
+    for (int i = 0; i < family->point_count; i++) {
+        PointReadings point = {.family = family->name, .now = &family->points[i]};
+        if (earlier) {
+            point.before = family_find_point(earlier->family, point.now);
+            point.seconds = (double)(series->read_ms - earlier->read_ms) / 1000;
+        }
+        draw_point(pen, &point);
+    }
 }
 
-static void draw(const ViewContext *context, Pen *pen) {
-    const SeriesList *list = &context->host->series;
-    bool any = false;
-    draw_graphs(context, pen);
-    for (int i = 0; i < list->count; i++)
-        if (family_is_loader(list->items[i].family->name)) {
-            draw_family(context, pen, &list->items[i]);
-            any = true;
-        }
-    if (any || context->host->signals[SIGNAL_INPUT_WAIT].quality ||
-        context->host->signals[SIGNAL_CHECKPOINT_BLOCKED].quality)
-        return;
+static void draw_how_to_enable(Pen *pen) {
     frame_heading(pen, "Grain and Orbax");
     pen_paragraph(pen, INK_TEXT, "They report nothing, so waiting for input cannot be told from other waiting.");
     pen_paragraph(pen, INK_LABEL, "To turn them on, install prometheus_client and start the job with:");
     pen_paragraph(pen, INK_KEY, "ENABLE_PYGRAIN_PROMETHEUS_TELEMETRY=true");
     pen_paragraph(pen, INK_KEY, "ENABLE_ORBAX_PROMETHEUS_TELEMETRY=true");
     pen_paragraph(pen, INK_KEY, "PROMETHEUS_MULTIPROC_DIR=(an empty folder)");
+}
+
+static void draw(const ViewContext *context, Pen *pen) {
+    const Host *host = context->host;
+    bool anything_reports =
+        host->signals[SIGNAL_INPUT_WAIT].quality || host->signals[SIGNAL_CHECKPOINT_BLOCKED].quality;
+    draw_graphs(context, pen);
+    for (int i = 0; i < host->series.count; i++)
+        if (family_is_loader(host->series.items[i].family->name)) {
+            draw_family(context, pen, &host->series.items[i]);
+            anything_reports = true;
+        }
+    if (!anything_reports)
+        draw_how_to_enable(pen);
 }
 
 const View INPUT_VIEW = {.name = "input", .key = '7', .seldom_wanted = 2, .wants = WANT_INPUT, .draw = draw};

@@ -1,4 +1,4 @@
-// The host's jobs; under them the selected one with its processes, the host and the sources.
+// The jobs view: a list of the host's jobs, and under it the selected one with its processes, the host and the sources.
 #include "frame.h"
 #include "jobs.h"
 #include "marks.h"
@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-// What the list leaves for its own headings and the top of the selected job.
+// The list leaves these rows for its own headings and the top of the selected job.
 #define ROWS_BESIDE_LIST 9
 #define LANES_LEAST_ROWS 8
 #define EVENT_ROWS 12
@@ -21,31 +21,35 @@ static const char *why_none(OwnerScan scan) {
     }
 }
 
+static bool selected_runs(const JobList *list) {
+    return list->selected < list->running;
+}
+
+// `dropped` has the figures that the job's row in the list had no room for.
 static void draw_selected(const ViewContext *context, Pen *pen, const JobList *list, Strip *dropped) {
     const JobRecord *record = list->items[list->selected];
-    frame_heading(pen, "%s%s", jobs_label(record).text, list->selected < list->running ? "" : ", ended");
+    frame_heading(pen, "%s%s", jobs_label(record).text, selected_runs(list) ? "" : ", ended");
     strip_flow(pen, dropped);
     if (dropped->count)
         pen_newline(pen);
-    if (list->selected < list->running)
+    if (selected_runs(list))
         facts_draw_job(context, pen, context->job);
     else
         facts_draw_ended(context, pen, record);
 }
 
-// The graphs of a job that runs, in the rows that are left.
+// Draws the graphs of a job that runs in the rows that are left, but not in those that scrolling has freed.
 static void draw_graphs(const ViewContext *context, Pen *pen, const JobList *list) {
-    if (list->selected < list->running && pen_rows(pen) >= LANES_LEAST_ROWS && !context->screen->scroll)
+    if (selected_runs(list) && pen_rows(pen) >= LANES_LEAST_ROWS && !context->screen->scroll)
         lanes_draw(context, pen, pen_rows(pen));
 }
 
 static void draw_surroundings(const ViewContext *context, Pen *pen, const JobList *list) {
-    if (list->selected < list->running)
+    if (selected_runs(list))
         facts_draw_processes(context, pen, context->job);
     facts_draw_host(context, pen);
-    if (marks_count(context->model, NULL)) {
+    if (marks_count(context->model, NULL))
         marks_draw_list(context, pen, NULL, EVENT_ROWS);
-    }
 }
 
 static void draw(const ViewContext *context, Pen *pen) {
@@ -61,7 +65,8 @@ static void draw(const ViewContext *context, Pen *pen) {
         draw_surroundings(context, pen, &list);
         return;
     }
-    Strip dropped = joblist_draw(context, pen, &list, MAX(height - ROWS_BESIDE_LIST, CLAMP(height - 2, 1, 4)));
+    int least_list_rows = CLAMP(height - 2, 1, 4);
+    Strip dropped = joblist_draw(context, pen, &list, MAX(height - ROWS_BESIDE_LIST, least_list_rows));
     if (pen->area.width >= TWO_COLUMNS_WIDTH) {
         Halves halves = frame_halve(pen, pen->area.width * 2 / 5);
         draw_selected(context, &halves.left, &list, &dropped);
@@ -75,7 +80,8 @@ static void draw(const ViewContext *context, Pen *pen) {
     free(list.items);
 }
 
-// Past the last job the page scrolls, and it scrolls back before the selection moves up.
+// Moves the selection, or returns false to let the page scroll. It does so past the last job, and scrolls back before
+// the selection moves up again.
 static bool move(Screen *screen, const ViewContext *context, int step) {
     JobList list = joblist_of(context);
     int to = list.selected + step;

@@ -1,4 +1,4 @@
-// A trace: its figures, a timeline of each core, its idle gaps and its ops.
+// The view of a trace: its figures, a timeline of each core, its idle gaps and its ops.
 #include "frame.h"
 #include "panels.h"
 #include "profile.h"
@@ -6,14 +6,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-// With their rules. The ops have a row of titles too.
+// Each count of rows includes the part's rule. The ops have a row of titles too.
 #define OPS_LEAST_ROWS 5
 #define OPS_GOOD_ROWS 7
-#define FOLDED_LEAST_WIDTH 72
 #define GAP_HISTOGRAM_LEAST_ROWS 4
+#define GAP_HISTOGRAM_MOST_ROWS 8
 #define FIGURES_ROWS 2
+// The cores' rule and their time axis.
 #define CORES_EXTRA_ROWS 2
 #define LANE_MOST_ROWS 2
+// So many cores are shown even if the histogram must give way.
+#define USUAL_CORES 8
+#define CORES_ABREAST_LEAST_WIDTH 72
 #define ADVICE_LEAST_WIDTH 28
 
 const Profile *profile_shown(const Scene *scene) {
@@ -23,17 +27,29 @@ const Profile *profile_shown(const Scene *scene) {
 void profile_update_choice(Screen *screen, const Scene *scene) {
     const Profile *profile = scene->profile;
     ProfileChoice *choice = &screen->profile;
-    screen->view = scene->only_profile ? VIEW_PROFILE : screen->view;
+    if (scene->only_profile)
+        screen->view = VIEW_PROFILE;
     if (!profile || screen->view != VIEW_PROFILE)
         return;
     OpList list = ops_list(screen, profile);
     free(list.items);
     choice->op = CLAMP(choice->op, 0, list.count - 1);
     choice->core = CLAMP(choice->core, 0, profile->device_count - 1);
-    choice->page = !profile->device_count                   ? PAGE_REASONS
-                   : choice->page == PAGE_OP && !list.count ? PAGE_OPS
-                                                            : choice->page;
-    screen->scroll = choice->page == PAGE_OPS && profile_shown(scene) && !screen->help ? 0 : screen->scroll;
+    if (!profile->device_count)
+        choice->page = PAGE_REASONS;
+    else if (choice->page == PAGE_OP && !list.count)
+        choice->page = PAGE_OPS;
+    // The page of ops fills the screen, and never scrolls.
+    if (choice->page == PAGE_OPS && profile_shown(scene) && !screen->help)
+        screen->scroll = 0;
+}
+
+static Tone tone_of(const Profile *profile) {
+    if (profile->finding_count)
+        return summary_tone(profile->findings[0].severity);
+    // Having no finding is good news only where the trace could tell.
+    bool could_tell = !profile->partial && profile->peak_pct >= 0;
+    return could_tell ? TONE_GOOD : TONE_NEUTRAL;
 }
 
 Verdict profile_verdict(const Scene *scene) {
@@ -45,10 +61,7 @@ Verdict profile_verdict(const Scene *scene) {
         TEXT_SET(verdict.text, capture_headline(scene));
         return verdict;
     }
-    // No finding is good news only where the trace could tell.
-    verdict.tone = profile->finding_count                          ? summary_tone(profile->findings->severity)
-                   : profile->partial || !(profile->peak_pct >= 0) ? TONE_NEUTRAL
-                                                                   : TONE_GOOD;
+    verdict.tone = tone_of(profile);
     verdict.more = MAX(profile->finding_count - 1, 0);
     TEXT_FORMAT(verdict.text, "%s%s", profile->partial ? "PARTIAL  " : "", profile->verdict);
     return verdict;
@@ -65,53 +78,62 @@ void profile_add_origin(Strip *strip, const Profile *profile) {
         strip_add(strip, 8, NULL, INK_LABEL, text_short("%s", profile->framework), NULL);
 }
 
-static Ink ink_of(double figure) {
-    return isnan(figure) ? INK_LABEL : INK_TEXT;
+// Adds a figure behind its label. One that is not known is dim.
+static void add_figure(Strip *strip, int rank, const char *before, double figure, ShortText text, const char *after) {
+    strip_add(strip, rank, before, isnan(figure) ? INK_LABEL : INK_TEXT, text, after);
 }
 
-static void draw_figures(const Scene *scene, Pen *pen) {
+static void draw_figures_title(const Scene *scene, Pen rule) {
     const Profile *profile = scene->profile;
-    Pen rule = frame_rule(pen);
-    // The rest of the screen is live, and this is not.
+    // The other views are live and this one is not, so it says how old it is.
     if (scene->profile_age_s > 0)
         frame_title(&rule, INK_HEADING, "profile, captured %s ago",
                     scene->profile_age_s < 60 ? "under a minute" : units_age(scene->profile_age_s).text);
     else
         frame_title(&rule, INK_HEADING, profile->device_count > 1 ? "a core, on average" : "the whole trace");
-    if (profile->notes.count)
-        frame_title_right(&rule, INK_WARNING,
-                          text_short("%d note%s: w", profile->notes.count, text_plural(profile->notes.count)).text);
+    int notes = profile->notes.count;
+    if (notes)
+        frame_title_right(&rule, INK_WARNING, text_short("%d note%s: w", notes, text_plural(notes)).text);
+}
+
+static void draw_figures(const Scene *scene, Pen *pen) {
+    const Profile *profile = scene->profile;
+    draw_figures_title(scene, frame_rule(pen));
+    ShortText step = isnan(profile->step_s) ? text_short("--") : profile_time(profile->step_s);
     Strip strip = {0};
-    strip_add(&strip, 0, "busy", ink_of(profile->busy_pct), profile_percent(profile->busy_pct), NULL);
-    strip_add(&strip, 1, "waiting", ink_of(profile->waiting_pct), profile_percent(profile->waiting_pct), NULL);
-    strip_add(&strip, 2, "step", ink_of(profile->step_s),
-              isnan(profile->step_s) ? text_short("--") : profile_time(profile->step_s), NULL);
-    strip_add(&strip, 4, NULL, ink_of(profile->tflops), profile_amount(profile->tflops), "TFLOP/s");
-    strip_add(&strip, 3, NULL, ink_of(profile->peak_pct), profile_percent(profile->peak_pct), "of peak");
+    add_figure(&strip, 0, "busy", profile->busy_pct, profile_percent(profile->busy_pct), NULL);
+    add_figure(&strip, 1, "waiting", profile->waiting_pct, profile_percent(profile->waiting_pct), NULL);
+    add_figure(&strip, 2, "step", profile->step_s, step, NULL);
+    add_figure(&strip, 4, NULL, profile->tflops, profile_amount(profile->tflops), "TFLOP/s");
+    add_figure(&strip, 3, NULL, profile->peak_pct, profile_percent(profile->peak_pct), "of peak");
     if (profile->bound)
         strip_add(&strip, 5, "bound by", INK_TEXT, text_short("%s", BOUND_NAMES[profile->bound]), NULL);
-    strip_add(&strip, 7, "HBM bandwidth", ink_of(profile->hbm_pct), profile_percent(profile->hbm_pct), NULL);
-    strip_add(&strip, 6, "padding", ink_of(profile->padding_pct), profile_percent(profile->padding_pct), NULL);
+    add_figure(&strip, 7, "HBM bandwidth", profile->hbm_pct, profile_percent(profile->hbm_pct), NULL);
+    add_figure(&strip, 6, "padding", profile->padding_pct, profile_percent(profile->padding_pct), NULL);
     strip_draw(pen, &strip);
     pen_newline(pen);
 }
 
-// How many cores a body of this size shows at once. The ops come first, and on a narrow one the histogram next.
+// How many cores a view of this size shows at once. The ops get their least rows first. Beyond the usual number of
+// cores, a wide view gives them a third of its rows, and a narrow one keeps rows for the histogram below them.
 static int cores_fitting(const Profile *profile, int width, int rows) {
     int free_rows = rows - FIGURES_ROWS - CORES_EXTRA_ROWS - OPS_LEAST_ROWS;
-    int least = MIN(free_rows, 8);
-    free_rows = width >= TWO_COLUMNS_WIDTH ? MIN(free_rows, rows / 3) : free_rows - GAP_HISTOGRAM_LEAST_ROWS;
-    return CLAMP(MAX(free_rows, least), 0, profile->device_count);
+    int least = MIN(free_rows, USUAL_CORES);
+    int comfortable = width >= TWO_COLUMNS_WIDTH ? MIN(free_rows, rows / 3) : free_rows - GAP_HISTOGRAM_LEAST_ROWS;
+    return CLAMP(MAX(comfortable, least), 0, profile->device_count);
 }
 
-// Where one lane a row would crowd out the ops, they stand in two columns.
+// Where a row for each core would crowd out the ops, the cores stand in two columns.
 static int cores_across(int cores, int width, int rows) {
     int ops_rows = rows - FIGURES_ROWS - CORES_EXTRA_ROWS - cores - GAP_HISTOGRAM_LEAST_ROWS;
-    return cores > 4 && width >= FOLDED_LEAST_WIDTH && width < TWO_COLUMNS_WIDTH && ops_rows < OPS_GOOD_ROWS ? 2 : 1;
+    bool crowds_ops = width < TWO_COLUMNS_WIDTH && ops_rows < OPS_GOOD_ROWS;
+    bool can_stand_abreast = cores > 4 && width >= CORES_ABREAST_LEAST_WIDTH;
+    return crowds_ops && can_stand_abreast ? 2 : 1;
 }
 
 static void draw_advice(Pen *pen, const Profile *profile, int height) {
-    Pen rule = frame_rule(pen), body = pen_part(pen, 0, pen->area.width, height - 1);
+    Pen rule = frame_rule(pen);
+    Pen body = pen_part(pen, 0, pen->area.width, height - 1);
     frame_title(&rule, INK_HEADING, "what to do");
     if (!advice_draw_fitting(&body, profile->findings))
         frame_title_right(&rule, INK_KEY, "w for all");
@@ -122,12 +144,13 @@ static bool has_advice(const Profile *profile) {
     return profile->finding_count && profile->findings->steps[0];
 }
 
-// The histogram, and beside it what to do or else the longest gaps.
+// Draws the histogram, and beside it what to do or else the longest gaps.
 static void draw_band(Pen *pen, const Profile *profile, int height) {
     Pen band = pen_part(pen, 0, pen->area.width, height);
-    int right_width = pen->area.width - gaps_histogram_width(profile) - 3;
+    int right_width = pen->area.width - gaps_histogram_width(profile) - FRAME_DIVIDER_WIDTH;
     pen->y += height;
-    if (right_width < ADVICE_LEAST_WIDTH || !(has_advice(profile) || profile->gap_count)) {
+    bool has_more = has_advice(profile) || profile->gap_count;
+    if (!has_more || right_width < ADVICE_LEAST_WIDTH) {
         gaps_draw_histogram(&band, profile, height);
         return;
     }
@@ -140,9 +163,9 @@ static void draw_band(Pen *pen, const Profile *profile, int height) {
     frame_join(&band, &halves);
 }
 
-// Each part takes its share of the rows that those above it have left.
+// Draws the right column of a wide view. Each part takes its share of the rows that those above it have left.
 static void draw_side(Pen *pen, const Profile *profile) {
-    gaps_draw_histogram(pen, profile, CLAMP(pen_rows(pen) / 3, GAP_HISTOGRAM_LEAST_ROWS, 8));
+    gaps_draw_histogram(pen, profile, CLAMP(pen_rows(pen) / 3, GAP_HISTOGRAM_LEAST_ROWS, GAP_HISTOGRAM_MOST_ROWS));
     if (has_advice(profile) && pen_rows(pen) >= 3)
         draw_advice(pen, profile, MIN(advice_rows(pen, profile->findings) + 1, MAX(pen_rows(pen) * 2 / 3, 3)));
     if (profile->gap_count && pen_rows(pen) >= 2)
@@ -156,31 +179,46 @@ static void draw_side(Pen *pen, const Profile *profile) {
                             MIN(profile->source_count, pen_rows(pen) - 1));
 }
 
+static void draw_ops_beside_rest(const ViewContext *context, Pen *pen, const OpList *list) {
+    const Profile *profile = context->scene->profile;
+    Halves halves = frame_halve(pen, MAX(pen->area.width * 3 / 8, gaps_histogram_width(profile)));
+    ops_draw_list(context, &halves.left, list);
+    if (list->count && pen_rows(&halves.left) >= OPS_LEAST_ROWS)
+        ops_draw_one(&halves.left, profile, list->items[context->screen->profile.op]);
+    draw_side(&halves.right, profile);
+    frame_join(pen, &halves);
+}
+
+static void draw_ops_below_rest(const ViewContext *context, Pen *pen, const OpList *list) {
+    const Profile *profile = context->scene->profile;
+    int rows = pen_rows(pen);
+    bool histogram_fits =
+        rows >= GAP_HISTOGRAM_LEAST_ROWS + OPS_LEAST_ROWS - 1 && pen->area.width >= gaps_histogram_width(profile);
+    if (histogram_fits) {
+        int left_by_ops = rows - 2 - profile->op_count;
+        draw_band(pen, profile,
+                  CLAMP(MAX(rows * 2 / 5, left_by_ops), GAP_HISTOGRAM_LEAST_ROWS, GAP_HISTOGRAM_MOST_ROWS));
+    }
+    ops_draw_list(context, pen, list);
+}
+
+// Draws the first page: the figures, the cores' timelines, and the ops with what else fits.
 static void draw_summary(const ViewContext *context, Pen *pen, const OpList *list) {
     const Profile *profile = context->scene->profile;
-    int rows = pen_rows(pen), cores = cores_fitting(profile, pen->area.width, rows);
+    int rows = pen_rows(pen);
+    int cores = cores_fitting(profile, pen->area.width, rows);
     if (rows >= FIGURES_ROWS + 3)
         draw_figures(context->scene, pen);
     if (cores) {
         int first = context->screen->profile.core / cores * cores;
-        trace_draw_cores(pen, profile, first, MIN(cores, profile->device_count - first),
-                         CLAMP(rows / 8 / cores, 1, LANE_MOST_ROWS), cores_across(cores, pen->area.width, rows));
+        int count = MIN(cores, profile->device_count - first);
+        int lane_rows = CLAMP(rows / 8 / cores, 1, LANE_MOST_ROWS);
+        trace_draw_cores(pen, profile, first, count, lane_rows, cores_across(cores, pen->area.width, rows));
     }
-    if (pen->area.width >= TWO_COLUMNS_WIDTH && pen_rows(pen) >= OPS_LEAST_ROWS) {
-        Halves halves = frame_halve(pen, MAX(pen->area.width * 3 / 8, gaps_histogram_width(profile)));
-        ops_draw_list(context, &halves.left, list);
-        if (list->count && pen_rows(&halves.left) >= OPS_LEAST_ROWS)
-            ops_draw_one(&halves.left, profile, list->items[context->screen->profile.op]);
-        draw_side(&halves.right, profile);
-        frame_join(pen, &halves);
-        return;
-    }
-    if (pen_rows(pen) >= GAP_HISTOGRAM_LEAST_ROWS + OPS_LEAST_ROWS - 1 &&
-        pen->area.width >= gaps_histogram_width(profile))
-        draw_band(
-            pen, profile,
-            CLAMP(MAX(pen_rows(pen) * 2 / 5, pen_rows(pen) - 2 - profile->op_count), GAP_HISTOGRAM_LEAST_ROWS, 8));
-    ops_draw_list(context, pen, list);
+    if (pen->area.width >= TWO_COLUMNS_WIDTH && pen_rows(pen) >= OPS_LEAST_ROWS)
+        draw_ops_beside_rest(context, pen, list);
+    else
+        draw_ops_below_rest(context, pen, list);
 }
 
 static void draw(const ViewContext *context, Pen *pen) {
