@@ -17,6 +17,9 @@ void signals_divert_interrupt(bool diverted);
 bool signals_take_interrupt(void);
 // Stops the process as Ctrl-Z would have.
 void signals_suspend_now(void);
+// Lets a signal have its default effect on the process, even if it is blocked. After a stop signal, this returns when
+// the process is continued, with the signal blocked.
+void signals_raise_by_default(int number);
 // From now on, leaving has a deadline.
 void signals_start_leaving(void);
 // The deadline waits while a recording is being closed.

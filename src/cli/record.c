@@ -110,16 +110,6 @@ static int wrap(Collector *collector, char **argv, char **command) {
     return status;
 }
 
-// A shell stops its loop or script only if its child died by the interrupt. An exit status of 130 is not enough.
-static void die_by_interrupt(void) {
-    sigset_t interrupt;
-    sigemptyset(&interrupt);
-    sigaddset(&interrupt, SIGINT);
-    signal(SIGINT, SIG_DFL);
-    raise(SIGINT);
-    pthread_sigmask(SIG_UNBLOCK, &interrupt, NULL);
-}
-
 int command_record(const Options *options, char **argv) {
     if (!options->wrapped) {
         Options stream = *options;
@@ -131,7 +121,8 @@ int command_record(const Options *options, char **argv) {
     bool ok = collector_init(&collector, options_plan(options, (Plan){.allows_no_tpu = true}), &error);
     int status = ok ? wrap(&collector, argv, options->wrapped) : W_EXITCODE(command_fail(&error), 0);
     collector_free(&collector);
+    // A shell stops its loop or script only if its child died by the interrupt. An exit status of 130 is not enough.
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGINT)
-        die_by_interrupt();
+        signals_raise_by_default(SIGINT);
     return child_exit_code(status);
 }

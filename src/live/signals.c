@@ -107,6 +107,16 @@ void signals_suspend_now(void) {
     handle(SIGTSTP, on_signal);
 }
 
+void signals_raise_by_default(int number) {
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    handle(number, SIG_DFL);
+    raise(number);
+    pthread_sigmask(SIG_UNBLOCK, &only, NULL);
+    pthread_sigmask(SIG_BLOCK, &only, NULL);
+}
+
 void signals_hold_exit(bool held) {
     if (!held)
         released_ms = clock_steady_ms();

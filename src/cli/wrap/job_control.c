@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/mem.h"
+#include "live/signals.h"
 
 #include <fcntl.h>
 #include <sys/signalfd.h>
@@ -105,17 +106,6 @@ static void pass_on(JobControl *control, const struct signalfd_siginfo *info) {
         kill(control->job, number);
 }
 
-// Returns when tputop is continued.
-static void stop_self(int number) {
-    sigset_t stop;
-    sigemptyset(&stop);
-    sigaddset(&stop, number);
-    signal(number, SIG_DFL);
-    raise(number);
-    pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
-    pthread_sigmask(SIG_BLOCK, &stop, NULL);
-}
-
 static void stop_with_job(const JobControl *control, int number) {
     // The terminal has stopped only the job's group, and a shell waits for the whole pipeline.
     bool stops_group = has_split_group(control) && number != SIGSTOP;
@@ -123,7 +113,7 @@ static void stop_with_job(const JobControl *control, int number) {
     signal_watcher_watch(control->watcher, control->job, stops_group ? -getpgrp() : getpid());
     if (stops_group)
         killpg(getpgrp(), number);
-    stop_self(number);
+    signals_raise_by_default(number);
     signal_watcher_stop_watching(control->watcher);
 }
 

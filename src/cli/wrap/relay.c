@@ -1,6 +1,7 @@
 #include "relay.h"
 
 #include "base/mem.h"
+#include "companion.h"
 #include "relay_loop.h"
 #include "source/terminal_copy.h"
 
@@ -8,7 +9,6 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -28,41 +28,22 @@ static int open_copy(int job_fd) {
     return fd;
 }
 
-// A pipe, a device or a recording's lock that the relay held would stay open after its owner had closed it.
-static void close_all_but(const RelayEnds *ends) {
-    int kept[] = {ends->terminals.user_fd, ends->terminals.master_fd, ends->copy_fd, ends->request_fd};
-    int highest = 0;
-    for (int i = 0; i < COUNT_OF(kept); i++)
-        highest = MAX(highest, kept[i]);
-    closefrom(highest + 1);
-    for (int fd = 0; fd < highest; fd++) {
-        bool is_kept = false;
-        for (int i = 0; i < COUNT_OF(kept); i++)
-            is_kept |= kept[i] == fd;
-        if (!is_kept)
-            close(fd);
-    }
-}
-
 static _Noreturn void become_relay(RelayEnds *ends, char **argv) {
-    // Neither `pkill tputop` nor `pkill -f train.py` must find it.
-    prctl(PR_SET_NAME, "output-relay");
+    // The whole command line is wiped, so that `pkill -f train.py` does not cut off the job's last words.
     for (char **word = argv; *word; word++)
         memset(*word, 0, strlen(*word));
-    close_all_but(ends);
+    int kept_fds[] = {ends->terminals.user_fd, ends->terminals.master_fd, ends->copy_fd, ends->request_fd};
+    companion_close_all_but(kept_fds, COUNT_OF(kept_fds));
     relay_loop(ends);
     _exit(0);
 }
 
 static bool fork_relay(Relay *relay, const TerminalPair *terminals, char **argv) {
-    int fds[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds) != 0)
-        return false;
-    relay->request_fd = fds[0];
-    relay->pid = fork();
-    if (relay->pid == 0)
-        become_relay(&(RelayEnds){*terminals, .copy_fd = relay->copy_fd, .request_fd = fds[1]}, argv);
-    close(fds[1]);
+    relay->pid = companion_fork("output-relay", &relay->request_fd);
+    if (relay->pid == 0) {
+        RelayEnds ends = {.terminals = *terminals, .copy_fd = relay->copy_fd, .request_fd = relay->request_fd};
+        become_relay(&ends, argv);
+    }
     return relay->pid > 0;
 }
 
