@@ -32,7 +32,7 @@ typedef struct {
     bool incomplete;   // it ended with samples that were not written
     int64_t keep_ms;   // or 0
     char options[512]; // a digest of its other options
-    Error news;        // its latest warning, or empty
+    Error message;     // its latest warning, or empty
 } KeeperStatus;
 
 void folder_write_keeper_status(int lock_fd, const KeeperStatus *status);

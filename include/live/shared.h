@@ -38,6 +38,7 @@ PRINTF_LIKE(2) void shared_notify(Shared *shared, const char *format, ...);
 void shared_set_stage(Shared *shared, Stage stage);
 Wants shared_wants(Shared *shared);
 bool shared_stopping(const Shared *shared);
+bool shared_has_ended(const Shared *shared);
 
 // For the front end. Each swaps what is new with what the caller has done with, and says whether there was any.
 bool shared_take_model(Shared *shared, Model **model);

@@ -10,7 +10,7 @@ typedef struct {
     Scene scene;
     int64_t moved_ms; // when the position last advanced, on the steady clock
     bool seeking;     // the player has yet to arrive
-    bool recalls;     // the player reads the history before the backlog
+    bool has_history; // the player reads the history before the backlog
     bool opens_whole; // the graphs start on the span of the whole run
     bool paused_live; // so going on returns to the present
 } Playback;

@@ -1,10 +1,10 @@
-// The recorder's side of `%%tputop`, whose cell stands for a wrapped command. python/tputop/recorder.py is the other.
-// It names its kernel in a variable, and when the cell ends it writes "SECONDS STATUS" to the recorder's input.
+// Lets a notebook's `%%tputop` cell stand for a wrapped command. python/tputop/recorder.py starts `tputop record` with
+// the kernel's pid in a variable. When the cell ends, it writes "SECONDS STATUS" to tputop's input.
 #pragma once
 
 #include "live/collector.h"
 
-// The kernel whose cell is being recorded, or 0. Call it once, before any thread starts.
+// The pid of the kernel whose cell is being recorded, or 0. Call it once, before any thread starts.
 int cell_take_kernel(void);
 // Gives the collector the cell's outcome, once the input is readable. A kernel that has died leaves none.
 void cell_read_outcome(Collector *collector);

@@ -11,54 +11,96 @@
 
 #define NOTICE_MS (8 * SECOND_MS)
 #define BRIEF_NOTICE_MS (2 * SECOND_MS)
-// A seek that ends sooner shows none of the moments on its way.
+// A seek that ends within this time shows none of the moments on its way.
 #define QUIET_SEEK_MS 200
-// A keyboard that is always readable and gives no keys has been closed.
+// The screen opens once there is something to show, or after this time.
+#define OPENING_WAIT_MS 200
+// A keyboard that is readable this many times in a row and gives no key has been closed.
 #define EMPTY_READ_LIMIT 100
+#define KEYS_PER_FRAME_LIMIT 256
+// This stands for the theme that the user chose, among the indexes of the built-in ones.
+#define CHOSEN_THEME (-1)
 
 typedef struct {
     Shared *shared;
     Playback *playback;
-    Recorder *recorder;
+    Recorder *recorder; // NULL in a replay
     Profiling *profiling;
-    Model *run;
+    Model *run; // the latest that the worker has published
     Screen screen;
     Grid grid;
     const Theme *chosen_theme;
-    int theme_step, empty_reads;
-    Error notice, kept[NOTICE_LIMIT]; // the worker's are printed again once the screen is gone
-    int kept_count;
-    int64_t notice_until_ms, arrived_ms;
+    int theme_index;
+    int empty_reads;
+    int64_t seek_began_ms; // on the steady clock
     bool quitting;
+
+    Error notice;
+    int64_t notice_until_ms; // on the steady clock
+    // The worker's latest notices are kept in a ring, and printed again once the screen is gone.
+    Error past_notices[NOTICE_LIMIT];
+    int past_notice_count;
 } Dashboard;
 
-bool dashboard_possible(void) {
+static bool is_in_notebook(void) {
     const char *backend = text_env("MPLBACKEND");
-    // A notebook's kernel hands its cells a terminal that cannot move its cursor.
-    bool notebook = text_env("JPY_PARENT_PID") || (backend && strstr(backend, "inline"));
-    return isatty(STDOUT_FILENO) && !(text_env("TERM") && text_equal(text_env("TERM"), "dumb")) &&
-           !(notebook && !text_env("TMUX"));
+    return text_env("JPY_PARENT_PID") || (backend && strstr(backend, "inline"));
 }
 
-static void next_theme(Dashboard *dashboard) {
+bool dashboard_possible(void) {
+    if (!isatty(STDOUT_FILENO) || text_equal(text_env("TERM"), "dumb"))
+        return false;
+    // A notebook's kernel hands its cells a terminal that cannot move its cursor. A tmux that was started there can.
+    return !is_in_notebook() || text_env("TMUX");
+}
+
+static void show_notice(Dashboard *dashboard, const char *text, int64_t duration_ms) {
+    error_set(&dashboard->notice, "%s", text);
+    dashboard->notice_until_ms = clock_steady_ms() + duration_ms;
+}
+
+// Goes through the built-in themes in turn, and then back to the one that was chosen.
+static int next_theme_index(const Dashboard *dashboard) {
+    for (int i = dashboard->theme_index + 1; i < BUILT_IN_THEME_COUNT; i++)
+        if (!text_equal(BUILT_IN_THEMES[i].name, dashboard->chosen_theme->name))
+            return i;
+    return CHOSEN_THEME;
+}
+
+static void switch_theme(Dashboard *dashboard) {
     Theme theme = *dashboard->chosen_theme;
-    Error ignored;
-    // The built-in ones in turn, and then the one that was chosen.
-    do
-        dashboard->theme_step = (dashboard->theme_step + 1) % (BUILT_IN_THEME_COUNT + 1);
-    while (dashboard->theme_step && text_equal(BUILT_IN_THEMES[dashboard->theme_step - 1].name, theme.name));
-    if (dashboard->theme_step)
-        theme_load(&theme, BUILT_IN_THEMES[dashboard->theme_step - 1].name, &ignored);
+    dashboard->theme_index = next_theme_index(dashboard);
+    Error error;
+    if (dashboard->theme_index != CHOSEN_THEME)
+        theme_load(&theme, BUILT_IN_THEMES[dashboard->theme_index].name, &error);
     terminal_set_theme(&theme);
-    error_set(&dashboard->notice, "theme: %s", theme.name);
-    dashboard->notice_until_ms = clock_steady_ms() + BRIEF_NOTICE_MS;
+    Error notice;
+    error_set(&notice, "theme: %s", theme.name);
+    show_notice(dashboard, notice.text, BRIEF_NOTICE_MS);
 }
 
 static void toggle_ascii(Dashboard *dashboard) {
-    if (terminal_toggle_ascii())
-        return;
-    error_set(&dashboard->notice, "only ASCII here: the locale or the terminal has no UTF-8");
-    dashboard->notice_until_ms = clock_steady_ms() + BRIEF_NOTICE_MS;
+    if (!terminal_toggle_ascii())
+        show_notice(dashboard, "only ASCII here: the locale or the terminal has no UTF-8", BRIEF_NOTICE_MS);
+}
+
+static void carry_out(Dashboard *dashboard, Action action) {
+    const Scene *scene = &dashboard->playback->scene;
+    switch (action.kind) {
+    case ACTION_NONE: break;
+    case ACTION_QUIT: dashboard->quitting = true; break;
+    case ACTION_REDRAW: terminal_invalidate(); break;
+    case ACTION_THEME: switch_theme(dashboard); break;
+    case ACTION_ASCII: toggle_ascii(dashboard); break;
+    case ACTION_CAPTURE: profiling_ask(dashboard->profiling, scene, screen_pid(&dashboard->screen, scene)); break;
+    case ACTION_CONFIRM: profiling_confirm(dashboard->profiling); break;
+    case ACTION_CANCEL: profiling_cancel(dashboard->profiling); break;
+    default:
+        if (action.kind == ACTION_RECORD && dashboard->recorder)
+            recorder_toggle(dashboard->recorder);
+        else if (dashboard->shared->stage != STAGE_STARTING)
+            playback_act(dashboard->playback, action);
+    }
 }
 
 static void press(Dashboard *dashboard, int key) {
@@ -67,52 +109,44 @@ static void press(Dashboard *dashboard, int key) {
     terminal_click(&x, &y);
     Action action = key == PRESS_CLICK ? screen_click(&dashboard->screen, scene, &dashboard->grid, x, y)
                                        : screen_press(&dashboard->screen, scene, key);
-    bool started = dashboard->shared->stage != STAGE_STARTING;
+    // Any key dismisses the notice.
     dashboard->notice_until_ms = 0;
-    if (action.kind == ACTION_QUIT)
-        dashboard->quitting = true;
-    else if (action.kind == ACTION_REDRAW)
-        terminal_invalidate();
-    else if (action.kind == ACTION_THEME)
-        next_theme(dashboard);
-    else if (action.kind == ACTION_ASCII)
-        toggle_ascii(dashboard);
-    else if (action.kind == ACTION_CAPTURE)
-        profiling_ask(dashboard->profiling, scene, screen_pid(&dashboard->screen, scene));
-    else if (action.kind == ACTION_CONFIRM)
-        profiling_confirm(dashboard->profiling);
-    else if (action.kind == ACTION_CANCEL)
-        profiling_cancel(dashboard->profiling);
-    else if (action.kind == ACTION_RECORD && dashboard->recorder)
-        recorder_toggle(dashboard->recorder);
-    else if (action.kind != ACTION_NONE && started)
-        playback_act(dashboard->playback, action);
+    carry_out(dashboard, action);
 }
 
-static void take_notice(Dashboard *dashboard) {
-    int64_t now_ms = clock_steady_ms();
-    bool had_its_turn = now_ms >= dashboard->notice_until_ms - NOTICE_MS + BRIEF_NOTICE_MS;
-    if (!had_its_turn || !shared_take_notice(dashboard->shared, &dashboard->notice))
+// A notice of the worker's stays for at least BRIEF_NOTICE_MS before the next one replaces it.
+static void take_worker_notice(Dashboard *dashboard) {
+    int64_t shown_since_ms = dashboard->notice_until_ms - NOTICE_MS;
+    if (clock_steady_ms() < shown_since_ms + BRIEF_NOTICE_MS)
         return;
-    dashboard->notice_until_ms = now_ms + NOTICE_MS;
-    dashboard->kept[dashboard->kept_count++ % NOTICE_LIMIT] = dashboard->notice;
+    if (!shared_take_notice(dashboard->shared, &dashboard->notice))
+        return;
+    dashboard->notice_until_ms = clock_steady_ms() + NOTICE_MS;
+    dashboard->past_notices[dashboard->past_notice_count % NOTICE_LIMIT] = dashboard->notice;
+    dashboard->past_notice_count++;
 }
 
+static void print_past_notices(const Dashboard *dashboard) {
+    for (int i = MAX(dashboard->past_notice_count - NOTICE_LIMIT, 0); i < dashboard->past_notice_count; i++)
+        error_print("%s", dashboard->past_notices[i % NOTICE_LIMIT].text);
+}
+
+// A capture that ends while another view is open gets a notice.
 static void follow_capture(Dashboard *dashboard) {
     Scene *scene = &dashboard->playback->scene;
-    if (!profiling_advance(dashboard->profiling, scene) || dashboard->screen.view == VIEW_PROFILE)
+    bool has_just_ended = profiling_advance(dashboard->profiling, scene);
+    if (!has_just_ended || dashboard->screen.view == VIEW_PROFILE)
         return;
-    error_set(&dashboard->notice,
-              scene->capture->stage ? "no profile was made: 9 says why" : "the profile is ready: 9 shows it");
-    dashboard->notice_until_ms = clock_steady_ms() + NOTICE_MS;
+    bool failed = scene->capture->stage == CAPTURE_FAILED;
+    show_notice(dashboard, failed ? "no profile was made: 9 says why" : "the profile is ready: 9 shows it", NOTICE_MS);
 }
 
 static void draw(Dashboard *dashboard) {
     Playback *playback = dashboard->playback;
     int64_t now_ms = clock_steady_ms();
     if (!playback->seeking)
-        dashboard->arrived_ms = now_ms;
-    if (playback->seeking && now_ms - dashboard->arrived_ms < QUIET_SEEK_MS)
+        dashboard->seek_began_ms = now_ms;
+    else if (now_ms - dashboard->seek_began_ms < QUIET_SEEK_MS)
         return;
     Scene scene = playback->scene;
     scene.recording = dashboard->recorder && recorder_active(dashboard->recorder, &scene.recording_fails);
@@ -127,57 +161,117 @@ static void draw(Dashboard *dashboard) {
     shared_set_wants(dashboard->shared, screen_wants(&dashboard->screen, &scene));
 }
 
-static void read_keys(Dashboard *dashboard) {
-    dashboard->empty_reads++;
-    for (int key, count = 0; count < 256 && !dashboard->quitting && (key = terminal_key()); count++) {
-        dashboard->empty_reads = 0;
-        // Only drawing finds where a page ends, which the next key of a burst acts on.
-        if (count && dashboard->grid.cell_count) {
-            grid_reset(&dashboard->grid, dashboard->grid.width, dashboard->grid.height);
-            screen_draw(&dashboard->screen, &dashboard->playback->scene, &dashboard->grid);
-        }
-        press(dashboard, key);
-    }
-    dashboard->quitting |= dashboard->empty_reads > EMPTY_READ_LIMIT;
-    dashboard->arrived_ms = dashboard->playback->seeking ? dashboard->arrived_ms : clock_steady_ms();
+// Only drawing finds where a page ends, which the next key of a burst may act on. This frame is not shown.
+static void draw_between_keys(Dashboard *dashboard) {
+    if (dashboard->grid.cell_count == 0)
+        return;
+    grid_reset(&dashboard->grid, dashboard->grid.width, dashboard->grid.height);
+    screen_draw(&dashboard->screen, &dashboard->playback->scene, &dashboard->grid);
 }
 
-static void wait_for_news(Dashboard *dashboard) {
-    struct pollfd fds[] = {
-        {dashboard->shared->front_fd, POLLIN, 0}, {terminal_key_fd(), POLLIN, 0}, {STDOUT_FILENO, 0, 0}};
-    int64_t due_ms = MIN(playback_due_ms(dashboard->playback), profiling_due_ms(dashboard->profiling));
-    if (dashboard->notice_until_ms > clock_steady_ms())
-        due_ms = MIN(due_ms, MIN(dashboard->notice_until_ms, clock_steady_ms() + BRIEF_NOTICE_MS));
-    if (poll(fds, COUNT_OF(fds), clock_timeout_until(due_ms)) <= 0)
-        return;
-    if (fds[0].revents)
-        file_clear_wake(fds[0].fd);
-    if ((fds[1].revents | fds[2].revents) & (POLLHUP | POLLERR | POLLNVAL))
+static void read_keys(Dashboard *dashboard) {
+    dashboard->empty_reads++;
+    for (int count = 0; count < KEYS_PER_FRAME_LIMIT && !dashboard->quitting; count++) {
+        int key = terminal_key();
+        if (!key)
+            break;
+        dashboard->empty_reads = 0;
+        if (count > 0)
+            draw_between_keys(dashboard);
+        press(dashboard, key);
+    }
+    if (dashboard->empty_reads > EMPTY_READ_LIMIT)
         dashboard->quitting = true;
-    else if (fds[1].revents)
+    if (!dashboard->playback->seeking)
+        dashboard->seek_began_ms = clock_steady_ms();
+}
+
+// When the screen next changes by itself, on the steady clock.
+static int64_t next_change_ms(const Dashboard *dashboard) {
+    int64_t playback_ms = playback_due_ms(dashboard->playback);
+    int64_t profiling_ms = profiling_due_ms(dashboard->profiling);
+    int64_t due_ms = MIN(playback_ms, profiling_ms);
+    int64_t now_ms = clock_steady_ms();
+    if (dashboard->notice_until_ms <= now_ms)
+        return due_ms;
+    // Another notice may be waiting for its turn.
+    int64_t notice_ms = MIN(dashboard->notice_until_ms, now_ms + BRIEF_NOTICE_MS);
+    return MIN(due_ms, notice_ms);
+}
+
+static void wait_for_input(Dashboard *dashboard) {
+    enum { WORKER, KEYBOARD, OUTPUT };
+    // The output is polled only to learn that it has hung up.
+    struct pollfd fds[] = {[WORKER] = {.fd = dashboard->shared->front_fd, .events = POLLIN},
+                           [KEYBOARD] = {.fd = terminal_key_fd(), .events = POLLIN},
+                           [OUTPUT] = {.fd = STDOUT_FILENO}};
+    if (poll(fds, COUNT_OF(fds), clock_timeout_until(next_change_ms(dashboard))) <= 0)
+        return;
+    if (fds[WORKER].revents)
+        file_clear_wake(fds[WORKER].fd);
+    bool terminal_has_gone = (fds[KEYBOARD].revents | fds[OUTPUT].revents) & (POLLHUP | POLLERR | POLLNVAL);
+    if (terminal_has_gone)
+        dashboard->quitting = true;
+    else if (fds[KEYBOARD].revents)
         read_keys(dashboard);
 }
 
-static void loop(Dashboard *dashboard) {
+// After a stop that tputop did not see coming, the terminal is given back too, so that the next frame sets it up anew.
+static void follow_job_control(void) {
+    if (signals_take_suspend()) {
+        terminal_suspend();
+        signals_suspend_now();
+    }
+    if (signals_take_continue())
+        terminal_suspend();
+}
+
+// The command prints the error, once the screen is gone.
+static bool player_has_failed(const Playback *playback) {
+    const Reader *reader = playback->player.reader;
+    Error ignored;
+    return reader && reader_failed(reader, "", &ignored);
+}
+
+static void run_event_loop(Dashboard *dashboard) {
     Shared *shared = dashboard->shared;
-    while (!dashboard->quitting && !signals_stopping() && shared->stage < STAGE_ENDED) {
-        if (signals_take_suspend()) {
-            terminal_suspend();
-            signals_suspend_now();
-        }
-        if (signals_take_continue())
-            terminal_suspend();
+    while (!dashboard->quitting && !signals_stopping() && !shared_has_ended(shared)) {
+        follow_job_control();
         shared_take_model(shared, &dashboard->run);
-        take_notice(dashboard);
+        take_worker_notice(dashboard);
         playback_advance(dashboard->playback, dashboard->run);
         follow_capture(dashboard);
-        // The command names the error, once the screen is gone.
-        const Reader *reader = dashboard->playback->player.reader;
-        if (reader && reader_failed(reader, "", &(Error){0}))
+        if (player_has_failed(dashboard->playback))
             break;
         draw(dashboard);
-        wait_for_news(dashboard);
+        wait_for_input(dashboard);
     }
+}
+
+// With no TPU the worker fails during this wait, so its error comes without the screen flashing first.
+static void wait_for_first_model(Dashboard *dashboard) {
+    Shared *shared = dashboard->shared;
+    int64_t until_ms = clock_steady_ms() + OPENING_WAIT_MS;
+    while (shared->stage == STAGE_STARTING && !signals_stopping() && clock_steady_ms() < until_ms) {
+        if (shared_take_model(shared, &dashboard->run))
+            return;
+        shared_wait(shared, -1, clock_timeout_until(until_ms));
+    }
+}
+
+static bool open_and_run(Dashboard *dashboard, const Options *options, Error *error) {
+    wait_for_first_model(dashboard);
+    if (shared_has_ended(dashboard->shared))
+        return true;
+    TerminalStyle style = {.ascii = options->ascii,
+                           .no_color = options->no_color || text_env("NO_COLOR"),
+                           .braille = options->braille,
+                           .mouse = !options->no_mouse};
+    if (!terminal_open(style, error))
+        return false;
+    terminal_set_theme(dashboard->chosen_theme);
+    run_event_loop(dashboard);
+    return true;
 }
 
 bool dashboard_run(const Options *options, const Theme *theme, Shared *shared, Playback *playback, Recorder *recorder,
@@ -187,29 +281,20 @@ bool dashboard_run(const Options *options, const Theme *theme, Shared *shared, P
                            .recorder = recorder,
                            .profiling = profiling,
                            .chosen_theme = theme,
+                           .theme_index = CHOSEN_THEME,
                            .run = model_new(&options->settings),
                            .screen.span = playback->opens_whole ? SPAN_COUNT - 1 : 0,
-                           .arrived_ms = clock_steady_ms()};
-    // The password database can block, and under sudo it would name root.
+                           .seek_began_ms = clock_steady_ms()};
+    // The name comes from the environment, since the password database can block, and under sudo would name root.
     playback->scene.user = text_env("SUDO_USER") ? text_env("SUDO_USER") : text_env("USER");
-    // With no TPU the error comes before the screen would, and nothing flashes.
-    for (int64_t until_ms = clock_steady_ms() + QUIET_SEEK_MS; shared->stage == STAGE_STARTING && !signals_stopping() &&
-                                                               clock_steady_ms() < until_ms &&
-                                                               !shared_take_model(shared, &dashboard.run);)
-        shared_wait(shared, -1, clock_timeout_until(until_ms));
-    TerminalStyle look = {options->ascii, options->no_color || text_env("NO_COLOR"), options->braille,
-                          !options->no_mouse};
-    bool ok = shared->stage >= STAGE_ENDED || terminal_open(look, error);
-    if (ok && shared->stage < STAGE_ENDED) {
-        terminal_set_theme(theme);
-        loop(&dashboard);
-    }
+
+    bool ok = open_and_run(&dashboard, options, error);
+
     signals_start_leaving();
     profiling_stop(profiling);
     shared_stop(shared);
     terminal_close();
-    for (int i = MAX(dashboard.kept_count - NOTICE_LIMIT, 0); i < dashboard.kept_count; i++)
-        error_print("%s", dashboard.kept[i % NOTICE_LIMIT].text);
+    print_past_notices(&dashboard);
     model_free(dashboard.run);
     grid_free(&dashboard.grid);
     return ok;

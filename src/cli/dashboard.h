@@ -1,4 +1,5 @@
-// The event loop of the screen, live or in a replay. It only reads what the worker publishes.
+// The event loop of the screen, live or in a replay. It only reads what the worker thread publishes, which is the
+// collector or a replay's scanner.
 #pragma once
 
 #include "cli/options.h"
@@ -10,6 +11,6 @@
 // Whether standard output is a terminal on which a screen can be drawn.
 bool dashboard_possible(void);
 // Runs until the user leaves or the worker ends, and gives the terminal back. `recorder` is NULL in a replay.
-// The caller ends `profiling`, once its recording is safe.
+// The caller calls profiling_finish afterwards, once its recording is safe.
 bool dashboard_run(const Options *options, const Theme *theme, Shared *shared, Playback *playback, Recorder *recorder,
                    Profiling *profiling, Error *error);

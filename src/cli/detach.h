@@ -1,10 +1,11 @@
-// A process that goes on by itself, once it has told its starter how its start went.
+// Starts a process that goes on in the background, after its parent has learnt whether it started well.
 #pragma once
 
 #include <stdbool.h>
 
-// Forks, and gives true in the child: it has a session of its own, and of the caller's
-// descriptors none. The parent passes on what the child prints until that is settled or ends, and gets a status.
+// Forks, and returns true in the child, which has a session of its own and none of the caller's descriptors.
+// The parent prints the child's error output until the child releases it or ends. It then returns false, with the
+// exit status to use in `status`.
 bool detach_start(int *status);
-// Lets the parent go, with success.
+// In the child, lets the parent exit with success. Error output goes nowhere from then on.
 void detach_release_parent(void);

@@ -19,10 +19,10 @@ static bool is_relative_variable(const char *name) {
     return text_env(name) && *text_env(name) != '/';
 }
 
-// Otherwise the history leaves the folder, so that its disk can be unmounted.
+// A hook's command runs in the working folder, and these paths are opened from it later.
 static bool needs_working_folder(const Options *options) {
     for (int i = 0; i < options->hook_count; i++)
-        if (options->hooks[i].id != FINDING_COUNT)
+        if (!hook_choice_is_webhook(&options->hooks[i]))
             return true;
     for (int i = 0; i < options->sources.choice_count; i++)
         if (is_relative_socket(options->sources.choices[i].address))
@@ -30,25 +30,36 @@ static bool needs_working_folder(const Options *options) {
     return is_relative_variable("CURL_CA_BUNDLE") || is_relative_variable("SSL_CERT_FILE");
 }
 
-bool history_options_make_absolute(AbsoluteOptions *absolute, const Options *options, Error *error) {
-    *absolute = (AbsoluteOptions){.options = *options, .needs_folder = needs_working_folder(options)};
+static bool resolve_sysroot(AbsoluteOptions *absolute, Error *error) {
     SourceOptions *sources = &absolute->options.sources;
-    if (sources->sysroot) {
-        absolute->sysroot = realpath(sources->sysroot, NULL);
-        if (!absolute->sysroot)
-            return FAIL(error, "--sysroot: cannot find %s: %s", sources->sysroot, strerror(errno));
-        sources->sysroot = absolute->sysroot;
-    }
+    if (!sources->sysroot)
+        return true;
+    absolute->sysroot = realpath(sources->sysroot, NULL);
+    if (!absolute->sysroot)
+        return FAIL(error, "--sysroot: cannot find %s: %s", sources->sysroot, strerror(errno));
+    sources->sysroot = absolute->sysroot;
+    return true;
+}
+
+// The log need not exist yet, and may be a link that the job will point elsewhere, so links are not resolved.
+static bool make_log_absolute(AbsoluteOptions *absolute, Error *error) {
+    SourceOptions *sources = &absolute->options.sources;
     if (!sources->log || *sources->log == '/')
         return true;
-    // The log need not exist yet, and may be a link that the job points elsewhere, so it is not resolved.
     char folder[PATH_MAX];
     if (!getcwd(folder, sizeof folder))
         return FAIL(error, "--log: cannot find the working folder: %s", strerror(errno));
     buf_format(&absolute->log, "%s/%s", text_equal(folder, "/") ? "" : folder, sources->log);
     sources->log = absolute->log.data;
     Error cause;
-    return sampler_check_log(sources->log, &cause) || FAIL(error, "--log: %s", cause.text);
+    if (!sampler_check_log(sources->log, &cause))
+        return FAIL(error, "--log: %s", cause.text);
+    return true;
+}
+
+bool history_options_make_absolute(AbsoluteOptions *absolute, const Options *options, Error *error) {
+    *absolute = (AbsoluteOptions){.options = *options, .needs_working_folder = needs_working_folder(options)};
+    return resolve_sysroot(absolute, error) && make_log_absolute(absolute, error);
 }
 
 void history_options_free(AbsoluteOptions *absolute) {
@@ -56,7 +67,8 @@ void history_options_free(AbsoluteOptions *absolute) {
     buf_free(&absolute->log);
 }
 
-// The checksums of a repeated option's values are added up, so that their order does not matter.
+// The functions below give 0 for an option that is not set. The checksums of a repeated option's values are added up,
+// so that their order does not matter.
 PRINTF_LIKE(1) static uint32_t checksum(const char *format, ...) {
     va_list arguments;
     char *text;
@@ -70,22 +82,23 @@ PRINTF_LIKE(1) static uint32_t checksum(const char *format, ...) {
     return sum;
 }
 
-static uint32_t of_text(const char *text) {
+static uint32_t checksum_text(const char *text) {
     return text ? checksum("%s", text) : 0;
 }
 
-static uint32_t of_number(double number) {
+static uint32_t checksum_number(double number) {
     return isnan(number) ? 0 : checksum("%.17g", number);
 }
 
-static uint32_t of_count(int64_t count) {
-    return count ? of_number((double)count) : 0;
+static uint32_t checksum_count(int64_t count) {
+    return count ? checksum_number((double)count) : 0;
 }
 
-static uint32_t of_sources(const SourceOptions *sources, const char *folder) {
+static uint32_t checksum_sources(const SourceOptions *sources, const char *folder) {
     uint32_t sum = 0;
     for (SourceKind kind = 0; kind < SOURCE_KIND_COUNT; kind++)
-        sum += sources->off[kind] ? checksum("%s=off", SOURCE_KINDS[kind]) : 0;
+        if (sources->off[kind])
+            sum += checksum("%s=off", SOURCE_KINDS[kind]);
     for (int i = 0; i < sources->choice_count; i++) {
         const SourceChoice *choice = &sources->choices[i];
         const char *place = is_relative_socket(choice->address) ? folder : "";
@@ -94,32 +107,33 @@ static uint32_t of_sources(const SourceOptions *sources, const char *folder) {
     return sum;
 }
 
-static uint32_t of_hosts(const HostList *hosts) {
+static uint32_t checksum_hosts(const HostList *hosts) {
     uint32_t sum = 0;
     for (int i = 0; i < hosts->count; i++)
-        sum += of_text(hosts->names[i]);
+        sum += checksum_text(hosts->names[i]);
     return sum;
 }
 
-static uint32_t of_commands(const Options *options, const char *folder) {
+// The same command in another working folder is another command.
+static uint32_t checksum_commands(const Options *options, const char *folder) {
     uint32_t sum = 0;
     for (int i = 0; i < options->hook_count; i++) {
         const HookChoice *hook = &options->hooks[i];
-        if (hook->id != FINDING_COUNT)
+        if (!hook_choice_is_webhook(hook))
             sum += checksum("%s:%" PRId64 "=%s\n%s", FINDING_IDS[hook->id], hook->after_ms, hook->action, folder);
     }
     return sum;
 }
 
-static uint32_t of_webhooks(const Options *options) {
+static uint32_t checksum_webhooks(const Options *options) {
     uint32_t sum = 0;
     for (int i = 0; i < options->hook_count; i++)
-        if (options->hooks[i].id == FINDING_COUNT)
-            sum += of_text(options->hooks[i].action);
+        if (hook_choice_is_webhook(&options->hooks[i]))
+            sum += checksum_text(options->hooks[i].action);
     return sum;
 }
 
-static uint32_t of_accelerator(const Settings *settings) {
+static uint32_t checksum_accelerator(const Settings *settings) {
     return settings->accelerator ? checksum("%s-%d", settings->accelerator->name, settings->slice_devices) : 0;
 }
 
@@ -129,30 +143,32 @@ void history_options_digest(const Options *absolute, char *out, size_t size) {
     char folder[PATH_MAX];
     if (!getcwd(folder, sizeof folder))
         *folder = '\0';
+    // A default that is spelt out counts as not set.
+    int64_t interval_ms = absolute->interval_ms == SECOND_MS ? 0 : absolute->interval_ms;
     const struct {
         const char *name;
         uint32_t sum; // 0 for an option that is not set
     } rows[] = {
-        {"count", of_count(absolute->count)},
-        {"duration", of_count(absolute->duration_ms)},
-        {"interval", of_count(absolute->interval_ms == SECOND_MS ? 0 : absolute->interval_ms)},
-        {"speed", of_number(absolute->speed > 0 ? absolute->speed : NAN)},
-        {"demo", of_text(sources->demo)},
-        {"source", of_sources(sources, folder)},
-        {"log", of_text(sources->log_off ? "off" : sources->log)},
-        {"selector", of_text(sources->selector)},
-        {"mxu-interval", of_count(sources->mxu_interval_ms)},
-        {"sysroot", of_text(sources->sysroot)},
-        {"pod", of_count(sources->pod)},
-        {"hosts", of_hosts(&sources->hosts)},
-        {"ignore", of_count((int64_t)settings->ignored)},
-        {"price", of_number(settings->price_usd)},
-        {"accelerator", of_accelerator(settings)},
-        {"tokens-per-step", of_number(value_or_nan(settings->stated.tokens_per_step))},
-        {"flops-per-step", of_number(value_or_nan(settings->stated.flops_per_step))},
-        {"total-steps", of_number(value_or_nan(settings->stated.total_steps))},
-        {"on-finding", of_commands(absolute, folder)},
-        {"webhook", of_webhooks(absolute)},
+        {"count", checksum_count(absolute->count)},
+        {"duration", checksum_count(absolute->duration_ms)},
+        {"interval", checksum_count(interval_ms)},
+        {"speed", checksum_number(absolute->speed > 0 ? absolute->speed : NAN)},
+        {"demo", checksum_text(sources->demo)},
+        {"source", checksum_sources(sources, folder)},
+        {"log", checksum_text(sources->log_off ? "off" : sources->log)},
+        {"selector", checksum_text(sources->selector)},
+        {"mxu-interval", checksum_count(sources->mxu_interval_ms)},
+        {"sysroot", checksum_text(sources->sysroot)},
+        {"pod", checksum_count(sources->pod)},
+        {"hosts", checksum_hosts(&sources->hosts)},
+        {"ignore", checksum_count((int64_t)settings->ignored)},
+        {"price", checksum_number(settings->price_usd)},
+        {"accelerator", checksum_accelerator(settings)},
+        {"tokens-per-step", checksum_number(value_or_nan(settings->stated.tokens_per_step))},
+        {"flops-per-step", checksum_number(value_or_nan(settings->stated.flops_per_step))},
+        {"total-steps", checksum_number(value_or_nan(settings->stated.total_steps))},
+        {"on-finding", checksum_commands(absolute, folder)},
+        {"webhook", checksum_webhooks(absolute)},
     };
     *out = '\0';
     for (int i = 0; i < COUNT_OF(rows); i++)
@@ -163,9 +179,11 @@ void history_options_digest(const Options *absolute, char *out, size_t size) {
 // The checksum of an option in a digest, or 0.
 static unsigned long find_checksum(const char *digest, const char *name) {
     ShortText key = text_short("%s=", name);
-    for (const char *at = digest; (at = strstr(at, key.text)); at++)
-        if (at == digest || at[-1] == ' ')
+    for (const char *at = strstr(digest, key.text); at; at = strstr(at + 1, key.text)) {
+        bool starts_word = at == digest || at[-1] == ' ';
+        if (starts_word)
             return strtoul(at + strlen(key.text), NULL, 16);
+    }
     return 0;
 }
 

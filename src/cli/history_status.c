@@ -1,4 +1,4 @@
-// `tputop history status`.
+// `tputop history status` says whether the history is running, and what it holds.
 #include "commands.h"
 
 #include "base/json.h"
@@ -11,11 +11,12 @@ typedef struct {
     Archive archive;
     int files;
     int64_t bytes;
-    Stamp last;          // zeros if it holds nothing
-    int64_t recorded_ms; // without its holes
+    Stamp last;          // of the last sample, or zeros if there is none
+    int64_t recorded_ms; // the time that it covers, without the holes
 } HistoryStatus;
 
-static void add_up(HistoryStatus *status) {
+// The size counts every file. The times are those of the real runs, if there are any.
+static void measure_archive(HistoryStatus *status) {
     Archive *archive = &status->archive;
     status->files = archive->count;
     status->bytes = archive_bytes(archive);
@@ -26,58 +27,74 @@ static void add_up(HistoryStatus *status) {
 }
 
 static bool is_simulated(const HistoryStatus *status) {
-    return status->files && status->archive.volumes->mark.simulated;
+    return status->files && status->archive.volumes[0].mark.simulated;
 }
 
 static void write_json(const HistoryStatus *status, Buf *out) {
     const KeeperStatus *keeper = &status->keeper;
     const Archive *archive = &status->archive;
-    bool holds = status->last.at_ms;
+    bool has_samples = status->last.at_ms != 0;
     json_open(out, NULL, '{');
     json_number(out, "schema", 1);
     json_flag(out, "running", keeper->running);
     json_number(out, "pid", keeper->pid ? (double)keeper->pid : NAN);
     json_flag(out, "paused", keeper->paused);
     json_text(out, "folder", archive->folder.path);
-    json_text(out, "start", holds ? units_iso_time(archive->volumes->mark.first_wall_ms).text : NULL);
-    json_text(out, "end", holds ? units_iso_time(status->last.wall_ms).text : NULL);
+    json_text(out, "start", has_samples ? units_iso_time(archive->volumes[0].mark.first_wall_ms).text : NULL);
+    json_text(out, "end", has_samples ? units_iso_time(status->last.wall_ms).text : NULL);
     json_number(out, "recorded_s", (double)status->recorded_ms / 1000);
     json_flag(out, "simulated", is_simulated(status));
     json_number(out, "files", status->files);
     json_number(out, "bytes", (double)status->bytes);
     json_number(out, "keep_s", keeper->keep_ms ? (double)keeper->keep_ms / 1000 : NAN);
     json_number(out, "limit_bytes", (double)retention_limit_bytes(keeper->keep_ms));
-    json_text_or_null(out, "message", keeper->news.text);
+    json_text_or_null(out, "message", keeper->message.text);
     json_open(out, "notes", '[');
     for (int i = 0; i < archive->notes.count; i++)
         json_text(out, NULL, archive->notes.lines[i].text);
     buf_text(out, "]}\n");
 }
 
+static void write_whether_running(const KeeperStatus *keeper, Buf *out) {
+    if (!keeper->running) {
+        buf_text(out, "The history is not running: tputop history start starts it.\n");
+        return;
+    }
+    buf_text(out, "The history is running");
+    if (keeper->pid)
+        buf_format(out, ", as pid %d", keeper->pid);
+    if (keeper->paused)
+        buf_text(out, ", but cannot write");
+    buf_text(out, ".\n");
+}
+
+static void write_time_covered(const HistoryStatus *status, Buf *out) {
+    if (!status->last.at_ms) {
+        buf_text(out, "Holds    nothing\n");
+        return;
+    }
+    ShortText length = units_duration((double)status->recorded_ms / 1000);
+    ShortText start = units_local_time(status->archive.volumes[0].mark.first_wall_ms, true);
+    ShortText end = units_local_time(status->last.wall_ms, true);
+    buf_format(out, "Holds    %s, from %s to %s%s\n", length.text, start.text, end.text,
+               is_simulated(status) ? "  SIMULATED" : "");
+}
+
 static void write_text(const HistoryStatus *status, Buf *out) {
     const KeeperStatus *keeper = &status->keeper;
     const Archive *archive = &status->archive;
-    if (keeper->running)
-        buf_format(out, "The history is running%s%s.\n", keeper->pid ? text_short(", as pid %d", keeper->pid).text : "",
-                   keeper->paused ? ", but cannot write" : "");
-    else
-        buf_text(out, "The history is not running: tputop history start starts it.\n");
-    if (status->last.at_ms)
-        buf_format(out, "Holds    %s, from %s to %s%s\n", units_duration((double)status->recorded_ms / 1000).text,
-                   units_local_time(archive->volumes->mark.first_wall_ms, true).text,
-                   units_local_time(status->last.wall_ms, true).text, is_simulated(status) ? "  SIMULATED" : "");
-    else
-        buf_text(out, "Holds    nothing\n");
+    write_whether_running(keeper, out);
+    write_time_covered(status, out);
     buf_format(out, "Size     %s in %d file%s\n", units_bytes((double)status->bytes).text, status->files,
                text_plural(status->files));
     if (keeper->running && keeper->keep_ms)
         buf_format(out, "Keeps    %s, in at most %s\n", units_duration((double)keeper->keep_ms / 1000).text,
                    units_bytes((double)retention_limit_bytes(keeper->keep_ms)).text);
-    char path[PATH_MAX];
-    TEXT_SET(path, archive->folder.path);
-    buf_format(out, "Folder   %s\n", path);
-    if (*keeper->news.text)
-        buf_format(out, "Message  %s\n", keeper->news.text);
+    char printable_path[PATH_MAX];
+    TEXT_SET(printable_path, archive->folder.path);
+    buf_format(out, "Folder   %s\n", printable_path);
+    if (*keeper->message.text)
+        buf_format(out, "Message  %s\n", keeper->message.text);
     for (int i = 0; i < archive->notes.count; i++)
         buf_format(out, "%s\n", archive->notes.lines[i].text);
 }
@@ -87,9 +104,12 @@ int command_history_status(const Options *options, const Folder *folder) {
     Error error;
     if (!archive_list(&status.archive, folder, 0, &error))
         return command_fail(&error);
-    add_up(&status);
+    measure_archive(&status);
     Buf text = {0};
-    (options->format == FORMAT_JSON ? write_json : write_text)(&status, &text);
+    if (options->format == FORMAT_JSON)
+        write_json(&status, &text);
+    else
+        write_text(&status, &text);
     archive_free(&status.archive);
     return command_finish(&text);
 }

@@ -9,27 +9,32 @@ static bool is_same_file(const struct stat *a, const struct stat *b) {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-// A device such as /dev/null keeps nothing that could be spoilt.
-static bool leads_to(const char *path, int fd) {
+// Whether writing to `fd` would spoil the file at `path`. A device such as /dev/null keeps nothing that could be
+// spoilt.
+static bool is_open_as(const char *path, int fd) {
     struct stat named, held;
-    return stat(path, &named) == 0 && fstat(fd, &held) == 0 && is_same_file(&named, &held) &&
-           (!S_ISCHR(held.st_mode) || isatty(fd));
+    if (stat(path, &named) != 0 || fstat(fd, &held) != 0)
+        return false;
+    bool keeps_nothing = S_ISCHR(held.st_mode) && !isatty(fd);
+    return is_same_file(&named, &held) && !keeps_nothing;
 }
 
-// A log with anything in it is refused later, as no recording. So one on a hung mount is seldom looked at here.
+// Only an empty file is compared with the log, so a log on a hung mount is seldom touched here. A log with anything in
+// it is refused later, because it is not a recording.
 static bool is_the_log(const char *path, const char *log) {
-    struct stat recording, logged;
     if (text_equal(path, log))
         return true;
-    return stat(path, &recording) == 0 && S_ISREG(recording.st_mode) && !recording.st_size && stat(log, &logged) == 0 &&
-           is_same_file(&recording, &logged);
+    struct stat recording, logged;
+    bool is_empty_file = stat(path, &recording) == 0 && S_ISREG(recording.st_mode) && recording.st_size == 0;
+    return is_empty_file && stat(log, &logged) == 0 && is_same_file(&recording, &logged);
 }
 
 static bool check_recording(const Options *options, const char *path, Error *error) {
-    bool to_output = text_equal(path, WRITER_STANDARD_OUTPUT) || leads_to(path, STDOUT_FILENO);
-    if (options->wrapped && (to_output || leads_to(path, STDERR_FILENO)))
+    bool is_stdout = text_equal(path, WRITER_STANDARD_OUTPUT) || is_open_as(path, STDOUT_FILENO);
+    if (options->wrapped && (is_stdout || is_open_as(path, STDERR_FILENO)))
         return FAIL(error, "the command's output would be mixed into the recording: record to a file of its own");
-    if (to_output && (options->format || options->command == COMMAND_WATCH))
+    bool prints = options->format || options->command == COMMAND_WATCH;
+    if (is_stdout && prints)
         return FAIL(error, "what tputop prints would be mixed into the recording: record to a file of its own");
     if (options->sources.log && is_the_log(path, options->sources.log))
         return FAIL(error, "%s is the job's log: record to a file of its own", path);
@@ -41,7 +46,7 @@ static bool check_inputs(const Options *options, Error *error) {
     if (fstat(STDOUT_FILENO, &output) != 0 || !S_ISREG(output.st_mode))
         return true;
     for (int i = 0; i < options->argument_count; i++)
-        if (leads_to(options->arguments[i], STDOUT_FILENO))
+        if (is_open_as(options->arguments[i], STDOUT_FILENO))
             return FAIL(error, "%s is both the input and the output: send the output to another file",
                         options->arguments[i]);
     return true;

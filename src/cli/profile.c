@@ -15,8 +15,8 @@ bool command_analyse(const Settings *settings, const char *path, Profile *profil
     return true;
 }
 
-// It is the dashboard with no run behind it, and it frees the profile.
-static int show(const Options *options, const Theme *theme, const Profile *profile) {
+// Shows the profile in the dashboard, with no run behind it, and frees it.
+static int show_on_screen(const Options *options, const Theme *theme, const Profile *profile) {
     Shared shared;
     Error error;
     Playback playback = {.scene = {.speed = 1, .only_profile = true}};
@@ -31,30 +31,37 @@ static int show(const Options *options, const Theme *theme, const Profile *profi
     return ok ? EXIT_OK : command_fail(&error);
 }
 
-int command_profile(const Options *options, const Theme *theme) {
+static int analyse_and_show(const Options *options, const Theme *theme, const char *path) {
     Profile profile;
     Error error;
-    Buf text = {0};
-    CaptureResult captured;
-    int status = options->argument_count ? EXIT_OK : command_capture(options, &captured);
-    if (status != EXIT_OK)
-        return status;
-    if (!command_analyse(&options->settings, options->argument_count ? options->arguments[0] : captured.path, &profile,
-                         &error))
+    if (!command_analyse(&options->settings, path, &profile, &error))
         return command_fail(&error);
-    if (!options->format && profile.device_count && dashboard_possible())
-        return show(options, theme, &profile);
+    if (!options->format && profile.device_count > 0 && dashboard_possible())
+        return show_on_screen(options, theme, &profile);
+    Buf text = {0};
     profile_write(options->format, &profile, &text);
     profile_free(&profile);
     return command_finish(&text);
 }
 
+int command_profile(const Options *options, const Theme *theme) {
+    if (options->argument_count > 0)
+        return analyse_and_show(options, theme, options->arguments[0]);
+    CaptureResult captured;
+    int status = command_capture(options, &captured);
+    if (status != EXIT_OK)
+        return status;
+    return analyse_and_show(options, theme, captured.path);
+}
+
 int command_compare_profiles(const Options *options) {
-    if (options->argument_count != 2 || options->from.kind || options->to.kind || options->split.kind) {
+    bool asks_for_part = options->from.kind || options->to.kind || options->split.kind;
+    if (options->argument_count != 2 || asks_for_part) {
         error_print("a trace is compared whole with another: tputop compare PROFILE PROFILE");
         return EXIT_USAGE;
     }
-    Profile before = {0}, after = {0};
+    Profile before = {0};
+    Profile after = {0};
     Error error;
     Buf text = {0};
     bool ok = command_analyse(&options->settings, options->arguments[0], &before, &error) &&

@@ -1,4 +1,5 @@
-// `tputop record`. A wrapped command runs as it would under env, but that its output to a terminal is relayed.
+// `tputop record`. A wrapped command runs just as it would under env(1), except that its output to a terminal is
+// relayed.
 #include "commands.h"
 
 #include "base/child.h"
@@ -15,70 +16,78 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+// A shell gives the same statuses.
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
-// What tputop was started with, and changes for itself.
+// The signal settings that tputop was started with. It changes them for itself, and the job gets them back.
 typedef struct {
     sigset_t mask;
     sighandler_t on_child;
 } InheritedSignals;
 
-static int cannot_run(const char *name) {
+// Prints why a command could not be run, going by errno, and gives the exit status for that.
+static int report_cannot_run(const char *name) {
     int cause = errno;
+    // A name that is no file may be a whole command line, with a secret in it.
     bool is_a_file = access(name, F_OK) == 0;
-    ShortText start = text_repeatable(name);
-    error_print("cannot run %s: %s", is_a_file ? name : start.text, strerror(cause));
+    ShortText harmless_start = text_repeatable(name);
+    error_print("cannot run %s: %s", is_a_file ? name : harmless_start.text, strerror(cause));
     return cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
-// As env does it, and before any thread starts. posix_spawnp would refuse a script with no #! line, and leave glibc's
-// own two signals ignored. `runs` is false for a child that only tells why it cannot.
-static pid_t spawn(char **command, const InheritedSignals *inherited, const Relay *relay, bool *runs) {
-    int fds[2] = {-1, -1};
-    bool watched = pipe2(fds, O_CLOEXEC) == 0;
+// Runs in the child. If the command cannot be run, a byte on `failure_fd` tells the parent so.
+static _Noreturn void become_job(char **command, const InheritedSignals *inherited, const Relay *relay,
+                                 int failure_fd) {
+    relay_redirect(relay);
+    signal(SIGCHLD, inherited->on_child);
+    sigprocmask(SIG_SETMASK, &inherited->mask, NULL);
+    execvp(command[0], command);
+    int status = report_cannot_run(command[0]);
+    file_write_all(failure_fd, "!", 1);
+    _exit(status);
+}
+
+// Starts the command by fork and exec, before any thread starts. posix_spawnp would refuse a script with no #! line,
+// and would leave glibc's own two signals ignored. `runs` is false if there is no child, or one that only printed an
+// error.
+static pid_t start_job(char **command, const InheritedSignals *inherited, const Relay *relay, bool *runs) {
+    int failure_pipe[2] = {-1, -1};
+    bool has_pipe = pipe2(failure_pipe, O_CLOEXEC) == 0;
     pid_t pid = fork();
-    if (pid == 0) {
-        relay_redirect(relay);
-        signal(SIGCHLD, inherited->on_child);
-        sigprocmask(SIG_SETMASK, &inherited->mask, NULL);
-        execvp(command[0], command);
-        int status = cannot_run(command[0]);
-        file_write_all(fds[1], "!", 1);
-        _exit(status);
-    }
+    if (pid == 0)
+        become_job(command, inherited, relay, failure_pipe[1]);
     if (pid < 0)
-        cannot_run(command[0]);
-    char failed;
-    close(fds[1]);
-    *runs = pid > 0 && !(watched && read(fds[0], &failed, 1) == 1);
-    close(fds[0]);
+        report_cannot_run(command[0]);
+    close(failure_pipe[1]);
+    char byte;
+    bool exec_failed = has_pipe && read(failure_pipe[0], &byte, 1) == 1;
+    close(failure_pipe[0]);
+    *runs = pid > 0 && !exec_failed;
     return pid;
 }
 
 static void print_report(const Collector *collector) {
     Buf text = {0};
     buf_char(&text, '\n');
-    report_write(FORMAT_TEXT,
-                 &(ReportInput){.model = collector->model,
-                                .title = collector->plan.recording,
-                                .origin_ms = collector->model->start_ms},
-                 &text);
+    ReportInput input = {
+        .model = collector->model, .title = collector->plan.recording, .origin_ms = collector->model->start_ms};
+    report_write(FORMAT_TEXT, &input, &text);
     file_write_all(STDERR_FILENO, text.data, text.length);
     buf_free(&text);
 }
 
-// The collector may wait for hooks first, and what it says of that must be shown meanwhile.
+// The collector may wait for hooks before it ends, so its notices about that are printed meanwhile.
 static void stop_collecting(Collector *collector) {
     shared_stop(&collector->shared);
-    while (collector->shared.stage < STAGE_ENDED) {
+    while (!shared_has_ended(&collector->shared)) {
         shared_wait(&collector->shared, -1, -1);
         shared_print_notices(&collector->shared);
     }
     collector_stop(collector);
 }
 
-// Returns the job's wait status.
-static int wrap(Collector *collector, char **argv, char **command) {
+// Runs the command, records until it ends, and prints the report. Returns the job's wait status.
+static int record_command(Collector *collector, char **argv, char **command) {
     sigset_t all;
     sigfillset(&all);
     InheritedSignals inherited = {.on_child = signal(SIGCHLD, SIG_DFL)};
@@ -89,7 +98,7 @@ static int wrap(Collector *collector, char **argv, char **command) {
     bool runs;
     int status = W_EXITCODE(EXIT_CANNOT_RUN, 0);
     int64_t started_ms = clock_steady_ms();
-    pid_t job = spawn(command, &inherited, &relay, &runs);
+    pid_t job = start_job(command, &inherited, &relay, &runs);
     relay_release_terminal(&relay);
     signals_ignore_write_faults();
     if (runs) {
@@ -103,7 +112,8 @@ static int wrap(Collector *collector, char **argv, char **command) {
         waitpid(job, &status, 0);
         relay_flush(&relay);
     }
-    if (collector->model->start_ms)
+    bool has_samples = collector->model->start_ms != 0;
+    if (has_samples)
         print_report(collector);
     signal_watcher_stop(&watcher);
     relay_close(&relay);
@@ -119,7 +129,7 @@ int command_record(const Options *options, char **argv) {
     Collector collector;
     Error error;
     bool ok = collector_init(&collector, options_plan(options, (Plan){.allows_no_tpu = true}), &error);
-    int status = ok ? wrap(&collector, argv, options->wrapped) : W_EXITCODE(command_fail(&error), 0);
+    int status = ok ? record_command(&collector, argv, options->wrapped) : W_EXITCODE(command_fail(&error), 0);
     collector_free(&collector);
     // A shell stops its loop or script only if its child died by the interrupt. An exit status of 130 is not enough.
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGINT)

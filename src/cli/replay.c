@@ -1,139 +1,110 @@
-// `tputop replay`: the dashboard over a file, or its conversion.
+// `tputop replay` shows a stored run in the dashboard, or prints it as snapshots.
 #include "commands.h"
 
 #include "advisor/advisor.h"
 #include "base/child.h"
-#include "base/file.h"
 #include "base/mem.h"
 #include "dashboard.h"
 #include "live/signals.h"
-#include "stored_run.h"
+#include "replay_scanner.h"
 #include "ui/terminal.h"
 
-#include <poll.h>
 #include <unistd.h>
 
-#define KEYFRAME_BUDGET_BYTES (24 << 20)
-#define PUBLISH_EVERY_MS 200
-#define FOLLOW_EVERY_MS 500
 #define BATCH_BYTES (64 << 10)
 
-// Reads the whole file behind the screen, for the timeline and the keyframes, and then follows it as it grows.
-typedef struct {
-    Shared shared;
-    Keyframes *keyframes;
-    const char *path;
-    Reader *reader;
-    Model *model;
-} ReplayScanner;
-
-static void *scan(void *argument) {
-    ReplayScanner *scanner = argument;
-    int64_t publish_ms = 0;
-    bool unpublished = false, warned = false;
-    while (!shared_stopping(&scanner->shared)) {
-        const Sample *sample = reader_next(scanner->reader);
-        if (sample) {
-            advisor_add(scanner->model, sample);
-            keyframes_offer(scanner->keyframes, scanner->model);
-            unpublished = true;
-        }
-        if (unpublished && (!sample || clock_steady_ms() >= publish_ms)) {
-            shared_publish(&scanner->shared, scanner->model);
-            publish_ms = clock_steady_ms() + PUBLISH_EVERY_MS;
-            unpublished = false;
-        }
-        if (sample)
-            continue;
-        if (reader_failed(scanner->reader, scanner->path, &scanner->shared.failure)) {
-            shared_set_stage(&scanner->shared, STAGE_FAILED);
-            break;
-        }
-        const char *limit = reader_limit(scanner->reader);
-        if (limit && !warned)
-            shared_notify(&scanner->shared, "warning: part of the file is past %s", limit);
-        int damage = reader_damage(scanner->reader);
-        if (damage && !warned)
-            shared_notify(&scanner->shared, "warning: skipped %d damaged stretch%s", damage, damage == 1 ? "" : "es");
-        warned = true;
-        poll(&(struct pollfd){scanner->shared.worker_fd, POLLIN, 0}, 1, FOLLOW_EVERY_MS);
-        file_clear_wake(scanner->shared.worker_fd);
-    }
-    return NULL;
+// Unless it is asked to play, a replay opens at the end, with all that happened in its graphs.
+static Playback opening_playback(const Options *options, const StoredRun *run, int64_t last_ms) {
+    bool plays = options->at.kind || options->from.kind || options->speed > 0;
+    bool ends_early = run->to_ms < last_ms;
+    Playback playback = {.opens_whole = !plays, .seeking = true};
+    Scene *scene = &playback.scene;
+    scene->replay = true;
+    scene->paused = !plays && ends_early;
+    scene->speed = options->speed > 0 ? options->speed : 1;
+    scene->first_ms = run->first_ms;
+    scene->last_ms = last_ms;
+    scene->position_ms = plays ? run->from_ms : MIN(run->to_ms, last_ms);
+    return playback;
 }
 
-static int show(const Options *options, const Theme *theme, StoredRun *stored) {
-    int64_t last_ms;
-    Error error;
-    if (!stored_run_find_end(stored, &last_ms, &error))
-        return command_fail(&error);
-    ReplayScanner scanner = {.keyframes = keyframes_new(KEYFRAME_BUDGET_BYTES, NEVER_MS),
-                             .path = stored->path,
-                             .reader = stored_run_new_reader(stored),
-                             .model = model_new(&options->settings)};
-    // Unless it is asked to play, it opens on all that happened.
-    bool plays = options->at.kind || options->from.kind || options->speed > 0;
-    Playback playback = {
-        .scene = {.replay = true,
-                  .paused = !plays && stored->to_ms<last_ms, .speed = options->speed> 0 ? options->speed : 1,
-                  .first_ms = stored->first_ms,
-                  .last_ms = last_ms,
-                  .position_ms = plays ? stored->from_ms : MIN(stored->to_ms, last_ms)},
-        .opens_whole = !plays,
-        .seeking = true};
-    // The player gets the reader that has already skimmed the file.
-    player_init(&playback.player, stored->reader, scanner.keyframes, &options->settings);
-    stored->reader = NULL;
-    shared_init(&scanner.shared, &options->settings);
-    shared_set_stage(&scanner.shared, STAGE_RUNNING);
-    if (stored->input.skipped_rows)
-        shared_notify(&scanner.shared, "warning: skipped %d row%s", stored->input.skipped_rows,
-                      text_plural(stored->input.skipped_rows));
-    for (int i = 0; i < stored->input.notes.count; i++)
-        shared_notify(&scanner.shared, "%s", stored->input.notes.lines[i].text);
-    signals_catch(scanner.shared.front_fd, scanner.shared.worker_fd, true);
+static bool run_dashboard_and_scanner(const Options *options, const Theme *theme, ReplayScanner *scanner,
+                                      Playback *playback, Error *error) {
+    signals_catch(scanner->shared.front_fd, scanner->shared.worker_fd, true);
     terminal_settle_process();
     pthread_t thread;
-    error_set(&error, CHILD_NO_THREAD);
-    bool started = child_thread(&thread, scan, &scanner);
-    bool ok = started &&
-              dashboard_run(options, theme, &scanner.shared, &playback, NULL, &(Profiling){.options = options}, &error);
-    if (started)
-        pthread_join(thread, NULL);
-    ok = ok && !reader_failed(scanner.reader, stored->path, &error) &&
-         !reader_failed(playback.player.reader, stored->path, &error);
-    reader_close(scanner.reader);
+    if (!child_thread(&thread, replay_scanner_run, scanner))
+        return FAIL(error, CHILD_NO_THREAD);
+    Profiling profiling = {.options = options};
+    bool ok = dashboard_run(options, theme, &scanner->shared, playback, NULL, &profiling, error);
+    pthread_join(thread, NULL);
+    if (!ok || reader_failed(scanner->reader, scanner->path, error))
+        return false;
+    return !reader_failed(playback->player.reader, scanner->path, error);
+}
+
+static int show_on_screen(const Options *options, const Theme *theme, StoredRun *run) {
+    int64_t last_ms;
+    Error error;
+    if (!stored_run_find_end(run, &last_ms, &error))
+        return command_fail(&error);
+    ReplayScanner scanner;
+    replay_scanner_init(&scanner, run, &options->settings);
+    Playback playback = opening_playback(options, run, last_ms);
+    // The player takes over the reader that has already skimmed the file.
+    player_init(&playback.player, run->reader, scanner.keyframes, &options->settings);
+    run->reader = NULL;
+
+    bool ok = run_dashboard_and_scanner(options, theme, &scanner, &playback, &error);
+
     player_free(&playback.player);
-    keyframes_free(scanner.keyframes);
-    model_free(scanner.model);
-    shared_free(&scanner.shared);
+    replay_scanner_free(&scanner);
     return ok ? EXIT_OK : command_fail(&error);
 }
 
-// The samples before the part asked for are read too, since its findings rest on them.
-static int convert(const Options *options, StoredRun *stored) {
-    bool whole = options->format || options->duration_ms, open = true, progress = !isatty(STDOUT_FILENO);
-    int64_t limit = options->count ? options->count : whole ? INT64_MAX : 1, count = 0, due_ms = stored->from_ms;
+static int64_t snapshot_limit(const Options *options) {
+    if (options->count)
+        return options->count;
+    bool converts = options->format || options->duration_ms;
+    return converts ? INT64_MAX : 1;
+}
+
+// The next snapshot is due an interval after this one. Half a sample is taken off, so that jitter does not skip one.
+static int64_t next_snapshot_ms(const Sample *sample, int64_t interval_ms) {
+    return sample->at_ms + interval_ms - MIN(sample->interval_ms, interval_ms) / 2;
+}
+
+// The samples before the part that was asked for are read too, since its findings rest on them.
+static int print_snapshots(const Options *options, StoredRun *run) {
     if (options->duration_ms)
-        stored->to_ms = MIN(stored->to_ms, stored->from_ms + options->duration_ms);
+        run->to_ms = MIN(run->to_ms, run->from_ms + options->duration_ms);
+    bool shows_progress = !isatty(STDOUT_FILENO);
+    int64_t limit = snapshot_limit(options);
+    int64_t count = 0;
+    int64_t due_ms = run->from_ms;
     Model *model = model_new(&options->settings);
     Buf text = {0};
     int status = EXIT_OK;
-    for (const Sample *sample; open && count < limit && (sample = stored_run_next(stored, progress));) {
+    bool can_print = true;
+    while (can_print && count < limit) {
+        const Sample *sample = stored_run_next(run, shows_progress);
+        if (!sample)
+            break;
         advisor_add(model, sample);
         if (sample->at_ms < due_ms)
             continue;
-        snapshot_write(options->format ? options->format : FORMAT_TEXT, model, !count++, &text);
-        due_ms = sample->at_ms + options->interval_ms - MIN(sample->interval_ms, options->interval_ms) / 2;
+        snapshot_write(command_format(options), model, count == 0, &text);
+        count++;
+        due_ms = next_snapshot_ms(sample, options->interval_ms);
         if (text.length >= BATCH_BYTES) {
-            open = command_print(&text, &status);
+            can_print = command_print(&text, &status);
             buf_truncate(&text, 0);
         }
     }
+    if (can_print && command_print(&text, &status))
+        stored_run_warn(run);
     Error error;
-    if (open && command_print(&text, &status))
-        stored_run_warn(stored);
-    if (reader_failed(stored->reader, stored->path, &error))
+    if (reader_failed(run->reader, run->path, &error))
         status = command_fail(&error);
     model_free(model);
     buf_free(&text);
@@ -141,17 +112,19 @@ static int convert(const Options *options, StoredRun *stored) {
 }
 
 int command_replay(const Options *options, const Theme *theme) {
-    StoredRun stored;
+    if (options->hook_count > 0)
+        error_print("warning: hooks never fire in a replay");
+    const char *path = options->argument_count > 0 ? options->arguments[0] : NULL;
+    bool asks_for_snapshots = options->format || options->count || options->duration_ms;
+    StoredRun run;
     Error error;
     int status;
-    if (options->hook_count)
-        error_print("warning: hooks never fire in a replay");
-    if (!stored_run_open(&stored, options->argument_count ? options->arguments[0] : NULL, options, &error))
+    if (!stored_run_open(&run, path, options, &error))
         status = command_fail(&error);
-    else if (options->format || options->count || options->duration_ms || !dashboard_possible())
-        status = convert(options, &stored);
+    else if (asks_for_snapshots || !dashboard_possible())
+        status = print_snapshots(options, &run);
     else
-        status = show(options, theme, &stored);
-    stored_run_close(&stored);
+        status = show_on_screen(options, theme, &run);
+    stored_run_close(&run);
     return status;
 }

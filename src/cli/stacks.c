@@ -1,4 +1,4 @@
-// Says where a job's Python spends its time.
+// `tputop stacks` samples a job with py-spy, and says where its Python spends its time.
 #include "commands.h"
 
 #include "advisor/stacks.h"
@@ -12,18 +12,21 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define USUAL_MS (10 * SECOND_MS)
+#define DEFAULT_DURATION_MS (10 * SECOND_MS)
 
-static bool sample(const Options *options, const JobProcess *subject, const char *root, Stacks *stacks, Error *error) {
-    // py-spy counts in whole seconds.
-    int seconds = (int)(((options->duration_ms ? options->duration_ms : USUAL_MS) + SECOND_MS - 1) / SECOND_MS);
+static bool sample_stacks(const Options *options, const JobProcess *process, const char *root, Stacks *stacks,
+                          Error *error) {
+    int64_t duration_ms = options->duration_ms ? options->duration_ms : DEFAULT_DURATION_MS;
+    // py-spy counts in whole seconds, so the duration is rounded up.
+    int seconds = (int)((duration_ms + SECOND_MS - 1) / SECOND_MS);
     int stop_fd = file_open_wake();
     if (isatty(STDERR_FILENO))
-        error_print("sampling process %d for %s, without pausing it; Ctrl-C ends it early", subject->pid,
+        error_print("sampling process %d for %s, without pausing it; Ctrl-C ends it early", process->pid,
                     units_duration(seconds).text);
+    // A signal ends the sampling early, and tputop stays to print what it has.
     signals_catch(stop_fd, stop_fd, false);
     signals_hold_exit(true);
-    bool ok = stacks_sample(subject, root, seconds, stop_fd, stacks, error);
+    bool ok = stacks_sample(process, root, seconds, stop_fd, stacks, error);
     signals_hold_exit(false);
     return ok;
 }
@@ -34,12 +37,12 @@ int command_stacks(const Options *options) {
         error_print("--duration: stacks are sampled for a day at most");
         return EXIT_USAGE;
     }
-    JobProcesses subjects;
+    JobProcesses processes;
     Stacks stacks;
     Error error;
-    bool ok = subjects_find(&subjects, root, (int)options->pid, &error) && subjects_keep_one_job(&subjects, &error) &&
-              sample(options, subjects.items, root, &stacks, &error);
-    free(subjects.items);
+    bool ok = subjects_find(&processes, root, (int)options->pid, &error) && subjects_keep_one_job(&processes, &error) &&
+              sample_stacks(options, processes.items, root, &stacks, &error);
+    free(processes.items);
     if (!ok)
         return command_fail(&error);
     Buf text = {0};

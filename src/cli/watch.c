@@ -1,4 +1,4 @@
-// The live dashboard, streams of snapshots, and raw metrics.
+// The commands that show a live run: the dashboard, a stream of snapshots, and `tputop metrics`.
 #include "commands.h"
 
 #include "base/file.h"
@@ -13,61 +13,80 @@
 #include <poll.h>
 #include <unistd.h>
 
-// Returns false once the reader has gone, which shows before the next snapshot is due, or a notebook's cell has ended.
-static bool wait_to_print(Collector *collector) {
+// Sleeps until the collector has news. Returns false if the reader of the output has gone, which shows before the next
+// snapshot is due, or if a notebook's cell has ended.
+static bool wait_for_collector(Collector *collector) {
     enum { COLLECTOR, READER, CELL };
     const Plan *plan = &collector->plan;
-    struct pollfd fds[] = {[COLLECTOR] = {collector->shared.front_fd, POLLIN, 0},
-                           [READER] = {plan->format != FORMAT_NONE ? STDOUT_FILENO : -1, 0, 0},
-                           [CELL] = {plan->sources.kernel_pid ? STDIN_FILENO : -1, POLLIN, 0}};
+    int reader_fd = plan->format != FORMAT_NONE ? STDOUT_FILENO : -1;
+    int cell_fd = plan->sources.kernel_pid ? STDIN_FILENO : -1;
+    struct pollfd fds[] = {[COLLECTOR] = {.fd = collector->shared.front_fd, .events = POLLIN},
+                           [READER] = {.fd = reader_fd},
+                           [CELL] = {.fd = cell_fd, .events = POLLIN}};
     poll(fds, COUNT_OF(fds), -1);
     file_clear_wake(collector->shared.front_fd);
-    if (fds[CELL].revents)
+    if (fds[CELL].revents) {
         cell_read_outcome(collector);
-    return !fds[CELL].revents && !(fds[READER].revents & (POLLERR | POLLHUP));
+        return false;
+    }
+    bool reader_has_gone = fds[READER].revents & (POLLERR | POLLHUP);
+    return !reader_has_gone;
+}
+
+// Prints the collector's snapshots and notices until it ends or nobody reads them. Gives the exit status.
+static int print_until_end(Collector *collector) {
+    Shared *shared = &collector->shared;
+    Buf text = {0};
+    int status = EXIT_OK;
+    bool has_ended = false;
+    while (!has_ended && wait_for_collector(collector)) {
+        // The stage is read before the output is taken, so that the last snapshot is not missed.
+        has_ended = shared_has_ended(shared);
+        shared_print_notices(shared);
+        if (shared_take_output(shared, &text) && !command_print(&text, &status))
+            break;
+    }
+    buf_free(&text);
+    return status;
 }
 
 int command_stream(const Options *options, Format format) {
     Collector collector;
     Error error;
-    Buf text = {0};
-    int status = EXIT_OK;
     if (!collector_init(&collector, options_plan(options, (Plan){.format = format}), &error)) {
         collector_free(&collector);
         return command_fail(&error);
     }
-    Shared *shared = &collector.shared;
-    signals_catch(shared->front_fd, shared->worker_fd, false);
+    signals_catch(collector.shared.front_fd, collector.shared.worker_fd, false);
     collector_start(&collector);
-    for (bool ended = false; !ended && wait_to_print(&collector);) {
-        ended = shared->stage >= STAGE_ENDED;
-        shared_print_notices(shared);
-        if (shared_take_output(shared, &text) && !command_print(&text, &status))
-            break;
-    }
-    status |= collector_stop(&collector);
+    int print_status = print_until_end(&collector);
+    int collector_status = collector_stop(&collector);
     collector_free(&collector);
-    buf_free(&text);
-    return status;
+    return print_status != EXIT_OK ? print_status : collector_status;
 }
 
-static int show(const Options *options, const Theme *theme) {
+// The player can rewind through this run's backlog, and through the history if the run started from one.
+static void init_live_playback(Playback *playback, const Collector *collector, const Options *options) {
+    Backlog *backlog = collector->recorder.backlog;
+    bool has_history = collector->past != NULL;
+    *playback = (Playback){.backlog = backlog, .has_history = has_history};
+    playback->scene.speed = 1;
+    playback->scene.recalled = has_history;
+    playback->scene.suggests_history = collector->plan.starts_from_history && past_could_be_kept(&options->sources);
+    Reader *reader = has_history ? past_read(collector->past, backlog) : reader_open_backlog(backlog);
+    player_init(&playback->player, reader, collector->keyframes, &options->settings);
+}
+
+static int show_on_screen(const Options *options, const Theme *theme) {
+    Plan plan = options_plan(options, (Plan){.publishes_models = true, .dashboard = true});
     Collector collector;
     Error error;
-    if (!collector_init(&collector, options_plan(options, (Plan){.publishes_models = true, .dashboard = true}),
-                        &error)) {
+    if (!collector_init(&collector, plan, &error)) {
         collector_free(&collector);
         return command_fail(&error);
     }
-    Playback playback = {
-        .backlog = collector.recorder.backlog,
-        .recalls = collector.past,
-        .scene = {.speed = 1,
-                  .recalled = collector.past != NULL,
-                  .suggests_history = collector.plan.starts_from_history && past_could_be_kept(&options->sources)}};
-    player_init(&playback.player,
-                collector.past ? past_read(collector.past, playback.backlog) : reader_open_backlog(playback.backlog),
-                collector.keyframes, &options->settings);
+    Playback playback;
+    init_live_playback(&playback, &collector, options);
     signals_catch(collector.shared.front_fd, collector.shared.worker_fd, true);
     terminal_settle_process();
     collector_start(&collector);
@@ -81,15 +100,25 @@ static int show(const Options *options, const Theme *theme) {
 }
 
 int command_watch(const Options *options, const Theme *theme) {
-    if (!options->format && !options->count && dashboard_possible())
-        return show(options, theme);
+    bool asks_for_snapshots = options->format || options->count;
+    if (!asks_for_snapshots && dashboard_possible())
+        return show_on_screen(options, theme);
     Options stream = *options;
-    if (!options->format && !options->count && !options->duration_ms) {
+    if (!asks_for_snapshots && !options->duration_ms) {
         stream.count = 1;
-        if (options->hook_count || options->record)
+        if (options->hook_count > 0 || options->record)
             error_print("warning: with no terminal this takes one snapshot; tputop record or --format keeps running");
     }
-    return command_stream(&stream, options->format ? options->format : FORMAT_TEXT);
+    return command_stream(&stream, command_format(options));
+}
+
+// What could be read is printed even if one of the named metrics could not.
+static int print_metrics(const Options *options, const Model *model) {
+    Buf text = {0};
+    Error error;
+    bool ok = metrics_write(command_format(options), model, options->arguments, options->argument_count, &text, &error);
+    int status = command_finish(&text);
+    return ok ? status : command_fail(&error);
 }
 
 int command_metrics(const Options *options) {
@@ -100,15 +129,11 @@ int command_metrics(const Options *options) {
     once.sources.raw_name_count = options->argument_count;
     Collector collector;
     Error error;
-    collector_init(&collector, options_plan(&once, (Plan){.publishes_models = false}), &error);
+    // This can fail only in opening a recording, and this command has none.
+    collector_init(&collector, options_plan(&once, (Plan){0}), &error);
     int status = collector_once(&collector);
-    if (status == EXIT_OK) {
-        Buf text = {0};
-        bool ok = metrics_write(options->format ? options->format : FORMAT_TEXT, collector.model, options->arguments,
-                                options->argument_count, &text, &error);
-        status = command_finish(&text);
-        status = ok ? status : command_fail(&error);
-    }
+    if (status == EXIT_OK)
+        status = print_metrics(options, collector.model);
     collector_free(&collector);
     return status;
 }

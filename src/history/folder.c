@@ -143,7 +143,7 @@ void folder_write_keeper_status(int lock_fd, const KeeperStatus *status) {
     json_flag(&text, "incomplete", status->incomplete);
     json_number(&text, "declarer", status->written_by);
     json_text(&text, "options", status->options);
-    json_text(&text, "news", status->news.text);
+    json_text(&text, "news", status->message.text);
     json_close(&text, '}');
     buf_format(&text, "%*s\n", MAX(STANDING_BYTES - 1 - (int)text.length, 0), "");
     // Only `status` is the poorer if this fails.
@@ -168,7 +168,7 @@ KeeperStatus folder_keeper_status(const Folder *folder) {
     status.incomplete = json_object_get_boolean(json_member(record, "incomplete"));
     status.written_by = json_object_get_int(json_member(record, "declarer"));
     TEXT_SET(status.options, json_as_text(json_member(record, "options")));
-    TEXT_SET(status.news.text, json_as_text(json_member(record, "news")));
+    TEXT_SET(status.message.text, json_as_text(json_member(record, "news")));
     json_object_put(record);
     close(fd);
     return status;

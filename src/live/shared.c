@@ -68,6 +68,10 @@ bool shared_stopping(const Shared *shared) {
     return shared->stopping || signals_stopping();
 }
 
+bool shared_has_ended(const Shared *shared) {
+    return shared->stage >= STAGE_ENDED;
+}
+
 bool shared_take_model(Shared *shared, Model **model) {
     pthread_mutex_lock(&shared->lock);
     bool fresh = shared->model_fresh;

@@ -65,7 +65,7 @@ static void leave_present(Playback *playback) {
     Scene *scene = &playback->scene;
     if (scene->replay)
         return;
-    scene->first_ms = playback->recalls ? scene->run->start_ms : backlog_time_at(playback->backlog, 0);
+    scene->first_ms = playback->has_history ? scene->run->start_ms : backlog_time_at(playback->backlog, 0);
     scene->in_past = true;
 }
 

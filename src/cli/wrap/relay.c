@@ -13,11 +13,15 @@
 #include <unistd.h>
 
 static bool is_same_terminal(int fd, int other_fd) {
-    // Unlike stat, this sees through /dev/tty.
+    // Unlike stat, TIOCGDEV names the real terminal behind /dev/tty.
     unsigned device, other_device;
-    return ioctl(fd, TIOCGDEV, &device) == 0 && ioctl(other_fd, TIOCGDEV, &other_device) == 0 && device == other_device;
+    if (ioctl(fd, TIOCGDEV, &device) != 0 || ioctl(other_fd, TIOCGDEV, &other_device) != 0)
+        return false;
+    return device == other_device;
 }
 
+// Makes the file in memory that keeps the output. The log reader finds it by a name that is made from the job's
+// terminal.
 static int open_copy(int job_fd) {
     struct stat terminal;
     if (fstat(job_fd, &terminal) != 0)
@@ -84,7 +88,8 @@ void relay_join_group(const Relay *relay, pid_t group) {
 
 void relay_flush(const Relay *relay) {
     char byte = 0;
-    // A relay that has ended has copied everything.
+    // The relay answers with a byte once it has caught up. If the send fails, it has ended and so has copied
+    // everything.
     if (send(relay->request_fd, &byte, 1, MSG_NOSIGNAL) == 1)
         recv(relay->request_fd, &byte, 1, 0);
 }

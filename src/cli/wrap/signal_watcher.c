@@ -22,8 +22,8 @@ typedef struct {
     pid_t job, sleeper; // the process to watch and the one to wake, or 0
 } WatcherRequest;
 
-static bool becomes_readable(int fd, int timeout_ms) {
-    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, timeout_ms) > 0;
+static bool stays_silent(int fd, int timeout_ms) {
+    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, timeout_ms) == 0;
 }
 
 // A stop by a signal (T) and a stop by a debugger (t) both count.
@@ -35,7 +35,7 @@ static bool is_stopped(pid_t pid) {
 }
 
 static void watch_until_next_request(int fd, pid_t job, pid_t sleeper) {
-    while (!becomes_readable(fd, WATCH_EVERY_MS))
+    while (stays_silent(fd, WATCH_EVERY_MS))
         if (!is_stopped(job))
             kill(sleeper, SIGCONT);
 }
@@ -83,8 +83,9 @@ bool signal_watcher_saw(const SignalWatcher *watcher, int signal_number) {
         continue;
     if (!send_request(watcher, (WatcherRequest){.signal_number = signal_number}))
         return false;
-    bool answered = becomes_readable(watcher->fd, ANSWER_WAIT_MS) && read(watcher->fd, &seen, 1) == 1;
-    return answered && seen;
+    if (stays_silent(watcher->fd, ANSWER_WAIT_MS))
+        return false;
+    return recv(watcher->fd, &seen, 1, MSG_DONTWAIT) == 1 && seen;
 }
 
 void signal_watcher_watch(const SignalWatcher *watcher, pid_t job, pid_t sleeper) {

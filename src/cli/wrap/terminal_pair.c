@@ -31,6 +31,13 @@ static bool copy_user_modes(TerminalPair *pair) {
     return tcgetattr(pair->user_fd, &modes) == 0 && set_job_modes(pair, modes);
 }
 
+static bool set_up_job_terminal(TerminalPair *pair) {
+    if (!copy_user_modes(pair) || ioctl(pair->master_fd, TIOCSWINSZ, &pair->size) != 0)
+        return false;
+    int packet_mode = 1;
+    return unlockpt(pair->master_fd) == 0 && ioctl(pair->master_fd, TIOCPKT, &packet_mode) == 0;
+}
+
 bool terminal_pair_open(TerminalPair *pair, int user_fd) {
     *pair = (TerminalPair){.user_fd = user_fd};
     if (ioctl(user_fd, TIOCGWINSZ, &pair->size) != 0)
@@ -39,8 +46,7 @@ bool terminal_pair_open(TerminalPair *pair, int user_fd) {
     pair->master_fd = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
     if (pair->master_fd < 0)
         return false;
-    bool is_alike = copy_user_modes(pair) && ioctl(pair->master_fd, TIOCSWINSZ, &pair->size) == 0;
-    if (is_alike && unlockpt(pair->master_fd) == 0 && ioctl(pair->master_fd, TIOCPKT, &(int){1}) == 0)
+    if (set_up_job_terminal(pair))
         return true;
     close(pair->master_fd);
     return false;
@@ -51,7 +57,7 @@ int terminal_pair_open_job_end(const TerminalPair *pair, int flags) {
 }
 
 static bool adds_returns(const struct termios *modes) {
-    return modes->c_oflag & OPOST && modes->c_oflag & ONLCR;
+    return (modes->c_oflag & OPOST) && (modes->c_oflag & ONLCR);
 }
 
 bool terminal_pair_had_crlf(const TerminalPair *pair) {
@@ -63,16 +69,19 @@ bool terminal_pair_has_crlf_now(const TerminalPair *pair) {
     return tcgetattr(pair->master_fd, &modes) == 0 && adds_returns(&modes);
 }
 
+// Takes the `changed` bits from `after`, and the others from `before`.
 static tcflag_t merge(tcflag_t before, tcflag_t after, tcflag_t changed) {
     return (before & ~changed) | (after & changed);
 }
 
-// Only what the job has changed is sent, as it may have set other modes through its input.
+// Gives the user's terminal the modes that the job has changed. The others are left alone, since the job may have set
+// them there directly, through its input.
 static void send_modes(TerminalPair *pair) {
     struct termios modes;
     if (!pair->has_unsent || !is_in_foreground(pair) || tcgetattr(pair->user_fd, &modes) != 0)
         return;
-    const struct termios *job = &pair->job_modes, *unsent = &pair->unsent;
+    const struct termios *job = &pair->job_modes;
+    const struct termios *unsent = &pair->unsent;
     modes.c_iflag = merge(modes.c_iflag, job->c_iflag, unsent->c_iflag);
     modes.c_oflag = merge(modes.c_oflag, job->c_oflag, unsent->c_oflag);
     modes.c_lflag = merge(modes.c_lflag, job->c_lflag, unsent->c_lflag & ~(tcflag_t)EXTPROC);
@@ -95,6 +104,7 @@ void terminal_pair_take_modes(TerminalPair *pair) {
         pair->unsent.c_cc[i] |= modes.c_cc[i] ^ pair->job_modes.c_cc[i];
     pair->has_unsent = true;
     pair->job_modes = modes;
+    // Without EXTPROC the job's next change would go unnoticed, so it is set again.
     if (!(modes.c_lflag & EXTPROC))
         set_job_modes(pair, modes);
     send_modes(pair);
@@ -106,7 +116,7 @@ static void follow_size(TerminalPair *pair) {
         return;
     pair->size = size;
     ioctl(pair->master_fd, TIOCSWINSZ, &size);
-    // The kernel told the job when it told the relay, so the job may have asked too early.
+    // The job got SIGWINCH at the same time as the relay, and may have read the old size, so it is signalled again.
     if (tcgetpgrp(pair->user_fd) == getpgrp())
         killpg(getpgrp(), SIGWINCH);
 }
@@ -133,7 +143,8 @@ static bool job_waits_for_keys(const TerminalPair *pair) {
     return is_taken;
 }
 
-// The relay's own descriptor may be for writing only, and would block if another reader took the keys first.
+// The terminal is opened afresh, since the relay's own descriptor may be for writing only, and would block if another
+// reader took the keys first.
 static ssize_t read_keys(const TerminalPair *pair, char *keys, size_t size) {
     bool is_controlling = tcgetpgrp(pair->user_fd) >= 0;
     ShortText path = is_controlling ? text_short("/dev/tty") : text_short("/proc/self/fd/%d", pair->user_fd);
@@ -150,7 +161,8 @@ bool terminal_pair_pass_keys(const TerminalPair *pair) {
         return false;
     char keys[KEYS_BYTES];
     ssize_t count = read_keys(pair, keys, sizeof keys);
-    if (count == 0 && pair->job_modes.c_lflag & ICANON)
+    // Ctrl-D arrives as an empty read, and is passed on as the character that it was.
+    if (count == 0 && (pair->job_modes.c_lflag & ICANON))
         keys[count++] = (char)pair->job_modes.c_cc[VEOF];
     return count > 0 && file_write_all(pair->master_fd, keys, (size_t)count) > 0;
 }

@@ -8,22 +8,23 @@
 
 typedef struct {
     int user_fd;
-    int master_fd;            // of the job's terminal. It does not block, and is in packet mode
+    int master_fd;            // the relay's end of the job's terminal; it does not block, and is in packet mode
     struct winsize size;      // the user's, as last seen
     struct termios job_modes; // as last seen
     struct termios unsent;    // the bits that the job has changed, and the user's terminal has yet to get
     bool has_unsent;
-    bool was_in_foreground; // ever
+    bool was_in_foreground; // at any time so far
 } TerminalPair;
 
-// Makes the job's terminal like `user_fd`. False if that is no terminal, or no other is to be had.
+// Opens a terminal for the job with the size and modes of `user_fd`. False if that is no terminal, or none is free.
 bool terminal_pair_open(TerminalPair *pair, int user_fd);
-// Opens the job's terminal, never as a controlling one, with further flags of `open`.
+// Opens the job's end of its terminal, never as a controlling one. `flags` are further flags of open(2).
 int terminal_pair_open_job_end(const TerminalPair *pair, int flags);
-// Whether the job's terminal puts a carriage return before each newline: as last seen, and at this moment.
+// Whether the job's terminal put a carriage return before each newline when its modes were last taken.
 bool terminal_pair_had_crlf(const TerminalPair *pair);
+// Whether it does so at this moment.
 bool terminal_pair_has_crlf_now(const TerminalPair *pair);
-// Call it when the master says that the job has set modes.
+// Reads the modes that the job has just set, and passes them on to the user's terminal as soon as that is allowed.
 void terminal_pair_take_modes(TerminalPair *pair);
 // Passes on a change of size, and modes that had to wait for the foreground.
 void terminal_pair_update(TerminalPair *pair);
