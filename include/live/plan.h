@@ -36,3 +36,11 @@ typedef struct {
     bool wakes_per_sample; // a wake-up for each sample that is added to the backlog
     Format format;         // of the snapshots to print, or FORMAT_NONE
 } Plan;
+
+static inline int64_t plan_interval_ms(const Plan *plan) {
+    return plan->interval_ms ? plan->interval_ms : SECOND_MS;
+}
+
+static inline double plan_speed(const Plan *plan) {
+    return plan->speed > 0 ? plan->speed : 1;
+}

@@ -149,7 +149,8 @@ static void draw(Dashboard *dashboard) {
     else if (now_ms - dashboard->seek_began_ms < QUIET_SEEK_MS)
         return;
     Scene scene = playback->scene;
-    scene.recording = dashboard->recorder && recorder_active(dashboard->recorder, &scene.recording_fails);
+    scene.recording = dashboard->recorder && recorder_is_active(dashboard->recorder);
+    scene.recording_fails = scene.recording && recorder_is_failing(dashboard->recorder);
     scene.notice = now_ms < dashboard->notice_until_ms ? dashboard->notice.text : NULL;
     if (playback->seeking) {
         scene.position_ms = scene.model->now.at_ms;

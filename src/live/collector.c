@@ -4,27 +4,35 @@
 #include "base/mem.h"
 #include "rounds.h"
 
+#include <stdlib.h>
+
 #define KEYFRAME_BUDGET_BYTES (1 << 20)
 #define WIDEST_KEYFRAMES_MS (2 * HOUR_MS)
+
+static void open_history(Collector *collector) {
+    Notes notes = {0};
+    collector->past = past_open(&collector->plan, collector->origin_ms, &notes);
+    for (int i = 0; i < notes.count; i++)
+        shared_notify(&collector->shared, "%s", notes.lines[i].text);
+}
 
 bool collector_init(Collector *collector, Plan plan, Error *error) {
     *collector = (Collector){.plan = plan, .model = model_new(&plan.settings)};
     shared_init(&collector->shared, &plan.settings);
     recorder_init(&collector->recorder, &collector->shared);
-    collector->recorder.only_purpose = plan.only_records && !plan.sources.job_starting;
+    bool wraps_command = plan.sources.job_starting;
+    collector->recorder.is_only_purpose = plan.only_records && !wraps_command;
     if (plan.dashboard)
         collector->keyframes = keyframes_new(KEYFRAME_BUDGET_BYTES, WIDEST_KEYFRAMES_MS);
-    bool ok = !plan.recording || recorder_open(&collector->recorder, plan.recording, error);
+    if (plan.recording && !recorder_open(&collector->recorder, plan.recording, error))
+        return false;
     collector->origin_ms = recorder_origin_ms(&collector->recorder);
-    Notes notes = {0};
-    if (ok && plan.starts_from_history)
-        collector->past = past_open(&collector->plan, collector->origin_ms, &notes);
-    for (int i = 0; i < notes.count; i++)
-        shared_notify(&collector->shared, "%s", notes.lines[i].text);
-    return ok;
+    if (plan.starts_from_history)
+        open_history(collector);
+    return true;
 }
 
-static void *run(void *argument) {
+static void *run_thread(void *argument) {
     Collector *collector = argument;
     bool ok = rounds_run(collector, &collector->shared.failure);
     shared_set_stage(&collector->shared, ok ? STAGE_ENDED : STAGE_FAILED);
@@ -32,7 +40,7 @@ static void *run(void *argument) {
 }
 
 void collector_start(Collector *collector) {
-    collector->running = child_thread(&collector->thread, run, collector);
+    collector->running = child_thread(&collector->thread, run_thread, collector);
     if (collector->running)
         return;
     error_set(&collector->shared.failure, CHILD_NO_THREAD);
@@ -46,9 +54,10 @@ int collector_stop(Collector *collector) {
     collector->running = false;
     recorder_close(&collector->recorder);
     shared_print_notices(&collector->shared);
-    if (collector->shared.stage == STAGE_FAILED)
+    bool has_failed = collector->shared.stage == STAGE_FAILED;
+    if (has_failed)
         error_print("%s", collector->shared.failure.text);
-    return collector->shared.stage == STAGE_FAILED || collector->recorder.incomplete;
+    return has_failed || collector->recorder.incomplete ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 void collector_start_and_wait(Collector *collector) {

@@ -5,62 +5,86 @@
 
 #include <stdlib.h>
 
-// One that cannot be seen is known by its devices.
-static bool is_same(const Host *before, const Job *was, const Host *host, const Job *job) {
-    DeviceSet had = device_set_of_job(before, was->id), has = device_set_of_job(host, job->id);
-    return job->pid == was->pid && (job->pid || device_set_overlaps(&had, &has));
+// The count of changes is taken modulo this, so that it cannot overflow as it goes on.
+#define CHANGE_COUNT_LIMIT (INT32_MAX / 2)
+
+// A job whose process cannot be seen has no pid, and is known by its devices.
+static bool is_same_job(const Host *old_host, const Job *old_job, const Host *new_host, const Job *new_job) {
+    if (old_job->pid || new_job->pid)
+        return old_job->pid == new_job->pid;
+    DeviceSet old_devices = device_set_of_job(old_host, old_job->id);
+    DeviceSet new_devices = device_set_of_job(new_host, new_job->id);
+    return device_set_overlaps(&old_devices, &new_devices);
 }
 
-static int renamed(const HistoryJoin *join, int id) {
-    for (int i = 0; i < join->renaming_count; i++)
-        if (join->renamings[i].live == id)
-            return join->renamings[i].past;
-    return id;
+static int renumber(const HistoryJoin *join, int live_id) {
+    for (int i = 0; i < join->renumbering_count; i++)
+        if (join->renumberings[i].live_id == live_id)
+            return join->renumberings[i].history_id;
+    return live_id;
 }
 
-void history_join_init(HistoryJoin *join, const Sample *last, const Sample *first) {
-    if (last->host_count != 1 || first->host_count != 1)
+// The two ids change places, so that a later live job cannot come to share an id with this one.
+static void swap_ids(HistoryJoin *join, int a, int b) {
+    bool either_is_swapped = renumber(join, a) != a || renumber(join, b) != b;
+    if (a == b || either_is_swapped)
         return;
-    const Host *before = last->hosts, *host = first->hosts;
-    int same = 0;
-    for (int i = 0; i < host->job_count; i++)
-        for (int k = 0; k < before->job_count; k++) {
-            int live = host->jobs[i].id, past = before->jobs[k].id;
-            if (!is_same(before, &before->jobs[k], host, &host->jobs[i]))
-                continue;
-            same++;
-            // The two change places, so that a later job cannot come to share an id.
-            if (live != past && renamed(join, live) == live && renamed(join, past) == past) {
-                *APPEND(join->renamings, join->renaming_count) = (JobRenumbering){live, past};
-                *APPEND(join->renamings, join->renaming_count) = (JobRenumbering){past, live};
+    *APPEND(join->renumberings, join->renumbering_count) = (JobRenumbering){.live_id = a, .history_id = b};
+    *APPEND(join->renumberings, join->renumbering_count) = (JobRenumbering){.live_id = b, .history_id = a};
+}
+
+void history_join_init(HistoryJoin *join, const Sample *history_last, const Sample *live_first) {
+    if (history_last->host_count != 1 || live_first->host_count != 1)
+        return;
+    const Host *old_host = &history_last->hosts[0];
+    const Host *new_host = &live_first->hosts[0];
+    int matches = 0;
+    for (int i = 0; i < new_host->job_count; i++) {
+        for (int k = 0; k < old_host->job_count; k++) {
+            if (is_same_job(old_host, &old_host->jobs[k], new_host, &new_host->jobs[i])) {
+                matches++;
+                swap_ids(join, new_host->jobs[i].id, old_host->jobs[k].id);
             }
         }
-    bool changed = same != host->job_count || same != before->job_count;
-    join->at_ms = last->at_ms;
-    join->change_shift = before->job % (INT32_MAX / 2) + changed - host->job;
+    }
+    int changes = old_host->job % CHANGE_COUNT_LIMIT;
+    bool jobs_have_changed = matches != new_host->job_count || matches != old_host->job_count;
+    if (jobs_have_changed)
+        changes++;
+    join->change_shift = changes - new_host->job;
+    join->history_end_ms = history_last->at_ms;
+}
+
+static void renumber_jobs(const HistoryJoin *join, Host *host) {
+    host->loader_job = renumber(join, host->loader_job);
+    for (int i = 0; i < host->job_count; i++)
+        host->jobs[i].id = renumber(join, host->jobs[i].id);
+    for (int i = 0; i < host->device_count; i++)
+        host->devices[i].job = renumber(join, host->devices[i].job);
+    for (int i = 0; i < host->source_count; i++)
+        host->sources[i].job = renumber(join, host->sources[i].job);
+    for (int i = 0; i < host->process_count; i++)
+        host->processes[i].job = renumber(join, host->processes[i].job);
+    for (int i = 0; i < host->event_count; i++)
+        host->events[i].job = renumber(join, host->events[i].job);
+}
+
+// An event whose age is unknown is kept.
+static void drop_events_older_than(Host *host, int64_t age_ms) {
+    for (int i = host->event_count - 1; i >= 0; i--)
+        if (value_or_nan(host->events[i].age_s) * 1000 >= (double)age_ms)
+            REMOVE(host->events, host->event_count, i);
 }
 
 void history_join_apply(const HistoryJoin *join, Sample *sample) {
-    if (!join->at_ms)
+    if (!join->history_end_ms)
         return;
-    Host *host = sample->hosts;
+    Host *host = &sample->hosts[0];
     host->job += join->change_shift;
-    host->loader_job = renamed(join, host->loader_job);
-    for (int i = 0; i < host->job_count; i++)
-        host->jobs[i].id = renamed(join, host->jobs[i].id);
-    for (int i = 0; i < host->device_count; i++)
-        host->devices[i].job = renamed(join, host->devices[i].job);
-    for (int i = 0; i < host->source_count; i++)
-        host->sources[i].job = renamed(join, host->sources[i].job);
-    for (int i = 0; i < host->process_count; i++)
-        host->processes[i].job = renamed(join, host->processes[i].job);
-    for (int i = host->event_count - 1; i >= 0; i--) {
-        host->events[i].job = renamed(join, host->events[i].job);
-        if (value_or_nan(host->events[i].age_s) * 1000 >= (double)(sample->at_ms - join->at_ms))
-            REMOVE(host->events, host->event_count, i);
-    }
+    renumber_jobs(join, host);
+    drop_events_older_than(host, sample->at_ms - join->history_end_ms);
 }
 
 void history_join_free(HistoryJoin *join) {
-    free(join->renamings);
+    free(join->renumberings);
 }

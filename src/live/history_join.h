@@ -1,20 +1,23 @@
-// Where one tputop's samples of a host go on from another's. Each has numbered the jobs and their changes by itself.
+// Makes a live run's samples of a host continue from the history's. Another tputop took those, and each of the two has
+// numbered the jobs and counted their changes by itself.
 #pragma once
 
 #include "model/sample.h"
 
 typedef struct {
-    int live, past;
+    int live_id, history_id;
 } JobRenumbering;
 
-// Zeroed memory changes nothing.
+// A join in zeroed memory changes nothing.
 typedef struct {
-    int64_t at_ms; // of the other's last sample
-    int change_shift;
-    JobRenumbering *renamings;
-    int renaming_count;
+    int64_t history_end_ms; // the time of the history's last sample
+    int change_shift;       // what to add to `Host.job`, which counts the changes of the host's jobs
+    JobRenumbering *renumberings;
+    int renumbering_count;
 } HistoryJoin;
 
-void history_join_init(HistoryJoin *join, const Sample *last, const Sample *first);
+// Matches the jobs of the history's last sample with those of the first live one. `join` must be zeroed.
+void history_join_init(HistoryJoin *join, const Sample *history_last, const Sample *live_first);
+// Gives a live sample's jobs the ids that they had in the history, and drops the events that the history already has.
 void history_join_apply(const HistoryJoin *join, Sample *sample);
 void history_join_free(HistoryJoin *join);

@@ -1,54 +1,48 @@
 #include "hooks.h"
 
 #include "advisor/proof.h"
-#include "base/child.h"
-#include "base/file.h"
 #include "base/mem.h"
 #include "base/units.h"
-#include "model/summary.h"
+#include "hook_command.h"
 #include "webhook.h"
 
-#include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#define SLOW_MS (30 * SECOND_MS)
 #define RUNNING_LIMIT 64
-// A finding that returns within this time is the same episode.
+// A finding that returns within this time belongs to the same episode.
 #define RETURN_MS (5 * MINUTE_MS)
+// Whoever quits tputop wants it gone, so hooks get only a moment. They get longer when a wrapped command has ended,
+// since that is news, and its container may go as soon as tputop does.
+#define SHORT_FINAL_WAIT_MS SECOND_MS
+#define LONG_FINAL_WAIT_MS (20 * SECOND_MS)
+#define INTERRUPT_LOOK_MS 100
+#define WAIT_POLL_MS 20
 
-// What a hook has fired for.
+// An episode of a finding, as a hook remembers it so as not to fire twice.
 typedef struct {
     FindingId id;
     Severity severity;
     int job, host_id;
     DeviceSet devices; // of the job
-    int64_t raised_ms, held_ms;
+    int64_t raised_ms;
+    int64_t held_ms; // when it was last seen to hold
 } HookEpisode;
 
 typedef struct {
     const HookChoice *choice;
     Webhook *webhook; // NULL for a command
-    HookEpisode *episodes;
-    int episode_count;
+    HookEpisode *fired;
+    int fired_count;
 } Hook;
-
-typedef struct {
-    FindingId id;
-    pid_t pid;
-    int errors_fd;
-    int64_t slow_ms;
-    const char *command;
-} RunningHook;
 
 struct Hooks {
     Shared *shared;
     Http *http;
-    Hook *triggers;
-    RunningHook *running;
-    int trigger_count, running_count;
+    Hook *items;
+    int count;
+    HookCommand *running;
+    int running_count;
     unsigned wants;
 };
 
@@ -56,189 +50,179 @@ Hooks *hooks_new(const Plan *plan, Shared *shared, Http *http) {
     Hooks *hooks = mem_alloc(sizeof *hooks);
     *hooks = (Hooks){.shared = shared, .http = http};
     for (int i = 0; i < plan->hook_count; i++) {
-        const HookChoice *choice = &plan->hooks[i];
-        Webhook *webhook = choice->id == FINDING_COUNT ? webhook_new(choice->action, http, shared) : NULL;
-        *APPEND(hooks->triggers, hooks->trigger_count) = (Hook){.choice = choice, .webhook = webhook};
+        Hook *hook = APPEND(hooks->items, hooks->count);
+        hook->choice = &plan->hooks[i];
+        if (hook_choice_is_webhook(hook->choice))
+            hook->webhook = webhook_new(hook->choice->action, http, shared);
     }
     return hooks;
 }
 
+static bool listens_for(const Hook *hook, FindingId id) {
+    return hook->webhook || hook->choice->id == id;
+}
+
 void hooks_warn(const Hooks *hooks, const Model *model) {
-    bool watches_unused = false;
-    for (int i = 0; i < hooks->trigger_count; i++) {
-        FindingId id = hooks->triggers[i].choice->id;
-        watches_unused |= id == FINDING_UNUSED || id == FINDING_COUNT;
-        if (id != FINDING_COUNT && finding_set_has(model->settings.ignored, id))
+    bool listens_for_unused = false;
+    for (int i = 0; i < hooks->count; i++) {
+        const Hook *hook = &hooks->items[i];
+        FindingId id = hook->choice->id;
+        if (listens_for(hook, FINDING_UNUSED))
+            listens_for_unused = true;
+        if (!hook->webhook && finding_set_has(model->settings.ignored, id))
             shared_notify(hooks->shared, "warning: the %s hook cannot fire: that finding is ignored", FINDING_IDS[id]);
     }
-    if (hooks->trigger_count && model->now.simulated)
+    if (hooks->count > 0 && model->now.simulated)
         shared_notify(hooks->shared, "warning: hooks never fire in the demo");
-    else if (watches_unused && proof_obstacle(model))
+    else if (listens_for_unused && proof_obstacle(model))
         shared_notify(hooks->shared, "warning: an unused hook cannot confirm that no job runs: %s",
                       proof_obstacle(model));
 }
 
-static void add_facts(Buf *facts, const Model *model, const Finding *finding) {
-    Buf advice = {0};
-    finding_advice(finding, &advice);
-    const char *host = summary_finding_host(model, finding);
-    ShortText devices = device_set_spell(&finding->devices), since = units_iso_time(finding->since_wall_ms),
-              seconds = text_short("%.0f", finding->seconds), pid = text_short("%d", finding->pid);
-    const char *const values[][2] = {{"FINDING", FINDING_IDS[finding->id]},
-                                     {"SEVERITY", SEVERITY_NAMES[finding->severity]},
-                                     {"CONFIRMED", finding->confirmed ? "true" : "false"},
-                                     {"HOST", host ? host : ""},
-                                     {"DEVICES", devices.text},
-                                     {"PID", finding->pid ? pid.text : ""},
-                                     {"SINCE", since.text},
-                                     {"SECONDS", seconds.text},
-                                     {"SUMMARY", finding->summary},
-                                     {"EVIDENCE", finding->evidence},
-                                     {"ADVICE", buf_string(&advice)}};
-    for (int i = 0; i < COUNT_OF(values); i++)
-        buf_format(facts, "TPUTOP_%s=%s%c", values[i][0], values[i][1], '\0');
-    buf_free(&advice);
-}
-
-static void run_command(Hooks *hooks, const char *command, const Model *model, const Finding *finding) {
-    Buf facts = {0};
-    char **environment = NULL;
-    int count = 0;
-    add_facts(&facts, model, finding);
-    // Any user can read the shell's arguments, and only this one its environment.
-    buf_format(&facts, "TPUTOP_HOOK=%s%c", command, '\0');
-    const char *script = "eval \"unset TPUTOP_HOOK; $TPUTOP_HOOK\"";
-    // A shell keeps the last of two variables with one name.
-    for (char **variable = environ; *variable; variable++)
-        *APPEND(environment, count) = *variable;
-    for (size_t at = 0; at < facts.length; at += strlen(facts.data + at) + 1)
-        *APPEND(environment, count) = facts.data + at;
-    *APPEND(environment, count) = NULL;
-    Error ignored;
-    int errors_fd = file_open_scratch(&ignored);
-    pid_t pid = child_spawn((const char *[]){"/bin/sh", "-c", script, NULL}, environment, -1, errors_fd);
-    if (pid < 0) {
-        shared_notify(hooks->shared, "the %s hook could not start: %s", FINDING_IDS[finding->id], strerror(errno));
-        close(errors_fd);
-    } else {
-        *APPEND(hooks->running, hooks->running_count) =
-            (RunningHook){finding->id, pid, errors_fd, clock_steady_ms() + SLOW_MS, command};
-    }
-    free(environment);
-    buf_free(&facts);
-}
-
-// Returns whether the command has ended.
-static bool follow(Hooks *hooks, RunningHook *running) {
-    int status = 0;
-    if (waitpid(running->pid, &status, WNOHANG) == 0) {
-        if (clock_steady_ms() >= running->slow_ms) {
-            shared_notify(hooks->shared, "the %s hook is slow: still running as pid %d", FINDING_IDS[running->id],
-                          running->pid);
-            running->slow_ms = NEVER_MS;
-        }
-        return false;
-    }
-    char words[4096] = "";
-    bool spoke = pread(running->errors_fd, words, sizeof words - 1, 0) > 0;
-    // The words are cut only afterwards, so that no part of a URL is left at their end.
-    http_blank_urls(words, running->command);
-    if (status)
-        shared_notify(hooks->shared, "the %s hook failed with status %d%s%.200s", FINDING_IDS[running->id],
-                      child_exit_code(status), spoke ? ": " : "", text_trim(words));
-    close(running->errors_fd);
-    return true;
-}
-
-// Returns whether any command or post is still under way.
-static bool follow_all(Hooks *hooks) {
+// Forgets the commands that have ended, and sends the posts that are due. Returns whether any is still under way.
+static bool follow_commands_and_posts(Hooks *hooks) {
     for (int i = hooks->running_count - 1; i >= 0; i--)
-        if (follow(hooks, &hooks->running[i]))
-            hooks->running[i] = hooks->running[--hooks->running_count];
-    bool busy = hooks->running_count > 0;
-    for (int i = 0; i < hooks->trigger_count; i++)
-        busy |= hooks->triggers[i].webhook && webhook_step(hooks->triggers[i].webhook);
-    return busy;
+        if (hook_command_has_ended(&hooks->running[i], hooks->shared))
+            REMOVE(hooks->running, hooks->running_count, i);
+    bool is_busy = hooks->running_count > 0;
+    for (int i = 0; i < hooks->count; i++) {
+        Webhook *webhook = hooks->items[i].webhook;
+        if (webhook && webhook_step(webhook))
+            is_busy = true;
+    }
+    return is_busy;
 }
 
+// `job` is NULL for a finding that is about no one job.
 static HookEpisode episode_of(const Model *model, const JobTrack *job, const Finding *finding) {
-    static const DeviceSet none;
-    return (HookEpisode){.id = finding->id,
-                         .severity = finding->severity,
-                         .job = finding->job,
-                         .host_id = job ? job->record.host_id : NO_HOST_ID,
-                         .devices = job ? job->record.devices : none,
-                         .raised_ms = finding->raised_ms,
-                         .held_ms = model->now.at_ms};
+    HookEpisode episode = {.id = finding->id,
+                           .severity = finding->severity,
+                           .job = finding->job,
+                           .host_id = NO_HOST_ID,
+                           .raised_ms = finding->raised_ms,
+                           .held_ms = model->now.at_ms};
+    if (job) {
+        episode.host_id = job->record.host_id;
+        episode.devices = job->record.devices;
+    }
+    return episode;
 }
 
-// A job that restarts in a loop is one matter, and so is an unused TPU, whoever holds it. A command may start the next
-// job, though, so it hears of every end.
-static bool is_same_matter(const Hook *trigger, const HookEpisode *fired, const HookEpisode *episode, bool of_an_end) {
-    if (fired->id != episode->id || (of_an_end && !trigger->webhook && fired->job != episode->job))
+static bool is_same_place(const HookEpisode *a, const HookEpisode *b) {
+    if (a->host_id != b->host_id)
         return false;
-    bool same_place = fired->host_id == episode->host_id &&
-                      (fired->host_id == NO_HOST_ID || device_set_overlaps(&fired->devices, &episode->devices));
-    return fired->job == episode->job || same_place || episode->id == FINDING_UNUSED;
+    return a->host_id == NO_HOST_ID || device_set_overlaps(&a->devices, &b->devices);
 }
 
-static HookEpisode *find_fired(Hook *trigger, const HookEpisode *episode, bool of_an_end) {
-    for (int i = 0; i < trigger->episode_count; i++)
-        if (is_same_matter(trigger, &trigger->episodes[i], episode, of_an_end))
-            return &trigger->episodes[i];
+// Whether an episode only repeats one that the hook has fired for.
+static bool repeats(const Hook *hook, const HookEpisode *fired, const HookEpisode *episode, bool job_has_ended) {
+    if (fired->id != episode->id)
+        return false;
+    if (fired->job == episode->job)
+        return true;
+    // A command may be what starts the next job, so it hears of every job's end.
+    if (job_has_ended && !hook->webhook)
+        return false;
+    // A job that restarts in a loop is one matter, and so is an unused TPU, whoever holds it.
+    return is_same_place(fired, episode) || episode->id == FINDING_UNUSED;
+}
+
+static HookEpisode *find_fired(Hook *hook, const HookEpisode *episode, bool job_has_ended) {
+    for (int i = 0; i < hook->fired_count; i++)
+        if (repeats(hook, &hook->fired[i], episode, job_has_ended))
+            return &hook->fired[i];
     return NULL;
 }
 
-static bool is_proven(Hooks *hooks, const Hook *trigger, const Model *model) {
-    Proof proof = proof_of_unused(model, trigger->choice->after_ms);
-    hooks->wants |= proof == PROOF_NEEDS_CHECK ? WANT_FRESH_SIGNS : 0;
+// A hook on `unused` may stop the machine, so the sources are asked to look for signs of life until it has fired.
+static void ask_for_signs(Hooks *hooks, const Finding *finding, const HookEpisode *fired) {
+    if (finding->id != FINDING_UNUSED || !finding->confirmed_ms)
+        return;
+    bool has_fired_for_it = fired && fired->job == finding->job && fired->raised_ms == finding->raised_ms;
+    if (!has_fired_for_it)
+        hooks->wants |= WANT_SIGNS;
+}
+
+// If the proof lacks only a fresh look, this asks the sources for one.
+static bool is_proven_unused(Hooks *hooks, const Hook *hook, const Model *model) {
+    Proof proof = proof_of_unused(model, hook->choice->after_ms);
+    if (proof == PROOF_NEEDS_CHECK)
+        hooks->wants |= WANT_FRESH_SIGNS;
     return proof == PROOF_GIVEN;
 }
 
-static void consider(Hooks *hooks, Hook *trigger, const Model *model, const JobTrack *job, const Finding *finding) {
-    if ((!trigger->webhook && trigger->choice->id != finding->id) || !finding->holding)
-        return;
-    HookEpisode episode = episode_of(model, job, finding),
-                *fired = find_fired(trigger, &episode, job && job->record.ended);
-    bool continues = fired && fired->job == episode.job && fired->raised_ms == episode.raised_ms;
-    if (finding->id == FINDING_UNUSED && finding->confirmed_ms && !continues)
-        hooks->wants |= WANT_SIGNS;
-    if (model->now.at_ms - finding->raised_ms < trigger->choice->after_ms) {
-        if (value_good(model->now.command_status) && finding->id != FINDING_UNUSED)
-            shared_notify(hooks->shared, "the %s hook did not fire: the command ended before its wait of %s did",
-                          FINDING_IDS[finding->id], units_duration((double)trigger->choice->after_ms / 1000).text);
+static void warn_if_wait_is_cut_short(Hooks *hooks, const Hook *hook, const Model *model, const Finding *finding) {
+    bool command_has_ended = value_good(model->now.command_status);
+    if (command_has_ended && finding->id != FINDING_UNUSED)
+        shared_notify(hooks->shared, "the %s hook did not fire: the command ended before its wait of %s did",
+                      FINDING_IDS[finding->id], units_duration((double)hook->choice->after_ms / 1000).text);
+}
+
+static void fire(Hooks *hooks, const Hook *hook, const Model *model, const Finding *finding) {
+    if (hook->webhook) {
+        webhook_post(hook->webhook, model, finding);
         return;
     }
-    // A webhook hears again when a pause turns out to be a hang.
-    if (fired && !(trigger->webhook && episode.severity > fired->severity)) {
+    HookCommand started;
+    if (hook_command_start(&started, hook->choice->action, model, finding, hooks->shared))
+        *APPEND(hooks->running, hooks->running_count) = started;
+}
+
+static void fire_if_due(Hooks *hooks, Hook *hook, const Model *model, const JobTrack *job, const Finding *finding) {
+    if (!listens_for(hook, finding->id) || !finding->holding)
+        return;
+    HookEpisode episode = episode_of(model, job, finding);
+    HookEpisode *fired = find_fired(hook, &episode, job && job->record.ended);
+    ask_for_signs(hooks, finding, fired);
+
+    bool has_held_long_enough = model->now.at_ms - finding->raised_ms >= hook->choice->after_ms;
+    if (!has_held_long_enough) {
+        warn_if_wait_is_cut_short(hooks, hook, model, finding);
+        return;
+    }
+    // A webhook hears again when a finding gets worse, as when a pause turns out to be a hang.
+    bool is_news = !fired || (hook->webhook && episode.severity > fired->severity);
+    if (!is_news) {
         episode.severity = MAX(episode.severity, fired->severity);
         *fired = episode;
         return;
     }
-    if ((finding->id == FINDING_UNUSED && !is_proven(hooks, trigger, model)) ||
-        (!trigger->webhook && hooks->running_count >= RUNNING_LIMIT))
+    if (finding->id == FINDING_UNUSED && !is_proven_unused(hooks, hook, model))
         return;
-    *(fired ? fired : APPEND(trigger->episodes, trigger->episode_count)) = episode;
-    if (trigger->webhook)
-        webhook_post(trigger->webhook, model, finding);
-    else
-        run_command(hooks, trigger->choice->action, model, finding);
+    // It is tried again with a later sample.
+    if (!hook->webhook && hooks->running_count >= RUNNING_LIMIT)
+        return;
+
+    if (!fired)
+        fired = APPEND(hook->fired, hook->fired_count);
+    *fired = episode;
+    fire(hooks, hook, model, finding);
+}
+
+// Checks a job's findings, or for NULL those that are about no one job.
+static void check_findings(Hooks *hooks, Hook *hook, const Model *model, const JobTrack *job) {
+    const ActiveFindings *findings = job ? &job->active_findings : &model->active_findings;
+    for (int i = 0; i < findings->count; i++)
+        fire_if_due(hooks, hook, model, job, &findings->items[i]);
+}
+
+static void forget_old_episodes(Hook *hook, int64_t now_ms) {
+    for (int i = hook->fired_count - 1; i >= 0; i--)
+        if (now_ms - hook->fired[i].held_ms >= RETURN_MS)
+            REMOVE(hook->fired, hook->fired_count, i);
 }
 
 void hooks_check(Hooks *hooks, const Model *model) {
-    follow_all(hooks);
+    follow_commands_and_posts(hooks);
     hooks->wants = 0;
-    for (int t = 0; !model->any_simulated && t < hooks->trigger_count; t++) {
-        Hook *trigger = &hooks->triggers[t];
-        for (int j = -1; j < model->job_count; j++) {
-            const JobTrack *job = j < 0 ? NULL : &model->jobs[j];
-            const ActiveFindings *active_findings = job ? &job->active_findings : &model->active_findings;
-            for (int i = 0; i < active_findings->count; i++)
-                consider(hooks, trigger, model, job, &active_findings->items[i]);
-        }
-        for (int i = trigger->episode_count - 1; i >= 0; i--)
-            if (model->now.at_ms - trigger->episodes[i].held_ms >= RETURN_MS)
-                REMOVE(trigger->episodes, trigger->episode_count, i);
+    if (model->any_simulated)
+        return;
+    for (int i = 0; i < hooks->count; i++) {
+        Hook *hook = &hooks->items[i];
+        check_findings(hooks, hook, model, NULL);
+        for (int j = 0; j < model->job_count; j++)
+            check_findings(hooks, hook, model, &model->jobs[j]);
+        forget_old_episodes(hook, model->now.at_ms);
     }
 }
 
@@ -248,30 +232,52 @@ unsigned hooks_wants(const Hooks *hooks) {
 
 bool hooks_wait(Hooks *hooks, int64_t longest_ms) {
     int64_t until_ms = clock_steady_ms() + longest_ms;
-    while (follow_all(hooks)) {
+    while (follow_commands_and_posts(hooks)) {
         if (clock_steady_ms() >= until_ms)
             return true;
-        http_wait(hooks->http, clock_steady_ms() + 20, hooks->shared->worker_fd);
+        http_wait(hooks->http, clock_steady_ms() + WAIT_POLL_MS, hooks->shared->worker_fd);
     }
     return false;
 }
 
-void hooks_linger(Hooks *hooks, int64_t longest_ms) {
-    hooks_wait(hooks, longest_ms);
-    for (int i = 0; i < hooks->running_count; i++) {
-        shared_notify(hooks->shared, "the %s hook is still running as pid %d", FINDING_IDS[hooks->running[i].id],
-                      hooks->running[i].pid);
-        close(hooks->running[i].errors_fd);
+// While a command is wrapped every signal is blocked, so an interrupt stays pending until it is taken.
+static bool take_pending_interrupt(void) {
+    sigset_t interrupt;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    return sigtimedwait(&interrupt, NULL, &(struct timespec){0}) == SIGINT;
+}
+
+static void wait_unless_interrupted(Hooks *hooks, int64_t until_ms) {
+    // An interrupt from before now was meant for the job.
+    take_pending_interrupt();
+    shared_notify(hooks->shared, "waiting up to %d s for hooks; Ctrl-C ends the wait",
+                  (int)(LONG_FINAL_WAIT_MS / SECOND_MS));
+    while (hooks_wait(hooks, INTERRUPT_LOOK_MS) && clock_steady_ms() < until_ms) {
+        if (take_pending_interrupt()) {
+            shared_notify(hooks->shared, "the wait for hooks was interrupted");
+            return;
+        }
     }
 }
 
+void hooks_finish(Hooks *hooks, bool command_ended) {
+    int64_t until_ms = clock_steady_ms() + LONG_FINAL_WAIT_MS;
+    bool is_busy = hooks_wait(hooks, SHORT_FINAL_WAIT_MS);
+    if (is_busy && command_ended)
+        wait_unless_interrupted(hooks, until_ms);
+    follow_commands_and_posts(hooks);
+    for (int i = 0; i < hooks->running_count; i++)
+        hook_command_leave(&hooks->running[i], hooks->shared);
+}
+
 void hooks_free(Hooks *hooks) {
-    for (int i = 0; i < hooks->trigger_count; i++) {
-        if (hooks->triggers[i].webhook)
-            webhook_free(hooks->triggers[i].webhook);
-        free(hooks->triggers[i].episodes);
+    for (int i = 0; i < hooks->count; i++) {
+        if (hooks->items[i].webhook)
+            webhook_free(hooks->items[i].webhook);
+        free(hooks->items[i].fired);
     }
-    free(hooks->triggers);
+    free(hooks->items);
     free(hooks->running);
     free(hooks);
 }

@@ -8,19 +8,23 @@
 #include <string.h>
 #include <zlib.h>
 
-// As far back as any rule looks, and little enough to be read before the first figures are due.
-#define RECALL_MS (65 * MINUTE_MS)
-#define DEEP_MS DAY_MS
+// This much is read at the start. It is as far back as any rule looks, and can be read before the first figures are
+// due.
+#define RECENT_MS (65 * MINUTE_MS)
+// A dashboard goes on to read this much, in slices between its ticks.
+#define FULL_MS DAY_MS
 #define SLICE_MS 10
+// A history that has stopped is taken to have done so at least this long ago, if the wall clock says that it did not.
 #define STOPPED_GAP_MS (10 * SECOND_MS)
 
 struct Past {
     Archive archive;
     const Settings *settings;
-    int64_t origin_ms, shift_ms;
+    int64_t origin_ms; // the start of the live run, on its own clock
+    int64_t shift_ms;  // what to add to a time of the history's to get the run's
     HistoryJoin join;
-    Model *deep; // NULL unless the run's own model is yet to be replaced
-    Reader *deep_reader;
+    Model *full_model; // the one that is being built to replace the run's, or NULL
+    Reader *full_reader;
 };
 
 // The digest is in every file of the history, where it would let a guess at a password be checked.
@@ -32,37 +36,58 @@ static void add_without_password(Buf *text, const char *address) {
     buf_text(text, at_sign ? at_sign + 1 : authority);
 }
 
+static bool watches_this_host(const SourceOptions *sources) {
+    if (sources->demo || sources->pod || sources->hosts.count > 0)
+        return false;
+    for (int i = 0; i < sources->choice_count; i++)
+        if (sources->choices[i].kind == SOURCE_PROMQL || sources->choices[i].kind == SOURCE_CLOUD)
+            return false;
+    return true;
+}
+
+// Stored histories hold the checksum of this text, so its form must not change.
+static void describe_sources(const SourceOptions *sources, const char *sysroot, Buf *text) {
+    buf_text(text, text_equal(sysroot, "/") ? "" : sysroot);
+    for (SourceKind kind = 0; kind < SOURCE_KIND_COUNT; kind++) {
+        if (sources->off[kind])
+            buf_format(text, "\n%s=off", SOURCE_KINDS[kind]);
+        for (int i = 0; i < sources->choice_count; i++) {
+            if (sources->choices[i].kind == kind) {
+                buf_format(text, "\n%s=", SOURCE_KINDS[kind]);
+                add_without_password(text, sources->choices[i].address);
+            }
+        }
+    }
+}
+
 int64_t past_digest(const SourceOptions *sources) {
+    if (!watches_this_host(sources))
+        return 0;
     char sysroot[PATH_MAX] = "";
-    bool remote = sources->demo || sources->pod || sources->hosts.count;
     if (sources->sysroot && !realpath(sources->sysroot, sysroot))
         return 0;
     Buf text = {0};
-    buf_text(&text, text_equal(sysroot, "/") ? "" : sysroot);
-    for (SourceKind kind = 0; kind < SOURCE_KIND_COUNT; kind++) {
-        if (sources->off[kind])
-            buf_format(&text, "\n%s=off", SOURCE_KINDS[kind]);
-        for (int i = 0; i < sources->choice_count; i++)
-            if (sources->choices[i].kind == kind) {
-                buf_format(&text, "\n%s=", SOURCE_KINDS[kind]);
-                add_without_password(&text, sources->choices[i].address);
-                remote |= kind == SOURCE_PROMQL || kind == SOURCE_CLOUD;
-            }
-    }
-    int64_t digest = 1 + (int64_t)crc32_z(0, (const Bytef *)buf_string(&text), text.length);
+    describe_sources(sources, sysroot, &text);
+    const char *description = buf_string(&text);
+    // The 1 keeps the digest from being 0.
+    int64_t digest = 1 + (int64_t)crc32_z(0, (const Bytef *)description, text.length);
     buf_free(&text);
-    return remote ? 0 : digest;
+    return digest;
 }
 
 bool past_could_be_kept(const SourceOptions *sources) {
     Folder folder;
-    return past_digest(sources) && folder_find(&folder, &(Error){0}) && !folder_keeper_status(&folder).running;
+    Error ignored;
+    if (!past_digest(sources) || !folder_find(&folder, &ignored))
+        return false;
+    return !folder_keeper_status(&folder).running;
 }
 
-// The wall clock says how old the last sample is. If it has been set back since, nothing says that.
-static bool place(Past *past, int64_t reach_ms) {
+// Sets `shift_ms` by the age of the history's last sample. Returns false if that is older than `reach_ms`, or if its
+// age cannot be known because the wall clock has been set back.
+static bool align_clocks(Past *past, int64_t reach_ms) {
     Stamp last;
-    if (!past->archive.count || !archive_last(&past->archive, &last))
+    if (past->archive.count == 0 || !archive_last(&past->archive, &last))
         return false;
     int64_t age_ms = clock_wall_ms() - last.wall_ms;
     if (age_ms < -SECOND_MS)
@@ -74,19 +99,20 @@ static bool place(Past *past, int64_t reach_ms) {
 }
 
 Past *past_open(const Plan *plan, int64_t origin_ms, Notes *notes) {
-    int64_t digest = past_digest(&plan->sources), reach_ms = plan->dashboard ? DEEP_MS : RECALL_MS;
+    int64_t digest = past_digest(&plan->sources);
     Folder folder;
-    Error error;
-    if (!digest || !folder_find(&folder, &error))
+    Error ignored;
+    if (!digest || !folder_find(&folder, &ignored))
         return NULL;
     Past *past = mem_alloc(sizeof *past);
     past->settings = &plan->settings;
     past->origin_ms = origin_ms;
-    archive_list(&past->archive, &folder, clock_wall_ms() - reach_ms, &error);
+    int64_t reach_ms = plan->dashboard ? FULL_MS : RECENT_MS;
+    archive_list(&past->archive, &folder, clock_wall_ms() - reach_ms, &ignored);
     *notes = past->archive.notes;
     archive_choose_kind(&past->archive, false);
     archive_choose_sources(&past->archive, digest);
-    if (place(past, reach_ms))
+    if (align_clocks(past, reach_ms))
         return past;
     past_free(past);
     return NULL;
@@ -97,15 +123,21 @@ Reader *past_read(const Past *past, Backlog *backlog) {
 }
 
 void past_recall(Past *past, Model *model, Keyframes *keyframes, const Sample *first) {
-    int64_t from_ms = past->origin_ms - RECALL_MS;
-    if (keyframes && past->archive.volumes->mark.first_ms + past->shift_ms < from_ms)
-        past->deep = model_new(past->settings);
+    int64_t from_ms = past->origin_ms - RECENT_MS;
+    bool has_older_samples = past->archive.volumes[0].mark.first_ms + past->shift_ms < from_ms;
+    if (keyframes && has_older_samples)
+        past->full_model = model_new(past->settings);
+    // Keyframes must come from a model that reaches all the way back.
+    bool makes_keyframes = keyframes && !past->full_model;
+
     Reader *reader = past_read(past, NULL);
     reader_seek(reader, from_ms);
-    for (const Sample *sample; (sample = reader_next(reader)) && sample->at_ms < first->at_ms;) {
+    for (const Sample *sample = reader_next(reader); sample; sample = reader_next(reader)) {
+        if (sample->at_ms >= first->at_ms)
+            break;
         if (sample->at_ms >= from_ms)
             advisor_add(model, sample);
-        if (keyframes && !past->deep)
+        if (makes_keyframes)
             keyframes_offer(keyframes, model);
     }
     reader_close(reader);
@@ -117,37 +149,43 @@ void past_continue(const Past *past, Sample *sample) {
 }
 
 bool past_load_more(Past *past, Keyframes *keyframes, Backlog *backlog) {
-    int64_t from_ms = past->origin_ms - DEEP_MS, until_ms = clock_steady_ms() + SLICE_MS;
-    if (!past->deep)
+    if (!past->full_model)
         return false;
-    if (!past->deep_reader)
-        reader_seek(past->deep_reader = past_read(past, backlog), from_ms);
-    for (const Sample *sample; (sample = reader_next(past->deep_reader));) {
+    int64_t from_ms = past->origin_ms - FULL_MS;
+    int64_t slice_end_ms = clock_steady_ms() + SLICE_MS;
+    if (!past->full_reader) {
+        past->full_reader = past_read(past, backlog);
+        reader_seek(past->full_reader, from_ms);
+    }
+    for (const Sample *sample = reader_next(past->full_reader); sample; sample = reader_next(past->full_reader)) {
         if (sample->at_ms >= from_ms)
-            advisor_add(past->deep, sample);
-        keyframes_offer(keyframes, past->deep);
-        if (clock_steady_ms() >= until_ms)
+            advisor_add(past->full_model, sample);
+        keyframes_offer(keyframes, past->full_model);
+        if (clock_steady_ms() >= slice_end_ms)
             return true;
     }
     return false;
 }
 
 bool past_hand_over(Past *past, Model **model) {
-    if (past->deep_reader && past->deep->now.at_ms == (*model)->now.at_ms) {
-        model_free(*model);
-        *model = past->deep;
-        past->deep = NULL;
-        reader_close(past->deep_reader);
-        past->deep_reader = NULL;
-    }
-    return !past->deep;
+    if (!past->full_model)
+        return true;
+    bool has_caught_up = past->full_reader && past->full_model->now.at_ms == (*model)->now.at_ms;
+    if (!has_caught_up)
+        return false;
+    model_free(*model);
+    *model = past->full_model;
+    past->full_model = NULL;
+    reader_close(past->full_reader);
+    past->full_reader = NULL;
+    return true;
 }
 
 void past_free(Past *past) {
     if (!past)
         return;
-    reader_close(past->deep_reader);
-    model_free(past->deep);
+    reader_close(past->full_reader);
+    model_free(past->full_model);
     history_join_free(&past->join);
     archive_free(&past->archive);
     free(past);

@@ -3,24 +3,24 @@
 #include "advisor/advisor.h"
 #include "base/file.h"
 #include "base/mem.h"
+#include "handover.h"
 #include "hooks.h"
 #include "live/signals.h"
 #include "model/summary.h"
+#include "presence.h"
+#include "rest.h"
+#include "run_clock.h"
 
-#include <signal.h>
-#include <stdlib.h>
-
-// A sample waits this long for the answers to its own tick.
-#define HOLD_MS 250
-// About what a poll of the runtime takes, and what the kernel adds to a sleep of 5 s.
-#define POLL_LEAD_MS 7
+// A sample waits at most this long for the answers to its own tick.
+#define ANSWER_WAIT_MS 250
 #define FIRST_PREVIEW_MS 40
-#define PREVIEW_MS 100
-#define WALL_JUMP_MS 500
-// Whoever quits tputop wants it gone. A wrapped command's end is news, though, and its container may go with it.
-#define LINGER_MS SECOND_MS
-#define COMMAND_LINGER_MS (20 * SECOND_MS)
-#define INTERRUPT_LOOK_MS 100
+#define PREVIEW_EVERY_MS 100
+
+typedef enum {
+    ROUNDS_STARTING,         // there is no sample yet, as some source has neither answered nor timed out
+    ROUNDS_AWAITING_ANSWERS, // a tick has begun, and its sample is still to be taken
+    ROUNDS_BETWEEN_TICKS,
+} RoundsPhase;
 
 typedef struct {
     Collector *collector;
@@ -29,332 +29,311 @@ typedef struct {
     Http *http;
     Sampler *sampler;
     Hooks *hooks;
-    Model *witnessed; // for the hooks, where the run's own model holds history too; else NULL
+    Model *hooks_model; // of this run's samples alone, if the collector's model holds history too; otherwise NULL
+    Handover handover;
     Sample sample;
-    Buf text;
-    Wants wants;
+    Wants wants; // the front end's, as of the last poll
+    bool keeps_backlog;
 
-    // The run's clock reads `origin_ms` at `started_ms` on the steady one, and goes at `speed`.
-    int64_t origin_ms, started_ms, wall_offset_ms;
-    double speed;
-    int64_t interval_ms, tick_ms, at_ms;
-    int64_t hold_until_ms; // on the steady clock; 0 once this tick has its sample
-    int64_t rest_until_ms; // the next tick that is not slept through, or 0
-    int64_t preview_ms, published_ms;
-    int64_t next_snapshot_ms, snapshots;
-    bool previewed, ready, keeps_backlog, dropping;
-    bool unpublished; // the model has changed since its last copy
+    RoundsPhase phase;
+    RunClock clock;
+    int64_t tick_ms; // the time between ticks
+    // These are on the run's clock.
+    int64_t at_ms;         // the latest tick
+    int64_t end_ms;        // the end of --duration, or NEVER_MS
+    int64_t rest_until_ms; // the next tick that is not slept through, or 0 when not resting
+    // These are on the steady clock.
+    int64_t sample_due_ms; // when the sample is taken, even if answers are missing
+    int64_t preview_due_ms;
+    bool has_previewed;
 } Rounds;
 
-static int64_t run_clock(const Rounds *rounds) {
-    return rounds->origin_ms + llround((double)(clock_steady_ms() - rounds->started_ms) * rounds->speed);
+static int64_t next_tick_ms(const Rounds *rounds) {
+    return rounds->at_ms + rounds->tick_ms;
 }
 
-static int64_t steady_time(const Rounds *rounds, int64_t at_ms) {
-    return rounds->started_ms + (int64_t)ceil((double)(at_ms - rounds->origin_ms) / rounds->speed);
-}
-
+// Starts the polls that are due, and those that the front end, the findings and the hooks ask for.
 static void poll_sources(Rounds *rounds) {
-    Wants wants = rounds->wants = shared_wants(rounds->shared);
-    wants.details |= summary_finding(rounds->collector->model, FINDING_HOST_BOUND) ? WANT_THREADS : 0;
+    rounds->wants = shared_wants(rounds->shared);
+    Wants wants = rounds->wants;
+    if (summary_finding(rounds->collector->model, FINDING_HOST_BOUND))
+        wants.details |= WANT_THREADS;
     wants.details |= hooks_wants(rounds->hooks);
     sampler_tick(rounds->sampler, rounds->at_ms, wants);
 }
 
-static void tick(Rounds *rounds, int64_t at_ms) {
-    int64_t wall_offset_ms = clock_wall_ms() - run_clock(rounds);
-    // Small drift is left alone, so that times stay evenly spaced.
-    if (!rounds->at_ms || (rounds->speed == 1 && llabs(wall_offset_ms - rounds->wall_offset_ms) > WALL_JUMP_MS))
-        rounds->wall_offset_ms = wall_offset_ms;
+static void begin_tick(Rounds *rounds, int64_t at_ms) {
+    run_clock_follow_wall(&rounds->clock);
     rounds->at_ms = at_ms;
-    rounds->hold_until_ms = clock_steady_ms() + MIN(HOLD_MS, rounds->tick_ms / 2);
+    rounds->sample_due_ms = clock_steady_ms() + MIN(ANSWER_WAIT_MS, rounds->tick_ms / 2);
+    if (rounds->phase == ROUNDS_BETWEEN_TICKS)
+        rounds->phase = ROUNDS_AWAITING_ANSWERS;
     poll_sources(rounds);
 }
 
-static void fill(Rounds *rounds) {
+// Sets the sample to what the sources know as of the latest tick.
+static void fill_sample(Rounds *rounds) {
     Sample *sample = &rounds->sample;
     sampler_fill(rounds->sampler, sample);
     sample->at_ms = rounds->at_ms;
-    sample->wall_ms = rounds->at_ms + rounds->wall_offset_ms;
+    sample->wall_ms = rounds->at_ms + rounds->clock.wall_offset_ms;
     sample->interval_ms = (int)rounds->tick_ms;
     sample->stated = rounds->collector->plan.settings.stated;
 }
 
-static void add(Rounds *rounds, bool live) {
+// Adds the sample to the backlog and the model. A sample from before the run began is not live, and is not recorded.
+static void store_sample(Rounds *rounds, bool is_live) {
     Collector *collector = rounds->collector;
-    bool whole = !collector->past || past_hand_over(collector->past, &collector->model);
+    bool model_is_complete = !collector->past || past_hand_over(collector->past, &collector->model);
     if (rounds->keeps_backlog)
-        recorder_add(&collector->recorder, &rounds->sample, live);
+        recorder_add(&collector->recorder, &rounds->sample, is_live);
     if (collector->plan.wakes_per_sample)
         file_wake(rounds->shared->front_fd);
     advisor_add(collector->model, &rounds->sample);
-    rounds->unpublished |= collector->model->states_changed || collector->model->figures_changed;
-    if (collector->keyframes && whole)
+    handover_note_changes(&rounds->handover, collector->model);
+    if (collector->keyframes && model_is_complete)
         keyframes_offer(collector->keyframes, collector->model);
 }
 
-static void check_hooks(Rounds *rounds) {
-    hooks_check(rounds->hooks, rounds->witnessed ? rounds->witnessed : rounds->collector->model);
-}
-
-static void keep(Rounds *rounds, bool live) {
-    if (rounds->witnessed)
-        advisor_add(rounds->witnessed, &rounds->sample);
+// Stores a sample that has come straight from the sources, after making it continue from the history.
+static void store_new_sample(Rounds *rounds, bool is_live) {
+    if (rounds->hooks_model)
+        advisor_add(rounds->hooks_model, &rounds->sample);
     if (rounds->collector->past)
         past_continue(rounds->collector->past, &rounds->sample);
-    add(rounds, live);
+    store_sample(rounds, is_live);
 }
 
-// What has come so far, without conclusions, so that one slow source does not keep the screen blank.
-static void preview(Rounds *rounds) {
-    Model *model = model_new(&rounds->collector->plan.settings);
-    fill(rounds);
-    model_add(model, &rounds->sample);
-    shared_publish(rounds->shared, model);
-    rounds->previewed = true;
-    rounds->preview_ms = clock_steady_ms() + PREVIEW_MS + model->now.host_count / 2;
-    model_free(model);
+static void check_hooks(Rounds *rounds) {
+    hooks_check(rounds->hooks, rounds->hooks_model ? rounds->hooks_model : rounds->collector->model);
 }
 
-// Whether all that happens is a dashboard of the present, at its usual pace.
-static bool only_shows(const Rounds *rounds) {
-    const Plan *plan = &rounds->collector->plan;
-    return plan->dashboard && rounds->speed == 1 && rounds->interval_ms == SECOND_MS &&
-           !(rounds->wants.details & ~(unsigned)WANT_THREADS);
-}
-
-static bool is_worth_a_frame(const Rounds *rounds) {
-    int64_t shown_for_ms = clock_steady_ms() - rounds->published_ms;
-    if (only_shows(rounds))
-        return rounds->unpublished || shown_for_ms >= WINDOW_MS - SECOND_MS / 2;
-    return rounds->speed <= 1 || shown_for_ms >= PREVIEW_MS;
-}
-
-static void hand_over(Rounds *rounds) {
-    const Collector *collector = rounds->collector;
-    rounds->next_snapshot_ms = rounds->at_ms + rounds->interval_ms - rounds->tick_ms / 2;
-    if (collector->plan.publishes_models && is_worth_a_frame(rounds)) {
-        shared_publish(rounds->shared, collector->model);
-        rounds->published_ms = clock_steady_ms();
-        rounds->unpublished = false;
-    }
-    if (collector->plan.format) {
-        buf_truncate(&rounds->text, 0);
-        snapshot_write(collector->plan.format, collector->model, !rounds->snapshots, &rounds->text);
-        bool dropping = !shared_print(rounds->shared, &rounds->text);
-        if (dropping && !rounds->dropping)
-            shared_notify(rounds->shared, "the reader has fallen behind, so snapshots were left out");
-        rounds->dropping = dropping;
-    }
-    rounds->snapshots += !rounds->dropping;
-}
-
-static void take_sample(Rounds *rounds) {
-    keep(rounds, true);
-    rounds->hold_until_ms = 0;
+// Ends a tick, whose sample has been filled.
+static void finish_tick(Rounds *rounds) {
+    store_new_sample(rounds, true);
+    rounds->phase = ROUNDS_BETWEEN_TICKS;
     check_hooks(rounds);
-    if (rounds->at_ms >= rounds->next_snapshot_ms)
-        hand_over(rounds);
-    // A file gets each sample as it is made, and a hook each finding.
-    const Plan *plan = &rounds->collector->plan;
-    bool failing, may_rest = only_shows(rounds) && !plan->hook_count && !plan->duration_ms &&
-                             !recorder_active(&rounds->collector->recorder, &failing);
-    rounds->rest_until_ms = may_rest ? sampler_calm_until(rounds->sampler) : 0;
+    handover_offer(&rounds->handover, rounds->collector->model, rounds->at_ms, rounds->tick_ms, rounds->wants);
+    rounds->rest_until_ms = rest_choose_end(rounds->collector, rounds->sampler, rounds->wants);
 }
 
-// No source was due in the ticks that were slept through, so each gets the sample before it.
+// No source was due in the ticks that were slept through, so each gets a copy of the sample before it.
 static void end_rest(Rounds *rounds) {
-    Sample *sample = &rounds->sample;
-    while (rounds->at_ms + rounds->tick_ms < rounds->rest_until_ms &&
-           rounds->at_ms + rounds->tick_ms <= run_clock(rounds)) {
-        for (int i = 0; i < sample->host_count; i++) {
-            sample->hosts[i].event_count = 0;
-            sample->hosts[i].unchanged = true;
-        }
-        sample->at_ms = rounds->at_ms += rounds->tick_ms;
-        sample->wall_ms += rounds->tick_ms;
-        add(rounds, true);
+    while (next_tick_ms(rounds) < rounds->rest_until_ms && next_tick_ms(rounds) <= run_clock_now(&rounds->clock)) {
+        rounds->at_ms = next_tick_ms(rounds);
+        rest_repeat_sample(&rounds->sample, rounds->tick_ms);
+        store_sample(rounds, true);
     }
-    for (int i = 0; i < sample->host_count; i++)
-        sample->hosts[i].unchanged = false;
+    rest_end_repeating(&rounds->sample);
     rounds->rest_until_ms = 0;
 }
 
-static bool check_presence(const Rounds *rounds, Error *error) {
-    const Sample *sample = &rounds->sample;
-    const Plan *plan = &rounds->collector->plan;
-    const Source *failed = NULL;
-    for (int h = 0; h < sample->host_count; h++) {
-        const Host *host = &sample->hosts[h];
-        if (host->device_count || plan->sources.log)
-            return true;
-        for (int i = 0; i < host->source_count; i++) {
-            if (host->sources[i].health == HEALTH_OK)
-                return true;
-            failed = failed ? failed : &host->sources[i];
-        }
-    }
-    // Other hosts may yet come up, and the screen says why they do not answer.
-    if (rounds->collector->plan.allows_no_tpu || (sample->scope != SCOPE_HOST && plan->count != 1))
-        return true;
-    if (sample->scope == SCOPE_POD)
-        return FAIL(error, "%s", summary_why_no_host_answers(sample));
-    if (failed && (sample->scope == SCOPE_FLEET || plan->sources.choice_count))
-        return FAIL(error, "no TPU found: %s %s: %s; check that address, or try --demo", SOURCE_KINDS[failed->kind],
-                    failed->address, failed->error);
-    return FAIL(error, "no TPU found on this machine, and no source answers; try tputop --demo, or tputop doctor");
+// Shows what has come so far, without findings, so that one slow source does not keep the screen blank.
+static void publish_preview(Rounds *rounds) {
+    Model *model = model_new(&rounds->collector->plan.settings);
+    fill_sample(rounds);
+    model_add(model, &rounds->sample);
+    shared_publish(rounds->shared, model);
+    rounds->has_previewed = true;
+    // A preview of many hosts costs more, so it comes less often.
+    rounds->preview_due_ms = clock_steady_ms() + PREVIEW_EVERY_MS + model->now.host_count / 2;
+    model_free(model);
 }
 
-static bool begin(Rounds *rounds, Error *error) {
-    Collector *collector = rounds->collector;
-    // Without a screen or a stream the run is only what is recorded.
-    while (!collector->plan.only_records && !collector->plan.wakes_per_sample &&
-           sampler_backfill(rounds->sampler, rounds->at_ms, &rounds->sample)) {
-        rounds->sample.wall_ms = rounds->sample.at_ms + rounds->wall_offset_ms;
-        keep(rounds, false);
+// Stores the samples that a source has from before the run began. A run that only writes to disk has no use for them.
+static void store_earlier_samples(Rounds *rounds) {
+    const Plan *plan = &rounds->collector->plan;
+    if (plan->only_records || plan->wakes_per_sample)
+        return;
+    while (sampler_backfill(rounds->sampler, rounds->at_ms, &rounds->sample)) {
+        rounds->sample.wall_ms = rounds->sample.at_ms + rounds->clock.wall_offset_ms;
+        store_new_sample(rounds, false);
     }
-    fill(rounds);
-    if (!check_presence(rounds, error))
+}
+
+// Fails if the first sample shows nothing to watch.
+static bool take_first_sample(Rounds *rounds, Error *error) {
+    Collector *collector = rounds->collector;
+    store_earlier_samples(rounds);
+    fill_sample(rounds);
+    if (!presence_check(&collector->plan, &rounds->sample, error))
         return false;
     if (collector->past)
         past_recall(collector->past, collector->model, collector->keyframes, &rounds->sample);
-    take_sample(rounds);
+    finish_tick(rounds);
     hooks_warn(rounds->hooks, collector->model);
-    rounds->ready = true;
     shared_set_stage(rounds->shared, STAGE_RUNNING);
     return true;
 }
 
-// Returns when there is next something to do, on the steady clock.
-static int64_t next_duty(const Rounds *rounds, int64_t end_ms) {
-    if (!rounds->ready)
-        return MIN(steady_time(rounds, rounds->at_ms + rounds->tick_ms), rounds->preview_ms);
-    return rounds->hold_until_ms
-               ? rounds->hold_until_ms
-               : steady_time(rounds, MIN(MAX(rounds->at_ms + rounds->tick_ms, rounds->rest_until_ms), end_ms));
-}
-
-// Most of a wake-up's cost is in cold caches, so a rest goes on until just before a call that would soon follow it.
-static int64_t wake_time(const Rounds *rounds, int64_t step_ms, int64_t duty_ms) {
-    bool joins = rounds->rest_until_ms && step_ms > duty_ms && step_ms <= duty_ms + WITH_TICK_MS;
-    return joins ? MAX(step_ms - POLL_LEAD_MS, duty_ms) : MIN(step_ms, duty_ms);
-}
-
-static bool loop(Rounds *rounds, Error *error) {
-    Collector *collector = rounds->collector;
-    const Plan *plan = &collector->plan;
-    int64_t end_ms = plan->duration_ms ? rounds->origin_ms + plan->duration_ms : NEVER_MS;
-    tick(rounds, rounds->origin_ms);
-    while (!shared_stopping(rounds->shared)) {
-        int64_t step_ms = sampler_step(rounds->sampler), now_ms = clock_steady_ms();
-        Readiness readiness = sampler_readiness(rounds->sampler);
-        if (!rounds->ready && readiness != READINESS_STARTING) {
-            if (!begin(rounds, error))
-                return false;
-        } else if (!rounds->ready && now_ms >= rounds->preview_ms) {
-            preview(rounds);
-        } else if (rounds->ready && rounds->hold_until_ms &&
-                   (readiness != READINESS_POLLING || now_ms >= rounds->hold_until_ms)) {
-            fill(rounds);
-            take_sample(rounds);
-        }
-        bool between = rounds->ready && !rounds->hold_until_ms;
-        if (between && ((plan->count && rounds->snapshots >= plan->count) ||
-                        (rounds->at_ms + rounds->tick_ms > end_ms && run_clock(rounds) >= end_ms)))
-            break;
-        if (between && collector->past &&
-            past_load_more(collector->past, collector->keyframes, collector->recorder.backlog))
-            step_ms = 0;
-        http_wait(rounds->http, wake_time(rounds, step_ms, next_duty(rounds, end_ms)), rounds->shared->worker_fd);
-        if (rounds->rest_until_ms)
-            end_rest(rounds);
-        int64_t ticks = (run_clock(rounds) - rounds->at_ms) / rounds->tick_ms;
-        Wants wants = shared_wants(rounds->shared);
-        // Ticks that were missed leave a hole; only a demo that is sped up makes up for them.
-        if (ticks > 0 && (between || !rounds->ready))
-            tick(rounds, rounds->at_ms + (rounds->speed > 1 ? 1 : ticks) * rounds->tick_ms);
-        else if (wants.details != rounds->wants.details || wants.host != rounds->wants.host)
-            poll_sources(rounds);
+// Takes a sample or shows a preview, if it is time for one. Only the first sample can fail.
+static bool take_sample_if_due(Rounds *rounds, Error *error) {
+    int64_t now_ms = clock_steady_ms();
+    Readiness readiness = sampler_readiness(rounds->sampler);
+    if (rounds->phase == ROUNDS_STARTING) {
+        if (readiness != READINESS_STARTING)
+            return take_first_sample(rounds, error);
+        if (now_ms >= rounds->preview_due_ms)
+            publish_preview(rounds);
+        return true;
+    }
+    bool has_waited_enough = readiness != READINESS_POLLING || now_ms >= rounds->sample_due_ms;
+    if (rounds->phase == ROUNDS_AWAITING_ANSWERS && has_waited_enough) {
+        fill_sample(rounds);
+        finish_tick(rounds);
     }
     return true;
 }
 
-static void add_last_sample(Rounds *rounds) {
+// Whether the run has met its --count or its --duration.
+static bool is_done(const Rounds *rounds) {
+    if (rounds->phase != ROUNDS_BETWEEN_TICKS)
+        return false;
+    int64_t count = rounds->collector->plan.count;
+    if (count && rounds->handover.snapshots >= count)
+        return true;
+    return next_tick_ms(rounds) > rounds->end_ms && run_clock_now(&rounds->clock) >= rounds->end_ms;
+}
+
+// When the loop itself next has something to do, on the steady clock.
+static int64_t next_duty_ms(const Rounds *rounds) {
+    if (rounds->phase == ROUNDS_AWAITING_ANSWERS)
+        return rounds->sample_due_ms;
+    if (rounds->phase == ROUNDS_STARTING) {
+        int64_t tick_due_ms = run_clock_to_steady(&rounds->clock, next_tick_ms(rounds));
+        return MIN(tick_due_ms, rounds->preview_due_ms);
+    }
+    int64_t awake_tick_ms = MAX(next_tick_ms(rounds), rounds->rest_until_ms);
+    return run_clock_to_steady(&rounds->clock, MIN(awake_tick_ms, rounds->end_ms));
+}
+
+// Reads a slice of the older history between ticks, and returns whether there is more.
+static bool load_more_history(Rounds *rounds) {
     Collector *collector = rounds->collector;
-    // What the screen has shown is recorded, though the run ends before every source has answered.
-    if (rounds->previewed && !rounds->ready && rounds->sample.host_count && rounds->sample.hosts->device_count)
-        add(rounds, true);
+    if (rounds->phase != ROUNDS_BETWEEN_TICKS || !collector->past)
+        return false;
+    return past_load_more(collector->past, collector->keyframes, collector->recorder.backlog);
+}
+
+// Serves HTTP until the sampler is due at `sampler_due_ms`, the loop has a duty, or something wakes it.
+static void wait_for_work(Rounds *rounds, int64_t sampler_due_ms) {
+    int64_t duty_ms = next_duty_ms(rounds);
+    bool is_resting = rounds->rest_until_ms != 0;
+    int64_t wake_ms = is_resting ? rest_wake_time(sampler_due_ms, duty_ms) : MIN(sampler_due_ms, duty_ms);
+    http_wait(rounds->http, wake_ms, rounds->shared->worker_fd);
+    if (is_resting)
+        end_rest(rounds);
+}
+
+// Begins a tick if one is due. Otherwise it polls at once for a view that has just been opened.
+static void poll_if_due(Rounds *rounds) {
+    int64_t ticks_due = (run_clock_now(&rounds->clock) - rounds->at_ms) / rounds->tick_ms;
+    if (ticks_due > 0 && rounds->phase != ROUNDS_AWAITING_ANSWERS) {
+        // Ticks that were missed leave a hole. Only a demo that is sped up makes up for each of them.
+        int64_t ticks = rounds->clock.speed > 1 ? 1 : ticks_due;
+        begin_tick(rounds, rounds->at_ms + ticks * rounds->tick_ms);
+        return;
+    }
+    Wants wants = shared_wants(rounds->shared);
+    if (wants.details != rounds->wants.details || wants.host != rounds->wants.host)
+        poll_sources(rounds);
+}
+
+static bool run_until_done(Rounds *rounds, Error *error) {
+    const Collector *collector = rounds->collector;
+    const Plan *plan = &collector->plan;
+    rounds->clock = run_clock_start(collector->origin_ms, plan_speed(plan));
+    rounds->end_ms = plan->duration_ms ? collector->origin_ms + plan->duration_ms : NEVER_MS;
+    rounds->preview_due_ms = plan->dashboard ? rounds->clock.started_ms + FIRST_PREVIEW_MS : NEVER_MS;
+    begin_tick(rounds, collector->origin_ms);
+    while (!shared_stopping(rounds->shared)) {
+        int64_t sampler_due_ms = sampler_step(rounds->sampler);
+        if (!take_sample_if_due(rounds, error))
+            return false;
+        if (is_done(rounds))
+            break;
+        bool has_more_history = load_more_history(rounds);
+        wait_for_work(rounds, has_more_history ? 0 : sampler_due_ms);
+        poll_if_due(rounds);
+    }
+    return true;
+}
+
+// What the screen has shown is recorded, even if the run ends before every source has answered.
+static void store_last_preview(Rounds *rounds) {
+    const Sample *sample = &rounds->sample;
+    bool ends_on_preview = rounds->has_previewed && rounds->phase == ROUNDS_STARTING;
+    bool shows_devices = sample->host_count > 0 && sample->hosts[0].device_count > 0;
+    if (ends_on_preview && shows_devices)
+        store_sample(rounds, true);
+}
+
+// When a wrapped command ends, a last sample holds its status. When a signal ends a recording, a last sample is taken
+// only if the job has logged a new step.
+static void take_last_sample(Rounds *rounds) {
+    Collector *collector = rounds->collector;
     bool command_ended = collector->shared.stopping && collector->command_s.quality;
-    if (!command_ended && !(collector->plan.only_records && rounds->ready && signals_stopping()))
+    bool recording_interrupted = collector->plan.only_records && rounds->phase != ROUNDS_STARTING && signals_stopping();
+    if (!command_ended && !recording_interrupted)
         return;
-    rounds->at_ms = MAX(run_clock(rounds), collector->model->now.at_ms + 1);
-    if (!sampler_finish(rounds->sampler, command_ended) && !command_ended)
+    int64_t now_ms = run_clock_now(&rounds->clock);
+    rounds->at_ms = MAX(now_ms, collector->model->now.at_ms + 1);
+    bool has_new_step = sampler_finish(rounds->sampler, command_ended);
+    if (!command_ended && !has_new_step)
         return;
-    fill(rounds);
+    fill_sample(rounds);
     if (command_ended) {
         rounds->sample.command_s = collector->command_s;
         rounds->sample.command_status = collector->command_status;
     }
-    keep(rounds, true);
+    store_new_sample(rounds, true);
     check_hooks(rounds);
 }
 
-// While a command is wrapped every signal is blocked, so an interrupt stays pending until it is taken.
-static bool take_interrupt(void) {
-    sigset_t interrupt;
-    sigemptyset(&interrupt);
-    sigaddset(&interrupt, SIGINT);
-    return sigtimedwait(&interrupt, NULL, &(struct timespec){0}) == SIGINT;
+// The rules and the recording need a sample a second, however seldom anyone looks. A longer interval is therefore
+// divided into equal ticks of at most a second.
+static int64_t choose_tick_ms(int64_t interval_ms) {
+    int64_t ticks_per_interval = (interval_ms + SECOND_MS - 1) / SECOND_MS;
+    return interval_ms / ticks_per_interval;
 }
 
-static void wait_for_hooks(Rounds *rounds) {
-    int64_t until_ms = clock_steady_ms() + COMMAND_LINGER_MS;
-    if (!hooks_wait(rounds->hooks, LINGER_MS) || !value_good(rounds->sample.command_status))
-        return;
-    // An interrupt from before now was meant for the job.
-    take_interrupt();
-    shared_notify(rounds->shared, "waiting up to %d s for hooks; Ctrl-C ends the wait",
-                  (int)(COMMAND_LINGER_MS / SECOND_MS));
-    while (hooks_wait(rounds->hooks, INTERRUPT_LOOK_MS) && clock_steady_ms() < until_ms) {
-        if (take_interrupt()) {
-            shared_notify(rounds->shared, "the wait for hooks was interrupted");
-            return;
-        }
-    }
+static void init_rounds(Rounds *rounds, Collector *collector) {
+    const Plan *plan = &collector->plan;
+    *rounds = (Rounds){.collector = collector,
+                       .shared = &collector->shared,
+                       .sources = plan->sources,
+                       .http = http_new(),
+                       .handover = {.plan = plan, .shared = &collector->shared},
+                       .tick_ms = choose_tick_ms(plan_interval_ms(plan))};
+    rounds->sources.interval_ms = plan_interval_ms(plan);
+    rounds->keeps_backlog = plan->dashboard || plan->wakes_per_sample || recorder_is_active(&collector->recorder);
+    rounds->hooks = hooks_new(plan, rounds->shared, rounds->http);
+    // A hook acts only on what this run has seen for itself.
+    if (collector->past && plan->hook_count > 0)
+        rounds->hooks_model = model_new(&plan->settings);
+}
+
+static void free_rounds(Rounds *rounds) {
+    http_free(rounds->http);
+    hooks_free(rounds->hooks);
+    model_free(rounds->hooks_model);
+    sampler_close(rounds->sampler);
+    sample_free(&rounds->sample);
+    handover_free(&rounds->handover);
 }
 
 bool rounds_run(Collector *collector, Error *error) {
-    const Plan *plan = &collector->plan;
-    bool failing;
-    Rounds rounds = {.collector = collector,
-                     .shared = &collector->shared,
-                     .sources = plan->sources,
-                     .http = http_new(),
-                     .origin_ms = collector->origin_ms,
-                     .speed = plan->speed > 0 ? plan->speed : 1,
-                     .interval_ms = plan->interval_ms ? plan->interval_ms : SECOND_MS,
-                     .keeps_backlog =
-                         plan->dashboard || plan->wakes_per_sample || recorder_active(&collector->recorder, &failing)};
-    // The rules and the recording need a sample a second, however seldom anyone looks.
-    rounds.tick_ms = rounds.interval_ms / ((rounds.interval_ms + SECOND_MS - 1) / SECOND_MS);
-    rounds.sources.interval_ms = rounds.interval_ms;
-    rounds.hooks = hooks_new(plan, rounds.shared, rounds.http);
-    // A hook acts only on what this run has seen for itself.
-    rounds.witnessed = collector->past && plan->hook_count ? model_new(&plan->settings) : NULL;
+    Rounds rounds;
+    init_rounds(&rounds, collector);
     rounds.sampler = sampler_open(&rounds.sources, rounds.http, error);
-    rounds.started_ms = clock_steady_ms();
-    rounds.preview_ms = collector->plan.dashboard ? rounds.started_ms + FIRST_PREVIEW_MS : NEVER_MS;
-    bool ok = rounds.sampler && loop(&rounds, error);
-    if (ok)
-        add_last_sample(&rounds);
+    bool ok = rounds.sampler && run_until_done(&rounds, error);
+    if (ok) {
+        store_last_preview(&rounds);
+        take_last_sample(&rounds);
+    }
     recorder_close(&collector->recorder);
-    wait_for_hooks(&rounds);
-    hooks_linger(rounds.hooks, 0);
-    http_free(rounds.http);
-    hooks_free(rounds.hooks);
-    model_free(rounds.witnessed);
-    sampler_close(rounds.sampler);
-    sample_free(&rounds.sample);
-    buf_free(&rounds.text);
+    bool command_ended = value_good(rounds.sample.command_status);
+    hooks_finish(rounds.hooks, command_ended);
+    free_rounds(&rounds);
     return ok;
 }

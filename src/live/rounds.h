@@ -1,4 +1,5 @@
-// The collector's loop: a sample at every tick of a fixed grid.
+// The collector's loop. Ticks come at a fixed pace. Each starts the polls that are due, waits a moment for their
+// answers, and takes a sample, which goes to the backlog, the model, the hooks and the front end.
 #pragma once
 
 #include "live/collector.h"

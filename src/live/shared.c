@@ -27,19 +27,19 @@ void shared_free(Shared *shared) {
 void shared_publish(Shared *shared, const Model *model) {
     pthread_mutex_lock(&shared->lock);
     model_copy(shared->model, model);
-    shared->model_fresh = true;
+    shared->model_is_new = true;
     pthread_mutex_unlock(&shared->lock);
     file_wake(shared->front_fd);
 }
 
 bool shared_print(Shared *shared, const Buf *text) {
     pthread_mutex_lock(&shared->lock);
-    bool room = shared->output.length < OUTPUT_LIMIT_BYTES;
-    if (room)
+    bool has_room = shared->output.length < OUTPUT_LIMIT_BYTES;
+    if (has_room)
         buf_add(&shared->output, text->data, text->length);
     pthread_mutex_unlock(&shared->lock);
     file_wake(shared->front_fd);
-    return room;
+    return has_room;
 }
 
 void shared_notify(Shared *shared, const char *format, ...) {
@@ -74,15 +74,15 @@ bool shared_has_ended(const Shared *shared) {
 
 bool shared_take_model(Shared *shared, Model **model) {
     pthread_mutex_lock(&shared->lock);
-    bool fresh = shared->model_fresh;
-    if (fresh) {
+    bool is_new = shared->model_is_new;
+    if (is_new) {
         Model *taken = shared->model;
         shared->model = *model;
         *model = taken;
     }
-    shared->model_fresh = false;
+    shared->model_is_new = false;
     pthread_mutex_unlock(&shared->lock);
-    return fresh;
+    return is_new;
 }
 
 bool shared_take_output(Shared *shared, Buf *output) {
@@ -100,14 +100,16 @@ bool shared_take_notice(Shared *shared, Error *notice) {
     bool any = shared->notice_count > 0;
     if (any) {
         *notice = shared->notices[0];
-        memmove(shared->notices, shared->notices + 1, (size_t)--shared->notice_count * sizeof *notice);
+        shared->notice_count--;
+        memmove(shared->notices, shared->notices + 1, (size_t)shared->notice_count * sizeof *notice);
     }
     pthread_mutex_unlock(&shared->lock);
     return any;
 }
 
 void shared_print_notices(Shared *shared) {
-    for (Error notice; shared_take_notice(shared, &notice);)
+    Error notice;
+    while (shared_take_notice(shared, &notice))
         error_print("%s", notice.text);
 }
 
@@ -126,8 +128,8 @@ void shared_stop(Shared *shared) {
 }
 
 void shared_wait(Shared *shared, int other_fd, int timeout_ms) {
-    struct pollfd fds[] = {{shared->front_fd, POLLIN, 0}, {other_fd, POLLIN, 0}};
-    // With no descriptor to be had, the worker still has to be heard saying so.
+    struct pollfd fds[] = {{.fd = shared->front_fd, .events = POLLIN}, {.fd = other_fd, .events = POLLIN}};
+    // If descriptors ran out, the worker cannot wake this thread. It then looks by itself, so as to print that failure.
     if (shared->front_fd < 0)
         timeout_ms = UNWAKEABLE_WAIT_MS;
     if (poll(fds, COUNT_OF(fds), timeout_ms) > 0 && fds[0].revents)

@@ -6,11 +6,11 @@
 
 typedef struct Webhook Webhook;
 
-// The URL must outlive it.
+// The URL must outlive the webhook.
 Webhook *webhook_new(const char *url, Http *http, Shared *shared);
-// Takes what it needs of the finding, and sends it in its turn, again and again while the failure may pass.
+// Queues a post about the finding. If sending fails in a way that may pass, it is tried again for up to an hour.
 void webhook_post(Webhook *webhook, const Model *model, const Finding *finding);
-// Sends what is due. Called with every sample. Returns whether any post has yet to arrive.
+// Sends the next post if it is due; call it with every sample. Returns whether any post has yet to be delivered.
 bool webhook_step(Webhook *webhook);
-// Says what has not arrived. Stop `http` first.
+// Says in a notice what was not delivered. Free `http` first, so that no reply can still arrive.
 void webhook_free(Webhook *webhook);

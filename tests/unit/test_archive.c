@@ -1,4 +1,4 @@
-// The history's limit on size, reading while it is trimmed, and the seam to a live run.
+// The history's limit on size, reading while it is trimmed, and the join to a live run.
 #include "../../src/live/history_join.h"
 #include "simulated.h"
 
@@ -54,7 +54,7 @@ static void it_stays_within_its_size_and_a_reader_outlives_the_trimming(void **s
     simulated_end(simulated);
 }
 
-static void a_job_keeps_its_id_across_the_seam_and_no_event_comes_twice(void **state) {
+static void a_job_keeps_its_id_across_the_join_and_no_event_comes_twice(void **state) {
     (void)state;
     Simulated *simulated = simulated_begin("healthy");
     Sample last = {0}, first = {0};
@@ -87,7 +87,7 @@ static void a_job_keeps_its_id_across_the_seam_and_no_event_comes_twice(void **s
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_stays_within_its_size_and_a_reader_outlives_the_trimming),
-        cmocka_unit_test(a_job_keeps_its_id_across_the_seam_and_no_event_comes_twice),
+        cmocka_unit_test(a_job_keeps_its_id_across_the_join_and_no_event_comes_twice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

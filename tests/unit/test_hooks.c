@@ -41,7 +41,7 @@ static void hold(Rig *rig, int seconds, double first, double second) {
         story_hold(&rig->story, 1);
         hooks_check(rig->hooks, rig->story.model);
     }
-    hooks_linger(rig->hooks, SECOND_MS);
+    hooks_wait(rig->hooks, SECOND_MS);
 }
 
 static void end_with(Rig *rig, const char *pids) {
