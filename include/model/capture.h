@@ -22,6 +22,6 @@ typedef struct {
 } CaptureStatus;
 
 // Whether the job may be paying for it now.
-static inline bool capture_touches_job(const CaptureStatus *news) {
-    return news && (news->stage == CAPTURE_RUNNING || news->stage == CAPTURE_ENDING);
+static inline bool capture_touches_job(const CaptureStatus *status) {
+    return status && (status->stage == CAPTURE_RUNNING || status->stage == CAPTURE_ENDING);
 }

@@ -72,12 +72,12 @@ typedef struct {
 } PastEvents;
 
 // When it is full, the oldest of the commonest kind goes.
-void past_events_add(PastEvents *list, PastEvent past_event);
+void past_events_add(PastEvents *list, PastEvent event);
 // A job's latest of that kind, or NULL.
 const PastEvent *past_events_last(const PastEvents *list, int job, EventKind kind);
 // What explains a stop of a job's work: a compilation, a save, an evaluation, or else EVENT_UNKNOWN.
 EventKind past_events_explain(const PastEvents *list, int job, int64_t from_ms, int64_t to_ms);
-int64_t past_event_end_ms(const PastEvent *past_event);
+int64_t past_event_end_ms(const PastEvent *event);
 // "Job 4242 ended after 2h 14m".
-ShortText past_event_text(const PastEvent *past_event);
+ShortText past_event_text(const PastEvent *event);
 void past_events_copy(PastEvents *to, const PastEvents *from);

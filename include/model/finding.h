@@ -127,12 +127,12 @@ void finding_sum_add(FindingSum *sum, const Finding *finding);
 void finding_tally_add(FindingTally *tally, const Finding *finding);
 
 // NULL unless it is raised.
-Finding *active_findings_find(const ActiveFindings *active_findings, FindingId id);
+Finding *active_findings_find(const ActiveFindings *active, FindingId id);
 // Ends an id's current episode, if it has one. `sums` are those of the docket's job, or NULL.
-void active_findings_end(ActiveFindings *active_findings, FindingId id, PastFindings *findings, FindingSum *sums);
-void active_findings_end_all(ActiveFindings *active_findings, PastFindings *findings, FindingSum *sums);
+void active_findings_end(ActiveFindings *active, FindingId id, PastFindings *findings, FindingSum *sums);
+void active_findings_end_all(ActiveFindings *active, PastFindings *findings, FindingSum *sums);
 // Forgets a job's episodes of an id that were raised after a moment, whose evidence proved false.
-void active_findings_retract(ActiveFindings *active_findings, int job, FindingId id, int64_t after_ms,
-                             PastFindings *findings, FindingSum *sums);
+void active_findings_retract(ActiveFindings *active, int job, FindingId id, int64_t after_ms, PastFindings *findings,
+                             FindingSum *sums);
 void active_findings_copy(ActiveFindings *to, const ActiveFindings *from);
 void past_findings_copy(PastFindings *to, const PastFindings *from);

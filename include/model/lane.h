@@ -16,7 +16,7 @@ typedef struct {
 } LaneSet;
 
 typedef struct {
-    const LaneSet *history;
+    const LaneSet *set;
     int index;
 } Lane;
 
@@ -26,12 +26,12 @@ typedef struct {
 } LaneRange;
 
 // Adds lanes and keeps what is there. `thin` keeps less time, for a large pod.
-void lane_set_grow(LaneSet *history, int lanes, bool thin, int64_t now_ms);
+void lane_set_grow(LaneSet *set, int lanes, bool thin, int64_t now_ms);
 // Moves on to `now_ms`, carrying the latest numbers along unless that crosses a hole.
-void lane_set_advance(LaneSet *history, int64_t now_ms, bool hole);
+void lane_set_advance(LaneSet *set, int64_t now_ms, bool hole);
 // Notes a lane's number as of now, or NaN for none.
-void lane_set_put(LaneSet *history, int lane, double number);
+void lane_set_put(LaneSet *set, int lane, double number);
 // What a lane did from `from_ms` up to `to_ms`, so that neither a short burst nor a short stop need vanish.
 LaneRange lane_range(Lane lane, int64_t from_ms, int64_t to_ms);
 void lane_set_copy(LaneSet *to, const LaneSet *from);
-void lane_set_free(LaneSet *history);
+void lane_set_free(LaneSet *set);

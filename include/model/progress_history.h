@@ -20,9 +20,9 @@ typedef struct {
     int64_t offers;
 } ProgressHistory;
 
-void progress_history_offer(ProgressHistory *progress_history, int64_t at_ms, const Value *figures);
+void progress_history_offer(ProgressHistory *history, int64_t at_ms, const Value *figures);
 // NaN where no point has the figure.
-double progress_history_median(const ProgressHistory *progress_history, JobFigure figure);
+double progress_history_median(const ProgressHistory *history, JobFigure figure);
 
 static inline double progress_point_figure(const ProgressPoint *point, JobFigure figure) {
     return point->figures[figure - FIRST_TRACKED_FIGURE];

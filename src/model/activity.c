@@ -63,7 +63,7 @@ static bool mxu_shows_work(const Host *host, int index, const DeviceTrack *track
     return surely_its_own && origin.read_ms >= track->quiet_since_ms && !sibling_works(host, index);
 }
 
-static void forget_stillness(DeviceTrack *track) {
+static void forget_still_reading(DeviceTrack *track) {
     track->still_since_ms = track->contradicted_since_ms = 0;
     memset(track->still_use_s, 0, sizeof track->still_use_s);
     memset(track->hbm_changed_ms, 0, sizeof track->hbm_changed_ms);
@@ -74,11 +74,11 @@ static void watch_gauge(Model *model, int host_index, int index, double duty, bo
     int64_t now_ms = model->now.at_ms;
     if (isnan(duty)) {
         if (!track->suspect)
-            forget_stillness(track);
+            forget_still_reading(track);
         return;
     }
     if (!track->still_since_ms || duty != track->still_duty) {
-        forget_stillness(track);
+        forget_still_reading(track);
         track->suspect = false;
         track->still_duty = duty;
         track->still_since_ms = now_ms;
@@ -106,7 +106,7 @@ static void watch_gauge(Model *model, int host_index, int index, double duty, bo
     }
 }
 
-static void watch_spell(Model *model, int host_index, int index, bool idle) {
+static void track_idle_spell(Model *model, int host_index, int index, bool idle) {
     DeviceTrack *track = &model->tracks[host_index].devices[index];
     if (idle && !track->spell_since_ms)
         track->spell_since_ms = model->now.at_ms;
@@ -142,7 +142,7 @@ static void observe_device(Model *model, int host_index, int index, const Host *
     double duty = value_or_nan(device->figures[FIGURE_DUTY]);
     bool new_job = device->job != was->job || (!host->jobs_listed && host->job != before->job);
     if (new_job || device->pid != was->pid) {
-        forget_stillness(track);
+        forget_still_reading(track);
         track->suspect = false;
         track->worked_ms = now_ms;
     }
@@ -176,7 +176,7 @@ static void observe_device(Model *model, int host_index, int index, const Host *
     track->state = state_of(host, device, works, signs);
     if (works || duty != 0 || track->suspect)
         track->worked_ms = now_ms;
-    watch_spell(model, host_index, index, track->state == STATE_FREE || (duty < WORK_PCT && !track->suspect));
+    track_idle_spell(model, host_index, index, track->state == STATE_FREE || (duty < WORK_PCT && !track->suspect));
     track->totals.hbm_peak_bytes = fmax(track->totals.hbm_peak_bytes, value_or_nan(device->figures[FIGURE_HBM_USED]));
 
     if (value_good(device->figures[FIGURE_HLO_MEAN]))
@@ -206,13 +206,13 @@ bool activity_observe(Model *model, int host_index, const Host *before, const Ho
     return changed;
 }
 
-void activity_break(Model *model, int host_index) {
+void activity_interrupt(Model *model, int host_index) {
     HostTrack *host = &model->tracks[host_index];
     for (int i = 0; i < host->device_count; i++) {
         DeviceTrack *track = &host->devices[i];
-        watch_spell(model, host_index, i, false);
+        track_idle_spell(model, host_index, i, false);
         if (!track->suspect)
-            forget_stillness(track);
+            forget_still_reading(track);
         track->quiet_since_ms = 0;
     }
 }

@@ -40,13 +40,13 @@ static void drop_one(PastEvents *list) {
     list->dropped++;
 }
 
-void past_events_add(PastEvents *list, PastEvent past_event) {
+void past_events_add(PastEvents *list, PastEvent event) {
     if (list->count == PAST_EVENT_LIMIT)
         drop_one(list);
     PastEvent *slot = APPEND(list->items, list->count);
-    for (; slot > list->items && slot[-1].at_ms > past_event.at_ms; slot--)
+    for (; slot > list->items && slot[-1].at_ms > event.at_ms; slot--)
         *slot = slot[-1];
-    *slot = past_event;
+    *slot = event;
     list->stamp = mem_new_stamp();
 }
 
@@ -57,8 +57,8 @@ const PastEvent *past_events_last(const PastEvents *list, int job, EventKind kin
     return NULL;
 }
 
-int64_t past_event_end_ms(const PastEvent *past_event) {
-    return past_event->at_ms + llround(fmin(fmax(past_event->seconds, 0), 1e8) * 1000);
+int64_t past_event_end_ms(const PastEvent *event) {
+    return event->at_ms + llround(fmin(fmax(event->seconds, 0), 1e8) * 1000);
 }
 
 // Compilations say how long they took, and must fill half of it. Saves and evaluations often say only that they
@@ -67,29 +67,29 @@ EventKind past_events_explain(const PastEvents *list, int job, int64_t from_ms, 
     int64_t compiling_ms = 0;
     EventKind other = EVENT_UNKNOWN;
     for (int i = list->count - 1; i >= 0 && list->items[i].at_ms >= from_ms - LONGEST_CAUSE_MS; i--) {
-        const PastEvent *past_event = &list->items[i];
-        int64_t overlap_ms = MIN(past_event_end_ms(past_event), to_ms) - MAX(past_event->at_ms, from_ms - GAUGE_LAG_MS);
-        if (past_event->job != job || overlap_ms < 0)
+        const PastEvent *event = &list->items[i];
+        int64_t overlap_ms = MIN(past_event_end_ms(event), to_ms) - MAX(event->at_ms, from_ms - GAUGE_LAG_MS);
+        if (event->job != job || overlap_ms < 0)
             continue;
-        compiling_ms += past_event->kind == EVENT_COMPILE ? overlap_ms : 0;
-        if (past_event->kind == EVENT_SAVE || (past_event->kind == EVENT_EVAL && other != EVENT_SAVE))
-            other = past_event->kind;
+        compiling_ms += event->kind == EVENT_COMPILE ? overlap_ms : 0;
+        if (event->kind == EVENT_SAVE || (event->kind == EVENT_EVAL && other != EVENT_SAVE))
+            other = event->kind;
     }
     return 2 * compiling_ms >= to_ms - from_ms && compiling_ms ? EVENT_COMPILE : other;
 }
 
-ShortText past_event_text(const PastEvent *past_event) {
-    if (past_event->kind == EVENT_HOLE)
-        return text_short("Nothing was recorded for %s", units_duration(past_event->seconds).text);
-    ShortText text = past_event->pid ? text_short("Job %d", past_event->pid) : text_short("The job");
-    const EventWords *words = &EVENT_KINDS[past_event->kind];
+ShortText past_event_text(const PastEvent *event) {
+    if (event->kind == EVENT_HOLE)
+        return text_short("Nothing was recorded for %s", units_duration(event->seconds).text);
+    ShortText text = event->pid ? text_short("Job %d", event->pid) : text_short("The job");
+    const EventWords *words = &EVENT_KINDS[event->kind];
     TEXT_APPEND(text.text, " %s", words->deed);
-    if (!isnan(past_event->seconds) && *words->before_time)
+    if (!isnan(event->seconds) && *words->before_time)
         TEXT_APPEND(text.text, " %s %s", words->before_time,
-                    past_event->seconds < 1 ? units_microseconds(past_event->seconds * 1e6).text
-                                            : units_duration(past_event->seconds).text);
-    if (!isnan(past_event->step))
-        TEXT_APPEND(text.text, " at step %.0f", past_event->step);
+                    event->seconds < 1 ? units_microseconds(event->seconds * 1e6).text
+                                       : units_duration(event->seconds).text);
+    if (!isnan(event->step))
+        TEXT_APPEND(text.text, " at step %.0f", event->step);
     return text;
 }
 

@@ -96,15 +96,15 @@ void finding_tally_add(FindingTally *tally, const Finding *finding) {
         tally->longest = *finding;
 }
 
-Finding *active_findings_find(const ActiveFindings *active_findings, FindingId id) {
-    for (int i = 0; i < active_findings->count; i++)
-        if (active_findings->items[i].id == id)
-            return &active_findings->items[i];
+Finding *active_findings_find(const ActiveFindings *active, FindingId id) {
+    for (int i = 0; i < active->count; i++)
+        if (active->items[i].id == id)
+            return &active->items[i];
     return NULL;
 }
 
-void active_findings_end(ActiveFindings *active_findings, FindingId id, PastFindings *findings, FindingSum *sums) {
-    const Finding *finding = active_findings_find(active_findings, id);
+void active_findings_end(ActiveFindings *active, FindingId id, PastFindings *findings, FindingSum *sums) {
+    const Finding *finding = active_findings_find(active, id);
     if (!finding)
         return;
     finding_tally_add(&findings->ended[id], finding);
@@ -114,13 +114,13 @@ void active_findings_end(ActiveFindings *active_findings, FindingId id, PastFind
         REMOVE(findings->past, findings->past_count, 0);
     *APPEND(findings->past, findings->past_count) = *finding;
     findings->stamp = mem_new_stamp();
-    active_findings->held_ms[id] = finding->held_ms;
-    REMOVE(active_findings->items, active_findings->count, (int)(finding - active_findings->items));
+    active->held_ms[id] = finding->held_ms;
+    REMOVE(active->items, active->count, (int)(finding - active->items));
 }
 
-void active_findings_end_all(ActiveFindings *active_findings, PastFindings *findings, FindingSum *sums) {
-    while (active_findings->count)
-        active_findings_end(active_findings, active_findings->items->id, findings, sums);
+void active_findings_end_all(ActiveFindings *active, PastFindings *findings, FindingSum *sums) {
+    while (active->count)
+        active_findings_end(active, active->items->id, findings, sums);
 }
 
 static void take_back(FindingSum *sum, const Finding *finding) {
@@ -130,11 +130,11 @@ static void take_back(FindingSum *sum, const Finding *finding) {
         *sum = (FindingSum){0};
 }
 
-void active_findings_retract(ActiveFindings *active_findings, int job, FindingId id, int64_t after_ms,
-                             PastFindings *findings, FindingSum *sums) {
-    const Finding *current = active_findings_find(active_findings, id);
+void active_findings_retract(ActiveFindings *active, int job, FindingId id, int64_t after_ms, PastFindings *findings,
+                             FindingSum *sums) {
+    const Finding *current = active_findings_find(active, id);
     if (current && current->raised_ms > after_ms)
-        REMOVE(active_findings->items, active_findings->count, (int)(current - active_findings->items));
+        REMOVE(active->items, active->count, (int)(current - active->items));
     for (int i = findings->past_count - 1; i >= 0; i--) {
         const Finding *finding = &findings->past[i];
         if (finding->id != id || finding->job != job || finding->raised_ms <= after_ms)

@@ -3,7 +3,7 @@
 // A table's lanes in one of the two histories start at `first`. A host's own come first, then each device's.
 typedef struct {
     int first, total;
-} Placing;
+} LaneSpan;
 
 static bool is_wide(const Metric *metric) {
     return metric->unit != UNIT_PERCENT && !(metric->traits & METRIC_GRAPHED_AS_SHARE);
@@ -34,36 +34,36 @@ void graphs_advance(Graphs *graphs, int64_t now_ms, bool hole) {
 }
 
 // Room is made only once there is something to keep.
-static void put_table(Graphs *graphs, const Metric *table, int count, const Value *values, Placing placings[2]) {
+static void put_table(Graphs *graphs, const Metric *table, int count, const Value *values, LaneSpan spans[2]) {
     for (int i = 0; i < count; i++) {
         if (!(table[i].traits & METRIC_GRAPHED))
             continue;
         bool wide = is_wide(&table[i]), good = value_good(values[i]);
-        LaneSet *history = wide ? &graphs->amounts : &graphs->percents;
-        int lane = placings[wide].first++;
-        if (good && lane >= history->lanes) {
-            history->wide = wide;
-            lane_set_grow(history, placings[wide].total, graphs->thin, graphs->now_ms);
+        LaneSet *set = wide ? &graphs->amounts : &graphs->percents;
+        int lane = spans[wide].first++;
+        if (good && lane >= set->lanes) {
+            set->wide = wide;
+            lane_set_grow(set, spans[wide].total, graphs->thin, graphs->now_ms);
         }
-        lane_set_put(history, lane, !good ? NAN : isfinite(values[i].number) ? values[i].number : INFINITY);
+        lane_set_put(set, lane, !good ? NAN : isfinite(values[i].number) ? values[i].number : INFINITY);
     }
 }
 
 void graphs_put_host(Graphs *graphs, const Value *signals) {
     put_table(graphs, SIGNALS, SIGNAL_COUNT, signals,
-              (Placing[]){{0, first_device_lane(0, false)}, {0, first_device_lane(0, true)}});
+              (LaneSpan[]){{0, first_device_lane(0, false)}, {0, first_device_lane(0, true)}});
 }
 
 void graphs_put_device(Graphs *graphs, int device, int device_count, const Value *figures) {
     put_table(graphs, FIGURES, FIGURE_COUNT, figures,
-              (Placing[]){{first_device_lane(device, false), first_device_lane(device_count, false)},
-                          {first_device_lane(device, true), first_device_lane(device_count, true)}});
+              (LaneSpan[]){{first_device_lane(device, false), first_device_lane(device_count, false)},
+                           {first_device_lane(device, true), first_device_lane(device_count, true)}});
 }
 
 void graphs_put_job(Graphs *graphs, const Value *figures) {
     put_table(graphs, JOB_FIGURES, JOB_FIGURE_COUNT, figures,
-              (Placing[]){{0, lanes_among(JOB_FIGURES, JOB_FIGURE_COUNT, false)},
-                          {0, lanes_among(JOB_FIGURES, JOB_FIGURE_COUNT, true)}});
+              (LaneSpan[]){{0, lanes_among(JOB_FIGURES, JOB_FIGURE_COUNT, false)},
+                           {0, lanes_among(JOB_FIGURES, JOB_FIGURE_COUNT, true)}});
 }
 
 static Lane lane_of(const Graphs *graphs, const Metric *table, int index, int first) {

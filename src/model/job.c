@@ -9,7 +9,7 @@
 
 // An ended job stays, for its findings, until another has had its devices for a moment.
 #define ENDED_KEPT_MS (10 * MINUTE_MS)
-#define SUCCEEDED_MS (10 * SECOND_MS)
+#define SUCCESSOR_MS (10 * SECOND_MS)
 // A start time is worked out from two clocks.
 #define SAME_START_S 5
 #define DYING_MS (3 * SECOND_MS)
@@ -27,7 +27,8 @@ void jobs_free_track(JobTrack *job) {
 }
 
 // `before_s` is how long ago it began, or NaN where that is not known.
-static void note(Model *model, const JobTrack *job, EventKind kind, double before_s, double seconds, double step) {
+static void note_event(Model *model, const JobTrack *job, EventKind kind, double before_s, double seconds,
+                       double step) {
     int64_t at_ms = model->now.at_ms - llround(fmin(fmax(before_s, 0), 1e8) * 1000);
     double span_s = kind == EVENT_END ? 0 : seconds;
     past_events_add(&model->past_events,
@@ -38,10 +39,10 @@ static void note(Model *model, const JobTrack *job, EventKind kind, double befor
 }
 
 void jobs_note_stop(Model *model, const JobTrack *job, double seconds) {
-    note(model, job, EVENT_STOP, seconds, seconds, NAN);
+    note_event(model, job, EVENT_STOP, seconds, seconds, NAN);
 }
 
-static int begin(Model *model, int host, const Job *listed) {
+static int begin_job(Model *model, int host, const Job *listed) {
     JobTrack *job = APPEND(model->jobs, model->job_count);
     bool host_was_there = model->tracks[MAX(host, 0)].totals.first_ms < model->now.at_ms;
     *job = (JobTrack){.host = host,
@@ -54,18 +55,18 @@ static int begin(Model *model, int host, const Job *listed) {
                                  .price_usd = NAN}};
     windows_start_job(job);
     if (job->record.seen_starting)
-        note(model, job, EVENT_START, 0, NAN, NAN);
+        note_event(model, job, EVENT_START, 0, NAN, NAN);
     model->states_changed = true;
     return model->job_count;
 }
 
-static void end(Model *model, JobTrack *job) {
+static void end_job(Model *model, JobTrack *job) {
     job->record.ended = true;
     // Output alone tells neither when a job began nor when it exited.
     bool watched = model->now.timing == TIMING_WATCHED;
     double ago_s = (double)(model->now.at_ms - job->record.last_ms) / 1000;
-    note(model, job, EVENT_END, watched ? ago_s : NAN, watched ? job->record.run_s : NAN,
-         value_or_nan(job->record.job.figures[JOB_STEP]));
+    note_event(model, job, EVENT_END, watched ? ago_s : NAN, watched ? job->record.run_s : NAN,
+               value_or_nan(job->record.job.figures[JOB_STEP]));
 }
 
 static void decide_outcomes(Model *model) {
@@ -95,7 +96,7 @@ const JobRecord *jobs_end_command(Model *model, Value status, double seconds) {
         // No job ran longer than its command, though a notebook's kernel is older than the cell that it runs.
         record->run_s = record->job.launch == LAUNCH_DIRECT ? seconds : fmin(record->run_s, seconds);
         if (!record->ended)
-            end(model, job);
+            end_job(model, job);
     }
     JobRecord *taker = last && !failed_after(&last->record, status) ? &last->record : NULL;
     if (taker)
@@ -107,7 +108,7 @@ const JobRecord *jobs_end_command(Model *model, Value status, double seconds) {
     return is_undecided ? NULL : taker;
 }
 
-static void file_away(Model *model, JobTrack *job) {
+static void add_past_job(Model *model, JobTrack *job) {
     PastJobs *past = &model->past_jobs;
     if (past->count == PAST_JOB_LIMIT) {
         int least = 0;
@@ -125,7 +126,7 @@ static bool is_pid_reused(const Job *was, const Job *is) {
            fabs(value_or_nan(was->started_wall_s) - value_or_nan(is->started_wall_s)) > SAME_START_S;
 }
 
-static bool is_same(const Job *was, const Job *is) {
+static bool is_same_job(const Job *was, const Job *is) {
     return was->id == is->id && !is_pid_reused(was, is);
 }
 
@@ -148,32 +149,33 @@ static Job *find_listed(Model *model, JobTrack *job) {
             return model->now.hosts[h].jobs;
     Host *host = pod || job->host == GONE_HOST ? NULL : &model->now.hosts[job->host];
     for (int i = 0; host && i < host->job_count; i++)
-        if (!host->jobs[i].track && is_same(&job->record.job, &host->jobs[i]))
+        if (!host->jobs[i].track && is_same_job(&job->record.job, &host->jobs[i]))
             return &host->jobs[i];
     return host && host->jobs_listed ? find_listed_anew(host, &job->record.job) : NULL;
 }
 
-static bool is_succeeded(const Model *model, const JobTrack *job) {
+static bool has_successor(const Model *model, const JobTrack *job) {
     for (int i = 0; i < model->job_count; i++) {
         const JobRecord *other = &model->jobs[i].record;
         bool follows = other->first_ms >= job->record.last_ms && other->serial > job->record.serial &&
                        model->jobs[i].host == job->host &&
                        (job->host == EVERY_HOST || device_set_overlaps(&other->devices, &job->record.devices));
-        if (follows && (other->ended || model->now.at_ms - other->first_ms >= SUCCEEDED_MS))
+        if (follows && (other->ended || model->now.at_ms - other->first_ms >= SUCCESSOR_MS))
             return true;
     }
     return false;
 }
 
-typedef enum { FATE_STAYS, FATE_FILED, FATE_FORGOTTEN } Fate;
+typedef enum { FATE_STAYS, FATE_MOVES_TO_PAST, FATE_FORGOTTEN } TrackFate;
 
 // For a track that the sample no longer lists.
-static Fate settle(Model *model, JobTrack *job) {
+static TrackFate handle_unlisted(Model *model, JobTrack *job) {
     JobRecord *record = &job->record;
     if (record->ended)
-        return job->host != GONE_HOST && model->now.at_ms - record->last_ms < ENDED_KEPT_MS && !is_succeeded(model, job)
+        return job->host != GONE_HOST && model->now.at_ms - record->last_ms < ENDED_KEPT_MS &&
+                       !has_successor(model, job)
                    ? FATE_STAYS
-                   : FATE_FILED;
+                   : FATE_MOVES_TO_PAST;
     model->states_changed = true;
     const Host *host = job->host >= 0 ? &model->now.hosts[job->host] : NULL;
     const Process *process = host ? host_process(host, record->job.pid) : NULL;
@@ -188,18 +190,18 @@ static Fate settle(Model *model, JobTrack *job) {
     record->last_ms += unseen_ms;
     // Nothing says when it ended if that was in a hole, or whether it did if its host has left.
     if (!model->step_ms || job->host == GONE_HOST || (process && process->job != record->job.id))
-        return FATE_FILED;
+        return FATE_MOVES_TO_PAST;
     record->run_s += (double)unseen_ms / 1000;
-    end(model, job);
+    end_job(model, job);
     return FATE_STAYS;
 }
 
-static void keep_listed(Model *model) {
+static void remove_finished_tracks(Model *model) {
     int kept = 0;
-    Fate *fates = mem_alloc((size_t)model->job_count * sizeof *fates + 1);
+    TrackFate *fates = mem_alloc((size_t)model->job_count * sizeof *fates + 1);
     for (int i = 0; i < model->job_count; i++) {
         Job *listed = find_listed(model, &model->jobs[i]);
-        fates[i] = listed ? FATE_STAYS : settle(model, &model->jobs[i]);
+        fates[i] = listed ? FATE_STAYS : handle_unlisted(model, &model->jobs[i]);
         kept += fates[i] == FATE_STAYS;
         if (listed)
             listed->track = kept;
@@ -213,8 +215,8 @@ static void keep_listed(Model *model) {
             continue;
         }
         active_findings_end_all(&job->active_findings, &model->findings, job->record.findings);
-        if (fates[i] == FATE_FILED)
-            file_away(model, job);
+        if (fates[i] == FATE_MOVES_TO_PAST)
+            add_past_job(model, job);
         jobs_free_track(job);
     }
     model->job_count = kept;
@@ -222,7 +224,7 @@ static void keep_listed(Model *model) {
 }
 
 // The track of the job that this one's process was a moment ago, or NULL.
-static const JobTrack *earlier_self(const Model *model, int host, const Job *listed) {
+static const JobTrack *just_ended_track(const Model *model, int host, const Job *listed) {
     for (const JobTrack *job = model->jobs; job && job < model->jobs + model->job_count; job++) {
         const JobRecord *record = &job->record;
         bool same_process = listed->pid && record->job.pid == listed->pid && !is_pid_reused(&record->job, listed);
@@ -234,10 +236,10 @@ static const JobTrack *earlier_self(const Model *model, int host, const Job *lis
 }
 
 // A process that is exiting can be found holding its chips once more, after its job was taken to have ended.
-static void drop_dying_twins(Model *model, int host_index) {
+static void drop_relisted_jobs(Model *model, int host_index) {
     Host *host = &model->now.hosts[host_index];
     for (int i = host->job_count - 1; i >= 0; i--)
-        if (!host->jobs[i].track && earlier_self(model, host_index, &host->jobs[i]))
+        if (!host->jobs[i].track && just_ended_track(model, host_index, &host->jobs[i]))
             REMOVE(host->jobs, host->job_count, i);
 }
 
@@ -249,7 +251,7 @@ static void link_tracks(Model *model) {
         Host *host = &model->now.hosts[h];
         for (Job *job = host->jobs; job && job < host->jobs + host->job_count; job++) {
             if (!job->track)
-                job->track = pod_track ? pod_track : begin(model, pod ? EVERY_HOST : h, job);
+                job->track = pod_track ? pod_track : begin_job(model, pod ? EVERY_HOST : h, job);
             pod_track = pod ? job->track : 0;
             if (!pod || job == host->jobs)
                 jobs_take_listed(model, &model->jobs[job->track - 1], job, h);
@@ -277,7 +279,7 @@ static void take_events(Model *model, Host *host) {
                before_s = fmax(value_or_nan(event->age_s), 0) + fmax(seconds, 0);
         bool timed = model->now.timing == TIMING_WATCHED || value_good(event->age_s);
         if (event->kind != EVENT_UNKNOWN)
-            note(model, job, event->kind, timed ? before_s : NAN, seconds, value_or_nan(event->step));
+            note_event(model, job, event->kind, timed ? before_s : NAN, seconds, value_or_nan(event->step));
         if (job)
             stops_explain(model, job);
         model->states_changed = true;
@@ -289,10 +291,10 @@ void jobs_follow(Model *model) {
     for (int h = 0; h < model->now.host_count; h++)
         for (int i = 0; i < model->now.hosts[h].job_count; i++)
             model->now.hosts[h].jobs[i].track = 0;
-    keep_listed(model);
+    remove_finished_tracks(model);
     for (int h = 0; model->now.scope == SCOPE_HOST && h < model->now.host_count; h++)
         if (model->now.hosts[h].jobs_listed)
-            drop_dying_twins(model, h);
+            drop_relisted_jobs(model, h);
     link_tracks(model);
     for (int h = 0; h < model->now.host_count; h++)
         take_events(model, &model->now.hosts[h]);

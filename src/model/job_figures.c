@@ -146,7 +146,7 @@ static void judge_silence(Model *model, JobTrack *job) {
     model->states_changed = true;
 }
 
-void jobs_age(Model *model, JobTrack *job) {
+void jobs_update_times(Model *model, JobTrack *job) {
     JobRecord *record = &job->record;
     graphs_advance(&job->graphs, model->now.at_ms, false);
     if (record->ended)

@@ -11,183 +11,183 @@ enum { ROW_LATEST, ROW_CARRIED, ROW_RING };
 enum { PART_LOW, PART_MEAN, PART_HIGH, PART_COUNT };
 enum { RECENT_SLOTS = 736, WHOLE_SLOTS = 384, THIN_RECENT_SLOTS = 64, THIN_WHOLE_SLOTS = 32 };
 
-static size_t row_bytes(const LaneSet *history) {
-    return (size_t)history->lanes * (history->wide ? sizeof(float) : 1);
+static size_t row_bytes(const LaneSet *set) {
+    return (size_t)set->lanes * (set->wide ? sizeof(float) : 1);
 }
 
-static uint8_t *row(const LaneSet *history, int64_t index) {
-    return history->cells + (size_t)index * row_bytes(history);
+static uint8_t *row(const LaneSet *set, int64_t index) {
+    return set->cells + (size_t)index * row_bytes(set);
 }
 
-static uint8_t *recent_row(const LaneSet *history, int64_t slot) {
-    return row(history, ROW_RING + slot % history->recent_slots);
+static uint8_t *recent_row(const LaneSet *set, int64_t slot) {
+    return row(set, ROW_RING + slot % set->recent_slots);
 }
 
-static uint8_t *whole_row(const LaneSet *history, int64_t index, int part) {
-    return row(history, ROW_RING + history->recent_slots + index * PART_COUNT + part);
+static uint8_t *whole_row(const LaneSet *set, int64_t index, int part) {
+    return row(set, ROW_RING + set->recent_slots + index * PART_COUNT + part);
 }
 
 // A float is kept with its bits flipped, so that zeroed memory reads as NaN.
 typedef union {
     uint32_t bits;
     float number;
-} Wide;
+} FloatCell;
 
-static double get(const LaneSet *history, const uint8_t *cells, int lane) {
-    if (!history->wide)
+static double read_cell(const LaneSet *set, const uint8_t *cells, int lane) {
+    if (!set->wide)
         return cells[lane] ? (cells[lane] - 1) / 2.0 : NAN;
-    Wide wide;
+    FloatCell wide;
     memcpy(&wide, cells + (size_t)lane * sizeof wide, sizeof wide);
     wide.bits = ~wide.bits;
     return wide.number;
 }
 
 // A tiny percentage stays above zero.
-static void set(const LaneSet *history, uint8_t *cells, int lane, double number) {
-    if (!history->wide) {
+static void write_cell(const LaneSet *set, uint8_t *cells, int lane, double number) {
+    if (!set->wide) {
         cells[lane] = (uint8_t)(!(number >= 0) ? 0 : number == 0 ? 1 : 1 + CLAMP(number * 2 + 0.5, 1, 200));
         return;
     }
-    Wide wide = {.number = (float)(fabs(number) > 1e38 ? copysign(INFINITY, number) : number)};
+    FloatCell wide = {.number = (float)(fabs(number) > 1e38 ? copysign(INFINITY, number) : number)};
     wide.bits = ~wide.bits;
     memcpy(cells + (size_t)lane * sizeof wide, &wide, sizeof wide);
 }
 
-void lane_set_grow(LaneSet *history, int lanes, bool thin, int64_t now_ms) {
-    if (lanes <= history->lanes)
+void lane_set_grow(LaneSet *set, int lanes, bool thin, int64_t now_ms) {
+    if (lanes <= set->lanes)
         return;
-    if (!history->lanes) {
-        history->recent_slots = thin ? THIN_RECENT_SLOTS : RECENT_SLOTS;
-        history->whole_slots = thin ? THIN_WHOLE_SLOTS : WHOLE_SLOTS;
-        history->slot = now_ms / WINDOW_MS;
-        history->start_ms = history->slot * WINDOW_MS;
-        history->whole_slot_ms = WINDOW_MS;
+    if (!set->lanes) {
+        set->recent_slots = thin ? THIN_RECENT_SLOTS : RECENT_SLOTS;
+        set->whole_slots = thin ? THIN_WHOLE_SLOTS : WHOLE_SLOTS;
+        set->slot = now_ms / WINDOW_MS;
+        set->start_ms = set->slot * WINDOW_MS;
+        set->whole_slot_ms = WINDOW_MS;
     }
-    LaneSet old = *history;
-    int rows = ROW_RING + history->recent_slots + history->whole_slots * PART_COUNT;
-    RESIZE(history->filling, history->lanes, lanes);
-    history->byte_count = rows * (int)row_bytes(history);
-    history->cells = mem_alloc((size_t)history->byte_count);
+    LaneSet old = *set;
+    int rows = ROW_RING + set->recent_slots + set->whole_slots * PART_COUNT;
+    RESIZE(set->filling, set->lanes, lanes);
+    set->byte_count = rows * (int)row_bytes(set);
+    set->cells = mem_alloc((size_t)set->byte_count);
     for (int i = 0; old.lanes && i < rows; i++)
-        memcpy(row(history, i), row(&old, i), row_bytes(&old));
+        memcpy(row(set, i), row(&old, i), row_bytes(&old));
     free(old.cells);
 }
 
 typedef struct {
     double low, high;
     Mean mean;
-} Tally;
+} RangeSum;
 
-static const Tally NO_TALLY = {NAN, NAN, {0, 0}};
+static const RangeSum EMPTY_SUM = {NAN, NAN, {0, 0}};
 
-static void tally_add(Tally *tally, LaneRange range, double weight) {
+static void sum_add(RangeSum *sum, LaneRange range, double weight) {
     if (isnan(range.mean))
         return;
-    tally->low = tally->low <= range.low ? tally->low : range.low;
-    tally->high = tally->high >= range.high ? tally->high : range.high;
-    mean_add(&tally->mean, range.mean, weight);
+    sum->low = sum->low <= range.low ? sum->low : range.low;
+    sum->high = sum->high >= range.high ? sum->high : range.high;
+    mean_add(&sum->mean, range.mean, weight);
 }
 
-static LaneRange tally_range(Tally tally) {
-    return (LaneRange){tally.low, tally.mean.seconds > 0 ? tally.mean.sum / tally.mean.seconds : NAN, tally.high};
+static LaneRange range_of(RangeSum sum) {
+    return (LaneRange){sum.low, sum.mean.seconds > 0 ? sum.mean.sum / sum.mean.seconds : NAN, sum.high};
 }
 
-static LaneRange get_whole(const LaneSet *history, int64_t index, int lane) {
-    return (LaneRange){get(history, whole_row(history, index, PART_LOW), lane),
-                       get(history, whole_row(history, index, PART_MEAN), lane),
-                       get(history, whole_row(history, index, PART_HIGH), lane)};
+static LaneRange read_whole(const LaneSet *set, int64_t index, int lane) {
+    return (LaneRange){read_cell(set, whole_row(set, index, PART_LOW), lane),
+                       read_cell(set, whole_row(set, index, PART_MEAN), lane),
+                       read_cell(set, whole_row(set, index, PART_HIGH), lane)};
 }
 
-static void set_whole(const LaneSet *history, int64_t index, int lane, LaneRange range) {
-    set(history, whole_row(history, index, PART_LOW), lane, range.low);
-    set(history, whole_row(history, index, PART_MEAN), lane, range.mean);
-    set(history, whole_row(history, index, PART_HIGH), lane, range.high);
+static void write_whole(const LaneSet *set, int64_t index, int lane, LaneRange range) {
+    write_cell(set, whole_row(set, index, PART_LOW), lane, range.low);
+    write_cell(set, whole_row(set, index, PART_MEAN), lane, range.mean);
+    write_cell(set, whole_row(set, index, PART_HIGH), lane, range.high);
 }
 
-static void halve_detail(LaneSet *history) {
-    int64_t half = history->whole_slots / 2;
+static void halve_detail(LaneSet *set) {
+    int64_t half = set->whole_slots / 2;
     for (int64_t i = 0; i < half; i++)
-        for (int lane = 0; lane < history->lanes; lane++) {
-            Tally pair = NO_TALLY;
-            tally_add(&pair, get_whole(history, 2 * i, lane), 1);
-            tally_add(&pair, get_whole(history, 2 * i + 1, lane), 1);
-            set_whole(history, i, lane, tally_range(pair));
+        for (int lane = 0; lane < set->lanes; lane++) {
+            RangeSum pair = EMPTY_SUM;
+            sum_add(&pair, read_whole(set, 2 * i, lane), 1);
+            sum_add(&pair, read_whole(set, 2 * i + 1, lane), 1);
+            write_whole(set, i, lane, range_of(pair));
         }
-    memset(whole_row(history, half, 0), 0, (size_t)half * PART_COUNT * row_bytes(history));
-    history->whole_slot_ms *= 2;
+    memset(whole_row(set, half, 0), 0, (size_t)half * PART_COUNT * row_bytes(set));
+    set->whole_slot_ms *= 2;
 }
 
 // Files the slot that is ending under the whole run.
-static void file_slot(LaneSet *history) {
-    int64_t offset_ms = history->slot * WINDOW_MS - history->start_ms;
-    while (offset_ms / history->whole_slot_ms >= history->whole_slots)
-        halve_detail(history);
-    int64_t index = offset_ms / history->whole_slot_ms;
-    const uint8_t *recent = recent_row(history, history->slot);
-    uint8_t *lows = whole_row(history, index, PART_LOW), *means = whole_row(history, index, PART_MEAN),
-            *highs = whole_row(history, index, PART_HIGH);
-    for (int lane = 0; lane < history->lanes; lane++) {
-        double number = get(history, recent, lane), low = get(history, lows, lane);
+static void add_slot_to_whole_run(LaneSet *set) {
+    int64_t offset_ms = set->slot * WINDOW_MS - set->start_ms;
+    while (offset_ms / set->whole_slot_ms >= set->whole_slots)
+        halve_detail(set);
+    int64_t index = offset_ms / set->whole_slot_ms;
+    const uint8_t *recent = recent_row(set, set->slot);
+    uint8_t *lows = whole_row(set, index, PART_LOW), *means = whole_row(set, index, PART_MEAN),
+            *highs = whole_row(set, index, PART_HIGH);
+    for (int lane = 0; lane < set->lanes; lane++) {
+        double number = read_cell(set, recent, lane), low = read_cell(set, lows, lane);
         if (isnan(number))
             continue;
-        Mean *filling = &history->filling[lane];
+        Mean *filling = &set->filling[lane];
         if (isnan(low))
             *filling = (Mean){0};
         mean_add(filling, number, 1);
-        set(history, means, lane, filling->sum / filling->seconds);
+        write_cell(set, means, lane, filling->sum / filling->seconds);
         if (!(low <= number))
-            set(history, lows, lane, number);
-        if (!(get(history, highs, lane) >= number))
-            set(history, highs, lane, number);
+            write_cell(set, lows, lane, number);
+        if (!(read_cell(set, highs, lane) >= number))
+            write_cell(set, highs, lane, number);
     }
 }
 
-void lane_set_advance(LaneSet *history, int64_t now_ms, bool hole) {
+void lane_set_advance(LaneSet *set, int64_t now_ms, bool hole) {
     int64_t slot = now_ms / WINDOW_MS;
-    if (!history->lanes)
+    if (!set->lanes)
         return;
     if (hole)
-        memset(row(history, ROW_LATEST), 0, row_bytes(history));
-    while (history->slot < slot) {
-        file_slot(history);
-        history->slot = hole ? MAX(history->slot + 1, slot - history->recent_slots) : history->slot + 1;
-        memcpy(recent_row(history, history->slot), row(history, ROW_LATEST), row_bytes(history));
-        memset(row(history, ROW_CARRIED), 1, row_bytes(history));
+        memset(row(set, ROW_LATEST), 0, row_bytes(set));
+    while (set->slot < slot) {
+        add_slot_to_whole_run(set);
+        set->slot = hole ? MAX(set->slot + 1, slot - set->recent_slots) : set->slot + 1;
+        memcpy(recent_row(set, set->slot), row(set, ROW_LATEST), row_bytes(set));
+        memset(row(set, ROW_CARRIED), 1, row_bytes(set));
     }
 }
 
-void lane_set_put(LaneSet *history, int lane, double number) {
-    if (lane >= history->lanes)
+void lane_set_put(LaneSet *set, int lane, double number) {
+    if (lane >= set->lanes)
         return;
-    uint8_t *latest = row(history, ROW_LATEST), *carried = row(history, ROW_CARRIED) + lane;
-    double was = get(history, latest, lane);
-    set(history, latest, lane, number);
-    number = get(history, latest, lane);
+    uint8_t *latest = row(set, ROW_LATEST), *carried = row(set, ROW_CARRIED) + lane;
+    double was = read_cell(set, latest, lane);
+    write_cell(set, latest, lane, number);
+    number = read_cell(set, latest, lane);
     if (number == was || (isnan(number) && isnan(was)))
         return;
-    uint8_t *slot = recent_row(history, history->slot);
+    uint8_t *slot = recent_row(set, set->slot);
     // A number carried over from the slot before gives way, or it would hide a dip of one window.
-    if (*carried || (!isnan(number) && !(get(history, slot, lane) >= number)))
-        set(history, slot, lane, number);
+    if (*carried || (!isnan(number) && !(read_cell(set, slot, lane) >= number)))
+        write_cell(set, slot, lane, number);
     *carried = 0;
 }
 
 LaneRange lane_range(Lane lane, int64_t from_ms, int64_t to_ms) {
-    const LaneSet *history = lane.history;
-    Tally tally = NO_TALLY;
-    if (lane.index >= history->lanes || to_ms <= history->start_ms)
-        return tally_range(tally);
-    from_ms = MAX(from_ms, history->start_ms);
-    int64_t oldest = history->slot - history->recent_slots + 1, first = from_ms / WINDOW_MS;
-    for (int64_t slot = MAX(first, oldest); slot <= MIN((to_ms - 1) / WINDOW_MS, history->slot); slot++) {
-        double number = get(history, recent_row(history, slot), lane.index);
-        tally_add(&tally, (LaneRange){number, number, number}, WINDOW_MS);
+    const LaneSet *set = lane.set;
+    RangeSum sum = EMPTY_SUM;
+    if (lane.index >= set->lanes || to_ms <= set->start_ms)
+        return range_of(sum);
+    from_ms = MAX(from_ms, set->start_ms);
+    int64_t oldest = set->slot - set->recent_slots + 1, first = from_ms / WINDOW_MS;
+    for (int64_t slot = MAX(first, oldest); slot <= MIN((to_ms - 1) / WINDOW_MS, set->slot); slot++) {
+        double number = read_cell(set, recent_row(set, slot), lane.index);
+        sum_add(&sum, (LaneRange){number, number, number}, WINDOW_MS);
     }
-    int64_t last = (MIN(to_ms, oldest * WINDOW_MS) - 1 - history->start_ms) / history->whole_slot_ms;
-    for (int64_t i = (from_ms - history->start_ms) / history->whole_slot_ms;
-         first < oldest && i <= last && i < history->whole_slots; i++)
-        tally_add(&tally, get_whole(history, i, lane.index), (double)history->whole_slot_ms);
-    return tally_range(tally);
+    int64_t last = (MIN(to_ms, oldest * WINDOW_MS) - 1 - set->start_ms) / set->whole_slot_ms;
+    for (int64_t i = (from_ms - set->start_ms) / set->whole_slot_ms;
+         first < oldest && i <= last && i < set->whole_slots; i++)
+        sum_add(&sum, read_whole(set, i, lane.index), (double)set->whole_slot_ms);
+    return range_of(sum);
 }
 
 void lane_set_copy(LaneSet *to, const LaneSet *from) {
@@ -199,8 +199,8 @@ void lane_set_copy(LaneSet *to, const LaneSet *from) {
     *to = copy;
 }
 
-void lane_set_free(LaneSet *history) {
-    free(history->cells);
-    free(history->filling);
-    *history = (LaneSet){0};
+void lane_set_free(LaneSet *set) {
+    free(set->cells);
+    free(set->filling);
+    *set = (LaneSet){0};
 }

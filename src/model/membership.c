@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-void membership_file(Roster *roster, const HostTrack *track, int64_t now_ms) {
+void membership_save_totals(Roster *roster, const HostTrack *track, int64_t now_ms) {
     if (track->id == NO_HOST_ID)
         return;
     RosterHost *member = roster_edit(roster, track->id);
@@ -16,7 +16,7 @@ void membership_file(Roster *roster, const HostTrack *track, int64_t now_ms) {
         member->devices[d] = track->devices[d].totals;
 }
 
-static void arrive(Model *model, HostTrack *track, int id, int64_t now_ms) {
+static void start_track(Model *model, HostTrack *track, int id, int64_t now_ms) {
     const RosterHost *member = id == NO_HOST_ID ? &(RosterHost){.totals.price_usd = NAN} : &model->roster.members[id];
     *track = (HostTrack){.id = id, .totals = member->totals, .blocked_s = NAN};
     if (!track->totals.first_ms)
@@ -36,12 +36,12 @@ static bool same_hosts(const Sample *now, const Sample *sample) {
 }
 
 // Files the hosts that have not been taken over.
-static void depart(Model *model, int64_t left_ms) {
+static void retire_leftover_hosts(Model *model, int64_t left_ms) {
     model->now.at_ms = left_ms;
     for (int i = 0; i < model->track_count; i++) {
         HostTrack *track = &model->tracks[i];
-        activity_break(model, i);
-        membership_file(&model->roster, track, left_ms);
+        activity_interrupt(model, i);
+        membership_save_totals(&model->roster, track, left_ms);
         if (track->id != NO_HOST_ID)
             roster_edit(&model->roster, track->id)->index = -1;
         model_free_track(track);
@@ -63,7 +63,7 @@ bool membership_follow(Model *model, const Sample *sample) {
         int id = roster_enrol(&model->roster, sample->hosts[i].name, taken);
         int old = id == NO_HOST_ID ? -1 : model->roster.members[id].index;
         if (old < 0) {
-            arrive(model, &tracks[i], id, sample->at_ms);
+            start_track(model, &tracks[i], id, sample->at_ms);
         } else {
             matched.hosts[i] = model->now.hosts[old];
             tracks[i] = model->tracks[old];
@@ -80,7 +80,7 @@ bool membership_follow(Model *model, const Sample *sample) {
         if (job->host != EVERY_HOST)
             job->host = id != NO_HOST_ID && taken[id] ? model->roster.members[id].index : GONE_HOST;
     }
-    depart(model, model->now.at_ms + model->step_ms);
+    retire_leftover_hosts(model, model->now.at_ms + model->step_ms);
     free(taken);
     model->now = matched;
     model->tracks = tracks;

@@ -26,7 +26,7 @@ void readings_free(Readings *readings) {
 }
 
 // The fullest list says which devices the job has. While a job starts the others can be shorter.
-static const ReadingList *fullest(const Readings *readings, const Figure *figures, int count) {
+static const ReadingList *longest_list(const Readings *readings, const Figure *figures, int count) {
     const ReadingList *best = &readings->figures[figures[0]];
     for (int i = 1; i < count; i++)
         if (readings->figures[figures[i]].count > best->count)
@@ -38,8 +38,8 @@ static const Figure RUNTIME_FIGURES[] = {FIGURE_HBM_USED, FIGURE_HBM_TOTAL, FIGU
 static const Figure CHIP_FIGURES[] = {FIGURE_MXU, FIGURE_BANDWIDTH};
 
 int readings_device_count(const Readings *readings) {
-    return MAX(fullest(readings, RUNTIME_FIGURES, COUNT_OF(RUNTIME_FIGURES))->count,
-               fullest(readings, CHIP_FIGURES, COUNT_OF(CHIP_FIGURES))->count);
+    return MAX(longest_list(readings, RUNTIME_FIGURES, COUNT_OF(RUNTIME_FIGURES))->count,
+               longest_list(readings, CHIP_FIGURES, COUNT_OF(CHIP_FIGURES))->count);
 }
 
 const Generation *readings_generation(const Readings *readings) {
@@ -58,7 +58,7 @@ const Generation *readings_generation(const Readings *readings) {
     return generation && generation->duty_per_chip && totals->count != 2 * duties ? NULL : generation;
 }
 
-static void put(Host *host, int device, Figure figure, double number, const ReadingList *list, SourceKind kind) {
+static void put_figure(Host *host, int device, Figure figure, double number, const ReadingList *list, SourceKind kind) {
     Value value = figure_value(figure, number), *slot = &host->devices[device].figures[figure];
     if (!value.quality || value_good(*slot) || (list->stale && slot->quality))
         return;
@@ -119,8 +119,8 @@ static int rank_by_id(const ReadingList *job, const ReadingList *list, int index
 }
 
 static void merge_group(Host *host, const Readings *readings, SourceKind kind, int pid, bool chip_figures) {
-    const ReadingList *job = chip_figures ? fullest(readings, CHIP_FIGURES, COUNT_OF(CHIP_FIGURES))
-                                          : fullest(readings, RUNTIME_FIGURES, COUNT_OF(RUNTIME_FIGURES));
+    const ReadingList *job = chip_figures ? longest_list(readings, CHIP_FIGURES, COUNT_OF(CHIP_FIGURES))
+                                          : longest_list(readings, RUNTIME_FIGURES, COUNT_OF(RUNTIME_FIGURES));
     if (!job->count)
         return;
     const Generation *generation = generation_by_name(host->accelerator);
@@ -151,7 +151,7 @@ static void merge_group(Host *host, const Readings *readings, SourceKind kind, i
                 continue;
             // A chip's memory shown on both its devices would count twice.
             for (int k = 0; k < (FIGURES[figure].unit == UNIT_BYTES ? 1 : width); k++)
-                put(host, devices[rank * width + k], figure, list->items[i].number, list, kind);
+                put_figure(host, devices[rank * width + k], figure, list->items[i].number, list, kind);
         }
     }
 }
@@ -182,7 +182,7 @@ void merge_job(Host *host, const Readings *readings, const DeviceSet *own) {
 }
 
 // How sure it is that the job works on these devices: 2 by duty, 1 by holding memory, else 0.
-static int activity(const Device *devices, int count) {
+static int work_level(const Device *devices, int count) {
     int best = 0;
     for (int i = 0; i < count; i++) {
         if (value_or_nan(devices[i].figures[FIGURE_DUTY]) >= WORK_PCT)
@@ -236,9 +236,9 @@ void merge_agent(Host *host, const Readings *readings) {
     }
     // Where the order by id contradicts the duty cycles, the active go with the active.
     for (int from = 0; from < slots; from++) {
-        int to = from, best = activity(host->devices + (ptrdiff_t)from * width, width);
+        int to = from, best = work_level(host->devices + (ptrdiff_t)from * width, width);
         for (int i = 0; active[from] && best < 2 && i < slots; i++) {
-            int level = activity(host->devices + (ptrdiff_t)i * width, width);
+            int level = work_level(host->devices + (ptrdiff_t)i * width, width);
             if (!active[i] && level > best) {
                 to = i;
                 best = level;
@@ -256,6 +256,6 @@ void merge_agent(Host *host, const Readings *readings) {
         const ReadingList *list = &readings->figures[CHIP_FIGURES[f]];
         for (int i = 0; i < slots * width; i++)
             if (entries[i / width] >= 0 && entries[i / width] < list->count)
-                put(host, i, CHIP_FIGURES[f], list->items[entries[i / width]].number, list, SOURCE_AGENT);
+                put_figure(host, i, CHIP_FIGURES[f], list->items[entries[i / width]].number, list, SOURCE_AGENT);
     }
 }

@@ -74,7 +74,7 @@ static void take_series(HostTrack *track, Host *host, bool new_job) {
     track->blocked_s = blocked_s;
 }
 
-static void put_history(HostTrack *track, Host *host) {
+static void put_in_graphs(HostTrack *track, Host *host) {
     Mean duties = {0};
     for (int i = 0; i < host->device_count; i++) {
         const Device *device = &host->devices[i];
@@ -90,7 +90,7 @@ static void put_history(HostTrack *track, Host *host) {
 }
 
 // Whether anything changed that a rule which speaks at once looks at.
-static bool standing_differs(const Host *a, const Host *b) {
+static bool state_differs(const Host *a, const Host *b) {
     bool differs = a->job != b->job || a->scan != b->scan || a->source_count != b->source_count ||
                    a->device_count != b->device_count || a->process_count != b->process_count ||
                    a->job_count != b->job_count;
@@ -109,7 +109,7 @@ static void take_changes(Model *model, HostTrack *track, Host *now, const Host *
     host_copy(now, host);
     if (!now->jobs_listed)
         jobs_infer(track, before, now);
-    model->states_changed |= standing_differs(before, now);
+    model->states_changed |= state_differs(before, now);
     model->figures_changed = model->figures_changed || model->states_changed || host_figures_differ(before, now);
     note_falls(track, before, now);
     take_generation(model, now, track);
@@ -148,7 +148,7 @@ static bool take_host(Model *model, int index, const Host *host, bool hole) {
         states_changed = true;
     }
     if (changed || states_changed)
-        put_history(track, now);
+        put_in_graphs(track, now);
     return changed || states_changed;
 }
 
@@ -162,7 +162,7 @@ static void credit_checkpoints(Model *model) {
     }
 }
 
-static void start(Model *model, const Sample *sample) {
+static void start_run(Model *model, const Sample *sample) {
     model->start_ms = model->unbroken_since_ms = sample->at_ms;
     model->start_wall_ms = sample->wall_ms;
     model->window = sample->at_ms / WINDOW_MS;
@@ -170,7 +170,7 @@ static void start(Model *model, const Sample *sample) {
     model->timeline.slot_ms = SECOND_MS / 4;
 }
 
-static void add_run(Model *model, const Sample *sample) {
+static void add_command_run(Model *model, const Sample *sample) {
     double seconds = CLAMP(sample->command_s.number, 0, 1e9);
     CommandRun run = {.start_wall_ms = sample->wall_ms - llround(seconds * 1000),
                       .seconds = seconds,
@@ -187,7 +187,7 @@ void model_add(Model *model, const Sample *sample) {
     bool restarted = sample->new_run && !first;
     bool hole = restarted || sample_is_hole(gap_ms, MAX(model->now.interval_ms, sample->interval_ms));
     if (first) {
-        start(model, sample);
+        start_run(model, sample);
     } else if (hole) {
         model->totals.holes++;
         if (gap_ms >= MINUTE_MS)
@@ -196,7 +196,7 @@ void model_add(Model *model, const Sample *sample) {
                                         .seconds = (double)gap_ms / 1000, .step = NAN, .host_load = {NAN, NAN}});
         model->unbroken_since_ms = sample->at_ms;
         for (int i = 0; i < model->track_count; i++)
-            activity_break(model, i);
+            activity_interrupt(model, i);
     } else {
         totals_elapse(model, sample->at_ms);
     }
@@ -223,11 +223,11 @@ void model_add(Model *model, const Sample *sample) {
     if (changed)
         credit_checkpoints(model);
     for (int i = 0; i < model->job_count; i++) {
-        jobs_age(model, &model->jobs[i]);
+        jobs_update_times(model, &model->jobs[i]);
         stops_observe(model, &model->jobs[i]);
     }
     if (command_ended)
-        add_run(model, sample);
+        add_command_run(model, sample);
 }
 
 void model_expire(Model *model) {

@@ -116,7 +116,7 @@ static bool may_be_dead(const Job *job) {
 }
 
 // A mean over two users' jobs is neither's figure.
-static void say_each_job(const Model *model, const char *lead, Verdict *verdict) {
+static void describe_each_job(const Model *model, const char *lead, Verdict *verdict) {
     const Host *host = model->now.hosts;
     TEXT_FORMAT(verdict->text, "%s: %d jobs, busy", lead, host->job_count);
     for (int i = 0; i < host->job_count; i++) {
@@ -169,7 +169,7 @@ Verdict summary_verdict(const Model *model) {
         verdict.tone = TONE_GOOD;
     }
     if (model->now.scope == SCOPE_HOST && host_holding_jobs(model->now.hosts) > 1) {
-        say_each_job(model, lead, &verdict);
+        describe_each_job(model, lead, &verdict);
         return verdict;
     }
     TEXT_FORMAT(verdict.text, "%s: %d of %d core%s working, busy %s", lead, working, now.devices,
@@ -186,7 +186,7 @@ static void add_open_spells(const Model *model, const JobTrack *job, Totals *tot
                                                  model->now.at_ms, core.host_track->id, core.d, 1});
 }
 
-static void tidy(Totals *totals) {
+static void remove_rounding_errors(Totals *totals) {
     double unknown_s = totals->chip_s;
     for (TimeUse use = 0; use < USE_UNKNOWN; use++)
         unknown_s -= totals->use_chip_s[use] = totals->use_chip_s[use] > 1e-6 ? totals->use_chip_s[use] : 0;
@@ -201,7 +201,7 @@ static void tidy(Totals *totals) {
 Totals summary_totals(const Model *model) {
     Totals totals = model->totals;
     add_open_spells(model, NULL, &totals);
-    tidy(&totals);
+    remove_rounding_errors(&totals);
     if (isnan(summary_usd(model, 0)))
         totals.usd = totals.idle_usd = NAN;
     return totals;
@@ -209,7 +209,7 @@ Totals summary_totals(const Model *model) {
 
 Totals summary_record_totals(const JobRecord *record) {
     Totals totals = record->totals;
-    tidy(&totals);
+    remove_rounding_errors(&totals);
     totals.usd = job_usd(record, totals.chip_s);
     totals.idle_usd = job_usd(record, totals.idle_chip_s);
     return totals;
@@ -224,7 +224,7 @@ Totals summary_job_totals(const Model *model, const JobTrack *job) {
 void summary_roster(const Model *model, Roster *roster) {
     roster_copy(roster, &model->roster);
     for (int h = 0; h < model->track_count; h++)
-        membership_file(roster, &model->tracks[h], model->now.at_ms);
+        membership_save_totals(roster, &model->tracks[h], model->now.at_ms);
 }
 
 bool summary_counts_chips(const Model *model) {

@@ -9,7 +9,7 @@ double mean_of(Mean mean) {
     return mean.seconds > 1e-6 ? fmax(mean.sum / mean.seconds, 0) : NAN;
 }
 
-static void absorb(TimelineSlot *to, const TimelineSlot *from) {
+static void merge_slot(TimelineSlot *to, const TimelineSlot *from) {
     for (int i = 0; i < CURVE_COUNT; i++) {
         to->means[i].sum += from->means[i].sum;
         to->means[i].seconds += from->means[i].seconds;
@@ -18,19 +18,19 @@ static void absorb(TimelineSlot *to, const TimelineSlot *from) {
         to->mark_ms = from->mark_ms;
 }
 
-static void reach(Timeline *timeline, int64_t at_ms) {
+static void widen_to_fit(Timeline *timeline, int64_t at_ms) {
     while (at_ms - timeline->start_ms >= TIMELINE_SLOTS * timeline->slot_ms) {
         for (int i = 0; i < TIMELINE_SLOTS; i++) {
             TimelineSlot slot = timeline->slots[i];
             timeline->slots[i] = (TimelineSlot){0};
-            absorb(&timeline->slots[i / 2], &slot);
+            merge_slot(&timeline->slots[i / 2], &slot);
         }
         timeline->slot_ms *= 2;
     }
 }
 
 void timeline_add(Timeline *timeline, int64_t from_ms, int64_t to_ms, const Mean per_second[CURVE_COUNT]) {
-    reach(timeline, to_ms);
+    widen_to_fit(timeline, to_ms);
     while (from_ms < to_ms) {
         int64_t index = (from_ms - timeline->start_ms) / timeline->slot_ms;
         int64_t end_ms = MIN(to_ms, timeline->start_ms + (index + 1) * timeline->slot_ms);
@@ -44,8 +44,8 @@ void timeline_add(Timeline *timeline, int64_t from_ms, int64_t to_ms, const Mean
 }
 
 void timeline_mark(Timeline *timeline, int64_t at_ms) {
-    reach(timeline, at_ms);
-    absorb(&timeline->slots[(at_ms - timeline->start_ms) / timeline->slot_ms], &(TimelineSlot){.mark_ms = at_ms});
+    widen_to_fit(timeline, at_ms);
+    merge_slot(&timeline->slots[(at_ms - timeline->start_ms) / timeline->slot_ms], &(TimelineSlot){.mark_ms = at_ms});
 }
 
 TimelineSlot timeline_span(const Timeline *timeline, int64_t from_ms, int64_t to_ms) {
@@ -58,7 +58,7 @@ TimelineSlot timeline_span(const Timeline *timeline, int64_t from_ms, int64_t to
         TimelineSlot slot = timeline->slots[i];
         if (slot.mark_ms < from_ms || slot.mark_ms >= to_ms)
             slot.mark_ms = 0;
-        absorb(&span, &slot);
+        merge_slot(&span, &slot);
     }
     return span;
 }

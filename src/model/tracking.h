@@ -11,7 +11,7 @@
 // activity.c: what a new reading says of each device. Returns whether any state changed.
 bool activity_observe(Model *model, int host_index, const Host *before, const Host *host);
 // Forgets what does not hold across a hole.
-void activity_break(Model *model, int host_index);
+void activity_interrupt(Model *model, int host_index);
 void activity_start(DeviceTrack *track, int64_t now_ms);
 
 // totals.c: counts the time up to `to_ms`, for which the current readings held.
@@ -27,7 +27,7 @@ void totals_count_chips(Totals *totals, HostTrack *track, const Host *host);
 
 // membership.c: gives the model the sample's hosts, in its order. Returns whether they have changed.
 bool membership_follow(Model *model, const Sample *sample);
-void membership_file(Roster *roster, const HostTrack *track, int64_t now_ms);
+void membership_save_totals(Roster *roster, const HostTrack *track, int64_t now_ms);
 
 // model_time.c
 void model_follow_wall_clock(Model *model);
@@ -63,7 +63,7 @@ void jobs_free_track(JobTrack *job);
 void jobs_take_listed(Model *model, JobTrack *job, const Job *listed, int host);
 void jobs_derive(Model *model, JobTrack *job);
 // What changes with time alone.
-void jobs_age(Model *model, JobTrack *job);
+void jobs_update_times(Model *model, JobTrack *job);
 
 // progress.c
 void progress_count_steps(const Model *model, JobRecord *record, const Job *listed);
