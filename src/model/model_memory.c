@@ -35,7 +35,7 @@ static void copy_track(HostTrack *to, const HostTrack *from) {
     series_copy(&to->earlier, &from->earlier);
     series_copy(&to->recent, &from->recent);
     series_copy(&to->fallen, &from->fallen);
-    size_t plain = offsetof(HostTrack, chips);
+    size_t plain = offsetof(HostTrack, generation);
     memcpy((char *)to + plain, (const char *)from + plain, sizeof *to - plain);
 }
 

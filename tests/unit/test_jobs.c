@@ -265,6 +265,23 @@ static void a_copy_shares_no_memory_with_its_model(void **state) {
     story_end(&story);
 }
 
+static void a_copy_knows_what_its_model_knows_of_the_chips(void **state) {
+    (void)state;
+    Story story = story_begin(2, 8);
+    story.sample.scope = SCOPE_FLEET;
+    host_set_generation(&story.sample.hosts[1], NULL, false);
+    story_work(&story, 10, 90, 1);
+    Model *copy = model_new(&story.model->settings);
+    model_copy(copy, story.model);
+    assert_ptr_equal(copy->tracks[0].generation, generation_by_name("v5e"));
+    assert_int_equal(copy->tracks[0].devices_per_chip, 1);
+    assert_false(copy->tracks[0].chips_guessed);
+    assert_true(story.model->tracks[1].chips_guessed);
+    assert_true(copy->tracks[1].chips_guessed);
+    model_free(copy);
+    story_end(&story);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_busy_neighbour_hides_no_stall),
@@ -279,6 +296,7 @@ int main(void) {
         cmocka_unit_test(a_job_across_a_pod_is_one_job),
         cmocka_unit_test(jobs_and_late_events_survive_a_recording),
         cmocka_unit_test(a_copy_shares_no_memory_with_its_model),
+        cmocka_unit_test(a_copy_knows_what_its_model_knows_of_the_chips),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
