@@ -1,125 +1,107 @@
-// Signs of work, device states, idle spells and stuck gauges.
+// Reads each device's figures for signs of work, and from them keeps its state and its idle spells.
 #include "tracking.h"
 
 #include "base/mem.h"
 
-#include <string.h>
-
+// A change in HBM use or in the count of programs counts as work for this long.
 #define SIGN_LASTS_MS (2 * WINDOW_MS + SECOND_MS)
-#define STUCK_MS MINUTE_MS
-#define CONTRADICTED_MS (30 * SECOND_MS)
-// Three changes hours apart are a notebook at rest, not a job at work.
-#define HBM_CHANGES_WITHIN_MS (5 * MINUTE_MS)
-// A job that wakes allocates memory for a few windows before it computes.
-#define WAKING_MS (20 * SECOND_MS)
 
 const char *const STATE_NAMES[STATE_COUNT] = {"unknown", "working", "idle", "free"};
 
-// What the devices of a host have in common.
+// The signs that come from a host as a whole.
 typedef struct {
-    bool any_duty_work, every_mxu_work, agent_reads_zero;
+    bool any_duty_shows_work;
+    bool every_mxu_shows_work;
+    bool agent_shows_no_job;
 } HostSigns;
+
+// One device in the new sample and in the sample before.
+typedef struct {
+    Core core;
+    const Device *device_before;
+    const Host *host_before;
+    double duty; // NaN unless the reading is good
+} DeviceChange;
+
+static bool shows_work(const Device *device, Figure figure) {
+    return value_or_nan(device->figures[figure]) >= WORK_PCT;
+}
+
+static bool agent_reads_zero(const Device *device) {
+    const Value *figures = device->figures;
+    return figures[FIGURE_MXU].quality && figures[FIGURE_MXU].number == 0 && figures[FIGURE_BANDWIDTH].number == 0;
+}
 
 static HostSigns host_signs(const Host *host) {
     const Source *runtime = host_source(host, SOURCE_RUNTIME);
-    HostSigns signs = {.every_mxu_work = true};
-    signs.agent_reads_zero = host->origins[FIGURE_MXU].kind == SOURCE_AGENT &&
-                             !(host->jobs_listed && host->job_count) && (!runtime || runtime->health == HEALTH_REFUSED);
+    bool mxu_is_from_agent = host->origins[FIGURE_MXU].kind == SOURCE_AGENT;
+    bool lists_a_job = host->jobs_listed && host->job_count;
+    bool has_no_runtime = !runtime || runtime->health == HEALTH_REFUSED;
+    HostSigns signs = {.every_mxu_shows_work = true,
+                       .agent_shows_no_job = mxu_is_from_agent && !lists_a_job && has_no_runtime};
     for (int i = 0; i < host->device_count; i++) {
-        const Value *figures = host->devices[i].figures;
-        signs.any_duty_work |= value_or_nan(figures[FIGURE_DUTY]) >= WORK_PCT;
-        signs.every_mxu_work &= value_or_nan(figures[FIGURE_MXU]) >= WORK_PCT;
-        signs.agent_reads_zero &=
-            figures[FIGURE_MXU].quality && figures[FIGURE_MXU].number == 0 && figures[FIGURE_BANDWIDTH].number == 0;
+        const Device *device = &host->devices[i];
+        signs.any_duty_shows_work |= shows_work(device, FIGURE_DUTY);
+        signs.every_mxu_shows_work &= shows_work(device, FIGURE_MXU);
+        signs.agent_shows_no_job &= agent_reads_zero(device);
     }
     return signs;
 }
 
 void activity_start(DeviceTrack *track, int64_t now_ms) {
     *track = (DeviceTrack){.worked_ms = now_ms, .totals.hbm_peak_bytes = NAN};
-    for (int i = 0; i < RECENT_WINDOWS; i++)
-        track->windows[i] = NAN;
+    windows_clear_device(track);
     for (int i = 0; i < HBM_SPANS; i++)
         track->hbm_low_pct[i] = INFINITY;
 }
 
+// Whether the other device of the same chip has a duty cycle that shows work.
 static bool sibling_works(const Host *host, int index) {
-    for (int i = MAX(index - 1, 0); i <= MIN(index + 1, host->device_count - 1); i++)
-        if (i != index && host->devices[i].chip == host->devices[index].chip &&
-            value_or_nan(host->devices[i].figures[FIGURE_DUTY]) >= WORK_PCT)
+    for (int i = MAX(index - 1, 0); i <= MIN(index + 1, host->device_count - 1); i++) {
+        bool is_sibling = i != index && host->devices[i].chip == host->devices[index].chip;
+        if (is_sibling && shows_work(&host->devices[i], FIGURE_DUTY))
             return true;
+    }
     return false;
 }
 
-// MXU is a chip's figure, may be older than the stop, and from the agent may be another chip's.
-static bool mxu_shows_work(const Host *host, int index, const DeviceTrack *track, HostSigns signs) {
-    const Value *figures = host->devices[index].figures;
-    if (!(value_or_nan(figures[FIGURE_MXU]) >= WORK_PCT))
+// A high MXU reading need not mean that this device works. It covers the whole chip, it may have been read before the
+// duty cycle fell, and the agent's reading may belong to another chip.
+static bool mxu_shows_work(const Core *core, HostSigns signs) {
+    if (!shows_work(core->device, FIGURE_MXU) || sibling_works(core->host, core->d))
         return false;
-    if (!value_good(figures[FIGURE_DUTY]))
-        return !sibling_works(host, index);
-    FigureOrigin origin = host->origins[FIGURE_MXU];
-    bool surely_its_own = origin.kind != SOURCE_AGENT || signs.every_mxu_work || !signs.any_duty_work;
-    return surely_its_own && origin.read_ms >= track->quiet_since_ms && !sibling_works(host, index);
+    if (!value_good(core->device->figures[FIGURE_DUTY]))
+        return true;
+    FigureOrigin origin = core->host->origins[FIGURE_MXU];
+    bool surely_its_own = origin.kind != SOURCE_AGENT || signs.every_mxu_shows_work || !signs.any_duty_shows_work;
+    return surely_its_own && origin.read_ms >= core->track->quiet_since_ms;
 }
 
-static void forget_still_reading(DeviceTrack *track) {
-    track->still_since_ms = track->contradicted_since_ms = 0;
-    memset(track->still_use_s, 0, sizeof track->still_use_s);
-    memset(track->hbm_changed_ms, 0, sizeof track->hbm_changed_ms);
-}
-
-static void watch_gauge(Model *model, int host_index, int index, double duty, bool hbm_changed, bool contradicted) {
+static void end_idle_spell(Model *model, int host_index, int index) {
     DeviceTrack *track = &model->tracks[host_index].devices[index];
-    int64_t now_ms = model->now.at_ms;
-    if (isnan(duty)) {
-        if (!track->suspect)
-            forget_still_reading(track);
+    if (!track->spell_since_ms)
         return;
+    IdleSpell spell = {.from_ms = track->spell_since_ms,
+                       .to_ms = model->now.at_ms,
+                       .host_id = model->tracks[host_index].id,
+                       .device = index,
+                       .device_count = 1};
+    totals_end_spell(&model->totals, spell);
+    JobTrack *job = model_job_of(model, track);
+    if (job) {
+        spell.from_ms = MAX(spell.from_ms, job->record.first_ms);
+        totals_end_spell(&job->record.totals, spell);
     }
-    if (!track->still_since_ms || duty != track->still_duty) {
-        forget_still_reading(track);
-        track->suspect = false;
-        track->still_duty = duty;
-        track->still_since_ms = now_ms;
-    } else if (hbm_changed &&
-               (!track->hbm_changed_ms[0] || now_ms - track->hbm_changed_ms[0] > HBM_CHANGES_WITHIN_MS)) {
-        track->hbm_changed_ms[0] = track->hbm_changed_ms[1];
-        track->hbm_changed_ms[1] = track->hbm_changed_ms[2];
-        track->hbm_changed_ms[2] = now_ms;
-    }
-    if (!contradicted || duty != 0)
-        track->contradicted_since_ms = 0;
-    else if (!track->contradicted_since_ms)
-        track->contradicted_since_ms = now_ms;
-
-    const int64_t *changes = track->hbm_changed_ms;
-    bool by_hbm = duty != 100 && now_ms - track->still_since_ms >= STUCK_MS && changes[0] &&
-                  changes[2] - changes[0] <= MAX(HBM_CHANGES_WITHIN_MS, 3 * (int64_t)model->now.interval_ms) &&
-                  now_ms - changes[0] >= WAKING_MS;
-    bool by_counters = track->contradicted_since_ms && now_ms - track->contradicted_since_ms >= CONTRADICTED_MS;
-    if (!track->suspect && (by_hbm || by_counters)) {
-        track->suspect = true;
-        track->mxu_or_hlo = by_counters;
-        track->spell_since_ms = 0;
-        totals_retract(model, host_index, index);
-    }
+    track->spell_since_ms = 0;
 }
 
-static void track_idle_spell(Model *model, int host_index, int index, bool idle) {
-    DeviceTrack *track = &model->tracks[host_index].devices[index];
-    if (idle && !track->spell_since_ms)
+static void track_idle_spell(Model *model, const DeviceChange *change) {
+    DeviceTrack *track = change->core.track;
+    bool idle = track->state == STATE_FREE || (change->duty < WORK_PCT && !track->suspect);
+    if (!idle)
+        end_idle_spell(model, change->core.h, change->core.d);
+    else if (!track->spell_since_ms)
         track->spell_since_ms = model->now.at_ms;
-    if (!idle && track->spell_since_ms) {
-        IdleSpell spell = {track->spell_since_ms, model->now.at_ms, model->tracks[host_index].id, index, 1};
-        totals_end_spell(&model->totals, spell);
-        JobTrack *job = model_job_of(model, track);
-        if (job) {
-            spell.from_ms = MAX(spell.from_ms, job->record.first_ms);
-            totals_end_spell(&job->record.totals, spell);
-        }
-        track->spell_since_ms = 0;
-    }
 }
 
 static DeviceState state_of(const Host *host, const Device *device, bool works, HostSigns signs) {
@@ -127,81 +109,121 @@ static DeviceState state_of(const Host *host, const Device *device, bool works, 
         return STATE_WORKING;
     if (value_good(device->figures[FIGURE_DUTY]))
         return STATE_IDLE;
-    bool surely_unowned = host->scan == SCAN_COMPLETE || device->unowned || signs.agent_reads_zero;
-    bool free = !device->pid && !(device->job && host->jobs_listed) && !device->figures[FIGURE_DUTY].quality &&
-                host->scan != SCAN_PENDING && surely_unowned;
-    return free ? STATE_FREE : STATE_UNKNOWN;
+    bool has_owner = device->pid || (device->job && host->jobs_listed);
+    bool has_stale_duty = device->figures[FIGURE_DUTY].quality == QUALITY_STALE;
+    if (has_owner || has_stale_duty || host->scan == SCAN_PENDING)
+        return STATE_UNKNOWN;
+    bool surely_unowned = host->scan == SCAN_COMPLETE || device->unowned || signs.agent_shows_no_job;
+    return surely_unowned ? STATE_FREE : STATE_UNKNOWN;
 }
 
-static void observe_device(Model *model, int host_index, int index, const Host *before, const Host *host,
-                           HostSigns signs) {
-    static const Device none;
-    DeviceTrack *track = &model->tracks[host_index].devices[index];
-    const Device *device = &host->devices[index], *was = index < before->device_count ? &before->devices[index] : &none;
-    int64_t now_ms = model->now.at_ms;
-    double duty = value_or_nan(device->figures[FIGURE_DUTY]);
-    bool new_job = device->job != was->job || (!host->jobs_listed && host->job != before->job);
-    if (new_job || device->pid != was->pid) {
-        forget_still_reading(track);
+static bool has_new_job(const DeviceChange *change) {
+    const Host *host = change->core.host;
+    bool inferred_job_changed = !host->jobs_listed && host->job != change->host_before->job;
+    return change->core.device->job != change->device_before->job || inferred_job_changed;
+}
+
+// What a device did for its last job or process says nothing of the next one.
+static void forget_earlier_owner(const Model *model, const DeviceChange *change) {
+    const Device *device = change->core.device;
+    DeviceTrack *track = change->core.track;
+    if (has_new_job(change) || device->pid != change->device_before->pid) {
+        gauge_forget_reading(track);
         track->suspect = false;
-        track->worked_ms = now_ms;
+        track->worked_ms = model->now.at_ms;
     }
-    // The windows of the job before say nothing of this one.
-    for (int i = 0; device->job != was->job && i < RECENT_WINDOWS; i++)
-        track->windows[i] = NAN;
-    if (device->job != was->job) {
+    if (device->job != change->device_before->job) {
+        windows_clear_device(track);
         track->quiet_since_ms = 0;
         track->has_worked = false;
     }
-    track->has_worked |= duty >= REAL_WORK_PCT;
-    if (!(duty < WORK_PCT))
-        track->quiet_since_ms = 0;
-    else if (!track->quiet_since_ms)
-        track->quiet_since_ms = now_ms;
+}
 
-    double hbm_step = value_or_nan(device->figures[FIGURE_HBM_USED]) - value_or_nan(was->figures[FIGURE_HBM_USED]);
-    bool hbm_changed = model->step_ms && fabs(hbm_step) > 0;
+// How much a figure has grown since the sample before. NaN unless both readings are good.
+static double growth_of(const DeviceChange *change, Figure figure) {
+    return value_or_nan(change->core.device->figures[figure]) - value_or_nan(change->device_before->figures[figure]);
+}
+
+// A rise in the count of programs contradicts an idle duty cycle only if all of the rise came after duty fell.
+static bool ran_programs_while_idle(const Model *model, const DeviceChange *change) {
+    if (!model->step_ms || change->duty >= WORK_PCT)
+        return false;
+    int64_t counted_from_ms = change->host_before->origins[FIGURE_HLO_COUNT].read_ms;
+    return growth_of(change, FIGURE_HLO_COUNT) > 0 && counted_from_ms >= change->core.track->quiet_since_ms;
+}
+
+// The runtime gives a count of programs and their mean time since it started. The difference between two readings is
+// the time of the programs that ran in between.
+static void add_program_times(Model *model, const DeviceChange *change) {
+    double new_runs = growth_of(change, FIGURE_HLO_COUNT);
+    if (!(new_runs > 0))
+        return;
+    const Value *now = change->core.device->figures;
+    const Value *before = change->device_before->figures;
+    double total_us = now[FIGURE_HLO_COUNT].number * now[FIGURE_HLO_MEAN].number -
+                      before[FIGURE_HLO_COUNT].number * before[FIGURE_HLO_MEAN].number;
+    mean_add(&model->totals.hlo_us, total_us / new_runs, new_runs);
+    double step_s = (double)model->step_ms / 1000;
+    Mean curves[CURVE_COUNT] = {[CURVE_HLO] = {.sum = total_us / step_s, .seconds = new_runs / step_s}};
+    timeline_add(&model->timeline, model->now.at_ms - model->step_ms, model->now.at_ms, curves);
+}
+
+static void observe_device(Model *model, const DeviceChange *change, HostSigns signs) {
+    const Core *core = &change->core;
+    const Value *figures = core->device->figures;
+    DeviceTrack *track = core->track;
+    int64_t now_ms = model->now.at_ms;
+    double duty = change->duty;
+    forget_earlier_owner(model, change);
+    track->has_worked |= duty >= REAL_WORK_PCT;
+    track_since(&track->quiet_since_ms, duty < WORK_PCT, now_ms);
+
+    bool hbm_changed = model->step_ms && fabs(growth_of(change, FIGURE_HBM_USED)) > 0;
     if (hbm_changed)
         track->hbm_moved_ms = now_ms;
-    // A rise counts only if all of it came after duty fell.
-    if (value_or_nan(device->figures[FIGURE_HLO_COUNT]) > value_or_nan(was->figures[FIGURE_HLO_COUNT]) &&
-        model->step_ms && !(duty >= WORK_PCT) && before->origins[FIGURE_HLO_COUNT].read_ms >= track->quiet_since_ms)
+    if (ran_programs_while_idle(model, change))
         track->hlo_rose_ms = now_ms;
-    bool other_work = now_ms - track->hlo_rose_ms < SIGN_LASTS_MS || mxu_shows_work(host, index, track, signs);
-    track->computing = duty >= WORK_PCT || other_work;
-    bool works =
-        track->computing || (now_ms - track->hbm_moved_ms < SIGN_LASTS_MS && device->figures[FIGURE_HBM_USED].quality);
+    bool counters_show_work = now_ms - track->hlo_rose_ms < SIGN_LASTS_MS || mxu_shows_work(core, signs);
+    bool hbm_shows_work = now_ms - track->hbm_moved_ms < SIGN_LASTS_MS && figures[FIGURE_HBM_USED].quality;
+    track->computing = duty >= WORK_PCT || counters_show_work;
+    bool works = track->computing || hbm_shows_work;
 
-    watch_gauge(model, host_index, index, duty, hbm_changed, other_work);
-    track->state = state_of(host, device, works, signs);
-    if (works || duty != 0 || track->suspect)
+    gauge_observe(model, core, duty, hbm_changed, counters_show_work);
+    track->state = state_of(core->host, core->device, works, signs);
+    bool surely_at_rest = !works && duty == 0 && !track->suspect;
+    if (!surely_at_rest)
         track->worked_ms = now_ms;
-    track_idle_spell(model, host_index, index, track->state == STATE_FREE || (duty < WORK_PCT && !track->suspect));
-    track->totals.hbm_peak_bytes = fmax(track->totals.hbm_peak_bytes, value_or_nan(device->figures[FIGURE_HBM_USED]));
+    track_idle_spell(model, change);
 
-    if (value_good(device->figures[FIGURE_HLO_MEAN]))
-        track->hlo_mean_us = device->figures[FIGURE_HLO_MEAN].number;
-    if (!model->step_ms || new_job)
-        return;
-    double runs = value_or_nan(device->figures[FIGURE_HLO_COUNT]), ran = value_or_nan(was->figures[FIGURE_HLO_COUNT]);
-    if (runs > ran) {
-        double total_us = runs * device->figures[FIGURE_HLO_MEAN].number - ran * was->figures[FIGURE_HLO_MEAN].number;
-        mean_add(&model->totals.hlo_us, total_us / (runs - ran), runs - ran);
-        double step_s = (double)model->step_ms / 1000;
-        Mean curves[CURVE_COUNT] = {[CURVE_HLO] = {total_us / step_s, (runs - ran) / step_s}};
-        timeline_add(&model->timeline, now_ms - model->step_ms, now_ms, curves);
-    }
+    track->totals.hbm_peak_bytes = fmax(track->totals.hbm_peak_bytes, value_or_nan(figures[FIGURE_HBM_USED]));
+    if (value_good(figures[FIGURE_HLO_MEAN]))
+        track->hlo_mean_us = figures[FIGURE_HLO_MEAN].number;
+    if (model->step_ms && !has_new_job(change))
+        add_program_times(model, change);
 }
 
 bool activity_observe(Model *model, int host_index, const Host *before, const Host *host) {
+    static const Device NO_DEVICE;
+    HostTrack *host_track = &model->tracks[host_index];
     HostSigns signs = host_signs(host);
     bool changed = false;
     for (int i = 0; i < host->device_count; i++) {
-        const DeviceTrack *track = &model->tracks[host_index].devices[i];
-        DeviceState state = track->state;
-        bool suspect = track->suspect;
-        observe_device(model, host_index, i, before, host, signs);
-        changed |= state != track->state || suspect != track->suspect;
+        DeviceTrack *track = &host_track->devices[i];
+        DeviceChange change = {
+            .core = {.h = host_index,
+                     .d = i,
+                     .host = host,
+                     .device = &host->devices[i],
+                     .host_track = host_track,
+                     .track = track},
+            .device_before = i < before->device_count ? &before->devices[i] : &NO_DEVICE,
+            .host_before = before,
+            .duty = value_or_nan(host->devices[i].figures[FIGURE_DUTY]),
+        };
+        DeviceState old_state = track->state;
+        bool was_suspect = track->suspect;
+        observe_device(model, &change, signs);
+        changed |= old_state != track->state || was_suspect != track->suspect;
     }
     return changed;
 }
@@ -210,9 +232,9 @@ void activity_interrupt(Model *model, int host_index) {
     HostTrack *host = &model->tracks[host_index];
     for (int i = 0; i < host->device_count; i++) {
         DeviceTrack *track = &host->devices[i];
-        track_idle_spell(model, host_index, i, false);
+        end_idle_spell(model, host_index, i);
         if (!track->suspect)
-            forget_still_reading(track);
+            gauge_forget_reading(track);
         track->quiet_since_ms = 0;
     }
 }

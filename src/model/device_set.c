@@ -5,10 +5,16 @@
 
 #include <string.h>
 
-// The first from `device` on, or HOST_DEVICE_LIMIT.
+// The most that one more range, and then ", ...", can add to a list.
+#define ROOM_FOR_A_RANGE 20
+
+// The set's first device from `device` on, or HOST_DEVICE_LIMIT if there is none.
 static int next_device(const DeviceSet *set, int device) {
-    while (device < HOST_DEVICE_LIMIT && !device_set_has(set, device))
-        device = set->bits[device / 64] >> device % 64 ? device + 1 : (device | 63) + 1;
+    while (device < HOST_DEVICE_LIMIT && !device_set_has(set, device)) {
+        int word = device / 64;
+        bool rest_of_word_is_empty = set->bits[word] >> (device % 64) == 0;
+        device = rest_of_word_is_empty ? (word + 1) * 64 : device + 1;
+    }
     return device;
 }
 
@@ -29,16 +35,19 @@ DeviceSet device_set_of_job(const Host *host, int job) {
 
 ShortText device_set_spell(const DeviceSet *set) {
     ShortText list = {""};
-    for (int first = next_device(set, 0), last; first < HOST_DEVICE_LIMIT; first = next_device(set, last + 1)) {
-        if (strlen(list.text) > sizeof list.text - 20) {
+    int first = next_device(set, 0);
+    while (first < HOST_DEVICE_LIMIT) {
+        if (strlen(list.text) > sizeof list.text - ROOM_FOR_A_RANGE) {
             TEXT_APPEND(list.text, ", ...");
             break;
         }
-        for (last = first; device_set_has(set, last + 1);)
+        int last = first;
+        while (device_set_has(set, last + 1))
             last++;
         TEXT_APPEND(list.text, "%s%d", *list.text ? ", " : "", first);
         if (last > first)
             TEXT_APPEND(list.text, "-%d", last);
+        first = next_device(set, last + 1);
     }
     return list;
 }

@@ -2,12 +2,14 @@
 
 #include "base/mem.h"
 #include "base/units.h"
+#include "tracking.h"
 
 #include <string.h>
 
 // A duty cycle shows a stop up to two windows late.
 #define GAUGE_LAG_MS (INT64_C(2) * WINDOW_MS)
-#define LONGEST_CAUSE_MS (INT64_C(30) * 60 * 1000)
+// An event that began longer than this before a stop is not looked at as its cause.
+#define LONGEST_CAUSE_MS (30 * MINUTE_MS)
 
 const EventWords EVENT_KINDS[EVENT_KIND_COUNT] = {
     [EVENT_UNKNOWN] = {"unknown", "", ""},
@@ -28,13 +30,21 @@ const EventWords EVENT_KINDS[EVENT_KIND_COUNT] = {
     [EVENT_HOLE] = {"hole", "", ""},
 };
 
-static void drop_one(PastEvents *list) {
-    int counts[EVENT_KIND_COUNT] = {0}, index = 0;
-    EventKind commonest = 0;
-    for (int i = 0; i < list->count; i++)
-        if (++counts[list->items[i].kind] > counts[commonest])
-            commonest = list->items[i].kind;
-    while (list->items[index].kind != commonest)
+static EventKind commonest_kind(const PastEvents *list) {
+    int counts[EVENT_KIND_COUNT] = {0};
+    EventKind commonest = EVENT_UNKNOWN;
+    for (int i = 0; i < list->count; i++) {
+        EventKind kind = list->items[i].kind;
+        counts[kind]++;
+        if (counts[kind] > counts[commonest])
+            commonest = kind;
+    }
+    return commonest;
+}
+
+static void drop_oldest_of_kind(PastEvents *list, EventKind kind) {
+    int index = 0;
+    while (list->items[index].kind != kind)
         index++;
     REMOVE(list->items, list->count, index);
     list->dropped++;
@@ -42,11 +52,12 @@ static void drop_one(PastEvents *list) {
 
 void past_events_add(PastEvents *list, PastEvent event) {
     if (list->count == PAST_EVENT_LIMIT)
-        drop_one(list);
-    PastEvent *slot = APPEND(list->items, list->count);
-    for (; slot > list->items && slot[-1].at_ms > event.at_ms; slot--)
-        *slot = slot[-1];
-    *slot = event;
+        drop_oldest_of_kind(list, commonest_kind(list));
+    int index = list->count;
+    RESIZE(list->items, list->count, index + 1);
+    for (; index > 0 && list->items[index - 1].at_ms > event.at_ms; index--)
+        list->items[index] = list->items[index - 1];
+    list->items[index] = event;
     list->stamp = mem_new_stamp();
 }
 
@@ -58,24 +69,30 @@ const PastEvent *past_events_last(const PastEvents *list, int job, EventKind kin
 }
 
 int64_t past_event_end_ms(const PastEvent *event) {
-    return event->at_ms + llround(fmin(fmax(event->seconds, 0), 1e8) * 1000);
+    return event->at_ms + bounded_ms(event->seconds);
 }
 
-// Compilations say how long they took, and must fill half of it. Saves and evaluations often say only that they
-// happened.
+// Compilations say how long they took, so they explain a stop only if they fill half of it. Saves and evaluations often
+// say only that they happened, so any overlap will do, and a save outranks an evaluation.
 EventKind past_events_explain(const PastEvents *list, int job, int64_t from_ms, int64_t to_ms) {
     int64_t compiling_ms = 0;
-    EventKind other = EVENT_UNKNOWN;
+    bool saved = false;
+    bool evaluated = false;
     for (int i = list->count - 1; i >= 0 && list->items[i].at_ms >= from_ms - LONGEST_CAUSE_MS; i--) {
         const PastEvent *event = &list->items[i];
         int64_t overlap_ms = MIN(past_event_end_ms(event), to_ms) - MAX(event->at_ms, from_ms - GAUGE_LAG_MS);
         if (event->job != job || overlap_ms < 0)
             continue;
-        compiling_ms += event->kind == EVENT_COMPILE ? overlap_ms : 0;
-        if (event->kind == EVENT_SAVE || (event->kind == EVENT_EVAL && other != EVENT_SAVE))
-            other = event->kind;
+        if (event->kind == EVENT_COMPILE)
+            compiling_ms += overlap_ms;
+        saved |= event->kind == EVENT_SAVE;
+        evaluated |= event->kind == EVENT_EVAL;
     }
-    return 2 * compiling_ms >= to_ms - from_ms && compiling_ms ? EVENT_COMPILE : other;
+    if (compiling_ms && 2 * compiling_ms >= to_ms - from_ms)
+        return EVENT_COMPILE;
+    if (saved)
+        return EVENT_SAVE;
+    return evaluated ? EVENT_EVAL : EVENT_UNKNOWN;
 }
 
 ShortText past_event_text(const PastEvent *event) {
@@ -84,10 +101,10 @@ ShortText past_event_text(const PastEvent *event) {
     ShortText text = event->pid ? text_short("Job %d", event->pid) : text_short("The job");
     const EventWords *words = &EVENT_KINDS[event->kind];
     TEXT_APPEND(text.text, " %s", words->deed);
-    if (!isnan(event->seconds) && *words->before_time)
-        TEXT_APPEND(text.text, " %s %s", words->before_time,
-                    event->seconds < 1 ? units_microseconds(event->seconds * 1e6).text
-                                       : units_duration(event->seconds).text);
+    if (!isnan(event->seconds) && *words->before_time) {
+        ShortText took = event->seconds < 1 ? units_microseconds(event->seconds * 1e6) : units_duration(event->seconds);
+        TEXT_APPEND(text.text, " %s %s", words->before_time, took.text);
+    }
     if (!isnan(event->step))
         TEXT_APPEND(text.text, " at step %.0f", event->step);
     return text;

@@ -37,35 +37,57 @@ static bool same_number(double a, double b) {
     return a == b || (isnan(a) && isnan(b));
 }
 
-static bool point_same_labels(const Point *a, const Point *b) {
-    bool same = a->label_count == b->label_count;
-    for (int i = 0; same && i < a->label_count; i++)
-        same = text_equal(point_label(b, a->labels[i].key), a->labels[i].value);
-    return same;
+// The order of the labels does not matter.
+static bool same_labels(const Point *a, const Point *b) {
+    if (a->label_count != b->label_count)
+        return false;
+    for (int i = 0; i < a->label_count; i++)
+        if (!text_equal(point_label(b, a->labels[i].key), a->labels[i].value))
+            return false;
+    return true;
+}
+
+static bool same_buckets(const Point *a, const Point *b) {
+    if (a->bucket_count != b->bucket_count)
+        return false;
+    for (int i = 0; i < a->bucket_count; i++)
+        if (a->buckets[i].upper != b->buckets[i].upper || a->buckets[i].count != b->buckets[i].count)
+            return false;
+    return true;
 }
 
 static bool same_point(const Point *a, const Point *b) {
-    bool same = a->kind == b->kind && same_number(a->value, b->value) && same_number(a->count, b->count) &&
-                a->bucket_count == b->bucket_count && (a->text == b->text || text_equal(a->text, b->text)) &&
-                point_same_labels(a, b);
-    for (int i = 0; same && i < a->bucket_count; i++)
-        same = a->buckets[i].upper == b->buckets[i].upper && a->buckets[i].count == b->buckets[i].count;
-    return same;
+    bool same_value = a->kind == b->kind && same_number(a->value, b->value) && same_number(a->count, b->count);
+    if (!same_value)
+        return false;
+    bool same_text = a->text == b->text || text_equal(a->text, b->text);
+    return same_text && same_labels(a, b) && same_buckets(a, b);
 }
 
 bool family_equal(const Family *a, const Family *b) {
-    bool same = a->point_count == b->point_count;
-    for (int i = 0; a != b && same && i < a->point_count; i++)
-        same = same_point(&a->points[i], &b->points[i]);
-    return same;
+    if (a == b)
+        return true;
+    if (a->point_count != b->point_count)
+        return false;
+    for (int i = 0; i < a->point_count; i++)
+        if (!same_point(&a->points[i], &b->points[i]))
+            return false;
+    return true;
+}
+
+static bool point_fell(const Point *was, const Point *is) {
+    return is->kind == POINT_COUNTER ? is->value < was->value : is->count < was->count;
 }
 
 bool family_fell(const Family *earlier, const Family *later) {
-    for (int i = 0; earlier != later && i < later->point_count; i++) {
+    if (earlier == later)
+        return false;
+    for (int i = 0; i < later->point_count; i++) {
         const Point *is = &later->points[i];
-        bool in_place = i < earlier->point_count && point_same_labels(&earlier->points[i], is);
-        const Point *was = in_place ? &earlier->points[i] : family_find_point(earlier, is);
-        if (was && (is->kind == POINT_COUNTER ? is->value < was->value : is->count < was->count))
+        // Points usually keep their order, which saves a search.
+        bool kept_its_place = i < earlier->point_count && same_labels(&earlier->points[i], is);
+        const Point *was = kept_its_place ? &earlier->points[i] : family_find_point(earlier, is);
+        if (was && point_fell(was, is))
             return true;
     }
     return false;
@@ -80,14 +102,15 @@ Point *family_add_point(Family *family, PointKind kind) {
 
 const Point *family_find_point(const Family *family, const Point *like) {
     for (int i = family->point_count - 1; i >= 0; i--)
-        if (point_same_labels(&family->points[i], like))
+        if (same_labels(&family->points[i], like))
             return &family->points[i];
     return NULL;
 }
 
 void point_add_label(Point *point, const char *key, const char *value) {
     if (point->label_count < FAMILY_LABEL_LIMIT)
-        *APPEND(point->labels, point->label_count) = (Label){text_printable_dup(key), text_printable_dup(value)};
+        *APPEND(point->labels, point->label_count) =
+            (Label){.key = text_printable_dup(key), .value = text_printable_dup(value)};
 }
 
 const char *point_label(const Point *point, const char *key) {
@@ -124,11 +147,12 @@ Series *series_put(SeriesList *list, Family *family, int64_t read_ms) {
     if (!slot)
         slot = APPEND(list->items, list->count);
     family_release(slot->family);
-    *slot = (Series){family, read_ms, NULL};
+    *slot = (Series){.family = family, .read_ms = read_ms};
     return slot;
 }
 
 void series_copy(SeriesList *to, const SeriesList *from) {
+    // Both lists may hold the same family, so the new references are taken before the old ones are dropped.
     for (int i = 0; i < from->count; i++)
         family_retain(from->items[i].family);
     for (int i = 0; i < to->count; i++)

@@ -1,8 +1,14 @@
 #include "model/figure.h"
 
 #include "base/json.h"
+#include "base/units.h"
 
 #include <stddef.h>
+
+// No real reading is larger than this.
+#define LARGEST_READING 1e15
+// A gauge that divides two clocks can overshoot 100% a little.
+#define LARGEST_OVERSHOOT_PCT 101
 
 const Metric FIGURES[FIGURE_COUNT] = {
     [FIGURE_DUTY] = {"duty_pct", "busy", UNIT_PERCENT, METRIC_GRAPHED, "tputop_duty_cycle_ratio",
@@ -333,14 +339,14 @@ const Metric JOB_FIGURES[JOB_FIGURE_COUNT] = {
 Value metric_value(const Metric *metric, double number) {
     if (metric->traits & METRIC_ANY_NUMBER)
         return (Value){number, QUALITY_GOOD};
-    return value_of(number >= 0 && number <= 1e15 ? number : NAN);
+    return value_of(number >= 0 && number <= LARGEST_READING ? number : NAN);
 }
 
 double metric_in_base_unit(const Metric *metric, double number) {
     switch (metric->unit) {
     case UNIT_PERCENT: return round(number * 100) / 10000;
     case UNIT_MIB:
-    case UNIT_MIB_S: return round(number * 1048576);
+    case UNIT_MIB_S: return round(number * MIB);
     case UNIT_MICROSECONDS: return number / 1e6;
     case UNIT_TFLOPS: return round(number * 1e12);
     default: return number;
@@ -349,17 +355,22 @@ double metric_in_base_unit(const Metric *metric, double number) {
 
 Value figure_value(Figure figure, double number) {
     Unit unit = FIGURES[figure].unit;
-    double rounded = unit == UNIT_BYTES || unit == UNIT_COUNT ? round(number) : round(number * 100) / 100;
-    // A gauge that divides two clocks can overshoot a little.
-    if (unit == UNIT_PERCENT && rounded > 100 && rounded <= 101)
+    bool is_whole_number = unit == UNIT_BYTES || unit == UNIT_COUNT;
+    double rounded = is_whole_number ? round(number) : round(number * 100) / 100;
+    if (unit == UNIT_PERCENT && rounded > 100 && rounded <= LARGEST_OVERSHOOT_PCT)
         rounded = 100;
-    double least = figure == FIGURE_HBM_TOTAL ? 1 : 0, most = unit == UNIT_PERCENT ? 100 : 1e15;
-    return value_of(rounded >= least && rounded <= most ? fabs(rounded) : NAN);
+    double least = figure == FIGURE_HBM_TOTAL ? 1 : 0;
+    double most = unit == UNIT_PERCENT ? 100 : LARGEST_READING;
+    bool is_possible = rounded >= least && rounded <= most;
+    // A tiny negative reading rounds to -0, which fabs turns into 0.
+    return value_of(is_possible ? fabs(rounded) : NAN);
 }
 
 void value_write_json(Buf *out, const char *key, Value value) {
-    if (value_good(value) && !isfinite(value.number))
-        json_text(out, key, isnan(value.number) ? "nan" : value.number > 0 ? "inf" : "-inf");
-    else
+    if (!value_good(value) || isfinite(value.number))
         json_number(out, key, value_or_nan(value));
+    else if (isnan(value.number))
+        json_text(out, key, "nan");
+    else
+        json_text(out, key, value.number > 0 ? "inf" : "-inf");
 }

@@ -36,12 +36,15 @@ const char *const FINDING_IDS[FINDING_COUNT] = {
 };
 const char *const SEVERITY_NAMES[SEVERITY_COUNT] = {"info", "warning", "critical"};
 
-// Hosts are added in order, so only the last can repeat. Past the named ones, the last slot follows the newest.
+// Hosts are added in order, so only the latest can repeat. Once the list is full, its last slot holds the latest.
 void finding_add_host(Finding *finding, int host) {
-    if (finding->host_count && finding->hosts[MIN(finding->host_count, FINDING_NAMED_HOSTS) - 1] == host)
+    int named = MIN(finding->host_count, FINDING_NAMED_HOSTS);
+    if (named && finding->hosts[named - 1] == host)
         return;
-    finding->hosts[MIN(finding->host_count, FINDING_NAMED_HOSTS - 1)] = host;
-    if (++finding->host_count == 2)
+    finding->hosts[MIN(named, FINDING_NAMED_HOSTS - 1)] = host;
+    finding->host_count++;
+    // Device numbers mean nothing across several hosts.
+    if (finding->host_count == 2)
         finding->devices = (DeviceSet){0};
 }
 
@@ -61,7 +64,7 @@ bool finding_names(const Finding *finding, int host_id, int device) {
 void finding_add_value(Finding *finding, const char *key, double number) {
     for (int i = 0; i < FINDING_VALUES; i++)
         if (!finding->values[i].key) {
-            finding->values[i] = (FindingValue){key, number};
+            finding->values[i] = (FindingValue){.key = key, .number = number};
             return;
         }
 }
@@ -75,17 +78,21 @@ void finding_add_step(Finding *finding, const char *sentences) {
 }
 
 void finding_advice(const Finding *finding, Buf *out) {
+    bool has_several_steps = finding->steps[1] != NULL;
     buf_text(out, finding->background ? finding->background : "");
     for (int i = 0; i < FINDING_STEPS && finding->steps[i]; i++) {
-        buf_text(out, i || finding->background ? " " : "");
-        if (finding->steps[1])
+        if (i > 0 || finding->background)
+            buf_text(out, " ");
+        if (has_several_steps)
             buf_format(out, "%d. ", i + 1);
         buf_text(out, finding->steps[i]);
     }
 }
 
 void finding_sum_add(FindingSum *sum, const Finding *finding) {
-    sum->first_ms = sum->episodes++ ? MIN(sum->first_ms, finding->since_ms) : finding->since_ms;
+    if (!sum->episodes || finding->since_ms < sum->first_ms)
+        sum->first_ms = finding->since_ms;
+    sum->episodes++;
     sum->seconds += finding->seconds;
     sum->lost_chip_s += finding->lost_chip_s;
 }
@@ -123,10 +130,12 @@ void active_findings_end_all(ActiveFindings *active, PastFindings *findings, Fin
         active_findings_end(active, active->items->id, findings, sums);
 }
 
+// Undoes finding_sum_add.
 static void take_back(FindingSum *sum, const Finding *finding) {
     sum->seconds -= finding->seconds;
     sum->lost_chip_s -= finding->lost_chip_s;
-    if (!--sum->episodes)
+    sum->episodes--;
+    if (!sum->episodes)
         *sum = (FindingSum){0};
 }
 
@@ -137,7 +146,8 @@ void active_findings_retract(ActiveFindings *active, int job, FindingId id, int6
         REMOVE(active->items, active->count, (int)(current - active->items));
     for (int i = findings->past_count - 1; i >= 0; i--) {
         const Finding *finding = &findings->past[i];
-        if (finding->id != id || finding->job != job || finding->raised_ms <= after_ms)
+        bool is_retracted = finding->id == id && finding->job == job && finding->raised_ms > after_ms;
+        if (!is_retracted)
             continue;
         take_back(&sums[id], finding);
         take_back(&findings->ended[id].sum, finding);

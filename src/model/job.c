@@ -1,18 +1,21 @@
-// Keeps a track for each job of the sample, and for a while after it has ended.
+// Keeps a track for each job of the sample, and for a while after the job has ended.
 #include "tracking.h"
 
 #include "base/mem.h"
 #include "model/outcome.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-// An ended job stays, for its findings, until another has had its devices for a moment.
+// An ended job keeps its track, so that its findings stay in view. It does so for ENDED_KEPT_MS, or until another job
+// has had its devices for SUCCESSOR_MS.
 #define ENDED_KEPT_MS (10 * MINUTE_MS)
 #define SUCCESSOR_MS (10 * SECOND_MS)
-// A start time is worked out from two clocks.
+// A process's start time is worked out from two clocks, so two readings of it can differ by this much.
 #define SAME_START_S 5
+// A process that is exiting can be listed again this long after it last held its chips.
 #define DYING_MS (3 * SECOND_MS)
+// A process that joins another job within this time was a worker of that job all along.
+#define JOINING_S 60
 
 ShortText job_title(const Job *job) {
     if (job->pid)
@@ -26,27 +29,13 @@ void jobs_free_track(JobTrack *job) {
     free(job->active_findings.items);
 }
 
-// `before_s` is how long ago it began, or NaN where that is not known.
-static void note_event(Model *model, const JobTrack *job, EventKind kind, double before_s, double seconds,
-                       double step) {
-    int64_t at_ms = model->now.at_ms - llround(fmin(fmax(before_s, 0), 1e8) * 1000);
-    double span_s = kind == EVENT_END ? 0 : seconds;
-    past_events_add(&model->past_events,
-                    (PastEvent){kind, job ? job->record.serial : 0, job ? job->record.job.pid : 0, at_ms,
-                                model->now.at_ms, seconds, step, isnan(before_s),
-                                model_host_load(model, job ? job->host : 0, at_ms,
-                                                at_ms + llround(fmin(fmax(span_s, 0), 1e8) * 1000))});
-}
-
-void jobs_note_stop(Model *model, const JobTrack *job, double seconds) {
-    note_event(model, job, EVENT_STOP, seconds, seconds, NAN);
-}
-
+// Adds a track, and returns its number as Job.track has it: one more than its index.
 static int begin_job(Model *model, int host, const Job *listed) {
-    JobTrack *job = APPEND(model->jobs, model->job_count);
     bool host_was_there = model->tracks[MAX(host, 0)].totals.first_ms < model->now.at_ms;
+    model->job_serials++;
+    JobTrack *job = APPEND(model->jobs, model->job_count);
     *job = (JobTrack){.host = host,
-                      .record = {.serial = ++model->job_serials,
+                      .record = {.serial = model->job_serials,
                                  .host_id = host == EVERY_HOST ? NO_HOST_ID : model->tracks[host].id,
                                  .job = *listed,
                                  .first_ms = model->now.at_ms,
@@ -55,25 +44,22 @@ static int begin_job(Model *model, int host, const Job *listed) {
                                  .price_usd = NAN}};
     windows_start_job(job);
     if (job->record.seen_starting)
-        note_event(model, job, EVENT_START, 0, NAN, NAN);
+        jobs_note_start(model, job);
     model->states_changed = true;
     return model->job_count;
 }
 
 static void end_job(Model *model, JobTrack *job) {
     job->record.ended = true;
-    // Output alone tells neither when a job began nor when it exited.
-    bool watched = model->now.timing == TIMING_WATCHED;
-    double ago_s = (double)(model->now.at_ms - job->record.last_ms) / 1000;
-    note_event(model, job, EVENT_END, watched ? ago_s : NAN, watched ? job->record.run_s : NAN,
-               value_or_nan(job->record.job.figures[JOB_STEP]));
+    jobs_note_end(model, job);
 }
 
 static void decide_outcomes(Model *model) {
-    for (JobTrack *job = model->jobs; job && job < model->jobs + model->job_count; job++) {
-        Outcome outcome = outcome_decide(model, &job->record);
-        model->states_changed |= outcome != job->record.outcome;
-        job->record.outcome = outcome;
+    for (int i = 0; i < model->job_count; i++) {
+        JobRecord *record = &model->jobs[i].record;
+        Outcome outcome = outcome_decide(model, record);
+        model->states_changed |= outcome != record->outcome;
+        record->outcome = outcome;
     }
 }
 
@@ -82,42 +68,47 @@ static bool ends_with_command(const JobRecord *record) {
 }
 
 // A script that went on after its job had finished has failed at something else.
-static bool failed_after(const JobRecord *record, Value status) {
+static bool script_failed_after_job(const JobRecord *record, Value status) {
     return status.number != 0 && record->job.launch == LAUNCH_SHELL && record->outcome == OUTCOME_FINISHED;
 }
 
 const JobRecord *jobs_end_command(Model *model, Value status, double seconds) {
-    JobTrack *last = NULL;
-    for (JobTrack *job = model->jobs; job && job < model->jobs + model->job_count; job++) {
-        JobRecord *record = &job->record;
+    JobRecord *last = NULL;
+    for (int i = 0; i < model->job_count; i++) {
+        JobRecord *record = &model->jobs[i].record;
         if (!ends_with_command(record))
             continue;
-        last = job;
+        last = record;
         // No job ran longer than its command, though a notebook's kernel is older than the cell that it runs.
         record->run_s = record->job.launch == LAUNCH_DIRECT ? seconds : fmin(record->run_s, seconds);
         if (!record->ended)
-            end_job(model, job);
+            end_job(model, &model->jobs[i]);
     }
-    JobRecord *taker = last && !failed_after(&last->record, status) ? &last->record : NULL;
-    if (taker)
-        taker->exit_status = status;
+    bool last_takes_status = last && !script_failed_after_job(last, status);
+    if (last_takes_status)
+        last->exit_status = status;
     decide_outcomes(model);
     model->states_changed = true;
+    if (!last_takes_status)
+        return NULL;
     // Where nothing tells how the job ended, the command goes by its own status.
-    bool is_undecided = taker && (taker->outcome == OUTCOME_ENDED || taker->outcome == OUTCOME_ENDED_EARLY);
-    return is_undecided ? NULL : taker;
+    bool is_undecided = last->outcome == OUTCOME_ENDED || last->outcome == OUTCOME_ENDED_EARLY;
+    return is_undecided ? NULL : last;
 }
 
-static void add_past_job(Model *model, JobTrack *job) {
-    PastJobs *past = &model->past_jobs;
-    if (past->count == PAST_JOB_LIMIT) {
-        int least = 0;
-        for (int i = 1; i < past->count; i++)
-            least = past->items[i].totals.chip_s < past->items[least].totals.chip_s ? i : least;
-        REMOVE(past->items, past->count, least);
-        past->dropped++;
-    }
-    *APPEND(past->items, past->count) = job->record;
+static void drop_smallest_past_job(PastJobs *past) {
+    int smallest = 0;
+    for (int i = 1; i < past->count; i++)
+        if (past->items[i].totals.chip_s < past->items[smallest].totals.chip_s)
+            smallest = i;
+    REMOVE(past->items, past->count, smallest);
+    past->dropped++;
+}
+
+static void add_past_job(PastJobs *past, const JobRecord *record) {
+    if (past->count == PAST_JOB_LIMIT)
+        drop_smallest_past_job(past);
+    *APPEND(past->items, past->count) = *record;
     past->stamp = mem_new_stamp();
 }
 
@@ -130,174 +121,224 @@ static bool is_same_job(const Job *was, const Job *is) {
     return was->id == is->id && !is_pid_reused(was, is);
 }
 
+static bool is_same_process(const Job *was, const Job *is) {
+    return was->pid && was->pid == is->pid && !is_pid_reused(was, is);
+}
+
 // A process that is exiting can be lost and found again between two samples, and is then listed under a new id.
-static Job *find_listed_anew(Host *host, const Job *was) {
-    const Process *process = was->pid ? host_process(host, was->pid) : NULL;
-    for (Job *is = host->jobs; process && is && is < host->jobs + host->job_count; is++)
-        if (is->id == process->job && !is->track && is->pid == was->pid && !is_pid_reused(was, is))
+static Job *find_under_new_id(Host *host, const Job *was) {
+    const Process *process = host_process(host, was->pid);
+    if (!process)
+        return NULL;
+    for (int i = 0; i < host->job_count; i++) {
+        Job *is = &host->jobs[i];
+        if (is->id == process->job && !is->track && is_same_process(was, is))
             return is;
+    }
     return NULL;
 }
 
-// The sample's job that a track stands for, or NULL. A pod's job is any of its workers'.
-static Job *find_listed(Model *model, JobTrack *job) {
-    bool pod = model->now.scope == SCOPE_POD;
-    if (job->record.ended || pod != (job->host == EVERY_HOST) || job->restarts >= model->now.host_count)
-        return NULL;
-    for (int h = 0; pod && h < model->now.host_count; h++)
-        if (model->now.hosts[h].job_count)
-            return model->now.hosts[h].jobs;
-    Host *host = pod || job->host == GONE_HOST ? NULL : &model->now.hosts[job->host];
-    for (int i = 0; host && i < host->job_count; i++)
-        if (!host->jobs[i].track && is_same_job(&job->record.job, &host->jobs[i]))
+static Job *find_on_host(Host *host, const Job *was) {
+    for (int i = 0; i < host->job_count; i++)
+        if (!host->jobs[i].track && is_same_job(was, &host->jobs[i]))
             return &host->jobs[i];
-    return host && host->jobs_listed ? find_listed_anew(host, &job->record.job) : NULL;
+    return host->jobs_listed ? find_under_new_id(host, was) : NULL;
 }
 
+// A pod's job goes on as long as any worker lists a job.
+static Job *find_on_pod(Sample *sample) {
+    for (int h = 0; h < sample->host_count; h++)
+        if (sample->hosts[h].job_count)
+            return &sample->hosts[h].jobs[0];
+    return NULL;
+}
+
+// The sample's job that a track stands for, or NULL.
+static Job *find_listed(Model *model, const JobTrack *job) {
+    bool every_worker_restarted = job->restarts >= model->now.host_count;
+    if (job->record.ended || every_worker_restarted)
+        return NULL;
+    if (model->now.scope == SCOPE_POD)
+        return job->host == EVERY_HOST ? find_on_pod(&model->now) : NULL;
+    if (job->host == EVERY_HOST || job->host == GONE_HOST)
+        return NULL;
+    return find_on_host(&model->now.hosts[job->host], &job->record.job);
+}
+
+static bool share_devices(const JobTrack *a, const JobTrack *b) {
+    if (a->host != b->host)
+        return false;
+    return a->host == EVERY_HOST || device_set_overlaps(&a->record.devices, &b->record.devices);
+}
+
+// Whether a later job has taken this one's devices, and has kept them for a moment or has ended in its turn.
 static bool has_successor(const Model *model, const JobTrack *job) {
     for (int i = 0; i < model->job_count; i++) {
         const JobRecord *other = &model->jobs[i].record;
-        bool follows = other->first_ms >= job->record.last_ms && other->serial > job->record.serial &&
-                       model->jobs[i].host == job->host &&
-                       (job->host == EVERY_HOST || device_set_overlaps(&other->devices, &job->record.devices));
-        if (follows && (other->ended || model->now.at_ms - other->first_ms >= SUCCESSOR_MS))
+        bool is_later = other->first_ms >= job->record.last_ms && other->serial > job->record.serial;
+        bool is_established = other->ended || model->now.at_ms - other->first_ms >= SUCCESSOR_MS;
+        if (is_later && is_established && share_devices(&model->jobs[i], job))
             return true;
     }
     return false;
 }
 
+// Whether the job's process lives on as a part of another job.
+static bool has_joined_another_job(const Model *model, const JobTrack *job) {
+    if (job->host == EVERY_HOST || job->host == GONE_HOST)
+        return false;
+    const Job *was = &job->record.job;
+    const Process *process = host_process(&model->now.hosts[job->host], was->pid);
+    if (!process)
+        return false;
+    bool pid_was_reused = value_or_nan(process->started_wall_s) - value_or_nan(was->started_wall_s) > SAME_START_S;
+    return !pid_was_reused && process->job != was->id;
+}
+
 typedef enum { FATE_STAYS, FATE_MOVES_TO_PAST, FATE_FORGOTTEN } TrackFate;
 
-// For a track that the sample no longer lists.
+static TrackFate fate_of_ended(const Model *model, const JobTrack *job) {
+    bool ended_lately = model->now.at_ms - job->record.last_ms < ENDED_KEPT_MS;
+    bool stays = job->host != GONE_HOST && ended_lately && !has_successor(model, job);
+    return stays ? FATE_STAYS : FATE_MOVES_TO_PAST;
+}
+
+// Decides what becomes of a track whose job the sample does not list, and ends the job if it has just gone.
 static TrackFate handle_unlisted(Model *model, JobTrack *job) {
     JobRecord *record = &job->record;
     if (record->ended)
-        return job->host != GONE_HOST && model->now.at_ms - record->last_ms < ENDED_KEPT_MS &&
-                       !has_successor(model, job)
-                   ? FATE_STAYS
-                   : FATE_MOVES_TO_PAST;
+        return fate_of_ended(model, job);
     model->states_changed = true;
-    const Host *host = job->host >= 0 ? &model->now.hosts[job->host] : NULL;
-    const Process *process = host ? host_process(host, record->job.pid) : NULL;
-    // Its pid may have passed to another process.
-    if (process && value_or_nan(process->started_wall_s) - value_or_nan(record->job.started_wall_s) > SAME_START_S)
-        process = NULL;
-    // A worker that was first seen alone has joined the others.
-    if (process && process->job != record->job.id && record->totals.covered_s < 60)
+    bool joined_another = has_joined_another_job(model, job);
+    if (joined_another && record->totals.covered_s < JOINING_S)
         return FATE_FORGOTTEN;
-    // It ended between two samples, and unless it let go of its chips earlier, between the last two.
+    // The job ran on for a part of the time since the last sample, unless it had already let go of its chips.
     int64_t unseen_ms = job_has_let_go(job) ? 0 : model->step_ms;
     record->last_ms += unseen_ms;
-    // Nothing says when it ended if that was in a hole, or whether it did if its host has left.
-    if (!model->step_ms || job->host == GONE_HOST || (process && process->job != record->job.id))
+    // After a hole nothing says when the job ended. If its host has left, nothing says whether it did.
+    bool end_was_seen = model->step_ms && job->host != GONE_HOST && !joined_another;
+    if (!end_was_seen)
         return FATE_MOVES_TO_PAST;
     record->run_s += (double)unseen_ms / 1000;
     end_job(model, job);
     return FATE_STAYS;
 }
 
-static void remove_finished_tracks(Model *model) {
+// Decides each track's fate, and gives each listed job the number that its track will have once the others are gone.
+static void match_tracks(Model *model, TrackFate *fates) {
     int kept = 0;
-    TrackFate *fates = mem_alloc((size_t)model->job_count * sizeof *fates + 1);
     for (int i = 0; i < model->job_count; i++) {
         Job *listed = find_listed(model, &model->jobs[i]);
         fates[i] = listed ? FATE_STAYS : handle_unlisted(model, &model->jobs[i]);
-        kept += fates[i] == FATE_STAYS;
+        if (fates[i] == FATE_STAYS)
+            kept++;
         if (listed)
             listed->track = kept;
     }
-    kept = 0;
+}
+
+static void remove_finished_tracks(Model *model, const TrackFate *fates) {
+    int kept = 0;
     for (int i = 0; i < model->job_count; i++) {
         JobTrack *job = &model->jobs[i];
         if (fates[i] == FATE_STAYS) {
-            if (kept++ != i)
-                model->jobs[kept - 1] = *job;
+            if (kept != i)
+                model->jobs[kept] = *job;
+            kept++;
             continue;
         }
         active_findings_end_all(&job->active_findings, &model->findings, job->record.findings);
         if (fates[i] == FATE_MOVES_TO_PAST)
-            add_past_job(model, job);
+            add_past_job(&model->past_jobs, &job->record);
         jobs_free_track(job);
     }
     model->job_count = kept;
-    free(fates);
 }
 
 // The track of the job that this one's process was a moment ago, or NULL.
 static const JobTrack *just_ended_track(const Model *model, int host, const Job *listed) {
-    for (const JobTrack *job = model->jobs; job && job < model->jobs + model->job_count; job++) {
-        const JobRecord *record = &job->record;
-        bool same_process = listed->pid && record->job.pid == listed->pid && !is_pid_reused(&record->job, listed);
-        bool just_held = record->totals.most_devices && model->now.at_ms - job->held_ms <= DYING_MS;
-        if (job->host == host && same_process && just_held)
+    for (int i = 0; i < model->job_count; i++) {
+        const JobTrack *job = &model->jobs[i];
+        bool just_held_chips = job->record.totals.most_devices && model->now.at_ms - job->held_ms <= DYING_MS;
+        if (job->host == host && just_held_chips && is_same_process(&job->record.job, listed))
             return job;
     }
     return NULL;
 }
 
-// A process that is exiting can be found holding its chips once more, after its job was taken to have ended.
+// A process that is exiting can be found holding its chips once more, after its job was taken to have ended. That
+// second listing must not begin a new job.
 static void drop_relisted_jobs(Model *model, int host_index) {
     Host *host = &model->now.hosts[host_index];
+    if (model->now.scope != SCOPE_HOST || !host->jobs_listed)
+        return;
     for (int i = host->job_count - 1; i >= 0; i--)
         if (!host->jobs[i].track && just_ended_track(model, host_index, &host->jobs[i]))
             REMOVE(host->jobs, host->job_count, i);
 }
 
-// Gives each listed job a track, and each device its job's.
-static void link_tracks(Model *model) {
-    bool pod = model->now.scope == SCOPE_POD;
+// Gives each of a host's jobs a track of its own, and each device the track of its job.
+static void link_host(Model *model, int host_index) {
+    Host *host = &model->now.hosts[host_index];
+    HostTrack *track = &model->tracks[host_index];
+    for (int i = 0; i < host->job_count; i++) {
+        Job *job = &host->jobs[i];
+        if (!job->track)
+            job->track = begin_job(model, host_index, job);
+        jobs_take_listed(model, &model->jobs[job->track - 1], job, host_index);
+    }
+    for (int d = 0; d < track->device_count; d++) {
+        const Job *job = d < host->device_count ? host_job(host, host->devices[d].job) : NULL;
+        track->devices[d].job = job ? job->track : 0;
+    }
+}
+
+// Gives the jobs and the devices of all a pod's workers one track.
+static void link_pod(Model *model) {
     int pod_track = 0;
     for (int h = 0; h < model->now.host_count; h++) {
         Host *host = &model->now.hosts[h];
-        for (Job *job = host->jobs; job && job < host->jobs + host->job_count; job++) {
+        for (int i = 0; i < host->job_count; i++) {
+            Job *job = &host->jobs[i];
             if (!job->track)
-                job->track = pod_track ? pod_track : begin_job(model, pod ? EVERY_HOST : h, job);
-            pod_track = pod ? job->track : 0;
-            if (!pod || job == host->jobs)
-                jobs_take_listed(model, &model->jobs[job->track - 1], job, h);
+                job->track = pod_track ? pod_track : begin_job(model, EVERY_HOST, job);
+            pod_track = job->track;
+            if (i == 0)
+                jobs_take_listed(model, &model->jobs[pod_track - 1], job, h);
         }
     }
+    // A worker that hangs lists no job, but its devices are still the job's.
+    for (int h = 0; h < model->now.host_count; h++)
+        for (int d = 0; d < model->tracks[h].device_count; d++)
+            model->tracks[h].devices[d].job = d < model->now.hosts[h].device_count ? pod_track : 0;
+}
+
+static void link_tracks(Model *model) {
+    if (model->now.scope == SCOPE_POD) {
+        link_pod(model);
+        return;
+    }
     for (int h = 0; h < model->now.host_count; h++) {
-        const Host *host = &model->now.hosts[h];
-        for (int d = 0; d < model->tracks[h].device_count; d++) {
-            const Job *job = d < host->device_count ? host_job(host, host->devices[d].job) : NULL;
-            // A worker that hangs is still the job's.
-            model->tracks[h].devices[d].job = pod && d < host->device_count ? pod_track : job ? job->track : 0;
-        }
+        drop_relisted_jobs(model, h);
+        link_host(model, h);
     }
 }
 
-static void take_events(Model *model, Host *host) {
-    for (int i = 0; i < host->event_count; i++) {
-        const Event *event = &host->events[i];
-        JobTrack *job = NULL;
-        for (int k = 0; event->job && k < model->job_count; k++)
-            if (model->jobs[k].host == EVERY_HOST ||
-                (model->jobs[k].host == host - model->now.hosts && model->jobs[k].record.job.id == event->job))
-                job = &model->jobs[k];
-        double seconds = value_or_nan(event->seconds),
-               before_s = fmax(value_or_nan(event->age_s), 0) + fmax(seconds, 0);
-        bool timed = model->now.timing == TIMING_WATCHED || value_good(event->age_s);
-        if (event->kind != EVENT_UNKNOWN)
-            note_event(model, job, event->kind, timed ? before_s : NAN, seconds, value_or_nan(event->step));
-        if (job)
-            stops_explain(model, job);
-        model->states_changed = true;
-    }
-    host->event_count = 0;
+static void unlink_tracks(Sample *sample) {
+    for (int h = 0; h < sample->host_count; h++)
+        for (int i = 0; i < sample->hosts[h].job_count; i++)
+            sample->hosts[h].jobs[i].track = 0;
 }
 
 void jobs_follow(Model *model) {
-    for (int h = 0; h < model->now.host_count; h++)
-        for (int i = 0; i < model->now.hosts[h].job_count; i++)
-            model->now.hosts[h].jobs[i].track = 0;
-    remove_finished_tracks(model);
-    for (int h = 0; model->now.scope == SCOPE_HOST && h < model->now.host_count; h++)
-        if (model->now.hosts[h].jobs_listed)
-            drop_relisted_jobs(model, h);
+    unlink_tracks(&model->now);
+    TrackFate *fates = mem_alloc((size_t)model->job_count * sizeof *fates + 1);
+    match_tracks(model, fates);
+    remove_finished_tracks(model, fates);
+    free(fates);
     link_tracks(model);
     for (int h = 0; h < model->now.host_count; h++)
-        take_events(model, &model->now.hosts[h]);
+        jobs_take_events(model, h);
     for (int i = 0; i < model->job_count; i++)
         if (!model->jobs[i].record.ended)
             jobs_derive(model, &model->jobs[i]);

@@ -6,13 +6,13 @@
 #include <stdlib.h>
 
 #define FIRST_SPACING_MS (10 * MINUTE_MS)
-// A pod's model is larger than a host's whole budget.
+// This many are kept whatever the budget, since one model of a large pod can exceed all of it.
 #define LEAST_COUNT 2
 
 struct Keyframes {
     size_t budget_bytes;
     int64_t spacing_ms, widest_ms, latest_ms;
-    pthread_mutex_t lock; // of those below
+    pthread_mutex_t lock; // guards the two fields below
     Model **models;
     int count;
 };
@@ -24,17 +24,28 @@ Keyframes *keyframes_new(size_t budget_bytes, int64_t widest_ms) {
     return keyframes;
 }
 
-static void make_room(Keyframes *keyframes) {
-    bool thin = keyframes->spacing_ms <= keyframes->widest_ms / 2;
-    int kept = 0;
+static void drop_every_other(Keyframes *keyframes) {
     for (int i = 0; i < keyframes->count; i++) {
-        if (thin ? i % 2 : i)
-            keyframes->models[kept++] = keyframes->models[i];
-        else
+        if (i % 2 == 0)
             model_free(keyframes->models[i]);
+        else
+            keyframes->models[i / 2] = keyframes->models[i];
     }
-    keyframes->count = kept;
-    keyframes->spacing_ms *= thin ? 2 : 1;
+    keyframes->count /= 2;
+    keyframes->spacing_ms *= 2;
+}
+
+static void drop_oldest(Keyframes *keyframes) {
+    model_free(keyframes->models[0]);
+    REMOVE(keyframes->models, keyframes->count, 0);
+}
+
+static void make_room(Keyframes *keyframes) {
+    bool may_thin_out = keyframes->spacing_ms <= keyframes->widest_ms / 2;
+    if (may_thin_out)
+        drop_every_other(keyframes);
+    else
+        drop_oldest(keyframes);
 }
 
 void keyframes_offer(Keyframes *keyframes, const Model *model) {
@@ -43,8 +54,9 @@ void keyframes_offer(Keyframes *keyframes, const Model *model) {
     Model *copy = model_new(&model->settings);
     model_copy(copy, model);
     keyframes->latest_ms = model->now.at_ms;
+    size_t affordable = keyframes->budget_bytes / model_bytes(model);
     pthread_mutex_lock(&keyframes->lock);
-    while (keyframes->count >= (int)MAX(keyframes->budget_bytes / model_bytes(model), LEAST_COUNT))
+    while (keyframes->count >= (int)MAX(affordable, LEAST_COUNT))
         make_room(keyframes);
     *APPEND(keyframes->models, keyframes->count) = copy;
     pthread_mutex_unlock(&keyframes->lock);

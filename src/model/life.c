@@ -19,20 +19,43 @@ bool life_traffic(const Host *host) {
     return network >= TRAFFIC_MIB_S || disk >= (host->process_count ? TRAFFIC_MIB_S : JOBLESS_DISK_MIB_S);
 }
 
-bool life_stirs(const Host *before, const Host *host) {
-    bool busy = value_or_nan(host->watch.cpu_pct) >= BUSY_HOST_CPU_PCT, command_holds = false;
+static bool any_device_uses_hbm(const Host *host) {
     for (int i = 0; i < host->device_count; i++)
-        busy |= host->devices[i].figures[FIGURE_BANDWIDTH].number >= WORK_PCT;
-    for (int i = 0; i < host->process_count; i++) {
-        busy |= !life_process_idle(&host->processes[i]);
-        command_holds |= host->processes[i].wrapped;
-    }
+        if (host->devices[i].figures[FIGURE_BANDWIDTH].number >= WORK_PCT)
+            return true;
+    return false;
+}
+
+static bool uses_cpu(const Host *host) {
+    for (int i = 0; i < host->process_count; i++)
+        if (!life_process_idle(&host->processes[i]))
+            return true;
+    return value_or_nan(host->watch.cpu_pct) >= BUSY_HOST_CPU_PCT;
+}
+
+static bool any_job_steps_or_serves(const Host *before, const Host *host) {
     for (int i = 0; i < host->job_count; i++) {
-        const Job *job = &host->jobs[i], *was = host_job(before, job->id);
-        busy |= was && !value_same(was->figures[JOB_STEP], job->figures[JOB_STEP]);
-        busy |= value_or_nan(job->figures[JOB_RUNNING]) > 0 || value_or_nan(job->figures[JOB_WAITING]) > 0;
+        const Value *figures = host->jobs[i].figures;
+        const Job *was = host_job(before, host->jobs[i].id);
+        bool took_a_step = was && !value_same(was->figures[JOB_STEP], figures[JOB_STEP]);
+        bool has_requests = value_or_nan(figures[JOB_RUNNING]) > 0 || value_or_nan(figures[JOB_WAITING]) > 0;
+        if (took_a_step || has_requests)
+            return true;
     }
-    bool command_prepares = host->watch.command_runs && !command_holds;
-    bool opened = host->watch.openings != before->watch.openings;
-    return busy || command_prepares || opened || host->watch.peers == PEERS_ALIVE || life_traffic(host);
+    return false;
+}
+
+// A wrapped command that holds no device may be preparing to take one.
+static bool command_prepares(const Host *host) {
+    for (int i = 0; i < host->process_count; i++)
+        if (host->processes[i].wrapped)
+            return false;
+    return host->watch.command_runs;
+}
+
+bool life_stirs(const Host *before, const Host *host) {
+    bool opened_a_device = host->watch.openings != before->watch.openings;
+    bool host_is_busy = uses_cpu(host) || any_device_uses_hbm(host) || life_traffic(host);
+    bool job_is_active = opened_a_device || any_job_steps_or_serves(before, host) || command_prepares(host);
+    return host_is_busy || job_is_active || host->watch.peers == PEERS_ALIVE;
 }

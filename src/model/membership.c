@@ -1,4 +1,5 @@
-// Hosts come and go in a fleet, and a continued recording may list others. Each keeps its own past, by name.
+// Matches a sample's hosts with the model's. Hosts come and go in a fleet, and a continued recording may list others,
+// so each host keeps its own past by its name.
 #include "tracking.h"
 
 #include "base/mem.h"
@@ -16,8 +17,10 @@ void membership_save_totals(Roster *roster, const HostTrack *track, int64_t now_
         member->devices[d] = track->devices[d].totals;
 }
 
+// A host that comes back goes on from the totals that the roster has kept for it.
 static void start_track(Model *model, HostTrack *track, int id, int64_t now_ms) {
-    const RosterHost *member = id == NO_HOST_ID ? &(RosterHost){.totals.price_usd = NAN} : &model->roster.members[id];
+    static const RosterHost UNKNOWN_HOST = {.totals.price_usd = NAN};
+    const RosterHost *member = id == NO_HOST_ID ? &UNKNOWN_HOST : &model->roster.members[id];
     *track = (HostTrack){.id = id, .totals = member->totals, .blocked_s = NAN};
     if (!track->totals.first_ms)
         track->totals.first_ms = now_ms;
@@ -29,14 +32,37 @@ static void start_track(Model *model, HostTrack *track, int id, int64_t now_ms) 
 }
 
 static bool same_hosts(const Sample *now, const Sample *sample) {
-    bool same = now->host_count == sample->host_count;
-    for (int i = 0; same && i < sample->host_count; i++)
-        same = sample->hosts[i].unchanged || text_equal(now->hosts[i].name, sample->hosts[i].name);
-    return same;
+    if (now->host_count != sample->host_count)
+        return false;
+    for (int i = 0; i < sample->host_count; i++)
+        if (!sample->hosts[i].unchanged && !text_equal(now->hosts[i].name, sample->hosts[i].name))
+            return false;
+    return true;
 }
 
-// Files the hosts that have not been taken over.
+// Moves what the model has of a host into its new place, and leaves an empty host in the old one.
+static void move_host(Model *model, int old_index, Host *host, HostTrack *track) {
+    *host = model->now.hosts[old_index];
+    *track = model->tracks[old_index];
+    model->now.hosts[old_index] = (Host){0};
+    model->tracks[old_index] = (HostTrack){.id = NO_HOST_ID};
+}
+
+// Points each job at its host's new place. `present` says for each id whether that host is in the new sample.
+static void move_jobs(Model *model, const bool *present) {
+    for (int i = 0; i < model->job_count; i++) {
+        JobTrack *job = &model->jobs[i];
+        if (job->host == EVERY_HOST)
+            continue;
+        int id = job->record.host_id;
+        bool host_is_present = id != NO_HOST_ID && present[id];
+        job->host = host_is_present ? model->roster.members[id].index : GONE_HOST;
+    }
+}
+
+// The hosts that were not moved have left. Saves their totals, and frees the model's old hosts and tracks.
 static void retire_leftover_hosts(Model *model, int64_t left_ms) {
+    // Their idle spells end at the model's time.
     model->now.at_ms = left_ms;
     for (int i = 0; i < model->track_count; i++) {
         HostTrack *track = &model->tracks[i];
@@ -54,34 +80,27 @@ bool membership_follow(Model *model, const Sample *sample) {
     if (same_hosts(&model->now, sample))
         return false;
     Sample matched = {0};
+    sample_resize(&matched, sample->host_count);
     HostTrack *tracks = NULL;
     int count = 0;
-    bool *taken = mem_alloc((size_t)model->roster.count + (size_t)sample->host_count + 1);
-    sample_resize(&matched, sample->host_count);
     RESIZE(tracks, count, sample->host_count);
+    // This is indexed by id, and every host of the sample may add an id to the roster.
+    bool *present = mem_alloc((size_t)model->roster.count + (size_t)sample->host_count + 1);
     for (int i = 0; i < count; i++) {
-        int id = roster_enrol(&model->roster, sample->hosts[i].name, taken);
-        int old = id == NO_HOST_ID ? -1 : model->roster.members[id].index;
-        if (old < 0) {
+        int id = roster_enrol(&model->roster, sample->hosts[i].name, present);
+        int old_index = id == NO_HOST_ID ? -1 : model->roster.members[id].index;
+        if (old_index < 0)
             start_track(model, &tracks[i], id, sample->at_ms);
-        } else {
-            matched.hosts[i] = model->now.hosts[old];
-            tracks[i] = model->tracks[old];
-            model->now.hosts[old] = (Host){0};
-            model->tracks[old] = (HostTrack){.id = NO_HOST_ID};
-        }
+        else
+            move_host(model, old_index, &matched.hosts[i], &tracks[i]);
         if (id != NO_HOST_ID) {
-            taken[id] = true;
+            present[id] = true;
             roster_edit(&model->roster, id)->index = i;
         }
     }
-    for (JobTrack *job = model->jobs; job && job < model->jobs + model->job_count; job++) {
-        int id = job->record.host_id;
-        if (job->host != EVERY_HOST)
-            job->host = id != NO_HOST_ID && taken[id] ? model->roster.members[id].index : GONE_HOST;
-    }
+    move_jobs(model, present);
+    free(present);
     retire_leftover_hosts(model, model->now.at_ms + model->step_ms);
-    free(taken);
     model->now = matched;
     model->tracks = tracks;
     model->track_count = count;

@@ -1,17 +1,21 @@
+// A source numbers devices in its own way, and a job may have only some of the host's. So a reading is first given a
+// rank, which is its place among the job's devices, and each rank is then given one of the host's devices.
 #include "model/merge.h"
 
 #include "base/mem.h"
+#include "base/units.h"
+#include "merging.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 void readings_add(ReadingList *list, int64_t id, double number) {
     if (list->count >= HOST_DEVICE_LIMIT)
         return;
-    Reading *slot = APPEND(list->items, list->count);
-    for (; slot > list->items && slot[-1].id > id; slot--)
-        *slot = slot[-1];
-    *slot = (Reading){id, number};
+    int index = list->count;
+    RESIZE(list->items, list->count, index + 1);
+    for (; index > 0 && list->items[index - 1].id > id; index--)
+        list->items[index] = list->items[index - 1];
+    list->items[index] = (Reading){.id = id, .number = number};
 }
 
 void readings_clear(Readings *readings) {
@@ -25,237 +29,242 @@ void readings_free(Readings *readings) {
     *readings = (Readings){0};
 }
 
-// The fullest list says which devices the job has. While a job starts the others can be shorter.
-static const ReadingList *longest_list(const Readings *readings, const Figure *figures, int count) {
-    const ReadingList *best = &readings->figures[figures[0]];
-    for (int i = 1; i < count; i++)
-        if (readings->figures[figures[i]].count > best->count)
-            best = &readings->figures[figures[i]];
-    return best;
+static const ReadingList *longer(const ReadingList *first, const ReadingList *second) {
+    return second->count > first->count ? second : first;
 }
 
-static const Figure RUNTIME_FIGURES[] = {FIGURE_HBM_USED, FIGURE_HBM_TOTAL, FIGURE_DUTY};
-static const Figure CHIP_FIGURES[] = {FIGURE_MXU, FIGURE_BANDWIDTH};
+// While a job starts some lists are still short, so the longest one says which devices the job has.
+static const ReadingList *longest_runtime_list(const Readings *readings) {
+    const ReadingList *lists = readings->figures;
+    return longer(longer(&lists[FIGURE_HBM_USED], &lists[FIGURE_HBM_TOTAL]), &lists[FIGURE_DUTY]);
+}
+
+static const ReadingList *longest_chip_list(const Readings *readings) {
+    return longer(&readings->figures[FIGURE_MXU], &readings->figures[FIGURE_BANDWIDTH]);
+}
 
 int readings_device_count(const Readings *readings) {
-    return MAX(longest_list(readings, RUNTIME_FIGURES, COUNT_OF(RUNTIME_FIGURES))->count,
-               longest_list(readings, CHIP_FIGURES, COUNT_OF(CHIP_FIGURES))->count);
+    return longer(longest_runtime_list(readings), longest_chip_list(readings))->count;
+}
+
+// A v2 device has 8 GiB and a v3 device 16 GiB, of which the runtime keeps back a little.
+static const Generation *v2_or_v3_by_hbm(double total_bytes) {
+    double mib = total_bytes / MIB;
+    if (mib > 7000 && mib <= 8192)
+        return generation_by_name("v2");
+    if (mib > 15000 && mib < 16000)
+        return generation_by_name("v3");
+    return NULL;
 }
 
 const Generation *readings_generation(const Readings *readings) {
     const ReadingList *totals = &readings->figures[FIGURE_HBM_TOTAL];
-    int duties = readings->figures[FIGURE_DUTY].count;
     if (!totals->count)
         return NULL;
-    const Generation *generation = generation_by_hbm(totals->items[0].number);
-    if (totals->count == 2 * duties && !generation) {
-        // Only v2 and v3 have a duty cycle for each pair of memories, and both keep back a little of theirs.
-        double mib = totals->items[0].number / (1 << 20);
-        return mib > 7000 && mib <= 8192    ? generation_by_name("v2")
-               : mib > 15000 && mib < 16000 ? generation_by_name("v3")
-                                            : NULL;
-    }
-    return generation && generation->duty_per_chip && totals->count != 2 * duties ? NULL : generation;
+    double total_bytes = totals->items[0].number;
+    // Only v2 and v3 have one duty cycle for each pair of memories.
+    bool has_duty_per_pair = totals->count == 2 * readings->figures[FIGURE_DUTY].count;
+    const Generation *generation = generation_by_hbm(total_bytes);
+    if (!generation)
+        return has_duty_per_pair ? v2_or_v3_by_hbm(total_bytes) : NULL;
+    return generation->duty_per_chip && !has_duty_per_pair ? NULL : generation;
 }
 
-static void put_figure(Host *host, int device, Figure figure, double number, const ReadingList *list, SourceKind kind) {
-    Value value = figure_value(figure, number), *slot = &host->devices[device].figures[figure];
-    if (!value.quality || value_good(*slot) || (list->stale && slot->quality))
-        return;
-    *slot = (Value){value.number, list->stale ? QUALITY_STALE : QUALITY_GOOD};
-    if (!host->origins[figure].kind || !list->stale)
-        host->origins[figure] = (FigureOrigin){kind, list->read_ms};
-}
-
-// The devices that `pid` owns, or that anyone does for 0.
-static int owned_by(const Host *host, int pid, int *devices) {
+// Lists the devices that `pid` owns, or for 0 those that anyone owns, and returns how many there are.
+static int list_owned(const Host *host, int pid, int *devices) {
     int count = 0;
-    for (int i = 0; i < host->device_count; i++)
-        if (host->devices[i].pid && (!pid || host->devices[i].pid == pid))
+    for (int i = 0; i < host->device_count; i++) {
+        int owner = host->devices[i].pid;
+        if (owner && (!pid || owner == pid))
             devices[count++] = i;
+    }
     return count;
 }
 
-// Finds the devices of a job that has `count` of them by their owners. False where they do not settle it.
+// Lists the devices of a job that has `count` of them, going by their owners. Returns false if no owner fits.
 static bool place_by_owner(Host *host, int count, int pid, int *devices) {
-    if ((pid && owned_by(host, pid, devices) == count) || owned_by(host, 0, devices) == count)
+    if (pid && list_owned(host, pid, devices) == count)
         return true;
-    int match = 0;
+    if (list_owned(host, 0, devices) == count)
+        return true;
+    // Take the first owner that has so many devices and no duty cycle yet. With a second one that is only a guess.
+    int chosen = 0;
     for (int i = 0; i < host->device_count; i++) {
         int owner = host->devices[i].pid;
-        if (!owner || owner == match || owned_by(host, owner, devices) != count)
+        if (!owner || owner == chosen || list_owned(host, owner, devices) != count)
             continue;
-        host->placement_inferred |= match != 0;
-        if (!match && !value_good(host->devices[i].figures[FIGURE_DUTY]))
-            match = owner;
+        if (chosen)
+            host->placement_inferred = true;
+        else if (!value_good(host->devices[i].figures[FIGURE_DUTY]))
+            chosen = owner;
     }
-    return match && owned_by(host, match, devices);
+    if (!chosen)
+        return false;
+    list_owned(host, chosen, devices);
+    return true;
 }
 
-// Gives each of a job's `count` ranks a device. `per_id` devices stand behind each id.
-static void place_job(Host *host, const ReadingList *list, int per_id, int pid, int *devices) {
-    int count = list->count * per_id;
-    if (count < host->device_count && place_by_owner(host, count, pid, devices))
-        return;
-    bool ids_fit = count < host->device_count && list->items[0].id >= 0 &&
-                   list->items[list->count - 1].id < host->device_count / per_id;
+// Whether the list's ids are all different, and from 0 up to `limit`.
+static bool ids_are_indexes(const ReadingList *list, int limit) {
     for (int i = 1; i < list->count; i++)
-        ids_fit &= list->items[i].id != list->items[i - 1].id;
-    if (count < host->device_count)
-        host->placement_inferred |= !ids_fit || owned_by(host, 0, devices) < host->device_count;
-    for (int i = 0; i < count; i++)
-        devices[i] = ids_fit ? (int)list->items[i / per_id].id * per_id + i % per_id : i;
+        if (list->items[i].id == list->items[i - 1].id)
+            return false;
+    return list->items[0].id >= 0 && list->items[list->count - 1].id < limit;
 }
 
-// The rank in `job` of a shorter list's point: that of the same id, repeats taken in order. -1 when it has none.
-static int rank_by_id(const ReadingList *job, const ReadingList *list, int index) {
-    int repeat = 0;
-    while (repeat < index && list->items[index - repeat - 1].id == list->items[index].id)
-        repeat++;
-    for (int i = 0; i < job->count; i++)
-        if (job->items[i].id == list->items[index].id && repeat-- == 0)
+// Where a job's devices are on the host.
+typedef struct {
+    const ReadingList *ids; // the longest list, which has all of the job's ids
+    int per_id;             // 2 where an id stands for a chip with two devices, and otherwise 1
+    bool duty_per_chip;     // one duty cycle covers both devices of a chip
+    int ranks;
+    int devices[HOST_DEVICE_LIMIT]; // by rank
+} JobPlacement;
+
+// Gives each rank a device: by the owners if they tell, else by the ids if those fit, and else in order.
+static void place_job(Host *host, int pid, JobPlacement *job) {
+    int per_id = job->per_id;
+    bool by_id = false;
+    if (job->ranks < host->device_count) {
+        if (place_by_owner(host, job->ranks, pid, job->devices))
+            return;
+        by_id = ids_are_indexes(job->ids, host->device_count / per_id);
+        bool all_are_owned = list_owned(host, 0, job->devices) == host->device_count;
+        host->placement_inferred |= !by_id || !all_are_owned;
+    }
+    for (int rank = 0; rank < job->ranks; rank++)
+        job->devices[rank] = by_id ? (int)job->ids->items[rank / per_id].id * per_id + rank % per_id : rank;
+}
+
+// Finds the devices of the job whose ids are in `job->ids`, and fills in the rest of `job`.
+static void find_placement(Host *host, const Readings *readings, SourceKind kind, int pid, JobPlacement *job) {
+    const Generation *generation = generation_by_name(host->accelerator);
+    bool has_paired_devices = generation && generation->devices_per_chip == 2;
+    job->duty_per_chip = has_paired_devices && generation->duty_per_chip;
+    int devices_if_chips = 2 * job->ids->count;
+    bool ids_are_chips;
+    if (kind == SOURCE_RUNTIME) {
+        bool ids_are_of_duty = job->ids == &readings->figures[FIGURE_DUTY];
+        ids_are_chips = job->duty_per_chip && ids_are_of_duty && devices_if_chips <= host->device_count;
+    } else {
+        ids_are_chips = has_paired_devices && devices_if_chips == host->device_count;
+    }
+    job->per_id = ids_are_chips ? 2 : 1;
+    job->ranks = job->ids->count * job->per_id;
+    place_job(host, pid, job);
+}
+
+// Finds a reading of a shorter list among all the job's ids, and returns its index there, or -1. Readings with the same
+// id are matched in order.
+static int index_by_id(const ReadingList *ids, const ReadingList *list, int index) {
+    int64_t id = list->items[index].id;
+    int earlier_repeats = 0;
+    for (int i = index - 1; i >= 0 && list->items[i].id == id; i--)
+        earlier_repeats++;
+    for (int i = 0; i < ids->count; i++) {
+        if (ids->items[i].id != id)
+            continue;
+        if (!earlier_repeats)
             return i;
+        earlier_repeats--;
+    }
     return -1;
 }
 
-static void merge_group(Host *host, const Readings *readings, SourceKind kind, int pid, bool chip_figures) {
-    const ReadingList *job = chip_figures ? longest_list(readings, CHIP_FIGURES, COUNT_OF(CHIP_FIGURES))
-                                          : longest_list(readings, RUNTIME_FIGURES, COUNT_OF(RUNTIME_FIGURES));
-    if (!job->count)
-        return;
-    const Generation *generation = generation_by_name(host->accelerator);
-    bool paired = generation && generation->devices_per_chip == 2;
-    bool duty_per_chip = paired && generation->duty_per_chip;
-    bool list_per_chip = kind == SOURCE_RUNTIME ? duty_per_chip && job == &readings->figures[FIGURE_DUTY] &&
-                                                      2 * job->count <= host->device_count
-                                                : paired && 2 * job->count == host->device_count;
-    int per_id = list_per_chip ? 2 : 1, ranks = job->count * per_id, devices[HOST_DEVICE_LIMIT] = {0};
-    place_job(host, job, per_id, pid, devices);
-    for (int i = 0; !chip_figures && i < MIN(ranks, host->device_count); i++) {
-        int64_t id = job->items[i / per_id].id;
-        if (!host->devices[devices[i]].runtime_id.quality)
-            host->devices[devices[i]].runtime_id = value_of((double)id);
-    }
+static bool is_hlo_figure(Figure figure) {
+    return figure >= FIGURE_HLO_QUEUE;
+}
 
-    for (Figure figure = 0; figure < FIGURE_COUNT; figure++) {
-        const ReadingList *list = &readings->figures[figure];
-        if (chip_figures != (kind != SOURCE_RUNTIME && (figure == FIGURE_MXU || figure == FIGURE_BANDWIDTH)))
+// How many devices each reading of a list stands for.
+static int devices_per_reading(const JobPlacement *job, Figure figure, const ReadingList *list) {
+    bool is_duty_of_chips = figure == FIGURE_DUTY && job->duty_per_chip && 2 * list->count <= job->ranks;
+    if (is_duty_of_chips)
+        return 2;
+    return is_hlo_figure(figure) ? 1 : job->per_id;
+}
+
+// The place of a reading within the job, counted in groups of `width` devices. It is negative if there is none.
+static int64_t place_of_reading(const JobPlacement *job, Figure figure, const ReadingList *list, int index, int width) {
+    bool list_is_complete = list->count * width == job->ranks;
+    if (list_is_complete)
+        return index;
+    // HLO figures come by ordinal, which is the place itself. So does a chip's duty cycle among devices' ids.
+    if (is_hlo_figure(figure) || width != job->per_id)
+        return list->items[index].id;
+    return index_by_id(job->ids, list, index);
+}
+
+static void merge_figure(Host *host, const JobPlacement *job, const Readings *readings, Figure figure,
+                         SourceKind kind) {
+    const ReadingList *list = &readings->figures[figure];
+    int width = devices_per_reading(job, figure, list);
+    int places = MIN(job->ranks, host->device_count) / width;
+    // A chip's memory would count twice if it were shown on both its devices.
+    int copies = FIGURES[figure].unit == UNIT_BYTES ? 1 : width;
+    for (int i = 0; i < list->count; i++) {
+        int64_t place = place_of_reading(job, figure, list, i, width);
+        if (place < 0 || place >= places)
             continue;
-        bool chips_duty = figure == FIGURE_DUTY && duty_per_chip && 2 * list->count <= ranks;
-        int width = chips_duty ? 2 : figure < FIGURE_HLO_QUEUE ? per_id : 1;
-        for (int i = 0; i < list->count; i++) {
-            int64_t rank = i;
-            if (list->count * width != ranks) // HLO figures come by ordinal, which is the rank itself
-                rank = figure >= FIGURE_HLO_QUEUE || width != per_id ? list->items[i].id : rank_by_id(job, list, i);
-            if (rank < 0 || rank >= MIN(ranks, host->device_count) / width)
-                continue;
-            // A chip's memory shown on both its devices would count twice.
-            for (int k = 0; k < (FIGURES[figure].unit == UNIT_BYTES ? 1 : width); k++)
-                put_figure(host, devices[rank * width + k], figure, list->items[i].number, list, kind);
-        }
+        for (int copy = 0; copy < copies; copy++)
+            put_figure(host, job->devices[place * width + copy], figure, list->items[i].number, list, kind);
     }
+}
+
+static void note_runtime_ids(Host *host, const JobPlacement *job) {
+    for (int rank = 0; rank < MIN(job->ranks, host->device_count); rank++) {
+        Device *device = &host->devices[job->devices[rank]];
+        int64_t id = job->ids->items[rank / job->per_id].id;
+        if (!device->runtime_id.quality)
+            device->runtime_id = value_of((double)id);
+    }
+}
+
+// A page of gauges numbers MXU and bandwidth differently from its other figures, so they are placed on their own.
+static bool is_numbered_apart(SourceKind kind, Figure figure) {
+    return kind != SOURCE_RUNTIME && (figure == FIGURE_MXU || figure == FIGURE_BANDWIDTH);
+}
+
+// Merges the figures that are numbered apart, or else all the others.
+static void merge_group(Host *host, const Readings *readings, SourceKind kind, int pid, bool numbered_apart) {
+    const ReadingList *ids = numbered_apart ? longest_chip_list(readings) : longest_runtime_list(readings);
+    if (!ids->count)
+        return;
+    JobPlacement job = {.ids = ids};
+    find_placement(host, readings, kind, pid, &job);
+    if (!numbered_apart)
+        note_runtime_ids(host, &job);
+    for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
+        if (is_numbered_apart(kind, figure) == numbered_apart)
+            merge_figure(host, &job, readings, figure, kind);
 }
 
 void merge_devices(Host *host, const Readings *readings, SourceKind kind, int pid) {
     merge_group(host, readings, kind, pid, false);
-    if (kind != SOURCE_RUNTIME) // a page numbers these figures differently from the others
+    if (kind != SOURCE_RUNTIME)
         merge_group(host, readings, kind, pid, true);
 }
 
-// A job counts its devices from 0, so to its runtime they are the whole host.
+// A job counts its devices from 0, so to its runtime they are the whole host. For the merge, the host is therefore
+// given only those devices.
 void merge_job(Host *host, const Readings *readings, const DeviceSet *own) {
-    Device *all = host->devices, *some = mem_alloc((size_t)host->device_count * sizeof *some + 1);
-    int total = host->device_count;
-    host->devices = some;
-    host->device_count = 0;
-    for (int i = 0; i < total; i++)
+    Device *all_devices = host->devices;
+    int all_count = host->device_count;
+    Device *own_devices = mem_alloc((size_t)all_count * sizeof *own_devices + 1);
+    int own_count = 0;
+    for (int i = 0; i < all_count; i++)
         if (device_set_has(own, i))
-            some[host->device_count++] = all[i];
-    if (host->device_count)
+            own_devices[own_count++] = all_devices[i];
+
+    host->devices = own_devices;
+    host->device_count = own_count;
+    if (own_count)
         merge_devices(host, readings, SOURCE_RUNTIME, 0);
-    for (int i = 0, rank = 0; i < total; i++)
+    host->devices = all_devices;
+    host->device_count = all_count;
+
+    int rank = 0;
+    for (int i = 0; i < all_count; i++)
         if (device_set_has(own, i))
-            all[i] = some[rank++];
-    host->devices = all;
-    host->device_count = total;
-    free(some);
-}
-
-// How sure it is that the job works on these devices: 2 by duty, 1 by holding memory, else 0.
-static int work_level(const Device *devices, int count) {
-    int best = 0;
-    for (int i = 0; i < count; i++) {
-        if (value_or_nan(devices[i].figures[FIGURE_DUTY]) >= WORK_PCT)
-            return 2;
-        best |= value_or_nan(devices[i].figures[FIGURE_HBM_USED]) > 0;
-    }
-    return best;
-}
-
-static bool same_entry(const Readings *readings, int a, int b) {
-    for (int f = 0; f < COUNT_OF(CHIP_FIGURES); f++) {
-        const ReadingList *list = &readings->figures[CHIP_FIGURES[f]];
-        if (MAX(a, b) < list->count && fabs(list->items[a].number - list->items[b].number) > 0)
-            return false;
-    }
-    return true;
-}
-
-// A 7x host sends a chip's figures twice, and not side by side. Lists the entries less such twins, unless that
-// still leaves more than there are chips, and returns their number.
-static int entries_without_twins(const Readings *readings, int chips, int *entries) {
-    int total = readings->figures[FIGURE_MXU].count, count = 0, twins = 0;
-    bool paired[HOST_DEVICE_LIMIT] = {0};
-    for (int i = 0; i < total; i++) {
-        int first = total - twins > chips ? 0 : count;
-        while (first < count && (paired[first] || !same_entry(readings, entries[first], i)))
-            first++;
-        if (first < count) {
-            paired[first] = true;
-            twins++;
-        } else {
-            entries[count++] = i;
-        }
-    }
-    for (int i = 0; count > chips && i < total; i++)
-        entries[i] = i;
-    return count > chips ? total : count;
-}
-
-void merge_agent(Host *host, const Readings *readings) {
-    const ReadingList *mxu = &readings->figures[FIGURE_MXU];
-    int chips = host_chip_count(host), entries[HOST_DEVICE_LIMIT] = {0};
-    if (!mxu->count || !chips)
-        return;
-    int count = entries_without_twins(readings, chips < host->device_count ? chips : mxu->count, entries);
-    int width = count <= chips ? host->device_count / chips : 1, slots = host->device_count / width;
-    bool active[HOST_DEVICE_LIMIT];
-    for (int i = 0; i < slots; i++) {
-        entries[i] = i < count ? entries[i] : -1;
-        active[i] = i < count && mxu->items[entries[i]].number >= WORK_PCT;
-    }
-    // Where the order by id contradicts the duty cycles, the active go with the active.
-    for (int from = 0; from < slots; from++) {
-        int to = from, best = work_level(host->devices + (ptrdiff_t)from * width, width);
-        for (int i = 0; active[from] && best < 2 && i < slots; i++) {
-            int level = work_level(host->devices + (ptrdiff_t)i * width, width);
-            if (!active[i] && level > best) {
-                to = i;
-                best = level;
-            }
-        }
-        if (to == from)
-            continue;
-        int entry = entries[to];
-        entries[to] = entries[from];
-        entries[from] = entry;
-        active[to] = true;
-        active[from] = false;
-    }
-    for (int f = 0; f < COUNT_OF(CHIP_FIGURES); f++) {
-        const ReadingList *list = &readings->figures[CHIP_FIGURES[f]];
-        for (int i = 0; i < slots * width; i++)
-            if (entries[i / width] >= 0 && entries[i / width] < list->count)
-                put_figure(host, i, CHIP_FIGURES[f], list->items[entries[i / width]].number, list, SOURCE_AGENT);
-    }
+            all_devices[i] = own_devices[rank++];
+    free(own_devices);
 }

@@ -1,4 +1,4 @@
-// Takes a sample into the model.
+// Takes a sample into the model: first the time that has passed, then each host, then the jobs.
 #include "tracking.h"
 
 #include "base/mem.h"
@@ -7,16 +7,27 @@
 
 #include <string.h>
 
+// A series is compared with a reading about a minute older. Readings come a window apart, so one window less will do.
+#define SERIES_SPAN_MS (MINUTE_MS - WINDOW_MS)
+// A shorter hole is counted, but is not listed among the events.
+#define LISTED_HOLE_MS MINUTE_MS
+// A recording may hold any number, so these bound what it says of a wrapped command.
+#define LONGEST_COMMAND_S 1e9
+#define HIGHEST_STATUS 255
+
+// Sets the host's generation, and with it the count and the price of its chips. The user's settings win over a guess.
 static void take_generation(Model *model, Host *host, HostTrack *track) {
-    if (model->settings.accelerator && (!*host->accelerator || host->accelerator_inferred))
-        host_set_generation(host, model->settings.accelerator, false);
-    const Generation *generation = track->generation = generation_by_name(host->accelerator);
+    const Settings *settings = &model->settings;
+    bool host_knows_generation = *host->accelerator && !host->accelerator_inferred;
+    if (settings->accelerator && !host_knows_generation)
+        host_set_generation(host, settings->accelerator, false);
+    const Generation *generation = generation_by_name(host->accelerator);
+    track->generation = generation;
     if (generation)
         track->devices_per_chip = generation->devices_per_chip;
     totals_count_chips(&model->totals, track, host);
     double list_usd = generation ? generation->list_usd : NAN;
-    totals_set_price(&model->totals, &track->totals,
-                     isnan(model->settings.price_usd) ? list_usd : model->settings.price_usd);
+    totals_set_price(&model->totals, &track->totals, isnan(settings->price_usd) ? list_usd : settings->price_usd);
 }
 
 // A pod's hosts are alike, so one that has never answered costs what the others do.
@@ -29,18 +40,21 @@ static void price_as_peers(Model *model) {
             totals_set_price(&model->totals, &model->tracks[i].totals, price_usd);
 }
 
-// For the same reason, it has as many devices to a chip as they have.
+// A pod's hosts are alike, so one whose generation is not known has as many devices to a chip as the others.
 static void count_chips_as_peers(Model *model) {
     int devices_per_chip = 0;
     for (int i = 0; i < model->track_count && !devices_per_chip; i++)
         devices_per_chip = model->tracks[i].devices_per_chip;
-    for (int i = 0; devices_per_chip && i < model->track_count; i++)
+    if (!devices_per_chip)
+        return;
+    for (int i = 0; i < model->track_count; i++)
         if (model->tracks[i].chips_guessed) {
             model->tracks[i].devices_per_chip = devices_per_chip;
             totals_count_chips(&model->totals, &model->tracks[i], &model->now.hosts[i]);
         }
 }
 
+// Remembers each series whose counts are lower than in the sample before.
 static void note_falls(HostTrack *track, const Host *before, const Host *host) {
     for (int i = 0; i < host->series.count; i++) {
         Family *family = host->series.items[i].family;
@@ -54,7 +68,8 @@ bool model_series_fell(const HostTrack *track, const char *name) {
     return series_find(&track->fallen, name) != NULL;
 }
 
-static void take_series(HostTrack *track, Host *host, bool new_job) {
+// Keeps an older reading of each series, from which the views work out what happened in the last minute or two.
+static void keep_earlier_series(HostTrack *track, const Host *host, bool new_job) {
     if (new_job) {
         series_clear(&track->earlier);
         series_clear(&track->recent);
@@ -63,17 +78,23 @@ static void take_series(HostTrack *track, Host *host, bool new_job) {
     for (int i = 0; i < host->series.count; i++) {
         Series latest = host->series.items[i];
         const Series *recent = series_find(&track->recent, latest.family->name);
-        if (recent && latest.read_ms - recent->read_ms < MINUTE_MS - WINDOW_MS)
+        if (recent && latest.read_ms - recent->read_ms < SERIES_SPAN_MS)
             continue;
         Series earlier = recent ? *recent : latest;
         series_put(&track->earlier, family_retain(earlier.family), earlier.read_ms);
         series_put(&track->recent, family_retain(latest.family), latest.read_ms);
     }
-    double blocked_s = value_or_nan(host->signals[SIGNAL_CHECKPOINT_BLOCKED]), grew_s = blocked_s - track->blocked_s;
-    host->signals[SIGNAL_CHECKPOINT_GROWTH] = value_of(isnan(blocked_s) ? NAN : new_job ? 0 : fmax(grew_s, 0));
+}
+
+// Orbax reports the total time for which its saves have blocked the job. This works out how much of that is new.
+static void derive_checkpoint_growth(HostTrack *track, Host *host, bool new_job) {
+    double blocked_s = value_or_nan(host->signals[SIGNAL_CHECKPOINT_BLOCKED]);
+    double growth_s = new_job ? 0 : fmax(blocked_s - track->blocked_s, 0);
+    host->signals[SIGNAL_CHECKPOINT_GROWTH] = value_of(isnan(blocked_s) ? NAN : growth_s);
     track->blocked_s = blocked_s;
 }
 
+// The graphs leave out a duty cycle that seems stuck, and show HBM as a percentage. This also sets the mean duty.
 static void put_in_graphs(HostTrack *track, Host *host) {
     Mean duties = {0};
     for (int i = 0; i < host->device_count; i++) {
@@ -83,145 +104,205 @@ static void put_in_graphs(HostTrack *track, Host *host) {
         shown[FIGURE_DUTY] = value_of(trusted_duty(device, &track->devices[i]));
         shown[FIGURE_HBM_USED] = device_hbm_pct(device);
         graphs_put_device(&track->graphs, i, host->device_count, shown);
-        mean_add(&duties, shown[FIGURE_DUTY].number, value_good(shown[FIGURE_DUTY]));
+        mean_add_good(&duties, shown[FIGURE_DUTY]);
     }
     host->signals[SIGNAL_MEAN_DUTY] = value_of(mean_of(duties));
     graphs_put_host(&track->graphs, host->signals);
 }
 
-// Whether anything changed that a rule which speaks at once looks at.
+// Whether something has changed that the rules must judge at once, without waiting for the window to end.
 static bool state_differs(const Host *a, const Host *b) {
-    bool differs = a->job != b->job || a->scan != b->scan || a->source_count != b->source_count ||
-                   a->device_count != b->device_count || a->process_count != b->process_count ||
-                   a->job_count != b->job_count;
-    for (int i = 0; !differs && i < a->job_count; i++)
-        differs = !text_equal(a->jobs[i].error, b->jobs[i].error);
-    for (int i = 0; !differs && i < a->source_count; i++)
-        differs = a->sources[i].health != b->sources[i].health;
-    return differs;
+    bool jobs_differ = a->job != b->job || a->job_count != b->job_count;
+    bool owners_differ = a->scan != b->scan || a->process_count != b->process_count;
+    bool parts_differ = a->source_count != b->source_count || a->device_count != b->device_count;
+    if (jobs_differ || owners_differ || parts_differ)
+        return true;
+    for (int i = 0; i < a->job_count; i++)
+        if (!text_equal(a->jobs[i].error, b->jobs[i].error))
+            return true;
+    for (int i = 0; i < a->source_count; i++)
+        if (a->sources[i].health != b->sources[i].health)
+            return true;
+    return false;
 }
 
-// Leaves the host as it was in `model->before`.
+// A pod's job counts its workers' restarts, because it has ended once there are as many restarts as workers.
+static void count_worker_restart(Model *model, const Host *before, const Host *now) {
+    if (model->now.scope != SCOPE_POD || !before->job_count || !now->job_count)
+        return;
+    const Job *was = &before->jobs[0];
+    if (was->track && was->id != now->jobs[0].id)
+        model->jobs[was->track - 1].restarts++;
+}
+
+// Replaces the model's host `now` with the sample's `host`, and leaves the old one in `model->before`.
 static void take_changes(Model *model, HostTrack *track, Host *now, const Host *host) {
-    Host *before = &model->before, spare = *before;
+    // Swapping the two lets the copy reuse memory.
+    Host *before = &model->before;
+    Host spare = *before;
     *before = *now;
     *now = spare;
     host_copy(now, host);
     if (!now->jobs_listed)
         jobs_infer(track, before, now);
     model->states_changed |= state_differs(before, now);
-    model->figures_changed = model->figures_changed || model->states_changed || host_figures_differ(before, now);
+    if (!model->figures_changed)
+        model->figures_changed = model->states_changed || host_figures_differ(before, now);
     note_falls(track, before, now);
     take_generation(model, now, track);
     capacities_derive(now);
-    take_series(track, now, now->job != before->job);
-    bool restarted = before->job_count && now->job_count && before->jobs->id != now->jobs->id;
-    if (restarted && model->now.scope == SCOPE_POD && before->jobs->track)
-        model->jobs[before->jobs->track - 1].restarts++;
+    bool new_job = now->job != before->job;
+    keep_earlier_series(track, now, new_job);
+    derive_checkpoint_growth(track, now, new_job);
+    count_worker_restart(model, before, now);
 }
 
-// Returns whether the host has changed.
+// Moves a host's track on to the new sample's time, and gives it a track for each new device.
+static void advance_track(const Model *model, HostTrack *track, const Host *host, bool hole) {
+    int64_t now_ms = model->now.at_ms;
+    track->graphs.thin = MAX(model->now.host_count, host->device_count) > THIN_GRAPHS_COUNT;
+    graphs_advance(&track->graphs, now_ms, hole);
+    while (track->device_count < host->device_count) {
+        DeviceTrack *device = APPEND(track->devices, track->device_count);
+        activity_start(device, now_ms);
+    }
+    if (!hole)
+        return;
+    // The devices may have worked while nobody watched.
+    for (int i = 0; i < track->device_count; i++)
+        track->devices[i].worked_ms = now_ms;
+}
+
+// Returns whether the host's figures or its devices' states have changed.
 static bool take_host(Model *model, int index, const Host *host, bool hole) {
     Host *now = &model->now.hosts[index];
     HostTrack *track = &model->tracks[index];
-    int64_t now_ms = model->now.at_ms;
-    bool fresh = !track->graphs.now_ms;
-    track->graphs.thin = MAX(model->now.host_count, host->device_count) > THIN_GRAPHS_COUNT;
-    graphs_advance(&track->graphs, now_ms, hole);
-    while (track->device_count < host->device_count)
-        activity_start(APPEND(track->devices, track->device_count), now_ms);
-    for (int i = 0; hole && i < track->device_count; i++)
-        track->devices[i].worked_ms = now_ms;
+    bool is_new = !track->graphs.now_ms;
+    advance_track(model, track, host, hole);
 
-    bool changed = fresh || hole || !host->unchanged;
-    if (changed)
+    bool has_news = is_new || hole || !host->unchanged;
+    if (has_news)
         take_changes(model, track, now, host);
     if (model->window_ended || !model->step_ms)
         capacities_observe(model, now, track);
-    const Host *before = changed ? &model->before : now;
+    const Host *before = has_news ? &model->before : now;
     bool states_changed = activity_observe(model, index, before, now);
     model->states_changed |= states_changed;
-    if (model->now.scope == SCOPE_HOST && life_stirs(fresh ? now : before, now))
-        track->stirred_ms = now_ms;
-    if (!changed && now->signals[SIGNAL_CHECKPOINT_GROWTH].number > 0) {
-        now->signals[SIGNAL_CHECKPOINT_GROWTH].number = 0;
-        states_changed = true;
-    }
-    if (changed || states_changed)
+    if (model->now.scope == SCOPE_HOST && life_stirs(is_new ? now : before, now))
+        track->stirred_ms = model->now.at_ms;
+
+    // Growth belongs to one sample, so it must not stand while the host is unchanged.
+    Value *growth = &now->signals[SIGNAL_CHECKPOINT_GROWTH];
+    bool growth_is_old = !has_news && growth->number > 0;
+    if (growth_is_old)
+        growth->number = 0;
+    bool changed = has_news || states_changed || growth_is_old;
+    if (changed)
         put_in_graphs(track, now);
-    return changed || states_changed;
+    return changed;
 }
 
-static void credit_checkpoints(Model *model) {
+// Charges the time that Orbax has newly blocked to the stops of the job that it reports for.
+static void charge_checkpoints(Model *model) {
     for (int h = 0; h < model->now.host_count; h++) {
         const Host *host = &model->now.hosts[h];
         double blocked_s = host->signals[SIGNAL_CHECKPOINT_GROWTH].number;
-        for (int i = 0; blocked_s > 0 && i < host->job_count; i++)
+        if (!(blocked_s > 0))
+            continue;
+        for (int i = 0; i < host->job_count; i++)
             if (host_loader_is_of(host, host->jobs[i].id))
                 stops_add_checkpoint(&model->jobs[host->jobs[i].track - 1].stops, model->now.at_ms, blocked_s);
     }
 }
 
 static void start_run(Model *model, const Sample *sample) {
-    model->start_ms = model->unbroken_since_ms = sample->at_ms;
+    model->start_ms = sample->at_ms;
+    model->unbroken_since_ms = sample->at_ms;
     model->start_wall_ms = sample->wall_ms;
     model->window = sample->at_ms / WINDOW_MS;
     model->timeline.start_ms = sample->at_ms;
     model->timeline.slot_ms = SECOND_MS / 4;
 }
 
+// Records that the wrapped command has ended, and ends its jobs.
 static void add_command_run(Model *model, const Sample *sample) {
-    double seconds = CLAMP(sample->command_s.number, 0, 1e9);
-    CommandRun run = {.start_wall_ms = sample->wall_ms - llround(seconds * 1000),
-                      .seconds = seconds,
-                      .status = (int)CLAMP(sample->command_status.number, 0, 255)};
-    const JobRecord *job = jobs_end_command(model, value_of(run.status), seconds);
-    run.has_job = job != NULL;
-    model->totals.failed_commands += (job ? job->outcome : outcome_of_status(run.status)) != OUTCOME_FINISHED;
-    *APPEND(model->runs, model->run_count) = run;
+    double seconds = CLAMP(sample->command_s.number, 0, LONGEST_COMMAND_S);
+    int status = (int)CLAMP(sample->command_status.number, 0, HIGHEST_STATUS);
+    const JobRecord *job = jobs_end_command(model, value_of(status), seconds);
+    Outcome outcome = job ? job->outcome : outcome_of_status(status);
+    if (outcome != OUTCOME_FINISHED)
+        model->totals.failed_commands++;
+    *APPEND(model->runs, model->run_count) = (CommandRun){.start_wall_ms = sample->wall_ms - llround(seconds * 1000),
+                                                          .seconds = seconds,
+                                                          .status = status,
+                                                          .has_job = job != NULL};
 }
 
-void model_add(Model *model, const Sample *sample) {
+// Nothing is known of the time from the model's sample up to `to_ms`.
+static void add_hole(Model *model, int64_t to_ms) {
+    int64_t gap_ms = to_ms - model->now.at_ms;
+    model->totals.holes++;
+    if (gap_ms >= LISTED_HOLE_MS) {
+        PastEvent event = {.kind = EVENT_HOLE,
+                           .at_ms = model->now.at_ms,
+                           .noted_ms = to_ms,
+                           .seconds = (double)gap_ms / 1000,
+                           .step = NAN,
+                           .host_load = {NAN, NAN}};
+        past_events_add(&model->past_events, event);
+    }
+    model->unbroken_since_ms = to_ms;
+    for (int i = 0; i < model->track_count; i++)
+        activity_interrupt(model, i);
+}
+
+// Accounts for the time up to a new sample, by the readings of the one before. Returns whether that time is a hole.
+static bool pass_time(Model *model, const Sample *sample) {
     bool first = !model->start_ms;
     int64_t gap_ms = first ? 0 : sample->at_ms - model->now.at_ms;
-    bool restarted = sample->new_run && !first;
-    bool hole = restarted || sample_is_hole(gap_ms, MAX(model->now.interval_ms, sample->interval_ms));
-    if (first) {
+    bool tputop_restarted = sample->new_run && !first;
+    bool hole = tputop_restarted || sample_is_hole(gap_ms, MAX(model->now.interval_ms, sample->interval_ms));
+    if (first)
         start_run(model, sample);
-    } else if (hole) {
-        model->totals.holes++;
-        if (gap_ms >= MINUTE_MS)
-            past_events_add(&model->past_events,
-                            (PastEvent){EVENT_HOLE, .at_ms = model->now.at_ms, .noted_ms = sample->at_ms,
-                                        .seconds = (double)gap_ms / 1000, .step = NAN, .host_load = {NAN, NAN}});
-        model->unbroken_since_ms = sample->at_ms;
-        for (int i = 0; i < model->track_count; i++)
-            activity_interrupt(model, i);
-    } else {
+    else if (hole)
+        add_hole(model, sample->at_ms);
+    else
         totals_elapse(model, sample->at_ms);
-    }
     windows_elapse(model, sample->at_ms, hole);
     model->step_ms = hole ? 0 : gap_ms;
     model->states_changed = first || hole;
     model->figures_changed = false;
-    model->any_simulated |= sample->simulated;
-    bool command_ended =
-        value_good(sample->command_s) && (hole || !value_same(sample->command_s, model->now.command_s));
-    bool changed = membership_follow(model, sample) || hole;
-    Host *hosts = model->now.hosts;
+    return hole;
+}
+
+// Makes the sample the model's current one. Returns whether any host has come, gone or changed.
+static bool take_sample(Model *model, const Sample *sample, bool hole) {
+    bool hosts_differ = membership_follow(model, sample);
+    Host *own_hosts = model->now.hosts;
     model->now = *sample;
-    model->now.hosts = hosts;
+    model->now.hosts = own_hosts;
+    model->any_simulated |= sample->simulated;
     model_follow_wall_clock(model);
+    bool changed = hosts_differ || hole;
     for (int i = 0; i < sample->host_count; i++)
         changed |= take_host(model, i, &sample->hosts[i], hole);
     if (sample->scope == SCOPE_POD) {
         price_as_peers(model);
         count_chips_as_peers(model);
     }
+    return changed;
+}
+
+void model_add(Model *model, const Sample *sample) {
+    bool hole = pass_time(model, sample);
+    // Every sample after a command's end repeats its time, so only a new time means that another command has ended.
+    bool command_ended =
+        value_good(sample->command_s) && (hole || !value_same(sample->command_s, model->now.command_s));
+    bool changed = take_sample(model, sample, hole);
     if (changed || model->window_ended)
         jobs_follow(model);
     if (changed)
-        credit_checkpoints(model);
+        charge_checkpoints(model);
     for (int i = 0; i < model->job_count; i++) {
         jobs_update_times(model, &model->jobs[i]);
         stops_observe(model, &model->jobs[i]);

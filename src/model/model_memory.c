@@ -1,11 +1,12 @@
-// All that a model owns: a pointer that is added to it must be copied, counted and freed here.
+// Makes, copies, measures and frees a model. A pointer that is added to the model must be handled in each of these.
+//
+// Each copy function first copies what the struct owns into the target's own memory. It then assigns the whole struct,
+// so that no plain field can be forgotten, and puts the target's pointers back.
 #include "tracking.h"
 
 #include "base/mem.h"
 
-#include <stddef.h>
 #include <stdlib.h>
-#include <string.h>
 
 Model *model_new(const Settings *settings) {
     Model *model = mem_alloc(sizeof *model);
@@ -35,8 +36,15 @@ static void copy_track(HostTrack *to, const HostTrack *from) {
     series_copy(&to->earlier, &from->earlier);
     series_copy(&to->recent, &from->recent);
     series_copy(&to->fallen, &from->fallen);
-    size_t plain = offsetof(HostTrack, generation);
-    memcpy((char *)to + plain, (const char *)from + plain, sizeof *to - plain);
+
+    HostTrack own = *to;
+    *to = *from;
+    to->devices = own.devices;
+    to->trends = own.trends;
+    to->graphs = own.graphs;
+    to->earlier = own.earlier;
+    to->recent = own.recent;
+    to->fallen = own.fallen;
 }
 
 static void resize_jobs(Model *model, int count) {
@@ -48,11 +56,15 @@ static void resize_jobs(Model *model, int count) {
 static void copy_job(JobTrack *to, const JobTrack *from) {
     graphs_copy(&to->graphs, &from->graphs);
     active_findings_copy(&to->active_findings, &from->active_findings);
-    Stop *stops = ASSIGN(to->stops.items, to->stops.count, from->stops.items, from->stops.count);
-    to->stops = from->stops;
+    ASSIGN(to->stops.items, to->stops.count, from->stops.items, from->stops.count);
+
+    Graphs graphs = to->graphs;
+    Finding *findings = to->active_findings.items;
+    Stop *stops = to->stops.items;
+    *to = *from;
+    to->graphs = graphs;
+    to->active_findings.items = findings;
     to->stops.items = stops;
-    size_t plain = offsetof(JobTrack, record);
-    memcpy((char *)to + plain, (const char *)from + plain, sizeof *to - plain);
 }
 
 static void copy_past_jobs(PastJobs *to, const PastJobs *from) {
@@ -62,8 +74,7 @@ static void copy_past_jobs(PastJobs *to, const PastJobs *from) {
     to->stamp = from->stamp;
 }
 
-// tests/unit/test_jobs.c checks that a copy shares no memory with its source.
-void model_copy(Model *to, const Model *from) {
+static void copy_owned_memory(Model *to, const Model *from) {
     sample_copy(&to->now, &from->now);
     resize_tracks(to, from->track_count);
     for (int i = 0; i < from->track_count; i++)
@@ -77,24 +88,57 @@ void model_copy(Model *to, const Model *from) {
     past_events_copy(&to->past_events, &from->past_events);
     active_findings_copy(&to->active_findings, &from->active_findings);
     past_findings_copy(&to->findings, &from->findings);
-    size_t plain = offsetof(Model, settings);
-    memcpy((char *)to + plain, (const char *)from + plain, sizeof *to - plain);
+}
+
+// tests/unit/test_jobs.c checks that a copy shares no memory with its source.
+void model_copy(Model *to, const Model *from) {
+    copy_owned_memory(to, from);
+
+    Host *hosts = to->now.hosts;
+    HostTrack *tracks = to->tracks;
+    Roster roster = to->roster;
+    CommandRun *runs = to->runs;
+    JobTrack *jobs = to->jobs;
+    JobRecord *past_jobs = to->past_jobs.items;
+    PastEvent *past_events = to->past_events.items;
+    Finding *active_findings = to->active_findings.items;
+    Finding *past_findings = to->findings.past;
+    Host scratch = to->before;
+    *to = *from;
+    to->now.hosts = hosts;
+    to->tracks = tracks;
+    to->roster = roster;
+    to->runs = runs;
+    to->jobs = jobs;
+    to->past_jobs.items = past_jobs;
+    to->past_events.items = past_events;
+    to->active_findings.items = active_findings;
+    to->findings.past = past_findings;
+    to->before = scratch;
+}
+
+static size_t graphs_bytes(const Graphs *graphs) {
+    return (size_t)graphs->percents.byte_count + (size_t)graphs->amounts.byte_count;
+}
+
+static size_t host_bytes(const Host *host, const HostTrack *track) {
+    size_t bytes = sizeof *host + sizeof *track + graphs_bytes(&track->graphs);
+    bytes += (size_t)host->source_count * sizeof(Source);
+    bytes += (size_t)track->trend_count * (sizeof(Capacity) + sizeof(CapacityTrend));
+    bytes += (size_t)track->device_count * (sizeof(Device) + sizeof(DeviceTrack));
+    return bytes;
 }
 
 size_t model_bytes(const Model *model) {
-    size_t bytes = sizeof *model + (size_t)model->findings.past_count * sizeof(Finding) +
-                   (size_t)model->roster.count * sizeof(RosterHost);
-    bytes += (size_t)model->past_jobs.count * sizeof(JobRecord) + (size_t)model->past_events.count * sizeof(PastEvent);
+    size_t bytes = sizeof *model;
+    bytes += (size_t)model->findings.past_count * sizeof(Finding);
+    bytes += (size_t)model->roster.count * sizeof(RosterHost);
+    bytes += (size_t)model->past_jobs.count * sizeof(JobRecord);
+    bytes += (size_t)model->past_events.count * sizeof(PastEvent);
     for (int i = 0; i < model->job_count; i++)
-        bytes += sizeof(JobTrack) +
-                 (size_t)(model->jobs[i].graphs.percents.byte_count + model->jobs[i].graphs.amounts.byte_count);
-    for (int i = 0; i < model->track_count; i++) {
-        const HostTrack *track = &model->tracks[i];
-        bytes += sizeof(Host) + sizeof *track + (size_t)model->now.hosts[i].source_count * sizeof(Source) +
-                 (size_t)(track->graphs.percents.byte_count + track->graphs.amounts.byte_count) +
-                 (size_t)track->trend_count * (sizeof(Capacity) + sizeof(CapacityTrend)) +
-                 (size_t)track->device_count * (sizeof(Device) + sizeof(DeviceTrack));
-    }
+        bytes += sizeof(JobTrack) + graphs_bytes(&model->jobs[i].graphs);
+    for (int i = 0; i < model->track_count; i++)
+        bytes += host_bytes(&model->now.hosts[i], &model->tracks[i]);
     return bytes;
 }
 

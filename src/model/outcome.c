@@ -6,7 +6,7 @@
 
 // A shell's status for a process that a signal ended is this plus the signal.
 #define SIGNAL_STATUS 128
-// A process gives up its chips a moment before it exits.
+// A process gives up its chips a moment before it exits, so its status is awaited this long.
 #define STATUS_WAIT_MS (10 * SECOND_MS)
 
 static const struct {
@@ -55,19 +55,24 @@ static bool is_short_of_total(const Value *figures) {
     return value_good(figures[JOB_STEP]) && value_good(figures[JOB_TOTAL_STEPS]) && !progress_may_be_complete(figures);
 }
 
-// A job that stops early on purpose evaluates or saves after its last step.
-static bool wound_down(const Model *model, const JobRecord *record) {
-    const PastEvent *save = past_events_last(&model->past_events, record->serial, EVENT_SAVE);
-    const PastEvent *evaluation = past_events_last(&model->past_events, record->serial, EVENT_EVAL);
-    double step = value_or_nan(record->job.figures[JOB_STEP]);
-    bool hung = record->silence.overdue_s > 0;
-    return !hung && ((save && save->step >= step) || (evaluation && evaluation->step >= step));
+// Whether the job's latest event of this kind came at its last step or after it.
+static bool logged_at_last_step(const Model *model, const JobRecord *record, EventKind kind) {
+    const PastEvent *event = past_events_last(&model->past_events, record->serial, kind);
+    return event && event->step >= value_or_nan(record->job.figures[JOB_STEP]);
 }
 
-// How a job ended by its own account, with no status to go by.
+// A job that stops early on purpose evaluates or saves after its last step, and does not hang first.
+static bool stopped_on_purpose(const Model *model, const JobRecord *record) {
+    if (record->silence.overdue_s > 0)
+        return false;
+    return logged_at_last_step(model, record, EVENT_SAVE) || logged_at_last_step(model, record, EVENT_EVAL);
+}
+
+// How a job ended, going by its log and the kernel's kills alone.
 static Outcome outcome_by_log(const Model *model, const JobRecord *record) {
     const Job *job = &record->job;
-    if (job->log.ending == EVENT_TERMINATED && job->log.signal != SIGKILL)
+    bool was_asked_to_end = job->log.ending == EVENT_TERMINATED && job->log.signal != SIGKILL;
+    if (was_asked_to_end)
         return progress_is_complete(job->figures) ? OUTCOME_FINISHED : OUTCOME_INTERRUPTED;
     if (job->log.ending)
         return OUTCOME_FAILED;
@@ -76,11 +81,12 @@ static Outcome outcome_by_log(const Model *model, const JobRecord *record) {
     if (job->log.done)
         return is_short_of_total(job->figures) ? OUTCOME_ENDED_EARLY : OUTCOME_FINISHED;
     const PastEvent *kill = outcome_oom_kill(model, record);
-    if (kill && kill->job)
+    bool kill_names_this_job = kill && kill->job;
+    if (kill_names_this_job)
         return OUTCOME_LIKELY_FAILED;
     if (!is_short_of_total(job->figures))
         return OUTCOME_ENDED;
-    return !kill && wound_down(model, record) ? OUTCOME_ENDED_EARLY : OUTCOME_LIKELY_FAILED;
+    return !kill && stopped_on_purpose(model, record) ? OUTCOME_ENDED_EARLY : OUTCOME_LIKELY_FAILED;
 }
 
 // Whether the command's status of 0 outweighs a log that speaks against it.
@@ -96,14 +102,16 @@ static Outcome outcome_with_status(const JobRecord *record, Outcome by_log) {
     int status = (int)record->exit_status.number;
     if (status != 0)
         return outcome_of_status(status);
-    // A shell gives the status of its last command, which is often tee.
-    if (record->job.launch == LAUNCH_SHELL)
-        return by_log == OUTCOME_ENDED && progress_may_be_complete(record->job.figures) ? OUTCOME_FINISHED : by_log;
+    // A shell gives the status of its last command, which is often tee. So its 0 decides only what the log leaves open.
+    if (record->job.launch == LAUNCH_SHELL) {
+        bool may_have_finished = by_log == OUTCOME_ENDED && progress_may_be_complete(record->job.figures);
+        return may_have_finished ? OUTCOME_FINISHED : by_log;
+    }
     bool log_speaks_against = outcome_is_failure(by_log) || by_log == OUTCOME_INTERRUPTED;
     return log_speaks_against && !zero_is_trusted(&record->job) ? by_log : OUTCOME_FINISHED;
 }
 
-// A hook must not hear of a failure that the status then takes back.
+// Whether the command's status is about to come. A hook must not hear of a failure that the status then takes back.
 static bool awaits_status(const Model *model, const JobRecord *record) {
     bool status_counts = record->job.wrapped && record->job.launch != LAUNCH_SHELL;
     bool command_runs = !value_good(model->now.command_status);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+// Whether one of the job's devices has no duty cycle, not even a stale one.
 static bool lacks_duty(const Host *host, const Job *job) {
     for (int i = 0; i < host->device_count; i++)
         if (host->devices[i].job == job->id && !host->devices[i].figures[FIGURE_DUTY].quality)
@@ -19,11 +20,12 @@ static bool has_some_duty(const Host *host, const Job *job) {
 static int count_holders(const Host *host, const Job *job) {
     int count = 0;
     for (int i = 0; i < host->process_count; i++)
-        count += host->processes[i].job == job->id;
+        if (host->processes[i].job == job->id)
+            count++;
     return count;
 }
 
-// A runtime answers, but nothing tells whose figures it gives.
+// Whether a runtime has answered, but its figures are not used because nothing tells which job they belong to.
 static bool has_port_in_doubt(const Host *host) {
     for (int i = 0; i < host->source_count; i++) {
         const Source *source = &host->sources[i];
@@ -40,6 +42,7 @@ const char *port_cure(const Host *host, const Job *job) {
     bool in_doubt = has_port_in_doubt(host);
     if (count_holders(host, job) < 2)
         return in_doubt ? OWN_PORT_CURE : NULL;
+    // Where several processes want one port, the first gets it, and only its devices have a duty cycle.
     if (!in_doubt && !has_some_duty(host, job))
         return NULL;
     if (strcasestr(job->name, "vllm"))

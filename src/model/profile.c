@@ -24,28 +24,43 @@ const char *const WITHHELD_KEYS[WITHHELD_COUNT] = {
     [WITHHELD_SOURCES] = "sources", [WITHHELD_HOST] = "host_activity",
 };
 
+// From here up, three significant digits would round to 1,000 and be printed with an exponent.
+#define ROUNDS_TO_THOUSAND 999.5
+// A percentage this close to 0 or to 100 differs from it only by rounding errors.
+#define PERCENT_EPSILON 1e-9
+
 ShortText profile_time(double seconds) {
     static const char *const UNITS[] = {"s", "ms", "µs", "ns"};
     if (!isfinite(seconds))
         return text_short("-");
+    const double rounds_to_one = 0.9995;
     double size = fabs(seconds);
     int unit = 0;
-    for (; size > 0 && size < 0.9995 && unit < COUNT_OF(UNITS) - 1; unit++)
+    while (size > 0 && size < rounds_to_one && unit < COUNT_OF(UNITS) - 1) {
         size *= 1000;
-    return text_short(size < 999.5 ? "%.3g %s" : "%.0f %s", copysign(size, seconds), UNITS[unit]);
+        unit++;
+    }
+    return text_short(size < ROUNDS_TO_THOUSAND ? "%.3g %s" : "%.0f %s", copysign(size, seconds), UNITS[unit]);
 }
 
 ShortText profile_percent(double percent) {
     if (isnan(percent))
         return text_short("--");
-    if (percent > 1e-9 && percent < 0.005)
+    bool is_above_zero = percent > PERCENT_EPSILON;
+    if (is_above_zero && percent < 0.005)
         return text_short("<0.01%%");
-    bool near_end = (percent > 1e-9 && percent < 0.995) || (percent > 99.9 && percent < 100 - 1e-9);
-    return near_end ? text_short("%.2f%%", fmin(percent, 99.99)) : text_short("%.1f%%", fabs(percent));
+    // Near either end of the scale a second decimal is given.
+    bool is_nearly_none = is_above_zero && percent < 0.995;
+    bool is_nearly_all = percent > 99.9 && percent < 100 - PERCENT_EPSILON;
+    if (is_nearly_none || is_nearly_all)
+        return text_short("%.2f%%", fmin(percent, 99.99));
+    return text_short("%.1f%%", fabs(percent));
 }
 
 ShortText profile_amount(double number) {
-    return isnan(number) ? text_short("--") : text_short(number < 999.5 ? "%.3g" : "%.0f", number);
+    if (isnan(number))
+        return text_short("--");
+    return text_short(number < ROUNDS_TO_THOUSAND ? "%.3g" : "%.0f", number);
 }
 
 void profile_free(Profile *profile) {

@@ -2,28 +2,41 @@
 
 #include "base/median.h"
 
+static void drop_every_other(ProgressHistory *history) {
+    for (int from = 0; from < PROGRESS_POINTS; from += 2)
+        history->points[from / 2] = history->points[from];
+    history->count /= 2;
+    history->halvings++;
+}
+
+// In a point NaN stands for a missing figure, so a loss that is itself NaN is kept as infinite.
+static float point_number(Value value) {
+    if (!value_good(value))
+        return NAN;
+    return isnan(value.number) ? INFINITY : (float)value.number;
+}
+
 void progress_history_offer(ProgressHistory *history, int64_t at_ms, const Value *figures) {
-    if (history->offers++ % (INT64_C(1) << history->halvings))
+    int64_t stride = INT64_C(1) << history->halvings;
+    bool is_due = history->offers % stride == 0;
+    history->offers++;
+    if (!is_due)
         return;
-    if (history->count == PROGRESS_POINTS) {
-        for (int from = 0; from < PROGRESS_POINTS; from += 2)
-            history->points[from / 2] = history->points[from];
-        history->count /= 2;
-        history->halvings++;
-    }
+    if (history->count == PROGRESS_POINTS)
+        drop_every_other(history);
     ProgressPoint *point = &history->points[history->count++];
     point->at_ms = at_ms;
-    for (int i = 0; i < TRACKED_FIGURE_COUNT; i++) {
-        Value value = figures[FIRST_TRACKED_FIGURE + i];
-        point->figures[i] = !value_good(value) ? NAN : isnan(value.number) ? INFINITY : (float)value.number;
-    }
+    for (int i = 0; i < TRACKED_FIGURE_COUNT; i++)
+        point->figures[i] = point_number(figures[FIRST_TRACKED_FIGURE + i]);
 }
 
 double progress_history_median(const ProgressHistory *history, JobFigure figure) {
     float numbers[PROGRESS_POINTS];
     int count = 0;
-    for (int i = 0; i < history->count; i++)
-        if (!isnan(progress_point_figure(&history->points[i], figure)))
-            numbers[count++] = (float)progress_point_figure(&history->points[i], figure);
+    for (int i = 0; i < history->count; i++) {
+        double number = progress_point_figure(&history->points[i], figure);
+        if (!isnan(number))
+            numbers[count++] = (float)number;
+    }
     return median_of(numbers, count);
 }

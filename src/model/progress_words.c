@@ -1,50 +1,82 @@
+// Puts a job's figures into words for people, and says what to do when its output cannot be read.
 #include "model/progress.h"
 
 #include "base/units.h"
 
 #include <string.h>
 
-// "41,250".
+// Writes a whole number as in "41,250".
 static ShortText with_commas(double number) {
-    ShortText digits = text_short("%.0f", number), out = {""};
-    for (const char *at = digits.text; *at; at++)
-        TEXT_APPEND(out.text, "%s%c", at > digits.text && strlen(at) % 3 == 0 ? "," : "", *at);
+    ShortText digits = text_short("%.0f", number);
+    size_t length = strlen(digits.text);
+    ShortText out = {""};
+    for (size_t i = 0; i < length; i++) {
+        bool starts_group = i > 0 && (length - i) % 3 == 0;
+        TEXT_APPEND(out.text, "%s%c", starts_group ? "," : "", digits.text[i]);
+    }
     return out;
 }
 
+// The limits are where three digits round up to a minute, and to a tenth of a second.
 static ShortText spell_seconds(double seconds) {
     if (seconds >= 59.95)
         return units_duration(seconds);
     return seconds >= 0.09995 ? text_short("%.3g s", seconds) : text_short("%.3g ms", seconds * 1000);
 }
 
+// A million tokens can cost well under a cent, so a small amount keeps two significant digits.
+static ShortText spell_usd(double usd) {
+    if (usd > 0 && usd < 0.1)
+        return text_short("$%.2g", fmax(usd, 0.0001));
+    return units_usd(usd);
+}
+
+static ShortText spell_number(double number) {
+    if (number >= 999.5 && number < 1e12)
+        return with_commas(number);
+    return text_short("%.4g", number);
+}
+
 ShortText progress_spell(JobFigure figure, Value value) {
     double number = value.number;
     if (!value.quality)
         return text_short("--");
-    if (!isfinite(number))
-        return text_short(isnan(number) ? "NaN" : number > 0 ? "inf" : "-inf");
+    if (isnan(number))
+        return text_short("NaN");
+    if (isinf(number))
+        return text_short(number > 0 ? "inf" : "-inf");
+    if (figure == JOB_ETA || figure == JOB_LOG_AGE)
+        return units_duration(number);
     switch (JOB_FIGURES[figure].unit) {
     case UNIT_PERCENT: return units_percent(number);
     case UNIT_BYTES: return units_bytes(number);
     case UNIT_MIB: return units_bytes(number * MIB);
-    case UNIT_USD: return number > 0 && number < 0.1 ? text_short("$%.2g", fmax(number, 0.0001)) : units_usd(number);
-    case UNIT_SECONDS:
-        return figure == JOB_ETA || figure == JOB_LOG_AGE ? units_duration(number) : spell_seconds(number);
-    default: return number >= 999.5 && number < 1e12 ? with_commas(number) : text_short("%.4g", number);
+    case UNIT_USD: return spell_usd(number);
+    case UNIT_SECONDS: return spell_seconds(number);
+    default: return spell_number(number);
     }
 }
 
+// The name comes first in "step 40" and "step time 0.59 s", but last in "8,670 tokens/s" and "2h 14m left".
+static bool name_comes_first(JobFigure figure) {
+    if (figure == JOB_STEP || figure == JOB_LOSS)
+        return true;
+    if (figure == JOB_ETA || figure == JOB_WALL_STEP)
+        return false;
+    Unit unit = JOB_FIGURES[figure].unit;
+    return unit == UNIT_PERCENT || unit == UNIT_SECONDS;
+}
+
 ShortText progress_phrase(JobFigure figure, Value value) {
-    const Metric *metric = &JOB_FIGURES[figure];
+    const char *name = JOB_FIGURES[figure].title;
     ShortText number = progress_spell(figure, value);
     if (figure == JOB_TOTAL_STEPS)
         return text_short("of %s", number.text);
     if (figure == JOB_LOG_AGE)
         return text_short("last logged %s ago", number.text);
-    bool name_first = figure == JOB_STEP || figure == JOB_LOSS || metric->unit == UNIT_PERCENT ||
-                      (metric->unit == UNIT_SECONDS && figure != JOB_ETA && figure != JOB_WALL_STEP);
-    return text_short("%s %s", name_first ? metric->title : number.text, name_first ? number.text : metric->title);
+    if (name_comes_first(figure))
+        return text_short("%s %s", name, number.text);
+    return text_short("%s %s", number.text, name);
 }
 
 const char *progress_cure(const Job *job) {

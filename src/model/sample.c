@@ -23,6 +23,8 @@ void host_copy(Host *to, const Host *from) {
     ASSIGN(to->events, to->event_count, from->events, from->event_count);
     ASSIGN(to->capacities, to->capacity_count, from->capacities, from->capacity_count);
     series_copy(&to->series, &from->series);
+
+    // Assigning the whole struct copies every plain field, after which the target's own pointers are put back.
     Device *devices = to->devices;
     Source *sources = to->sources;
     Process *processes = to->processes;
@@ -77,21 +79,26 @@ void sample_free(Sample *sample) {
 }
 
 bool sample_is_hole(int64_t gap_ms, int interval_ms) {
-    return gap_ms > MAX(3 * (int64_t)interval_ms, WINDOW_MS);
+    const int64_t most_intervals = 3;
+    return gap_ms > MAX(most_intervals * interval_ms, WINDOW_MS);
 }
 
 int host_chip_count(const Host *host) {
     int chips = 0;
     for (int i = 0; i < host->device_count; i++)
-        chips += !i || host->devices[i].chip != host->devices[i - 1].chip;
+        if (i == 0 || host->devices[i].chip != host->devices[i - 1].chip)
+            chips++;
     return chips;
 }
 
 bool host_tells_chips(const Host *host) {
     if (host->device_count < 2 || *host->accelerator || host->chips_stated)
         return true;
-    bool seen_on_the_bus = *host->devices->pci;
-    return seen_on_the_bus || host_chip_count(host) < host->device_count;
+    bool seen_on_the_bus = host->devices[0].pci[0] != '\0';
+    if (seen_on_the_bus)
+        return true;
+    // Devices share a chip only where a source has said so.
+    return host_chip_count(host) < host->device_count;
 }
 
 const Source *host_source(const Host *host, SourceKind kind) {
@@ -109,33 +116,41 @@ const Process *host_process(const Host *host, int pid) {
 }
 
 const Job *host_job(const Host *host, int id) {
-    for (int i = 0; id && i < host->job_count; i++)
+    if (!id)
+        return NULL;
+    for (int i = 0; i < host->job_count; i++)
         if (host->jobs[i].id == id)
             return &host->jobs[i];
     return NULL;
 }
 
+static bool holds_a_device(const Host *host, int job) {
+    for (int d = 0; d < host->device_count; d++)
+        if (host->devices[d].job == job)
+            return true;
+    return false;
+}
+
 int host_holding_jobs(const Host *host) {
     int count = 0;
-    for (int i = 0; i < host->job_count; i++) {
-        int d = 0;
-        while (d < host->device_count && host->devices[d].job != host->jobs[i].id)
-            d++;
-        count += d < host->device_count;
-    }
+    for (int i = 0; i < host->job_count; i++)
+        if (holds_a_device(host, host->jobs[i].id))
+            count++;
     return count;
 }
 
 const Source *host_runtime(const Host *host, int job) {
-    const Source *untied = NULL;
+    const Source *unassigned = NULL;
     for (int i = 0; i < host->source_count; i++) {
         const Source *source = &host->sources[i];
-        if (source->kind == SOURCE_RUNTIME && source->job == job)
+        if (source->kind != SOURCE_RUNTIME)
+            continue;
+        if (source->job == job)
             return source;
-        if (source->kind == SOURCE_RUNTIME && !source->job && !untied)
-            untied = source;
+        if (!source->job && !unassigned)
+            unassigned = source;
     }
-    return untied;
+    return unassigned;
 }
 
 bool host_loader_is_of(const Host *host, int job) {
@@ -147,8 +162,10 @@ double host_mean(const Host *host, Figure figure) {
     int count = 0;
     for (int i = 0; i < host->device_count; i++) {
         Value value = host->devices[i].figures[figure];
-        sum += value_good(value) ? value.number : 0;
-        count += value_good(value);
+        if (value_good(value)) {
+            sum += value.number;
+            count++;
+        }
     }
     return count ? sum / count : NAN;
 }
@@ -161,12 +178,13 @@ static bool values_differ(const Value *a, const Value *b, int count) {
 }
 
 bool host_figures_differ(const Host *a, const Host *b) {
-    bool differ = false;
-    for (int i = 0; !differ && i < a->device_count; i++)
-        differ = values_differ(a->devices[i].figures, b->devices[i].figures, FIGURE_COUNT);
-    for (int i = 0; !differ && i < a->job_count; i++)
-        differ = values_differ(a->jobs[i].figures, b->jobs[i].figures, JOB_FIGURE_COUNT);
-    return differ;
+    for (int i = 0; i < a->device_count; i++)
+        if (values_differ(a->devices[i].figures, b->devices[i].figures, FIGURE_COUNT))
+            return true;
+    for (int i = 0; i < a->job_count; i++)
+        if (values_differ(a->jobs[i].figures, b->jobs[i].figures, JOB_FIGURE_COUNT))
+            return true;
+    return false;
 }
 
 bool host_has(const Host *host, Figure figure) {
@@ -176,13 +194,15 @@ bool host_has(const Host *host, Figure figure) {
 void host_set_generation(Host *host, const Generation *generation, bool inferred) {
     TEXT_SET(host->accelerator, generation ? generation->name : "");
     host->accelerator_inferred = generation && inferred;
+    int devices_per_chip = generation ? generation->devices_per_chip : 1;
     for (int i = 0; i < host->device_count; i++)
-        host->devices[i].chip = i / (generation ? generation->devices_per_chip : 1);
+        host->devices[i].chip = i / devices_per_chip;
 }
 
 Value device_hbm_pct(const Device *device) {
-    Value used = device->figures[FIGURE_HBM_USED], total = device->figures[FIGURE_HBM_TOTAL];
+    Value used = device->figures[FIGURE_HBM_USED];
+    Value total = device->figures[FIGURE_HBM_TOTAL];
     if (!used.quality || !total.quality)
         return (Value){0};
-    return (Value){100 * used.number / total.number, used.quality};
+    return (Value){.number = 100 * used.number / total.number, .quality = used.quality};
 }

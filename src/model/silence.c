@@ -6,9 +6,10 @@
 
 #include <string.h>
 
+// A step is overdue once the silence has lasted this long, and this many of the job's usual gaps.
 #define LEAST_OVERDUE_S 60
 #define USUAL_GAPS_OVERDUE 5
-// Pauses of one kind, such as evaluations, differ in length.
+// It must also outlast the longest gap so far by this factor, since pauses such as evaluations differ in length.
 #define LONGEST_GAP_SLACK 1.5
 // Python holds back 8 KiB of output that goes to a file or a pipe. That is this many of the shortest lines.
 #define BUFFERED_LINES 600
@@ -25,7 +26,8 @@ void silence_observe(Silence *silence, const Value *was, const Value *is, int64_
     silence->arrived_ms = unbroken ? now_ms : 0;
     if (!unbroken)
         return;
-    silence->gaps_s[silence->gap_count++ % SILENCE_GAPS] = (float)gap_s;
+    silence->gaps_s[silence->gap_count % SILENCE_GAPS] = (float)gap_s;
+    silence->gap_count++;
     silence->longest_gap_s = fmax(silence->longest_gap_s, gap_s);
 }
 
@@ -38,7 +40,8 @@ static double line_gap_s(const Value *figures) {
 double silence_usual_gap_s(const Silence *silence, const Value *figures) {
     float gaps_s[SILENCE_GAPS];
     memcpy(gaps_s, silence->gaps_s, sizeof gaps_s);
-    return fmax(median_of(gaps_s, (int)MIN(silence->gap_count, SILENCE_GAPS)), line_gap_s(figures));
+    int count = (int)MIN(silence->gap_count, SILENCE_GAPS);
+    return fmax(median_of(gaps_s, count), line_gap_s(figures));
 }
 
 // Until lines have been seen to arrive, they may come a buffer at a time. Filling a buffer takes only so many lines,
@@ -69,14 +72,16 @@ static double allowed_silence_s(const Silence *silence, const Job *job, bool mxu
                 fmax(USUAL_GAPS_OVERDUE * usual_s, LONGEST_GAP_SLACK * longest_s));
 }
 
+// Whether another line of progress is to be expected, and would be seen.
 static bool owes_a_step(const Job *job) {
     bool trains = job->kind != JOB_SERVING && progress_has(job->figures, METRIC_PROGRESS);
-    return trains && !job->log.skipping && !job->log.done && !progress_may_be_complete(job->figures);
+    bool may_be_done = job->log.done || progress_may_be_complete(job->figures);
+    return trains && !may_be_done && !job->log.skipping;
 }
 
 void silence_judge(Silence *silence, const Job *job, int64_t now_ms, bool mxu_is_idle) {
     double silent_s = value_or_nan(job->figures[JOB_LOG_AGE]);
-    // The log's age is by the wall clock, which can jump.
+    // The log's age goes by the wall clock, which can jump, so the run's own clock sets a limit to it.
     if (silence->arrived_ms && silent_s > 0)
         silent_s = fmin(silent_s, (double)(now_ms - silence->arrived_ms) / 1000 + ARRIVAL_LAG_S);
     if (silent_s < ARRIVAL_LAG_S)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-// Less than this cannot make a line look slow.
+// A job that was stopped for less than this share of the time cannot make a line look slow by that.
 #define STOPPED_PCT 10
 
 const StackActivityInfo STACK_ACTIVITIES[STACK_COUNT] = {
@@ -25,12 +25,14 @@ bool stacks_stopped(const Stacks *stacks) {
     return stacks->stopped_pct >= STOPPED_PCT;
 }
 
+// This is an insertion sort, which keeps activities with equal counts in the order of the enum.
 void stacks_rank(const Stacks *stacks, StackActivity order[STACK_COUNT]) {
+    const double *samples = stacks->by_activity;
     for (StackActivity activity = 0; activity < STACK_COUNT; activity++) {
-        unsigned at = activity;
-        for (; at && stacks->by_activity[order[at - 1]] < stacks->by_activity[activity]; at--)
-            order[at] = order[at - 1];
-        order[at] = activity;
+        unsigned place = activity;
+        for (; place > 0 && samples[order[place - 1]] < samples[activity]; place--)
+            order[place] = order[place - 1];
+        order[place] = activity;
     }
 }
 

@@ -5,7 +5,7 @@
 #include <math.h>
 
 double mean_of(Mean mean) {
-    // Time that was taken back can leave a rounding crumb.
+    // Time that was taken back can leave a rounding error in either field, which must not pass for a measurement.
     return mean.seconds > 1e-6 ? fmax(mean.sum / mean.seconds, 0) : NAN;
 }
 
@@ -18,6 +18,7 @@ static void merge_slot(TimelineSlot *to, const TimelineSlot *from) {
         to->mark_ms = from->mark_ms;
 }
 
+// Joins the slots in pairs until the timeline reaches `at_ms`.
 static void widen_to_fit(Timeline *timeline, int64_t at_ms) {
     while (at_ms - timeline->start_ms >= TIMELINE_SLOTS * timeline->slot_ms) {
         for (int i = 0; i < TIMELINE_SLOTS; i++) {
@@ -45,7 +46,9 @@ void timeline_add(Timeline *timeline, int64_t from_ms, int64_t to_ms, const Mean
 
 void timeline_mark(Timeline *timeline, int64_t at_ms) {
     widen_to_fit(timeline, at_ms);
-    merge_slot(&timeline->slots[(at_ms - timeline->start_ms) / timeline->slot_ms], &(TimelineSlot){.mark_ms = at_ms});
+    TimelineSlot *slot = &timeline->slots[(at_ms - timeline->start_ms) / timeline->slot_ms];
+    if (!slot->mark_ms)
+        slot->mark_ms = at_ms;
 }
 
 TimelineSlot timeline_span(const Timeline *timeline, int64_t from_ms, int64_t to_ms) {
@@ -56,6 +59,7 @@ TimelineSlot timeline_span(const Timeline *timeline, int64_t from_ms, int64_t to
     int64_t last = MIN((to_ms - 1 - timeline->start_ms) / timeline->slot_ms, TIMELINE_SLOTS - 1);
     for (int64_t i = first; i <= last; i++) {
         TimelineSlot slot = timeline->slots[i];
+        // A slot can reach beyond the span, and its mark counts only for the span in which it lies.
         if (slot.mark_ms < from_ms || slot.mark_ms >= to_ms)
             slot.mark_ms = 0;
         merge_slot(&span, &slot);
