@@ -18,10 +18,11 @@ typedef struct {
     Value mib_a_minute;
 } GrowingProcess;
 
+// One resource of a host, and how much of it is free.
 typedef struct {
     CapacityKind kind;
     char name[CAPACITY_NAME_SIZE]; // the mount point or the cgroup
-    int pid;                       // of a holder of devices that draws on it, or 0
+    int pid;                       // of a process that holds devices and uses this resource, or 0
     Value free_mib, total_mib;
     GrowingProcess grower;
 } Capacity;
@@ -31,22 +32,24 @@ typedef struct {
     float least_mib, most_mib;
 } FreeRange;
 
+// How much of a capacity was free in each of the last TREND_MINUTES minutes.
 typedef struct {
     CapacityKind kind;
     char name[CAPACITY_NAME_SIZE];
-    int64_t minute; // the number of the current one
-    int whole;      // how many before it are kept
+    int64_t minute; // the number of the current minute
+    int whole;      // how many whole minutes before it are kept
     FreeRange ranges[TREND_MINUTES + 1];
 } CapacityTrend;
 
-// Rounds what is free by under 1% of it and 0.1% of the total, so that it seldom changes in a recording.
+// Sets the free and total amounts. What is free is rounded by under 1% of itself and 0.1% of the total, so that it
+// seldom changes in a recording.
 void capacity_set(Capacity *capacity, double free_mib, double total_mib);
-// NaN without a reading.
+// The share that is free, or NaN without a possible reading.
 double capacity_free_pct(const Capacity *capacity);
-// A reserve's trend among these, or NULL.
+// The trend among these that belongs to the capacity, or NULL.
 CapacityTrend *trend_find(CapacityTrend *trends, int count, const Capacity *capacity);
 
-// 0 is the current minute, and `trend->whole` the oldest.
+// The range of the minute `back` minutes ago: 0 is the current one, and `trend->whole` the oldest.
 static inline FreeRange trend_range(const CapacityTrend *trend, int back) {
     return trend->ranges[(trend->minute - back) % (TREND_MINUTES + 1)];
 }

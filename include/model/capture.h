@@ -13,7 +13,7 @@ typedef enum {
     CAPTURE_FAILED,
 } CaptureStage;
 
-// Zeroed memory is no capture.
+// Zeroed memory means that no capture is under way.
 typedef struct {
     CaptureStage stage;
     Error words; // the question, or the failure
@@ -21,7 +21,7 @@ typedef struct {
     double elapsed_s, duration_s, received_bytes;
 } CaptureStatus;
 
-// Whether the job may be paying for it now.
+// Whether the capture may be slowing the job down now. `status` may be NULL.
 static inline bool capture_touches_job(const CaptureStatus *status) {
     return status && (status->stage == CAPTURE_RUNNING || status->stage == CAPTURE_ENDING);
 }

@@ -1,4 +1,5 @@
-// Things that happen, beside the states that a sample holds. They can be learnt of late, and several at a time.
+// Events are things that happen at one moment, such as a save, as opposed to the states that a sample holds. tputop can
+// learn of them late, and of several at a time.
 #pragma once
 
 #include "base/text.h"
@@ -7,12 +8,12 @@
 #include <stdint.h>
 
 typedef enum {
-    EVENT_UNKNOWN, // a later version's
+    EVENT_UNKNOWN, // a kind that only a later version knows
     EVENT_START,
     EVENT_END,
-    EVENT_STOP,     // of its work, which then went on
+    EVENT_STOP,     // a pause in a job's work, after which it went on
     EVENT_OOM_KILL, // the kernel ended a process for want of host memory
-    // From the job's log.
+    // These come from the job's log.
     EVENT_COMPILE,
     EVENT_SAVE,
     EVENT_EVAL,
@@ -23,7 +24,7 @@ typedef enum {
     EVENT_NAN_LOSS,
     EVENT_TERMINATED, // by a signal
     EVENT_ERROR,      // a traceback or a fatal error
-    // Of the recording itself.
+    // This one is about the recording itself: a span without samples.
     EVENT_HOLE,
     EVENT_KIND_COUNT
 } EventKind;
@@ -34,50 +35,50 @@ typedef struct {
 } EventWords;
 extern const EventWords EVENT_KINDS[EVENT_KIND_COUNT];
 
-// A shorter one is of a single op, and no news.
+// A shorter compilation is that of a single op, and is not worth telling of.
 #define LEAST_COMPILATION_S 0.1
 
-// As a sample has it, once.
+// An event as a source reports it. It appears in one sample only.
 typedef struct {
     EventKind kind;
-    int job;       // its id on the host, or 0
+    int job;       // the job's id on the host, or 0
     Value age_s;   // how long before the sample it ended
     Value seconds; // how long it took
-    Value step;    // the job's last, unless it had yet to take one
+    Value step;    // the job's last step, if it had taken one
 } Event;
 
-// How hard the host worked at some time. NaN where not known.
+// How hard the host worked at some time. A figure that is not known is NaN.
 typedef struct {
     float cpu_pct, memory_mib;
 } HostLoad;
 
-// As the model keeps it.
+// An event as the model keeps it.
 typedef struct {
     EventKind kind;
     int job, pid;         // the job's serial and its pid, or 0
-    int64_t at_ms;        // it began
-    int64_t noted_ms;     // it was learnt of
-    double seconds, step; // or NaN
+    int64_t at_ms;        // when it began
+    int64_t noted_ms;     // when tputop learnt of it
+    double seconds, step; // each NaN where not known
     bool untimed;         // only its place among the others is known
     HostLoad host_load;
 } PastEvent;
 
 #define PAST_EVENT_LIMIT 4096
 
-// In order of time. Zeroed memory is empty.
+// A run's events in order of time. Zeroed memory is empty.
 typedef struct {
     PastEvent *items;
     int count, dropped;
-    uint64_t stamp;
+    uint64_t stamp; // changes with the list, so that an unchanged list need not be copied
 } PastEvents;
 
-// When it is full, the oldest of the commonest kind goes.
+// Inserts an event by its time. When the list is full, the oldest event of the commonest kind is dropped.
 void past_events_add(PastEvents *list, PastEvent event);
-// A job's latest of that kind, or NULL.
+// The latest event of that kind for the job with this serial, or NULL.
 const PastEvent *past_events_last(const PastEvents *list, int job, EventKind kind);
 // What explains a stop of a job's work: a compilation, a save, an evaluation, or else EVENT_UNKNOWN.
 EventKind past_events_explain(const PastEvents *list, int job, int64_t from_ms, int64_t to_ms);
 int64_t past_event_end_ms(const PastEvent *event);
-// "Job 4242 ended after 2h 14m".
+// The event in words, such as "Job 4242 ended after 2h 14m".
 ShortText past_event_text(const PastEvent *event);
 void past_events_copy(PastEvents *to, const PastEvents *from);

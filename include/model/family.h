@@ -1,4 +1,5 @@
-// A raw metric as a source gave it: any name, any labels, any kind of value.
+// Raw metrics as a source gave them, with any name, labels and kind of value. As in Prometheus, a family is all that
+// has one name, and a point is the value for one set of labels.
 #pragma once
 
 #include <stdatomic.h>
@@ -14,7 +15,7 @@ typedef struct {
     char *key, *value;
 } Label;
 
-// Holds what fell from the bound of the bucket before (or from 0) up to `upper`, which may be infinite.
+// Counts the observations from the bound of the bucket before, or from 0, up to `upper`, which may be infinite.
 typedef struct {
     double upper, count;
 } Bucket;
@@ -43,7 +44,7 @@ typedef struct {
     int bucket_count;
 } Point;
 
-// Never changed once shared, so that threads and snapshots share it by counting references.
+// A family never changes once it is shared, so threads and snapshots can share it by counting references.
 typedef struct {
     atomic_int references;
     char *name, *description;
@@ -55,7 +56,7 @@ typedef struct {
 typedef struct {
     Family *family;
     int64_t read_ms;
-    const char *source; // its kind, in static memory; NULL in a replay
+    const char *source; // the kind of source, in static memory; NULL in a replay
 } Series;
 
 typedef struct {
@@ -63,14 +64,16 @@ typedef struct {
     int count;
 } SeriesList;
 
-// The runtime's status reply is kept as three families, a point a row, with its fields as labels.
+// The runtime's status reply is kept as three families. Each row of the reply is a point, with its fields as labels.
 #define FAMILY_CORES "core_state"
 #define FAMILY_SEQUENCERS "sequencer_state"
 #define FAMILY_QUEUED "queued_programs"
 
+// Makes a family without points. The caller holds its one reference.
 Family *family_new(const char *name, const char *description);
 Family *family_retain(Family *family);
 void family_release(Family *family);
+// Whether two families have the same points in the same order. Their names are not compared.
 bool family_equal(const Family *a, const Family *b);
 // Whether a counter or a distribution's count is lower than in an earlier reading.
 bool family_fell(const Family *earlier, const Family *later);
@@ -81,14 +84,16 @@ Point *family_add_point(Family *family, PointKind kind);
 // The point with the same labels as `like`, or NULL.
 const Point *family_find_point(const Family *family, const Point *like);
 
+// Copies the key and the value. A label past FAMILY_LABEL_LIMIT is dropped.
 void point_add_label(Point *point, const char *key, const char *value);
 // NULL when the point has no such label.
 const char *point_label(const Point *point, const char *key);
 bool point_has_buckets(const Point *point);
 void point_free(Point *point);
 
-// Puts a family in place of its namesake. Takes the caller's reference.
+// Adds a family to the list, in place of any with the same name. The list takes over the caller's reference.
 Series *series_put(SeriesList *list, Family *family, int64_t read_ms);
+// The series with this name, or NULL.
 const Series *series_find(const SeriesList *list, const char *name);
 void series_copy(SeriesList *to, const SeriesList *from);
 void series_clear(SeriesList *list);

@@ -1,4 +1,5 @@
-// Every number that tputop collects, described once. A row reaches the recording, the history and every export.
+// Every number that tputop collects is described once, as a row in one of three tables. That row brings it to the
+// recording, the graphs and every export.
 #pragma once
 
 #include "base/buf.h"
@@ -8,7 +9,8 @@
 
 typedef enum { QUALITY_UNAVAILABLE, QUALITY_GOOD, QUALITY_STALE } Quality;
 
-// Zeroed memory is unavailable. Only a METRIC_ANY_NUMBER can be good and yet negative, NaN or infinite.
+// A number, and how far it can be trusted. Zeroed memory is unavailable. Only a METRIC_ANY_NUMBER can be good and yet
+// negative, NaN or infinite.
 typedef struct {
     double number;
     Quality quality;
@@ -57,7 +59,7 @@ typedef enum {
     SIGNAL_COUNT
 } Signal;
 
-// A source gives those that the job states, and the model works out the rest.
+// A job figure belongs to a job. A source gives those that the job states, and the model works out the rest.
 typedef enum {
     JOB_DUTY,
     JOB_MXU,
@@ -98,9 +100,10 @@ typedef enum {
     JOB_DEVICES,
     JOB_FIGURE_COUNT
 } JobFigure;
-// From here on they are worked out from the others, or tell of the log itself.
+// The job figures from this one on are worked out from the others, or describe the log itself.
 #define FIRST_DERIVED_FIGURE JOB_OUTPUT_COST
-// A report gives the median of these, and of the loss its course.
+// The figures from this one up to the derived ones are kept over the run. A report gives their medians, and shows how
+// the loss went.
 #define FIRST_TRACKED_FIGURE JOB_STEP_TIME
 #define TRACKED_FIGURE_COUNT (FIRST_DERIVED_FIGURE - FIRST_TRACKED_FIGURE)
 
@@ -118,12 +121,12 @@ typedef enum {
 } Unit;
 
 enum {
-    METRIC_GRAPHED = 1 << 0,          // the history keeps it
-    METRIC_GRAPHED_AS_SHARE = 1 << 1, // as a percentage of its total
+    METRIC_GRAPHED = 1 << 0,          // the graphs keep it
+    METRIC_GRAPHED_AS_SHARE = 1 << 1, // the graphs keep it as a percentage of its total
     METRIC_DERIVED = 1 << 2,          // the model works it out, so no recording holds it
-    METRIC_ANY_NUMBER = 1 << 3,       // as a loss can be
+    METRIC_ANY_NUMBER = 1 << 3,       // it may be negative, NaN or infinite, as a loss can be
     METRIC_PROGRESS = 1 << 4,         // JSON has it under "progress"
-    METRIC_SERVING = 1 << 5,          // or under "serving"
+    METRIC_SERVING = 1 << 5,          // JSON has it under "serving"
     METRIC_GROUPS = METRIC_PROGRESS | METRIC_SERVING,
 };
 
@@ -149,15 +152,15 @@ extern const Metric FIGURES[FIGURE_COUNT], SIGNALS[SIGNAL_COUNT], JOB_FIGURES[JO
 // Rounds a reading once, for all outputs. One that is impossible for the figure is unavailable.
 Value figure_value(Figure figure, double number);
 
-// Unavailable where the number is impossible for the metric.
+// Makes a value of a number. It is unavailable where the number is impossible for the metric.
 Value metric_value(const Metric *metric, double number);
-// In Prometheus' units: a ratio, bytes or seconds.
+// Converts a number to Prometheus' units: a ratio, bytes or seconds.
 double metric_in_base_unit(const Metric *metric, double number);
 
-// Writes null unless it is good, and "nan", "inf" or "-inf" for such a number.
+// Writes null for a value that is not good, and "nan", "inf" or "-inf" for one that is good but not finite.
 void value_write_json(Buf *out, const char *key, Value value);
 
-// Good unless the number is NaN or infinite.
+// A good value, or an unavailable one if the number is NaN or infinite.
 static inline Value value_of(double number) {
     return isfinite(number) ? (Value){number, QUALITY_GOOD} : (Value){0, QUALITY_UNAVAILABLE};
 }
@@ -171,7 +174,7 @@ static inline double value_or_nan(Value value) {
     return value_good(value) ? value.number : NAN;
 }
 
-// The same, but a stale number passes too: for what marks it as stale.
+// The number if it is good or stale, else NaN. It is for callers that mark a stale number as such.
 static inline double value_last_or_nan(Value value) {
     return value.quality ? value.number : NAN;
 }

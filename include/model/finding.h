@@ -1,10 +1,10 @@
-// What the advisor concludes. The rules are in src/advisor; this is only their record.
+// Findings are what the advisor concludes. The rules are in src/advisor, and this is only the record of their results.
 #pragma once
 
 #include "base/buf.h"
 #include "model/device_set.h"
 
-// In order of which matters most, among those of one severity.
+// Among findings of the same severity, an earlier id matters more.
 typedef enum {
     FINDING_OUT_OF_MEMORY,
     FINDING_TPU_IN_USE,
@@ -55,28 +55,30 @@ extern const char *const SEVERITY_NAMES[SEVERITY_COUNT];
 #define FINDING_STEPS 6
 #define PAST_FINDING_LIMIT 64
 
+// A number that backs a finding, under its key in JSON.
 typedef struct {
     const char *key;
     double number;
 } FindingValue;
 
-// One episode.
+// One episode of a finding, from when its condition began until it ended. While a rule fills it in, it is called a
+// claim.
 typedef struct {
     FindingId id;
     Severity severity;
-    int job, pid; // the serial and the pid of the job that it is about, or 0
-    bool confirmed;
+    int job, pid;         // the serial and the pid of the job that it is about, or 0
+    bool confirmed;       // it is a fact, and not only likely
     bool holding;         // false while its rule abstains
     int64_t since_ms;     // when the condition began
     int64_t raised_ms;    // when it had lasted long enough to say so; 0 for no episode
     int64_t held_ms;      // when it last held
     int64_t confirmed_ms; // since when it has been confirmed without a break, or 0
     int64_t since_wall_ms;
-    HostLoad host_load; // until it was raised
+    HostLoad host_load; // from its beginning until it was raised
     double seconds;
-    double wasted_chips; // at this moment
+    double wasted_chips; // how many chips' time it is wasting at this moment
     double lost_chip_s;
-    int64_t billed_ms; // for a rule that counts its own losses: up to when it has
+    int64_t billed_ms; // the time up to which a rule that counts its own losses has counted them
 
     int host_count;
     int hosts[FINDING_NAMED_HOSTS]; // the first of them, by roster id; in a rule's claim, by place in the sample
@@ -88,13 +90,14 @@ typedef struct {
     uint64_t signs; // what its rule saw that decides among the cures
 } Finding;
 
+// The totals of several episodes.
 typedef struct {
     int episodes;
     int64_t first_ms;
     double seconds, lost_chip_s;
 } FindingSum;
 
-// All the episodes of one id.
+// The totals of all the episodes of one id, with the longest of them.
 typedef struct {
     FindingSum sum;
     Finding longest;
@@ -115,10 +118,12 @@ typedef struct {
     FindingTally ended[FINDING_COUNT];
 } PastFindings;
 
+// These name a host, or a device of a host, in a claim. Hosts must be added in order.
 void finding_add_host(Finding *finding, int host);
 void finding_add_device(Finding *finding, int host, int device);
 // Whether it names the host, and the device too where it lists devices. -1 stands for any device.
 bool finding_names(const Finding *finding, int host_id, int device);
+// These add a number, or a step of advice. Both texts must be in static memory. What does not fit is dropped.
 void finding_add_value(Finding *finding, const char *key, double number);
 void finding_add_step(Finding *finding, const char *sentences);
 // Appends the advice as one paragraph, its steps numbered where there are several.
@@ -126,12 +131,13 @@ void finding_advice(const Finding *finding, Buf *out);
 void finding_sum_add(FindingSum *sum, const Finding *finding);
 void finding_tally_add(FindingTally *tally, const Finding *finding);
 
-// NULL unless it is raised.
+// The current episode of this id, or NULL.
 Finding *active_findings_find(const ActiveFindings *active, FindingId id);
-// Ends an id's current episode, if it has one. `sums` are those of the docket's job, or NULL.
+// Moves an id's current episode, if it has one, to the past findings. `sums` are the job's, by id, or NULL for the
+// findings that are no one job's.
 void active_findings_end(ActiveFindings *active, FindingId id, PastFindings *findings, FindingSum *sums);
 void active_findings_end_all(ActiveFindings *active, PastFindings *findings, FindingSum *sums);
-// Forgets a job's episodes of an id that were raised after a moment, whose evidence proved false.
+// Forgets a job's episodes of an id that were raised after `after_ms`, because their evidence has proved false.
 void active_findings_retract(ActiveFindings *active, int job, FindingId id, int64_t after_ms, PastFindings *findings,
                              FindingSum *sums);
 void active_findings_copy(ActiveFindings *to, const ActiveFindings *from);

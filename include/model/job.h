@@ -1,4 +1,4 @@
-// What the model keeps of a job: its own clocks, windows, stops, totals and findings.
+// What the model keeps of a job: its clocks, windows, stops, totals and findings.
 #pragma once
 
 #include "base/clock.h"
@@ -9,29 +9,38 @@
 #include "model/silence.h"
 #include "model/totals.h"
 
+// The rules can look back over this many windows.
 #define RECENT_WINDOWS 24 // 2 min
-#define DUTY_BLOCK 60     // windows: 5 min of work
-#define SPEED_BLOCK 20    // windows in which the job logged
+// A job's usual duty cycle and speed are medians over this many windows, in which it worked or logged.
+#define DUTY_BLOCK 60 // 5 min
+#define SPEED_BLOCK 20
 #define STOP_LIMIT 256
 #define PAST_JOB_LIMIT 1024
+// JobTrack.host has this value for a job that spans a pod.
 #define EVERY_HOST (-1)
 
 // A span in which a running job's work stopped on all its devices.
 typedef struct {
     int64_t from_ms;
-    float seconds, checkpoint_s;
-    EventKind cause; // by the job's log
-    bool early;      // so soon after work began that it may be start-up
+    float seconds;
+    float checkpoint_s; // for which Orbax says that it blocked the job
+    EventKind cause;    // by the job's log
+    bool early;         // so soon after work began that it may be start-up
 } Stop;
 
+// A job's stops so far, and what is needed to notice the next.
 typedef struct {
     Stop *items; // the latest, oldest first
     int count;
-    int64_t open_since_ms;  // of one that will count if it ends, or 0
-    int64_t quiet_since_ms; // since when a job that has worked shows no work, or 0
-    double open_checkpoint_s, worked_s, longest_s;
-    bool worked_since_stop, found_working;
-    bool started, computing; // its start-up is over; one of its devices works now
+    int64_t open_since_ms;    // when the current stop began, which counts only if it ends; or 0
+    int64_t quiet_since_ms;   // since when a job that has worked shows no work, or 0
+    double open_checkpoint_s; // Orbax's part in the current stop
+    double worked_s;          // in all
+    double longest_s;         // of its stops
+    bool worked_since_stop;
+    bool found_working; // it was already at work when first seen
+    bool started;       // its start-up is over
+    bool computing;     // one of its devices works now
 } Stops;
 
 // The means over a job's working devices at the end of a window; NaN where missing.
@@ -45,7 +54,7 @@ typedef enum {
     OUTCOME_RUNNING, // when it was last seen
     OUTCOME_FINISHED,
     OUTCOME_FAILED,
-    OUTCOME_LIKELY_FAILED, // it went without a word
+    OUTCOME_LIKELY_FAILED, // it ended with no error in its log, as a killed job does
     OUTCOME_INTERRUPTED,   // by Ctrl-C, or by a request to end that it logged
     OUTCOME_ENDED_EARLY,   // short of its total, but after a save or an evaluation
     OUTCOME_ENDED,         // nothing says how
@@ -64,40 +73,40 @@ typedef struct {
     const Generation *generation; // or NULL
     Value exit_status;            // known only of a wrapped command
     Outcome outcome;
-    double steps, steps_s; // that it was seen to take
+    double steps, steps_s; // the steps that it was seen to take, and their time
     ProgressHistory progress_history;
     Silence silence;
     double run_s;                       // since its own start where that is known, else since it was first seen
-    double price_usd;                   // or NaN
+    double price_usd;                   // of a chip-hour, or NaN
     Totals totals;                      // without dollars
     FindingSum findings[FINDING_COUNT]; // of the episodes that have ended
 } JobRecord;
 
+// A job that runs or has lately ended: its record, and what the graphs and the rules need besides.
 typedef struct {
     Graphs graphs;
     Stops stops;
     ActiveFindings active_findings;
-    // No pointers from here on, but to static memory.
     JobRecord record;
     int host;        // its place in the sample, or EVERY_HOST
-    int restarts;    // of a pod's workers
+    int restarts;    // how often a pod's workers have restarted
     double chips;    // that it has now
-    int64_t held_ms; // when it last had any
+    int64_t held_ms; // when it last had any chips
     JobWindow windows[RECENT_WINDOWS];
-    Level duty, speed; // while it works
-    JobFigure speed_unit;
-    double windowed_logged_at; // as of the last window
+    Level duty, speed;         // its usual and its recent level while it works
+    JobFigure speed_unit;      // the figure that `speed` goes by
+    double windowed_logged_at; // JOB_LOGGED_AT as of the last window
     int64_t queued_since_ms;   // since when requests have waited, or 0
 } JobTrack;
 
-// When it is full, the one that took the least chip time goes.
+// The jobs that no longer have a track. When the list is full, the job that took the least chip time is dropped.
 typedef struct {
     JobRecord *items;
     int count, dropped;
-    uint64_t stamp;
+    uint64_t stamp; // changes with the list, so that an unchanged list need not be copied
 } PastJobs;
 
-// "python3 (pid 4242)", or what is known of it.
+// Names a job as "python3 (pid 4242)", or by as much of that as is known.
 ShortText job_title(const Job *job);
 // Whether it has given up its chips, and stays listed only while its log is read to the end.
 static inline bool job_has_let_go(const JobTrack *job) {

@@ -1,4 +1,4 @@
-// How high a reading stands lately, and the highest that it has kept up.
+// Compares how high a reading has stood lately with the highest level that it has kept up, to tell when it has fallen.
 #pragma once
 
 #include <stdbool.h>
@@ -9,13 +9,13 @@
 typedef struct {
     float recent[LEVEL_MOST_READINGS];
     float blocks[3]; // the latest medians, the newest first
-    float best;      // the most that three blocks in a row have all reached; at first, two. 0 until then
+    float best;      // the most that three blocks in a row have all reached (at first, two), or 0
     int count;
 } Level;
 
 void level_add(Level *level, int block, float reading);
 // The median of the last block, once there has been a whole one.
 float level_recent(const Level *level, int block);
-// The recent median if it is over 15% under the best, and further than its own noise would take it. Else NaN.
-// One that was fallen stays so until it is nearly back.
+// Returns the recent median if it is over 15% under the best, and further than noise would take it. Otherwise NaN.
+// With `was_fallen` the limits are laxer, so that a level stays fallen until it is nearly back.
 float level_fallen(const Level *level, int block, bool was_fallen);

@@ -3,9 +3,9 @@
 
 #include "model/sample.h"
 
-// Whether its CPU, with that of its descendants, is known to be next to none.
+// Whether a process's use of CPU, with that of its descendants, is known to be next to none.
 bool life_process_idle(const Process *process);
 // Whether disks or the network carry more than a host's background.
 bool life_traffic(const Host *host);
-// Any sign at all, since the sample before.
+// Whether there has been any sign of life at all since the sample before.
 bool life_stirs(const Host *before, const Host *host);

@@ -1,22 +1,25 @@
-// Places what sources report onto a host's devices.
+// Places what sources report onto a host's devices. Each source has its own ids for the devices, which need not match
+// the host's.
 #pragma once
 
 #include "model/device_set.h"
 
-// A point under the source's own id for the device. An unusable number keeps its place, so that ranks hold.
+// A number under the source's own id for the device. An unusable number stays in its list, so that the readings after
+// it keep their places.
 typedef struct {
     int64_t id;
     double number;
 } Reading;
 
+// The readings of one figure.
 typedef struct {
-    Reading *items; // by id; equal ids keep the order that they came in
+    Reading *items; // sorted by id; equal ids keep the order that they came in
     int count;
     int64_t read_ms;
     bool stale;
 } ReadingList;
 
-// One source's latest. Zeroed memory is empty.
+// The latest readings of one source. Zeroed memory is empty.
 typedef struct {
     ReadingList figures[FIGURE_COUNT];
 } Readings;
@@ -29,12 +32,14 @@ int readings_device_count(const Readings *readings);
 // The generation that their HBM size points to, or NULL.
 const Generation *readings_generation(const Readings *readings);
 
-// Each fills only figures that have no good value yet, so the preferred source goes first.
+// The merges below fill only figures that have no good value yet, so the preferred source goes first.
 // The host's devices, chips, owners and accelerator must be set.
 
-// The runtime, or a page of per-device gauges. `pid` is the job that answered, or 0 when that is not known.
+// Merges the readings of a runtime, or of a page of per-device gauges. `pid` is the job that answered, or 0 when that
+// is not known.
 void merge_devices(Host *host, const Readings *readings, SourceKind kind, int pid);
-// A runtime that speaks for these devices and no others.
+// Merges the readings of a runtime that speaks for the devices in `own` and no others.
 void merge_job(Host *host, const Readings *readings, const DeviceSet *own);
-// The agent, whose entries are a chip's or a device's and whose order is only a guess. Merge duty first.
+// Merges the readings of the monitoring agent. Their order is only a guess, which the duty cycles correct, so merge
+// those first.
 void merge_agent(Host *host, const Readings *readings);

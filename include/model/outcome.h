@@ -11,7 +11,7 @@ Outcome outcome_of_status(int status);
 const PastEvent *outcome_oom_kill(const Model *model, const JobRecord *record);
 
 bool outcome_is_failure(Outcome outcome);
-// "Finished", "Likely failed" and so on, to begin a sentence with.
+// Words that begin a sentence, such as "Finished" or "Likely failed".
 const char *outcome_title(Outcome outcome);
-// For JSON: "running", "finished", "failed" or "ended".
+// The word for JSON: "running", "finished", "failed" or "ended".
 const char *outcome_key(Outcome outcome);

@@ -1,5 +1,5 @@
-// An analysed XProf trace, as ui and export draw it. Figures are a device's, averaged over those that ran ops.
-// NaN is a figure that the trace cannot support, and an empty text one that it lacks. Every text is printable.
+// An analysed XProf trace, as ui and export draw it. Figures are for one device, averaged over those that ran ops.
+// A figure that the trace cannot support is NaN, and a text that it lacks is empty. Every text is printable.
 #pragma once
 
 #include "base/error.h"
@@ -24,11 +24,13 @@ typedef struct {
     ProfileSlot slots[PROFILE_SLOTS]; // together they cover the profile's `timeline_s`
 } ProfileDevice;
 
-// Gaps longer than the bin before's, from 1 µs: shorter ones are seams between ops. The last bin's limit is infinite.
+// One bin of the histogram of gaps. It counts the gaps above the limit of the bin before, and the last bin has no
+// limit. Gaps under 1 µs are only the joins between ops, and are not counted.
 typedef struct {
     double up_to_s, count, seconds;
 } ProfileBin;
 
+// What the host was doing during a gap.
 typedef enum {
     ACTIVITY_UNKNOWN,
     ACTIVITY_COMPILE,
@@ -39,30 +41,32 @@ typedef enum {
     ACTIVITY_OTHER, // an annotation or a Python function
     ACTIVITY_COUNT
 } HostActivity;
-// "compile", and "compiling". NULL for ACTIVITY_UNKNOWN.
+// The key and the words for each activity, such as "compile" and "compiling". Both are NULL for ACTIVITY_UNKNOWN.
 extern const char *const ACTIVITY_KEYS[ACTIVITY_COUNT], *const ACTIVITY_WORDS[ACTIVITY_COUNT];
 
+// A span in which a device had no op to run.
 typedef struct {
     int device; // its place in `devices`
     double at_s, seconds;
     HostActivity activity;
-    double activity_pct;    // of the gap
+    double activity_pct;    // how much of the gap that activity fills
     char host_event[96];    // the longest event of that kind in the gap
     char host_function[96]; // the jitted function around it
 } ProfileGap;
 
 typedef enum { BOUND_UNKNOWN, BOUND_COMPUTE, BOUND_MEMORY, BOUND_COUNT } Bound;
-// NULL for BOUND_UNKNOWN.
+// The name of BOUND_UNKNOWN is NULL.
 extern const char *const BOUND_NAMES[BOUND_COUNT];
 
-// An op with its numbered copies, a category or a source line. Time is self time, and its share is of busy time.
+// The part of the busy time that goes to an op with its numbered copies, to a category or to a source line. Time is
+// self time, and its share is of busy time.
 typedef struct {
     char name[128];
     double seconds, time_pct, count;
     double tflops, peak_pct, hbm_pct, padding_pct;
     Bound bound;
     bool waits;     // a `*-done` op
-    bool transfers; // that, a collective, a feed or a send
+    bool transfers; // a `*-done` op, a collective, a feed or a send
 } ProfileShare;
 
 typedef struct {
@@ -77,6 +81,7 @@ typedef struct {
     char frames[PROFILE_SOURCE_FRAMES][200]; // whole paths, innermost first
 } ProfileOp;
 
+// The figures that a profile can lack for a reason that it gives.
 typedef enum {
     WITHHELD_BUSY,
     WITHHELD_STEP,
@@ -88,10 +93,10 @@ typedef enum {
     WITHHELD_HOST, // what the host did in the gaps
     WITHHELD_COUNT
 } Withheld;
-// The fields that they stand for: "busy_pct", "step_s" and so on.
+// The JSON key of each such figure, such as "busy_pct" or "step_s".
 extern const char *const WITHHELD_KEYS[WITHHELD_COUNT];
 
-// Zeroed memory is an empty one. The lists are in order of time taken.
+// Zeroed memory is an empty profile. The lists are in order of time taken.
 typedef struct {
     char path[512];       // of the file that was read, or the first of a run's
     char accelerator[16]; // "v6e"
@@ -128,10 +133,10 @@ typedef struct {
     ProfileShare *categories, *sources;
     ProfileOp *ops;
     Finding *findings; // from advisor_judge_profile, the most important first
-    char verdict[240]; // one sentence, from the same, also when there is no finding
+    char verdict[240]; // one sentence from advisor_judge_profile, even when there is no finding
 } Profile;
 
-// "4.6 µs", "20.7 ms", "5.55 s".
+// Writes a time to three digits, as in "4.6 µs", "20.7 ms" or "5.55 s".
 ShortText profile_time(double seconds);
 // These give "--" for NaN. Neither a tiny share nor one that is nearly all is rounded to the end of the scale.
 ShortText profile_percent(double percent);

@@ -1,4 +1,4 @@
-// Rates, MFU, time left and costs, from what a job or its user states.
+// Works out a job's rates, MFU, time left and costs from what a job or its user states.
 #pragma once
 
 #include "model/model.h"
@@ -9,9 +9,10 @@ void progress_complete(const Model *model, const JobRecord *record, Value figure
 void progress_of_record(const Model *model, const JobRecord *record, Value figures[JOB_FIGURE_COUNT]);
 // Whether any figure of the group, METRIC_PROGRESS or METRIC_SERVING, is known.
 bool progress_has(const Value *figures, unsigned group);
-// Whether the job has been silent for far longer than it is wont to, so that its pace may no longer hold.
+// Whether the job has been silent for far longer than usual, so that its pace may no longer hold.
 bool progress_stale(const Value *figures);
-// How many steps the job takes from one line of progress to the next, or at most. 1 where nothing tells.
+// How many steps the job takes from one line of progress to the next, or an upper bound on that. It is 1 where nothing
+// tells.
 double progress_steps_a_line(const Value *figures);
 // Whether its last step is its total.
 bool progress_is_complete(const Value *figures);

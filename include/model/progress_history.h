@@ -9,7 +9,7 @@
 
 typedef struct {
     int64_t at_ms;
-    float figures[TRACKED_FIGURE_COUNT]; // from FIRST_COURSE_FIGURE; NaN where missing. A NaN loss is infinite
+    float figures[TRACKED_FIGURE_COUNT]; // from FIRST_TRACKED_FIGURE; NaN where missing, infinite for a NaN loss
 } ProgressPoint;
 
 // Zeroed memory is empty.
@@ -20,8 +20,9 @@ typedef struct {
     int64_t offers;
 } ProgressHistory;
 
+// Keeps the job's figures if a point is due. When the points run out, every other one is dropped.
 void progress_history_offer(ProgressHistory *history, int64_t at_ms, const Value *figures);
-// NaN where no point has the figure.
+// A figure's median over the points, or NaN where none has it.
 double progress_history_median(const ProgressHistory *history, JobFigure figure);
 
 static inline double progress_point_figure(const ProgressPoint *point, JobFigure figure) {

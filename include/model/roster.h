@@ -8,13 +8,15 @@
 #define ROSTER_LIMIT 100000
 #define NO_HOST_ID (-1)
 
+// A device's sums over the whole run.
 typedef struct {
     Mean duty, mxu;
-    double idle_s, known_s; // the second is the time for which the first is known
-    double idle_most_s;     // idle time that stands still when time is taken back, as a counter must
+    double idle_s, known_s; // its idle time, and the time for which that was measured
+    double idle_most_s;     // the highest that `idle_s` has been, for a counter that must never fall
     double hbm_peak_bytes;  // or NaN
 } DeviceTotals;
 
+// A host's sums over the whole run.
 typedef struct {
     int64_t first_ms, last_ms;
     double covered_s, chip_s;
@@ -25,7 +27,7 @@ typedef struct {
     double signal_peaks[SIGNAL_COUNT];
 } HostTotals;
 
-// The totals are as of when it was last filed.
+// A host of the run. Its totals are as of when it last left the sample; summary_roster brings them up to date.
 typedef struct {
     char name[HOST_NAME_SIZE];
     int index; // in the latest sample, or -1
@@ -37,16 +39,17 @@ typedef struct {
 // Zeroed memory is empty.
 typedef struct {
     RosterHost *members; // by id
-    int *by_name;        // the ids
+    int *by_name;        // the ids, sorted by their hosts' names
     int count, sorted_count;
     uint64_t stamp; // equal in rosters that are equal
 } Roster;
 
-// The id of a member with this name that `taken` does not mark, which is added if there is none.
+// Returns the id of a member with this name, and adds one if there is none. It passes over the ids that are true in
+// `taken`, since two hosts may have the same name.
 int roster_enrol(Roster *roster, const char *name, const bool *taken);
-// Gives a member for changing.
+// Returns a member that the caller may change, and marks the roster as changed.
 RosterHost *roster_edit(Roster *roster, int id);
-// NULL for NO_HOST_ID.
+// A member's name, or NULL for NO_HOST_ID.
 const char *roster_name(const Roster *roster, int id);
 void roster_copy(Roster *to, const Roster *from);
 void roster_free(Roster *roster);

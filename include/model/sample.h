@@ -54,6 +54,7 @@ typedef enum {
     PLATFORM_COUNT
 } Platform;
 
+// One place that a host's figures come from, and how its last poll went.
 typedef struct {
     SourceKind kind;
     Health health;
@@ -106,7 +107,8 @@ typedef enum {
 } Launch;
 extern const char *const LAUNCH_NAMES[LAUNCH_COUNT];
 
-// The holders of some devices, with their process tree. One that is known only by its output has no devices.
+// A job is the processes that hold some devices, with their descendants. A job that is known only by its output has no
+// devices.
 typedef struct {
     int id;  // above 0. It tells the job from the host's others, and stays while the job does
     int pid; // or 0 where it cannot be seen
@@ -121,10 +123,10 @@ typedef struct {
     Value started_wall_s;
     OutputFacts log;
     Value figures[JOB_FIGURE_COUNT];
-    int track; // in a model's own sample: one more than its place among the model's jobs
+    int track; // set only in a model's own sample: one more than its place among the model's jobs
 } Job;
 
-// One that holds a device.
+// A process that holds a device.
 typedef struct {
     int pid, job;
     char user[36];
@@ -136,19 +138,21 @@ typedef struct {
     bool local_addresses; // it has TPU_PROCESS_ADDRESSES=local
     Value started_wall_s, threads, memory_mib;
     Value cpu_pct, busiest_thread_pct; // of one core
-    Value loaders, loader_cpu_pct;     // its descendants
+    Value loaders, loader_cpu_pct;     // the number of its descendants, and their CPU
 } Process;
 
+// One core, as a framework sees it. A chip has one or two.
 typedef struct {
     int chip;
     int pid;      // of its owner, or 0 when none is seen
     int job;      // the id of its job, or 0
-    bool unowned; // the driver says so
+    bool unowned; // the driver says that no process holds it
     Value runtime_id, numa_node;
     char pci[16], node[24];
     Value figures[FIGURE_COUNT];
 } Device;
 
+// Where a host's readings of one figure came from, and when.
 typedef struct {
     SourceKind kind;
     int64_t read_ms;
@@ -157,16 +161,17 @@ typedef struct {
 // What the other workers of a slice do.
 typedef enum { PEERS_UNKNOWN, PEERS_NONE, PEERS_ALIVE, PEERS_REFUSE } Peers;
 
-// What only a hook that acts on an unused TPU needs, so it is not recorded.
+// Further signs that a host is in use. Only a hook that acts on an unused TPU needs them, so they are not recorded.
 typedef struct {
     int64_t checked_ms; // owners, CPU, traffic and peers have all been looked at since
     int openings;       // grows when a device node is opened or closed
-    bool nodes_watched; // without which it never does
-    bool command_runs;  // tputop wraps one
+    bool nodes_watched; // without this, `openings` never grows
+    bool command_runs;  // a command that tputop wraps is running
     Peers peers;
     Value cpu_pct; // of one core, for all processes
 } UsageSigns;
 
+// One machine, with its devices, jobs and sources.
 typedef struct {
     Device *devices;
     Source *sources;
@@ -199,6 +204,7 @@ typedef struct {
     Value signals[SIGNAL_COUNT];
 } Host;
 
+// What a sample's hosts have to do with each other.
 typedef enum {
     SCOPE_HOST,  // this machine, or a log
     SCOPE_POD,   // workers of one job
@@ -207,13 +213,13 @@ typedef enum {
 } Scope;
 extern const char *const SCOPE_NAMES[SCOPE_COUNT];
 
-// What a sample's times are worth. All but the first are of a job's output that is read alone.
+// How far a sample's times can be trusted. All but the first are for a job's log that is read alone.
 typedef enum {
-    TIMING_WATCHED,
-    TIMING_DATED,   // by its stamps
-    TIMING_CLOCKED, // by stamps that lack the year or the day
-    TIMING_ELAPSED, // the wall time means nothing
-    TIMING_ORDER,   // nor does the time between two samples
+    TIMING_WATCHED, // by tputop's own clock
+    TIMING_DATED,   // by the log's time stamps
+    TIMING_CLOCKED, // by time stamps that lack the year or the day
+    TIMING_ELAPSED, // only the time between two samples is known
+    TIMING_ORDER,   // only the order of the samples is known
     TIMING_COUNT
 } Timing;
 
@@ -236,7 +242,7 @@ typedef struct {
     Value command_s, command_status; // of a wrapped command, once it has ended
 } Sample;
 
-// These reuse the memory that `to` has.
+// These make deep copies, and reuse the memory that `to` already has.
 void sample_copy(Sample *to, const Sample *from);
 void host_copy(Host *to, const Host *from);
 // Empties a host, and keeps its memory.
@@ -249,12 +255,13 @@ void host_free(Host *host);
 bool sample_is_hole(int64_t gap_ms, int interval_ms);
 
 int host_chip_count(const Host *host);
-// Whether that count is a fact. If not, it takes each device for a chip, which is twice too many on v2, v3 and 7x.
+// Whether host_chip_count is a fact. If not, it takes each device for a chip, which is twice too many on v2, v3 and 7x.
 bool host_tells_chips(const Host *host);
 // The first source of that kind, or NULL.
 const Source *host_source(const Host *host, SourceKind kind);
+// The process with this pid, or NULL.
 const Process *host_process(const Host *host, int pid);
-// NULL for none with that id.
+// The job with this id, or NULL.
 const Job *host_job(const Host *host, int id);
 // How many of its jobs have devices.
 int host_holding_jobs(const Host *host);
@@ -271,5 +278,5 @@ double host_mean(const Host *host, Figure figure);
 // Gives a host without PCI ids its generation, and its devices their chips.
 void host_set_generation(Host *host, const Generation *generation, bool inferred);
 
-// HBM used, as a percentage.
+// The share of a device's HBM that is in use.
 Value device_hbm_pct(const Device *device);

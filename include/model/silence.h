@@ -5,7 +5,7 @@
 
 #define SILENCE_GAPS 8
 
-// Zeroed memory has seen no gap.
+// The gaps in a job's log so far. Zeroed memory has seen none.
 typedef struct {
     float gaps_s[SILENCE_GAPS]; // a ring of the latest times between two arrivals of progress
     int64_t gap_count;

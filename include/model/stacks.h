@@ -1,11 +1,12 @@
-// Where the thread that runs a job's Python was seen, over many samples. Every text is printable.
+// Where the thread that runs a job's Python was seen, over many samples of its stack. Every text is printable.
 #pragma once
 
 #include "model/finding.h"
 
 #define STACKS_LINES 8
 
-// In order of which counts where a stack shows several: a copy to the host that a save makes is part of the save.
+// Where a stack shows several activities, the first in this list counts. So a copy to the host that a save makes is
+// part of the save.
 typedef enum {
     STACK_SAVE,
     STACK_COMPILE,
@@ -30,13 +31,13 @@ typedef struct {
     int number;
     char code[120]; // empty if the file cannot be read, or has changed since the job began
     double samples;
-    StackActivity activity; // mostly
+    StackActivity activity; // the one that most of its samples show
 } StackLine;
 
 typedef struct {
     int pid;
     char command[120], framework[16];
-    char thread[48]; // empty for the main thread; else that only waits, and this is the one that was counted
+    char thread[48]; // the thread that was counted because the main one only waits, or else empty
     bool serving;
     double stopped_pct; // of the time that it was sampled
     double seconds, samples, by_activity[STACK_COUNT];
@@ -45,10 +46,11 @@ typedef struct {
     Finding verdict;               // only its words and its advice
 } Stacks;
 
+// A number of samples as a percentage of all.
 double stacks_percent(const Stacks *stacks, double samples);
 // Whether it was stopped for so long that the samples show where, and not what takes its time.
 bool stacks_stopped(const Stacks *stacks);
-// The most seen first.
+// Sorts the activities into `order`, the most often seen first.
 void stacks_rank(const Stacks *stacks, StackActivity order[STACK_COUNT]);
-// "train.py:88".
+// Names a line as in "train.py:88".
 ShortText stacks_place(const StackLine *line);

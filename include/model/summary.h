@@ -3,6 +3,7 @@
 
 #include "model/model.h"
 
+// The current state of all devices together.
 typedef struct {
     int chips, devices, states[STATE_COUNT];
     int answering_hosts;
@@ -11,14 +12,15 @@ typedef struct {
 
 typedef enum { TONE_NEUTRAL, TONE_GOOD, TONE_INFO, TONE_WARNING, TONE_CRITICAL } Tone;
 
+// The one sentence that sums up the run, and how to colour it.
 typedef struct {
     Tone tone;
-    bool early; // it needs more time
+    bool early; // it is too early to judge
     int more;   // findings beside the one that it speaks of
     char text[200];
 } Verdict;
 
-// The current findings, the weightiest first. The caller frees `items`.
+// The current findings, the most important first. The caller frees `items`.
 typedef struct {
     const Finding **items;
     int count;
@@ -28,7 +30,7 @@ typedef struct {
 static inline bool summary_is_dated(const Model *model) {
     return model->now.timing <= TIMING_DATED;
 }
-// "" where they are not.
+// A wall time in ISO form, or "" where the samples' wall times are not real.
 ShortText summary_iso_time(const Model *model, int64_t wall_ms);
 
 FindingList summary_findings(const Model *model);
@@ -37,30 +39,33 @@ const Finding *summary_finding(const Model *model, FindingId id);
 // An id's episodes, the current ones included.
 FindingTally summary_tally(const Model *model, FindingId id);
 Summary summary_now(const Model *model);
-// The weightiest finding's summary, else that all is well, else why there is nothing to say.
+// Gives the summary of the most important finding. Without one, it says that all is well, or why it cannot say so.
 Verdict summary_verdict(const Model *model);
 Tone summary_tone(Severity severity);
 // The totals, with the idle spells that are still going on counted in. What was never measured is NaN.
 Totals summary_totals(const Model *model);
-// The same for one job, with dollars.
+// The same for one job that has a track, with its cost.
 Totals summary_job_totals(const Model *model, const JobTrack *job);
-// A job that has been filed, likewise.
+// The same for a job's record alone, which has no spells that are still going on.
 Totals summary_record_totals(const JobRecord *record);
-// Every host of the run, with its totals as of now.
+// Fills `roster` with every host of the run and its totals as of now.
 void summary_roster(const Model *model, Roster *roster);
-// False where devices had to be taken for chips. Chip time is then only an upper bound, and has no cost.
+// Whether the count of chips is a fact. It is not where devices had to be taken for chips. Chip time is then only an
+// upper bound, and has no cost.
 bool summary_counts_chips(const Model *model);
 // What chip time costs at the run's mean price, or NaN.
 double summary_usd(const Model *model, double chip_s);
-// "8.6 chip-hours, about $23", without the cost where no price is known. Else "up to 8.6 chip-hours".
+// Writes chip time as in "8.6 chip-hours, about $23". The cost is left out where no price is known, and where chips
+// cannot be counted it says "up to 8.6 chip-hours".
 ShortText summary_chip_time(const Model *model, double chip_s);
-// The same at a cost that is given, or NaN.
+// The same with a cost that the caller gives, which may be NaN.
 ShortText summary_chip_cost(const Model *model, double chip_s, double usd);
 double summary_duration_s(const Model *model);
+// The time from a moment of the run up to the current sample.
 double summary_age_s(const Model *model, int64_t at_ms);
-// "v6e x8": the generation and the device count of a host, or of all for -1.
+// The generation and the device count of a host, as in "v6e x8". A host of -1 stands for all.
 ShortText summary_accelerator(const Model *model, int host);
-// The name of the one host that a finding is about. NULL for several.
+// The name of the one host that a finding is about, or NULL if it is about several or none.
 const char *summary_finding_host(const Model *model, const Finding *finding);
 // Whether costs cover only this host of a larger slice.
 bool summary_one_of_slice(const Model *model);

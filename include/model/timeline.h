@@ -1,4 +1,4 @@
-// The whole run's means, holes and findings, in a fixed number of slots that widen as it grows.
+// Keeps the means and the findings of the whole run, in a fixed number of slots that widen as it grows.
 #pragma once
 
 #include <math.h>
@@ -22,7 +22,7 @@ static inline void mean_add_known(Mean *mean, double value) {
         mean_add(mean, value, 1);
 }
 
-// NaN when nothing was measured.
+// The mean, which is never negative, or NaN when nothing was measured.
 double mean_of(Mean mean);
 
 typedef enum { CURVE_DUTY, CURVE_MXU, CURVE_HBM, CURVE_HLO, CURVE_COUNT } Curve;
@@ -39,6 +39,7 @@ typedef struct {
 
 // Adds sums and weights that held for each second of a span. Negative ones take it back.
 void timeline_add(Timeline *timeline, int64_t from_ms, int64_t to_ms, const Mean per_second[CURVE_COUNT]);
+// Notes that a finding was raised at this moment.
 void timeline_mark(Timeline *timeline, int64_t at_ms);
-// The slots that a span touches, as one.
+// Joins the slots that a span touches into one.
 TimelineSlot timeline_span(const Timeline *timeline, int64_t from_ms, int64_t to_ms);

@@ -1,4 +1,4 @@
-// Sums over a whole run, or over one job.
+// Sums of time, chip time and cost, over a whole run or over one job.
 #pragma once
 
 #include "model/timeline.h"
@@ -7,7 +7,7 @@
 #define SPELL_BINS 10
 #define LONGEST_SPELLS 8
 
-// The first bin is idle time inside working windows; bin i holds spells from SPELL_BIN_S[i] long.
+// Bin 0 holds the idle time inside working windows. Any other bin i holds the spells that last at least SPELL_BIN_S[i].
 extern const int SPELL_BIN_S[SPELL_BINS];
 
 // What chip time went on.
@@ -41,7 +41,7 @@ typedef struct {
     IdleSpell longest[LONGEST_SPELLS]; // of those that have ended, longest first
 } Totals;
 
-// A use's share of the cost, or NaN. For totals that a summary gave.
+// A use's share of the cost, or NaN. The totals must come from one of the functions in summary.h.
 static inline double totals_use_usd(const Totals *totals, TimeUse use) {
     return totals->chip_s > 0 ? totals->usd * totals->use_chip_s[use] / totals->chip_s : totals->usd;
 }

@@ -9,15 +9,15 @@ typedef enum {
     WANT_NETWORK = 1 << 4,
     WANT_INPUT = 1 << 5,
     WANT_THREADS = 1 << 6,     // the job's busiest thread would settle a finding
-    WANT_FRESH_SIGNS = 1 << 7, // a hook is about to act on there being no sign of life
+    WANT_FRESH_SIGNS = 1 << 7, // a hook is about to act because there is no sign of life
     WANT_OPEN = 1 << 8,        // a remote host is on screen
-    WANT_SIGNS = 1 << 9,       // such a hook is waiting: traffic and the rest of a slice matter
+    WANT_SIGNS = 1 << 9,       // such a hook is waiting, so traffic and the rest of a slice matter
 } Want;
 
-// Those that ask nothing of a runtime.
+// These wants ask nothing of a runtime.
 #define WANTS_OF_HOST (WANT_THREADS | WANT_FRESH_SIGNS | WANT_SIGNS)
 
 typedef struct {
     unsigned details; // Want bits
-    int host;         // the one that is open in detail, or -1
+    int host;         // the host that is open in detail, or -1
 } Wants;
