@@ -1,9 +1,10 @@
-// What did the host do while a device had nothing to run? Background threads overlap everything, so only the threads
-// that dispatch programs are asked.
-#include "tally.h"
+#include "blame.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+// A shorter gap is put down to nothing, since the clocks of host and device disagree by up to a millisecond.
+#define BLAMED_GAP_PS (2000 * MICROSECOND_PS)
 
 // Where events overlap, the first of these explains the moment.
 static const HostActivity RANKS[] = {ACTIVITY_COMPILE,  ACTIVITY_INPUT, ACTIVITY_TO_HOST, ACTIVITY_TO_DEVICE,

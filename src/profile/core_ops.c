@@ -1,5 +1,4 @@
-// Sweeps a device's ops in order of time. Each moment goes to the innermost op that runs in it, or to a gap.
-#include "tally.h"
+#include "core_ops.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -39,9 +38,11 @@ inline Interval core_place(CoreOps *core, const TraceTime *when) {
 }
 
 static void widen_slots(CoreOps *core) {
-    for (size_t i = 0; i < CORE_SLOTS / 2; i++)
-        for (int k = 0; k < 2; k++)
-            core->slots[i][k] = core->slots[2 * i][k] + core->slots[2 * i + 1][k];
+    for (size_t i = 0; i < CORE_SLOTS / 2; i++) {
+        const CoreSlot *pair = &core->slots[2 * i];
+        core->slots[i] = (CoreSlot){.busy_ps = pair[0].busy_ps + pair[1].busy_ps,
+                                    .waiting_ps = pair[0].waiting_ps + pair[1].waiting_ps};
+    }
     memset(core->slots + CORE_SLOTS / 2, 0, CORE_SLOTS / 2 * sizeof *core->slots);
     core->slot_shift++;
 }
@@ -58,8 +59,8 @@ static void run_until(CoreOps *core, TraceOp *op, int64_t end) {
         widen_slots(core);
     for (int64_t slot = from >> core->slot_shift; from < to; slot++) {
         int64_t part = MIN(to, (slot + 1) << core->slot_shift) - from;
-        core->slots[slot][0] += part;
-        core->slots[slot][1] += waits * part;
+        core->slots[slot].busy_ps += part;
+        core->slots[slot].waiting_ps += waits * part;
         from += part;
     }
 }
@@ -254,7 +255,6 @@ void core_finish(TraceTally *tally, CoreOps *core) {
 void core_free(CoreOps *core) {
     if (core->sweep)
         free(core->sweep->held);
-    steps_free(core);
     free(core->sweep);
     free(core->drops);
     free(core->gaps);

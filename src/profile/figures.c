@@ -1,5 +1,6 @@
-// Turns a tally into the figures of a profile, and withholds those that it cannot support.
-#include "tally.h"
+#include "figures.h"
+
+#include "shares.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -24,8 +25,8 @@ static void fill_slots(const CoreOps *core, Interval timeline, ProfileSlot *slot
     for (int i = 0; i < CORE_SLOTS && from < core->span.end; i++, from += width) {
         int64_t length = MIN(width, core->span.end - from);
         double left = scale * (double)(from - timeline.start), right = left + scale * (double)length;
-        spread(slots, offsetof(ProfileSlot, busy), left, right, (double)core->slots[i][0] / (double)length);
-        spread(slots, offsetof(ProfileSlot, waiting), left, right, (double)core->slots[i][1] / (double)length);
+        spread(slots, offsetof(ProfileSlot, busy), left, right, (double)core->slots[i].busy_ps / (double)length);
+        spread(slots, offsetof(ProfileSlot, waiting), left, right, (double)core->slots[i].waiting_ps / (double)length);
     }
     for (int i = 0; i < core->drop_count; i++)
         spread(slots, offsetof(ProfileSlot, unknown), scale * (double)(core->drops[i].start - timeline.start),

@@ -1,5 +1,4 @@
-// What the host's events mean, and which of them are worth keeping until the gaps are known.
-#include "tally.h"
+#include "host_events.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>

@@ -1,6 +1,7 @@
-// Finds the newest run under a folder. XProf writes plugins/profile/RUN/HOST.xplane.pb, and HOST.trace.json.gz beside
-// it.
-#include "tally.h"
+#include "newest_run.h"
+
+#include "base/mem.h"
+#include "base/text.h"
 
 #include <fnmatch.h>
 #include <fts.h>

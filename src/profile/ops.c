@@ -1,6 +1,6 @@
-// What kind of op is it, and which line of whose code made it?
+#include "ops.h"
+
 #include "shapes.h"
-#include "tally.h"
 
 #include <ctype.h>
 #include <string.h>

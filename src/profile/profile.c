@@ -1,8 +1,14 @@
-// Opens a path, tells the formats apart, and says what is wrong with a file.
+// Reads a trace's file, or each file of a run, into a tally, and turns that into a profile.
 #include "profile/profile.h"
 
 #include "base/file.h"
-#include "tally.h"
+#include "blame.h"
+#include "core_ops.h"
+#include "figures.h"
+#include "formats.h"
+#include "host_events.h"
+#include "newest_run.h"
+#include "steps.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -10,60 +16,44 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define HEAD_BYTES 65536
-#define TAR_MARK_OFFSET 257
-#define HAS_LARGE_EVENT "has an event past the limit of 4 MiB, 50,000 values or 32 levels of nesting"
-
-typedef void TraceReader(TraceTally *tally, TraceInput *file, const char *path);
-
-static bool starts_with(const TraceInput *file, const char *start) {
-    return (size_t)(file->end - file->at) >= strlen(start) && memcmp(file->at, start, strlen(start)) == 0;
+static void free_core(CoreOps *core) {
+    steps_free(core);
+    core_free(core);
 }
 
-// A plane's tag, and U+FFFD for the first bytes of its length.
-static bool was_copied_as_text(const TraceInput *file) {
-    return starts_with(file, "\n\xef\xbf\xbd\xef\xbf\xbd");
-}
-
-// A browser or a bucket may gzip what is gzipped already.
-static bool is_still_gzipped(const TraceInput *file) {
-    return starts_with(file, "\x1f\x8b\x08");
-}
-
-static bool is_tar(const TraceInput *file) {
-    return file->end - file->at > TAR_MARK_OFFSET + 5 && memcmp(file->at + TAR_MARK_OFFSET, "ustar", 5) == 0;
-}
-
-static TraceReader *reader_for(TraceInput *file) {
-    trace_input_need(file, HEAD_BYTES);
-    if (was_copied_as_text(file))
-        return NULL;
-    return xplane_recognises(file) ? xplane_read : trace_json_recognises(file) ? trace_json_read : NULL;
-}
-
-static bool refuse(const TraceInput *file, const char *path, Error *error) {
-    switch (file->fault) {
-    case FAULT_TOO_LARGE: return FAIL(error, "%s holds more than the limit of 8 GiB", path);
-    case FAULT_READ: return FAIL(error, "cannot read %s: %s", path, strerror(file->read_errno));
-    case FAULT_GZIP: return FAIL(error, "cannot read %s: its gzip data is damaged", path);
-    case FAULT_LARGE_EVENT: return FAIL(error, "%s " HAS_LARGE_EVENT ", before its first TPU op", path);
-    case FAULT_DAMAGED: return FAIL(error, "%s is damaged before its first TPU op", path);
-    case FAULT_CUT: return FAIL(error, "%s is cut short before its first TPU op; it may still be being written", path);
-    default:
-        if (!file->end_offset)
-            return FAIL(error, "%s is empty, as a capture that overflows can leave it; capture a shorter time", path);
-        if (was_copied_as_text(file))
-            return FAIL(error, "%s was copied as text, which replaced its bytes; copy it again as binary", path);
-        if (starts_with(file, "version https://git-lfs"))
-            return FAIL(error, "%s is only a Git LFS pointer; get the trace with git lfs pull", path);
-        if (is_tar(file) || starts_with(file, "PK\3\4"))
-            return FAIL(error, "%s is an archive; unpack it with %s, and give the folder", path,
-                        is_tar(file) ? "tar xf" : "unzip");
-        if (starts_with(file, "\xff\xfe") || starts_with(file, "\xfe\xff"))
-            return FAIL(error, "%s is UTF-16 text; if it is a JSON trace, convert it with iconv -f UTF-16 -t UTF-8",
-                        path);
-        return FAIL(error, "%s is not an XProf trace: neither an .xplane.pb nor a .trace.json", path);
+static void tally_end_file(TraceTally *tally) {
+    int first = tally->core_count;
+    while (first && tally->cores[first - 1]->host == tally->host_count - 1)
+        first--;
+    int kept = first;
+    for (int i = first; i < tally->core_count; i++) {
+        CoreOps *core = tally->cores[i];
+        core_finish(tally, core);
+        if (core->busy_ps) {
+            steps_finish(tally, core);
+            steps_free(core);
+            tally->cores[kept++] = core;
+        } else {
+            free_core(core);
+        }
     }
+    tally->core_count = kept;
+    if (kept > first)
+        blame_gaps(tally, tally->cores + first, kept - first);
+    host_events_free(&tally->host_events);
+    // What is left of a lane has a fixed size, and DEVICE_LIMIT bounds their number.
+    tally->core_bytes = tally->reader_bytes = 0;
+}
+
+static void tally_free(TraceTally *tally) {
+    for (int i = 0; i < tally->core_count; i++)
+        free_core(tally->cores[i]);
+    free(tally->cores);
+    free(tally->ops);
+    free(tally->hosts);
+    index_free(&tally->op_index);
+    host_events_free(&tally->host_events);
+    texts_free(&tally->texts);
 }
 
 static void begin_host(TraceTally *tally, const char *path) {
@@ -93,7 +83,7 @@ static bool read_source(TraceTally *tally, const char *source, const char *path,
     TraceInput file;
     if (!trace_input_open(&file, source))
         return FAIL(error, "cannot read %s: %s", path, strerror(errno));
-    TraceReader *read_trace = reader_for(&file);
+    TraceReader *read_trace = trace_reader_for(&file);
     int cores_before = tally->core_count;
     if (read_trace) {
         begin_host(tally, path);
@@ -101,7 +91,7 @@ static bool read_source(TraceTally *tally, const char *source, const char *path,
         end_file(tally, &file, path);
     }
     bool usable = !file.fault || (file.fault <= FAULT_LARGE_EVENT && tally->core_count > cores_before);
-    bool ok = (read_trace && usable) || refuse(&file, path, error);
+    bool ok = (read_trace && usable) || trace_refuse(&file, path, error);
     if (ok && file.fault)
         notes_add(&tally->profile->notes, "%s %s. The figures are of the part before that.", path,
                   PARTIAL_READS[file.fault]);
@@ -122,7 +112,7 @@ static bool read_copy(TraceTally *tally, TraceInput *file, const char *path, Err
     bool ok = copy >= 0;
     for (; ok && trace_input_need(file, 1); file->at = file->end)
         ok = file_write_scratch(copy, file->at, (size_t)(file->end - file->at), error);
-    ok = ok && (file->fault <= FAULT_CUT || refuse(file, path, error)) &&
+    ok = ok && (file->fault <= FAULT_CUT || trace_refuse(file, path, error)) &&
          read_source(tally, text_short("/proc/self/fd/%d", copy).text, path, error);
     if (copy >= 0)
         close(copy);
@@ -138,13 +128,13 @@ static bool read_file(TraceTally *tally, const char *path, Error *error) {
     if (stat(source, &status) != 0 || !trace_input_open(&file, source))
         return FAIL(error, "cannot read %s: %s", path, strerror(errno));
     tally->file_bytes += MIN(status.st_size, TRACE_LIMIT_BYTES);
-    bool known = reader_for(&file), ok;
+    bool known = trace_reader_for(&file), ok;
     if (status.st_size > TRACE_LIMIT_BYTES)
-        ok = refuse(&(TraceInput){.fault = FAULT_TOO_LARGE}, path, error);
-    else if (is_still_gzipped(&file) || (known && !S_ISREG(status.st_mode)))
+        ok = trace_refuse(&(TraceInput){.fault = FAULT_TOO_LARGE}, path, error);
+    else if (trace_is_still_gzipped(&file) || (known && !S_ISREG(status.st_mode)))
         ok = read_copy(tally, &file, path, error);
     else
-        ok = known ? read_source(tally, source, path, error) : refuse(&file, path, error);
+        ok = known ? read_source(tally, source, path, error) : trace_refuse(&file, path, error);
     trace_input_close(&file);
     if (ok && !*tally->profile->path)
         TEXT_SET(tally->profile->path, path);
@@ -192,8 +182,8 @@ bool profile_recognises(const char *path) {
         return count > 0;
     }
     TraceInput file = {0};
-    bool found =
-        trace_stem_length(path) >= 0 || (is_kind(path, S_IFREG) && trace_input_open(&file, path) && reader_for(&file));
+    bool found = trace_stem_length(path) >= 0 ||
+                 (is_kind(path, S_IFREG) && trace_input_open(&file, path) && trace_reader_for(&file));
     trace_input_close(&file);
     return found;
 }

@@ -1,5 +1,4 @@
-// Adds the ops up by name, by category and by source line.
-#include "tally.h"
+#include "shares.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,6 @@
-// How long is a step? The job's own marks say, or else the runs of the program that takes most time.
-#include "tally.h"
+#include "steps.h"
+
+#include "core_ops.h"
 
 #include "base/median.h"
 

@@ -3,6 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+// The memory that may be kept of a trace is half of its size on disk, within these bounds. The lower leaves room, under
+// 200 MB, for a table while it doubles and for what has a fixed size.
+#define LEAST_ROOM_BYTES 128000000
+#define MOST_ROOM_BYTES 1000000000
+
 // A timestamp past this, 11 days, does not count from the session's start.
 #define EPOCH_NS INT64_C(1000000000000000)
 
@@ -64,39 +69,4 @@ bool tally_has_room(TraceTally *tally) {
 
 int tally_text(TraceTally *tally, const char *text, size_t limit) {
     return tally_has_room(tally) ? texts_add(&tally->texts, text, limit) : 0;
-}
-
-void tally_end_file(TraceTally *tally) {
-    int first = tally->core_count;
-    while (first && tally->cores[first - 1]->host == tally->host_count - 1)
-        first--;
-    int kept = first;
-    for (int i = first; i < tally->core_count; i++) {
-        CoreOps *core = tally->cores[i];
-        core_finish(tally, core);
-        if (core->busy_ps) {
-            steps_finish(tally, core);
-            steps_free(core);
-            tally->cores[kept++] = core;
-        } else {
-            core_free(core);
-        }
-    }
-    tally->core_count = kept;
-    if (kept > first)
-        blame_gaps(tally, tally->cores + first, kept - first);
-    host_events_free(&tally->host_events);
-    // What is left of a lane has a fixed size, and DEVICE_LIMIT bounds their number.
-    tally->core_bytes = tally->reader_bytes = 0;
-}
-
-void tally_free(TraceTally *tally) {
-    for (int i = 0; i < tally->core_count; i++)
-        core_free(tally->cores[i]);
-    free(tally->cores);
-    free(tally->ops);
-    free(tally->hosts);
-    index_free(&tally->op_index);
-    host_events_free(&tally->host_events);
-    texts_free(&tally->texts);
 }

@@ -1,5 +1,9 @@
 // Reads the Chrome trace that XProf writes beside an XSpace. json-c parses one event at a time.
-#include "tally.h"
+#include "core_ops.h"
+#include "host_events.h"
+#include "ops.h"
+#include "readers.h"
+#include "steps.h"
 
 #include "base/encoding.h"
 #include "base/json.h"

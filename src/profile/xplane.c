@@ -2,6 +2,12 @@
 // tapes go through each plane in turn, each reading one of these, and none ever has to go back.
 #include "xplane.h"
 
+#include "core_ops.h"
+#include "host_events.h"
+#include "ops.h"
+#include "readers.h"
+#include "steps.h"
+
 #include <errno.h>
 
 enum { SPACE_PLANE = NESTED(1), SPACE_ERROR = NESTED(2), SPACE_HOSTNAME = NESTED(4) };

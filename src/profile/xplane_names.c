@@ -1,4 +1,8 @@
 // The metadata of a plane: its stats' names, its ops, and its chip's peaks. Ids hold for one plane only.
+#include "host_events.h"
+#include "model/generation.h"
+#include "ops.h"
+#include "readers.h"
 #include "xplane.h"
 
 #include <stdlib.h>
