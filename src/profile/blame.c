@@ -6,27 +6,32 @@
 // A shorter gap is put down to nothing, since the clocks of host and device disagree by up to a millisecond.
 #define BLAMED_GAP_PS (2000 * MICROSECOND_PS)
 
-// Where events overlap, the first of these explains the moment.
+// Each event has a rank, which is its activity's place here. Where events overlap, the lowest rank explains the moment.
+// Input is listed twice, since a loader that works ahead on its own thread explains less than one that the step calls.
 static const HostActivity RANKS[] = {ACTIVITY_COMPILE,  ACTIVITY_INPUT, ACTIVITY_TO_HOST, ACTIVITY_TO_DEVICE,
                                      ACTIVITY_DISPATCH, ACTIVITY_INPUT, ACTIVITY_OTHER};
 #define RANK_COUNT COUNT_OF(RANKS)
 #define LOADING_AHEAD_RANK 5
+// An event of this rank explains nothing.
+#define NO_RANK RANK_COUNT
 
 typedef struct {
     Interval time;
-    int64_t before_ps; // covered by those before it
+    int64_t before_ps; // the total length of the spans before this one
 } CoveredSpan;
 
-// The time that events of a rank or a better one cover.
+// The time that is covered by events of one rank or a lower one, as spans in order that do not overlap.
 typedef struct {
     CoveredSpan *spans;
     int count;
 } RankCoverage;
 
+// Background threads overlap everything, so only the threads that dispatch programs count, if any are known.
 static int rank_of(const HostEvents *log, const HostEvent *event) {
     const HostEventName *name = &log->names[event->name];
-    if (log->dispatchers.count && index_get(&log->dispatchers, (uint64_t)event->thread) < 0)
-        return name->loads_ahead ? LOADING_AHEAD_RANK : RANK_COUNT;
+    bool is_in_background = log->dispatchers.count && index_get(&log->dispatchers, (uint64_t)event->thread) < 0;
+    if (is_in_background)
+        return name->loads_ahead ? LOADING_AHEAD_RANK : NO_RANK;
     int rank = 0;
     while (RANKS[rank] != name->activity)
         rank++;
@@ -34,19 +39,24 @@ static int rank_of(const HostEvents *log, const HostEvent *event) {
 }
 
 static int earliest_first(const void *a, const void *b) {
-    const Interval *left = a, *right = b;
-    return (left->start > right->start) - (left->start < right->start);
+    const HostEvent *left = a, *right = b;
+    if (left->time.start == right->time.start)
+        return 0;
+    return left->time.start < right->time.start ? -1 : 1;
 }
 
+// The events must be in order of their starts.
 static RankCoverage cover_of(const HostEvents *log, int rank) {
     RankCoverage cover = {0};
     int64_t covered_ps = 0;
     for (int i = 0; i < log->event_count; i++) {
-        Interval time = log->events[i].time;
         if (rank_of(log, &log->events[i]) > rank)
             continue;
-        if (!cover.count || time.start > cover.spans[cover.count - 1].time.end)
-            *APPEND(cover.spans, cover.count) = (CoveredSpan){{time.start, time.start}, covered_ps};
+        Interval time = log->events[i].time;
+        bool starts_span = !cover.count || time.start > cover.spans[cover.count - 1].time.end;
+        if (starts_span)
+            *APPEND(cover.spans, cover.count) =
+                (CoveredSpan){.time = {time.start, time.start}, .before_ps = covered_ps};
         Interval *last = &cover.spans[cover.count - 1].time;
         covered_ps += MAX(time.end - last->end, 0);
         last->end = MAX(last->end, time.end);
@@ -54,8 +64,10 @@ static RankCoverage cover_of(const HostEvents *log, int rank) {
     return cover;
 }
 
+// How much of the time before `at` is covered. A binary search finds the last span that starts by then.
 static int64_t covered_before(const RankCoverage *cover, int64_t at) {
-    int low = 0, high = cover->count;
+    int low = 0;
+    int high = cover->count;
     while (low < high) {
         int middle = (low + high) / 2;
         if (cover->spans[middle].time.start <= at)
@@ -63,33 +75,49 @@ static int64_t covered_before(const RankCoverage *cover, int64_t at) {
         else
             high = middle;
     }
-    const CoveredSpan *span = low ? &cover->spans[low - 1] : NULL;
-    return span ? span->before_ps + MIN(at, span->time.end) - span->time.start : 0;
+    if (low == 0)
+        return 0;
+    const CoveredSpan *span = &cover->spans[low - 1];
+    return span->before_ps + MIN(at, span->time.end) - span->time.start;
 }
 
 static int64_t overlap_ps(Interval a, Interval b) {
     return MIN(a.end, b.end) - MAX(a.start, b.start);
 }
 
-// Unknown events nest deeply, and the innermost that covers half of the gap says most.
+// If the event is the call of a jitted function, as in "PjitFunction(step)", takes the function's name for the gap.
+static void take_function_name(const char *event_name, ProfileGap *gap) {
+    static const char PREFIX[] = "PjitFunction(";
+    if (!text_starts(event_name, PREFIX))
+        return;
+    const char *function = event_name + strlen(PREFIX);
+    int length = (int)strlen(function);
+    if (text_ends(function, ")"))
+        length--;
+    TEXT_FORMAT(gap->host_function, "%.*s", length, function);
+}
+
+// Names the event that best stands for the gap's activity, and the jitted function around it. The best event is the one
+// that overlaps the gap most. But unknown events nest deeply, and of those the innermost that covers half says most.
 static void name_events(const TraceTally *tally, Interval time, ProfileGap *gap) {
-    static const char FUNCTION[] = "PjitFunction(";
     const HostEvents *log = &tally->host_events;
-    int64_t best = INT64_MIN, half_ps = (time.end - time.start) / 2;
-    for (const HostEvent *event = log->events; event < log->events + log->event_count; event++) {
+    int64_t best_score = INT64_MIN;
+    for (int i = 0; i < log->event_count; i++) {
+        const HostEvent *event = &log->events[i];
         int64_t overlap = overlap_ps(event->time, time);
-        int rank = overlap > 0 ? rank_of(log, event) : RANK_COUNT;
-        if (rank == RANK_COUNT)
+        int rank = overlap > 0 ? rank_of(log, event) : NO_RANK;
+        if (rank == NO_RANK)
             continue;
         const char *name = texts_get(&tally->texts, log->names[event->name].text);
-        if (overlap >= half_ps && text_starts(name, FUNCTION))
-            TEXT_FORMAT(gap->host_function, "%.*s", (int)(strlen(name) - strlen(FUNCTION)) - text_ends(name, ")"),
-                        name + strlen(FUNCTION));
-        int64_t score = gap->activity != ACTIVITY_OTHER ? overlap
-                        : overlap >= half_ps            ? 2 * TIME_LIMIT_PS - (event->time.end - event->time.start)
-                                                        : overlap;
-        if (RANKS[rank] == gap->activity && score > best) {
-            best = score;
+        bool covers_half = overlap >= (time.end - time.start) / 2;
+        if (covers_half)
+            take_function_name(name, gap);
+        int64_t score = overlap;
+        // This is above any overlap, and highest for the shortest event.
+        if (gap->activity == ACTIVITY_OTHER && covers_half)
+            score = 2 * TIME_LIMIT_PS - (event->time.end - event->time.start);
+        if (RANKS[rank] == gap->activity && score > best_score) {
+            best_score = score;
             TEXT_SET(gap->host_event, name);
         }
     }
@@ -106,25 +134,35 @@ static HostActivity share_out(const RankCoverage *covers, Interval time, int64_t
     parts[ACTIVITY_UNKNOWN] = time.end - time.start - explained;
     HostActivity most = ACTIVITY_UNKNOWN;
     for (HostActivity activity = 0; activity < ACTIVITY_COUNT; activity++)
-        most = parts[activity] > parts[most] ? activity : most;
+        if (parts[activity] > parts[most])
+            most = activity;
     return most;
+}
+
+static ProfileGap describe_gap(const TraceTally *tally, Interval time, HostActivity activity, int64_t activity_ps) {
+    double length_ps = (double)(time.end - time.start);
+    ProfileGap gap = {.seconds = length_ps / SECOND_PS, .activity = activity, .activity_pct = NAN};
+    if (activity != ACTIVITY_UNKNOWN) {
+        gap.activity_pct = 100 * (double)activity_ps / length_ps;
+        name_events(tally, time, &gap);
+    }
+    return gap;
 }
 
 static void blame_core(const TraceTally *tally, const RankCoverage *covers, CoreOps *core) {
     for (int i = 0; i < core->gap_count; i++) {
         const IdleGap *gap = &core->gaps[i];
-        Interval time = {gap->time.start + gap->skew, gap->time.end + gap->skew};
-        int64_t length = time.end - time.start, parts[ACTIVITY_COUNT] = {0};
-        HostActivity most = length >= BLAMED_GAP_PS ? share_out(covers, time, parts) : ACTIVITY_UNKNOWN;
-        if (i < PROFILE_LONGEST_GAPS) {
-            core->longest[i] = (ProfileGap){.seconds = (double)length / SECOND_PS,
-                                            .activity = most,
-                                            .activity_pct = most ? 100 * (double)parts[most] / (double)length : NAN};
-            if (most)
-                name_events(tally, time, &core->longest[i]);
-        }
+        Interval host_time = {gap->time.start + gap->skew, gap->time.end + gap->skew};
+        int64_t length = host_time.end - host_time.start;
+        int64_t parts[ACTIVITY_COUNT] = {0};
+        HostActivity most = ACTIVITY_UNKNOWN;
+        if (length >= BLAMED_GAP_PS)
+            most = share_out(covers, host_time, parts);
+        if (i < PROFILE_LONGEST_GAPS)
+            core->longest[i] = describe_gap(tally, host_time, most, parts[most]);
         // The clocks differ a little, so a gap that ends with the first step is known by its middle.
-        if (gap->time.start + length / 2 < core->work_start) {
+        bool is_startup = gap->time.start + length / 2 < core->work_start;
+        if (is_startup) {
             core->startup_idle_ps += (double)length;
             continue;
         }

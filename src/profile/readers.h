@@ -8,6 +8,9 @@
 // The name of the event that marks a time for which the profiler dropped events.
 #define DROPPED_EVENT "Trace Buffers Dropped"
 
+// At most this many bytes are kept of the name of a host.
+#define TRACE_HOST_NAME_LIMIT 64
+
 typedef void TraceReader(TraceTally *tally, TraceInput *file, const char *path);
 
 bool xplane_recognises(const TraceInput *file);

@@ -3,40 +3,57 @@
 #include <stdlib.h>
 #include <string.h>
 
+// Each of the profile's lists has at most this many entries.
 #define LISTED_LIMIT 2000
 
-// The ops that share a text.
+// The ops that have the same name, category or source line.
 typedef struct {
-    int text, copies;
+    int text;   // the id of what they have in common
+    int copies; // how many ops they are
     OpTotals work;
-    const TraceOp *example; // the longest of those from the source line with most time
-    double example_line_ps;
+    const TraceOp *example; // the longest op of the source line that took most of the group's time
 } OpGroup;
 
+// An op, with the id of the text by which it is being grouped.
 typedef struct {
     int text;
     const TraceOp *op;
 } KeyedOp;
 
-static void add_work(const TraceTally *tally, OpTotals *work, const TraceOp *op) {
+static void add_time_by_kind(OpTotals *work, const TraceOp *op) {
     double ps = op->self_ps;
-    work->ps += ps;
+    if (op->traits & OP_WAITS)
+        work->waiting_ps += ps;
+    if (op->traits & OP_COLLECTIVE)
+        work->collective_ps += ps;
+    if (op->traits & OP_FEEDS)
+        work->feeding_ps += ps;
+    if (op->traits & OP_SENDS)
+        work->sending_ps += ps;
+    if (op->traits & (OP_WAITS | OP_COLLECTIVE | OP_FEEDS | OP_SENDS))
+        work->moving_ps += ps;
+    if ((op->traits & (OP_CUSTOM | OP_UNNAMED)) && op->total_flops == 0)
+        work->unknown_ps += ps;
+    if (op->traits & OP_UNNAMED)
+        work->unnamed_ps += ps;
+    if (op->source)
+        work->sourced_ps += ps;
+    if (op->traits & OP_WITHOUT_FLOWS)
+        work->flowless_ps += ps;
+}
+
+static void add_work(const TraceTally *tally, OpTotals *work, const TraceOp *op) {
+    work->ps += op->self_ps;
     work->runs += op->runs;
     work->flops += op->total_flops;
     for (MemoryFlow flow = 0; flow < FLOW_COUNT; flow++)
         work->flows[flow] += op->runs * op->flows[flow];
     work->output_bytes += op->runs * op->output_bytes;
     work->padded_bytes += op->runs * op->padded_bytes;
-    work->waiting_ps += op->traits & OP_WAITS ? ps : 0;
-    work->moving_ps += op->traits & (OP_WAITS | OP_COLLECTIVE | OP_FEEDS | OP_SENDS) ? ps : 0;
-    work->collective_ps += op->traits & OP_COLLECTIVE ? ps : 0;
-    work->feeding_ps += op->traits & OP_FEEDS ? ps : 0;
-    work->sending_ps += op->traits & OP_SENDS ? ps : 0;
-    work->unknown_ps += op->traits & (OP_CUSTOM | OP_UNNAMED) && op->total_flops == 0 ? ps : 0;
-    work->unnamed_ps += op->traits & OP_UNNAMED ? ps : 0;
-    work->sourced_ps += op->source ? ps : 0;
-    work->flowless_ps += op->traits & OP_WITHOUT_FLOWS ? ps : 0;
-    if (op->traits & OP_CUSTOM && tally->peak_tflops > 0 && op->total_flops > tally->peak_tflops * ps)
+    add_time_by_kind(work, op);
+    // A TFLOP a second is one FLOP a picosecond.
+    bool exceeds_peak = tally->peak_tflops > 0 && op->total_flops > tally->peak_tflops * op->self_ps;
+    if ((op->traits & OP_CUSTOM) && exceeds_peak)
         work->impossible_flops += op->total_flops;
 }
 
@@ -45,9 +62,12 @@ bool shares_know_memories(const OpTotals *work) {
 }
 
 Bound shares_bound(const TraceTally *tally, const OpTotals *work) {
-    if (!(tally->peak_tflops > 0 && tally->peak_flows[FLOW_HBM] > 0))
+    bool peaks_are_known = tally->peak_tflops > 0 && tally->peak_flows[FLOW_HBM] > 0;
+    if (!peaks_are_known)
         return BOUND_UNKNOWN;
-    double compute_s = work->flops / (1e12 * tally->peak_tflops), memory_s = 0;
+    // These are the times that the work would take at each peak. The longest is what bounds it.
+    double compute_s = work->flops / (1e12 * tally->peak_tflops);
+    double memory_s = 0;
     for (MemoryFlow flow = 0; flow < FLOW_COUNT; flow++)
         if (tally->peak_flows[flow] > 0)
             memory_s = fmax(memory_s, work->flows[flow] / tally->peak_flows[flow]);
@@ -56,6 +76,7 @@ Bound shares_bound(const TraceTally *tally, const OpTotals *work) {
     return compute_s > 0 ? BOUND_COMPUTE : BOUND_UNKNOWN;
 }
 
+// A share of a peak that is above 1 shows a wrong estimate, and gives NaN.
 static double possible_pct(double share) {
     return share <= 1 ? 100 * share : NAN;
 }
@@ -72,12 +93,16 @@ static ProfileShare share_of(const TraceTally *tally, const OpGroup *group, cons
                           .waits = work->waiting_ps > work->ps / 2,
                           .transfers = work->moving_ps > work->ps / 2};
     TEXT_SET(share.name, name);
-    // A copy runs beside other ops, so its bytes are no rate. A loop's own time has no work.
-    if (!tally->any_costs || share.transfers || group->example->traits & (OP_STARTS | OP_CONTAINS))
+    // A transfer runs beside other ops, so its bytes over its own time are no rate. A loop's own time has no work.
+    bool has_no_rates = share.transfers || (group->example->traits & (OP_STARTS | OP_CONTAINS));
+    if (!tally->any_costs || has_no_rates)
         return share;
-    if (shares_know_memories(work) && (work->flows[FLOW_HBM] > 0 || work->unknown_ps == 0))
+    // An op that reports no costs gives 0 bytes, which must not be taken for a figure.
+    bool bytes_are_known = work->flows[FLOW_HBM] > 0 || work->unknown_ps == 0;
+    if (shares_know_memories(work) && bytes_are_known)
         share.hbm_pct = possible_pct(work->flows[FLOW_HBM] / (work->ps / SECOND_PS) / tally->peak_flows[FLOW_HBM]);
-    if (work->unknown_ps > work->ps / 2 || work->impossible_flops > work->flops / 10)
+    bool flops_are_in_doubt = work->unknown_ps > work->ps / 2 || work->impossible_flops > work->flops / 10;
+    if (flops_are_in_doubt)
         return share;
     share.tflops = work->flops / work->ps;
     share.peak_pct = possible_pct(share.tflops / tally->peak_tflops);
@@ -85,60 +110,94 @@ static ProfileShare share_of(const TraceTally *tally, const OpGroup *group, cons
     return share;
 }
 
+// Orders ops by their key, then by their source line, and then with the longest first.
 static int by_text_and_line(const void *a, const void *b) {
     const KeyedOp *left = a, *right = b;
-    if (left->text != right->text || left->op->source != right->op->source)
-        return left->text != right->text ? left->text - right->text : left->op->source - right->op->source;
+    if (left->text != right->text)
+        return left->text - right->text;
+    if (left->op->source != right->op->source)
+        return left->op->source - right->op->source;
     if (left->op->self_ps != right->op->self_ps)
         return left->op->self_ps > right->op->self_ps ? -1 : 1;
-    return (left->op > right->op) - (left->op < right->op);
+    return (int)(left->op - right->op);
 }
 
 static int longest_first(const void *a, const void *b) {
     const OpGroup *left = a, *right = b;
-    return left->work.ps != right->work.ps ? (left->work.ps > right->work.ps ? -1 : 1) : left->text - right->text;
+    if (left->work.ps != right->work.ps)
+        return left->work.ps > right->work.ps ? -1 : 1;
+    return left->text - right->text;
 }
 
-static void keep_longest(OpGroup *groups, int *count) {
-    if (groups)
-        qsort(groups, (size_t)*count, sizeof *groups, longest_first);
-    *count = MIN(*count, LISTED_LIMIT);
+typedef struct {
+    OpGroup *items;
+    int count;
+} OpGroups;
+
+static void keep_longest(OpGroups *groups) {
+    if (groups->items)
+        qsort(groups->items, (size_t)groups->count, sizeof *groups->items, longest_first);
+    groups->count = MIN(groups->count, LISTED_LIMIT);
 }
 
-// Groups the ops that ran by the text at an offset in each, and gives the longest groups.
-static OpGroup *group_by(const TraceTally *tally, size_t offset, int *count) {
-    KeyedOp *keyed = mem_alloc((size_t)tally->op_count * sizeof *keyed);
-    OpGroup *groups = NULL;
-    int used = 0;
-    for (const TraceOp *op = tally->ops; op < tally->ops + tally->op_count; op++) {
-        keyed[used] = (KeyedOp){*(const int *)((const char *)op + offset), op};
-        used += op->runs > 0 && keyed[used].text;
-    }
-    qsort(keyed, (size_t)used, sizeof *keyed, by_text_and_line);
-    *count = 0;
-    const TraceOp *line_leader = NULL;
+// Makes a group of the first of these ops and of those after it that have the same key. They must be sorted.
+static OpGroup take_group(const TraceTally *tally, const KeyedOp *keyed, int count) {
+    OpGroup group = {.text = keyed[0].text, .example = keyed[0].op};
+    const TraceOp *longest_of_line = keyed[0].op;
     double line_ps = 0;
-    for (int i = 0; i < used; i++) {
+    double most_line_ps = 0;
+    for (int i = 0; i < count && keyed[i].text == group.text; i++) {
         const TraceOp *op = keyed[i].op;
-        bool starts = !i || keyed[i].text != keyed[i - 1].text;
-        if (starts && *count == 2 * LISTED_LIMIT)
-            keep_longest(groups, count);
-        OpGroup *group = starts ? APPEND(groups, *count) : &groups[*count - 1];
-        if (starts || op->source != line_leader->source) {
-            line_leader = op;
+        if (op->source != longest_of_line->source) {
+            longest_of_line = op;
             line_ps = 0;
         }
         line_ps += op->self_ps;
-        if (starts || line_ps > group->example_line_ps) {
-            group->example = line_leader;
-            group->example_line_ps = line_ps;
+        if (line_ps > most_line_ps) {
+            group.example = longest_of_line;
+            most_line_ps = line_ps;
         }
-        group->text = keyed[i].text;
-        group->copies++;
-        add_work(tally, &group->work, op);
+        group.copies++;
+        add_work(tally, &group.work, op);
+    }
+    return group;
+}
+
+static int name_of(const TraceOp *op) {
+    return op->group;
+}
+
+static int category_of(const TraceOp *op) {
+    return op->category;
+}
+
+static int source_of(const TraceOp *op) {
+    return op->source;
+}
+
+// Groups the ops that ran by the text that `key_of` gives, and returns the longest groups. The caller frees `items`.
+static OpGroups group_by(const TraceTally *tally, int (*key_of)(const TraceOp *)) {
+    KeyedOp *keyed = mem_alloc((size_t)tally->op_count * sizeof *keyed);
+    int count = 0;
+    for (int i = 0; i < tally->op_count; i++) {
+        const TraceOp *op = &tally->ops[i];
+        if (op->runs > 0 && key_of(op))
+            keyed[count++] = (KeyedOp){.text = key_of(op), .op = op};
+    }
+    qsort(keyed, (size_t)count, sizeof *keyed, by_text_and_line);
+
+    OpGroups groups = {0};
+    int taken = 0;
+    while (taken < count) {
+        // Dropping the short groups as it goes keeps the list small, however many there are.
+        if (groups.count == 2 * LISTED_LIMIT)
+            keep_longest(&groups);
+        OpGroup group = take_group(tally, keyed + taken, count - taken);
+        *APPEND(groups.items, groups.count) = group;
+        taken += group.copies;
     }
     free(keyed);
-    keep_longest(groups, count);
+    keep_longest(&groups);
     return groups;
 }
 
@@ -153,37 +212,56 @@ static void describe(const TextPool *texts, const TraceOp *op, ProfileOp *out) {
     TEXT_SET(out->source, file_and_line(texts_get(texts, op->source)));
     TEXT_SET(out->scope, texts_get(texts, op->scope));
     TEXT_SET(out->expression, texts_get(texts, op->expression));
-    for (const char *at = texts_get(texts, op->frames); *at && out->frame_count < PROFILE_SOURCE_FRAMES;) {
-        int length = (int)strcspn(at, "\n");
-        text_format(out->frames[out->frame_count++], sizeof out->frames[0], "%.*s", length, at);
-        at += length + (at[length] != '\0');
+    const char *frame = texts_get(texts, op->frames);
+    while (*frame && out->frame_count < PROFILE_SOURCE_FRAMES) {
+        int length = (int)strcspn(frame, "\n");
+        TEXT_FORMAT(out->frames[out->frame_count], "%.*s", length, frame);
+        out->frame_count++;
+        frame += length;
+        if (*frame == '\n')
+            frame++;
     }
 }
 
-OpTotals shares_list(const TraceTally *tally) {
+static void list_ops(const TraceTally *tally, double busy_ps) {
     Profile *profile = tally->profile;
-    const TextPool *texts = &tally->texts;
+    OpGroups groups = group_by(tally, name_of);
+    for (int i = 0; i < groups.count; i++) {
+        const OpGroup *group = &groups.items[i];
+        ProfileOp *op = APPEND(profile->ops, profile->op_count);
+        op->share = share_of(tally, group, texts_get(&tally->texts, group->text), busy_ps);
+        op->copies = group->copies;
+        describe(&tally->texts, group->example, op);
+    }
+    free(groups.items);
+}
+
+static void list_categories(const TraceTally *tally, double busy_ps) {
+    Profile *profile = tally->profile;
+    OpGroups groups = group_by(tally, category_of);
+    for (int i = 0; i < groups.count; i++) {
+        const char *name = texts_get(&tally->texts, groups.items[i].text);
+        *APPEND(profile->categories, profile->category_count) = share_of(tally, &groups.items[i], name, busy_ps);
+    }
+    free(groups.items);
+}
+
+static void list_sources(const TraceTally *tally, double busy_ps) {
+    Profile *profile = tally->profile;
+    OpGroups groups = group_by(tally, source_of);
+    for (int i = 0; i < groups.count; i++) {
+        const char *name = file_and_line(texts_get(&tally->texts, groups.items[i].text));
+        *APPEND(profile->sources, profile->source_count) = share_of(tally, &groups.items[i], name, busy_ps);
+    }
+    free(groups.items);
+}
+
+OpTotals shares_list(const TraceTally *tally) {
     OpTotals all = {0};
-    int count;
     for (int i = 0; i < tally->op_count; i++)
         add_work(tally, &all, &tally->ops[i]);
-    OpGroup *groups = group_by(tally, offsetof(TraceOp, group), &count);
-    for (int i = 0; i < count; i++) {
-        ProfileOp *op = APPEND(profile->ops, profile->op_count);
-        op->share = share_of(tally, &groups[i], texts_get(texts, groups[i].text), all.ps);
-        op->copies = groups[i].copies;
-        describe(texts, groups[i].example, op);
-    }
-    free(groups);
-    groups = group_by(tally, offsetof(TraceOp, category), &count);
-    for (int i = 0; i < count; i++)
-        *APPEND(profile->categories, profile->category_count) =
-            share_of(tally, &groups[i], texts_get(texts, groups[i].text), all.ps);
-    free(groups);
-    groups = group_by(tally, offsetof(TraceOp, source), &count);
-    for (int i = 0; i < count; i++)
-        *APPEND(profile->sources, profile->source_count) =
-            share_of(tally, &groups[i], file_and_line(texts_get(texts, groups[i].text)), all.ps);
-    free(groups);
+    list_ops(tally, all.ps);
+    list_categories(tally, all.ps);
+    list_sources(tally, all.ps);
     return all;
 }

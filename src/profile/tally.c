@@ -8,49 +8,71 @@
 #define LEAST_ROOM_BYTES 128000000
 #define MOST_ROOM_BYTES 1000000000
 
-// A timestamp past this, 11 days, does not count from the session's start.
+// A timestamp past this, which is 11 days, counts from 1970 and not from the session's start.
 #define EPOCH_NS INT64_C(1000000000000000)
+
+// Whether what follows "/device:TPU:" is a core's number alone, or that and a pid. A SparseCore's plane has more.
+static bool names_a_core(const char *number) {
+    size_t digits = strspn(number, "0123456789");
+    const char *rest = number + digits;
+    bool is_number = digits > 0 && digits <= 6;
+    return is_number && (!*rest || text_starts(rest, " (pid"));
+}
+
+static CoreOps *add_core(TraceTally *tally, int index) {
+    CoreOps *core = mem_alloc(sizeof *core);
+    core->host = tally->host_count - 1;
+    core->index = index;
+    *APPEND(tally->cores, tally->core_count) = core;
+    return core;
+}
 
 PlaneKind tally_plane(TraceTally *tally, const char *name, CoreOps **core) {
     static const char TPU[] = "/device:TPU:";
+    if (strstr(name, "/device:GPU:"))
+        tally->any_gpu = true;
     const char *tpu = strstr(name, TPU);
-    tally->any_gpu |= strstr(name, "/device:GPU:") != NULL;
     if (!tpu)
         return strstr(name, "/host:CPU") ? PLANE_HOST : PLANE_OTHER;
     const char *number = tpu + strlen(TPU);
-    size_t digits = strspn(number, "0123456789");
     tally->any_tpu = true;
-    tally->any_sparse_core |= strstr(number, "SparseCore") != NULL;
-    if (!digits || digits > 6 || (number[digits] && !text_starts(number + digits, " (pid")))
+    if (strstr(number, "SparseCore"))
+        tally->any_sparse_core = true;
+    if (!names_a_core(number))
         return PLANE_OTHER;
     if (tally->core_count == DEVICE_LIMIT) {
         tally->past_limit = true;
         return PLANE_OTHER;
     }
-    *core = *APPEND(tally->cores, tally->core_count) = mem_alloc(sizeof **core);
-    (*core)->host = tally->host_count - 1;
-    (*core)->index = (int)strtol(number, NULL, 10);
+    *core = add_core(tally, (int)strtol(number, NULL, 10));
     return PLANE_TPU;
 }
 
 TraceLineKind tally_line_kind(const char *name) {
-    static const char *const NAMES[] = {"XLA Ops", "XLA Modules", "Steps"};
-    return (TraceLineKind)(text_find(NAMES, COUNT_OF(NAMES), name) + 1);
+    if (text_equal(name, "XLA Ops"))
+        return LINE_OPS;
+    if (text_equal(name, "XLA Modules"))
+        return LINE_PROGRAMS;
+    return text_equal(name, "Steps") ? LINE_STEPS : LINE_OTHER;
 }
 
 int64_t tally_time(TraceTally *tally, int64_t timestamp_ns) {
     if (timestamp_ns > EPOCH_NS) {
-        tally->epoch_ns = tally->epoch_ns ? tally->epoch_ns : timestamp_ns;
+        if (!tally->epoch_ns)
+            tally->epoch_ns = timestamp_ns;
         timestamp_ns -= tally->epoch_ns;
     }
-    return timestamp_ns > -EPOCH_NS && timestamp_ns <= EPOCH_NS ? 1000 * timestamp_ns : TIME_LIMIT_PS;
+    bool is_in_range = timestamp_ns > -EPOCH_NS && timestamp_ns <= EPOCH_NS;
+    return is_in_range ? 1000 * timestamp_ns : TIME_LIMIT_PS;
 }
 
 bool tally_accepts(TraceTally *tally, const TraceTime *when) {
-    bool sound = when->start > -TIME_LIMIT_PS && when->start < TIME_LIMIT_PS && when->duration >= 0 &&
-                 when->duration < TIME_LIMIT_PS / 4;
-    tally->misplaced += !sound;
-    return sound;
+    bool start_is_in_range = when->start > -TIME_LIMIT_PS && when->start < TIME_LIMIT_PS;
+    bool duration_is_in_range = when->duration >= 0 && when->duration < DURATION_LIMIT_PS;
+    if (start_is_in_range && duration_is_in_range)
+        return true;
+    tally->misplaced++;
+    return false;
 }
 
 static size_t kept_bytes(const TraceTally *tally) {

@@ -13,7 +13,9 @@ bool trace_input_open(TraceInput *file, const char *path) {
     if (!file->gz)
         return false;
     gzbuffer(file->gz, WINDOW_BYTES / 4);
-    file->at = file->end = file->window = mem_alloc(WINDOW_BYTES + TRACE_SLACK_BYTES);
+    file->window = mem_alloc(WINDOW_BYTES + TRACE_SLACK_BYTES);
+    file->at = file->window;
+    file->end = file->window;
     return true;
 }
 
@@ -29,25 +31,37 @@ bool trace_input_fail(TraceInput *file, TraceFault fault) {
     return false;
 }
 
-bool trace_input_refill(TraceInput *file, size_t bytes) {
-    size_t kept = (size_t)(file->end - file->at);
-    memmove(file->window, file->at, kept);
-    if (bytes > file->room)
-        file->window = mem_resize(file->window, (file->room = bytes) + TRACE_SLACK_BYTES);
-    int got = gzread(file->gz, file->window + kept, (unsigned)(file->room - kept)), code;
-    file->at = file->window;
-    file->end = file->window + kept + MAX(got, 0);
-    file->end_offset += MAX(got, 0);
+static void record_zlib_fault(TraceInput *file) {
+    int code;
     gzerror(file->gz, &code);
     if (code == Z_ERRNO && !file->read_errno)
         file->read_errno = errno;
-    if (code != Z_OK)
-        trace_input_fail(file, code == Z_BUF_ERROR ? FAULT_CUT : code == Z_ERRNO ? FAULT_READ : FAULT_GZIP);
+    switch (code) {
+    case Z_OK: break;
+    case Z_BUF_ERROR: trace_input_fail(file, FAULT_CUT); break;
+    case Z_ERRNO: trace_input_fail(file, FAULT_READ); break;
+    default: trace_input_fail(file, FAULT_GZIP);
+    }
+}
+
+bool trace_input_refill(TraceInput *file, size_t bytes) {
+    size_t kept = trace_input_available(file);
+    memmove(file->window, file->at, kept);
+    if (bytes > file->room) {
+        file->room = bytes;
+        file->window = mem_resize(file->window, file->room + TRACE_SLACK_BYTES);
+    }
+    int result = gzread(file->gz, file->window + kept, (unsigned)(file->room - kept));
+    int got = MAX(result, 0);
+    file->at = file->window;
+    file->end = file->window + kept + got;
+    file->end_offset += got;
+    record_zlib_fault(file);
     if (file->end_offset > TRACE_LIMIT_BYTES) {
         file->at = file->end;
         trace_input_fail(file, FAULT_TOO_LARGE);
     }
-    return (size_t)(file->end - file->at) >= bytes;
+    return trace_input_available(file) >= bytes;
 }
 
 bool trace_input_skip_to(TraceInput *file, int64_t offset) {

@@ -1,4 +1,4 @@
-// The metadata of a plane: its stats' names, its ops, and its chip's peaks. Ids hold for one plane only.
+// Reads the metadata of a plane: its stats' names, its ops, and its chip's peaks. Ids hold for one plane only.
 #include "host_events.h"
 #include "model/generation.h"
 #include "ops.h"
@@ -7,34 +7,44 @@
 
 #include <stdlib.h>
 
+// A stat's name may serve as another stat's value, such as a whole stack, so this much of it is kept.
+#define STAT_NAME_LIMIT_BYTES 16384
+#define LARGEST_AMOUNT 1e24
+
+// The fields of an entry of a map, and of the XStatMetadata or XEventMetadata that is its value.
+enum { ENTRY_KEY = INTEGER_FIELD(1), ENTRY_VALUE = BYTES_FIELD(2) };
+enum { METADATA_NAME = BYTES_FIELD(2), METADATA_DISPLAY_NAME = BYTES_FIELD(4), METADATA_STAT = BYTES_FIELD(5) };
+
 static const char *const STAT_NAMES[STAT_COUNT] = {
-    "device_offset_ps",
-    "device_duration_ps",
-    "flops",
-    "model_flops",
-    "bytes_accessed",
-    "program_id",
-    "memory_access_breakdown",
-    "hlo_category",
-    "source",
-    "source_stack",
-    "tf_op",
-    "shape_with_layout",
-    "device_type_string",
-    "dropped_traces",
-    "peak_teraflops_per_second",
-    "peak_hbm_bw_gigabytes_per_second",
-    "peak_cmem_rd_bw_gigabytes_per_second",
-    "peak_cmem_wr_bw_gigabytes_per_second",
-    "peak_vmem_rd_bw_gigabytes_per_second",
-    "peak_vmem_wr_bw_gigabytes_per_second",
+    [STAT_DEVICE_OFFSET] = "device_offset_ps",
+    [STAT_DEVICE_DURATION] = "device_duration_ps",
+    [STAT_FLOPS] = "flops",
+    [STAT_MODEL_FLOPS] = "model_flops",
+    [STAT_BYTES] = "bytes_accessed",
+    [STAT_PROGRAM] = "program_id",
+    [STAT_FLOWS] = "memory_access_breakdown",
+    [STAT_CATEGORY] = "hlo_category",
+    [STAT_SOURCE] = "source",
+    [STAT_STACK] = "source_stack",
+    [STAT_SCOPE] = "tf_op",
+    [STAT_SHAPE] = "shape_with_layout",
+    [STAT_DEVICE_TYPE] = "device_type_string",
+    [STAT_DROPPED] = "dropped_traces",
+    [STAT_PEAK_TFLOPS] = "peak_teraflops_per_second",
+    [STAT_PEAK_FLOWS + FLOW_HBM] = "peak_hbm_bw_gigabytes_per_second",
+    [STAT_PEAK_FLOWS + FLOW_CMEM_READ] = "peak_cmem_rd_bw_gigabytes_per_second",
+    [STAT_PEAK_FLOWS + FLOW_CMEM_WRITE] = "peak_cmem_wr_bw_gigabytes_per_second",
+    [STAT_PEAK_FLOWS + FLOW_VMEM_READ] = "peak_vmem_rd_bw_gigabytes_per_second",
+    [STAT_PEAK_FLOWS + FLOW_VMEM_WRITE] = "peak_vmem_wr_bw_gigabytes_per_second",
 };
 
 double xplane_number(XStat stat) {
-    double number = stat.tag == NUMBER(3) || stat.tag == NUMBER(4) ? (double)(int64_t)stat.value : 0;
-    if (stat.tag == WIRE_TAG(2, WIRE_FIXED64))
+    double number = 0;
+    if (xplane_stat_is_integer(stat))
+        number = (double)(int64_t)stat.value;
+    else if (stat.tag == XSTAT_DOUBLE)
         memcpy(&number, &stat.value, sizeof number);
-    return number > 0 && number < 1e24 ? number : 0;
+    return number > 0 && number < LARGEST_AMOUNT ? number : 0;
 }
 
 const char *xplane_text(WireBytes bytes, Buf *out) {
@@ -44,23 +54,31 @@ const char *xplane_text(WireBytes bytes, Buf *out) {
     return buf_string(out);
 }
 
+// Gives a stat's value as a text, or "" if it is none. It may use `out` to hold the text.
 static const char *stat_text(const XPlane *plane, XStat stat, Buf *out) {
-    if (stat.tag == NUMBER(7))
-        return texts_get(&plane->stat_names, MAX(index_get(&plane->stat_texts, stat.value), 0));
-    return stat.tag == NESTED(5) ? xplane_text(stat.bytes, out) : "";
+    if (stat.tag == XSTAT_TEXT)
+        return xplane_text(stat.bytes, out);
+    if (stat.tag != XSTAT_REFERENCE)
+        return "";
+    int text = index_get(&plane->stat_texts, stat.value);
+    return text < 0 ? "" : texts_get(&plane->stat_names, text);
 }
 
+// Gives the value of an entry of a map, and sets its key.
 static WireBytes split_entry(WireBytes entry, uint64_t *key) {
     WireBytes value = {entry.end, entry.end};
     *key = 0;
-    for (WireField field; wire_next(&entry, &field);)
-        if (field.tag == NUMBER(1))
+    WireField field;
+    while (wire_next(&entry, &field)) {
+        if (field.tag == ENTRY_KEY)
             *key = field.value;
-        else if (field.tag == NESTED(2))
+        else if (field.tag == ENTRY_VALUE)
             value = field.bytes;
+    }
     return value;
 }
 
+// Tells the tally how much memory the plane's tables take, and returns whether that is within its limit.
 static bool plane_has_room(const XPlane *plane) {
     size_t stats = index_bytes(&plane->stat_kinds) + index_bytes(&plane->stat_texts) + texts_bytes(&plane->stat_names);
     plane->tally->reader_bytes = stats + index_bytes(&plane->meanings) + index_bytes(&plane->drops);
@@ -70,8 +88,9 @@ static bool plane_has_room(const XPlane *plane) {
 void xplane_add_stat_name(XPlane *plane, WireBytes entry) {
     uint64_t id;
     WireBytes metadata = split_entry(entry, &id);
-    for (WireField field; plane_has_room(plane) && wire_next(&metadata, &field);) {
-        if (field.tag != NESTED(2))
+    WireField field;
+    while (plane_has_room(plane) && wire_next(&metadata, &field)) {
+        if (field.tag != METADATA_NAME)
             continue;
         const char *name = xplane_text(field.bytes, &plane->name);
         int kind = text_find(STAT_NAMES, STAT_COUNT, name);
@@ -79,70 +98,97 @@ void xplane_add_stat_name(XPlane *plane, WireBytes entry) {
             plane->low_stat_kinds[id] = (uint8_t)(kind + 1);
         else if (kind >= 0)
             index_put(&plane->stat_kinds, id, kind);
-        index_put(&plane->stat_texts, id, texts_add(&plane->stat_names, name, 16384));
+        index_put(&plane->stat_texts, id, texts_add(&plane->stat_names, name, STAT_NAME_LIMIT_BYTES));
+    }
+}
+
+// The numbers of the fields in one entry of an op's memory_access_breakdown, and the values of the first two.
+enum { ACCESS_OPERATION = 1, ACCESS_MEMORY = 2, ACCESS_BYTES = 3 };
+enum { OPERATION_READ = 1 };
+enum { MEMORY_HBM = 1, MEMORY_CMEM = 2, MEMORY_VMEM = 3 };
+
+static void add_memory_access(WireBytes message, OpFacts *facts) {
+    uint64_t values[ACCESS_BYTES + 1] = {0};
+    WireField field;
+    while (wire_next(&message, &field))
+        if (WIRE_NUMBER_OF(field.tag) <= ACCESS_BYTES)
+            values[WIRE_NUMBER_OF(field.tag)] = field.value;
+    bool is_negative = values[ACCESS_BYTES] >= INT64_MAX;
+    if (is_negative)
+        return;
+    bool reads = values[ACCESS_OPERATION] == OPERATION_READ;
+    double bytes = (double)values[ACCESS_BYTES];
+    switch (values[ACCESS_MEMORY]) {
+    case MEMORY_HBM: facts->flows[FLOW_HBM] += bytes; break;
+    case MEMORY_CMEM: facts->flows[reads ? FLOW_CMEM_READ : FLOW_CMEM_WRITE] += bytes; break;
+    case MEMORY_VMEM: facts->flows[reads ? FLOW_VMEM_READ : FLOW_VMEM_WRITE] += bytes; break;
+    default: break;
     }
 }
 
 static void add_flows(WireBytes breakdown, OpFacts *facts) {
-    enum { READ = 1, HBM = 1, CMEM, VMEM };
-    for (WireField access; wire_next(&breakdown, &access);) {
-        uint64_t values[4] = {0}; // by field: operation, space, bytes
-        for (WireField field; wire_next(&access.bytes, &field);)
-            if (field.tag >> 3 < COUNT_OF(values))
-                values[field.tag >> 3] = field.value;
-        int writes = values[1] != READ;
-        if (values[2] >= HBM && values[2] <= VMEM && values[3] < INT64_MAX)
-            facts->flows[values[2] == HBM    ? FLOW_HBM
-                         : values[2] == CMEM ? FLOW_CMEM_READ + writes
-                                             : FLOW_VMEM_READ + writes] += (double)values[3];
+    WireField access;
+    while (wire_next(&breakdown, &access)) {
+        add_memory_access(access.bytes, facts);
         facts->has_flows = true;
     }
 }
 
+static const char *text_of_kind(XPlane *plane, const XStat *stats, XStatKind kind) {
+    return stat_text(plane, stats[kind], &plane->scratch[kind]);
+}
+
+// `stats` has an entry for each XStatKind.
 static int add_op(XPlane *plane, const XStat *stats, const char *name, const char *expression) {
-    const char *texts[STAT_COUNT];
-    for (XStatKind kind = STAT_CATEGORY; kind <= STAT_SHAPE; kind++)
-        texts[kind] = stat_text(plane, stats[kind], &plane->scratch[kind]);
     double flops = xplane_number(stats[STAT_FLOPS]);
-    OpFacts facts = {name,
-                     expression,
-                     texts[STAT_CATEGORY],
-                     texts[STAT_SOURCE],
-                     texts[STAT_STACK],
-                     texts[STAT_SCOPE],
-                     texts[STAT_SHAPE],
-                     stats[STAT_PROGRAM].value,
-                     flops > 0 ? flops : xplane_number(stats[STAT_MODEL_FLOPS]),
+    OpFacts facts = {.name = name,
+                     .expression = expression,
+                     .category = text_of_kind(plane, stats, STAT_CATEGORY),
+                     .source = text_of_kind(plane, stats, STAT_SOURCE),
+                     .stack = text_of_kind(plane, stats, STAT_STACK),
+                     .scope = text_of_kind(plane, stats, STAT_SCOPE),
+                     .shape = text_of_kind(plane, stats, STAT_SHAPE),
+                     .program = stats[STAT_PROGRAM].value,
+                     .flops = flops > 0 ? flops : xplane_number(stats[STAT_MODEL_FLOPS]),
                      .bytes = xplane_number(stats[STAT_BYTES])};
     if (stats[STAT_FLOWS].tag)
         add_flows(stats[STAT_FLOWS].bytes, &facts);
     return ops_add(plane->tally, &facts);
 }
 
+// Puts a stat into `stats` under its kind, if it has a value and is of use.
+static void keep_stat(const XPlane *plane, XStat stat, XStat *stats) {
+    int kind = xplane_stat_kind(plane, stat.id);
+    if (stat.tag && kind >= 0)
+        stats[kind] = stat;
+}
+
 void xplane_add_event_name(XPlane *plane, WireBytes entry) {
     uint64_t id;
-    WireBytes metadata = split_entry(entry, &id), long_name = {0}, short_name = {0};
+    WireBytes metadata = split_entry(entry, &id);
+    WireBytes long_name = {0};
+    WireBytes short_name = {0};
     XStat stats[STAT_COUNT] = {{0}};
-    for (WireField field; wire_next(&metadata, &field);) {
-        XStat stat = field.tag == NESTED(5) ? xplane_stat(field.bytes) : (XStat){0};
-        int kind = stat.tag ? xplane_stat_kind(plane, stat.id) : -1;
-        if (kind >= 0)
-            stats[kind] = stat;
-        else if (field.tag == NESTED(2))
+    WireField field;
+    while (wire_next(&metadata, &field)) {
+        if (field.tag == METADATA_STAT)
+            keep_stat(plane, xplane_stat(field.bytes), stats);
+        else if (field.tag == METADATA_NAME)
             long_name = field.bytes;
-        else if (field.tag == NESTED(4))
+        else if (field.tag == METADATA_DISPLAY_NAME)
             short_name = field.bytes;
     }
-    const char *name = xplane_text(short_name, &plane->name), *expression = xplane_text(long_name, &plane->expression);
+    // An op's long name is its HLO text.
+    const char *name = xplane_text(short_name, &plane->name);
+    const char *expression = xplane_text(long_name, &plane->expression);
     if (!plane_has_room(plane))
         return;
-    if (plane->kind == PLANE_HOST) {
+    if (plane->kind == PLANE_HOST)
         index_put(&plane->meanings, id, host_events_add_name(plane->tally, *expression ? expression : name));
-    } else if (text_equal(expression, DROPPED_EVENT)) {
+    else if (text_equal(expression, DROPPED_EVENT))
         index_put(&plane->drops, id, 1);
-    } else {
+    else
         index_put(&plane->meanings, id, add_op(plane, stats, name, expression));
-    }
 }
 
 void xplane_add_plane_stat(XPlane *plane, WireBytes message) {
