@@ -5,7 +5,9 @@
 #include "host/place.h"
 #include "job/outputs.h"
 #include "net/address.h"
+#include "node/fill.h"
 #include "node/node.h"
+#include "node/pollers.h"
 #include "pod/hostlist.h"
 
 #include <stdlib.h>

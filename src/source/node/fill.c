@@ -1,7 +1,10 @@
-// Merges what a host's pollers have read into a sample's host.
-#include "node.h"
+#include "fill.h"
 
 #include "base/mem.h"
+#include "devices.h"
+#include "fill_jobs.h"
+#include "pollers.h"
+#include "ports.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -9,59 +12,9 @@
 // The device plugin goes on showing a job's duty and memory for about a minute after it has ended.
 #define PLUGIN_FROZEN_MS (75 * SECOND_MS)
 
-Runtime *node_runtime(const Node *node) {
-    Runtime *best = node->runtime_count ? node->runtimes[0] : NULL;
-    for (int i = node->runtime_count - 1; i >= 0; i--) {
-        Runtime *runtime = node->runtimes[i];
-        if (runtime->present && (runtime->source.health == HEALTH_OK || best->source.health != HEALTH_OK))
-            best = runtime;
-    }
-    return best;
-}
-
-static const Scrape *plugin_of(const Node *node) {
-    for (int i = 0; i < node->scrape_count; i++)
-        if (node->scrapes[i]->is_plugin)
-            return node->scrapes[i];
-    return NULL;
-}
-
-const char *node_agent_ban(const Node *node) {
-    if (!node->agent)
-        return node->no_agent;
-    if (node->agent_named)
-        return NULL;
-    if (plugin_of(node))
-        return "the device plugin gives none";
-    if (node->polling->in_kubernetes)
-        return "it needs --source scrape= with the pod's status.hostIP";
-    return node->generation && !node->generation->vfio && !node->inferred ? "v4 and older do not report it" : NULL;
-}
-
-static const Chips *chips_of(const Node *node) {
-    return node->local && node->local->chips.device_count ? &node->local->chips : NULL;
-}
-
-// A host keeps its devices when its job ends. Where PCI shows none, they are those that a source has reported.
-void node_count_devices(Node *node) {
-    const Chips *chips = chips_of(node);
-    const Scrape *plugin = plugin_of(node);
-    int reported = plugin ? readings_device_count(&plugin->readings) : 0, of_strangers = 0;
-    for (int i = 0; i < node->runtime_count; i++) {
-        reported = MAX(reported, readings_device_count(&node->runtimes[i]->readings));
-        if (node->local && !chips && node->local->ports[i].tie == TIE_HIDDEN)
-            of_strangers += node->runtimes[i]->device_count;
-    }
-    reported = CLAMP(of_strangers, reported, HOST_DEVICE_LIMIT);
-    if (node->agent && !reported)
-        reported = readings_device_count(&node->agent->readings);
-    if (!chips || reported % chips->device_count == 0)
-        node->device_count = MAX(node->device_count, reported);
-}
-
 static void lay_out(Node *node, Host *host) {
-    const Chips *chips = chips_of(node);
-    const Scrape *plugin = plugin_of(node);
+    const Chips *chips = node_chips(node);
+    const Scrape *plugin = node_plugin(node);
     if (plugin && plugin->generation && (!node->generation || node->inferred)) {
         node->generation = plugin->generation;
         node->inferred = false;
@@ -118,7 +71,7 @@ static void fill_from_scrapes(const Node *node, Host *host) {
     for (int i = 0; i < node->scrape_count; i++) {
         const Scrape *scrape = node->scrapes[i];
         bool expected =
-            scrape->role == SCRAPE_PLUGIN && node->polling->in_kubernetes && node->local && !plugin_of(node);
+            scrape->role == SCRAPE_PLUGIN && node->polling->in_kubernetes && node->local && !node_plugin(node);
         if (scrape->role != SCRAPE_NAMED && !scrape->is_plugin && !scrape->is_loader && !expected)
             continue;
         *APPEND(host->sources, host->source_count) = scrape->source;
@@ -148,7 +101,7 @@ static void fill_from_agent(const Node *node, Host *host, const char *note) {
         if (node->polling->options->raw)
             add_series(host, &node->agent->series, SOURCE_AGENT);
     }
-    const Scrape *plugin = plugin_of(node);
+    const Scrape *plugin = node_plugin(node);
     if (host_has(host, FIGURE_MXU))
         *host->mxu_note = '\0';
     else if (plugin && plugin->source.health != HEALTH_OK)

@@ -1,11 +1,10 @@
-// Lists this machine's jobs in a sample's host, each with its own devices and its own runtime's figures.
-#include "node.h"
+#include "fill_jobs.h"
 
 #include "base/mem.h"
+#include "devices.h"
 
 // For a job that only a page shows, and for a loader that is none of the listed jobs'.
 #define PAGED_JOB_ID HIDDEN_JOB_ID
-#define UNLISTED_JOB_ID (2 * HIDDEN_JOB_ID)
 
 static const char *const DOUBTS[] = {[TIE_SHARED] = "several processes share this port, and any may have answered",
                                      [TIE_UNCLEAR] = "nothing tells which job's port this is",
@@ -163,7 +162,7 @@ static void list_runtime(const Node *node, int slot, Host *host) {
             merge_runtime(node, slot, &host->jobs[i], host);
 }
 
-void node_fill_jobs(Node *node, Host *host) {
+void node_fill_jobs(const Node *node, Host *host) {
     const LocalHost *local = node->local;
     host->jobs_listed = true;
     for (int i = 0; i < local->jobs.count; i++)
@@ -180,26 +179,6 @@ void node_fill_jobs(Node *node, Host *host) {
     }
     if (node->runtime_count && !host_source(host, SOURCE_RUNTIME))
         list_runtime(node, 0, host);
-}
-
-int node_loader_job(const Node *node, const Scrape *scrape) {
-    const LocalHost *local = node->local;
-    const Listener *listener = NULL;
-    for (int i = 0; i < local->listeners.count; i++)
-        if (local->listeners.items[i].port == node_loader_port(scrape))
-            listener = &local->listeners.items[i];
-    if (!listener)
-        return 0;
-    const LiveJob *job = node_job_of_holder(local, listener->holder);
-    if (job)
-        return job->job.id;
-    int of_that_user = 0;
-    for (int i = 0; i < local->jobs.count; i++)
-        if (!local->jobs.items[i]->ended_ms && local->jobs.items[i]->uid == listener->uid) {
-            job = local->jobs.items[i];
-            of_that_user++;
-        }
-    return !job ? UNLISTED_JOB_ID : of_that_user == 1 ? job->job.id : 0;
 }
 
 void node_fill_paged_job(Host *host) {

@@ -1,7 +1,7 @@
-// Which holders are one job: by who started them, and by what their runtimes count.
-#include "node.h"
+#include "groups.h"
 
 #include "base/mem.h"
+#include "devices.h"
 
 // Workers of one launch start together.
 #define TOGETHER_S 2

@@ -1,5 +1,6 @@
-// Another user's job, or one in another container, shows only by its runtime's port or by libtpu's lock.
-#include "node.h"
+#include "hidden.h"
+
+#include "devices.h"
 
 #include <unistd.h>
 

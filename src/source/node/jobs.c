@@ -1,31 +1,13 @@
-// Jobs are worked out from holders, sockets and runtimes' answers, and only when one of those has changed.
-#include "node.h"
+#include "jobs.h"
 
 #include "base/mem.h"
+#include "devices.h"
+#include "groups.h"
+#include "hidden.h"
+#include "ports.h"
+#include "probe.h"
 
 #define THRIFTY_RUNTIMES 3
-
-LiveJob *node_job_of_holder(const LocalHost *local, int holder) {
-    const Holding *holding = holdings_find(&local->holdings, holder);
-    return holding ? live_jobs_find(&local->jobs, holding->process.job) : NULL;
-}
-
-int node_holder_devices(const Node *node, const Holding *holding) {
-    const Chips *chips = &node->local->chips;
-    int count = 0;
-    for (int i = 0; i < chips->device_count; i++)
-        count += chips->devices[i].pid == holding->process.pid;
-    return count ? count * node->device_count / chips->device_count : 0;
-}
-
-int node_job_devices(const Node *node, const LiveJob *job) {
-    const Holdings *holdings = &node->local->holdings;
-    int count = 0;
-    for (int i = 0; i < holdings->count; i++)
-        if (holdings->items[i].process.job == job->job.id)
-            count += node_holder_devices(node, &holdings->items[i]);
-    return count;
-}
 
 static bool is_holder(const LocalHost *local, int pid) {
     for (int i = 0; i < local->holdings.count; i++)

@@ -1,90 +1,15 @@
 #include "node.h"
 
 #include "base/mem.h"
+#include "jobs.h"
+#include "pollers.h"
+#include "ports.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define FACT_POLL_MS 2
-
-Runtime *node_add_runtime(Node *node, const Address *address) {
-    bool here = text_equal(address->host, "localhost") || text_starts(address->host, "127.") ||
-                text_equal(address->host, "[::1]");
-    if (node->local)
-        node->local->ports[node->runtime_count] = (RuntimePort){.number = here ? address->port : 0, .uid = NO_UID};
-    Runtime *runtime = node->runtimes[node->runtime_count++] = mem_alloc(sizeof *runtime);
-    runtime_init(runtime, node->polling, address, !node->local);
-    return runtime;
-}
-
-static void add_scrape(Node *node, const char *url, ScrapeRole role) {
-    char public[HOST_NAME_SIZE];
-    http_public_url(url, public, sizeof public);
-    for (int i = 0; i < node->scrape_count; i++)
-        if (text_equal(node->scrapes[i]->source.address, public))
-            return;
-    Scrape *scrape = node->scrapes[node->scrape_count++] = mem_alloc(sizeof *scrape);
-    scrape_init(scrape, node->polling, url, role, !node->local);
-}
-
-static void look_for_page(Node *node, const char *host, int port, ScrapeRole role) {
-    char url[HOST_NAME_SIZE + 32];
-    TEXT_FORMAT(url, "http://%s:%d/metrics", host, port);
-    add_scrape(node, url, role);
-}
-
-static void add_agent(Node *node, const Address *address, bool named) {
-    const SourceOptions *options = node->polling->options;
-    node->agent_named = named;
-    if (options->mxu_interval_ms == MXU_INTERVAL_OFF || (options->off[SOURCE_AGENT] && !named)) {
-        node->no_agent = "the agent source is off";
-        return;
-    }
-    node->agent = mem_alloc(sizeof *node->agent);
-    agent_init(node->agent, node->polling, address);
-    if (options->job_starting)
-        agent_job_changed(node->agent, clock_steady_ms());
-}
-
-// The last address given for a kind.
-static bool named_address(const SourceOptions *options, SourceKind kind, int default_port, Address *address) {
-    for (int i = options->choice_count - 1; i >= 0; i--)
-        if (options->choices[i].kind == kind)
-            return address_parse(options->choices[i].address, default_port, address);
-    return false;
-}
-
-static void open_local_sources(Node *node) {
-    const SourceOptions *options = node->polling->options;
-    Address address, agent = {"localhost", AGENT_PORT};
-    for (int i = 0; i < options->choice_count; i++) {
-        const SourceChoice *choice = &options->choices[i];
-        char url[2048];
-        if (choice->kind == SOURCE_RUNTIME && address_parse(choice->address, RUNTIME_PORT, &address))
-            node_add_runtime(node, &address);
-        if (choice->kind == SOURCE_SCRAPE && address_to_url(choice->address, PLUGIN_PORT, "/metrics", url, sizeof url))
-            add_scrape(node, url, SCRAPE_NAMED);
-    }
-    node->local->finds_runtimes = !node->runtime_count && !options->off[SOURCE_RUNTIME];
-    if (node->local->finds_runtimes)
-        node_add_runtime(node, &(Address){"localhost", RUNTIME_PORT});
-    node->named_runtimes = node->runtime_count;
-
-    if (text_env("VBAR_CONTROL_SERVICE_URL") &&
-        address_parse(text_env("VBAR_CONTROL_SERVICE_URL"), AGENT_PORT, &address))
-        agent = address;
-    node->local->finds_loaders = !options->off[SOURCE_SCRAPE];
-    if (!options->off[SOURCE_SCRAPE]) {
-        look_for_page(node, agent.port ? agent.host : "localhost", PLUGIN_PORT, SCRAPE_PLUGIN);
-        look_for_page(node, "localhost", LOADER_PORT, SCRAPE_LOADER);
-        if (text_env("ORBAX_PROMETHEUS_PORT") &&
-            address_parse(text_env("ORBAX_PROMETHEUS_PORT"), LOADER_PORT, &address))
-            look_for_page(node, "localhost", node->local->orbax_port = address.port, SCRAPE_LOADER);
-    }
-    bool named = named_address(options, SOURCE_AGENT, AGENT_PORT, &address);
-    add_agent(node, named ? &address : &agent, named);
-}
 
 void node_open_local(Node *node, const Polling *polling) {
     char name[HOST_NAME_SIZE] = "";
@@ -101,30 +26,14 @@ void node_open_local(Node *node, const Polling *polling) {
     node->generation = local->chips.generation;
     node->device_count = local->chips.device_count;
 
-    Address named;
-    bool has_port = named_address(polling->options, SOURCE_RUNTIME, RUNTIME_PORT, &named) && named.port;
-    peers_init(&local->peers, polling, has_port ? named.port : RUNTIME_PORT);
+    peers_init(&local->peers, polling, node_runtime_port(polling->options));
     local->slice_worker = local->peers.workers.count > 1;
-    open_local_sources(node);
+    node_open_local_pollers(node);
 }
 
-// With many hosts, --source gives the port that each has the service on.
 void node_open_remote(Node *node, const Polling *polling, const char *name, int64_t phase_ms) {
-    const SourceOptions *options = polling->options;
     *node = (Node){.polling = polling, .name = text_printable_dup(name)};
-    Address address, given;
-    bool runtime_named = named_address(options, SOURCE_RUNTIME, RUNTIME_PORT, &given);
-    address_parse(name, runtime_named ? given.port : RUNTIME_PORT, &address);
-    if (runtime_named || !options->off[SOURCE_RUNTIME])
-        node_add_runtime(node, &address)->phase_ms = phase_ms;
-    node->named_runtimes = node->runtime_count;
-    if (named_address(options, SOURCE_SCRAPE, PLUGIN_PORT, &given))
-        look_for_page(node, address.host, given.port, SCRAPE_NAMED);
-    if (!options->off[SOURCE_SCRAPE])
-        look_for_page(node, address.host, PLUGIN_PORT, SCRAPE_PLUGIN);
-    bool agent_named = named_address(options, SOURCE_AGENT, AGENT_PORT, &given);
-    address.port = agent_named ? given.port : AGENT_PORT;
-    add_agent(node, &address, agent_named);
+    node_open_remote_pollers(node, name, phase_ms);
 }
 
 // Another job's start or end leaves a loader's totals alone.
@@ -169,7 +78,7 @@ static void read_holders(Node *node) {
     for (int i = 0; i < local->holdings.count && local->finds_loaders && !local->orbax_port; i++) {
         local->orbax_port = local->holdings.items[i].orbax_port;
         if (local->orbax_port)
-            look_for_page(node, "localhost", local->orbax_port, SCRAPE_LOADER);
+            node_look_for_page(node, "localhost", local->orbax_port, SCRAPE_LOADER);
     }
 }
 
@@ -257,16 +166,7 @@ int64_t node_calm_until(const Node *node) {
 }
 
 void node_close(Node *node) {
-    for (int i = 0; i < node->runtime_count; i++) {
-        runtime_free(node->runtimes[i]);
-        free(node->runtimes[i]);
-    }
-    for (int i = 0; i < node->scrape_count; i++) {
-        scrape_free(node->scrapes[i]);
-        free(node->scrapes[i]);
-    }
-    if (node->agent)
-        agent_free(node->agent);
+    node_close_pollers(node);
     if (node->local) {
         owners_free(&node->local->owners);
         resources_free(&node->local->resources);
@@ -276,7 +176,6 @@ void node_close(Node *node) {
         free(node->local->chips.devices);
         free(node->local->listeners.items);
     }
-    free(node->agent);
     free(node->local);
     free(node->name);
 }

@@ -1,7 +1,8 @@
-// Whose figures a runtime gives. Where that is in doubt they are nobody's.
-#include "node.h"
+#include "ports.h"
 
 #include "base/mem.h"
+#include "devices.h"
+#include "pollers.h"
 
 // What the sockets that listen on one port have in common.
 typedef struct {
@@ -23,37 +24,6 @@ static PortSockets sockets_of(const LocalHost *local, const RuntimePort *port) {
         sockets.has_inode |= listener->inode == port->inode;
     }
     return sockets;
-}
-
-int node_port_devices(const Node *node, int slot) {
-    const Runtime *runtime = node->runtimes[slot];
-    const ReadingList *lists = runtime->readings.figures;
-    // On v2 and v3 only the memories are listed by core.
-    bool by_chip = node->generation && node->generation->duty_per_chip && lists[FIGURE_DUTY].count &&
-                   !lists[FIGURE_HBM_USED].count && !lists[FIGURE_HBM_TOTAL].count;
-    return by_chip ? MIN(2 * runtime->device_count, MAX(node->device_count, runtime->device_count))
-                   : runtime->device_count;
-}
-
-bool node_port_is_holders_own(const Node *node, int slot) {
-    const RuntimePort *port = &node->local->ports[slot];
-    int devices = node_port_devices(node, slot);
-    return port->tie == TIE_SOCKET && devices &&
-           devices <= node_holder_devices(node, holdings_find(&node->local->holdings, port->holder));
-}
-
-bool node_has_room(const Node *node, int devices, int slot) {
-    const Chips *chips = &node->local->chips;
-    if (!chips->device_count)
-        return true;
-    int room = 0;
-    for (int i = 0; i < chips->device_count; i++)
-        room += !chips->devices[i].pid && !chips->devices[i].unowned;
-    room = room * node->device_count / chips->device_count;
-    for (int i = 0; i < slot; i++)
-        if (node->local->ports[i].tie == TIE_HIDDEN)
-            room -= MIN(node_port_devices(node, i), node->device_count);
-    return room >= CLAMP(devices, 1, node->device_count);
 }
 
 void node_tie_by_socket(Node *node, int slot) {
@@ -218,4 +188,24 @@ bool node_tie_by_count(Node *node) {
             joined |= tie_unclaimed(node, slot);
     }
     return joined;
+}
+
+int node_loader_job(const Node *node, const Scrape *scrape) {
+    const LocalHost *local = node->local;
+    const Listener *listener = NULL;
+    for (int i = 0; i < local->listeners.count; i++)
+        if (local->listeners.items[i].port == node_loader_port(scrape))
+            listener = &local->listeners.items[i];
+    if (!listener)
+        return 0;
+    const LiveJob *job = node_job_of_holder(local, listener->holder);
+    if (job)
+        return job->job.id;
+    int of_that_user = 0;
+    for (int i = 0; i < local->jobs.count; i++)
+        if (!local->jobs.items[i]->ended_ms && local->jobs.items[i]->uid == listener->uid) {
+            job = local->jobs.items[i];
+            of_that_user++;
+        }
+    return !job ? UNLISTED_JOB_ID : of_that_user == 1 ? job->job.id : 0;
 }

@@ -1,8 +1,9 @@
-// Which ports are called. A job also listens for its own peers, and one stray connection there can end it. So the
-// sockets only tell whose a known port is, and never make a port known.
-#include "node.h"
+#include "probe.h"
 
 #include "base/mem.h"
+#include "devices.h"
+#include "pollers.h"
+#include "ports.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,12 +12,6 @@
 
 static bool is_default(const LocalHost *local, int port) {
     return (port >= RUNTIME_PORT && port <= LAST_RUNTIME_PORT) || port == local->environment_port;
-}
-
-int node_loader_port(const Scrape *scrape) {
-    const char *address = scrape->source.address, *colon = strrchr(address, ':');
-    bool here = strstr(address, "//localhost:") || strstr(address, "//127.0.0.1:");
-    return here ? (int)strtol(colon + 1, NULL, 10) : 0;
 }
 
 void node_survey(Node *node) {
