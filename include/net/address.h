@@ -11,6 +11,8 @@ typedef struct {
 // Takes HOST, HOST:PORT, :PORT, PORT, IPv6 with or without brackets, and unix:///path. The host defaults to localhost.
 bool address_parse(const char *text, int default_port, Address *address);
 void address_spell(const Address *address, char *out, size_t size);
+// Reads the port number at the start of a text, whatever follows it. It gives 0 if there is none, or `text` is NULL.
+int address_port_at(const char *text);
 // For http_link.
 void address_url(const Address *address, char *out, size_t size);
 // Takes a URL as it is, and makes http://HOST:PORT/PATH of an address.

@@ -4,6 +4,7 @@
 #include "net/http.h"
 
 #include <arpa/inet.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_"
@@ -49,6 +50,11 @@ bool address_parse(const char *text, int default_port, Address *address) {
         return false;
     address->port = (int)CLAMP(port, 0, 65536);
     return port >= 1 && port <= 65535;
+}
+
+int address_port_at(const char *text) {
+    long port = text ? strtol(text, NULL, 10) : 0;
+    return port > 0 && port <= 65535 ? (int)port : 0;
 }
 
 void address_spell(const Address *address, char *out, size_t size) {

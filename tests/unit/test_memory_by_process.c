@@ -1,5 +1,5 @@
 // Which process is named as the one that grows, from a made-up /proc.
-#include "../../src/source/host/resources.h"
+#include "../../src/source/host/memory_by_process.h"
 #include "story.h"
 
 #include <ftw.h>

@@ -1,5 +1,5 @@
 // A dashboard sleeps, and the agent is called without asking the job's uptime, only while a job's end would be heard.
-#include "../../src/source/host/local.h"
+#include "../../src/source/host/owners.h"
 #include "story.h"
 
 #include <stdlib.h>

@@ -19,19 +19,14 @@ static const char *const PORT_ARGUMENTS[] = {"profiler_port", "profiler-port"};
 static const char *const PEER_VARIABLES[] = {"MASTER_PORT", "JAX_COORDINATOR_PORT", "JAX_COORDINATOR_ADDRESS",
                                              "MEGASCALE_PORT", "MEGASCALE_COORDINATOR_ADDRESS"};
 
-static int port_at(const char *text) {
-    long port = text ? strtol(text, NULL, 10) : 0;
-    return port > 0 && port <= 65535 ? (int)port : 0;
-}
-
 static int named_port(const Buf *environment, const char *command) {
     for (int i = 0; i < COUNT_OF(PORT_ARGUMENTS); i++) {
         const char *at = strstr(command, PORT_ARGUMENTS[i]);
         at = at ? at + strlen(PORT_ARGUMENTS[i]) : "";
-        if ((*at == '=' || *at == ' ') && port_at(at + 1))
-            return port_at(at + 1);
+        if ((*at == '=' || *at == ' ') && address_port_at(at + 1))
+            return address_port_at(at + 1);
     }
-    return port_at(procfs_variable(environment, "JAX_PROFILER_SERVER_PORT"));
+    return address_port_at(procfs_variable(environment, "JAX_PROFILER_SERVER_PORT"));
 }
 
 // A number among the arguments that no profiler's option stands before is some other service's.
@@ -39,13 +34,13 @@ static bool has_other_use(int port, const Buf *environment, const char *command)
     for (int i = 0; i < COUNT_OF(PEER_VARIABLES); i++) {
         const char *value = procfs_variable(environment, PEER_VARIABLES[i]),
                    *colon = value ? strrchr(value, ':') : NULL;
-        if (port_at(colon ? colon + 1 : value) == port)
+        if (address_port_at(colon ? colon + 1 : value) == port)
             return true;
     }
     static const char *const leads[] = {":", "port=", "port ", "listen "};
     for (int i = 0; i < COUNT_OF(leads); i++) {
         const char *at = strstr(command, text_short("%s%d", leads[i], port).text);
-        if (at && port_at(at + strlen(leads[i])) == port)
+        if (at && address_port_at(at + strlen(leads[i])) == port)
             return true;
     }
     return false;

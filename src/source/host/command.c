@@ -1,40 +1,42 @@
-// What a command line runs, whether that is a model server, and how much of it may be shown off the screen.
-#include "holdings.h"
+#include "command.h"
 
 #include "base/mem.h"
+#include "procfs.h"
 
 #include <string.h>
 #include <unistd.h>
 
+// A program whose path or module contains `program` is the server called `name`.
 static const struct {
     const char *program, *name;
 } SERVERS[] = {{"vllm.entrypoints", "vllm"}, {"vllm/entrypoints", "vllm"},      {"VLLM::", "vllm"},
                {"jetstream.", "jetstream"},  {"maxengine_server", "jetstream"}, {"jetstream_pt", "jetstream"},
                {"sglang.launch", "sglang"},  {"sgl_jax.launch", "sglang"},      {"sglang::", "sglang"}};
-// Those that are one command with several uses: `vllm serve`.
+// These commands have several uses, and are servers only where "serve" follows, as in `vllm serve`.
 static const struct {
     const char *command, *name;
 } SERVE_COMMANDS[] = {{"vllm", "vllm"}, {"jpt", "jetstream"}, {"sglang", "sglang"}};
 
 static const char *const SHELLS[] = {"sh", "bash", "dash", "zsh"};
-// How the titles begin that frameworks give their processes. What follows can be the user's.
+// The titles that frameworks give their processes begin like this. The rest can be the user's, so it is not shown.
 static const char *const FRAMEWORK_TITLES[] = {"VLLM::EngineCore", "VLLM::Worker", "VLLM::APIServer",
                                                "sglang::scheduler"};
-// The same as process names, which end before any colon.
+// These are the names of such processes, which end before any colon.
 static const char *const FRAMEWORK_NAMES[] = {"VLLM", "sglang", "ray", "pt_main_thread", "pt_data_worker"};
 
 typedef enum { PROGRAM_EXECUTABLE, PROGRAM_SCRIPT, PROGRAM_MODULE, PROGRAM_CODE } ProgramKind;
 
 typedef struct {
     ProgramKind kind;
-    const char *text; // within the words
+    const char *text; // It points into the words.
 } Program;
 
+// After the last word it gives `end`, which is an empty string.
 static const char *next_word(const char *word, const char *end) {
     return MIN(word + strlen(word) + 1, end);
 }
 
-// Such as python, python3.12 or python3.13t, but not python-runner, whose arguments may mean anything.
+// It takes python, python3.12 and python3.13t, but not python-runner, whose arguments may mean anything.
 static bool is_python(const char *name) {
     if (!text_starts(name, "python"))
         return false;
@@ -42,21 +44,32 @@ static bool is_python(const char *name) {
     return !version[strspn(version, "0123456789.dmt")];
 }
 
-// Python's options can be joined, and a value can follow its letter directly: -uX dev, -mtrain.
+// Finds in a word of Python's options the first letter that takes a value, or gives NULL.
+static const char *option_with_value(const char *word) {
+    bool has_short_options = word[0] == '-' && word[1] != '-';
+    return has_short_options ? strpbrk(word, "cmWX") : NULL;
+}
+
+// Reads Python's arguments, from `word` on, up to what it runs. Its options can be joined, and a value can follow its
+// letter directly: -uX dev, -mtrain.
 static Program python_program(const char *word, const char *end) {
     for (; *word == '-'; word = next_word(word, end)) {
         if (text_equal(word, "-"))
             return (Program){PROGRAM_CODE, word};
         if (text_equal(word, "--"))
             return (Program){PROGRAM_SCRIPT, next_word(word, end)};
+        // This is the only long option that takes a value.
         if (text_equal(word, "--check-hash-based-pycs"))
             word = next_word(word, end);
-        const char *letter = *word == '-' && word[1] != '-' ? strpbrk(word, "cmWX") : NULL;
+        const char *letter = option_with_value(word);
         if (!letter)
             continue;
-        word = letter[1] ? letter + 1 : next_word(word, end);
-        if (*letter == 'c' || *letter == 'm')
-            return (Program){*letter == 'c' ? PROGRAM_CODE : PROGRAM_MODULE, word};
+        const char *value = letter[1] ? letter + 1 : next_word(word, end);
+        if (*letter == 'c')
+            return (Program){PROGRAM_CODE, value};
+        if (*letter == 'm')
+            return (Program){PROGRAM_MODULE, value};
+        word = value;
     }
     return (Program){PROGRAM_SCRIPT, word};
 }
@@ -65,8 +78,9 @@ static Program program_of(const Buf *words) {
     if (!words->length)
         return (Program){PROGRAM_EXECUTABLE, ""};
     const char *first = words->data, *end = first + words->length;
-    return is_python(basename(first)) ? python_program(next_word(first, end), end)
-                                      : (Program){PROGRAM_EXECUTABLE, first};
+    if (is_python(basename(first)))
+        return python_program(next_word(first, end), end);
+    return (Program){PROGRAM_EXECUTABLE, first};
 }
 
 const char *command_program(const Buf *words) {
@@ -84,7 +98,9 @@ const char *command_server(const Buf *words) {
     for (int i = 0; i < COUNT_OF(SERVERS); i++)
         if (strstr(program, SERVERS[i].program))
             return SERVERS[i].name;
-    for (int i = 0; told_to_serve && i < COUNT_OF(SERVE_COMMANDS); i++)
+    if (!told_to_serve)
+        return NULL;
+    for (int i = 0; i < COUNT_OF(SERVE_COMMANDS); i++)
         if (text_equal(basename(program), SERVE_COMMANDS[i].command))
             return SERVE_COMMANDS[i].name;
     return NULL;
@@ -94,26 +110,30 @@ const char *command_server(const Buf *words) {
 static int count_words(const Buf *words) {
     int count = 0;
     for (size_t at = 0; at < words->length; at += strlen(words->data + at) + 1)
-        count += words->data[at] != '\0';
+        if (words->data[at])
+            count++;
     return count;
 }
 
 // The last part of a path, or "" for what may be a URL or an assignment.
 static const char *file_name(const char *path) {
     const char *name = basename(path);
-    return strpbrk(path, ":=") || name[procfs_name_length(name)] ? "" : name;
+    bool is_plain = !strpbrk(path, ":=") && procfs_name_length(name) == strlen(name);
+    return is_plain ? name : "";
 }
 
-// The script or module that an interpreter is given. Of any other program, no argument is known to be one.
+// The name of the script or module that an interpreter is given. For any other program the text is empty, as none of
+// its arguments is known to be one.
 static Program script_of(const Buf *words) {
     Program program = program_of(words);
     if (program.kind == PROGRAM_EXECUTABLE && text_find(SHELLS, COUNT_OF(SHELLS), basename(program.text)) >= 0) {
         const char *second = next_word(words->data, words->data + words->length);
-        if (*second != '-' && *second != '+')
+        bool is_option = *second == '-' || *second == '+';
+        if (!is_option)
             program = (Program){PROGRAM_SCRIPT, second};
     }
-    bool named = program.kind == PROGRAM_SCRIPT || program.kind == PROGRAM_MODULE;
-    return (Program){program.kind, named ? file_name(program.text) : ""};
+    bool has_name = program.kind == PROGRAM_SCRIPT || program.kind == PROGRAM_MODULE;
+    return (Program){program.kind, has_name ? file_name(program.text) : ""};
 }
 
 static const char *framework_title(const char *title) {
@@ -151,14 +171,22 @@ void command_safe_form(const Buf *words, const char *safe_name, char *out, size_
     }
     const char *executable = file_name(words->data);
     text_copy(out, size, *executable ? executable : safe_name);
-    int shown = 1;
+    int words_shown = 1;
     Program script = script_of(words);
     if (*script.text) {
-        bool module = script.kind == PROGRAM_MODULE;
-        bool stands_apart = script.text[-1] == '\0';
-        text_append(out, size, " %s%s", module ? "-m " : "", script.text);
-        shown += module && stands_apart ? 2 : 1;
+        bool is_module = script.kind == PROGRAM_MODULE;
+        text_append(out, size, " %s%s", is_module ? "-m " : "", script.text);
+        // "-m train" is two words, and "-mtrain" is one.
+        bool starts_word = script.text[-1] == '\0';
+        words_shown += is_module && starts_word ? 2 : 1;
     }
-    if (count > shown)
+    if (count > words_shown)
         text_append(out, size, " ...");
+}
+
+const char *command_from_words(Buf *words) {
+    for (size_t i = 0; i < words->length; i++)
+        if (!words->data[i])
+            words->data[i] = ' ';
+    return text_trim(buf_string(words));
 }

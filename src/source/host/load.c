@@ -1,5 +1,4 @@
-// The host's CPU, memory and I/O.
-#include "local.h"
+#include "load.h"
 
 #include "base/file.h"
 #include "base/mem.h"
@@ -9,43 +8,75 @@
 #include <string.h>
 #include <unistd.h>
 
+// The usual time between two readings of memory and traffic.
 #define IO_MS (30 * SECOND_MS)
+#define KIB 1024
+
+// Columns of /proc/net/dev, counted after an interface's name.
+enum { COLUMN_RECEIVED = 0, COLUMN_SENT = 8 };
 
 static Value share_pct(double part, double whole) {
-    return value_of(whole > 0 && part >= 0 && part <= whole ? round(100 * part / whole) : NAN);
+    bool is_share = whole > 0 && part >= 0 && part <= whole;
+    return value_of(is_share ? round(100 * part / whole) : NAN);
+}
+
+static bool read_ticks(const char *root, CpuTicks *ticks) {
+    enum { IDLE = 3, IO_WAIT, COLUMNS = 8 };
+    char text[256];
+    if (!file_read_short(procfs_path(root, "/proc/stat").text, text, sizeof text) || !text_starts(text, "cpu "))
+        return false;
+    char *at = text + strlen("cpu");
+    double columns[COLUMNS];
+    double all = 0;
+    for (int i = 0; i < COLUMNS; i++) {
+        columns[i] = (double)strtoull(at, &at, 10);
+        all += columns[i];
+    }
+    *ticks = (CpuTicks){.busy = all - columns[IDLE] - columns[IO_WAIT], .io_wait = columns[IO_WAIT], .all = all};
+    return true;
 }
 
 static void read_cpu(LoadReader *load, const char *root) {
-    enum { IDLE = 3, IO_WAIT, COLUMNS = 8 };
-    char text[256], *at = text + strlen("cpu");
-    if (!file_read_short(procfs_path(root, "/proc/stat").text, text, sizeof text) || !text_starts(text, "cpu "))
+    CpuTicks now;
+    if (!read_ticks(root, &now))
         return;
-    double ticks[COLUMNS], total = 0;
-    for (int i = 0; i < COLUMNS; i++)
-        total += ticks[i] = (double)strtoull(at, &at, 10);
-    double busy = total - ticks[IDLE] - ticks[IO_WAIT], elapsed = load->reads ? total - load->total : NAN;
-    load->signals[SIGNAL_CPU] = share_pct(busy - load->busy, elapsed);
-    load->signals[SIGNAL_IO_WAIT] = share_pct(fmax(ticks[IO_WAIT] - load->waiting, 0), elapsed);
-    load->busy = busy;
-    load->waiting = ticks[IO_WAIT];
-    load->total = total;
+    double elapsed = load->cpu_ms ? now.all - load->ticks.all : NAN;
+    load->signals[SIGNAL_CPU] = share_pct(now.busy - load->ticks.busy, elapsed);
+    load->signals[SIGNAL_IO_WAIT] = share_pct(fmax(now.io_wait - load->ticks.io_wait, 0), elapsed);
+    load->ticks = now;
 }
 
+// Returns NaN if the label is missing.
 static double number_after(const char *text, const char *label) {
     const char *at = strstr(text, label);
     return at ? (double)strtoull(at + strlen(label), NULL, 10) : NAN;
 }
 
-// The sum of one column of /proc/net/dev over all but loopback.
+static void read_memory(LoadReader *load, const char *root) {
+    char text[8192];
+    file_read_short(procfs_path(root, "/proc/meminfo").text, text, sizeof text);
+    double total_kib = number_after(text, "MemTotal:");
+    double used_kib = total_kib - number_after(text, "MemAvailable:");
+    load->signals[SIGNAL_MEMORY_TOTAL] = value_of(round(total_kib / KIB));
+    load->signals[SIGNAL_MEMORY_USED] = value_of(round(used_kib / KIB));
+}
+
+// The sum of one column of /proc/net/dev over all interfaces but loopback. It is NaN if none at all is listed.
 static double network_bytes(const char *table, int column) {
-    double total = NAN;
-    for (char *colon; (colon = strchr(table, ':')); table = colon) {
-        bool loopback = colon - table >= 3 && text_starts(colon - 3, " lo:");
-        double number = 0;
-        colon++;
+    char *colon = strchr(table, ':');
+    double total = colon ? 0 : NAN;
+    while (colon) {
+        const char *name_end = colon;
+        char *at = colon + 1;
+        double bytes = 0;
         for (int i = 0; i <= column; i++)
-            number = (double)strtoull(colon, &colon, 10);
-        total = fmax(total, 0) + (loopback ? 0 : number);
+            bytes = (double)strtoull(at, &at, 10);
+        size_t loopback_length = strlen(" lo");
+        bool is_loopback =
+            (size_t)(name_end - table) >= loopback_length && text_starts(name_end - loopback_length, " lo:");
+        if (!is_loopback)
+            total += bytes;
+        colon = strchr(at, ':');
     }
     return total;
 }
@@ -54,40 +85,40 @@ static Value mib_a_second(double bytes, double seconds) {
     return value_of(bytes >= 0 ? round(10 * bytes / MIB / seconds) / 10 : NAN);
 }
 
-static void read_memory_and_io(LoadReader *load, const char *root, double seconds) {
+// `seconds` have passed since the last reading, or NaN if there was none.
+static void read_traffic_and_kills(LoadReader *load, const char *root, double seconds) {
     char text[8192];
-    file_read_short(procfs_path(root, "/proc/meminfo").text, text, sizeof text);
-    double total_kib = number_after(text, "MemTotal:");
-    load->signals[SIGNAL_MEMORY_TOTAL] = value_of(round(total_kib / 1024));
-    load->signals[SIGNAL_MEMORY_USED] = value_of(round((total_kib - number_after(text, "MemAvailable:")) / 1024));
-    // In the order of their signals.
-    double bytes[COUNT_OF(load->traffic_bytes)];
+    TrafficTotals now;
     file_read_short(procfs_path(root, "/proc/vmstat").text, text, sizeof text);
-    bytes[0] = 1024 * number_after(text, "\npgpgin ");
-    bytes[1] = 1024 * number_after(text, "\npgpgout ");
+    now.disk_read = KIB * number_after(text, "\npgpgin ");
+    now.disk_written = KIB * number_after(text, "\npgpgout ");
     load->oom_kills = number_after(text, "\noom_kill ");
     file_read_short(procfs_path(root, "/proc/net/dev").text, text, sizeof text);
-    bytes[2] = network_bytes(text, 0);
-    bytes[3] = network_bytes(text, 8);
-    for (int i = 0; i < COUNT_OF(bytes); i++) {
-        load->signals[SIGNAL_DISK_READ + i] = mib_a_second(bytes[i] - load->traffic_bytes[i], seconds);
-        load->traffic_bytes[i] = bytes[i];
-    }
+    now.received = network_bytes(text, COLUMN_RECEIVED);
+    now.sent = network_bytes(text, COLUMN_SENT);
+
+    const TrafficTotals *before = &load->traffic;
+    load->signals[SIGNAL_DISK_READ] = mib_a_second(now.disk_read - before->disk_read, seconds);
+    load->signals[SIGNAL_DISK_WRITE] = mib_a_second(now.disk_written - before->disk_written, seconds);
+    load->signals[SIGNAL_NETWORK_IN] = mib_a_second(now.received - before->received, seconds);
+    load->signals[SIGNAL_NETWORK_OUT] = mib_a_second(now.sent - before->sent, seconds);
+    load->traffic = now;
 }
 
 void load_tick(LoadReader *load, const char *root, unsigned details) {
     int64_t now_ms = clock_steady_ms();
-    // A rate needs two readings, so the second follows the first soon.
-    bool soon = load->reads < 2 || details & WANT_FRESH_SIGNS;
-    if (load->reads && now_ms - load->cpu_ms < (soon ? SECOND_MS / 2 : LOCAL_READ_MS))
+    bool is_first = !load->cpu_ms;
+    bool hurried = !load->has_rates || details & WANT_FRESH_SIGNS;
+    if (!is_first && now_ms - load->cpu_ms < (hurried ? LOCAL_REREAD_MS : LOCAL_READ_MS))
         return;
-    if (!load->reads && !*root)
+    if (is_first && !*root)
         load->signals[SIGNAL_CPUS] = value_of((double)sysconf(_SC_NPROCESSORS_ONLN));
     read_cpu(load, root);
     load->cpu_ms = now_ms;
-    if (soon || details & WANT_SIGNS || now_ms - load->io_ms >= IO_MS) {
-        read_memory_and_io(load, root, load->reads ? (double)(now_ms - load->io_ms) / 1000 : NAN);
+    if (hurried || details & WANT_SIGNS || now_ms - load->io_ms >= IO_MS) {
+        read_memory(load, root);
+        read_traffic_and_kills(load, root, is_first ? NAN : (double)(now_ms - load->io_ms) / SECOND_MS);
         load->io_ms = now_ms;
     }
-    load->reads += load->reads < 2;
+    load->has_rates = !is_first;
 }

@@ -1,7 +1,7 @@
 #include "place.h"
 
 #include "base/file.h"
-#include "local.h"
+#include "procfs.h"
 
 #include <fnmatch.h>
 
@@ -15,7 +15,7 @@ Platform place_find(const char *root) {
     file_read_short(procfs_path(root, "/proc/sys/kernel/hostname").text, name, sizeof name);
     if (text_env("KUBERNETES_SERVICE_HOST") || text_starts(name, "gke-"))
         return PLATFORM_GKE;
-    // The TPU API names its VMs so. Worker 0 may have peers or none.
+    // The TPU API names its VMs like this, with the worker's number last. Worker 0 may have peers or none.
     if (fnmatch("t1v-n-*-w-[1-9]*", name, 0) == 0)
         return PLATFORM_SLICE;
     return fnmatch("t1v-n-*-w-0*", name, 0) == 0 ? PLATFORM_TPU_API : PLATFORM_UNKNOWN;

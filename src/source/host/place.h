@@ -1,6 +1,7 @@
+// Tells on which platform this machine's TPU runs, which decides how to stop paying for it.
 #pragma once
 
 #include "model/sample.h"
 
-// How this machine's TPU was made, as far as its environment and its name tell. It asks no server.
+// It goes by the environment and the host's name, and asks no server. `root` is the sysroot, or "".
 Platform place_find(const char *root);

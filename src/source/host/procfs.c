@@ -1,5 +1,6 @@
-#include "local.h"
+#include "procfs.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/mem.h"
 #include "base/units.h"
@@ -15,7 +16,7 @@
 #define COMMAND_LIMIT_BYTES (64 << 10)
 #define ENVIRONMENT_LIMIT_BYTES (1 << 20)
 
-// Fields of a stat file, as proc(5) numbers them.
+// These are the fields of a stat file, as proc(5) numbers them.
 enum {
     STAT_STATE = 3,
     STAT_PARENT,
@@ -40,10 +41,14 @@ Path procfs_path(const char *root, const char *format, ...) {
     return path;
 }
 
+static bool is_name_character(unsigned char c) {
+    bool is_beyond_ascii = c >= 0x80;
+    return isalnum(c) || is_beyond_ascii || (c && strchr("._+-", c));
+}
+
 size_t procfs_name_length(const char *text) {
     size_t length = 0;
-    while (isalnum((unsigned char)text[length]) || text[length] & 0x80 ||
-           (text[length] && strchr("._+-", text[length])))
+    while (is_name_character((unsigned char)text[length]))
         length++;
     return length;
 }
@@ -55,19 +60,24 @@ static void cut_title(char *name) {
         name[length] = '\0';
 }
 
+// The file is "PID (NAME) STATE NUMBER NUMBER ...", in which the name may hold brackets and spaces of its own.
 static bool read_stat(const char *path, ProcessStat *stat) {
     char text[1024];
-    // A name may hold brackets and spaces of its own.
-    char *name = file_read_short(path, text, sizeof text) ? strchr(text, '(') : NULL,
-         *at = name ? strrchr(name, ')') : NULL;
-    if (!at || strlen(at) < 4)
+    if (!file_read_short(path, text, sizeof text))
         return false;
-    *at = '\0';
-    stat->state = at[2];
-    at += 3;
-    double fields[STAT_RESIDENT + 1] = {0}, ticks_a_second = (double)sysconf(_SC_CLK_TCK);
+    char *name = strchr(text, '(');
+    char *name_end = name ? strrchr(name, ')') : NULL;
+    if (!name_end || strlen(name_end) < strlen(") S "))
+        return false;
+    *name_end = '\0';
+    char *state = name_end + strlen(") ");
+    char *at = state + 1;
+    double fields[STAT_RESIDENT + 1] = {0};
     for (int i = STAT_PARENT; i <= STAT_RESIDENT; i++)
         fields[i] = (double)strtoll(at, &at, 10);
+
+    double ticks_a_second = (double)sysconf(_SC_CLK_TCK);
+    stat->state = *state;
     TEXT_SET(stat->name, name + 1);
     cut_title(stat->name);
     stat->parent = (int)CLAMP(fields[STAT_PARENT], 0, INT32_MAX);
@@ -89,7 +99,7 @@ bool procfs_thread(const char *root, int pid, int thread, ProcessStat *stat) {
 }
 
 bool procfs_process(const char *root, int pid, ProcessStat *stat) {
-    // One whose main thread alone has ended looks like a zombie too.
+    // A process whose main thread alone has ended looks like a zombie too, but has other threads.
     return procfs_stat(root, pid, stat) && (stat->state != 'Z' || stat->threads > 1);
 }
 
@@ -105,11 +115,12 @@ bool procfs_descends(const char *root, int pid, int ancestor) {
 }
 
 uid_t procfs_uid(const char *root, int pid) {
+    static const char label[] = "\nUid:";
     char status[1024];
-    const char *line = file_read_short(procfs_path(root, "/proc/%d/status", pid).text, status, sizeof status)
-                           ? strstr(status, "\nUid:")
-                           : NULL;
-    return line ? (uid_t)strtoul(line + strlen("\nUid:"), NULL, 10) : NO_UID;
+    if (!file_read_short(procfs_path(root, "/proc/%d/status", pid).text, status, sizeof status))
+        return NO_UID;
+    const char *line = strstr(status, label);
+    return line ? (uid_t)strtoul(line + strlen(label), NULL, 10) : NO_UID;
 }
 
 bool procfs_sees_kernel(const char *root) {
@@ -119,7 +130,10 @@ bool procfs_sees_kernel(const char *root) {
 }
 
 static int by_number(const void *left, const void *right) {
-    return (*(const int *)left > *(const int *)right) - (*(const int *)left < *(const int *)right);
+    int a = *(const int *)left, b = *(const int *)right;
+    if (a == b)
+        return 0;
+    return a < b ? -1 : 1;
 }
 
 bool procfs_list(const char *path, int **numbers, int *count) {
@@ -128,11 +142,12 @@ bool procfs_list(const char *path, int **numbers, int *count) {
     if (!folder)
         return false;
     bool sorted = true;
-    for (const struct dirent *entry; (entry = readdir(folder));) {
+    for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
         int64_t number;
         if (!text_to_integer(entry->d_name, &number) || number < 0 || number > INT32_MAX)
             continue;
-        sorted &= !*count || (*numbers)[*count - 1] < number;
+        if (*count > 0 && (*numbers)[*count - 1] >= number)
+            sorted = false;
         *APPEND(*numbers, *count) = (int)number;
     }
     closedir(folder);
@@ -186,8 +201,20 @@ bool procfs_environment(const char *root, int pid, Buf *environment) {
 
 const char *procfs_variable(const Buf *environment, const char *name) {
     size_t length = strlen(name);
-    for (size_t at = 0; at < environment->length; at += strlen(environment->data + at) + 1)
-        if (text_starts(environment->data + at, name) && environment->data[at + length] == '=')
-            return environment->data + at + length + 1;
+    for (size_t at = 0; at < environment->length; at += strlen(environment->data + at) + 1) {
+        const char *entry = environment->data + at;
+        if (text_starts(entry, name) && entry[length] == '=')
+            return entry + length + 1;
+    }
     return NULL;
+}
+
+Value started_on_wall(double started_s) {
+    double host_started_wall_s = (double)(clock_wall_ms() - clock_steady_ms()) / SECOND_MS;
+    return value_of(round(host_started_wall_s + started_s));
+}
+
+double percent_of_core(double cpu_s, int64_t from_ms, int64_t to_ms) {
+    bool is_measured = from_ms && to_ms > from_ms && cpu_s >= 0;
+    return is_measured ? round(100 * SECOND_MS * cpu_s / (double)(to_ms - from_ms)) : NAN;
 }

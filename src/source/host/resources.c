@@ -1,4 +1,3 @@
-// Follows the cgroups of the devices' holders, and measures memory and CPU against their limits.
 #include "resources.h"
 
 #include "base/mem.h"
@@ -6,15 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+// The time between two readings of the cgroups, where one has a limit and where none has.
 #define LIMITED_MS (10 * SECOND_MS)
 #define UNLIMITED_MS (30 * SECOND_MS)
-// A limit can be changed while a job runs.
+// A limit can be changed while a job runs, so the limits are found again this often.
 #define FIND_MS (5 * MINUTE_MS)
-#define SEVERAL_JOBS (-1)
+#define NO_GROUP (-1)
 
-static bool is_set(const CgroupLimit *limit) {
-    return *limit->folder.text;
-}
+typedef enum { LIMIT_ON_MEMORY, LIMIT_ON_CPU } CgroupLimitKind;
 
 static bool same_folder(const CgroupLimit *a, const CgroupLimit *b) {
     return text_equal(a->folder.text, b->folder.text);
@@ -25,54 +23,62 @@ static bool same_cgroup(const Cgroup *a, const Cgroup *b) {
            text_equal(a->kills_file.text, b->kills_file.text);
 }
 
-static HolderGroup *group_of(HolderGroup *groups, int count, const Cgroup *cgroup) {
+// The place of the group with this cgroup, or NO_GROUP.
+static int find_group(const HolderGroup *groups, int count, const Cgroup *cgroup) {
     for (int i = 0; i < count; i++)
         if (same_cgroup(&groups[i].cgroup, cgroup))
-            return &groups[i];
-    return NULL;
+            return i;
+    return NO_GROUP;
 }
 
-// The limit that all jobs are under, which then stands for the host's own. Else NULL.
-static const CgroupLimit *common_limit(const Resources *resources, bool cpu) {
+// The limit that all jobs are under, which then stands for the host's own. It is NULL if there is no such limit.
+static const CgroupLimit *common_limit(const Resources *resources, CgroupLimitKind kind) {
     const CgroupLimit *first = NULL;
     for (int i = 0; i < resources->group_count; i++) {
-        const CgroupLimit *limit = cpu ? &resources->groups[i].cgroup.cpu : &resources->groups[i].cgroup.memory;
-        if (!is_set(limit) || (first && !same_folder(first, limit)))
+        const Cgroup *cgroup = &resources->groups[i].cgroup;
+        const CgroupLimit *limit = kind == LIMIT_ON_CPU ? &cgroup->cpu : &cgroup->memory;
+        if (!first)
+            first = limit;
+        if (!cgroup_limit_is_set(limit) || !same_folder(first, limit))
             return NULL;
-        first = first ? first : limit;
     }
     return first;
 }
 
-// Returns whether they have changed.
+static bool is_among(int pid, const int *pids, int count) {
+    for (int i = 0; i < count; i++)
+        if (pids[i] == pid)
+            return true;
+    return false;
+}
+
+// Lists the owners of the chips, each once. Returns whether the list has changed.
 static bool follow_holders(PidList *holders, const Chips *chips) {
-    int count = 0;
-    bool changed = false;
-    for (int d = 0; d < chips->device_count; d++) {
-        int pid = chips->devices[d].pid, at = 0;
-        while (at < count && holders->pids[at] != pid)
-            at++;
-        if (!pid || at < count)
-            continue;
-        if (count == holders->count)
-            *APPEND(holders->pids, holders->count) = 0;
-        changed |= holders->pids[count] != pid;
-        holders->pids[count++] = pid;
+    int pids[HOST_DEVICE_LIMIT], count = 0;
+    for (int i = 0; i < chips->device_count; i++) {
+        int pid = chips->devices[i].pid;
+        if (pid && !is_among(pid, pids, count))
+            pids[count++] = pid;
     }
-    changed |= count != holders->count;
-    holders->count = count;
+    bool changed = count != holders->count;
+    for (int i = 0; i < count && !changed; i++)
+        changed = pids[i] != holders->pids[i];
+    if (changed)
+        ASSIGN(holders->pids, holders->count, pids, count);
     return changed;
 }
 
+// Adds an event for each group in which a process has been killed for want of memory since the last reading.
 static void note_kills(Resources *resources, const char *root) {
     for (int i = 0; i < resources->group_count; i++) {
         HolderGroup *group = &resources->groups[i];
         if (isnan(group->kills))
             continue;
         double kills = cgroup_kills(group->cgroup.kills_file.text);
+        bool killed = kills > group->kills;
         // A container's cgroup goes with its last process, and leaves only the host's count to tell.
-        bool killed = isnan(kills) ? cgroup_kills(procfs_path(root, "/proc/vmstat").text) > resources->host_kills
-                                   : kills > group->kills;
+        if (isnan(kills))
+            killed = cgroup_kills(procfs_path(root, "/proc/vmstat").text) > resources->host_kills;
         if (killed)
             *APPEND(resources->events, resources->event_count) = (Event){.kind = EVENT_OOM_KILL, .job = group->job};
         group->kills = kills;
@@ -85,55 +91,81 @@ static void free_groups(Resources *resources) {
     free(resources->groups);
 }
 
-static HolderGroup new_group(const Cgroup *cgroup, const char *root) {
-    HolderGroup group = {*cgroup, .kills = cgroup_kills(cgroup->kills_file.text), .capacity.kind = CAPACITY_CGROUP};
-    if (!is_set(&cgroup->memory))
-        return group;
-    const char *name = cgroup->memory.folder.text + strlen(root) + strlen("/sys/fs/cgroup");
-    name += cgroup->memory.v1 ? strlen("/memory") : 0;
+// The cgroup's path below the top.
+static const char *cgroup_name(const CgroupLimit *memory, const char *root) {
+    const char *top = memory->v1 ? "/sys/fs/cgroup/memory" : "/sys/fs/cgroup";
+    const char *name = memory->folder.text + strlen(root) + strlen(top);
+    if (!*name)
+        return "/";
     // Kubernetes' paths are long, and differ at their end.
-    TEXT_SET(group.capacity.name, !*name ? "/" : strlen(name) < CAPACITY_NAME_SIZE ? name : strrchr(name, '/') + 1);
+    return strlen(name) < CAPACITY_NAME_SIZE ? name : strrchr(name, '/') + 1;
+}
+
+// A cgroup that is among the old groups goes on with its readings, which the result then owns.
+static HolderGroup make_group(Resources *resources, const Cgroup *cgroup, const char *root, int pid) {
+    HolderGroup group = {.capacity.kind = CAPACITY_CGROUP};
+    int old = find_group(resources->groups, resources->group_count, cgroup);
+    if (old != NO_GROUP) {
+        group = resources->groups[old];
+        resources->groups[old].by_process = (MemoryByProcess){0};
+    } else {
+        group.kills = cgroup_kills(cgroup->kills_file.text);
+        if (cgroup_limit_is_set(&cgroup->memory))
+            TEXT_SET(group.capacity.name, cgroup_name(&cgroup->memory, root));
+    }
+    group.cgroup = *cgroup;
+    group.capacity.pid = pid;
     return group;
 }
 
-static void find_groups(Resources *resources, const char *root, const LoadReader *load, bool in_container) {
+static bool find_cgroup(Cgroup *cgroup, const char *root, int pid, const LoadReader *load) {
+    double host_mib = value_or_nan(load->signals[SIGNAL_MEMORY_TOTAL]);
+    double host_cpus = value_or_nan(load->signals[SIGNAL_CPUS]);
+    return cgroup_find(cgroup, root, pid, host_mib, host_cpus);
+}
+
+// Replaces the groups with those that the holders are in now.
+static void find_groups(Resources *resources, const char *root, const LoadReader *load) {
+    const PidList *holders = &resources->holders;
+    resources->group_of_holder = mem_resize(resources->group_of_holder, (size_t)(holders->count + 1) * sizeof(int));
     HolderGroup *groups = NULL;
     int count = 0;
-    // Where no job's cgroup is seen, a container's is tputop's own.
-    for (int i = 0; i < resources->holders.count + (in_container && !count); i++) {
-        int pid = i < resources->holders.count ? resources->holders.pids[i] : 0;
-        Cgroup cgroup;
-        if (!cgroup_find(&cgroup, root, pid, value_or_nan(load->signals[SIGNAL_MEMORY_TOTAL]),
-                         value_or_nan(load->signals[SIGNAL_CPUS])))
+    Cgroup cgroup;
+    for (int i = 0; i < holders->count; i++) {
+        resources->group_of_holder[i] = NO_GROUP;
+        if (!find_cgroup(&cgroup, root, holders->pids[i], load))
             continue;
-        HolderGroup *group = group_of(groups, count, &cgroup);
-        if (!group) {
-            HolderGroup *old = group_of(resources->groups, resources->group_count, &cgroup);
-            *(group = APPEND(groups, count)) = old ? *old : new_group(&cgroup, root);
-            group->cgroup = cgroup;
-            group->capacity.pid = pid;
-            if (old)
-                old->by_process = (MemoryByProcess){0};
-        }
-        resources->group_of_holder[i] = (int)(group - groups) + 1;
+        if (find_group(groups, count, &cgroup) == NO_GROUP)
+            *APPEND(groups, count) = make_group(resources, &cgroup, root, holders->pids[i]);
+        resources->group_of_holder[i] = find_group(groups, count, &cgroup);
     }
-    CgroupLimit cpu = *(common_limit(resources, true) ? common_limit(resources, true) : &(CgroupLimit){0});
+    // In a container where no job's cgroup is seen, tputop's own is taken for it.
+    if (!count && resources->in_container && find_cgroup(&cgroup, root, 0, load))
+        *APPEND(groups, count) = make_group(resources, &cgroup, root, 0);
     free_groups(resources);
     resources->groups = groups;
     resources->group_count = count;
-    if (!common_limit(resources, true) || !same_folder(&cpu, common_limit(resources, true))) {
+}
+
+// The CPU time of two cgroups cannot be compared, so its measuring starts anew unless the common limit stays the same.
+static void refresh_groups(Resources *resources, const char *root, const LoadReader *load) {
+    const CgroupLimit *limit = common_limit(resources, LIMIT_ON_CPU);
+    CgroupLimit before = limit ? *limit : (CgroupLimit){0};
+    find_groups(resources, root, load);
+    limit = common_limit(resources, LIMIT_ON_CPU);
+    if (!limit || !same_folder(&before, limit)) {
         resources->cpu_ms = 0;
         resources->cpu_pct = (Value){0};
     }
 }
 
-// Returns whether any has a limit.
-static bool read_memory(Resources *resources, const char *root) {
+// Returns whether any group has a limit on memory.
+static bool read_groups_memory(Resources *resources, const char *root) {
     bool limited = false;
     for (int i = 0; i < resources->group_count; i++) {
         HolderGroup *group = &resources->groups[i];
         const CgroupLimit *limit = &group->cgroup.memory;
-        if (!is_set(limit))
+        if (!cgroup_limit_is_set(limit))
             continue;
         limited = true;
         resources->used_mib = cgroup_used_mib(limit);
@@ -143,15 +175,32 @@ static bool read_memory(Resources *resources, const char *root) {
     return limited;
 }
 
-// A share needs two readings, so the second follows the first soon.
+static void take_host_memory(Resources *resources, const char *root, const LoadReader *load) {
+    double total_mib = value_or_nan(load->signals[SIGNAL_MEMORY_TOTAL]);
+    double used_mib = value_or_nan(load->signals[SIGNAL_MEMORY_USED]);
+    resources->memory_ms = load->io_ms;
+    resources->memory.kind = CAPACITY_MEMORY;
+    capacity_set(&resources->memory, total_mib - used_mib, total_mib);
+    memory_by_process_tick(&resources->by_process, &resources->memory, root, NULL);
+}
+
+static bool is_cpu_due(const Resources *resources, int64_t now_ms) {
+    if (!resources->cpu_ms)
+        return true;
+    bool has_only_one_reading = !resources->cpu_pct.quality && !isnan(resources->cpu_s);
+    return now_ms - resources->cpu_ms >= (has_only_one_reading ? LOCAL_REREAD_MS : LIMITED_MS);
+}
+
+// Measures how much of the common limit on CPU is used.
 static void read_cpu(Resources *resources, int64_t now_ms) {
-    bool second = resources->cpu_ms && !resources->cpu_pct.quality && !isnan(resources->cpu_s);
-    if (resources->cpu_ms && now_ms - resources->cpu_ms < (second ? SECOND_MS / 2 : LIMITED_MS))
-        return;
-    const CgroupLimit *limit = common_limit(resources, true);
-    double cpu_s = limit ? cgroup_cpu_s(limit) : NAN, used_s = resources->cpu_ms ? cpu_s - resources->cpu_s : NAN;
-    double allowed_s = limit ? limit->amount * (double)(now_ms - resources->cpu_ms) / 1000 : NAN;
-    resources->cpu_pct = value_of(used_s >= 0 ? fmin(round(100 * used_s / allowed_s), 100) : NAN);
+    const CgroupLimit *limit = common_limit(resources, LIMIT_ON_CPU);
+    double cpu_s = limit ? cgroup_cpu_s(limit) : NAN;
+    double used_s = cpu_s - resources->cpu_s;
+    resources->cpu_pct = (Value){0};
+    if (limit && resources->cpu_ms && used_s >= 0) {
+        double allowed_s = limit->amount * (double)(now_ms - resources->cpu_ms) / SECOND_MS;
+        resources->cpu_pct = value_of(fmin(round(100 * used_s / allowed_s), 100));
+    }
     resources->cpu_s = cpu_s;
     resources->cpu_ms = now_ms;
 }
@@ -159,72 +208,78 @@ static void read_cpu(Resources *resources, int64_t now_ms) {
 void resources_tick(Resources *resources, const char *root, const Chips *chips, const LoadReader *load,
                     bool in_container) {
     int64_t now_ms = clock_steady_ms();
-    bool changed = follow_holders(&resources->holders, chips) || in_container != resources->in_container;
+    bool holders_changed = follow_holders(&resources->holders, chips);
+    bool changed = holders_changed || in_container != resources->in_container;
     resources->in_container = in_container;
-    if (changed || now_ms >= resources->read_ms) {
+    if (changed || now_ms >= resources->next_groups_ms) {
         note_kills(resources, root);
         resources->host_kills = load->oom_kills;
-        if (changed || now_ms >= resources->find_ms) {
-            resources->group_of_holder =
-                mem_resize(resources->group_of_holder, (size_t)(resources->holders.count + 1) * sizeof(int));
-            memset(resources->group_of_holder, 0, (size_t)(resources->holders.count + 1) * sizeof(int));
-            find_groups(resources, root, load, in_container);
-            resources->find_ms = now_ms + FIND_MS;
+        if (changed || now_ms >= resources->next_find_ms) {
+            refresh_groups(resources, root, load);
+            resources->next_find_ms = now_ms + FIND_MS;
         }
-        resources->read_ms = now_ms + (read_memory(resources, root) ? LIMITED_MS : UNLIMITED_MS);
+        bool limited = read_groups_memory(resources, root);
+        resources->next_groups_ms = now_ms + (limited ? LIMITED_MS : UNLIMITED_MS);
     }
-    if (resources->memory_ms != load->io_ms) {
-        double total_mib = value_or_nan(load->signals[SIGNAL_MEMORY_TOTAL]);
-        resources->memory_ms = load->io_ms;
-        resources->memory.kind = CAPACITY_MEMORY;
-        capacity_set(&resources->memory, total_mib - value_or_nan(load->signals[SIGNAL_MEMORY_USED]), total_mib);
-        memory_by_process_tick(&resources->by_process, &resources->memory, root, NULL);
-    }
-    read_cpu(resources, now_ms);
+    if (resources->memory_ms != load->io_ms)
+        take_host_memory(resources, root, load);
+    if (is_cpu_due(resources, now_ms))
+        read_cpu(resources, now_ms);
     disks_tick(&resources->disks, root, resources->holders, changed);
 }
 
-// A kill is learnt of when its job has gone, so each group keeps the id.
-static void note_jobs(Resources *resources, const Host *host) {
-    for (int g = 0; g < resources->group_count; g++) {
-        int job = 0;
-        for (int i = 0; i < resources->holders.count; i++) {
-            const Process *process = host_process(host, resources->holders.pids[i]);
-            if (process && resources->group_of_holder[i] == g + 1)
-                job = !job || job == process->job ? process->job : SEVERAL_JOBS;
-        }
-        resources->groups[g].job = MAX(job, 0);
+// The id of the job that all the holders in this group belong to, or 0 if there is no one such job.
+static int job_of_group(const Resources *resources, int group, const Host *host) {
+    int job = 0;
+    for (int i = 0; i < resources->holders.count; i++) {
+        const Process *process = host_process(host, resources->holders.pids[i]);
+        if (!process || resources->group_of_holder[i] != group)
+            continue;
+        if (job && job != process->job)
+            return 0;
+        job = process->job;
     }
+    return job;
 }
 
-static void add_groups(const Resources *resources, Host *host) {
-    for (int i = 0; i < resources->group_count; i++) {
-        bool listed = !is_set(&resources->groups[i].cgroup.memory);
-        for (int k = 0; !listed && k < i; k++)
-            listed = text_equal(resources->groups[k].capacity.name, resources->groups[i].capacity.name);
-        if (!listed)
-            *APPEND(host->capacities, host->capacity_count) = resources->groups[i].capacity;
+// Groups that differ only in their limit on CPU have one limit on memory.
+static bool repeats_earlier_limit(const Resources *resources, int group) {
+    for (int i = 0; i < group; i++)
+        if (text_equal(resources->groups[i].capacity.name, resources->groups[group].capacity.name))
+            return true;
+    return false;
+}
+
+static void put_common_limits(const Resources *resources, Value *signals) {
+    const CgroupLimit *memory = common_limit(resources, LIMIT_ON_MEMORY);
+    if (memory) {
+        signals[SIGNAL_MEMORY_USED] = value_of(round(resources->used_mib));
+        signals[SIGNAL_MEMORY_TOTAL] = value_of(round(memory->amount));
+        signals[SIGNAL_MEMORY_LIMIT] = signals[SIGNAL_MEMORY_TOTAL];
+    }
+    const CgroupLimit *cpu = common_limit(resources, LIMIT_ON_CPU);
+    if (cpu) {
+        signals[SIGNAL_CPU] = resources->cpu_pct;
+        signals[SIGNAL_CPUS] = value_of(round(1000 * cpu->amount) / 1000);
+        signals[SIGNAL_CPU_LIMIT] = signals[SIGNAL_CPUS];
     }
 }
 
 void resources_fill(Resources *resources, Host *host) {
-    const CgroupLimit *memory = common_limit(resources, false), *cpu = common_limit(resources, true);
-    if (memory) {
-        host->signals[SIGNAL_MEMORY_USED] = value_of(round(resources->used_mib));
-        host->signals[SIGNAL_MEMORY_LIMIT] = host->signals[SIGNAL_MEMORY_TOTAL] = value_of(round(memory->amount));
-    }
-    if (cpu) {
-        host->signals[SIGNAL_CPU] = resources->cpu_pct;
-        host->signals[SIGNAL_CPU_LIMIT] = host->signals[SIGNAL_CPUS] = value_of(round(1000 * cpu->amount) / 1000);
-    }
+    put_common_limits(resources, host->signals);
     if (resources->memory.total_mib.quality)
         *APPEND(host->capacities, host->capacity_count) = resources->memory;
-    add_groups(resources, host);
+    for (int i = 0; i < resources->group_count; i++) {
+        HolderGroup *group = &resources->groups[i];
+        if (cgroup_limit_is_set(&group->cgroup.memory) && !repeats_earlier_limit(resources, i))
+            *APPEND(host->capacities, host->capacity_count) = group->capacity;
+        // A kill is learnt of when its job has gone, so the group keeps the job's id.
+        group->job = job_of_group(resources, i, host);
+    }
     disks_fill(&resources->disks, host);
     for (int i = 0; i < resources->event_count; i++)
         *APPEND(host->events, host->event_count) = resources->events[i];
     resources->event_count = 0;
-    note_jobs(resources, host);
 }
 
 void resources_free(Resources *resources) {

@@ -1,7 +1,8 @@
-#include "holdings.h"
+#include "users.h"
 
 #include <pwd.h>
 
+// What a background call is given, and fills in.
 typedef struct {
     uid_t uid;
     char name[64];
@@ -11,7 +12,10 @@ void user_name(uid_t uid, char *name, size_t size) {
     char buffer[4096];
     struct passwd entry, *found = NULL;
     getpwuid_r(uid, &entry, buffer, sizeof buffer, &found);
-    text_copy(name, size, found ? found->pw_name : uid == NO_UID ? "" : text_short("%u", uid).text);
+    if (found)
+        text_copy(name, size, found->pw_name);
+    else
+        text_copy(name, size, uid == NO_UID ? "" : text_short("%u", uid).text);
 }
 
 static void read_name(void *data) {

@@ -1,7 +1,7 @@
 #include "source/vacancy.h"
 
 #include "base/mem.h"
-#include "local.h"
+#include "owners.h"
 
 #include <stdlib.h>
 
@@ -22,43 +22,54 @@ int vacancy_chip_count(const Vacancy *vacancy) {
     return chips->device_count ? chips->devices[chips->device_count - 1].chip + 1 : 0;
 }
 
-static void search(Owners *owners, bool afresh) {
-    if (afresh)
-        owners->soonest_ms = 0;
-    owners_tick(owners, afresh);
-    while (owners_step(owners)) {
-    }
+static void search_if_due(Owners *owners) {
+    owners_tick(owners, false);
+    owners_finish_search(owners);
 }
 
-// A chip is free only if all its devices are.
-static void tally(const Vacancy *vacancy, VacantChips *chips) {
-    const Device *device = vacancy->chips.devices, *end = device + vacancy->chips.device_count;
+static void search_now(Owners *owners) {
+    owners->next_possible_ms = 0;
+    owners_tick(owners, true);
+    owners_finish_search(owners);
+}
+
+// A chip is free only if each of its devices is proven to be, by the driver or by a search that saw every process.
+static void count_chips(const Vacancy *vacancy, VacantChips *chips) {
+    const Device *devices = vacancy->chips.devices;
+    int device_count = vacancy->chips.device_count;
+    bool saw_every_owner = vacancy->owners.scan == SCAN_COMPLETE && !vacancy->owners.hidden_owner;
     *chips = (VacantChips){.scan = vacancy->owners.scan};
-    for (int chip = 0; device < end; chip++) {
-        bool held = false, proven = true;
-        for (; device < end && device->chip == chip; device++) {
-            held |= device->pid != 0;
-            proven &= device->unowned || (chips->scan == SCAN_COMPLETE && !vacancy->owners.hidden_owner);
+    int i = 0;
+    for (int chip = 0; i < device_count; chip++) {
+        bool held = false, all_unowned = true;
+        for (; i < device_count && devices[i].chip == chip; i++) {
+            held |= devices[i].pid != 0;
+            all_unowned &= devices[i].unowned;
         }
-        chips->free[chip] = proven && !held;
-        chips->free_count += proven && !held;
-        chips->held_count += held;
+        if (held) {
+            chips->held_count++;
+        } else if (all_unowned || saw_every_owner) {
+            chips->free[chip] = true;
+            chips->free_count++;
+        }
     }
 }
 
 bool vacancy_glance(Vacancy *vacancy, VacantChips *chips) {
-    search(&vacancy->owners, false);
-    tally(vacancy, chips);
+    search_if_due(&vacancy->owners);
+    count_chips(vacancy, chips);
     return !vacancy->owners.search_wanted;
 }
 
 bool vacancy_prove(Vacancy *vacancy, VacantChips *chips) {
-    // A holder that forks and exits during a search slips through it without a close, and is in the next one's list.
-    search(&vacancy->owners, true);
+    // A holder that forks and exits during a search slips through it without closing its device. Its child is in the
+    // list of the second search.
+    search_now(&vacancy->owners);
     int openings = vacancy->owners.openings;
-    search(&vacancy->owners, true);
-    search(&vacancy->owners, false);
-    tally(vacancy, chips);
+    search_now(&vacancy->owners);
+    // This takes in any opening or closing during the second search.
+    search_if_due(&vacancy->owners);
+    count_chips(vacancy, chips);
     return openings == vacancy->owners.openings;
 }
 

@@ -7,29 +7,45 @@ const Chips *node_chips(const Node *node) {
     return node->local && node->local->chips.device_count ? &node->local->chips : NULL;
 }
 
-// A host keeps its devices when its job ends. Where PCI shows none, they are those that a source has reported.
+// Each hidden job numbers its devices from 0, so only their sum tells how many this machine has.
+static int devices_of_hidden_jobs(const Node *node) {
+    int count = 0;
+    for (int slot = 0; slot < node->runtime_count; slot++)
+        if (node->local->ports[slot].tie == TIE_HIDDEN)
+            count += node->runtimes[slot]->device_count;
+    return count;
+}
+
+// The count never falls, since a host keeps its devices when its job ends.
 void node_count_devices(Node *node) {
     const Chips *chips = node_chips(node);
     const Scrape *plugin = node_plugin(node);
-    int reported = plugin ? readings_device_count(&plugin->readings) : 0, of_strangers = 0;
+    int reported = plugin ? readings_device_count(&plugin->readings) : 0;
     for (int i = 0; i < node->runtime_count; i++) {
-        reported = MAX(reported, readings_device_count(&node->runtimes[i]->readings));
-        if (node->local && !chips && node->local->ports[i].tie == TIE_HIDDEN)
-            of_strangers += node->runtimes[i]->device_count;
+        int of_runtime = readings_device_count(&node->runtimes[i]->readings);
+        reported = MAX(reported, of_runtime);
     }
-    reported = CLAMP(of_strangers, reported, HOST_DEVICE_LIMIT);
+    int of_hidden_jobs = node->local && !chips ? devices_of_hidden_jobs(node) : 0;
+    reported = CLAMP(of_hidden_jobs, reported, HOST_DEVICE_LIMIT);
     if (node->agent && !reported)
         reported = readings_device_count(&node->agent->readings);
-    if (!chips || reported % chips->device_count == 0)
+    bool fits_chips = !chips || reported % chips->device_count == 0;
+    if (fits_chips)
         node->device_count = MAX(node->device_count, reported);
+}
+
+// Turns a count of the devices on the PCI bus, which must show some, into one of the sources' devices.
+static int in_reported_devices(const Node *node, int pci_devices) {
+    return pci_devices * node->device_count / node->local->chips.device_count;
 }
 
 int node_holder_devices(const Node *node, const Holding *holding) {
     const Chips *chips = &node->local->chips;
-    int count = 0;
+    int held = 0;
     for (int i = 0; i < chips->device_count; i++)
-        count += chips->devices[i].pid == holding->process.pid;
-    return count ? count * node->device_count / chips->device_count : 0;
+        if (chips->devices[i].pid == holding->process.pid)
+            held++;
+    return held ? in_reported_devices(node, held) : 0;
 }
 
 int node_job_devices(const Node *node, const LiveJob *job) {
@@ -44,30 +60,33 @@ int node_job_devices(const Node *node, const LiveJob *job) {
 int node_port_devices(const Node *node, int slot) {
     const Runtime *runtime = node->runtimes[slot];
     const ReadingList *lists = runtime->readings.figures;
-    // On v2 and v3 only the memories are listed by core.
-    bool by_chip = node->generation && node->generation->duty_per_chip && lists[FIGURE_DUTY].count &&
-                   !lists[FIGURE_HBM_USED].count && !lists[FIGURE_HBM_TOTAL].count;
-    return by_chip ? MIN(2 * runtime->device_count, MAX(node->device_count, runtime->device_count))
-                   : runtime->device_count;
+    // On v2 and v3 the duty cycle is listed by chip, and only the memory by each of its two devices.
+    bool lists_memory = lists[FIGURE_HBM_USED].count || lists[FIGURE_HBM_TOTAL].count;
+    bool counted_chips = node_has_duty_per_chip(node) && lists[FIGURE_DUTY].count && !lists_memory;
+    if (!counted_chips)
+        return runtime->device_count;
+    return CLAMP(node->device_count, runtime->device_count, 2 * runtime->device_count);
 }
 
 bool node_port_is_holders_own(const Node *node, int slot) {
     const RuntimePort *port = &node->local->ports[slot];
     int devices = node_port_devices(node, slot);
-    return port->tie == TIE_SOCKET && devices &&
-           devices <= node_holder_devices(node, holdings_find(&node->local->holdings, port->holder));
+    if (port->tie != TIE_SOCKET || !devices)
+        return false;
+    return devices <= node_holder_devices(node, holdings_find(&node->local->holdings, port->holder));
 }
 
 bool node_has_room(const Node *node, int devices, int slot) {
-    const Chips *chips = &node->local->chips;
-    if (!chips->device_count)
+    const Chips *chips = node_chips(node);
+    if (!chips)
         return true;
-    int room = 0;
+    int unaccounted = 0;
     for (int i = 0; i < chips->device_count; i++)
-        room += !chips->devices[i].pid && !chips->devices[i].unowned;
-    room = room * node->device_count / chips->device_count;
-    for (int i = 0; i < slot; i++)
-        if (node->local->ports[i].tie == TIE_HIDDEN)
-            room -= MIN(node_port_devices(node, i), node->device_count);
+        if (!chips->devices[i].pid && !chips->devices[i].unowned)
+            unaccounted++;
+    int room = in_reported_devices(node, unaccounted);
+    for (int earlier = 0; earlier < slot; earlier++)
+        if (node->local->ports[earlier].tie == TIE_HIDDEN)
+            room -= MIN(node_port_devices(node, earlier), node->device_count);
     return room >= CLAMP(devices, 1, node->device_count);
 }

@@ -1,29 +1,26 @@
 #include "jobs.h"
 
-#include "base/mem.h"
 #include "devices.h"
 #include "groups.h"
 #include "hidden.h"
 #include "ports.h"
 #include "probe.h"
 
+// From so many runtimes on, each is polled less often.
 #define THRIFTY_RUNTIMES 3
 
-static bool is_holder(const LocalHost *local, int pid) {
-    for (int i = 0; i < local->holdings.count; i++)
-        if (local->holdings.items[i].process.pid == pid)
-            return true;
-    return false;
-}
-
+// Reads the use of a job's root that holds no device, and notices when it has gone.
 static void read_root(LocalHost *local, LiveJob *job) {
     int64_t now_ms = clock_steady_ms();
-    if (job->root_gone || now_ms - job->root_read_ms < (job->root_cpu_pct.quality ? LOCAL_READ_MS : SECOND_MS / 2))
+    int64_t rest_ms = job->root_cpu_pct.quality ? LOCAL_READ_MS : LOCAL_REREAD_MS;
+    if (job->root_gone || now_ms - job->root_read_ms < rest_ms)
         return;
     ProcessStat stat;
     if (!procfs_process(local->root, job->root.pid, &stat) || stat.started_s != job->root.started_s) {
-        job->root_gone = local->jobs_due = true;
-        job->root_cpu_pct = job->root_memory_mib = (Value){0};
+        job->root_gone = true;
+        job->root_cpu_pct = (Value){0};
+        job->root_memory_mib = (Value){0};
+        local->jobs_due = true;
         return;
     }
     job->root_cpu_pct = value_of(percent_of_core(stat.cpu_s - job->root_cpu_s, job->root_read_ms, now_ms));
@@ -32,93 +29,142 @@ static void read_root(LocalHost *local, LiveJob *job) {
     job->root_read_ms = now_ms;
 }
 
-static void read_roots(LocalHost *local) {
+// Reads the process by whose lock a hidden job is known. Once that has gone, the lock must be looked at again.
+static void read_lock_process(LocalHost *local, Job *job) {
+    ProcessStat stat;
+    if (procfs_process(local->root, job->pid, &stat)) {
+        job->stopped = stat.state == 'T';
+        TEXT_SET(job->name, stat.name);
+    } else {
+        job->stopped = false;
+        *job->name = '\0';
+        local->survey_due = true;
+    }
+}
+
+// Reads the processes that stand for jobs and are not read as holders.
+static void read_job_processes(LocalHost *local) {
     for (int i = 0; i < local->jobs.count; i++) {
         LiveJob *job = local->jobs.items[i];
-        ProcessStat stat;
         if (job->ended_ms)
             continue;
-        if (job->root.pid && !is_holder(local, job->root.pid))
+        if (job->root.pid && !holdings_have_pid(&local->holdings, job->root.pid))
             read_root(local, job);
-        if (job->hidden && *job->job.name) {
-            bool lives = procfs_process(local->root, job->job.pid, &stat);
-            job->job.stopped = lives && stat.state == 'T';
-            local->survey_due |= !lives;
-            TEXT_SET(job->job.name, lives ? stat.name : "");
-        }
+        if (job->hidden && *job->job.name)
+            read_lock_process(local, &job->job);
     }
 }
 
 void node_tick_jobs(Node *node) {
     LocalHost *local = node->local;
     live_jobs_sweep(&local->jobs, node->polling->tick_ms);
-    read_roots(local);
-    local->survey_due |= local->unexplained && node->polling->tick_ms >= local->survey_ms;
+    read_job_processes(local);
+    if (local->unexplained && node->polling->tick_ms >= local->survey_ms)
+        local->survey_due = true;
 }
 
-static uint64_t digest(uint64_t so_far, int first, int second) {
+static void add_to_digest(uint64_t *digest, int number) {
     const uint64_t prime = 1000003;
-    return (so_far * prime + (unsigned)first) * prime + (unsigned)second;
+    *digest = *digest * prime + (unsigned)number;
 }
 
-static void look_for_changes(Node *node) {
-    LocalHost *local = node->local;
-    uint64_t survey_digest = digest(1, local->holdings.changes + local->owners.changes, local->owners.openings);
-    uint64_t job_digest = digest(1, (int)local->owners.scan, owners_settled(&local->owners));
+// It changes with whatever may mean that a socket has been opened or closed.
+static uint64_t survey_digest_of(const Node *node) {
+    const LocalHost *local = node->local;
+    uint64_t digest = 1;
+    add_to_digest(&digest, local->holdings.changes + local->owners.changes);
+    add_to_digest(&digest, local->owners.openings);
     for (int i = 0; i < node->runtime_count; i++) {
-        const Runtime *runtime = node->runtimes[i];
-        survey_digest = digest(survey_digest, runtime->jobs, runtime->connections);
-        job_digest = digest(job_digest, runtime->device_count, runtime->present);
-        job_digest = digest(job_digest, runtime->round_done, !runtime->source.answered_ms);
+        add_to_digest(&digest, node->runtimes[i]->jobs);
+        add_to_digest(&digest, node->runtimes[i]->connections);
     }
     for (int i = 0; i < node->scrape_count; i++)
-        survey_digest = digest(survey_digest, node->scrapes[i]->is_loader, 0);
-    bool facts = false;
-    for (int i = 0; i < local->holdings.count; i++)
-        facts |= holding_take_facts(&local->holdings.items[i]);
-    if (facts || survey_digest != local->survey_digest) {
-        local->survey_due = true;
-        local->surveys = 0;
+        add_to_digest(&digest, node->scrapes[i]->is_loader);
+    return digest;
+}
+
+// It changes with whatever else the jobs are worked out from.
+static uint64_t job_digest_of(const Node *node) {
+    const Owners *owners = &node->local->owners;
+    uint64_t digest = 1;
+    add_to_digest(&digest, (int)owners->scan);
+    add_to_digest(&digest, owners_settled(owners));
+    for (int i = 0; i < node->runtime_count; i++) {
+        const Runtime *runtime = node->runtimes[i];
+        add_to_digest(&digest, runtime->device_count);
+        add_to_digest(&digest, runtime->present);
+        add_to_digest(&digest, runtime->round_done);
+        add_to_digest(&digest, runtime->source.answered_ms != 0);
     }
-    local->jobs_due |= local->survey_due || job_digest != local->job_digest;
-    local->survey_digest = survey_digest;
-    local->job_digest = job_digest;
+    return digest;
 }
 
-static void share_the_pace(Node *node) {
-    int answering = 0;
-    for (int i = 0; i < node->runtime_count; i++)
-        answering += node->runtimes[i]->present;
-    for (int i = 0; i < node->runtime_count; i++)
-        node->runtimes[i]->thrifty = answering >= THRIFTY_RUNTIMES;
-}
-
-void node_follow_jobs(Node *node) {
-    LocalHost *local = node->local;
-    look_for_changes(node);
+// Takes in what has been read in the background. Returns whether any of it may bear on a job or its port.
+static bool take_facts(LocalHost *local) {
+    bool matters = false;
+    for (int i = 0; i < local->holdings.count; i++)
+        if (holding_take_facts(&local->holdings.items[i]))
+            matters = true;
     for (int i = 0; i < local->jobs.count; i++) {
         LiveJob *job = local->jobs.items[i];
         user_take(&job->user_lookup, job->job.user, sizeof job->job.user);
     }
-    if (!local->jobs_due || local->owners.scan == SCAN_PENDING || holdings_facts_imminent(&local->holdings))
-        return;
-    bool had_jobs = live_jobs_count(&local->jobs) > 0;
-    node_count_devices(node);
-    if (local->survey_due)
-        node_survey(node);
+    return matters;
+}
+
+// Sets `survey_due` and `jobs_due`.
+static void look_for_changes(Node *node) {
+    LocalHost *local = node->local;
+    uint64_t survey_digest = survey_digest_of(node);
+    uint64_t job_digest = job_digest_of(node);
+    bool has_new_facts = take_facts(local);
+    if (has_new_facts || survey_digest != local->survey_digest) {
+        local->survey_due = true;
+        local->surveys = 0;
+    }
+    if (local->survey_due || job_digest != local->job_digest)
+        local->jobs_due = true;
+    local->survey_digest = survey_digest;
+    local->job_digest = job_digest;
+}
+
+static void set_runtimes_pace(Node *node) {
+    int answering = 0;
     for (int i = 0; i < node->runtime_count; i++)
-        node_tie_by_socket(node, i);
+        if (node->runtimes[i]->present)
+            answering++;
+    for (int i = 0; i < node->runtime_count; i++)
+        node->runtimes[i]->thrifty = answering >= THRIFTY_RUNTIMES;
+}
+
+static void work_out_jobs(Node *node) {
+    node_count_devices(node);
+    if (node->local->survey_due)
+        node_survey(node);
+    for (int slot = 0; slot < node->runtime_count; slot++)
+        node_tie_by_socket(node, slot);
     node_group_holders(node);
-    if (node_tie_by_count(node)) {
+    bool has_joined_jobs = node_tie_by_count(node);
+    if (has_joined_jobs) {
         node_group_holders(node);
         node_tie_by_count(node);
     }
     node_choose_ports(node);
     node_follow_hidden_jobs(node);
-    share_the_pace(node);
+    set_runtimes_pace(node);
+}
+
+void node_follow_jobs(Node *node) {
+    LocalHost *local = node->local;
+    look_for_changes(node);
+    if (!local->jobs_due || local->owners.scan == SCAN_PENDING || holdings_facts_imminent(&local->holdings))
+        return;
+    bool had_jobs = live_jobs_count(&local->jobs) > 0;
+    work_out_jobs(node);
     if (had_jobs && !live_jobs_count(&local->jobs))
         node->job_ended_ms = node->polling->tick_ms;
     local->surveyed = true;
-    local->jobs_due = local->survey_due = false;
-    read_roots(local);
+    local->survey_due = false;
+    local->jobs_due = false;
+    read_job_processes(local);
 }

@@ -4,9 +4,10 @@
 
 #include <stdlib.h>
 
-// Time enough to read the last of what it wrote.
+// An ended job is kept long enough to read the last of what it wrote.
 #define ENDED_KEPT_MS (30 * SECOND_MS)
 
+// It finds ended jobs too.
 static LiveJob *with_id(const LiveJobs *jobs, int id) {
     for (int i = 0; i < jobs->count; i++)
         if (jobs->items[i]->job.id == id)
@@ -14,18 +15,24 @@ static LiveJob *with_id(const LiveJobs *jobs, int id) {
     return NULL;
 }
 
+// The id to try when one is taken. It is above every pid and every hidden job's first id, until that would overflow.
+static int next_id(int id) {
+    const int step = 2 * HIDDEN_JOB_ID;
+    return id < INT32_MAX - step ? id + step : id % HIDDEN_JOB_ID + 1;
+}
+
 LiveJob *live_job_begin(LiveJobs *jobs, int id, uid_t uid) {
     while (with_id(jobs, id))
-        id = id < INT32_MAX - 2 * HIDDEN_JOB_ID ? id + 2 * HIDDEN_JOB_ID : id % HIDDEN_JOB_ID + 1;
+        id = next_id(id);
     LiveJob *job = mem_alloc(sizeof *job);
-    *job = (LiveJob){.job.id = id, .uid = uid, .slot = -1, .found_ms = clock_steady_ms()};
+    *job = (LiveJob){.job.id = id, .uid = uid, .slot = NO_SLOT, .found_ms = clock_steady_ms()};
     *APPEND(jobs->items, jobs->count) = job;
     return job;
 }
 
 void live_job_end(LiveJob *job, int64_t now_ms) {
     job->ended_ms = now_ms;
-    job->slot = -1;
+    job->slot = NO_SLOT;
 }
 
 static void free_job(LiveJob *job) {
@@ -49,7 +56,8 @@ LiveJob *live_jobs_find(const LiveJobs *jobs, int id) {
 int live_jobs_count(const LiveJobs *jobs) {
     int count = 0;
     for (int i = 0; i < jobs->count; i++)
-        count += !jobs->items[i]->ended_ms;
+        if (!jobs->items[i]->ended_ms)
+            count++;
     return count;
 }
 

@@ -5,23 +5,29 @@
 #include <stdlib.h>
 #include <string.h>
 
+static bool is_loopback(const char *host) {
+    return text_equal(host, "localhost") || text_starts(host, "127.") || text_equal(host, "[::1]");
+}
+
 Runtime *node_add_runtime(Node *node, const Address *address) {
-    bool here = text_equal(address->host, "localhost") || text_starts(address->host, "127.") ||
-                text_equal(address->host, "[::1]");
-    if (node->local)
-        node->local->ports[node->runtime_count] = (RuntimePort){.number = here ? address->port : 0, .uid = NO_UID};
-    Runtime *runtime = node->runtimes[node->runtime_count++] = mem_alloc(sizeof *runtime);
-    runtime_init(runtime, node->polling, address, !node->local);
-    return runtime;
+    int slot = node->runtime_count++;
+    if (node->local) {
+        int number = is_loopback(address->host) ? address->port : 0;
+        node->local->ports[slot] = (RuntimePort){.number = number, .uid = NO_UID};
+    }
+    node->runtimes[slot] = mem_alloc(sizeof(Runtime));
+    runtime_init(node->runtimes[slot], node->polling, address, !node->local);
+    return node->runtimes[slot];
 }
 
 static void add_scrape(Node *node, const char *url, ScrapeRole role) {
-    char public[HOST_NAME_SIZE];
-    http_public_url(url, public, sizeof public);
+    char public_url[HOST_NAME_SIZE];
+    http_public_url(url, public_url, sizeof public_url);
     for (int i = 0; i < node->scrape_count; i++)
-        if (text_equal(node->scrapes[i]->source.address, public))
+        if (text_equal(node->scrapes[i]->source.address, public_url))
             return;
-    Scrape *scrape = node->scrapes[node->scrape_count++] = mem_alloc(sizeof *scrape);
+    Scrape *scrape = mem_alloc(sizeof *scrape);
+    node->scrapes[node->scrape_count++] = scrape;
     scrape_init(scrape, node->polling, url, role, !node->local);
 }
 
@@ -31,6 +37,7 @@ void node_look_for_page(Node *node, const char *host, int port, ScrapeRole role)
     add_scrape(node, url, role);
 }
 
+// `named` says that the user gave the address.
 static void add_agent(Node *node, const Address *address, bool named) {
     const SourceOptions *options = node->polling->options;
     node->agent_named = named;
@@ -44,7 +51,7 @@ static void add_agent(Node *node, const Address *address, bool named) {
         agent_job_changed(node->agent, clock_steady_ms());
 }
 
-// The last address given for a kind.
+// Finds the last address that the user gave for a kind of source. Returns false if there is none.
 static bool named_address(const SourceOptions *options, SourceKind kind, int default_port, Address *address) {
     for (int i = options->choice_count - 1; i >= 0; i--)
         if (options->choices[i].kind == kind)
@@ -52,50 +59,75 @@ static bool named_address(const SourceOptions *options, SourceKind kind, int def
     return false;
 }
 
-void node_open_local_pollers(Node *node) {
-    const SourceOptions *options = node->polling->options;
-    Address address, agent = {"localhost", AGENT_PORT};
-    for (int i = 0; i < options->choice_count; i++) {
-        const SourceChoice *choice = &options->choices[i];
-        char url[2048];
-        if (choice->kind == SOURCE_RUNTIME && address_parse(choice->address, RUNTIME_PORT, &address))
-            node_add_runtime(node, &address);
-        if (choice->kind == SOURCE_SCRAPE && address_to_url(choice->address, PLUGIN_PORT, "/metrics", url, sizeof url))
-            add_scrape(node, url, SCRAPE_NAMED);
-    }
-    node->local->finds_runtimes = !node->runtime_count && !options->off[SOURCE_RUNTIME];
-    if (node->local->finds_runtimes)
-        node_add_runtime(node, &(Address){"localhost", RUNTIME_PORT});
-    node->named_runtimes = node->runtime_count;
-
-    if (text_env("VBAR_CONTROL_SERVICE_URL") &&
-        address_parse(text_env("VBAR_CONTROL_SERVICE_URL"), AGENT_PORT, &address))
-        agent = address;
-    node->local->finds_loaders = !options->off[SOURCE_SCRAPE];
-    if (!options->off[SOURCE_SCRAPE]) {
-        node_look_for_page(node, agent.port ? agent.host : "localhost", PLUGIN_PORT, SCRAPE_PLUGIN);
-        node_look_for_page(node, "localhost", LOADER_PORT, SCRAPE_LOADER);
-        if (text_env("ORBAX_PROMETHEUS_PORT") &&
-            address_parse(text_env("ORBAX_PROMETHEUS_PORT"), LOADER_PORT, &address))
-            node_look_for_page(node, "localhost", node->local->orbax_port = address.port, SCRAPE_LOADER);
-    }
-    bool named = named_address(options, SOURCE_AGENT, AGENT_PORT, &address);
-    add_agent(node, named ? &address : &agent, named);
+static bool address_in_variable(const char *name, int default_port, Address *address) {
+    const char *value = text_env(name);
+    return value && address_parse(value, default_port, address);
 }
 
-// With many hosts, --source gives the port that each has the service on.
+int node_runtime_port(const SourceOptions *options) {
+    Address named;
+    bool has_port = named_address(options, SOURCE_RUNTIME, RUNTIME_PORT, &named) && named.port;
+    return has_port ? named.port : RUNTIME_PORT;
+}
+
+static void add_named_source(Node *node, const SourceChoice *choice) {
+    Address address;
+    if (choice->kind == SOURCE_RUNTIME && address_parse(choice->address, RUNTIME_PORT, &address))
+        node_add_runtime(node, &address);
+    char url[2048];
+    if (choice->kind == SOURCE_SCRAPE && address_to_url(choice->address, PLUGIN_PORT, "/metrics", url, sizeof url))
+        add_scrape(node, url, SCRAPE_NAMED);
+}
+
+// The device plugin is looked for on the agent's host, unless the agent is behind a unix socket.
+static void look_for_usual_pages(Node *node, const Address *agent) {
+    node_look_for_page(node, agent->port ? agent->host : "localhost", PLUGIN_PORT, SCRAPE_PLUGIN);
+    node_look_for_page(node, "localhost", LOADER_PORT, SCRAPE_LOADER);
+    Address orbax;
+    if (address_in_variable("ORBAX_PROMETHEUS_PORT", LOADER_PORT, &orbax)) {
+        node->local->orbax_port = orbax.port;
+        node_look_for_page(node, "localhost", orbax.port, SCRAPE_LOADER);
+    }
+}
+
+void node_open_local_pollers(Node *node) {
+    const SourceOptions *options = node->polling->options;
+    LocalHost *local = node->local;
+    for (int i = 0; i < options->choice_count; i++)
+        add_named_source(node, &options->choices[i]);
+    local->finds_runtimes = !node->runtime_count && !options->off[SOURCE_RUNTIME];
+    if (local->finds_runtimes)
+        node_add_runtime(node, &(Address){.host = "localhost", .port = RUNTIME_PORT});
+    node->named_runtimes = node->runtime_count;
+
+    Address usual_agent;
+    if (!address_in_variable("VBAR_CONTROL_SERVICE_URL", AGENT_PORT, &usual_agent))
+        usual_agent = (Address){.host = "localhost", .port = AGENT_PORT};
+    local->finds_loaders = !options->off[SOURCE_SCRAPE];
+    if (local->finds_loaders)
+        look_for_usual_pages(node, &usual_agent);
+    Address named_agent;
+    bool named = named_address(options, SOURCE_AGENT, AGENT_PORT, &named_agent);
+    add_agent(node, named ? &named_agent : &usual_agent, named);
+}
+
+// With many hosts, --source gives only the port that each of them has the service on.
 void node_open_remote_pollers(Node *node, const char *name, int64_t phase_ms) {
     const SourceOptions *options = node->polling->options;
     Address address, given;
     bool runtime_named = named_address(options, SOURCE_RUNTIME, RUNTIME_PORT, &given);
     address_parse(name, runtime_named ? given.port : RUNTIME_PORT, &address);
-    if (runtime_named || !options->off[SOURCE_RUNTIME])
-        node_add_runtime(node, &address)->phase_ms = phase_ms;
+    if (runtime_named || !options->off[SOURCE_RUNTIME]) {
+        Runtime *runtime = node_add_runtime(node, &address);
+        runtime->phase_ms = phase_ms;
+    }
     node->named_runtimes = node->runtime_count;
+
     if (named_address(options, SOURCE_SCRAPE, PLUGIN_PORT, &given))
         node_look_for_page(node, address.host, given.port, SCRAPE_NAMED);
     if (!options->off[SOURCE_SCRAPE])
         node_look_for_page(node, address.host, PLUGIN_PORT, SCRAPE_PLUGIN);
+
     bool agent_named = named_address(options, SOURCE_AGENT, AGENT_PORT, &given);
     address.port = agent_named ? given.port : AGENT_PORT;
     add_agent(node, &address, agent_named);
@@ -115,16 +147,13 @@ void node_close_pollers(Node *node) {
     free(node->agent);
 }
 
-int node_runtime_port(const SourceOptions *options) {
-    Address named;
-    return named_address(options, SOURCE_RUNTIME, RUNTIME_PORT, &named) && named.port ? named.port : RUNTIME_PORT;
-}
-
 Runtime *node_runtime(const Node *node) {
     Runtime *best = node->runtime_count ? node->runtimes[0] : NULL;
+    // The search runs backwards, so that of two equally good runtimes the earlier wins.
     for (int i = node->runtime_count - 1; i >= 0; i--) {
         Runtime *runtime = node->runtimes[i];
-        if (runtime->present && (runtime->source.health == HEALTH_OK || best->source.health != HEALTH_OK))
+        bool is_as_good = runtime->source.health == HEALTH_OK || best->source.health != HEALTH_OK;
+        if (runtime->present && is_as_good)
             best = runtime;
     }
     return best;
@@ -146,11 +175,13 @@ const char *node_agent_ban(const Node *node) {
         return "the device plugin gives none";
     if (node->polling->in_kubernetes)
         return "it needs --source scrape= with the pod's status.hostIP";
-    return node->generation && !node->generation->vfio && !node->inferred ? "v4 and older do not report it" : NULL;
+    bool is_surely_old = node->generation && !node->generation->vfio && !node->inferred;
+    return is_surely_old ? "v4 and older do not report it" : NULL;
 }
 
 int node_loader_port(const Scrape *scrape) {
-    const char *address = scrape->source.address, *colon = strrchr(address, ':');
-    bool here = strstr(address, "//localhost:") || strstr(address, "//127.0.0.1:");
-    return here ? (int)strtol(colon + 1, NULL, 10) : 0;
+    const char *url = scrape->source.address;
+    if (!strstr(url, "//localhost:") && !strstr(url, "//127.0.0.1:"))
+        return 0;
+    return address_port_at(strrchr(url, ':') + 1);
 }

@@ -1,181 +1,248 @@
 #include "probe.h"
 
-#include "base/mem.h"
 #include "devices.h"
 #include "pollers.h"
 #include "ports.h"
 
-#include <stdlib.h>
-#include <string.h>
+#define USUAL_PORT_COUNT (LAST_RUNTIME_PORT - RUNTIME_PORT + 1)
+// There are the usual ports, tputop's own variable, and one for each runtime, page and holder.
+#define KNOWN_PORT_LIMIT (USUAL_PORT_COUNT + 1 + 2 * NODE_POLLER_LIMIT + HOLDING_LIMIT)
+// Up to so many surveys after a change come a second apart, and then a window apart. The rest come a minute apart.
+#define QUICK_SURVEYS 5
+#define STEADY_SURVEYS 17
 
-#define DEFAULT_PORT_COUNT (LAST_RUNTIME_PORT - RUNTIME_PORT + 1)
+// Lists the ports that are known to be a runtime's or a loader's, with zeros among them. Returns their count.
+static int list_known_ports(const Node *node, int ports[KNOWN_PORT_LIMIT]) {
+    const LocalHost *local = node->local;
+    int count = 0;
+    if (local->finds_runtimes)
+        for (int port = RUNTIME_PORT; port <= LAST_RUNTIME_PORT; port++)
+            ports[count++] = port;
+    ports[count++] = local->environment_port;
+    for (int slot = 0; slot < node->runtime_count; slot++)
+        ports[count++] = local->ports[slot].number;
+    for (int i = 0; i < node->scrape_count; i++)
+        if (node->scrapes[i]->is_loader)
+            ports[count++] = node_loader_port(node->scrapes[i]);
+    for (int i = 0; i < local->holdings.count; i++)
+        ports[count++] = holding_named_port(&local->holdings.items[i]);
+    return count;
+}
 
-static bool is_default(const LocalHost *local, int port) {
-    return (port >= RUNTIME_PORT && port <= LAST_RUNTIME_PORT) || port == local->environment_port;
+// A job that is starting opens its port soon, and one that has had none for a while will not.
+static int64_t rest_after_survey_ms(int surveys) {
+    if (surveys < QUICK_SURVEYS)
+        return SECOND_MS;
+    return surveys < STEADY_SURVEYS ? WINDOW_MS : MINUTE_MS;
 }
 
 void node_survey(Node *node) {
     LocalHost *local = node->local;
-    int ports[DEFAULT_PORT_COUNT + 1 + 2 * NODE_POLLER_LIMIT + HOLDING_LIMIT], count = 0;
-    for (int port = RUNTIME_PORT; local->finds_runtimes && port <= LAST_RUNTIME_PORT; port++)
-        ports[count++] = port;
-    ports[count++] = local->environment_port;
-    for (int i = 0; i < node->runtime_count; i++)
-        ports[count++] = local->ports[i].number;
-    for (int i = 0; i < node->scrape_count; i++)
-        ports[count++] = node->scrapes[i]->is_loader ? node_loader_port(node->scrapes[i]) : 0;
-    for (int i = 0; i < local->holdings.count; i++)
-        ports[count++] = holding_named_port(&local->holdings.items[i]);
-    listeners_read(&local->listeners, &local->holdings, ports, count);
+    int ports[KNOWN_PORT_LIMIT];
+    int count = list_known_ports(node, ports);
+    listeners_read(&local->listeners, local->root, ports, count);
+    holdings_claim_listeners(&local->holdings, &local->listeners);
     local->lock_pid = node_has_room(node, 1, 0) ? libtpu_lock_pid(local->root) : 0;
-    // A job that is starting opens its port soon; one that has had none for a while will not.
     local->surveys++;
-    local->survey_ms = node->polling->tick_ms + (local->surveys < 5    ? SECOND_MS
-                                                 : local->surveys < 17 ? WINDOW_MS
-                                                                       : MINUTE_MS);
+    local->survey_ms = node->polling->tick_ms + rest_after_survey_ms(local->surveys);
 }
 
-// Whether a runtime speaks for a holder, or may yet. The first of a job's ports usually answers for all of it.
-static bool is_covered(const Node *node, const Holding *holding, int but_slot) {
-    const LocalHost *local = node->local;
-    for (int slot = 0; slot < node->runtime_count; slot++) {
-        const RuntimePort *port = &local->ports[slot];
-        const LiveJob *job = node_job_of_holder(local, port->holder);
-        if (slot == but_slot || !job || job->job.id != holding->process.job)
-            continue;
-        bool speaks = but_slot < 0 || (node_port_devices(node, slot) && port->number < local->ports[but_slot].number);
-        if (speaks && (port->holder == holding->serial || !node_port_is_holders_own(node, slot)))
+// Whether the runtime in this slot reports on the holder, or may yet. The first of a job's ports usually reports on all
+// of the job.
+static bool port_covers(const Node *node, int slot, const Holding *holding) {
+    int its_holder = node->local->ports[slot].holder;
+    if (!node_holder_is_of_job(node->local, its_holder, holding->process.job))
+        return false;
+    return its_holder == holding->serial || !node_port_is_holders_own(node, slot);
+}
+
+static bool is_covered(const Node *node, const Holding *holding) {
+    for (int slot = 0; slot < node->runtime_count; slot++)
+        if (port_covers(node, slot, holding))
             return true;
-    }
     return false;
 }
 
-static const Listener *listener_on(const LocalHost *local, int port) {
-    for (int i = 0; i < local->listeners.count; i++)
-        if (local->listeners.items[i].port == port)
-            return &local->listeners.items[i];
-    return NULL;
+// Whether a runtime on a lower port already gives figures for this port's holder.
+static bool is_covered_by_lower_port(const Node *node, const RuntimePort *port) {
+    const LocalHost *local = node->local;
+    const Holding *holding = holdings_find(&local->holdings, port->holder);
+    for (int slot = 0; slot < node->runtime_count; slot++)
+        if (local->ports[slot].number < port->number && node_port_devices(node, slot) && port_covers(node, slot, holding))
+            return true;
+    return false;
 }
 
-// A hidden job with a process a device has a port for each, in a row, and the first has counted them all.
+// Whether unseen processes of the first port's user listen on each port after it, up to so many in all.
+static bool has_row_of_workers(const LocalHost *local, const RuntimePort *first, int workers) {
+    for (int i = 1; i < workers; i++) {
+        const Listener *worker = listeners_find(&local->listeners, first->number + i);
+        if (!worker || worker->uid != first->uid || worker->holder)
+            return false;
+    }
+    return true;
+}
+
+// A hidden job with a process for each device has a port for each, in a row, and the first reports on them all. This
+// tells whether the listener is a later one in such a row, or may turn out to be.
 static bool follows_first_port(const Node *node, const Listener *listener) {
     const LocalHost *local = node->local;
+    int devices_a_worker = node_has_duty_per_chip(node) ? 2 : 1;
     for (int slot = 0; slot < node->runtime_count; slot++) {
         const RuntimePort *first = &local->ports[slot];
         if (first->uid != listener->uid || first->number >= listener->port || first->tie == TIE_SOCKET)
             continue;
         if (!node->runtimes[slot]->round_done)
             return true;
-        int workers = node_port_devices(node, slot) / (node->generation && node->generation->duty_per_chip ? 2 : 1);
-        bool in_a_row = listener->port < first->number + workers;
-        for (int i = 1; in_a_row && i < workers; i++) {
-            const Listener *worker = listener_on(local, first->number + i);
-            in_a_row = worker && worker->uid == first->uid && !worker->holder;
-        }
-        if (in_a_row)
+        int workers = node_port_devices(node, slot) / devices_a_worker;
+        if (listener->port < first->number + workers && has_row_of_workers(local, first, workers))
             return true;
     }
     return false;
 }
 
-// Whether a holder without a runtime could be the one that listens there, for its runtime.
-static bool may_be_a_holders(const Node *node, const Listener *listener) {
+// Whether any job's runtime may listen there, without a holder having named the port.
+static bool is_default_port(const LocalHost *local, int port) {
+    return is_usual_runtime_port(port) || port == local->environment_port;
+}
+
+// Whether the listener could be the runtime of a holder that has none yet.
+static bool may_serve_a_holder(const Node *node, const Listener *listener) {
     const LocalHost *local = node->local;
     const Holding *owner = holdings_find(&local->holdings, listener->holder);
-    if (owner && is_covered(node, owner, -1))
+    if (owner && is_covered(node, owner))
         return false;
     for (int i = 0; i < local->holdings.count; i++) {
         const Holding *holding = &local->holdings.items[i];
-        bool its_own = owner ? owner->process.job == holding->process.job
-                             : listener->uid == holding->uid && !is_covered(node, holding, -1);
-        if (its_own && (is_default(local, listener->port) || listener->port == holding_named_port(holding)))
+        if (!is_default_port(local, listener->port) && listener->port != holding_named_port(holding))
+            continue;
+        if (owner && owner->process.job == holding->process.job)
+            return true;
+        if (!owner && listener->uid == holding->uid && !is_covered(node, holding))
             return true;
     }
     return false;
+}
+
+static bool has_room_for_another_job(const Node *node) {
+    return node_has_room(node, 1, node->runtime_count);
 }
 
 static bool is_worth_calling(const Node *node, const Listener *listener) {
     if (listener->holder)
-        return may_be_a_holders(node, listener);
-    bool may_be_hidden = is_default(node->local, listener->port) && node_has_room(node, 1, node->runtime_count);
-    return (may_be_hidden || may_be_a_holders(node, listener)) && !follows_first_port(node, listener);
+        return may_serve_a_holder(node, listener);
+    bool may_be_hidden_jobs = is_default_port(node->local, listener->port) && has_room_for_another_job(node);
+    return (may_be_hidden_jobs || may_serve_a_holder(node, listener)) && !follows_first_port(node, listener);
 }
 
+// Whether a holder, or tputop's own environment, names the port as a runtime's.
 static bool is_named(const LocalHost *local, int port) {
-    bool named = port == local->environment_port;
     for (int i = 0; i < local->holdings.count; i++)
-        named |= holding_named_port(&local->holdings.items[i]) == port;
-    return named;
+        if (holding_named_port(&local->holdings.items[i]) == port)
+            return true;
+    return port == local->environment_port;
 }
 
-static bool is_of_no_use(const Node *node, int slot) {
+// Whether another runtime gives all that this one does, or nothing listens there and nothing is expected to.
+static bool adds_nothing(const Node *node, int slot) {
     const LocalHost *local = node->local;
     const RuntimePort *port = &local->ports[slot];
-    const Listener *listener = listener_on(local, port->number);
     if (port->holder)
-        return is_covered(node, holdings_find(&local->holdings, port->holder), slot);
+        return is_covered_by_lower_port(node, port);
+    const Listener *listener = listeners_find(&local->listeners, port->number);
     if (listener)
         return port->tie != TIE_SHARED && follows_first_port(node, listener);
     return !node->runtimes[slot]->present && !is_named(local, port->number);
 }
 
-static void call_port(Node *node, int number) {
-    LocalHost *local = node->local;
-    Address address = {"localhost", number};
-    int slot = node->runtime_count;
-    for (int i = node->runtime_count - 1; i >= 0; i--) {
-        if (local->ports[i].number == number)
-            return;
-        if (node->runtimes[i]->retired && !http_busy(node->runtimes[i]->link))
-            slot = i;
-    }
-    if (slot == NODE_POLLER_LIMIT)
+static void retire_needless_runtimes(Node *node) {
+    for (int slot = node->named_runtimes; slot < node->runtime_count; slot++)
+        if (!node->runtimes[slot]->retired && adds_nothing(node, slot)) {
+            runtime_retire(node->runtimes[slot]);
+            node->local->ports[slot] = (RuntimePort){.uid = NO_UID};
+        }
+}
+
+static bool is_called(const Node *node, int port) {
+    for (int slot = 0; slot < node->runtime_count; slot++)
+        if (node->local->ports[slot].number == port)
+            return true;
+    return false;
+}
+
+// The first slot whose runtime is retired and has no call under way, or else the one after the last.
+static int free_slot(const Node *node) {
+    for (int slot = 0; slot < node->runtime_count; slot++)
+        if (node->runtimes[slot]->retired && !http_busy(node->runtimes[slot]->link))
+            return slot;
+    return node->runtime_count;
+}
+
+// Starts to poll a runtime on this port, unless one is polled there already or all slots are taken.
+static void call_port(Node *node, int port) {
+    int slot = free_slot(node);
+    if (is_called(node, port) || slot == NODE_POLLER_LIMIT)
         return;
+    Address address = {.host = "localhost", .port = port};
     if (slot == node->runtime_count)
         node_add_runtime(node, &address);
     else
         runtime_retarget(node->runtimes[slot], &address);
-    local->ports[slot] = (RuntimePort){.number = number, .uid = NO_UID};
+    node->local->ports[slot] = (RuntimePort){.number = port, .uid = NO_UID};
     node_tie_by_socket(node, slot);
     runtime_tick(node->runtimes[slot], 0);
 }
 
-static void call_ports_of_use(Node *node) {
+// A sandbox may list no sockets, so a port that is named is called even if none is seen. `port` may be 0.
+static void call_if_unlisted(Node *node, int port) {
+    if (port && !listeners_find(&node->local->listeners, port))
+        call_port(node, port);
+}
+
+static void call_new_ports(Node *node) {
     LocalHost *local = node->local;
-    for (int slot = node->named_runtimes; slot < node->runtime_count; slot++)
-        if (!node->runtimes[slot]->retired && is_of_no_use(node, slot)) {
-            runtime_retire(node->runtimes[slot]);
-            local->ports[slot] = (RuntimePort){.uid = NO_UID};
-        }
     for (int i = 0; i < local->listeners.count; i++)
         if (is_worth_calling(node, &local->listeners.items[i]))
             call_port(node, local->listeners.items[i].port);
-    // A sandbox may list no sockets.
-    if (local->environment_port && !listener_on(local, local->environment_port))
-        call_port(node, local->environment_port);
+    call_if_unlisted(node, local->environment_port);
+    bool is_repeated_survey = local->survey_due && local->surveys > 1;
     for (int i = 0; i < local->holdings.count; i++) {
         Holding *holding = &local->holdings.items[i];
-        int named = holding_named_port(holding);
-        if (is_covered(node, holding, -1))
+        if (is_covered(node, holding))
             continue;
-        if (named && !listener_on(local, named))
-            call_port(node, named);
-        if (local->survey_due && local->surveys > 1)
+        call_if_unlisted(node, holding_named_port(holding));
+        if (is_repeated_survey)
             holding_ask_log(holding, local->root);
     }
 }
 
+// A runtime that has just begun to listen need not wait for its next try.
+static void retry_refused_runtimes(Node *node) {
+    for (int slot = 0; slot < node->runtime_count; slot++) {
+        Runtime *runtime = node->runtimes[slot];
+        if (node->local->ports[slot].inode && runtime->source.health == HEALTH_REFUSED) {
+            runtime->poll_ms = 0;
+            runtime_tick(runtime, runtime->details);
+        }
+    }
+}
+
+// Whether a holder has no runtime, or a device may be that of a hidden job that has not been found.
+static bool is_anything_unexplained(const Node *node) {
+    const LocalHost *local = node->local;
+    for (int i = 0; i < local->holdings.count; i++)
+        if (!is_covered(node, &local->holdings.items[i]))
+            return true;
+    return local->owners.scan != SCAN_COMPLETE && has_room_for_another_job(node);
+}
+
 void node_choose_ports(Node *node) {
     LocalHost *local = node->local;
-    // A runtime that has just begun to listen need not wait for its next try.
-    for (int slot = 0; local->survey_due && slot < node->runtime_count; slot++)
-        if (local->ports[slot].inode && node->runtimes[slot]->source.health == HEALTH_REFUSED) {
-            node->runtimes[slot]->poll_ms = 0;
-            runtime_tick(node->runtimes[slot], node->runtimes[slot]->details);
-        }
-    if (local->finds_runtimes)
-        call_ports_of_use(node);
-    local->unexplained = local->owners.scan != SCAN_COMPLETE && node_has_room(node, 1, node->runtime_count);
-    for (int i = 0; i < local->holdings.count; i++)
-        local->unexplained |= !is_covered(node, &local->holdings.items[i], -1);
+    if (local->survey_due)
+        retry_refused_runtimes(node);
+    if (local->finds_runtimes) {
+        retire_needless_runtimes(node);
+        call_new_ports(node);
+    }
+    local->unexplained = is_anything_unexplained(node);
 }

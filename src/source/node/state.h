@@ -1,6 +1,8 @@
 // What is known of one host, this machine or a remote one. The other files of this folder each keep a part of it.
 #pragma once
 
+#include "../host/host_cpu.h"
+#include "../host/owners.h"
 #include "../host/resources.h"
 #include "../pod/peers.h"
 #include "../tpu/agent.h"
@@ -95,3 +97,17 @@ typedef struct {
 
 // The job of the holder with this serial, or NULL.
 LiveJob *node_job_of_holder(const LocalHost *local, int holder);
+// Whether the holder with this serial belongs to the job with this id.
+bool node_holder_is_of_job(const LocalHost *local, int holder, int job);
+// The job that the runtime in this slot is tied to, or NULL.
+LiveJob *node_job_of_port(const LocalHost *local, int slot);
+
+// Whether the chips are known to be v2 or v3, on which one duty cycle covers both of a chip's devices.
+static inline bool node_has_duty_per_chip(const Node *node) {
+    return node->generation && node->generation->duty_per_chip;
+}
+
+// Whether libtpu takes this port when none is named.
+static inline bool is_usual_runtime_port(int port) {
+    return port >= RUNTIME_PORT && port <= LAST_RUNTIME_PORT;
+}
