@@ -7,7 +7,7 @@
 
 enum { GRPC_OK = 0, GRPC_NOT_FOUND = 5, GRPC_UNIMPLEMENTED = 12, GRPC_UNAVAILABLE = 14 };
 
-// As http_call, for a request whose body is one packed message.
+// It is like http_call, for a request whose body is one packed message.
 void grpc_call(Link *link, const Request *request, ReplyHandler *handler, void *context);
 // Whether the reply is a gRPC success. If not, its health and error say why.
 bool grpc_succeeded(Reply *reply);

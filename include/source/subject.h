@@ -1,4 +1,5 @@
-// The process that a command looks into: for its stacks, or for a profile. Reading /proc can block.
+// Finds the subject of a command that looks into a job, for its stacks or for a profile. These functions read /proc in
+// ways that can block.
 #pragma once
 
 #include "base/error.h"
@@ -9,7 +10,7 @@ typedef struct {
     int pid;
     int job; // the same for the processes of one job
     uid_t uid;
-    double started_s; // since the host did
+    double started_s; // since the host started
     bool serving, suspended;
     char command[120]; // without its arguments, so it may be printed
 } JobProcess;
@@ -17,20 +18,21 @@ typedef struct {
 typedef struct {
     JobProcess *items; // by their first device
     int count;
-    bool has_chips, all_seen;
+    bool has_chips; // This host has TPU chips.
+    bool all_seen;  // No holder of them can be hidden from this user.
 } JobProcesses;
 
-// The processes that hold devices. With a pid, that one first and then the rest of its job: it need hold none.
+// Lists the processes that hold devices. Given a pid, which need hold none, it lists that and then the rest of its job.
 // `root` is the sysroot, or "". The caller frees the items, also after a failure.
 bool subjects_find(JobProcesses *subjects, const char *root, int pid, Error *error);
-// Keeps only one job's: the only one, or else the user's own.
+// Keeps only the processes of one job: the only job, or else the user's own. It fails if there is no such job.
 bool subjects_keep_one_job(JobProcesses *subjects, Error *error);
-// Whether it listens on the port, and no other process does.
+// Whether it listens on the port, and no other process does. Sets `hidden` if its descriptors cannot be read.
 bool subject_listens(const JobProcess *subject, const char *root, int port, bool *hidden);
 
 typedef struct {
     const char *framework; // as a runtime names it, or "" where it is not known
     char jaxlib[32];       // its version, or empty where that is not certain
 } Libraries;
-// From what it has loaded.
+// Tells them from the libraries that the process has loaded.
 Libraries subject_libraries(const JobProcess *subject, const char *root);

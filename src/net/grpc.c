@@ -1,11 +1,14 @@
 #include "net/grpc.h"
 
+#include <arpa/inet.h>
 #include <string.h>
 
+// A message is sent after a prefix: one byte that says whether it is compressed, and its length in four, the highest
+// first.
 void grpc_call(Link *link, const Request *request, ReplyHandler *handler, void *context) {
     uint8_t prefix[GRPC_PREFIX_BYTES] = {0};
-    for (int i = 1; i < GRPC_PREFIX_BYTES; i++)
-        prefix[i] = (uint8_t)(request->body_bytes >> 8 * (GRPC_PREFIX_BYTES - 1 - i));
+    uint32_t length = htonl((uint32_t)request->body_bytes);
+    memcpy(prefix + 1, &length, sizeof length);
     Buf body = {0};
     buf_add(&body, prefix, sizeof prefix);
     buf_add(&body, request->body, request->body_bytes);
@@ -27,14 +30,19 @@ bool grpc_succeeded(Reply *reply) {
     char message[sizeof reply->error];
     memcpy(message, reply->error, sizeof message);
     reply->health = HEALTH_ERROR;
-    if (reply->grpc_status > GRPC_OK)
-        TEXT_FORMAT(reply->error, "%s%sgRPC status %d%s", message, *message ? " (" : "", reply->grpc_status,
-                    *message ? ")" : "");
-    else
+    if (reply->grpc_status <= GRPC_OK)
         TEXT_FORMAT(reply->error, "not a gRPC reply (HTTP %ld)", reply->status);
+    else if (*message)
+        TEXT_FORMAT(reply->error, "%s (gRPC status %d)", message, reply->grpc_status);
+    else
+        TEXT_FORMAT(reply->error, "gRPC status %d", reply->grpc_status);
     return false;
 }
 
 int64_t grpc_message_bytes(const uint8_t prefix[GRPC_PREFIX_BYTES]) {
-    return prefix[0] ? -1 : (int64_t)prefix[1] << 24 | prefix[2] << 16 | prefix[3] << 8 | prefix[4];
+    if (prefix[0])
+        return -1;
+    uint32_t length;
+    memcpy(&length, prefix + 1, sizeof length);
+    return ntohl(length);
 }

@@ -1,96 +1,66 @@
-// The text in URLs and in servers' refusals.
-#include "transfer.h"
+// Puts a server's refusal into words, and blanks out of them whatever part of the URL may be a secret.
+#include "net/http.h"
 
 #include "base/json.h"
 #include "base/mem.h"
 
 #include <ctype.h>
+#include <curl/curl.h>
 #include <json-c/json.h>
 #include <string.h>
 
 // A shorter part of a URL is blanked only where it is a whole word.
 #define SHORT_SECRET_BYTES 6
 
-CURLU *http_parse_url(const char *url) {
-    CURLU *parts = curl_url();
-    if ((text_starts(url, "http://") || text_starts(url, "https://")) && !text_starts(strchr(url, '/'), "///") &&
-        curl_url_set(parts, CURLUPART_URL, url, 0) == CURLUE_OK)
-        return parts;
-    curl_url_cleanup(parts);
-    return NULL;
-}
-
-bool http_valid_url(const char *url) {
-    CURLU *parts = http_parse_url(url);
-    curl_url_cleanup(parts);
-    return parts != NULL;
-}
-
-bool http_url_in_domain(const char *url, const char *domain) {
-    CURLU *parts = http_parse_url(url);
-    char *host = NULL;
-    bool inside = false;
-    if (parts && curl_url_get(parts, CURLUPART_HOST, &host, 0) == CURLUE_OK) {
-        const char *end = host + strlen(host) - text_ends(host, ".");
-        size_t length = strlen(domain);
-        inside = (size_t)(end - host) >= length && strncasecmp(end - length, domain, length) == 0 &&
-                 (end - length == host || *(end - length - 1) == '.');
-    }
-    curl_free(host);
-    curl_url_cleanup(parts);
-    return inside;
-}
-
-void http_public_url(const char *url, char *out, size_t size) {
-    static const CURLUPart secrets[] = {CURLUPART_USER, CURLUPART_PASSWORD, CURLUPART_QUERY, CURLUPART_FRAGMENT};
-    CURLU *parts = http_parse_url(url);
-    char *public = NULL;
-    for (int i = 0; parts && i < COUNT_OF(secrets); i++)
-        curl_url_set(parts, secrets[i], NULL, 0);
-    if (parts)
-        curl_url_get(parts, CURLUPART_URL, &public, 0);
-    text_copy(out, size, public);
-    curl_free(public);
-    curl_url_cleanup(parts);
-}
+// These parts are in the paths of many services, and are no secret.
+static const char *const PUBLIC_PARTS[] = {"api", "services", "webhooks", "v1", "spaces", "messages"};
 
 static void blank_out(char *text, const char *secret) {
     size_t length = strlen(secret);
-    for (char *at = text; length && (at = strstr(at, secret)); at += length) {
+    if (!length)
+        return;
+    for (char *at = strstr(text, secret); at; at = strstr(at + length, secret)) {
         bool in_word = (at > text && isalnum((unsigned char)at[-1])) || isalnum((unsigned char)at[length]);
         if (length >= SHORT_SECRET_BYTES || !in_word)
             memset(at, '*', length);
     }
 }
 
-// Servers quote a request as it was sent or decoded, and whole or in part. `start` lies after the URL's scheme.
+// A server may quote a part of a URL as it was sent, or decoded.
+static void blank_part(char *text, const char *start, size_t length) {
+    Buf part = {0};
+    buf_add(&part, start, length);
+    if (text_find(PUBLIC_PARTS, COUNT_OF(PUBLIC_PARTS), buf_string(&part)) < 0) {
+        char *decoded = curl_easy_unescape(NULL, part.data, 0, NULL);
+        blank_out(text, part.data);
+        blank_out(text, decoded ? decoded : "");
+        curl_free(decoded);
+    }
+    buf_free(&part);
+}
+
+// Servers quote a request whole or in part, so each part between two delimiters is blanked by itself. `start` lies
+// after the URL's scheme.
 static void blank_parts(char *text, const char *start, const char *end) {
-    static const char *const public_parts[] = {"api", "services", "webhooks", "v1", "spaces", "messages"};
     for (const char *at = start; at < end; at++) {
         size_t length = MIN(strcspn(at, "/?&=:@#"), (size_t)(end - at));
-        Buf part = {0};
-        buf_add(&part, at, length);
         bool is_query_key = at[length] == '=' && (at[-1] == '?' || at[-1] == '&');
-        if (!is_query_key && text_find(public_parts, COUNT_OF(public_parts), buf_string(&part)) < 0) {
-            char *decoded = curl_easy_unescape(NULL, part.data, 0, NULL);
-            blank_out(text, part.data);
-            blank_out(text, decoded ? decoded : "");
-            curl_free(decoded);
-        }
-        buf_free(&part);
+        if (!is_query_key)
+            blank_part(text, at, length);
         at += length;
     }
 }
 
 void http_blank_urls(char *text, const char *source) {
-    for (const char *at = source; (at = strstr(at, "://"));) {
+    for (const char *at = strstr(source, "://"); at; at = strstr(at, "://")) {
         at += strlen("://");
         blank_parts(text, at, at + strcspn(at, " \t\n"));
-        // In a shell command, a quote or an operator may end it sooner.
+        // In a shell command, a quote or an operator may end the URL sooner.
         blank_parts(text, at, at + strcspn(at, " \t\n'\";|)>"));
     }
 }
 
+// Blanks the URL's user, password, query and fragment. `url` may be NULL.
 static void blank_credentials(char *text, const char *url) {
     const char *scheme_end = url ? strstr(url, "://") : NULL;
     if (!scheme_end)
@@ -102,7 +72,7 @@ static void blank_credentials(char *text, const char *url) {
     blank_parts(text, authority + strcspn(authority, "?#"), authority + strlen(authority));
 }
 
-// Google puts them in error.message, Prometheus and ntfy in error, and Discord in message.
+// Google puts its words in error.message, Prometheus and ntfy in error, and Discord in message.
 static const char *words_in_json(json_object *answer) {
     json_object *error = json_member(answer, "error");
     const char *const places[] = {json_as_text(json_member(error, "message")), json_as_text(error),
@@ -113,24 +83,40 @@ static const char *words_in_json(json_object *answer) {
     return NULL;
 }
 
+// Of a proxy's error page only the title is worth showing.
+static void add_title(const char *html, Buf *out) {
+    const char *tag = strcasestr(html, "<title>");
+    if (!tag)
+        return;
+    const char *title = tag + strlen("<title>");
+    buf_add(out, title, strcspn(title, "<"));
+}
+
 void http_words(Reply *reply, Buf *out) {
     const char *body = text_trim(buf_string(&reply->body));
-    json_object *answer = json_tokener_parse(body);
-    const char *words = words_in_json(answer), *title = *body == '<' ? strcasestr(body, "<title>") : NULL;
-    if (title) // of a proxy's error page
-        buf_add(out, title + strlen("<title>"), strcspn(title + strlen("<title>"), "<"));
-    else if (*body != '<' && !text_equal(body, "{}"))
+    if (*body == '<') {
+        add_title(body, out);
+    } else if (!text_equal(body, "{}")) {
+        json_object *answer = json_tokener_parse(body);
+        const char *words = words_in_json(answer);
         buf_text(out, words ? words : body);
-    json_object_put(answer);
+        json_object_put(answer);
+    }
     blank_credentials(buf_string(out), reply->url);
 }
 
 const char *http_cause(Reply *reply, const char *words) {
-    if (reply->health == HEALTH_OK)
-        TEXT_FORMAT(reply->error, "HTTP %ld%s%s", reply->status, words && *words ? ": " : "", words ? words : "");
+    if (reply->health != HEALTH_OK)
+        return reply->error;
+    if (words && *words)
+        TEXT_FORMAT(reply->error, "HTTP %ld: %s", reply->status, words);
+    else
+        TEXT_FORMAT(reply->error, "HTTP %ld", reply->status);
     return reply->error;
 }
 
 bool http_may_pass(const Reply *reply) {
-    return reply->status == 408 || reply->status == 429 || reply->status >= 500;
+    enum { REQUEST_TIMEOUT = 408, TOO_MANY_REQUESTS = 429, FIRST_SERVER_ERROR = 500 };
+    return reply->status == REQUEST_TIMEOUT || reply->status == TOO_MANY_REQUESTS ||
+           reply->status >= FIRST_SERVER_ERROR;
 }

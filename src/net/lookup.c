@@ -4,11 +4,13 @@
 
 #include <netdb.h>
 
+// Adds the addresses of one family, as far as there is room.
 static void take_addresses(Lookup *lookup, const struct addrinfo *found, int family) {
     for (; found && lookup->count < COUNT_OF(lookup->addresses); found = found->ai_next) {
+        if (found->ai_family != family)
+            continue;
         char numeric[56];
-        if (found->ai_family == family &&
-            getnameinfo(found->ai_addr, found->ai_addrlen, numeric, sizeof numeric, NULL, 0, NI_NUMERICHOST) == 0)
+        if (getnameinfo(found->ai_addr, found->ai_addrlen, numeric, sizeof numeric, NULL, 0, NI_NUMERICHOST) == 0)
             lookup->addresses[lookup->count++] = text_short(family == AF_INET ? "%s" : "[%s]", numeric);
     }
 }

@@ -11,57 +11,73 @@
 
 #define HEADER_LIMIT_BYTES (100 << 10)
 #define LONGEST_RETRY_AFTER_S 3600
-// CURLE_TOO_LARGE, which libcurl names from 8.6 on.
+#define HIGHEST_GRPC_STATUS 999
+// libcurl 7.88 reads HTTP/2 32 KiB at a time. What does not fit in its buffer can lie unread until the deadline.
+#define GRPC_BUFFER_BYTES (64L << 10)
+// This is CURLE_TOO_LARGE, which libcurl names from 8.6 on.
 #define RESULT_TOO_LARGE 100
 
 static size_t limit_of(const Call *call) {
     return call->request.limit_bytes ? call->request.limit_bytes : HTTP_REPLY_LIMIT_BYTES;
 }
 
+// This and on_header end the call by returning 0.
 static size_t on_body(const char *bytes, size_t size, size_t count, void *context) {
     Call *call = context;
+    size_t length = size * count;
     if (call->request.sink)
-        return call->request.sink(call->context, bytes, size * count) ? size * count : 0;
-    call->reply.too_large = call->reply.body.length + size * count > limit_of(call);
+        return call->request.sink(call->context, bytes, length) ? length : 0;
+    call->reply.too_large = call->reply.body.length + length > limit_of(call);
     if (call->reply.too_large)
         return 0;
-    buf_add(&call->reply.body, bytes, size * count);
-    return size * count;
+    buf_add(&call->reply.body, bytes, length);
+    return length;
 }
 
-// Trailers come this way too.
-static size_t on_header(const char *bytes, size_t size, size_t count, void *context) {
-    Call *call = context;
-    Reply *reply = &call->reply;
-    call->header_bytes += size * count;
-    if (call->header_bytes > HEADER_LIMIT_BYTES)
-        return 0;
-    char line[512];
-    size_t length = MIN(size * count, sizeof line - 1);
-    memcpy(line, bytes, length);
-    line[length] = '\0';
-    char *colon = strchr(line, ':');
-    if (!colon)
-        return size * count;
-    *colon = '\0';
-    const char *value = text_trim(colon + 1);
+// Returns -1 for what is no status.
+static int parse_grpc_status(const char *text) {
     int64_t number;
-    if (strcasecmp(line, "grpc-status") == 0) {
-        reply->grpc_status = text_to_integer(value, &number) && number >= 0 && number < 1000 ? (int)number : -1;
-    } else if (strcasecmp(line, "grpc-message") == 0) {
+    if (!text_to_integer(text, &number) || number < 0 || number > HIGHEST_GRPC_STATUS)
+        return -1;
+    return (int)number;
+}
+
+static void take_header(Reply *reply, const char *name, const char *value) {
+    if (strcasecmp(name, "grpc-status") == 0) {
+        reply->grpc_status = parse_grpc_status(value);
+    } else if (strcasecmp(name, "grpc-message") == 0) {
         char *message = curl_easy_unescape(NULL, value, 0, NULL);
         TEXT_SET(reply->error, message);
         curl_free(message);
-    } else if (strcasecmp(line, "content-length") == 0 || strcasecmp(line, "transfer-encoding") == 0) {
+    } else if (strcasecmp(name, "content-length") == 0 || strcasecmp(name, "transfer-encoding") == 0) {
         reply->sized = true;
     }
-    return size * count;
+}
+
+// libcurl calls it with each line of the headers and of the trailers.
+static size_t on_header(const char *bytes, size_t size, size_t count, void *context) {
+    Call *call = context;
+    size_t length = size * count;
+    call->header_bytes += length;
+    if (call->header_bytes > HEADER_LIMIT_BYTES)
+        return 0;
+    char line[512];
+    size_t kept = MIN(length, sizeof line - 1);
+    memcpy(line, bytes, kept);
+    line[kept] = '\0';
+    char *colon = strchr(line, ':');
+    if (colon) {
+        *colon = '\0';
+        take_header(&call->reply, line, text_trim(colon + 1));
+    }
+    return length;
 }
 
 static curl_socket_t on_open(void *context, curlsocktype purpose, struct curl_sockaddr *address) {
     Call *call = context;
     (void)purpose;
-    // The connection has died. A new one would ask for an upgrade, which gRPC servers do not speak.
+    // The connection that was to be reused has died. A new one would ask for an upgrade, which gRPC servers do not
+    // speak.
     if (call->reusing)
         return CURL_SOCKET_BAD;
     call->reply.new_connection = true;
@@ -90,7 +106,8 @@ static const char *find_authorities(void) {
     return NULL;
 }
 
-static void prepare_route(Call *call) {
+// Says where to connect, and makes libcurl tell of the socket, so that the link knows whether it has a connection.
+static void prepare_connection(Call *call) {
     Link *link = call->link;
     CURL *easy = call->easy;
     if (!link->proxied) {
@@ -116,19 +133,21 @@ static void prepare_route(Call *call) {
     curl_easy_setopt(easy, CURLOPT_CLOSESOCKETFUNCTION, on_close);
     curl_easy_setopt(easy, CURLOPT_CLOSESOCKETDATA, link);
     curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, (long)call->request.last);
-    if (!call->request.grpc)
-        return;
-    // libcurl 7.88 reads HTTP/2 32 KiB at a time. What does not fit here can lie unread until the deadline.
-    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, 64L << 10);
+}
+
+static void prepare_grpc(Call *call) {
+    CURL *easy = call->easy;
+    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, GRPC_BUFFER_BYTES);
     // libcurl 7.88 fails every reuse of a connection that is asked for with prior knowledge.
-    call->reusing = link->fd >= 0;
+    call->reusing = call->link->fd >= 0;
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION,
                      (long)(call->reusing ? CURL_HTTP_VERSION_2_0 : CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE));
     curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, (long)!call->reusing);
 }
 
 void transfer_prepare(Call *call) {
-    CURL *easy = call->easy = curl_easy_init();
+    CURL *easy = curl_easy_init();
+    call->easy = easy;
     curl_easy_setopt(easy, CURLOPT_URL, call->url.data);
     curl_easy_setopt(easy, CURLOPT_PRIVATE, call);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
@@ -144,47 +163,69 @@ void transfer_prepare(Call *call) {
         curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE, (long)call->body.length);
         curl_easy_setopt(easy, CURLOPT_POSTFIELDS, buf_string(&call->body));
     }
-    prepare_route(call);
+    prepare_connection(call);
+    if (call->request.grpc)
+        prepare_grpc(call);
 }
 
-// libcurl refuses one line of that length itself, and before 8.6 calls that a lack of memory.
+// libcurl itself refuses a single line that is past the limit, and before 8.6 it calls that a lack of memory.
 static bool headers_too_large(const Call *call, CURLcode result) {
     return call->header_bytes > HEADER_LIMIT_BYTES || result == RESULT_TOO_LARGE ||
            (call->header_bytes && result == CURLE_OUT_OF_MEMORY);
 }
 
-// libcurl's own messages can quote the URL, which may hold a secret.
+static Health fail_as(Health health, Reply *reply, const char *why) {
+    TEXT_SET(reply->error, why);
+    return health;
+}
+
+// Localhost is tried by IPv6 too, and a machine without that has no route there. The server has then only refused.
+static bool has_no_route(const Link *link, long os_errno) {
+    return os_errno == EHOSTUNREACH || (os_errno == ENETUNREACH && !strstr(link->url, "//localhost"));
+}
+
+// Sets the reply's error, and returns its health. It never uses libcurl's detailed message, since that can quote the
+// URL, which may hold a secret.
+static Health explain_failure(Call *call, CURLcode result) {
+    Reply *reply = &call->reply;
+    if (reply->too_large) {
+        TEXT_FORMAT(reply->error, "the reply is larger than the limit of %zu MiB", limit_of(call) >> 20);
+        return HEALTH_ERROR;
+    }
+    if (headers_too_large(call, result)) {
+        TEXT_FORMAT(reply->error, "the reply's headers are larger than the limit of %d KiB", HEADER_LIMIT_BYTES >> 10);
+        return HEALTH_ERROR;
+    }
+    if (call->socket_errno == EMFILE || call->socket_errno == ENFILE)
+        return fail_as(HEALTH_ERROR, reply, "too many open files: raise ulimit -n");
+    if (result == CURLE_OPERATION_TIMEDOUT) {
+        TEXT_FORMAT(reply->error, "no answer in %d s", call->request.deadline_ms / 1000);
+        return HEALTH_TIMEOUT;
+    }
+    if (result == CURLE_COULDNT_RESOLVE_HOST)
+        return fail_as(HEALTH_UNREACHABLE, reply, "no such host");
+    long os_errno = 0;
+    curl_easy_getinfo(call->easy, CURLINFO_OS_ERRNO, &os_errno);
+    if (has_no_route(call->link, os_errno))
+        return fail_as(HEALTH_UNREACHABLE, reply, "no route to the host");
+    if (result == CURLE_COULDNT_CONNECT && os_errno == EACCES)
+        return fail_as(HEALTH_ERROR, reply, "permission denied");
+    if (result == CURLE_COULDNT_CONNECT && (call->reusing || os_errno))
+        return fail_as(HEALTH_REFUSED, reply, "connection refused");
+    if (result == CURLE_PARTIAL_FILE)
+        return fail_as(HEALTH_ERROR, reply, "the reply was cut off");
+    return fail_as(HEALTH_ERROR, reply, curl_easy_strerror(result));
+}
+
 void transfer_conclude(Call *call, CURLcode result) {
     Reply *reply = &call->reply;
-    long cause = 0;
     curl_easy_getinfo(call->easy, CURLINFO_RESPONSE_CODE, &reply->status);
-    curl_easy_getinfo(call->easy, CURLINFO_OS_ERRNO, &cause);
     curl_off_t retry_after_s = 0;
     curl_easy_getinfo(call->easy, CURLINFO_RETRY_AFTER, &retry_after_s);
     reply->retry_after_s = (long)CLAMP(retry_after_s, 0, LONGEST_RETRY_AFTER_S);
-    reply->too_large |= result == CURLE_FILESIZE_EXCEEDED;
-    reply->health = HEALTH_ERROR;
-    if (result == CURLE_OK) {
-        reply->health = HEALTH_OK;
-    } else if (reply->too_large) {
-        TEXT_FORMAT(reply->error, "the reply is larger than the limit of %zu MiB", limit_of(call) >> 20);
-    } else if (headers_too_large(call, result)) {
-        TEXT_FORMAT(reply->error, "the reply's headers are larger than the limit of %d KiB", HEADER_LIMIT_BYTES >> 10);
-    } else if (call->socket_errno == EMFILE || call->socket_errno == ENFILE) {
-        TEXT_SET(reply->error, "too many open files: raise ulimit -n");
-    } else if (result == CURLE_OPERATION_TIMEDOUT) {
-        reply->health = HEALTH_TIMEOUT;
-        TEXT_FORMAT(reply->error, "no answer in %d s", call->request.deadline_ms / 1000);
-    } else if (result == CURLE_COULDNT_RESOLVE_HOST || cause == EHOSTUNREACH ||
-               (cause == ENETUNREACH && !strstr(call->link->url, "//localhost"))) {
-        reply->health = HEALTH_UNREACHABLE;
-        TEXT_SET(reply->error, result == CURLE_COULDNT_RESOLVE_HOST ? "no such host" : "no route to the host");
-    } else if (result == CURLE_COULDNT_CONNECT && (call->reusing || cause)) {
-        reply->health = cause == EACCES ? HEALTH_ERROR : HEALTH_REFUSED;
-        TEXT_SET(reply->error, cause == EACCES ? "permission denied" : "connection refused");
-    } else {
-        TEXT_SET(reply->error, result == CURLE_PARTIAL_FILE ? "the reply was cut off" : curl_easy_strerror(result));
-    }
+    if (result == CURLE_FILESIZE_EXCEEDED)
+        reply->too_large = true;
+    reply->health = result == CURLE_OK ? HEALTH_OK : explain_failure(call, result);
 }
 
 void transfer_discard(Call *call) {

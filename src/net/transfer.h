@@ -1,48 +1,31 @@
 // One call as libcurl sees it. http.c decides when it runs.
 #pragma once
 
-#include "lookup.h"
-#include "net/http.h"
+#include "link.h"
 
 #include <curl/curl.h>
 
-typedef struct Call Call;
-
-struct Link {
-    Http *http;
-    char *url, *unix_path;
-    char *name;        // to look up, or NULL where libcurl needs no lookup or a proxy does it
-    ShortText numeric; // its host, where that needs no lookup
-    bool proxied;
-    BackgroundCall *lookup;
-    int64_t lookup_ms;
-    unsigned failures;
-    int fd; // of its live connection, or -1
-    Call *call;
-};
-
 struct Call {
     Link *link;
-    Call *next;
+    Call *next; // in the queue of calls that wait to start
     Request request;
-    Buf url, body;
-    CURL *easy;
-    struct curl_slist *headers, *connect_to;
-    bool reusing;
-    int socket_errno;
-    size_t header_bytes;
-    int64_t asked_ms;
-    Reply reply;
+    Buf url, body; // copies, since the request's own need not outlive http_call
+    struct curl_slist *headers;
     ReplyHandler *handler;
     void *context;
-};
+    int64_t asked_ms; // on the steady clock
 
-// NULL unless it is an http or https URL with a host.
-CURLU *http_parse_url(const char *url);
+    CURL *easy; // NULL until it starts
+    struct curl_slist *connect_to;
+    bool reusing;        // It is a gRPC call on the link's live connection, and may not open another.
+    int socket_errno;    // why no socket could be made, or 0
+    size_t header_bytes; // of the reply, so far
+    Reply reply;
+};
 
 // Makes the call's easy handle.
 void transfer_prepare(Call *call);
 // Fills in the reply from libcurl's result.
 void transfer_conclude(Call *call, CURLcode result);
-// Frees the easy handle and what has come so far.
+// Frees the easy handle and what has come so far, after which the call can be prepared again.
 void transfer_discard(Call *call);

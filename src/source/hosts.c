@@ -1,4 +1,4 @@
-// Samples from hosts' own services: this machine's, or those of every worker of a pod.
+// The backend that makes samples from hosts' own services: this machine's, or those of every worker of a pod.
 #include "shared/backend.h"
 
 #include "base/mem.h"
@@ -9,63 +9,80 @@
 #include "node/node.h"
 #include "node/pollers.h"
 #include "pod/hostlist.h"
+#include "pod/hostlist_repeats.h"
+#include "pod/hostlist_workers.h"
 
 #include <stdlib.h>
 
 // Past this many hosts connections are not kept: each costs memory, and makes every call of libcurl's dearer.
 #define LARGE_POD_HOSTS 256
+// A pod's period is made long enough to poll no more hosts a second than this, up to a limit.
 #define HOSTS_A_SECOND 200
 #define LONGEST_PERIOD_MS (12 * SECOND_MS)
 // A pod's hosts are looked over this often, not after each of thousands of replies.
 #define POD_STEP_MS 200
 #define FIRST_ROUND_STEP_MS 10
-// The first round is with so many runtimes at a time, which keeps few connections open. A silent one gives up its
-// place.
+// The first round polls so many hosts at a time, which keeps few connections open. One that stays silent for so long
+// gives up its place.
 #define FIRST_ROUND_HOSTS 64
 #define FIRST_ROUND_SILENCE_MS 200
 // No tick for this long means that tputop was stopped, or the machine asleep.
 #define ABSENCE_MS (2 * WINDOW_MS)
 
+// One entry of the list of hosts.
 typedef struct {
     Node node;
-    int port;
-    int64_t begun_ms; // on the steady clock
-    bool located;     // its addresses are known
-    bool repeat;      // an earlier entry is the same host, so this one is left alone
+    int port;         // of its runtime
+    int64_t begun_ms; // when its first round began, on the steady clock
+    bool located;     // Its addresses are known.
+    bool repeat;      // An earlier entry is the same host, so this one is neither polled nor shown.
 } HostEntry;
 
 typedef struct {
     Polling polling;
-    HostEntry *entries;
-    int count, begun;
+    bool pod;           // If not, this machine is the only entry.
+    HostEntry *entries; // in the order of the list
+    int count;
+    bool listed_by_slice; // The entries are the slice's own list of its workers.
     HostRepeats repeats;
-    Wants wants;
-    Outputs *outputs; // NULL for a pod
     Platform platform;
-    bool pod, started, jobs_known;
-    bool listed; // the members are the slice's own list of its workers, in order
-    int64_t step_ms;
-    int64_t started_ms, woke_ms; // on the run's clock: the end of the first round, and of the last absence
+    Wants wants; // its `host` is the index of an entry
+
+    int begun;            // how many entries have begun their first round
+    bool started;         // All have ended it.
+    int64_t started_ms;   // when they had, on the run's clock
+    int64_t woke_ms;      // when the last absence ended, on the run's clock
+    int64_t next_step_ms; // for a pod, on the steady clock
+
+    Outputs *outputs; // of this machine's jobs, or NULL for a pod
+    bool outputs_sought;
 } Hosts;
 
-static void claim(Hosts *hosts, int index, const char *host) {
+// Notes a name or an address of an entry. If another entry has it too, the later of the two is a repeat.
+static void note_address(Hosts *hosts, int index, const char *host) {
     int later = repeats_claim(&hosts->repeats, host, hosts->entries[index].port, index);
     if (later >= 0)
         hosts->entries[later].repeat = true;
 }
 
+// One of the links to the host, or NULL if all its sources are off.
+static const Link *any_link(const Node *node) {
+    if (node->runtime_count)
+        return node->runtimes[0]->link;
+    if (node->scrape_count)
+        return node->scrapes[0]->link;
+    return node->agent ? node->agent->link : NULL;
+}
+
 // A name's addresses are those that its calls have looked up, so no host waits for another's name.
 static void locate(Hosts *hosts, int index) {
     HostEntry *entry = &hosts->entries[index];
-    const Node *node = &entry->node;
-    const Link *link = node->runtime_count  ? node->runtimes[0]->link
-                       : node->scrape_count ? node->scrapes[0]->link
-                       : node->agent        ? node->agent->link
-                                            : NULL;
-    const char *address;
-    for (unsigned i = 0; link && (address = http_server_address(link, i)); i++) {
+    const Link *link = any_link(&entry->node);
+    if (!link)
+        return;
+    for (unsigned i = 0; http_server_address(link, i); i++) {
         entry->located = true;
-        claim(hosts, index, address);
+        note_address(hosts, index, http_server_address(link, i));
     }
 }
 
@@ -77,202 +94,41 @@ static void open_pod(Hosts *hosts, const HostList *list, const Generation *gener
     repeats_init(&hosts->repeats);
     RESIZE(hosts->entries, hosts->count, list->count);
     for (int i = 0; i < list->count; i++) {
-        HostEntry *entry = &hosts->entries[i];
-        node_open_remote(&entry->node, polling, list->names[i], i * SECOND_MS % polling->period_ms);
-        entry->node.generation = generation;
+        Node *node = &hosts->entries[i].node;
+        int64_t phase_ms = i * SECOND_MS % polling->period_ms;
+        node_open_remote(node, polling, list->names[i], phase_ms);
+        node->generation = generation;
         Address address;
-        address_parse(entry->node.runtime_count ? entry->node.runtimes[0]->source.address : list->names[i],
-                      RUNTIME_PORT, &address);
-        entry->port = address.port;
-        claim(hosts, i, address.host);
+        address_parse(node->runtime_count ? node->runtimes[0]->source.address : list->names[i], RUNTIME_PORT, &address);
+        hosts->entries[i].port = address.port;
+        note_address(hosts, i, address.host);
         locate(hosts, i);
     }
 }
 
-static void close_hosts(void *self);
-
-static void *open_hosts(const SourceOptions *options, Http *http, Error *error) {
+// For --pod without --hosts, the slice itself is asked for its workers.
+static bool open_slice(Hosts *hosts, Error *error) {
     HostList workers = {0};
     const Generation *generation = NULL;
-    if (options->pod && !options->hosts.count && !hostlist_find_workers(http, &workers, &generation, error))
-        return NULL;
-    Hosts *hosts = mem_alloc(sizeof *hosts);
-    hosts->polling =
-        (Polling){.options = options, .http = http, .in_kubernetes = text_env("KUBERNETES_SERVICE_HOST") != NULL};
-    if (options->pod || options->hosts.count)
-        open_pod(hosts, workers.count ? &workers : &options->hosts, generation);
-    else
-        node_open_local(&(APPEND(hosts->entries, hosts->count))->node, &hosts->polling);
-    if (!hosts->pod && !chips_check_limit(&hosts->entries->node.local->chips, error)) {
-        close_hosts(hosts);
-        return NULL;
-    }
-    hosts->begun = !hosts->pod;
-    hosts->outputs = hosts->pod ? NULL : outputs_open(&hosts->polling);
-    hosts->listed = workers.count > 0;
-    hosts->platform = place_find(sampler_root(options));
+    if (!hostlist_find_workers(hosts->polling.http, &workers, &generation, error))
+        return false;
+    open_pod(hosts, &workers, generation);
+    hosts->listed_by_slice = true;
     if (workers.count > 1 && hosts->platform != PLATFORM_GKE)
         hosts->platform = PLATFORM_SLICE;
     hostlist_free(&workers);
-    return hosts;
+    return true;
 }
 
-static void tick_member(Hosts *hosts, int index) {
-    if (!hosts->entries[index].repeat)
-        node_tick(&hosts->entries[index].node, hosts->wants.details, index == hosts->wants.host);
-}
-
-// The screen counts only the hosts that it is shown.
-static int member_shown_at(const Hosts *hosts, int place) {
-    for (int i = 0; place >= 0 && i < hosts->count; i++)
-        if (!hosts->entries[i].repeat && !place--)
-            return i;
-    return -1;
-}
-
-static bool is_starting(const HostEntry *entry) {
-    return !entry->repeat && node_readiness(&entry->node) == READINESS_STARTING;
-}
-
-// No host of a pod is read a second time before each has been read once. By then all of a large pod's are due, so they
-// resume over a period, in the same order.
-static int resumed_count(const Hosts *hosts) {
-    const Polling *polling = &hosts->polling;
-    if (!hosts->started)
-        return !hosts->pod;
-    int64_t since_ms = MIN(polling->tick_ms - hosts->started_ms, polling->period_ms);
-    return polling->large_pod ? (int)(hosts->count * since_ms / polling->period_ms) : hosts->count;
-}
-
-static void tick(void *self, int64_t at_ms, Wants wants) {
-    Hosts *hosts = self;
-    if (hosts->polling.tick_ms && at_ms - hosts->polling.tick_ms > ABSENCE_MS)
-        hosts->woke_ms = at_ms;
-    int64_t due_ms = hosts->polling.ticked_ms ? hosts->polling.ticked_ms + at_ms - hosts->polling.tick_ms : NEVER_MS;
-    hosts->polling.ticked_ms = MIN(clock_steady_ms(), due_ms);
-    hosts->polling.tick_ms = at_ms;
-    hosts->wants = wants;
-    hosts->wants.host = member_shown_at(hosts, wants.host);
-    int resumed = resumed_count(hosts);
-    for (int i = 0; i < hosts->begun; i++)
-        if (i < resumed || i == hosts->wants.host)
-            tick_member(hosts, i);
-}
-
-static bool holds_place(const HostEntry *entry, int64_t now_ms) {
-    const Runtime *runtime = node_runtime(&entry->node);
-    return now_ms - entry->begun_ms < FIRST_ROUND_SILENCE_MS ||
-           (runtime && runtime->source.health == HEALTH_OK && !runtime->round_done);
-}
-
-static void go_on_with_first_round(Hosts *hosts, int64_t now_ms) {
-    int starting = 0, places = FIRST_ROUND_HOSTS;
-    for (const HostEntry *entry = hosts->entries; entry < hosts->entries + hosts->begun; entry++)
-        if (is_starting(entry)) {
-            starting++;
-            places -= holds_place(entry, now_ms);
-        }
-    hosts->started = !starting && hosts->begun == hosts->count;
-    hosts->started_ms = hosts->polling.tick_ms;
-    for (; places > 0 && hosts->begun < hosts->count; places--) {
-        hosts->entries[hosts->begun].begun_ms = now_ms;
-        tick_member(hosts, hosts->begun++);
-    }
-}
-
-// The first sample has the jobs' progress, so their output is sought as soon as they are known.
-static int64_t step_outputs(Hosts *hosts) {
-    if (hosts->started && !hosts->jobs_known) {
-        Host host = {0};
-        node_fill(&hosts->entries->node, &host);
-        outputs_follow(hosts->outputs, &host);
-        host_free(&host);
-        hosts->jobs_known = true;
-    }
-    return outputs_step(hosts->outputs);
-}
-
-static int64_t step(void *self) {
-    Hosts *hosts = self;
-    int64_t next_ms = NEVER_MS, now_ms = clock_steady_ms();
-    if (hosts->pod && now_ms < hosts->step_ms)
-        return hosts->step_ms;
-    for (int i = 0; i < hosts->begun; i++) {
-        HostEntry *entry = &hosts->entries[i];
-        if (hosts->pod && !entry->located)
-            locate(hosts, i);
-        if (entry->repeat || (hosts->pod && !hosts->started && !is_starting(entry)))
-            continue;
-        int64_t node_ms = node_step(&entry->node);
-        next_ms = MIN(next_ms, node_ms);
-    }
-    if (!hosts->started)
-        go_on_with_first_round(hosts, now_ms);
-    if (!hosts->pod) {
-        int64_t outputs_ms = step_outputs(hosts);
-        return MIN(next_ms, outputs_ms);
-    }
-    hosts->step_ms = clock_steady_ms() + (hosts->started ? POD_STEP_MS : FIRST_ROUND_STEP_MS);
-    return hosts->step_ms;
-}
-
-static Readiness readiness(const void *self) {
-    const Hosts *hosts = self;
-    if (!hosts->started || (hosts->outputs && outputs_starting(hosts->outputs)))
-        return READINESS_STARTING;
-    return hosts->pod || node_readiness(&hosts->entries->node) == READINESS_SETTLED ? READINESS_SETTLED
-                                                                                    : READINESS_POLLING;
-}
-
-// An answer from before an absence says nothing of now. The agent is asked too seldom to be held to that.
-static void doubt_old_answers(const Hosts *hosts, Host *host) {
-    for (Source *source = host->sources; source < host->sources + host->source_count; source++)
-        if (source->health == HEALTH_OK && source->answered_ms < hosts->woke_ms && source->kind != SOURCE_AGENT)
-            source->health = HEALTH_WAITING;
-}
-
-// A worker's name leads to its Kubernetes pod, and the device plugin listens on the node.
-static void point_to_nodes(const Node *node, Host *host) {
-    const Source *page = host_source(host, SOURCE_SCRAPE);
-    if (node->polling->in_kubernetes && node->agent && node_agent_ban(node) && !(page && page->answered_ms))
-        TEXT_SET(host->mxu_note, "it needs --hosts with the nodes' addresses, or --source cloud=");
-}
-
-static void fill(void *self, Sample *sample) {
-    Hosts *hosts = self;
-    int shown = 0;
-    for (int i = 0; i < hosts->count; i++)
-        shown += !hosts->entries[i].repeat;
-    sample->scope = hosts->pod ? SCOPE_POD : SCOPE_HOST;
-    sample_resize(sample, shown);
-    Host *host = sample->hosts;
-    for (HostEntry *entry = hosts->entries; entry < hosts->entries + hosts->count; entry++) {
-        if (entry->repeat)
-            continue;
-        node_fill(&entry->node, host);
-        // This machine's place says nothing of a TPU that is elsewhere.
-        host->platform = hosts->listed || host->scan != SCAN_NONE ? hosts->platform : PLATFORM_UNKNOWN;
-        if (hosts->listed && hosts->count > 1)
-            host->worker = value_of((double)(entry - hosts->entries));
-        if (hosts->outputs)
-            outputs_fill(hosts->outputs, host);
-        doubt_old_answers(hosts, host);
-        if (hosts->pod && !host_has(host, FIGURE_MXU))
-            point_to_nodes(&entry->node, host);
-        host++;
-    }
-}
-
-static int64_t calm_until(const void *self) {
-    const Hosts *hosts = self;
-    bool calm = !hosts->pod && !(hosts->wants.details & ~(unsigned)WANT_THREADS) &&
-                readiness(self) == READINESS_SETTLED && outputs_calm(hosts->outputs);
-    return calm ? node_calm_until(&hosts->entries->node) : 0;
-}
-
-static bool finish(void *self, bool command_ended) {
-    Hosts *hosts = self;
-    return hosts->outputs && outputs_finish(hosts->outputs, command_ended);
+static bool open_this_machine(Hosts *hosts, Error *error) {
+    RESIZE(hosts->entries, hosts->count, 1);
+    Node *node = &hosts->entries[0].node;
+    node_open_local(node, &hosts->polling);
+    if (!chips_check_limit(&node->local->chips, error))
+        return false;
+    hosts->begun = 1;
+    hosts->outputs = outputs_open(&hosts->polling);
+    return true;
 }
 
 static void close_hosts(void *self) {
@@ -284,6 +140,223 @@ static void close_hosts(void *self) {
     repeats_free(&hosts->repeats);
     free(hosts->entries);
     free(hosts);
+}
+
+static void *open_hosts(const SourceOptions *options, Http *http, Error *error) {
+    Hosts *hosts = mem_alloc(sizeof *hosts);
+    bool in_kubernetes = text_env("KUBERNETES_SERVICE_HOST") != NULL;
+    hosts->polling = (Polling){.options = options, .http = http, .in_kubernetes = in_kubernetes};
+    hosts->platform = place_find(sampler_root(options));
+    if (options->hosts.count) {
+        open_pod(hosts, &options->hosts, NULL);
+        return hosts;
+    }
+    bool opened = options->pod ? open_slice(hosts, error) : open_this_machine(hosts, error);
+    if (opened)
+        return hosts;
+    close_hosts(hosts);
+    return NULL;
+}
+
+static void tick_entry(Hosts *hosts, int index) {
+    if (!hosts->entries[index].repeat)
+        node_tick(&hosts->entries[index].node, hosts->wants.details, index == hosts->wants.host);
+}
+
+// Turns a host's place on the screen, which is shown no repeats, into the index of its entry. Either may be -1.
+static int entry_shown_at(const Hosts *hosts, int place) {
+    int shown = 0;
+    for (int i = 0; i < hosts->count && shown <= place; i++) {
+        if (hosts->entries[i].repeat)
+            continue;
+        if (shown == place)
+            return i;
+        shown++;
+    }
+    return -1;
+}
+
+// How many entries are polled by routine. No host of a pod is read a second time before each has been read once. By
+// then all of a large pod's are due, so they resume over a period, in the same order.
+static int resumed_count(const Hosts *hosts) {
+    const Polling *polling = &hosts->polling;
+    if (hosts->pod && !hosts->started)
+        return 0;
+    if (!polling->large_pod)
+        return hosts->count;
+    int64_t since_ms = MIN(polling->tick_ms - hosts->started_ms, polling->period_ms);
+    return (int)(hosts->count * since_ms / polling->period_ms);
+}
+
+// On the steady clock the tick is put at the moment when it was due, however late it came.
+static void set_tick_time(Polling *polling, int64_t at_ms) {
+    int64_t now_ms = clock_steady_ms();
+    int64_t due_ms = polling->ticked_ms ? polling->ticked_ms + (at_ms - polling->tick_ms) : now_ms;
+    polling->ticked_ms = MIN(now_ms, due_ms);
+    polling->tick_ms = at_ms;
+}
+
+static void tick(void *self, int64_t at_ms, Wants wants) {
+    Hosts *hosts = self;
+    if (hosts->polling.tick_ms && at_ms - hosts->polling.tick_ms > ABSENCE_MS)
+        hosts->woke_ms = at_ms;
+    set_tick_time(&hosts->polling, at_ms);
+    hosts->wants = wants;
+    hosts->wants.host = entry_shown_at(hosts, wants.host);
+    int resumed = resumed_count(hosts);
+    for (int i = 0; i < hosts->begun; i++)
+        if (i < resumed || i == hosts->wants.host)
+            tick_entry(hosts, i);
+}
+
+static bool is_in_first_round(const HostEntry *entry) {
+    return !entry->repeat && node_readiness(&entry->node) == READINESS_STARTING;
+}
+
+// Whether a host in its first round has only just been called, or is in the middle of answering.
+static bool holds_place(const HostEntry *entry, int64_t now_ms) {
+    if (now_ms - entry->begun_ms < FIRST_ROUND_SILENCE_MS)
+        return true;
+    const Runtime *runtime = node_runtime(&entry->node);
+    return runtime && runtime->source.health == HEALTH_OK && !runtime->round_done;
+}
+
+// Begins the first round of as many more hosts as there are free places, and notices when all have ended it.
+static void go_on_with_first_round(Hosts *hosts, int64_t now_ms) {
+    bool all_ended = hosts->begun == hosts->count;
+    int free_places = FIRST_ROUND_HOSTS;
+    for (int i = 0; i < hosts->begun; i++) {
+        if (!is_in_first_round(&hosts->entries[i]))
+            continue;
+        all_ended = false;
+        if (holds_place(&hosts->entries[i], now_ms))
+            free_places--;
+    }
+    hosts->started = all_ended;
+    hosts->started_ms = hosts->polling.tick_ms;
+    for (; free_places > 0 && hosts->begun < hosts->count; free_places--) {
+        hosts->entries[hosts->begun].begun_ms = now_ms;
+        tick_entry(hosts, hosts->begun);
+        hosts->begun++;
+    }
+}
+
+static int64_t step_pod(Hosts *hosts) {
+    int64_t now_ms = clock_steady_ms();
+    if (now_ms < hosts->next_step_ms)
+        return hosts->next_step_ms;
+    for (int i = 0; i < hosts->begun; i++) {
+        HostEntry *entry = &hosts->entries[i];
+        if (!entry->located)
+            locate(hosts, i);
+        bool is_polled = hosts->started ? !entry->repeat : is_in_first_round(entry);
+        if (is_polled)
+            node_step(&entry->node);
+    }
+    if (!hosts->started)
+        go_on_with_first_round(hosts, now_ms);
+    hosts->next_step_ms = clock_steady_ms() + (hosts->started ? POD_STEP_MS : FIRST_ROUND_STEP_MS);
+    return hosts->next_step_ms;
+}
+
+// The first sample has the jobs' progress, so their output is sought as soon as they are known.
+static void seek_outputs(Hosts *hosts) {
+    Host host = {0};
+    node_fill(&hosts->entries[0].node, &host);
+    outputs_follow(hosts->outputs, &host);
+    host_free(&host);
+    hosts->outputs_sought = true;
+}
+
+static int64_t step_this_machine(Hosts *hosts) {
+    int64_t node_ms = node_step(&hosts->entries[0].node);
+    if (!hosts->started)
+        go_on_with_first_round(hosts, clock_steady_ms());
+    if (hosts->started && !hosts->outputs_sought)
+        seek_outputs(hosts);
+    int64_t outputs_ms = outputs_step(hosts->outputs);
+    return MIN(node_ms, outputs_ms);
+}
+
+static int64_t step(void *self) {
+    Hosts *hosts = self;
+    return hosts->pod ? step_pod(hosts) : step_this_machine(hosts);
+}
+
+static Readiness readiness(const void *self) {
+    const Hosts *hosts = self;
+    if (!hosts->started)
+        return READINESS_STARTING;
+    if (hosts->pod)
+        return READINESS_SETTLED;
+    if (outputs_starting(hosts->outputs))
+        return READINESS_STARTING;
+    return node_readiness(&hosts->entries[0].node) == READINESS_SETTLED ? READINESS_SETTLED : READINESS_POLLING;
+}
+
+// An answer from before an absence says nothing of now. The agent is asked too seldom to be held to that.
+static void doubt_old_answers(const Hosts *hosts, Host *host) {
+    for (int i = 0; i < host->source_count; i++) {
+        Source *source = &host->sources[i];
+        if (source->health == HEALTH_OK && source->answered_ms < hosts->woke_ms && source->kind != SOURCE_AGENT)
+            source->health = HEALTH_WAITING;
+    }
+}
+
+// In Kubernetes a worker's name leads to its pod, while the device plugin, which has MXU, listens on the node.
+static void explain_missing_mxu_of_worker(const Node *node, Host *host) {
+    const Source *page = host_source(host, SOURCE_SCRAPE);
+    bool page_has_answered = page && page->answered_ms;
+    bool agent_is_banned = node->agent && node_agent_ban(node);
+    if (node->polling->in_kubernetes && agent_is_banned && !page_has_answered)
+        TEXT_SET(host->mxu_note, "it needs --hosts with the nodes' addresses, or --source cloud=");
+}
+
+static void fill_host(Hosts *hosts, int index, Host *host) {
+    Node *node = &hosts->entries[index].node;
+    node_fill(node, host);
+    // This machine's platform says nothing of a TPU that is elsewhere.
+    bool is_of_this_tpu = hosts->listed_by_slice || host->scan != SCAN_NONE;
+    host->platform = is_of_this_tpu ? hosts->platform : PLATFORM_UNKNOWN;
+    if (hosts->listed_by_slice && hosts->count > 1)
+        host->worker = value_of(index);
+    if (hosts->outputs)
+        outputs_fill(hosts->outputs, host);
+    doubt_old_answers(hosts, host);
+    if (hosts->pod && !host_has(host, FIGURE_MXU))
+        explain_missing_mxu_of_worker(node, host);
+}
+
+static void fill(void *self, Sample *sample) {
+    Hosts *hosts = self;
+    int shown = 0;
+    for (int i = 0; i < hosts->count; i++)
+        if (!hosts->entries[i].repeat)
+            shown++;
+    sample->scope = hosts->pod ? SCOPE_POD : SCOPE_HOST;
+    sample_resize(sample, shown);
+    int place = 0;
+    for (int i = 0; i < hosts->count; i++) {
+        if (hosts->entries[i].repeat)
+            continue;
+        fill_host(hosts, i, &sample->hosts[place]);
+        place++;
+    }
+}
+
+static int64_t calm_until(const void *self) {
+    const Hosts *hosts = self;
+    bool wants_details = hosts->wants.details & ~(unsigned)WANT_THREADS;
+    if (hosts->pod || wants_details)
+        return 0;
+    if (readiness(self) != READINESS_SETTLED || !outputs_calm(hosts->outputs))
+        return 0;
+    return node_calm_until(&hosts->entries[0].node);
+}
+
+static bool finish(void *self, bool command_ended) {
+    Hosts *hosts = self;
+    return hosts->outputs && outputs_finish(hosts->outputs, command_ended);
 }
 
 const Backend HOSTS_BACKEND = {.open = open_hosts,

@@ -1,9 +1,10 @@
-#include "shared/backend.h"
+#include "source/sampler.h"
 
 #include "base/file.h"
 #include "base/mem.h"
 #include "launch.h"
 #include "net/address.h"
+#include "shared/backend.h"
 #include "shared/polling.h"
 
 #include <fcntl.h>
@@ -12,41 +13,53 @@
 #include <unistd.h>
 
 #define URL_LIMIT_BYTES 2016
-// For a connection to each of a host's sources, a watch on its nodes and a walk through /proc.
+#define PROJECT_ID_LIMIT_BYTES 99
+// These are enough for a connection to each of a host's sources, a watch on its nodes and a walk through /proc.
 #define DESCRIPTORS_NEEDED 6
 
 struct Sampler {
     const Backend *backend;
-    void *self;
+    void *self; // the backend's own state
     WrappedCommand command;
 };
 
-// Without them chips and owners would seem not to be there.
+// Without a few spare descriptors, chips and owners would seem not to be there.
 static bool check_descriptors(Error *error) {
-    int spare[DESCRIPTORS_NEEDED], count = 0;
-    while (count < DESCRIPTORS_NEEDED && (spare[count] = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0)) >= 0)
-        count++;
+    int spare[DESCRIPTORS_NEEDED];
+    int count = 0;
+    for (; count < DESCRIPTORS_NEEDED; count++) {
+        spare[count] = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+        if (spare[count] < 0)
+            break;
+    }
     for (int i = 0; i < count; i++)
         close(spare[i]);
-    return count == DESCRIPTORS_NEEDED ||
-           FAIL(error, "too many open files: the limit of %d is too low; raise ulimit -n", file_raise_limit(0));
+    if (count < DESCRIPTORS_NEEDED)
+        return FAIL(error, "too many open files: the limit of %d is too low; raise ulimit -n", file_raise_limit(0));
+    return true;
+}
+
+static const Backend *choose_backend(const SourceOptions *options) {
+    if (options->demo)
+        return &DEMO_BACKEND;
+    for (int i = 0; i < options->choice_count; i++)
+        if (options->choices[i].kind == SOURCE_PROMQL || options->choices[i].kind == SOURCE_CLOUD)
+            return &FLEET_BACKEND;
+    return &HOSTS_BACKEND;
 }
 
 Sampler *sampler_open(const SourceOptions *options, Http *http, Error *error) {
     if (!options->demo && !check_descriptors(error))
         return NULL;
-    // The command may be gone by the first sample.
+    // The command is looked at now, as it may be gone by the first sample.
     WrappedCommand command = {.pid = options->kernel_pid ? options->kernel_pid : options->command_pid};
     launch_describe(&command, &(Sample){0});
-    const Backend *backend = options->demo ? &DEMO_BACKEND : &HOSTS_BACKEND;
-    for (int i = 0; !options->demo && i < options->choice_count; i++)
-        if (options->choices[i].kind == SOURCE_PROMQL || options->choices[i].kind == SOURCE_CLOUD)
-            backend = &FLEET_BACKEND;
+    const Backend *backend = choose_backend(options);
     void *self = backend->open(options, http, error);
     if (!self)
         return NULL;
     Sampler *sampler = mem_alloc(sizeof *sampler);
-    *sampler = (Sampler){backend, self, command};
+    *sampler = (Sampler){.backend = backend, .self = self, .command = command};
     return sampler;
 }
 
@@ -86,19 +99,36 @@ void sampler_close(Sampler *sampler) {
     free(sampler);
 }
 
-bool sampler_check_choice(SourceKind kind, const char *address, Error *error) {
+static bool check_grpc_address(const char *address, Error *error) {
     Address parsed;
-    char url[2048];
-    if (kind == SOURCE_RUNTIME || kind == SOURCE_AGENT)
-        return address_parse(address, RUNTIME_PORT, &parsed) ||
-               FAIL(error, "\"%.80s\" is not HOST:PORT or unix:///PATH", address);
-    if (kind == SOURCE_CLOUD)
-        return (*address && strlen(address) < 100 && *address != '.' &&
-                !address[strspn(address, "abcdefghijklmnopqrstuvwxyz0123456789-.:")]) ||
-               FAIL(error, "\"%.80s\" is not a Google Cloud project id", address);
-    // The address may hold a password, so it is not repeated.
+    if (!address_parse(address, RUNTIME_PORT, &parsed))
+        return FAIL(error, "\"%.80s\" is not HOST:PORT or unix:///PATH", address);
+    return true;
+}
+
+static bool check_project_id(const char *id, Error *error) {
+    size_t length = strlen(id);
+    bool has_right_length = length > 0 && length <= PROJECT_ID_LIMIT_BYTES;
+    bool has_right_characters = strspn(id, "abcdefghijklmnopqrstuvwxyz0123456789-.:") == length && *id != '.';
+    if (!has_right_length || !has_right_characters)
+        return FAIL(error, "\"%.80s\" is not a Google Cloud project id", id);
+    return true;
+}
+
+// The address may hold a password, so the errors do not repeat it.
+static bool check_url(SourceKind kind, const char *address, Error *error) {
     if (strlen(address) > URL_LIMIT_BYTES)
         return FAIL(error, "the %s address is longer than the limit of %d bytes", SOURCE_KINDS[kind], URL_LIMIT_BYTES);
-    return address_to_url(address, PLUGIN_PORT, "", url, sizeof url) ||
-           FAIL(error, "the %s address is not an http or https URL", SOURCE_KINDS[kind]);
+    char url[2048];
+    if (!address_to_url(address, PLUGIN_PORT, "", url, sizeof url))
+        return FAIL(error, "the %s address is not an http or https URL", SOURCE_KINDS[kind]);
+    return true;
+}
+
+bool sampler_check_choice(SourceKind kind, const char *address, Error *error) {
+    if (kind == SOURCE_RUNTIME || kind == SOURCE_AGENT)
+        return check_grpc_address(address, error);
+    if (kind == SOURCE_CLOUD)
+        return check_project_id(address, error);
+    return check_url(kind, address, error);
 }

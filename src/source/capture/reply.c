@@ -1,61 +1,94 @@
-#include "capturing.h"
+#include "reply.h"
 
 #include "base/mem.h"
 
+// A field's tag is its number, followed by three bits for its wire type.
+#define TYPE_BITS 3
+#define TYPE_MASK 7
 enum { VARINT = 0, FIXED_64 = 1, DELIMITED = 2, FIXED_32 = 5 };
-#define EMPTY_TRACE (7 << 3 | VARINT)
-#define XSPACE (8 << 3 | DELIMITED)
+#define TAG_EMPTY_TRACE (7 << TYPE_BITS | VARINT)
+#define TAG_XSPACE (8 << TYPE_BITS | DELIMITED)
 
-static void take_number(ReplyReader *reader, uint64_t number) {
-    if (!reader->tag) {
-        unsigned type = number & 7;
-        reader->tag = number;
-        reader->run_bytes = type == FIXED_64 ? 8 : type == FIXED_32 ? 4 : 0;
-        reader->malformed = number < 8 || (type != VARINT && type != DELIMITED && !reader->run_bytes);
-        return;
+// Each byte of a varint has seven bits of the number, and one that says whether more follow.
+#define VARINT_BITS 7
+#define VARINT_MASK 0x7f
+#define VARINT_MORE 0x80
+
+static void take_tag(ReplyReader *reader, uint64_t tag) {
+    reader->tag = tag;
+    switch (tag & TYPE_MASK) {
+    case VARINT:
+    case DELIMITED: break;
+    case FIXED_64: reader->contents_left = sizeof(uint64_t); break;
+    case FIXED_32: reader->contents_left = sizeof(uint32_t); break;
+    default: reader->malformed = true;
     }
-    reader->empty_trace |= reader->tag == EMPTY_TRACE && number;
-    reader->run_bytes = (reader->tag & 7) == DELIMITED ? number : 0;
-    reader->malformed = reader->run_bytes > (uint64_t)reader->left_bytes;
-    reader->tag = reader->run_bytes ? reader->tag : 0;
+    // No field has the number 0.
+    if (tag >> TYPE_BITS == 0)
+        reader->malformed = true;
 }
 
-static void take_byte(ReplyReader *reader, uint8_t byte) {
-    if (reader->prefix_bytes < GRPC_PREFIX_BYTES) {
-        reader->prefix[reader->prefix_bytes++] = byte;
-        reader->left_bytes = grpc_message_bytes(reader->prefix);
+// The number after a tag is the field's value, or for a delimited field the length of its contents.
+static void take_value(ReplyReader *reader, uint64_t number) {
+    if (reader->tag == TAG_EMPTY_TRACE && number)
+        reader->empty_trace = true;
+    if ((reader->tag & TYPE_MASK) == DELIMITED)
+        reader->contents_left = number;
+    reader->malformed = reader->contents_left > (uint64_t)reader->message_left;
+    if (!reader->contents_left)
+        reader->tag = 0;
+}
+
+static void take_varint_byte(ReplyReader *reader, uint8_t byte) {
+    if (reader->message_left <= 0 || reader->varint_bits >= 64) {
+        reader->malformed = true;
         return;
     }
-    reader->malformed = reader->left_bytes-- <= 0 || reader->shift >= 64;
-    if (reader->malformed)
+    reader->message_left--;
+    reader->varint |= (uint64_t)(byte & VARINT_MASK) << reader->varint_bits;
+    reader->varint_bits += VARINT_BITS;
+    if (byte & VARINT_MORE)
         return;
-    reader->number |= (uint64_t)(byte & 0x7f) << reader->shift;
-    reader->shift += 7;
-    if (byte & 0x80)
+    if (reader->tag)
+        take_value(reader, reader->varint);
+    else
+        take_tag(reader, reader->varint);
+    reader->varint = 0;
+    reader->varint_bits = 0;
+}
+
+// Takes a byte that is no part of a field's contents.
+static void take_byte(ReplyReader *reader, uint8_t byte) {
+    if (reader->prefix_bytes == GRPC_PREFIX_BYTES) {
+        take_varint_byte(reader, byte);
         return;
-    take_number(reader, reader->number);
-    reader->number = 0;
-    reader->shift = 0;
+    }
+    reader->prefix[reader->prefix_bytes++] = byte;
+    reader->message_left = grpc_message_bytes(reader->prefix);
 }
 
 bool reply_read(ReplyReader *reader, const char *bytes, size_t length, TraceFile *file) {
-    for (const char *end = bytes + length; bytes < end && !reader->malformed;) {
-        size_t run = MIN(reader->run_bytes, (size_t)(end - bytes));
-        if (!run) {
-            take_byte(reader, (uint8_t)*bytes++);
+    size_t at = 0;
+    while (at < length && !reader->malformed) {
+        size_t contents = MIN(reader->contents_left, length - at);
+        if (!contents) {
+            take_byte(reader, (uint8_t)bytes[at]);
+            at++;
             continue;
         }
-        if (reader->tag == XSPACE && !trace_file_add(file, bytes, run))
+        if (reader->tag == TAG_XSPACE && !trace_file_add(file, bytes + at, contents))
             return false;
-        bytes += run;
-        reader->left_bytes -= (int64_t)run;
-        reader->run_bytes -= run;
-        reader->tag = reader->run_bytes ? reader->tag : 0;
+        at += contents;
+        reader->message_left -= (int64_t)contents;
+        reader->contents_left -= contents;
+        if (!reader->contents_left)
+            reader->tag = 0;
     }
     return !reader->malformed;
 }
 
 bool reply_is_whole(const ReplyReader *reader) {
-    return reader->prefix_bytes == GRPC_PREFIX_BYTES && !reader->left_bytes && !reader->tag && !reader->shift &&
-           !reader->malformed;
+    bool all_has_come = reader->prefix_bytes == GRPC_PREFIX_BYTES && reader->message_left == 0;
+    bool between_fields = !reader->tag && !reader->varint_bits;
+    return all_has_come && between_fields && !reader->malformed;
 }

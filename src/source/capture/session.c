@@ -1,15 +1,17 @@
-// One session of a profiler server, from the request to the file.
-#include "capturing.h"
+// Runs one session of a profiler server, from the request to the saved file, and explains what went wrong.
+#include "source/capture.h"
 
-#include "../host/local.h"
+#include "../host/procfs.h"
 #include "../tpu/wire.h"
 #include "base/file.h"
 #include "base/mem.h"
+#include "reply.h"
+#include "server_hint.h"
 
 #include <string.h>
 #include <sys/stat.h>
 
-// A job has taken 25 s to collect a trace.
+// A profiler that sends nothing for so long is given up. A job has taken 25 s to collect a trace.
 #define SILENCE_MS (3 * MINUTE_MS)
 #define REPLY_LIMIT_BYTES ((size_t)UINT32_MAX + GRPC_PREFIX_BYTES)
 
@@ -19,9 +21,10 @@ typedef struct {
     char address[HOST_NAME_SIZE];
     TraceFile file;
     ReplyReader reader;
-    int64_t give_up_ms;
-    bool answered, succeeded;
-    Reply reply; // without its body
+    int64_t give_up_ms; // on the steady clock
+    bool answered;      // The call has ended, well or not.
+    bool succeeded;     // It has ended with a whole reply.
+    Reply reply;        // without its body
 } CaptureSession;
 
 void capture_stop(CaptureControl *control) {
@@ -44,27 +47,36 @@ static void on_reply(void *context, Reply *reply) {
     session->reply.body = (Buf){0};
 }
 
-// If it fails, the session runs its course.
+// The answer does not matter: if Terminate fails, the session runs for its whole time.
 static void on_terminated(void *context, Reply *reply) {
     (void)context;
     (void)reply;
 }
 
+// The user's first stop ends the session early and keeps its trace, and the second hangs up.
+static bool user_hung_up(const CaptureSession *session) {
+    return session->control->stops > 1;
+}
+
+// Asks for the trace, and waits until it has come or has been given up.
 static void call_profiler(CaptureSession *session) {
     const CapturePlan *plan = session->plan;
     char url[HOST_NAME_SIZE + 16];
     address_url(&plan->address, url, sizeof url);
     Http *http = http_new();
-    ProfileOrder order = {session->file.root, session->file.session, session->file.host, plan->request.duration_ms,
-                          plan->host_tracing};
+    ProfileOrder order = {.folder = session->file.root,
+                          .session = session->file.session,
+                          .host = session->file.host,
+                          .duration_ms = plan->request.duration_ms,
+                          .host_tracing = plan->host_tracing};
     Request request = {.sink = on_bytes, .deadline_ms = (int)DAY_MS, .limit_bytes = REPLY_LIMIT_BYTES};
     session->give_up_ms = clock_steady_ms() + plan->request.duration_ms + SILENCE_MS;
     wire_call_profile(http_link(http, url, false), &order, request, on_reply, session);
-    for (bool terminated = false;
-         !session->answered && session->control->stops < 2 && clock_steady_ms() < session->give_up_ms;) {
+    bool terminated = false;
+    while (!session->answered && !user_hung_up(session) && clock_steady_ms() < session->give_up_ms) {
         if (session->control->stops && !terminated) {
             terminated = true;
-            wire_call_terminate(http_link(http, url, false), order.session, on_terminated, NULL);
+            wire_call_terminate(http_link(http, url, false), session->file.session, on_terminated, NULL);
         }
         http_wait(http, session->give_up_ms, session->control->wake_fd);
     }
@@ -72,10 +84,19 @@ static void call_profiler(CaptureSession *session) {
     http_free(http);
 }
 
+// Whether the profiler's message says that it could not write the trace's file.
+static bool tells_of_write_failure(const char *message, const TraceFile *file) {
+    const char *const signs[] = {file->root, "denied", "Read-only", "No such file"};
+    for (int i = 0; i < COUNT_OF(signs); i++)
+        if (strstr(message, signs[i]))
+            return true;
+    return false;
+}
+
 static bool explain_failure(const CaptureSession *session, Error *error) {
     const Reply *reply = &session->reply;
     const char *address = session->address;
-    if (!session->answered && session->control->stops > 1)
+    if (!session->answered && user_hung_up(session))
         return FAIL(error, "the capture was given up before the job had sent its trace");
     if (!session->answered)
         return FAIL(error, "the profiler at %s sent nothing for %d minutes, so the capture was given up", address,
@@ -92,8 +113,7 @@ static bool explain_failure(const CaptureSession *session, Error *error) {
     if (strstr(reply->error, "Another profiling session"))
         return FAIL(error,
                     "the job is being profiled already, by its own code or from elsewhere; try again afterwards");
-    if (reply->grpc_status > GRPC_OK && (strstr(reply->error, session->file.root) || strstr(reply->error, "denied") ||
-                                         strstr(reply->error, "Read-only") || strstr(reply->error, "No such file")))
+    if (reply->grpc_status > GRPC_OK && tells_of_write_failure(reply->error, &session->file))
         return FAIL(error,
                     "the job's jaxlib is one that writes the trace itself, and it could not: %s. Run tputop on its "
                     "host, in a folder that its user can write to",
@@ -106,48 +126,59 @@ static bool explain_failure(const CaptureSession *session, Error *error) {
                 reply->error);
 }
 
-// An old jaxlib sends nothing, and writes the file. In a container it does so in its own tree.
-static bool find_jobs_file(const CaptureSession *session, CaptureResult *captured, Error *error) {
+// An old jaxlib sends no trace, and writes the file itself. In a container it does so in its own tree.
+static bool find_file_written_by_job(const CaptureSession *session, CaptureResult *captured, Error *error) {
     const TraceFile *file = &session->file;
     const CapturePlan *plan = session->plan;
     const char *name = file->path + strlen(CAPTURE_FOLDER);
     Path inside = procfs_path(plan->request.root, "/proc/%d/root%s%s", plan->subject.pid, file->root, name);
     struct stat status;
-    const char *path = stat(file->path, &status) == 0    ? file->path
-                       : stat(inside.text, &status) == 0 ? inside.text
-                                                         : NULL;
-    if (!path && session->reader.empty_trace)
+    bool is_here = stat(file->path, &status) == 0;
+    bool exists = is_here || stat(inside.text, &status) == 0;
+    if (!exists && session->reader.empty_trace)
         return FAIL(error, "the job recorded nothing: no op began and ended within the capture. If it is at work, "
                            "try a longer --duration; else see where it waits: tputop stacks");
-    if (!path)
+    if (!exists)
         return FAIL(error,
                     "the job sent no trace. A jaxlib before 0.7 writes it on its own host instead: copy %s%s from "
                     "there, and open it with tputop profile",
                     file->root, name);
     if (!status.st_size)
         return FAIL(error, "the job wrote an empty trace, as it does when one overflows; try a shorter --duration");
-    TEXT_SET(captured->path, path);
-    if (path == inside.text)
+    TEXT_SET(captured->path, is_here ? file->path : inside.text);
+    if (!is_here)
         notes_add(&captured->notes, "the job wrote the trace inside its container: copy it out before the job ends");
     return true;
 }
 
-// The answer may have taken long, and the port may be another process's by now.
-static bool still_holds(const CapturePlan *plan, Error *error) {
-    CapturePlan now;
+// The user may have taken long to say yes, and the port may be another process's by now.
+static bool plan_still_holds(const CapturePlan *plan, Error *error) {
+    const JobProcess *subject = &plan->subject;
+    if (!subject->pid)
+        return true;
     CaptureRequest request = plan->request;
-    request.pid = plan->subject.pid;
-    return !request.pid ||
-           (capture_plan(&request, &now, error) && now.subject.pid == request.pid &&
-            now.subject.started_s == plan->subject.started_s && now.address.port == plan->address.port) ||
-           FAIL(error, "nothing was captured: process %d has ended, paused or closed its profiler meanwhile",
-                request.pid);
+    request.pid = subject->pid;
+    CapturePlan now;
+    if (capture_plan(&request, &now, error)) {
+        bool same_process = now.subject.pid == subject->pid && now.subject.started_s == subject->started_s;
+        if (same_process && now.address.port == plan->address.port)
+            return true;
+    }
+    return FAIL(error, "nothing was captured: process %d has ended, paused or closed its profiler meanwhile",
+                subject->pid);
 }
 
-static bool conclude(CaptureSession *session, CaptureResult *captured, Error *error) {
-    if (!trace_file_finish(&session->file, captured))
-        return session->succeeded ? find_jobs_file(session, captured, error) : explain_failure(session, error);
-    if (!session->succeeded && !session->file.cut && !reply_is_whole(&session->reader))
+// Captures into a file that is open. Whatever part of a trace has come is kept.
+static bool capture_into_file(CaptureSession *session, CaptureResult *captured, Error *error) {
+    if (session->control->stops)
+        return FAIL(error, "nothing was captured");
+    call_profiler(session);
+    bool has_trace = trace_file_finish(&session->file, captured);
+    if (!has_trace && session->succeeded)
+        return find_file_written_by_job(session, captured, error);
+    if (!has_trace)
+        return explain_failure(session, error);
+    if (!session->file.cut && !reply_is_whole(&session->reader))
         notes_add(&captured->notes, "the reply broke off, so this is only the start of the trace");
     return true;
 }
@@ -156,13 +187,9 @@ bool capture_run(const CapturePlan *plan, CaptureControl *control, CaptureResult
     CaptureSession session = {.plan = plan, .control = control};
     *captured = (CaptureResult){0};
     address_spell(&plan->address, session.address, sizeof session.address);
-    if (!still_holds(plan, error))
+    if (!plan_still_holds(plan, error))
         return false;
-    bool ok = trace_file_open(&session.file, plan, error) && (!control->stops || FAIL(error, "nothing was captured"));
-    if (ok) {
-        call_profiler(&session);
-        ok = conclude(&session, captured, error);
-    }
+    bool ok = trace_file_open(&session.file, plan, error) && capture_into_file(&session, captured, error);
     trace_file_close(&session.file);
     return ok;
 }

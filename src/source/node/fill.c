@@ -49,7 +49,8 @@ static void add_series(Host *host, const SeriesList *list, SourceKind kind) {
     }
 }
 
-// The cores' state and the network's figures are of one runtime only: this user's, if there is a choice. It may be NULL.
+// The cores' state and the network's figures are of one runtime only: this user's, if there is a choice. It may be
+// NULL.
 static const Runtime *runtime_in_detail(const Node *node) {
     if (!node->local)
         return node_runtime(node);

@@ -68,7 +68,8 @@ static bool is_covered_by_lower_port(const Node *node, const RuntimePort *port) 
     const LocalHost *local = node->local;
     const Holding *holding = holdings_find(&local->holdings, port->holder);
     for (int slot = 0; slot < node->runtime_count; slot++)
-        if (local->ports[slot].number < port->number && node_port_devices(node, slot) && port_covers(node, slot, holding))
+        if (local->ports[slot].number < port->number && node_port_devices(node, slot) &&
+            port_covers(node, slot, holding))
             return true;
     return false;
 }

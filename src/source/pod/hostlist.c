@@ -9,6 +9,7 @@
 #include <string.h>
 #include <strings.h>
 
+// A host that is listed already is skipped.
 static bool add_host(HostList *list, const char *name, Error *error) {
     for (int i = 0; i < list->count; i++)
         if (strcasecmp(list->names[i], name) == 0)
@@ -19,12 +20,12 @@ static bool add_host(HostList *list, const char *name, Error *error) {
     return true;
 }
 
+// Whether the word is HOST or HOST:PORT. An address may also be a port alone or a unix socket, which name no host.
 static bool is_host(const char *word) {
-    Address address;
     int64_t number;
-    bool port_alone = *word == ':' && word[1] != ':';
-    return !port_alone && !text_to_integer(word, &number) && address_parse(word, RUNTIME_PORT, &address) &&
-           address.port;
+    bool is_port_alone = (word[0] == ':' && word[1] != ':') || text_to_integer(word, &number);
+    Address address;
+    return !is_port_alone && address_parse(word, RUNTIME_PORT, &address) && address.port;
 }
 
 // Takes off what lists in JSON, YAML, Python and ssh commands put around a host.
@@ -36,56 +37,79 @@ static char *bare_host(char *word) {
         word[strlen(word) - 1] = '\0';
     word = text_unquote(word);
     char *user_end = strrchr(word, '@');
-    return user_end ? user_end + 1 : text_equal(word, "-") ? word + 1 : word;
+    if (user_end)
+        return user_end + 1;
+    // A dash alone starts an item of a YAML list, and leaves an empty word.
+    return text_equal(word, "-") ? word + 1 : word;
+}
+
+// Adds the hosts on one line, which is changed. `origin` and `place` say in an error where the line is.
+static bool add_line(HostList *list, char *line, const char *origin, const char *place, Error *error) {
+    line[strcspn(line, "#")] = '\0';
+    while (line) {
+        char *word = bare_host(strsep(&line, ",; \t"));
+        if (!*word)
+            continue;
+        if (!is_host(word))
+            return FAIL(error, "%s%s: \"%s\" is not a host name or address", origin, place, text_repeatable(word).text);
+        if (!add_host(list, word, error))
+            return false;
+    }
+    return true;
 }
 
 // Adds the hosts in a text, which is changed. `origin` names it in an error.
-static bool parse(HostList *list, char *text, const char *origin, Error *error) {
-    int number = 0;
-    bool one_line = !strchr(text, '\n');
-    for (char *line; (line = strsep(&text, "\n"));) {
-        number++;
-        line[strcspn(line, "#")] = '\0';
-        for (char *word; (word = strsep(&line, ",; \t"));) {
-            word = bare_host(word);
-            if (!*word)
-                continue;
-            if (!is_host(word))
-                return FAIL(error, "%s%s: \"%s\" is not a host name or address", origin,
-                            one_line ? "" : text_short(" line %d", number).text, text_repeatable(word).text);
-            if (!add_host(list, word, error))
-                return false;
-        }
+static bool add_text(HostList *list, char *text, const char *origin, Error *error) {
+    bool has_several_lines = strchr(text, '\n') != NULL;
+    for (int number = 1; text; number++) {
+        ShortText place = has_several_lines ? text_short(" line %d", number) : (ShortText){""};
+        if (!add_line(list, strsep(&text, "\n"), origin, place.text, error))
+            return false;
     }
+    if (!list->count)
+        return FAIL(error, "%s names no host", origin);
     return true;
 }
 
 bool hostlist_add(HostList *list, const char *typed, Error *error) {
     Buf text = {0};
-    const char *origin = *typed == '@' ? typed + 1 : "the list";
-    if (*typed != '@')
+    bool added;
+    if (*typed == '@') {
+        const char *path = typed + 1;
+        added = file_read_typed(path, &text, error) && add_text(list, buf_string(&text), path, error);
+    } else {
         buf_text(&text, typed);
-    bool ok = (*typed != '@' || file_read_typed(origin, &text, error)) && parse(list, buf_string(&text), origin, error);
+        added = add_text(list, buf_string(&text), "the list", error);
+    }
     buf_free(&text);
-    return ok && (list->count || FAIL(error, "%s names no host", origin));
+    return added;
+}
+
+// The entry is HOST, HOST:PORT, name:id:ADDRESS or empty. Returns false if it is none of those, or the list is full.
+static bool add_worker(HostList *list, const char *entry, Error *error) {
+    const char *first_colon = strchr(entry, ':');
+    const char *second_colon = first_colon ? strchr(first_colon + 1, ':') : NULL;
+    if (second_colon && !is_host(entry))
+        entry = second_colon + 1;
+    if (!*entry)
+        return true;
+    Address address;
+    if (!is_host(entry) || !address_parse(entry, RUNTIME_PORT, &address))
+        return false;
+    // The port is dropped, since it is the framework's own and not the one with the metrics.
+    return add_host(list, address.host, error);
 }
 
 bool hostlist_add_workers(HostList *list, const char *workers, Error *error) {
-    char *copy = mem_strdup(workers), *rest = copy;
-    bool ok = !text_equal(workers, "local");
     *error->text = '\0';
-    for (char *entry; ok && (entry = strsep(&rest, ","));) {
-        entry = text_trim(entry);
-        char *colon = strchr(entry, ':'), *second = colon ? strchr(colon + 1, ':') : NULL;
-        if (second && !is_host(entry))
-            entry = second + 1;
-        // A port here is the framework's own, not the one with the metrics.
-        Address address;
-        ok = !*entry ||
-             (is_host(entry) && address_parse(entry, RUNTIME_PORT, &address) && add_host(list, address.host, error));
-    }
+    char *copy = mem_strdup(workers);
+    char *rest = copy;
+    // TPU_PROCESS_ADDRESSES=local names no host.
+    bool is_list = !text_equal(workers, "local");
+    while (is_list && rest)
+        is_list = add_worker(list, text_trim(strsep(&rest, ",")), error);
     free(copy);
-    if (!ok)
+    if (!is_list)
         hostlist_free(list);
     return list->count > 0;
 }

@@ -1,7 +1,7 @@
-// One host can be in a list under several spellings, and would be counted and billed for each.
-#include "hostlist.h"
+#include "hostlist_repeats.h"
 
 #include "base/mem.h"
+#include "model/sample.h"
 
 #include <arpa/inet.h>
 #include <ifaddrs.h>
@@ -15,7 +15,8 @@
 
 typedef struct {
     char host[HOST_NAME_SIZE];
-    int port, index;
+    int port;
+    int index; // of the first entry that has it
 } HostEndpoint;
 
 static int by_endpoint(const void *left, const void *right) {
@@ -23,17 +24,28 @@ static int by_endpoint(const void *left, const void *right) {
     return a->port != b->port ? a->port - b->port : strcasecmp(a->host, b->host);
 }
 
-// Without brackets or a trailing dot, and an address in its shortest form.
+// Writes a host without brackets or a trailing dot, and an IPv6 address in its shortest form.
 static void spell_plainly(const char *host, char *out, size_t size) {
+    int length = (int)strlen(host);
+    if (text_ends(host, "."))
+        length--;
+    if (*host == '[') {
+        host++;
+        length -= (int)strlen("[]");
+    }
+    text_format(out, size, "%.*s", length, host);
     struct in6_addr address;
-    int bracket = *host == '[';
-    text_format(out, size, "%.*s", (int)strlen(host) - 2 * bracket - text_ends(host, "."), host + bracket);
     if (inet_pton(AF_INET6, out, &address) != 1)
         return;
     if (IN6_IS_ADDR_V4MAPPED(&address))
         inet_ntop(AF_INET, address.s6_addr + sizeof address - sizeof(struct in_addr), out, (socklen_t)size);
     else
         inet_ntop(AF_INET6, &address, out, (socklen_t)size);
+}
+
+static bool spell_interface(const struct ifaddrs *interface, ShortText *out) {
+    return getnameinfo(interface->ifa_addr, sizeof(struct sockaddr_in6), out->text, sizeof out->text, NULL, 0,
+                       NI_NUMERICHOST) == 0;
 }
 
 void repeats_init(HostRepeats *repeats) {
@@ -43,34 +55,34 @@ void repeats_init(HostRepeats *repeats) {
     if (getifaddrs(&interfaces) != 0)
         return;
     for (const struct ifaddrs *each = interfaces; each; each = each->ifa_next) {
+        bool has_outer_address = each->ifa_addr && !(each->ifa_flags & IFF_LOOPBACK);
         ShortText address;
-        if (each->ifa_addr && !(each->ifa_flags & IFF_LOOPBACK) &&
-            getnameinfo(each->ifa_addr, sizeof(struct sockaddr_in6), address.text, sizeof address.text, NULL, 0,
-                        NI_NUMERICHOST) == 0)
+        if (has_outer_address && spell_interface(each, &address))
             *APPEND(repeats->own, repeats->own_count) = address;
     }
     freeifaddrs(interfaces);
 }
 
 int repeats_claim(HostRepeats *repeats, const char *host, int port, int index) {
-    HostEndpoint *claim = mem_alloc(sizeof *claim);
-    *claim = (HostEndpoint){.port = port, .index = index};
-    spell_plainly(host, claim->host, sizeof claim->host);
+    HostEndpoint *endpoint = mem_alloc(sizeof *endpoint);
+    *endpoint = (HostEndpoint){.port = port, .index = index};
+    spell_plainly(host, endpoint->host, sizeof endpoint->host);
     for (int i = 0; i < repeats->own_count; i++)
-        if (text_equal(claim->host, repeats->own[i].text))
-            TEXT_SET(claim->host, THIS_MACHINE);
-    HostEndpoint **slot = (HostEndpoint **)tsearch(claim, &repeats->claims, by_endpoint);
-    if (slot && *slot == claim)
+        if (text_equal(endpoint->host, repeats->own[i].text))
+            TEXT_SET(endpoint->host, THIS_MACHINE);
+    // tsearch adds the endpoint, unless the tree has an equal one, and gives the one that is in the tree.
+    HostEndpoint **found = (HostEndpoint **)tsearch(endpoint, &repeats->endpoints, by_endpoint);
+    if (found && *found == endpoint)
         return -1; // NOLINT(clang-analyzer-unix.Malloc): the tree has it
-    free(claim);
-    if (!slot || (*slot)->index == index)
+    free(endpoint);
+    if (!found || (*found)->index == index)
         return -1;
-    int later = MAX((*slot)->index, index);
-    (*slot)->index = MIN((*slot)->index, index);
+    int later = MAX((*found)->index, index);
+    (*found)->index = MIN((*found)->index, index);
     return later;
 }
 
 void repeats_free(HostRepeats *repeats) {
-    tdestroy(repeats->claims, free);
+    tdestroy(repeats->endpoints, free);
     free(repeats->own);
 }

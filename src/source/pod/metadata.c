@@ -1,9 +1,9 @@
 #include "metadata.h"
 
 Link *metadata_link(Http *http) {
+    const char *host = text_env("GCE_METADATA_HOST");
     char url[HOST_NAME_SIZE + 32];
-    TEXT_FORMAT(url, "http://%s/computeMetadata/v1/",
-                text_env("GCE_METADATA_HOST") ? text_env("GCE_METADATA_HOST") : "metadata.google.internal");
+    TEXT_FORMAT(url, "http://%s/computeMetadata/v1/", host ? host : "metadata.google.internal");
     return http_link(http, url, false);
 }
 

@@ -1,6 +1,6 @@
 #include "peers.h"
 
-#include "../host/local.h"
+#include "../host/procfs.h"
 #include "../tpu/runtime.h"
 #include "base/file.h"
 #include "base/mem.h"
@@ -9,6 +9,7 @@
 
 #include <stdlib.h>
 
+// The usual time between two rounds.
 #define ROUTINE_MS (30 * SECOND_MS)
 
 // A shell on a plain TPU VM has no TPU variables, so there only the metadata server knows of a slice.
@@ -29,19 +30,32 @@ static void on_workers(void *context, Reply *reply) {
     PeerCheck *check = context;
     Error ignored;
     check->unanswered = 0;
-    check->listed = reply->health == HEALTH_OK &&
-                    (reply->status == 404 ||
-                     (reply->status == 200 &&
-                      hostlist_add_workers(&check->workers, text_trim(buf_string(&reply->body)), &ignored)));
+    if (reply->health != HEALTH_OK)
+        return;
+    // A VM that is no part of a slice has no list of workers.
+    if (reply->status == 404)
+        check->listed = true;
+    else if (reply->status == 200)
+        check->listed = hostlist_add_workers(&check->workers, text_trim(buf_string(&reply->body)), &ignored);
+    // The first round then starts with the next tick.
     if (check->listed)
         check->asked_ms = 0;
 }
 
+static void ask_for_list(PeerCheck *check) {
+    if (!check->metadata)
+        check->metadata = metadata_link(check->polling->http);
+    check->unanswered = 1;
+    metadata_get(check->metadata, METADATA_WORKERS, on_workers, check);
+}
+
 static void on_runtime(void *context, Reply *reply) {
     PeerCheck *check = context;
-    // One that hangs or errs may be working.
-    check->any_alive |= reply->health != HEALTH_REFUSED;
-    if (--check->unanswered && !check->any_alive)
+    check->unanswered--;
+    // A runtime that hangs or gives an error may still be working, so only a refusal shows that there is no job.
+    if (reply->health != HEALTH_REFUSED)
+        check->any_alive = true;
+    if (check->unanswered && !check->any_alive)
         return;
     check->state = check->any_alive ? PEERS_ALIVE : PEERS_REFUSE;
     check->checked_ms = check->asked_ms;
@@ -63,13 +77,12 @@ static void ask_workers(PeerCheck *check) {
 
 void peers_tick(PeerCheck *check, bool in_slice, bool urgent) {
     int64_t now_ms = check->polling->tick_ms;
-    if (check->unanswered || now_ms - check->asked_ms < (urgent ? 1 : ROUTINE_MS))
+    bool is_due = urgent ? now_ms > check->asked_ms : now_ms - check->asked_ms >= ROUTINE_MS;
+    if (check->unanswered || !is_due)
         return;
     check->asked_ms = now_ms;
     if (!check->listed) {
-        check->metadata = check->metadata ? check->metadata : metadata_link(check->polling->http);
-        check->unanswered = 1;
-        metadata_get(check->metadata, "instance/attributes/worker-network-endpoints", on_workers, check);
+        ask_for_list(check);
     } else if (check->workers.count > 1) {
         ask_workers(check);
     } else {

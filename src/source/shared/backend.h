@@ -1,18 +1,21 @@
-// A way to make samples. sampler.c picks one, and passes each call of sampler.h on to it.
+// A backend is one way to make samples. sampler.c picks one, and passes each call of source/sampler.h on to it.
 #pragma once
 
 #include "source/sampler.h"
 
+// Each member does what the sampler's function of that name does. `self` is what `open` has returned.
 typedef struct {
     void *(*open)(const SourceOptions *options, Http *http, Error *error);
     void (*tick)(void *self, int64_t at_ms, Wants wants);
-    int64_t (*step)(void *self);                                  // or NULL
-    Readiness (*readiness)(const void *self);                     // or NULL when it never waits
-    bool (*backfill)(void *self, int64_t now_ms, Sample *sample); // or NULL
     void (*fill)(void *self, Sample *sample);
     void (*close)(void *self);
-    bool (*finish)(void *self, bool command_ended); // or NULL
-    int64_t (*calm_until)(const void *self);        // or NULL
+
+    // The rest may be NULL, in a backend that has nothing to do for them.
+    int64_t (*step)(void *self);
+    Readiness (*readiness)(const void *self);
+    bool (*backfill)(void *self, int64_t now_ms, Sample *sample);
+    bool (*finish)(void *self, bool command_ended);
+    int64_t (*calm_until)(const void *self);
 } Backend;
 
 extern const Backend HOSTS_BACKEND, FLEET_BACKEND, DEMO_BACKEND;

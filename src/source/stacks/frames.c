@@ -83,13 +83,14 @@ static const struct {
     {STACK_LOGGING, "/clu/metric_writers/", ""},
 };
 
-// Calls that are native from the start. np.asarray is one too, but says nothing of where its argument lives.
+// These calls are native from the start, and so have no frame. np.asarray is one too, but says nothing of where its
+// argument lives.
 static const struct {
     StackActivity activity;
     const char *call;
 } CALLS[] = {{STACK_TO_HOST, ".item()"}, {STACK_TO_HOST, ".cpu()"}, {STACK_WAIT, ".block_until_ready()"}};
 
-// The innermost frames of a thread that waits for another.
+// A thread that waits for another has one of these as its innermost frame.
 static const struct {
     const char *file, *function;
 } WAITS[] = {{"/threading.py", ""},
@@ -99,6 +100,7 @@ static const struct {
              {"/ray/_private/worker.py", "main_loop"},
              {"/wandb/agents/", ""}};
 
+// The files of frameworks have one of these in their path.
 static const char *const FRAMEWORKS[] = {"/jax/_src/",          "/jax/experimental/", "/torch_xla/",
                                          "/torch_tpu/",         "-packages/torch/",   "-packages/flax/",
                                          "/tensorflow/python/", "-packages/numpy/"};
@@ -109,9 +111,13 @@ static bool function_starts(const PythonFrame *frame, const char *start) {
     return text_starts(dot ? dot + 1 : frame->function, start);
 }
 
+static bool frame_matches(const PythonFrame *frame, const char *file, const char *function) {
+    return function_starts(frame, function) && strstr(frame->file, file);
+}
+
 static StackActivity activity_of(const PythonFrame *frame) {
     for (int i = 0; i < COUNT_OF(PATTERNS); i++)
-        if (function_starts(frame, PATTERNS[i].function) && strstr(frame->file, PATTERNS[i].file))
+        if (frame_matches(frame, PATTERNS[i].file, PATTERNS[i].function))
             return PATTERNS[i].activity;
     return STACK_OTHER;
 }
@@ -120,20 +126,23 @@ bool frames_is_installed(const PythonFrame *frame) {
     return strstr(frame->file, "/site-packages/") || strstr(frame->file, "/dist-packages/");
 }
 
-// Of Python itself, of a framework, or the stub that pip writes for a command.
-static bool is_plumbing(const PythonFrame *frame) {
+// Whether the frame is of Python itself, of a framework, or of the stub that pip writes for a command.
+static bool is_python_or_framework(const PythonFrame *frame) {
+    const char *file = frame->file;
     for (int i = 0; i < COUNT_OF(FRAMEWORKS); i++)
-        if (strstr(frame->file, FRAMEWORKS[i]))
+        if (strstr(file, FRAMEWORKS[i]))
             return true;
-    return (*frame->file == '<' && !text_starts(frame->file, "<ipython-input")) ||
-           (strstr(frame->file, "/lib/python3") && !frames_is_installed(frame)) ||
-           (strstr(frame->file, "/bin/") && !text_ends(frame->file, ".py"));
+    // A name such as "<frozen importlib>" is Python's own, but a notebook's cell is the user's.
+    bool is_built_in = *file == '<' && !text_starts(file, "<ipython-input");
+    bool is_standard_library = strstr(file, "/lib/python3") && !frames_is_installed(frame);
+    bool is_command_stub = strstr(file, "/bin/") && !text_ends(file, ".py");
+    return is_built_in || is_standard_library || is_command_stub;
 }
 
 int frames_find_own(const PythonFrame *frames, int count) {
     int installed = -1;
     for (int i = count - 1; i >= 0; i--) {
-        if (is_plumbing(&frames[i]))
+        if (is_python_or_framework(&frames[i]))
             continue;
         if (!frames_is_installed(&frames[i]))
             return i;
@@ -148,8 +157,11 @@ StackActivity frames_activity(const PythonFrame *frames, int count) {
     int own = frames_find_own(frames, count);
     for (int i = 0; i < count; i++) {
         StackActivity seen = activity_of(&frames[i]);
-        // A loader or a compiler calls the user's code as part of its work. A tracker may call the whole run.
-        if (seen < activity && (seen < STACK_DISPATCH || i > own))
+        // A loader or a compiler calls the user's code as part of its work. But a logger may call the whole run, so
+        // dispatch and logging count only where the user's code has called them.
+        bool counts = seen < STACK_DISPATCH || i > own;
+        // Of several activities, the first in the enum counts.
+        if (counts && seen < activity)
             activity = seen;
     }
     return activity;
@@ -164,14 +176,15 @@ bool frames_await_thread(const PythonFrame *frames, int count, const char *code)
             return false;
     const PythonFrame *innermost = &frames[count - 1];
     for (int i = 0; i < COUNT_OF(WAITS); i++)
-        if (function_starts(innermost, WAITS[i].function) && strstr(innermost->file, WAITS[i].file))
+        if (frame_matches(innermost, WAITS[i].file, WAITS[i].function))
             return true;
     return text_starts(code, "time.sleep(") || text_starts(code, "sleep(");
 }
 
 StackActivity frames_activity_of_code(const char *code) {
+    size_t before_comment = strcspn(code, "#");
     for (int i = 0; i < COUNT_OF(CALLS); i++)
-        if (memmem(code, strcspn(code, "#"), CALLS[i].call, strlen(CALLS[i].call)))
+        if (memmem(code, before_comment, CALLS[i].call, strlen(CALLS[i].call)))
             return CALLS[i].activity;
     return STACK_OTHER;
 }

@@ -1,10 +1,12 @@
+// Runs py-spy on a job, and explains why that has failed.
 #include "source/stacks.h"
 
-#include "../host/holdings.h"
+#include "../host/procfs.h"
 #include "base/child.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/mem.h"
-#include "frames.h"
+#include "tally.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -12,13 +14,17 @@
 #include <string.h>
 #include <unistd.h>
 
-// A prime, so as not to keep time with a step.
+// The rate is a prime, so that the samples do not keep time with a step.
 #define SAMPLES_A_SECOND "47"
+// The process is looked at this often, to see whether it is stopped.
 #define LOOK_MS 100
+// py-spy is killed after twice the time that it was given, and so much more.
 #define GRACE_MS (20 * SECOND_MS)
+#define CAUSE_LIMIT_BYTES 300
 #define WITH_SUDO "sudo env \"PATH=$PATH\" tputop stacks"
 
-static bool explain_absence(Error *error) {
+// It goes by errno.
+static bool explain_failure_to_start(Error *error) {
     if (errno != ENOENT)
         return FAIL(error, "cannot run py-spy: %s", strerror(errno));
     if (text_env("SUDO_USER"))
@@ -28,17 +34,22 @@ static bool explain_absence(Error *error) {
                        "install py-spy");
 }
 
+static bool explain_refusal(int pid, Error *error) {
+    if (geteuid() == 0)
+        return FAIL(error,
+                    "py-spy may not read process %d, even as root. A container needs the SYS_PTRACE capability: docker "
+                    "run --cap-add SYS_PTRACE, or securityContext.capabilities.add in Kubernetes",
+                    pid);
+    return FAIL(error,
+                "py-spy may not read process %d. That takes root, and sudo drops the PATH that leads to py-spy, so "
+                "run: " WITH_SUDO " --pid %d",
+                pid, pid);
+}
+
+// `words` are what py-spy wrote to its standard error.
 static bool explain_failure(const JobProcess *subject, const char *words, int status, Error *error) {
     if (strcasestr(words, "permission denied") || strstr(words, "not permitted"))
-        return geteuid() ? FAIL(error,
-                                "py-spy may not read process %d. That takes root, and sudo drops the PATH that leads "
-                                "to py-spy, so run: " WITH_SUDO " --pid %d",
-                                subject->pid, subject->pid)
-                         : FAIL(error,
-                                "py-spy may not read process %d, even as root. A container needs the SYS_PTRACE "
-                                "capability: docker run --cap-add SYS_PTRACE, or securityContext.capabilities.add in "
-                                "Kubernetes",
-                                subject->pid);
+        return explain_refusal(subject->pid, error);
     if (strstr(words, "python version") || strstr(words, "version of Python"))
         return FAIL(error,
                     "py-spy finds no Python that it knows in process %d (%.60s). If that is Python, py-spy is likely "
@@ -46,27 +57,34 @@ static bool explain_failure(const JobProcess *subject, const char *words, int st
                     subject->pid, subject->command);
     const char *cause = text_starts(words, "Error: ") ? words + strlen("Error: ") : words;
     return FAIL(error, "py-spy failed with status %d%s%.*s", status, *cause ? ": " : "",
-                (int)MIN(strcspn(cause, "\n"), 300), cause);
+                (int)MIN(strcspn(cause, "\n"), CAUSE_LIMIT_BYTES), cause);
 }
 
-// By a signal, or by a debugger.
+// Whether a signal or a debugger has stopped the process.
 static bool is_stopped(const char *root, int pid) {
     ProcessStat stat;
     return procfs_stat(root, pid, &stat) && (stat.state == 'T' || stat.state == 't');
 }
 
-// Returns the share of the time for which the process was stopped. py-spy writes what it has when it is interrupted.
+static bool is_readable(int fd) {
+    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) > 0;
+}
+
+// Waits until py-spy has ended, and returns the percentage of that time for which the process was stopped.
 static double wait_for_spy(HelperProcess *spy, const char *root, int pid, int stop_fd) {
-    double looks = 0, stopped = 0;
-    for (bool ended = false; !ended; looks++) {
-        stopped += is_stopped(root, pid);
-        ended = helper_wait(spy, clock_steady_ms() + LOOK_MS, stop_fd);
-        if (!ended && poll(&(struct pollfd){stop_fd, POLLIN, 0}, 1, 0) > 0) {
+    int looks = 0, looks_stopped = 0;
+    for (;;) {
+        looks++;
+        if (is_stopped(root, pid))
+            looks_stopped++;
+        if (helper_wait(spy, clock_steady_ms() + LOOK_MS, stop_fd))
+            return 100.0 * looks_stopped / looks;
+        // When it is interrupted, py-spy writes what it has.
+        if (is_readable(stop_fd)) {
             kill(spy->pid, SIGINT);
             stop_fd = -1;
         }
     }
-    return 100 * stopped / looks;
 }
 
 static bool run_spy(const JobProcess *subject, const char *root, int seconds, int stop_fd, int raw_fd, Stacks *stacks,
@@ -80,11 +98,24 @@ static bool run_spy(const JobProcess *subject, const char *root, int seconds, in
                                 output.text,        NULL};
     HelperProcess spy;
     if (!helper_start(&spy, argv, STDERR_FILENO, seconds * SECOND_MS * 2 + GRACE_MS))
-        return explain_absence(error);
+        return explain_failure_to_start(error);
     stacks->stopped_pct = wait_for_spy(&spy, root, subject->pid, stop_fd);
-    bool ok = !spy.status || explain_failure(subject, buf_string(&spy.output), spy.status, error);
+    bool ok = spy.status == 0 || explain_failure(subject, buf_string(&spy.output), spy.status, error);
     buf_free(&spy.output);
     return ok;
+}
+
+// Opens a temporary file for py-spy to write to, or returns NULL.
+static FILE *open_raw_file(Error *error) {
+    int fd = file_open_scratch(error);
+    if (fd < 0)
+        return NULL;
+    FILE *raw = fdopen(fd, "r");
+    if (!raw) {
+        error_set(error, "cannot open a temporary file: %s", strerror(errno));
+        close(fd);
+    }
+    return raw;
 }
 
 bool stacks_sample(const JobProcess *subject, const char *root, int seconds, int stop_fd, Stacks *stacks,
@@ -92,20 +123,20 @@ bool stacks_sample(const JobProcess *subject, const char *root, int seconds, int
     *stacks = (Stacks){.pid = subject->pid, .serving = subject->serving};
     TEXT_SET(stacks->command, subject->command);
     TEXT_SET(stacks->framework, subject_libraries(subject, root).framework);
-    int raw_fd = file_open_scratch(error);
-    FILE *raw = raw_fd < 0 ? NULL : fdopen(raw_fd, "r");
+    FILE *raw = open_raw_file(error);
+    if (!raw)
+        return false;
     int64_t began_ms = clock_steady_ms();
-    bool ok = raw && run_spy(subject, root, seconds, stop_fd, raw_fd, stacks, error);
-    stacks->seconds = fmin((double)(clock_steady_ms() - began_ms) / 1000, seconds);
-    if (ok)
+    bool sampled = run_spy(subject, root, seconds, stop_fd, fileno(raw), stacks, error);
+    stacks->seconds = fmin((double)(clock_steady_ms() - began_ms) / SECOND_MS, seconds);
+    if (sampled)
         tally_read(stacks, raw, procfs_path(root, "/proc/%d", subject->pid).text,
                    started_on_wall(subject->started_s).number);
-    if (raw)
-        fclose(raw);
-    else if (raw_fd >= 0)
-        close(raw_fd);
-    if (!ok || stacks->samples > 0)
-        return ok;
+    fclose(raw);
+    if (!sampled)
+        return false;
+    if (stacks->samples > 0)
+        return true;
     return FAIL(error, "py-spy never saw the main thread of process %d in Python code%s", subject->pid,
                 stacks_stopped(stacks) ? ", and that process is stopped" : "");
 }

@@ -1,18 +1,20 @@
-// py-spy's raw format has a line for each distinct stack: "thread (7): MainThread;f (a.py:3);g (b.py:9) 41".
-#include "frames.h"
+#include "tally.h"
 
 #include "base/file.h"
 #include "base/mem.h"
+#include "threads.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #define SITE_LIMIT 4096
-// Of the main thread's samples. A launcher may wake now and then to look at its threads.
+// A main thread that waits in this share of its samples does nothing else. It is not all of them, since a launcher may
+// wake now and then to look at its threads.
 #define ONLY_WAITS_SHARE 0.98
 #define SOURCE_LIMIT_BYTES (4 << 20)
 
+// A line of the user's own code, and its samples.
 typedef struct {
     StackLine line;
     double by_activity[STACK_COUNT];
@@ -20,20 +22,21 @@ typedef struct {
 
 typedef struct {
     Stacks *stacks;
-    const char *files_root;
+    const char *process_folder;
     double started_wall_s;
-    const PythonThread *worker; // that is counted, or NULL for the main thread
+    const PythonThread *worker; // the thread that is counted, or NULL for the main thread
     PythonThreads others;
-    double awaiting; // the samples in which it waits for another thread
-    PythonFrame *frames;
+    double awaiting;     // the samples in which the counted thread waits for another
+    PythonFrame *frames; // of the stack that is being read
     int frame_count;
     StackSite *sites;
     int site_count;
 } StackTally;
 
-// "function (file:line)". A file's name may hold brackets and colons.
+// Splits "function (file:line)" in place. A file's name may hold brackets and colons.
 static bool parse_frame(char *text, PythonFrame *frame) {
-    char *open = strstr(text, " ("), *colon = strrchr(text, ':');
+    char *open = strstr(text, " (");
+    char *colon = strrchr(text, ':');
     if (!open || !text_ends(text, ")"))
         return false;
     text[strlen(text) - 1] = '\0';
@@ -41,32 +44,48 @@ static bool parse_frame(char *text, PythonFrame *frame) {
     int64_t line = 0;
     if (colon && colon > open && text_to_integer(colon + 1, &line))
         *colon = '\0';
-    *frame = (PythonFrame){text, open + 2, (int)CLAMP(line, 0, INT32_MAX)};
+    *frame = (PythonFrame){.function = text, .file = open + strlen(" ("), .line = (int)CLAMP(line, 0, INT32_MAX)};
     return true;
 }
 
-// In a container the thread's id is not the one seen from here.
+// The name counts too, since in a container the thread's id is not the one that is seen from here.
 static bool is_main_thread(const char *label, int pid) {
     return text_ends(label, "): MainThread") || text_starts(label, text_short("thread (%d)", pid).text);
 }
 
-// The path is looked at before it is opened: reading a job's pipe or terminal would take from it.
-static void read_code(const StackTally *tally, const PythonFrame *frame, StackLine *line) {
-    Buf path = {0}, text = {0};
+// Whether the path is a plain file that has not been changed since the job began. That is asked before it is opened,
+// since reading a job's pipe or terminal would take from it.
+static bool is_source_that_runs(const char *path, double started_wall_s) {
     struct stat status;
-    buf_format(&path, "%s/%s/%s", tally->files_root, *frame->file == '/' ? "root" : "cwd", frame->file);
-    if (frame->line && stat(path.data, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 &&
-        (double)status.st_mtime <= tally->started_wall_s + 1 && file_read(path.data, SOURCE_LIMIT_BYTES, &text)) {
-        char *rest = buf_string(&text), *code = NULL;
-        for (int number = 0; number < frame->line && (code = strsep(&rest, "\n"));)
-            number++;
-        TEXT_SET(line->code, code ? text_trim(code) : "");
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    return status.st_size > 0 && (double)status.st_mtime <= started_wall_s + 1;
+}
+
+// The line with this number, counted from 1, or "" if there are fewer. The text is changed.
+static const char *line_of(char *text, int number) {
+    char *line = NULL;
+    for (int i = 0; i < number; i++) {
+        line = strsep(&text, "\n");
+        if (!line)
+            break;
     }
+    return line ? text_trim(line) : "";
+}
+
+static void read_code(const StackTally *tally, const PythonFrame *frame, StackLine *line) {
+    if (!frame->line)
+        return;
+    Buf path = {0}, text = {0};
+    buf_format(&path, "%s/%s/%s", tally->process_folder, *frame->file == '/' ? "root" : "cwd", frame->file);
+    if (is_source_that_runs(path.data, tally->started_wall_s) && file_read(path.data, SOURCE_LIMIT_BYTES, &text))
+        TEXT_SET(line->code, line_of(buf_string(&text), frame->line));
     buf_free(&path);
     buf_free(&text);
 }
 
-static StackSite *find_site(StackTally *tally, const PythonFrame *frame) {
+// Returns NULL when the list is full.
+static StackSite *find_or_add_site(StackTally *tally, const PythonFrame *frame) {
     StackLine line = {.number = frame->line};
     TEXT_SET(line.file, frame->file);
     TEXT_SET(line.function, frame->function);
@@ -82,8 +101,8 @@ static StackSite *find_site(StackTally *tally, const PythonFrame *frame) {
 }
 
 static void add_stack(StackTally *tally, int64_t samples) {
-    int own = tally->frame_count ? frames_find_own(tally->frames, tally->frame_count) : -1;
-    StackSite *site = own < 0 ? NULL : find_site(tally, &tally->frames[own]);
+    int own = frames_find_own(tally->frames, tally->frame_count);
+    StackSite *site = own < 0 ? NULL : find_or_add_site(tally, &tally->frames[own]);
     StackActivity activity = frames_activity(tally->frames, tally->frame_count);
     const char *innermost_code = site && own == tally->frame_count - 1 ? site->line.code : "";
     if (activity == STACK_OTHER)
@@ -116,23 +135,26 @@ static void read_stack(StackTally *tally, char *text) {
     *space = '\0';
     const char *label = strsep(&text, ";");
     tally->frame_count = 0;
-    PythonFrame frame;
-    for (char *part; (part = strsep(&text, ";"));)
-        if (parse_frame(part, &frame))
+    while (text) {
+        PythonFrame frame;
+        if (parse_frame(strsep(&text, ";"), &frame))
             *APPEND(tally->frames, tally->frame_count) = frame;
+    }
     if (is_counted(tally, label))
         add_stack(tally, samples);
     else if (!tally->worker)
         threads_note(&tally->others, label, tally->frames, tally->frame_count);
 }
 
+// Counts from the start, and drops any earlier count.
 static void read_stacks(StackTally *tally, FILE *raw) {
     tally->site_count = 0;
     tally->stacks->samples = 0;
     memset(tally->stacks->by_activity, 0, sizeof tally->stacks->by_activity);
     rewind(raw);
     char *line = NULL;
-    for (size_t size = 0; getline(&line, &size, raw) > 0;)
+    size_t size = 0;
+    while (getline(&line, &size, raw) > 0)
         read_stack(tally, line);
     free(line);
 }
@@ -147,11 +169,13 @@ static void name_worker(Stacks *stacks, const PythonThread *worker) {
 
 static int by_samples(const void *left, const void *right) {
     const StackLine *a = &((const StackSite *)left)->line, *b = &((const StackSite *)right)->line;
-    return a->samples > b->samples ? -1 : a->samples < b->samples ? 1 : a->number - b->number;
+    if (a->samples != b->samples)
+        return a->samples > b->samples ? -1 : 1;
+    return a->number - b->number;
 }
 
-void tally_read(Stacks *stacks, FILE *raw, const char *files_root, double started_wall_s) {
-    StackTally tally = {.stacks = stacks, .files_root = files_root, .started_wall_s = started_wall_s};
+void tally_read(Stacks *stacks, FILE *raw, const char *process_folder, double started_wall_s) {
+    StackTally tally = {.stacks = stacks, .process_folder = process_folder, .started_wall_s = started_wall_s};
     read_stacks(&tally, raw);
     if (tally.awaiting >= ONLY_WAITS_SHARE * stacks->samples)
         tally.worker = threads_worker(&tally.others);

@@ -1,5 +1,4 @@
-// Which thread runs the job, where a launcher keeps the main one waiting.
-#include "frames.h"
+#include "threads.h"
 
 #include "base/mem.h"
 
@@ -8,10 +7,11 @@
 
 #define THREAD_LIMIT 1024
 
-// What a thread was seen to do. The more telling signs have the higher bits.
+// The bits of a thread's `signs`. The more telling have the higher bits, so that two threads compare as numbers.
 enum { SEEN_VARIES = 1, SEEN_USERS_CODE = 2, SEEN_DRIVES_DEVICE = 4 };
 
-static PythonThread *find(PythonThreads *threads, const char *label) {
+// Returns NULL when the list is full.
+static PythonThread *find_or_add(PythonThreads *threads, const char *label) {
     PythonThread fresh = {0};
     TEXT_SET(fresh.label, label);
     for (int i = 0; i < threads->count; i++)
@@ -26,29 +26,47 @@ static PythonThread *find(PythonThreads *threads, const char *label) {
     return thread;
 }
 
+static bool drives_device(StackActivity activity) {
+    switch (activity) {
+    case STACK_COMPILE:
+    case STACK_TO_HOST:
+    case STACK_WAIT:
+    case STACK_DISPATCH: return true;
+    default: return false;
+    }
+}
+
 void threads_note(PythonThreads *threads, const char *label, const PythonFrame *frames, int count) {
     int own = frames_find_own(frames, count);
-    PythonThread *thread = own < 0 ? NULL : find(threads, label);
+    PythonThread *thread = own < 0 ? NULL : find_or_add(threads, label);
     if (!thread)
         return;
     StackActivity activity = frames_activity(frames, count);
-    if (activity == STACK_COMPILE || activity == STACK_TO_HOST || activity == STACK_WAIT || activity == STACK_DISPATCH)
+    if (drives_device(activity))
         thread->signs |= SEEN_DRIVES_DEVICE;
     if (!frames_is_installed(&frames[own]))
         thread->signs |= SEEN_USERS_CODE;
-    // A heartbeat sleeps on one line, and does nothing that is known.
-    if (thread->stacks++ || activity != STACK_OTHER)
+    thread->stacks++;
+    // This tells it from a heartbeat, which sleeps on one line and does nothing that is known.
+    if (thread->stacks > 1 || activity != STACK_OTHER)
         thread->signs |= SEEN_VARIES;
 }
 
-// Of equals it is the oldest, since a launcher starts the job's thread before the job starts any helpers.
+// Of two with the same signs the older wins, since a launcher starts the job's thread before the job starts any
+// helpers.
+static bool is_likelier_worker(const PythonThread *thread, const PythonThread *other) {
+    if (thread->signs != other->signs)
+        return thread->signs > other->signs;
+    return thread->id < other->id;
+}
+
 const PythonThread *threads_worker(const PythonThreads *threads) {
     const PythonThread *best = NULL;
     for (int i = 0; i < threads->count; i++) {
         const PythonThread *thread = &threads->items[i];
         if (!(thread->signs & (SEEN_USERS_CODE | SEEN_DRIVES_DEVICE)))
             continue;
-        if (!best || thread->signs > best->signs || (thread->signs == best->signs && thread->id < best->id))
+        if (!best || is_likelier_worker(thread, best))
             best = thread;
     }
     return best;
