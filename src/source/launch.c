@@ -1,32 +1,16 @@
 #include "launch.h"
 
-#include "base/mem.h"
-#include "host/local.h"
-
-#include <string.h>
-#include <unistd.h>
+#include "host/command.h"
+#include "host/procfs.h"
 
 #define DEPTH_LIMIT 16
 
-static const char *const SHELLS[] = {"sh", "bash", "dash", "ash", "busybox", "zsh", "fish", "ksh", "csh", "tcsh"};
-
-// The name of the file that a process runs, or "". A script's own name would not tell what runs it.
-static ShortText executable_of(int pid) {
-    char path[LOCAL_PATH_SIZE] = "";
-    if (readlink(procfs_path("", "/proc/%d/exe", pid).text, path, sizeof path - 1) < 0)
-        return (ShortText){""};
-    return text_short("%s", basename(path));
-}
-
-static bool is_shell(const char *executable) {
-    return text_find(SHELLS, COUNT_OF(SHELLS), executable) >= 0;
-}
-
+// It goes by the file that the process runs, since a script's own name would not tell what runs it.
 static void look_at_command(WrappedCommand *command) {
-    ShortText executable = executable_of(command->pid);
-    if (is_shell(executable.text))
+    ShortText executable = procfs_executable("", command->pid);
+    if (command_is_shell(executable.text))
         command->launch = LAUNCH_SHELL;
-    else if (text_starts(executable.text, "python"))
+    else if (command_is_python(executable.text))
         command->launch = LAUNCH_DIRECT;
     else if (*executable.text)
         command->launch = LAUNCH_UNKNOWN;
@@ -34,7 +18,7 @@ static void look_at_command(WrappedCommand *command) {
 
 static bool has_shell_above(int pid, int command_pid) {
     for (int depth = 0; depth < DEPTH_LIMIT && pid > 1 && pid != command_pid; depth++) {
-        if (is_shell(executable_of(pid).text))
+        if (command_is_shell(procfs_executable("", pid).text))
             return true;
         pid = procfs_parent("", pid);
     }

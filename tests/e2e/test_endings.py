@@ -39,6 +39,12 @@ def behind_tee(ending, last):
     return ["sh", "-c", " ".join(direct(ending, last)) + " 2>&1 | tee train.log"]
 
 
+def behind_upgraded_shell(ending, last):
+    """The shell's file is deleted while it runs, as when its package is upgraded."""
+    script = "exec 2>/dev/null; rm sh; sleep 1.5; " + " ".join(direct(ending, last)) + " | cat"
+    return ["sh", "-c", 'cp /bin/sh . && exec ./sh -c "$0"', script]
+
+
 def record(home, command, *options, status=0):
     (home / "train.py").write_text(TRAIN)
     words = [TPUTOP, "record", "run.jsonl", *NO_DETECTION, *options, "--", *command]
@@ -57,6 +63,7 @@ def record(home, command, *options, status=0):
         (direct("kill", 94), 137, "Failed", ["job-failed"]),
         (behind_tee("return", 120), 0, "Finished", []),
         (behind_tee("early", 94), 0, "Ended early", []),
+        (behind_upgraded_shell("kill", 94), 0, "Likely failed", ["job-failed"]),
         (behind_tee("crash", 0), 0, "Failed", ["job-failed"]),
         (behind_tee("memory", 3), 0, "Failed", ["job-failed", "out-of-memory"]),
         (behind_tee("interrupt", 94), 0, "Ended by a signal", []),

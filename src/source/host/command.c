@@ -4,7 +4,6 @@
 #include "procfs.h"
 
 #include <string.h>
-#include <unistd.h>
 
 // A program whose path or module contains `program` is the server called `name`.
 static const struct {
@@ -17,7 +16,7 @@ static const struct {
     const char *command, *name;
 } SERVE_COMMANDS[] = {{"vllm", "vllm"}, {"jpt", "jetstream"}, {"sglang", "sglang"}};
 
-static const char *const SHELLS[] = {"sh", "bash", "dash", "zsh"};
+static const char *const SHELLS[] = {"sh", "bash", "dash", "ash", "busybox", "zsh", "fish", "ksh", "csh", "tcsh"};
 // The titles that frameworks give their processes begin like this. The rest can be the user's, so it is not shown.
 static const char *const FRAMEWORK_TITLES[] = {"VLLM::EngineCore", "VLLM::Worker", "VLLM::APIServer",
                                                "sglang::scheduler"};
@@ -36,8 +35,11 @@ static const char *next_word(const char *word, const char *end) {
     return MIN(word + strlen(word) + 1, end);
 }
 
-// It takes python, python3.12 and python3.13t, but not python-runner, whose arguments may mean anything.
-static bool is_python(const char *name) {
+bool command_is_shell(const char *name) {
+    return text_find(SHELLS, COUNT_OF(SHELLS), name) >= 0;
+}
+
+bool command_is_python(const char *name) {
     if (!text_starts(name, "python"))
         return false;
     const char *version = name + strlen("python");
@@ -78,7 +80,7 @@ static Program program_of(const Buf *words) {
     if (!words->length)
         return (Program){PROGRAM_EXECUTABLE, ""};
     const char *first = words->data, *end = first + words->length;
-    if (is_python(basename(first)))
+    if (command_is_python(basename(first)))
         return python_program(next_word(first, end), end);
     return (Program){PROGRAM_EXECUTABLE, first};
 }
@@ -126,7 +128,7 @@ static const char *file_name(const char *path) {
 // its arguments is known to be one.
 static Program script_of(const Buf *words) {
     Program program = program_of(words);
-    if (program.kind == PROGRAM_EXECUTABLE && text_find(SHELLS, COUNT_OF(SHELLS), basename(program.text)) >= 0) {
+    if (program.kind == PROGRAM_EXECUTABLE && command_is_shell(basename(program.text))) {
         const char *second = next_word(words->data, words->data + words->length);
         bool is_option = *second == '-' || *second == '+';
         if (!is_option)
@@ -153,13 +155,11 @@ static bool is_named_by_kernel(const char *name, const Buf *words) {
 ShortText command_safe_name(const char *root, int pid, const char *name, const Buf *words) {
     if (text_find(FRAMEWORK_NAMES, COUNT_OF(FRAMEWORK_NAMES), name) >= 0 || is_named_by_kernel(name, words))
         return text_short("%s", name);
-    char path[LOCAL_PATH_SIZE] = "";
-    if (readlink(procfs_path(root, "/proc/%d/exe", pid).text, path, sizeof path - 1) <= 0)
+    ShortText file = procfs_executable(root, pid);
+    bool is_named_after_file = *name && text_starts(file.text, name);
+    if (is_named_after_file || !*file.text)
         return text_short("%s", name);
-    const char *file = basename(path);
-    if (*name && text_starts(file, name))
-        return text_short("%s", name);
-    return text_short("%.*s", (int)procfs_name_length(file), file);
+    return text_short("%.*s", (int)procfs_name_length(file.text), file.text);
 }
 
 void command_safe_form(const Buf *words, const char *safe_name, char *out, size_t size) {

@@ -4,6 +4,11 @@
 
 #include "base/buf.h"
 
+// These two take the name of a program's file, without its folder.
+bool command_is_shell(const char *name);
+// It takes python, python3.12 and python3.13t, but not python-runner, whose arguments may mean anything.
+bool command_is_python(const char *name);
+
 // The script, module or code that Python runs, or for any other program the path of its executable.
 const char *command_program(const Buf *words);
 // "vllm", "jetstream" or "sglang" if that program is such a server or its engine, else NULL.

@@ -9,12 +9,11 @@
 #define INIT_PID 1
 #define NO_RANK (-1)
 
-// A starter is a program whose children have nothing to do with one another.
-static const char *const STARTERS[] = {"sh",       "bash",      "dash",      "ash",    "zsh",         "fish",
-                                       "ksh",      "csh",       "tcsh",      "screen", "SCREEN",      "init",
-                                       "tini",     "dumb-init", "catatonit", "pause",  "docker-init", "cron",
-                                       "xargs",    "parallel",  "make",      "raylet", "slurmstepd",  "supervisord",
-                                       "notebook", "marimo",    "node",      "conmon", "tputop"};
+// A starter is a program whose children have nothing to do with one another: a shell, or one of these.
+static const char *const STARTERS[] = {"screen",    "SCREEN", "init",        "tini",       "dumb-init",
+                                       "catatonit", "pause",  "docker-init", "cron",       "xargs",
+                                       "parallel",  "make",   "raylet",      "slurmstepd", "supervisord",
+                                       "notebook",  "marimo", "node",        "conmon",     "tputop"};
 static const char *const STARTER_PREFIXES[] = {"tmux", "sshd", "systemd", "jupyter", "containerd-shim"};
 // Whatever starts one of these is a notebook server, and so a starter.
 static const char *const KERNELS[] = {"ipykernel", "colab_kernel_launcher"};
@@ -105,7 +104,7 @@ static bool is_starter_name(const char *name) {
     for (int i = 0; i < COUNT_OF(STARTER_PREFIXES); i++)
         if (text_starts(name, STARTER_PREFIXES[i]))
             return true;
-    return text_find(STARTERS, COUNT_OF(STARTERS), name) >= 0;
+    return command_is_shell(name) || text_find(STARTERS, COUNT_OF(STARTERS), name) >= 0;
 }
 
 static bool has_starter_name(const LineageProcess *process) {

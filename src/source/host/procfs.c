@@ -123,6 +123,17 @@ uid_t procfs_uid(const char *root, int pid) {
     return line ? (uid_t)strtoul(line + strlen(label), NULL, 10) : NO_UID;
 }
 
+ShortText procfs_executable(const char *root, int pid) {
+    static const char deleted[] = " (deleted)";
+    char path[LOCAL_PATH_SIZE] = "";
+    if (readlink(procfs_path(root, "/proc/%d/exe", pid).text, path, sizeof path - 1) <= 0)
+        return (ShortText){""};
+    // The kernel marks a file that has gone, as it has once the program's package is upgraded.
+    if (text_ends(path, deleted))
+        path[strlen(path) - strlen(deleted)] = '\0';
+    return text_short("%s", basename(path));
+}
+
 bool procfs_sees_kernel(const char *root) {
     char name[32];
     return file_read_short(procfs_path(root, "/proc/2/comm").text, name, sizeof name) &&

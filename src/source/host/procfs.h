@@ -49,6 +49,8 @@ int procfs_parent(const char *root, int pid);
 bool procfs_descends(const char *root, int pid, int ancestor);
 // The process's real user, or NO_UID if that cannot be read.
 uid_t procfs_uid(const char *root, int pid);
+// The name of the file that the process runs, without its folder, or "" if that cannot be read.
+ShortText procfs_executable(const char *root, int pid);
 // The length of the start of a text that could be the name of a program's file.
 size_t procfs_name_length(const char *text);
 
