@@ -14,7 +14,7 @@ void holding_read_process(Holding *holding, const char *root, int64_t now_ms) {
     }
     holding->replaced = holding->started_s > 0 && stat.started_s != holding->started_s;
     holding->started_s = stat.started_s;
-    holding->stopped = stat.state == 'T';
+    holding->stopped = procfs_is_suspended(&stat);
     if (!process->started_wall_s.quality)
         process->started_wall_s = started_on_wall(stat.started_s);
     process->cpu_pct = value_of(percent_of_core(stat.cpu_s - holding->cpu_s, holding->read_ms, now_ms));

@@ -31,6 +31,17 @@ typedef struct {
     int fd;
 } Holder;
 
+// Whether a signal has stopped it, as Ctrl-Z does. A debugger's stop does not count: a tracer makes one at every system
+// call, and SIGCONT does not end it.
+static inline bool procfs_is_suspended(const ProcessStat *stat) {
+    return stat->state == 'T';
+}
+
+// Whether a signal or a debugger has stopped it.
+static inline bool procfs_is_stopped(const ProcessStat *stat) {
+    return procfs_is_suspended(stat) || stat->state == 't';
+}
+
 // Formats a path under the sysroot.
 PRINTF_LIKE(2) Path procfs_path(const char *root, const char *format, ...);
 // Replaces `numbers` with the numeric names in a folder, in rising order. On failure errno says why.

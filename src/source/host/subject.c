@@ -47,7 +47,7 @@ static void add_process(JobProcesses *subjects, const char *root, int pid) {
                             .uid = procfs_uid(root, pid),
                             .started_s = stat.started_s,
                             .serving = lineage.server != NULL,
-                            .suspended = stat.state == 'T'};
+                            .suspended = procfs_is_suspended(&stat)};
     TEXT_SET(subject->command, *lineage.root.safe_command ? lineage.root.safe_command : lineage.root.name);
     // Advice depends on the server's name, which may have stood only in a folder that the safe command leaves out.
     if (lineage.server && !strcasestr(subject->command, lineage.server))

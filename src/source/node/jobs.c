@@ -33,7 +33,7 @@ static void read_root(LocalHost *local, LiveJob *job) {
 static void read_lock_process(LocalHost *local, Job *job) {
     ProcessStat stat;
     if (procfs_process(local->root, job->pid, &stat)) {
-        job->stopped = stat.state == 'T';
+        job->stopped = procfs_is_suspended(&stat);
         TEXT_SET(job->name, stat.name);
     } else {
         job->stopped = false;

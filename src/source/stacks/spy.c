@@ -60,10 +60,10 @@ static bool explain_failure(const JobProcess *subject, const char *words, int st
                 (int)MIN(strcspn(cause, "\n"), CAUSE_LIMIT_BYTES), cause);
 }
 
-// Whether a signal or a debugger has stopped the process.
+// A debugger's stop counts here, since it too keeps the stack from moving.
 static bool is_stopped(const char *root, int pid) {
     ProcessStat stat;
-    return procfs_stat(root, pid, &stat) && (stat.state == 'T' || stat.state == 't');
+    return procfs_stat(root, pid, &stat) && procfs_is_stopped(&stat);
 }
 
 static bool is_readable(int fd) {
