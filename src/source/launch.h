@@ -8,7 +8,13 @@ typedef struct {
     int pid;
     Launch launch; // of a job that is the command itself. It is kept for when the process has gone
     bool ended;
+
+    // The last job whose ancestors were read, which spares reading them again for every sample.
+    int last_job_pid;
+    bool last_job_has_shell;
 } WrappedCommand;
 
-// Looks at the command, and sets `launch` in the sample's wrapped jobs.
+// Notes what kind of program the command is now. That can change, since a shell may replace itself with its job.
+void launch_look_at_command(WrappedCommand *command);
+// Does that too, and sets `launch` in the sample's wrapped jobs.
 void launch_describe(WrappedCommand *command, Sample *sample);
