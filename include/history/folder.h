@@ -1,4 +1,5 @@
-// The folder of this user's history on this host, and the lock by which one process at a time keeps it.
+// The folder of this user's history on this host, and its lock. The process that holds the lock writes the history, and
+// is called the keeper. It leaves its status in the lock file for others to read.
 #pragma once
 
 #include "base/error.h"
@@ -10,24 +11,34 @@
 
 typedef struct {
     char path[PATH_MAX];
-    char host[HOST_NAME_MAX + 1];
+    char host[HOST_NAME_MAX + 1]; // this host's name, made safe as a file name
 } Folder;
 
-// Only names it. Root's is never in another user's home, unless it is there already. False without a home.
+// Works out where the folder is, without making it. Root's is never in another user's home, unless it is there already.
+// It fails if there is no home.
 bool folder_find(Folder *folder, Error *error);
-// Opens a file in it, through no link and without waiting.
+// Opens a file in the folder, without following a link and without blocking.
 int folder_open(const Folder *folder, const char *name, int flags);
 bool folder_remove(const Folder *folder, const char *name);
 
-typedef enum { LOCK_HELD, LOCK_TAKEN, LOCK_FAILED } LockResult;
-// Makes the folder and takes its lock, unless `lock_fd` holds that already. It starts as -1.
+typedef enum {
+    LOCK_HELD,  // by this process
+    LOCK_TAKEN, // by another
+    LOCK_FAILED,
+} LockResult;
+
+// Makes the folder and takes its lock, unless `lock_fd` holds that already. `lock_fd` must start as -1.
 LockResult folder_lock(const Folder *folder, int *lock_fd, Error *error);
 
-// What the keeper, or the last one, says of itself.
+// The status of the keeper, or of the last one if none is running.
 typedef struct {
-    bool running, paused;
-    pid_t pid;         // 0 where it runs in another container or on another machine
-    pid_t written_by;  // the process that wrote the rest, which is not yet the holder just after a start
+    // The kernel says these.
+    bool running;
+    pid_t pid; // 0 if it runs in another container or on another machine
+
+    // The lock file says these.
+    pid_t written_by;  // just after a start, this is still the previous keeper
+    bool paused;       // it cannot write at the moment
     bool closed;       // it ended by itself, and was not killed
     bool incomplete;   // it ended with samples that were not written
     int64_t keep_ms;   // or 0
@@ -36,5 +47,5 @@ typedef struct {
 } KeeperStatus;
 
 void folder_write_keeper_status(int lock_fd, const KeeperStatus *status);
-// Not for the keeper, who would lose the lock by it.
+// The keeper itself must not call this, since closing any descriptor of the lock file releases its lock.
 KeeperStatus folder_keeper_status(const Folder *folder);

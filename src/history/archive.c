@@ -12,10 +12,10 @@
 #include <unistd.h>
 
 #define NAMED_SKIP_LIMIT 5
-// Counting on from a foreign file with such a number would soon run out of digits.
+// No history reaches a number this high. Counting on from a foreign file that has one would soon run out of digits.
 #define UNREACHED_NUMBER 90000000
 
-// NFS gives a name with a dot to a deleted file that is still open.
+// Names that start with a dot are left out, since NFS gives one to a deleted file that is still open.
 static int is_listed(const struct dirent *entry) {
     return *entry->d_name != '.' && !text_equal(entry->d_name, FOLDER_LOCK_NAME);
 }
@@ -24,57 +24,74 @@ static int newest_first(const struct dirent **a, const struct dirent **b) {
     return strcmp((*b)->d_name, (*a)->d_name);
 }
 
-// The volumes that have been taken so far are newer, and the oldest of them is the last.
-static bool fits_before(const Archive *archive, const VolumeMark *mark) {
+// Whether a volume starts before those of its kind that have been listed. While the listing lasts, the oldest is last.
+static bool starts_before_listed(const Archive *archive, const VolumeMark *mark) {
     for (int i = archive->count - 1; i >= 0; i--)
         if (archive->volumes[i].mark.simulated == mark->simulated)
             return mark->first_ms < archive->volumes[i].mark.first_ms;
     return true;
 }
 
-static void take_file(Archive *archive, const char *name, ZSTD_DCtx *zstd) {
+// Appends a file to the volumes and returns true, or notes why it is skipped.
+static bool take_file(Archive *archive, const char *name, ZSTD_DCtx *zstd) {
     Volume volume;
     const char *fault = mark_read(&archive->folder, name, zstd, &volume);
-    if (!fault && !fits_before(archive, &volume.mark))
+    if (!fault && !starts_before_listed(archive, &volume.mark))
         fault = "it is from an earlier history";
-    if (!fault)
+    if (!fault) {
         *APPEND(archive->volumes, archive->count) = volume;
-    else if (++archive->skipped <= NAMED_SKIP_LIMIT)
+        return true;
+    }
+    archive->skipped++;
+    if (archive->skipped <= NAMED_SKIP_LIMIT)
         notes_add(&archive->notes, "Skipped %s/%s: %s.", archive->folder.path, name, fault);
+    return false;
 }
 
-// Goes back from the newest, to a time or a number.
-static bool list(Archive *archive, const Folder *folder, int64_t since_wall_ms, int64_t after_number, Error *error) {
+// Whether the volumes that have been listed so far, newest first, start before a time.
+static bool reaches_back_to(const Archive *archive, int64_t wall_ms) {
+    return archive->count > 0 && archive->volumes[archive->count - 1].mark.first_wall_ms < wall_ms;
+}
+
+static void reverse_volumes(Archive *archive) {
+    for (int i = 0; i < archive->count / 2; i++) {
+        int opposite = archive->count - 1 - i;
+        Volume volume = archive->volumes[i];
+        archive->volumes[i] = archive->volumes[opposite];
+        archive->volumes[opposite] = volume;
+    }
+}
+
+// Lists the volumes whose number is above `after_number`, from the newest back to the one that holds `since_wall_ms`.
+static bool list_volumes(Archive *archive, const Folder *folder, int64_t since_wall_ms, int64_t after_number,
+                         Error *error) {
     *archive = (Archive){.folder = *folder};
     struct dirent **entries;
     int count = scandir(folder->path, &entries, is_listed, newest_first);
+    if (count < 0 && errno == ENOENT)
+        return true;
     if (count < 0)
-        return errno == ENOENT || FAIL(error, "cannot read %s: %s", folder->path, strerror(errno));
+        return FAIL(error, "cannot read %s: %s", folder->path, strerror(errno));
     ZSTD_DCtx *zstd = ZSTD_createDCtx();
     for (int i = 0; i < count; i++) {
-        int64_t number = mark_number(entries[i]->d_name);
-        bool enough = archive->count && archive->volumes[archive->count - 1].mark.first_wall_ms < since_wall_ms;
-        int count_before = archive->count;
-        if (!enough && number > after_number)
-            take_file(archive, entries[i]->d_name, zstd);
-        if (number < UNREACHED_NUMBER || archive->count > count_before)
+        const char *name = entries[i]->d_name;
+        int64_t number = mark_number(name);
+        bool is_wanted = number > after_number && !reaches_back_to(archive, since_wall_ms);
+        bool is_volume = is_wanted && take_file(archive, name, zstd);
+        if (is_volume || number < UNREACHED_NUMBER)
             archive->last_number = MAX(archive->last_number, number);
         free(entries[i]);
     }
     free(entries);
     ZSTD_freeDCtx(zstd);
-    for (int low = 0, high = archive->count - 1; low < high; low++, high--) {
-        Volume volume = archive->volumes[low];
-        archive->volumes[low] = archive->volumes[high];
-        archive->volumes[high] = volume;
-    }
+    reverse_volumes(archive);
     if (archive->skipped > NAMED_SKIP_LIMIT)
         notes_add(&archive->notes, "Skipped %d more there.", archive->skipped - NAMED_SKIP_LIMIT);
     return true;
 }
 
 bool archive_list(Archive *archive, const Folder *folder, int64_t since_wall_ms, Error *error) {
-    return list(archive, folder, since_wall_ms, -1, error);
+    return list_volumes(archive, folder, since_wall_ms, -1, error);
 }
 
 void archive_choose_kind(Archive *archive, bool simulated) {
@@ -93,18 +110,20 @@ Archive archive_of_kind(const Archive *archive, bool simulated) {
 void archive_prefer_real(Archive *archive) {
     int real = 0;
     for (int i = 0; i < archive->count; i++)
-        real += !archive->volumes[i].mark.simulated;
-    if (!real || real == archive->count)
+        if (!archive->volumes[i].mark.simulated)
+            real++;
+    if (real == 0 || real == archive->count)
         return;
     notes_add(&archive->notes, "The history's simulated runs are left out, since it has real ones.");
     archive_choose_kind(archive, false);
 }
 
 void archive_choose_sources(Archive *archive, int64_t sources) {
-    bool broken = false;
-    for (int i = archive->count - 1; i >= 0; i--)
-        if ((broken |= archive->volumes[i].mark.sources != sources))
-            REMOVE(archive->volumes, archive->count, i);
+    int first_kept = archive->count;
+    while (first_kept > 0 && archive->volumes[first_kept - 1].mark.sources == sources)
+        first_kept--;
+    for (int i = first_kept - 1; i >= 0; i--)
+        REMOVE(archive->volumes, archive->count, i);
 }
 
 int64_t archive_bytes(const Archive *archive) {
@@ -114,43 +133,56 @@ int64_t archive_bytes(const Archive *archive) {
     return bytes;
 }
 
-// Takes the volumes that have been begun since the listing, if they are of the same kind.
-static void follow(Archive *archive) {
-    Archive news;
-    VolumeMark last = archive->volumes[archive->count - 1].mark;
-    list(&news, &archive->folder, 0, mark_number(last.name.text), &(Error){0});
-    for (int i = 0; i < news.count; i++) {
-        const VolumeMark *mark = &news.volumes[i].mark;
-        if (mark->first_ms > last.first_ms && mark->sources == last.sources && mark->simulated == last.simulated)
-            *APPEND(archive->volumes, archive->count) = news.volumes[i];
+// Adds the volumes that have been begun since the listing, if they are of the same kind and from the same sources.
+static void add_new_volumes(Archive *archive) {
+    VolumeMark last = *archive_newest(archive);
+    Archive newer;
+    Error ignored;
+    list_volumes(&newer, &archive->folder, 0, mark_number(last.name.text), &ignored);
+    for (int i = 0; i < newer.count; i++) {
+        const VolumeMark *mark = &newer.volumes[i].mark;
+        bool is_alike = mark->sources == last.sources && mark->simulated == last.simulated;
+        if (is_alike && mark->first_ms > last.first_ms)
+            *APPEND(archive->volumes, archive->count) = newer.volumes[i];
     }
-    archive_free(&news);
+    archive_free(&newer);
 }
 
-// A volume that has been trimmed since the listing is passed over.
-static bool open_listed(const Archive *archive, int64_t at_ms, bool later, SequenceFile *part) {
-    int index = 0;
-    while (index < archive->count && archive->volumes[index].mark.first_ms <= at_ms)
-        index++;
-    for (index = later ? index : MAX(index - 1, 0); index < archive->count; index++) {
-        const VolumeMark *mark = &archive->volumes[index].mark;
+// The index of the volume that holds `at_ms`, or else of the first. With `later`, that of the first one that starts
+// after it.
+static int find_volume(const Archive *archive, int64_t at_ms, bool later) {
+    int after = 0;
+    while (after < archive->count && archive->volumes[after].mark.first_ms <= at_ms)
+        after++;
+    return later ? after : MAX(after - 1, 0);
+}
+
+// A volume that has been deleted since the listing is passed over for the next.
+static bool open_listed_volume(const Archive *archive, int64_t at_ms, bool later, SequenceFile *file) {
+    for (int i = find_volume(archive, at_ms, later); i < archive->count; i++) {
+        const VolumeMark *mark = &archive->volumes[i].mark;
         int fd = folder_open(&archive->folder, mark->name.text, O_RDONLY);
-        if (fd >= 0) {
-            *part = (SequenceFile){fd, mark->first_ms, (double)index / archive->count, 1.0 / archive->count};
-            return true;
-        }
+        if (fd < 0)
+            continue;
+        *file = (SequenceFile){.fd = fd,
+                               .first_ms = mark->first_ms,
+                               .share_before = (double)i / archive->count,
+                               .share = 1.0 / archive->count};
+        return true;
     }
     return false;
 }
 
-static bool open_part(void *self, int64_t at_ms, bool later, SequenceFile *part) {
+// Opens a volume for a reader. The folder is listed again only if the answer could be a volume that is not yet listed.
+static bool open_volume(void *self, int64_t at_ms, bool later, SequenceFile *file) {
     Archive *archive = self;
-    if (!archive->count)
+    if (archive->count == 0)
         return false;
-    if (at_ms < archive->volumes[archive->count - 1].mark.first_ms && open_listed(archive, at_ms, later, part))
+    bool is_before_newest = at_ms < archive_newest(archive)->first_ms;
+    if (is_before_newest && open_listed_volume(archive, at_ms, later, file))
         return true;
-    follow(archive);
-    return open_listed(archive, at_ms, later, part);
+    add_new_volumes(archive);
+    return open_listed_volume(archive, at_ms, later, file);
 }
 
 static void close_sequence(void *self) {
@@ -162,7 +194,8 @@ Reader *archive_read(const Archive *archive, int64_t shift_ms, Backlog *sequel) 
     Archive *own = mem_alloc(sizeof *own);
     own->folder = archive->folder;
     ASSIGN(own->volumes, own->count, archive->volumes, archive->count);
-    return reader_open_sequence((FileSequence){own, shift_ms, open_part, close_sequence}, sequel);
+    FileSequence sequence = {.self = own, .shift_ms = shift_ms, .open = open_volume, .close = close_sequence};
+    return reader_open_sequence(sequence, sequel);
 }
 
 bool archive_last(const Archive *archive, Stamp *last) {
@@ -179,8 +212,9 @@ ArchiveExtent archive_extent(const Archive *archive) {
     if (!archive->count)
         return extent;
     if (archive_last(archive, &extent.last))
-        extent.newest_ms = CLAMP(extent.last.at_ms - archive->volumes[archive->count - 1].mark.first_ms, 0, HOUR_MS);
+        extent.newest_ms = CLAMP(extent.last.at_ms - archive_newest(archive)->first_ms, 0, HOUR_MS);
     extent.recorded_ms = extent.newest_ms;
+    // Each volume's mark says how much the one before it recorded.
     for (int i = 1; i < archive->count; i++)
         extent.recorded_ms += archive->volumes[i].mark.previous_ms;
     return extent;

@@ -15,18 +15,21 @@
 #define NUMBER_DIGITS 8
 #define SUFFIX ".jsonl.zst"
 #define FRAME_LIMIT_BYTES 1024
+// A double holds every whole number up to here exactly.
+#define LARGEST_NUMBER 1e15
 
 ShortText mark_name(int64_t number, int64_t wall_ms) {
     char stamp[24];
     struct tm parts = {0};
-    gmtime_r(&(time_t){wall_ms / SECOND_MS}, &parts);
+    time_t seconds = wall_ms / SECOND_MS;
+    gmtime_r(&seconds, &parts);
     strftime(stamp, sizeof stamp, "%Y%m%dT%H%M%SZ", &parts);
     return text_short("%0*" PRId64 "-%s" SUFFIX, NUMBER_DIGITS, number, stamp);
 }
 
 int64_t mark_number(const char *name) {
-    bool fits = strspn(name, "0123456789") == NUMBER_DIGITS && name[NUMBER_DIGITS] == '-' && text_ends(name, SUFFIX);
-    return fits ? strtoll(name, NULL, 10) : 0;
+    bool starts_with_number = strspn(name, "0123456789") == NUMBER_DIGITS && name[NUMBER_DIGITS] == '-';
+    return starts_with_number && text_ends(name, SUFFIX) ? strtoll(name, NULL, 10) : 0;
 }
 
 void mark_write(const VolumeMark *mark, const Folder *folder, ZSTD_CCtx *zstd, Buf *out) {
@@ -47,31 +50,52 @@ void mark_write(const VolumeMark *mark, const Folder *folder, ZSTD_CCtx *zstd, B
     buf_free(&line);
 }
 
-// Negative for what is no sound count.
-static int64_t count_of(json_object *mark, const char *key) {
-    double number = json_as_number(json_member(mark, key));
-    return number >= 0 && number < 1e15 ? (int64_t)number : -1;
+// Gives -1 for a member that is missing, negative or absurdly large.
+static int64_t read_number(json_object *object, const char *key) {
+    double number = json_as_number(json_member(object, key));
+    return number >= 0 && number < LARGEST_NUMBER ? (int64_t)number : -1;
 }
 
-static const char *parse(const char *line, const Folder *folder, const char *name, VolumeMark *mark) {
-    json_object *root = json_tokener_parse(line), *object = json_member(root, "history");
-    const char *file = json_as_text(json_member(object, "file")), *host = json_as_text(json_member(object, "host"));
-    *mark = (VolumeMark){.name = text_short("%s", name),
-                         .first_ms = CLOCK_ORIGIN_MS + count_of(object, "first_mono_ms"),
-                         .first_wall_ms = count_of(object, "first_time_ms"),
-                         .previous_ms = count_of(object, "previous_ms"),
-                         .keep_ms = MAX(count_of(object, "keep_ms"), 0),
-                         .sources = count_of(object, "sources"),
-                         .simulated = json_object_get_boolean(json_member(object, "simulated"))};
-    const char *fault = NULL;
-    if (!file || !host || mark->first_ms < CLOCK_ORIGIN_MS || mark->first_wall_ms < 0 || mark->previous_ms < 0)
-        fault = "the history did not write it";
-    else if (!text_equal(host, folder->host))
-        fault = "it is another host's";
-    else if (!text_equal(file, name) || !text_equal(name, mark->name.text))
-        fault = "it is a copy, or was renamed";
-    json_object_put(root);
-    return fault;
+static VolumeMark mark_from_json(json_object *object, const char *name) {
+    int64_t keep_ms = read_number(object, "keep_ms");
+    return (VolumeMark){.name = text_short("%s", name),
+                        .first_ms = CLOCK_ORIGIN_MS + read_number(object, "first_mono_ms"),
+                        .first_wall_ms = read_number(object, "first_time_ms"),
+                        .previous_ms = read_number(object, "previous_ms"),
+                        .keep_ms = MAX(keep_ms, 0),
+                        .sources = read_number(object, "sources"),
+                        .simulated = json_object_get_boolean(json_member(object, "simulated"))};
+}
+
+// Gives the reason why the file `name` is not a volume of this folder, or NULL if it is one.
+static const char *find_fault(json_object *object, const VolumeMark *mark, const Folder *folder, const char *name) {
+    const char *stated_file = json_as_text(json_member(object, "file"));
+    const char *stated_host = json_as_text(json_member(object, "host"));
+    bool has_times = mark->first_ms >= CLOCK_ORIGIN_MS && mark->first_wall_ms >= 0 && mark->previous_ms >= 0;
+    if (!stated_file || !stated_host || !has_times)
+        return "the history did not write it";
+    if (!text_equal(stated_host, folder->host))
+        return "it is another host's";
+    // The mark's copy of the name differs if the name was too long or not printable, as no volume's is.
+    if (!text_equal(stated_file, name) || !text_equal(name, mark->name.text))
+        return "it is a copy, or was renamed";
+    return NULL;
+}
+
+// Decompresses the first frame of a plain file into a string. Returns false if it has none that fits.
+static bool read_first_frame(int fd, ZSTD_DCtx *zstd, char text[FRAME_LIMIT_BYTES]) {
+    char packed[FRAME_LIMIT_BYTES];
+    ssize_t got = pread(fd, packed, sizeof packed, 0);
+    if (got <= 0)
+        return false;
+    size_t frame_bytes = ZSTD_findFrameCompressedSize(packed, (size_t)got);
+    if (ZSTD_isError(frame_bytes))
+        return false;
+    size_t length = ZSTD_decompressDCtx(zstd, text, FRAME_LIMIT_BYTES - 1, packed, frame_bytes);
+    if (ZSTD_isError(length))
+        return false;
+    text[length] = '\0';
+    return true;
 }
 
 const char *mark_read(const Folder *folder, const char *name, ZSTD_DCtx *zstd, Volume *volume) {
@@ -80,15 +104,18 @@ const char *mark_read(const Folder *folder, const char *name, ZSTD_DCtx *zstd, V
     int fd = folder_open(folder, name, O_RDONLY);
     if (fd < 0)
         return errno == ELOOP ? "it is a link" : strerror(errno);
-    char packed[FRAME_LIMIT_BYTES], text[FRAME_LIMIT_BYTES] = "";
-    struct stat status = {0};
-    ssize_t got = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? pread(fd, packed, sizeof packed, 0) : 0;
+    struct stat status;
+    char text[FRAME_LIMIT_BYTES];
+    bool is_plain_file = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+    bool has_frame = is_plain_file && read_first_frame(fd, zstd, text);
     close(fd);
-    volume->bytes = status.st_size;
-    size_t frame = ZSTD_findFrameCompressedSize(packed, got > 0 ? (size_t)got : 0);
-    size_t length = ZSTD_isError(frame) ? frame : ZSTD_decompressDCtx(zstd, text, sizeof text - 1, packed, frame);
-    if (ZSTD_isError(length) || !text_starts(text, CODEC_HEADER))
+    if (!has_frame || !text_starts(text, CODEC_HEADER))
         return "its start is damaged, or this version's history did not write it";
-    text[length] = '\0';
-    return parse(text + strlen(CODEC_HEADER), folder, name, &volume->mark);
+
+    json_object *line = json_tokener_parse(text + strlen(CODEC_HEADER));
+    json_object *object = json_member(line, "history");
+    *volume = (Volume){.mark = mark_from_json(object, name), .bytes = status.st_size};
+    const char *fault = find_fault(object, &volume->mark, folder, name);
+    json_object_put(line);
+    return fault;
 }

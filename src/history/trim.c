@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/statvfs.h>
 
+// The smaller of these two is left free on the disk.
 #define SPARED_BYTES (256 * MIB)
 #define SPARED_SHARE 0.05
 
@@ -13,6 +14,7 @@
 ExcessVolumes trim_excess(const Archive *archive, int64_t keep_ms, int64_t limit_bytes) {
     int64_t kept_ms = 0;
     int64_t bytes = limit_bytes / TRIM_LEAST_FULL_VOLUMES;
+    // The walk starts at the volume before the newest. A volume's length is in the mark of the next one.
     for (int i = archive->count - 2; i >= 0; i--) {
         bytes += archive->volumes[i].bytes;
         if (kept_ms >= keep_ms || bytes > limit_bytes)
@@ -22,7 +24,7 @@ ExcessVolumes trim_excess(const Archive *archive, int64_t keep_ms, int64_t limit
     return (ExcessVolumes){0};
 }
 
-// Old demos get only the room that the real runs leave, and go with the real runs of their time.
+// Old demos get only the room that the real runs leave, and are deleted along with the real runs of their time.
 static void trim_demos(const Archive *archive, const Archive *real, ExcessVolumes excess, int64_t limit_bytes) {
     const char *last_deleted = excess.count ? real->volumes[excess.count - 1].mark.name.text : "";
     int64_t bytes = limit_bytes / TRIM_LEAST_FULL_VOLUMES + archive_bytes(real);
@@ -31,18 +33,19 @@ static void trim_demos(const Archive *archive, const Archive *real, ExcessVolume
         if (!volume->mark.simulated)
             continue;
         bytes += volume->bytes;
-        if (bytes > limit_bytes || strcmp(volume->mark.name.text, last_deleted) < 0)
+        bool is_older_than_deleted = strcmp(volume->mark.name.text, last_deleted) < 0;
+        if (bytes > limit_bytes || is_older_than_deleted)
             folder_remove(&archive->folder, volume->mark.name.text);
     }
 }
 
-ExcessVolumes trim_archive(const Archive *archive, const KeeperSettings *keeping) {
-    Archive own = archive_of_kind(archive, keeping->simulated);
-    ExcessVolumes excess = trim_excess(&own, keeping->keep_ms, keeping->limit_bytes);
+ExcessVolumes trim_archive(const Archive *archive, const KeeperSettings *settings) {
+    Archive own = archive_of_kind(archive, settings->simulated);
+    ExcessVolumes excess = trim_excess(&own, settings->keep_ms, settings->limit_bytes);
     for (int i = 0; i < excess.count; i++)
         folder_remove(&own.folder, own.volumes[i].mark.name.text);
-    if (!keeping->simulated)
-        trim_demos(archive, &own, excess, keeping->limit_bytes);
+    if (!settings->simulated)
+        trim_demos(archive, &own, excess, settings->limit_bytes);
     archive_free(&own);
     return excess;
 }
@@ -51,8 +54,10 @@ bool trim_has_room(const Folder *folder, Error *error) {
     struct statvfs disk;
     if (statvfs(folder->path, &disk) != 0)
         return true;
-    double unit = (double)disk.f_frsize, left = unit * (double)disk.f_bavail;
-    double spared = MIN(SPARED_BYTES, SPARED_SHARE * unit * (double)disk.f_blocks);
-    return left >= spared ||
-           FAIL(error, "the disk of %s has less than %s free", folder->path, units_bytes(spared).text);
+    double block_bytes = (double)disk.f_frsize;
+    double free_bytes = block_bytes * (double)disk.f_bavail;
+    double spared_bytes = MIN(SPARED_BYTES, SPARED_SHARE * block_bytes * (double)disk.f_blocks);
+    if (free_bytes < spared_bytes)
+        return FAIL(error, "the disk of %s has less than %s free", folder->path, units_bytes(spared_bytes).text);
+    return true;
 }
