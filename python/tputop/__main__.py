@@ -6,7 +6,7 @@ import sys
 
 from .command import executable
 
-# Python ignores these, and a command that tputop wraps would inherit that.
+# Python ignores these signals, and a command that tputop wraps would inherit that.
 for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
     signal.signal(ignored, signal.SIG_DFL)
 try:

@@ -8,15 +8,22 @@ from importlib import metadata
 from pathlib import Path
 
 
+def installed_places() -> list[Path]:
+    """The places where pip may have put the command that came with this module."""
+    site = Path(__file__).parents[1]
+    # `pip install --target` puts the command here, though it records another place.
+    places = [site / "bin/tputop"]
+    for distribution in metadata.distributions(name="tputop", path=[str(site)]):
+        places += [site / file for file in distribution.files or [] if file.name == "tputop"]
+    return places
+
+
 def executable() -> str:
     """The command that was installed with this module. A kernel's PATH often lacks it, or has another of its name."""
-    site = Path(__file__).parents[1]
-    installed = [
-        file for found in metadata.distributions(name="tputop", path=[str(site)]) for file in found.files or []
-    ]
-    # `pip install --target` records one place for a command, and uses the other.
-    places = [site / "bin/tputop"] + [site / file for file in installed if file.name == "tputop"]
-    path = next((str(place) for place in places if place.is_file()), None) or shutil.which("tputop")
-    if not path:
+    for place in installed_places():
+        if place.is_file():
+            return os.path.abspath(place)
+    on_path = shutil.which("tputop")
+    if not on_path:
         raise FileNotFoundError("the tputop command is missing; install the wheel again")
-    return os.path.abspath(path)
+    return os.path.abspath(on_path)

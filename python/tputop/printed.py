@@ -15,43 +15,47 @@ from typing import Any, Iterator
 
 # src/source/job/route_search.c knows the file by this.
 PREFIX = "tputop-cell-"
-# tputop has read the text within seconds, and follows a file that is cut.
+# The file is emptied at this size. tputop has read the text within seconds, and follows a file that is cut.
 LIMIT_BYTES = 8 << 20
 
 
-class Copy:
+class OutputCopy:
+    """The nameless file. A kernel has one, which one cell at a time uses."""
+
     def __init__(self) -> None:
-        made, path = tempfile.mkstemp(prefix=PREFIX)
+        first_fd, path = tempfile.mkstemp(prefix=PREFIX)
         try:
-            # Never closed: a thread of the job's may still be writing when the number has become another file's.
+            # It is never closed, or a thread of the job's could still write when the number is another file's.
             self.fd = os.open(path, os.O_WRONLY | os.O_APPEND)
         finally:
-            os.close(made)
+            os.close(first_fd)
             os.unlink(path)
-        self.is_in_use, self.size = False, 0
+        self.is_in_use = False
+        self.size = 0
 
     def add(self, text: object) -> None:
-        if isinstance(text, str):
-            with contextlib.suppress(OSError):
-                if self.size > LIMIT_BYTES:
-                    self.empty()
-                self.size += os.write(self.fd, text[-LIMIT_BYTES:].encode(errors="replace"))
+        if not isinstance(text, str):
+            return
+        if self.size > LIMIT_BYTES:
+            self.empty()
+        with contextlib.suppress(OSError):
+            self.size += os.write(self.fd, text[-LIMIT_BYTES:].encode(errors="replace"))
 
     def empty(self) -> None:
         self.size = 0
         with contextlib.suppress(OSError):
             os.ftruncate(self.fd, 0)
 
-    def release(self, user: int) -> None:
-        # A forked child shares the file, and the cell goes on without it.
-        if os.getpid() == user:
+    def release(self, kernel_pid: int) -> None:
+        # A child that the cell forked shares the file, and must not empty it while the cell goes on.
+        if os.getpid() == kernel_pid:
             self.is_in_use = False
             self.empty()
 
 
 @functools.cache
-def kernel_copy() -> Copy:
-    return Copy()
+def kernel_copy() -> OutputCopy:
+    return OutputCopy()
 
 
 def add_to_copy(text: str) -> None:
@@ -60,9 +64,11 @@ def add_to_copy(text: str) -> None:
 
 
 @contextlib.contextmanager
-def tapping(stream: Any, copy: Copy) -> Iterator[None]:
-    """The stream stays the same object, as loggers and progress bars have kept it."""
-    write, was_patched, is_tapped = stream.write, "write" in vars(stream), True
+def tapping(stream: Any, copy: OutputCopy) -> Iterator[None]:
+    """Copies what is written to a stream. Only its method is replaced, as loggers and progress bars hold the stream."""
+    write = stream.write
+    was_patched = "write" in vars(stream)
+    is_tapped = True
 
     def write_and_copy(text: Any, *more: Any, **named: Any) -> Any:
         written = write(text, *more, **named)
@@ -75,7 +81,7 @@ def tapping(stream: Any, copy: Copy) -> Iterator[None]:
         yield
     finally:
         is_tapped = False
-        # Else the job has wrapped it in turn, as wandb does.
+        # If the job has wrapped the method in turn, as wandb does, its wrapper is left in place.
         if stream.write is write_and_copy:
             del stream.write
             if was_patched:
@@ -84,6 +90,7 @@ def tapping(stream: Any, copy: Copy) -> Iterator[None]:
 
 @contextlib.contextmanager
 def copying() -> Iterator[None]:
+    """Copies standard output and standard error while the body runs, unless an outer cell does so already."""
     with contextlib.ExitStack() as stack:
         # With no temporary folder, or a stream that takes no attribute, there is only no progress to show.
         with contextlib.suppress(OSError, AttributeError, TypeError):
@@ -91,6 +98,7 @@ def copying() -> Iterator[None]:
             if not copy.is_in_use:
                 copy.is_in_use = True
                 stack.callback(copy.release, os.getpid())
-                for stream in {id(stream): stream for stream in (sys.stdout, sys.stderr)}.values():
-                    stack.enter_context(tapping(stream, copy))
+                stack.enter_context(tapping(sys.stdout, copy))
+                if sys.stderr is not sys.stdout:
+                    stack.enter_context(tapping(sys.stderr, copy))
         yield
