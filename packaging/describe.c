@@ -52,8 +52,8 @@ static void print_manual(void) {
     }
 
     puts(".SH OPTIONS");
-    puts("A duration D is 500ms, 5s, 10m, 2h, 7d or bare seconds. A time T is a duration from the start, "
-         "one before the end such as \\-8h, or a clock time such as 03:00.");
+    puts("A duration D is written like 500ms, 5s, 10m, 2h or 7d. A bare number means seconds. A time T is counted from "
+         "the start (10m) or back from the end (\\-8h), or is a clock time such as 03:00.");
     for (int i = 0; i < OPTION_COUNT; i++)
         print_manual_entry(options_spell(&OPTIONS[i]).text, OPTIONS[i].help);
 
@@ -66,7 +66,8 @@ static void print_manual(void) {
     puts("Preferences, as name = value lines. The names are:");
     print_config_names();
     puts(".SH EXIT STATUS");
-    puts("0 for success, 1 for a failure, 2 for wrong usage. With a recorded command, that command's.");
+    puts("0 for success, 1 for a failure, 2 for wrong usage. When tputop records a command, it exits with that "
+         "command's status.");
     puts(".SH SEE ALSO");
     puts("The pages in share/doc/tputop/docs, under the prefix where tputop is installed.");
 }

@@ -37,7 +37,7 @@ static int wait_for_child(pid_t child, int errors_fd) {
         return EXIT_OK;
     int status = 0;
     if (waitpid(child, &status, 0) == child && WIFSIGNALED(status))
-        error_print("it was ended by a signal as it started: %s", strsignal(WTERMSIG(status)));
+        error_print("the background process was ended by a signal as it started: %s", strsignal(WTERMSIG(status)));
     return status == 0 ? EXIT_OK : EXIT_FAILED;
 }
 

@@ -146,9 +146,9 @@ static void check_loaders(Buf *out, const Host *host) {
     doctor_say(out, CHECK_NOTE, "loaders", "neither Grain nor Orbax reports");
     doctor_advise(
         out,
-        "They confirm a slow input pipeline or checkpoint. Install prometheus_client, and start the job with "
+        "Their metrics confirm a slow input pipeline or checkpoint. Install prometheus_client, and start the job with "
         "ENABLE_PYGRAIN_PROMETHEUS_TELEMETRY=true, ENABLE_ORBAX_PROMETHEUS_TELEMETRY=true and PROMETHEUS_MULTIPROC_DIR "
-        "set. Grain tells of waits for input only through its DataLoader, from 0.2.17 on, and not through Dataset.");
+        "set. Grain reports waits for input only through its DataLoader, from 0.2.17 on, and not through Dataset.");
 }
 
 // Returns whether the job's output is being read.

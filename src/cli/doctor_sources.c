@@ -22,8 +22,8 @@ static const char *cure_for_refusing_runtime(const Host *host) {
         return "The job has TPU_PROCESS_ADDRESSES=local, as on Kaggle, which likely keeps the server from starting. "
                "Unset it before the framework loads: os.environ.pop(\"TPU_PROCESS_ADDRESSES\", None)";
     return "A job holds the TPU and serves no metrics. Start it with TPU_RUNTIME_METRICS_PORTS=8431,8432,8433,8434, a "
-           "port for each of its processes. On Kaggle, unset TPU_PROCESS_ADDRESSES before the framework loads. Else "
-           "update libtpu, or name its port with --source runtime=localhost:PORT.";
+           "port for each of its processes. On Kaggle, unset TPU_PROCESS_ADDRESSES before the framework loads. If that "
+           "does not help, update libtpu, or name its port with --source runtime=localhost:PORT.";
 }
 
 static const char *cure_for_runtime(const Host *host, const Source *runtime) {

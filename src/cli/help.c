@@ -12,13 +12,17 @@ static const char INTRODUCTION[] = "tputop: a live terminal dashboard for Google
                                    "\n"
                                    "Usage: tputop [COMMAND] [OPTION ...]\n";
 
-static const char CLOSING_NOTES[] =
-    "A duration D is 500ms, 5s, 10m, 2h, 7d or bare seconds. A time T is a duration\n"
-    "from the start, one before the end such as -8h, or a clock time such as 03:00,\n"
-    "\"yesterday 22:00\" or \"2026-12-24 22:00\". Preferences go in\n"
-    "~/.config/tputop/config as name = value lines. In the dashboard, ? lists the keys.\n"
-    "--keep and the D of --on-finding need a unit.\n"
-    "MXU comes from an agent that does not name its chips: which core it belongs to\nis inferred.\n";
+static const char CLOSING_NOTES[] = "A duration D is written like 500ms, 5s, 10m, 2h or 7d. A bare number means\n"
+                                    "seconds, but --keep and --on-finding need a unit.\n"
+                                    "\n"
+                                    "A time T is counted from the start (10m) or back from the end (-8h), or is a\n"
+                                    "clock time such as 03:00, \"yesterday 22:00\" or \"2026-12-24 22:00\".\n"
+                                    "\n"
+                                    "Preferences go in ~/.config/tputop/config, as name = value lines.\n"
+                                    "In the dashboard, press ? to list the keys.\n"
+                                    "\n"
+                                    "The agent that reports MXU does not name its chips, so the core that each\n"
+                                    "reading belongs to is inferred.\n";
 
 ShortText options_spell(const OptionInfo *option) {
     ShortText term = {""};

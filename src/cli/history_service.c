@@ -95,12 +95,12 @@ static void write_and_warn(HistoryService *service, bool is_last) {
         service->lost_ms += gap_ms;
 
     if (is_paused && !was_paused)
-        warn(service, "the history waits: %s", service->failure.text);
+        warn(service, "the history cannot be written for now: %s", service->failure.text);
     else if (lost_some)
-        warn(service, "the history lacks %s, which left memory before the disk took it",
+        warn(service, "the history has a gap of %s, since the disk did not take those samples in time",
              history_duration_text(gap_ms).text);
     else if (was_paused && !is_paused)
-        warn(service, "the history is written again");
+        warn(service, "the history is being written again");
     warn_once_of_size(service);
 }
 

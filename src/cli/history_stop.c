@@ -53,7 +53,7 @@ int command_history_stop(const Folder *folder) {
     // A process that is suspended cannot act on SIGTERM.
     kill(pid, SIGCONT);
     if (!wait_for_release_of_lock(folder, pid)) {
-        error_print("the history, pid %d, has not stopped: its disk may hang", pid);
+        error_print("the history, pid %d, has not stopped: its disk may be hung", pid);
         return EXIT_FAILED;
     }
     return report_how_it_ended(folder, pid);

@@ -62,7 +62,7 @@ bool hook_options_add_webhooks(Options *options, const char *value, Error *error
         return add_webhook(options, options_hide(options, value), error);
     const char *path = value + 1;
     if (strstr(path, "://"))
-        return FAIL(error, "@ stands before the name of a file, and not before a URL");
+        return FAIL(error, "@ goes before the name of a file; write a URL without it");
     Buf text = {0};
     bool ok = file_read_typed(path, &text, error) && add_webhook_lines(options, buf_string(&text), path, error);
     buf_free(&text);

@@ -102,7 +102,8 @@ static bool check_sources(const Options *options, Error *error) {
     bool watches_pod = sources->pod || sources->hosts.count > 0;
     bool names_local_job = sources->log || count_choices(sources, SOURCE_SERVER) > 0;
     if (fleets > 1 || (fleets > 0 && watches_pod))
-        return FAIL(error, "choose one of --pod or --hosts, --source promql= and --source cloud=");
+        return FAIL(error,
+                    "give only one source of remote hosts: --pod or --hosts, or --source promql=, or --source cloud=");
     if (sources->demo && watches_pod)
         return FAIL(error, "--demo watches no real hosts; --demo=pod simulates a pod");
     if (names_local_job && (fleets > 0 || watches_pod))

@@ -57,7 +57,7 @@ static void explain_wait(const VacantChips *chips, int total, int wanted) {
     if (doubtful > 0) {
         const char *reason = chips->scan == SCAN_CONTAINER
                                  ? "a container cannot see its host's processes, so run this on the host"
-                                 : "not every process can be checked, which takes sudo tputop wait";
+                                 : "not every process can be checked without root, so try sudo tputop wait";
         TEXT_APPEND(message.text, ", and %d may be held by a job that is hidden from here: %s", doubtful, reason);
     }
     error_print("%s", message.text);

@@ -107,7 +107,8 @@ int command_watch(const Options *options, const Theme *theme) {
     if (!asks_for_snapshots && !options->duration_ms) {
         stream.count = 1;
         if (options->hook_count > 0 || options->record)
-            error_print("warning: with no terminal this takes one snapshot; tputop record or --format keeps running");
+            error_print(
+                "warning: with no terminal this takes one snapshot; to keep running, use tputop record or --format");
     }
     return command_stream(&stream, command_format(options));
 }

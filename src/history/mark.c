@@ -110,7 +110,7 @@ const char *mark_read(const Folder *folder, const char *name, ZSTD_DCtx *zstd, V
     bool has_frame = is_plain_file && read_first_frame(fd, zstd, text);
     close(fd);
     if (!has_frame || !text_starts(text, CODEC_HEADER))
-        return "its start is damaged, or this version's history did not write it";
+        return "its start is damaged, or this version of tputop did not write it";
 
     json_object *line = json_tokener_parse(text + strlen(CODEC_HEADER));
     json_object *object = json_member(line, "history");

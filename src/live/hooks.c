@@ -75,7 +75,7 @@ void hooks_warn(const Hooks *hooks, const Model *model) {
     if (hooks->count > 0 && model->now.simulated)
         shared_notify(hooks->shared, "warning: hooks never fire in the demo");
     else if (listens_for_unused && proof_obstacle(model))
-        shared_notify(hooks->shared, "warning: an unused hook cannot confirm that no job runs: %s",
+        shared_notify(hooks->shared, "warning: a hook on the unused finding cannot confirm that no job runs: %s",
                       proof_obstacle(model));
 }
 
@@ -154,7 +154,7 @@ static bool is_proven_unused(Hooks *hooks, const Hook *hook, const Model *model)
 static void warn_if_wait_is_cut_short(Hooks *hooks, const Hook *hook, const Model *model, const Finding *finding) {
     bool command_has_ended = value_good(model->now.command_status);
     if (command_has_ended && finding->id != FINDING_UNUSED)
-        shared_notify(hooks->shared, "the %s hook did not fire: the command ended before its wait of %s did",
+        shared_notify(hooks->shared, "the %s hook did not fire: the command ended before the finding had lasted %s",
                       FINDING_IDS[finding->id], units_duration((double)hook->choice->after_ms / 1000).text);
 }
 
