@@ -32,3 +32,8 @@ extern const RecordShape SAMPLE_SHAPE, HOST_SHAPE, DEVICE_SHAPE, SOURCE_SHAPE, P
 void fields_encode(const RecordShape *shape, const void *before, const void *now, Buf *out);
 // Sets the field that a member names, if the shape has one.
 bool fields_decode(const RecordShape *shape, void *record, const JsonNode *value);
+
+static inline void fields_decode_object(const RecordShape *shape, void *record, const JsonNode *object) {
+    for (const JsonNode *member = node_first(object, NODE_OBJECT); member; member = node_next(member))
+        fields_decode(shape, record, member);
+}
