@@ -1,5 +1,5 @@
 // The live run's own recording, in memory and within a byte budget. Rewinding and the file writer both read it.
-// One thread adds; any may read.
+// One thread adds, and any may read. The text is kept and dropped by the stretch: a full line and the changes after it.
 #pragma once
 
 #include "model/sample.h"
@@ -7,7 +7,7 @@
 typedef struct Backlog Backlog;
 
 Backlog *backlog_new(void);
-// In compressed bytes, for one host. Call it before the first sample.
+// The budget is in compressed bytes, for one host. Call it before the first sample.
 void backlog_set_budget(Backlog *backlog, size_t bytes);
 // Returns the offset of the sample's line. With `force_full` a reader can start there.
 int64_t backlog_add(Backlog *backlog, const Sample *sample, bool force_full);

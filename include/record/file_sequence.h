@@ -12,10 +12,11 @@ typedef struct {
 typedef struct {
     void *self;
     int64_t shift_ms; // from the files' clock to the reader's
-    // Opens the last part that starts by `at_ms`, or else the first. With `later`, the first that starts after it.
+    // Opens the last file that starts by `at_ms`, or else the first. With `later`, the first that starts after it.
     bool (*open)(void *self, int64_t at_ms, bool later, SequenceFile *part);
     void (*close)(void *self);
 } FileSequence;
 
-// Takes over the shelf. With a `sequel` it goes on there, from the earliest sample that the sequel still holds.
+// The reader closes the sequence when it is closed. Unless `then_backlog` is NULL, it goes on from the files into that
+// backlog, at the earliest sample that the backlog still holds.
 Reader *reader_open_sequence(FileSequence sequence, Backlog *then_backlog);

@@ -12,20 +12,20 @@ Reader *reader_open(int fd);
 Reader *reader_open_backlog(Backlog *backlog);
 
 typedef enum { CONTENT_RECORDING, CONTENT_REFUSED, CONTENT_OTHER } FileContent;
-// What the first lines say that the file is. For CONTENT_REFUSED, `error` names the newer version, the limit or the
-// read error. Rewinds.
+// Tells by its first lines what the file is, and goes back to its start. For CONTENT_REFUSED, `error` names the newer
+// version, the limit or the read error.
 FileContent reader_identify(Reader *reader, const char *path, Error *error);
 
 // The next sample, valid until the next call, or NULL at the end. A file that grows can be read on afterwards.
 const Sample *reader_next(Reader *reader);
 // Goes back or forward to a sample at or before `at_ms`, or to the first one.
 void reader_seek(Reader *reader, int64_t at_ms);
-// The times of the first and the last sample; false if there is none. Leaves the reader at the end.
+// Gives the times of the first and the last sample, and leaves the reader at the end. Returns false if there is none.
 bool reader_span(Reader *reader, int64_t *first_ms, int64_t *last_ms, int64_t *last_wall_ms);
-// How the wall clock ran, valid until the next call. Leaves the reader at the end.
+// Returns the parts in which the wall clock did not jump, valid until the next call. Leaves the reader at the end.
 const ClockSpan *reader_clock_spans(Reader *reader, int *count);
 
-// Whether a read has failed. The samples end there, and the file does not.
+// Whether a read has failed. If so, the samples stopped short of the file's end, and `error` says why.
 bool reader_failed(const Reader *reader, const char *path, Error *error);
 // How many damaged stretches have been skipped. At the end, a torn tail counts as one.
 int reader_damage(const Reader *reader);

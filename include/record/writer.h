@@ -10,7 +10,7 @@
 
 typedef struct Writer Writer;
 
-// Hears of repairs, failures and losses, from any thread, until writer_close returns.
+// `tell` is given a sentence on each repair, failure and loss. Any thread may call it, until writer_close returns.
 typedef struct {
     void (*tell)(void *context, const char *news);
     void *context;
@@ -35,7 +35,7 @@ typedef enum {
 } WriterState;
 WriterState writer_state(Writer *writer);
 
-// Has it write the rest and end. With `announce` it tells when the file is saved.
+// Asks the writer to write the rest and end. With `announce`, the listener is told when the file is saved.
 void writer_finish(Writer *writer, bool announce);
 typedef enum {
     WRITER_COMPLETE,

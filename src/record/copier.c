@@ -18,6 +18,7 @@ PRINTF_LIKE(2) static void tell(const Copier *copier, const char *format, ...) {
     copier->listener.tell(copier->listener.context, news.text);
 }
 
+// Keeps a loss for the final message, and tells of it unless it repeats the one before.
 PRINTF_LIKE(2) static void lose(Copier *copier, const char *format, ...) {
     Error loss;
     TEXT_FORMAT_ARGUMENTS(loss.text, format);
@@ -26,11 +27,13 @@ PRINTF_LIKE(2) static void lose(Copier *copier, const char *format, ...) {
     copier->loss = loss;
 }
 
-// Takes over the repair's ending.
+// Starts writing to a file afresh. The repair's ending is taken over, and is the first thing to be written.
 static void begin_stream(Copier *copier, const Repair *repair) {
     ZSTD_freeCCtx(copier->zstd);
     copier->zstd = repair->compressed ? frames_new_compressor() : NULL;
-    copier->in_frame = copier->unflushed = copier->lost_place = false;
+    copier->in_frame = false;
+    copier->unflushed = false;
+    copier->lost_place = false;
     buf_free(&copier->unwritten);
     copier->unwritten = repair->ending;
     if (repair->cut_bytes)
@@ -61,7 +64,12 @@ bool copier_create(Copier *copier, const char *path, Error *error) {
 
 static void rewind_run(Copier *copier) {
     lines_restart(&copier->lines, copier->start_offset);
-    copier->written_ms = copier->taken_ms = copier->first_ms - 1;
+    copier->taken_ms = copier->first_ms - 1;
+    copier->written_ms = copier->taken_ms;
+}
+
+static bool has_taken_a_sample(const Copier *copier) {
+    return copier->taken_ms >= copier->first_ms;
 }
 
 void copier_start_at(Copier *copier, Backlog *backlog, int64_t offset) {
@@ -71,15 +79,20 @@ void copier_start_at(Copier *copier, Backlog *backlog, int64_t offset) {
     rewind_run(copier);
 }
 
-// Goes to the line after a sample. False if that is none of this run's, or no longer held.
+// Goes to the line after a sample. Returns false if that sample is none of this run's, or is no longer held.
 static bool go_past(Copier *copier, Stamp last) {
-    char *line;
-    size_t length;
     Stamp stamp = {0};
-    for (LinesResult next; stamp.at_ms < last.at_ms && (next = lines_next(&copier->lines, &line, &length)) != NEXT_END;)
+    while (stamp.at_ms < last.at_ms) {
+        char *line;
+        size_t length;
+        LinesResult next = lines_next(&copier->lines, &line, &length);
+        if (next == NEXT_END)
+            break;
         if (next == NEXT_LINE)
             codec_stamp(line, length, &stamp);
-    copier->written_ms = copier->taken_ms = last.at_ms;
+    }
+    copier->taken_ms = last.at_ms;
+    copier->written_ms = last.at_ms;
     return stamp.at_ms == last.at_ms && stamp.wall_ms == last.wall_ms;
 }
 
@@ -89,7 +102,8 @@ static bool continue_cut_file(Copier *copier) {
     Error ignored;
     if (!repair_plan(&repair, copier->target.fd, copier->target.path.data, copier->zstd != NULL, &ignored))
         return false;
-    if ((repair.last.at_ms && !go_past(copier, repair.last)) || !target_cut(&copier->target, &repair, &ignored)) {
+    bool is_ours = !repair.last.at_ms || go_past(copier, repair.last);
+    if (!is_ours || !target_cut(&copier->target, &repair, &ignored)) {
         buf_free(&repair.ending);
         rewind_run(copier);
         return false;
@@ -98,25 +112,27 @@ static bool continue_cut_file(Copier *copier) {
     return true;
 }
 
-static bool keep_file(Copier *copier, Error *error) {
-    static const char *const FATES[] = {
+// If another program has deleted or changed the file, arranges for this run to be written again.
+static bool recover_from_tampering(Copier *copier, Error *error) {
+    static const char *const WHAT_HAPPENED[] = {
         [TARGET_DELETED] = "deleted or replaced", [TARGET_CUT] = "truncated", [TARGET_GROWN] = "written to"};
     Target *target = &copier->target;
     TargetState state = copier->lines.backlog ? target_check(target) : TARGET_INTACT;
     if (state == TARGET_INTACT)
         return true;
-    Error path;
-    error_set(&path, "%s", target->path.data);
+    Error old_path;
+    TEXT_FORMAT(old_path.text, "%s", target->path.data);
     rewind_run(copier);
-    if (!(state == TARGET_CUT && continue_cut_file(copier)) && !copier_create(copier, target->real_path.data, error)) {
-        // So that the file never counts as intact again.
+    bool continued = state == TARGET_CUT && continue_cut_file(copier);
+    if (!continued && !copier_create(copier, target->real_path.data, error)) {
+        // No file has this size, so this one never counts as intact again.
         target->size = INT64_MAX;
         return false;
     }
-    tell(copier, "warning: %s was %s by another program; writing this run again to %s", path.text, FATES[state],
-         target->path.data);
-    if (copier->earlier_runs && copier->taken_ms < copier->first_ms) {
-        lose(copier, "the runs that %s held before this one cannot be written again", path.text);
+    tell(copier, "warning: %s was %s by another program; writing this run again to %s", old_path.text,
+         WHAT_HAPPENED[state], target->path.data);
+    if (copier->earlier_runs && !has_taken_a_sample(copier)) {
+        lose(copier, "the runs that %s held before this one cannot be written again", old_path.text);
         copier->earlier_runs = false;
     }
     return true;
@@ -128,11 +144,12 @@ static void compress(Copier *copier, const char *text, size_t length, ZSTD_EndDi
     copier->unflushed = then == ZSTD_e_continue;
 }
 
+// Tells of the samples that are missing between the last one taken and a time.
 static void lose_until(Copier *copier, int64_t at_ms) {
-    lose(copier, "%s of the run %s, and %s lacks them",
-         units_duration(ceil((double)(at_ms - copier->taken_ms - 1) / 1000)).text,
-         copier->lines.limit ? "had samples past the limit for a line" : "left the history before they were written",
-         copier->target.path.data);
+    double lost_s = ceil((double)(at_ms - copier->taken_ms - 1) / 1000);
+    const char *cause =
+        copier->lines.limit ? "had samples past the limit for a line" : "left the history before they were written";
+    lose(copier, "%s of the run %s, and %s lacks them", units_duration(lost_s).text, cause, copier->target.path.data);
     copier->lost_place = false;
 }
 
@@ -150,16 +167,17 @@ static void add_line(Copier *copier, char *line, size_t length) {
         return;
     if (copier->lost_place)
         lose_until(copier, stamp.at_ms);
+    // Each stretch has a frame of its own, so that it can be read without those before it.
     if (stamp.full && copier->in_frame)
         compress(copier, NULL, 0, ZSTD_e_end);
-    if (copier->earlier_runs && copier->taken_ms < copier->first_ms)
+    if (copier->earlier_runs && !has_taken_a_sample(copier))
         add_text(copier, CODEC_NEW_RUN, strlen(CODEC_NEW_RUN));
     copier->taken_ms = stamp.at_ms;
-    line[length++] = '\n';
-    add_text(copier, line, length);
+    line[length] = '\n';
+    add_text(copier, line, length + 1);
 }
 
-// Bytes that a full disk refused stay first in line, so the file remains one valid stream.
+// Returns 0 or an errno. Bytes that a full disk refused stay first in line, so the file remains one valid stream.
 static int write_out(Copier *copier) {
     if (copier->unflushed)
         compress(copier, NULL, 0, ZSTD_e_flush);
@@ -169,19 +187,29 @@ static int write_out(Copier *copier) {
     return failure;
 }
 
-static int copy(Copier *copier, bool last) {
-    int failure = write_out(copier);
-    char *line;
-    size_t length;
-    for (LinesResult next;
-         !failure && copier->lines.backlog && (next = lines_next(&copier->lines, &line, &length)) != NEXT_END;) {
+// Takes the backlog's new lines, and writes whenever a batch is full. Returns 0 or an errno.
+static int take_new_lines(Copier *copier) {
+    for (;;) {
+        char *line;
+        size_t length;
+        LinesResult next = lines_next(&copier->lines, &line, &length);
+        if (next == NEXT_END)
+            return 0;
         if (next == NEXT_LINE)
             add_line(copier, line, length);
         else
             copier->lost_place = true;
-        if (copier->unwritten.length > BATCH_BYTES)
-            failure = write_out(copier);
+        int failure = copier->unwritten.length > BATCH_BYTES ? write_out(copier) : 0;
+        if (failure)
+            return failure;
     }
+}
+
+// Returns 0 or an errno. Nothing new is taken until what failed before has been written.
+static int copy(Copier *copier, bool last) {
+    int failure = write_out(copier);
+    if (!failure && copier->lines.backlog)
+        failure = take_new_lines(copier);
     if (failure)
         return failure;
     if (last && copier->lost_place)
@@ -197,8 +225,16 @@ static void check_stored(Copier *copier, int failure) {
         lose(copier, "some of %s may not have reached the disk: %s", copier->target.path.data, strerror(failure));
 }
 
+static const char *describe_failure(int failure) {
+    switch (failure) {
+    case EAGAIN: return "nothing reads it";
+    case EPIPE: return "its reader has gone";
+    default: return strerror(failure);
+    }
+}
+
 bool copier_catch_up(Copier *copier, bool last, Error *error) {
-    if (!keep_file(copier, error))
+    if (!recover_from_tampering(copier, error))
         return false;
     int failure = copy(copier, last);
     if (last || clock_steady_ms() - copier->synced_ms >= SYNC_EVERY_MS) {
@@ -206,10 +242,9 @@ bool copier_catch_up(Copier *copier, bool last, Error *error) {
         copier->synced_ms = clock_steady_ms();
     }
     copier->reader_gone = failure == EPIPE;
-    return !failure || FAIL(error, "cannot write %s: %s", copier->target.path.data,
-                            failure == EAGAIN  ? "nothing reads it"
-                            : failure == EPIPE ? "its reader has gone"
-                                               : strerror(failure));
+    if (failure)
+        return FAIL(error, "cannot write %s: %s", copier->target.path.data, describe_failure(failure));
+    return true;
 }
 
 void copier_close(Copier *copier) {

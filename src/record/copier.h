@@ -11,15 +11,15 @@ typedef struct {
     RecordLines lines;
     ZSTD_CCtx *zstd; // NULL for plain text
     Buf unwritten;
-    bool in_frame, unflushed;
-    bool lost_place;   // so lines are left out until a stretch opens
-    bool earlier_runs; // the file held samples when it was opened
-    bool reader_gone;  // of a pipe
-    int64_t start_offset;
-    int64_t first_ms, taken_ms; // the samples that should be in the file, as far as they have gone into `unwritten`
-    _Atomic int64_t written_ms;
-    int64_t synced_ms; // on the steady clock
-    Error loss;        // the latest that cannot be made good, or empty
+    bool in_frame, unflushed;       // a zstd frame is open; zstd holds text that it has not given back
+    bool lost_place;                // lines were lost, so more are left out until a stretch opens
+    bool earlier_runs;              // the file held samples when it was opened
+    bool reader_gone;               // of a pipe
+    int64_t start_offset, first_ms; // of the first sample that should be in the file
+    int64_t taken_ms;               // of the last sample that has gone into `unwritten`
+    _Atomic int64_t written_ms;     // of the last sample that has reached the file
+    int64_t synced_ms;              // on the steady clock
+    Error loss;                     // the latest that cannot be made good, or empty
 } Copier;
 
 // Continues or creates a file. `last` is set to its last sample, or to zeros.

@@ -1,4 +1,4 @@
-// A line holds only what changed. A full line is the change from nothing.
+// Encodes samples as a recording's lines. A line holds only what changed, and a full line is the change from nothing.
 #include "record/codec.h"
 
 #include "base/clock.h"
@@ -12,13 +12,13 @@
 
 // A container that is taken back if nothing goes into it.
 typedef struct {
-    size_t before, inside;
+    size_t before, inside; // the output's length before and after its opening
 } Container;
 
 static Container open_container(Buf *out, const char *key, char bracket) {
     size_t before = out->length;
     json_open(out, key, bracket);
-    return (Container){before, out->length};
+    return (Container){.before = before, .inside = out->length};
 }
 
 static void close_container(Buf *out, Container container, char bracket) {
@@ -28,14 +28,17 @@ static void close_container(Buf *out, Container container, char bracket) {
         json_close(out, bracket);
 }
 
+// Writes an object for each item, with the members that changed. A list in which nothing changed is left out.
 static void encode_list(Buf *out, const char *key, const RecordShape *shape, const void *before, int before_count,
                         const void *now, int count) {
     Container list = open_container(out, key, '[');
     bool changed = count != before_count;
     for (int i = 0; i < count; i++) {
-        size_t at = (size_t)i * shape->struct_bytes, inside = open_container(out, NULL, '{').inside;
-        fields_encode(shape, i < before_count ? (const char *)before + at : NULL, (const char *)now + at, out);
-        changed |= out->length != inside;
+        size_t offset = (size_t)i * shape->struct_bytes;
+        const void *was = i < before_count ? (const char *)before + offset : NULL;
+        Container item = open_container(out, NULL, '{');
+        fields_encode(shape, was, (const char *)now + offset, out);
+        changed |= out->length != item.inside;
         json_close(out, '}');
     }
     json_close(out, ']');
@@ -43,6 +46,7 @@ static void encode_list(Buf *out, const char *key, const RecordShape *shape, con
         buf_truncate(out, list.before);
 }
 
+// Writes a number for each device whose value has that quality, and null for the others.
 static void encode_values(Buf *out, const Host *host, Figure figure, Quality quality) {
     json_open(out, FIGURES[figure].key, '[');
     for (int i = 0; i < host->device_count; i++) {
@@ -55,10 +59,12 @@ static void encode_values(Buf *out, const Host *host, Figure figure, Quality qua
 static void encode_figures(Buf *out, const Host *before, const Host *host) {
     bool with_stale[FIGURE_COUNT];
     for (Figure figure = 0; figure < FIGURE_COUNT; figure++) {
-        bool changed = false, stale = false;
+        bool changed = false;
+        bool stale = false;
         for (int i = 0; i < host->device_count; i++) {
             Value value = host->devices[i].figures[figure];
-            changed |= !value_same(value, i < before->device_count ? before->devices[i].figures[figure] : (Value){0});
+            Value was = i < before->device_count ? before->devices[i].figures[figure] : (Value){0};
+            changed |= !value_same(value, was);
             stale |= value.quality == QUALITY_STALE;
         }
         if (changed)
@@ -70,7 +76,9 @@ static void encode_figures(Buf *out, const Host *before, const Host *host) {
         if (with_stale[figure])
             encode_values(out, host, figure, QUALITY_STALE);
     close_container(out, stale, '}');
+}
 
+static void encode_origins(Buf *out, const Host *before, const Host *host) {
     Container from = open_container(out, "from", '{');
     for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
         if (host->origins[figure].kind != before->origins[figure].kind)
@@ -83,30 +91,47 @@ static double age_s(int64_t now_ms, int64_t at_ms) {
 }
 
 // What was read just now goes in one string, which compresses to almost nothing. Anything older gets its age.
+static void encode_age(Buf *out, Buf *read_just_now, const char *name, int64_t read_ms, int64_t now_ms) {
+    if (read_ms != now_ms) {
+        json_number(out, name, age_s(now_ms, read_ms));
+        return;
+    }
+    if (read_just_now->length)
+        buf_char(read_just_now, ' ');
+    buf_text(read_just_now, name);
+}
+
+// Writes when each figure was read and each source answered, where that has changed.
 static void encode_ages(Buf *out, const Host *before, const Host *host, int64_t now_ms) {
-    Buf read = {0};
+    Buf read_just_now = {0};
     Container ages = open_container(out, "age_s", '{');
-    for (int i = 0; i < FIGURE_COUNT + host->source_count; i++) {
-        int source = i - FIGURE_COUNT;
-        int64_t is = source < 0 ? host->origins[i].read_ms : host->sources[source].answered_ms;
-        int64_t was = source < 0                      ? before->origins[i].read_ms
-                      : source < before->source_count ? before->sources[source].answered_ms
-                                                      : 0;
-        if (is == was)
-            continue;
-        ShortText numbered = source < 0 ? (ShortText){""} : text_short("source%d", source);
-        const char *name = source < 0 ? FIGURES[i].key : numbered.text;
-        if (is != now_ms) {
-            json_number(out, name, age_s(now_ms, is));
-            continue;
-        }
-        buf_text(&read, read.length ? " " : "");
-        buf_text(&read, name);
+    for (Figure figure = 0; figure < FIGURE_COUNT; figure++) {
+        int64_t read_ms = host->origins[figure].read_ms;
+        if (read_ms != before->origins[figure].read_ms)
+            encode_age(out, &read_just_now, FIGURES[figure].key, read_ms, now_ms);
+    }
+    for (int i = 0; i < host->source_count; i++) {
+        int64_t answered_ms = host->sources[i].answered_ms;
+        int64_t was_ms = i < before->source_count ? before->sources[i].answered_ms : 0;
+        if (answered_ms != was_ms)
+            encode_age(out, &read_just_now, text_short("source%d", i).text, answered_ms, now_ms);
     }
     close_container(out, ages, '}');
-    if (read.length)
-        json_text(out, "read", read.data);
-    buf_free(&read);
+    if (read_just_now.length)
+        json_text(out, "read", read_just_now.data);
+    buf_free(&read_just_now);
+}
+
+static void encode_buckets(Buf *out, const Point *point) {
+    json_number(out, "count", point->count);
+    json_open(out, "bounds", '[');
+    for (int i = 0; i < point->bucket_count; i++)
+        json_number(out, NULL, point->buckets[i].upper);
+    json_close(out, ']');
+    json_open(out, "counts", '[');
+    for (int i = 0; i < point->bucket_count; i++)
+        json_number(out, NULL, point->buckets[i].count);
+    json_close(out, ']');
 }
 
 static void encode_point(Buf *out, const Point *point) {
@@ -120,24 +145,23 @@ static void encode_point(Buf *out, const Point *point) {
         json_number(out, "value", point->value);
     if (point->text)
         json_text(out, "text", point->text);
-    if (point_has_buckets(point)) {
-        json_number(out, "count", point->count);
-        for (int counts = 0; counts <= 1; counts++) {
-            json_open(out, counts ? "counts" : "bounds", '[');
-            for (int i = 0; i < point->bucket_count; i++)
-                json_number(out, NULL, counts ? point->buckets[i].count : point->buckets[i].upper);
-            json_close(out, ']');
-        }
-    }
+    if (point_has_buckets(point))
+        encode_buckets(out, point);
     json_close(out, '}');
 }
 
+static bool series_changed(const SeriesList *before, const SeriesList *list) {
+    if (before->count != list->count)
+        return true;
+    for (int i = 0; i < list->count; i++)
+        if (before->items[i].family != list->items[i].family || before->items[i].read_ms != list->items[i].read_ms)
+            return true;
+    return false;
+}
+
+// If any series changed, all are named, each with its age and its points only where those changed.
 static void encode_series(Buf *out, const SeriesList *before, const SeriesList *list, int64_t now_ms) {
-    bool changed = before->count != list->count;
-    for (int i = 0; !changed && i < list->count; i++)
-        changed =
-            before->items[i].family != list->items[i].family || before->items[i].read_ms != list->items[i].read_ms;
-    if (!changed)
+    if (!series_changed(before, list))
         return;
     json_open(out, "series", '[');
     for (int i = 0; i < list->count; i++) {
@@ -165,6 +189,7 @@ static void encode_host(Buf *out, const Host *before, const Host *host, int64_t 
     encode_list(out, "sources", &SOURCE_SHAPE, before->sources, before->source_count, host->sources,
                 host->source_count);
     encode_figures(out, before, host);
+    encode_origins(out, before, host);
     encode_ages(out, before, host, now_ms);
     encode_list(out, "processes", &PROCESS_SHAPE, before->processes, before->process_count, host->processes,
                 host->process_count);
@@ -175,42 +200,58 @@ static void encode_host(Buf *out, const Host *before, const Host *host, int64_t 
     encode_series(out, &before->series, &host->series, now_ms);
 }
 
+// A line of changes lists only the hosts that changed. A full line, for which `before` is NULL, lists them all.
+static void encode_hosts(Buf *out, const Sample *before, const Sample *sample) {
+    static const Host NOTHING;
+    Container hosts = open_container(out, "hosts", '[');
+    for (int i = 0; i < sample->host_count; i++) {
+        Container host = open_container(out, NULL, '{');
+        if (sample->host_count > 1)
+            json_number(out, "host", i);
+        // The host's number alone is no reason to keep it.
+        host.inside = out->length;
+        encode_host(out, before ? &before->hosts[i] : &NOTHING, &sample->hosts[i], sample->at_ms);
+        if (before)
+            close_container(out, host, '}');
+        else
+            json_close(out, '}');
+    }
+    close_container(out, hosts, ']');
+}
+
 static bool stretch_is_over(const Encoder *encoder, const Sample *sample) {
+    const Sample *before = &encoder->before;
     int64_t longest_ms = CLAMP((sample->at_ms - encoder->first_ms) / 4, SHORTEST_STRETCH_MS, LONGEST_STRETCH_MS);
-    return sample->at_ms - encoder->stretch_ms >= longest_ms || sample->host_count != encoder->before.host_count ||
-           sample_is_hole(sample->at_ms - encoder->before.at_ms, encoder->before.interval_ms) ||
-           encoder->change_bytes > MAX(STRETCH_CHANGE_BYTES, 2 * encoder->full_bytes);
+    bool is_too_long = sample->at_ms - encoder->stretch_ms >= longest_ms;
+    bool is_too_large = encoder->change_bytes > MAX(STRETCH_CHANGE_BYTES, 2 * encoder->full_bytes);
+    bool follows_on =
+        sample->host_count == before->host_count && !sample_is_hole(sample->at_ms - before->at_ms, before->interval_ms);
+    return is_too_long || is_too_large || !follows_on;
 }
 
 bool codec_encode(Encoder *encoder, const Sample *sample, bool force_full, Buf *out) {
-    static const Host nothing;
     if (force_full || !encoder->first_ms)
         encoder->first_ms = sample->at_ms;
     bool full = sample->at_ms == encoder->first_ms || stretch_is_over(encoder, sample);
+    const Sample *before = full ? NULL : &encoder->before;
     size_t start = out->length;
     json_open(out, NULL, '{');
     json_number(out, "time", (double)sample->wall_ms / 1000);
     json_number(out, "mono", (double)(sample->at_ms - CLOCK_ORIGIN_MS) / 1000);
     if (full)
         json_flag(out, "full", true);
-    fields_encode(&SAMPLE_SHAPE, full ? NULL : &encoder->before, sample, out);
-    Container hosts = open_container(out, "hosts", '[');
-    for (int i = 0; i < sample->host_count; i++) {
-        Container host = open_container(out, NULL, '{');
-        if (sample->host_count > 1)
-            json_number(out, "host", i);
-        host.inside = full ? 0 : out->length;
-        encode_host(out, full ? &nothing : &encoder->before.hosts[i], &sample->hosts[i], sample->at_ms);
-        close_container(out, host, '}');
-    }
-    close_container(out, hosts, ']');
+    fields_encode(&SAMPLE_SHAPE, before, sample, out);
+    encode_hosts(out, before, sample);
     buf_text(out, "}\n");
 
     sample_copy(&encoder->before, sample);
-    encoder->change_bytes = full ? 0 : encoder->change_bytes + out->length - start;
+    size_t line_bytes = out->length - start;
     if (full) {
         encoder->stretch_ms = sample->at_ms;
-        encoder->full_bytes = out->length - start;
+        encoder->full_bytes = line_bytes;
+        encoder->change_bytes = 0;
+    } else {
+        encoder->change_bytes += line_bytes;
     }
     return full;
 }

@@ -5,6 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+// No field holds a larger number, so one that does is read as missing.
+#define VALUE_LIMIT 1e24
+
+// PLAIN makes the row for a number, a flag or a text, and NAMED that for an enum with a table of names.
 #define PLAIN(key, type, record, member)                                                                               \
     { key, offsetof(record, member), type, (int)sizeof(((record *)0)->member), NULL, 0 }
 #define NAMED(key, record, member, names)                                                                              \
@@ -139,7 +143,7 @@ static const char *name_of(const RecordField *field, unsigned value) {
     return *(const char *const *)(const void *)((const char *)field->rows + value * field->row_bytes);
 }
 
-// 0 for a later version's name.
+// A name that only a later version knows reads as 0.
 static unsigned value_named(const RecordField *field, const char *name) {
     for (unsigned value = 0; value < (unsigned)field->size; value++)
         if (text_equal(name_of(field, value), name))
@@ -172,56 +176,68 @@ static void encode_field(const RecordField *field, const void *was, const void *
     }
 }
 
+// A member of a record. Without a record it is zeros, which are an empty member of any type.
+static const void *member_or_zeros(const void *record, size_t offset) {
+    static const Value ZEROS;
+    return record ? (const char *)record + offset : (const void *)&ZEROS;
+}
+
 void fields_encode(const RecordShape *shape, const void *before, const void *now, Buf *out) {
-    static const Value zero;
     for (int i = 0; i < shape->count; i++) {
         const RecordField *field = &shape->fields[i];
-        encode_field(field, before ? (const char *)before + field->offset : (const void *)&zero,
-                     (const char *)now + field->offset, out);
+        encode_field(field, member_or_zeros(before, field->offset), (const char *)now + field->offset, out);
     }
     for (int i = 0; i < shape->metric_count; i++) {
+        if (shape->metrics[i].traits & METRIC_DERIVED)
+            continue;
         size_t offset = shape->values_offset + (size_t)i * sizeof(Value);
-        const void *was = before ? (const char *)before + offset : (const void *)&zero,
-                   *is = (const char *)now + offset;
-        if (!(shape->metrics[i].traits & METRIC_DERIVED) && !value_same(*(const Value *)was, *(const Value *)is))
-            value_write_json(out, shape->metrics[i].key, *(const Value *)is);
+        const Value *was = member_or_zeros(before, offset);
+        const Value *is = (const void *)((const char *)now + offset);
+        if (!value_same(*was, *is))
+            value_write_json(out, shape->metrics[i].key, *is);
     }
 }
 
-static bool decode_metric(const RecordShape *shape, void *record, const char *key, const JsonNode *value) {
+// JSON has no NaN or infinity, so those, and no other numbers, are written as texts.
+static Value decode_metric(const Metric *metric, const JsonNode *value) {
+    const char *spelled = node_text(value);
+    double number = spelled ? strtod(spelled, NULL) : node_number(value);
+    bool is_sound = spelled ? !isfinite(number) : isfinite(number);
+    return is_sound ? metric_value(metric, number) : (Value){0};
+}
+
+static void decode_field(const RecordField *field, void *member, const JsonNode *value) {
+    double number = node_number(value);
+    switch (field->type) {
+    case FIELD_INT: *(int *)member = number >= 0 && number <= INT32_MAX ? (int)number : 0; break;
+    case FIELD_NAME: *(unsigned *)member = value_named(field, node_text(value)); break;
+    case FIELD_BOOL: *(bool *)member = node_flag(value); break;
+    case FIELD_TEXT: text_copy(member, (size_t)field->size, node_text(value)); break;
+    case FIELD_VALUE: *(Value *)member = value_of(fabs(number) < VALUE_LIMIT ? number : NAN); break;
+    }
+}
+
+// Comparing one letter first saves most calls.
+static inline bool same_key(const char *a, const char *b) {
+    return *a == *b && strcmp(a, b) == 0;
+}
+
+void fields_decode(const RecordShape *shape, void *record, const JsonNode *value) {
+    const char *key = value->key;
+    const RecordField *fields = shape->fields;
+    int field_count = shape->count;
+    for (int i = 0; i < field_count; i++) {
+        if (same_key(fields[i].key, key)) {
+            decode_field(&fields[i], (char *)record + fields[i].offset, value);
+            return;
+        }
+    }
     for (int i = 0; i < shape->metric_count; i++) {
         const Metric *metric = &shape->metrics[i];
-        if (*metric->key != *key || metric->traits & METRIC_DERIVED || !text_equal(metric->key, key))
-            continue;
-        const char *spelled = node_text(value);
-        double number = spelled ? strtod(spelled, NULL) : node_number(value);
-        bool sound = spelled ? !isfinite(number) : isfinite(number);
-        Value *values = (void *)((char *)record + shape->values_offset);
-        values[i] = sound ? metric_value(metric, number) : (Value){0};
-        return true;
+        if (same_key(metric->key, key) && !(metric->traits & METRIC_DERIVED)) {
+            Value *values = (void *)((char *)record + shape->values_offset);
+            values[i] = decode_metric(metric, value);
+            return;
+        }
     }
-    return false;
-}
-
-bool fields_decode(const RecordShape *shape, void *record, const JsonNode *value) {
-    const char *key = value->key;
-    const RecordField *field = shape->fields, *end = field + shape->count;
-    while (field < end && (*field->key != *key || !text_equal(field->key, key)))
-        field++;
-    if (field == end)
-        return decode_metric(shape, record, key, value);
-    void *member = (char *)record + field->offset;
-    double number = node_number(value);
-    if (field->type == FIELD_INT) {
-        *(int *)member = number >= 0 && number <= INT32_MAX ? (int)number : 0;
-    } else if (field->type == FIELD_NAME) {
-        *(unsigned *)member = value_named(field, node_text(value));
-    } else if (field->type == FIELD_BOOL) {
-        *(bool *)member = node_flag(value);
-    } else if (field->type == FIELD_TEXT) {
-        text_copy(member, (size_t)field->size, node_text(value));
-    } else {
-        *(Value *)member = value_of(fabs(number) < 1e24 ? number : NAN);
-    }
-    return true;
 }

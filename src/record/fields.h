@@ -5,6 +5,7 @@
 #include "model/sample.h"
 #include "tree.h"
 
+// FIELD_NAME is an enum, which is recorded by the name of its value.
 typedef enum { FIELD_INT, FIELD_BOOL, FIELD_TEXT, FIELD_VALUE, FIELD_NAME } FieldType;
 
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
     size_t row_bytes;
 } RecordField;
 
+// All the recorded members of one struct.
 typedef struct {
     const RecordField *fields;
     int count;
@@ -31,8 +33,9 @@ extern const RecordShape SAMPLE_SHAPE, HOST_SHAPE, DEVICE_SHAPE, SOURCE_SHAPE, P
 // Writes the members of `now` that differ from those of `before`, or from zero for NULL.
 void fields_encode(const RecordShape *shape, const void *before, const void *now, Buf *out);
 // Sets the field that a member names, if the shape has one.
-bool fields_decode(const RecordShape *shape, void *record, const JsonNode *value);
+void fields_decode(const RecordShape *shape, void *record, const JsonNode *value);
 
+// Does that for each member of an object, which may be NULL.
 static inline void fields_decode_object(const RecordShape *shape, void *record, const JsonNode *object) {
     for (const JsonNode *member = node_first(object, NODE_OBJECT); member; member = node_next(member))
         fields_decode(shape, record, member);

@@ -1,5 +1,7 @@
 #include "record/frames.h"
 
+#define OUTPUT_BYTES 16384
+
 ZSTD_CCtx *frames_new_compressor(void) {
     ZSTD_CCtx *zstd = ZSTD_createCCtx();
     // The higher levels choose better codes for tiny blocks. Small tables keep their memory low.
@@ -13,11 +15,14 @@ ZSTD_CCtx *frames_new_compressor(void) {
 }
 
 void frames_compress(ZSTD_CCtx *zstd, const char *text, size_t length, ZSTD_EndDirective then, Buf *out) {
-    ZSTD_inBuffer input = {text, length, 0};
-    size_t left;
-    do {
-        ZSTD_outBuffer output = {buf_reserve(out, 16384), 16384, 0};
-        left = ZSTD_compressStream2(zstd, &output, &input, then);
+    ZSTD_inBuffer input = {.src = text, .size = length};
+    for (;;) {
+        ZSTD_outBuffer output = {.dst = buf_reserve(out, OUTPUT_BYTES), .size = OUTPUT_BYTES};
+        size_t unflushed = ZSTD_compressStream2(zstd, &output, &input, then);
         buf_commit(out, output.pos);
-    } while (!ZSTD_isError(left) && (input.pos < input.size || (then != ZSTD_e_continue && left)));
+        bool has_input = input.pos < input.size;
+        bool owes_output = then != ZSTD_e_continue && unflushed;
+        if (ZSTD_isError(unflushed) || !(has_input || owes_output))
+            return;
+    }
 }

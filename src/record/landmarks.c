@@ -6,73 +6,107 @@
 #include <stdlib.h>
 #include <string.h>
 
+// Landmarks are at least this far apart.
 #define SPACING_BYTES 4096
+// A wall clock that strays further than this from the recording's own clock has jumped.
 #define JUMP_MS 250
 
+// A quick pass over a file. It parses only headers, the times of full lines and those of the lines before them.
 typedef struct {
     Decoded headers; // and, in its splice, the times
     Buf previous;    // the latest line that looked like a sample
-    bool newer;
+    bool newer;      // the latest header was of a version that this program cannot read
 } Skim;
 
-// Only headers, the times of full lines and those of the lines before them are parsed.
-static bool opens_stretch(Skim *skim, const char *line, size_t length) {
-    Splice *splice = &skim->headers.splice;
-    Stamp stamp, last;
-    if (strstr(line, "\"full\"") && codec_stamp(line, length, &stamp) && stamp.full) {
-        if (codec_stamp(buf_string(&skim->previous), skim->previous.length, &last) && splice->last.at_ms &&
-            last.at_ms > splice->last.at_ms) {
-            splice->last.at_ms = last.at_ms;
-            splice->last.wall_ms = last.wall_ms;
-        }
-        buf_truncate(&skim->previous, 0);
-        return !skim->newer && splice_open_stretch(splice, stamp);
+// The line before a full one tells when its stretch ended, which is where a new run's clock is joined on.
+static void take_end_of_stretch(Skim *skim) {
+    Stamp *known = &skim->headers.splice.last;
+    Stamp end;
+    bool has_end = codec_stamp(buf_string(&skim->previous), skim->previous.length, &end);
+    if (has_end && known->at_ms && end.at_ms > known->at_ms) {
+        known->at_ms = end.at_ms;
+        known->wall_ms = end.wall_ms;
+    }
+    buf_truncate(&skim->previous, 0);
+}
+
+// The brace may be followed by a carriage return.
+static bool ends_like_object(const char *line, size_t length) {
+    return length > 2 && memchr(line + length - 2, '}', 2);
+}
+
+// Takes in a line, and returns whether it opens a stretch.
+static bool skim_line(Skim *skim, const char *line, size_t length) {
+    Stamp stamp;
+    bool is_full = strstr(line, "\"full\"") && codec_stamp(line, length, &stamp) && stamp.full;
+    if (is_full) {
+        take_end_of_stretch(skim);
+        return !skim->newer && splice_open_stretch(&skim->headers.splice, stamp);
     }
     if (strstr(line, "\"tputop-recording\"")) {
         LineKind kind = codec_decode(&skim->headers, line, length);
-        skim->newer = kind == LINE_NEWER || (skim->newer && kind != LINE_HEADER);
-    } else if (!skim->newer && length > 2 && memchr(line + length - 2, '}', 2)) {
+        if (kind == LINE_NEWER || kind == LINE_HEADER)
+            skim->newer = kind == LINE_NEWER;
+    } else if (!skim->newer && ends_like_object(line, length)) {
         buf_truncate(&skim->previous, 0);
         buf_add(&skim->previous, line, length);
     }
     return false;
 }
 
-void landmarks_note_time(Landmarks *landmarks, int64_t at_ms, int64_t wall_ms) {
-    ClockSpan *clock_span =
-        landmarks->clock_span_count ? &landmarks->clock_spans[landmarks->clock_span_count - 1] : NULL;
-    if (clock_span && at_ms <= clock_span->last_ms)
-        return;
-    if (clock_span && llabs(wall_ms - clock_span->first_wall_ms - (at_ms - clock_span->first_ms)) <= JUMP_MS)
-        clock_span->last_ms = at_ms;
-    else
-        *APPEND(landmarks->clock_spans, landmarks->clock_span_count) = (ClockSpan){at_ms, at_ms, wall_ms};
+static bool is_inside_stretch(const Skim *skim) {
+    const Splice *splice = &skim->headers.splice;
+    return splice->last.at_ms && !splice->after_header && !skim->newer;
 }
 
+void landmarks_forget(Landmarks *landmarks) {
+    landmarks->count = 0;
+    landmarks->clock_span_count = 0;
+}
+
+void landmarks_note_time(Landmarks *landmarks, int64_t at_ms, int64_t wall_ms) {
+    if (landmarks->clock_span_count) {
+        ClockSpan *span = &landmarks->clock_spans[landmarks->clock_span_count - 1];
+        if (at_ms <= span->last_ms)
+            return;
+        int64_t expected_wall_ms = span->first_wall_ms + (at_ms - span->first_ms);
+        if (llabs(wall_ms - expected_wall_ms) <= JUMP_MS) {
+            span->last_ms = at_ms;
+            return;
+        }
+    }
+    *APPEND(landmarks->clock_spans, landmarks->clock_span_count) =
+        (ClockSpan){.first_ms = at_ms, .last_ms = at_ms, .first_wall_ms = wall_ms};
+}
+
+// Skims on from the last landmark to the first stretch that opens after `until_ms`.
 static void skim_past(Landmarks *landmarks, RecordLines *lines, int64_t until_ms) {
-    Landmark from = landmarks->items[landmarks->count - 1];
-    Skim skim = {.headers.splice.shift_ms = from.shift_ms};
+    Landmark latest = landmarks->items[landmarks->count - 1];
+    Skim skim = {.headers.splice.shift_ms = latest.shift_ms};
     const Splice *splice = &skim.headers.splice;
-    lines_restart(lines, from.offset);
-    char *line;
-    size_t length;
-    int64_t offset = from.offset;
-    for (LinesResult next; from.at_ms <= until_ms && (next = lines_next(lines, &line, &length)) != NEXT_END;) {
-        if (next != NEXT_LINE)
+    lines_restart(lines, latest.offset);
+    while (latest.at_ms <= until_ms) {
+        char *line;
+        size_t length;
+        LinesResult next = lines_next(lines, &line, &length);
+        if (next == NEXT_END)
+            break;
+        if (next == NEXT_DAMAGE)
             continue;
-        Stamp stamp;
-        if (!opens_stretch(&skim, line, length)) {
-            if (splice->last.at_ms && !splice->after_header && !skim.newer && parse_leading_stamp(line, &stamp))
+        if (!skim_line(&skim, line, length)) {
+            Stamp stamp;
+            if (is_inside_stretch(&skim) && parse_leading_stamp(line, &stamp))
                 landmarks_note_time(landmarks, stamp.at_ms + splice->shift_ms, stamp.wall_ms);
             continue;
         }
-        landmarks_note_time(landmarks, splice->last.at_ms + splice->shift_ms, splice->last.wall_ms);
         // Another program's frame holds many stretches, and can be entered only at its first.
-        bool first_there = lines->line_offset != offset;
-        offset = lines->line_offset;
-        from = (Landmark){offset, splice->last.at_ms + splice->shift_ms, splice->shift_ms};
-        if (first_there && offset - landmarks->items[landmarks->count - 1].offset >= SPACING_BYTES)
-            *APPEND(landmarks->items, landmarks->count) = from;
+        bool can_be_entered = lines->line_offset != latest.offset;
+        latest = (Landmark){
+            .offset = lines->line_offset, .at_ms = splice->last.at_ms + splice->shift_ms, .shift_ms = splice->shift_ms};
+        landmarks_note_time(landmarks, latest.at_ms, splice->last.wall_ms);
+        int64_t distance = latest.offset - landmarks->items[landmarks->count - 1].offset;
+        if (can_be_entered && distance >= SPACING_BYTES)
+            *APPEND(landmarks->items, landmarks->count) = latest;
     }
     codec_free(&skim.headers);
     buf_free(&skim.previous);

@@ -17,7 +17,9 @@ typedef struct {
     int count, clock_span_count;
 } Landmarks;
 
-// The last one at or before `at_ms`, or else the start of the file. Moves `lines`.
+// Returns the last landmark at or before `at_ms`, or else the start of the file. Skimming for it moves `lines`.
 Landmark landmarks_find(Landmarks *landmarks, RecordLines *lines, int64_t at_ms);
-// Extends the eras to a later sample.
+// Makes the next search skim the file anew.
+void landmarks_forget(Landmarks *landmarks);
+// Extends the clock spans to a later sample.
 void landmarks_note_time(Landmarks *landmarks, int64_t at_ms, int64_t wall_ms);

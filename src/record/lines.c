@@ -10,14 +10,14 @@
 #include <zstd_errors.h>
 
 #define CHUNK_BYTES 32768
-// No UTF-8 text holds these bytes.
+// A zstd frame starts with these bytes, which no UTF-8 text holds.
 #define FRAME_MARK "\x28\xb5\x2f\xfd"
 #define MARK_BYTES 4
 #define HEADER_BYTES (sizeof CODEC_HEADER - 1)
 #define BLOCK_HEADER_BYTES 3
 // A frame's text is held back until its checksum has passed. Only another program writes frames larger than this.
 #define HELD_FRAME_BYTES (12 << 20)
-// That of `zstd --long`, and the most that zstd itself reads unasked.
+// This is the window of `zstd --long`, and the most that zstd itself reads unasked.
 #define WINDOW_LOG_LIMIT 27
 
 typedef struct {
@@ -28,10 +28,16 @@ typedef struct {
 size_t lines_fetch(RecordLines *lines, int64_t offset, void *out, size_t size) {
     if (lines->backlog)
         return backlog_read(lines->backlog, offset, out, size);
+    if (lines->fd < 0)
+        return 0;
     size_t done = 0;
-    for (ssize_t got = lines->fd >= 0; got && done < size && !lines->failure; done += (size_t)MAX(got, 0)) {
-        got = pread(lines->fd, (char *)out + done, size - done, offset + (int64_t)done);
-        if (got < 0 && errno != EINTR)
+    while (done < size && !lines->failure) {
+        ssize_t got = pread(lines->fd, (char *)out + done, size - done, offset + (int64_t)done);
+        if (got == 0)
+            break;
+        if (got > 0)
+            done += (size_t)got;
+        else if (errno != EINTR)
             lines->failure = errno;
     }
     return done;
@@ -60,14 +66,25 @@ void lines_open(RecordLines *lines, int fd, Backlog *backlog) {
 
 static void drop_text(RecordLines *lines) {
     buf_truncate(&lines->text, 0);
-    lines->taken = lines->searched = 0;
+    lines->taken = 0;
+    lines->searched = 0;
+}
+
+static void forget_how_input_ended(RecordLines *lines) {
+    lines->broken = false;
+    lines->torn = false;
+    lines->unended = false;
 }
 
 void lines_restart(RecordLines *lines, int64_t offset) {
     drop_text(lines);
     lines->offset = offset;
-    lines->skipping = lines->damage_due = lines->torn = lines->unended = false;
-    lines->compressed = lines->in_frame = lines->mid_block = lines->broken = false;
+    lines->skipping = false;
+    lines->damage_due = false;
+    lines->compressed = false;
+    lines->in_frame = false;
+    lines->mid_block = false;
+    forget_how_input_ended(lines);
 }
 
 static bool opens_header(const Chunk *chunk) {
@@ -75,32 +92,38 @@ static bool opens_header(const Chunk *chunk) {
 }
 
 static bool opens_frame(const Chunk *chunk) {
+    if (chunk->size < MARK_BYTES)
+        return false;
     // pzstd puts a skippable frame before each of its own.
-    bool skippable = chunk->size >= MARK_BYTES && (chunk->bytes[0] & 0xf0) == 0x50 &&
-                     memcmp(chunk->bytes + 1, "\x2a\x4d\x18", MARK_BYTES - 1) == 0;
-    return skippable || (chunk->size >= MARK_BYTES && memcmp(chunk->bytes, FRAME_MARK, MARK_BYTES) == 0);
+    bool skippable = (chunk->bytes[0] & 0xf0) == 0x50 && memcmp(chunk->bytes + 1, "\x2a\x4d\x18", MARK_BYTES - 1) == 0;
+    return skippable || memcmp(chunk->bytes, FRAME_MARK, MARK_BYTES) == 0;
 }
 
 // How much of a chunk comes before the next place at which a frame, or another recording, may start.
 static size_t until_next_start(const Chunk *chunk) {
+    // The end of a full chunk is left to the next one, as it may hold half of such a start.
     size_t size = chunk->size == CHUNK_BYTES ? CHUNK_BYTES - HEADER_BYTES : chunk->size;
     if (!size)
         return 0;
     const char *mark = memmem(chunk->bytes + 1, chunk->size - 1, FRAME_MARK, MARK_BYTES);
     size_t before_mark = mark ? (size_t)(mark - chunk->bytes) : chunk->size;
     const char *header = memmem(chunk->bytes + 1, before_mark - 1, CODEC_HEADER, HEADER_BYTES);
-    return MIN(header ? (size_t)(header - chunk->bytes) : before_mark, size);
+    size_t before_start = header ? (size_t)(header - chunk->bytes) : before_mark;
+    return MIN(before_start, size);
 }
 
+// Whether the text so far stops inside a line.
 static bool has_open_line(const RecordLines *lines) {
     return lines->text.length ? lines->text.data[lines->text.length - 1] != '\n' : lines->skipping;
 }
 
+// Gives an open line the line end that it lacks.
 static LinesResult end_line(RecordLines *lines) {
     buf_char(&lines->text, '\n');
     return NEXT_LINE;
 }
 
+// Throws away the text of a frame that zstd has refused, and moves to the next frame or header.
 static LinesResult drop_frame(RecordLines *lines, size_t cause, Chunk *chunk) {
     if (ZSTD_getErrorCode(cause) == ZSTD_error_frameParameter_windowTooLarge)
         lines->limit = "the limit of 128 MiB for a zstd window";
@@ -112,25 +135,33 @@ static LinesResult drop_frame(RecordLines *lines, size_t cause, Chunk *chunk) {
     return NEXT_DAMAGE;
 }
 
+// Whether so much of a frame's text is held that it must be given out before the checksum is seen.
 static bool holds_enough(const RecordLines *lines) {
     return lines->text.length >= HELD_FRAME_BYTES + lines->searched;
 }
 
-// Decodes the input, or up to the end of the frame. Returns zstd's hint or error.
-static size_t inflate(RecordLines *lines, ZSTD_inBuffer *input) {
+// Decompresses the first bytes of a chunk, or up to the end of the frame. Returns zstd's hint, which is 0 at the end
+// of the frame, an error, or how many bytes it wants next.
+static size_t decompress(RecordLines *lines, const Chunk *chunk, size_t size) {
+    ZSTD_inBuffer input = {.src = chunk->bytes, .size = size};
     size_t hint;
-    ZSTD_outBuffer output;
-    do {
-        output = (ZSTD_outBuffer){buf_reserve(&lines->text, ZSTD_BLOCKSIZE_MAX), ZSTD_BLOCKSIZE_MAX, 0};
-        hint = ZSTD_decompressStream(lines->zstd, &output, input);
-        buf_commit(&lines->text, ZSTD_isError(hint) ? 0 : output.pos);
-    } while (hint && !ZSTD_isError(hint) && (input->pos < input->size || output.pos == output.size) &&
-             !holds_enough(lines));
-    lines->offset += (int64_t)input->pos;
+    for (;;) {
+        ZSTD_outBuffer output = {.dst = buf_reserve(&lines->text, ZSTD_BLOCKSIZE_MAX), .size = ZSTD_BLOCKSIZE_MAX};
+        hint = ZSTD_decompressStream(lines->zstd, &output, &input);
+        bool failed = ZSTD_isError(hint);
+        buf_commit(&lines->text, failed ? 0 : output.pos);
+        if (failed || hint == 0)
+            break;
+        bool may_give_more = input.pos < input.size || output.pos == output.size;
+        if (!may_give_more || holds_enough(lines))
+            break;
+    }
+    lines->offset += (int64_t)input.pos;
     return hint;
 }
 
-// A recorder that was killed leaves its frame open, and another file may have been joined on there.
+// A recorder that was killed leaves its frame open, and another file may have been joined on there. This is a place
+// inside a frame that looks like the start of such a file. It is believed only if the frame does not end well.
 typedef struct {
     int64_t offset;
     size_t text_length;
@@ -148,32 +179,34 @@ static LinesResult end_frame_at(RecordLines *lines, FrameJoint joint) {
     buf_truncate(&lines->text, joint.text_length);
     lines->offset = joint.offset;
     lines->damage_due = joint.mid_block;
-    lines->in_frame = lines->mid_block = false;
+    lines->in_frame = false;
+    lines->mid_block = false;
     return has_open_line(lines) ? end_line(lines) : NEXT_LINE;
 }
 
+// Adds the rest of the frame to `text`, or as much of it as the input has so far.
 static LinesResult fill_from_frame(RecordLines *lines, Chunk *chunk) {
-    size_t had = lines->text.length, hint = 1;
+    size_t length_before = lines->text.length;
     FrameJoint joint = {0};
-    for (; chunk->size; fetch_chunk(lines, chunk)) {
+    while (chunk->size) {
         if (!joint.offset && is_joint(lines, chunk))
-            joint = (FrameJoint){lines->offset, lines->text.length, lines->mid_block};
-        hint = inflate(lines, &(ZSTD_inBuffer){chunk->bytes, until_next_start(chunk), 0});
+            joint =
+                (FrameJoint){.offset = lines->offset, .text_length = lines->text.length, .mid_block = lines->mid_block};
+        size_t hint = decompress(lines, chunk, until_next_start(chunk));
         if (ZSTD_isError(hint))
-            break;
+            return joint.offset ? end_frame_at(lines, joint) : drop_frame(lines, hint, chunk);
         lines->in_frame = hint != 0;
-        lines->mid_block = hint && hint != BLOCK_HEADER_BYTES;
-        if (!hint || holds_enough(lines))
+        lines->mid_block = lines->in_frame && hint != BLOCK_HEADER_BYTES;
+        if (!lines->in_frame || holds_enough(lines))
             return NEXT_LINE;
+        fetch_chunk(lines, chunk);
     }
     if (joint.offset)
         return end_frame_at(lines, joint);
-    if (ZSTD_isError(hint))
-        return drop_frame(lines, hint, chunk);
     // zstd may still have text from the call that was cut short, but counts asking in vain as an error.
     if (lines->held_back)
-        inflate(lines, &(ZSTD_inBuffer){chunk->bytes, 0, 0});
-    return lines->text.length > had ? NEXT_LINE : NEXT_END;
+        decompress(lines, chunk, 0);
+    return lines->text.length > length_before ? NEXT_LINE : NEXT_END;
 }
 
 static void start_frame(RecordLines *lines) {
@@ -186,11 +219,13 @@ static void start_frame(RecordLines *lines) {
     lines->in_frame = true;
 }
 
+// Decides what it means that there are no more bytes to fetch.
 static LinesResult reach_end(RecordLines *lines) {
     int64_t start = 0, end;
     if (lines->backlog)
         lines_extent(lines, &start, &end);
-    if (lines->offset < start) {
+    bool was_dropped = lines->offset < start;
+    if (was_dropped) {
         lines_restart(lines, start);
         return NEXT_DAMAGE;
     }
@@ -200,6 +235,7 @@ static LinesResult reach_end(RecordLines *lines) {
     bool whole = !lines->skipping && parse_is_whole(lines->text.data, lines->text.length);
     lines->unended = whole || lines->compressed || lines->skipping;
     lines->torn = !whole;
+    // Half a line of plain text is fetched again next time, when its writer may have finished it or cut it off.
     if (!lines->unended) {
         lines->offset -= (int64_t)lines->text.length;
         drop_text(lines);
@@ -207,20 +243,22 @@ static LinesResult reach_end(RecordLines *lines) {
     return whole ? end_line(lines) : NEXT_END;
 }
 
-// Adds to `text`, which holds no whole line.
+// Adds to `text`, which holds no whole line. Here, NEXT_LINE means only that it is worth looking for a line again.
 static LinesResult fill(RecordLines *lines) {
     Chunk chunk;
-    bool more = fetch_chunk(lines, &chunk), open_line = has_open_line(lines);
+    bool has_input = fetch_chunk(lines, &chunk);
+    bool open_line = has_open_line(lines);
     if (!open_line)
         lines->next_offset = lines->in_frame ? lines->frame_offset : lines->offset;
     if (!lines->in_frame) {
-        if (!more)
+        if (!has_input)
             return reach_end(lines);
         bool compressed = opens_frame(&chunk);
-        if (open_line && (compressed != lines->compressed || opens_header(&chunk)))
+        bool starts_another_file = compressed != lines->compressed || opens_header(&chunk);
+        if (open_line && starts_another_file)
             return end_line(lines);
         lines->compressed = compressed;
-        lines->broken = lines->torn = lines->unended = false;
+        forget_how_input_ended(lines);
         if (compressed)
             start_frame(lines);
     }
@@ -235,6 +273,7 @@ static LinesResult fill(RecordLines *lines) {
     return NEXT_LINE;
 }
 
+// Takes the next line out of `text`, if that holds a whole one.
 static bool take_line(RecordLines *lines, char **line, size_t *length) {
     char *text = buf_string(&lines->text);
     char *end = memchr(text + lines->searched, '\n', lines->text.length - lines->searched);
@@ -243,10 +282,11 @@ static bool take_line(RecordLines *lines, char **line, size_t *length) {
     *end = '\0';
     *line = text + lines->taken;
     *length = (size_t)(end - *line);
-    lines->taken = lines->searched = (size_t)(end + 1 - text);
+    lines->taken = (size_t)(end + 1 - text);
+    lines->searched = lines->taken;
     lines->line_offset = lines->next_offset;
-    lines->next_offset =
-        lines->compressed ? lines->frame_offset : lines->offset - (int64_t)(lines->text.length - lines->taken);
+    int64_t untaken = (int64_t)(lines->text.length - lines->taken);
+    lines->next_offset = lines->compressed ? lines->frame_offset : lines->offset - untaken;
     return true;
 }
 
@@ -259,12 +299,13 @@ LinesResult lines_next(RecordLines *lines, char **line, size_t *length) {
             continue;
         }
         bool too_long = !lines->skipping && lines->text.length - lines->taken > CODEC_LINE_LIMIT_BYTES;
-        lines->skipping |= too_long;
+        if (too_long) {
+            lines->skipping = true;
+            lines->limit = PARSE_LINE_LIMIT;
+        }
         buf_drop_front(&lines->text, lines->skipping ? lines->text.length : lines->taken);
         lines->taken = 0;
         lines->searched = lines->text.length;
-        if (too_long)
-            lines->limit = PARSE_LINE_LIMIT;
         if (too_long || lines->damage_due) {
             lines->damage_due = false;
             return NEXT_DAMAGE;

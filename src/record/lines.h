@@ -16,18 +16,18 @@ typedef struct {
     const char *limit; // the name of one that the input went past
 
     Buf text;
-    size_t taken, searched; // of `text`
+    size_t taken, searched; // how much of `text` has been given as lines, and how much has been searched for line ends
     int64_t offset;         // of the next byte to fetch
     int64_t line_offset;    // from which lines_restart reaches the latest line
     int64_t next_offset;    // the same for the line after it
-    bool skipping;          // the rest of a line that is too long
-    bool damage_due;        // once the lines in `text` are taken
+    bool skipping;          // the rest of a line that is too long is being passed over
+    bool damage_due;        // damage is to be reported once the lines in `text` are taken
 
-    // Of the latest piece of input.
+    // The rest describe the latest piece of input, which is a frame or a run of plain text.
     int64_t frame_offset;
     bool compressed, in_frame, mid_block;
     bool held_back; // decoding was paused, with enough text in hand
-    bool broken;    // a frame that zstd could not decode to its end
+    bool broken;    // it is a frame that zstd could not decode to its end
     bool torn;      // it stops inside a line. Plain text is fetched again from that line's start
     bool unended;   // its last line has no line end
 } RecordLines;
@@ -41,7 +41,8 @@ void lines_restart(RecordLines *lines, int64_t offset);
 LinesResult lines_next(RecordLines *lines, char **line, size_t *length);
 // After NEXT_END: whether the input stops in the middle of something.
 bool lines_torn(const RecordLines *lines);
+// Gives the offsets between which the input holds anything.
 void lines_extent(RecordLines *lines, int64_t *start, int64_t *end);
-// The input's own bytes. Gives fewer than `size` only at its end, or on a failure.
+// Copies the input's own bytes, compressed or not. Gives fewer than `size` only at its end, or on a failure.
 size_t lines_fetch(RecordLines *lines, int64_t offset, void *out, size_t size);
 void lines_close(RecordLines *lines);

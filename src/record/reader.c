@@ -9,6 +9,12 @@
 
 // A recording whose first lines are damaged is still known by a later stretch.
 #define IDENTIFY_BYTES (1 << 20)
+// Damage has no length, so each piece of it counts as this much of the search.
+#define DAMAGE_BYTES (IDENTIFY_BYTES / 16)
+
+static bool has_sequence(const Reader *reader) {
+    return reader->sequence.open != NULL;
+}
 
 static Reader *open_lines(int fd, Backlog *backlog) {
     Reader *reader = mem_alloc(sizeof *reader);
@@ -26,15 +32,20 @@ Reader *reader_open_backlog(Backlog *backlog) {
 
 void reader_restart(Reader *reader, Landmark landmark) {
     lines_restart(&reader->lines, landmark.offset);
+    reader->lines.limit = NULL;
     reader->decoded.new_run = false;
-    reader->decoded.whole = reader->in_damage = reader->at_end = reader->newer = false;
+    reader->decoded.whole = false;
     reader->decoded.splice = (Splice){.shift_ms = landmark.shift_ms};
-    reader->decoded.limit = reader->lines.limit = NULL;
+    reader->decoded.limit = NULL;
+    reader->in_damage = false;
+    reader->at_end = false;
+    reader->newer = false;
     reader->entering = landmark.offset > 0;
-    reader->given_ms = reader->damage = 0;
+    reader->given_ms = 0;
+    reader->damage = 0;
 }
 
-// False at the end. `length` is left alone where there was damage in place of a line.
+// Reads and decodes a line. Returns false at the end. `length` is left alone where there was damage in place of a line.
 static bool read_line(Reader *reader, LineKind *kind, size_t *length) {
     char *line;
     LinesResult next = lines_next(&reader->lines, &line, length);
@@ -54,22 +65,40 @@ static bool starts_as_json(Reader *reader) {
     return first == '{' || reader->lines.zstd;
 }
 
-FileContent reader_identify(Reader *reader, const char *path, Error *error) {
-    LineKind kind = LINE_OTHER;
-    for (size_t seen = 0, length = 0; kind >= LINE_OTHER && seen < IDENTIFY_BYTES; seen += length + 1) {
-        length = IDENTIFY_BYTES / 16;
+// The kind of the first line that shows the file to be a recording, or LINE_OTHER if no early line does.
+static LineKind first_telling_line(Reader *reader) {
+    size_t seen = 0;
+    while (seen < IDENTIFY_BYTES) {
+        LineKind kind;
+        size_t length = DAMAGE_BYTES;
         if (!read_line(reader, &kind, &length))
             break;
+        if (kind != LINE_OTHER && kind != LINE_DAMAGED)
+            return kind;
+        seen += length + 1;
     }
-    FileContent content = kind == LINE_HEADER || kind == LINE_SAMPLE ? CONTENT_RECORDING : CONTENT_REFUSED;
+    return LINE_OTHER;
+}
+
+static FileContent identify(Reader *reader, const char *path, Error *error) {
+    LineKind kind = first_telling_line(reader);
     if (reader_failed(reader, path, error))
-        content = CONTENT_REFUSED;
-    else if (kind == LINE_NEWER)
+        return CONTENT_REFUSED;
+    if (kind == LINE_HEADER || kind == LINE_SAMPLE)
+        return CONTENT_RECORDING;
+    if (kind == LINE_NEWER) {
         reader_refuse_newer(reader, path, error);
-    else if (content != CONTENT_RECORDING && reader_limit(reader) && starts_as_json(reader))
+        return CONTENT_REFUSED;
+    }
+    if (reader_limit(reader) && starts_as_json(reader)) {
         error_set(error, "%s is past %s", path, reader_limit(reader));
-    else if (content != CONTENT_RECORDING)
-        content = CONTENT_OTHER;
+        return CONTENT_REFUSED;
+    }
+    return CONTENT_OTHER;
+}
+
+FileContent reader_identify(Reader *reader, const char *path, Error *error) {
+    FileContent content = identify(reader, path, error);
     reader_restart(reader, (Landmark){0});
     return content;
 }
@@ -78,7 +107,9 @@ bool reader_starts_with_header(Reader *reader) {
     LineKind kind;
     size_t length = 0;
     reader_restart(reader, (Landmark){0});
-    if (read_line(reader, &kind, &length) && kind == LINE_OTHER && length == strlen(ENCODING_UTF8_MARK))
+    bool has_line = read_line(reader, &kind, &length);
+    bool is_byte_order_mark = has_line && kind == LINE_OTHER && length == strlen(ENCODING_UTF8_MARK);
+    if (is_byte_order_mark)
         read_line(reader, &kind, &length);
     reader_restart(reader, (Landmark){0});
     return kind == LINE_HEADER;
@@ -86,53 +117,68 @@ bool reader_starts_with_header(Reader *reader) {
 
 // A file that is cut while it is followed gets its samples again, at other offsets.
 static void recover_from_cut(Reader *reader) {
-    int64_t start, end, given_ms = reader->given_ms;
+    int64_t start, end;
     lines_extent(&reader->lines, &start, &end);
-    if (end >= reader->lines.offset || reader->sequence.open)
+    bool was_cut = end < reader->lines.offset;
+    if (!was_cut || has_sequence(reader))
         return;
-    reader->landmarks.count = reader->landmarks.clock_span_count = 0;
+    int64_t given_ms = reader->given_ms;
+    landmarks_forget(&reader->landmarks);
     reader_restart(reader, (Landmark){0});
     reader->given_ms = given_ms;
+}
+
+// Damaged lines in a row count as one damaged stretch.
+static void count_damage(Reader *reader) {
+    if (!reader->in_damage && !reader->entering)
+        reader->damage++;
+    reader->in_damage = true;
+    reader->decoded.after_damage = true;
 }
 
 const Sample *reader_next_here(Reader *reader) {
     const Sample *sample = &reader->decoded.sample;
     LineKind kind;
-    for (size_t length; !(reader->at_end = !read_line(reader, &kind, &length));) {
+    size_t length;
+    reader->at_end = false;
+    while (read_line(reader, &kind, &length)) {
         if (kind == LINE_HEADER || kind == LINE_NEWER)
             reader->newer = kind == LINE_NEWER;
         if (kind == LINE_HEADER || kind == LINE_SAMPLE)
             reader->compressed = reader->lines.compressed;
-        if (kind == LINE_SAMPLE && !reader->newer) {
-            reader->in_damage = reader->entering = false;
-            if (sample->at_ms <= reader->given_ms)
-                continue;
+        if (kind == LINE_DAMAGED || reader->newer) {
+            count_damage(reader);
+            continue;
+        }
+        if (kind != LINE_SAMPLE)
+            continue;
+        reader->in_damage = false;
+        reader->entering = false;
+        if (sample->at_ms > reader->given_ms) {
             reader->given_ms = sample->at_ms;
             return sample;
         }
-        if (kind == LINE_DAMAGED || reader->newer) {
-            reader->damage += !reader->in_damage && !reader->entering;
-            reader->in_damage = reader->decoded.after_damage = true;
-        }
     }
+    reader->at_end = true;
     recover_from_cut(reader);
     return NULL;
 }
 
 const Sample *reader_next(Reader *reader) {
-    return reader->sequence.open ? sequence_next(reader) : reader_next_here(reader);
+    return has_sequence(reader) ? sequence_next(reader) : reader_next_here(reader);
 }
 
-static Landmark find(Reader *reader, int64_t at_ms) {
-    if (reader->sequence.open)
+// The last place at or before a time from which the input can be read. Its own time is 0 if nothing lies before it.
+static Landmark find_landmark(Reader *reader, int64_t at_ms) {
+    if (has_sequence(reader))
         return sequence_find(reader, at_ms);
-    Backlog *backlog = reader->lines.backlog;
-    return backlog ? (Landmark){.offset = backlog_find(backlog, at_ms)}
-                   : landmarks_find(&reader->landmarks, &reader->lines, at_ms);
+    if (reader->lines.backlog)
+        return (Landmark){.offset = backlog_find(reader->lines.backlog, at_ms)};
+    return landmarks_find(&reader->landmarks, &reader->lines, at_ms);
 }
 
 void reader_seek(Reader *reader, int64_t at_ms) {
-    reader_restart(reader, find(reader, at_ms));
+    reader_restart(reader, find_landmark(reader, at_ms));
 }
 
 bool reader_span(Reader *reader, int64_t *first_ms, int64_t *last_ms, int64_t *last_wall_ms) {
@@ -142,10 +188,12 @@ bool reader_span(Reader *reader, int64_t *first_ms, int64_t *last_ms, int64_t *l
         return false;
     *first_ms = sample->at_ms;
     *last_ms = 0;
-    // The last stretches may be damaged.
-    for (Landmark from = {.at_ms = NEVER_MS}; !*last_ms && from.at_ms;) {
-        reader_restart(reader, from = find(reader, from.at_ms - 1));
-        while ((sample = reader_next(reader))) {
+    // The last stretches may be damaged, so this steps back a landmark at a time until it has found a sample.
+    Landmark from = {.at_ms = NEVER_MS};
+    while (!*last_ms && from.at_ms) {
+        from = find_landmark(reader, from.at_ms - 1);
+        reader_restart(reader, from);
+        for (sample = reader_next(reader); sample; sample = reader_next(reader)) {
             *last_ms = sample->at_ms;
             *last_wall_ms = sample->wall_ms;
         }
@@ -155,7 +203,7 @@ bool reader_span(Reader *reader, int64_t *first_ms, int64_t *last_ms, int64_t *l
 
 const ClockSpan *reader_clock_spans(Reader *reader, int *count) {
     int64_t first_ms, last_ms, last_wall_ms;
-    if (reader->sequence.open)
+    if (has_sequence(reader))
         sequence_skim(reader);
     if (reader_span(reader, &first_ms, &last_ms, &last_wall_ms))
         landmarks_note_time(&reader->landmarks, last_ms, last_wall_ms);
@@ -170,7 +218,8 @@ bool reader_failed(const Reader *reader, const char *path, Error *error) {
 }
 
 int reader_damage(const Reader *reader) {
-    return reader->damage + (reader->at_end && !reader->in_damage && lines_torn(&reader->lines));
+    bool has_torn_tail = reader->at_end && !reader->in_damage && lines_torn(&reader->lines);
+    return has_torn_tail ? reader->damage + 1 : reader->damage;
 }
 
 const char *reader_limit(const Reader *reader) {
@@ -181,13 +230,13 @@ double reader_progress(Reader *reader) {
     int64_t start, end;
     lines_extent(&reader->lines, &start, &end);
     double share = reader->lines.offset < end ? (double)(reader->lines.offset - start) / (double)(end - start) : 1;
-    return reader->sequence.open ? reader->part.share_before + share * reader->part.share : share;
+    return has_sequence(reader) ? reader->part.share_before + share * reader->part.share : share;
 }
 
 void reader_close(Reader *reader) {
     if (!reader)
         return;
-    if (reader->sequence.open)
+    if (has_sequence(reader))
         sequence_close(reader);
     lines_close(&reader->lines);
     codec_free(&reader->decoded);

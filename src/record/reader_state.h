@@ -1,4 +1,4 @@
-// The inside of a reader, which a repair looks at.
+// The inside of a reader, which reader.c shares with file_sequence.c and repair.c.
 #pragma once
 
 #include "landmarks.h"
@@ -9,31 +9,33 @@ struct Reader {
     RecordLines lines;
     Decoded decoded;
     Landmarks landmarks;
-    int damage;
+    int damage;       // how many damaged stretches have been skipped
     int64_t given_ms; // the time of the latest sample that was handed out
-    bool in_damage, at_end, newer;
-    bool entering;   // a frame that may start with the rest of an earlier stretch
-    bool compressed; // the latest sample or header was
+    bool in_damage, at_end;
+    bool newer;      // the latest header was of a version that this program cannot read
+    bool entering;   // it has sought to a frame that may start with the rest of an earlier stretch, which is no damage
+    bool compressed; // the latest sample or header was in a zstd frame
 
     FileSequence sequence; // zeros for a single input
-    SequenceFile part;
+    SequenceFile part;     // the file that is being read
     Backlog *then_backlog;
-    bool skimmed; // every part has been, in order
+    bool skimmed; // every file of the sequence has been skimmed, in order
 };
 
+// Goes to a landmark, and forgets what has been read.
 void reader_restart(Reader *reader, Landmark landmark);
-// The next sample of the input that `lines` has.
+// The next sample of the current file or backlog, without going on to another.
 const Sample *reader_next_here(Reader *reader);
+// Whether the very first line is a header. Leaves the reader at the start.
+bool reader_starts_with_header(Reader *reader);
+// Names the version of the latest header in `error`, and returns false.
+bool reader_refuse_newer(const Reader *reader, const char *path, Error *error);
 
-// shelf.c, for a reader that has one.
+// The rest are in file_sequence.c, and are only for a reader that has a sequence.
+
 const Sample *sequence_next(Reader *reader);
-// Enters the part that holds a time.
+// Enters the file or the backlog that holds a time, and returns the place from which to read.
 Landmark sequence_find(Reader *reader, int64_t at_ms);
-// Finds the eras of all the parts.
+// Finds the clock spans of all the files.
 void sequence_skim(Reader *reader);
 void sequence_close(Reader *reader);
-
-// Whether the very first line is a header. Rewinds.
-bool reader_starts_with_header(Reader *reader);
-// Names the version of the latest header in `error`, and gives false.
-bool reader_refuse_newer(const Reader *reader, const char *path, Error *error);

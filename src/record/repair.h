@@ -11,7 +11,8 @@ typedef struct {
     Stamp last;              // of its last sample, or zeros
 } Repair;
 
-// Only reads. `compressed` is the form for a file that holds nothing. False for a file that must be left alone.
+// Works out the repair, and changes nothing. `compressed` is the form to give a file that holds nothing. Returns false
+// for a file that must be left alone.
 bool repair_plan(Repair *repair, int fd, const char *path, bool compressed, Error *error);
-// The bytes that every recording starts with, in either form.
+// Appends the bytes that every recording starts with, in either form.
 void repair_header(bool compressed, Buf *out);

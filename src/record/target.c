@@ -19,7 +19,7 @@
 #define STREAM_FLAGS (O_WRONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY)
 #define PIPE_PATIENCE_MS (2 * SECOND_MS)
 #define RETRY_MS 20
-// writer_is_recording holds the lock for an instant.
+// The lock is tried several times, since writer_is_recording holds it for an instant.
 #define LOCK_TRIES 10
 
 static int open_file(const char *path, int flags) {
@@ -30,10 +30,13 @@ static bool cannot_write(const char *path, Error *error) {
     return FAIL(error, "cannot write %s: %s", path, strerror(errno));
 }
 
-// A file system without locks is written all the same.
+// Returns false only if another program holds the lock. A file system without locks is written all the same.
 static bool lock(int fd) {
     for (int tries = 0; tries < LOCK_TRIES; tries++) {
-        if (flock(fd, LOCK_EX | LOCK_NB) == 0 || (errno != EWOULDBLOCK && errno != EINTR))
+        if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+            return true;
+        bool has_locks = errno == EWOULDBLOCK || errno == EINTR;
+        if (!has_locks)
             return true;
         poll(NULL, 0, RETRY_MS);
     }
@@ -85,21 +88,30 @@ static int create_file(const char *path) {
     return fd;
 }
 
+// Opens a pipe or a device, which can be neither read back nor repaired.
+static bool open_stream(Target *target, const struct stat *status, Repair *repair, Error *error) {
+    const char *path = target->path.data;
+    if (S_ISBLK(status->st_mode))
+        return FAIL(error, "%s is a disk, not a file: choose another name", path);
+    repair_header(repair->compressed, &repair->ending);
+    target->fd = open_file(path, STREAM_FLAGS);
+    if (target->fd >= 0)
+        return true;
+    bool awaits_reader = S_ISFIFO(status->st_mode) && errno == ENXIO;
+    return awaits_reader || cannot_write(path, error);
+}
+
 bool target_open(Target *target, const char *path, Repair *repair, Error *error) {
     if (text_equal(path, WRITER_STANDARD_OUTPUT))
         return take_standard_output(target, repair, error);
     struct stat status;
-    bool exists = stat(path, &status) == 0, compressed = text_ends(path, ".zst");
+    bool compressed = text_ends(path, ".zst");
+    bool exists = stat(path, &status) == 0;
     *target = (Target){.fd = -1, .created = !exists && errno == ENOENT};
     *repair = (Repair){.compressed = compressed};
     buf_text(&target->path, path);
-    if (exists && S_ISBLK(status.st_mode))
-        return FAIL(error, "%s is a disk, not a file: choose another name", path);
-    if (exists && !S_ISREG(status.st_mode)) {
-        repair_header(compressed, &repair->ending);
-        target->fd = open_file(path, STREAM_FLAGS);
-        return target->fd >= 0 || (S_ISFIFO(status.st_mode) && errno == ENXIO) || cannot_write(path, error);
-    }
+    if (exists && !S_ISREG(status.st_mode))
+        return open_stream(target, &status, repair, error);
     int fd = create_file(path);
     if (fd < 0 && errno == EEXIST)
         fd = open_file(path, FILE_FLAGS | O_CREAT);
@@ -112,13 +124,15 @@ bool target_open(Target *target, const char *path, Repair *repair, Error *error)
 }
 
 bool target_create(Target *target, const char *path, Error *error) {
-    const char *name = basename(path), *suffix = strchrnul(name + 1, '.');
+    // A number goes before the suffix. The dot that starts a hidden file's name starts no suffix.
+    const char *suffix = strchrnul(basename(path) + 1, '.');
     Buf free_path = {0};
     buf_text(&free_path, path);
-    int fd;
-    for (int copy = 2; (fd = create_file(free_path.data)) < 0 && errno == EEXIST; copy++) {
+    int fd = create_file(free_path.data);
+    for (int copy = 2; fd < 0 && errno == EEXIST; copy++) {
         buf_truncate(&free_path, (size_t)(suffix - path));
         buf_format(&free_path, "-%d%s", copy, suffix);
+        fd = create_file(free_path.data);
     }
     if (fd < 0) {
         cannot_write(path, error);
@@ -140,11 +154,16 @@ TargetState target_check(const Target *target) {
         return TARGET_INTACT;
     if (!status.st_nlink)
         return TARGET_DELETED;
-    return status.st_size < target->size ? TARGET_CUT : status.st_size > target->size ? TARGET_GROWN : TARGET_INTACT;
+    if (status.st_size < target->size)
+        return TARGET_CUT;
+    return status.st_size > target->size ? TARGET_GROWN : TARGET_INTACT;
 }
 
 static int write_once(Target *target, Buf *bytes) {
-    if (target->fd < 0 && (target->fd = open_file(target->path.data, STREAM_FLAGS)) < 0)
+    // A FIFO cannot be opened until it has a reader.
+    if (target->fd < 0)
+        target->fd = open_file(target->path.data, STREAM_FLAGS);
+    if (target->fd < 0)
         return errno == ENXIO ? EAGAIN : errno;
     size_t wrote = file_write_all(target->fd, bytes->data, bytes->length);
     int failure = wrote < bytes->length ? errno : 0;
@@ -154,32 +173,42 @@ static int write_once(Target *target, Buf *bytes) {
 }
 
 int target_write(Target *target, Buf *bytes) {
-    for (int64_t until_ms = clock_steady_ms() + PIPE_PATIENCE_MS;;) {
+    // A full pipe is waited for as long as its reader keeps taking something.
+    int64_t until_ms = clock_steady_ms() + PIPE_PATIENCE_MS;
+    for (;;) {
         size_t had = bytes->length;
         int failure = write_once(target, bytes);
         if (bytes->length < had)
             until_ms = clock_steady_ms() + PIPE_PATIENCE_MS;
         if (failure != EAGAIN || clock_steady_ms() >= until_ms)
             return failure;
-        poll(&(struct pollfd){target->fd, POLLOUT, 0}, 1, RETRY_MS);
+        poll(&(struct pollfd){.fd = target->fd, .events = POLLOUT}, 1, RETRY_MS);
     }
 }
 
 int target_sync(const Target *target) {
-    return target->regular && TEMP_FAILURE_RETRY(fdatasync(target->fd)) != 0 && errno != EINVAL ? errno : 0;
+    if (!target->regular || TEMP_FAILURE_RETRY(fdatasync(target->fd)) == 0)
+        return 0;
+    // EINVAL only says that this file system has nothing to sync.
+    return errno == EINVAL ? 0 : errno;
 }
 
 // On a network file system, this is where a write may be found to have failed.
 int target_close(Target *target) {
-    int failure = target->fd >= 0 && close(target->fd) != 0 && errno != EINTR ? errno : 0;
+    if (target->fd < 0)
+        return 0;
+    bool failed = close(target->fd) != 0 && errno != EINTR;
     target->fd = -1;
-    return failure;
+    return failed ? errno : 0;
 }
 
 void target_discard(const Target *target) {
+    if (!target->real_path.length)
+        return;
     struct stat ours, named;
-    if (target->real_path.length && fstat(target->fd, &ours) == 0 && stat(target->real_path.data, &named) == 0 &&
-        ours.st_dev == named.st_dev && ours.st_ino == named.st_ino && !ours.st_size)
+    if (fstat(target->fd, &ours) != 0 || stat(target->real_path.data, &named) != 0)
+        return;
+    if (file_is_same(&ours, &named) && ours.st_size == 0)
         unlink(target->real_path.data);
 }
 

@@ -8,7 +8,7 @@ typedef struct {
     Buf real_path; // where it is made again; empty for a file that never had a name
     int fd;        // -1 for a FIFO that has had no reader yet
     bool regular, created;
-    int64_t size; // that it has if nobody else touches it
+    int64_t size; // what its size is unless another program has touched it
 } Target;
 
 typedef enum { TARGET_INTACT, TARGET_DELETED, TARGET_CUT, TARGET_GROWN } TargetState;
@@ -17,9 +17,9 @@ typedef enum { TARGET_INTACT, TARGET_DELETED, TARGET_CUT, TARGET_GROWN } TargetS
 bool target_open(Target *target, const char *path, Repair *repair, Error *error);
 // Goes over to a new file: `path`, or that with a number if it is taken. On failure nothing changes.
 bool target_create(Target *target, const char *path, Error *error);
-// Makes the cut of a plan for this file.
+// Cuts off the bytes that a repair of this file has found to be torn.
 bool target_cut(Target *target, const Repair *repair, Error *error);
-// What others have done to it. A file that is renamed is intact.
+// Finds what other programs have done to it. A file that is renamed is intact.
 TargetState target_check(const Target *target);
 
 // Each returns 0 or an errno. Written bytes leave `bytes`. EAGAIN is a pipe that nothing reads.

@@ -8,27 +8,28 @@
 
 typedef enum { NODE_NULL, NODE_FLAG, NODE_NUMBER, NODE_TEXT, NODE_ARRAY, NODE_OBJECT } NodeType;
 
-// A container's contents follow it.
+// One JSON value. In the array, the contents of a container come right after it.
 typedef struct {
     const char *key; // of a member
     const char *text;
     double number;
     NodeType type;
     int count; // of its contents
-    int step;  // to its next sibling, or 0
+    int step;  // how many nodes further on its next sibling is, or 0 if it has none
 } JsonNode;
 
 // Zeroed memory is empty.
 typedef struct JsonTree {
     JsonNode *nodes;
     int count, room;
-    Buf line;            // that the texts point into,
-    json_object *parsed; // or else this
+    // The keys and texts point into one of these two, by which reader made the nodes.
+    Buf line;
+    json_object *parsed;
     struct json_tokener *tokener;
 } JsonTree;
 
-// Reads an object as tputop writes it: no white space, escapes or exponents. NULL for anything else, which may well be
-// JSON.
+// Reads an object as tputop writes it: no white space, escapes or exponents. Returns NULL for anything else, which
+// may well be JSON.
 const JsonNode *tree_read_plain(JsonTree *tree, const char *line, size_t length);
 // Takes over what json-c has read.
 const JsonNode *tree_adopt(JsonTree *tree, json_object *parsed);
@@ -63,5 +64,7 @@ static inline double node_number(const JsonNode *node) {
 
 // As in json-c, a number other than 0 and a text that is not empty are true too.
 static inline bool node_flag(const JsonNode *node) {
-    return node && (node->type == NODE_TEXT ? *node->text != '\0' : node->number != 0);
+    if (!node)
+        return false;
+    return node->type == NODE_TEXT ? *node->text != '\0' : node->number != 0;
 }

@@ -9,7 +9,9 @@
 #include <stdlib.h>
 #include <time.h>
 
+// A write that takes longer than this is reported as stalled.
 #define STALL_MS (10 * SECOND_MS)
+// How often the last write to a regular file is tried.
 #define LAST_TRIES 3
 
 struct Writer {
@@ -17,17 +19,19 @@ struct Writer {
     char *path;    // as it was asked for
     Backlog *backlog;
     int64_t next_ms;
-    bool creates, has_thread;
+    bool creates; // the file is yet to be made, by the thread
+    bool has_thread;
     pthread_t thread;
 
     pthread_mutex_t lock; // of those below
     pthread_cond_t changed;
     WriterListener listener; // zeros once the writer has been given up
     WriterState state;
-    int64_t busy_since_ms; // or 0
+    int64_t busy_since_ms; // when the write that is under way began, or 0
     bool notified, finishing, announces, incomplete;
 };
 
+// Gives the listener a sentence. The caller holds the lock.
 PRINTF_LIKE(2) static void tell_locked(const Writer *writer, const char *format, ...) {
     Error news;
     TEXT_FORMAT_ARGUMENTS(news.text, format);
@@ -50,7 +54,7 @@ Writer *writer_new(const char *path, WriterListener listener) {
     pthread_cond_init(&writer->changed, &steady);
     pthread_condattr_destroy(&steady);
     pthread_mutex_init(&writer->lock, NULL);
-    writer->copier.listener = (WriterListener){pass_on, writer};
+    writer->copier.listener = (WriterListener){.tell = pass_on, .context = writer};
     writer->copier.target.fd = -1;
     writer->path = mem_strdup(path);
     writer->listener = listener;
@@ -84,6 +88,7 @@ int64_t writer_next_ms(const Writer *writer) {
     return writer->next_ms;
 }
 
+// Marks the recording as incomplete, and tells how much of it is missing. The caller holds the lock.
 static void tell_unwritten(Writer *writer, const char *cause) {
     int64_t missing_ms = writer->backlog ? backlog_last_ms(writer->backlog) - writer->copier.written_ms : 0;
     writer->incomplete = true;
@@ -94,16 +99,23 @@ static void tell_unwritten(Writer *writer, const char *cause) {
         tell_locked(writer, "the recording may be incomplete: %s", cause);
 }
 
+// Sets the state after a write, and tells of a failure or a recovery once. The caller holds the lock.
 static void take_outcome(Writer *writer, bool ok, const Error *error) {
     const Copier *copier = &writer->copier;
-    if (!ok && writer->state == WRITER_WORKING)
+    bool was_working = writer->state == WRITER_WORKING;
+    if (ok) {
+        if (!was_working)
+            tell_locked(writer, "writing %s again", copier->target.path.data);
+        writer->state = WRITER_WORKING;
+        return;
+    }
+    if (was_working)
         tell_locked(writer, "%s%s", error->text,
                     copier->reader_gone ? "" : "; the recording resumes when that is mended");
-    if (ok && writer->state != WRITER_WORKING)
-        tell_locked(writer, "writing %s again", copier->target.path.data);
-    writer->state = ok ? WRITER_WORKING : copier->reader_gone ? WRITER_UNREAD : WRITER_FAILING;
+    writer->state = copier->reader_gone ? WRITER_UNREAD : WRITER_FAILING;
 }
 
+// Writes whenever the backlog has grown, until the writer is asked to finish. The lock is not held while writing.
 static void follow_backlog(Writer *writer) {
     pthread_mutex_lock(&writer->lock);
     for (;;) {
@@ -127,11 +139,12 @@ static void finish_file(Writer *writer) {
     Copier *copier = &writer->copier;
     Error error;
     bool ok = false;
-    for (int tries = copier->target.regular ? LAST_TRIES : 1; !ok && tries; tries--)
+    int tries = copier->target.regular ? LAST_TRIES : 1;
+    for (int i = 0; i < tries && !ok; i++)
         ok = copier_catch_up(copier, true, &error);
     copier_close(copier);
     pthread_mutex_lock(&writer->lock);
-    writer->incomplete = *copier->loss.text;
+    writer->incomplete = *copier->loss.text != '\0';
     if (!ok)
         tell_unwritten(writer, error.text);
     else if (writer->incomplete)
@@ -141,14 +154,19 @@ static void finish_file(Writer *writer) {
     pthread_mutex_unlock(&writer->lock);
 }
 
+// Tells the listener the file's name, or why it could not be made.
+static bool create_file(Writer *writer) {
+    Error news;
+    bool created = copier_create(&writer->copier, writer->path, &news);
+    if (created)
+        error_set(&news, "recording to %s", writer->copier.target.path.data);
+    pass_on(writer, news.text);
+    return created;
+}
+
 static void *run(void *argument) {
     Writer *writer = argument;
-    Error news;
-    bool has_file = !writer->creates || copier_create(&writer->copier, writer->path, &news);
-    if (writer->creates && has_file)
-        error_set(&news, "recording to %s", writer->copier.target.path.data);
-    if (writer->creates)
-        pass_on(writer, news.text);
+    bool has_file = !writer->creates || create_file(writer);
     if (has_file) {
         follow_backlog(writer);
         finish_file(writer);
@@ -173,8 +191,8 @@ void writer_start(Writer *writer, Backlog *backlog, int64_t offset) {
 
 void writer_notify(Writer *writer) {
     pthread_mutex_lock(&writer->lock);
-    if (writer->state == WRITER_WORKING && writer->busy_since_ms &&
-        clock_steady_ms() - writer->busy_since_ms > STALL_MS) {
+    bool has_stalled = writer->busy_since_ms && clock_steady_ms() - writer->busy_since_ms > STALL_MS;
+    if (has_stalled && writer->state == WRITER_WORKING) {
         writer->state = WRITER_FAILING;
         tell_locked(writer, "writing %s has stalled; the recording resumes when that is mended", writer->path);
     }
@@ -227,10 +245,12 @@ WriterEnd writer_close(Writer *writer, int64_t until_ms) {
     writer_finish(writer, false);
     if (writer->has_thread && !await_thread(writer, until_ms))
         return WRITER_STUCK;
-    // With no sample to write, only a repair is left to complete.
-    if (!writer->backlog && target->created)
+    // Without a thread, the work is done here. A writer that was never started has no samples, so a file that it
+    // created is removed, and one that it opened only has its repair completed.
+    bool was_started = writer->backlog != NULL;
+    if (!was_started && target->created)
         target_discard(target);
-    else if (!writer->has_thread && (writer->backlog || target->regular))
+    else if (!writer->has_thread && (was_started || target->regular))
         run(writer);
     WriterEnd end = writer->incomplete ? WRITER_INCOMPLETE : WRITER_COMPLETE;
     free_writer(writer);
