@@ -22,8 +22,8 @@ typedef struct {
     Notes notes;       // what was guessed or left out
 } Input;
 
-// "-" is standard input.
+// The path "-" is standard input. After a success, the caller must call input_close.
 bool input_open(Input *input, const char *path, const InputOptions *options, Error *error);
-// For a job's own output: gives its job the figures and the course of all that it logged between two times.
+// For a job's own output: gives its job the figures and the progress of all that it logged between two times.
 void input_sum_up(const Input *input, int64_t from_ms, int64_t to_ms, JobRecord *record);
 void input_close(Input *input);

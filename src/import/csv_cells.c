@@ -1,4 +1,4 @@
-// Reads a record's cells. One that could mean two things is settled by the rest of the file, or refused.
+// Reads a record's cells. One that could mean two things is decided by the rest of the file, or refused.
 #include "csv_log.h"
 
 #include "base/units.h"
@@ -7,10 +7,15 @@
 
 // No HBM is this small in bytes, or this large in any other unit that people use.
 #define SURELY_BYTES 2e8
+// Loggers write this when they got no answer.
+#define NO_ANSWER (-1)
+// A count of nanoseconds since 1970 is less than this.
+#define FINE_COUNT_LIMIT 1e20
 
+// A spreadsheet puts an apostrophe before a number that it keeps as text.
 static const char *cell_in(const CsvParser *parser, const CsvColumn *column) {
     const char *cell = table_cell(&parser->table, column->index);
-    return cell + (*cell == '\'');
+    return *cell == '\'' ? cell + 1 : cell;
 }
 
 const char *cells_text(const CsvParser *parser, int role) {
@@ -22,12 +27,14 @@ static bool refuse(const CsvParser *parser, const CsvColumn *column, const char 
                             cell_in(parser, column), column->name, cause);
 }
 
-// The decimal mark by this role's own cells, else by the others', else by what the role and the separator allow.
-static char settled_decimal(const CsvParser *parser, int role, const char *cell) {
+// Chooses the decimal mark for a cell such as 1,234, once the whole file has been seen. Returns 0 if nothing tells.
+static char choose_decimal_mark(const CsvParser *parser, int role, const char *cell) {
     if (parser->evidence[role].decimal)
         return parser->evidence[role].decimal;
-    if (role < FIGURE_ROLE_COUNT && !role_is_bytes(role))
-        return strchr(cell, ',') ? ',' : '.'; // a percentage has no thousands
+    // A percentage has no thousands, so whichever mark it has is its decimal mark.
+    bool is_percentage = role < FIGURE_ROLE_COUNT && !role_is_bytes(role);
+    if (is_percentage)
+        return strchr(cell, ',') ? ',' : '.';
     for (int other = 0; other < ROLE_COUNT; other++)
         if (parser->evidence[other].decimal)
             return parser->evidence[other].decimal;
@@ -36,80 +43,131 @@ static char settled_decimal(const CsvParser *parser, int role, const char *cell)
 
 // Gives NaN for an empty cell, and on the first pass for an ambiguous one.
 static bool read_number(CsvParser *parser, int role, const CsvColumn *column, double *number, double *unit) {
+    Log *log = parser->log;
     const char *text = cell_in(parser, column);
-    char decimal = (char)(parser->log->reread ? settled_decimal(parser, role, text) : 0);
-    CellStatus cell = numbers_read(text, decimal, &parser->evidence[role].decimal, number, unit);
-    if (cell != CELL_OK)
-        *number = NAN;
-    parser->log->pass.unsure |= cell == CELL_AMBIGUOUS;
-    if (cell == CELL_AMBIGUOUS && parser->log->reread)
-        return refuse(parser, column, "could have a decimal mark or a thousands mark: write it without grouping");
-    return cell != CELL_BAD || refuse(parser, column, "is not a number: correct it, or leave the cell empty");
-}
-
-// People write MB for MiB. A total that is a chip's size only in MiB gives that away.
-static double true_unit(CsvParser *parser, int role, double number, double unit) {
-    double binary = unit == 1e6 ? MIB : unit == 1e9 ? GIB : unit;
-    if (role == FIGURE_HBM_TOTAL && binary != unit && !parser->binary_units && log_generation_by_hbm(number * binary) &&
-        !log_generation_by_hbm(number * unit))
-        parser->binary_units = parser->log->pass.misread = true;
-    return parser->binary_units ? binary : unit;
-}
-
-bool cells_read_figure(CsvParser *parser, int role, const CsvColumn *column, double *number) {
-    double unit = 0;
-    if (!read_number(parser, role, column, number, &unit))
-        return false;
-    if (unit > 0 && !role_is_bytes(role))
-        return refuse(parser, column, "is a size, not a percentage");
-    if (unit == PERCENT_SIGN && role_is_bytes(role)) {
-        notes_add(&parser->log->pass.notes, "Percentages of memory were not used: HBM is read as a size.");
-        *number = NAN;
+    char decimal = 0;
+    if (log->reread)
+        decimal = choose_decimal_mark(parser, role, text);
+    CellStatus status = numbers_read(text, decimal, &parser->evidence[role].decimal, number, unit);
+    if (status == CELL_OK)
+        return true;
+    *number = NAN;
+    if (status == CELL_BAD)
+        return refuse(parser, column, "is not a number: correct it, or leave the cell empty");
+    if (status == CELL_AMBIGUOUS) {
+        log->pass.unsure = true;
+        if (log->reread)
+            return refuse(parser, column, "could have a decimal mark or a thousands mark: write it without grouping");
     }
-    unit = unit ? fabs(unit) : column->scale;
-    if (*number == -1) // what loggers write when they got no answer
-        *number = NAN;
+    return true;
+}
+
+static double binary_unit_for(double unit) {
+    if (unit == 1e6)
+        return MIB;
+    return unit == 1e9 ? GIB : unit;
+}
+
+// People write MB for MiB. A total that is a chip's size only in MiB gives that away, and the file is read again.
+static double true_unit(CsvParser *parser, int role, double number, double unit) {
+    double binary = binary_unit_for(unit);
+    if (binary == unit || parser->binary_units)
+        return binary;
+    bool fits_only_in_binary =
+        role == FIGURE_HBM_TOTAL && log_generation_by_hbm(number * binary) && !log_generation_by_hbm(number * unit);
+    if (!fits_only_in_binary)
+        return unit;
+    parser->binary_units = true;
+    parser->log->pass.misread = true;
+    return binary;
+}
+
+// Keeps what cells_check_units will need to know of a value.
+static void add_evidence(CsvParser *parser, int role, const CsvColumn *column, double number, bool has_unit) {
     RoleEvidence *evidence = &parser->evidence[role];
-    if (unit == 0 && *number > evidence->largest) {
-        evidence->largest = *number;
+    if (!has_unit && number > evidence->largest) {
+        evidence->largest = number;
         evidence->line = parser->table.line;
         memcpy(evidence->column, column->name, sizeof evidence->column);
     }
-    evidence->fractional |= *number > floor(*number);
-    *number *= unit > 0 ? true_unit(parser, role, *number, unit) : 1;
-    return isnan(*number) || *number == 0 ||
-           figure_value(role == ROLE_IDLE ? FIGURE_DUTY : (Figure)role, *number).quality ||
-           refuse(parser, column, role_is_bytes(role) ? "is not a size in memory" : "is not from 0 to 100%");
+    if (number > floor(number))
+        evidence->fractional = true;
 }
 
+static bool is_possible(int role, double number) {
+    Figure figure = role == ROLE_IDLE ? FIGURE_DUTY : (Figure)role;
+    return isnan(number) || number == 0 || figure_value(figure, number).quality;
+}
+
+bool cells_read_figure(CsvParser *parser, int role, const CsvColumn *column, double *number) {
+    double cell_unit = 0;
+    if (!read_number(parser, role, column, number, &cell_unit))
+        return false;
+    if (cell_unit > 0 && !role_is_bytes(role))
+        return refuse(parser, column, "is a size, not a percentage");
+    if (cell_unit == PERCENT_SIGN && role_is_bytes(role)) {
+        notes_add(&parser->log->pass.notes, "Percentages of memory were not used: HBM is read as a size.");
+        *number = NAN;
+    }
+    if (*number == NO_ANSWER)
+        *number = NAN;
+    // The cell's own unit goes before that in the column's name.
+    double unit = cell_unit == PERCENT_SIGN ? 1 : cell_unit;
+    if (unit == 0)
+        unit = column->scale;
+    add_evidence(parser, role, column, *number, unit != 0);
+    if (unit > 0)
+        *number *= true_unit(parser, role, *number, unit);
+    if (!is_possible(role, *number))
+        return refuse(parser, column, role_is_bytes(role) ? "is not a size in memory" : "is not from 0 to 100%");
+    return true;
+}
+
+// Reads a time that is a count: since 1970, since the logger started, or of a spreadsheet's days.
 static bool read_counted_time(CsvParser *parser, const CsvColumn *column, double *time) {
     double unit = 0;
-    if (!read_number(parser, ROLE_TIME, column, time, &unit) || unit)
+    if (!read_number(parser, ROLE_TIME, column, time, &unit) || unit != 0)
         return refuse(parser, column, NOT_A_TIME);
     parser->log->pass.numeric_times = true;
     parser->log->pass.counts_in_utc = parser->columns.utc;
-    if ((*time < 1e11 || parser->columns.elapsed) && column->scale > 0)
+    // A large count since 1970 shows its unit by its size, whatever the column's name says.
+    bool goes_by_name = column->scale > 0 && (*time < LEAST_FINE_COUNT || parser->columns.elapsed);
+    if (goes_by_name)
         *time *= column->scale;
-    while (*time >= 1e11 && *time < 1e20) // milli-, micro- or nanoseconds
+    while (*time >= LEAST_FINE_COUNT && *time < FINE_COUNT_LIMIT)
         *time /= 1000;
-    return isnan(*time) || (*time >= 0 && *time < 1e10) || refuse(parser, column, "is not a time");
+    if (*time < 0 || *time >= TIME_LIMIT_S)
+        return refuse(parser, column, "is not a time");
+    return true;
+}
+
+static bool is_packed_date(const CsvParser *parser, const CsvColumn *column, const char *digits) {
+    bool is_named_as_count = parser->columns.elapsed || column->scale != 0;
+    LogTime time;
+    return !is_named_as_count && text_starts(digits, "20") && times_read(digits, DATES_UNKNOWN, &time) == CELL_OK;
 }
 
 // Whether a cell without a colon is a date. The first row decides for digits alone.
 static bool is_date(CsvParser *parser, const CsvColumn *column, const char *cell) {
-    LogTime time;
-    bool plain = !cell[strspn(cell, DIGITS)];
-    if (plain && !parser->record_count)
-        parser->packed_dates = !parser->columns.elapsed && !column->scale && text_starts(cell, "20") &&
-                               times_read(cell, DATES_UNKNOWN, &time) == CELL_OK;
+    bool only_digits = !cell[strspn(cell, DIGITS)];
+    if (only_digits) {
+        if (!parser->record_count)
+            parser->packed_dates = is_packed_date(parser, column, cell);
+        return parser->packed_dates;
+    }
     double number;
-    return plain ? parser->packed_dates
-                 : !text_to_number(cell, &number) && times_read(cell, DATES_UNKNOWN, &time) != CELL_BAD;
+    LogTime time;
+    return !text_to_number(cell, &number) && times_read(cell, DATES_UNKNOWN, &time) != CELL_BAD;
+}
+
+static bool is_time_of_day(const char *cell) {
+    LogTime time;
+    return times_read(cell, DATES_UNKNOWN, &time) == CELL_OK && !time.dated;
 }
 
 bool cells_read_time(CsvParser *parser, LogTime *time) {
     const CsvColumn *column = &parser->columns.roles[ROLE_TIME];
-    const char *cell = cell_in(parser, column), *date = cells_text(parser, ROLE_DATE);
+    const char *cell = cell_in(parser, column);
     if (!strchr(cell, ':') && !is_date(parser, column, cell))
         return read_counted_time(parser, column, &time->seconds);
     if (parser->columns.elapsed && times_read_elapsed(cell, time)) {
@@ -118,29 +176,38 @@ bool cells_read_time(CsvParser *parser, LogTime *time) {
         parser->log->pass.numeric_times = true;
         return true;
     }
+    const char *date = cells_text(parser, ROLE_DATE);
     char joined[TIME_TEXT_SIZE];
-    if (*date && times_read(cell, DATES_UNKNOWN, time) == CELL_OK && !time->dated) {
+    if (*date && is_time_of_day(cell)) {
         TEXT_FORMAT(joined, "%s %s", date, cell);
         cell = joined;
     }
     const char *fault = order_read_time(parser->log, cell, time);
-    time->zoned |= parser->columns.utc;
-    return !fault || refuse(parser, column, fault);
+    if (fault)
+        return refuse(parser, column, fault);
+    if (parser->columns.utc)
+        time->zoned = true;
+    return true;
 }
 
-// Takes "3", "3.0", "4.242" with a thousands mark, "TPU 3" and "/dev/accel3".
-bool cells_read_id(CsvParser *parser, int role, int64_t *id) {
-    if (parser->columns.roles[role].index < 0)
-        return true;
-    const char *cell = cells_text(parser, role);
-    double number = NAN, unit;
+// Takes "3", "3.0", "4.242" with a thousands mark, "TPU 3" and "/dev/accel3". Returns NaN for a cell without a number.
+static double number_in_id(const char *cell) {
+    double number, unit;
     char mark;
-    CellStatus read = numbers_read(cell, '.', &mark, &number, &unit);
-    if (read == CELL_OK && number != floor(number))
-        read = numbers_read(cell, ',', &mark, &number, &unit) == CELL_OK ? CELL_OK : read;
-    if (read != CELL_OK)
-        number = numbers_at_end(cell);
-    if (!(number >= 0 && number < 1e15 && number == floor(number)))
+    if (numbers_read(cell, '.', &mark, &number, &unit) != CELL_OK)
+        return numbers_at_end(cell);
+    // An id has no fraction, so the mark that gave it one may be a thousands mark.
+    if (number != floor(number))
+        numbers_read(cell, ',', &mark, &number, &unit);
+    return number;
+}
+
+bool cells_read_id(CsvParser *parser, int role, int64_t *id) {
+    if (!columns_have(&parser->columns, role))
+        return true;
+    double number = number_in_id(cells_text(parser, role));
+    bool is_id = number >= 0 && number < DEVICE_NUMBER_LIMIT && number == floor(number);
+    if (!is_id)
         return refuse(parser, &parser->columns.roles[role], "is not a device's number");
     *id = (int64_t)number;
     return true;
@@ -157,13 +224,14 @@ static bool is_unit_in_doubt(const CsvParser *parser, int role) {
 
 bool cells_check_units(const CsvParser *parser) {
     for (int role = 0; role < FIGURE_ROLE_COUNT; role++) {
+        if (!is_unit_in_doubt(parser, role))
+            continue;
         const RoleEvidence *evidence = &parser->evidence[role];
-        if (is_unit_in_doubt(parser, role))
-            return text_file_refuse(&parser->log->file, evidence->line,
-                                    "%g in column \"%s\" could be %s to the column's name", evidence->largest,
-                                    evidence->column,
-                                    role_is_bytes(role) ? "bytes, MiB or GiB: add the unit"
-                                                        : "a percentage or a fraction: add pct or ratio");
+        const char *choice =
+            role_is_bytes(role) ? "bytes, MiB or GiB: add the unit" : "a percentage or a fraction: add pct or ratio";
+        return text_file_refuse(&parser->log->file, evidence->line,
+                                "%g in column \"%s\" could be %s to the column's name", evidence->largest,
+                                evidence->column, choice);
     }
     return true;
 }

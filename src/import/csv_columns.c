@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define SEPARATORS ",;\t| "
+#define NO_FIGURE (-1)
 
 static const CsvColumn NO_COLUMN = {.index = -1};
 
@@ -25,114 +26,163 @@ DeviceColumns *columns_add_set(CsvColumns *columns, const ColumnName *owner) {
     return set;
 }
 
+static bool is_same_device(const ColumnName *a, const ColumnName *b) {
+    if (a->device != b->device || a->chip != b->chip)
+        return false;
+    return text_equal(a->host, b->host) && text_equal(a->tenant, b->tenant);
+}
+
 DeviceColumns *columns_set_of(CsvColumns *columns, const ColumnName *owner) {
-    for (int i = columns->set_count - 1; i >= 0; i--) {
-        const ColumnName *known = &columns->sets[i].owner;
-        if (known->device == owner->device && known->chip == owner->chip && text_equal(known->host, owner->host) &&
-            text_equal(known->tenant, owner->tenant))
+    for (int i = columns->set_count - 1; i >= 0; i--)
+        if (is_same_device(&columns->sets[i].owner, owner))
             return &columns->sets[i];
-    }
     return columns_add_set(columns, owner);
 }
 
-// One with a unit is better than one without.
 bool column_is_better(const CsvColumn *offered, const CsvColumn *held) {
-    return held->index < 0 || offered->rank < held->rank ||
-           (offered->rank == held->rank && !held->scale && offered->scale);
+    if (!column_exists(held))
+        return true;
+    if (offered->rank != held->rank)
+        return offered->rank < held->rank;
+    // Of two columns with one name, that with a unit is better than that without.
+    return offered->scale != 0 && held->scale == 0;
 }
 
-// Keeps the better of two columns. Two units are no conflict.
+// Keeps the better of two columns, and notes in `tied` whether nothing tells them apart. One name in two units is no
+// tie.
 static void offer(CsvColumn *held, CsvColumn offered, const char *cell, bool *tied) {
-    bool same_name = held->index >= 0 && offered.rank == held->rank, better = column_is_better(&offered, held);
-    if (better || same_name)
-        *tied = !better && offered.scale == held->scale;
-    if (better) {
+    if (column_is_better(&offered, held)) {
         *held = offered;
         TEXT_SET(held->name, cell);
+        *tied = false;
+    } else if (offered.rank == held->rank) {
+        *tied = offered.scale == held->scale;
     }
 }
 
 static bool has_figure(const CsvColumn *figures) {
-    bool found = false;
     for (int role = 0; role < FIGURE_ROLE_COUNT; role++)
-        found |= figures[role].index >= 0;
-    return found;
+        if (column_exists(&figures[role]))
+            return true;
+    return false;
 }
 
-static bool is_per_device(const CsvColumns *columns) {
-    return columns->set_count || columns->roles[ROLE_DEVICE].index >= 0 || columns->roles[ROLE_CHIP].index >= 0;
-}
-
-// A log has a row for each figure, a row for each device, or a column for each.
-// A lone numbered column is no device's if others have figures.
+// A log has a row for each figure, a row for each device, or a column for each device. This forgets the columns that
+// belong to the other two shapes.
 static void choose_shape(CsvColumns *columns) {
     CsvColumn *roles = columns->roles;
-    if (roles[ROLE_DEVICE].index >= 0 || roles[ROLE_CHIP].index >= 0 ||
-        (columns->set_count == 1 && roles[FIGURE_DUTY].index >= 0))
+    // A lone numbered column is no device's if another has the duty cycle.
+    bool has_stray_number = columns->set_count == 1 && columns_have(columns, FIGURE_DUTY);
+    if (columns_name_devices(columns) || has_stray_number)
         columns->set_count = 0;
-    for (int role = 0; columns->set_count && role < FIGURE_ROLE_COUNT; role++)
-        roles[role] = NO_COLUMN;
-    if (columns->set_count || has_figure(roles) || roles[ROLE_METRIC].index < 0 || roles[ROLE_VALUE].index < 0)
-        roles[ROLE_METRIC] = roles[ROLE_VALUE] = roles[ROLE_UNIT] = NO_COLUMN;
-    if (roles[ROLE_TIME].index < 0) {
-        roles[ROLE_TIME] = roles[ROLE_DATE];
-        roles[ROLE_DATE] = NO_COLUMN;
+    if (columns->set_count)
+        for (int role = 0; role < FIGURE_ROLE_COUNT; role++)
+            roles[role] = NO_COLUMN;
+    bool has_figure_columns = columns->set_count || has_figure(roles);
+    bool has_metric_rows = columns_have(columns, ROLE_METRIC) && columns_have(columns, ROLE_VALUE);
+    if (has_figure_columns || !has_metric_rows) {
+        roles[ROLE_METRIC] = NO_COLUMN;
+        roles[ROLE_VALUE] = NO_COLUMN;
+        roles[ROLE_UNIT] = NO_COLUMN;
     }
-    ColumnName time = names_read(roles[ROLE_TIME].name, false);
-    columns->elapsed = strstr(time.key, "elapsed") || strstr(time.key, "relative");
-    columns->utc = strcasestr(roles[ROLE_TIME].name, "utc");
 }
 
-// `unnamed` is the figure of columns that name only a device, or -1. Returns a name that two columns share, or NULL.
-static const char *classify(CsvColumns *columns, const CsvTable *table, int unnamed) {
-    bool tied[ROLE_COUNT] = {0};
-    const char *tied_series = NULL;
-    columns_reset(columns);
-    for (int i = 0; i < table->cell_count; i++) {
-        const char *cell = table_cell(table, i);
-        ColumnName name = names_read(cell, false);
-        for (int role = 0; role < ROLE_COUNT; role++) {
-            CsvColumn column = {.index = i};
-            column.rank = names_rank(&name, role, &column.scale);
-            if (role == unnamed && name.device >= 0 && text_equal(name.key, "  "))
-                column.rank = 0;
-            bool series_tied = false;
-            if (column.rank >= 0 && name.device >= 0)
-                offer(&columns_set_of(columns, &name)->figures[role], column, cell, &series_tied);
-            else if (column.rank >= 0)
-                offer(&columns->roles[role], column, cell, &tied[role]);
-            if (role == ROLE_HOST && column.rank >= 0 && columns->tenant_count < COUNT_OF(columns->tenants))
-                columns->tenants[columns->tenant_count++] = i;
-            tied_series = series_tied ? cell : tied_series;
-        }
+// Lets a date stand in for a missing time, and takes what the column's name says of its times.
+static void choose_time(CsvColumns *columns) {
+    CsvColumn *time = &columns->roles[ROLE_TIME];
+    if (!column_exists(time)) {
+        *time = columns->roles[ROLE_DATE];
+        columns->roles[ROLE_DATE] = NO_COLUMN;
     }
+    ColumnName name = names_read(time->name, false);
+    columns->elapsed = strstr(name.key, "elapsed") || strstr(name.key, "relative");
+    columns->utc = strcasestr(time->name, "utc");
+}
+
+// The columns that fit a role just as well as the one that has it.
+typedef struct {
+    bool by_role[ROLE_COUNT];
+    const char *series; // the name of the last such among the devices' own columns, or NULL
+} ColumnTies;
+
+// Offers a column to every role that its name fits. `unnamed` is the figure of columns that name only a device.
+static void offer_to_roles(CsvColumns *columns, int index, const char *cell, int unnamed, ColumnTies *ties) {
+    ColumnName name = names_read(cell, false);
+    bool names_only_a_device = name.device >= 0 && text_equal(name.key, "  ");
+    for (int role = 0; role < ROLE_COUNT; role++) {
+        CsvColumn column = {.index = index};
+        column.rank = names_rank(&name, role, &column.scale);
+        if (role == unnamed && names_only_a_device)
+            column.rank = 0;
+        if (column.rank < 0)
+            continue;
+        if (name.device >= 0) {
+            bool tied = false;
+            offer(&columns_set_of(columns, &name)->figures[role], column, cell, &tied);
+            if (tied)
+                ties->series = cell;
+        } else {
+            offer(&columns->roles[role], column, cell, &ties->by_role[role]);
+        }
+        if (role == ROLE_HOST && columns->tenant_count < COUNT_OF(columns->tenants))
+            columns->tenants[columns->tenant_count++] = index;
+    }
+}
+
+static void drop_host_from_tenants(CsvColumns *columns) {
     int kept = 0;
     for (int i = 0; i < columns->tenant_count; i++)
         if (columns->tenants[i] != columns->roles[ROLE_HOST].index)
             columns->tenants[kept++] = columns->tenants[i];
     columns->tenant_count = kept;
-    choose_shape(columns);
-    tied[ROLE_ACCELERATOR] = false;
-    tied[ROLE_IDLE] &= columns->roles[FIGURE_DUTY].index < 0;
-    for (int role = 0; role < ROLE_COUNT; role++)
-        if (tied[role] && columns->roles[role].index >= 0)
-            return columns->roles[role].name;
-    return columns->set_count ? tied_series : NULL;
 }
 
-// The columns of a GPU's log and of a host's have names that a TPU's might. Gives the refusal for such a log, or NULL.
+// Two accelerator columns do no harm, and nor do two for the idle share beside one for the duty cycle.
+static bool tie_matters(const CsvColumns *columns, int role) {
+    if (role == ROLE_ACCELERATOR || !columns_have(columns, role))
+        return false;
+    return role != ROLE_IDLE || !columns_have(columns, FIGURE_DUTY);
+}
+
+// Gives each role its column in the current record. Returns a name that two columns share, or NULL.
+static const char *assign_roles(CsvColumns *columns, const CsvTable *table, int unnamed) {
+    ColumnTies ties = {0};
+    columns_reset(columns);
+    for (int i = 0; i < table->cell_count; i++)
+        offer_to_roles(columns, i, table_cell(table, i), unnamed, &ties);
+    drop_host_from_tenants(columns);
+    choose_shape(columns);
+    choose_time(columns);
+    for (int role = 0; role < ROLE_COUNT; role++)
+        if (ties.by_role[role] && tie_matters(columns, role))
+            return columns->roles[role].name;
+    return columns->set_count ? ties.series : NULL;
+}
+
+static bool has_only_memory(const CsvColumns *columns) {
+    for (int role = 0; role < FIGURE_ROLE_COUNT; role++)
+        if (!role_is_bytes(role) && columns_have(columns, role))
+            return false;
+    return true;
+}
+
+// The columns of a GPU's log and of a host's have names that a TPU's might. This forgets such columns, and returns the
+// refusal for a log that has no others, or NULL.
 static const char *rule_out_others(CsvColumns *columns, const char *header) {
     CsvColumn *roles = columns->roles;
-    bool of_tpus = names_speak_of_tpus(header), of_cpus = strcasestr(header, "cpu");
-    if (!of_tpus && (strcasestr(header, "gpu") || strstr(header, "memory.used [")))
+    bool of_tpus = names_speak_of_tpus(header);
+    // nvidia-smi's header need not have the word "gpu".
+    bool of_gpus = strcasestr(header, "gpu") || strstr(header, "memory.used [");
+    if (of_gpus && !of_tpus)
         return "no TPU figure: the columns are a GPU's";
-    if (is_per_device(columns) || !has_figure(roles))
+    bool is_per_device = columns->set_count || columns_name_devices(columns);
+    if (is_per_device || !has_figure(roles))
         return NULL;
-    bool only_memory = true;
-    for (int role = 0; role < FIGURE_ROLE_COUNT; role++)
-        only_memory &= role_is_bytes(role) || roles[role].index < 0;
+    bool of_cpus = strcasestr(header, "cpu");
+    bool doubts_memory = of_cpus || (has_only_memory(columns) && !of_tpus);
+    bool doubts_percentages = of_cpus && !of_tpus;
     for (int role = 0; role < FIGURE_ROLE_COUNT; role++) {
-        bool doubtful = role_is_bytes(role) ? of_cpus || (only_memory && !of_tpus) : of_cpus && !of_tpus;
+        bool doubtful = role_is_bytes(role) ? doubts_memory : doubts_percentages;
         if (doubtful && !names_speak_of_tpus(roles[role].name))
             roles[role] = NO_COLUMN;
     }
@@ -141,24 +191,28 @@ static const char *rule_out_others(CsvColumns *columns, const char *header) {
 
 static void mark_used(bool *used, const CsvColumn *columns, int count) {
     for (int i = 0; i < count; i++)
-        if (columns[i].index >= 0)
+        if (column_exists(&columns[i]))
             used[columns[i].index] = true;
 }
 
+// Whether the cell is the name that tputop's own CSV gives to one of a table's metrics.
 static bool is_key_of(const char *cell, const char *prefix, const Metric *table, int count) {
-    bool found = false;
-    for (int i = 0; i < count && text_starts(cell, prefix); i++) {
-        const char *key = cell + strlen(prefix), *group = table[i].traits & METRIC_SERVING ? "serving_" : "";
-        found |= text_starts(key, group) && text_equal(key + strlen(group), table[i].key);
+    if (!text_starts(cell, prefix))
+        return false;
+    const char *key = cell + strlen(prefix);
+    for (int i = 0; i < count; i++) {
+        const char *group = table[i].traits & METRIC_SERVING ? "serving_" : "";
+        if (text_starts(key, group) && text_equal(key + strlen(group), table[i].key))
+            return true;
     }
-    return found;
+    return false;
 }
 
-// What tputop's own CSV has beside the main figures.
+// Whether tputop's own CSV has this column beside the main figures.
 static bool is_own_extra(const char *cell) {
-    return words_have(" findings job_pid job_user job_name job_findings ", cell) ||
-           is_key_of(cell, "", FIGURES, FIGURE_COUNT) || is_key_of(cell, "host_", SIGNALS, SIGNAL_COUNT) ||
-           is_key_of(cell, "job_", JOB_FIGURES, JOB_FIGURE_COUNT);
+    bool is_metric = is_key_of(cell, "", FIGURES, FIGURE_COUNT) || is_key_of(cell, "host_", SIGNALS, SIGNAL_COUNT) ||
+                     is_key_of(cell, "job_", JOB_FIGURES, JOB_FIGURE_COUNT);
+    return is_metric || words_have(" findings job_pid job_user job_name job_findings ", cell);
 }
 
 void unused_add(UnusedNames *unused, const char *name) {
@@ -176,11 +230,12 @@ static void note_unused(const CsvColumns *columns, const CsvTable *table, Log *l
         mark_used(used, columns->sets[i].figures, FIGURE_ROLE_COUNT);
     for (int i = 0; i < columns->tenant_count; i++)
         used[columns->tenants[i]] = log->tenants_are_hosts;
+    bool is_own_csv = columns_have(columns, ROLE_SIMULATED);
     UnusedNames unused = {0};
     for (int i = 0; i < table->cell_count; i++) {
         const char *cell = table_cell(table, i);
-        bool own = columns->roles[ROLE_SIMULATED].index >= 0 && is_own_extra(cell);
-        if (!used[i] && *cell && !own)
+        bool is_expected = is_own_csv && is_own_extra(cell);
+        if (!used[i] && *cell && !is_expected)
             unused_add(&unused, cell);
     }
     if (unused.count)
@@ -193,50 +248,74 @@ typedef enum { HEADER_NONE, HEADER_FOUND, HEADER_REFUSED } HeaderMatch;
 // Where the line is no header, the error may still be set to what it lacks.
 static HeaderMatch try_header(CsvColumns *columns, const CsvTable *table, Log *log, const char *line) {
     const TextFile *file = table->file;
-    const char *tied = classify(columns, table, -1);
-    bool has_time = columns->roles[ROLE_TIME].index >= 0,
-         has_figures = columns->set_count || has_figure(columns->roles) || columns->roles[ROLE_VALUE].index >= 0;
+    const char *tied = assign_roles(columns, table, NO_FIGURE);
+    bool has_time = columns_have(columns, ROLE_TIME);
+    bool has_figures = columns->set_count || has_figure(columns->roles) || columns_have(columns, ROLE_VALUE);
     // Grafana names a series by its legend alone, and the file by its panel.
     int figure = names_figure_in(basename(file->path));
     if (has_time && !has_figures && figure >= 0) {
-        tied = classify(columns, table, figure);
-        if ((has_figures = columns->set_count))
+        tied = assign_roles(columns, table, figure);
+        has_figures = columns->set_count > 0;
+        if (has_figures)
             notes_add(&log->pass.notes, "The columns name no metric: by the file's name they were read as %s.",
                       FIGURES[figure].key);
     }
-    const char *lack = has_time ? rule_out_others(columns, line) : NULL;
-    if (!lack && has_time != has_figures)
-        lack = has_time ? "no column for the duty cycle: name one duty_pct, or one a chip such as chip0_duty_pct"
-                        : "no column for the time: name one time or ts";
-    if (lack && (table->separator != ' ' || (has_time && has_figures)))
-        text_file_refuse(file, file->at.line, "%s", lack);
-    if (!has_time || !has_figures)
+    if (!has_time && !has_figures)
         return HEADER_NONE;
-    if (!lack && tied)
+    const char *lack = has_time ? rule_out_others(columns, line) : "no column for the time: name one time or ts";
+    if (!lack && !has_figures)
+        lack = "no column for the duty cycle: name one duty_pct, or one a chip such as chip0_duty_pct";
+    if (!has_time || !has_figures) {
+        // A line of words with spaces between them is more likely a title than a header that lacks something.
+        if (table->separator != ' ')
+            text_file_refuse(file, file->at.line, "%s", lack);
+        return HEADER_NONE;
+    }
+    if (lack)
+        text_file_refuse(file, file->at.line, "%s", lack);
+    else if (tied)
         text_file_refuse(file, file->at.line, "two columns could be \"%.100s\": remove or rename one", tied);
     return lack || tied ? HEADER_REFUSED : HEADER_FOUND;
+}
+
+// Spaces part the words of a title, so they count only where nothing else could be the separator.
+static bool could_separate(char separator, const char *line) {
+    if (separator == ' ' && strpbrk(line, ",;\t|:-"))
+        return false;
+    return strchr(line, separator);
+}
+
+static HeaderMatch try_each_separator(CsvColumns *columns, CsvTable *table, Log *log, const char *line) {
+    for (const char *separator = SEPARATORS; *separator; separator++) {
+        if (!could_separate(*separator, line))
+            continue;
+        table->separator = *separator;
+        table_split(table, line);
+        table->width = table->cell_count;
+        HeaderMatch match = table->cell_count < 2 ? HEADER_NONE : try_header(columns, table, log, line);
+        if (match != HEADER_NONE)
+            return match;
+    }
+    return HEADER_NONE;
 }
 
 bool columns_find(CsvColumns *columns, CsvTable *table, Log *log) {
     TextFile *file = table->file;
     long last_line = file->at.line + HEADER_LINE_LIMIT;
+    // This error stands unless some line comes near enough to a header to give a better one.
     error_set(file->error,
               "%s is neither a tputop recording nor a CSV log with columns such as time, device and duty_pct",
               file->path);
-    for (const char *line; file->at.line < last_line && (line = text_file_next(file));)
-        for (const char *separator = SEPARATORS; *separator; separator++) {
-            // Spaces part the words of a title, so they count only where nothing else could be the separator.
-            if (!strchr(line, *separator) || (*separator == ' ' && strpbrk(line, ",;\t|:-")))
-                continue;
-            table->separator = *separator;
-            table_split(table, line);
-            HeaderMatch header = table->cell_count < 2 ? HEADER_NONE : try_header(columns, table, log, line);
-            if (header == HEADER_FOUND)
-                note_unused(columns, table, log);
-            table->width = table->cell_count;
-            if (header != HEADER_NONE)
-                return header == HEADER_FOUND;
-        }
+    while (file->at.line < last_line) {
+        const char *line = text_file_next(file);
+        if (!line)
+            break;
+        HeaderMatch match = try_each_separator(columns, table, log, line);
+        if (match == HEADER_FOUND)
+            note_unused(columns, table, log);
+        if (match != HEADER_NONE)
+            return match == HEADER_FOUND;
+    }
     log->header_search_ended = !file->failed && text_file_next(file);
     return false;
 }
@@ -245,4 +324,4 @@ static bool read_csv(Log *log) {
     return rows_read(log, columns_find);
 }
 
-const Importer CSV_IMPORTER = {NULL, read_csv};
+const Importer CSV_IMPORTER = {.read = read_csv};

@@ -1,4 +1,4 @@
-// What a column's name says: its quantity, its unit, and in a wide file its host and device.
+// Works out what a column's name says: its quantity, its unit, and in a wide file its host and device.
 #include "csv_log.h"
 
 #include "base/mem.h"
@@ -39,10 +39,10 @@ static const char *const NAMES[ROLE_COUNT] = {
 static const char FILLERS[] = " tpu tputop runtime utc iso id index idx number no in ";
 // These are fillers too in the name of a device's series.
 static const char SERIES_FILLERS[] = " system device dev core chip accel accelerator node container kubernetes io ray ";
-// Labels that together tell hosts apart.
+// Together, these labels tell hosts apart.
 static const char HOST_LABELS[] =
     " host hostname node_name node node_id worker worker_id instance instance_id instance_name ";
-// Labels that may.
+// These labels tell hosts apart only if two of their values turn out to have one device at one time.
 static const char TENANT_LABELS[] = " pod pod_name exported_pod slice slice_id namespace cluster cluster_name zone ";
 
 enum { WORD_LIMIT = 32, WORD_SIZE = 32 };
@@ -52,17 +52,27 @@ typedef struct {
     int count;
 } NameWords;
 
+// Besides punctuation, camelCase parts words, and so does the number in chip0. Two letters are too few, as in MiB.
+static bool ends_word(unsigned char c, unsigned char next, size_t length) {
+    if (!isalnum(next))
+        return true;
+    bool starts_hump = islower(c) && isupper(next);
+    bool starts_number = isalpha(c) && isdigit(next);
+    return length > 2 && (starts_hump || starts_number);
+}
+
+// The words are in lower case, and cut to fit.
 static NameWords split_words(const char *text, const char *end) {
     NameWords words = {0};
     size_t length = 0;
     for (const char *at = text; at < end && words.count < WORD_LIMIT; at++) {
-        unsigned char c = (unsigned char)*at, next = at + 1 < end ? (unsigned char)at[1] : 0;
+        unsigned char c = (unsigned char)*at;
         if (!isalnum(c))
             continue;
         if (length + 1 < WORD_SIZE)
             words.items[words.count][length++] = (char)tolower(c);
-        // camelCase parts words too, but not inside MiB. So does the number in chip0.
-        if (!isalnum(next) || (length > 2 && ((islower(c) && isupper(next)) || (isalpha(c) && isdigit(next))))) {
+        unsigned char next = at + 1 < end ? (unsigned char)at[1] : 0;
+        if (ends_word(c, next, length)) {
             words.count++;
             length = 0;
         }
@@ -70,38 +80,57 @@ static NameWords split_words(const char *text, const char *end) {
     return words;
 }
 
+// The size of a unit such as "ms" in seconds, or 0.
+static double time_unit(const char *word) {
+    static const struct {
+        const char *word;
+        double seconds;
+    } UNITS[] = {{"ns", 1e-9},   {"us", 1e-6},      {"ms", 1e-3},          {"s", 1},      {"sec", 1},       {"secs", 1},
+                 {"seconds", 1}, {"min", MINUTE_S}, {"minutes", MINUTE_S}, {"h", HOUR_S}, {"hours", HOUR_S}};
+    for (int i = 0; i < COUNT_OF(UNITS); i++)
+        if (text_equal(UNITS[i].word, word))
+            return UNITS[i].seconds;
+    return 0;
+}
+
+static bool is_filler(const char *word, bool is_series) {
+    return words_have(FILLERS, word) || (is_series && words_have(SERIES_FILLERS, word));
+}
+
+// Takes a word as a unit, as a filler, or as part of the key.
 static void take_word(ColumnName *name, char *word, bool is_series) {
-    static const char *const time_units[] = {"ns",      "us",  "ms",      "s", "sec",  "secs",
-                                             "seconds", "min", "minutes", "h", "hours"};
-    static const double seconds[] = {1e-9, 1e-6, 1e-3, 1, 1, 1, 1, 60, 60, 3600, 3600};
-    int time_unit = text_find(time_units, COUNT_OF(time_units), word);
-    // memoryusagebytes has lost its humps.
+    // memoryUsageBytes is one word once a tool has put it in lower case.
     if (text_ends(word, "usagebytes")) {
         name->bytes = 1;
-        word[strlen(word) - 5] = '\0';
+        word[strlen(word) - strlen("bytes")] = '\0';
     }
-    name->has_id |= text_equal(word, "id") || text_equal(word, "index");
+    if (text_equal(word, "id") || text_equal(word, "index"))
+        name->has_id = true;
     if (words_have(" pct percent percentage perc ", word))
         name->percent = 1;
     else if (words_have(" ratio fraction frac ", word))
         name->percent = 100;
-    else if (time_unit >= 0)
-        name->seconds = seconds[time_unit];
+    else if (time_unit(word) > 0)
+        name->seconds = time_unit(word);
     else if (numbers_byte_unit(word) > 0)
         name->bytes = numbers_byte_unit(word);
-    else if (!words_have(FILLERS, word) && !(is_series && words_have(SERIES_FILLERS, word)))
+    else if (!is_filler(word, is_series))
         TEXT_APPEND(name->key, "%s", word);
 }
 
+// The number that a label's value is or ends in, or -1.
 static int64_t last_number(const char *text) {
     double number;
     if (!text_to_number(text, &number))
         number = numbers_at_end(text);
-    return number >= 0 && number < 1e15 ? (int64_t)number : -1;
+    return number >= 0 && number < DEVICE_NUMBER_LIMIT ? (int64_t)number : -1;
 }
 
 void names_take_label(ColumnName *name, const char *key, const char *value) {
-    key = strrchr(key, '.') ? strrchr(key, '.') + 1 : key;
+    // Only the last part of a key such as "resource.label.instance_id" counts.
+    const char *last_dot = strrchr(key, '.');
+    if (last_dot)
+        key = last_dot + 1;
     if (words_have(" accelerator_id device device_id core core_id index tpuindex ", key))
         name->device = last_number(value);
     else if (words_have(" chip chip_id tpu ", key))
@@ -114,33 +143,40 @@ void names_take_label(ColumnName *name, const char *key, const char *value) {
         name->generation = generation_by_name(value);
 }
 
-// Reads Prometheus's {key="value", ...}, and gives the value of __name__.
+// Reads Prometheus's {key="value", ...}, and returns the value of __name__.
 static ShortText take_labels(ColumnName *name, const char *braces) {
     ShortText metric = {""};
-    char *copy = mem_strdup(braces), *rest = copy;
-    for (char *value; (value = strsep(&rest, ",{}"));) {
-        const char *key = text_trim(strsep(&value, "="));
-        value = value ? text_unquote(text_trim(value)) : NULL;
-        if (value && text_equal(key, "__name__"))
+    char *copy = mem_strdup(braces);
+    char *rest = copy;
+    while (rest) {
+        char *label = strsep(&rest, ",{}");
+        char *equals = strchr(label, '=');
+        if (!equals)
+            continue;
+        *equals = '\0';
+        const char *key = text_trim(label);
+        const char *value = text_unquote(text_trim(equals + 1));
+        if (text_equal(key, "__name__"))
             TEXT_SET(metric.text, value);
-        else if (value)
+        else
             names_take_label(name, key, value);
     }
     free(copy);
     return metric;
 }
 
-// Takes the numbers out of "worker1_chip0_duty", "tpu.0.dutyCycle" and "duty 0".
+// Takes the numbers out of "worker1_chip0_duty", "tpu.0.dutyCycle" and "duty 0". The words that it uses are emptied.
 static void take_numbers(ColumnName *name, NameWords *words) {
     for (int i = 0; i < words->count; i++) {
-        char *word = words->items[i], *before = i ? words->items[i - 1] : NULL;
+        char *word = words->items[i];
         int64_t number;
         if (!text_to_integer(word, &number))
             continue;
+        char *before = i > 0 ? words->items[i - 1] : NULL;
         if (before && words_have(" host worker node w slice pod ", before)) {
             TEXT_APPEND(name->host, "%s%s", before, word);
             *before = '\0';
-        } else if (before && text_equal(before, "chip") && name->chip < 0) {
+        } else if (text_equal(before, "chip") && name->chip < 0) {
             name->chip = number;
         } else if (name->device < 0) {
             name->device = number;
@@ -151,9 +187,11 @@ static void take_numbers(ColumnName *name, NameWords *words) {
     }
 }
 
-// W&B writes "RUN - system/tpu.0.dutyCycle", with "/l:HOST" after it where hosts share a run.
+// W&B writes "RUN - system/tpu.0.dutyCycle", with "/l:HOST" after it where hosts share a run. This takes those two
+// as the host, and narrows the text to what lies between them.
 static void take_wandb_host(ColumnName *name, const char **start, const char **end) {
-    const char *run_end = strstr(*start, " - system"), *label = strstr(*start, "/l:");
+    const char *run_end = strstr(*start, " - system");
+    const char *label = strstr(*start, "/l:");
     if (run_end) {
         TEXT_FORMAT(name->host, "%.*s", (int)(run_end - *start), *start);
         *start = run_end;
@@ -164,12 +202,39 @@ static void take_wandb_host(ColumnName *name, const char **start, const char **e
     }
 }
 
+// W&B's names leave out the unit: a capacity is in bytes, and its "memoryUsage" is a percentage.
+static void add_wandb_unit(ColumnName *name, const char *cell) {
+    bool is_from_wandb = name->device >= 0 && strcasestr(cell, "tpu.") && strcasestr(cell, "system");
+    if (!is_from_wandb || name->bytes != 0)
+        return;
+    if (strstr(name->key, "capacity"))
+        name->bytes = 1;
+    else
+        name->percent = 1;
+}
+
+static bool has_figure_unit(const ColumnName *name) {
+    return name->percent != 0 || name->bytes != 0;
+}
+
+// The key for a name that has nothing but fillers, such as "tpu" or W&B's "_runtime".
+static const char *key_of_fillers(const char *cell) {
+    if (strcasestr(cell, "tpu"))
+        return "device";
+    return strcasestr(cell, "runtime") ? "relativetime" : "";
+}
+
 ColumnName names_read(const char *cell, bool is_series) {
     ColumnName name = {.key = " ", .percent = strchr(cell, '%') ? 1 : 0, .chip = -1, .device = -1};
-    const char *start = cell, *end = cell + strcspn(cell, "{");
+    const char *start = cell;
+    const char *end = cell + strcspn(cell, "{");
     ShortText metric = *end ? take_labels(&name, end) : (ShortText){""};
     take_wandb_host(&name, &start, &end);
-    NameWords words = *metric.text ? split_words(metric.text, strchr(metric.text, 0)) : split_words(start, end);
+    if (*metric.text) {
+        start = metric.text;
+        end = start + strlen(start);
+    }
+    NameWords words = split_words(start, end);
     take_numbers(&name, &words);
     if (name.device < 0) {
         name.whole_chip = name.chip >= 0;
@@ -179,26 +244,25 @@ ColumnName names_read(const char *cell, bool is_series) {
     for (int i = 0; i < words.count; i++)
         if (*words.items[i])
             take_word(&name, words.items[i], is_series || name.device >= 0);
-    // W&B's names leave out the unit: a capacity is in bytes, and its "memoryUsage" is a percentage.
-    if (name.device >= 0 && strcasestr(cell, "tpu.") && strcasestr(cell, "system") && !name.bytes)
-        *(strstr(name.key, "capacity") ? &name.bytes : &name.percent) = 1;
-    if (text_equal(name.key, " ") && name.device < 0 && !name.percent && !name.bytes)
-        TEXT_APPEND(name.key, "%s",
-                    strcasestr(cell, "tpu")       ? "device"
-                    : strcasestr(cell, "runtime") ? "relativetime"
-                                                  : "");
+    add_wandb_unit(&name, cell);
+    bool has_only_fillers = text_equal(name.key, " ") && name.device < 0 && !has_figure_unit(&name);
+    if (has_only_fillers)
+        TEXT_APPEND(name.key, "%s", key_of_fillers(cell));
     TEXT_APPEND(name.key, " ");
     return name;
 }
 
-// The unit that a name has for a role, 0 for none, or -1 where its unit rules the role out.
+// The unit that a name has for a role, 0 for none, or -1 where the name rules the role out.
 static double scale_for(int role, const ColumnName *name) {
-    bool bytes = role_is_bytes(role);
+    const double ruled_out = -1;
+    if (role_is_bytes(role))
+        return name->seconds != 0 || name->percent != 0 ? ruled_out : name->bytes;
     if (role < FIGURE_ROLE_COUNT)
-        return name->seconds || (bytes ? name->percent : name->bytes) ? -1 : bytes ? name->bytes : name->percent;
+        return name->seconds != 0 || name->bytes != 0 ? ruled_out : name->percent;
+    // "accelerator_id" is a device's number, and "accelerator" alone is a generation.
     if (text_equal(name->key, " accelerator ") && name->has_id != (role == ROLE_DEVICE))
-        return -1;
-    return name->percent || name->bytes || name->device >= 0 ? -1 : name->seconds;
+        return ruled_out;
+    return has_figure_unit(name) || name->device >= 0 ? ruled_out : name->seconds;
 }
 
 int names_rank(const ColumnName *name, int role, double *scale) {
@@ -208,12 +272,15 @@ int names_rank(const ColumnName *name, int role, double *scale) {
 }
 
 bool names_speak_of_tpus(const char *text) {
-    static const char *const words[] = {"tpu", "duty", "mxu", "tensorcore", "hbm", "chip"};
-    bool found = false;
-    for (int i = 0; i < COUNT_OF(words); i++)
-        for (const char *at = text; (at = strcasestr(at, words[i])); at++)
-            found |= at == text || strncasecmp(at - 1, "utput", 5) != 0; // as in "output"
-    return found;
+    static const char *const WORDS[] = {"tpu", "duty", "mxu", "tensorcore", "hbm", "chip"};
+    for (int i = 0; i < COUNT_OF(WORDS); i++) {
+        for (const char *at = strcasestr(text, WORDS[i]); at; at = strcasestr(at + 1, WORDS[i])) {
+            bool is_inside_output = at > text && strncasecmp(at - 1, "utput", strlen("utput")) == 0;
+            if (!is_inside_output)
+                return true;
+        }
+    }
+    return false;
 }
 
 int names_figure_in(const char *title) {

@@ -12,17 +12,18 @@
 #define RUN_ROWS (1 << 18)
 #define READ_ROWS 128
 
+// A sorted run in the temporary file, with its next few rows in memory.
 typedef struct {
     LogRow rows[READ_ROWS];
     int taken, count;
-    int64_t next, end; // in rows, in the file
+    int64_t next, end; // of those that are yet to be read, counted in rows from the file's start
 } SortedRun;
 
 struct Sorter {
-    LogRow *rows;
+    LogRow *rows; // those that are not in the file
     int count, taken;
-    int fd;
-    int64_t spilled;
+    int fd;          // of the temporary file, or -1
+    int64_t spilled; // how many rows are in it
     SortedRun *runs;
     int run_count;
     int read_errno;
@@ -38,7 +39,9 @@ static int compare(const void *left, const void *right) {
     const LogRow *a = left, *b = right;
     if (a->time != b->time)
         return a->time < b->time ? -1 : 1;
-    return (a->line > b->line) - (a->line < b->line);
+    if (a->line != b->line)
+        return a->line < b->line ? -1 : 1;
+    return 0;
 }
 
 static void sort(Sorter *sorter) {
@@ -46,8 +49,11 @@ static void sort(Sorter *sorter) {
         qsort(sorter->rows, (size_t)sorter->count, sizeof(LogRow), compare);
 }
 
+// Moves the rows in memory to the file, as one sorted run.
 static bool spill(Sorter *sorter, Error *error) {
-    if (sorter->fd < 0 && (sorter->fd = file_open_scratch(error)) < 0)
+    if (sorter->fd < 0)
+        sorter->fd = file_open_scratch(error);
+    if (sorter->fd < 0)
         return false;
     sort(sorter);
     size_t bytes = (size_t)sorter->count * sizeof(LogRow);
@@ -80,33 +86,45 @@ bool sorter_rewind(Sorter *sorter, Error *error) {
     return true;
 }
 
-static const LogRow *head(Sorter *sorter, SortedRun *run) {
-    if (run->taken == run->count && run->next < run->end) {
-        size_t bytes = (size_t)MIN(run->end - run->next, READ_ROWS) * sizeof(LogRow);
-        ssize_t got = pread(sorter->fd, run->rows, bytes, run->next * (int64_t)sizeof(LogRow));
-        if (got < (ssize_t)sizeof(LogRow))
-            sorter->read_errno = got < 0 ? errno : EIO;
-        run->taken = 0;
-        run->count = (int)((size_t)MAX(got, 0) / sizeof(LogRow));
-        run->next = run->count ? run->next + run->count : run->end;
+static void read_more(Sorter *sorter, SortedRun *run) {
+    size_t bytes = (size_t)MIN(run->end - run->next, READ_ROWS) * sizeof(LogRow);
+    ssize_t got = pread(sorter->fd, run->rows, bytes, run->next * (int64_t)sizeof(LogRow));
+    run->taken = 0;
+    run->count = (int)((size_t)MAX(got, 0) / sizeof(LogRow));
+    run->next += run->count;
+    if (!run->count) {
+        sorter->read_errno = got < 0 ? errno : EIO;
+        run->next = run->end;
     }
+}
+
+// A run's next row, without taking it, or NULL at its end.
+static const LogRow *peek(Sorter *sorter, SortedRun *run) {
+    if (run->taken == run->count && run->next < run->end)
+        read_more(sorter, run);
     return run->taken < run->count ? &run->rows[run->taken] : NULL;
 }
 
 bool sorter_next(Sorter *sorter, LogRow *row) {
-    const LogRow *least = sorter->taken < sorter->count ? &sorter->rows[sorter->taken] : NULL;
-    int *taken = &sorter->taken;
+    if (!sorter->spilled) {
+        if (sorter->taken == sorter->count)
+            return false;
+        *row = sorter->rows[sorter->taken++];
+        return true;
+    }
+    const LogRow *least = NULL;
+    SortedRun *its_run = NULL;
     for (int i = 0; i < sorter->run_count; i++) {
-        const LogRow *candidate = head(sorter, &sorter->runs[i]);
+        const LogRow *candidate = peek(sorter, &sorter->runs[i]);
         if (candidate && (!least || compare(candidate, least) < 0)) {
             least = candidate;
-            taken = &sorter->runs[i].taken;
+            its_run = &sorter->runs[i];
         }
     }
     if (!least || sorter->read_errno)
         return false;
     *row = *least;
-    ++*taken;
+    its_run->taken++;
     return true;
 }
 

@@ -1,8 +1,9 @@
-// What a log's rows show when they are in order of time: each host's rate, the holes, and rows that cannot all be true.
+// Goes through a log's rows in order of time, to find each host's rate, the holes, and rows that cannot all be true.
 #pragma once
 
 #include "log.h"
 
+// The time from one of a device's rows to its next.
 typedef struct {
     int64_t from_ms, length_ms;
 } RowGap;
@@ -22,10 +23,11 @@ typedef struct {
     int interval_ms; // the median of all hosts
     int64_t first_ms;
     bool serial_days; // the times are a spreadsheet's count of days
-    double zone_s;    // which those days are ahead of UTC
+    double zone_s;    // how far those days are ahead of UTC
 } Survey;
 
 // Refuses a log whose rows contradict each other.
 bool survey_take(Survey *survey, Log *log);
+// A row's time in milliseconds since 1970.
 int64_t survey_wall_ms(const Survey *survey, const LogRow *row);
 void survey_free(Survey *survey);

@@ -1,4 +1,4 @@
-// The lines of a log, however they end, in bounded memory.
+// Reads the lines of a log, however they end, in bounded memory.
 #pragma once
 
 #include "base/buf.h"
@@ -20,14 +20,14 @@ typedef struct {
     bool cut; // its end is lost, so a last line without a line end is not whole
 
     TextPlace at;
-    bool unterminated; // the latest line
-    bool failed;       // and `error` says why
-    Buf chunk, text;
-    size_t taken;
-    bool past_limit; // it was refused for that, and no other reader should try it
+    bool unterminated; // the latest line has no line end
+    bool failed;       // reading has stopped, and `error` says why
+    Buf chunk, text;   // the bytes that were read last, and the latest line
+    size_t taken;      // of `chunk`
+    bool past_limit;   // the file was refused for going past a limit, so no other importer should try it
 } TextFile;
 
-// The next line without its end, valid until the next call. NULL at the end, and once `failed`.
+// Returns the next line without its end, valid until the next call. Returns NULL at the end, and once `failed`.
 char *text_file_next(TextFile *file);
 // Sets the error to "PATH line N: CAUSE", and gives false.
 PRINTF_LIKE(3) bool text_file_refuse(const TextFile *file, long line, const char *format, ...);

@@ -3,7 +3,7 @@
 
 #include "text_file.h"
 
-// Also copies a pipe, so that readers can seek.
+// This one also copies a pipe, so that readers can seek.
 bool unpack_gzip(TextFile *file);
 bool unpack_zstd(TextFile *file);
 bool unpack_utf16(TextFile *file);
