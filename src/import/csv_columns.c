@@ -264,7 +264,7 @@ static HeaderMatch try_header(CsvColumns *columns, const CsvTable *table, Log *l
         return HEADER_NONE;
     const char *lack = has_time ? rule_out_others(columns, line) : "no column for the time: name one time or ts";
     if (!lack && !has_figures)
-        lack = "no column for the duty cycle: name one duty_pct, or one a chip such as chip0_duty_pct";
+        lack = "no column for the duty cycle: name one duty_pct, or give each chip its own, such as chip0_duty_pct";
     if (!has_time || !has_figures) {
         // A line of words with spaces between them is more likely a title than a header that lacks something.
         if (table->separator != ' ')

@@ -238,9 +238,10 @@ static bool read_record(CsvParser *parser, TextPlace start) {
         return true;
     }
     if (table->cell_count > table->width)
-        return FAIL(file->error,
-                    "%s line %ld has %d cells and the header %d: quote cells that hold a '%c', and close each quote",
-                    file->path, table->line, table->cell_count, table->width, table->separator);
+        return FAIL(
+            file->error,
+            "%s line %ld has %d cells, but the header has %d: quote cells that hold a '%c', and close each quote",
+            file->path, table->line, table->cell_count, table->width, table->separator);
     return read_row(parser);
 }
 
@@ -270,7 +271,8 @@ bool rows_read(Log *log, HeaderReader *read_header) {
         parser.metrics[figure].index = -1;
     bool ok = log_read(log, read_pass, &parser) && cells_check_units(&parser);
     if (parser.binary_units)
-        notes_add(&log->pass.notes, "MB and GB were read as MiB and GiB, in which the total is a TPU's.");
+        notes_add(&log->pass.notes,
+                  "MB and GB were read as MiB and GiB, since only then does the HBM total match a TPU's.");
     table_free(&parser.table);
     columns_reset(&parser.columns);
     return ok;

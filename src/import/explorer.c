@@ -72,7 +72,8 @@ static bool add_columns(CsvColumns *columns, const CsvTable *table, ExplorerSeri
         ColumnName *name = &series[i].name;
         if (name->device < 0 && name->chip < 0)
             return FAIL(table->file->error,
-                        "%s: the series in column %d has no accelerator_id: export one a chip, without aggregation",
+                        "%s: the series in column %d has no accelerator_id: export one series for each chip, without "
+                        "aggregation",
                         path, i + 1);
         int figure = series[i].figure;
         if (figure < 0) {

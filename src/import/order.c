@@ -16,7 +16,8 @@
 static const char *read_spelled(Log *log, const char *text, LogTime *time) {
     CellStatus status = times_read(text, log->date_order, time);
     if (status == CELL_BAD && time->unknown_zone)
-        return "has a zone that tputop does not know, or that names several: set TZ to it, or write an offset such as "
+        return "has a zone that tputop does not know, or whose name is ambiguous: set TZ to it, or write an offset "
+               "such as "
                "+0200";
     if (status == CELL_BAD)
         return NOT_A_TIME;

@@ -148,7 +148,7 @@ static bool add_value(TpuInfoReader *reader, Figure figure, const char *cell) {
     TextFile *file = &reader->log->file;
     double number;
     if (!read_value(figure, cell, &number))
-        return text_file_refuse(file, file->at.line, "\"%.60s\" is no value of %s", cell, FIGURES[figure].key);
+        return text_file_refuse(file, file->at.line, "\"%.60s\" is not a valid %s", cell, FIGURES[figure].key);
     int row = reader->counts[figure];
     if (row == HOST_DEVICE_LIMIT)
         return refuse_devices(file);
@@ -301,12 +301,12 @@ static bool judge_workers(TpuInfoReader *reader) {
     bool tables_repeat = reader->repeating_rounds > 1;
     bool most_rounds_repeat = 2 * reader->repeating_rounds >= reader->rounds;
     if ((tables_repeat || reader->names_workers) && !most_rounds_repeat)
-        return FAIL(log->file.error,
-                    "%s: %s, and nothing says whose each table is: print one time before the tables of all workers, "
-                    "or log each worker to a file of its own",
-                    log->file.path,
-                    tables_repeat ? "tpu-info's tables repeat under some of its times"
-                                  : "gcloud ran it on several workers");
+        return FAIL(
+            log->file.error,
+            "%s: %s, and nothing says which worker a table is from: print one time before the tables of all workers, "
+            "or log each worker to a file of its own",
+            log->file.path,
+            tables_repeat ? "tpu-info's tables repeat under some of its times" : "gcloud ran it on several workers");
     if (reader->joins_workers) {
         notes_add(&log->pass.notes, "The tables of several workers were read as one host's, in the order in which they "
                                     "were printed. The totals hold, but a device's number may stand for several.");

@@ -111,7 +111,7 @@ static void take_outcome(Writer *writer, bool ok, const Error *error) {
     }
     if (was_working)
         tell_locked(writer, "%s%s", error->text,
-                    copier->reader_gone ? "" : "; the recording resumes when that is mended");
+                    copier->reader_gone ? "" : "; the recording resumes once that is fixed");
     writer->state = copier->reader_gone ? WRITER_UNREAD : WRITER_FAILING;
 }
 
@@ -194,7 +194,7 @@ void writer_notify(Writer *writer) {
     bool has_stalled = writer->busy_since_ms && clock_steady_ms() - writer->busy_since_ms > STALL_MS;
     if (has_stalled && writer->state == WRITER_WORKING) {
         writer->state = WRITER_FAILING;
-        tell_locked(writer, "writing %s has stalled; the recording resumes when that is mended", writer->path);
+        tell_locked(writer, "writing %s has stalled; the recording resumes once that is fixed", writer->path);
     }
     writer->notified = true;
     pthread_cond_broadcast(&writer->changed);
