@@ -14,7 +14,7 @@ typedef enum {
     OF_ENDED_JOB = 1 << 3,
     OF_RUNNING_JOB = OF_JOB | OF_JOB_WITHOUT_CHIPS,
     OF_ANY_JOB = OF_RUNNING_JOB | OF_ENDED_JOB,
-} Subject;
+} RuleSubject;
 
 enum {
     AT_ONCE = 1 << 0,       // judged whenever a state changes, not only when a window ends
@@ -23,11 +23,11 @@ enum {
 
 typedef struct {
     FindingId id;
-    Subject subject;
+    RuleSubject subject;
     Severity severity; // unless the claim lowers it
     unsigned traits;
     FindingId replaced_by; // a rule above it that says the same with more proof
-    Judge *judge;
+    RuleFunction *judge;
 } Rule;
 
 static const Rule RULES[] = {
@@ -69,29 +69,29 @@ typedef struct {
     JobTrack *job; // NULL for the run
     ActiveFindings *active_findings;
     FindingSum *sums;
-} Bench;
+} FindingOwner;
 
-static void begin_episode(const Bench *bench, Finding *claim) {
-    Model *model = bench->model;
+static void begin_episode(const FindingOwner *owner, Finding *claim) {
+    Model *model = owner->model;
     int64_t now_ms = model->now.at_ms,
-            earliest_ms = MAX(bench->active_findings->held_ms[claim->id], model->unbroken_since_ms);
-    earliest_ms = MAX(earliest_ms, bench->job ? bench->job->record.first_ms : 0);
+            earliest_ms = MAX(owner->active_findings->held_ms[claim->id], model->unbroken_since_ms);
+    earliest_ms = MAX(earliest_ms, owner->job ? owner->job->record.first_ms : 0);
     claim->since_ms = CLAMP(claim->since_ms ? claim->since_ms : now_ms, earliest_ms, now_ms);
     claim->since_wall_ms = model->now.wall_ms - (now_ms - claim->since_ms);
     claim->raised_ms = now_ms;
-    claim->host_load = model_host_load(model, bench->job ? bench->job->host : 0, claim->since_ms, now_ms);
+    claim->host_load = model_host_load(model, owner->job ? owner->job->host : 0, claim->since_ms, now_ms);
     claim->seconds = summary_age_s(model, claim->since_ms);
     if (claim->lost_chip_s == 0)
         claim->lost_chip_s = claim->wasted_chips * claim->seconds;
     timeline_mark(&model->timeline, now_ms);
     for (int i = 0; claim->id == FINDING_GAUGE_SUSPECT && i < COUNT_OF(RULES); i++)
         if (RULES[i].traits & RESTS_ON_DUTY)
-            active_findings_retract(bench->active_findings, claim->job, RULES[i].id, claim->since_ms, &model->findings,
-                                    bench->sums);
+            active_findings_retract(owner->active_findings, claim->job, RULES[i].id, claim->since_ms, &model->findings,
+                                    owner->sums);
 }
 
 // Where there are several jobs, a summary says whose it is.
-static void say_whose(const Model *model, const JobTrack *job, Finding *claim) {
+static void name_job_in_summary(const Model *model, const JobTrack *job, Finding *claim) {
     const Host *host = job->host == EVERY_HOST ? NULL : &model->now.hosts[job->host];
     char whose[HOST_NAME_SIZE] = "", summary[sizeof claim->summary];
     if (host && model->now.host_count > 1)
@@ -107,23 +107,23 @@ static void say_whose(const Model *model, const JobTrack *job, Finding *claim) {
     TEXT_SET(claim->summary, summary);
 }
 
-static void uphold(const Bench *bench, const Finding *before, Finding *claim) {
-    const Model *model = bench->model;
-    remedies_prescribe(model, bench->job, claim);
+static void record_claim(const FindingOwner *owner, const Finding *before, Finding *claim) {
+    const Model *model = owner->model;
+    remedies_prescribe(model, owner->job, claim);
     claim->holding = true;
     claim->held_ms = model->now.at_ms;
-    if (bench->job) {
-        claim->job = bench->job->record.serial;
-        claim->pid = bench->job->record.job.pid;
-        say_whose(model, bench->job, claim);
+    if (owner->job) {
+        claim->job = owner->job->record.serial;
+        claim->pid = owner->job->record.job.pid;
+        name_job_in_summary(model, owner->job, claim);
     }
     for (int i = 0; i < MIN(claim->host_count, FINDING_NAMED_HOSTS); i++)
         claim->hosts[i] = model->tracks[claim->hosts[i]].id;
     if (claim->confirmed)
         claim->confirmed_ms = before && before->confirmed_ms ? before->confirmed_ms : model->now.at_ms;
     if (!before) {
-        begin_episode(bench, claim);
-        *APPEND(bench->active_findings->items, bench->active_findings->count) = *claim;
+        begin_episode(owner, claim);
+        *APPEND(owner->active_findings->items, owner->active_findings->count) = *claim;
         return;
     }
     claim->since_ms = before->since_ms;
@@ -132,31 +132,31 @@ static void uphold(const Bench *bench, const Finding *before, Finding *claim) {
     claim->host_load = before->host_load;
     claim->seconds = before->seconds;
     claim->lost_chip_s = before->lost_chip_s + (claim->billed_ms ? claim->lost_chip_s : 0);
-    *active_findings_find(bench->active_findings, claim->id) = *claim;
+    *active_findings_find(owner->active_findings, claim->id) = *claim;
 }
 
-static void apply(const Bench *bench, const Rule *rule) {
-    Model *model = bench->model;
-    Finding *finding = active_findings_find(bench->active_findings, rule->id),
+static void apply_rule(const FindingOwner *owner, const Rule *rule) {
+    Model *model = owner->model;
+    Finding *finding = active_findings_find(owner->active_findings, rule->id),
             claim = {.id = rule->id, .severity = rule->severity};
     bool replaced =
-        rule->replaced_by != NOT_REPLACED && active_findings_find(bench->active_findings, rule->replaced_by);
-    Judgement judgement = replaced ? CLEAR : rule->judge(&(Case){model, bench->job, finding}, &claim);
+        rule->replaced_by != NOT_REPLACED && active_findings_find(owner->active_findings, rule->replaced_by);
+    Judgement judgement = replaced ? CLEAR : rule->judge(&(RuleInput){model, owner->job, finding}, &claim);
     if (judgement == HOLDS) {
-        uphold(bench, finding, &claim);
+        record_claim(owner, finding, &claim);
     } else if (finding && (judgement == CLEAR || model->now.at_ms - finding->held_ms > ABSTAIN_LINGER_MS)) {
-        active_findings_end(bench->active_findings, rule->id, &model->findings, bench->sums);
+        active_findings_end(owner->active_findings, rule->id, &model->findings, owner->sums);
     } else if (finding) {
         finding->holding = false;
         finding->confirmed_ms = 0;
     }
 }
 
-static void judge_all(const Bench *bench, Subject subject) {
-    Model *model = bench->model;
+static void judge_all(const FindingOwner *owner, RuleSubject subject) {
+    Model *model = owner->model;
     double step_s = (double)model->step_ms / 1000;
-    for (int i = 0; i < bench->active_findings->count; i++) {
-        Finding *finding = &bench->active_findings->items[i];
+    for (int i = 0; i < owner->active_findings->count; i++) {
+        Finding *finding = &owner->active_findings->items[i];
         if (!finding->holding || !model->step_ms)
             continue;
         finding->held_ms = model->now.at_ms;
@@ -164,30 +164,30 @@ static void judge_all(const Bench *bench, Subject subject) {
         finding->lost_chip_s += finding->wasted_chips * step_s;
     }
     if (model->unbroken_since_ms == model->now.at_ms)
-        active_findings_end_all(bench->active_findings, &model->findings, bench->sums);
+        active_findings_end_all(owner->active_findings, &model->findings, owner->sums);
     // A job that ends or lets go of its chips keeps only the findings that can still be said of it.
     FindingSet possible = 0;
-    for (int i = 0; bench->active_findings->count && i < COUNT_OF(RULES); i++)
+    for (int i = 0; owner->active_findings->count && i < COUNT_OF(RULES); i++)
         possible |= RULES[i].subject & subject ? FINDING_BIT(RULES[i].id) : 0;
-    for (int i = bench->active_findings->count - 1; i >= 0; i--)
-        if (!finding_set_has(possible, bench->active_findings->items[i].id))
-            active_findings_end(bench->active_findings, bench->active_findings->items[i].id, &model->findings,
-                                bench->sums);
+    for (int i = owner->active_findings->count - 1; i >= 0; i--)
+        if (!finding_set_has(possible, owner->active_findings->items[i].id))
+            active_findings_end(owner->active_findings, owner->active_findings->items[i].id, &model->findings,
+                                owner->sums);
     for (int i = 0; (model->window_ended || model->states_changed) && i < COUNT_OF(RULES); i++) {
         const Rule *rule = &RULES[i];
         if (rule->subject & subject && !finding_set_has(model->settings.ignored, rule->id) &&
             (model->window_ended || rule->traits & AT_ONCE))
-            apply(bench, rule);
+            apply_rule(owner, rule);
     }
 }
 
-static Subject subject_of(const JobTrack *job) {
+static RuleSubject subject_of(const JobTrack *job) {
     return job->record.ended ? OF_ENDED_JOB : job->chips > 0 ? OF_JOB : OF_JOB_WITHOUT_CHIPS;
 }
 
 void advisor_add(Model *model, const Sample *sample) {
     model_add(model, sample);
     for (JobTrack *job = model->jobs; job && job < model->jobs + model->job_count; job++)
-        judge_all(&(Bench){model, job, &job->active_findings, job->record.findings}, subject_of(job));
-    judge_all(&(Bench){model, NULL, &model->active_findings, NULL}, OF_WHOLE);
+        judge_all(&(FindingOwner){model, job, &job->active_findings, job->record.findings}, subject_of(job));
+    judge_all(&(FindingOwner){model, NULL, &model->active_findings, NULL}, OF_WHOLE);
 }

@@ -54,28 +54,28 @@ static bool goes_on(const CapacityTrend *trend, int minutes, double lost_mib, bo
     return pause < longest + (raised ? longest + RAISED_PAUSE_MINUTES : 0);
 }
 
-Drain drain_over(const CapacityTrend *trend, double total_mib, int third, bool raised) {
+CapacityDrain drain_over(const CapacityTrend *trend, double total_mib, int third, bool raised) {
     int width = (third + 2) / 3, minutes = 3 * third + width;
     if (minutes > trend->whole)
-        return (Drain){0};
+        return (CapacityDrain){0};
     double levels[4], least_loss = INFINITY, most_loss = 0;
     for (int i = 0; i < COUNT_OF(levels); i++) {
         levels[i] = most_free(trend, 1 + (3 - i) * third, width);
         if (isnan(levels[i]))
-            return (Drain){0};
+            return (CapacityDrain){0};
         least_loss = i ? fmin(least_loss, levels[i - 1] - levels[i]) : least_loss;
         most_loss = i ? fmax(most_loss, levels[i - 1] - levels[i]) : most_loss;
     }
     double lost_mib = levels[0] - levels[3];
     bool still_lost = most_free(trend, 0, 1) < levels[0] - lost_mib / 2;
     if (lost_mib < 2 * LEAST_LOSS_SHARE * total_mib || !still_lost || !goes_on(trend, minutes, lost_mib, raised))
-        return (Drain){0};
+        return (CapacityDrain){0};
     if (raised)
-        return (Drain){lost_mib, 3 * third};
+        return (CapacityDrain){lost_mib, 3 * third};
     double noise = noise_mib(trend, LEAST_LOSS_SHARE * total_mib);
     bool steady = least_loss >= fmax(LEAST_LOSS_SHARE * total_mib + noise, EVEN_SHARE * most_loss) &&
                   levels[2] - levels[3] - noise >= STEADY_SHARE * (levels[0] - levels[1]);
     // It has come back from this level before if this is one more tooth of a saw.
     bool new_low = levels[3] < drain_least_free(trend, 1 + 3 * third, TREND_MINUTES) - least_loss;
-    return steady && new_low ? (Drain){lost_mib, 3 * third} : (Drain){0};
+    return steady && new_low ? (CapacityDrain){lost_mib, 3 * third} : (CapacityDrain){0};
 }

@@ -21,16 +21,16 @@ void evidence_places(const Model *model, const Finding *claim, char *out, size_t
         text_append(out, size, " and %d more", claim->host_count - named);
 }
 
-void evidence_add_working(const Case *c, Finding *claim) {
-    for (Core core = model_cores(c->job); model_next_core(c->model, c->job, &core);)
+void evidence_add_working(const RuleInput *input, Finding *claim) {
+    for (Core core = model_cores(input->job); model_next_core(input->model, input->job, &core);)
         if (core.track->state == STATE_WORKING)
             finding_add_device(claim, core.h, core.d);
 }
 
-void evidence_add_all(const Case *c, Finding *claim) {
-    if (c->job->host != EVERY_HOST)
-        finding_add_host(claim, c->job->host);
-    for (Core core = model_cores(c->job); model_next_core(c->model, c->job, &core);)
+void evidence_add_all(const RuleInput *input, Finding *claim) {
+    if (input->job->host != EVERY_HOST)
+        finding_add_host(claim, input->job->host);
+    for (Core core = model_cores(input->job); model_next_core(input->model, input->job, &core);)
         finding_add_device(claim, core.h, core.d);
 }
 
@@ -42,12 +42,12 @@ bool evidence_pending(const Host *host) {
     return host->scan == SCAN_PENDING;
 }
 
-bool evidence_alone(const Case *c) {
-    return c->job->host == EVERY_HOST || host_holding_jobs(&c->model->now.hosts[c->job->host]) <= 1;
+bool evidence_alone(const RuleInput *input) {
+    return input->job->host == EVERY_HOST || host_holding_jobs(&input->model->now.hosts[input->job->host]) <= 1;
 }
 
-bool evidence_next_core(const Case *c, Core *core) {
-    return model_next_core(c->model, NULL, core) && (c->job->host == EVERY_HOST || core->h == c->job->host);
+bool evidence_next_core(const RuleInput *input, Core *core) {
+    return model_next_core(input->model, NULL, core) && (input->job->host == EVERY_HOST || core->h == input->job->host);
 }
 
 const char *evidence_activity(EventKind kind) {

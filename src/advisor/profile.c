@@ -8,7 +8,7 @@
 // A trace is short, so a compilation counts from less than in a log.
 #define LEAST_COMPILING_S 0.01
 
-typedef bool ProfileJudge(const Profile *profile, Finding *claim);
+typedef bool ProfileRuleFunction(const Profile *profile, Finding *claim);
 
 static const ProfileGap *longest_gap_in(const Profile *profile, HostActivity activity) {
     for (int i = 0; i < profile->gap_count; i++)
@@ -178,7 +178,7 @@ static bool judge_mxu(const Profile *profile, Finding *claim) {
 static const struct {
     FindingId id;
     Severity severity;
-    ProfileJudge *judge;
+    ProfileRuleFunction *judge;
 } RULES[] = {
     {FINDING_RECOMPILING, SEVERITY_WARNING, judge_compiling},
     {FINDING_HOST_BOUND, SEVERITY_WARNING, judge_idle},

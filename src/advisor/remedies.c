@@ -40,7 +40,7 @@ static unsigned facts_of_host(const Model *model, const Host *host) {
 }
 
 // In a pod, a host that does not answer has no generation.
-static const Host *telling_host(const Model *model, const JobTrack *job) {
+static const Host *host_to_go_by(const Model *model, const JobTrack *job) {
     const Host *hosts = model->now.hosts;
     if (job && job->host != EVERY_HOST)
         return job->host < model->now.host_count ? &hosts[job->host] : NULL;
@@ -58,7 +58,7 @@ static void prescribe(uint64_t facts, Finding *claim) {
 }
 
 void remedies_prescribe(const Model *model, const JobTrack *job, Finding *claim) {
-    const Host *host = telling_host(model, job);
+    const Host *host = host_to_go_by(model, job);
     prescribe((job ? facts_of_job(&job->record.job) : IS_NO_JOB) | (host ? facts_of_host(model, host) : 0), claim);
 }
 

@@ -46,7 +46,7 @@ typedef enum {
     SIGN_OUTCOME_KNOWN = UINT64_C(1) << 34,
     SIGN_NO_ERROR_LOGGED = UINT64_C(1) << 35,
     SIGN_SENDS = UINT64_C(1) << 36, // sends and receives, of which a trace does not say the far end
-} Fact;
+} RemedyFact;
 
 typedef struct {
     FindingSet findings;

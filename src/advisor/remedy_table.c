@@ -9,7 +9,7 @@
 #define RECOMPILES (FOR(STALLS) | FOR(SLOWDOWN) | FOR(RECOMPILING))
 #define SHORT_OF_HBM (FOR(HBM_PRESSURE) | FOR(OUT_OF_MEMORY))
 // Transfers that are none of these are copies.
-#define TOLD_TRANSFERS (SIGN_COLLECTIVES | SIGN_INPUT | SIGN_SENDS)
+#define NAMED_TRANSFERS (SIGN_COLLECTIVES | SIGN_INPUT | SIGN_SENDS)
 
 // A neutral row stands in unless one of these has a row of its own.
 #define OWN_ROW (IS_SERVER | IS_JAX | IS_TORCH_XLA | IS_TENSORFLOW)
@@ -214,11 +214,11 @@ const Remedy REMEDIES[] = {
      "Keep arrays from being resharded between layers: jax.lax.with_sharding_constraint(x, sharding)"},
     {FOR(WAITING_ON_TRANSFERS), SIGN_COLLECTIVES, 0,
      "A collective also waits for its slowest core. Check that the work is sharded evenly, and that no host lags."},
-    {FOR(WAITING_ON_TRANSFERS), IS_JAX, TOLD_TRANSFERS,
+    {FOR(WAITING_ON_TRANSFERS), IS_JAX, NAMED_TRANSFERS,
      "If arrays are offloaded to the host's memory, keep those that fit in HBM: sharding.with_memory_kind('device')"},
-    {FOR(WAITING_ON_TRANSFERS), 0, IS_JAX | TOLD_TRANSFERS,
+    {FOR(WAITING_ON_TRANSFERS), 0, IS_JAX | NAMED_TRANSFERS,
      "If arrays are offloaded to the host's memory, keep those that fit in HBM."},
-    {FOR(WAITING_ON_TRANSFERS), 0, TOLD_TRANSFERS,
+    {FOR(WAITING_ON_TRANSFERS), 0, NAMED_TRANSFERS,
      "Copy fewer bytes, in bfloat16 or less, or hide the copies behind more work with a larger batch."},
 
     // Hosts and cores that hold the rest up.

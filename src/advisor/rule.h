@@ -29,43 +29,44 @@ typedef struct {
     const Model *model;
     const JobTrack *job;   // NULL for a rule about the whole run
     const Finding *raised; // or NULL. It lets a rule keep to a laxer threshold, so that it does not flap
-} Case;
+} RuleInput;
 
 // Fills in `claim` when it holds. Its steps come from remedy_table.c.
-typedef Judgement Judge(const Case *c, Finding *claim);
+typedef Judgement RuleFunction(const RuleInput *input, Finding *claim);
 
 // rules_unused.c: is anything running, and has it hung or ended?
-Judge judge_no_job, judge_idle_job, judge_stopped, judge_job_ended;
+RuleFunction judge_no_job, judge_idle_job, judge_stopped, judge_job_ended;
 // rules_progress.c: does it still take steps?
-Judge judge_no_progress;
+RuleFunction judge_no_progress;
 // rules_presence.c: are a job's figures there, and can they be believed?
-Judge judge_no_metrics, judge_gauge_suspect, judge_slice_error, judge_unreachable;
+RuleFunction judge_no_metrics, judge_gauge_suspect, judge_slice_error, judge_unreachable;
 // rules_devices.c: does every device pull its weight?
-Judge judge_idle_devices, judge_free_devices, judge_straggler, judge_hbm_pressure;
+RuleFunction judge_idle_devices, judge_free_devices, judge_straggler, judge_hbm_pressure;
 // rules_waiting.c: where does the time go?
-Judge judge_host_bound, judge_input_bound;
+RuleFunction judge_host_bound, judge_input_bound;
 // rules_stops.c: where did the night go?
-Judge judge_stops;
+RuleFunction judge_stops;
 // rules_failure.c: why did it die, or not start?
-Judge judge_job_failed, judge_command_failed, judge_out_of_memory, judge_tpu_in_use, judge_on_cpu, judge_nan_loss;
+RuleFunction judge_job_failed, judge_command_failed, judge_out_of_memory, judge_tpu_in_use, judge_on_cpu,
+    judge_nan_loss;
 // rules_pace.c: what holds it up, by its own account?
-Judge judge_recompiling, judge_queueing;
+RuleFunction judge_recompiling, judge_queueing;
 // rules_slowdown.c: is it slower than it was?
-Judge judge_slowdown;
+RuleFunction judge_slowdown;
 // rules_resources.c: will memory or a disk run out?
-Judge judge_host_memory, judge_disk_space;
+RuleFunction judge_host_memory, judge_disk_space;
 // For a job that has ended: says so if the kernel killed a process for want of memory about then.
-void evidence_add_oom_kill(const Case *c, Finding *claim);
+void evidence_add_oom_kill(const RuleInput *input, Finding *claim);
 // rules_compute.c: how well is busy time used?
-Judge judge_low_mxu, judge_memory_bound;
+RuleFunction judge_low_mxu, judge_memory_bound;
 
 // drain.c
 typedef struct {
     double lost_mib;
     int minutes; // in which it did, or 0 for no drain
-} Drain;
+} CapacityDrain;
 // Over three times `third` minutes. A drain that is `raised` need only go on, and not be steady.
-Drain drain_over(const CapacityTrend *trend, double total_mib, int third, bool raised);
+CapacityDrain drain_over(const CapacityTrend *trend, double total_mib, int third, bool raised);
 // In `count` minutes, the latest of them `back` ago. NaN for none.
 double drain_least_free(const CapacityTrend *trend, int back, int count);
 
@@ -73,22 +74,22 @@ double drain_least_free(const CapacityTrend *trend, int back, int count);
 // "device 3", or "devices 1-7 on HOST", or "HOST, HOST and 5 more".
 void evidence_places(const Model *model, const Finding *claim, char *out, size_t size);
 // These name the job's devices: those that are working, or all.
-void evidence_add_working(const Case *c, Finding *claim);
-void evidence_add_all(const Case *c, Finding *claim);
+void evidence_add_working(const RuleInput *input, Finding *claim);
+void evidence_add_all(const RuleInput *input, Finding *claim);
 // "saving", "evaluating" or "compiling" for the events that explain a pause. Else NULL.
 const char *evidence_activity(EventKind kind);
 // Whether a source or the search for owners has yet to answer.
 bool evidence_pending(const Host *host);
 // Whether the job has its hosts to itself.
-bool evidence_alone(const Case *c);
+bool evidence_alone(const RuleInput *input);
 // Like model_next_core, but walks all the devices of the job's hosts.
-bool evidence_next_core(const Case *c, Core *core);
+bool evidence_next_core(const RuleInput *input, Core *core);
 
 // A device's duty `back` windows ago, from 1.
 static inline float evidence_duty(const Model *model, const DeviceTrack *track, int back) {
     return track->windows[model_window_slot(model, back, RECENT_WINDOWS)];
 }
 
-static inline const JobWindow *evidence_window(const Case *c, int back) {
-    return &c->job->windows[model_window_slot(c->model, back, RECENT_WINDOWS)];
+static inline const JobWindow *evidence_window(const RuleInput *input, int back) {
+    return &input->job->windows[model_window_slot(input->model, back, RECENT_WINDOWS)];
 }

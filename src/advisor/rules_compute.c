@@ -5,13 +5,13 @@
 
 typedef struct {
     double duty, mxu, bandwidth;
-} Means;
+} MinuteMeans;
 
 // A hung job computes little too, and no tuning cures that. So these findings begin only while steps arrive.
-static bool may_be_hung(const Case *c) {
-    const JobRecord *record = &c->job->record;
+static bool may_be_hung(const RuleInput *input) {
+    const JobRecord *record = &input->job->record;
     const Value *figures = record->job.figures;
-    if (c->raised || record->job.kind == JOB_SERVING)
+    if (input->raised || record->job.kind == JOB_SERVING)
         return record->silence.overdue_s > 0;
     double usual_s = silence_usual_gap_s(&record->silence, figures);
     return value_or_nan(figures[JOB_LOG_AGE]) > fmax(2 * usual_s, LATE_STEP_S);
@@ -19,15 +19,15 @@ static bool may_be_hung(const Case *c) {
 
 // Whether the last minute kept to the bounds. MXU is sampled for microseconds, so two windows may stray.
 // Once raised, a finding also outlasts a short stop.
-static Judgement judge_minute(const Case *c, Means bounds, Means *minute) {
-    if (may_be_hung(c))
+static Judgement judge_minute(const RuleInput *input, MinuteMeans bounds, MinuteMeans *minute) {
+    if (may_be_hung(input))
         return CLEAR;
     Mean duty = {0}, mxu = {0}, bandwidth = {0};
     int strays = 0, stopped = 0;
     for (int back = 1; back <= MINUTE_WINDOWS; back++) {
-        JobWindow window = *evidence_window(c, back);
+        JobWindow window = *evidence_window(input, back);
         if (!(window.duty >= bounds.duty)) {
-            if (!c->raised || back == 1 || ++stopped > MINUTE_WINDOWS / 3)
+            if (!input->raised || back == 1 || ++stopped > MINUTE_WINDOWS / 3)
                 return ABSTAIN;
             continue;
         }
@@ -39,16 +39,16 @@ static Judgement judge_minute(const Case *c, Means bounds, Means *minute) {
         mean_add_known(&bandwidth, window.bandwidth);
     }
     // A pod's agents are asked once a minute.
-    if (mxu.seconds < (c->model->now.scope == SCOPE_POD ? 2 : MINUTE_WINDOWS - 3 - stopped))
+    if (mxu.seconds < (input->model->now.scope == SCOPE_POD ? 2 : MINUTE_WINDOWS - 3 - stopped))
         return ABSTAIN;
-    *minute = (Means){mean_of(duty), mean_of(mxu), mean_of(bandwidth)};
+    *minute = (MinuteMeans){mean_of(duty), mean_of(mxu), mean_of(bandwidth)};
     return minute->mxu < bounds.mxu && (isnan(bounds.bandwidth) || minute->bandwidth > bounds.bandwidth) ? HOLDS
                                                                                                          : CLEAR;
 }
 
-static void claim_minute(const Case *c, Means minute, Finding *claim) {
-    evidence_add_working(c, claim);
-    claim->since_ms = c->model->now.at_ms - MINUTE_MS;
+static void claim_minute(const RuleInput *input, MinuteMeans minute, Finding *claim) {
+    evidence_add_working(input, claim);
+    claim->since_ms = input->model->now.at_ms - MINUTE_MS;
     finding_add_value(claim, "mxu_pct", minute.mxu);
     finding_add_value(claim, "duty_pct", minute.duty);
     TEXT_FORMAT(claim->evidence,
@@ -60,7 +60,7 @@ static void claim_minute(const Case *c, Means minute, Finding *claim) {
     "This is common: Google's own v6e example reads 14 to 15% at 100% busy, a small untuned model on v5p reaches 29% " \
     "MFU, and tuned models " tuned " MFU. MFU is a guide to this figure, not the same thing."
 
-static const char *reference_figures(const Case *c) {
+static const char *reference_figures(const RuleInput *input) {
     static const char *const references[][2] = {
         {"v4", REFERENCE("on v4 53 to 59%")},
         {"v5e", REFERENCE("on v5e 46 to 67%")},
@@ -68,7 +68,7 @@ static const char *reference_figures(const Case *c) {
         {"v6e", REFERENCE("on v6e 35 to 50%")},
     };
     const Generation *generation = NULL;
-    for (Core core = model_cores(c->job); !generation && model_next_core(c->model, c->job, &core);)
+    for (Core core = model_cores(input->job); !generation && model_next_core(input->model, input->job, &core);)
         generation = generation_by_name(core.host->accelerator);
     for (int i = 0; generation && i < COUNT_OF(references); i++)
         if (text_equal(references[i][0], generation->name))
@@ -76,27 +76,27 @@ static const char *reference_figures(const Case *c) {
     return REFERENCE("on v4 to v6e 35 to 71%");
 }
 
-Judgement judge_low_mxu(const Case *c, Finding *claim) {
-    double slack = c->raised ? 3 : 0;
-    Means minute;
-    Judgement judgement = judge_minute(c, (Means){BUSY_PCT - slack, LOW_MXU_PCT + slack, NAN}, &minute);
+Judgement judge_low_mxu(const RuleInput *input, Finding *claim) {
+    double slack = input->raised ? 3 : 0;
+    MinuteMeans minute;
+    Judgement judgement = judge_minute(input, (MinuteMeans){BUSY_PCT - slack, LOW_MXU_PCT + slack, NAN}, &minute);
     if (judgement != HOLDS)
         return judgement;
-    claim_minute(c, minute, claim);
+    claim_minute(input, minute, claim);
     TEXT_APPEND(claim->evidence, ".");
     TEXT_FORMAT(claim->summary, "Busy %.0f%% but MXU %.0f%%: common, and likely room to go faster", minute.duty,
                 minute.mxu);
-    claim->background = c->job->record.job.kind == JOB_SERVING ? NULL : reference_figures(c);
+    claim->background = input->job->record.job.kind == JOB_SERVING ? NULL : reference_figures(input);
     return HOLDS;
 }
 
-Judgement judge_memory_bound(const Case *c, Finding *claim) {
-    double slack = c->raised ? 3 : 0;
-    Means minute, bounds = {WORK_PCT, MEMORY_BOUND_MXU_PCT + slack, MEMORY_BOUND_BANDWIDTH_PCT - slack};
-    Judgement judgement = judge_minute(c, bounds, &minute);
+Judgement judge_memory_bound(const RuleInput *input, Finding *claim) {
+    double slack = input->raised ? 3 : 0;
+    MinuteMeans minute, bounds = {WORK_PCT, MEMORY_BOUND_MXU_PCT + slack, MEMORY_BOUND_BANDWIDTH_PCT - slack};
+    Judgement judgement = judge_minute(input, bounds, &minute);
     if (judgement != HOLDS)
         return judgement;
-    claim_minute(c, minute, claim);
+    claim_minute(input, minute, claim);
     finding_add_value(claim, "hbm_bandwidth_pct", minute.bandwidth);
     TEXT_APPEND(claim->evidence, " and HBM bandwidth at %.0f%%.", minute.bandwidth);
     TEXT_FORMAT(claim->summary, "Likely bound by memory: HBM bandwidth %.0f%%, MXU %.0f%%", minute.bandwidth,

@@ -10,14 +10,14 @@
 
 typedef struct {
     int working, steady; // with real work now; at work for most of the last minute
-} Workers;
+} WorkingDevices;
 
 static bool holds_no_hbm(const Device *device) {
     return value_or_nan(device->figures[FIGURE_HBM_USED]) < NO_HBM_BYTES;
 }
 
 // On v2 and v3 a chip's two cores share one duty cycle, and only HBM tells which of them the job uses.
-static bool rides_along(const Host *host, int index) {
+static bool only_shares_duty(const Host *host, int index) {
     if (!holds_no_hbm(&host->devices[index]) || (index ^ 1) >= host->device_count)
         return false;
     const Generation *generation = generation_by_name(host->accelerator);
@@ -25,52 +25,53 @@ static bool rides_along(const Host *host, int index) {
            value_or_nan(host->devices[index ^ 1].figures[FIGURE_HBM_USED]) >= NO_HBM_BYTES;
 }
 
-static Workers count_workers(const Case *c) {
-    Workers workers = {0};
-    for (Core core = model_cores(c->job); model_next_core(c->model, c->job, &core);) {
+static WorkingDevices find_working_devices(const RuleInput *input) {
+    WorkingDevices workers = {0};
+    for (Core core = model_cores(input->job); model_next_core(input->model, input->job, &core);) {
         double duty = value_or_nan(core.device->figures[FIGURE_DUTY]);
-        if (core.track->suspect || !(duty >= WORK_PCT) || rides_along(core.host, core.d))
+        if (core.track->suspect || !(duty >= WORK_PCT) || only_shares_duty(core.host, core.d))
             continue;
         int windows = 0;
         for (int back = 1; !workers.steady && back <= MINUTE_WINDOWS; back++)
-            windows += evidence_duty(c->model, core.track, back) >= WORK_PCT;
+            windows += evidence_duty(input->model, core.track, back) >= WORK_PCT;
         workers.steady += windows >= MINUTE_WINDOWS - 1;
         workers.working += duty >= REAL_WORK_PCT;
     }
     return workers;
 }
 
-typedef enum { NOT_LEFT_OUT, LEFT_FREE, LEFT_EMPTY, LEFT_AT_ZERO, LEFT_UNLISTED } LeftOut;
+typedef enum { NOT_IDLE, IDLE_FREE, IDLE_WITHOUT_HBM, IDLE_AT_ZERO, IDLE_OUTSIDE_JOB } IdleReason;
 
-static LeftOut left_out(const Case *c, Core core, Workers workers) {
+static IdleReason idle_reason(const RuleInput *input, Core core, WorkingDevices workers) {
     const Device *device = core.device;
     const DeviceTrack *track = core.track;
     if (track->suspect)
-        return NOT_LEFT_OUT;
+        return NOT_IDLE;
     if (track->computing)
-        return rides_along(core.host, core.d) ? LEFT_EMPTY : NOT_LEFT_OUT;
+        return only_shares_duty(core.host, core.d) ? IDLE_WITHOUT_HBM : NOT_IDLE;
     if (track->state == STATE_FREE)
-        return LEFT_FREE;
+        return IDLE_FREE;
     if (track->quiet_since_ms && holds_no_hbm(device))
-        return LEFT_EMPTY;
+        return IDLE_WITHOUT_HBM;
     if (track->quiet_since_ms)
-        return (workers.steady || c->raised) && c->model->now.at_ms - track->quiet_since_ms >= MINUTE_MS ? LEFT_AT_ZERO
-                                                                                                         : NOT_LEFT_OUT;
+        return (workers.steady || input->raised) && input->model->now.at_ms - track->quiet_since_ms >= MINUTE_MS
+                   ? IDLE_AT_ZERO
+                   : NOT_IDLE;
     // One that is held and has no figures is unknown, not idle.
-    return !track->job && core.host->scan > SCAN_PENDING ? LEFT_UNLISTED : NOT_LEFT_OUT;
+    return !track->job && core.host->scan > SCAN_PENDING ? IDLE_OUTSIDE_JOB : NOT_IDLE;
 }
 
-static void claim_idle(const Model *model, int working, int idle, int devices, LeftOut reason, Finding *claim) {
+static void claim_idle(const Model *model, int working, int idle, int devices, IdleReason reason, Finding *claim) {
     static const char *const reasons[] = {
-        [LEFT_FREE] = "no process holds them",
-        [LEFT_EMPTY] = "they hold no HBM",
-        [LEFT_AT_ZERO] = "they have read 0% for over a minute",
-        [LEFT_UNLISTED] = "they are not this job's, and nothing shows work on them",
+        [IDLE_FREE] = "no process holds them",
+        [IDLE_WITHOUT_HBM] = "they hold no HBM",
+        [IDLE_AT_ZERO] = "they have read 0% for over a minute",
+        [IDLE_OUTSIDE_JOB] = "they are not this job's, and nothing shows work on them",
     };
     char places[200];
     evidence_places(model, claim, places, sizeof places);
-    claim->confirmed = reason != LEFT_UNLISTED;
-    claim->since_ms = reason == LEFT_AT_ZERO ? model->now.at_ms - MINUTE_MS : 0;
+    claim->confirmed = reason != IDLE_OUTSIDE_JOB;
+    claim->since_ms = reason == IDLE_AT_ZERO ? model->now.at_ms - MINUTE_MS : 0;
     finding_add_value(claim, "working", working);
     finding_add_value(claim, "idle", idle);
     finding_add_value(claim, "devices", devices);
@@ -80,34 +81,34 @@ static void claim_idle(const Model *model, int working, int idle, int devices, L
                 reasons[reason]);
 }
 
-Judgement judge_idle_devices(const Case *c, Finding *claim) {
-    Workers workers = count_workers(c);
+Judgement judge_idle_devices(const RuleInput *input, Finding *claim) {
+    WorkingDevices workers = find_working_devices(input);
     if (!workers.working && !workers.steady)
         return ABSTAIN;
-    LeftOut reason = NOT_LEFT_OUT;
+    IdleReason reason = NOT_IDLE;
     int idle = 0, working = 0, devices = 0;
     // A job that has the host to itself answers for the chips that it has not taken too.
-    bool alone = evidence_alone(c);
-    for (Core core = model_cores(c->job);
-         alone ? evidence_next_core(c, &core) : model_next_core(c->model, c->job, &core); devices++) {
-        LeftOut why = left_out(c, core, workers);
+    bool alone = evidence_alone(input);
+    for (Core core = model_cores(input->job);
+         alone ? evidence_next_core(input, &core) : model_next_core(input->model, input->job, &core); devices++) {
+        IdleReason why = idle_reason(input, core, workers);
         working += !why && (core.track->computing || core.track->suspect);
         if (!why)
             continue;
         idle++;
         reason = MAX(reason, why);
-        claim->wasted_chips += why == LEFT_UNLISTED ? 0 : core.host_track->chip_share;
+        claim->wasted_chips += why == IDLE_OUTSIDE_JOB ? 0 : core.host_track->chip_share;
         finding_add_device(claim, core.h, core.d);
     }
     if (!idle)
         return CLEAR;
-    claim_idle(c->model, working, idle, devices, reason, claim);
+    claim_idle(input->model, working, idle, devices, reason, claim);
     return HOLDS;
 }
 
 // On a shared host, chips that nobody has taken are no one job's fault.
-Judgement judge_free_devices(const Case *c, Finding *claim) {
-    const Model *model = c->model;
+Judgement judge_free_devices(const RuleInput *input, Finding *claim) {
+    const Model *model = input->model;
     if (model->now.host_count != 1 || host_holding_jobs(model->now.hosts) < 2)
         return CLEAR;
     int idle = 0, working = 0;
@@ -121,17 +122,17 @@ Judgement judge_free_devices(const Case *c, Finding *claim) {
     }
     if (!idle || !working)
         return idle ? ABSTAIN : CLEAR;
-    claim_idle(model, working, idle, model->now.hosts->device_count, LEFT_FREE, claim);
+    claim_idle(model, working, idle, model->now.hosts->device_count, IDLE_FREE, claim);
     return HOLDS;
 }
 
 // How far a working device has been under its peers, on average, if it was for the last minute. Else 0.
 // One that is already named may have a few better windows.
-static double minute_lag(const Case *c, const DeviceTrack *track, bool named) {
+static double minute_lag(const RuleInput *input, const DeviceTrack *track, bool named) {
     double sum = 0;
     int strays = 0;
     for (int back = 1; back <= MINUTE_WINDOWS; back++) {
-        double duty = evidence_duty(c->model, track, back), lag = evidence_window(c, back)->median_duty - duty;
+        double duty = evidence_duty(input->model, track, back), lag = evidence_window(input, back)->median_duty - duty;
         if (duty >= WORK_PCT && lag >= STRAGGLER_POINTS - (named ? 5 : 0))
             sum += lag;
         else if (++strays > (named ? MINUTE_WINDOWS / 4 : 0))
@@ -140,12 +141,13 @@ static double minute_lag(const Case *c, const DeviceTrack *track, bool named) {
     return sum / (MINUTE_WINDOWS - strays);
 }
 
-Judgement judge_straggler(const Case *c, Finding *claim) {
-    const Model *model = c->model;
+Judgement judge_straggler(const RuleInput *input, Finding *claim) {
+    const Model *model = input->model;
     double worst_lag = 0, worst_duty = 0;
     int count = 0;
-    for (Core core = model_cores(c->job); model_next_core(model, c->job, &core);) {
-        double lag = minute_lag(c, core.track, c->raised && finding_names(c->raised, core.host_track->id, core.d));
+    for (Core core = model_cores(input->job); model_next_core(model, input->job, &core);) {
+        double lag =
+            minute_lag(input, core.track, input->raised && finding_names(input->raised, core.host_track->id, core.d));
         if (lag == 0)
             continue;
         count++;
@@ -158,7 +160,7 @@ Judgement judge_straggler(const Case *c, Finding *claim) {
     if (!count)
         return CLEAR;
     // Every chip of the job waits for the slowest, though its own gauge counts that as busy.
-    claim->wasted_chips = worst_lag / 100 * c->job->chips;
+    claim->wasted_chips = worst_lag / 100 * input->job->chips;
     char places[140];
     evidence_places(model, claim, places, sizeof places);
     claim->since_ms = model->now.at_ms - MINUTE_MS;
@@ -187,10 +189,10 @@ static double hbm_rise(const Model *model, const DeviceTrack *track) {
     return sum / (HBM_RISING_SPANS - 1);
 }
 
-Judgement judge_hbm_pressure(const Case *c, Finding *claim) {
-    const Model *model = c->model;
+Judgement judge_hbm_pressure(const RuleInput *input, Finding *claim) {
+    const Model *model = input->model;
     double least_left_s = INFINITY, used_pct = 0, rise_points = 0;
-    for (Core core = model_cores(c->job); model_next_core(model, c->job, &core);) {
+    for (Core core = model_cores(input->job); model_next_core(model, input->job, &core);) {
         double pct = value_or_nan(device_hbm_pct(core.device));
         double rise = pct > HBM_PRESSURE_PCT ? hbm_rise(model, core.track) : 0;
         if (rise == 0)

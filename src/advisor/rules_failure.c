@@ -5,28 +5,28 @@
 #include <string.h>
 
 // A job may catch an error and go on, and a tuner does so with VMEM again and again.
-#define LAST_WORDS_S 10
-#define LAST_VMEM_WORDS_S 120
+#define FINAL_ERROR_S 10
+#define FINAL_VMEM_ERROR_S 120
 
-static bool ends_in(const Case *c, EventKind kind, double lasting_s) {
-    const JobRecord *record = &c->job->record;
-    const OutputFacts *told = &record->job.log;
-    double silent_s = (double)c->model->now.wall_ms / 1000 - value_or_nan(told->ending_wall_s);
+static bool ends_in(const RuleInput *input, EventKind kind, double lasting_s) {
+    const JobRecord *record = &input->job->record;
+    const OutputFacts *facts = &record->job.log;
+    double silent_s = (double)input->model->now.wall_ms / 1000 - value_or_nan(facts->ending_wall_s);
     // Output that is read alone has no more to come.
-    if (c->model->now.timing != TIMING_WATCHED && kind == EVENT_OUT_OF_MEMORY)
+    if (input->model->now.timing != TIMING_WATCHED && kind == EVENT_OUT_OF_MEMORY)
         silent_s = INFINITY;
-    if (told->ending != kind)
+    if (facts->ending != kind)
         return false;
     return record->ended ? outcome_is_failure(record->outcome) : silent_s >= lasting_s;
 }
 
-static void claim_job(const Case *c, Finding *claim) {
+static void claim_job(const RuleInput *input, Finding *claim) {
     claim->confirmed = true;
-    evidence_add_all(c, claim);
+    evidence_add_all(input, claim);
 }
 
-static void say_how_far(const Case *c, Finding *claim) {
-    const JobRecord *record = &c->job->record;
+static void say_how_far(const RuleInput *input, Finding *claim) {
+    const JobRecord *record = &input->job->record;
     Value step = record->job.figures[JOB_STEP], total = record->job.figures[JOB_TOTAL_STEPS];
     if (value_good(step)) {
         finding_add_value(claim, "step", step.number);
@@ -37,23 +37,23 @@ static void say_how_far(const Case *c, Finding *claim) {
     }
     if (record->totals.chip_s > 0)
         TEXT_APPEND(claim->evidence, " While watched it took %s.",
-                    summary_chip_time(c->model, record->totals.chip_s).text);
+                    summary_chip_time(input->model, record->totals.chip_s).text);
 }
 
-static const char *memory_that_ran_out(const Case *c) {
-    return ends_in(c, EVENT_OUT_OF_MEMORY, LAST_WORDS_S)             ? "HBM"
-           : ends_in(c, EVENT_VMEM_OUT_OF_MEMORY, LAST_VMEM_WORDS_S) ? "VMEM"
-                                                                     : NULL;
+static const char *memory_that_ran_out(const RuleInput *input) {
+    return ends_in(input, EVENT_OUT_OF_MEMORY, FINAL_ERROR_S)             ? "HBM"
+           : ends_in(input, EVENT_VMEM_OUT_OF_MEMORY, FINAL_VMEM_ERROR_S) ? "VMEM"
+                                                                          : NULL;
 }
 
-Judgement judge_out_of_memory(const Case *c, Finding *claim) {
-    const char *memory = memory_that_ran_out(c);
-    const OutputFacts *told = &c->job->record.job.log;
+Judgement judge_out_of_memory(const RuleInput *input, Finding *claim) {
+    const char *memory = memory_that_ran_out(input);
+    const OutputFacts *facts = &input->job->record.job.log;
     if (!memory)
         return CLEAR;
-    claim_job(c, claim);
-    claim->signs = told->ending == EVENT_VMEM_OUT_OF_MEMORY ? SIGN_VMEM : 0;
-    double asked = value_or_nan(told->asked_bytes), available = value_or_nan(told->available_bytes);
+    claim_job(input, claim);
+    claim->signs = facts->ending == EVENT_VMEM_OUT_OF_MEMORY ? SIGN_VMEM : 0;
+    double asked = value_or_nan(facts->asked_bytes), available = value_or_nan(facts->available_bytes);
     finding_add_value(claim, "asked_bytes", asked);
     finding_add_value(claim, "available_bytes", available);
     TEXT_FORMAT(claim->summary, "Out of %s", memory);
@@ -63,14 +63,14 @@ Judgement judge_out_of_memory(const Case *c, Finding *claim) {
         TEXT_APPEND(claim->summary, ", and %s was available%s", units_bytes(available).text,
                     asked <= available ? ", but not in one piece" : "");
     TEXT_FORMAT(claim->evidence, "The log ends in the compiler's or the runtime's error for %s%s.", memory,
-                c->job->record.ended ? ", and the job has ended" : "");
-    say_how_far(c, claim);
+                input->job->record.ended ? ", and the job has ended" : "");
+    say_how_far(input, claim);
     return HOLDS;
 }
 
 // The holder that the log names, else the only other job that has chips.
-static const Job *holder_of(const Case *c, int pid) {
-    const Host *host = &c->model->now.hosts[MAX(c->job->host, 0)];
+static const Job *holder_of(const RuleInput *input, int pid) {
+    const Host *host = &input->model->now.hosts[MAX(input->job->host, 0)];
     const Process *process = host_process(host, pid);
     const Job *holder = NULL;
     if (pid)
@@ -81,20 +81,20 @@ static const Job *holder_of(const Case *c, int pid) {
             return NULL;
         holder = job ? job : holder;
     }
-    return holder && holder->id != c->job->record.job.id ? holder : NULL;
+    return holder && holder->id != input->job->record.job.id ? holder : NULL;
 }
 
-Judgement judge_tpu_in_use(const Case *c, Finding *claim) {
-    const OutputFacts *told = &c->job->record.job.log;
+Judgement judge_tpu_in_use(const RuleInput *input, Finding *claim) {
+    const OutputFacts *facts = &input->job->record.job.log;
     // A loader's worker says the same, while the job itself has the chips.
-    bool kept_out = told->found_in_use && !c->job->record.totals.most_devices && (told->on_cpu || told->ending);
-    if (!kept_out && !(c->job->record.ended && ends_in(c, EVENT_TPU_IN_USE, 0)))
+    bool kept_out = facts->found_in_use && !input->job->record.totals.most_devices && (facts->on_cpu || facts->ending);
+    if (!kept_out && !(input->job->record.ended && ends_in(input, EVENT_TPU_IN_USE, 0)))
         return CLEAR;
-    const Job *holder = holder_of(c, told->holder_pid);
-    claim_job(c, claim);
-    int pid = told->holder_pid ? told->holder_pid : holder ? holder->pid : 0;
+    const Job *holder = holder_of(input, facts->holder_pid);
+    claim_job(input, claim);
+    int pid = facts->holder_pid ? facts->holder_pid : holder ? holder->pid : 0;
     finding_add_value(claim, "holder_pid", pid ? (double)pid : NAN);
-    TEXT_FORMAT(claim->summary, "Cannot start %s: the TPU is in use", job_title(&c->job->record.job).text);
+    TEXT_FORMAT(claim->summary, "Cannot start %s: the TPU is in use", job_title(&input->job->record.job).text);
     if (holder)
         TEXT_APPEND(claim->summary, " by %s", job_title(holder).text);
     else if (pid)
@@ -106,24 +106,24 @@ Judgement judge_tpu_in_use(const Case *c, Finding *claim) {
     return HOLDS;
 }
 
-Judgement judge_on_cpu(const Case *c, Finding *claim) {
-    const JobRecord *record = &c->job->record;
+Judgement judge_on_cpu(const RuleInput *input, Finding *claim) {
+    const JobRecord *record = &input->job->record;
     if (!record->job.log.on_cpu || record->totals.most_devices)
         return CLEAR;
-    claim_job(c, claim);
+    claim_job(input, claim);
     TEXT_SET(claim->summary, "It runs on the CPU, not on the TPU");
     TEXT_SET(claim->evidence,
              "Its log says that the framework fell back to the CPU, and it is not seen to hold a chip.");
     return HOLDS;
 }
 
-Judgement judge_nan_loss(const Case *c, Finding *claim) {
-    const Value *figures = c->job->record.job.figures;
+Judgement judge_nan_loss(const RuleInput *input, Finding *claim) {
+    const Value *figures = input->job->record.job.figures;
     if (!value_good(figures[JOB_LOSS]) || isfinite(figures[JOB_LOSS].number))
         return CLEAR;
-    claim_job(c, claim);
-    claim->wasted_chips = c->job->record.ended ? 0 : c->job->chips;
-    const PastEvent *first = past_events_last(&c->model->past_events, c->job->record.serial, EVENT_NAN_LOSS);
+    claim_job(input, claim);
+    claim->wasted_chips = input->job->record.ended ? 0 : input->job->chips;
+    const PastEvent *first = past_events_last(&input->model->past_events, input->job->record.serial, EVENT_NAN_LOSS);
     double step = first ? first->step : NAN;
     finding_add_value(claim, "first_step", step);
     TEXT_FORMAT(claim->summary, "The loss is %s", progress_spell(JOB_LOSS, figures[JOB_LOSS]).text);
@@ -143,18 +143,18 @@ static ShortText spell_status(const char *who, int status) {
     return text_short("%s ended with status %d", who, status);
 }
 
-static ShortText why_it_failed(const Case *c) {
-    const JobRecord *record = &c->job->record;
-    const OutputFacts *told = &record->job.log;
-    if (memory_that_ran_out(c))
+static ShortText why_it_failed(const RuleInput *input) {
+    const JobRecord *record = &input->job->record;
+    const OutputFacts *facts = &record->job.log;
+    if (memory_that_ran_out(input))
         return text_short("It ran out of the TPU's memory");
-    if (told->ending == EVENT_TPU_IN_USE)
+    if (facts->ending == EVENT_TPU_IN_USE)
         return text_short("The TPU was in use");
-    if (told->ending == EVENT_TERMINATED)
-        return text_short(told->signal == SIGKILL ? "It was killed" : "A signal ended it");
-    if (told->ending == EVENT_NAN_LOSS)
+    if (facts->ending == EVENT_TERMINATED)
+        return text_short(facts->signal == SIGKILL ? "It was killed" : "A signal ended it");
+    if (facts->ending == EVENT_NAN_LOSS)
         return text_short("It gave up on a loss that is not finite");
-    if (told->ending)
+    if (facts->ending)
         return text_short("Its log ends in an error");
     if (record->outcome == OUTCOME_LIKELY_FAILED)
         return text_short("It went without a word, as a job does that is killed");
@@ -162,15 +162,15 @@ static ShortText why_it_failed(const Case *c) {
                         (int)record->exit_status.number);
 }
 
-Judgement judge_job_failed(const Case *c, Finding *claim) {
-    const JobRecord *record = &c->job->record;
+Judgement judge_job_failed(const RuleInput *input, Finding *claim) {
+    const JobRecord *record = &input->job->record;
     if (!outcome_is_failure(record->outcome))
         return CLEAR;
-    claim_job(c, claim);
+    claim_job(input, claim);
     claim->confirmed = record->outcome == OUTCOME_FAILED;
     claim->signs = claim->confirmed ? 0 : SIGN_NO_ERROR_LOGGED;
     double status = value_or_nan(record->exit_status);
-    bool watched = c->model->now.timing == TIMING_WATCHED;
+    bool watched = input->model->now.timing == TIMING_WATCHED;
     finding_add_value(claim, "run_s", watched ? record->run_s : NAN);
     finding_add_value(claim, "status", status);
     finding_add_value(claim, "cost_usd", watched ? job_usd(record, record->totals.chip_s) : NAN);
@@ -182,16 +182,16 @@ Judgement judge_job_failed(const Case *c, Finding *claim) {
         TEXT_APPEND(claim->summary, " after %s", units_duration(record->run_s).text);
     if (status > 0)
         TEXT_APPEND(claim->summary, ", with status %.0f", status);
-    TEXT_FORMAT(claim->evidence, "%s.", why_it_failed(c).text);
+    TEXT_FORMAT(claim->evidence, "%s.", why_it_failed(input).text);
     if (status == 0)
         TEXT_APPEND(claim->evidence, " The status of 0 is that of the script that ran it.");
-    evidence_add_oom_kill(c, claim);
-    say_how_far(c, claim);
+    evidence_add_oom_kill(input, claim);
+    say_how_far(input, claim);
     return HOLDS;
 }
 
-Judgement judge_command_failed(const Case *c, Finding *claim) {
-    const Model *model = c->model;
+Judgement judge_command_failed(const RuleInput *input, Finding *claim) {
+    const Model *model = input->model;
     bool command_has_ended = model->run_count && value_good(model->now.command_status);
     if (!command_has_ended)
         return CLEAR;

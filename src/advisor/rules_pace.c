@@ -9,16 +9,16 @@
 #define QUEUED_MS (30 * SECOND_MS)
 #define FULL_CACHE_PCT 90
 
-Judgement judge_recompiling(const Case *c, Finding *claim) {
-    const PastEvents *list = &c->model->past_events;
-    int64_t now_ms = c->model->now.at_ms;
+Judgement judge_recompiling(const RuleInput *input, Finding *claim) {
+    const PastEvents *list = &input->model->past_events;
+    int64_t now_ms = input->model->now.at_ms;
     int count = 0, steps = 0;
     double step = NAN, total_s = 0, after_first_s = 0, unbilled_s = 0;
     int64_t first_end_ms = now_ms,
-            billed_ms = c->raised ? c->raised->billed_ms : c->job->active_findings.held_ms[claim->id];
+            billed_ms = input->raised ? input->raised->billed_ms : input->job->active_findings.held_ms[claim->id];
     for (int i = list->count - 1; i >= 0 && now_ms - list->items[i].at_ms < COMPILING_SPAN_MS; i--) {
         const PastEvent *compile = &list->items[i];
-        if (compile->kind != EVENT_COMPILE || compile->job != c->job->record.serial || isnan(compile->step) ||
+        if (compile->kind != EVENT_COMPILE || compile->job != input->job->record.serial || isnan(compile->step) ||
             !(compile->seconds >= LEAST_COMPILATION_S))
             continue;
         count++;
@@ -28,33 +28,34 @@ Judgement judge_recompiling(const Case *c, Finding *claim) {
         total_s += compile->seconds;
         claim->since_ms = compile->at_ms;
         first_end_ms = past_event_end_ms(compile);
-        unbilled_s += compile->noted_ms > billed_ms && compile->at_ms >= c->job->record.first_ms ? compile->seconds : 0;
+        unbilled_s +=
+            compile->noted_ms > billed_ms && compile->at_ms >= input->job->record.first_ms ? compile->seconds : 0;
     }
-    double span_s = summary_age_s(c->model, first_end_ms), share = fmin(after_first_s / span_s, 1);
-    if (steps < COMPILING_STEPS || span_s < 60 || share <= COMPILING_SHARE * (c->raised ? 0.7 : 1))
+    double span_s = summary_age_s(input->model, first_end_ms), share = fmin(after_first_s / span_s, 1);
+    if (steps < COMPILING_STEPS || span_s < 60 || share <= COMPILING_SHARE * (input->raised ? 0.7 : 1))
         return CLEAR;
-    evidence_add_all(c, claim);
+    evidence_add_all(input, claim);
     claim->confirmed = true;
     claim->billed_ms = now_ms;
-    claim->lost_chip_s = unbilled_s * c->job->chips;
+    claim->lost_chip_s = unbilled_s * input->job->chips;
     finding_add_value(claim, "compiling_pct", 100 * share);
     finding_add_value(claim, "compilations", count);
     finding_add_value(claim, "lost_s", total_s);
     TEXT_FORMAT(claim->summary, "It keeps compiling: %.0f%% of the time", 100 * share);
     TEXT_FORMAT(claim->evidence, "Its log shows %s%d compilations in the last %s, after steps had begun. They took %s.",
-                list->dropped ? "at least " : "", count, units_duration(summary_age_s(c->model, claim->since_ms)).text,
-                units_duration(total_s).text);
+                list->dropped ? "at least " : "", count,
+                units_duration(summary_age_s(input->model, claim->since_ms)).text, units_duration(total_s).text);
     return HOLDS;
 }
 
-Judgement judge_queueing(const Case *c, Finding *claim) {
-    const Value *figures = c->job->record.job.figures;
-    int64_t since_ms = c->job->queued_since_ms;
+Judgement judge_queueing(const RuleInput *input, Finding *claim) {
+    const Value *figures = input->job->record.job.figures;
+    int64_t since_ms = input->job->queued_since_ms;
     // A queue that empties for a moment has not gone.
-    if (!since_ms || (!c->raised && c->model->now.at_ms - since_ms < QUEUED_MS))
+    if (!since_ms || (!input->raised && input->model->now.at_ms - since_ms < QUEUED_MS))
         return ABSTAIN;
     double waiting = figures[JOB_WAITING].number, cache_pct = value_or_nan(figures[JOB_KV_CACHE]);
-    evidence_add_all(c, claim);
+    evidence_add_all(input, claim);
     claim->confirmed = true;
     claim->since_ms = since_ms;
     finding_add_value(claim, "waiting", waiting);
@@ -65,7 +66,7 @@ Judgement judge_queueing(const Case *c, Finding *claim) {
     if (claim->signs)
         TEXT_APPEND(claim->summary, ", and the KV cache is %s full", units_percent(cache_pct).text);
     TEXT_FORMAT(claim->evidence, "The queue has not been empty for %s.",
-                units_duration(summary_age_s(c->model, since_ms)).text);
+                units_duration(summary_age_s(input->model, since_ms)).text);
     static const JobFigure SAID[] = {JOB_RUNNING, JOB_KV_CACHE, JOB_TTFT_P99};
     for (int i = 0, said = 0; i < COUNT_OF(SAID); i++)
         if (value_good(figures[SAID[i]]))

@@ -4,12 +4,12 @@
 #include "model/port_cure.h"
 
 // One or two failed polls of a job that gave figures a moment ago are no finding.
-static bool just_lost_duty(const Case *c) {
+static bool just_lost_duty(const RuleInput *input) {
     bool stale = false, lately = false;
-    for (Core core = model_cores(c->job); model_next_core(c->model, c->job, &core);) {
+    for (Core core = model_cores(input->job); model_next_core(input->model, input->job, &core);) {
         stale |= core.device->figures[FIGURE_DUTY].quality == QUALITY_STALE;
         for (int back = 1; back <= 3; back++)
-            lately |= !isnan(evidence_duty(c->model, core.track, back));
+            lately |= !isnan(evidence_duty(input->model, core.track, back));
     }
     return stale && lately;
 }
@@ -28,21 +28,21 @@ static void claim_orphans(const Host *host, const Job *job, Finding *claim) {
     claim->signs = SIGN_ORPHANS;
 }
 
-Judgement judge_no_metrics(const Case *c, Finding *claim) {
-    const Job *job = &c->job->record.job;
-    if (!job->pid || c->job->host == EVERY_HOST || evidence_pending(&c->model->now.hosts[c->job->host]) ||
-        (!c->raised && just_lost_duty(c)))
+Judgement judge_no_metrics(const RuleInput *input, Finding *claim) {
+    const Job *job = &input->job->record.job;
+    if (!job->pid || input->job->host == EVERY_HOST || evidence_pending(&input->model->now.hosts[input->job->host]) ||
+        (!input->raised && just_lost_duty(input)))
         return CLEAR;
-    const Host *host = &c->model->now.hosts[c->job->host];
+    const Host *host = &input->model->now.hosts[input->job->host];
     bool local_addresses = false;
-    for (Core core = model_cores(c->job); model_next_core(c->model, c->job, &core);) {
+    for (Core core = model_cores(input->job); model_next_core(input->model, input->job, &core);) {
         const Process *owner = host_process(host, core.device->pid);
         local_addresses |= owner && owner->local_addresses;
         if (value_good(core.device->figures[FIGURE_DUTY]))
             return CLEAR;
     }
     const Source *runtime = host_runtime(host, job->id);
-    evidence_add_all(c, claim);
+    evidence_add_all(input, claim);
     claim->confirmed = true;
     finding_add_value(claim, "pid", job->pid);
     if (job->orphaned) {
@@ -51,7 +51,8 @@ Judgement judge_no_metrics(const Case *c, Finding *claim) {
     }
     bool hangs = runtime && runtime->health == HEALTH_TIMEOUT;
     TEXT_FORMAT(claim->summary, "%s (pid %d) holds %s but %s", *job->name ? job->name : "A process", job->pid,
-                evidence_alone(c) ? "the TPU" : "chips", hangs ? "its runtime does not answer" : "gives no metrics");
+                evidence_alone(input) ? "the TPU" : "chips",
+                hangs ? "its runtime does not answer" : "gives no metrics");
     if (runtime)
         TEXT_FORMAT(claim->evidence, "No source gives its duty cycle. The runtime at %s: %s.", runtime->address,
                     runtime->health == HEALTH_OK ? "answers without one" : runtime->error);
@@ -66,10 +67,10 @@ Judgement judge_no_metrics(const Case *c, Finding *claim) {
     return HOLDS;
 }
 
-Judgement judge_gauge_suspect(const Case *c, Finding *claim) {
-    const Model *model = c->model;
+Judgement judge_gauge_suspect(const RuleInput *input, Finding *claim) {
+    const Model *model = input->model;
     const DeviceTrack *first = NULL;
-    for (Core core = model_cores(c->job); model_next_core(model, c->job, &core);) {
+    for (Core core = model_cores(input->job); model_next_core(model, input->job, &core);) {
         if (!core.track->suspect)
             continue;
         finding_add_device(claim, core.h, core.d);
@@ -93,13 +94,14 @@ Judgement judge_gauge_suspect(const Case *c, Finding *claim) {
     return HOLDS;
 }
 
-Judgement judge_slice_error(const Case *c, Finding *claim) {
-    const Model *model = c->model;
+Judgement judge_slice_error(const RuleInput *input, Finding *claim) {
+    const Model *model = input->model;
     const char *error = NULL;
-    for (int h = MAX(c->job->host, 0); h < (c->job->host == EVERY_HOST ? model->now.host_count : c->job->host + 1); h++)
+    for (int h = MAX(input->job->host, 0);
+         h < (input->job->host == EVERY_HOST ? model->now.host_count : input->job->host + 1); h++)
         for (int i = 0; i < model->now.hosts[h].job_count; i++) {
             const Job *job = &model->now.hosts[h].jobs[i];
-            if (!*job->error || &model->jobs[job->track - 1] != c->job)
+            if (!*job->error || &model->jobs[job->track - 1] != input->job)
                 continue;
             finding_add_host(claim, h);
             error = error ? error : job->error;
@@ -115,8 +117,8 @@ Judgement judge_slice_error(const Case *c, Finding *claim) {
     return HOLDS;
 }
 
-Judgement judge_unreachable(const Case *c, Finding *claim) {
-    const Model *model = c->model;
+Judgement judge_unreachable(const RuleInput *input, Finding *claim) {
+    const Model *model = input->model;
     int answering = 0;
     for (int h = 0; model->now.scope == SCOPE_POD && h < model->now.host_count; h++) {
         if (summary_host_failing(&model->now.hosts[h]))

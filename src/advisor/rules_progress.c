@@ -7,29 +7,30 @@
 #define LONGEST_SAVE_S (5 * 60)
 
 // The mean since the last step, over a minute at most. NaN where no source gives MXU.
-static double recent_mxu_pct(const Case *c) {
+static double recent_mxu_pct(const RuleInput *input) {
     Mean mxu = {0};
     // The two oldest windows of the minute may still hold the last steps.
     for (int back = 1; back <= MINUTE_WINDOWS - 2; back++)
-        mean_add_known(&mxu, evidence_window(c, back)->mxu);
-    return mxu.seconds ? mean_of(mxu) : value_or_nan(c->job->record.job.figures[JOB_MXU]);
+        mean_add_known(&mxu, evidence_window(input, back)->mxu);
+    return mxu.seconds ? mean_of(mxu) : value_or_nan(input->job->record.job.figures[JOB_MXU]);
 }
 
 // What may hold the steps up without anything being wrong, in words, or NULL.
-static const char *harmless_pause(const Case *c, int64_t since_ms, double mxu_pct) {
-    const JobRecord *record = &c->job->record;
+static const char *harmless_pause(const RuleInput *input, int64_t since_ms, double mxu_pct) {
+    const JobRecord *record = &input->job->record;
     double silent_s = record->silence.overdue_s;
     if (record->job.stopped || record->job.log.ending)
         return NULL;
-    EventKind logged = past_events_explain(&c->model->past_events, record->serial, since_ms, c->model->now.at_ms);
+    EventKind logged =
+        past_events_explain(&input->model->past_events, record->serial, since_ms, input->model->now.at_ms);
     if (mxu_pct >= WORK_PCT && silent_s < LONGEST_EVALUATION_S)
         return logged ? evidence_activity(logged) : "evaluating";
     bool evaluates_without_work = logged == EVENT_EVAL && mxu_pct < WORK_PCT;
     return silent_s < LONGEST_SAVE_S && !evaluates_without_work ? evidence_activity(logged) : NULL;
 }
 
-static void give_evidence(const Case *c, double mxu_pct, Finding *claim) {
-    const JobRecord *record = &c->job->record;
+static void give_evidence(const RuleInput *input, double mxu_pct, Finding *claim) {
+    const JobRecord *record = &input->job->record;
     const Value *figures = record->job.figures;
     double usual_s = silence_usual_gap_s(&record->silence, figures), duty_pct = value_or_nan(figures[JOB_DUTY]);
     finding_add_value(claim, "silent_s", record->silence.overdue_s);
@@ -55,8 +56,8 @@ static void give_evidence(const Case *c, double mxu_pct, Finding *claim) {
         TEXT_APPEND(claim->evidence, " Its log ends in an error.");
 }
 
-static const char *verdict_on_hang(const Case *c, double mxu_pct) {
-    const Job *job = &c->job->record.job;
+static const char *verdict_on_hang(const RuleInput *input, double mxu_pct) {
+    const Job *job = &input->job->record.job;
     if (job->stopped)
         return "it is suspended";
     bool looks_busy = value_or_nan(job->figures[JOB_DUTY]) >= BUSY_PCT;
@@ -65,16 +66,16 @@ static const char *verdict_on_hang(const Case *c, double mxu_pct) {
     return looks_busy ? "likely hung, though its cores read busy" : "likely hung";
 }
 
-Judgement judge_no_progress(const Case *c, Finding *claim) {
-    const JobTrack *job = c->job;
+Judgement judge_no_progress(const RuleInput *input, Finding *claim) {
+    const JobTrack *job = input->job;
     double silent_s = job->record.silence.overdue_s;
     if (silent_s == 0)
         return CLEAR;
-    double mxu_pct = recent_mxu_pct(c);
-    claim->since_ms = MAX(c->model->now.at_ms - llround(silent_s * 1000), job->record.first_ms);
+    double mxu_pct = recent_mxu_pct(input);
+    claim->since_ms = MAX(input->model->now.at_ms - llround(silent_s * 1000), job->record.first_ms);
     // A warning stands until the next step, so that one stray reading of MXU does not take it back.
-    bool warned = c->raised && c->raised->severity == SEVERITY_WARNING;
-    const char *pause = warned ? NULL : harmless_pause(c, claim->since_ms, mxu_pct);
+    bool warned = input->raised && input->raised->severity == SEVERITY_WARNING;
+    const char *pause = warned ? NULL : harmless_pause(input, claim->since_ms, mxu_pct);
     // These findings count the same chip time as lost.
     bool counted = active_findings_find(&job->active_findings, FINDING_STOPPED) ||
                    active_findings_find(&job->active_findings, FINDING_UNUSED);
@@ -82,9 +83,9 @@ Judgement judge_no_progress(const Case *c, Finding *claim) {
     claim->wasted_chips = pause || counted ? 0 : job->chips;
     claim->confirmed = job->record.job.stopped;
     claim->signs = job->record.job.stopped ? SIGN_SUSPENDED : 0;
-    evidence_add_all(c, claim);
-    give_evidence(c, mxu_pct, claim);
+    evidence_add_all(input, claim);
+    give_evidence(input, mxu_pct, claim);
     TEXT_FORMAT(claim->summary, "No step for %s: %s%s", units_duration(silent_s).text, pause ? "it may be " : "",
-                pause ? pause : verdict_on_hang(c, mxu_pct));
+                pause ? pause : verdict_on_hang(input, mxu_pct));
     return HOLDS;
 }

@@ -12,7 +12,7 @@ typedef struct {
     int count, causes[EVENT_KIND_COUNT];
     double stopped_s, unbilled_s, saving_s;
     int64_t first_ms, last_ms;
-} Stoppage;
+} StopSummary;
 
 static int64_t end_ms_of(Stop stop) {
     return stop.from_ms + llround(stop.seconds * 1000.0);
@@ -23,27 +23,27 @@ static bool is_long(Stop stop) {
 }
 
 // Those of the last hour if they are many. Else the long ones if they take much of the job's time.
-static int pick(const Case *c, const Stop **picked, double *span_s) {
-    const Stops *stops = &c->job->stops;
-    int64_t now_ms = c->model->now.at_ms;
+static int pick(const RuleInput *input, const Stop **picked, double *span_s) {
+    const Stops *stops = &input->job->stops;
+    int64_t now_ms = input->model->now.at_ms;
     int count = 0;
     *span_s = 3600;
     for (int i = stops->count - 1; i >= 0 && now_ms - end_ms_of(stops->items[i]) <= HOUR_MS; i--)
         picked[count++] = &stops->items[i];
-    if (count >= STALL_COUNT - (c->raised != NULL))
+    if (count >= STALL_COUNT - (input->raised != NULL))
         return count;
     double long_s = 0;
     count = 0;
-    *span_s = fmin(c->job->record.run_s, LONG_STOPS_SPAN_S);
-    for (int i = stops->count - 1; i >= 0 && summary_age_s(c->model, end_ms_of(stops->items[i])) < *span_s; i--)
+    *span_s = fmin(input->job->record.run_s, LONG_STOPS_SPAN_S);
+    for (int i = stops->count - 1; i >= 0 && summary_age_s(input->model, end_ms_of(stops->items[i])) < *span_s; i--)
         if (is_long(stops->items[i])) {
             picked[count++] = &stops->items[i];
-            long_s += fmin(stops->items[i].seconds, *span_s - summary_age_s(c->model, end_ms_of(stops->items[i])));
+            long_s += fmin(stops->items[i].seconds, *span_s - summary_age_s(input->model, end_ms_of(stops->items[i])));
         }
-    return long_s > LONG_STOPS_SHARE * (c->raised ? 0.75 : 1) * *span_s ? count : 0;
+    return long_s > LONG_STOPS_SHARE * (input->raised ? 0.75 : 1) * *span_s ? count : 0;
 }
 
-static void add_stop(Stop stop, int64_t billed_ms, Stoppage *all) {
+static void add_stop(Stop stop, int64_t billed_ms, StopSummary *all) {
     EventKind cause = stop.checkpoint_s >= stop.seconds / 2 ? EVENT_SAVE : stop.cause;
     all->causes[cause]++;
     all->lengths[all->count++] = stop.seconds;
@@ -55,14 +55,14 @@ static void add_stop(Stop stop, int64_t billed_ms, Stoppage *all) {
 }
 
 // What most of the stops are known to be, or EVENT_UNKNOWN.
-static EventKind main_cause(const Stoppage *all) {
+static EventKind main_cause(const StopSummary *all) {
     for (EventKind cause = 0; cause < EVENT_KIND_COUNT; cause++)
         if (2 * all->causes[cause] > all->count)
             return cause;
     return EVENT_UNKNOWN;
 }
 
-static void word(const Stoppage *all, bool serves, double length_s, double span_s, Finding *claim) {
+static void describe_stops(const StopSummary *all, bool serves, double length_s, double span_s, Finding *claim) {
     static const char *const LEADS[EVENT_KIND_COUNT] = {[EVENT_UNKNOWN] = "Work stops",
                                                         [EVENT_SAVE] = "Checkpoints stop the work",
                                                         [EVENT_EVAL] = "Evaluations stop the work",
@@ -91,33 +91,34 @@ static void word(const Stoppage *all, bool serves, double length_s, double span_
         TEXT_APPEND(claim->evidence, " Its log says so of %d of them.", all->causes[cause]);
 }
 
-Judgement judge_stops(const Case *c, Finding *claim) {
+Judgement judge_stops(const RuleInput *input, Finding *claim) {
     const Stop *picked[STOP_LIMIT];
     double span_s;
-    int count = pick(c, picked, &span_s);
+    int count = pick(input, picked, &span_s);
     if (!count)
         return CLEAR;
-    Stoppage all = {0};
+    StopSummary all = {0};
     for (int i = 0; i < count; i++)
-        add_stop(*picked[i], c->raised ? c->raised->billed_ms : c->job->active_findings.held_ms[claim->id], &all);
+        add_stop(*picked[i], input->raised ? input->raised->billed_ms : input->job->active_findings.held_ms[claim->id],
+                 &all);
     EventKind cause = main_cause(&all);
     if (claim->id == FINDING_CHECKPOINT_STALL
             ? cause != EVENT_SAVE
-            : cause == EVENT_COMPILE && active_findings_find(&c->job->active_findings, FINDING_RECOMPILING))
+            : cause == EVENT_COMPILE && active_findings_find(&input->job->active_findings, FINDING_RECOMPILING))
         return CLEAR;
-    if (!value_good(c->job->record.job.figures[JOB_DUTY]))
+    if (!value_good(input->job->record.job.figures[JOB_DUTY]))
         return ABSTAIN;
-    for (Core core = model_cores(c->job); model_next_core(c->model, c->job, &core);)
+    for (Core core = model_cores(input->job); model_next_core(input->model, input->job, &core);)
         if (value_good(core.device->figures[FIGURE_DUTY])) {
             finding_add_device(claim, core.h, core.d);
             claim->lost_chip_s += all.unbilled_s * core.host_track->chip_share;
         }
     // A stop is billed once it has ended, since the last one of a run is only the job finishing.
-    claim->billed_ms = c->model->now.at_ms;
+    claim->billed_ms = input->model->now.at_ms;
     claim->since_ms = all.first_ms;
     claim->confirmed = cause != EVENT_UNKNOWN;
-    word(&all, c->job->record.job.kind == JOB_SERVING, median_of(all.lengths, count), span_s, claim);
-    if (!c->model->now.hosts[claim->hosts[0]].signals[SIGNAL_CHECKPOINT_BLOCKED].quality)
+    describe_stops(&all, input->job->record.job.kind == JOB_SERVING, median_of(all.lengths, count), span_s, claim);
+    if (!input->model->now.hosts[claim->hosts[0]].signals[SIGNAL_CHECKPOINT_BLOCKED].quality)
         claim->signs |= SIGN_UNMETERED;
     return HOLDS;
 }

@@ -26,8 +26,8 @@ static bool a_job_is_ending(const Model *model) {
     return false;
 }
 
-Judgement judge_no_job(const Case *c, Finding *claim) {
-    const Model *model = c->model;
+Judgement judge_no_job(const RuleInput *input, Finding *claim) {
+    const Model *model = input->model;
     const Host *host = model->now.hosts;
     if (model->now.scope != SCOPE_HOST || model->now.host_count != 1 || !host->device_count ||
         host_holding_jobs(host) || evidence_pending(host) || runtime_present(host) || a_job_is_ending(model))
@@ -81,17 +81,17 @@ static bool whole_host_idle(const Model *model) {
     return idle;
 }
 
-static bool no_room_for_hidden_job(const Case *c) {
-    for (Core core = model_cores(c->job); evidence_next_core(c, &core);)
+static bool no_room_for_hidden_job(const RuleInput *input) {
+    for (Core core = model_cores(input->job); evidence_next_core(input, &core);)
         if (!shows_job(core) && core.host->scan != SCAN_COMPLETE && !core.device->unowned)
             return false;
     return true;
 }
 
-Judgement judge_idle_job(const Case *c, Finding *claim) {
-    const Model *model = c->model;
+Judgement judge_idle_job(const RuleInput *input, Finding *claim) {
+    const Model *model = input->model;
     int at_zero = 0;
-    for (Core core = model_cores(c->job); model_next_core(model, c->job, &core);) {
+    for (Core core = model_cores(input->job); model_next_core(model, input->job, &core);) {
         if ((shows_job(core) && !long_idle(model, core)) || summary_host_failing(core.host))
             return CLEAR;
         at_zero += shows_job(core);
@@ -101,8 +101,8 @@ Judgement judge_idle_job(const Case *c, Finding *claim) {
     }
     if (!at_zero)
         return CLEAR;
-    bool alone = evidence_alone(c);
-    for (Core core = model_cores(c->job); alone && evidence_next_core(c, &core);)
+    bool alone = evidence_alone(input);
+    for (Core core = model_cores(input->job); alone && evidence_next_core(input, &core);)
         if (!core.track->job && core.track->state == STATE_FREE) {
             claim->wasted_chips += core.host_track->chip_share;
             finding_add_device(claim, core.h, core.d);
@@ -119,7 +119,7 @@ Judgement judge_idle_job(const Case *c, Finding *claim) {
                 claim->confirmed ? "The job uses next to no CPU."
                 : alone          ? "The job's CPU, the disks or the network are busy, or cannot be seen."
                                  : "Other jobs have the rest of this TPU.");
-    claim->signs = claim->confirmed || (alone && no_room_for_hidden_job(c)) ? SIGN_ALL_SEEN : 0;
+    claim->signs = claim->confirmed || (alone && no_room_for_hidden_job(input)) ? SIGN_ALL_SEEN : 0;
     return HOLDS;
 }
 
@@ -135,62 +135,63 @@ static void say_what_it_does(const Job *job, Finding *claim) {
         TEXT_APPEND(claim->evidence, " Its CPU cannot be seen.");
 }
 
-static const char *say_what_it_logs(const Case *c, Finding *claim) {
-    const Value *figures = c->job->record.job.figures;
-    const char *cause = evidence_activity(past_events_explain(&c->model->past_events, c->job->record.serial,
-                                                              c->job->stops.quiet_since_ms, c->model->now.at_ms));
+static const char *say_what_it_logs(const RuleInput *input, Finding *claim) {
+    const Value *figures = input->job->record.job.figures;
+    const char *cause =
+        evidence_activity(past_events_explain(&input->model->past_events, input->job->record.serial,
+                                              input->job->stops.quiet_since_ms, input->model->now.at_ms));
     if (value_good(figures[JOB_LOG_AGE]))
         TEXT_APPEND(claim->evidence, " It last logged progress %s ago.",
                     units_duration(figures[JOB_LOG_AGE].number).text);
     if (cause)
         TEXT_APPEND(claim->evidence, " Its log tells of %s.", cause);
-    else if (c->job->record.job.log.ending)
+    else if (input->job->record.job.log.ending)
         TEXT_APPEND(claim->evidence, " Its log ends in an error.");
-    return c->job->record.job.log.ending ? NULL : cause;
+    return input->job->record.job.log.ending ? NULL : cause;
 }
 
 // Steps that were logged after the gauge fell silent show that it is the gauge that stopped.
-static bool steps_go_on(const Case *c, double quiet_s) {
-    double age_s = value_or_nan(c->job->record.job.figures[JOB_LOG_AGE]);
+static bool steps_go_on(const RuleInput *input, double quiet_s) {
+    double age_s = value_or_nan(input->job->record.job.figures[JOB_LOG_AGE]);
     return age_s < 60 && age_s < quiet_s - 30;
 }
 
-Judgement judge_stopped(const Case *c, Finding *claim) {
-    const Stops *stops = &c->job->stops;
-    double quiet_s = summary_age_s(c->model, stops->quiet_since_ms);
-    if (!stops->quiet_since_ms || quiet_s * 1000 < STOPPED_AFTER_MS || c->job->record.job.kind == JOB_SERVING)
+Judgement judge_stopped(const RuleInput *input, Finding *claim) {
+    const Stops *stops = &input->job->stops;
+    double quiet_s = summary_age_s(input->model, stops->quiet_since_ms);
+    if (!stops->quiet_since_ms || quiet_s * 1000 < STOPPED_AFTER_MS || input->job->record.job.kind == JOB_SERVING)
         return CLEAR;
-    if (active_findings_find(&c->job->active_findings, FINDING_SLICE_ERROR) || steps_go_on(c, quiet_s))
+    if (active_findings_find(&input->job->active_findings, FINDING_SLICE_ERROR) || steps_go_on(input, quiet_s))
         return CLEAR;
     bool usual = quiet_s <= stops->longest_s * USUAL_STOP_SLACK;
-    evidence_add_all(c, claim);
+    evidence_add_all(input, claim);
     claim->since_ms = stops->quiet_since_ms;
-    claim->wasted_chips = c->job->chips;
+    claim->wasted_chips = input->job->chips;
     finding_add_value(claim, "stopped_s", quiet_s);
     finding_add_value(claim, "longest_earlier_s", stops->count ? stops->longest_s : NAN);
     TEXT_FORMAT(claim->evidence, "The job was working, and none of its cores has for %s.",
                 units_duration(quiet_s).text);
     if (stops->count)
         TEXT_APPEND(claim->evidence, " Its longest stop so far took %s.", units_duration(stops->longest_s).text);
-    say_what_it_does(&c->job->record.job, claim);
-    const char *cause = say_what_it_logs(c, claim);
+    say_what_it_does(&input->job->record.job, claim);
+    const char *cause = say_what_it_logs(input, claim);
     claim->severity = usual || cause ? SEVERITY_INFO : SEVERITY_WARNING;
     TEXT_FORMAT(claim->summary, "No work for %s: %s%s", units_duration(quiet_s).text, cause ? "it is " : "",
                 cause   ? cause
                 : usual ? (quiet_s > stops->longest_s ? "about as long as its earlier stops"
                                                       : "no longer than its earlier stops")
                         : "likely hung or in a long pause");
-    claim->signs = c->job->record.job.stopped ? SIGN_SUSPENDED : 0;
+    claim->signs = input->job->record.job.stopped ? SIGN_SUSPENDED : 0;
     return HOLDS;
 }
 
-Judgement judge_job_ended(const Case *c, Finding *claim) {
-    const JobRecord *record = &c->job->record;
+Judgement judge_job_ended(const RuleInput *input, Finding *claim) {
+    const JobRecord *record = &input->job->record;
     // A fleet's series can end for other reasons.
-    if (c->model->now.scope == SCOPE_FLEET || !record->totals.most_devices)
+    if (input->model->now.scope == SCOPE_FLEET || !record->totals.most_devices)
         return CLEAR;
-    for (int h = MAX(c->job->host, 0); h < (c->job->host == EVERY_HOST ? c->model->now.host_count : c->job->host + 1);
-         h++)
+    for (int h = MAX(input->job->host, 0);
+         h < (input->job->host == EVERY_HOST ? input->model->now.host_count : input->job->host + 1); h++)
         finding_add_host(claim, h);
     claim->devices = record->devices;
     claim->confirmed = record->job.pid != 0;
@@ -208,10 +209,11 @@ Judgement judge_job_ended(const Case *c, Finding *claim) {
                     whole ? "" : " while watched");
     TEXT_FORMAT(claim->evidence, "%s. In the %s that it was watched it took %s.",
                 claim->confirmed ? "Its processes hold no chip any more" : "Its runtime no longer answers",
-                units_duration(record->totals.covered_s).text, summary_chip_time(c->model, record->totals.chip_s).text);
+                units_duration(record->totals.covered_s).text,
+                summary_chip_time(input->model, record->totals.chip_s).text);
     if (!isnan(mean_of(record->totals.duty)))
         TEXT_APPEND(claim->evidence, " It was busy %s.", units_percent(mean_of(record->totals.duty)).text);
-    evidence_add_oom_kill(c, claim);
+    evidence_add_oom_kill(input, claim);
     claim->signs = record->outcome == OUTCOME_ENDED ? 0 : SIGN_OUTCOME_KNOWN;
     return HOLDS;
 }

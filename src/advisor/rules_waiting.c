@@ -29,21 +29,21 @@ static float working_median(const Model *model, const DeviceTrack *track, double
 }
 
 // Most windows of a healthy job settle the question without a median for each device.
-static bool clearly_busy(const Case *c, double least_duty) {
+static bool clearly_busy(const RuleInput *input, double least_duty) {
     for (int back = 1; back <= RECENT_WINDOWS; back++)
-        if (!(evidence_window(c, back)->median_duty >= least_duty))
+        if (!(evidence_window(input, back)->median_duty >= least_duty))
             return false;
     return true;
 }
 
-static Judgement judge_waiting(const Case *c, Finding *claim, double *idle_pct) {
-    const Model *model = c->model;
-    double most_idle_pct = HOST_BOUND_IDLE_PCT - (c->raised ? 2 : 0);
-    if (clearly_busy(c, 100 - most_idle_pct / 2))
+static Judgement judge_waiting(const RuleInput *input, Finding *claim, double *idle_pct) {
+    const Model *model = input->model;
+    double most_idle_pct = HOST_BOUND_IDLE_PCT - (input->raised ? 2 : 0);
+    if (clearly_busy(input, 100 - most_idle_pct / 2))
         return CLEAR;
     float *medians = NULL;
     int count = 0;
-    for (Core core = model_cores(c->job); model_next_core(model, c->job, &core);) {
+    for (Core core = model_cores(input->job); model_next_core(model, input->job, &core);) {
         Value duty = core.device->figures[FIGURE_DUTY];
         float median = value_good(duty) ? working_median(model, core.track, 100 - most_idle_pct) : NAN;
         if (isnan(median))
@@ -66,21 +66,21 @@ static Judgement judge_waiting(const Case *c, Finding *claim, double *idle_pct) 
 }
 
 // The share of the last minute that the job waited for Grain, or NaN where Grain does not report.
-static double input_wait_pct(const Case *c) {
+static double input_wait_pct(const RuleInput *input) {
     Mean wait = {0};
     for (int back = 1; back <= MINUTE_WINDOWS; back++) {
-        double pct = evidence_window(c, back)->input_wait_pct;
+        double pct = evidence_window(input, back)->input_wait_pct;
         if (!isnan(pct))
             mean_add(&wait, pct, 1);
     }
     return wait.seconds >= MINUTE_WINDOWS / 2.0 ? mean_of(wait) : NAN;
 }
 
-Judgement judge_input_bound(const Case *c, Finding *claim) {
-    double wait_pct = input_wait_pct(c), idle_pct;
-    if (!(wait_pct > INPUT_WAIT_PCT - (c->raised ? 2 : 0)))
+Judgement judge_input_bound(const RuleInput *input, Finding *claim) {
+    double wait_pct = input_wait_pct(input), idle_pct;
+    if (!(wait_pct > INPUT_WAIT_PCT - (input->raised ? 2 : 0)))
         return isnan(wait_pct) ? ABSTAIN : CLEAR;
-    Judgement judgement = judge_waiting(c, claim, &idle_pct);
+    Judgement judgement = judge_waiting(input, claim, &idle_pct);
     if (judgement != HOLDS)
         return judgement;
     claim->confirmed = true;
@@ -93,19 +93,19 @@ Judgement judge_input_bound(const Case *c, Finding *claim) {
 }
 
 // Host CPU tells input from dispatch: many busy loaders point to one, a saturated thread to the other.
-static void advise_by_cpu(const Case *c, Finding *claim) {
-    const Host *host = &c->model->now.hosts[claim->hosts[0]];
+static void advise_by_cpu(const RuleInput *input, Finding *claim) {
+    const Host *host = &input->model->now.hosts[claim->hosts[0]];
     double loaders = 0, loader_pct = 0, thread_pct = NAN, io_wait_pct = value_or_nan(host->signals[SIGNAL_IO_WAIT]);
     for (int i = 0; i < host->process_count; i++) {
         const Process *process = &host->processes[i];
-        if (process->job != c->job->record.job.id)
+        if (process->job != input->job->record.job.id)
             continue;
         loaders += value_or_nan(process->loaders);
         loader_pct += value_or_nan(process->loader_cpu_pct);
         thread_pct = fmax(thread_pct, value_or_nan(process->busiest_thread_pct));
     }
     Mean queue = {0};
-    for (Core core = model_cores(c->job); model_next_core(c->model, c->job, &core);)
+    for (Core core = model_cores(input->job); model_next_core(input->model, input->job, &core);)
         mean_add(&queue, core.device->figures[FIGURE_HLO_QUEUE].number,
                  value_good(core.device->figures[FIGURE_HLO_QUEUE]));
     bool input = loader_pct >= 80 && loader_pct >= 50 * loaders, dispatch = thread_pct >= 85;
@@ -120,19 +120,19 @@ static void advise_by_cpu(const Case *c, Finding *claim) {
                     io_wait_pct);
     if (queue.seconds > 0)
         TEXT_APPEND(claim->evidence, " The HLO queue holds %.0f programs.", mean_of(queue));
-    bool grain_reports = !isnan(input_wait_pct(c));
+    bool grain_reports = !isnan(input_wait_pct(input));
     if (grain_reports)
-        TEXT_APPEND(claim->evidence, " It waits for Grain %.0f%% of the time.", input_wait_pct(c));
+        TEXT_APPEND(claim->evidence, " It waits for Grain %.0f%% of the time.", input_wait_pct(input));
     claim->signs = (input || (!dispatch && !grain_reports) ? SIGN_INPUT : 0) | (input ? 0 : SIGN_DISPATCH) |
                    (grain_reports ? 0 : SIGN_UNMETERED);
 }
 
-Judgement judge_host_bound(const Case *c, Finding *claim) {
+Judgement judge_host_bound(const RuleInput *input, Finding *claim) {
     double idle_pct;
-    Judgement judgement = judge_waiting(c, claim, &idle_pct);
+    Judgement judgement = judge_waiting(input, claim, &idle_pct);
     if (judgement != HOLDS)
         return judgement;
     TEXT_FORMAT(claim->summary, "Likely waiting on the host: idle %.0f%% while working", idle_pct);
-    advise_by_cpu(c, claim);
+    advise_by_cpu(input, claim);
     return HOLDS;
 }
