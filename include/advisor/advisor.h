@@ -1,4 +1,5 @@
-// Rules over the model's history. They keep no state of their own, so live, replay and report agree.
+// The advisor runs the rules that raise findings. They keep no state outside the model, so live, replay and report
+// agree.
 #pragma once
 
 #include "model/model.h"

@@ -1,7 +1,7 @@
-// The verdict on a profile, in the words of the other findings.
+// Judges an analysed trace, with the same findings and cures as a live run has.
 #pragma once
 
 #include "model/profile.h"
 
-// Fills in its findings and its verdict. `ignored` has a bit a FindingId.
+// Fills in the profile's findings, leaving out those in `ignored`, and its verdict.
 void advisor_judge_profile(Profile *profile, FindingSet ignored);

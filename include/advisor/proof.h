@@ -12,5 +12,5 @@ typedef enum {
 
 // Whether this host's TPU has provably been unused for `wait_ms`.
 Proof proof_of_unused(const Model *model, int64_t wait_ms);
-// Why no proof can be had on this host, or NULL.
+// Why no proof can be had on this host, or NULL if one can.
 const char *proof_obstacle(const Model *model);

@@ -1,4 +1,4 @@
-// What a job's stacks mean, and what to do.
+// Says what the samples of a job's stacks mean, and what to do about it.
 #pragma once
 
 #include "model/stacks.h"

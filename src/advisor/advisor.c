@@ -4,12 +4,14 @@
 
 #include <string.h>
 
+// A finding stays this long after its rule has begun to abstain.
 #define ABSTAIN_LINGER_MS (30 * SECOND_MS)
 #define NOT_REPLACED FINDING_COUNT
 
+// What a rule is asked about: the run as a whole, or each job that is in one of these states.
 typedef enum {
     OF_WHOLE = 1 << 0,
-    OF_JOB = 1 << 1,
+    OF_JOB = 1 << 1, // a running job that holds chips
     OF_JOB_WITHOUT_CHIPS = 1 << 2,
     OF_ENDED_JOB = 1 << 3,
     OF_RUNNING_JOB = OF_JOB | OF_JOB_WITHOUT_CHIPS,
@@ -63,20 +65,40 @@ static const Rule RULES[] = {
     {FINDING_JOB_ENDED, OF_ENDED_JOB, SEVERITY_INFO, AT_ONCE, NOT_REPLACED, judge_job_ended},
 };
 
-// A job, or the run, with its findings.
+// What findings belong to: a job, or the run as a whole.
 typedef struct {
     Model *model;
     JobTrack *job; // NULL for the run
-    ActiveFindings *active_findings;
-    FindingSum *sums;
+    ActiveFindings *active;
+    FindingSum *sums; // of the job's ended episodes, or NULL for the run
 } FindingOwner;
+
+static void end_episode(const FindingOwner *owner, FindingId id) {
+    active_findings_end(owner->active, id, &owner->model->findings, owner->sums);
+}
+
+// An episode cannot have begun before the last one ended, before the last hole, or before its job was first seen.
+static int64_t earliest_start_ms(const FindingOwner *owner, FindingId id) {
+    int64_t earliest_ms = MAX(owner->active->held_ms[id], owner->model->unbroken_since_ms);
+    if (owner->job)
+        earliest_ms = MAX(earliest_ms, owner->job->record.first_ms);
+    return earliest_ms;
+}
+
+// What was concluded from the duty cycle while its gauge was stuck is false, and is taken back.
+static void retract_findings_from_duty(const FindingOwner *owner, const Finding *stuck_gauge) {
+    for (int i = 0; i < COUNT_OF(RULES); i++)
+        if (RULES[i].traits & RESTS_ON_DUTY)
+            active_findings_retract(owner->active, stuck_gauge->job, RULES[i].id, stuck_gauge->since_ms,
+                                    &owner->model->findings, owner->sums);
+}
 
 static void begin_episode(const FindingOwner *owner, Finding *claim) {
     Model *model = owner->model;
-    int64_t now_ms = model->now.at_ms,
-            earliest_ms = MAX(owner->active_findings->held_ms[claim->id], model->unbroken_since_ms);
-    earliest_ms = MAX(earliest_ms, owner->job ? owner->job->record.first_ms : 0);
-    claim->since_ms = CLAMP(claim->since_ms ? claim->since_ms : now_ms, earliest_ms, now_ms);
+    int64_t now_ms = model->now.at_ms;
+    int64_t claimed_ms = claim->since_ms ? claim->since_ms : now_ms;
+    int64_t earliest_ms = earliest_start_ms(owner, claim->id);
+    claim->since_ms = CLAMP(claimed_ms, earliest_ms, now_ms);
     claim->since_wall_ms = model->now.wall_ms - (now_ms - claim->since_ms);
     claim->raised_ms = now_ms;
     claim->host_load = model_host_load(model, owner->job ? owner->job->host : 0, claim->since_ms, now_ms);
@@ -84,30 +106,43 @@ static void begin_episode(const FindingOwner *owner, Finding *claim) {
     if (claim->lost_chip_s == 0)
         claim->lost_chip_s = claim->wasted_chips * claim->seconds;
     timeline_mark(&model->timeline, now_ms);
-    for (int i = 0; claim->id == FINDING_GAUGE_SUSPECT && i < COUNT_OF(RULES); i++)
-        if (RULES[i].traits & RESTS_ON_DUTY)
-            active_findings_retract(owner->active_findings, claim->job, RULES[i].id, claim->since_ms, &model->findings,
-                                    owner->sums);
+    if (claim->id == FINDING_GAUGE_SUSPECT)
+        retract_findings_from_duty(owner, claim);
+    *APPEND(owner->active->items, owner->active->count) = *claim;
 }
 
-// Where there are several jobs, a summary says whose it is.
+// The claim replaces the finding, but keeps its beginning and what it has cost so far.
+static void continue_episode(Finding *finding, Finding *claim) {
+    claim->since_ms = finding->since_ms;
+    claim->since_wall_ms = finding->since_wall_ms;
+    claim->raised_ms = finding->raised_ms;
+    claim->host_load = finding->host_load;
+    claim->seconds = finding->seconds;
+    double newly_billed_s = claim->billed_ms ? claim->lost_chip_s : 0;
+    claim->lost_chip_s = finding->lost_chip_s + newly_billed_s;
+    *finding = *claim;
+}
+
+// Where there are several hosts or jobs, a summary says which it is about: by the host, the pid or else the cores.
 static void name_job_in_summary(const Model *model, const JobTrack *job, Finding *claim) {
-    const Host *host = job->host == EVERY_HOST ? NULL : &model->now.hosts[job->host];
-    char whose[HOST_NAME_SIZE] = "", summary[sizeof claim->summary];
-    if (host && model->now.host_count > 1)
-        TEXT_SET(whose, host->name);
-    else if (host && host->job_count > 1 && claim->pid)
-        TEXT_FORMAT(whose, "pid %d", claim->pid);
-    else if (host && host->job_count > 1)
-        TEXT_FORMAT(whose, "cores %s", device_set_spell(&job->record.devices).text);
-    const char *said = strstr(claim->summary, whose);
-    if (said && (strlen(whose) > 2 || !*whose))
+    if (job->host == EVERY_HOST)
         return;
-    TEXT_FORMAT(summary, "%s (%s)", claim->summary, whose);
-    TEXT_SET(claim->summary, summary);
+    const Host *host = &model->now.hosts[job->host];
+    char name[HOST_NAME_SIZE] = "";
+    if (model->now.host_count > 1)
+        TEXT_SET(name, host->name);
+    else if (host->job_count > 1 && claim->pid)
+        TEXT_FORMAT(name, "pid %d", claim->pid);
+    else if (host->job_count > 1)
+        TEXT_FORMAT(name, "cores %s", device_set_spell(&job->record.devices).text);
+    // A name of one or two letters can be in the summary by chance.
+    bool is_already_named = strlen(name) > 2 && strstr(claim->summary, name);
+    if (*name && !is_already_named)
+        TEXT_APPEND(claim->summary, " (%s)", name);
 }
 
-static void record_claim(const FindingOwner *owner, const Finding *before, Finding *claim) {
+// Makes a finding of a claim that holds. `current` is the episode that goes on, or NULL.
+static void record_claim(const FindingOwner *owner, Finding *current, Finding *claim) {
     const Model *model = owner->model;
     remedies_prescribe(model, owner->job, claim);
     claim->holding = true;
@@ -117,77 +152,100 @@ static void record_claim(const FindingOwner *owner, const Finding *before, Findi
         claim->pid = owner->job->record.job.pid;
         name_job_in_summary(model, owner->job, claim);
     }
+    // A rule names hosts by their places in the sample, which can change. A finding names them by their ids.
     for (int i = 0; i < MIN(claim->host_count, FINDING_NAMED_HOSTS); i++)
         claim->hosts[i] = model->tracks[claim->hosts[i]].id;
     if (claim->confirmed)
-        claim->confirmed_ms = before && before->confirmed_ms ? before->confirmed_ms : model->now.at_ms;
-    if (!before) {
+        claim->confirmed_ms = current && current->confirmed_ms ? current->confirmed_ms : model->now.at_ms;
+    if (current)
+        continue_episode(current, claim);
+    else
         begin_episode(owner, claim);
-        *APPEND(owner->active_findings->items, owner->active_findings->count) = *claim;
-        return;
-    }
-    claim->since_ms = before->since_ms;
-    claim->since_wall_ms = before->since_wall_ms;
-    claim->raised_ms = before->raised_ms;
-    claim->host_load = before->host_load;
-    claim->seconds = before->seconds;
-    claim->lost_chip_s = before->lost_chip_s + (claim->billed_ms ? claim->lost_chip_s : 0);
-    *active_findings_find(owner->active_findings, claim->id) = *claim;
 }
 
 static void apply_rule(const FindingOwner *owner, const Rule *rule) {
-    Model *model = owner->model;
-    Finding *finding = active_findings_find(owner->active_findings, rule->id),
-            claim = {.id = rule->id, .severity = rule->severity};
-    bool replaced =
-        rule->replaced_by != NOT_REPLACED && active_findings_find(owner->active_findings, rule->replaced_by);
-    Judgement judgement = replaced ? CLEAR : rule->judge(&(RuleInput){model, owner->job, finding}, &claim);
+    const Model *model = owner->model;
+    Finding *current = active_findings_find(owner->active, rule->id);
+    Finding claim = {.id = rule->id, .severity = rule->severity};
+    RuleInput input = {.model = model, .job = owner->job, .raised = current};
+    bool is_replaced = rule->replaced_by != NOT_REPLACED && active_findings_find(owner->active, rule->replaced_by);
+    Judgement judgement = is_replaced ? CLEAR : rule->judge(&input, &claim);
     if (judgement == HOLDS) {
-        record_claim(owner, finding, &claim);
-    } else if (finding && (judgement == CLEAR || model->now.at_ms - finding->held_ms > ABSTAIN_LINGER_MS)) {
-        active_findings_end(owner->active_findings, rule->id, &model->findings, owner->sums);
-    } else if (finding) {
-        finding->holding = false;
-        finding->confirmed_ms = 0;
+        record_claim(owner, current, &claim);
+        return;
     }
+    if (!current)
+        return;
+    bool lingers = judgement == ABSTAIN && model->now.at_ms - current->held_ms <= ABSTAIN_LINGER_MS;
+    if (!lingers) {
+        end_episode(owner, rule->id);
+        return;
+    }
+    current->holding = false;
+    current->confirmed_ms = 0;
 }
 
-static void judge_all(const FindingOwner *owner, RuleSubject subject) {
-    Model *model = owner->model;
+// Adds the time since the last sample to each finding that held throughout it.
+static void count_time(const FindingOwner *owner) {
+    const Model *model = owner->model;
+    if (!model->step_ms)
+        return;
     double step_s = (double)model->step_ms / 1000;
-    for (int i = 0; i < owner->active_findings->count; i++) {
-        Finding *finding = &owner->active_findings->items[i];
-        if (!finding->holding || !model->step_ms)
+    for (int i = 0; i < owner->active->count; i++) {
+        Finding *finding = &owner->active->items[i];
+        if (!finding->holding)
             continue;
         finding->held_ms = model->now.at_ms;
         finding->seconds += step_s;
         finding->lost_chip_s += finding->wasted_chips * step_s;
     }
-    if (model->unbroken_since_ms == model->now.at_ms)
-        active_findings_end_all(owner->active_findings, &model->findings, owner->sums);
-    // A job that ends or lets go of its chips keeps only the findings that can still be said of it.
+}
+
+// A job that ends or lets go of its chips keeps only the findings that some rule can still raise about it.
+static void end_outdated_findings(const FindingOwner *owner, RuleSubject subject) {
+    if (!owner->active->count)
+        return;
     FindingSet possible = 0;
-    for (int i = 0; owner->active_findings->count && i < COUNT_OF(RULES); i++)
-        possible |= RULES[i].subject & subject ? FINDING_BIT(RULES[i].id) : 0;
-    for (int i = owner->active_findings->count - 1; i >= 0; i--)
-        if (!finding_set_has(possible, owner->active_findings->items[i].id))
-            active_findings_end(owner->active_findings, owner->active_findings->items[i].id, &model->findings,
-                                owner->sums);
-    for (int i = 0; (model->window_ended || model->states_changed) && i < COUNT_OF(RULES); i++) {
+    for (int i = 0; i < COUNT_OF(RULES); i++)
+        if (RULES[i].subject & subject)
+            possible |= FINDING_BIT(RULES[i].id);
+    for (int i = owner->active->count - 1; i >= 0; i--)
+        if (!finding_set_has(possible, owner->active->items[i].id))
+            end_episode(owner, owner->active->items[i].id);
+}
+
+static void judge_all(const FindingOwner *owner, RuleSubject subject) {
+    Model *model = owner->model;
+    count_time(owner);
+    bool after_hole = model->unbroken_since_ms == model->now.at_ms;
+    if (after_hole)
+        active_findings_end_all(owner->active, &model->findings, owner->sums);
+    end_outdated_findings(owner, subject);
+    if (!model->window_ended && !model->states_changed)
+        return;
+    for (int i = 0; i < COUNT_OF(RULES); i++) {
         const Rule *rule = &RULES[i];
-        if (rule->subject & subject && !finding_set_has(model->settings.ignored, rule->id) &&
-            (model->window_ended || rule->traits & AT_ONCE))
+        bool applies = (rule->subject & subject) && !finding_set_has(model->settings.ignored, rule->id);
+        bool is_due = model->window_ended || (rule->traits & AT_ONCE);
+        if (applies && is_due)
             apply_rule(owner, rule);
     }
 }
 
 static RuleSubject subject_of(const JobTrack *job) {
-    return job->record.ended ? OF_ENDED_JOB : job->chips > 0 ? OF_JOB : OF_JOB_WITHOUT_CHIPS;
+    if (job->record.ended)
+        return OF_ENDED_JOB;
+    return job->chips > 0 ? OF_JOB : OF_JOB_WITHOUT_CHIPS;
 }
 
 void advisor_add(Model *model, const Sample *sample) {
     model_add(model, sample);
-    for (JobTrack *job = model->jobs; job && job < model->jobs + model->job_count; job++)
-        judge_all(&(FindingOwner){model, job, &job->active_findings, job->record.findings}, subject_of(job));
-    judge_all(&(FindingOwner){model, NULL, &model->active_findings, NULL}, OF_WHOLE);
+    for (int i = 0; i < model->job_count; i++) {
+        JobTrack *job = &model->jobs[i];
+        FindingOwner owner = {
+            .model = model, .job = job, .active = &job->active_findings, .sums = job->record.findings};
+        judge_all(&owner, subject_of(job));
+    }
+    FindingOwner run = {.model = model, .active = &model->active_findings};
+    judge_all(&run, OF_WHOLE);
 }

@@ -2,12 +2,16 @@
 
 #include "rule.h"
 
+// Transfers are a finding when they take more than this share of busy time.
 #define TRANSFERS_PCT 30
-// Of all working time.
+// They are no warning while they take less than this share of all working time, busy or idle.
 #define TRIFLING_PCT 5
-// A trace is short, so a compilation counts from less than in a log.
+// This takes in the bins of gaps up to 1 ms, with room for a rounding error in the bin's limit.
+#define SHORT_GAP_S 0.002
+// A trace is short, so a shorter compilation counts than in a log.
 #define LEAST_COMPILING_S 0.01
 
+// Returns whether the rule's finding holds, and then describes it in `claim`.
 typedef bool ProfileRuleFunction(const Profile *profile, Finding *claim);
 
 static const ProfileGap *longest_gap_in(const Profile *profile, HostActivity activity) {
@@ -18,13 +22,16 @@ static const ProfileGap *longest_gap_in(const Profile *profile, HostActivity act
 }
 
 static void cite_op(const ProfileOp *op, const char *lead, Finding *claim) {
-    TEXT_APPEND(claim->evidence, " %s %.60s, with %s of busy time%s%.80s.", lead, op->share.name,
-                units_percent(op->share.time_pct).text, *op->source ? ", from " : "", op->source);
+    TEXT_APPEND(claim->evidence, " %s %.60s, with %s of busy time", lead, op->share.name,
+                units_percent(op->share.time_pct).text);
+    if (*op->source)
+        TEXT_APPEND(claim->evidence, ", from %.80s", op->source);
+    TEXT_APPEND(claim->evidence, ".");
 }
 
 static bool recompiles(const Profile *profile) {
-    return profile->compiling_pct > 100 * COMPILING_SHARE &&
-           profile->compiling_pct / 100 * profile->span_s >= LEAST_COMPILING_S;
+    double compiling_s = profile->compiling_pct / 100 * profile->span_s;
+    return profile->compiling_pct > 100 * COMPILING_SHARE && compiling_s >= LEAST_COMPILING_S;
 }
 
 static bool judge_compiling(const Profile *profile, Finding *claim) {
@@ -43,31 +50,55 @@ static bool judge_compiling(const Profile *profile, Finding *claim) {
     return true;
 }
 
-static double idle_in_short_gaps_pct(const Profile *profile) {
-    double short_s = 0, all_s = 0;
+static bool gaps_are_mostly_short(const Profile *profile) {
+    double short_s = 0;
+    double all_s = 0;
     for (int i = 0; i < PROFILE_GAP_BINS; i++) {
-        all_s += profile->gap_bins[i].seconds;
-        short_s += profile->gap_bins[i].up_to_s < 0.002 ? profile->gap_bins[i].seconds : 0;
+        const ProfileBin *bin = &profile->gap_bins[i];
+        all_s += bin->seconds;
+        if (bin->up_to_s < SHORT_GAP_S)
+            short_s += bin->seconds;
     }
-    return all_s > 0 ? 100 * short_s / all_s : 100;
+    // With no gap long enough for any bin, the idle time lies in the shortest gaps of all.
+    return !(all_s > 0) || short_s > all_s / 2;
 }
 
-static void blame_host(const Profile *profile, Finding *claim) {
+// What fills most of the long gaps. Compiling is left out, since it has a finding of its own.
+static HostActivity main_activity(const Profile *profile) {
     HostActivity most = ACTIVITY_UNKNOWN;
     for (HostActivity activity = ACTIVITY_INPUT; activity < ACTIVITY_COUNT; activity++)
-        most = profile->activity_pct[activity] > profile->activity_pct[most] ? activity : most;
-    const ProfileGap *gap = longest_gap_in(profile, most);
-    claim->signs |= SIGN_INPUT | SIGN_DISPATCH;
-    if (idle_in_short_gaps_pct(profile) > 50) {
-        claim->signs = SIGN_PROFILED | SIGN_DISPATCH;
+        if (profile->activity_pct[activity] > profile->activity_pct[most])
+            most = activity;
+    return most;
+}
+
+// The signs that choose the cures. An activity that points to neither cause gets the cures of both.
+static uint64_t signs_of_activity(HostActivity activity) {
+    switch (activity) {
+    case ACTIVITY_INPUT:
+    case ACTIVITY_TO_DEVICE: return SIGN_INPUT;
+    case ACTIVITY_TO_HOST:
+    case ACTIVITY_DISPATCH: return SIGN_DISPATCH;
+    default: return SIGN_INPUT | SIGN_DISPATCH;
+    }
+}
+
+// Says what the host did while the cores waited, and signs the claim for the cures of that.
+static void blame_host(const Profile *profile, Finding *claim) {
+    if (gaps_are_mostly_short(profile)) {
+        claim->signs |= SIGN_DISPATCH;
         TEXT_APPEND(claim->evidence, " Most of that is in gaps under 1 ms, which points to dispatch or sync.");
-    } else if (most) {
-        if (most != ACTIVITY_OTHER)
-            claim->signs &=
-                most == ACTIVITY_INPUT || most == ACTIVITY_TO_DEVICE ? ~(uint64_t)SIGN_DISPATCH : ~(uint64_t)SIGN_INPUT;
-        TEXT_APPEND(claim->evidence, " For %s of the long gaps the host was %s%s%s.",
-                    units_percent(profile->activity_pct[most]).text, ACTIVITY_WORDS[most], gap ? ", in " : "",
-                    gap ? gap->host_event : "");
+        return;
+    }
+    HostActivity activity = main_activity(profile);
+    claim->signs |= signs_of_activity(activity);
+    if (activity != ACTIVITY_UNKNOWN) {
+        TEXT_APPEND(claim->evidence, " For %s of the long gaps the host was %s",
+                    units_percent(profile->activity_pct[activity]).text, ACTIVITY_WORDS[activity]);
+        const ProfileGap *gap = longest_gap_in(profile, activity);
+        if (gap)
+            TEXT_APPEND(claim->evidence, ", in %s", gap->host_event);
+        TEXT_APPEND(claim->evidence, ".");
     } else if (profile->activity_pct[ACTIVITY_UNKNOWN] > 0) {
         TEXT_APPEND(claim->evidence, " No host event explains the long gaps. A loader in plain Python leaves none.");
     } else if (isnan(profile->compiling_pct)) {
@@ -76,10 +107,14 @@ static void blame_host(const Profile *profile, Finding *claim) {
     }
 }
 
+static bool lacks_op_names(const Profile *profile) {
+    return isnan(profile->waiting_pct);
+}
+
 static bool judge_idle(const Profile *profile, Finding *claim) {
     double idle_pct = profile->working_idle_pct - (recompiles(profile) ? profile->compile_stall_pct : 0);
     // A file that has lost its ops' names has also lost the marks of dropped events, which look like gaps.
-    if (!(idle_pct > HOST_BOUND_IDLE_PCT) || isnan(profile->waiting_pct))
+    if (!(idle_pct > HOST_BOUND_IDLE_PCT) || lacks_op_names(profile))
         return false;
     finding_add_value(claim, "idle_pct", idle_pct);
     TEXT_FORMAT(claim->summary, "Waiting on the host: idle %s while working", units_percent(idle_pct).text);
@@ -108,8 +143,19 @@ static void blame_transfers(const Profile *profile, double copy_pct, Finding *cl
                 units_percent(profile->transfer_pct).text, kinds[most].words);
 }
 
+static const ProfileOp *longest_transfer(const Profile *profile) {
+    for (int i = 0; i < profile->op_count; i++)
+        if (profile->ops[i].share.transfers)
+            return &profile->ops[i];
+    return NULL;
+}
+
+static bool waits_on_transfers(const Profile *profile) {
+    return profile->transfer_pct > TRANSFERS_PCT;
+}
+
 static bool judge_transfers(const Profile *profile, Finding *claim) {
-    if (!(profile->transfer_pct > TRANSFERS_PCT))
+    if (!waits_on_transfers(profile))
         return false;
     double copy_pct = fmax(profile->transfer_pct - profile->collective_pct - profile->feed_pct - profile->send_pct, 0);
     blame_transfers(profile, copy_pct, claim);
@@ -123,28 +169,35 @@ static bool judge_transfers(const Profile *profile, Finding *claim) {
         TEXT_APPEND(claim->evidence, ", with %s in sends and receives, to another slice or to the host",
                     units_percent(profile->send_pct).text);
     TEXT_APPEND(claim->evidence, ". A duty cycle may count these as work.");
-    const ProfileOp *op = profile->ops;
-    while (op < profile->ops + profile->op_count && !op->share.transfers)
-        op++;
-    if (op < profile->ops + profile->op_count)
+    const ProfileOp *op = longest_transfer(profile);
+    if (op)
         cite_op(op, "The longest is", claim);
-    if (profile->transfer_pct * (100 - profile->working_idle_pct) / 100 < TRIFLING_PCT) {
+    double of_working_time_pct = profile->transfer_pct * (100 - profile->working_idle_pct) / 100;
+    if (of_working_time_pct < TRIFLING_PCT) {
         claim->severity = SEVERITY_INFO;
         TEXT_APPEND(claim->evidence, " It matters little until the cores are busier.");
     }
     return true;
 }
 
-// A rate over the whole span, as it is in busy time alone.
-static double while_busy(const Profile *profile, double pct) {
-    return pct * 100 / profile->busy_pct;
+// Turns a rate over the whole span into the rate in busy time alone.
+static double while_busy(const Profile *profile, double rate) {
+    return rate * 100 / profile->busy_pct;
+}
+
+static bool is_memory_bound(const Profile *profile) {
+    double hbm_pct = while_busy(profile, profile->hbm_pct);
+    // A share above 100% shows that the trace's counts of bytes are wrong.
+    bool uses_most_bandwidth = hbm_pct > MEMORY_BOUND_BANDWIDTH_PCT && hbm_pct <= 100;
+    bool computes_much = while_busy(profile, profile->peak_pct) >= MEMORY_BOUND_MXU_PCT;
+    return profile->bound == BOUND_MEMORY && uses_most_bandwidth && !computes_much;
 }
 
 static bool judge_memory(const Profile *profile, Finding *claim) {
-    double hbm_pct = while_busy(profile, profile->hbm_pct), peak_pct = while_busy(profile, profile->peak_pct);
-    if (profile->bound != BOUND_MEMORY || !(hbm_pct > MEMORY_BOUND_BANDWIDTH_PCT && hbm_pct <= 100) ||
-        peak_pct >= MEMORY_BOUND_MXU_PCT)
+    if (!is_memory_bound(profile))
         return false;
+    double hbm_pct = while_busy(profile, profile->hbm_pct);
+    double peak_pct = while_busy(profile, profile->peak_pct);
     finding_add_value(claim, "hbm_bandwidth_pct", hbm_pct);
     finding_add_value(claim, "peak_pct", peak_pct);
     TEXT_FORMAT(claim->summary, "Bound by memory: HBM bandwidth %s, FLOPs %s of the peak", units_percent(hbm_pct).text,
@@ -156,10 +209,12 @@ static bool judge_memory(const Profile *profile, Finding *claim) {
 }
 
 static bool judge_mxu(const Profile *profile, Finding *claim) {
-    double busy_pct = 100 - profile->working_idle_pct, peak_pct = while_busy(profile, profile->peak_pct);
-    // Kernels that report no FLOPs may have run at the peak. The other two say why it is low.
-    if (!(busy_pct >= BUSY_PCT && peak_pct + profile->flops_unknown_pct < LOW_MXU_PCT) ||
-        judge_transfers(profile, &(Finding){0}) || judge_memory(profile, &(Finding){0}))
+    double busy_pct = 100 - profile->working_idle_pct;
+    double peak_pct = while_busy(profile, profile->peak_pct);
+    // Kernels that report no FLOPs may have run at the peak.
+    bool is_busy_but_slow = busy_pct >= BUSY_PCT && peak_pct + profile->flops_unknown_pct < LOW_MXU_PCT;
+    bool other_rule_says_why = waits_on_transfers(profile) || is_memory_bound(profile);
+    if (!is_busy_but_slow || other_rule_says_why)
         return false;
     finding_add_value(claim, "peak_pct", peak_pct);
     finding_add_value(claim, "duty_pct", busy_pct);
@@ -187,42 +242,50 @@ static const struct {
     {FINDING_LOW_MXU, SEVERITY_INFO, judge_mxu},
 };
 
-static void sum_up(Profile *profile) {
-    if (!profile->device_count) {
-        TEXT_SET(profile->verdict, "No TPU ops, so nothing to judge");
-    } else if (profile->finding_count) {
-        TEXT_SET(profile->verdict, profile->findings->summary);
-    } else if (isnan(profile->waiting_pct)) {
-        TEXT_SET(profile->verdict, "Too little could be read to judge: the ops' names are missing");
-    } else {
-        TEXT_SET(profile->verdict, "No finding");
-        if (!isnan(profile->busy_pct))
-            TEXT_APPEND(profile->verdict, ": busy %s", profile_percent(profile->busy_pct).text);
-        if (!isnan(profile->peak_pct))
-            TEXT_APPEND(profile->verdict, ", at %s of the peak", units_percent(profile->peak_pct).text);
-        else
-            TEXT_APPEND(profile->verdict, ", but how well the cores were used cannot be told");
-        TEXT_APPEND(profile->verdict, ". The longest op is %.60s, with %s of busy time", profile->ops->share.name,
-                    units_percent(profile->ops->share.time_pct).text);
-    }
+static void write_verdict_without_findings(Profile *profile) {
+    TEXT_SET(profile->verdict, "No finding");
+    if (!isnan(profile->busy_pct))
+        TEXT_APPEND(profile->verdict, ": busy %s", profile_percent(profile->busy_pct).text);
+    if (!isnan(profile->peak_pct))
+        TEXT_APPEND(profile->verdict, ", at %s of the peak", units_percent(profile->peak_pct).text);
+    else
+        TEXT_APPEND(profile->verdict, ", but how well the cores were used cannot be told");
+    const ProfileShare *longest = &profile->ops[0].share;
+    TEXT_APPEND(profile->verdict, ". The longest op is %.60s, with %s of busy time", longest->name,
+                units_percent(longest->time_pct).text);
+}
+
+// Gives a claim its devices and its advice, and adds it to the profile's findings.
+static void add_finding(Profile *profile, Finding *claim) {
+    // Device numbers mean nothing across several hosts.
+    if (profile->host_count == 1)
+        for (int d = 0; d < profile->device_count; d++)
+            device_set_add(&claim->devices, profile->devices[d].index);
+    Job job = {.kind = profile->serving ? JOB_SERVING : JOB_UNKNOWN};
+    TEXT_SET(job.framework, profile->framework);
+    remedies_prescribe_on(&job, profile->accelerator, claim);
+    *APPEND(profile->findings, profile->finding_count) = *claim;
 }
 
 void advisor_judge_profile(Profile *profile, FindingSet ignored) {
-    Job job = {.kind = profile->serving ? JOB_SERVING : JOB_UNKNOWN};
-    TEXT_SET(job.framework, profile->framework);
     profile->finding_count = 0;
-    for (int i = 0; profile->device_count && i < COUNT_OF(RULES); i++) {
+    if (!profile->device_count) {
+        TEXT_SET(profile->verdict, "No TPU ops, so nothing to judge");
+        return;
+    }
+    for (int i = 0; i < COUNT_OF(RULES); i++) {
         Finding claim = {.id = RULES[i].id,
                          .severity = RULES[i].severity,
                          .confirmed = true,
                          .holding = true,
                          .signs = SIGN_PROFILED};
-        if (finding_set_has(ignored, claim.id) || !RULES[i].judge(profile, &claim))
-            continue;
-        for (int d = 0; profile->host_count == 1 && d < profile->device_count; d++)
-            device_set_add(&claim.devices, profile->devices[d].index);
-        remedies_prescribe_on(&job, profile->accelerator, &claim);
-        *APPEND(profile->findings, profile->finding_count) = claim;
+        if (!finding_set_has(ignored, claim.id) && RULES[i].judge(profile, &claim))
+            add_finding(profile, &claim);
     }
-    sum_up(profile);
+    if (profile->finding_count)
+        TEXT_SET(profile->verdict, profile->findings[0].summary);
+    else if (lacks_op_names(profile))
+        TEXT_SET(profile->verdict, "Too little could be read to judge: the ops' names are missing");
+    else
+        write_verdict_without_findings(profile);
 }

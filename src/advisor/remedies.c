@@ -4,42 +4,65 @@
 
 #include <string.h>
 
-static unsigned facts_of_job(const Job *job) {
-    const char *name = job->framework;
-    if (job->kind == JOB_SERVING || (job->kind == JOB_UNKNOWN && strcasestr(job->name, "vllm")))
-        return IS_SERVER;
+#define WIDE_MXU 256
+
+static uint64_t facts_of_torch(const char *framework) {
     // torchax calls itself PyTorch/XLA2, and has none of torch_xla's names.
-    if (strcasestr(name, "torch"))
-        return IS_TORCH | (strcasestr(name, "xla")   ? (strcasestr(name, "xla2") ? 0 : IS_TORCH_XLA)
-                           : strcasestr(name, "tpu") ? IS_TORCH_TPU
-                                                     : 0);
-    // Keras 3 runs on any of them, so its name settles nothing.
-    return strcasestr(name, "jax")                                    ? IS_JAX
-           : strcasestr(name, "tensorflow") || text_equal(name, "tf") ? IS_TENSORFLOW
-                                                                      : 0;
+    if (strcasestr(framework, "xla2"))
+        return IS_TORCH;
+    if (strcasestr(framework, "xla"))
+        return IS_TORCH | IS_TORCH_XLA;
+    if (strcasestr(framework, "tpu"))
+        return IS_TORCH | IS_TORCH_TPU;
+    return IS_TORCH;
 }
 
-static unsigned facts_of_chip(const char *accelerator) {
+static uint64_t facts_of_job(const Job *job) {
+    bool looks_like_server = job->kind == JOB_UNKNOWN && strcasestr(job->name, "vllm");
+    if (job->kind == JOB_SERVING || looks_like_server)
+        return IS_SERVER;
+    if (strcasestr(job->framework, "torch"))
+        return facts_of_torch(job->framework);
+    if (strcasestr(job->framework, "jax"))
+        return IS_JAX;
+    if (strcasestr(job->framework, "tensorflow") || text_equal(job->framework, "tf"))
+        return IS_TENSORFLOW;
+    // Keras 3 runs on any of these, so its name tells nothing.
+    return 0;
+}
+
+static uint64_t facts_of_chip(const char *accelerator) {
     const Generation *generation = generation_by_name(accelerator);
-    return !generation ? 0 : generation->mxu_width == 256 ? ON_WIDE_MXU : ON_NARROW_MXU;
+    if (!generation)
+        return 0;
+    return generation->mxu_width == WIDE_MXU ? ON_WIDE_MXU : ON_NARROW_MXU;
 }
 
-static unsigned facts_of_host(const Model *model, const Host *host) {
-    static const unsigned places[PLATFORM_COUNT] = {[PLATFORM_GKE] = ON_GKE,
-                                                    [PLATFORM_KAGGLE] = ON_KAGGLE,
-                                                    [PLATFORM_COLAB] = ON_COLAB,
-                                                    [PLATFORM_SLICE] = ON_SLICE,
-                                                    [PLATFORM_TPU_API] = ON_TPU_API};
-    unsigned facts = places[host->platform] | facts_of_chip(host->accelerator);
-    facts |= host->slice_worker ? ON_SLICE : 0;
-    facts |= value_good(host->worker) ? ON_LISTED_WORKER : 0;
-    facts |= host->scan == SCAN_CONTAINER ? IN_CONTAINER : 0;
-    if (model->now.scope != SCOPE_POD)
-        facts |= host->device_count == 4 ? ON_FOUR_CORES : host->device_count == 8 ? ON_EIGHT_CORES : 0;
+static uint64_t facts_of_host(const Model *model, const Host *host) {
+    static const uint64_t PLATFORM_FACTS[PLATFORM_COUNT] = {[PLATFORM_GKE] = ON_GKE,
+                                                            [PLATFORM_KAGGLE] = ON_KAGGLE,
+                                                            [PLATFORM_COLAB] = ON_COLAB,
+                                                            [PLATFORM_SLICE] = ON_SLICE,
+                                                            [PLATFORM_TPU_API] = ON_TPU_API};
+    uint64_t facts = PLATFORM_FACTS[host->platform] | facts_of_chip(host->accelerator);
+    if (host->slice_worker)
+        facts |= ON_SLICE;
+    if (value_good(host->worker))
+        facts |= ON_LISTED_WORKER;
+    if (host->scan == SCAN_CONTAINER)
+        facts |= IN_CONTAINER;
+    // A pod's job has more cores than any one host.
+    if (model->now.scope == SCOPE_POD)
+        return facts;
+    if (host->device_count == 4)
+        facts |= ON_FOUR_CORES;
+    if (host->device_count == 8)
+        facts |= ON_EIGHT_CORES;
     return facts;
 }
 
-// In a pod, a host that does not answer has no generation.
+// The host whose facts choose the cures, or NULL. For a pod or the whole run it is the first whose generation is known,
+// since a host that does not answer has none.
 static const Host *host_to_go_by(const Model *model, const JobTrack *job) {
     const Host *hosts = model->now.hosts;
     if (job && job->host != EVERY_HOST)
@@ -47,19 +70,26 @@ static const Host *host_to_go_by(const Model *model, const JobTrack *job) {
     for (int h = 0; h < model->now.host_count; h++)
         if (*hosts[h].accelerator)
             return &hosts[h];
-    return model->now.host_count ? hosts : NULL;
+    return model->now.host_count ? &hosts[0] : NULL;
+}
+
+static bool fits(const Remedy *remedy, uint64_t facts) {
+    bool has_all_it_needs = (facts & remedy->when) == remedy->when;
+    return has_all_it_needs && !(facts & remedy->unless);
 }
 
 static void prescribe(uint64_t facts, Finding *claim) {
-    facts |= claim->signs;
-    for (const Remedy *remedy = REMEDIES; remedy < REMEDIES + REMEDY_COUNT; remedy++)
-        if (remedy->findings >> claim->id & 1 && !(remedy->when & ~facts) && !(remedy->unless & facts))
-            finding_add_step(claim, remedy->text);
+    for (int i = 0; i < REMEDY_COUNT; i++)
+        if (finding_set_has(REMEDIES[i].findings, claim->id) && fits(&REMEDIES[i], facts | claim->signs))
+            finding_add_step(claim, REMEDIES[i].text);
 }
 
 void remedies_prescribe(const Model *model, const JobTrack *job, Finding *claim) {
+    uint64_t facts = job ? facts_of_job(&job->record.job) : IS_NO_JOB;
     const Host *host = host_to_go_by(model, job);
-    prescribe((job ? facts_of_job(&job->record.job) : IS_NO_JOB) | (host ? facts_of_host(model, host) : 0), claim);
+    if (host)
+        facts |= facts_of_host(model, host);
+    prescribe(facts, claim);
 }
 
 void remedies_prescribe_for(const Job *job, Finding *claim) {

@@ -1,10 +1,12 @@
-// Advice is one table: a row a cure, with the findings that it cures and the facts under which it fits.
+// All advice comes from one table. Each row is a cure, with the findings that it cures and the facts under which it
+// fits.
 #pragma once
 
 #include "model/model.h"
 
+// The facts that decide which cures fit, one bit each.
 typedef enum {
-    // Of the job. A server has no framework here, since a framework's cures are for training.
+    // These are about the job. A server has no framework here, since a framework's cures are for training.
     IS_SERVER = 1 << 0,
     IS_JAX = 1 << 1,
     IS_TORCH = 1 << 2, // with one of the next two, where its name says which
@@ -13,7 +15,7 @@ typedef enum {
     IS_TENSORFLOW = 1 << 5,
     IS_NO_JOB = 1 << 6, // the finding is the whole run's
 
-    // Of its host.
+    // These are about its host.
     ON_GKE = 1 << 7,
     ON_KAGGLE = 1 << 8,
     ON_COLAB = 1 << 9,
@@ -26,15 +28,15 @@ typedef enum {
     ON_WIDE_MXU = 1 << 16,
     IN_CONTAINER = 1 << 17,
 
-    // What only the rule knows, and puts in its claim's `signs`.
-    SIGN_INPUT = 1 << 18,
-    SIGN_DISPATCH = 1 << 19,
+    // Only the rule knows these, and it puts them in its claim's `signs`.
+    SIGN_INPUT = 1 << 18,     // the job may be waiting for its input
+    SIGN_DISPATCH = 1 << 19,  // the host may be too slow to send it programs
     SIGN_UNMETERED = 1 << 20, // Grain or Orbax, which could confirm it, does not report
     SIGN_ALL_SEEN = 1 << 21,  // no other job can be at work on the host, seen or hidden
-    SIGN_ORPHANS = 1 << 22,
-    SIGN_HANGS = 1 << 23,
+    SIGN_ORPHANS = 1 << 22,   // the holders are workers whose parent has gone
+    SIGN_HANGS = 1 << 23,     // the runtime times out
     SIGN_LOCAL_ADDRESSES = 1 << 24,
-    SIGN_SUSPENDED = 1 << 25,
+    SIGN_SUSPENDED = 1 << 25, // a signal has stopped the job
     SIGN_NOT_SAVES = 1 << 26, // the stops are known to be something else
     SIGN_NOT_COMPILES = 1 << 27,
     SIGN_LONG_STOPS = 1 << 28,
@@ -50,8 +52,9 @@ typedef enum {
 
 typedef struct {
     FindingSet findings;
-    uint64_t when, unless; // it fits with every Fact of the first, and none of the second
-    const char *text;      // a line to paste comes last, with no full stop
+    uint64_t when;    // it fits if all of these facts hold
+    uint64_t unless;  // and none of these
+    const char *text; // a line to paste comes last, with no full stop
 } Remedy;
 
 // remedy_table.c
@@ -60,6 +63,6 @@ extern const int REMEDY_COUNT;
 
 // Adds the cures that fit to a claim's steps. `job` is NULL for the whole run's.
 void remedies_prescribe(const Model *model, const JobTrack *job, Finding *claim);
-// The same for a job that no model has, where nothing is known of its host.
+// These do the same for a job that is in no model, where nothing is known of the host, or only its generation.
 void remedies_prescribe_for(const Job *job, Finding *claim);
 void remedies_prescribe_on(const Job *job, const char *accelerator, Finding *claim);

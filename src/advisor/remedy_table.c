@@ -1,9 +1,10 @@
-// Every cure. A finding's steps are the rows that fit, in this order, so the likeliest comes first.
+// The table of cures. A row gives the findings that it cures, the facts that must all hold, the facts of which none may
+// hold, and the text. A finding's steps are the rows that fit, in this order, so the likeliest comes first.
 #include "remedies.h"
 
 #include "base/mem.h"
 
-#define FOR(id) (UINT64_C(1) << FINDING_##id)
+#define FOR(id) FINDING_BIT(FINDING_##id)
 #define IDLE_TIME (FOR(HOST_BOUND) | FOR(INPUT_BOUND))
 #define STOPS (FOR(STALLS) | FOR(CHECKPOINT_STALL))
 #define RECOMPILES (FOR(STALLS) | FOR(SLOWDOWN) | FOR(RECOMPILING))
@@ -11,7 +12,7 @@
 // Transfers that are none of these are copies.
 #define NAMED_TRANSFERS (SIGN_COLLECTIVES | SIGN_INPUT | SIGN_SENDS)
 
-// A neutral row stands in unless one of these has a row of its own.
+// These kinds of job usually have rows of their own, so the general row for a cure leaves them out.
 #define OWN_ROW (IS_SERVER | IS_JAX | IS_TORCH_XLA | IS_TENSORFLOW)
 #define MANAGED (ON_GKE | ON_KAGGLE | ON_COLAB)
 

@@ -1,3 +1,5 @@
+// What the rules have in common. A rule is a function that looks at the model and says whether its finding holds. It
+// keeps no state of its own, and advisor.c lists the rules and keeps the findings that they raise.
 #pragma once
 
 #include "base/median.h"
@@ -10,7 +12,7 @@
 
 #define MINUTE_WINDOWS ((int)(MINUTE_MS / WINDOW_MS))
 
-// A profile is judged by these too.
+// The rules for a profile use these thresholds too.
 #define HOST_BOUND_IDLE_PCT 10
 #define COMPILING_SHARE 0.1
 #define BUSY_PCT 75
@@ -19,77 +21,94 @@
 #define MEMORY_BOUND_MXU_PCT 50
 
 typedef enum {
-    CLEAR,   // the figures show that it does not hold
-    ABSTAIN, // they are missing, or the job is between bursts: a raised finding stays a little longer
+    CLEAR,   // the figures show that the finding does not hold
+    ABSTAIN, // the figures are missing, or the job is between bursts, so a raised finding stays a little longer
     HOLDS,
 } Judgement;
 
 // What a rule is asked about.
 typedef struct {
     const Model *model;
-    const JobTrack *job;   // NULL for a rule about the whole run
-    const Finding *raised; // or NULL. It lets a rule keep to a laxer threshold, so that it does not flap
+    const JobTrack *job; // NULL for a rule about the whole run
+    // The rule's current finding, or NULL. While there is one, a rule keeps to a laxer threshold, so that the finding
+    // does not come and go.
+    const Finding *raised;
 } RuleInput;
 
-// Fills in `claim` when it holds. Its steps come from remedy_table.c.
+// A rule whose finding holds describes it in `claim`. The advice is added afterwards, from remedy_table.c.
 typedef Judgement RuleFunction(const RuleInput *input, Finding *claim);
 
-// rules_unused.c: is anything running, and has it hung or ended?
+// rules_unused.c: nothing runs, or a job has hung or ended.
 RuleFunction judge_no_job, judge_idle_job, judge_stopped, judge_job_ended;
-// rules_progress.c: does it still take steps?
+// rules_progress.c: a job no longer takes steps.
 RuleFunction judge_no_progress;
-// rules_presence.c: are a job's figures there, and can they be believed?
+// rules_presence.c: a job's figures are missing, or cannot be believed.
 RuleFunction judge_no_metrics, judge_gauge_suspect, judge_slice_error, judge_unreachable;
-// rules_devices.c: does every device pull its weight?
+// rules_devices.c: some devices are idle, lag behind, or are running out of HBM.
 RuleFunction judge_idle_devices, judge_free_devices, judge_straggler, judge_hbm_pressure;
-// rules_waiting.c: where does the time go?
+// rules_waiting.c: a working job waits for its host or its input.
 RuleFunction judge_host_bound, judge_input_bound;
-// rules_stops.c: where did the night go?
+// rules_stops.c: work stops again and again, or for long.
 RuleFunction judge_stops;
-// rules_failure.c: why did it die, or not start?
+// rules_failure.c: a job has died, cannot start, or learns nothing.
 RuleFunction judge_job_failed, judge_command_failed, judge_out_of_memory, judge_tpu_in_use, judge_on_cpu,
     judge_nan_loss;
-// rules_pace.c: what holds it up, by its own account?
+// rules_pace.c: a job's own output shows what holds it up.
 RuleFunction judge_recompiling, judge_queueing;
-// rules_slowdown.c: is it slower than it was?
+// rules_slowdown.c: a job is slower than it was.
 RuleFunction judge_slowdown;
-// rules_resources.c: will memory or a disk run out?
+// rules_resources.c: the host's memory or a disk will run out.
 RuleFunction judge_host_memory, judge_disk_space;
-// For a job that has ended: says so if the kernel killed a process for want of memory about then.
-void evidence_add_oom_kill(const RuleInput *input, Finding *claim);
-// rules_compute.c: how well is busy time used?
+// rules_compute.c: busy time is used poorly.
 RuleFunction judge_low_mxu, judge_memory_bound;
 
 // drain.c
+// A lasting loss of free memory or disk space.
 typedef struct {
     double lost_mib;
-    int minutes; // in which it did, or 0 for no drain
+    int minutes; // in which that was lost, or 0 if there is no drain
 } CapacityDrain;
-// Over three times `third` minutes. A drain that is `raised` need only go on, and not be steady.
+// Looks for a drain over the last three times `third` minutes. One that is `raised` need only go on, and need not be
+// steady.
 CapacityDrain drain_over(const CapacityTrend *trend, double total_mib, int third, bool raised);
-// In `count` minutes, the latest of them `back` ago. NaN for none.
+// The least that was free in `count` minutes, the latest of them `back` minutes ago. It is NaN without a reading.
 double drain_least_free(const CapacityTrend *trend, int back, int count);
 
 // evidence.c
-// "device 3", or "devices 1-7 on HOST", or "HOST, HOST and 5 more".
+// Writes where a claim applies, as in "core 3", "cores 1-7 on HOST" or "HOST, HOST, HOST and 5 more".
 void evidence_places(const Model *model, const Finding *claim, char *out, size_t size);
-// These name the job's devices: those that are working, or all.
+// These name the job's devices in a claim: those that are working, or all.
 void evidence_add_working(const RuleInput *input, Finding *claim);
 void evidence_add_all(const RuleInput *input, Finding *claim);
-// "saving", "evaluating" or "compiling" for the events that explain a pause. Else NULL.
+// Adds to the claim about an ended job that the kernel killed a process for want of memory just then, if it did.
+void evidence_add_oom_kill(const RuleInput *input, Finding *claim);
+// Gives "saving", "evaluating" or "compiling" for an event that explains a pause, and NULL for any other.
 const char *evidence_activity(EventKind kind);
 // Whether a source or the search for owners has yet to answer.
 bool evidence_pending(const Host *host);
 // Whether the job has its hosts to itself.
 bool evidence_alone(const RuleInput *input);
-// Like model_next_core, but walks all the devices of the job's hosts.
+// Like model_next_core, but walks all the devices of the job's hosts, whether or not they are the job's.
 bool evidence_next_core(const RuleInput *input, Core *core);
+// The job's hosts are those in the sample from `first` up to, but not including, `end`.
+typedef struct {
+    int first, end;
+} HostRange;
+HostRange evidence_hosts(const RuleInput *input);
+// For a rule that counts its own losses: the time up to which they have been counted, by this episode or the last.
+int64_t evidence_billed_ms(const RuleInput *input, FindingId id);
 
-// A device's duty `back` windows ago, from 1.
+// Whether the job has a current finding with this id.
+static inline bool evidence_has_finding(const RuleInput *input, FindingId id) {
+    return active_findings_find(&input->job->active_findings, id) != NULL;
+}
+
+// A device's duty cycle `back` windows ago, where 1 is the last complete window.
 static inline float evidence_duty(const Model *model, const DeviceTrack *track, int back) {
     return track->windows[model_window_slot(model, back, RECENT_WINDOWS)];
 }
 
+// The job's means `back` windows ago, where 1 is the last complete window.
 static inline const JobWindow *evidence_window(const RuleInput *input, int back) {
     return &input->job->windows[model_window_slot(input->model, back, RECENT_WINDOWS)];
 }

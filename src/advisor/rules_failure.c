@@ -1,33 +1,42 @@
-// Why did it die, or not start? These go by what the job's output tells.
+// Rules about a job that has died, cannot start or learns nothing. They go by its output and its exit status.
 #include "rule.h"
 
 #include <signal.h>
 #include <string.h>
 
-// A job may catch an error and go on, and a tuner does so with VMEM again and again.
+// A shell's status for a process that a signal ended is this plus the signal.
+#define SIGNAL_STATUS 128
+// A running job may catch an error and go on, so an error is final only once it has been the log's last word for this
+// long. A tuner runs out of VMEM again and again, which takes a longer wait.
 #define FINAL_ERROR_S 10
 #define FINAL_VMEM_ERROR_S 120
 
+// Whether the job's log ends in this kind of error for good: the job has failed, or has been silent for `lasting_s`.
 static bool ends_in(const RuleInput *input, EventKind kind, double lasting_s) {
     const JobRecord *record = &input->job->record;
     const OutputFacts *facts = &record->job.log;
-    double silent_s = (double)input->model->now.wall_ms / 1000 - value_or_nan(facts->ending_wall_s);
-    // Output that is read alone has no more to come.
-    if (input->model->now.timing != TIMING_WATCHED && kind == EVENT_OUT_OF_MEMORY)
-        silent_s = INFINITY;
     if (facts->ending != kind)
         return false;
-    return record->ended ? outcome_is_failure(record->outcome) : silent_s >= lasting_s;
+    if (record->ended)
+        return outcome_is_failure(record->outcome);
+    // A log that is read alone has no more to come.
+    if (input->model->now.timing != TIMING_WATCHED && kind == EVENT_OUT_OF_MEMORY)
+        return true;
+    double silent_s = (double)input->model->now.wall_ms / 1000 - value_or_nan(facts->ending_wall_s);
+    return silent_s >= lasting_s;
 }
 
+// Makes a claim a confirmed one about all the job's devices.
 static void claim_job(const RuleInput *input, Finding *claim) {
     claim->confirmed = true;
     evidence_add_all(input, claim);
 }
 
+// Adds to the evidence the step that the job reached, and the chip time that it took.
 static void say_how_far(const RuleInput *input, Finding *claim) {
     const JobRecord *record = &input->job->record;
-    Value step = record->job.figures[JOB_STEP], total = record->job.figures[JOB_TOTAL_STEPS];
+    Value step = record->job.figures[JOB_STEP];
+    Value total = record->job.figures[JOB_TOTAL_STEPS];
     if (value_good(step)) {
         finding_add_value(claim, "step", step.number);
         TEXT_APPEND(claim->evidence, " Its last step was %s", progress_spell(JOB_STEP, step).text);
@@ -40,10 +49,13 @@ static void say_how_far(const RuleInput *input, Finding *claim) {
                     summary_chip_time(input->model, record->totals.chip_s).text);
 }
 
+// Gives "HBM" or "VMEM", or NULL if the log does not end in running out of either.
 static const char *memory_that_ran_out(const RuleInput *input) {
-    return ends_in(input, EVENT_OUT_OF_MEMORY, FINAL_ERROR_S)             ? "HBM"
-           : ends_in(input, EVENT_VMEM_OUT_OF_MEMORY, FINAL_VMEM_ERROR_S) ? "VMEM"
-                                                                          : NULL;
+    if (ends_in(input, EVENT_OUT_OF_MEMORY, FINAL_ERROR_S))
+        return "HBM";
+    if (ends_in(input, EVENT_VMEM_OUT_OF_MEMORY, FINAL_VMEM_ERROR_S))
+        return "VMEM";
+    return NULL;
 }
 
 Judgement judge_out_of_memory(const RuleInput *input, Finding *claim) {
@@ -53,13 +65,14 @@ Judgement judge_out_of_memory(const RuleInput *input, Finding *claim) {
         return CLEAR;
     claim_job(input, claim);
     claim->signs = facts->ending == EVENT_VMEM_OUT_OF_MEMORY ? SIGN_VMEM : 0;
-    double asked = value_or_nan(facts->asked_bytes), available = value_or_nan(facts->available_bytes);
+    double asked = value_or_nan(facts->asked_bytes);
+    double available = value_or_nan(facts->available_bytes);
     finding_add_value(claim, "asked_bytes", asked);
     finding_add_value(claim, "available_bytes", available);
     TEXT_FORMAT(claim->summary, "Out of %s", memory);
     if (!isnan(asked))
         TEXT_APPEND(claim->summary, ": it asked for %s", units_bytes(asked).text);
-    if (!isnan(asked + available))
+    if (!isnan(asked) && !isnan(available))
         TEXT_APPEND(claim->summary, ", and %s was available%s", units_bytes(available).text,
                     asked <= available ? ", but not in one piece" : "");
     TEXT_FORMAT(claim->evidence, "The log ends in the compiler's or the runtime's error for %s%s.", memory,
@@ -68,33 +81,54 @@ Judgement judge_out_of_memory(const RuleInput *input, Finding *claim) {
     return HOLDS;
 }
 
-// The holder that the log names, else the only other job that has chips.
-static const Job *holder_of(const RuleInput *input, int pid) {
-    const Host *host = &input->model->now.hosts[MAX(input->job->host, 0)];
-    const Process *process = host_process(host, pid);
-    const Job *holder = NULL;
-    if (pid)
-        return process ? host_job(host, process->job) : NULL;
+// The one job that has devices on the host, or NULL if there are none or several.
+static const Job *only_job_with_devices(const Host *host) {
+    const Job *only = NULL;
     for (int d = 0; d < host->device_count; d++) {
         const Job *job = host_job(host, host->devices[d].job);
-        if (job && holder && job != holder)
+        if (!job)
+            continue;
+        if (only && job != only)
             return NULL;
-        holder = job ? job : holder;
+        only = job;
     }
-    return holder && holder->id != input->job->record.job.id ? holder : NULL;
+    return only;
+}
+
+// The job that had the TPU, or NULL: that of the pid in the log, or else the only other job that has devices.
+static const Job *find_holder(const RuleInput *input) {
+    const Job *own = &input->job->record.job;
+    const Host *host = &input->model->now.hosts[MAX(input->job->host, 0)];
+    if (own->log.holder_pid) {
+        const Process *process = host_process(host, own->log.holder_pid);
+        return process ? host_job(host, process->job) : NULL;
+    }
+    const Job *holder = only_job_with_devices(host);
+    return holder && holder->id != own->id ? holder : NULL;
+}
+
+static bool was_kept_from_tpu(const RuleInput *input) {
+    const JobRecord *record = &input->job->record;
+    const OutputFacts *facts = &record->job.log;
+    if (record->ended && ends_in(input, EVENT_TPU_IN_USE, 0))
+        return true;
+    // A loader's worker also says that the TPU is in use, while the job itself has the chips.
+    bool never_had_devices = !record->totals.most_devices;
+    bool gave_up = facts->on_cpu || facts->ending;
+    return facts->found_in_use && never_had_devices && gave_up;
 }
 
 Judgement judge_tpu_in_use(const RuleInput *input, Finding *claim) {
-    const OutputFacts *facts = &input->job->record.job.log;
-    // A loader's worker says the same, while the job itself has the chips.
-    bool kept_out = facts->found_in_use && !input->job->record.totals.most_devices && (facts->on_cpu || facts->ending);
-    if (!kept_out && !(input->job->record.ended && ends_in(input, EVENT_TPU_IN_USE, 0)))
+    if (!was_kept_from_tpu(input))
         return CLEAR;
-    const Job *holder = holder_of(input, facts->holder_pid);
+    const Job *job = &input->job->record.job;
+    const Job *holder = find_holder(input);
+    int pid = job->log.holder_pid;
+    if (!pid && holder)
+        pid = holder->pid;
     claim_job(input, claim);
-    int pid = facts->holder_pid ? facts->holder_pid : holder ? holder->pid : 0;
     finding_add_value(claim, "holder_pid", pid ? (double)pid : NAN);
-    TEXT_FORMAT(claim->summary, "Cannot start %s: the TPU is in use", job_title(&input->job->record.job).text);
+    TEXT_FORMAT(claim->summary, "Cannot start %s: the TPU is in use", job_title(job).text);
     if (holder)
         TEXT_APPEND(claim->summary, " by %s", job_title(holder).text);
     else if (pid)
@@ -123,8 +157,8 @@ Judgement judge_nan_loss(const RuleInput *input, Finding *claim) {
         return CLEAR;
     claim_job(input, claim);
     claim->wasted_chips = input->job->record.ended ? 0 : input->job->chips;
-    const PastEvent *first = past_events_last(&input->model->past_events, input->job->record.serial, EVENT_NAN_LOSS);
-    double step = first ? first->step : NAN;
+    const PastEvent *onset = past_events_last(&input->model->past_events, input->job->record.serial, EVENT_NAN_LOSS);
+    double step = onset ? onset->step : NAN;
     finding_add_value(claim, "first_step", step);
     TEXT_FORMAT(claim->summary, "The loss is %s", progress_spell(JOB_LOSS, figures[JOB_LOSS]).text);
     if (!isnan(step))
@@ -135,9 +169,9 @@ Judgement judge_nan_loss(const RuleInput *input, Finding *claim) {
     return HOLDS;
 }
 
-// "It ended with status 1", or the signal that a status stands for.
+// Writes "It ended with status 1", and adds the signal where the status stands for one.
 static ShortText spell_status(const char *who, int status) {
-    const char *signal = status > 128 ? sigabbrev_np(status - 128) : NULL;
+    const char *signal = status > SIGNAL_STATUS ? sigabbrev_np(status - SIGNAL_STATUS) : NULL;
     if (signal)
         return text_short("%s ended with status %d, as SIG%s gives", who, status, signal);
     return text_short("%s ended with status %d", who, status);
@@ -178,7 +212,8 @@ Judgement judge_job_failed(const RuleInput *input, Finding *claim) {
         TEXT_FORMAT(claim->summary, "%s: %s", outcome_title(record->outcome), job_title(&record->job).text);
     else
         TEXT_FORMAT(claim->summary, "The job %sfailed", claim->confirmed ? "" : "likely ");
-    if (record->seen_starting || value_good(record->job.started_wall_s))
+    bool start_is_known = record->seen_starting || value_good(record->job.started_wall_s);
+    if (start_is_known)
         TEXT_APPEND(claim->summary, " after %s", units_duration(record->run_s).text);
     if (status > 0)
         TEXT_APPEND(claim->summary, ", with status %.0f", status);
@@ -190,6 +225,7 @@ Judgement judge_job_failed(const RuleInput *input, Finding *claim) {
     return HOLDS;
 }
 
+// This speaks for a wrapped command that has failed where none of its jobs has taken its status.
 Judgement judge_command_failed(const RuleInput *input, Finding *claim) {
     const Model *model = input->model;
     bool command_has_ended = model->run_count && value_good(model->now.command_status);

@@ -1,72 +1,103 @@
-// Are a job's figures there, and can they be believed?
+// Rules about figures that are missing or cannot be believed, and about errors that the runtime reports.
 #include "rule.h"
 
 #include "model/port_cure.h"
 
-// One or two failed polls of a job that gave figures a moment ago are no finding.
+// A job that had a duty cycle within this many windows has only missed a poll or two.
+#define GRACE_WINDOWS 3
+#define MOST_LISTED_PIDS 6
+
 static bool just_lost_duty(const RuleInput *input) {
-    bool stale = false, lately = false;
+    bool is_stale = false;
+    bool had_it_lately = false;
     for (Core core = model_cores(input->job); model_next_core(input->model, input->job, &core);) {
-        stale |= core.device->figures[FIGURE_DUTY].quality == QUALITY_STALE;
-        for (int back = 1; back <= 3; back++)
-            lately |= !isnan(evidence_duty(input->model, core.track, back));
+        is_stale |= core.device->figures[FIGURE_DUTY].quality == QUALITY_STALE;
+        for (int back = 1; back <= GRACE_WINDOWS; back++)
+            had_it_lately |= !isnan(evidence_duty(input->model, core.track, back));
     }
-    return stale && lately;
+    return is_stale && had_it_lately;
+}
+
+static bool has_any_duty(const RuleInput *input) {
+    for (Core core = model_cores(input->job); model_next_core(input->model, input->job, &core);)
+        if (value_good(core.device->figures[FIGURE_DUTY]))
+            return true;
+    return false;
+}
+
+// Whether the owner of one of the job's devices has TPU_PROCESS_ADDRESSES=local.
+static bool uses_local_addresses(const RuleInput *input) {
+    for (Core core = model_cores(input->job); model_next_core(input->model, input->job, &core);) {
+        const Process *owner = host_process(core.host, core.device->pid);
+        if (owner && owner->local_addresses)
+            return true;
+    }
+    return false;
 }
 
 static void claim_orphans(const Host *host, const Job *job, Finding *claim) {
     ShortText pids = {""};
     int count = 0;
-    for (int i = 0; i < host->process_count; i++)
-        if (host->processes[i].job == job->id && count++ < 6)
-            TEXT_APPEND(pids.text, "%s%d", *pids.text ? " " : "", host->processes[i].pid);
-    TEXT_FORMAT(claim->summary, "%s that outlived %s job hold%s the TPU: pid %s%s", count == 1 ? "A worker" : "Workers",
-                count == 1 ? "its" : "their", count == 1 ? "s" : "", pids.text, count > 6 ? " ..." : "");
+    for (int i = 0; i < host->process_count; i++) {
+        if (host->processes[i].job != job->id)
+            continue;
+        if (count < MOST_LISTED_PIDS)
+            TEXT_APPEND(pids.text, "%s%d", count ? " " : "", host->processes[i].pid);
+        count++;
+    }
+    const char *lead = count == 1 ? "A worker that outlived its job holds" : "Workers that outlived their job hold";
+    TEXT_FORMAT(claim->summary, "%s the TPU: pid %s%s", lead, pids.text, count > MOST_LISTED_PIDS ? " ..." : "");
     TEXT_FORMAT(claim->evidence,
                 "The parent of pid %s has gone, and no source gives a duty cycle. No new job can have these chips.",
                 pids.text);
     claim->signs = SIGN_ORPHANS;
 }
 
-Judgement judge_no_metrics(const RuleInput *input, Finding *claim) {
+static void claim_silent_runtime(const RuleInput *input, const Host *host, Finding *claim) {
     const Job *job = &input->job->record.job;
-    if (!job->pid || input->job->host == EVERY_HOST || evidence_pending(&input->model->now.hosts[input->job->host]) ||
-        (!input->raised && just_lost_duty(input)))
-        return CLEAR;
-    const Host *host = &input->model->now.hosts[input->job->host];
-    bool local_addresses = false;
-    for (Core core = model_cores(input->job); model_next_core(input->model, input->job, &core);) {
-        const Process *owner = host_process(host, core.device->pid);
-        local_addresses |= owner && owner->local_addresses;
-        if (value_good(core.device->figures[FIGURE_DUTY]))
-            return CLEAR;
-    }
     const Source *runtime = host_runtime(host, job->id);
-    evidence_add_all(input, claim);
-    claim->confirmed = true;
-    finding_add_value(claim, "pid", job->pid);
-    if (job->orphaned) {
-        claim_orphans(host, job, claim);
-        return HOLDS;
-    }
     bool hangs = runtime && runtime->health == HEALTH_TIMEOUT;
-    TEXT_FORMAT(claim->summary, "%s (pid %d) holds %s but %s", *job->name ? job->name : "A process", job->pid,
-                evidence_alone(input) ? "the TPU" : "chips",
-                hangs ? "its runtime does not answer" : "gives no metrics");
+    const char *holder = *job->name ? job->name : "A process";
+    const char *held = evidence_alone(input) ? "the TPU" : "chips";
+    const char *trouble = hangs ? "its runtime does not answer" : "gives no metrics";
+    TEXT_FORMAT(claim->summary, "%s (pid %d) holds %s but %s", holder, job->pid, held, trouble);
     if (runtime)
         TEXT_FORMAT(claim->evidence, "No source gives its duty cycle. The runtime at %s: %s.", runtime->address,
                     runtime->health == HEALTH_OK ? "answers without one" : runtime->error);
+    else if (host_source(host, SOURCE_RUNTIME))
+        TEXT_SET(claim->evidence, "No source gives its duty cycle: it listens on none of the runtime's known ports.");
     else
-        TEXT_FORMAT(claim->evidence, "No source gives its duty cycle: %s.",
-                    host_source(host, SOURCE_RUNTIME) ? "it listens on none of the runtime's known ports"
-                                                      : "the runtime source is off");
+        TEXT_SET(claim->evidence, "No source gives its duty cycle: the runtime source is off.");
     const char *cure = port_cure(host, job);
     if (cure)
         finding_add_step(claim, cure);
-    claim->signs = (hangs ? SIGN_HANGS : 0) | (local_addresses ? SIGN_LOCAL_ADDRESSES : 0);
+    if (hangs)
+        claim->signs |= SIGN_HANGS;
+    if (uses_local_addresses(input))
+        claim->signs |= SIGN_LOCAL_ADDRESSES;
+}
+
+// A process is seen to hold devices, and none of them has a duty cycle.
+Judgement judge_no_metrics(const RuleInput *input, Finding *claim) {
+    const Job *job = &input->job->record.job;
+    if (!job->pid || input->job->host == EVERY_HOST)
+        return CLEAR;
+    const Host *host = &input->model->now.hosts[input->job->host];
+    if (evidence_pending(host) || has_any_duty(input))
+        return CLEAR;
+    if (!input->raised && just_lost_duty(input))
+        return CLEAR;
+    evidence_add_all(input, claim);
+    claim->confirmed = true;
+    finding_add_value(claim, "pid", job->pid);
+    if (job->orphaned)
+        claim_orphans(host, job, claim);
+    else
+        claim_silent_runtime(input, host, claim);
     return HOLDS;
 }
 
+// The model marks the devices whose duty cycle seems stuck. The claim describes the one that got stuck first.
 Judgement judge_gauge_suspect(const RuleInput *input, Finding *claim) {
     const Model *model = input->model;
     const DeviceTrack *first = NULL;
@@ -94,22 +125,31 @@ Judgement judge_gauge_suspect(const RuleInput *input, Finding *claim) {
     return HOLDS;
 }
 
-Judgement judge_slice_error(const RuleInput *input, Finding *claim) {
+// Names each host whose runtime reports an error for this job, and returns the first error, or NULL.
+static const char *find_slice_errors(const RuleInput *input, Finding *claim) {
     const Model *model = input->model;
-    const char *error = NULL;
-    for (int h = MAX(input->job->host, 0);
-         h < (input->job->host == EVERY_HOST ? model->now.host_count : input->job->host + 1); h++)
-        for (int i = 0; i < model->now.hosts[h].job_count; i++) {
-            const Job *job = &model->now.hosts[h].jobs[i];
+    const char *first_error = NULL;
+    HostRange hosts = evidence_hosts(input);
+    for (int h = hosts.first; h < hosts.end; h++) {
+        const Host *host = &model->now.hosts[h];
+        for (int i = 0; i < host->job_count; i++) {
+            const Job *job = &host->jobs[i];
             if (!*job->error || &model->jobs[job->track - 1] != input->job)
                 continue;
             finding_add_host(claim, h);
-            error = error ? error : job->error;
+            if (!first_error)
+                first_error = job->error;
         }
+    }
+    return first_error;
+}
+
+Judgement judge_slice_error(const RuleInput *input, Finding *claim) {
+    const char *error = find_slice_errors(input, claim);
     if (!error)
         return CLEAR;
     char places[200];
-    evidence_places(model, claim, places, sizeof places);
+    evidence_places(input->model, claim, places, sizeof places);
     claim->confirmed = true;
     finding_add_value(claim, "hosts", claim->host_count);
     TEXT_FORMAT(claim->summary, "The runtime reports %s", error);
@@ -117,14 +157,17 @@ Judgement judge_slice_error(const RuleInput *input, Finding *claim) {
     return HOLDS;
 }
 
+// Some workers of a pod fail to answer while others give a duty cycle.
 Judgement judge_unreachable(const RuleInput *input, Finding *claim) {
     const Model *model = input->model;
+    if (model->now.scope != SCOPE_POD)
+        return CLEAR;
     int answering = 0;
-    for (int h = 0; model->now.scope == SCOPE_POD && h < model->now.host_count; h++) {
+    for (int h = 0; h < model->now.host_count; h++) {
         if (summary_host_failing(&model->now.hosts[h]))
             finding_add_host(claim, h);
-        else
-            answering += host_has(&model->now.hosts[h], FIGURE_DUTY);
+        else if (host_has(&model->now.hosts[h], FIGURE_DUTY))
+            answering++;
     }
     if (!claim->host_count || !answering)
         return CLEAR;
@@ -134,9 +177,9 @@ Judgement judge_unreachable(const RuleInput *input, Finding *claim) {
     claim->confirmed = true;
     finding_add_value(claim, "hosts", claim->host_count);
     finding_add_value(claim, "answering_hosts", answering);
-    TEXT_FORMAT(claim->summary, "%d of %d hosts do%s not answer: %s", claim->host_count, model->now.host_count,
-                claim->host_count == 1 ? "es" : "", places);
-    TEXT_FORMAT(claim->evidence, "%s: %s. %d other host%s answer.", first->name, first->sources->error, answering,
+    TEXT_FORMAT(claim->summary, "%d of %d hosts %s not answer: %s", claim->host_count, model->now.host_count,
+                claim->host_count == 1 ? "does" : "do", places);
+    TEXT_FORMAT(claim->evidence, "%s: %s. %d other host%s answer.", first->name, first->sources[0].error, answering,
                 text_plural(answering));
     return HOLDS;
 }

@@ -1,12 +1,13 @@
-// Does it still take steps? A hung collective keeps the busy gauge at 100%, so only the job's log can tell.
+// The rule for a job that no longer takes steps. A hung collective keeps the busy gauge at 100%, so only the job's log
+// can tell.
 #include "rule.h"
 
 // An evaluation, which keeps the MXU at work, explains a pause for this long.
 #define LONGEST_EVALUATION_S (30 * 60)
-// A save or a compilation that the log tells of does so for this long, though the MXU rests.
+// A save or a compilation that the log tells of explains a pause for this long, though the MXU rests.
 #define LONGEST_SAVE_S (5 * 60)
 
-// The mean since the last step, over a minute at most. NaN where no source gives MXU.
+// The mean MXU since the last step, over a minute at most. It is NaN where no source gives MXU.
 static double recent_mxu_pct(const RuleInput *input) {
     Mean mxu = {0};
     // The two oldest windows of the minute may still hold the last steps.
@@ -32,7 +33,8 @@ static const char *harmless_pause(const RuleInput *input, int64_t since_ms, doub
 static void give_evidence(const RuleInput *input, double mxu_pct, Finding *claim) {
     const JobRecord *record = &input->job->record;
     const Value *figures = record->job.figures;
-    double usual_s = silence_usual_gap_s(&record->silence, figures), duty_pct = value_or_nan(figures[JOB_DUTY]);
+    double usual_s = silence_usual_gap_s(&record->silence, figures);
+    double duty_pct = value_or_nan(figures[JOB_DUTY]);
     finding_add_value(claim, "silent_s", record->silence.overdue_s);
     finding_add_value(claim, "usual_gap_s", units_significant(usual_s, 3));
     finding_add_value(claim, "step", value_or_nan(figures[JOB_STEP]));
@@ -45,10 +47,11 @@ static void give_evidence(const RuleInput *input, double mxu_pct, Finding *claim
         TEXT_APPEND(claim->evidence, ". Its usual gap is %s or less", units_duration(ceil(usual_s)).text);
     if (!isnan(duty_pct))
         TEXT_APPEND(claim->evidence, ". Duty reads %s", units_percent(duty_pct).text);
-    if (!isnan(duty_pct + mxu_pct))
+    if (!isnan(duty_pct) && !isnan(mxu_pct))
         TEXT_APPEND(claim->evidence, ", and MXU %s", units_percent(mxu_pct).text);
     TEXT_APPEND(claim->evidence, ".");
-    if (duty_pct >= BUSY_PCT && !(mxu_pct >= WORK_PCT))
+    bool is_seen_to_compute = mxu_pct >= WORK_PCT;
+    if (duty_pct >= BUSY_PCT && !is_seen_to_compute)
         TEXT_APPEND(claim->evidence, " A core that waits for a peer counts as busy.");
     if (record->job.stopped)
         TEXT_APPEND(claim->evidence, " A signal has stopped it, as Ctrl-Z does.");
@@ -76,16 +79,18 @@ Judgement judge_no_progress(const RuleInput *input, Finding *claim) {
     // A warning stands until the next step, so that one stray reading of MXU does not take it back.
     bool warned = input->raised && input->raised->severity == SEVERITY_WARNING;
     const char *pause = warned ? NULL : harmless_pause(input, claim->since_ms, mxu_pct);
-    // These findings count the same chip time as lost.
-    bool counted = active_findings_find(&job->active_findings, FINDING_STOPPED) ||
-                   active_findings_find(&job->active_findings, FINDING_UNUSED);
+    // These findings already count the same chip time as lost.
+    bool counted = evidence_has_finding(input, FINDING_STOPPED) || evidence_has_finding(input, FINDING_UNUSED);
     claim->severity = pause ? SEVERITY_INFO : SEVERITY_WARNING;
     claim->wasted_chips = pause || counted ? 0 : job->chips;
     claim->confirmed = job->record.job.stopped;
     claim->signs = job->record.job.stopped ? SIGN_SUSPENDED : 0;
     evidence_add_all(input, claim);
     give_evidence(input, mxu_pct, claim);
-    TEXT_FORMAT(claim->summary, "No step for %s: %s%s", units_duration(silent_s).text, pause ? "it may be " : "",
-                pause ? pause : verdict_on_hang(input, mxu_pct));
+    if (pause)
+        TEXT_FORMAT(claim->summary, "No step for %s: it may be %s", units_duration(silent_s).text, pause);
+    else
+        TEXT_FORMAT(claim->summary, "No step for %s: %s", units_duration(silent_s).text,
+                    verdict_on_hang(input, mxu_pct));
     return HOLDS;
 }

@@ -1,34 +1,51 @@
-// Where does the idle time of a working job go?
+// Rules about a job that works but is often idle, because it waits for its host or for its input.
 #include "rule.h"
 
 #include <stdlib.h>
 
+// A job is bound by its input when it waits for Grain more than this share of the time.
 #define INPUT_WAIT_PCT 10
+// A raised finding holds until its figure is this many points under the threshold.
+#define RAISED_SLACK_PCT 2
+// Loaders are busy when they use this much of one CPU in all, and this much each on average.
+#define BUSY_LOADERS_PCT 80
+#define BUSY_LOADER_PCT 50
+// A thread that uses this much of a CPU can go no faster.
+#define SATURATED_THREAD_PCT 85
+#define HIGH_IO_WAIT_PCT 10
 
-// A device's median duty while it worked in the last 2 min, or NaN if that was under a minute.
-// From `enough` up it is given as 100, which saves finding it.
+static double slack_pct(const RuleInput *input) {
+    return input->raised ? RAISED_SLACK_PCT : 0;
+}
+
+// A device's median duty cycle while it worked in the last 2 min, or NaN if it worked for under a minute. A median of
+// `enough` or more is given as 100, which saves finding it.
 static float working_median(const Model *model, const DeviceTrack *track, double enough) {
-    float duties[RECENT_WINDOWS + 2] = {0}, inner[RECENT_WINDOWS];
-    int working = 0, count = 0;
+    // This is indexed by windows back, and has an idle window at each end.
+    float duties[RECENT_WINDOWS + 2] = {0};
     for (int back = 1; back <= RECENT_WINDOWS; back++)
         duties[back] = evidence_duty(model, track, back);
+    float inner_duties[RECENT_WINDOWS];
+    int working = 0;
+    int inner = 0;
     for (int back = 1; back <= RECENT_WINDOWS; back++) {
         if (!(duties[back] >= REAL_WORK_PCT))
             continue;
         working++;
-        // The window in which a burst starts or ends is only partly the job's.
+        // A window in which a burst of work starts or ends is only partly filled, so only the inner ones count.
         if (duties[back - 1] >= REAL_WORK_PCT && duties[back + 1] >= REAL_WORK_PCT)
-            inner[count++] = duties[back];
+            inner_duties[inner++] = duties[back];
     }
-    if (working < MINUTE_WINDOWS || count < MINUTE_WINDOWS / 3)
+    if (working < MINUTE_WINDOWS || inner < MINUTE_WINDOWS / 3)
         return NAN;
     int under = 0;
-    for (int i = 0; i < count; i++)
-        under += inner[i] < enough;
-    return under > count / 2 ? median_of(inner, count) : 100;
+    for (int i = 0; i < inner; i++)
+        if (inner_duties[i] < enough)
+            under++;
+    return under > inner / 2 ? median_of(inner_duties, inner) : 100;
 }
 
-// Most windows of a healthy job settle the question without a median for each device.
+// A healthy job is busy in every window, which answers the question without a median for each device.
 static bool clearly_busy(const RuleInput *input, double least_duty) {
     for (int back = 1; back <= RECENT_WINDOWS; back++)
         if (!(evidence_window(input, back)->median_duty >= least_duty))
@@ -36,9 +53,11 @@ static bool clearly_busy(const RuleInput *input, double least_duty) {
     return true;
 }
 
+// Judges whether the job's median device is too often idle while it works. If so, this sets `idle_pct` and begins the
+// claim that both findings share.
 static Judgement judge_waiting(const RuleInput *input, Finding *claim, double *idle_pct) {
     const Model *model = input->model;
-    double most_idle_pct = HOST_BOUND_IDLE_PCT - (input->raised ? 2 : 0);
+    double most_idle_pct = HOST_BOUND_IDLE_PCT - slack_pct(input);
     if (clearly_busy(input, 100 - most_idle_pct / 2))
         return CLEAR;
     float *medians = NULL;
@@ -57,29 +76,31 @@ static Judgement judge_waiting(const RuleInput *input, Finding *claim, double *i
     free(medians);
     if (!count)
         return ABSTAIN;
+    if (*idle_pct <= most_idle_pct)
+        return CLEAR;
     claim->since_ms = model->now.at_ms - MINUTE_MS;
     finding_add_value(claim, "idle_pct", *idle_pct);
     TEXT_FORMAT(claim->evidence,
                 "The median working core was idle %.0f%% of the last 2 min; a well-fed one idles under 10%%.",
                 *idle_pct);
-    return *idle_pct > most_idle_pct ? HOLDS : CLEAR;
+    return HOLDS;
 }
 
-// The share of the last minute that the job waited for Grain, or NaN where Grain does not report.
+// The share of the last minute that the job waited for Grain, or NaN unless Grain reported for half of that minute.
 static double input_wait_pct(const RuleInput *input) {
     Mean wait = {0};
-    for (int back = 1; back <= MINUTE_WINDOWS; back++) {
-        double pct = evidence_window(input, back)->input_wait_pct;
-        if (!isnan(pct))
-            mean_add(&wait, pct, 1);
-    }
+    for (int back = 1; back <= MINUTE_WINDOWS; back++)
+        mean_add_known(&wait, evidence_window(input, back)->input_wait_pct);
     return wait.seconds >= MINUTE_WINDOWS / 2.0 ? mean_of(wait) : NAN;
 }
 
 Judgement judge_input_bound(const RuleInput *input, Finding *claim) {
-    double wait_pct = input_wait_pct(input), idle_pct;
-    if (!(wait_pct > INPUT_WAIT_PCT - (input->raised ? 2 : 0)))
-        return isnan(wait_pct) ? ABSTAIN : CLEAR;
+    double wait_pct = input_wait_pct(input);
+    if (isnan(wait_pct))
+        return ABSTAIN;
+    if (wait_pct <= INPUT_WAIT_PCT - slack_pct(input))
+        return CLEAR;
+    double idle_pct;
     Judgement judgement = judge_waiting(input, claim, &idle_pct);
     if (judgement != HOLDS)
         return judgement;
@@ -92,39 +113,67 @@ Judgement judge_input_bound(const RuleInput *input, Finding *claim) {
     return HOLDS;
 }
 
-// Host CPU tells input from dispatch: many busy loaders point to one, a saturated thread to the other.
-static void advise_by_cpu(const RuleInput *input, Finding *claim) {
-    const Host *host = &input->model->now.hosts[claim->hosts[0]];
-    double loaders = 0, loader_pct = 0, thread_pct = NAN, io_wait_pct = value_or_nan(host->signals[SIGNAL_IO_WAIT]);
+// How a job uses its host's CPU. Percentages are of one CPU.
+typedef struct {
+    double loaders, loaders_pct;
+    double busiest_thread_pct;
+} JobCpuUse;
+
+static JobCpuUse cpu_use_of(const Host *host, int job) {
+    JobCpuUse use = {.busiest_thread_pct = NAN};
     for (int i = 0; i < host->process_count; i++) {
         const Process *process = &host->processes[i];
-        if (process->job != input->job->record.job.id)
+        if (process->job != job)
             continue;
-        loaders += value_or_nan(process->loaders);
-        loader_pct += value_or_nan(process->loader_cpu_pct);
-        thread_pct = fmax(thread_pct, value_or_nan(process->busiest_thread_pct));
+        use.loaders += value_or_nan(process->loaders);
+        use.loaders_pct += value_or_nan(process->loader_cpu_pct);
+        use.busiest_thread_pct = fmax(use.busiest_thread_pct, value_or_nan(process->busiest_thread_pct));
     }
+    return use;
+}
+
+// The mean length of the HLO queue over the job's devices, or NaN.
+static double mean_queue(const RuleInput *input) {
     Mean queue = {0};
     for (Core core = model_cores(input->job); model_next_core(input->model, input->job, &core);)
-        mean_add(&queue, core.device->figures[FIGURE_HLO_QUEUE].number,
-                 value_good(core.device->figures[FIGURE_HLO_QUEUE]));
-    bool input = loader_pct >= 80 && loader_pct >= 50 * loaders, dispatch = thread_pct >= 85;
-    if (input)
-        TEXT_APPEND(claim->evidence, " Its %.0f loader processes use %.1f cores, which points to input.", loaders,
-                    loader_pct / 100);
-    else if (dispatch)
+        mean_add_known(&queue, value_or_nan(core.device->figures[FIGURE_HLO_QUEUE]));
+    return mean_of(queue);
+}
+
+// Looks for the cause in the host's CPU: many busy loaders point to input, and one saturated thread to dispatch.
+static void explain_host_bound(const RuleInput *input, Finding *claim) {
+    const Host *host = &input->model->now.hosts[claim->hosts[0]];
+    JobCpuUse cpu = cpu_use_of(host, input->job->record.job.id);
+    double io_wait_pct = value_or_nan(host->signals[SIGNAL_IO_WAIT]);
+    bool loaders_are_busy = cpu.loaders_pct >= BUSY_LOADERS_PCT && cpu.loaders_pct >= BUSY_LOADER_PCT * cpu.loaders;
+    bool thread_is_saturated = cpu.busiest_thread_pct >= SATURATED_THREAD_PCT;
+    if (loaders_are_busy)
+        TEXT_APPEND(claim->evidence, " Its %.0f loader processes use %.1f cores, which points to input.", cpu.loaders,
+                    cpu.loaders_pct / 100);
+    else if (thread_is_saturated)
         TEXT_APPEND(claim->evidence, " One thread of the job uses %.0f%% of a core, which points to dispatch or sync.",
-                    thread_pct);
-    else if (io_wait_pct >= 10)
+                    cpu.busiest_thread_pct);
+    else if (io_wait_pct >= HIGH_IO_WAIT_PCT)
         TEXT_APPEND(claim->evidence, " The host waits for its disks %.0f%% of the time, which points to input.",
                     io_wait_pct);
-    if (queue.seconds > 0)
-        TEXT_APPEND(claim->evidence, " The HLO queue holds %.0f programs.", mean_of(queue));
-    bool grain_reports = !isnan(input_wait_pct(input));
+    double queue = mean_queue(input);
+    if (!isnan(queue))
+        TEXT_APPEND(claim->evidence, " The HLO queue holds %.0f programs.", queue);
+    double wait_pct = input_wait_pct(input);
+    bool grain_reports = !isnan(wait_pct);
     if (grain_reports)
-        TEXT_APPEND(claim->evidence, " It waits for Grain %.0f%% of the time.", input_wait_pct(input));
-    claim->signs = (input || (!dispatch && !grain_reports) ? SIGN_INPUT : 0) | (input ? 0 : SIGN_DISPATCH) |
-                   (grain_reports ? 0 : SIGN_UNMETERED);
+        TEXT_APPEND(claim->evidence, " It waits for Grain %.0f%% of the time.", wait_pct);
+
+    // If Grain reported a long wait, the finding would be input-bound and not this one.
+    bool input_is_unlikely = thread_is_saturated || grain_reports;
+    if (loaders_are_busy)
+        claim->signs = SIGN_INPUT;
+    else if (input_is_unlikely)
+        claim->signs = SIGN_DISPATCH;
+    else
+        claim->signs = SIGN_INPUT | SIGN_DISPATCH;
+    if (!grain_reports)
+        claim->signs |= SIGN_UNMETERED;
 }
 
 Judgement judge_host_bound(const RuleInput *input, Finding *claim) {
@@ -133,6 +182,6 @@ Judgement judge_host_bound(const RuleInput *input, Finding *claim) {
     if (judgement != HOLDS)
         return judgement;
     TEXT_FORMAT(claim->summary, "Likely waiting on the host: idle %.0f%% while working", idle_pct);
-    advise_by_cpu(input, claim);
+    explain_host_bound(input, claim);
     return HOLDS;
 }

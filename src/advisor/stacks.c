@@ -3,15 +3,16 @@
 #include "base/units.h"
 #include "remedies.h"
 
-// Less than this of the thread's time is not worth a cure.
+// An activity that takes less than this share of the thread's time is not worth a cure.
 #define NOTABLE_PCT 15
+// With fewer samples than this, the verdict warns that they are too few.
 #define LEAST_SAMPLES 10
 #define RUNS_BESIDE "The TPU runs beside this thread, so this costs time only where tputop shows the TPU idle."
 
-// The finding whose cures fit, or FINDING_COUNT.
+// What it means when the thread spends its time on each activity.
 static const struct {
-    FindingId finding;
-    unsigned signs;
+    FindingId finding; // whose cures fit, or FINDING_COUNT for none
+    uint64_t signs;
     const char *background;
 } MEANINGS[STACK_COUNT] = {
     [STACK_SAVE] = {FINDING_CHECKPOINT_STALL, 0, "No step is sent to the TPU while this thread saves."},
@@ -34,7 +35,7 @@ static const struct {
                      "the TPU in native code, which has no frame; any other is work on the host."},
 };
 
-static void judge_stopped(Stacks *stacks) {
+static void judge_stopped_process(Stacks *stacks) {
     Finding *verdict = &stacks->verdict;
     *verdict = (Finding){.id = FINDING_COUNT,
                          .background = "The samples show where it stopped, and not what takes its time. After Ctrl-Z "
@@ -48,37 +49,50 @@ static void judge_stopped(Stacks *stacks) {
     TEXT_SET(verdict->evidence, "The kernel gave its state as stopped while it was sampled.");
 }
 
-void advisor_judge_stacks(Stacks *stacks) {
-    if (stacks_stopped(stacks)) {
-        judge_stopped(stacks);
-        return;
-    }
+// Waiting for the TPU is what the thread should do, so whatever else takes much of its time comes first.
+static StackActivity activity_to_report(const Stacks *stacks) {
     StackActivity order[STACK_COUNT];
     stacks_rank(stacks, order);
-    // Waiting for the TPU is what the thread should do, so whatever else takes much of its time comes first.
-    StackActivity activity = order[0];
-    if (activity == STACK_WAIT && order[1] != STACK_OTHER &&
-        stacks_percent(stacks, stacks->by_activity[order[1]]) >= NOTABLE_PCT)
-        activity = order[1];
+    StackActivity second = order[1];
+    bool second_is_notable =
+        second != STACK_OTHER && stacks_percent(stacks, stacks->by_activity[second]) >= NOTABLE_PCT;
+    return order[0] == STACK_WAIT && second_is_notable ? second : order[0];
+}
+
+static const StackLine *most_seen_line(const Stacks *stacks, StackActivity activity) {
+    for (int i = 0; i < stacks->line_count; i++)
+        if (stacks->lines[i].activity == activity)
+            return &stacks->lines[i];
+    return NULL;
+}
+
+static void describe_activity(Stacks *stacks, StackActivity activity) {
     Finding *verdict = &stacks->verdict;
-    *verdict = (Finding){.id = MEANINGS[activity].finding,
-                         .signs = MEANINGS[activity].signs | SIGN_STACKS_SEEN,
-                         .background = MEANINGS[activity].background};
+    double samples = stacks->by_activity[activity];
     TEXT_FORMAT(verdict->summary, "The %s thread spends %s of its time %s", *stacks->thread ? "working" : "main",
-                units_percent(stacks_percent(stacks, stacks->by_activity[activity])).text,
-                STACK_ACTIVITIES[activity].words);
-    TEXT_FORMAT(verdict->evidence, "It was there in %.0f of %.0f samples.", stacks->by_activity[activity],
-                stacks->samples);
-    for (const StackLine *line = stacks->lines; line < stacks->lines + stacks->line_count; line++)
-        if (line->activity == activity) {
-            TEXT_APPEND(verdict->summary, ", most of all at %s", stacks_place(line).text);
-            break;
-        }
+                units_percent(stacks_percent(stacks, samples)).text, STACK_ACTIVITIES[activity].words);
+    const StackLine *line = most_seen_line(stacks, activity);
+    if (line)
+        TEXT_APPEND(verdict->summary, ", most of all at %s", stacks_place(line).text);
     if (stacks->samples < LEAST_SAMPLES)
         TEXT_APPEND(verdict->summary, ". Only %.0f sample%s, too few to judge by", stacks->samples,
                     text_plural((int)stacks->samples));
+    TEXT_FORMAT(verdict->evidence, "It was there in %.0f of %.0f samples.", samples, stacks->samples);
+}
+
+void advisor_judge_stacks(Stacks *stacks) {
+    if (stacks_stopped(stacks)) {
+        judge_stopped_process(stacks);
+        return;
+    }
+    StackActivity activity = activity_to_report(stacks);
+    stacks->verdict = (Finding){.id = MEANINGS[activity].finding,
+                                .signs = MEANINGS[activity].signs | SIGN_STACKS_SEEN,
+                                .background = MEANINGS[activity].background};
+    describe_activity(stacks, activity);
+    if (stacks->verdict.id == FINDING_COUNT)
+        return;
     Job job = {.kind = stacks->serving ? JOB_SERVING : JOB_UNKNOWN};
     TEXT_SET(job.framework, stacks->framework);
-    if (verdict->id != FINDING_COUNT)
-        remedies_prescribe_for(&job, verdict);
+    remedies_prescribe_for(&job, &stacks->verdict);
 }
