@@ -21,3 +21,8 @@ void silence_observe(Silence *silence, const Value *was, const Value *is, int64_
 void silence_judge(Silence *silence, const Job *job, int64_t now_ms, bool mxu_is_idle);
 // The time that usually passes between two arrivals of progress, or NaN.
 double silence_usual_gap_s(const Silence *silence, const Value *figures);
+
+// Whether silence_judge has found the job's next step overdue.
+static inline bool silence_is_overdue(const Silence *silence) {
+    return silence->overdue_s > 0;
+}

@@ -28,7 +28,7 @@ static bool may_be_hung(const RuleInput *input) {
     const JobRecord *record = &input->job->record;
     const Value *figures = record->job.figures;
     if (input->raised || record->job.kind == JOB_SERVING)
-        return record->silence.overdue_s > 0;
+        return silence_is_overdue(&record->silence);
     double usual_s = silence_usual_gap_s(&record->silence, figures);
     return value_or_nan(figures[JOB_LOG_AGE]) > fmax(2 * usual_s, LATE_STEP_S);
 }

@@ -72,7 +72,7 @@ static const char *verdict_on_hang(const RuleInput *input, double mxu_pct) {
 Judgement judge_no_progress(const RuleInput *input, Finding *claim) {
     const JobTrack *job = input->job;
     double silent_s = job->record.silence.overdue_s;
-    if (silent_s == 0)
+    if (!silence_is_overdue(&job->record.silence))
         return CLEAR;
     double mxu_pct = recent_mxu_pct(input);
     claim->since_ms = MAX(input->model->now.at_ms - llround(silent_s * 1000), job->record.first_ms);

@@ -115,7 +115,7 @@ static void put_in_graphs(const Model *model, JobTrack *job) {
     Value figures[JOB_FIGURE_COUNT];
     memcpy(figures, job->record.job.figures, sizeof figures);
     // A job that has stopped stepping has no step time, loss or rate to draw.
-    if (job->record.silence.overdue_s > 0)
+    if (silence_is_overdue(&job->record.silence))
         memset(figures + JOB_STEP, 0, OUTPUT_FIGURES_BYTES);
     graphs_put_job(&job->graphs, figures);
 }
@@ -166,10 +166,10 @@ static void judge_silence(Model *model, JobTrack *job) {
     bool is_watched = model->now.timing == TIMING_WATCHED && (record->job.pid || job->chips > 0);
     if (!is_watched)
         return;
-    bool was_overdue = record->silence.overdue_s > 0;
+    bool was_overdue = silence_is_overdue(&record->silence);
     bool mxu_is_idle = value_or_nan(figures[JOB_MXU]) < IDLE_MXU_PCT;
     silence_judge(&record->silence, &record->job, model->now.at_ms, mxu_is_idle);
-    if (was_overdue == (record->silence.overdue_s > 0))
+    if (was_overdue == silence_is_overdue(&record->silence))
         return;
     // The time left is withheld while a step is overdue.
     progress_complete(model, record, figures);

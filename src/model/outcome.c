@@ -63,7 +63,7 @@ static bool logged_at_last_step(const Model *model, const JobRecord *record, Eve
 
 // A job that stops early on purpose evaluates or saves after its last step, and does not hang first.
 static bool stopped_on_purpose(const Model *model, const JobRecord *record) {
-    if (record->silence.overdue_s > 0)
+    if (silence_is_overdue(&record->silence))
         return false;
     return logged_at_last_step(model, record, EVENT_SAVE) || logged_at_last_step(model, record, EVENT_EVAL);
 }

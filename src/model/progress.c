@@ -98,7 +98,7 @@ static double steps_left(const Value *figures) {
 static void fill_time_left_and_costs(Value *figures, const JobRecord *record, double devices) {
     double step_s = value_or_nan(figures[JOB_STEP_TIME]);
     double pace_s = value_good(figures[JOB_WALL_STEP]) ? figures[JOB_WALL_STEP].number : step_s;
-    bool advances = !record->ended && !record->job.log.done && record->silence.overdue_s == 0;
+    bool advances = !record->ended && !record->job.log.done && !silence_is_overdue(&record->silence);
     double left_s = advances ? steps_left(figures) * pace_s : NAN;
     figures[JOB_ETA] = value_of(round(left_s));
 

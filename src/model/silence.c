@@ -89,6 +89,6 @@ void silence_judge(Silence *silence, const Job *job, int64_t now_ms, bool mxu_is
     bool overdue =
         silent_s >= LEAST_OVERDUE_S && owes_a_step(job) && silent_s >= allowed_silence_s(silence, job, mxu_is_idle);
     // Only a new line ends it. The allowance itself moves with MXU, and the finding must not come and go with that.
-    bool still_overdue = silence->overdue_s > 0 && silent_s >= silence->overdue_s;
+    bool still_overdue = silence_is_overdue(silence) && silent_s >= silence->overdue_s;
     silence->overdue_s = overdue || still_overdue ? silent_s : 0;
 }
