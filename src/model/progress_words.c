@@ -79,6 +79,17 @@ ShortText progress_phrase(JobFigure figure, Value value) {
     return text_short("%s %s", number.text, name);
 }
 
+// Whether any figure has come from the job's output. A total of steps does not show that, since it can come from the
+// job's arguments.
+static bool has_logged(const Value *figures) {
+    for (JobFigure figure = JOB_STEP; figure < FIRST_DERIVED_FIGURE; figure++) {
+        bool is_from_output = figure != JOB_TOTAL_STEPS && (JOB_FIGURES[figure].traits & METRIC_GROUPS);
+        if (is_from_output && value_good(figures[figure]))
+            return true;
+    }
+    return false;
+}
+
 const char *progress_cure(const Job *job) {
     static const char *const CURES[OUTPUT_COUNT] = {
         [OUTPUT_PIPE] =
@@ -92,8 +103,6 @@ const char *progress_cure(const Job *job) {
         [OUTPUT_SHARED] =
             "Its output is mixed with another process's. For step time and loss, give it a log of its own",
     };
-    // A total alone can come from the job's arguments.
-    Job stated = *job;
-    stated.figures[JOB_TOTAL_STEPS] = (Value){0};
-    return progress_has(stated.figures, METRIC_GROUPS) ? NULL : CURES[job->log.output];
+    const char *cure = CURES[job->log.output];
+    return cure && !has_logged(job->figures) ? cure : NULL;
 }
