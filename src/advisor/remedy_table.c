@@ -294,7 +294,7 @@ const Remedy REMEDIES[] = {
      "A TPU is billed whether or not it works. A stopped Spot VM cannot start again, so save its files. If you are "
      "done: gcloud compute tpus tpu-vm stop NAME --zone ZONE"},
     {FOR(UNUSED), SIGN_ALL_SEEN, MANAGED | ON_SLICE,
-     "A slice takes delete in place of stop, which erases its disks. So does a queued resource or "
+     "A slice cannot be stopped, only deleted, and that erases its disks. The same goes for a queued resource or "
      "Flex-start: " DELETE_REQUEST},
     {FOR(UNUSED), SIGN_ALL_SEEN, MANAGED | ON_SLICE | ON_TPU_API,
      "If Compute Engine made it, as one VM: gcloud compute instances stop NAME --zone ZONE"},

@@ -169,31 +169,42 @@ Judgement judge_nan_loss(const RuleInput *input, Finding *claim) {
     return HOLDS;
 }
 
-// Writes "It ended with status 1", and adds the signal where the status stands for one.
-static ShortText spell_status(const char *who, int status) {
+// Begins the evidence with the exit status, and with the signal where the status stands for one.
+static void say_status(const char *who, int status, Finding *claim) {
+    TEXT_FORMAT(claim->evidence, "%s ended with status %d", who, status);
     const char *signal = status > SIGNAL_STATUS ? sigabbrev_np(status - SIGNAL_STATUS) : NULL;
     if (signal)
-        return text_short("%s ended with status %d, as SIG%s gives", who, status, signal);
-    return text_short("%s ended with status %d", who, status);
+        TEXT_APPEND(claim->evidence, ", which usually means SIG%s", signal);
+    TEXT_APPEND(claim->evidence, ".");
 }
 
-static ShortText why_it_failed(const RuleInput *input) {
+// A sentence on why the job failed, or NULL where only its exit status says that it did.
+static const char *why_it_failed(const RuleInput *input) {
     const JobRecord *record = &input->job->record;
     const OutputFacts *facts = &record->job.log;
     if (memory_that_ran_out(input))
-        return text_short("It ran out of the TPU's memory");
+        return "It ran out of the TPU's memory.";
     if (facts->ending == EVENT_TPU_IN_USE)
-        return text_short("The TPU was in use");
+        return "The TPU was in use.";
     if (facts->ending == EVENT_TERMINATED)
-        return text_short(facts->signal == SIGKILL ? "It was killed" : "A signal ended it");
+        return facts->signal == SIGKILL ? "It was killed." : "A signal ended it.";
     if (facts->ending == EVENT_NAN_LOSS)
-        return text_short("It gave up on a loss that is not finite");
+        return "It gave up on a loss that is not finite.";
     if (facts->ending)
-        return text_short("Its log ends in an error");
+        return "Its log ends in an error.";
     if (record->outcome == OUTCOME_LIKELY_FAILED)
-        return text_short("It went without a word, as a job does that is killed");
-    return spell_status(record->job.launch == LAUNCH_SHELL ? "The script that ran it" : "It",
-                        (int)record->exit_status.number);
+        return "It ended with no error in its log, so it may have been killed.";
+    return NULL;
+}
+
+static void say_why_it_failed(const RuleInput *input, Finding *claim) {
+    const JobRecord *record = &input->job->record;
+    const char *reason = why_it_failed(input);
+    const char *who = record->job.launch == LAUNCH_SHELL ? "The script that ran it" : "It";
+    if (reason)
+        TEXT_SET(claim->evidence, reason);
+    else
+        say_status(who, (int)record->exit_status.number, claim);
 }
 
 Judgement judge_job_failed(const RuleInput *input, Finding *claim) {
@@ -217,7 +228,7 @@ Judgement judge_job_failed(const RuleInput *input, Finding *claim) {
         TEXT_APPEND(claim->summary, " after %s", units_duration(record->run_s).text);
     if (status > 0)
         TEXT_APPEND(claim->summary, ", with status %.0f", status);
-    TEXT_FORMAT(claim->evidence, "%s.", why_it_failed(input).text);
+    say_why_it_failed(input, claim);
     if (status == 0)
         TEXT_APPEND(claim->evidence, " The status of 0 is that of the script that ran it.");
     evidence_add_oom_kill(input, claim);
@@ -239,8 +250,8 @@ Judgement judge_command_failed(const RuleInput *input, Finding *claim) {
         finding_add_host(claim, 0);
     finding_add_value(claim, "run_s", run->seconds);
     finding_add_value(claim, "status", run->status);
-    TEXT_FORMAT(claim->summary, "Failed: the command after %s, with status %d", units_duration(run->seconds).text,
-                run->status);
-    TEXT_FORMAT(claim->evidence, "%s.", spell_status("The command", run->status).text);
+    TEXT_FORMAT(claim->summary, "Failed: the command ended with status %d after %s", run->status,
+                units_duration(run->seconds).text);
+    say_status("The command", run->status, claim);
     return HOLDS;
 }

@@ -92,7 +92,7 @@ static void a_script_that_fails_after_its_job_has_finished_does_not_fail_that_jo
     end_command(&story, 1);
     assert_int_equal(story.model->jobs->record.outcome, OUTCOME_FINISHED);
     assert_string_equal(story_finding(&story, FINDING_JOB_FAILED)->summary,
-                        "Failed: the command after 30s, with status 1");
+                        "Failed: the command ended with status 1 after 30s");
     story_end(&story);
 }
 
