@@ -51,6 +51,13 @@ def test_no_form_prices_devices_as_chips(tmp_path):
     assert "tputop_job_chip" not in run(tmp_path, "replay", name, "-f", "prometheus", "--at", "30m", "--once").stdout
 
 
+@pytest.mark.parametrize("form", ["text", "html"])
+def test_each_use_of_chip_time_gives_its_upper_bound(tmp_path, form):
+    name = hour_of_rows(tmp_path, "device", range(8))
+    uses = run(tmp_path, "report", name, "-f", form).stdout.split("Where the chip time went")[1]
+    assert "up to 4.00 chip-hours" in uses and "-- chip-hours" not in uses
+
+
 def test_the_screen_has_no_cost_either(tmp_path, tmux):
     name = hour_of_rows(tmp_path, "device", range(8))
     screen = tmux("replay", name, "--price", "2", "--at", "30m", size=(160, 50)).shows("chip-hours")

@@ -63,6 +63,13 @@ static void build_answers(SectionBuilder *builder) {
             add_cell(add_row(section), answers.lines[answer]);
 }
 
+// Where chips cannot be counted, this gives the upper bound that the answers and the screen give.
+static ShortText spell_chip_time(const Report *report, double chip_s) {
+    if (!summary_counts_chips(report->model))
+        return summary_chip_time(report->model, chip_s);
+    return text_short("%s chip-hours", spell_chip_hours(report, chip_s).text);
+}
+
 // A row has the use's name, its share, its chip-hours and its cost.
 static void build_uses(SectionBuilder *builder) {
     const Totals *totals = &builder->report->totals;
@@ -76,8 +83,7 @@ static void build_uses(SectionBuilder *builder) {
         row->use = use;
         add_cell(row, USE_NAMES[use]);
         add_cell(row, units_percent(100 * totals->use_chip_s[use] / totals->chip_s).text);
-        add_cell(row,
-                 text_short("%s chip-hours", spell_chip_hours(builder->report, totals->use_chip_s[use]).text).text);
+        add_cell(row, spell_chip_time(builder->report, totals->use_chip_s[use]).text);
         add_cell(row, number_spell(NUMBER_COST, totals_use_usd(totals, use)).text);
     }
 }

@@ -11,6 +11,7 @@
 #define HISTOGRAM_WIDTH 40
 #define USE_BAR_WIDTH 72
 #define JOB_BAR_WIDTH 16
+#define LEAST_HOURS_WIDTH 20
 // A report on many hosts keeps to this many lines.
 #define POD_LINES 80
 
@@ -35,23 +36,24 @@ static void draw_use_bar(const Totals *totals, int width, Buf *out) {
     buf_format(out, "%*s]", width - drawn, "");
 }
 
-static void draw_uses(const Report *report, const Section *section, Buf *out) {
-    buf_text(out, "  ");
-    draw_use_bar(&report->totals, USE_BAR_WIDTH, out);
-    buf_char(out, '\n');
-    for (int i = 0; i < section->row_count; i++) {
-        const SectionRow *row = &section->rows[i];
-        buf_format(out, "  %c %-9s %5s %20s %9s", USE_MARKS[row->use], row->cells[0], row->cells[1], row->cells[2],
-                   row->cells[3]);
-        export_end_line(out);
-    }
-}
-
 static int widest_cell(const Section *section, int column) {
     int width = 0;
     for (int i = 0; i < section->row_count; i++)
         width = MAX(width, (int)strlen(section->rows[i].cells[column]));
     return width;
+}
+
+static void draw_uses(const Report *report, const Section *section, Buf *out) {
+    buf_text(out, "  ");
+    draw_use_bar(&report->totals, USE_BAR_WIDTH, out);
+    buf_char(out, '\n');
+    int hours_width = MAX(widest_cell(section, 2), LEAST_HOURS_WIDTH);
+    for (int i = 0; i < section->row_count; i++) {
+        const SectionRow *row = &section->rows[i];
+        buf_format(out, "  %c %-9s %5s %*s %9s", USE_MARKS[row->use], row->cells[0], row->cells[1], hours_width,
+                   row->cells[2], row->cells[3]);
+        export_end_line(out);
+    }
 }
 
 static int column_width(const Section *section, int index) {
