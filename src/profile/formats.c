@@ -37,7 +37,7 @@ TraceReader *trace_reader_for(TraceInput *file) {
 // Says what a file that is no trace seems to be, and how to get the trace instead.
 static bool refuse_other_file(const TraceInput *file, const char *path, Error *error) {
     if (!file->end_offset)
-        return FAIL(error, "%s is empty, as a capture that overflows can leave it; capture a shorter time", path);
+        return FAIL(error, "%s is empty, which can mean that the capture overflowed; capture a shorter time", path);
     if (was_copied_as_text(file))
         return FAIL(error, "%s was copied as text, which replaced its bytes; copy it again as binary", path);
     if (starts_with(file, "version https://git-lfs"))

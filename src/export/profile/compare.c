@@ -22,7 +22,7 @@ typedef struct {
 
 static const ComparedFigure COMPARED_FIGURES[] = {
     {"step_s", "Step", offsetof(Profile, step_s), profile_time_or_dashes},
-    {"wall_step_s", "Step, with all between", offsetof(Profile, wall_step_s), profile_time_or_dashes},
+    {"wall_step_s", "Step, with the time between", offsetof(Profile, wall_step_s), profile_time_or_dashes},
     {"busy_pct", "Busy", offsetof(Profile, busy_pct), profile_percent},
     {"waiting_pct", "Waiting", offsetof(Profile, waiting_pct), profile_percent},
     {"tflops", "TFLOP/s", offsetof(Profile, tflops), spell_tflops},
@@ -158,7 +158,7 @@ static void write_verdict(const ProfileComparison *comparison, Buf *out) {
         [TREND_NONE] = "No clear change", [TREND_FASTER] = "Faster", [TREND_SLOWER] = "Slower"};
     const Profile *before = comparison->before;
     const Profile *after = comparison->after;
-    buf_format(out, "%s: a step takes %s, and %s with all between.\n", TREND_TITLES[comparison->trend],
+    buf_format(out, "%s: a step takes %s, and %s counting the time between steps.\n", TREND_TITLES[comparison->trend],
                spell_time_change(before->step_s, after->step_s).text,
                spell_time_change(before->wall_step_s, after->wall_step_s).text);
     write_change_of_work(before, after, out);

@@ -61,7 +61,7 @@ static SpeedTrend trend_of(double before_s, double after_s, double noise) {
     return TREND_NONE;
 }
 
-// Either the step itself or the step with all between may show a change, unless they contradict each other.
+// Either the step itself or the step with the time between may show a change, unless they contradict each other.
 static void judge_speed(ProfileComparison *comparison) {
     SpeedTrend step = trend_of(comparison->before->step_s, comparison->after->step_s, STEP_NOISE);
     SpeedTrend wall = trend_of(comparison->before->wall_step_s, comparison->after->wall_step_s, WALL_NOISE);
@@ -95,11 +95,12 @@ static void note_differences(ProfileComparison *comparison) {
     const Profile *after = comparison->after;
     Notes *notes = &comparison->notes;
     if (!comparison->by_step)
-        notes_add(notes, "One has no steps, so times are those of the whole trace, and depend on its length.");
+        notes_add(notes, "One trace has no steps, so times are for the whole of each trace, and depend on its length.");
     else if (!text_equal(before->step_name, after->step_name))
-        notes_add(notes, "Their steps are different things: %s and %s.", what_a_step_is(before), what_a_step_is(after));
+        notes_add(notes, "The two traces count different things as a step: %s and %s.", what_a_step_is(before),
+                  what_a_step_is(after));
     if (ran_on_different_tpus(before, after))
-        notes_add(notes, "They ran on different TPUs.");
+        notes_add(notes, "The two traces are from different TPUs.");
 }
 
 ProfileComparison profile_comparison_make(const Profile *before, const Profile *after) {

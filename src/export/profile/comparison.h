@@ -5,7 +5,7 @@
 #include "model/profile.h"
 
 // Steps of one program differ by about a percent, and the idle time of a short trace by more. Changes within these
-// shares, of the step itself and of the step with all between, count as none.
+// shares, of the step itself and of the step with the time between, count as none.
 #define STEP_NOISE 0.02
 #define WALL_NOISE 0.05
 

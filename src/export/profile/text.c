@@ -35,7 +35,7 @@ static bool reason_was_given(const Profile *profile, ProfileFigure figure, const
 static void write_meaning(const Profile *profile, ProfileFigure figure, const char *meaning, Buf *out) {
     switch (figure) {
     case PROFILE_STEP:
-        buf_format(out, "%s; %s with all between", meaning, profile_time_or_dashes(profile->wall_step_s).text);
+        buf_format(out, "%s; %s with the time between", meaning, profile_time_or_dashes(profile->wall_step_s).text);
         break;
     case PROFILE_TFLOPS: buf_format(out, "a core, %s", meaning); break;
     case PROFILE_HBM: buf_format(out, "%s GB/s", profile_amount(profile->hbm_gb_per_s).text); break;

@@ -156,7 +156,7 @@ static bool ended_early(const JobRecord *job) {
 
 static const char *words_for_no_trouble(const Report *report) {
     if (ended_early(report->focus.job))
-        return "It stopped short of its total, and seems to have meant to.";
+        return "It stopped before its last step, and seems to have done so on purpose.";
     return could_be_judged(report) ? "Nothing went wrong that tputop can see." : report_no_findings(report);
 }
 
@@ -274,7 +274,7 @@ static void say_cure(const Report *report, char *line) {
     } else if (trouble->episode && trouble->episode->steps[0]) {
         SAY(line, "To do: %s", trouble->episode->steps[0]);
     } else if (ended_early(report->focus.job)) {
-        SAY(line, "To do: Read the end of its log to learn whether it meant to.");
+        SAY(line, "To do: Read the end of its log to learn whether it stopped on purpose.");
     } else if (could_be_judged(report)) {
         SAY(line, "To do: nothing.");
     }

@@ -46,7 +46,7 @@ static void note_what_log_lacks(Report *report, const JobRecord *job) {
         notes_add(&report->notes, "The log does not name the TPU: pass --accelerator for MFU.");
     if (!has_token_rate(figures) && value_good(figures[JOB_LOGGED_TOKEN_RATE]))
         notes_add(&report->notes, "The log does not say whether its tokens a second are a device's or the whole "
-                                  "job's: pass --tokens-per-step for a cost a token.");
+                                  "job's: pass --tokens-per-step for the cost of its tokens.");
     if (has_cost(figures))
         note_price_used(report, job->price_usd, false);
     if (!job->generation && misses_cost(figures))

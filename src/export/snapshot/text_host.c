@@ -165,5 +165,5 @@ void snapshot_text_host(const Model *model, int index, Buf *out) {
     if (host->device_count && !host_has(host, FIGURE_MXU))
         buf_format(out, "No fresh MXU: %s\n", summary_mxu_gap(host));
     if (host->placement_inferred)
-        buf_text(out, "Which of the cores the job has is a guess: its owner cannot be seen.\n");
+        buf_text(out, "The job's process cannot be seen, so which cores it has is a guess.\n");
 }
