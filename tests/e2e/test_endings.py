@@ -110,3 +110,11 @@ def test_two_commands_of_the_same_length_are_two_runs(tmp_path):
 def test_a_job_that_hangs_sets_off_its_hook(tmp_path):
     record(tmp_path, direct("hang", 94), "--on-finding", 'no-progress=echo "$TPUTOP_SEVERITY $TPUTOP_SUMMARY" >heard')
     assert (tmp_path / "heard").read_text().startswith("warning No step for 1m")
+
+
+def test_lines_that_tee_writes_to_two_files_count_once(tmp_path):
+    steps = "".join(f"step {step}/120 loss=2.5\n" for step in range(1, 95))
+    (tmp_path / "lines").write_text(steps + "Epoch 3: early stopping\n")
+    record(tmp_path, ["sh", "-c", "(sleep 1.5; cat lines) | tee train.log"])
+    outcome = run(tmp_path, "report", "run.jsonl").stdout.splitlines()[1]
+    assert outcome.startswith("Ended early") and "at step 94" in outcome

@@ -31,7 +31,7 @@ typedef struct {
     Holder writer; // the descriptor that `path` goes through, or zero if the path is the file's own
     Path path;
     ShortText terminal; // for ROUTE_RELAY, the terminal that is copied, as links under /proc name it
-    FileId tee_copy;    // the relay's copy that gets the same lines from tee, or zero
+    FileId tee_copy;    // the file or relay's copy that gets the same lines from tee, or zero
 } Route;
 
 typedef struct {
@@ -49,7 +49,7 @@ typedef struct {
     int reader_count;
     bool reaches_route;
     FileId end;      // the file or pane that it reaches
-    FileId tee_copy; // the relay's copy that it reaches too, or zero
+    FileId tee_copy; // the file or relay's copy that it reaches too, or zero
 } Pipe;
 
 typedef struct {

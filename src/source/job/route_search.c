@@ -154,15 +154,18 @@ static bool add_wrappers_relay_copy(RouteSearch *search, Holder writer, const st
     return true;
 }
 
-// Within a wrapped command, tee also prints on a terminal whose copy has the job's other output too. This adds that
-// copy, and links it to tee's file, which has just been reached.
-static void add_tee_copy(RouteSearch *search, int tee_pid) {
+// tee also prints the lines on its own stdout, where the job's other output often goes too. This links tee's file,
+// which has just been reached, to that second file, or within a wrapped command to the copy of that terminal.
+static void link_tee_copy(RouteSearch *search, int tee_pid) {
     FileId file = search->last_reached;
+    Route *route = find_route(search->routes, file);
     Holder output = {.pid = tee_pid, .fd = STDOUT_FILENO};
     struct stat status;
-    bool prints_on_terminal = guarded_stat(descriptor_path(search, output).text, &status) && S_ISCHR(status.st_mode);
-    Route *route = find_route(search->routes, file);
-    if (route && prints_on_terminal && add_wrappers_relay_copy(search, output, &status))
+    if (!route || !guarded_stat(descriptor_path(search, output).text, &status))
+        return;
+    if (S_ISREG(status.st_mode) && !file_id_same(file_id_of(&status), file))
+        route->tee_copy = file_id_of(&status);
+    else if (S_ISCHR(status.st_mode) && add_wrappers_relay_copy(search, output, &status))
         route->tee_copy = search->last_reached;
     search->last_reached = file;
 }
@@ -176,7 +179,7 @@ static bool follow_pipe_reader(void *context, Holder reader) {
     pipe->reader_count = MIN(pipe->reader_count + 1, PIPE_READER_LIMIT);
     pipe->readers[pipe->reader_count - 1] = reader.pid;
     if (proc_is_tee(search->root, reader.pid) && add_written_files(search, reader.pid, is_any_name, ROUTE_TEE)) {
-        add_tee_copy(search, reader.pid);
+        link_tee_copy(search, reader.pid);
         return true;
     }
     // A filter passes on what it reads. Whatever else holds the pipe, as sshd does, has an output of its own.

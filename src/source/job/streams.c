@@ -202,7 +202,7 @@ static bool accept_new_bytes(Streams *streams, Stream *stream, const StreamOwner
 static bool is_read_elsewhere(const Streams *streams, const Stream *stream) {
     for (int i = 0; i < JOBLOG_STREAMS; i++) {
         const Stream *other = &streams->items[i];
-        if (is_being_read(other) && file_id_same(other->route.id, stream->route.tee_copy))
+        if (is_main_output(other) && is_being_read(other) && file_id_same(other->route.id, stream->route.tee_copy))
             return true;
     }
     return false;
