@@ -113,17 +113,17 @@ static void run_promql(Buf *bytes) {
         // Two families have the same series, so that their hosts are matched too.
         const int dialects[] = {i, (i + 1) % DIALECT_COUNT};
         for (int d = 0; d < COUNT_OF(dialects); d++) {
-            Answers *answers = &data.answers[dialects[d]];
-            data.cadences[dialects[d]] = (Cadence){.spacing_ms = MINUTE_MS, .fresh_ms = HOUR_MS};
+            PromAnswers *answers = &data.answers[dialects[d]];
+            data.timings[dialects[d]] = (ScrapeTiming){.spacing_ms = MINUTE_MS, .fresh_ms = HOUR_MS};
             promql_read(buf_string(bytes), &DIALECTS[dialects[d]], FIGURE_DUTY, answers, &error);
             promql_read(buf_string(bytes), &DIALECTS[dialects[d]], FIGURE_HBM_USED, answers, &error);
             promql_sort(answers);
         }
-        if (data.answers[i].count && census_take(data.answers, &data.census, &error)) {
+        if (data.answers[i].count && fleet_hosts_find(data.answers, &data.hosts, &error)) {
             Sample sample = {.at_ms = CLOCK_ORIGIN_MS, .interval_ms = 1000};
             Model *model = model_new(&(Settings){.price_usd = NAN});
             fleet_spacing_ms(&data.answers[i]);
-            fleet_fill(&data, data.answers[i].items->moments->wall_ms, sample.at_ms, false, &sample);
+            fleet_fill(&data, data.answers[i].items->samples->wall_ms, sample.at_ms, false, &sample);
             advisor_add(model, &sample);
             if (i < 2)
                 show_everywhere(model);
@@ -131,7 +131,7 @@ static void run_promql(Buf *bytes) {
             sample_free(&sample);
             fuzz_accepted++;
         }
-        census_free(&data.census);
+        fleet_hosts_free(&data.hosts);
         for (int d = 0; d < COUNT_OF(dialects); d++)
             promql_free(&data.answers[dialects[d]]);
     }

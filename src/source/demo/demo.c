@@ -12,7 +12,7 @@
 #define POD_HOSTS 64
 
 typedef struct {
-    World world;
+    DemoWorld world;
     Sample window; // as of the end of the latest window
     int64_t origin_ms, tick_ms, filled_ms;
     Wants wants, wants_met;

@@ -23,32 +23,32 @@ typedef enum {
     TWIST_HOST_LEAK,
     TWIST_FILLING_DISK,
     TWIST_POD,
-} Twist;
+} DemoTwist;
 
 // What a job's output tells, beside its steps.
 typedef enum {
-    TALE_SAVES, // now and then, in the background
-    TALE_STEPS_ONLY,
-    TALE_COMPILES, // in each stop
-    TALE_NAN,
-    TALE_ERROR,
-    TALE_OUT_OF_MEMORY,
-    TALE_KEPT_OUT, // of a second job, which gets no chip
-    TALE_ON_CPU,
-    TALE_SERVES,
-    TALE_QUEUES,
-} Tale;
+    DEMO_LOG_SAVES, // now and then, in the background
+    DEMO_LOG_STEPS_ONLY,
+    DEMO_LOG_COMPILES, // in each stop
+    DEMO_LOG_NAN,
+    DEMO_LOG_ERROR,
+    DEMO_LOG_OUT_OF_MEMORY,
+    DEMO_LOG_KEPT_OUT, // of a second job, which gets no chip
+    DEMO_LOG_ON_CPU,
+    DEMO_LOG_SERVES,
+    DEMO_LOG_QUEUES,
+} DemoLog;
 
 typedef struct {
     const char *name, *help;
     const char *finding; // another name for it: what it raises
-    Twist twist;
+    DemoTwist twist;
     int step_ms, wait_ms;
     int mxu_pct, bandwidth_pct; // while computing
     int stop_s;                 // of every five minutes
     int halt_min;               // its work ends this long after its start, or never for 0
     const char *neighbour;      // the scenario of another user's job, which has half of the devices
-    Tale tale;
+    DemoLog log;
 } Scenario;
 
 static inline bool demo_hangs(const Scenario *scenario) {
@@ -64,7 +64,7 @@ static inline int64_t demo_restart_ms(const Scenario *scenario) {
 typedef struct {
     const Scenario *scenario;
     int first_device, device_count;
-    uint64_t dice;
+    uint64_t random_state;
     int64_t elapsed_ms; // since the simulation began
     int job;
     double phase_left_ms;
@@ -80,11 +80,11 @@ typedef struct {
     Simulation jobs[2];
     int job_count;
     int64_t origin_wall_ms;
-} World;
+} DemoWorld;
 
 // demo_job.c
 const Scenario *demo_scenario(const char *name);
-World demo_world(const Scenario *scenario);
+DemoWorld demo_world(const Scenario *scenario);
 bool demo_job_runs(const Simulation *simulation);
 // Whether its work has ended for good.
 bool demo_job_halted(const Simulation *simulation);
@@ -93,10 +93,10 @@ double demo_noise(Simulation *simulation);
 void demo_run_window(Simulation *simulation);
 
 // demo_host.c: the host with that index, as of the end of the latest window.
-void demo_observe(World *world, int index, int64_t at_ms, Host *host);
+void demo_observe(DemoWorld *world, int index, int64_t at_ms, Host *host);
 
 // demo_log.c: adds what the output of the host's jobs would tell.
-void demo_add_logs(World *world, Host *host);
+void demo_add_logs(DemoWorld *world, Host *host);
 
 // demo_series.c: adds the details that a view wants.
 void demo_add_series(const Simulation *simulation, unsigned details, int devices, int64_t read_ms, SeriesList *out);

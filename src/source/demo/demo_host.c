@@ -24,7 +24,7 @@ static bool serves_metrics(const Simulation *simulation) {
 
 // What the busy gauge reads of a core that computes for this share of the time.
 static double gauge_reading(const Simulation *simulation, double busy_share) {
-    Twist twist = simulation->scenario->twist;
+    DemoTwist twist = simulation->scenario->twist;
     if (twist == TWIST_STUCK_GAUGE && simulation->elapsed_ms > 27 * MINUTE_MS)
         return 0;
     if (twist == TWIST_BUSY_HANG && demo_job_halted(simulation))
@@ -37,7 +37,7 @@ static void read_device(Simulation *simulation, int host, int device, int64_t at
                         Readings *agent) {
     static const double timing[] = {1, 0.99, 1.02, 1.03, 1.21};
     const Scenario *scenario = simulation->scenario;
-    Twist twist = scenario->twist;
+    DemoTwist twist = scenario->twist;
     double total = generation_by_name("v6e")->hbm_mib * MIB, minutes = (double)simulation->elapsed_ms / MINUTE_MS;
     bool left_out = twist == TWIST_ONE_CORE && device;
     bool lags =
@@ -67,12 +67,12 @@ static int pid_of(const Simulation *simulation) {
 }
 
 // Of an hour, after which what has leaked or piled up is given back.
-static double minutes_of_loss(const Simulation *simulation, Twist twist) {
+static double minutes_of_loss(const Simulation *simulation, DemoTwist twist) {
     return simulation->scenario->twist == twist ? (double)(simulation->elapsed_ms % HOUR_MS) / MINUTE_MS : 0;
 }
 
 static Process process_of(Simulation *simulation, int64_t origin_wall_ms) {
-    Twist twist = simulation->scenario->twist;
+    DemoTwist twist = simulation->scenario->twist;
     bool starved = twist == TWIST_GRAIN, hung = demo_hangs(simulation->scenario) && demo_job_halted(simulation);
     double sync = starved ? 0 : simulation->waited_share;
     Process process = {
@@ -92,7 +92,7 @@ static Process process_of(Simulation *simulation, int64_t origin_wall_ms) {
         .loaders = value_of(16),
         .loader_cpu_pct = value_of(round(starved ? 1540 : 210 * simulation->busy_share)),
     };
-    bool serves = simulation->scenario->tale == TALE_SERVES || simulation->scenario->tale == TALE_QUEUES;
+    bool serves = simulation->scenario->log == DEMO_LOG_SERVES || simulation->scenario->log == DEMO_LOG_QUEUES;
     TEXT_SET(process.user, simulation->first_device ? "research" : "ml");
     TEXT_SET(process.command, serves                     ? "vllm serve base-8b --tensor-parallel-size 8"
                               : simulation->first_device ? "python3 finetune.py"
@@ -150,7 +150,7 @@ static void add_capacities(const Simulation *simulation, Host *host) {
     capacity_set(capacity, 71680 - 5760 * floor(minutes_of_loss(simulation, TWIST_FILLING_DISK) / 5), 99328);
 }
 
-static void add_machine(World *world, Host *host) {
+static void add_machine(DemoWorld *world, Host *host) {
     double cpus = 0, memory_mib = 0;
     host->scan = SCAN_COMPLETE;
     host->jobs_listed = true;
@@ -194,7 +194,7 @@ static void read_job(Simulation *simulation, int index, int64_t at_ms, Host *hos
     readings_free(&runtime);
 }
 
-void demo_observe(World *world, int index, int64_t at_ms, Host *host) {
+void demo_observe(DemoWorld *world, int index, int64_t at_ms, Host *host) {
     bool pod = world->jobs->scenario->twist == TWIST_POD;
     host_reset(host);
     TEXT_FORMAT(host->name, pod ? "demo-w-%d" : "demo", index);

@@ -12,9 +12,9 @@ static const Scenario SCENARIOS[] = {
     {"host-bound", "Each step waits for the host", NULL, TWIST_NONE, 180, 170, 42, 36, .stop_s = 0},
     {"input-bound", "Each step waits for Grain", NULL, TWIST_GRAIN, 180, 120, 44, 36, .stop_s = 0},
     {"low-mxu", "Always busy, with little arithmetic", NULL, TWIST_NONE, 90, 2, 17, 24, .stop_s = 0},
-    {"memory-bound", "Token generation, held back by HBM", NULL, TWIST_NONE, 25, 1, 22, 86, .tale = TALE_SERVES},
+    {"memory-bound", "Token generation, held back by HBM", NULL, TWIST_NONE, 25, 1, 22, 86, .log = DEMO_LOG_SERVES},
     {"stalls", "Work stops every five minutes", NULL, TWIST_NONE, 180, 6, 49, 42, .stop_s = 30,
-     .tale = TALE_STEPS_ONLY},
+     .log = DEMO_LOG_STEPS_ONLY},
     {"checkpoint-stall", "Orbax's saves stop the work", "checkpoints", TWIST_ORBAX, 180, 6, 49, 42, .stop_s = 45},
     {"straggler", "One core lags behind the rest", NULL, TWIST_STRAGGLER, 180, 6, 49, 42, .stop_s = 0},
     {"slowdown", "The job has just got slower", NULL, TWIST_SLOWDOWN, 180, 6, 49, 42, .stop_s = 0},
@@ -28,16 +28,16 @@ static const Scenario SCENARIOS[] = {
     {"job-ended", "The job has just ended", NULL, TWIST_END, 180, 6, 49, 42, .halt_min = 5},
     {"host-memory", "The job leaks host memory", NULL, TWIST_HOST_LEAK, 180, 6, 49, 42, .stop_s = 0},
     {"disk-space", "Checkpoints pile up on a disk", NULL, TWIST_FILLING_DISK, 180, 6, 49, 42, .stop_s = 0},
-    {"job-failed", "The job has just crashed", NULL, TWIST_END, 180, 6, 49, 42, .halt_min = 5, .tale = TALE_ERROR},
+    {"job-failed", "The job has just crashed", NULL, TWIST_END, 180, 6, 49, 42, .halt_min = 5, .log = DEMO_LOG_ERROR},
     {"out-of-memory", "The job has run out of HBM", NULL, TWIST_END, 180, 6, 49, 42, .halt_min = 5,
-     .tale = TALE_OUT_OF_MEMORY},
-    {"tpu-in-use", "A second job cannot start", NULL, TWIST_NONE, 180, 6, 49, 42, .tale = TALE_KEPT_OUT},
-    {"on-cpu", "The job trains on the CPU", NULL, TWIST_NO_JOB, 0, 0, 0, 0, .tale = TALE_ON_CPU},
-    {"nan-loss", "The loss has become NaN", NULL, TWIST_NONE, 180, 6, 49, 42, .tale = TALE_NAN},
+     .log = DEMO_LOG_OUT_OF_MEMORY},
+    {"tpu-in-use", "A second job cannot start", NULL, TWIST_NONE, 180, 6, 49, 42, .log = DEMO_LOG_KEPT_OUT},
+    {"on-cpu", "The job trains on the CPU", NULL, TWIST_NO_JOB, 0, 0, 0, 0, .log = DEMO_LOG_ON_CPU},
+    {"nan-loss", "The loss has become NaN", NULL, TWIST_NONE, 180, 6, 49, 42, .log = DEMO_LOG_NAN},
     {"recompiling", "New shapes keep it compiling", NULL, TWIST_NONE, 180, 6, 49, 42, .stop_s = 45,
-     .tale = TALE_COMPILES},
-    {"server", "A model server that keeps up", NULL, TWIST_NONE, 25, 1, 36, 62, .tale = TALE_SERVES},
-    {"queueing", "A model server with a full KV cache", NULL, TWIST_NONE, 25, 1, 36, 62, .tale = TALE_QUEUES},
+     .log = DEMO_LOG_COMPILES},
+    {"server", "A model server that keeps up", NULL, TWIST_NONE, 25, 1, 36, 62, .log = DEMO_LOG_SERVES},
+    {"queueing", "A model server with a full KV cache", NULL, TWIST_NONE, 25, 1, 36, 62, .log = DEMO_LOG_QUEUES},
     {"shared", "Two users' jobs, and one stalls", NULL, TWIST_NONE, 180, 6, 49, 42, .neighbour = "stalls"},
     {"pod", "64 hosts, one straggling and one hung", "unreachable", TWIST_POD, 180, 6, 49, 42, .stop_s = 0},
 };
@@ -58,19 +58,19 @@ void demo_list(Buf *out) {
         buf_format(out, "%-18s%s\n", SCENARIOS[i].name, SCENARIOS[i].help);
 }
 
-World demo_world(const Scenario *scenario) {
+DemoWorld demo_world(const Scenario *scenario) {
     int devices = scenario->twist == TWIST_POD || scenario->neighbour ? 4 : 8;
-    World world = {.jobs = {{.scenario = scenario, .device_count = devices, .dice = 1}}, .job_count = 1};
+    DemoWorld world = {.jobs = {{.scenario = scenario, .device_count = devices, .random_state = 1}}, .job_count = 1};
     if (scenario->neighbour)
         world.jobs[world.job_count++] = (Simulation){.scenario = demo_scenario(scenario->neighbour),
                                                      .first_device = devices,
                                                      .device_count = devices,
-                                                     .dice = 2};
+                                                     .random_state = 2};
     return world;
 }
 
 bool demo_job_runs(const Simulation *simulation) {
-    Twist twist = simulation->scenario->twist;
+    DemoTwist twist = simulation->scenario->twist;
     return twist != TWIST_NO_JOB && !(twist == TWIST_END && demo_job_halted(simulation));
 }
 
@@ -80,8 +80,8 @@ bool demo_job_halted(const Simulation *simulation) {
 }
 
 double demo_noise(Simulation *simulation) {
-    simulation->dice = simulation->dice * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-    return (double)(simulation->dice >> 40) / (1 << 23) - 1;
+    simulation->random_state = simulation->random_state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return (double)(simulation->random_state >> 40) / (1 << 23) - 1;
 }
 
 // How long the wait after a step lasts now.

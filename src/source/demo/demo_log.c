@@ -15,7 +15,7 @@ static void set(Job *job, JobFigure figure, double number) {
     job->figures[figure] = value_of(units_significant(number, 4));
 }
 
-static double wall_s_of(const World *world, int64_t elapsed_ms) {
+static double wall_s_of(const DemoWorld *world, int64_t elapsed_ms) {
     return floor((double)(world->origin_wall_ms + elapsed_ms - WINDOW_MS) / 1000);
 }
 
@@ -31,12 +31,12 @@ static void add_event(Host *host, const Job *job, EventKind kind, double seconds
 // A job that ends well has taken all its steps by then. The others have over a day's.
 static double total_steps(const Scenario *scenario) {
     double steps_a_minute = (double)MINUTE_MS / (scenario->step_ms + scenario->wait_ms);
-    if (scenario->twist == TWIST_END && scenario->tale == TALE_SAVES)
+    if (scenario->twist == TWIST_END && scenario->log == DEMO_LOG_SAVES)
         return floor(0.98 * scenario->halt_min * steps_a_minute / 50) * 50;
     return ceil(24 * 60 * steps_a_minute / 50000) * 50000;
 }
 
-static void tell_steps(const World *world, Simulation *simulation, Job *job) {
+static void tell_steps(const DemoWorld *world, Simulation *simulation, Job *job) {
     const Scenario *scenario = simulation->scenario;
     double step_tflops =
         0.85 * scenario->mxu_pct / 100 * generation_by_name("v6e")->peak_tflops * scenario->step_ms / 1000;
@@ -46,8 +46,8 @@ static void tell_steps(const World *world, Simulation *simulation, Job *job) {
     job->figures[JOB_LOGGED_AT] = value_of(wall_s_of(world, simulation->stepped_ms));
     job->figures[JOB_LONGEST_SILENCE] = value_of(scenario->stop_s);
     // The loss holds still while no step is taken.
-    Simulation dice = {.dice = (uint64_t)simulation->steps * UINT64_C(0x9e3779b97f4a7c15)};
-    set(job, JOB_LOSS, loss_at(&dice, simulation->steps));
+    Simulation random_state = {.random_state = (uint64_t)simulation->steps * UINT64_C(0x9e3779b97f4a7c15)};
+    set(job, JOB_LOSS, loss_at(&random_state, simulation->steps));
     set(job, JOB_STEP_TIME, simulation->step_s);
     set(job, JOB_WALL_STEP,
         (double)(simulation->stepped_ms % demo_restart_ms(simulation->scenario)) / 1000 / simulation->steps);
@@ -57,8 +57,8 @@ static void tell_steps(const World *world, Simulation *simulation, Job *job) {
     set(job, JOB_DEVICE_TFLOPS, step_tflops / simulation->step_s);
 }
 
-static void tell_requests(const World *world, Simulation *simulation, Job *job) {
-    bool full = simulation->scenario->tale == TALE_QUEUES;
+static void tell_requests(const DemoWorld *world, Simulation *simulation, Job *job) {
+    bool full = simulation->scenario->log == DEMO_LOG_QUEUES;
     double swell = sin((double)simulation->elapsed_ms / 70000),
            running = round(full ? 212 + 4 * swell : 120 + 35 * swell);
     double waiting = full ? round(38 + 20 * swell) : 0;
@@ -76,23 +76,23 @@ static void tell_requests(const World *world, Simulation *simulation, Job *job) 
     set(job, JOB_INTER_TOKEN_P99, 2.6 * simulation->step_s);
 }
 
-static void tell_events(const World *world, const Simulation *simulation, Job *job, Host *host) {
+static void tell_events(const DemoWorld *world, const Simulation *simulation, Job *job, Host *host) {
     const Scenario *scenario = simulation->scenario;
     int64_t run_ms = simulation->elapsed_ms % demo_restart_ms(simulation->scenario);
-    if (simulation->stop_ended && scenario->tale != TALE_STEPS_ONLY)
-        add_event(host, job, scenario->tale == TALE_COMPILES ? EVENT_COMPILE : EVENT_SAVE, scenario->stop_s);
+    if (simulation->stop_ended && scenario->log != DEMO_LOG_STEPS_ONLY)
+        add_event(host, job, scenario->log == DEMO_LOG_COMPILES ? EVENT_COMPILE : EVENT_SAVE, scenario->stop_s);
     else if (!scenario->stop_s && !demo_job_halted(simulation) && run_ms && run_ms % SAVE_PERIOD_MS == 0)
         add_event(host, job, EVENT_SAVE, NAN);
-    if (scenario->tale == TALE_NAN && run_ms >= TROUBLE_FROM_MS) {
+    if (scenario->log == DEMO_LOG_NAN && run_ms >= TROUBLE_FROM_MS) {
         job->figures[JOB_LOSS] = (Value){NAN, QUALITY_GOOD};
         if (run_ms == TROUBLE_FROM_MS)
             add_event(host, job, EVENT_NAN_LOSS, NAN);
     }
-    if ((scenario->tale == TALE_ERROR || scenario->tale == TALE_OUT_OF_MEMORY) &&
+    if ((scenario->log == DEMO_LOG_ERROR || scenario->log == DEMO_LOG_OUT_OF_MEMORY) &&
         run_ms == scenario->halt_min * MINUTE_MS) {
-        job->log.ending = scenario->tale == TALE_ERROR ? EVENT_ERROR : EVENT_OUT_OF_MEMORY;
+        job->log.ending = scenario->log == DEMO_LOG_ERROR ? EVENT_ERROR : EVENT_OUT_OF_MEMORY;
         job->log.ending_wall_s = value_of(wall_s_of(world, simulation->elapsed_ms));
-        if (scenario->tale == TALE_OUT_OF_MEMORY) {
+        if (scenario->log == DEMO_LOG_OUT_OF_MEMORY) {
             job->log.asked_bytes = value_of(14.5 * GIB);
             job->log.available_bytes = value_of(12.75 * GIB);
         }
@@ -100,11 +100,11 @@ static void tell_events(const World *world, const Simulation *simulation, Job *j
     }
 }
 
-static void add_job_without_chips(const World *world, Host *host) {
+static void add_job_without_chips(const DemoWorld *world, Host *host) {
     const Simulation *simulation = world->jobs;
     Job *job = APPEND(host->jobs, host->job_count);
     *job = (Job){.id = CHIPLESS_PID, .pid = CHIPLESS_PID, .user = "ml", .name = "python3", .log.output = OUTPUT_FILE};
-    if (simulation->scenario->tale == TALE_KEPT_OUT) {
+    if (simulation->scenario->log == DEMO_LOG_KEPT_OUT) {
         job->log =
             (OutputFacts){OUTPUT_FILE, .found_in_use = true, .ending = EVENT_TPU_IN_USE, .holder_pid = host->jobs->pid};
         return;
@@ -118,19 +118,19 @@ static void add_job_without_chips(const World *world, Host *host) {
     job->figures[JOB_LOGGED_AT] = value_of(wall_s_of(world, step * CPU_STEP_S * SECOND_MS));
 }
 
-void demo_add_logs(World *world, Host *host) {
+void demo_add_logs(DemoWorld *world, Host *host) {
     for (int i = 0; i < host->job_count; i++) {
         Simulation *simulation = &world->jobs[i];
         Job *job = &host->jobs[i];
         job->log.output = OUTPUT_FILE;
-        if (simulation->scenario->tale == TALE_SERVES || simulation->scenario->tale == TALE_QUEUES) {
+        if (simulation->scenario->log == DEMO_LOG_SERVES || simulation->scenario->log == DEMO_LOG_QUEUES) {
             tell_requests(world, simulation, job);
         } else if (simulation->steps > 0) {
             tell_steps(world, simulation, job);
             tell_events(world, simulation, job, host);
         }
     }
-    Tale tale = world->jobs->scenario->tale;
-    if (tale == TALE_ON_CPU || (tale == TALE_KEPT_OUT && world->jobs->elapsed_ms > TROUBLE_FROM_MS))
+    DemoLog log = world->jobs->scenario->log;
+    if (log == DEMO_LOG_ON_CPU || (log == DEMO_LOG_KEPT_OUT && world->jobs->elapsed_ms > TROUBLE_FROM_MS))
         add_job_without_chips(world, host);
 }

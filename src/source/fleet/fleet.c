@@ -32,7 +32,7 @@ typedef struct {
     int span_s;
     int rest_rounds; // that it has yet to sit out
     Error refusal;   // why the server last would not answer for it
-} Asking;
+} QueryState;
 
 typedef struct {
     const SourceOptions *options;
@@ -40,13 +40,13 @@ typedef struct {
     bool cloud;
     Token token;
     FleetData data;
-    Asking askings[DIALECT_COUNT];
+    QueryState queries[DIALECT_COUNT];
     int64_t spacing_ms; // the shortest of the families that have series
 
     // The round that is under way.
     bool in_round, token_renewed;
     int dialect, turn;
-    Answers coming[DIALECT_COUNT];
+    PromAnswers coming[DIALECT_COUNT];
 
     bool started, has_history;
     int failures;
@@ -89,8 +89,8 @@ static void *open_fleet(const SourceOptions *options, Http *http, Error *error) 
                      .data.source.kind = choice.kind,
                      .spacing_ms = cloud ? MINUTE_MS : USUAL_SPACING_MS};
     for (int i = 0; i < DIALECT_COUNT; i++) {
-        fleet->askings[i].span_s = HISTORY_S;
-        fleet->data.cadences[i] = (Cadence){fleet->spacing_ms, CLOUD_FRESH_MS};
+        fleet->queries[i].span_s = HISTORY_S;
+        fleet->data.timings[i] = (ScrapeTiming){fleet->spacing_ms, CLOUD_FRESH_MS};
     }
     if (cloud)
         TEXT_SET(fleet->data.source.address, choice.address);
@@ -104,17 +104,17 @@ static int64_t period_ms(const Fleet *fleet) {
 }
 
 static int recent_span_s(const Fleet *fleet, int dialect) {
-    const Cadence *cadence = &fleet->data.cadences[dialect];
-    return (int)((cadence->fresh_ms + cadence->spacing_ms) / SECOND_MS);
+    const ScrapeTiming *timing = &fleet->data.timings[dialect];
+    return (int)((timing->fresh_ms + timing->spacing_ms) / SECOND_MS);
 }
 
-static void free_families(Answers *answers) {
+static void free_families(PromAnswers *answers) {
     for (int i = 0; i < DIALECT_COUNT; i++)
         promql_free(&answers[i]);
 }
 
 static void forget_answers(FleetData *data) {
-    census_free(&data->census);
+    fleet_hosts_free(&data->hosts);
     free_families(data->answers);
 }
 
@@ -151,27 +151,27 @@ static void learn_cadences(Fleet *fleet) {
         int64_t spacing_ms = fleet->cloud ? MINUTE_MS : fleet_spacing_ms(&data->answers[i]);
         known[i] = spacing_ms != 0;
         if (known[i])
-            data->cadences[i].spacing_ms = MIN(spacing_ms, LONGEST_SPACING_MS);
+            data->timings[i].spacing_ms = MIN(spacing_ms, LONGEST_SPACING_MS);
         if (data->answers[i].count)
-            fleet->spacing_ms = MIN(fleet->spacing_ms, data->cadences[i].spacing_ms);
+            fleet->spacing_ms = MIN(fleet->spacing_ms, data->timings[i].spacing_ms);
     }
     for (int i = 0; i < DIALECT_COUNT; i++) {
         if (!fleet->cloud)
-            data->cadences[i].fresh_ms = 2 * data->cadences[i].spacing_ms + period_ms(fleet) + WINDOW_MS;
+            data->timings[i].fresh_ms = 2 * data->timings[i].spacing_ms + period_ms(fleet) + WINDOW_MS;
         // It takes two samples to learn the spacing.
-        int learning_s = MIN(fleet->askings[i].span_s, (int)(2 * LONGEST_SPACING_MS / SECOND_MS));
-        fleet->askings[i].span_s = known[i] ? recent_span_s(fleet, i) : learning_s;
+        int learning_s = MIN(fleet->queries[i].span_s, (int)(2 * LONGEST_SPACING_MS / SECOND_MS));
+        fleet->queries[i].span_s = known[i] ? recent_span_s(fleet, i) : learning_s;
     }
 }
 
 // Reads are billed, so a family without series is asked only now and then. A warning may be why it had none.
 static void rest_empty_families(Fleet *fleet) {
     for (int i = 0; i < DIALECT_COUNT; i++) {
-        Asking *asking = &fleet->askings[i];
-        if (asking->rest_rounds)
-            asking->rest_rounds--;
+        QueryState *query = &fleet->queries[i];
+        if (query->rest_rounds)
+            query->rest_rounds--;
         else if (!fleet->coming[i].count && !*fleet->coming[i].warning)
-            asking->rest_rounds = REST_ROUNDS;
+            query->rest_rounds = REST_ROUNDS;
     }
 }
 
@@ -179,9 +179,9 @@ static void rest_empty_families(Fleet *fleet) {
 static Error round_warning(const Fleet *fleet) {
     Error warning = {""};
     for (int i = 0; i < DIALECT_COUNT; i++)
-        if (*fleet->askings[i].refusal.text) {
+        if (*fleet->queries[i].refusal.text) {
             error_set(&warning, "hosts may be missing, as one family of series was refused: %s",
-                      fleet->askings[i].refusal.text);
+                      fleet->queries[i].refusal.text);
             return warning;
         }
     if (*first_warning(fleet))
@@ -193,17 +193,17 @@ static void take_round(Fleet *fleet) {
     Error warning = round_warning(fleet), error;
     for (int i = 0; i < DIALECT_COUNT; i++)
         promql_sort(&fleet->coming[i]);
-    Census census;
-    if (!census_take(fleet->coming, &census, &error)) {
+    FleetHosts hosts;
+    if (!fleet_hosts_find(fleet->coming, &hosts, &error)) {
         end_round(fleet, HEALTH_ERROR, error.text);
         return;
     }
     rest_empty_families(fleet);
     forget_answers(&fleet->data);
-    fleet->data.census = census;
+    fleet->data.hosts = hosts;
     for (int i = 0; i < DIALECT_COUNT; i++) {
         fleet->data.answers[i] = fleet->coming[i];
-        fleet->coming[i] = (Answers){0};
+        fleet->coming[i] = (PromAnswers){0};
     }
     learn_cadences(fleet);
     fleet->has_history = !fleet->started;
@@ -222,8 +222,8 @@ static void end_empty_round(Fleet *fleet) {
 static bool wake_families(Fleet *fleet) {
     bool woken = false;
     for (int i = 0; i < DIALECT_COUNT; i++) {
-        woken |= fleet->askings[i].rest_rounds > 0;
-        fleet->askings[i].rest_rounds = 0;
+        woken |= fleet->queries[i].rest_rounds > 0;
+        fleet->queries[i].rest_rounds = 0;
     }
     return woken;
 }
@@ -232,7 +232,7 @@ static bool wake_families(Fleet *fleet) {
 static bool turn_to_family(Fleet *fleet, int dialect) {
     for (; dialect < DIALECT_COUNT; dialect++) {
         bool foreign = fleet->cloud && !DIALECTS[dialect].in_cloud;
-        if (foreign || fleet->askings[dialect].rest_rounds)
+        if (foreign || fleet->queries[dialect].rest_rounds)
             continue;
         fleet->dialect = dialect;
         fleet->turn = 0;
@@ -254,7 +254,7 @@ static void end_family(Fleet *fleet) {
 
 // Moves to the family's next query, unless that was its last or it has shown no series.
 static void advance(Fleet *fleet) {
-    const Dialect *dialect = &DIALECTS[fleet->dialect];
+    const PromDialect *dialect = &DIALECTS[fleet->dialect];
     int ask = promql_ask(dialect, fleet->turn++);
     bool empty = !fleet->coming[fleet->dialect].count && ask == (int)dialect->last_probe;
     if (empty || promql_ask(dialect, fleet->turn) < 0)
@@ -263,14 +263,14 @@ static void advance(Fleet *fleet) {
 
 // Each server refuses a query as too large in its own words, so any refusal that could mean that is met with less.
 static bool ask_for_less(Fleet *fleet, const Reply *reply) {
-    Asking *asking = &fleet->askings[fleet->dialect];
+    QueryState *query = &fleet->queries[fleet->dialect];
     int recent_s = recent_span_s(fleet, fleet->dialect);
     bool too_large = reply->too_large || reply->status == 400 || reply->status == 413 || reply->status == 422 ||
-                     (reply->status >= 500 && fleet->failures && asking->span_s > recent_s);
+                     (reply->status >= 500 && fleet->failures && query->span_s > recent_s);
     int least_s = fleet->cloud ? recent_s : SHORTEST_SPAN_S;
-    if (!too_large || asking->span_s <= least_s)
+    if (!too_large || query->span_s <= least_s)
         return false;
-    asking->span_s = MAX(asking->span_s / 4, least_s);
+    query->span_s = MAX(query->span_s / 4, least_s);
     return true;
 }
 
@@ -312,18 +312,18 @@ static void explain_refusal(const Fleet *fleet, Reply *reply) {
 static bool can_do_without_family(const Fleet *fleet, const Reply *reply) {
     bool refused = reply->status == 400 || reply->status == 403 || reply->status == 404 || reply->status == 422;
     bool has_hosts = fleet->coming[fleet->dialect].count || fleet->data.answers[fleet->dialect].count;
-    return refused && !has_hosts && (found_series(fleet) || fleet->data.census.count);
+    return refused && !has_hosts && (found_series(fleet) || fleet->data.hosts.count);
 }
 
 static void take_failure(Fleet *fleet, const Reply *reply) {
-    Asking *asking = &fleet->askings[fleet->dialect];
+    QueryState *query = &fleet->queries[fleet->dialect];
     // The history may be what it cannot give in time.
-    if (reply->health == HEALTH_TIMEOUT || asking->span_s < recent_span_s(fleet, fleet->dialect))
-        asking->span_s = recent_span_s(fleet, fleet->dialect);
+    if (reply->health == HEALTH_TIMEOUT || query->span_s < recent_span_s(fleet, fleet->dialect))
+        query->span_s = recent_span_s(fleet, fleet->dialect);
     Error error;
     error_set(&error, "%s%s", reply->error, reply->too_large ? ": narrow it with --selector" : "");
     if (can_do_without_family(fleet, reply)) {
-        asking->refusal = error;
+        query->refusal = error;
         end_family(fleet);
     } else {
         end_round(fleet, reply->health == HEALTH_OK ? HEALTH_ERROR : reply->health, error.text);
@@ -332,8 +332,8 @@ static void take_failure(Fleet *fleet, const Reply *reply) {
 
 static void on_reply(void *context, Reply *reply) {
     Fleet *fleet = context;
-    const Dialect *dialect = &DIALECTS[fleet->dialect];
-    Answers *coming = &fleet->coming[fleet->dialect];
+    const PromDialect *dialect = &DIALECTS[fleet->dialect];
+    PromAnswers *coming = &fleet->coming[fleet->dialect];
     Error error;
     token_scrub(&fleet->token, buf_string(&reply->body));
     if (reply->status != 200)
@@ -344,7 +344,7 @@ static void on_reply(void *context, Reply *reply) {
         take_failure(fleet, reply);
     } else if (promql_read(reply->body.data, dialect, promql_ask(dialect, fleet->turn), coming, &error)) {
         token_scrub(&fleet->token, coming->warning);
-        fleet->askings[fleet->dialect].refusal = (Error){""};
+        fleet->queries[fleet->dialect].refusal = (Error){""};
         fleet->failures = 0;
         advance(fleet);
     } else {
@@ -369,10 +369,10 @@ static int64_t step(void *self) {
         end_round(fleet, HEALTH_ERROR, fleet->token.error.text);
     if (token != TOKEN_READY)
         return MAX(fleet->due_ms, clock_steady_ms() + TOKEN_POLL_MS);
-    const Dialect *dialect = &DIALECTS[fleet->dialect];
+    const PromDialect *dialect = &DIALECTS[fleet->dialect];
     Buf path = {0};
     promql_path(&path, dialect, promql_ask(dialect, fleet->turn), fleet->options->selector,
-                fleet->askings[fleet->dialect].span_s);
+                fleet->queries[fleet->dialect].span_s);
     Request request = {.path = path.data,
                        .header = fleet->cloud ? fleet->token.header.data : NULL,
                        .deadline_ms = DEADLINE_MS,
@@ -399,7 +399,7 @@ static int64_t oldest_sample_ms(const FleetData *data) {
     int64_t oldest_ms = NEVER_MS;
     for (int dialect = 0; dialect < DIALECT_COUNT; dialect++)
         for (int i = 0; i < data->answers[dialect].count; i++)
-            oldest_ms = MIN(oldest_ms, data->answers[dialect].items[i].moments->wall_ms);
+            oldest_ms = MIN(oldest_ms, data->answers[dialect].items[i].samples->wall_ms);
     return oldest_ms;
 }
 

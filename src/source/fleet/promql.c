@@ -13,7 +13,7 @@
 #define SELECTOR_LIMIT 2000
 #define TPUS_ONLY "make=\"cloud-tpu\""
 
-const Dialect DIALECTS[] = {
+const PromDialect DIALECTS[] = {
     {NULL, NULL, "", "host", NULL, FIGURE_MXU, false},
     {"", "_node", TPUS_ONLY, "node", &PLUGIN_GAUGES, FIGURE_MXU, false},
     {"", "", TPUS_ONLY, "node", &PLUGIN_GAUGES, FIGURE_MXU, false},
@@ -42,14 +42,14 @@ bool sampler_check_selector(const char *selector, Error *error) {
     return ok || FAIL(error, "%.200s is not a list of label matchers, such as 'job=\"tpu\",zone=~\"us-.*\"'", selector);
 }
 
-int promql_ask(const Dialect *dialect, int turn) {
+int promql_ask(const PromDialect *dialect, int turn) {
     static const int asks[] = {ASK_INFO,         ASK_FREE,        FIGURE_DUTY,     FIGURE_MXU,
                                FIGURE_BANDWIDTH, FIGURE_HBM_USED, FIGURE_HBM_TOTAL};
     turn += dialect->prefix ? 2 : 0;
     return turn < COUNT_OF(asks) ? asks[turn] : -1;
 }
 
-void promql_path(Buf *out, const Dialect *dialect, int ask, const char *selector, int span_s) {
+void promql_path(Buf *out, const PromDialect *dialect, int ask, const char *selector, int span_s) {
     Buf query = {0};
     if (dialect->prefix)
         buf_format(&query, "%s%s%s", dialect->prefix, FIGURES[ask].gke, dialect->suffix);
@@ -81,7 +81,7 @@ static const char *first_label(json_object *labels, const char *const *keys, int
     return NULL;
 }
 
-static void read_names(json_object *labels, const Dialect *dialect, const char *device, Answered *series) {
+static void read_names(json_object *labels, const PromDialect *dialect, const char *device, PromSeries *series) {
     const char *host_keys[] = {"exported_host", dialect->host_label, "node_name", "kubernetes_node", "instance"};
     static const char *const node_keys[] = {"node", "node_name", "kubernetes_node", "instance_name"};
     static const char *const pod_keys[] = {"pod", "kubernetes_pod_name"};
@@ -97,28 +97,28 @@ static void read_names(json_object *labels, const Dialect *dialect, const char *
     series->in_pod = dialect->style != &PLUGIN_GAUGES && first_label(labels, pod_keys, COUNT_OF(pod_keys));
 }
 
-static void add_moment(Answered *series, json_object *pair, double scale) {
+static void add_moment(PromSeries *series, json_object *pair, double scale) {
     double wall_s = json_as_number(json_element(pair, 0)), number;
     if (!(wall_s > 0 && wall_s < 1e11))
         return;
-    Instant moment = {llround(wall_s * 1000),
-                      text_to_number(json_as_text(json_element(pair, 1)), &number) ? number * scale : NAN};
-    if (!series->moment_count || moment.wall_ms > series->moments[series->moment_count - 1].wall_ms)
-        *APPEND(series->moments, series->moment_count) = moment;
+    PromSample moment = {llround(wall_s * 1000),
+                         text_to_number(json_as_text(json_element(pair, 1)), &number) ? number * scale : NAN};
+    if (!series->sample_count || moment.wall_ms > series->samples[series->sample_count - 1].wall_ms)
+        *APPEND(series->samples, series->sample_count) = moment;
 }
 
-static void read_series(json_object *result, const Dialect *dialect, int ask, Answers *out) {
+static void read_series(json_object *result, const PromDialect *dialect, int ask, PromAnswers *out) {
     json_object *labels = json_member(result, "metric"), *values = json_member(result, "values");
     const char *device = label_of(labels, dialect->style ? dialect->style->id : "device"),
                *make = label_of(labels, "make");
-    Answered series = {.ask = ask, .simulated = text_equal(label_of(labels, "simulated"), "true")};
+    PromSeries series = {.ask = ask, .simulated = text_equal(label_of(labels, "simulated"), "true")};
     if ((make && !text_equal(make, "cloud-tpu")) || (ask != ASK_INFO && !gauges_device_id(device, &series.id)))
         return;
     double scale = !dialect->prefix && ask < MAIN_FIGURE_COUNT && FIGURES[ask].unit == UNIT_PERCENT ? 100 : 1;
     add_moment(&series, json_member(result, "value"), scale);
     for (int i = 0; i < json_length(values); i++)
         add_moment(&series, json_element(values, i), scale);
-    if (!series.moment_count)
+    if (!series.sample_count)
         return;
     read_names(labels, dialect, device, &series);
     const char *model = label_of(labels, dialect->style ? dialect->style->model : "accelerator");
@@ -126,7 +126,7 @@ static void read_series(json_object *result, const Dialect *dialect, int ask, An
     *APPEND(out->items, out->count) = series;
 }
 
-bool promql_read(const char *text, const Dialect *dialect, int ask, Answers *out, Error *error) {
+bool promql_read(const char *text, const PromDialect *dialect, int ask, PromAnswers *out, Error *error) {
     json_object *answer = json_tokener_parse(text), *results = json_member(json_member(answer, "data"), "result");
     bool ok = text_equal(label_of(answer, "status"), "success") && json_member(answer, "data");
     const char *cause = label_of(answer, "error"),
@@ -143,26 +143,26 @@ bool promql_read(const char *text, const Dialect *dialect, int ask, Answers *out
 }
 
 static int by_host(const void *left, const void *right) {
-    const Answered *a = left, *b = right;
+    const PromSeries *a = left, *b = right;
     int order = strverscmp(a->host, b->host);
     order = order ? order : strcmp(a->instance, b->instance);
     order = order ? order : a->ask - b->ask;
     return order ? order : (a->id > b->id) - (a->id < b->id);
 }
 
-void promql_sort(Answers *answers) {
+void promql_sort(PromAnswers *answers) {
     if (answers->count)
-        qsort(answers->items, (size_t)answers->count, sizeof(Answered), by_host);
+        qsort(answers->items, (size_t)answers->count, sizeof(PromSeries), by_host);
 }
 
-void promql_free(Answers *answers) {
+void promql_free(PromAnswers *answers) {
     for (int i = 0; i < answers->count; i++) {
         free(answers->items[i].host);
         free(answers->items[i].instance);
         free(answers->items[i].node);
         free(answers->items[i].target);
-        free(answers->items[i].moments);
+        free(answers->items[i].samples);
     }
     free(answers->items);
-    *answers = (Answers){0};
+    *answers = (PromAnswers){0};
 }

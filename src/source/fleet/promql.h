@@ -16,16 +16,16 @@ typedef struct {
     const GaugeStyle *style; // NULL for tputop's own
     Figure last_probe;       // if the queries up to this one show no series, the server has none of the dialect
     bool in_cloud;
-} Dialect;
+} PromDialect;
 
 // Of two that report one host, the earlier wins.
 #define DIALECT_COUNT 7
-extern const Dialect DIALECTS[];
+extern const PromDialect DIALECTS[];
 
 typedef struct {
     int64_t wall_ms;
     double number;
-} Instant;
+} PromSample;
 
 // One series of an answer.
 typedef struct {
@@ -37,22 +37,22 @@ typedef struct {
     int64_t id;
     const Generation *generation;
     bool simulated;
-    Instant *moments; // oldest first, and never none
-    int moment_count;
-} Answered;
+    PromSample *samples; // oldest first, and never none
+    int sample_count;
+} PromSeries;
 
 typedef struct {
-    Answered *items;
+    PromSeries *items;
     int count;
     char warning[180]; // the server's first, which can mean that series are missing
-} Answers;
+} PromAnswers;
 
 // A dialect's queries in turn. -1 after the last.
-int promql_ask(const Dialect *dialect, int turn);
+int promql_ask(const PromDialect *dialect, int turn);
 // Appends the path of a query for the raw samples of the last `span_s`, whose own times show how late they are.
-void promql_path(Buf *out, const Dialect *dialect, int ask, const char *selector, int span_s);
+void promql_path(Buf *out, const PromDialect *dialect, int ask, const char *selector, int span_s);
 // Adds the series of an answer. False, with its error if it names one, for any other text.
-bool promql_read(const char *text, const Dialect *dialect, int ask, Answers *out, Error *error);
+bool promql_read(const char *text, const PromDialect *dialect, int ask, PromAnswers *out, Error *error);
 // Puts the series of each host together.
-void promql_sort(Answers *answers);
-void promql_free(Answers *answers);
+void promql_sort(PromAnswers *answers);
+void promql_free(PromAnswers *answers);

@@ -17,14 +17,14 @@ typedef struct {
     int64_t read_ms;
     char typed[NAME_LIMIT + 1], helped[NAME_LIMIT + 1], help[256]; // from the latest TYPE and HELP lines
     PointKind type;
-} Page;
+} PageParser;
 
 // A sample's line up to its value. The texts lie in the line.
 typedef struct {
     char name[NAME_LIMIT + 1];
     Label labels[FAMILY_LABEL_LIMIT + 1]; // one may be a bucket's bound
     int label_count;
-} Head;
+} SampleHead;
 
 static char *skip_blanks(char *at) {
     return at + strspn(at, BLANKS);
@@ -53,7 +53,7 @@ static char *read_name(char *at, char **name, size_t *length) {
     return *length && *length <= NAME_LIMIT ? at : NULL;
 }
 
-static void read_comment(Page *page, char *line) {
+static void read_comment(PageParser *page, char *line) {
     static const char *const types[POINT_KIND_COUNT] = {
         [POINT_COUNTER] = "counter", [POINT_HISTOGRAM] = "histogram", [POINT_SUMMARY] = "summary"};
     line = skip_blanks(line + 1);
@@ -78,7 +78,7 @@ static void read_comment(Page *page, char *line) {
 
 // Reads from after the opening brace, and returns what follows the closing one, or NULL.
 // A metric's name that needs quotes stands among its labels, without a value.
-static char *read_labels(char *at, Head *head) {
+static char *read_labels(char *at, SampleHead *head) {
     while (*(at += strspn(at, BLANKS ",")) != '}') {
         bool quoted = *at == '"';
         char *key;
@@ -108,7 +108,7 @@ static bool read_number(const char *text, double *number) {
     return end != text && !*end;
 }
 
-static Family *family_named(Page *page, const char *name) {
+static Family *family_named(PageParser *page, const char *name) {
     const Series *series = series_find(page->out, name);
     if (series || page->out->count > FAMILY_LIST_LIMIT)
         return series ? series->family : NULL;
@@ -131,7 +131,7 @@ static void add_part(Point *point, const char *suffix, const char *bound, double
             point->kind == POINT_SUMMARY ? (Bucket){number, upper} : (Bucket){upper, number};
 }
 
-static void add_sample(Page *page, const Head *head, double number) {
+static void add_sample(PageParser *page, const SampleHead *head, double number) {
     static const char *const parts[] = {"", "_sum", "_count", "_bucket"};
     const char *name = head->name, *bound = NULL;
     const char *suffix = text_starts(name, page->typed) ? name + strlen(page->typed) : "?";
@@ -168,8 +168,8 @@ static bool is_skipped(const char *name, bool (*wanted)(const char *name)) {
     return *name && ((wanted && !wanted(name)) || text_ends(name, "_created"));
 }
 
-static bool read_sample(Page *page, char *line, bool (*wanted)(const char *name)) {
-    Head head;
+static bool read_sample(PageParser *page, char *line, bool (*wanted)(const char *name)) {
+    SampleHead head;
     size_t length = strspn(line, NAME_CHARACTERS);
     if (length > NAME_LIMIT || !line[length] || !strchr("{" BLANKS, line[length]))
         return false;
@@ -213,7 +213,7 @@ static void finish_point(Point *point) {
 }
 
 bool page_read(char *text, bool (*wanted)(const char *name), int64_t read_ms, SeriesList *out) {
-    Page page = {.out = out, .read_ms = read_ms, .helped = "?"};
+    PageParser page = {.out = out, .read_ms = read_ms, .helped = "?"};
     long sound = 0, malformed = 0;
     for (char *line; (line = strsep(&text, "\n"));) {
         line = text_trim(line);

@@ -61,21 +61,21 @@ static bool take_list(Runtime *runtime, Figure figure, const Family *family) {
     return changed;
 }
 
-static bool take_figure(Runtime *runtime, const Query *query, Family *family) {
+static bool take_figure(Runtime *runtime, const RuntimeQuery *query, Family *family) {
     return take_list(runtime, (Figure)query->slot, family);
 }
 
-static bool take_timing(Runtime *runtime, const Query *query, Family *family) {
+static bool take_timing(Runtime *runtime, const RuntimeQuery *query, Family *family) {
     for (int figure = query->slot; figure <= FIGURE_HLO_P999; figure++)
         take_list(runtime, (Figure)figure, family);
     return false;
 }
 
-bool runtime_query_is_by_device(const Query *query) {
+bool runtime_query_is_by_device(const RuntimeQuery *query) {
     return query->take == take_figure || query->take == take_timing;
 }
 
-static bool take_uptime(Runtime *runtime, const Query *query, Family *family) {
+static bool take_uptime(Runtime *runtime, const RuntimeQuery *query, Family *family) {
     (void)query;
     const Point *point = family && family->point_count ? family->points : NULL;
     if (!point || !(point->value >= 0 && point->value < 1e9))
@@ -92,7 +92,7 @@ static bool take_uptime(Runtime *runtime, const Query *query, Family *family) {
     return false;
 }
 
-static bool take_error(Runtime *runtime, const Query *query, Family *family) {
+static bool take_error(Runtime *runtime, const RuntimeQuery *query, Family *family) {
     static const char *const keys[] = {"error_type", "type", "error_message"};
     char *error = runtime->errors[query->slot];
     *error = '\0';
@@ -113,7 +113,7 @@ const char *runtime_error(const Runtime *runtime) {
     return runtime->errors[!*runtime->errors[0]];
 }
 
-static bool take_series(Runtime *runtime, const Query *query, Family *family) {
+static bool take_series(Runtime *runtime, const RuntimeQuery *query, Family *family) {
     series_put(&runtime->series, family ? family_retain(family) : family_new(query->name, NULL),
                runtime->polling->tick_ms);
     return false;
@@ -122,7 +122,7 @@ static bool take_series(Runtime *runtime, const Query *query, Family *family) {
 #define NETWORK(name)                                                                                                  \
     { "megascale." name ".cumulative.distribution", take_series, 0, 0, 0, WANT_NETWORK }
 
-const Query RUNTIME_QUERIES[] = {
+const RuntimeQuery RUNTIME_QUERIES[] = {
     [QUERY_DUTY] = {"tpu.runtime.tensorcore.dutycycle.percent", take_figure, FIGURE_DUTY, 5, 5, 0},
     [QUERY_HBM_USED] = {"tpu.runtime.hbm.memory.usage.bytes", take_figure, FIGURE_HBM_USED, 5, 5, 0},
     [QUERY_HBM_TOTAL] = {"tpu.runtime.hbm.memory.total.bytes", take_figure, FIGURE_HBM_TOTAL, 300, 600, 0},

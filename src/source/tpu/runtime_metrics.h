@@ -15,22 +15,22 @@ typedef enum {
     QUERY_OTHERS
 } QueryId;
 
-typedef struct Query Query;
-struct Query {
+typedef struct RuntimeQuery RuntimeQuery;
+struct RuntimeQuery {
     const char *name;
     // Takes the answer, or for NULL forgets the last one. Returns whether its numbers changed.
-    bool (*take)(Runtime *runtime, const Query *query, Family *family);
+    bool (*take)(Runtime *runtime, const RuntimeQuery *query, Family *family);
     int slot;           // the Figure, or the place in Runtime.errors
     int local_s;        // between calls on this host; 0 for only while wanted
     int remote_s;       // and on a remote one
     unsigned wanted_by; // Want bits that bring it to every window
 };
 
-extern const Query RUNTIME_QUERIES[];
+extern const RuntimeQuery RUNTIME_QUERIES[];
 extern const int RUNTIME_QUERY_COUNT;
 
 // Whether its answer has a point for each device.
-bool runtime_query_is_by_device(const Query *query);
+bool runtime_query_is_by_device(const RuntimeQuery *query);
 // A job has appeared, vanished or restarted.
 void runtime_forget_job(Runtime *runtime);
 

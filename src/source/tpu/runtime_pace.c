@@ -24,7 +24,7 @@ static int64_t routine_period_ms(const Runtime *runtime, int id) {
 
 // The time between two calls of a query, or 0 when it is not to be made.
 static int64_t period_ms(const Runtime *runtime, int id) {
-    const Query *query = &RUNTIME_QUERIES[id];
+    const RuntimeQuery *query = &RUNTIME_QUERIES[id];
     int64_t stopped_ms = runtime->polling->tick_ms - runtime->working_ms;
     if (query->wanted_by & runtime->details)
         return id == QUERY_STATUS && !(runtime->details & WANT_HLO_LOCATION) ? 2 * SECOND_MS : WINDOW_MS;

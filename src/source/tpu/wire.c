@@ -33,7 +33,7 @@ void wire_reject(Reply *reply, const char *fault) {
 }
 
 static void *arena_alloc(void *context, size_t bytes) {
-    Arena *arena = context;
+    WireArena *arena = context;
     arena->bytes += bytes + 32;
     if (arena->bytes > ARENA_LIMIT_BYTES)
         return NULL;
@@ -47,18 +47,18 @@ static void arena_keep(void *context, void *block) {
     (void)block;
 }
 
-void *wire_unpack(Arena *arena, const ProtobufCMessageDescriptor *descriptor, const uint8_t *bytes, size_t length) {
+void *wire_unpack(WireArena *arena, const ProtobufCMessageDescriptor *descriptor, const uint8_t *bytes, size_t length) {
     return protobuf_c_message_unpack(descriptor, &(ProtobufCAllocator){arena_alloc, arena_keep, arena}, length, bytes);
 }
 
-void *wire_unpack_reply(Arena *arena, const ProtobufCMessageDescriptor *descriptor, const Buf *body) {
+void *wire_unpack_reply(WireArena *arena, const ProtobufCMessageDescriptor *descriptor, const Buf *body) {
     const uint8_t *bytes = (const uint8_t *)body->data;
     if (body->length < GRPC_PREFIX_BYTES || grpc_message_bytes(bytes) != (int64_t)body->length - GRPC_PREFIX_BYTES)
         return NULL;
     return wire_unpack(arena, descriptor, bytes + GRPC_PREFIX_BYTES, body->length - GRPC_PREFIX_BYTES);
 }
 
-void wire_free(Arena *arena) {
+void wire_free(WireArena *arena) {
     for (int i = 0; i < arena->count; i++)
         free(arena->blocks[i]);
     free(arena->blocks);

@@ -37,10 +37,10 @@ typedef struct {
     void **blocks;
     int count;
     size_t bytes;
-} Arena;
+} WireArena;
 
-void *wire_unpack(Arena *arena, const ProtobufCMessageDescriptor *descriptor, const uint8_t *bytes, size_t length);
-void *wire_unpack_reply(Arena *arena, const ProtobufCMessageDescriptor *descriptor, const Buf *body);
-void wire_free(Arena *arena);
+void *wire_unpack(WireArena *arena, const ProtobufCMessageDescriptor *descriptor, const uint8_t *bytes, size_t length);
+void *wire_unpack_reply(WireArena *arena, const ProtobufCMessageDescriptor *descriptor, const Buf *body);
+void wire_free(WireArena *arena);
 // Appends bytes in lower-case hex.
 void wire_hex(Buf *out, ProtobufCBinaryData bytes);

@@ -11,7 +11,7 @@
 #define EXACT_INTEGER_LIMIT 9e15
 
 // NOLINTNEXTLINE(misc-no-recursion): NESTING_LIMIT bounds it
-static void spell_value(Arena *arena, const Pb__AttributeValue *value, Buf *out, int depth) {
+static void spell_value(WireArena *arena, const Pb__AttributeValue *value, Buf *out, int depth) {
     if (value->text) {
         buf_text(out, value->text);
     } else if (value->has_flag) {
@@ -36,7 +36,8 @@ static void spell_value(Arena *arena, const Pb__AttributeValue *value, Buf *out,
 
 // A list's members become labels of their own, under dotted names where lists nest.
 // NOLINTNEXTLINE(misc-no-recursion): NESTING_LIMIT bounds it
-static void add_attribute(Arena *arena, Point *point, const Pb__Attribute *attribute, const char *prefix, int depth) {
+static void add_attribute(WireArena *arena, Point *point, const Pb__Attribute *attribute, const char *prefix,
+                          int depth) {
     const Pb__AttributeValue *value = attribute->value;
     char key[128];
     TEXT_FORMAT(key, "%s%s%s", prefix, *prefix ? "." : "", attribute->key ? attribute->key : "");
@@ -113,7 +114,7 @@ static void read_summary(Point *point, const Pb__Summary *summary) {
                 (Bucket){summary->quantiles[i]->value, summary->quantiles[i]->rank};
 }
 
-static void read_point(Arena *arena, Family *family, const Pb__Point *message) {
+static void read_point(WireArena *arena, Family *family, const Pb__Point *message) {
     Point *point = family_add_point(family, POINT_NONE);
     if (message->attribute)
         add_attribute(arena, point, message->attribute, "", 0);
@@ -130,7 +131,7 @@ static void read_point(Arena *arena, Family *family, const Pb__Point *message) {
 }
 
 Family *wire_read_metric(const Buf *body, const char *name) {
-    Arena arena = {0};
+    WireArena arena = {0};
     const Pb__MetricReply *reply = wire_unpack_reply(&arena, &pb__metric_reply__descriptor, body);
     const Pb__Metric *metric = reply ? reply->metric : NULL;
     Family *family = NULL;
@@ -145,7 +146,7 @@ Family *wire_read_metric(const Buf *body, const char *name) {
 }
 
 const char *wire_read_names(const Buf *body, SeriesList *out) {
-    Arena arena = {0};
+    WireArena arena = {0};
     const Pb__ListReply *reply = wire_unpack_reply(&arena, &pb__list_reply__descriptor, body);
     const char *fault = reply ? NULL : FAULT_MALFORMED;
     if (reply && reply->n_metrics > FAMILY_LIST_LIMIT)

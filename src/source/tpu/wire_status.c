@@ -94,7 +94,7 @@ static const char *status_fault(const Pb__StatusReply *reply) {
 }
 
 const char *wire_read_status(const Buf *body, int64_t read_ms, SeriesList *out) {
-    Arena arena = {0};
+    WireArena arena = {0};
     const Pb__StatusReply *reply = wire_unpack_reply(&arena, &pb__status_reply__descriptor, body);
     const char *fault = status_fault(reply);
     if (!fault) {
@@ -129,7 +129,7 @@ static const char *agent_fault(const Pb__AgentReply *reply, const Buf *body) {
 const char *wire_read_agent(const Buf *body, int64_t read_ms, SeriesList *out) {
     static const char *const names[] = {AGENT_MXU, AGENT_BANDWIDTH, "agent.interconnect_utilization",
                                         "agent.sparsecore_utilization"};
-    Arena arena = {0};
+    WireArena arena = {0};
     const Pb__AgentReply *reply = wire_unpack_reply(&arena, &pb__agent_reply__descriptor, body);
     const char *fault = agent_fault(reply, body);
     if (!fault && reply->n_chips)

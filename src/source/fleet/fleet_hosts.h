@@ -8,18 +8,18 @@ enum { BY_INSTANCE = 1, BY_NAME = 2, BY_ADDRESS = 4, NAMING_SETS = 8 };
 
 // The series that one family has of one host.
 typedef struct {
-    const Answered *first, *end;
+    const PromSeries *first, *end;
     int dialect;
     bool name_shared; // with another host of the family, as workers of different TPUs have the same numbers
     int machine;      // the same for all sightings of one machine: the position of one of them
     unsigned namings; // the ways in which any family names that machine
-} Sighting;
+} HostSeries;
 
 typedef struct {
-    Sighting *items; // in the order of the dialects
+    HostSeries *items; // in the order of the dialects
     int count;
-} Census;
+} FleetHosts;
 
 // Takes sorted answers, one for each dialect, and points into their series. Refuses too many hosts or devices.
-bool census_take(const Answers *answers, Census *out, Error *error);
-void census_free(Census *census);
+bool fleet_hosts_find(const PromAnswers *answers, FleetHosts *out, Error *error);
+void fleet_hosts_free(FleetHosts *hosts);
