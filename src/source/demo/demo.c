@@ -1,8 +1,7 @@
-// The simulator as a backend: its clock, and the history that it starts with.
+// The simulator as a backend. It runs the simulation up to each sample's time, and begins with some minutes of history.
 #include "demo.h"
 
 #include "../shared/backend.h"
-#include "base/clock.h"
 #include "base/mem.h"
 
 #include <stdlib.h>
@@ -13,14 +12,18 @@
 
 typedef struct {
     DemoWorld world;
-    Sample window; // as of the end of the latest window
-    int64_t origin_ms, tick_ms, filled_ms;
-    Wants wants, wants_met;
+    Sample window; // the hosts as of the end of the latest window
+    // These are on the run's clock.
+    int64_t origin_ms; // when the simulation began
+    int64_t tick_ms;
+    int64_t filled_ms; // how far the history has been given out
+    Wants wants;
+    Wants wants_met; // the details that `window` has already
     bool raw;
 } Demo;
 
 static bool is_pod(const Demo *demo) {
-    return demo->world.jobs->scenario->twist == TWIST_POD;
+    return demo->world.jobs[0].scenario->twist == TWIST_POD;
 }
 
 static void *open_demo(const SourceOptions *options, Http *http, Error *error) {
@@ -32,36 +35,44 @@ static void *open_demo(const SourceOptions *options, Http *http, Error *error) {
     return demo;
 }
 
+static int64_t window_end_ms(const Demo *demo) {
+    return demo->origin_ms + demo->world.jobs[0].elapsed_ms;
+}
+
+// Simulates up to the end of the window that holds this moment.
 static void run_until(Demo *demo, int64_t at_ms) {
-    const Simulation *simulation = demo->world.jobs;
-    bool ran = false;
-    for (; demo->origin_ms + simulation->elapsed_ms <= at_ms; ran = true)
+    if (window_end_ms(demo) > at_ms)
+        return;
+    while (window_end_ms(demo) <= at_ms)
         for (int i = 0; i < demo->world.job_count; i++)
             demo_run_window(&demo->world.jobs[i]);
-    if (!ran)
-        return;
     sample_resize(&demo->window, is_pod(demo) ? POD_HOSTS : 1);
     for (int i = 0; i < demo->window.host_count; i++)
-        demo_observe(&demo->world, i, demo->origin_ms + simulation->elapsed_ms - WINDOW_MS, &demo->window.hosts[i]);
+        demo_observe(&demo->world, i, window_end_ms(demo) - WINDOW_MS, &demo->window.hosts[i]);
     demo->wants_met = (Wants){0};
+}
+
+static void add_wanted_details(Demo *demo, int64_t at_ms) {
+    Wants wants = demo->raw ? (Wants){.details = ~0U, .host = 0} : demo->wants;
+    bool are_met = wants.details == demo->wants_met.details && wants.host == demo->wants_met.host;
+    demo->wants_met = wants;
+    Host *host = &demo->window.hosts[CLAMP(wants.host, 0, demo->window.host_count - 1)];
+    if (are_met || host->sources[0].health != HEALTH_OK)
+        return;
+    bool has_loader = host->signals[SIGNAL_CHECKPOINT_BLOCKED].quality != QUALITY_UNAVAILABLE;
+    unsigned details = has_loader ? wants.details : wants.details & ~(unsigned)WANT_INPUT;
+    demo_add_series(&demo->world.jobs[0], details, at_ms, &host->series);
 }
 
 static void fill_at(Demo *demo, int64_t at_ms, Sample *sample) {
     run_until(demo, at_ms);
-    Wants wants = demo->raw ? (Wants){~0U, 0} : demo->wants;
-    Host *host = &demo->window.hosts[CLAMP(wants.host, 0, demo->window.host_count - 1)];
-    if ((wants.details != demo->wants_met.details || wants.host != demo->wants_met.host) &&
-        host->sources->health == HEALTH_OK) {
-        bool loader = host->signals[SIGNAL_CHECKPOINT_BLOCKED].quality;
-        demo_add_series(demo->world.jobs, wants.details & (loader ? ~0U : ~(unsigned)WANT_INPUT),
-                        demo->world.jobs->device_count, at_ms, &host->series);
-    }
-    demo->wants_met = wants;
+    add_wanted_details(demo, at_ms);
     sample->simulated = true;
     sample->scope = is_pod(demo) ? SCOPE_POD : SCOPE_HOST;
     sample_resize(sample, demo->window.host_count);
     for (int i = 0; i < sample->host_count; i++) {
         host_copy(&sample->hosts[i], &demo->window.hosts[i]);
+        // Several samples may show one window, and only the first gets its events.
         demo->window.hosts[i].event_count = 0;
     }
 }
@@ -69,8 +80,10 @@ static void fill_at(Demo *demo, int64_t at_ms, Sample *sample) {
 static void tick(void *self, int64_t at_ms, Wants wants) {
     Demo *demo = self;
     if (!demo->origin_ms) {
-        demo->origin_ms = demo->filled_ms = at_ms - (is_pod(demo) ? POD_HISTORY_MS : HISTORY_MS);
-        demo->world.origin_wall_ms = clock_wall_ms() - (at_ms - demo->origin_ms);
+        int64_t history_ms = is_pod(demo) ? POD_HISTORY_MS : HISTORY_MS;
+        demo->origin_ms = at_ms - history_ms;
+        demo->filled_ms = demo->origin_ms;
+        demo->world.origin_wall_ms = clock_wall_ms() - history_ms;
     }
     demo->tick_ms = at_ms;
     demo->wants = wants;
@@ -93,8 +106,9 @@ static void fill(void *self, Sample *sample) {
 }
 
 static void close_demo(void *self) {
-    sample_free(&((Demo *)self)->window);
-    free(self);
+    Demo *demo = self;
+    sample_free(&demo->window);
+    free(demo);
 }
 
 const Backend DEMO_BACKEND = {.open = open_demo, .tick = tick, .backfill = backfill, .fill = fill, .close = close_demo};

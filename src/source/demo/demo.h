@@ -1,102 +1,128 @@
-// The simulator: a job that computes for a step and then waits, seen through 5 s windows as real hardware is.
+// The simulator behind --demo. A simulated job computes for a step and then waits, and is seen through 5 s windows as
+// real hardware is. A scenario sets its pace, and what goes wrong with it.
 #pragma once
 
 #include "base/clock.h"
 #include "model/merge.h"
 #include "model/wants.h"
 
+#define DEMO_GENERATION "v6e"
+
+// What is special about a scenario's job or host.
 typedef enum {
     TWIST_NONE,
     TWIST_ONE_CORE,
-    TWIST_GRAIN,
-    TWIST_ORBAX,
+    TWIST_GRAIN, // it waits for its data loader
+    TWIST_ORBAX, // it waits for its checkpoints
     TWIST_STRAGGLER,
     TWIST_SLOWDOWN,
-    TWIST_LEAK,
+    TWIST_LEAK, // of HBM
     TWIST_STUCK_GAUGE,
     TWIST_NO_JOB,
     TWIST_NO_METRICS,
     TWIST_SLICE_ERROR,
     TWIST_HANG,
-    TWIST_BUSY_HANG, // in a collective, which counts as busy time
+    TWIST_BUSY_HANG, // it hangs in a collective, which counts as busy time
     TWIST_END,
     TWIST_HOST_LEAK,
     TWIST_FILLING_DISK,
     TWIST_POD,
 } DemoTwist;
 
-// What a job's output tells, beside its steps.
+// What a job's log reports, beside its steps.
 typedef enum {
-    DEMO_LOG_SAVES, // now and then, in the background
+    DEMO_LOG_SAVES, // a checkpoint now and then, or one in each stop
     DEMO_LOG_STEPS_ONLY,
-    DEMO_LOG_COMPILES, // in each stop
+    DEMO_LOG_COMPILES, // a compilation in each stop
     DEMO_LOG_NAN,
     DEMO_LOG_ERROR,
     DEMO_LOG_OUT_OF_MEMORY,
-    DEMO_LOG_KEPT_OUT, // of a second job, which gets no chip
+    DEMO_LOG_KEPT_OUT, // a second job finds the TPU in use
     DEMO_LOG_ON_CPU,
-    DEMO_LOG_SERVES,
-    DEMO_LOG_QUEUES,
+    DEMO_LOG_SERVES, // requests in place of steps
+    DEMO_LOG_QUEUES, // the same, with requests waiting
 } DemoLog;
 
 typedef struct {
+    int step_ms, wait_ms;       // each step computes and then waits for about so long
+    int mxu_pct, bandwidth_pct; // while it computes
+} DemoWorkload;
+
+typedef struct {
     const char *name, *help;
-    const char *finding; // another name for it: what it raises
+    DemoWorkload work;
+    const char *finding; // the id of the finding that it raises, if that is a second name for it
     DemoTwist twist;
-    int step_ms, wait_ms;
-    int mxu_pct, bandwidth_pct; // while computing
-    int stop_s;                 // of every five minutes
-    int halt_min;               // its work ends this long after its start, or never for 0
-    const char *neighbour;      // the scenario of another user's job, which has half of the devices
     DemoLog log;
+    int stop_s;            // its work stops for so long every five minutes
+    int halt_min;          // its work ends this long after its start, or never for 0
+    const char *neighbour; // the scenario of another user's job, which has half of the devices
 } Scenario;
 
 static inline bool demo_hangs(const Scenario *scenario) {
     return scenario->twist == TWIST_HANG || scenario->twist == TWIST_BUSY_HANG;
 }
 
-// A new job starts this often. One that hangs or ends does so again and again, so that a recording has it too.
+static inline bool demo_serves(const Scenario *scenario) {
+    return scenario->log == DEMO_LOG_SERVES || scenario->log == DEMO_LOG_QUEUES;
+}
+
+// A new job starts this often. One that hangs or ends does so again and again, so that any recording has it too.
 static inline int64_t demo_restart_ms(const Scenario *scenario) {
     return demo_hangs(scenario) || scenario->twist == TWIST_END ? 8 * MINUTE_MS : DAY_MS;
 }
 
-// The state of the simulated job at the end of the latest window.
+// The state of one simulated job at the end of the latest window.
 typedef struct {
     const Scenario *scenario;
     int first_device, device_count;
     uint64_t random_state;
     int64_t elapsed_ms; // since the simulation began
-    int job;
+    int restarts;
+    bool computing; // as opposed to waiting
     double phase_left_ms;
-    bool computing;
     double busy_share, waited_share; // of the latest window
-    double steps, blocked_s, saves;
-    double step_s;      // lately
-    int64_t stepped_ms; // when it last took a step
+    double steps, saves;
+    double blocked_s;   // by all its saves
+    double step_s;      // a moving average
+    int64_t stepped_ms; // `elapsed_ms` when it last took a step
     bool stop_ended;    // with the latest window
 } Simulation;
 
+// The scenario's job, and its neighbour if it has one.
 typedef struct {
     Simulation jobs[2];
     int job_count;
-    int64_t origin_wall_ms;
+    int64_t origin_wall_ms; // when the simulation began
 } DemoWorld;
 
 // demo_job.c
+
+// Returns the first scenario for an empty name, and NULL for an unknown one.
 const Scenario *demo_scenario(const char *name);
 DemoWorld demo_world(const Scenario *scenario);
+// The time since the job last started.
+int64_t demo_job_age_ms(const Simulation *simulation);
+// Whether the job's process exists.
 bool demo_job_runs(const Simulation *simulation);
-// Whether its work has ended for good.
+// Whether its work has ended, until the next restart.
 bool demo_job_halted(const Simulation *simulation);
-// From -1 to 1.
-double demo_noise(Simulation *simulation);
+// The next random number from -1 to 1. Every run gives the same sequence.
+double demo_noise(uint64_t *random_state);
+// Moves the job on by one window.
 void demo_run_window(Simulation *simulation);
 
-// demo_host.c: the host with that index, as of the end of the latest window.
+// demo_host.c
+
+// Fills in the host with that index, as of the end of the latest window.
 void demo_observe(DemoWorld *world, int index, int64_t at_ms, Host *host);
 
-// demo_log.c: adds what the output of the host's jobs would tell.
-void demo_add_logs(DemoWorld *world, Host *host);
+// demo_log.c
 
-// demo_series.c: adds the details that a view wants.
-void demo_add_series(const Simulation *simulation, unsigned details, int devices, int64_t read_ms, SeriesList *out);
+// Adds what the logs of the host's jobs would report.
+void demo_add_logs(const DemoWorld *world, Host *host);
+
+// demo_series.c
+
+// Adds the details that a view wants. `details` are Want bits.
+void demo_add_series(const Simulation *simulation, unsigned details, int64_t read_ms, SeriesList *out);

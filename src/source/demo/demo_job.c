@@ -1,50 +1,62 @@
+// The table of scenarios, and the steps and waits of a simulated job.
 #include "demo.h"
 
-#include "base/clock.h"
 #include "base/mem.h"
 #include "source/sampler.h"
 
 #define STOP_PERIOD_MS (5 * MINUTE_MS)
+// The first stop comes this much sooner than a whole period.
+#define STOP_OFFSET_MS (2 * MINUTE_MS)
+// A job that slows down waits so long after each step, in the last minutes of each cycle.
+#define SLOW_WAIT_MS 75
+#define SLOWDOWN_CYCLE_MIN 40
+#define SLOWDOWN_FROM_MIN 26
+
+// The arguments are the fields of a DemoWorkload.
+#define WORK(step, wait, mxu, bandwidth)                                                                               \
+    .work = {.step_ms = (step), .wait_ms = (wait), .mxu_pct = (mxu), .bandwidth_pct = (bandwidth)}
+#define WELL_TUNED WORK(180, 6, 49, 42)
 
 static const Scenario SCENARIOS[] = {
-    {"healthy", "A well-tuned job", NULL, TWIST_NONE, 180, 6, 49, 42, .stop_s = 0},
-    {"one-core", "Work on one core of eight", "idle-devices", TWIST_ONE_CORE, 180, 6, 46, 38, .stop_s = 0},
-    {"host-bound", "Each step waits for the host", NULL, TWIST_NONE, 180, 170, 42, 36, .stop_s = 0},
-    {"input-bound", "Each step waits for Grain", NULL, TWIST_GRAIN, 180, 120, 44, 36, .stop_s = 0},
-    {"low-mxu", "Always busy, with little arithmetic", NULL, TWIST_NONE, 90, 2, 17, 24, .stop_s = 0},
-    {"memory-bound", "Token generation, held back by HBM", NULL, TWIST_NONE, 25, 1, 22, 86, .log = DEMO_LOG_SERVES},
-    {"stalls", "Work stops every five minutes", NULL, TWIST_NONE, 180, 6, 49, 42, .stop_s = 30,
-     .log = DEMO_LOG_STEPS_ONLY},
-    {"checkpoint-stall", "Orbax's saves stop the work", "checkpoints", TWIST_ORBAX, 180, 6, 49, 42, .stop_s = 45},
-    {"straggler", "One core lags behind the rest", NULL, TWIST_STRAGGLER, 180, 6, 49, 42, .stop_s = 0},
-    {"slowdown", "The job has just got slower", NULL, TWIST_SLOWDOWN, 180, 6, 49, 42, .stop_s = 0},
-    {"hbm-pressure", "HBM is nearly full, and rising", NULL, TWIST_LEAK, 180, 6, 49, 42, .stop_s = 0},
-    {"gauge-suspect", "Duty reads 0 while the job works", NULL, TWIST_STUCK_GAUGE, 180, 6, 49, 42, .stop_s = 0},
-    {"unused", "Nothing runs", NULL, TWIST_NO_JOB, 0, 0, 0, 0, .stop_s = 0},
-    {"no-metrics", "A job that serves no metrics", NULL, TWIST_NO_METRICS, 180, 6, 49, 42, .stop_s = 0},
-    {"slice-error", "The runtime reports a hang", NULL, TWIST_SLICE_ERROR, 180, 6, 49, 42, .halt_min = 29},
-    {"stopped", "The job has hung", NULL, TWIST_HANG, 180, 6, 49, 42, .halt_min = 4},
-    {"no-progress", "The job has hung with its cores busy", NULL, TWIST_BUSY_HANG, 180, 6, 49, 42, .halt_min = 4},
-    {"job-ended", "The job has just ended", NULL, TWIST_END, 180, 6, 49, 42, .halt_min = 5},
-    {"host-memory", "The job leaks host memory", NULL, TWIST_HOST_LEAK, 180, 6, 49, 42, .stop_s = 0},
-    {"disk-space", "Checkpoints pile up on a disk", NULL, TWIST_FILLING_DISK, 180, 6, 49, 42, .stop_s = 0},
-    {"job-failed", "The job has just crashed", NULL, TWIST_END, 180, 6, 49, 42, .halt_min = 5, .log = DEMO_LOG_ERROR},
-    {"out-of-memory", "The job has run out of HBM", NULL, TWIST_END, 180, 6, 49, 42, .halt_min = 5,
+    {"healthy", "A well-tuned job", WELL_TUNED},
+    {"one-core", "Work on one core of eight", WORK(180, 6, 46, 38), .twist = TWIST_ONE_CORE, .finding = "idle-devices"},
+    {"host-bound", "Each step waits for the host", WORK(180, 170, 42, 36)},
+    {"input-bound", "Each step waits for Grain", WORK(180, 120, 44, 36), .twist = TWIST_GRAIN},
+    {"low-mxu", "Always busy, with little arithmetic", WORK(90, 2, 17, 24)},
+    {"memory-bound", "Token generation, held back by HBM", WORK(25, 1, 22, 86), .log = DEMO_LOG_SERVES},
+    {"stalls", "Work stops every five minutes", WELL_TUNED, .stop_s = 30, .log = DEMO_LOG_STEPS_ONLY},
+    {"checkpoint-stall", "Orbax's saves stop the work", WELL_TUNED, .twist = TWIST_ORBAX, .stop_s = 45,
+     .finding = "checkpoints"},
+    {"straggler", "One core lags behind the rest", WELL_TUNED, .twist = TWIST_STRAGGLER},
+    {"slowdown", "The job has just got slower", WELL_TUNED, .twist = TWIST_SLOWDOWN},
+    {"hbm-pressure", "HBM is nearly full, and rising", WELL_TUNED, .twist = TWIST_LEAK},
+    {"gauge-suspect", "Duty reads 0 while the job works", WELL_TUNED, .twist = TWIST_STUCK_GAUGE},
+    {"unused", "Nothing runs", .twist = TWIST_NO_JOB},
+    {"no-metrics", "A job that serves no metrics", WELL_TUNED, .twist = TWIST_NO_METRICS},
+    {"slice-error", "The runtime reports a hang", WELL_TUNED, .twist = TWIST_SLICE_ERROR, .halt_min = 29},
+    {"stopped", "The job has hung", WELL_TUNED, .twist = TWIST_HANG, .halt_min = 4},
+    {"no-progress", "The job has hung with its cores busy", WELL_TUNED, .twist = TWIST_BUSY_HANG, .halt_min = 4},
+    {"job-ended", "The job has just ended", WELL_TUNED, .twist = TWIST_END, .halt_min = 5},
+    {"host-memory", "The job leaks host memory", WELL_TUNED, .twist = TWIST_HOST_LEAK},
+    {"disk-space", "Checkpoints pile up on a disk", WELL_TUNED, .twist = TWIST_FILLING_DISK},
+    {"job-failed", "The job has just crashed", WELL_TUNED, .twist = TWIST_END, .halt_min = 5, .log = DEMO_LOG_ERROR},
+    {"out-of-memory", "The job has run out of HBM", WELL_TUNED, .twist = TWIST_END, .halt_min = 5,
      .log = DEMO_LOG_OUT_OF_MEMORY},
-    {"tpu-in-use", "A second job cannot start", NULL, TWIST_NONE, 180, 6, 49, 42, .log = DEMO_LOG_KEPT_OUT},
-    {"on-cpu", "The job trains on the CPU", NULL, TWIST_NO_JOB, 0, 0, 0, 0, .log = DEMO_LOG_ON_CPU},
-    {"nan-loss", "The loss has become NaN", NULL, TWIST_NONE, 180, 6, 49, 42, .log = DEMO_LOG_NAN},
-    {"recompiling", "New shapes keep it compiling", NULL, TWIST_NONE, 180, 6, 49, 42, .stop_s = 45,
-     .log = DEMO_LOG_COMPILES},
-    {"server", "A model server that keeps up", NULL, TWIST_NONE, 25, 1, 36, 62, .log = DEMO_LOG_SERVES},
-    {"queueing", "A model server with a full KV cache", NULL, TWIST_NONE, 25, 1, 36, 62, .log = DEMO_LOG_QUEUES},
-    {"shared", "Two users' jobs, and one stalls", NULL, TWIST_NONE, 180, 6, 49, 42, .neighbour = "stalls"},
-    {"pod", "64 hosts, one straggling and one hung", "unreachable", TWIST_POD, 180, 6, 49, 42, .stop_s = 0},
+    {"tpu-in-use", "A second job cannot start", WELL_TUNED, .log = DEMO_LOG_KEPT_OUT},
+    {"on-cpu", "The job trains on the CPU", .twist = TWIST_NO_JOB, .log = DEMO_LOG_ON_CPU},
+    {"nan-loss", "The loss has become NaN", WELL_TUNED, .log = DEMO_LOG_NAN},
+    {"recompiling", "New shapes keep it compiling", WELL_TUNED, .stop_s = 45, .log = DEMO_LOG_COMPILES},
+    {"server", "A model server that keeps up", WORK(25, 1, 36, 62), .log = DEMO_LOG_SERVES},
+    {"queueing", "A model server with a full KV cache", WORK(25, 1, 36, 62), .log = DEMO_LOG_QUEUES},
+    {"shared", "Two users' jobs, and one stalls", WELL_TUNED, .neighbour = "stalls"},
+    {"pod", "64 hosts, one straggling and one hung", WELL_TUNED, .twist = TWIST_POD, .finding = "unreachable"},
 };
 
 const Scenario *demo_scenario(const char *name) {
+    if (!*name)
+        return &SCENARIOS[0];
     for (int i = 0; i < COUNT_OF(SCENARIOS); i++)
-        if (!*name || text_equal(SCENARIOS[i].name, name) || text_equal(SCENARIOS[i].finding, name))
+        if (text_equal(SCENARIOS[i].name, name) || text_equal(SCENARIOS[i].finding, name))
             return &SCENARIOS[i];
     return NULL;
 }
@@ -60,75 +72,123 @@ void demo_list(Buf *out) {
 
 DemoWorld demo_world(const Scenario *scenario) {
     int devices = scenario->twist == TWIST_POD || scenario->neighbour ? 4 : 8;
-    DemoWorld world = {.jobs = {{.scenario = scenario, .device_count = devices, .random_state = 1}}, .job_count = 1};
-    if (scenario->neighbour)
-        world.jobs[world.job_count++] = (Simulation){.scenario = demo_scenario(scenario->neighbour),
-                                                     .first_device = devices,
-                                                     .device_count = devices,
-                                                     .random_state = 2};
+    DemoWorld world = {.job_count = 1};
+    world.jobs[0] = (Simulation){.scenario = scenario, .device_count = devices, .random_state = 1};
+    if (scenario->neighbour) {
+        world.job_count = 2;
+        world.jobs[1] = (Simulation){.scenario = demo_scenario(scenario->neighbour),
+                                     .first_device = devices,
+                                     .device_count = devices,
+                                     .random_state = 2};
+    }
     return world;
+}
+
+int64_t demo_job_age_ms(const Simulation *simulation) {
+    return simulation->elapsed_ms % demo_restart_ms(simulation->scenario);
+}
+
+bool demo_job_halted(const Simulation *simulation) {
+    int halt_min = simulation->scenario->halt_min;
+    return halt_min && demo_job_age_ms(simulation) > halt_min * MINUTE_MS;
 }
 
 bool demo_job_runs(const Simulation *simulation) {
     DemoTwist twist = simulation->scenario->twist;
-    return twist != TWIST_NO_JOB && !(twist == TWIST_END && demo_job_halted(simulation));
+    bool has_ended = twist == TWIST_END && demo_job_halted(simulation);
+    return twist != TWIST_NO_JOB && !has_ended;
 }
 
-bool demo_job_halted(const Simulation *simulation) {
-    return simulation->scenario->halt_min &&
-           simulation->elapsed_ms % demo_restart_ms(simulation->scenario) > simulation->scenario->halt_min * MINUTE_MS;
+// This is Knuth's linear congruential generator. Its top 24 bits are the most random.
+double demo_noise(uint64_t *random_state) {
+    *random_state = *random_state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return (double)(*random_state >> 40) / (1 << 23) - 1;
 }
 
-double demo_noise(Simulation *simulation) {
-    simulation->random_state = simulation->random_state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-    return (double)(simulation->random_state >> 40) / (1 << 23) - 1;
+static double next_step_ms(Simulation *simulation) {
+    return simulation->scenario->work.step_ms * (1 + 0.03 * demo_noise(&simulation->random_state));
 }
 
-// How long the wait after a step lasts now.
 static double next_wait_ms(Simulation *simulation) {
     const Scenario *scenario = simulation->scenario;
     int64_t minute = simulation->elapsed_ms / MINUTE_MS;
-    double wait_ms = scenario->twist == TWIST_SLOWDOWN && minute % 40 >= 26 ? 75 : scenario->wait_ms;
-    // Waits come in spells, as a loader's do.
-    wait_ms *= 1 + 0.35 * sin((double)simulation->elapsed_ms / 9000) + 0.6 * demo_noise(simulation);
-    return wait_ms + (demo_noise(simulation) > 0.99 ? scenario->step_ms : 0);
+    bool is_slow = scenario->twist == TWIST_SLOWDOWN && minute % SLOWDOWN_CYCLE_MIN >= SLOWDOWN_FROM_MIN;
+    double wait_ms = is_slow ? SLOW_WAIT_MS : scenario->work.wait_ms;
+    // Waits come in spells, as a loader's do, and once in a while one lasts a whole step longer.
+    double spell = 0.35 * sin((double)simulation->elapsed_ms / 9000);
+    wait_ms *= 1 + spell + 0.6 * demo_noise(&simulation->random_state);
+    bool has_hiccup = demo_noise(&simulation->random_state) > 0.99;
+    return has_hiccup ? wait_ms + scenario->work.step_ms : wait_ms;
+}
+
+static void begin_next_phase(Simulation *simulation) {
+    simulation->computing = !simulation->computing;
+    if (simulation->computing) {
+        simulation->steps++;
+        simulation->phase_left_ms = next_step_ms(simulation);
+    } else {
+        simulation->phase_left_ms = next_wait_ms(simulation);
+    }
+}
+
+// Computes and waits in turn for one window.
+static void work_for_window(Simulation *simulation) {
+    double busy_ms = 0;
+    double waited_ms = 0;
+    double left_ms = WINDOW_MS;
+    while (left_ms > 0) {
+        if (simulation->phase_left_ms <= 0)
+            begin_next_phase(simulation);
+        double spent_ms = fmin(left_ms, simulation->phase_left_ms);
+        if (simulation->computing)
+            busy_ms += spent_ms;
+        else
+            waited_ms += spent_ms;
+        simulation->phase_left_ms -= spent_ms;
+        left_ms -= spent_ms;
+    }
+    simulation->busy_share = busy_ms / WINDOW_MS;
+    simulation->waited_share = waited_ms / WINDOW_MS;
+}
+
+static bool has_work_in_next_window(const Simulation *simulation) {
+    const Scenario *scenario = simulation->scenario;
+    if (scenario->twist == TWIST_NO_JOB)
+        return false;
+    return !scenario->halt_min || demo_job_age_ms(simulation) < scenario->halt_min * MINUTE_MS;
+}
+
+static void update_step_time(Simulation *simulation) {
+    double step_s = simulation->scenario->work.step_ms / simulation->busy_share / 1000;
+    double weight = simulation->step_s > 0 ? 0.25 : 1;
+    simulation->step_s += (step_s - simulation->step_s) * weight;
+    simulation->stepped_ms = simulation->elapsed_ms;
+}
+
+static void restart(Simulation *simulation) {
+    simulation->restarts++;
+    simulation->steps = 0;
+    simulation->saves = 0;
+    simulation->blocked_s = 0;
 }
 
 void demo_run_window(Simulation *simulation) {
     const Scenario *scenario = simulation->scenario;
-    bool halted = scenario->twist == TWIST_NO_JOB ||
-                  (scenario->halt_min &&
-                   simulation->elapsed_ms % demo_restart_ms(simulation->scenario) >= scenario->halt_min * MINUTE_MS);
-    int64_t stop_ms = (simulation->elapsed_ms + 2 * MINUTE_MS) % STOP_PERIOD_MS;
-    bool stopped = stop_ms < scenario->stop_s * SECOND_MS;
-    double busy_ms = 0, waited_ms = 0;
-    for (double left_ms = halted || stopped ? 0 : WINDOW_MS; left_ms > 0;) {
-        if (simulation->phase_left_ms <= 0) {
-            simulation->computing = !simulation->computing;
-            simulation->steps += simulation->computing;
-            simulation->phase_left_ms = simulation->computing ? scenario->step_ms * (1 + 0.03 * demo_noise(simulation))
-                                                              : next_wait_ms(simulation);
-        }
-        double spent_ms = fmin(left_ms, simulation->phase_left_ms);
-        *(simulation->computing ? &busy_ms : &waited_ms) += spent_ms;
-        simulation->phase_left_ms -= spent_ms;
-        left_ms -= spent_ms;
-    }
-    simulation->stop_ended = stopped && stop_ms + WINDOW_MS >= scenario->stop_s * SECOND_MS;
+    int64_t into_period_ms = (simulation->elapsed_ms + STOP_OFFSET_MS) % STOP_PERIOD_MS;
+    int64_t stop_left_ms = scenario->stop_s * SECOND_MS - into_period_ms;
+    bool is_stopped = stop_left_ms > 0;
+    simulation->busy_share = 0;
+    simulation->waited_share = 0;
+    if (!is_stopped && has_work_in_next_window(simulation))
+        work_for_window(simulation);
+    simulation->stop_ended = is_stopped && stop_left_ms <= WINDOW_MS;
     if (simulation->stop_ended) {
         simulation->blocked_s += scenario->stop_s * 0.97;
         simulation->saves++;
     }
-    simulation->busy_share = busy_ms / WINDOW_MS;
-    simulation->waited_share = waited_ms / WINDOW_MS;
     simulation->elapsed_ms += WINDOW_MS;
-    if (busy_ms > 0) {
-        double step_s = scenario->step_ms / simulation->busy_share / 1000;
-        simulation->step_s += (step_s - simulation->step_s) * (simulation->step_s > 0 ? 0.25 : 1);
-        simulation->stepped_ms = simulation->elapsed_ms;
-    }
-    if (simulation->elapsed_ms % demo_restart_ms(simulation->scenario) == 0) {
-        simulation->job++;
-        simulation->steps = simulation->blocked_s = simulation->saves = 0;
-    }
+    if (simulation->busy_share > 0)
+        update_step_time(simulation);
+    if (demo_job_age_ms(simulation) == 0)
+        restart(simulation);
 }

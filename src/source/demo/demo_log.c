@@ -1,136 +1,166 @@
-// What the output of the simulated jobs would tell.
+// Gives the simulated jobs the figures and events that their logs would report.
 #include "demo.h"
 
-#include "base/clock.h"
 #include "base/mem.h"
 #include "base/units.h"
 
 #define SAVE_PERIOD_MS (8 * MINUTE_MS)
+// Trouble begins shortly before the end of the history that the demo starts with.
 #define TROUBLE_FROM_MS (27 * MINUTE_MS)
 #define DEVICE_TOKENS_A_STEP 2048
 #define CPU_STEP_S 20
 #define CHIPLESS_PID 7310
 
-static void set(Job *job, JobFigure figure, double number) {
+static void set_rounded(Job *job, JobFigure figure, double number) {
     job->figures[figure] = value_of(units_significant(number, 4));
 }
 
-static double wall_s_of(const DemoWorld *world, int64_t elapsed_ms) {
-    return floor((double)(world->origin_wall_ms + elapsed_ms - WINDOW_MS) / 1000);
+// A sample shows the window that begins at its time, so the simulation is one window ahead of the wall clock.
+static Value wall_time_of(const DemoWorld *world, int64_t elapsed_ms) {
+    return value_of(floor((double)(world->origin_wall_ms + elapsed_ms - WINDOW_MS) / 1000));
 }
 
-static double loss_at(Simulation *simulation, double step) {
-    return 1.9 + 8.5 / sqrt(1 + step / 150) + 0.03 * demo_noise(simulation);
+// The noise depends on the step alone, so that the loss holds still while no step is taken.
+static double loss_at(double step) {
+    uint64_t random_state = (uint64_t)step * UINT64_C(0x9e3779b97f4a7c15);
+    return 1.9 + 8.5 / sqrt(1 + step / 150) + 0.03 * demo_noise(&random_state);
 }
 
 static void add_event(Host *host, const Job *job, EventKind kind, double seconds) {
-    *APPEND(host->events, host->event_count) =
-        (Event){kind, job->id, value_of(0), value_of(seconds), job->figures[JOB_STEP]};
+    *APPEND(host->events, host->event_count) = (Event){.kind = kind,
+                                                       .job = job->id,
+                                                       .age_s = value_of(0),
+                                                       .seconds = value_of(seconds),
+                                                       .step = job->figures[JOB_STEP]};
 }
 
-// A job that ends well has taken all its steps by then. The others have over a day's.
+// A job that ends well has taken all its steps by then. Any other has more than a day's worth.
 static double total_steps(const Scenario *scenario) {
-    double steps_a_minute = (double)MINUTE_MS / (scenario->step_ms + scenario->wait_ms);
-    if (scenario->twist == TWIST_END && scenario->log == DEMO_LOG_SAVES)
+    double steps_a_minute = (double)MINUTE_MS / (scenario->work.step_ms + scenario->work.wait_ms);
+    bool ends_well = scenario->twist == TWIST_END && scenario->log == DEMO_LOG_SAVES;
+    if (ends_well)
         return floor(0.98 * scenario->halt_min * steps_a_minute / 50) * 50;
     return ceil(24 * 60 * steps_a_minute / 50000) * 50000;
 }
 
-static void tell_steps(const DemoWorld *world, Simulation *simulation, Job *job) {
+static void set_training_figures(const DemoWorld *world, const Simulation *simulation, Job *job) {
     const Scenario *scenario = simulation->scenario;
-    double step_tflops =
-        0.85 * scenario->mxu_pct / 100 * generation_by_name("v6e")->peak_tflops * scenario->step_ms / 1000;
     job->kind = JOB_TRAINING;
     job->figures[JOB_STEP] = value_of(fmin(simulation->steps, total_steps(scenario)));
     job->figures[JOB_TOTAL_STEPS] = value_of(total_steps(scenario));
-    job->figures[JOB_LOGGED_AT] = value_of(wall_s_of(world, simulation->stepped_ms));
+    job->figures[JOB_LOGGED_AT] = wall_time_of(world, simulation->stepped_ms);
     job->figures[JOB_LONGEST_SILENCE] = value_of(scenario->stop_s);
-    // The loss holds still while no step is taken.
-    Simulation random_state = {.random_state = (uint64_t)simulation->steps * UINT64_C(0x9e3779b97f4a7c15)};
-    set(job, JOB_LOSS, loss_at(&random_state, simulation->steps));
-    set(job, JOB_STEP_TIME, simulation->step_s);
-    set(job, JOB_WALL_STEP,
-        (double)(simulation->stepped_ms % demo_restart_ms(simulation->scenario)) / 1000 / simulation->steps);
+    set_rounded(job, JOB_LOSS, loss_at(simulation->steps));
+    set_rounded(job, JOB_STEP_TIME, simulation->step_s);
+    double trained_s = (double)(simulation->stepped_ms % demo_restart_ms(scenario)) / 1000;
+    set_rounded(job, JOB_WALL_STEP, trained_s / simulation->steps);
     if (scenario->twist == TWIST_ONE_CORE)
         return;
-    set(job, JOB_DEVICE_TOKEN_RATE, DEVICE_TOKENS_A_STEP / simulation->step_s);
-    set(job, JOB_DEVICE_TFLOPS, step_tflops / simulation->step_s);
+    double peak_tflops = generation_by_name(DEMO_GENERATION)->peak_tflops;
+    double step_tflops = 0.85 * scenario->work.mxu_pct / 100 * peak_tflops * scenario->work.step_ms / 1000;
+    set_rounded(job, JOB_DEVICE_TOKEN_RATE, DEVICE_TOKENS_A_STEP / simulation->step_s);
+    set_rounded(job, JOB_DEVICE_TFLOPS, step_tflops / simulation->step_s);
 }
 
-static void tell_requests(const DemoWorld *world, Simulation *simulation, Job *job) {
-    bool full = simulation->scenario->log == DEMO_LOG_QUEUES;
-    double swell = sin((double)simulation->elapsed_ms / 70000),
-           running = round(full ? 212 + 4 * swell : 120 + 35 * swell);
-    double waiting = full ? round(38 + 20 * swell) : 0;
+static void set_serving_figures(const DemoWorld *world, const Simulation *simulation, Job *job) {
+    bool is_full = simulation->scenario->log == DEMO_LOG_QUEUES;
+    // The load rises and falls in slow waves.
+    double wave = sin((double)simulation->elapsed_ms / 70000);
+    double running = round(is_full ? 212 + 4 * wave : 120 + 35 * wave);
+    double waiting = is_full ? round(38 + 20 * wave) : 0;
     job->kind = JOB_SERVING;
     TEXT_SET(job->name, "vllm");
-    job->figures[JOB_LOGGED_AT] = value_of(wall_s_of(world, simulation->elapsed_ms));
-    set(job, JOB_RUNNING, running);
-    set(job, JOB_WAITING, waiting);
-    set(job, JOB_KV_CACHE, running * 0.455);
-    set(job, JOB_OUTPUT_RATE, running / simulation->step_s);
-    set(job, JOB_PROMPT_RATE, 4 * running / simulation->step_s);
-    set(job, JOB_TTFT_P50, 0.11 + 0.06 * waiting);
-    set(job, JOB_TTFT_P99, 0.42 + 0.16 * waiting);
-    set(job, JOB_INTER_TOKEN_P50, simulation->step_s);
-    set(job, JOB_INTER_TOKEN_P99, 2.6 * simulation->step_s);
+    job->figures[JOB_LOGGED_AT] = wall_time_of(world, simulation->elapsed_ms);
+    set_rounded(job, JOB_RUNNING, running);
+    set_rounded(job, JOB_WAITING, waiting);
+    set_rounded(job, JOB_KV_CACHE, running * 0.455);
+    set_rounded(job, JOB_OUTPUT_RATE, running / simulation->step_s);
+    set_rounded(job, JOB_PROMPT_RATE, 4 * running / simulation->step_s);
+    set_rounded(job, JOB_TTFT_P50, 0.11 + 0.06 * waiting);
+    set_rounded(job, JOB_TTFT_P99, 0.42 + 0.16 * waiting);
+    set_rounded(job, JOB_INTER_TOKEN_P50, simulation->step_s);
+    set_rounded(job, JOB_INTER_TOKEN_P99, 2.6 * simulation->step_s);
 }
 
-static void tell_events(const DemoWorld *world, const Simulation *simulation, Job *job, Host *host) {
+// A job that never stops saves in the background.
+static bool saves_in_background_now(const Simulation *simulation) {
+    if (simulation->scenario->stop_s || demo_job_halted(simulation))
+        return false;
+    int64_t age_ms = demo_job_age_ms(simulation);
+    return age_ms > 0 && age_ms % SAVE_PERIOD_MS == 0;
+}
+
+static void add_routine_events(const Simulation *simulation, const Job *job, Host *host) {
     const Scenario *scenario = simulation->scenario;
-    int64_t run_ms = simulation->elapsed_ms % demo_restart_ms(simulation->scenario);
     if (simulation->stop_ended && scenario->log != DEMO_LOG_STEPS_ONLY)
         add_event(host, job, scenario->log == DEMO_LOG_COMPILES ? EVENT_COMPILE : EVENT_SAVE, scenario->stop_s);
-    else if (!scenario->stop_s && !demo_job_halted(simulation) && run_ms && run_ms % SAVE_PERIOD_MS == 0)
+    else if (saves_in_background_now(simulation))
         add_event(host, job, EVENT_SAVE, NAN);
-    if (scenario->log == DEMO_LOG_NAN && run_ms >= TROUBLE_FROM_MS) {
-        job->figures[JOB_LOSS] = (Value){NAN, QUALITY_GOOD};
-        if (run_ms == TROUBLE_FROM_MS)
+}
+
+static void end_with(const DemoWorld *world, const Simulation *simulation, EventKind ending, Job *job, Host *host) {
+    job->log.ending = ending;
+    job->log.ending_wall_s = wall_time_of(world, simulation->elapsed_ms);
+    add_event(host, job, ending, NAN);
+}
+
+static void add_trouble(const DemoWorld *world, const Simulation *simulation, Job *job, Host *host) {
+    DemoLog log = simulation->scenario->log;
+    int64_t age_ms = demo_job_age_ms(simulation);
+    bool is_last_window = age_ms == simulation->scenario->halt_min * MINUTE_MS;
+    if (log == DEMO_LOG_NAN && age_ms >= TROUBLE_FROM_MS) {
+        job->figures[JOB_LOSS] = (Value){.number = NAN, .quality = QUALITY_GOOD};
+        if (age_ms == TROUBLE_FROM_MS)
             add_event(host, job, EVENT_NAN_LOSS, NAN);
-    }
-    if ((scenario->log == DEMO_LOG_ERROR || scenario->log == DEMO_LOG_OUT_OF_MEMORY) &&
-        run_ms == scenario->halt_min * MINUTE_MS) {
-        job->log.ending = scenario->log == DEMO_LOG_ERROR ? EVENT_ERROR : EVENT_OUT_OF_MEMORY;
-        job->log.ending_wall_s = value_of(wall_s_of(world, simulation->elapsed_ms));
-        if (scenario->log == DEMO_LOG_OUT_OF_MEMORY) {
-            job->log.asked_bytes = value_of(14.5 * GIB);
-            job->log.available_bytes = value_of(12.75 * GIB);
-        }
-        add_event(host, job, job->log.ending, NAN);
+    } else if (log == DEMO_LOG_ERROR && is_last_window) {
+        end_with(world, simulation, EVENT_ERROR, job, host);
+    } else if (log == DEMO_LOG_OUT_OF_MEMORY && is_last_window) {
+        job->log.asked_bytes = value_of(14.5 * GIB);
+        job->log.available_bytes = value_of(12.75 * GIB);
+        end_with(world, simulation, EVENT_OUT_OF_MEMORY, job, host);
     }
 }
 
-static void add_job_without_chips(const DemoWorld *world, Host *host) {
-    const Simulation *simulation = world->jobs;
+static Job *add_job_without_chips(Host *host) {
     Job *job = APPEND(host->jobs, host->job_count);
     *job = (Job){.id = CHIPLESS_PID, .pid = CHIPLESS_PID, .user = "ml", .name = "python3", .log.output = OUTPUT_FILE};
-    if (simulation->scenario->log == DEMO_LOG_KEPT_OUT) {
-        job->log =
-            (OutputFacts){OUTPUT_FILE, .found_in_use = true, .ending = EVENT_TPU_IN_USE, .holder_pid = host->jobs->pid};
-        return;
-    }
-    int64_t step = simulation->elapsed_ms / (CPU_STEP_S * SECOND_MS);
+    return job;
+}
+
+static void add_job_kept_out(Host *host) {
+    Job *job = add_job_without_chips(host);
+    job->log.found_in_use = true;
+    job->log.ending = EVENT_TPU_IN_USE;
+    job->log.holder_pid = host->jobs[0].pid;
+}
+
+static void add_job_on_cpu(const DemoWorld *world, Host *host) {
+    Job *job = add_job_without_chips(host);
+    int64_t step = world->jobs[0].elapsed_ms / (CPU_STEP_S * SECOND_MS);
     job->kind = JOB_TRAINING;
     job->log.on_cpu = true;
     TEXT_SET(job->framework, "jax");
     job->figures[JOB_STEP] = value_of((double)step);
     job->figures[JOB_STEP_TIME] = value_of(CPU_STEP_S);
-    job->figures[JOB_LOGGED_AT] = value_of(wall_s_of(world, step * CPU_STEP_S * SECOND_MS));
+    job->figures[JOB_LOGGED_AT] = wall_time_of(world, step * CPU_STEP_S * SECOND_MS);
 }
 
-void demo_add_logs(DemoWorld *world, Host *host) {
+void demo_add_logs(const DemoWorld *world, Host *host) {
     for (int i = 0; i < host->job_count; i++) {
-        Simulation *simulation = &world->jobs[i];
+        const Simulation *simulation = &world->jobs[i];
         Job *job = &host->jobs[i];
         job->log.output = OUTPUT_FILE;
-        if (simulation->scenario->log == DEMO_LOG_SERVES || simulation->scenario->log == DEMO_LOG_QUEUES) {
-            tell_requests(world, simulation, job);
+        if (demo_serves(simulation->scenario)) {
+            set_serving_figures(world, simulation, job);
         } else if (simulation->steps > 0) {
-            tell_steps(world, simulation, job);
-            tell_events(world, simulation, job, host);
+            set_training_figures(world, simulation, job);
+            add_routine_events(simulation, job, host);
+            add_trouble(world, simulation, job, host);
         }
     }
-    DemoLog log = world->jobs->scenario->log;
-    if (log == DEMO_LOG_ON_CPU || (log == DEMO_LOG_KEPT_OUT && world->jobs->elapsed_ms > TROUBLE_FROM_MS))
-        add_job_without_chips(world, host);
+    const Simulation *first = &world->jobs[0];
+    if (first->scenario->log == DEMO_LOG_ON_CPU)
+        add_job_on_cpu(world, host);
+    else if (first->scenario->log == DEMO_LOG_KEPT_OUT && first->elapsed_ms > TROUBLE_FROM_MS)
+        add_job_kept_out(host);
 }
