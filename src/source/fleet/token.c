@@ -15,17 +15,27 @@
 #define GCLOUD_DEADLINE_MS (20 * SECOND_MS)
 // gcloud does not say how long its token has left. One that ends sooner is met with a 401, and replaced.
 #define GCLOUD_LIFE_S 1800
+// A token is replaced this long before it ends, but is used for at least and at most these times.
+#define SPARE_LIFE_S 60
+#define SHORTEST_USE_S 30
+#define LONGEST_USE_S 3600
 
-// Returns false if another source is worth asking.
+static bool looks_like_token(const char *text) {
+    return text && *text && text[strspn(text, TOKEN_CHARACTERS)] == '\0';
+}
+
+// Returns false if the text is no token, so that another source is worth asking.
 static bool accept_token(Token *token, const char *text, double life_s) {
-    if (!text || !*text || text[strspn(text, TOKEN_CHARACTERS)])
+    if (!looks_like_token(text))
         return false;
     if (strlen(text) > TOKEN_LIMIT_BYTES) {
         error_set(&token->error, "the access token is longer than the limit of %d KiB", TOKEN_LIMIT_BYTES >> 10);
-        return token->failed = true;
+        token->failed = true;
+        return true;
     }
     buf_format(&token->header, BEARER "%s", text);
-    token->expires_ms = clock_steady_ms() + (int64_t)fmin(fmax(life_s - 60, 30), 3600) * SECOND_MS;
+    double use_s = fmin(fmax(life_s - SPARE_LIFE_S, SHORTEST_USE_S), LONGEST_USE_S);
+    token->expires_ms = clock_steady_ms() + (int64_t)use_s * SECOND_MS;
     return true;
 }
 
@@ -38,8 +48,9 @@ static void fail(Token *token, const char *metadata_cause) {
 static void on_metadata(void *context, Reply *reply) {
     Token *token = context;
     json_object *answer = reply->status == 200 ? json_tokener_parse(buf_string(&reply->body)) : NULL;
-    if (!accept_token(token, json_as_text(json_member(answer, "access_token")),
-                      json_as_number(json_member(answer, "expires_in"))))
+    const char *text = json_as_text(json_member(answer, "access_token"));
+    double life_s = json_as_number(json_member(answer, "expires_in"));
+    if (!accept_token(token, text, life_s))
         fail(token, http_cause(reply, reply->status == 404 ? "the VM has no service account" : NULL));
     json_object_put(answer);
 }
@@ -66,16 +77,19 @@ static void watch_gcloud(Token *token) {
 }
 
 TokenState token_get(Token *token) {
-    bool coming = token->gcloud.pid || (token->metadata && http_busy(token->metadata));
     if (token->header.length && clock_steady_ms() >= token->expires_ms)
         token_forget(token);
+    bool has_outcome = token->header.length || token->failed;
+    bool awaits_metadata = token->metadata && http_busy(token->metadata);
     if (token->gcloud.pid)
         watch_gcloud(token);
-    else if (!coming && !token->header.length && !token->failed)
+    else if (!has_outcome && !awaits_metadata)
         start_gcloud(token);
-    TokenState state = token->header.length ? TOKEN_READY : token->failed ? TOKEN_FAILED : TOKEN_COMING;
+    bool failed = token->failed;
     token->failed = false;
-    return state;
+    if (token->header.length)
+        return TOKEN_READY;
+    return failed ? TOKEN_FAILED : TOKEN_COMING;
 }
 
 void token_forget(Token *token) {
@@ -83,8 +97,10 @@ void token_forget(Token *token) {
 }
 
 void token_scrub(const Token *token, char *text) {
-    const char *secret = token->header.length ? token->header.data + strlen(BEARER) : NULL;
-    for (char *at; secret && (at = strstr(text, secret));)
+    if (!token->header.length)
+        return;
+    const char *secret = token->header.data + strlen(BEARER);
+    for (char *at = strstr(text, secret); at; at = strstr(at, secret))
         memset(at, '*', strlen(secret));
 }
 

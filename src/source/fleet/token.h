@@ -1,4 +1,5 @@
-// An access token for Cloud Monitoring, from gcloud or else the metadata server. It is only ever put in a header.
+// Fetches an access token for Cloud Monitoring, from gcloud or else from the metadata server. The token is only ever
+// put into a header.
 #pragma once
 
 #include "base/child.h"
@@ -8,18 +9,19 @@
 typedef struct {
     Http *http;
     Link *metadata;
-    Buf header; // "Authorization: Bearer ...", or empty
-    int64_t expires_ms;
+    Buf header;         // "Authorization: Bearer ...", or empty
+    int64_t expires_ms; // on the steady clock
     HelperProcess gcloud;
-    bool failed;
+    bool failed; // and token_get has yet to say so
     Error error;
 } Token;
 
 typedef enum { TOKEN_READY, TOKEN_COMING, TOKEN_FAILED } TokenState;
 
-// Fetches one if there is none that is still good. Call again while it is coming.
+// Starts to fetch a token unless there is one that is still good. Call again while it is coming. After TOKEN_FAILED,
+// `error` says why, and the next call tries anew.
 TokenState token_get(Token *token);
 void token_forget(Token *token);
-// Blanks the token out of a text that a server sent.
+// Overwrites the token with stars wherever it stands in a text that a server sent.
 void token_scrub(const Token *token, char *text);
 void token_free(Token *token);

@@ -12,6 +12,10 @@ const GaugeStyle RAY_GAUGES = {"TpuDeviceName", "TpuType", "TpuTopology", true};
 static const Figure SLICE_FIGURES[] = {FIGURE_DUTY, FIGURE_HBM_USED, FIGURE_HBM_TOTAL};
 static const Figure LOCAL_FIGURES[] = {FIGURE_MXU, FIGURE_BANDWIDTH};
 
+bool gauges_is_tpu(const char *make) {
+    return !make || text_equal(make, "cloud-tpu");
+}
+
 bool gauges_device_id(const char *label, int64_t *id) {
     const char *dash = label ? strrchr(label, '-') : NULL;
     return text_to_integer(dash ? dash + 1 : label, id);

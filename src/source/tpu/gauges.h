@@ -12,7 +12,9 @@ typedef struct {
 
 extern const GaugeStyle PLUGIN_GAUGES, RAY_GAUGES;
 
-// The N of an id label, INSTANCE-N.
+// Whether a point with this `make` label, which may be NULL, is of a TPU. The plugin has the same gauges for GPUs.
+bool gauges_is_tpu(const char *make);
+// Reads the N of an id label, which is "INSTANCE-N" or "N" and may be NULL.
 bool gauges_device_id(const char *label, int64_t *id);
 bool gauges_has_id(const ReadingList *list, int64_t id);
 // Drops the points that stand for no device or for no reading.
