@@ -1,4 +1,5 @@
-// Why a reply is refused. One that is past a limit is never cut to fit, since the rest would pass for the whole.
+// The reasons for which a reply is refused. A reply that is past a limit is never cut to fit, since the part would pass
+// for the whole.
 #pragma once
 
 #include "model/sample.h"

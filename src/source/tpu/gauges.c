@@ -1,16 +1,11 @@
-// MXU and bandwidth are numbered from 0 on each host, and duty and memory across the slice. An exporter that files all
-// five under one id makes up points for the ids of the other numbering.
 #include "gauges.h"
 
 #include "base/mem.h"
 
 #include <string.h>
 
-const GaugeStyle PLUGIN_GAUGES = {"accelerator_id", "model", "tpu_topology", false};
-const GaugeStyle RAY_GAUGES = {"TpuDeviceName", "TpuType", "TpuTopology", true};
-
-static const Figure SLICE_FIGURES[] = {FIGURE_DUTY, FIGURE_HBM_USED, FIGURE_HBM_TOTAL};
-static const Figure LOCAL_FIGURES[] = {FIGURE_MXU, FIGURE_BANDWIDTH};
+const GaugeStyle PLUGIN_GAUGES = {.id = "accelerator_id", .model = "model", .topology = "tpu_topology"};
+const GaugeStyle RAY_GAUGES = {.id = "TpuDeviceName", .model = "TpuType", .topology = "TpuTopology", .padded = true};
 
 bool gauges_is_tpu(const char *make) {
     return !make || text_equal(make, "cloud-tpu");
@@ -21,7 +16,7 @@ bool gauges_device_id(const char *label, int64_t *id) {
     return text_to_integer(dash ? dash + 1 : label, id);
 }
 
-static const Reading *find(const ReadingList *list, int64_t id) {
+static const Reading *find_reading(const ReadingList *list, int64_t id) {
     for (int i = 0; i < list->count; i++)
         if (list->items[i].id == id)
             return &list->items[i];
@@ -29,45 +24,61 @@ static const Reading *find(const ReadingList *list, int64_t id) {
 }
 
 bool gauges_has_id(const ReadingList *list, int64_t id) {
-    return find(list, id) != NULL;
+    return find_reading(list, id) != NULL;
 }
 
-static bool any_above_zero(const Readings *readings, const Figure *figures, int count, int64_t id) {
-    bool above = false;
-    for (int i = 0; i < count; i++) {
-        const Reading *reading = find(&readings->figures[figures[i]], id);
-        above |= reading && reading->number > 0;
-    }
-    return above;
+static bool is_above_zero(const Readings *readings, Figure figure, int64_t id) {
+    const Reading *reading = find_reading(&readings->figures[figure], id);
+    return reading && reading->number > 0;
 }
 
-static void drop(Readings *readings, const Figure *figures, int count, int64_t id) {
-    for (int f = 0; f < count; f++) {
-        ReadingList *list = &readings->figures[figures[f]];
-        int kept = 0;
-        for (int i = 0; i < list->count; i++)
-            if (list->items[i].id != id)
-                list->items[kept++] = list->items[i];
-        list->count = kept;
-    }
+static bool shows_use(const Readings *readings, int64_t id) {
+    return is_above_zero(readings, FIGURE_DUTY, id) || is_above_zero(readings, FIGURE_HBM_USED, id);
 }
 
-// No device has a memory of 0, so that tells an id of the local numbering alone.
+static void drop_id(ReadingList *list, int64_t id) {
+    int kept = 0;
+    for (int i = 0; i < list->count; i++)
+        if (list->items[i].id != id)
+            list->items[kept++] = list->items[i];
+    list->count = kept;
+}
+
+// Drops the id from the figures that are numbered across the slice.
+static void drop_slice_id(Readings *readings, int64_t id) {
+    drop_id(&readings->figures[FIGURE_DUTY], id);
+    drop_id(&readings->figures[FIGURE_HBM_USED], id);
+    drop_id(&readings->figures[FIGURE_HBM_TOTAL], id);
+}
+
+// Drops the id from the figures that are numbered on each host.
+static void drop_local_id(Readings *readings, int64_t id) {
+    drop_id(&readings->figures[FIGURE_MXU], id);
+    drop_id(&readings->figures[FIGURE_BANDWIDTH], id);
+}
+
+// No device has a memory of 0, so an id whose duty and memory are all 0 belongs to the local numbering alone. The ids
+// above the last local one belong to the slice's alone.
 static void drop_padding(Readings *readings) {
     const ReadingList *totals = &readings->figures[FIGURE_HBM_TOTAL];
-    int64_t last_local = -1, real = 0;
+    int64_t last_local_id = -1;
+    int device_count = 0;
     for (int i = totals->count - 1; i >= 0; i--) {
         int64_t id = totals->items[i].id;
-        bool in_slice = any_above_zero(readings, SLICE_FIGURES, COUNT_OF(SLICE_FIGURES), id);
-        if (!in_slice || any_above_zero(readings, LOCAL_FIGURES, COUNT_OF(LOCAL_FIGURES), id))
-            last_local = MAX(last_local, id);
-        if (!in_slice)
-            drop(readings, SLICE_FIGURES, COUNT_OF(SLICE_FIGURES), id);
-        real += in_slice;
+        bool is_slice_id = shows_use(readings, id) || is_above_zero(readings, FIGURE_HBM_TOTAL, id);
+        bool has_local_figure =
+            is_above_zero(readings, FIGURE_MXU, id) || is_above_zero(readings, FIGURE_BANDWIDTH, id);
+        if (!is_slice_id || has_local_figure)
+            last_local_id = MAX(last_local_id, id);
+        if (is_slice_id)
+            device_count++;
+        else
+            drop_slice_id(readings, id);
     }
+    last_local_id = MAX(last_local_id, device_count - 1);
     for (int i = 0; i < totals->count; i++)
-        if (totals->items[i].id > MAX(last_local, real - 1))
-            drop(readings, LOCAL_FIGURES, COUNT_OF(LOCAL_FIGURES), totals->items[i].id);
+        if (totals->items[i].id > last_local_id)
+            drop_local_id(readings, totals->items[i].id);
 }
 
 static void forget_zero(ReadingList *list, int rank) {
@@ -75,8 +86,8 @@ static void forget_zero(ReadingList *list, int rank) {
         list->items[rank].number = NAN;
 }
 
-// A chip that works moves some memory. So where it reads no bandwidth, the exporter lacks that figure, and an MXU of 0
-// beside it too. The two numberings pair by rank.
+// A chip that works moves some memory. If its bandwidth reads 0, the exporter lacks that figure, and an MXU of 0 beside
+// it is padding too. The two numberings pair by rank.
 static void forget_missing_figures(Readings *readings) {
     const ReadingList *duties = &readings->figures[FIGURE_DUTY];
     ReadingList *bandwidths = &readings->figures[FIGURE_BANDWIDTH];
@@ -90,25 +101,30 @@ static void forget_missing_figures(Readings *readings) {
     }
 }
 
+// A duty cycle is a filler if no container claims it, or, where none claims any, if the id shows no use.
 static bool is_filler(const Readings *readings, const ReadingList *claimed, int64_t id) {
-    static const Figure use[] = {FIGURE_DUTY, FIGURE_HBM_USED};
-    return find(&readings->figures[FIGURE_DUTY], id) &&
-           (claimed->count ? !find(claimed, id) : !any_above_zero(readings, use, COUNT_OF(use), id));
+    if (!gauges_has_id(&readings->figures[FIGURE_DUTY], id))
+        return false;
+    return claimed->count ? !gauges_has_id(claimed, id) : !shows_use(readings, id);
 }
 
 // On 7x the plugin itself lists duty and memory under both numberings. The two can share some ids.
 static void drop_second_numbering(Readings *readings, const ReadingList *claimed) {
     int chips = MAX(readings->figures[FIGURE_MXU].count, readings->figures[FIGURE_BANDWIDTH].count);
     chips = MAX(chips, claimed->count);
-    int surplus = readings->figures[FIGURE_DUTY].count - chips, fillers = 0;
+    int surplus = readings->figures[FIGURE_DUTY].count - chips;
     // A smaller surplus is more likely a chip whose MXU is missing.
     if (2 * surplus < chips)
         return;
+    int fillers = 0;
     for (int id = 0; id < chips; id++)
-        fillers += is_filler(readings, claimed, id);
-    for (int id = 0; fillers == surplus && id < chips; id++)
         if (is_filler(readings, claimed, id))
-            drop(readings, SLICE_FIGURES, COUNT_OF(SLICE_FIGURES), id);
+            fillers++;
+    if (fillers != surplus)
+        return;
+    for (int id = 0; id < chips; id++)
+        if (is_filler(readings, claimed, id))
+            drop_slice_id(readings, id);
 }
 
 void gauges_drop_fillers(Readings *readings, const GaugeStyle *style, const ReadingList *claimed) {

@@ -1,15 +1,15 @@
-// A round is one call after another on one connection, duty first. Only duty's fate decides the source's health.
+// Runs a runtime's rounds: it makes each call, takes its reply, and goes on to the next.
 #include "runtime_metrics.h"
 
 #include "base/mem.h"
 #include "wire.h"
 
-#include <string.h>
-
 #define SERVICE "/tpu.monitoring.runtime.RuntimeMetricService/"
 #define RETRY_MS (2 * SECOND_MS)
 #define UNKNOWN_METRIC_RETRY_MS (5 * MINUTE_MS)
+// This stands for a query's id while a metric that the user named is asked for.
 #define RAW_QUERY (-1)
+#define MAIN_FIGURE_QUERIES (QUERY_BIT(QUERY_DUTY) | QUERY_BIT(QUERY_HBM_USED) | QUERY_BIT(QUERY_HBM_TOTAL))
 
 void runtime_retarget(Runtime *runtime, const Address *address) {
     char url[HOST_NAME_SIZE + 16];
@@ -33,15 +33,19 @@ void runtime_init(Runtime *runtime, const Polling *polling, const Address *addre
 void runtime_start_over(Runtime *runtime) {
     runtime_forget_job(runtime);
     readings_clear(&runtime->readings);
-    runtime->device_count = runtime->windows_in_step = 0;
-    runtime->poll_ms = runtime->source.answered_ms = 0;
+    runtime->device_count = 0;
+    runtime->windows_in_step = 0;
+    runtime->poll_ms = 0;
+    runtime->source.answered_ms = 0;
 }
 
 void runtime_retire(Runtime *runtime) {
     readings_clear(&runtime->readings);
-    runtime->retired = runtime->round_done = true;
+    runtime->retired = true;
+    runtime->round_done = true;
     runtime->present = false;
-    runtime->started_ms = runtime->device_count = 0;
+    runtime->started_ms = 0;
+    runtime->device_count = 0;
 }
 
 static void note_presence(Runtime *runtime, bool present) {
@@ -55,6 +59,46 @@ static void note_presence(Runtime *runtime, bool present) {
     }
 }
 
+// A large pod has too many hosts to keep a connection to each that is not open in detail.
+static bool is_in_large_pods_background(const Runtime *runtime) {
+    return runtime->polling->large_pod && runtime_in_background(runtime);
+}
+
+// Whether the runtime itself replied, even if with an error.
+static bool was_answered(const Reply *reply) {
+    return reply->health == HEALTH_OK || reply->grpc_status > GRPC_OK;
+}
+
+static void abandon_round(Runtime *runtime) {
+    runtime->todo = 0;
+    runtime->raw_index = INT32_MAX;
+    runtime->windows_in_step = 0;
+    int64_t wait_ms = is_in_large_pods_background(runtime) ? runtime->polling->period_ms - RETRY_MS : RETRY_MS;
+    runtime->poll_ms = runtime->polling->tick_ms + wait_ms;
+}
+
+static void note_activity(Runtime *runtime) {
+    const ReadingList *duties = &runtime->readings.figures[FIGURE_DUTY];
+    runtime->any_at_zero = false;
+    for (int i = 0; i < duties->count; i++) {
+        if (duties->items[i].number == 0)
+            runtime->any_at_zero = true;
+        if (duties->items[i].number >= WORK_PCT || !runtime->working_ms)
+            runtime->working_ms = runtime->polling->tick_ms;
+    }
+}
+
+// Decides what else this round asks for, now that the duty cycles have come.
+static void plan_round(Runtime *runtime, bool duty_changed, bool new_connection) {
+    runtime->todo |= runtime_due_queries(runtime);
+    // The runtime refreshes its memory figures together with duty.
+    if ((duty_changed && !runtime->thrifty) || runtime_in_background(runtime))
+        runtime->todo |= QUERY_BIT(QUERY_HBM_USED);
+    // A new connection may lead to a new job, except in a large pod, where every round has one.
+    if (new_connection && !runtime->polling->large_pod)
+        runtime->todo |= QUERY_BIT(QUERY_UPTIME);
+}
+
 static void take_duty(Runtime *runtime, Reply *reply, Family *family) {
     // A metric without data does not mean that the job is gone.
     if (reply->grpc_status == GRPC_NOT_FOUND || reply->grpc_status == GRPC_UNAVAILABLE)
@@ -63,61 +107,69 @@ static void take_duty(Runtime *runtime, Reply *reply, Family *family) {
         note_presence(runtime, reply->health == HEALTH_OK);
     polling_note(runtime->polling, &runtime->source, reply);
     if (reply->health != HEALTH_OK) {
-        runtime->todo = 0;
-        runtime->raw_index = INT32_MAX;
-        runtime->windows_in_step = 0;
-        bool crowded = runtime_in_background(runtime) && runtime->polling->large_pod;
-        runtime->poll_ms = runtime->polling->tick_ms + (crowded ? runtime->polling->period_ms - RETRY_MS : RETRY_MS);
+        abandon_round(runtime);
         return;
     }
-    bool changed = RUNTIME_QUERIES[QUERY_DUTY].take(runtime, &RUNTIME_QUERIES[QUERY_DUTY], family);
-    const ReadingList *duties = &runtime->readings.figures[FIGURE_DUTY];
-    runtime->any_at_zero = false;
-    for (int i = 0; i < duties->count; i++) {
-        runtime->any_at_zero |= duties->items[i].number == 0;
-        if (duties->items[i].number >= WORK_PCT || !runtime->working_ms)
-            runtime->working_ms = runtime->polling->tick_ms;
-    }
+    const RuntimeQuery *query = &RUNTIME_QUERIES[QUERY_DUTY];
+    bool changed = query->take(runtime, query, family);
+    note_activity(runtime);
     runtime_follow_refresh(runtime, changed);
     // Whoever answers on the connection that told the uptime is still that process.
-    if (runtime->holder_watched && runtime->confirmed_ms && runtime->confirmed_connections == runtime->connections)
+    bool is_same_connection = runtime->confirmed_ms && runtime->confirmed_connections == runtime->connections;
+    if (runtime->holder_watched && is_same_connection)
         runtime->confirmed_ms = clock_steady_ms();
-    // Memory is refreshed with duty, and a new connection may be to a new job.
-    runtime->todo |= runtime_due_queries(runtime) |
-                     ((changed && !runtime->thrifty) || runtime_in_background(runtime) ? BIT(QUERY_HBM_USED) : 0) |
-                     (reply->new_connection && !runtime->polling->large_pod ? BIT(QUERY_UPTIME) : 0);
+    plan_round(runtime, changed, reply->new_connection);
 }
 
-// While a job starts, its total can be 0, or be missing for some devices.
-static bool totals_incomplete(const Runtime *runtime) {
+// While a job starts, its total of HBM can be 0, or be missing for some devices.
+static bool totals_are_complete(const Runtime *runtime) {
     const ReadingList *totals = &runtime->readings.figures[FIGURE_HBM_TOTAL];
-    bool incomplete = totals->count != runtime->readings.figures[FIGURE_HBM_USED].count;
     for (int i = 0; i < totals->count; i++)
-        incomplete |= !(totals->items[i].number > 0);
-    return incomplete;
+        if (isnan(totals->items[i].number) || totals->items[i].number <= 0)
+            return false;
+    return totals->count == runtime->readings.figures[FIGURE_HBM_USED].count;
 }
 
-static void take_optional(Runtime *runtime, const Reply *reply, Family *family) {
+// Keeps a query that has failed from being made again soon. The main figures are always asked for again.
+static void note_failure(Runtime *runtime, const Reply *reply) {
     int id = runtime->query;
     int64_t now_ms = runtime->polling->tick_ms;
-    if (RUNTIME_QUERIES[id].take)
-        RUNTIME_QUERIES[id].take(runtime, &RUNTIME_QUERIES[id], family);
-    runtime->asked_ms[id] = now_ms;
-    bool answered = reply->health == HEALTH_OK || reply->grpc_status > GRPC_OK;
-    if (id == QUERY_UPTIME && answered) {
-        runtime->confirmed_ms = clock_steady_ms();
-        runtime->confirmed_connections = runtime->connections;
-    }
-    if (id == QUERY_HBM_USED && totals_incomplete(runtime) && now_ms >= runtime->barred_until_ms[QUERY_HBM_TOTAL])
-        runtime->todo |= BIT(QUERY_HBM_TOTAL);
-    if (id > QUERY_HBM_TOTAL && (reply->grpc_status == GRPC_NOT_FOUND || reply->grpc_status == GRPC_UNIMPLEMENTED))
+    bool is_unknown = reply->grpc_status == GRPC_NOT_FOUND || reply->grpc_status == GRPC_UNIMPLEMENTED;
+    if (is_unknown && id > QUERY_HBM_TOTAL)
         runtime->barred_until_ms[id] = now_ms + UNKNOWN_METRIC_RETRY_MS;
     if (reply->health == HEALTH_TIMEOUT || reply->health == HEALTH_REFUSED) {
-        // Either this one metric hangs or the whole job does, and the next duty poll will tell.
-        runtime->barred_until_ms[id] = now_ms + (id > QUERY_UPTIME ? MINUTE_MS : 0);
+        // Either this one metric hangs or the whole job does, and the next poll of duty will tell.
+        runtime->barred_until_ms[id] = id > QUERY_UPTIME ? now_ms + MINUTE_MS : now_ms;
         runtime->todo = 0;
         runtime->poll_ms = now_ms;
     }
+}
+
+// Takes the reply to any row of the table but duty.
+static void take_other(Runtime *runtime, const Reply *reply, Family *family) {
+    int id = runtime->query;
+    const RuntimeQuery *query = &RUNTIME_QUERIES[id];
+    int64_t now_ms = runtime->polling->tick_ms;
+    if (query->take)
+        query->take(runtime, query, family);
+    runtime->asked_ms[id] = now_ms;
+    if (id == QUERY_UPTIME && was_answered(reply)) {
+        runtime->confirmed_ms = clock_steady_ms();
+        runtime->confirmed_connections = runtime->connections;
+    }
+    if (id == QUERY_HBM_USED && !totals_are_complete(runtime) && now_ms >= runtime->barred_until_ms[QUERY_HBM_TOTAL])
+        runtime->todo |= QUERY_BIT(QUERY_HBM_TOTAL);
+    note_failure(runtime, reply);
+}
+
+// Takes the reply about a metric that the user named. One that exists and has no data is kept as an empty family.
+static void take_raw(Runtime *runtime, const Reply *reply, const char *name, Family *family) {
+    if (family)
+        series_put(&runtime->series, family_retain(family), runtime->polling->tick_ms);
+    else if (reply->grpc_status == GRPC_UNAVAILABLE)
+        series_put(&runtime->series, family_new(name, NULL), runtime->polling->tick_ms);
+    else if (reply->grpc_status != GRPC_NOT_FOUND)
+        polling_note(runtime->polling, &runtime->source, reply);
 }
 
 static const char *metric_fault(const Family *family, int id) {
@@ -129,7 +181,7 @@ static const char *metric_fault(const Family *family, int id) {
     return by_device && family->point_count > HOST_DEVICE_LIMIT ? FAULT_DEVICES : NULL;
 }
 
-// Gives NULL or the reply's fault. A sound reply to a metric's name sets `family`.
+// Returns the reply's fault, or NULL. A sound reply about one metric sets `family`, which the caller releases.
 static const char *read_reply(Runtime *runtime, const Reply *reply, const char *name, Family **family) {
     if (runtime->query == QUERY_LIST)
         return wire_read_names(&reply->body, &runtime->series);
@@ -144,7 +196,7 @@ static const char *read_reply(Runtime *runtime, const Reply *reply, const char *
     return fault;
 }
 
-// Only duty decides the source's health, but a figure that is missing because of a limit must say so.
+// Only duty decides the source's health, but the source must say so if a figure is missing because of a limit.
 static void note_excess(Runtime *runtime, const char *fault) {
     if (runtime->query == RAW_QUERY)
         return;
@@ -155,9 +207,12 @@ static void note_excess(Runtime *runtime, const char *fault) {
     } else if (runtime->query == runtime->excess_query || !runtime->present) {
         runtime->excess = NULL;
     }
-    if (runtime->source.health == HEALTH_OK)
-        TEXT_FORMAT(runtime->source.error, "%s%s", runtime->excess ? "a reply was left out: " : "",
-                    runtime->excess ? runtime->excess : "");
+    if (runtime->source.health != HEALTH_OK)
+        return;
+    if (runtime->excess)
+        TEXT_FORMAT(runtime->source.error, "a reply was left out: %s", runtime->excess);
+    else
+        TEXT_SET(runtime->source.error, "");
 }
 
 static void call_next(Runtime *runtime);
@@ -167,21 +222,21 @@ static void on_reply(void *context, Reply *reply) {
     const SourceOptions *options = runtime->polling->options;
     if (runtime->retired)
         return;
+    if (reply->new_connection && was_answered(reply))
+        runtime->connections++;
     int id = runtime->query;
-    runtime->connections += reply->new_connection && (reply->health == HEALTH_OK || reply->grpc_status > GRPC_OK);
-    const char *name = id == RAW_QUERY ? options->raw_names[runtime->raw_index++] : RUNTIME_QUERIES[id].name;
+    const char *name = id == RAW_QUERY ? options->raw_names[runtime->raw_index] : RUNTIME_QUERIES[id].name;
     Family *family = NULL;
     const char *fault = grpc_succeeded(reply) ? read_reply(runtime, reply, name, &family) : NULL;
     wire_reject(reply, fault);
-    if (id == QUERY_DUTY)
+    if (id == QUERY_DUTY) {
         take_duty(runtime, reply, family);
-    else if (id != RAW_QUERY)
-        take_optional(runtime, reply, family);
-    else if (family || reply->grpc_status == GRPC_UNAVAILABLE)
-        series_put(&runtime->series, family ? family_retain(family) : family_new(name, NULL),
-                   runtime->polling->tick_ms);
-    else if (reply->grpc_status != GRPC_NOT_FOUND)
-        polling_note(runtime->polling, &runtime->source, reply);
+    } else if (id == RAW_QUERY) {
+        take_raw(runtime, reply, name, family);
+        runtime->raw_index++;
+    } else {
+        take_other(runtime, reply, family);
+    }
     note_excess(runtime, fault);
     // A runtime that cannot list its metrics still offers those that it has answered.
     if (options->raw && family)
@@ -190,65 +245,98 @@ static void on_reply(void *context, Reply *reply) {
     call_next(runtime);
 }
 
-static void call_next(Runtime *runtime) {
-    const SourceOptions *options = runtime->polling->options;
-    int reported = readings_device_count(&runtime->readings);
-    if (reported && !(runtime->todo & (BIT(QUERY_UPTIME) - 1)))
-        runtime->device_count = reported;
-    if (!runtime->todo) {
-        runtime->query = RAW_QUERY;
-        if (runtime->raw_index < options->raw_name_count && runtime->source.health == HEALTH_OK)
-            wire_call(runtime->link, SERVICE "GetRuntimeMetric", options->raw_names[runtime->raw_index], false, false,
-                      on_reply, runtime);
-        else
-            runtime->round_done = true;
-        return;
+static const char *method_of(int id) {
+    switch (id) {
+    case QUERY_STATUS: return SERVICE "GetTpuRuntimeStatus";
+    case QUERY_LIST: return SERVICE "ListSupportedMetrics";
+    default: return SERVICE "GetRuntimeMetric";
     }
-    int id = runtime->query = __builtin_ctz(runtime->todo);
-    runtime->todo &= ~BIT(id);
-    const char *path = id == QUERY_STATUS ? SERVICE "GetTpuRuntimeStatus"
-                       : id == QUERY_LIST ? SERVICE "ListSupportedMetrics"
-                                          : SERVICE "GetRuntimeMetric";
-    bool last = runtime->polling->large_pod && runtime_in_background(runtime) && id != QUERY_DUTY && !runtime->todo;
-    wire_call(runtime->link, path, RUNTIME_QUERIES[id].name, id == QUERY_STATUS && runtime->details & WANT_HLO_LOCATION,
-              last, on_reply, runtime);
 }
 
+// Makes the first query that is still to do.
+static void call_next_query(Runtime *runtime) {
+    int id = __builtin_ctz(runtime->todo);
+    runtime->query = id;
+    runtime->todo &= ~QUERY_BIT(id);
+    // The reply about duty may add more queries.
+    bool ends_round = id != QUERY_DUTY && !runtime->todo;
+    bool hangs_up = ends_round && is_in_large_pods_background(runtime);
+    bool with_hlo = id == QUERY_STATUS && runtime->details & WANT_HLO_LOCATION;
+    wire_call(runtime->link, method_of(id), RUNTIME_QUERIES[id].name, with_hlo, hangs_up, on_reply, runtime);
+}
+
+// After the table's queries come the metrics that the user named, and then the round is done.
+static void call_next(Runtime *runtime) {
+    int reported = readings_device_count(&runtime->readings);
+    if (reported && !(runtime->todo & MAIN_FIGURE_QUERIES))
+        runtime->device_count = reported;
+    if (runtime->todo) {
+        call_next_query(runtime);
+        return;
+    }
+    const SourceOptions *options = runtime->polling->options;
+    runtime->query = RAW_QUERY;
+    if (runtime->raw_index >= options->raw_name_count || runtime->source.health != HEALTH_OK) {
+        runtime->round_done = true;
+        return;
+    }
+    const char *name = options->raw_names[runtime->raw_index];
+    wire_call(runtime->link, method_of(RAW_QUERY), name, false, false, on_reply, runtime);
+}
+
+static bool user_named(const SourceOptions *options, const char *name) {
+    return text_find(options->raw_names, options->raw_name_count, name) >= 0;
+}
+
+// The queries that `tputop metrics` needs. Without names it lists all there is.
 static uint32_t raw_queries(const SourceOptions *options) {
-    static const char *const status[] = {FAMILY_CORES, FAMILY_SEQUENCERS, FAMILY_QUEUED};
-    bool wants_status = !options->raw_name_count;
-    for (int i = 0; i < options->raw_name_count; i++)
-        wants_status |= text_find(status, COUNT_OF(status), options->raw_names[i]) >= 0;
-    return (wants_status ? BIT(QUERY_STATUS) : 0) | (options->raw_name_count ? 0 : BIT(QUERY_LIST));
+    if (!options->raw_name_count)
+        return QUERY_BIT(QUERY_STATUS) | QUERY_BIT(QUERY_LIST);
+    bool needs_status = user_named(options, FAMILY_CORES) || user_named(options, FAMILY_SEQUENCERS) ||
+                        user_named(options, FAMILY_QUEUED);
+    return needs_status ? QUERY_BIT(QUERY_STATUS) : 0;
+}
+
+// A view that has just opened gets its details at once.
+static void set_details(Runtime *runtime, unsigned details) {
+    const SourceOptions *options = runtime->polling->options;
+    unsigned newly_wanted = details & ~runtime->details;
+    if (newly_wanted & WANT_HLO_LOCATION)
+        runtime->asked_ms[QUERY_STATUS] = 0;
+    if (newly_wanted) {
+        runtime->poll_ms = 0;
+        runtime->windows_in_step = 0;
+    }
+    runtime->details = details;
+    if (options->raw && user_named(options, FAMILY_SEQUENCERS))
+        runtime->details |= WANT_HLO_LOCATION;
 }
 
 void runtime_tick(Runtime *runtime, unsigned details) {
     const SourceOptions *options = runtime->polling->options;
-    if (details & ~runtime->details & WANT_HLO_LOCATION)
-        runtime->asked_ms[QUERY_STATUS] = 0;
-    if (details & ~runtime->details)
-        runtime->poll_ms = runtime->windows_in_step = 0;
-    runtime->details = details;
-    if (options->raw && options->raw_name_count &&
-        text_find(options->raw_names, options->raw_name_count, FAMILY_SEQUENCERS) >= 0)
-        runtime->details |= WANT_HLO_LOCATION;
-    if (runtime->retired || http_busy(runtime->link) || runtime->polling->tick_ms < runtime->poll_ms ||
-        (options->raw && runtime->round_done))
+    set_details(runtime, details);
+    if (runtime->retired || http_busy(runtime->link) || runtime->polling->tick_ms < runtime->poll_ms)
         return;
-    runtime->todo |= BIT(QUERY_DUTY) | (options->raw ? raw_queries(options) : 0);
+    if (options->raw) {
+        // `tputop metrics` makes only one round.
+        if (runtime->round_done)
+            return;
+        runtime->todo |= raw_queries(options);
+    }
+    runtime->todo |= QUERY_BIT(QUERY_DUTY);
     call_next(runtime);
 }
 
 void runtime_confirm(Runtime *runtime, bool now) {
     if (http_busy(runtime->link) && runtime->query == QUERY_UPTIME)
         return;
-    runtime->todo |= BIT(QUERY_UPTIME);
+    runtime->todo |= QUERY_BIT(QUERY_UPTIME);
     if (now && !http_busy(runtime->link))
         call_next(runtime);
 }
 
 void runtime_knock(Link *link, ReplyHandler *handler, void *context) {
-    wire_call(link, SERVICE "GetRuntimeMetric", RUNTIME_QUERIES[QUERY_DUTY].name, false, true, handler, context);
+    wire_call(link, method_of(QUERY_DUTY), RUNTIME_QUERIES[QUERY_DUTY].name, false, true, handler, context);
 }
 
 void runtime_free(Runtime *runtime) {

@@ -1,4 +1,4 @@
-// Requests, and memory for the messages that answer them.
+// Sends the requests for metrics, and unpacks replies within a limit of memory.
 #include "wire.h"
 
 #include "base/mem.h"
@@ -9,16 +9,18 @@
 
 // A reply of nothing but empty messages unpacks to fifty times its size.
 #define ARENA_LIMIT_BYTES (24 << 20)
+#define BLOCK_OVERHEAD_BYTES 32
 
-void wire_call(Link *link, const char *path, const char *name, bool flag, bool last, ReplyHandler *handler,
+void wire_call(Link *link, const char *path, const char *name, bool with_hlo, bool last, ReplyHandler *handler,
                void *context) {
-    static const uint8_t flag_set[] = {0x08, 1};
+    // This is a message whose field 1 is true.
+    static const uint8_t HLO_REQUEST[] = {0x08, 1};
     Pb__MetricRequest request = PB__METRIC_REQUEST__INIT;
     request.name = (char *)name;
-    size_t length = flag ? sizeof flag_set : pb__metric_request__get_packed_size(&request);
+    size_t length = with_hlo ? sizeof HLO_REQUEST : pb__metric_request__get_packed_size(&request);
     uint8_t *body = mem_alloc(length + 1);
-    if (flag)
-        memcpy(body, flag_set, length);
+    if (with_hlo)
+        memcpy(body, HLO_REQUEST, length);
     else
         pb__metric_request__pack(&request, body);
     grpc_call(link, &(Request){.path = path, .body = body, .body_bytes = length, .last = last}, handler, context);
@@ -34,7 +36,7 @@ void wire_reject(Reply *reply, const char *fault) {
 
 static void *arena_alloc(void *context, size_t bytes) {
     WireArena *arena = context;
-    arena->bytes += bytes + 32;
+    arena->bytes += bytes + BLOCK_OVERHEAD_BYTES;
     if (arena->bytes > ARENA_LIMIT_BYTES)
         return NULL;
     void *block = mem_resize(NULL, bytes);
@@ -42,13 +44,15 @@ static void *arena_alloc(void *context, size_t bytes) {
     return block;
 }
 
+// Blocks are freed all at once, by wire_free.
 static void arena_keep(void *context, void *block) {
     (void)context;
     (void)block;
 }
 
 void *wire_unpack(WireArena *arena, const ProtobufCMessageDescriptor *descriptor, const uint8_t *bytes, size_t length) {
-    return protobuf_c_message_unpack(descriptor, &(ProtobufCAllocator){arena_alloc, arena_keep, arena}, length, bytes);
+    ProtobufCAllocator allocator = {.alloc = arena_alloc, .free = arena_keep, .allocator_data = arena};
+    return protobuf_c_message_unpack(descriptor, &allocator, length, bytes);
 }
 
 void *wire_unpack_reply(WireArena *arena, const ProtobufCMessageDescriptor *descriptor, const Buf *body) {
