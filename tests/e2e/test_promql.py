@@ -187,3 +187,14 @@ def test_an_empty_family_is_asked_seldom_and_found_when_it_comes(keep, stream):
     running.until(lambda seen: duties(seen) == {"n": [42, 43], "10.0.0.2": [20]}, 90)
     names = [re.match(r"[\w:]+", request.fields["query"])[0] for request in server.requests]
     assert (names.count(NODE), names.count(RAY)) == (6, 2)
+
+
+def test_a_round_that_finds_nothing_asks_each_family_once(keep, stream):
+    figures = dict(BUSY)
+    server = keep(WebServer(lambda request: matrix(request, figures)))
+    running = stream("--source", f"promql={server.url}")
+    running.until(lambda seen: "n" in duties(seen))
+    figures.clear()
+    running.until(lambda seen: "no TPU series" in json.dumps(seen), 60)
+    names = [re.match(r"[\w:]+", request.fields["query"])[0] for request in server.requests]
+    assert (names.count(NODE), names.count(RAY)) == (2, 2)

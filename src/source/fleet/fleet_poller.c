@@ -161,22 +161,14 @@ static void end_empty_round(FleetPoller *poller) {
     end_round(poller, HEALTH_ERROR, error.text);
 }
 
-// Returns whether any was resting.
-static bool wake_dialects(FleetPoller *poller) {
-    bool any_rested = false;
-    for (int i = 0; i < DIALECT_COUNT; i++) {
-        any_rested |= poller->queries[i].rest_rounds > 0;
-        poller->queries[i].rest_rounds = 0;
-    }
-    return any_rested;
-}
-
-// Moves to the first dialect from `first` on that is to be asked. Returns false if there is none.
-static bool turn_to_dialect(FleetPoller *poller, int first) {
-    for (int dialect = first; dialect < DIALECT_COUNT; dialect++) {
+// Moves to the first dialect that is still to be asked in this round. Returns false if there is none.
+static bool turn_to_next_dialect(FleetPoller *poller) {
+    for (int dialect = 0; dialect < DIALECT_COUNT; dialect++) {
+        QueryState *query = &poller->queries[dialect];
         bool server_may_have_it = !poller->cloud || DIALECTS[dialect].in_cloud;
-        if (!server_may_have_it || poller->queries[dialect].rest_rounds)
+        if (!server_may_have_it || query->asked || query->rest_rounds)
             continue;
+        query->asked = true;
         poller->dialect = dialect;
         poller->turn = 0;
         return true;
@@ -184,15 +176,17 @@ static bool turn_to_dialect(FleetPoller *poller, int first) {
     return false;
 }
 
-// A round that has found nothing tries the resting dialects too before it says so.
 static void end_dialect(FleetPoller *poller) {
-    if (turn_to_dialect(poller, poller->dialect + 1))
+    if (turn_to_next_dialect(poller))
         return;
-    if (round_has_series(poller))
+    if (round_has_series(poller)) {
         end_round_with_series(poller);
-    else if (wake_dialects(poller))
-        turn_to_dialect(poller, 0);
-    else
+        return;
+    }
+    // A round that has found nothing tries the resting dialects too before it says so.
+    for (int i = 0; i < DIALECT_COUNT; i++)
+        poller->queries[i].rest_rounds = 0;
+    if (!turn_to_next_dialect(poller))
         end_empty_round(poller);
 }
 
@@ -335,7 +329,9 @@ static void on_reply(void *context, Reply *reply) {
 static void begin_round(FleetPoller *poller) {
     poller->in_round = true;
     poller->token_renewed = false;
-    turn_to_dialect(poller, 0);
+    for (int i = 0; i < DIALECT_COUNT; i++)
+        poller->queries[i].asked = false;
+    turn_to_next_dialect(poller);
 }
 
 static void send_query(FleetPoller *poller) {

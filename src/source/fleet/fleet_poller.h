@@ -13,6 +13,7 @@
 typedef struct {
     int span_s;      // how far back its queries reach
     int rest_rounds; // that it has yet to sit out
+    bool asked;      // in the current round
     Error refusal;   // why the server last would not answer for it, or empty
 } QueryState;
 
