@@ -247,7 +247,7 @@ static Source source_with_warning(const Source *server, int hidden) {
     Source source = *server;
     if (!hidden || source.health != HEALTH_OK)
         return source;
-    TEXT_FORMAT(source.error, "%d host%s left out that no label tells from another exporter's: see --selector", hidden,
+    TEXT_FORMAT(source.error, "%d host%s left out, which may repeat another exporter's: see --selector", hidden,
                 text_plural(hidden));
     if (*server->error)
         TEXT_APPEND(source.error, "; %s", server->error);
