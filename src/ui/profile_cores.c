@@ -36,7 +36,8 @@ ShortText trace_core_name(const Profile *profile, int place) {
 
 // How much of the slot with this index lies between two positions, which are counted in slots.
 static double overlap(int slot, double from, double to) {
-    return fmax(fmin(to, slot + 1) - fmax(from, slot), 0);
+    double length = MIN(to, slot + 1) - MAX(from, slot);
+    return MAX(length, 0);
 }
 
 // Merges the slots that fall in a column. The shares are of the part of the column that lies between the core's first
