@@ -87,7 +87,7 @@ static void draw_cores(const ViewContext *context, Pen *pen) {
 
 static void draw_profile(const Scene *scene, Pen *pen) {
     if (capture_stage(scene) == CAPTURE_ASKING)
-        pen_paragraph(pen, INK_TEXT, "Too small to ask: enlarge it");
+        pen_paragraph(pen, INK_TEXT, "Enlarge the window to see the question");
     else
         pen_paragraph(pen, INK_TEXT, profile_verdict(scene).text);
 }

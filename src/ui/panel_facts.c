@@ -58,7 +58,7 @@ static const char *remark_on(const ViewContext *context, const JobRecord *record
     if (jobs_is_hidden(context, record))
         return "It is another user's job, whose processes cannot be read. Root can see them.";
     if (record->job.orphaned)
-        return "Its holders are workers whose parent has gone.";
+        return "Its cores are held by workers whose parent has gone.";
     if (record->job.stopped)
         return "It is stopped, as by Ctrl-Z, and still holds its cores.";
     if (record->job.pid || context->host->scan == SCAN_COMPLETE)

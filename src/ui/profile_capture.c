@@ -40,7 +40,7 @@ static void draw_empty(const ViewContext *context, Pen *pen) {
                   "microsecond.");
     pen_newline(pen);
     table_empty(pen,
-                live ? "P captures one from the running job, after saying what that costs and asking."
+                live ? "P captures one from the running job, once you have seen the cost and said yes."
                      : "Beside a running job, P captures one.",
                 "The job needs a profiler server. In JAX:", "jax.profiler.start_server(9999)");
     pen_newline(pen);
@@ -104,7 +104,7 @@ void capture_draw(const ViewContext *context, Pen *pen) {
     frame_heading(pen, stage == CAPTURE_NONE ? "profile" : "capture");
     switch (stage) {
     case CAPTURE_NONE: draw_empty(context, pen); break;
-    case CAPTURE_PLANNING: pen_paragraph(pen, INK_LABEL, "Nothing is called until you say yes."); break;
+    case CAPTURE_PLANNING: pen_paragraph(pen, INK_LABEL, "Nothing connects to the job until you say yes."); break;
     case CAPTURE_ASKING: draw_question(pen, status); break;
     case CAPTURE_RUNNING:
     case CAPTURE_ENDING: draw_progress(pen, status); break;

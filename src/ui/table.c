@@ -38,12 +38,12 @@ void table_runtime_empty(const ViewContext *context, Pen *pen, const char *why, 
     const Source *runtime = host_source(context->host, SOURCE_RUNTIME);
     if (context->scene->replay || context->scene->in_past)
         table_empty(pen, "Nothing of this was collected at this moment.",
-                    "It is asked for only while this view is open live, and a recording holds only that.", NULL);
+                    "These figures are collected and recorded only while this view is open live.", NULL);
     else if (runtime && runtime->health == HEALTH_OK)
         table_empty(pen, why, purpose, NULL);
     else
         table_empty(pen, "This comes from the job's runtime, which does not answer.",
-                    "It answers while a job runs. If one does, find what is in the way with:", "tputop doctor");
+                    "It answers while a job runs. If a job is running, find what is in the way with:", "tputop doctor");
 }
 
 // A label that has no room beside the figures gets a row of its own.

@@ -16,7 +16,7 @@ static const char *why_none(OwnerScan scan) {
     case SCAN_COMPLETE: return "No process holds a TPU device.";
     case SCAN_CONTAINER: return "None is seen, but a container hides the host's processes.";
     case SCAN_PARTIAL: return "None is seen, but other users' processes cannot be read. Root can see them.";
-    case SCAN_PENDING: return "Looking for them.";
+    case SCAN_PENDING: return "Looking for jobs.";
     default: return "No source shows one, and processes can be seen only on the TPU host itself.";
     }
 }
@@ -60,8 +60,9 @@ static void draw(const ViewContext *context, Pen *pen) {
         pen_paragraph(pen, INK_TEXT, why_none(context->host->scan));
     }
     if (!list.count) {
-        pen_paragraph(pen, INK_LABEL,
-                      "A job shows here as soon as it opens a TPU device. For one that does not, pass --log FILE.");
+        pen_paragraph(
+            pen, INK_LABEL,
+            "A job shows here as soon as it opens a TPU device. To watch a job that opens none, pass --log FILE.");
         draw_surroundings(context, pen, &list);
         return;
     }
