@@ -115,8 +115,8 @@ static bool explain_failure(const CaptureSession *session, Error *error) {
                     "the job is being profiled already, by its own code or from elsewhere; try again afterwards");
     if (reply->grpc_status > GRPC_OK && tells_of_write_failure(reply->error, &session->file))
         return FAIL(error,
-                    "the job's jaxlib is one that writes the trace itself, and it could not: %s. Run tputop on its "
-                    "host, in a folder that its user can write to",
+                    "the job's jaxlib writes the trace itself, and could not: %s. Run tputop on the job's host, in a "
+                    "folder that its user can write to",
                     reply->error);
     if (reply->grpc_status > GRPC_OK)
         return FAIL(error, "the profiler at %s failed: %s", address, reply->error);

@@ -91,8 +91,10 @@ bool trace_file_open(TraceFile *file, const CapturePlan *plan, Error *error) {
     file_give_to_folder_owner(file->fd, file->draft);
     double room = free_bytes(file->fd);
     if (room < LEAST_ROOM_BYTES)
-        return FAIL(error, "nothing was captured, as this folder's disk has only %s free. Run tputop on another",
-                    units_bytes(room).text);
+        return FAIL(
+            error,
+            "nothing was captured, as this folder's disk has only %s free. Run tputop in a folder on another disk",
+            units_bytes(room).text);
     // An old jaxlib writes the file itself, as the job's user. Only root can let it, and a refusal shows in the reply.
     bool jaxlib_may_be_old = plan->subject.pid && !plan->host_tracing;
     if (jaxlib_may_be_old && geteuid() == 0)

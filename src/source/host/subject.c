@@ -126,7 +126,8 @@ static const char *why_no_job(const JobProcesses *subjects) {
         return "this host has no TPU chips, so no job holds one";
     if (subjects->all_seen)
         return "no job holds a TPU";
-    return "no job is seen to hold a TPU. Another user's takes sudo, and one outside this container cannot be seen";
+    return "no job is seen to hold a TPU. Seeing another user's job takes sudo, and a job outside this container "
+           "cannot be seen";
 }
 
 static void list_choices(const JobProcesses *subjects, Error *error) {

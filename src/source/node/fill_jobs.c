@@ -10,7 +10,7 @@
 // Why a port's figures are given to no job.
 static const char *const DOUBTS[] = {[TIE_SHARED] = "several processes share this port, and any may have answered",
                                      [TIE_UNCLEAR] = "nothing tells which job's port this is",
-                                     [TIE_FOREIGN] = "this port is none of the jobs' that hold the chips"};
+                                     [TIE_FOREIGN] = "this port belongs to none of the jobs that hold the chips"};
 
 // The model adds up the use of a job's holders. Only here is it known what a root that holds no device adds to that.
 static void set_use_with_root(const LiveJob *live, const Host *host, Job *job) {

@@ -52,8 +52,8 @@ static bool explain_failure(const JobProcess *subject, const char *words, int st
         return explain_refusal(subject->pid, error);
     if (strstr(words, "python version") || strstr(words, "version of Python"))
         return FAIL(error,
-                    "py-spy finds no Python that it knows in process %d (%.60s). If that is Python, py-spy is likely "
-                    "older: pip install -U py-spy",
+                    "py-spy finds no Python that it knows in process %d (%.60s). If it is Python, py-spy may be too "
+                    "old for it: pip install -U py-spy",
                     subject->pid, subject->command);
     const char *cause = text_starts(words, "Error: ") ? words + strlen("Error: ") : words;
     return FAIL(error, "py-spy failed with status %d%s%.*s", status, *cause ? ": " : "",
