@@ -33,8 +33,10 @@ static UnseenDevices unseen_devices_of(const Node *node, const LiveJob *job) {
             most = node_port_devices(node, slot);
             unseen.readings = &node->runtimes[slot]->readings;
         }
-    int seen = node_job_devices(node, job);
-    unseen.count = MAX(most - seen, 0);
+    if (unseen.readings) {
+        int seen = node_job_devices(node, job);
+        unseen.count = MAX(most - seen, 0);
+    }
     return unseen;
 }
 

@@ -101,7 +101,7 @@ static StackSite *find_or_add_site(StackTally *tally, const PythonFrame *frame) 
 }
 
 static void add_stack(StackTally *tally, int64_t samples) {
-    int own = frames_find_own(tally->frames, tally->frame_count);
+    int own = tally->frames ? frames_find_own(tally->frames, tally->frame_count) : -1;
     StackSite *site = own < 0 ? NULL : find_or_add_site(tally, &tally->frames[own]);
     StackActivity activity = frames_activity(tally->frames, tally->frame_count);
     const char *innermost_code = site && own == tally->frame_count - 1 ? site->line.code : "";
