@@ -67,13 +67,13 @@ typedef struct {
 
 typedef struct {
     const char *name; // without the dashes; it is also the key in the config file
-    char letter;      // the short form, or 0
     // The placeholder for its value, or NULL for a flag. One in the form "[=X]" makes the value optional.
     const char *value;
     const char *help;
     // What a shell offers as its value: words with spaces between them, one of FILE, DIR, FINDING, THEME and SCENARIO,
     // or NULL for nothing.
     const char *completions;
+    char letter;       // the short form, or 0
     bool in_config;    // it may be set in the config file
     unsigned commands; // one bit for each CommandId that takes it
     // Checks the value and stores it. The value is NULL where none was given.
