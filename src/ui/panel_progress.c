@@ -52,7 +52,7 @@ static bool has_finding(const ProgressLine *line, FindingId id) {
 
 static ProgressLine line_of(const ViewContext *context, const JobRecord *record) {
     const Value *figures = record->job.figures;
-    bool is_silent = progress_stale(figures) || record->silence.overdue_s > 0;
+    bool is_silent = progress_stale(figures) || silence_is_overdue(&record->silence);
     return (ProgressLine){.context = context,
                           .record = record,
                           .track = jobs_find_track(context->model, record->serial),
