@@ -2,7 +2,7 @@ VERSION := 0.1.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 
-LIBRARIES := ncursesw libcurl json-c libzstd zlib libprotobuf-c libmicrohttpd
+LIBRARIES := ncursesw libcurl json-c libzstd zlib libprotobuf-c libmicrohttpd libpcre2-8
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef
 # These ask pkg-config only when they are used, so that `make deps run` works before it is installed.
 LIBRARY_CFLAGS = $(filter-out -D_XOPEN_SOURCE%,$(shell pkg-config --cflags $(LIBRARIES)))
@@ -16,8 +16,9 @@ LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
 
 SOURCES := $(filter-out src/cli/main.c,$(sort $(shell find src -name '*.c')))
 THEMES := $(sort $(wildcard themes/*.theme))
+FORMATS := $(sort $(wildcard formats/*.json))
 WIRE := $(BUILD)/generated/telemetry.pb-c
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(WIRE).o $(BUILD)/generated/themes.o $(BUILD)/generated/notices.o
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(WIRE).o $(addprefix $(BUILD)/generated/,themes.o formats.o notices.o)
 # All but main, for the tests, the fuzzers and the tools.
 ARCHIVE := $(BUILD)/libtputop.a
 
@@ -47,6 +48,9 @@ $(patsubst %.c,$(BUILD)/%.o,$(wildcard src/source/tpu/wire*.c)): $(WIRE).h
 
 $(BUILD)/generated/themes.c: scripts/embed-themes $(THEMES) | $(WIRE).h
 	scripts/embed-themes $(THEMES) >$@
+
+$(BUILD)/generated/formats.c: scripts/embed-formats $(FORMATS) | $(WIRE).h
+	scripts/embed-formats $(FORMATS) >$@
 
 $(BUILD)/generated/notices.c: scripts/embed-notices LICENSE | $(WIRE).h
 	scripts/embed-notices $(filter-out scripts/%,$^) >$@

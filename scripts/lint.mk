@@ -3,7 +3,7 @@ C_FILES := $(sort $(shell find src tests packaging -name '*.c'))
 C_HEADERS := $(sort $(shell find include src tests -name '*.h'))
 PYTHON_SOURCES := scripts/screenshot scripts/check-layers $(wildcard bench/*.py packaging/*.py python/*/*.py)
 PYTHON_FILES := $(PYTHON_SOURCES) $(wildcard tests/*.py tests/*/*.py tests/e2e/*/*.py)
-SHELL_FILES := .ci/run scripts/embed-themes scripts/install-deps scripts/sanitize packaging/make-deb \
+SHELL_FILES := .ci/run scripts/embed-themes scripts/embed-formats scripts/install-deps scripts/sanitize packaging/make-deb \
 	scripts/embed-notices scripts/make-jax-env $(addprefix packaging/portable/,fetch build-library embed-terminals)
 TIDY_GOALS := $(C_FILES:%=tidy/%)
 

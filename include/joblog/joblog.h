@@ -2,7 +2,7 @@
 // text comes out again. A number that is not known is NaN, and a wall time that is not known is 0.
 #pragma once
 
-#include "model/event.h"
+#include "joblog/line_event.h"
 #include "model/generation.h"
 
 #include <stdbool.h>
@@ -15,8 +15,6 @@
 typedef struct JobLog JobLog;
 
 typedef enum { LOG_KIND_UNKNOWN, LOG_TRAINING, LOG_SERVING } LogKind;
-
-typedef enum { COVERS_UNKNOWN, COVERS_DEVICE, COVERS_WORKER, COVERS_JOB } Coverage;
 
 // As printed. Where `covers` is unknown, the rate can be shown and compared, but gives no cost and no MFU.
 typedef struct {
@@ -47,6 +45,7 @@ typedef struct {
     int64_t wall_ms;  // when it was logged, which for a compilation is its end
     double elapsed_s; // on the records' clock
     double seconds;   // how long it took
+    double step;      // where the line names one
     bool after_steps; // steps had begun
     // Out of memory. At compile time, what the program needs and what the device has; else one buffer and what is free.
     double asked_bytes, available_bytes;
@@ -54,11 +53,13 @@ typedef struct {
     int signal;     // that ended it, or 0
 } LogEvent;
 
-// Either function may be NULL. They are called from the functions below that take a log that is not const.
+// Any function may be NULL. They are called from the functions below that take a log that is not const.
 typedef struct {
     void (*record)(void *context, const LogRecord *record);
     void (*event)(void *context, const LogEvent *event);
     void *context;
+    // Hears of each line that a format has read, or that the fallback has believed.
+    void (*line)(void *context, const LineEvent *event);
 } LogListener;
 
 typedef enum {
@@ -68,7 +69,11 @@ typedef enum {
 
 typedef struct {
     LogKind kind;
-    const char *producer; // "MaxText", or NULL where the general reader found all there is
+    const char *format; // the one that gives the step, or else the loss; NULL where the fallback does
+    bool guessed;       // the step or the loss is a guess
+    bool from_one;      // its steps count from 1, so the last one is the total itself
+    bool overruled;     // the clocks contradict the step time that it states, and theirs is given
+    double eval_loss, reward, checkpoint_step;
     double step, total_steps;
     double step_s;                    // the median, without the first few
     int64_t timings;                  // how many stand behind those
@@ -89,6 +94,7 @@ typedef struct {
 typedef struct {
     int64_t counts[EVENT_KIND_COUNT];
     LogEvent last[EVENT_KIND_COUNT]; // where the count is not 0
+    const char *given_up_format;     // one with a pattern that backtracked too often to be tried any more, or NULL
     int64_t lines, skipped;          // read; bytes passed over
     bool done;                       // it has said that training is over, and no progress has followed
     // The failure that no progress has followed, or NULL: out of memory, TPU in use, NaN loss, a signal or an error.

@@ -32,7 +32,7 @@ test-portable: wheel $(SHIMS) $(BUILD)/uv/installed
 ifdef STATIC
 LIBRARY_CFLAGS = $(addprefix -isystem $(STATIC_ROOT)/include,/ /json-c /$(TRIPLET)) -DNCURSES_WIDECHAR=1
 LIBRARY_LIBS = -L$(STATIC_ROOT)/lib/$(TRIPLET) \
-	$(addprefix -l,ncursesw tinfo curl nghttp2 ssl crypto json-c zstd z protobuf-c microhttpd)
+	$(addprefix -l,ncursesw tinfo curl nghttp2 ssl crypto json-c zstd z protobuf-c microhttpd pcre2-8)
 PROTOC_C = LD_LIBRARY_PATH=$(STATIC_ROOT)/lib/$(TRIPLET) PATH="$(STATIC_ROOT)/bin:$$PATH" protoc-c
 OWN_CFLAGS += -ffunction-sections -fdata-sections
 LINK += -s -Wl,--gc-sections,--wrap=OPENSSL_init_ssl,-z,now

@@ -260,6 +260,7 @@ static HeaderMatch try_header(CsvColumns *columns, const CsvTable *table, Log *l
             notes_add(&log->pass.notes, "The columns name no metric: by the file's name they were read as %s.",
                       FIGURES[figure].key);
     }
+    log->names_tpu_figure |= has_figures;
     if (!has_time && !has_figures)
         return HEADER_NONE;
     const char *lack = has_time ? rule_out_others(columns, line) : "no column for the time: name one time or ts";

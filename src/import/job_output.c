@@ -108,7 +108,7 @@ static void feed(Reading *reading, const char *bytes, size_t length, int64_t pie
 static bool read_until(Reading *reading, const Log *log, int64_t size, int64_t changed_ms) {
     const TextFile *file = &log->file;
     *reading = (Reading){mem_alloc(sizeof(JobOutput)), .step = NAN};
-    reading->parser = joblog_new(&(LogListener){take_record, take_event, reading});
+    reading->parser = joblog_new(&(LogListener){.record = take_record, .event = take_event, .context = reading});
     joblog_hint_time(reading->parser, changed_ms);
     reading->none = joblog_progress(reading->parser, LOG_RECENT);
     char chunk[CHUNK_BYTES];
@@ -136,11 +136,33 @@ static bool stamps_have_dates(const Reading *reading, const Log *log) {
     return again.first_stamp_ms == reading->first_stamp_ms;
 }
 
+static int count_of(const char *line, char separator) {
+    int count = 0;
+    for (; (line = strchr(line, separator)); line++)
+        count++;
+    return count;
+}
+
+// Whether the first two lines have the same number of cells.
+static bool looks_like_table(TextFile *file) {
+    const char *line = text_file_next(file);
+    if (!line || strpbrk(line, ":={"))
+        return false;
+    char separator = line[strcspn(line, ",;\t")];
+    int count = separator ? count_of(line, separator) : 0;
+    line = count ? text_file_next(file) : NULL;
+    return line && count_of(line, separator) == count;
+}
+
+// A table that was refused keeps its reason, whatever its cells say, unless it is a job's table of steps and losses.
 static bool read_output(Log *log) {
+    bool is_table = looks_like_table(&log->file);
+    if (is_table && log->names_tpu_figure)
+        return false;
     Reading reading;
     bool ok = read_until(&reading, log, log->file.size, log->changed_ms);
     JobOutput *output = log->output = reading.output;
-    if (!ok)
+    if (!ok || (is_table && !output->record_count))
         return false;
     if (!output->event_count && !output->record_count) {
         TEXT_APPEND(log->file.error->text, "; nor does it hold a job's steps, loss or errors");
@@ -154,23 +176,6 @@ static bool read_output(Log *log) {
     return true;
 }
 
-static int count_of(const char *line, char separator) {
-    int count = 0;
-    for (; (line = strchr(line, separator)); line++)
-        count++;
-    return count;
-}
-
-// A table that was refused keeps its reason, whatever its cells say.
-static bool is_no_table(TextFile *file) {
-    const char *line = text_file_next(file);
-    if (!line || strpbrk(line, ":={"))
-        return true;
-    char separator = line[strcspn(line, ",;\t")];
-    int count = separator ? count_of(line, separator) : 0;
-    return !count || !(line = text_file_next(file)) || count_of(line, separator) != count;
-}
-
 void job_output_free(JobOutput *output) {
     if (!output)
         return;
@@ -180,4 +185,4 @@ void job_output_free(JobOutput *output) {
     free(output);
 }
 
-const Importer JOB_IMPORTER = {is_no_table, read_output};
+const Importer JOB_IMPORTER = {.read = read_output};

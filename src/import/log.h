@@ -81,6 +81,7 @@ typedef struct {
     int64_t changed_ms;       // the file's wall time
     JobOutput *output;        // set, in place of rows, if the file is a job's own output
     bool header_search_ended; // the search for a header reached its limit before the file's end
+    bool names_tpu_figure;    // some line could be a header with a column of the TPU's
     LogPass pass;
     // What earlier passes have shown.
     bool reread;        // this pass is not the first

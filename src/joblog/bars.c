@@ -1,197 +1,306 @@
 #include "bars.h"
 
-#include <math.h>
+#include "base/mem.h"
+#include "series.h"
 
-#define COUNT_DIGITS 12
+// tqdm's clock has whole seconds. Over the first of these it can check the rate, and over the second stand in for it.
+#define CHECK_S 2
+#define TRUST_S 5
+// A bar that moves this often in a round has not lost its frames, as those that a notebook keeps have.
+#define LIVE_MOVES 3
 
-// Reads the digits that end at `end`, and returns where they start.
-static char *scan_back(const char *text, char *end, double *value) {
-    char *at = end;
-    *value = 0;
-    for (double worth = 1; at > text && is_digit(at[-1]) && end - at < COUNT_DIGITS; worth *= 10)
-        *value += worth * (*--at - '0');
-    return at;
-}
-
-// "5.00it/s", "1.2s/step" or "?it/s".
-static const char *scan_pace(const char *at, Frame *frame) {
-    Number number = {.value = NAN};
-    Words unit = 0;
-    at = skip_spaces(at);
-    const char *end = *at == '?' ? at + 1 : is_digit(*at) ? scan_number(at, &number) : NULL;
-    if (!end)
-        return at;
-    end = skip_spaces(end);
-    frame->names_steps = starts(end, "step") || starts(end, "s/step");
-    if (is_letter(*end))
-        end = words_scan(end, &unit);
-    frame->names_epochs = unit & WORD_EPOCH;
-    frame->counts_steps = (unit & WORDS_COUNTED) && (unit & WORD_SECONDS);
-    if (number.value > 1e-9 && number.value < 1e9)
-        frame->step_s = unit & WORD_TIME_FIRST ? number.value : 1 / number.value;
-    return end;
-}
-
-// Back over " 45%|####   | ", to the end of the label.
-static char *label_end(char *text, char *count) {
-    char *percent = memrchr(text, '%', (size_t)(count - text));
-    double ignored;
-    return percent ? scan_back(text, percent, &ignored) : count;
-}
-
-static void read_label(char *text, char *end, Frame *frame) {
-    *end = 0;
-    // What stands before a bracket is a logger's prefix.
-    const char *prefix = strstr(text, "] ");
-    bool logged = prefix && !strstr(text, "epoch") && !strstr(text, "loss");
-    fields_clear(&frame->fields);
-    fields_read(&frame->fields, logged ? prefix + 1 : text, false);
-    frame->label = frame->fields.words;
-    frame->names_steps |= (frame->label & WORD_TRAIN) && starts(skip_spaces(text), "train");
-}
-
-// Finds the bracket that closes the frame. Where the bar was cut to the terminal's width, another writer's prefix may
-// bring one.
-static char *closing_bracket(char *at) {
-    for (int depth = 0; *(at += strcspn(at, "[]:")); at++) {
-        if (*at == ':' && has_shape(at, ":99:99"))
-            return NULL;
-        depth += (*at == '[') - (*at == ']');
-        if (depth < 0)
-            return at;
-    }
-    return NULL;
-}
-
-static void read_postfix(char *at, Frame *frame) {
-    char *end = *at == ']' ? at : closing_bracket(at);
-    frame->closed = end != NULL;
-    frame->rest = end ? end + 1 : NULL;
-    if (!end) { // the last field is in doubt
-        end = at + strcspn(at, ":");
-        end = memrchr(at, ',', (size_t)(end - at));
-    }
-    if (end && end > at) {
-        *end = 0;
-        fields_read(&frame->fields, at, false);
-    }
-}
-
-// "desc: 45%|####| 450/1000 [01:30<01:50, 5.00it/s, k=v]", or with no total "103it [00:09, 19.2it/s]".
-static bool read_tqdm(char *text, char *bracket, Frame *frame) {
-    const char *at = scan_clock(bracket + 1, &frame->elapsed_s);
-    if (!at || (*at != '<' && *at != ',') || bracket - text < 2 || bracket[-1] != ' ')
-        return false;
-    bool has_total = *at == '<';
-    if (!(at = strchr(at, ',')))
-        return false;
-    char *end = bracket - 1, *start;
-    frame->count.of = frame->step_s = NAN;
-    frame->counts_steps = frame->names_steps = frame->names_epochs = false;
-    at = scan_pace(at + 1, frame);
-    if (has_total) {
-        start = scan_back(text, end, &frame->count.of);
-        frame->counts_steps &= start < end && start > text && start[-1] == '/';
-        end = start - (start > text);
-    } else {
-        while (end > text && is_letter(end[-1]))
-            end--;
-        if (end - text > 2 && starts(end - 2, "/?")) // Lightning, with no length
-            end -= 2;
-    }
-    start = scan_back(text, end, &frame->count.at);
-    frame->counts_steps &= start < end && (start == text || start[-1] != '.') && !(frame->count.at > frame->count.of);
-    frame->style = BAR_TQDM;
-    read_label(text, has_total ? label_end(text, start) : start, frame);
-    frame->from_zero = *at == ',' && strstr(at, "v_num="); // Lightning
-    read_postfix(bracket + (at - bracket), frame);
-    return true;
-}
-
-// "1.25kit"
-static const char *scan_scaled(const char *at, double *value) {
-    Number number;
-    const char *end = is_digit(*at) ? scan_number(at, &number) : NULL;
-    *value = NAN;
-    if (!end || !(number.value < 1e9))
-        return at;
-    *value = round(number.value * (*end == 'k' ? 1e3 : *end == 'm' ? 1e6 : 1));
-    return end + strcspn(end, "/ ");
-}
-
-// "Progress on:train 1.25kit/50.0kit rate:2.4s/it remaining:32:30:00 elapsed:51:10 postfix:loss=2.9"
-static bool read_loggable(char *label, Frame *frame) {
-    char *rate = strstr(label, " rate:"), *postfix = strstr(label, " postfix:");
-    char *count = rate ? memrchr(label, ' ', (size_t)(rate - label)) : NULL;
-    if (!count)
-        return false;
-    *frame = (Frame){BAR_TQDM, {NAN, NAN}, NAN, NAN, .closed = true};
-    const char *end = scan_scaled(count + 1, &frame->count.at);
-    if (*end == '/')
-        scan_scaled(end + 1, &frame->count.of);
-    scan_pace(rate + 6, frame);
-    frame->counts_steps &= !isnan(frame->count.at);
-    read_label(label, count, frame);
-    if (postfix > rate)
-        fields_read(&frame->fields, postfix + 9, false);
-    return true;
-}
+typedef struct {
+    const LineEvent *event;
+    double count, total, epoch, elapsed_s, step_s;
+    bool has_means, is_last;
+} BarFrame;
 
 // Keras rounds a step of over a second to whole seconds. Its clock, of the time taken or left, is then finer.
-static void read_keras_times(const char *at, Frame *frame) {
-    double clock_s = NAN, left = frame->count.of - frame->count.at;
-    bool eta = starts(at, "eta: ");
-    at += eta ? 5 : 0;
-    const char *end = scan_clock(at, &clock_s);
-    if (!end && !(end = scan_duration(at, &clock_s)))
-        return;
-    if (left == 0 && !eta)
-        frame->elapsed_s = clock_s;
-    double by_clock_s = clock_s / (left == 0 ? frame->count.at : left);
-    frame->step_s = frame->fields.step_s;
+static void refine_means(BarFrame *frame) {
+    double clock_s = frame->elapsed_s;
+    double by_clock_s = clock_s / (frame->is_last ? frame->count : frame->total - frame->count);
     if (clock_s >= 10 && !(frame->step_s < 1) && !(fabs(by_clock_s - frame->step_s) > 0.5))
         frame->step_s = by_clock_s;
-    frame->counts_steps = !strstr(end, "s/sample");
+    frame->elapsed_s = frame->is_last && isnan(frame->step_s) ? clock_s : frame->count * frame->step_s;
 }
 
-// "117/117 [====] - 1s 12ms/step - loss: 0.18", with "━━━━" in version 3, and with no bar under verbose=2.
-static bool read_keras(char *text, char *stroke, bool cut, Frame *frame) {
-    Number total = {.value = NAN};
-    const char *at = starts(stroke, "/unknown") ? stroke + 8
-                     : is_digit(stroke[1])      ? scan_number(stroke + 1, &total)
-                                                : "";
-    if (*at != ' ')
+static BarFrame frame_of(const LineEvent *event, const Epochs *epochs) {
+    const double *values = event->values;
+    BarFrame frame = {.event = event,
+                      .count = values[SAID_STEP],
+                      .total = values[SAID_TOTAL_STEPS],
+                      .epoch = event->flags & LINE_EPOCH_MEANS ? epochs->last : values[SAID_EPOCH],
+                      .elapsed_s = values[SAID_ELAPSED_S],
+                      .step_s = fmax(values[SAID_STEP_S], 1 / values[SAID_STEPS_PER_S]),
+                      .has_means = event->flags & LINE_EPOCH_MEANS,
+                      .is_last = values[SAID_STEP] == values[SAID_TOTAL_STEPS]};
+    if (!(frame.step_s > 1e-9 && frame.step_s < 1e9))
+        frame.step_s = NAN;
+    if (frame.has_means)
+        refine_means(&frame);
+    return frame;
+}
+
+static BarRank rank_of(const BarFrame *frame, double stated_total) {
+    bool has_loss = line_event_has(frame->event, SAID_LOSS) || frame->has_means;
+    if (frame->count > frame->total || (frame->event->role == BAR_OTHER && !has_loss))
+        return RANK_NONE;
+    if (frame->total == stated_total)
+        return RANK_STATED;
+    if (has_loss)
+        return RANK_WITH_LOSS;
+    if (frame->event->role == BAR_TRAINING)
+        return RANK_LABELLED;
+    return isnan(frame->total) ? RANK_ENDLESS : RANK_UNLABELLED;
+}
+
+static bool counts_epochs(const BarFrame *frame, const Epochs *epochs) {
+    if (frame->has_means || frame->event->role == BAR_EPOCHS)
+        return !frame->has_means;
+    double total = line_event_has(frame->event, SAID_EPOCHS) ? frame->event->values[SAID_EPOCHS] : epochs->total;
+    double epoch = isnan(frame->epoch) ? epochs->last : frame->epoch;
+    return frame->total == total && fabs(frame->count - epoch) <= 1;
+}
+
+// Keras learns an epoch's length only by the end of the first.
+static bool has_length_of(const ProgressBar *bar, const BarFrame *frame) {
+    return bar->total == frame->total || (isnan(bar->total) && (isnan(frame->total) || frame->has_means));
+}
+
+static ProgressBar *bar_for(ProgressBars *bars, const BarFrame *frame) {
+    ProgressBar *oldest = NULL;
+    for (int i = 0; i < BAR_LIMIT; i++) {
+        ProgressBar *bar = &bars->items[i];
+        bool looks_alike = bar->has_means == frame->has_means && bar->role == frame->event->role;
+        if (bar->rank && looks_alike && has_length_of(bar, frame))
+            return bar;
+        if (bar != bars->leader && (!oldest || bar->seen < oldest->seen))
+            oldest = bar;
+    }
+    *oldest = (ProgressBar){.has_means = frame->has_means, .role = frame->event->role, .born = bars->frames};
+    return oldest;
+}
+
+static bool has_restarted(const ProgressBars *bars, const ProgressBar *bar, const BarFrame *frame) {
+    bool turned = frame->epoch < bar->epoch || frame->epoch > bar->epoch;
+    bool fell = frame->count < bar->count;
+    if (frame->has_means)
+        return turned || (bar->skipped && fell);
+    // A notebook keeps only each round's last frame. tqdm also draws that frame twice.
+    bool ends_again = frame->is_last && frame->count == bar->count;
+    bool has_only_last_frames = ends_again && bar->moves < LIVE_MOVES;
+    bool may_have_missed_a_start = bar->skipped && !bar->spans_run;
+    if (turned && (fell || has_only_last_frames || may_have_missed_a_start))
+        return true;
+    // Another worker's bar may lag a little.
+    if (fell)
+        return bar->skipped || frame->count <= bar->count / 2 || frame->elapsed_s < bar->elapsed_s / 2;
+    bool follows_others = has_only_last_frames && bars->frames > bar->seen + 1;
+    return ends_again && bar->rank != RANK_STATED && (frame->elapsed_s < bar->elapsed_s || follows_others);
+}
+
+// Returns false if it is a new run and not the next epoch.
+static bool next_round(ProgressBar *bar, double epoch, const Epochs *epochs) {
+    double left = bar->total - bar->count;
+    bool broke_off = left > 0.1 * bar->total && left * bar->step_s > CHECK_S;
+    bool is_unexplained = broke_off && !bar->skipped && epochs->changes == bar->epoch_changes;
+    if (epoch < bar->epoch || bar->rank == RANK_STATED || bar->spans_run || is_unexplained)
         return false;
-    bool drawn = starts(at, " [=") || starts(at, " [.") || starts(at, " [>") || starts(at, " ━") || starts(at, " ###");
-    if (drawn)
-        at += 1 + strcspn(at + 1, " ");
-    bool dashed = starts(at, " - ");
-    at = skip_spaces(at + (dashed ? 3 : 0));
-    const char *unit = at + strspn(at, "0123456789:");
-    bool timed = starts(at, "eta: ") || (unit > at && (starts(unit, "s ") || (drawn && starts(unit, " "))));
-    double count;
-    char *start = scan_back(text, stroke, &count);
-    if (!timed || !(drawn || dashed || isnan(total.value)) || count > total.value || total.value > 1e12 ||
-        (start - text >= 6 && (starts(start - 6, "epoch ") || starts(start - 5, "step "))) || strstr(at, "•"))
-        return false;
-    *frame = (Frame){BAR_KERAS, {count, total.value}, NAN, NAN, .counts_steps = true, .closed = strstr(at, " - ")};
-    fields_clear(&frame->fields);
-    fields_read(&frame->fields, at, cut);
-    read_keras_times(at, frame);
+    double rounds = epoch > bar->epoch ? epoch - bar->epoch : 1;
+    bar->before += rounds * (isnan(bar->total) ? bar->count : bar->total);
+    bar->spent_s += fmax(bar->elapsed_s, 0);
+    bar->paused_s = fmax(bar->elapsed_s - bar->moved_at_s, 0);
+    bar->proven |= bar->had_loss;
+    bar->rounds++;
     return true;
 }
 
-bool frame_read(char *text, bool cut, Frame *frame) {
-    for (char *at = text; (at = strchr(at, '[')); at++)
-        if (is_digit(at[1]) && read_tqdm(text, at, frame))
-            return true;
-    for (char *at = text; (at = strchr(at, '/')); at++) {
-        if (at > text && is_digit(at[-1]) && read_keras(text, at, cut, frame))
-            return true;
-        if (at - text > 2 && starts(at - 2, "it/") && is_digit(at[1])) {
-            char *label = strstr(text, "progress on:");
-            return label && !cut && read_loggable(label + 12, frame);
-        }
+// The steps of the rounds before this one, where they were not seen.
+static double unseen_rounds(const ProgressBars *bars, const ProgressBar *bar, const BarFrame *frame,
+                            const Epochs *epochs, bool restarted) {
+    if (bar->rank == RANK_STATED)
+        return 0;
+    if (frame->has_means && bar->skipped && epochs->changes == bar->epoch_changes)
+        return NAN;
+    double earlier = epochs_before(epochs, frame->epoch);
+    if (!isnan(earlier))
+        return earlier == 0 ? 0 : earlier * frame->total;
+    bool has_rounds = restarted || bar->rounds || epochs->total > 1;
+    return bars->skipped && has_rounds ? NAN : 0;
+}
+
+static Move move_bar(ProgressBars *bars, ProgressBar *bar, const BarFrame *frame, const Epochs *epochs) {
+    bool restarted = bar->seen && has_restarted(bars, bar, frame);
+    bool is_new_run = restarted && !next_round(bar, frame->epoch, epochs);
+    bool fresh = !bar->seen || is_new_run;
+    if (fresh) {
+        bar->rounds = 0;
+        bar->spent_s = 0;
+        bar->born_in = epochs->changes;
     }
-    return false;
+    bool lost_count = (bar->skipped && !bar->spans_run) || (restarted && isnan(bar->before));
+    if (fresh || lost_count)
+        bar->before = unseen_rounds(bars, bar, frame, epochs, restarted && !fresh);
+    if (fresh || restarted) {
+        // A first frame in the middle may be a resumed run's, whose clock began there.
+        bar->timed_at = bar->timed_at_s = bar->moved_at_s = frame->is_last || bar->rounds ? 0 : NAN;
+        bar->count = 0;
+        bar->moves = 0;
+    }
+    if (frame->count < bar->count)
+        return MOVE_STALE;
+    bar->epoch = frame->epoch;
+    // A bar that has outlasted a few epochs counts over the whole run.
+    bar->spans_run |= !bar->rounds && !bar->has_means && epochs->changes - bar->born_in > 2;
+    if (is_new_run)
+        return MOVE_NEW_RUN;
+    return frame->count > bar->count ? MOVE_ON : MOVE_SAME;
+}
+
+// tqdm's rate is smoothed, and lags for long after a slow step, so its clock has the last word.
+static void time_steps(ProgressBar *bar, const BarFrame *frame, BarNews *news) {
+    double steps = frame->count - bar->timed_at, seconds = frame->elapsed_s - bar->timed_at_s;
+    bool clock_agrees = fabs(steps * frame->step_s - seconds) <= 1 + 0.005 * seconds;
+    // A run's first move holds the compilation, or leaps to where a checkpoint left off.
+    bool is_first_move = !bar->moves && !bar->rounds && !frame->is_last && !isnan(seconds);
+    if (frame->has_means || isnan(seconds)) {
+        news->is_mean = frame->count >= MANY_STEPS;
+        // An epoch's last mean includes its validation. It counts only where no other frame was seen, or none can be.
+        bool validated = line_event_has(frame->event, SAID_EVAL_LOSS) && frame->has_means;
+        bool is_spoilt = validated && (bar->moves >= LIVE_MOVES || frame->event->flags & LINE_LIKELY);
+        news->step_s = (news->is_mean || frame->is_last) && !is_spoilt ? frame->step_s : NAN;
+    } else if (is_first_move) {
+        news->step_s = NAN;
+    } else if (clock_agrees && (seconds >= CHECK_S || (frame->is_last && !bar->timed_at))) {
+        news->step_s = frame->step_s;
+    } else if (seconds >= TRUST_S) {
+        news->step_s = seconds / steps;
+    } else {
+        return;
+    }
+    news->is_mean |= steps >= MANY_STEPS;
+    bar->timed_at = frame->count;
+    bar->timed_at_s = frame->elapsed_s;
+}
+
+static void take_move(ProgressBar *bar, const BarFrame *frame, BarNews *news) {
+    news->moved = frame->count - bar->count;
+    double by_rate_s = news->moved * frame->step_s;
+    news->took_s = isnan(frame->elapsed_s - bar->moved_at_s) ? by_rate_s : fmax(frame->elapsed_s - bar->moved_at_s, 0);
+    // The clock is rounded down, which shows where one frame stands for a whole round.
+    if (news->moved == frame->total && fabs(by_rate_s - news->took_s) < 1)
+        news->took_s = by_rate_s;
+    news->took_s += bar->paused_s;
+    bar->paused_s = 0;
+    time_steps(bar, frame, news);
+    bar->moved_at_s = bar->moves > 1 ? fmax(frame->elapsed_s, bar->moved_at_s) : frame->elapsed_s;
+    bar->moves++;
+}
+
+// Among equals, the training is what runs longest after the other has stopped. A bar around it counts its rounds.
+static bool takes_lead(const ProgressBar *bar, const ProgressBar *leader) {
+    if (!leader || bar->rank != leader->rank)
+        return !leader || bar->rank > leader->rank;
+    bool counts_its_rounds = leader->rounds && bar->total == leader->rounds + 1;
+    bool runs_longer = bar->spent_s + bar->elapsed_s > leader->spent_s + leader->elapsed_s;
+    return bar->has_means || (leader->seen < bar->born && !counts_its_rounds && runs_longer);
+}
+
+// Keras draws the same bar for evaluate() and predict(). No "Epoch" line comes before those, nor before a fit() of one
+// epoch, so a first bar with a loss is taken for the training's.
+static bool is_keras_training(const ProgressBars *bars, const BarFrame *frame, const Epochs *epochs) {
+    const ProgressBar *bar = bars->leader;
+    if (!bar || !bar->has_means)
+        return !isnan(epochs->last) || line_event_has(frame->event, SAID_LOSS);
+    if (bar->skipped || epochs->changes != bar->epoch_changes)
+        return has_length_of(bar, frame) || epochs->last <= bar->epoch || !bar->skipped;
+    return has_length_of(bar, frame) && bars->latest == bar && frame->count >= bar->count;
+}
+
+static void keep_frame(ProgressBars *bars, ProgressBar *bar, const BarFrame *frame, const Epochs *epochs) {
+    bar->format = frame->event->format;
+    bar->count = frame->count;
+    bar->total = frame->total;
+    bar->elapsed_s = frame->elapsed_s;
+    bar->step_s = frame->step_s;
+    bar->seen = bars->frames;
+    bar->epoch_changes = epochs->changes;
+    bar->skipped = false;
+}
+
+BarNews bars_update(ProgressBars *bars, const LineEvent *event, Epochs *epochs, double stated_total) {
+    BarFrame frame = frame_of(event, epochs);
+    BarNews news = {.move = MOVE_STALE, .moved = NAN, .took_s = NAN, .step_s = NAN};
+    news.counts_epochs = counts_epochs(&frame, epochs);
+    if (news.counts_epochs) {
+        epochs->total = frame.total;
+        return news;
+    }
+    bars->frames++;
+    if (frame.has_means ? !is_keras_training(bars, &frame, epochs) : event->role == BAR_EVALUATION) {
+        news.evaluates = !frame.has_means || line_event_has(event, SAID_LOSS);
+        bars->latest = NULL;
+        return news;
+    }
+    BarRank rank = rank_of(&frame, stated_total);
+    if (!rank || isnan(frame.count))
+        return news;
+    epochs_note(epochs, event);
+    // A bar that Keras drew before its first "Epoch" line was an evaluation's after all.
+    if (frame.has_means && bars->leader && bars->leader->has_means && isnan(bars->leader->epoch) != isnan(frame.epoch))
+        *bars = (ProgressBars){.frames = bars->frames, .skipped = bars->skipped};
+    ProgressBar *bar = bars->latest = bar_for(bars, &frame);
+    bar->rank = MAX(bar->rank, rank);
+    Move move = move_bar(bars, bar, &frame, epochs);
+    if (move == MOVE_STALE)
+        return news;
+    if (frame.count > bar->count) {
+        take_move(bar, &frame, &news);
+    } else if (frame.count == 0) {
+        bar->timed_at = 0;
+        bar->timed_at_s = bar->moved_at_s = frame.elapsed_s;
+    }
+    keep_frame(bars, bar, &frame, epochs);
+    if (bar != bars->leader && (frame.count > 0 || bar->rank == RANK_STATED) && takes_lead(bar, bars->leader)) {
+        bars->leader = bar;
+        move = MOVE_NEW_RUN;
+    }
+    news.move = bar == bars->leader ? move : MOVE_STALE;
+    return news;
+}
+
+void bars_note_loss(ProgressBars *bars, const LineEvent *line) {
+    ProgressBar *latest = bars->latest, *leader = bars->leader;
+    bool is_of_a_step = line_event_has(line, SAID_STEP) || line->flags & LINE_WHOLE_RUN;
+    // Transformers has one bar for all its epochs, and draws it again after each loss.
+    bool has_one_bar = line->flags & LINE_WHOLE_RUN && !line_event_has(line, SAID_STEP);
+    if (latest && is_of_a_step && latest->count < latest->total) {
+        latest->rank = MAX(latest->rank, RANK_WITH_LOSS);
+        latest->spans_run |= has_one_bar && !latest->rounds;
+    }
+    if (leader) {
+        leader->had_loss = true;
+        leader->proven |= is_of_a_step || line_event_has(line, SAID_EPOCH) || leader->count < leader->total;
+    }
+    if (!has_one_bar)
+        bars->frames++;
+}
+
+void bars_skip(ProgressBars *bars) {
+    bars->skipped = true;
+    for (int i = 0; i < BAR_LIMIT; i++) {
+        ProgressBar *bar = &bars->items[i];
+        bar->skipped = true;
+        bar->timed_at = bar->timed_at_s = bar->moved_at_s = NAN;
+    }
+}
+
+double bar_step(const ProgressBar *bar) {
+    return bar->before + bar->count;
+}
+
+double bar_total(const ProgressBar *bar, const Epochs *epochs) {
+    bool is_of_an_epoch = bar->rounds || !isnan(bar->epoch) || epochs->total > 1;
+    bool is_of_the_run = bar->rank == RANK_STATED || bar->spans_run || !is_of_an_epoch;
+    return is_of_the_run ? bar->total : bar->total * epochs->total;
 }

@@ -1,24 +1,58 @@
-// One frame of a progress bar: tqdm's, tqdm-loggable's or Keras's.
+// Follows a log's progress bars, and picks the one that counts the training's steps.
 #pragma once
 
-#include "fields.h"
-#include "lines.h"
+#include "counter.h"
 
-typedef enum { BAR_TQDM, BAR_KERAS } BarStyle;
+#define BAR_LIMIT 6
 
+// How sure it is that a bar is the training's.
+typedef enum { RANK_NONE, RANK_ENDLESS, RANK_UNLABELLED, RANK_LABELLED, RANK_WITH_LOSS, RANK_STATED } BarRank;
+
+// One bar, through all the rounds in which it is drawn anew. What is not known is NaN.
 typedef struct {
-    BarStyle style;
-    Count count;
-    double elapsed_s, step_s; // or NaN
-    bool counts_steps;        // and not bytes, files or examples
-    bool names_steps;         // its unit or its label leaves no doubt of that
-    bool names_epochs;        // its unit is epochs
-    bool from_zero;           // its epochs count from 0
-    bool closed;              // its end is there
-    Words label;
-    Fields fields; // of the label and of the figures after the bar
-    char *rest;    // what is glued on after it
-} Frame;
+    BarRank rank;
+    BarRole role;
+    const char *format;
+    bool has_means; // as Keras's has: its step time is the mean of the epoch so far, and headings name its epochs
+    bool spans_run; // it is not drawn anew for each epoch
+    bool had_loss;  // a loss has been printed since it was first drawn
+    bool proven;    // though it has no label, losses come with it
+    bool skipped;   // some of its frames were not read
+    double count, total;
+    double before; // the steps of its earlier rounds
+    int rounds;
+    int64_t moves; // in this round
+    double epoch;
+    double elapsed_s, step_s;       // of its last frame
+    double moved_at_s, spent_s;     // its clock when it last moved, and its time in earlier rounds
+    double paused_s;                // between the end of the last round's steps and its last frame, as for validation
+    double timed_at, timed_at_s;    // where the next timing starts
+    int64_t born, seen;             // in frames of all bars
+    int64_t born_in, epoch_changes; // the epochs' changes at its first frame and at its last
+} ProgressBar;
 
-// Reads the first frame in the text, which it then cuts into pieces. If the text is `cut`, its end is in doubt.
-bool frame_read(char *text, bool cut, Frame *frame);
+// Zeroed memory has seen no bar.
+typedef struct {
+    ProgressBar items[BAR_LIMIT];
+    ProgressBar *leader, *latest;
+    bool skipped;
+    int64_t frames; // a line with a loss or an epoch counts as one too
+} ProgressBars;
+
+// What one frame came to.
+typedef struct {
+    Move move;            // MOVE_STALE also for a bar that is not the training's
+    bool evaluates;       // it is an evaluation's bar
+    bool counts_epochs;   // its loss is the training's all the same
+    double moved, took_s; // steps since it last moved, and their time
+    double step_s;        // a new timing
+    bool is_mean;
+} BarNews;
+
+BarNews bars_update(ProgressBars *bars, const LineEvent *frame, Epochs *epochs, double stated_total);
+// A line with the training's loss has come, which tells that the bar beside it is the training's.
+void bars_note_loss(ProgressBars *bars, const LineEvent *line);
+void bars_skip(ProgressBars *bars);
+// These are over the whole run, or NaN.
+double bar_step(const ProgressBar *bar);
+double bar_total(const ProgressBar *bar, const Epochs *epochs);

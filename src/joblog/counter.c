@@ -1,115 +1,123 @@
 #include "counter.h"
 
-#include <math.h>
-
 #define FALLS_OF_A_NEW_RUN 3
 
-void epochs_clear(Epochs *epochs) {
-    *epochs = (Epochs){.last = NAN, .total = NAN, .steps_each = NAN};
+void epochs_note(Epochs *epochs, const LineEvent *event) {
+    double epoch = event->values[SAID_EPOCH];
+    if (isnan(epoch))
+        return;
+    if (epoch != epochs->last)
+        epochs->changes++;
+    epochs->from_zero |= epoch == 0 || event->flags & LINE_FROM_ZERO;
+    epochs->last = epoch;
+    // A format that counts from 0 prints the number of the last epoch, which is one less than there are.
+    if (line_event_has(event, SAID_EPOCHS))
+        epochs->total = event->values[SAID_EPOCHS] + (event->flags & LINE_FROM_ZERO ? 1 : 0);
 }
 
-void epochs_note(Epochs *epochs, Count epoch) {
-    if (isnan(epoch.at))
-        return;
-    epochs->changes += epoch.at != epochs->last;
-    epochs->from_zero |= epoch.at == 0;
-    epochs->last = epoch.at;
-    if (epoch.of > 0)
-        epochs->total = epoch.of;
+double epochs_before(const Epochs *epochs, double epoch) {
+    return epochs->from_zero ? epoch : epoch - 1;
 }
 
 static double epoch_steps(const Counter *counter, const Epochs *epochs) {
-    if (counter->count.of > 0)
-        return counter->count.of;
-    return epochs->steps_each >= counter->count.at ? epochs->steps_each : counter->epoch_steps;
+    if (counter->total > 0)
+        return counter->total;
+    return epochs->steps_each >= counter->step ? epochs->steps_each : counter->epoch_steps;
 }
 
-// "Epoch 2/10, step 700/750" cannot be counting over the whole run.
-static void infer_scope(Counter *counter, const Epochs *epochs) {
-    double share = counter->count.at / counter->count.of * epochs->total;
-    if (counter->scope == SCOPE_UNSURE && (share > counter->epochs_done + 1.5 || share < counter->epochs_done - 0.5))
-        counter->scope = SCOPE_EPOCH;
-}
-
-static void begin(Counter *counter, const Fields *fields, bool in_epoch, const Epochs *epochs) {
+static void begin(Counter *counter, const LineEvent *event, const Epochs *epochs) {
+    double step = event->values[SAID_STEP];
+    double epoch = line_event_has(event, SAID_EPOCH) ? event->values[SAID_EPOCH] : epochs->last;
     *counter = (Counter){.begun = true,
-                         .scope = fields->step_key & WORD_GLOBAL ? SCOPE_RUN
-                                  : in_epoch                     ? SCOPE_EPOCH
-                                                                 : SCOPE_UNSURE,
-                         .first = fields->step.at,
-                         .stride = fmax(fields->step.at, 1),
+                         .first = step,
+                         .stride = fmax(step, 1),
                          .moved = NAN,
-                         .epochs_done = isnan(epochs->last) ? 0 : epochs->last - !epochs->from_zero,
+                         .epochs_done = isnan(epoch) ? 0 : epochs_before(epochs, epoch),
                          .epoch_steps = NAN};
+    if (event->flags & (LINE_WHOLE_RUN | LINE_PER_EPOCH))
+        counter->scope = event->flags & LINE_WHOLE_RUN ? SCOPE_RUN : SCOPE_EPOCH;
 }
 
-static void turn_epoch(Counter *counter, const Fields *fields, const Epochs *epochs) {
-    double turns = fields->epoch.at > counter->epoch ? fields->epoch.at - counter->epoch : 1;
-    if (counter->moved == 1 && fields->step.at <= 1)
-        counter->epoch_steps = counter->count.at + 1 - fields->step.at;
+// Whether the step has started again with a new epoch.
+static bool turns_epoch(const Counter *counter, double step, double epoch, const Epochs *epochs) {
+    bool heading_came = epochs->changes != counter->epoch_changes && !(epochs->last < counter->epoch);
+    bool is_new_epoch = isnan(epoch) ? heading_came : epoch > counter->epoch;
+    if (!is_new_epoch || counter->scope == SCOPE_RUN)
+        return false;
+    if (step == counter->step)
+        return counter->scope == SCOPE_EPOCH || !isnan(epoch);
+    return step < counter->step || (counter->scope == SCOPE_EPOCH && !isnan(epoch));
+}
+
+static void turn_epoch(Counter *counter, double step, double epoch, const Epochs *epochs) {
+    double turns = epoch > counter->epoch ? epoch - counter->epoch : 1;
+    if (counter->moved == 1 && step <= 1)
+        counter->epoch_steps = counter->step + 1 - step;
     counter->scope = SCOPE_EPOCH;
     counter->epochs_done += turns;
-    counter->moved = turns * epoch_steps(counter, epochs) + fields->step.at - counter->count.at;
+    counter->moved = turns * epoch_steps(counter, epochs) + step - counter->step;
 }
 
 // A step behind the last is a slow worker's, unless it is back at the start or more follow it.
-static bool is_new_run(Counter *counter, const Fields *fields) {
-    double step = fields->step.at;
-    // A count that never moved was a setting, whatever its key.
-    bool same_key = fields->step_key == counter->key;
-    if (!same_key && (counter->count.at != counter->first || counter->scope == SCOPE_EPOCH))
-        return false;
-    if (same_key && step <= counter->first && counter->count.at - step > 2 * counter->stride)
+static bool is_new_run(Counter *counter, double step) {
+    if (step <= counter->first && counter->step - step > 2 * counter->stride)
         return true;
-    if (!counter->falls || step != counter->fallen_to)
-        counter->falls = counter->falls && step > counter->fallen_to ? counter->falls + 1 : 1;
+    if (!counter->falls || step < counter->fallen_to)
+        counter->falls = 1;
+    else if (step > counter->fallen_to)
+        counter->falls++;
     counter->fallen_to = step;
     return counter->falls >= FALLS_OF_A_NEW_RUN;
 }
 
-Move counter_update(Counter *counter, const Fields *fields, bool in_epoch, const Epochs *epochs) {
-    double step = fields->step.at, last = counter->count.at;
-    bool went_back = fields->epoch.at < counter->epoch;
-    bool turned = isnan(fields->epoch.at)
-                      ? epochs->changes != counter->epoch_changes && !(epochs->last < counter->epoch)
-                      : fields->epoch.at > counter->epoch;
+static void move_on(Counter *counter, const LineEvent *event) {
+    double step = event->values[SAID_STEP], epoch = event->values[SAID_EPOCH];
+    counter->moved = counter->stride = step - counter->step;
+    if (epoch > counter->epoch)
+        counter->scope = SCOPE_RUN;
+    // After "Epoch 65, iter 600" comes "Epoch 65, iter 700". So many epochs of that length would have more steps.
+    bool too_few_for_the_run = epoch == counter->epoch && counter->epochs_done * counter->stride > step;
+    if (counter->scope == SCOPE_UNSURE && too_few_for_the_run && !line_event_has(event, SAID_TOTAL_STEPS))
+        counter->scope = SCOPE_EPOCH;
+}
+
+static void take_counts(Counter *counter, const LineEvent *event, const Epochs *epochs) {
+    if (isnan(counter->epochs_done))
+        counter->epochs_done = epochs_before(epochs, event->values[SAID_EPOCH]);
+    counter->step = event->values[SAID_STEP];
+    if (event->values[SAID_TOTAL_STEPS] > 0)
+        counter->total = event->values[SAID_TOTAL_STEPS];
+    // "Epoch 2/10, step 700/750" cannot be counting over the whole run.
+    double implied_epochs = counter->total > 0 ? counter->step / counter->total * epochs->total : NAN;
+    bool disagrees = implied_epochs > counter->epochs_done + 1.5 || implied_epochs < counter->epochs_done - 0.5;
+    if (counter->scope == SCOPE_UNSURE && disagrees)
+        counter->scope = SCOPE_EPOCH;
+}
+
+Move counter_update(Counter *counter, const LineEvent *event, const Epochs *epochs) {
+    double step = event->values[SAID_STEP], epoch = event->values[SAID_EPOCH];
     Move move = MOVE_ON;
     if (!counter->begun) {
-        begin(counter, fields, in_epoch, epochs);
-    } else if (turned && counter->scope != SCOPE_RUN &&
-               (step < last || (step == last && counter->scope == SCOPE_EPOCH) ||
-                (fields->epoch.at > counter->epoch && (step == last || counter->scope == SCOPE_EPOCH)))) {
-        turn_epoch(counter, fields, epochs);
-    } else if (step < last || went_back) {
-        if (!is_new_run(counter, fields))
+        begin(counter, event, epochs);
+    } else if (turns_epoch(counter, step, epoch, epochs)) {
+        turn_epoch(counter, step, epoch, epochs);
+    } else if (step < counter->step || epoch < counter->epoch) {
+        if (!is_new_run(counter, step))
             return MOVE_STALE;
-        begin(counter, fields, in_epoch, epochs);
+        begin(counter, event, epochs);
         move = MOVE_NEW_RUN;
-    } else if (step == last) {
+    } else if (step == counter->step) {
         move = MOVE_SAME;
     } else {
-        counter->moved = counter->stride = step - last;
-        if (fields->epoch.at > counter->epoch)
-            counter->scope = SCOPE_RUN;
-        // "Epoch 65, iter 700" after "Epoch 65, iter 600": so many epochs of that length have more steps.
-        if (counter->scope == SCOPE_UNSURE && counter->has_epochs && fields->epoch.at == counter->epoch &&
-            isnan(fields->step.of) && counter->epochs_done * counter->stride > step)
-            counter->scope = SCOPE_EPOCH;
+        move_on(counter, event);
     }
     if (move != MOVE_SAME) {
         counter->falls = 0;
-        counter->key = fields->step_key;
-        counter->epoch = isnan(fields->epoch.at) ? epochs->last : fields->epoch.at;
+        counter->epoch = isnan(epoch) ? epochs->last : epoch;
         counter->epoch_changes = epochs->changes;
-        counter->has_epochs |= !isnan(counter->epoch) && !fields->epoch_trails;
+        counter->has_epochs |= !isnan(counter->epoch);
     }
-    if (isnan(counter->epochs_done))
-        counter->epochs_done = fields->epoch.at - !epochs->from_zero;
-    counter->count.at = step;
-    if (fields->step.of > 0)
-        counter->count.of = fields->step.of;
-    if (counter->count.of > 0)
-        infer_scope(counter, epochs);
+    take_counts(counter, event, epochs);
     return move;
 }
 
@@ -117,17 +125,18 @@ double counter_step(const Counter *counter, const Epochs *epochs) {
     if (!counter->begun)
         return NAN;
     if (counter->scope == SCOPE_RUN || counter->epochs_done == 0)
-        return counter->count.at;
+        return counter->step;
     if (counter->scope == SCOPE_EPOCH)
-        return counter->epochs_done * epoch_steps(counter, epochs) + counter->count.at;
-    return counter->count.of > 0 && counter->has_epochs && isnan(epochs->total) ? NAN : counter->count.at;
+        return counter->epochs_done * epoch_steps(counter, epochs) + counter->step;
+    bool may_be_within_epoch = counter->total > 0 && counter->has_epochs && isnan(epochs->total);
+    return may_be_within_epoch ? NAN : counter->step;
 }
 
 double counter_total(const Counter *counter, const Epochs *epochs) {
     if (counter->scope == SCOPE_EPOCH)
         return epochs->total * epoch_steps(counter, epochs);
-    bool whole = counter->scope == SCOPE_RUN || !counter->has_epochs || epochs->total == 1;
-    return whole && counter->count.of > 0 ? counter->count.of : NAN;
+    bool is_of_the_run = counter->scope == SCOPE_RUN || !counter->has_epochs || epochs->total == 1;
+    return is_of_the_run && counter->total > 0 ? counter->total : NAN;
 }
 
 void counter_skip(Counter *counter) {

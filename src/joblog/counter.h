@@ -1,13 +1,13 @@
 // Follows the step that a log's lines print, across epochs, workers and restarts.
 #pragma once
 
-#include "fields.h"
+#include "joblog/line_event.h"
 
 // What any line or bar has said of epochs. What is not known is NaN.
 typedef struct {
     double last, total, steps_each;
     bool from_zero;
-    int64_t changes;
+    int64_t changes; // how often `last` has changed
 } Epochs;
 
 typedef enum {
@@ -17,30 +17,31 @@ typedef enum {
     MOVE_NEW_RUN,
 } Move;
 
+// Whether the printed step counts over the whole run, or starts again with each epoch.
 typedef enum { SCOPE_UNSURE, SCOPE_RUN, SCOPE_EPOCH } StepScope;
 
-// Zeroed memory has seen no step.
+// Zeroed memory has seen no step. What is not known is NaN.
 typedef struct {
     bool begun;
     StepScope scope;
-    Count count; // as printed
-    Words key;
+    double step, total; // as printed
     double first, stride;
-    double moved;       // by the last MOVE_ON, or NaN
-    double epoch;       // in which it is, or NaN
-    double epochs_done; // or NaN
-    double epoch_steps; // as seen, or NaN
+    double moved; // by the last MOVE_ON
+    double epoch, epochs_done;
+    double epoch_steps; // as counted
     bool has_epochs;
     int64_t epoch_changes; // at its last move
     double fallen_to;      // the last step behind it
     int falls;             // how many of those have risen in a row
 } Counter;
 
-void epochs_clear(Epochs *epochs);
-void epochs_note(Epochs *epochs, Count epoch);
+// Takes the event's epoch, if it has one.
+void epochs_note(Epochs *epochs, const LineEvent *event);
+// How many epochs lie before this one.
+double epochs_before(const Epochs *epochs, double epoch);
 
-Move counter_update(Counter *counter, const Fields *fields, bool in_epoch, const Epochs *epochs);
-// Over the whole run, or NaN.
+Move counter_update(Counter *counter, const LineEvent *event, const Epochs *epochs);
+// These are over the whole run, or NaN.
 double counter_step(const Counter *counter, const Epochs *epochs);
 double counter_total(const Counter *counter, const Epochs *epochs);
 // Some lines were not read.

@@ -1,57 +1,114 @@
 #include "events.h"
 
-#include <math.h>
+#include <string.h>
 
-#define AFTERMATH_LINES 300 // within which a traceback or a signal follows from the failure before it
-#define SURVIVED_LINES 1000 // after which a log no longer ends in it
+// Within this many lines, a traceback or a signal follows from the failure before it.
+#define AFTERMATH_LINES 300
+// After this many, a log no longer ends in a failure.
+#define SURVIVED_LINES 1000
+// A traceback is this close to the line that says it does no harm.
+#define HARMLESS_LINES 2
 
-static bool is_listened_to(Events *events, Compiler compiler) {
-    // torch_xla gives no times, so any other is better.
-    if (events->compiler <= COMPILER_TORCH_XLA && compiler > events->compiler)
-        events->compiler = compiler;
-    return compiler == events->compiler;
+void events_init(Events *events) {
+    events->saving_step = events->checkpoint_step = NAN;
 }
 
-static void end_in(Events *events, EventKind kind, int stream) {
-    const LogEvent *ending = events->facts.ending;
-    bool follows = kind == EVENT_ERROR || (kind == EVENT_TERMINATED && ending && ending->kind != EVENT_ERROR);
-    if (!ending || !follows || events->since_ending > AFTERMATH_LINES)
-        events->facts.ending = &events->facts.last[kind];
-    events->ending_stream = stream;
-    events->since_ending = 0;
-}
-
-// Each worker prints it, and a traceback prints it again.
+// Each worker prints an event, and a traceback prints it again.
 static bool is_repeat(const Events *events, const LogEvent *event) {
     const LogEvent *last = &events->facts.last[event->kind];
-    return event->kind != EVENT_COMPILE && events->repeats[event->kind] &&
-           (isnan(event->asked_bytes) || event->asked_bytes == last->asked_bytes) &&
-           (!event->holder_pid || event->holder_pid == last->holder_pid);
+    bool asks_the_same = isnan(event->asked_bytes) || event->asked_bytes == last->asked_bytes;
+    bool has_the_same_holder = !event->holder_pid || event->holder_pid == last->holder_pid;
+    return event->kind != EVENT_COMPILE && events->repeats[event->kind] && asks_the_same && has_the_same_holder;
 }
 
-bool events_add(Events *events, const LogEvent *event, const Pattern *pattern, int stream) {
-    LogFacts *facts = &events->facts;
-    unsigned flags = pattern ? pattern->flags : 0;
-    if (flags & PATTERN_DONE) {
-        facts->done = event->after_steps;
-        return false;
-    }
-    if (flags & PATTERN_HARMLESS)
-        events->harmless_until = facts->lines + 2;
-    if (event->kind == EVENT_ERROR && facts->lines < events->harmless_until)
-        return false;
-    if (pattern && event->kind == EVENT_COMPILE && !is_listened_to(events, pattern->compiler))
-        return false;
-    if (flags & PATTERN_FATAL)
-        end_in(events, event->kind, stream);
-    if (event->kind == EVENT_ON_CPU) // it goes on without the TPU
-        facts->ending = NULL;
+bool events_add(Events *events, EventKind kind, LogEvent *event) {
+    event->kind = kind;
     if (is_repeat(events, event))
         return false;
-    events->repeats[event->kind] = true;
-    facts->counts[event->kind]++;
-    facts->last[event->kind] = *event;
+    events->repeats[kind] = true;
+    events->facts.counts[kind]++;
+    events->facts.last[kind] = *event;
     return true;
+}
+
+static bool take_compilation(Events *events, const LineEvent *line, LogEvent *event) {
+    // A format that gives no times yields to any that does.
+    if (!events->compiler || (!events->compiler_is_timed && !isnan(event->seconds))) {
+        events->compiler = line->format;
+        events->compiler_is_timed = !isnan(event->seconds);
+    }
+    return line->format == events->compiler && events_add(events, EVENT_COMPILE, event);
+}
+
+static bool take_failure(Events *events, const LineEvent *line, int stream, LogEvent *event) {
+    LogFacts *facts = &events->facts;
+    EventKind kind = line->failure;
+    if (kind == EVENT_ERROR && facts->lines < events->harmless_until)
+        return false;
+    bool follows =
+        kind == EVENT_ERROR || (kind == EVENT_TERMINATED && facts->ending && facts->ending->kind != EVENT_ERROR);
+    if (!facts->ending)
+        events->failed_at = facts->lines;
+    if (!facts->ending || !follows || events->since_ending > AFTERMATH_LINES)
+        facts->ending = &facts->last[kind];
+    // A job that falls back to the CPU goes on without the TPU.
+    if (kind == EVENT_ON_CPU)
+        facts->ending = NULL;
+    events->ending_stream = stream;
+    events->since_ending = 0;
+    return events_add(events, kind, event);
+}
+
+static void take_harmless(Events *events) {
+    LogFacts *facts = &events->facts;
+    events->harmless_until = facts->lines + HARMLESS_LINES;
+    bool is_only_error =
+        facts->ending && facts->ending->kind == EVENT_ERROR && facts->lines - events->failed_at < HARMLESS_LINES;
+    if (is_only_error)
+        facts->ending = NULL;
+}
+
+// A save is told of once, by the first of its lines. Those of a save in the background can be many steps apart.
+static bool take_save(Events *events, const LineEvent *line, double step, LogEvent *event) {
+    bool is_durable = line->kind == SAYS_SAVE_DURABLE, is_named = !isnan(event->step);
+    bool is_known = is_named ? event->step == events->saving_step : is_durable && events->saving;
+    if (!is_named && !event->after_steps)
+        return false;
+    if (!is_known && (is_named || !events->repeats[EVENT_SAVE]))
+        events->saving_step = is_named ? event->step : step;
+    if (is_durable)
+        events->checkpoint_step = events->saving_step;
+    events->saving = events->saving_step != events->checkpoint_step;
+    events->saving_blocks |= line->flags & LINE_BLOCKING;
+    return !is_known && events_add(events, EVENT_SAVE, event);
+}
+
+bool events_take(Events *events, const LineEvent *line, int stream, double step, LogEvent *event) {
+    const double *values = line->values;
+    event->step = values[SAID_STEP];
+    event->seconds = line->kind == SAYS_COMPILATION ? values[SAID_SECONDS] : NAN;
+    event->asked_bytes = values[SAID_ASKED_BYTES];
+    event->available_bytes = values[SAID_AVAILABLE_BYTES];
+    event->holder_pid = values[SAID_HOLDER_PID] < INT32_MAX ? (int)values[SAID_HOLDER_PID] : 0;
+    event->signal = line->signal;
+    switch (line->kind) {
+    case SAYS_EVALUATION: return events_add(events, EVENT_EVAL, event);
+    case SAYS_COMPILATION: return take_compilation(events, line, event);
+    case SAYS_FAILURE: return take_failure(events, line, stream, event);
+    case SAYS_SAVE_BEGUN:
+    case SAYS_SAVE_DURABLE: return take_save(events, line, step, event);
+    case SAYS_RESTORE:
+    case SAYS_START:
+        // The job is trying again, so the failure before is no longer its last word.
+        events->facts.ending = NULL;
+        events->facts.done = events->saving = events->saving_blocks = false;
+        events->checkpoint_step = events->saving_step = isnan(event->step) ? events->checkpoint_step : event->step;
+        return false;
+    case SAYS_END: events->facts.done = event->after_steps; break;
+    case SAYS_HARMLESS: take_harmless(events); break;
+    default: break;
+    }
+    return false;
 }
 
 void events_line(Events *events, int stream) {
@@ -61,8 +118,12 @@ void events_line(Events *events, int stream) {
 }
 
 void events_progress(Events *events) {
+    // A save that blocks the job is whole once the job has gone on.
+    if (events->saving_blocks) {
+        events->checkpoint_step = events->saving_step;
+        events->saving = events->saving_blocks = false;
+    }
     events->facts.done = false;
     events->facts.ending = NULL;
-    for (EventKind kind = 0; kind < EVENT_KIND_COUNT; kind++)
-        events->repeats[kind] = false;
+    memset(events->repeats, 0, sizeof events->repeats);
 }

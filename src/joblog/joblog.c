@@ -1,39 +1,35 @@
+// Leads each line through the formats or the fallback, and each of its events to the part that keeps track of that.
 #include "joblog/joblog.h"
 
 #include "base/mem.h"
 #include "events.h"
-#include "phrases.h"
+#include "guess.h"
+#include "matcher.h"
+#include "rejoin.h"
 #include "serving.h"
 #include "tracker.h"
 
-#include <math.h>
 #include <stdlib.h>
-
-#define FRAMES_A_LINE 64
-
-enum { TABLE_GATES, TABLE_PRODUCERS, TABLE_STATEMENTS, TABLE_PATTERNS };
-
-// A line with none of these, and no producer's mark, has no progress in it.
-static const char *const GATES[] = {"loss", "step", "epoch", "iter", "batch", "/sec", "ok/s", "ns/s"};
 
 struct JobLog {
     LogListener listener;
-    Phrases phrases;
     Lines streams[JOBLOG_STREAMS];
+    Rejoiner rejoiner;
+    Matcher matcher;
+    Guesser guesser;
     Calendar calendar;
     Tracker tracker;
     Serving serving;
     Pace serving_pace;
     Events events;
-    const char *trainer, *server;
+    const char *server; // the format of its lines
     double hinted_total;
     int devices;
     const Generation *generation;
     int64_t records, first_wall_ms, last_wall_ms;
     bool steps_begun;
     unsigned streams_with_records;
-    // Of the bytes being read.
-    int stream;
+    int stream; // the one that is being read
     int64_t arrivals_ms[JOBLOG_STREAMS];
 };
 
@@ -45,23 +41,38 @@ static const Pace *pace_of(const JobLog *log) {
     return is_serving(log) ? &log->serving_pace : &log->tracker.pace;
 }
 
-// `text` is NULL where a time in it would not be the line's.
-static LineTime moment_of(JobLog *log, const Line *line, const char *text) {
-    LineTime moment = {{.seconds = NAN}, log->arrivals_ms[log->stream]};
-    if (text)
-        moment.stamp = stamp_find(&log->calendar, text);
-    if (line->stamp && !moment.stamp.wall_ms)
-        moment.stamp = stamp_find(&log->calendar, line->stamp);
-    return moment;
+static LineTime time_of(JobLog *log, const LineEvent *event, const Line *line) {
+    LineTime time = {.stamp.seconds = NAN, .arrival_ms = log->arrivals_ms[log->stream]};
+    double unix_s = event->values[SAID_UNIX_S];
+    // A time after a bar's frame is that of another line, which was glued on.
+    bool has_own_clock =
+        event->kind == SAYS_BAR && (line_event_has(event, SAID_ELAPSED_S) || event->flags & LINE_EPOCH_MEANS);
+    if (!isnan(unix_s))
+        time.stamp = stamp_of_unix_time(unix_s);
+    if (isnan(time.stamp.seconds) && !has_own_clock)
+        time.stamp = stamp_find(&log->calendar, line->text);
+    if (line->stamp && !time.stamp.wall_ms)
+        time.stamp = stamp_find(&log->calendar, line->stamp);
+    return time;
 }
 
-static void tell_event(JobLog *log, LogEvent event, const Pattern *pattern, const LineTime *moment) {
-    event.wall_ms = moment_wall_ms(moment);
-    event.elapsed_s = pace_elapsed_s(pace_of(log), moment);
+static LogEvent event_at(const JobLog *log, const LineTime *time) {
+    LogEvent event = {.wall_ms = moment_wall_ms(time), .elapsed_s = pace_elapsed_s(pace_of(log), time)};
+    event.step = event.seconds = event.asked_bytes = event.available_bytes = NAN;
     // Another stream's backlog may be read after steps that came later.
     event.after_steps = log->steps_begun && (!event.wall_ms || event.wall_ms >= log->first_wall_ms);
-    if (events_add(&log->events, &event, pattern, log->stream) && log->listener.event)
-        log->listener.event(log->listener.context, &event);
+    return event;
+}
+
+static void tell_event(const JobLog *log, const LogEvent *event) {
+    if (log->listener.event)
+        log->listener.event(log->listener.context, event);
+}
+
+static void add_event(JobLog *log, EventKind kind, const LineTime *time) {
+    LogEvent event = event_at(log, time);
+    if (events_add(&log->events, kind, &event))
+        tell_event(log, &event);
 }
 
 static void tell_record(JobLog *log, const LogRecord *record) {
@@ -76,122 +87,101 @@ static void tell_record(JobLog *log, const LogRecord *record) {
         log->listener.record(log->listener.context, record);
 }
 
-static void tell_outcome(JobLog *log, const LineResult *result, const LineTime *moment) {
-    if (result->advanced)
-        events_progress(&log->events);
-    if (result->recorded)
-        tell_record(log, &result->record);
-    if (result->loss_broke)
-        tell_event(log, event_of(EVENT_NAN_LOSS), NULL, moment);
-    if (result->evaluated)
-        tell_event(log, event_of(EVENT_EVAL), NULL, moment);
-}
-
-static void read_server(JobLog *log, const Producer *producer, const Line *line) {
-    if (!serving_read(&log->serving, producer->server, line->text))
+static void take_serving(JobLog *log, const LineEvent *event, const LineTime *time) {
+    log->server = event->format;
+    if (!serving_take(&log->serving, event))
         return;
-    LineTime moment = moment_of(log, line, line->text);
-    LogRate none = {NAN, COVERS_UNKNOWN};
-    log->server = producer->name;
-    pace_record(&log->serving_pace, &moment, 0, NAN);
+    pace_record(&log->serving_pace, time, 0, NAN);
     events_progress(&log->events);
+    LogRecord record = {.kind = LOG_SERVING,
+                        .wall_ms = moment_wall_ms(time),
+                        .elapsed_s = pace_elapsed_s(&log->serving_pace, NULL),
+                        .serving = serving_figures(&log->serving, LOG_RECENT)};
+    record.step = record.step_s = record.loss = record.tokens.per_s = record.examples.per_s = record.tflops.per_s = NAN;
     if (is_serving(log))
-        tell_record(log,
-                    &(LogRecord){LOG_SERVING, moment_wall_ms(&moment), pace_elapsed_s(&log->serving_pace, NULL), NAN,
-                                 NAN, false, NAN, none, none, none, serving_figures(&log->serving, LOG_RECENT)});
+        tell_record(log, &record);
 }
 
-static void read_statement(JobLog *log, SettingKind fact, const char *text, const Hit *hit) {
-    const char *at = hit->end + strspn(hit->end, " :='\"");
-    Number number;
-    if (hit->start > text && (is_letter(hit->start[-1]) || hit->start[-1] == '_'))
+static void take_training(JobLog *log, const LineEvent *event, const LineTime *time) {
+    LineResult result = {0};
+    tracker_take(&log->tracker, event, time, &result);
+    if (result.advanced)
+        events_progress(&log->events);
+    if (result.recorded)
+        tell_record(log, &result.record);
+    if (result.loss_broke)
+        add_event(log, EVENT_NAN_LOSS, time);
+    if (result.evaluated)
+        add_event(log, EVENT_EVAL, time);
+}
+
+static void take_timed(void *context, const LineEvent *event, const LineTime *time) {
+    JobLog *log = context;
+    if (log->listener.line)
+        log->listener.line(log->listener.context, event);
+    if (event->kind == SAYS_SERVING)
+        take_serving(log, event, time);
+    else
+        take_training(log, event, time);
+    if (event->kind == SAYS_STEP || event->kind == SAYS_BAR)
         return;
-    if (fact == STATED_GENERATION && !log->generation)
-        log->generation = generation_by_name(at);
-    if (!scan_number(at, &number) || !number.whole || number.value < 1 || number.value > INT32_MAX)
+    if (event->values[SAID_DEVICES] >= 1 && event->values[SAID_DEVICES] < INT32_MAX)
+        log->devices = (int)event->values[SAID_DEVICES];
+    if (!log->generation)
+        log->generation = event->generation;
+    LogEvent happened = event_at(log, time);
+    if (events_take(&log->events, event, log->stream, log->tracker.step, &happened))
+        tell_event(log, &happened);
+}
+
+static void take_known(void *context, const LineEvent *event, const Line *line) {
+    JobLog *log = context;
+    if (event->kind == SAYS_STEP)
+        guess_yield_to(&log->guesser, event);
+    if (event->kind == SAYS_START)
+        guess_release(&log->guesser);
+    LineTime time = {.stamp.seconds = NAN};
+    if (event->kind > SAYS_NOTHING && event->kind != SAYS_SETTING)
+        time = time_of(log, event, line);
+    take_timed(log, event, &time);
+}
+
+// An evaluation's loss and an epoch's heading come seldom, and cannot be mistaken for the step, so they count at once.
+static void read_unknown(JobLog *log, const Line *line) {
+    TimedLine timed;
+    LineEvent *event = &timed.event;
+    rejoin_note_header(&log->rejoiner, line);
+    rule_begin_event(&(LineRule){.kind = SAYS_EPOCH}, event);
+    const LineShape *shape = pairs_read(&log->matcher.pairs, line->text, line->length, line->cut, event);
+    if (!event->has)
         return;
-    double *places[STATED_COUNT] = {&log->tracker.stated_total, &log->tracker.likely_total, &log->tracker.epochs.total,
-                                    &log->tracker.epochs.steps_each};
-    if (places[fact])
-        *places[fact] = number.value;
-    if (fact == STATED_DEVICES)
-        log->devices = (int)number.value;
-}
-
-static void read_fields(JobLog *log, const Producer *producer, const Line *line) {
-    Fields fields;
-    LineResult result;
-    result.recorded = result.advanced = result.loss_broke = false;
-    fields_clear(&fields);
-    fields_read(&fields, line->text, line->cut);
-    producer_apply(producer, &fields);
-    bool timed = fields.evaluated || tracker_wants(&fields, producer->traits);
-    LineTime moment = moment_of(log, line, timed ? line->text : NULL);
-    tracker_line(&log->tracker, &fields, producer->traits, &moment, &result);
-    if (result.recorded && producer->name && (!log->trainer || producer->covers))
-        log->trainer = producer->name;
-    tell_outcome(log, &result, &moment);
-}
-
-static void read_text(JobLog *log, const Line *line) {
-    Hit hits[HIT_LIMIT];
-    Producer producer = {0};
-    bool gated = false;
-    int count = phrases_find(&log->phrases, line->text, line->length, hits);
-    for (const Hit *hit = hits; hit < hits + count; hit++) {
-        LogEvent event;
-        gated |= hit->table <= TABLE_PRODUCERS;
-        if (hit->table == TABLE_PRODUCERS) {
-            const Producer *row = &PRODUCERS[hit->row];
-            if (row->traits & TRAIT_QUOTES)
-                return;
-            unsigned traits = producer.traits | row->traits;
-            if (!producer.mark || row->covers > producer.covers)
-                producer = *row;
-            producer.traits = traits;
-        } else if (hit->table == TABLE_STATEMENTS) {
-            read_statement(log, STATEMENTS[hit->row].fact, line->text, hit);
-        } else if (hit->table == TABLE_PATTERNS &&
-                   pattern_read(&PATTERNS[hit->row], line->text, hit->start, hit->end, &event)) {
-            LineTime moment = moment_of(log, line, line->text);
-            if (event.kind == EVENT_NAN_LOSS)
-                tracker_diverge(&log->tracker, strstr(PATTERNS[hit->row].mark, "nan") ? NAN : INFINITY);
-            tell_event(log, event, &PATTERNS[hit->row], &moment);
-        }
-    }
-    if (producer.server)
-        read_server(log, &producer, line);
-    else if (gated && !(producer.traits & TRAIT_SETTINGS))
-        read_fields(log, &producer, line);
-}
-
-static void read_frame(JobLog *log, const Frame *frame, const Line *line) {
-    LineResult result;
-    result.recorded = result.advanced = result.loss_broke = false;
-    // Only a logger's prefix is left of the text.
-    LineTime moment = moment_of(log, line, isnan(frame->elapsed_s) && frame->style == BAR_TQDM ? line->text : NULL);
-    tracker_frame(&log->tracker, frame, &moment, &result);
-    if (result.recorded && frame->style == BAR_KERAS)
-        log->trainer = "Keras";
-    tell_outcome(log, &result, &moment);
+    timed.time = time_of(log, event, line);
+    bool is_evaluation = shape->evaluates && !line_event_has(event, SAID_LOSS);
+    double eval_loss = event->values[SAID_EVAL_LOSS];
+    line_event_drop(event, SAID_EVAL_LOSS);
+    if (line_event_has(event, SAID_EPOCH) && !is_evaluation)
+        take_timed(log, event, &timed.time);
+    event->kind = SAYS_STEP;
+    if (!is_evaluation && guess_is_worthwhile(event))
+        guess_line(&log->guesser, shape, timed, take_timed, log);
+    // A whole number is a setting.
+    if (!(fabs(eval_loss - round(eval_loss)) > 0))
+        return;
+    rule_begin_event(&(LineRule){.kind = SAYS_EVALUATION}, event);
+    line_event_set(event, SAID_EVAL_LOSS, eval_loss);
+    take_timed(log, event, &timed.time);
 }
 
 static void read_line(void *context, Line *line) {
     JobLog *log = context;
-    Frame frame;
-    if (!line->unfinished)
+    if (!line->unfinished) {
         events_line(&log->events, log->stream);
-    for (int i = 0; i < FRAMES_A_LINE && frame_read(line->text, line->unfinished || line->cut, &frame); i++) {
-        if (line->unfinished && !frame.closed)
-            return;
-        read_frame(log, &frame, line);
-        if (!frame.rest || !*skip_spaces(frame.rest))
-            return;
-        line->length -= (size_t)(frame.rest - line->text);
-        line->text = frame.rest;
+        rejoin_line(&log->rejoiner, line);
     }
-    if (!line->unfinished)
-        read_text(log, line);
+    if (matcher_read(&log->matcher, line))
+        read_unknown(log, line);
+    if (log->matcher.given_up)
+        log->events.facts.given_up_format = log->matcher.given_up->format->name;
 }
 
 JobLog *joblog_new(const LogListener *listener) {
@@ -199,20 +189,15 @@ JobLog *joblog_new(const LogListener *listener) {
     if (listener)
         log->listener = *listener;
     log->hinted_total = NAN;
-    words_prepare();
+    matcher_init(&log->matcher, take_known, log);
     tracker_init(&log->tracker);
-    for (int i = 0; i < COUNT_OF(GATES); i++)
-        phrases_add(&log->phrases, GATES[i], TABLE_GATES, 0);
-    for (int i = 0; i < PRODUCER_COUNT; i++)
-        phrases_add(&log->phrases, PRODUCERS[i].mark, TABLE_PRODUCERS, i);
-    for (int i = 0; i < STATEMENT_COUNT; i++)
-        phrases_add(&log->phrases, STATEMENTS[i].mark, TABLE_STATEMENTS, i);
-    for (int i = 0; i < PATTERN_COUNT; i++)
-        phrases_add(&log->phrases, PATTERNS[i].mark, TABLE_PATTERNS, i);
+    events_init(&log->events);
     return log;
 }
 
 void joblog_free(JobLog *log) {
+    if (log)
+        matcher_free(&log->matcher);
     free(log);
 }
 
@@ -241,6 +226,7 @@ void joblog_feed(JobLog *log, int stream, const void *bytes, size_t length, int6
 
 void joblog_pause(JobLog *log, int stream) {
     lines_peek(select_stream(log, stream), read_line, log);
+    timing_end_batch(&log->tracker.timing);
 }
 
 void joblog_skip(JobLog *log, int stream, int64_t bytes) {
@@ -259,12 +245,13 @@ void joblog_restart(JobLog *log, int stream) {
 
 void joblog_end(JobLog *log, int stream) {
     lines_flush(select_stream(log, stream), read_line, log);
+    timing_end_batch(&log->tracker.timing);
 }
 
 LogProgress joblog_progress(const JobLog *log, LogSpan span) {
     const Pace *pace = pace_of(log);
     LogProgress progress = {.kind = log->tracker.trains ? LOG_TRAINING : LOG_KIND_UNKNOWN,
-                            .producer = log->trainer,
+                            .checkpoint_step = log->events.checkpoint_step,
                             .serving = serving_figures(&log->serving, span),
                             .records = log->records,
                             .last_wall_ms = log->last_wall_ms,
@@ -276,9 +263,11 @@ LogProgress joblog_progress(const JobLog *log, LogSpan span) {
     tracker_progress(&log->tracker, span, &progress);
     if (isnan(progress.total_steps) && !(progress.step > log->hinted_total))
         progress.total_steps = log->hinted_total;
-    if (is_serving(log)) { // its bars are of its start-up
+    // A server's bars are of its start-up.
+    if (is_serving(log)) {
         progress.kind = LOG_SERVING;
-        progress.producer = log->server;
+        progress.format = log->server;
+        progress.guessed = false;
         progress.step = progress.total_steps = progress.wall_step_s = NAN;
         progress.step_s = NAN;
         progress.timings = 0;

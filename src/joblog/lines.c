@@ -68,25 +68,6 @@ static size_t copy_without_controls(char *out, const char *at, const char *end) 
     return length;
 }
 
-// A byte order mark, and the labels that Ray, vLLM, torchrun, kubectl and gcloud put before a worker's line.
-static char *skip_prefixes(char *at) {
-    for (;;) {
-        char *end = NULL;
-        if (starts(at, ENCODING_UTF8_MARK)) {
-            at += strlen(ENCODING_UTF8_MARK);
-            continue;
-        }
-        if (*at == '(' && (end = strchr(at, ')')) && !memmem(at, (size_t)(end - at), "pid=", 4))
-            end = NULL;
-        else if (starts(at, "[rank") || starts(at, "[pod/") || starts(at, "[worker"))
-            end = strchr(at, ']');
-        if (!end)
-            return at;
-        at = end + 1 + (end[1] == ':');
-        at += *at == ' ';
-    }
-}
-
 // Containerd and CRI-O: "2026-01-02T03:04:05.678901234Z stdout F text".
 static char *skip_runtime_prefix(char *text, Line *line) {
     char *space = has_shape(text, "9999-99-99t") ? strchr(text, ' ') : NULL;
@@ -118,7 +99,8 @@ static void clean(char *text, const char *bytes, size_t length, bool controls, L
     length = plain_spaces(text, length);
     memset(text + length, 0, LINE_PADDING);
     to_lower_case(text, length);
-    line->text = skip_prefixes(skip_runtime_prefix(skip_prefixes(text), line));
+    size_t mark_length = starts(text, ENCODING_UTF8_MARK) ? strlen(ENCODING_UTF8_MARK) : 0;
+    line->text = skip_runtime_prefix(text + mark_length, line);
     line->length = length - (size_t)(line->text - text);
 }
 

@@ -36,9 +36,13 @@ static void set_bearing(Bearing *bearing, double seconds, double elapsed_s) {
         *bearing = (Bearing){true, seconds, elapsed_s};
 }
 
-static void mark(Pace *pace) {
-    if (pace->moves < EARLY_MOVES || pace->now.elapsed_s > pace->end.elapsed_s)
+// Records can share a time. It is that of the first where a coarse clock has just ticked, and that of the last where
+// they arrived together.
+static void mark(Pace *pace, bool by_arrival) {
+    if (pace->moves < EARLY_MOVES || by_arrival || pace->now.elapsed_s > pace->end.elapsed_s)
         pace->end = pace->now;
+    if (by_arrival && pace->now.elapsed_s == pace->start.elapsed_s)
+        pace->start = pace->marks[0] = pace->now;
     if (pace->moves < EARLY_MOVES) {
         pace->moves++;
         pace->start = pace->marks[0] = pace->now;
@@ -68,12 +72,13 @@ void pace_record(Pace *pace, const LineTime *moment, double moved, double step_s
         pace->longest_gap_s = MAX(pace->longest_gap_s, elapsed_s - last_s);
     set_bearing(&pace->by_stamp, moment->stamp.seconds, elapsed_s);
     set_bearing(&pace->by_arrival, arrival_s(moment), elapsed_s);
-    pace->tick_s = !clocked ? 0 : isnan(moment->stamp.seconds) ? ARRIVAL_TICK_S : moment->stamp.tick_s;
+    double tick_s = isnan(moment->stamp.seconds) ? ARRIVAL_TICK_S : moment->stamp.tick_s;
+    pace->tick_s = clocked ? tick_s : 0;
     bool went_on = pace->steps > pace->now.steps || !pace->moves;
     pace->now = (Mark){pace->steps, elapsed_s};
     pace->timed = pace->follows = true;
     if (went_on)
-        mark(pace);
+        mark(pace, clocked && isnan(moment->stamp.seconds));
 }
 
 void pace_new_run(Pace *pace) {

@@ -30,7 +30,7 @@ typedef struct {
     bool follows; // nothing was passed over since
     int moves;    // of this run, up to the few that are left out
     Mark start;   // after those
-    Mark end;     // the first record of the last burst
+    Mark end;     // where the mean ends
     Mark marks[PACE_MARKS];
     int64_t mark_count;
     Bearing by_stamp, by_arrival;

@@ -1,29 +1,36 @@
-// Finds many phrases in one pass over a line.
+// Finds many phrases in one pass over a line, so that only the few rules whose phrase it has are tried on it.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-#define PHRASE_LIMIT 160
-#define PHRASE_HASH_BITS 13
-#define HIT_LIMIT 12
+#define RULE_LIMIT 512
+#define PHRASE_LIMIT 1024
+#define LEAST_PHRASE_BYTES 4
+#define PHRASE_HASH_BITS 14
+
+typedef struct {
+    uint64_t bits[RULE_LIMIT / 64];
+} RuleSet;
 
 // Zeroed memory has no phrases.
 typedef struct {
-    uint8_t first[1 << PHRASE_HASH_BITS]; // by the hash of four letters: a phrase's number, from 1
+    uint16_t first[1 << PHRASE_HASH_BITS]; // by the hash of four bytes: a phrase's number, from 1
     struct Phrase {
         const char *text;
-        uint8_t next, table, row;
-    } items[PHRASE_LIMIT];
-    uint8_t count;
+        uint16_t next, rule;
+    } items[PHRASE_LIMIT + 1];
+    uint16_t count;
 } Phrases;
 
-typedef struct {
-    int table, row;
-    const char *start, *end;
-} Hit;
+static inline void rule_set_add(RuleSet *set, int rule) {
+    set->bits[rule / 64] |= UINT64_C(1) << rule % 64;
+}
 
-// `text` is in lower case, has four bytes or more, and is not copied. `table` and `row` come back in its hits.
-void phrases_add(Phrases *phrases, const char *text, int table, int row);
-// The first place of each row that is in a clean line, in order. Returns how many.
-int phrases_find(const Phrases *phrases, const char *text, size_t length, Hit hits[HIT_LIMIT]);
+// Removes the set's lowest rule and returns it, or -1 if there is none.
+int rule_set_take(RuleSet *set);
+// `text` is in lower case, and is not copied. Returns false when there is no room for it.
+bool phrases_add(Phrases *phrases, const char *text, int rule);
+// Adds the rules whose phrase is in a clean line.
+void phrases_find(const Phrases *phrases, const char *text, size_t length, RuleSet *rules);

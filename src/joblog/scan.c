@@ -74,73 +74,83 @@ const char *scan_number(const char *at, Number *number) {
     return at;
 }
 
-const char *scan_clock(const char *at, double *seconds) {
-    double days = 0, total = 0;
-    for (; is_digit(*at); at++)
-        total = total * 10 + (*at - '0');
-    if (starts(at, " day")) {
-        days = total;
-        at += 4 + strspn(at + 4, "s, ");
-        for (total = 0; is_digit(*at); at++)
-            total = total * 10 + (*at - '0');
-    }
-    if (!has_shape(at, ":99"))
-        return NULL;
-    for (; has_shape(at, ":99"); at += 3)
-        total = total * 60 + (at[1] - '0') * 10 + (at[2] - '0');
-    *seconds = days * 86400 + total;
-    return *seconds < 1e9 ? at : NULL;
+static double multiplier_at(const char *at) {
+    const char *letter = at + (*at == ' ');
+    if ((*letter != 'k' && *letter != 'm') || is_digit(letter[1]) || letter[1] == '_')
+        return 1;
+    // "12k", "1.25kit" and "1.2 M tokens/s" have one. "12 mfu" and "12 k=3" do not.
+    const char *next = skip_spaces(letter + 1);
+    bool ends_word = !is_letter(letter[1]) || starts(letter + 1, "it");
+    bool is_key = letter > at && (*next == '=' || *next == ':' || is_digit(*next));
+    if (!ends_word || is_key)
+        return 1;
+    return *letter == 'k' ? 1e3 : 1e6;
 }
 
-const char *scan_timedelta(const char *at, Number *seconds) {
-    const char *end = has_shape(at, "9:99:99") ? scan_number(at + 5, seconds) : NULL;
-    if (end)
-        seconds->value += (at[0] - '0') * 3600 + (at[2] - '0') * 600 + (at[3] - '0') * 60;
-    return end;
+bool scan_amount(const char *at, Number *number) {
+    const char *end = is_digit(*at) ? scan_number(at, number) : NULL;
+    if (!end)
+        return false;
+    double multiplier = multiplier_at(end);
+    if (multiplier > 1)
+        number->value = round(number->value * multiplier);
+    return number->value < 1e15;
 }
 
-const char *scan_duration(const char *at, double *seconds) {
+// The seconds that the unit at `at` stands for, or 0 where there is none.
+static double unit_seconds(const char *at, const char **end) {
     static const struct {
-        const char *unit;
+        const char *name;
         double seconds;
-    } units[] = {{"ms", 1e-3}, {"us", 1e-6}, {"ns", 1e-9}, {"s", 1}, {"m", 60}, {"h", 3600}};
+    } UNITS[] = {{"ms", 1e-3}, {"msec", 1e-3},  {"us", 1e-6},   {"ns", 1e-9},   {"s", 1},
+                 {"sec", 1},   {"secs", 1},     {"seconds", 1}, {"m", 60},      {"min", 60},
+                 {"mins", 60}, {"minutes", 60}, {"h", 3600},    {"hours", 3600}};
+    at += *at == ' ';
+    at += *at == '(' || *at == '[';
+    for (int i = 0; is_letter(*at) && i < COUNT_OF(UNITS); i++) {
+        if (!starts(at, UNITS[i].name))
+            continue;
+        const char *after = at + strlen(UNITS[i].name);
+        if (is_letter(*after) || *after == '_' || *after == '=')
+            continue;
+        *end = after;
+        return UNITS[i].seconds;
+    }
+    return 0;
+}
+
+bool scan_seconds(const char *at, Number *seconds) {
     double total = 0;
-    do {
-        Number number;
-        if (!is_digit(*at) || !(at = scan_number(at, &number)))
-            return NULL;
+    while (is_digit(*at)) {
+        at = scan_number(at, seconds);
+        if (starts(at, " day")) {
+            total += seconds->value * 86400;
+            at += 4 + strspn(at + 4, "s, ");
+            continue;
+        }
+        for (double clock = seconds->value; has_shape(at, ":99"); clock = seconds->value) {
+            at = scan_number(at + 1, seconds);
+            seconds->value += 60 * clock;
+        }
+        double unit = unit_seconds(at, &at);
+        seconds->value = total + seconds->value * (unit > 0 ? unit : 1);
+        seconds->tick *= unit > 0 ? unit : 1;
+        // Minutes and hours can go on, as in "1m 28.8s".
         at = skip_spaces(at);
-        int unit = 0;
-        while (unit < COUNT_OF(units) && !starts(at, units[unit].unit))
-            unit++;
-        if (unit == COUNT_OF(units))
-            return NULL;
-        total += number.value * units[unit].seconds;
-        at += strlen(units[unit].unit);
-    } while (is_digit(*at));
-    if (!(total < 1e9))
-        return NULL;
-    *seconds = total;
-    return at;
+        if (unit < 60 || !is_digit(*at))
+            return true;
+        total = seconds->value;
+    }
+    return false;
 }
 
-const char *scan_bytes(const char *at, double *bytes) {
-    static const char units[] = "bkmgt";
-    Number number;
-    if (!is_digit(*at) || !(at = scan_number(at, &number)) || !(number.value < 1e18))
-        return NULL;
+bool scan_bytes(const char *at, Number *bytes) {
+    static const char UNITS[] = "bkmgt";
+    at = is_digit(*at) ? scan_number(at, bytes) : NULL;
+    if (!at)
+        return false;
     at = skip_spaces(at);
-    const char *unit = *at ? strchr(units, *at) : NULL;
-    if (!unit)
-        return NULL;
-    *bytes = ldexp(number.value, 10 * (int)(unit - units));
-    return at + 1;
-}
-
-double scan_after(const char *text, const char *key) {
-    Number number;
-    const char *at = strstr(text, key);
-    if (!at || !scan_number(skip_spaces(at + strlen(key)), &number))
-        return NAN;
-    return number.value >= 0 && number.value < 1e15 ? number.value : NAN;
+    const char *unit = *at ? strchr(UNITS, *at) : UNITS;
+    bytes->value = ldexp(bytes->value, unit ? 10 * (int)(unit - UNITS) : 0);
+    return bytes->value < 1e18;
 }

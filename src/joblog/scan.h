@@ -39,18 +39,15 @@ typedef struct {
     bool whole;  // written with neither a point nor an exponent
 } Number;
 
-// These return where the thing ends, or NULL if there is none at `at`.
-
-// With a sign, an exponent and commas or underscores between thousands; or nan, or inf.
+// Reads a number with a sign, an exponent and commas or underscores between thousands, or nan or inf. Returns where it
+// ends, or NULL if there is none at `at`.
 const char *scan_number(const char *at, Number *number);
-// [h:]mm:ss, with or without "2 days, " before it.
-const char *scan_clock(const char *at, double *seconds);
-// As Python prints one of under ten hours: "0:01:30.5". A longer one looks like a time of day.
-const char *scan_timedelta(const char *at, Number *seconds);
-// As C++ and Python print one: "18.5ms", "110.4 sec", "1m28.8s".
-const char *scan_duration(const char *at, double *seconds);
-// As XLA prints a size: "337.5m", in powers of 1,024.
-const char *scan_bytes(const char *at, double *bytes);
 
-// The number after the first `key` in the text, or NaN.
-double scan_after(const char *text, const char *key);
+// Each of these returns false if there is no such thing at `at`.
+
+// A number that is not negative, with "k" for thousands or "m" for millions.
+bool scan_amount(const char *at, Number *number);
+// Seconds, a time with units such as "18.5ms" or "1m28.8s", or a clock such as "2 days, 1:02:03.5".
+bool scan_seconds(const char *at, Number *seconds);
+// A size as XLA prints one: "337.5m", in powers of 1,024.
+bool scan_bytes(const char *at, Number *bytes);

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ENOUGH 3       // for a median to outvote one odd reading
-#define AGREEMENT 0.05 // between two that stand in for it
+// Two readings that differ by no more than this can stand in for a median.
+#define AGREEMENT 0.05
 
 void series_empty(RecentValues *series) {
     series->count = 0;
@@ -51,13 +51,13 @@ static Median median_of(const RecentValues *series, int64_t first, LogSpan span)
 
 bool series_is_settled(const RecentValues *series) {
     const double *values = series->sample;
-    return series->count >= ENOUGH || (series->count && series->last_is_mean) ||
+    return series->count >= ENOUGH_READINGS || (series->count && series->last_is_mean) ||
            (series->count == 2 && fabs(values[0] - values[1]) <= AGREEMENT * values[1]);
 }
 
 Median series_settled(const RecentValues *series, LogSpan span) {
-    if (series->count >= ENOUGH)
-        return median_of(series, series->count >= SERIES_EARLY + ENOUGH ? SERIES_EARLY : 0, span);
+    if (series->count >= ENOUGH_READINGS)
+        return median_of(series, series->count >= SERIES_EARLY + ENOUGH_READINGS ? SERIES_EARLY : 0, span);
     return median_of(series, series->count - series_is_settled(series), span);
 }
 

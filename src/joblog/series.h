@@ -6,6 +6,8 @@
 #define SERIES_RECENT 32
 #define SERIES_SAMPLE 1024
 #define SERIES_EARLY 2
+// A median of this many outvotes one odd reading.
+#define ENOUGH_READINGS 3
 #define MANY_STEPS 10
 
 // Zeroed memory is empty.

@@ -1,21 +1,19 @@
-// A model server's lines of throughput.
+// Adds up the lines of throughput that a model server prints for each of its engines.
 #pragma once
 
-#include "producers.h"
 #include "series.h"
 
 #define ENGINE_LIMIT 64
-#define SERVING_FIGURES 5
 
 // Zeroed memory has seen no line.
 typedef struct {
-    double engines[ENGINE_LIMIT][SERVING_FIGURES];
+    double engines[ENGINE_LIMIT][SERVING_FIGURE_COUNT];
     uint64_t known; // a bit for each engine
-    RecentValues busy[SERVING_FIGURES];
+    RecentValues busy[SERVING_FIGURE_COUNT];
 } Serving;
 
 extern const LogServing NOT_SERVING;
 
 // Returns true when the line completes a round of the engines.
-bool serving_read(Serving *serving, const ServerKeys *keys, const char *text);
+bool serving_take(Serving *serving, const LineEvent *event);
 LogServing serving_figures(const Serving *serving, LogSpan span);

@@ -129,6 +129,14 @@ void calendar_set_now(Calendar *calendar, int64_t wall_ms) {
     calendar->now_ms = wall_ms;
 }
 
+LineStamp stamp_of_unix_time(double number) {
+    double seconds = number > 1e12 ? number / 1000 : number;
+    if (!(seconds > 1e9 && seconds < 1e10))
+        return (LineStamp){.seconds = NAN};
+    return (LineStamp){
+        .seconds = seconds, .tick_s = seconds == floor(seconds) ? 1 : 0.001, .wall_ms = llround(seconds * 1000)};
+}
+
 LineStamp stamp_find(Calendar *calendar, const char *text) {
     for (const char *colon = text; (colon = strchr(colon, ':')); colon++) {
         const char *at = colon - 2, *end = colon + 6;

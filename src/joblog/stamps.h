@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #define TICKS_OF_A_TIMING 10 // so that a coarse clock is wrong by a tenth at most
-#define ARRIVAL_TICK_S 1     // as often as a log is looked at
+#define ARRIVAL_TICK_S 0.1   // how far the time of a batch of lines may be off
 
 typedef struct {
     double seconds;  // on a clock that is good for differences, or NaN
@@ -23,5 +23,7 @@ typedef struct {
 } Calendar;
 
 void calendar_set_now(Calendar *calendar, int64_t wall_ms);
+// Seconds or milliseconds since 1970, as JSON lines have them. Any other number is no stamp.
+LineStamp stamp_of_unix_time(double number);
 // The first stamp in the text.
 LineStamp stamp_find(Calendar *calendar, const char *text);

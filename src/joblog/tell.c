@@ -81,7 +81,8 @@ void joblog_tell(const LogProgress *progress, const LogFacts *facts, Job *job) {
 }
 
 Event joblog_event(const LogEvent *event, double step) {
+    double last_step = event->after_steps || event->kind == EVENT_NAN_LOSS ? step : NAN;
     return (Event){.kind = event->kind,
                    .seconds = value_of(round(event->seconds * 1000) / 1000),
-                   .step = value_of(event->after_steps || event->kind == EVENT_NAN_LOSS ? step : NAN)};
+                   .step = value_of(isnan(event->step) ? last_step : event->step)};
 }

@@ -1,15 +1,23 @@
 #include "timing.h"
 
 #include <math.h>
+#include <string.h>
 
-#define SURE_RISES 7 // chance gives as many in a row once in 40,000 logs
+// Chance gives this many rises in a row once in 40,000 logs.
+#define SURE_RISES 7
+// A batch's time can be that of another line, up to a line's gap later. Over this many lines, or this long, that fades.
+#define ARRIVAL_LINES 8
+#define ARRIVAL_S 10
+// A stated step time that is this many times off what the clocks show measures something else, such as a dispatch.
+#define CONTRADICTION 4
 
 void timing_break(StepTimers *timing) {
     memset(timing->anchors, 0, sizeof timing->anchors);
+    timing->arrival_ms = 0;
 }
 
 void timing_clear(StepTimers *timing) {
-    for (Timer timer = 0; timer < TIMER_COUNT; timer++) {
+    for (StepTimer timer = 0; timer < TIMER_COUNT; timer++) {
         series_empty(&timing->series[timer]);
         timing->fresh[timer] = 0;
     }
@@ -18,21 +26,21 @@ void timing_clear(StepTimers *timing) {
     timing->time_rises = 0;
 }
 
-void timing_add(StepTimers *timing, Timer timer, double step_s, bool is_mean) {
+void timing_add(StepTimers *timing, StepTimer timer, double step_s, bool is_mean) {
     if (step_s > 0 && step_s < 1e9 && series_add(&timing->series[timer], step_s, is_mean))
         timing->fresh[timer] = step_s;
 }
 
-// An anchor lands on the first line of a burst, so buffered output is timed from burst to burst.
-static void read_clock(StepTimers *timing, Timer timer, double seconds, double tick_s) {
-    Anchor *anchor = &timing->anchors[timer];
+// A coarse clock is read only once enough of its ticks have passed.
+static void read_clock(StepTimers *timing, StepTimer timer, double seconds, double tick_s) {
+    TimerAnchor *anchor = &timing->anchors[timer];
     double took_s = seconds - anchor->seconds, steps = timing->steps - anchor->steps;
     if (anchor->set && took_s >= 0) {
         if (took_s < TICKS_OF_A_TIMING * tick_s)
             return;
         timing_add(timing, timer, took_s / steps, steps >= MANY_STEPS);
     }
-    *anchor = (Anchor){true, timing->steps, seconds};
+    *anchor = (TimerAnchor){true, timing->steps, seconds};
 }
 
 static bool is_stopwatch(const StepTimers *timing) {
@@ -44,35 +52,49 @@ static bool is_laps(const StepTimers *timing) {
     return timing->time_fell || (!timing->time_rises && timing->series[TIMER_LAPS].count > 1);
 }
 
-// Between lines many steps apart, only the key or the unit tells a step's time from the interval's.
-static double lap_step_s(const Fields *fields, double moved) {
-    if (moved == 1 || ((fields->time_key & WORD_MILLI) && !(fields->time_key & WORD_ELAPSED)))
-        return fields->time.value;
-    return fields->time_key & WORD_ELAPSED ? fields->time.value / moved : NAN;
-}
-
-static double read_bare_time(StepTimers *timing, const Fields *fields, double moved, bool new_epoch) {
-    double time_s = fields->time.value, rise_s = time_s - timing->last_time_s;
-
+static double read_bare_time(StepTimers *timing, const LineEvent *event, double moved, bool new_epoch) {
+    bool is_elapsed = line_event_has(event, SAID_ELAPSED_S);
+    double time_s = event->values[is_elapsed ? SAID_ELAPSED_S : SAID_TIME_S], rise_s = time_s - timing->last_time_s;
+    bool surely_runs_on = timing->time_rises >= SURE_RISES && is_stopwatch(timing);
+    if (isnan(time_s))
+        return NAN;
     if (!timing->has_time)
         timing->first_time_s = time_s;
-    else if (rise_s < 0 && !new_epoch && !(timing->time_rises >= SURE_RISES && is_stopwatch(timing)))
+    else if (rise_s < 0 && !new_epoch && !surely_runs_on)
         timing->time_fell = true;
     else if (rise_s > 0 && timing->time_rises < SURE_RISES)
         timing->time_rises++;
     timing->has_time = true;
     timing->last_time_s = time_s;
     if (!timing->time_fell)
-        read_clock(timing, TIMER_STOPWATCH, time_s, fields->time.tick);
+        read_clock(timing, TIMER_STOPWATCH, time_s, event->time_tick_s);
     if (!(moved > 0))
         return NAN;
-    double step_s = lap_step_s(fields, moved);
+    // Between lines many steps apart, a plain "time" may be a step's or the interval's.
+    double step_s = moved == 1 || is_elapsed ? time_s / moved : NAN;
     timing_add(timing, TIMER_LAPS, step_s, moved >= MANY_STEPS);
-    return is_stopwatch(timing) && rise_s >= 0 ? rise_s : is_laps(timing) ? step_s * moved : NAN;
+    if (is_stopwatch(timing) && rise_s >= 0)
+        return rise_s;
+    return is_laps(timing) ? step_s * moved : NAN;
 }
 
-double timing_line(StepTimers *timing, const Fields *fields, double moved, bool new_epoch, LineStamp stamp,
-                   int64_t arrival_ms) {
+// A batch's time is when its last line was written, both where lines are flushed one by one and where a buffer held
+// them. So the steps are timed from the end of one batch to the end of another.
+void timing_end_batch(StepTimers *timing) {
+    const TimerAnchor *anchor = &timing->anchors[TIMER_ARRIVAL];
+    double arrival_s = (double)timing->arrival_ms / 1000;
+    bool is_long_enough = timing->arrived_lines >= ARRIVAL_LINES || arrival_s - anchor->seconds >= ARRIVAL_S;
+    if (timing->arrival_ms && (is_long_enough || !anchor->set)) {
+        read_clock(timing, TIMER_ARRIVAL, arrival_s, ARRIVAL_TICK_S);
+        timing->arrived_lines = anchor->seconds == arrival_s ? 0 : timing->arrived_lines;
+    }
+    timing->arrival_ms = 0;
+}
+
+double timing_line(StepTimers *timing, const LineEvent *event, double moved, bool new_epoch, const LineTime *time) {
+    LineStamp stamp = time->stamp;
+    if (time->arrival_ms != timing->arrival_ms)
+        timing_end_batch(timing);
     if (moved > 0)
         timing->steps += moved;
     else
@@ -82,22 +104,20 @@ double timing_line(StepTimers *timing, const Fields *fields, double moved, bool 
     timing->stamp_s = stamp.seconds;
     if (!isnan(stamp.seconds))
         read_clock(timing, TIMER_STAMPS, stamp.seconds, stamp.tick_s);
-    if (arrival_ms)
-        read_clock(timing, TIMER_ARRIVAL, (double)arrival_ms / 1000, ARRIVAL_TICK_S);
-    return isnan(fields->time.value) ? NAN : read_bare_time(timing, fields, moved, new_epoch);
+    timing->arrival_ms = time->arrival_ms;
+    timing->arrived_lines++;
+    return read_bare_time(timing, event, moved, new_epoch);
 }
 
 double timing_one_step(const StepTimers *timing, double stated_s, double moved) {
     return moved > 1 && fabs(stated_s - timing->between_s) < 0.15 * stated_s ? stated_s / moved : stated_s;
 }
 
-static Timer best_timer(const StepTimers *timing) {
-    for (Timer timer = 0; timer < TIMER_COUNT; timer++) {
-        const RecentValues *series = &timing->series[timer];
-        if (!series->count || (timer == TIMER_STOPWATCH && !is_stopwatch(timing)) ||
-            (timer == TIMER_LAPS && !is_laps(timing)))
-            continue;
-        if (series_is_settled(series))
+static StepTimer best_timer(const StepTimers *timing) {
+    for (StepTimer timer = 0; timer < TIMER_COUNT; timer++) {
+        bool is_misread =
+            (timer == TIMER_STOPWATCH && !is_stopwatch(timing)) || (timer == TIMER_LAPS && !is_laps(timing));
+        if (!is_misread && series_is_settled(&timing->series[timer]))
             return timer;
     }
     return TIMER_STATED;
@@ -109,6 +129,13 @@ double timing_take(StepTimers *timing) {
     return step_s > 0 ? step_s : NAN;
 }
 
-Median timing_median(const StepTimers *timing, LogSpan span) {
-    return series_settled(&timing->series[best_timer(timing)], span);
+Median timing_median(const StepTimers *timing, LogSpan span, bool *overruled) {
+    StepTimer best = best_timer(timing);
+    Median median = series_settled(&timing->series[best], span);
+    StepTimer clock = series_is_settled(&timing->series[TIMER_STAMPS]) ? TIMER_STAMPS : TIMER_ARRIVAL;
+    Median clocked = series_settled(&timing->series[clock], span);
+    // Stamps that a container puts on buffered lines are too close together, so only slower clocks overrule.
+    *overruled =
+        best == TIMER_STATED && clocked.count >= ENOUGH_READINGS && clocked.value > CONTRADICTION * median.value;
+    return *overruled ? clocked : median;
 }

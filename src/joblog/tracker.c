@@ -3,75 +3,57 @@
 #include "base/mem.h"
 #include "serving.h"
 
-#include <math.h>
-
-#define HABIT_LINES 3
-
-enum { GIVEN_LOSS = 1 << WORK_COUNT, GIVEN_TIME = 2 << WORK_COUNT };
+// The bits of `given` below these are for the rates.
+enum { GIVEN_LOSS = 1 << WORK_RATE_COUNT, GIVEN_TIME = 2 << WORK_RATE_COUNT };
 
 void tracker_init(Tracker *tracker) {
-    epochs_clear(&tracker->epochs);
-    tracker->stated_total = tracker->likely_total = tracker->step = tracker->loss = NAN;
+    tracker->epochs = (Epochs){.last = NAN, .total = NAN, .steps_each = NAN};
+    tracker->stated_total = tracker->likely_total = tracker->final_step = NAN;
+    tracker->step = tracker->loss = tracker->eval_loss = tracker->reward = NAN;
 }
 
 static void new_run(Tracker *tracker) {
     timing_clear(&tracker->timing);
     pace_new_run(&tracker->pace);
-    for (int work = 0; work < WORK_COUNT; work++)
+    for (int work = 0; work < WORK_RATE_COUNT; work++)
         series_empty(&tracker->rates[work]);
-    tracker->step = NAN;
+    tracker->step = tracker->final_step = NAN;
     tracker->moves = 0;
-}
-
-static void begin_result(LineResult *result) {
-    static const LogRate none = {NAN, COVERS_UNKNOWN};
-    result->record.step_s = result->record.loss = NAN;
-    result->record.has_loss = false;
-    result->record.tokens = result->record.examples = result->record.tflops = none;
+    tracker->overrun = false;
 }
 
 // `moved` and `took_s` are by the line's or the bar's own count. The other may have told of some of those steps.
-static void advance(Tracker *tracker, double step, double moved, double took_s, const LineTime *moment,
+static void advance(Tracker *tracker, double step, double moved, double took_s, const LineTime *time,
                     LineResult *result) {
     if (step <= tracker->step) {
-        pace_record(&tracker->pace, moment, 0, NAN);
+        pace_record(&tracker->pace, time, 0, NAN);
         return;
     }
     double gained = step - tracker->step;
-    pace_record(&tracker->pace, moment, gained > 0 ? gained : moved > 0 ? moved : 0, took_s / moved);
+    pace_record(&tracker->pace, time, gained > 0 ? gained : fmax(moved, 0), took_s / moved);
     tracker->step = step;
     tracker->given = 0;
-    tracker->summed_up = false;
     result->advanced = result->recorded = true;
 }
 
-static Tie tie_of(const Fields *fields, bool counted) {
-    if (!fields->loss_name || (!counted && (fields->loss_name == LOSS_NAMED || fields->loss == 0)))
+static LossTie tie_of(const LineEvent *event) {
+    if (!line_event_has(event, SAID_LOSS))
         return TIE_NONE;
-    return !counted ? TIE_LOOSE : fields->loss_name == LOSS_PLAIN ? TIE_PLAIN : TIE_NAMED;
+    if (line_event_has(event, SAID_STEP) || event->flags & LINE_WHOLE_RUN)
+        return TIE_TO_STEP;
+    return line_event_has(event, SAID_EPOCH) ? TIE_TO_EPOCH : TIE_LOOSE;
 }
 
-static bool takes_loss(const Tracker *tracker, Tie tie) {
-    return tie && tie >= tracker->tie;
+static bool takes_loss(const Tracker *tracker, const LineEvent *event) {
+    return tie_of(event) && tie_of(event) >= tracker->tie;
 }
 
-// Among losses with no step, a lone line in other words than the rest is a summary or a test's.
-static bool keeps_habit(Tracker *tracker, Words words) {
-    bool odd = words != tracker->loose_words;
-    if (odd && tracker->loose_lines >= HABIT_LINES && words != tracker->odd_words) {
-        tracker->odd_words = words;
-        return false;
-    }
-    tracker->loose_lines = odd ? 1 : MIN(tracker->loose_lines + 1, HABIT_LINES);
-    tracker->loose_words = words;
-    tracker->odd_words = 0;
-    return true;
-}
-
-static void take_loss(Tracker *tracker, double loss, Tie tie, LineResult *result) {
+static void take_loss(Tracker *tracker, const LineEvent *event, LineResult *result) {
+    double loss = event->values[SAID_LOSS];
     result->loss_broke = !isfinite(loss) && (!tracker->has_loss || isfinite(tracker->loss));
-    tracker->tie = tie;
+    tracker->tie = tie_of(event);
     tracker->loss = loss;
+    tracker->loss_format = event->format;
     tracker->has_loss = tracker->trains = true;
     if (!(tracker->given & GIVEN_LOSS) || result->loss_broke) {
         result->recorded = result->record.has_loss = true;
@@ -80,232 +62,287 @@ static void take_loss(Tracker *tracker, double loss, Tie tie, LineResult *result
     tracker->given |= GIVEN_LOSS;
 }
 
-// The run's first line holds the compilation.
-static void take_rates(Tracker *tracker, const Fields *fields, bool is_mean, LineResult *result) {
-    const LogRate *rates[WORK_COUNT] = {&fields->tokens, &fields->examples, &fields->tflops};
-    LogRate *told[WORK_COUNT] = {&result->record.tokens, &result->record.examples, &result->record.tflops};
-    for (int work = 0; work < WORK_COUNT; work++) {
+static void take_rates(Tracker *tracker, const LineEvent *event, bool is_mean, LineResult *result) {
+    LogRate *told[WORK_RATE_COUNT] = {&result->record.tokens, &result->record.examples, &result->record.tflops};
+    // The run's first line holds the compilation.
+    if (tracker->moves == 1 && !is_mean)
+        return;
+    for (int work = 0; work < WORK_RATE_COUNT; work++) {
+        LogRate rate = {.per_s = event->values[SAID_TOKENS_PER_S + work], .covers = event->covers[work]};
         RecentValues *series = &tracker->rates[work];
-        if (!(rates[work]->per_s > 0) || (tracker->given & 1U << work) || (tracker->moves == 1 && !is_mean) ||
-            (series->count && rates[work]->covers != tracker->covers[work]))
+        bool is_another_measure = series->count && rate.covers != tracker->covers[work];
+        if (!(rate.per_s > 0) || tracker->given & 1U << work || is_another_measure)
             continue;
         tracker->given |= 1U << work;
-        tracker->covers[work] = rates[work]->covers;
-        if (series_add(series, rates[work]->per_s, is_mean)) {
-            *told[work] = *rates[work];
+        tracker->covers[work] = rate.covers;
+        if (series_add(series, rate.per_s, is_mean)) {
+            *told[work] = rate;
             result->recorded = true;
         }
     }
 }
 
-static void take_stated_time(Tracker *tracker, const Fields *fields, bool is_mean) {
-    if (isnan(fields->step_s) || (tracker->given & GIVEN_TIME))
-        return;
-    tracker->given |= GIVEN_TIME;
-    if (tracker->moves > 1 || (fields->step_s_is_mean && fields->step.at >= MANY_STEPS))
-        timing_add(&tracker->timing, TIMER_STATED, fields->step_s, is_mean || tracker->moves == 1);
+static double stated_step_s(const LineEvent *event) {
+    return line_event_has(event, SAID_STEP_S) ? event->values[SAID_STEP_S] : 1 / event->values[SAID_STEPS_PER_S];
 }
 
-static void finish(Tracker *tracker, const LineTime *moment, LineResult *result) {
+static void take_stated_time(Tracker *tracker, const LineEvent *event, double step_s, bool is_mean) {
+    if (isnan(step_s) || tracker->given & GIVEN_TIME)
+        return;
+    tracker->given |= GIVEN_TIME;
+    bool is_mean_so_far = line_event_has(event, SAID_STEPS_PER_S) && event->values[SAID_STEP] >= MANY_STEPS;
+    if (tracker->moves > 1 || is_mean_so_far)
+        timing_add(&tracker->timing, TIMER_STATED, step_s, is_mean || tracker->moves == 1);
+}
+
+static void finish(Tracker *tracker, const LineTime *time, LineResult *result) {
     LogRecord *record = &result->record;
     record->step_s = timing_take(&tracker->timing);
     result->recorded |= !isnan(record->step_s);
     record->kind = tracker->trains ? LOG_TRAINING : LOG_KIND_UNKNOWN;
-    record->wall_ms = moment_wall_ms(moment);
+    record->wall_ms = moment_wall_ms(time);
     record->elapsed_s = pace_elapsed_s(&tracker->pace, NULL);
     record->step = tracker->step;
     record->serving = NOT_SERVING;
 }
 
-static bool has_rates(const Fields *fields) {
-    return fields->step_s > 0 || fields->tokens.per_s > 0 || fields->examples.per_s > 0 || fields->tflops.per_s > 0;
-}
-
-bool tracker_wants(const Fields *fields, unsigned traits) {
-    return fields->loss_name || has_rates(fields) || (traits & TRAIT_STEP_ALONE) ||
-           (fields->named_losses && !isnan(fields->step.at)) ||
-           (fields->step.of > 0 && !fields->evaluated &&
-            (fields->time.value > 0 || !isnan(fields->epoch.at) || (fields->words & WORD_LOSS)));
-}
-
 // The bar is at the lines' step, or between that and their next. One that wraps a loader runs a little ahead.
 static bool bar_agrees(const Tracker *tracker) {
-    const ProgressBar *bar = tracker->meters.leader;
-    double ahead = bar ? meter_step(bar) - counter_step(&tracker->counter, &tracker->epochs) : NAN;
+    const ProgressBar *bar = tracker->bars.leader;
     double slack = 1.1 * tracker->counter.stride + 2;
-    return bar && !(ahead < -slack || ahead > slack);
+    return bar && !(fabs(bar_step(bar) - counter_step(&tracker->counter, &tracker->epochs)) > slack);
 }
 
-// Returns false for a line that is behind.
-static bool follow_step(Tracker *tracker, Fields *fields, unsigned traits, const LineTime *moment, LineResult *result) {
+// Returns false for a line that is behind. `step_s` is what the line states, and may be corrected.
+static bool follow_step(Tracker *tracker, const LineEvent *event, const LineTime *time, double *step_s,
+                        LineResult *result) {
     Counter *counter = &tracker->counter;
-    bool first = !counter->begun;
+    bool is_first = !counter->begun;
     double epoch = counter->epoch;
-    Move move = counter_update(counter, fields, traits & TRAIT_STEP_IN_EPOCH, &tracker->epochs);
+    Move move = counter_update(counter, event, &tracker->epochs);
     if (move == MOVE_STALE || move == MOVE_SAME)
         return move == MOVE_SAME;
     tracker->bar_agrees = bar_agrees(tracker);
-    if (move == MOVE_NEW_RUN || (first && !tracker->bar_agrees))
+    if (move == MOVE_NEW_RUN || (is_first && !tracker->bar_agrees))
         new_run(tracker);
     tracker->moves++;
     tracker->trains = true;
-    double took_s = timing_line(&tracker->timing, fields, counter->moved, counter->epoch > epoch, moment->stamp,
-                                moment->arrival_ms);
-    fields->step_s = timing_one_step(&tracker->timing, fields->step_s, counter->moved);
+    tracker->step_format = event->format;
+    double took_s = timing_line(&tracker->timing, event, counter->moved, counter->epoch > epoch, time);
+    *step_s = timing_one_step(&tracker->timing, *step_s, counter->moved);
+    const ProgressBar *bar = tracker->bar_agrees ? tracker->bars.leader : NULL;
     double moved = isnan(counter->moved) ? counter->stride : counter->moved;
     double step = counter_step(counter, &tracker->epochs);
-    if (isnan(step) && tracker->bar_agrees && !isnan(tracker->meters.leader->count.of))
+    if (isnan(step) && bar && !isnan(bar->total))
         step = tracker->step;
     if (isnan(took_s))
-        took_s =
-            moved * (isnan(fields->step_s) && tracker->bar_agrees ? tracker->meters.leader->step_s : fields->step_s);
-    advance(tracker, step, moved, took_s, moment, result);
+        took_s = moved * (isnan(*step_s) && bar ? bar->step_s : *step_s);
+    advance(tracker, step, moved, took_s, time, result);
     return true;
 }
 
-// A loss with no step is progress by itself, unless a bar or other lines count the steps.
-static void follow_loss(Tracker *tracker, const LineTime *moment, LineResult *result) {
-    if (tracker->counter.begun || tracker->meters.leader) {
+// A line with no step is progress by itself, unless a bar or other lines count the steps.
+static void follow_stepless(Tracker *tracker, const LineTime *time, LineResult *result) {
+    if (tracker->counter.begun || tracker->bars.leader) {
         tracker->given &= ~(unsigned)GIVEN_LOSS;
         result->advanced = true;
         return;
     }
     tracker->moves++;
-    advance(tracker, NAN, 0, NAN, moment, result);
+    tracker->trains = true;
+    advance(tracker, NAN, 0, NAN, time, result);
 }
 
-static void sum_up(Tracker *tracker, const Fields *fields) {
-    tracker->summed_up = true;
-    if (fields->examples.per_s > 0 && !tracker->rates[WORK_EXAMPLES].count) {
-        series_add(&tracker->rates[WORK_EXAMPLES], fields->examples.per_s, true);
-        tracker->covers[WORK_EXAMPLES] = fields->examples.covers;
-    }
-    if (fields->step_s > 0 && !timing_median(&tracker->timing, LOG_RECENT).count)
-        timing_add(&tracker->timing, TIMER_STATED, fields->step_s, true);
-}
-
-void tracker_line(Tracker *tracker, Fields *fields, unsigned traits, const LineTime *moment, LineResult *result) {
-    result->evaluated = fields->evaluated;
-    if (traits & TRAIT_SUMMARY) {
-        sum_up(tracker, fields);
-        return;
-    }
-    if (!isnan(fields->epoch.at) && !(fields->words & WORD_ASIDE && !fields->loss_name)) {
-        epochs_note(&tracker->epochs, fields->epoch);
-        tracker->meters.lines++;
-    }
-    if (!tracker_wants(fields, traits))
-        return;
-    if (isnan(fields->step.at) && !isnan(fields->bare.at)) {
-        fields->step = fields->bare;
-        fields->step_key = WORD_STEP;
-    }
-    bool stepped = !isnan(fields->step.at);
-    Tie tie = tie_of(fields, stepped || !isnan(fields->epoch.at) || fields->part_of_epoch);
-    bool has_loss = takes_loss(tracker, tie) && (stepped || !tracker->summed_up || fields->part_of_epoch);
-    if (has_loss && tie == TIE_LOOSE)
-        has_loss = keeps_habit(tracker, fields->words);
-    begin_result(result);
-    if (has_loss) {
-        tracker->meters.lines += !fields->part_of_epoch; // Transformers has one bar for all epochs
-        if (stepped || fields->part_of_epoch)
-            meters_note_loss(&tracker->meters);
-    }
-    if (stepped && (has_loss || !fields->loss_name)) {
-        if (!follow_step(tracker, fields, traits, moment, result))
+static void take_line(Tracker *tracker, const LineEvent *event, const LineTime *time, LineResult *result) {
+    bool has_loss = takes_loss(tracker, event);
+    double step_s = stated_step_s(event);
+    if (has_loss)
+        bars_note_loss(&tracker->bars, event);
+    if (line_event_has(event, SAID_STEP)) {
+        if (!follow_step(tracker, event, time, &step_s, result))
             return;
-    } else if (has_loss) {
-        follow_loss(tracker, moment, result);
-    } else if (!tracker->counter.begun && (traits & TRAIT_RATE_ALONE)) {
-        tracker->trains = true;
-        tracker->moves++;
-        advance(tracker, NAN, 0, NAN, moment, result);
-    } else if (!tracker->counter.begun || fields->evaluated || stepped) {
+    } else if (has_loss || (event->format && !tracker->counter.begun)) {
+        follow_stepless(tracker, time, result);
+    } else if (!tracker->counter.begun) {
         return;
     }
     if (has_loss)
-        take_loss(tracker, fields->loss, tie, result);
+        take_loss(tracker, event, result);
+    tracker->reward = line_event_has(event, SAID_REWARD) ? event->values[SAID_REWARD] : tracker->reward;
     bool is_mean = tracker->counter.moved >= MANY_STEPS;
-    take_stated_time(tracker, fields, is_mean);
-    take_rates(tracker, fields, is_mean, result);
-    finish(tracker, moment, result);
+    take_stated_time(tracker, event, step_s, is_mean);
+    take_rates(tracker, event, is_mean, result);
+    finish(tracker, time, result);
 }
 
-void tracker_frame(Tracker *tracker, const Frame *frame, const LineTime *moment, LineResult *result) {
-    Tick tick = meters_update(&tracker->meters, frame, &tracker->epochs, tracker->stated_total);
-    Tie tie = tie_of(&frame->fields, true);
-    result->evaluated = tick.evaluates || (frame->fields.evaluated && frame->style == BAR_KERAS);
-    begin_result(result);
-    if (tick.move == MOVE_STALE) {
-        if (tick.counts_epochs && !tracker->meters.leader && takes_loss(tracker, tie) &&
-            frame->fields.loss != tracker->loss) {
-            follow_loss(tracker, moment, result);
-            take_loss(tracker, frame->fields.loss, tie, result);
-            finish(tracker, moment, result);
-        }
+// The loss on a bar of epochs is the training's, where no other bar counts its steps.
+static void take_epochs_bar(Tracker *tracker, const LineEvent *event, const LineTime *time, LineResult *result) {
+    if (tracker->bars.leader || !takes_loss(tracker, event) || event->values[SAID_LOSS] == tracker->loss)
         return;
-    }
-    const ProgressBar *bar = tracker->meters.leader;
-    bool alone = !tracker->counter.begun;
-    if (tick.move == MOVE_NEW_RUN && alone)
+    follow_stepless(tracker, time, result);
+    take_loss(tracker, event, result);
+    finish(tracker, time, result);
+}
+
+static void follow_bar(Tracker *tracker, const BarNews *news, const LineTime *time, LineResult *result) {
+    const ProgressBar *bar = tracker->bars.leader;
+    tracker->trains |= bar->rank >= RANK_LABELLED;
+    timing_add(&tracker->timing, TIMER_BAR, news->step_s, news->is_mean);
+    if (!(news->moved > 0) || bar->rank == RANK_ENDLESS)
+        return;
+    if (!tracker->counter.begun)
+        tracker->moves++;
+    advance(tracker, bar_step(bar), news->moved, news->took_s, time, result);
+}
+
+static void take_frame(Tracker *tracker, const LineEvent *event, const LineTime *time, LineResult *result) {
+    BarNews news = bars_update(&tracker->bars, event, &tracker->epochs, tracker->stated_total);
+    bool is_alone = !tracker->counter.begun;
+    // Before a round's first step, its bar shows a placeholder or the last round's loss.
+    bool has_loss = takes_loss(tracker, event) && event->values[SAID_STEP] > 0;
+    result->evaluated = news.evaluates || (event->flags & LINE_EPOCH_MEANS && line_event_has(event, SAID_EVAL_LOSS));
+    if (news.counts_epochs && has_loss)
+        take_epochs_bar(tracker, event, time, result);
+    if (news.move == MOVE_STALE)
+        return;
+    if (news.move == MOVE_NEW_RUN && is_alone)
         new_run(tracker);
-    else if (tick.move == MOVE_NEW_RUN)
+    else if (news.move == MOVE_NEW_RUN)
         series_empty(&tracker->timing.series[TIMER_BAR]);
-    if (!(tracker->bar_agrees = bar_agrees(tracker)) && !tie)
-        return;
-    if (tracker->bar_agrees) {
-        tracker->trains |= bar->rank >= RANK_LABELLED;
-        timing_add(&tracker->timing, TIMER_BAR, tick.step_s, tick.is_mean);
-    }
-    if (tick.moved > 0 && tracker->bar_agrees && bar->rank > RANK_ENDLESS) {
-        tracker->moves += alone;
-        advance(tracker, meter_step(bar), tick.moved, tick.took_s, moment, result);
-    }
-    if (takes_loss(tracker, tie))
-        take_loss(tracker, frame->fields.loss, tie, result);
-    if (alone)
-        take_rates(tracker, &frame->fields, frame->count.at >= MANY_STEPS, result);
-    finish(tracker, moment, result);
+    tracker->bar_agrees = bar_agrees(tracker);
+    if (tracker->bar_agrees)
+        follow_bar(tracker, &news, time, result);
+    if (has_loss)
+        take_loss(tracker, event, result);
+    tracker->reward = line_event_has(event, SAID_REWARD) ? event->values[SAID_REWARD] : tracker->reward;
+    if (is_alone)
+        take_rates(tracker, event, event->values[SAID_STEP] >= MANY_STEPS, result);
+    finish(tracker, time, result);
 }
 
-void tracker_diverge(Tracker *tracker, double loss) {
-    if (tracker->has_loss && isfinite(tracker->loss))
-        tracker->loss = loss;
+// Lightning draws "31/?" once its batches outnumber the steps that it was given, as they do where gradients accumulate.
+static void take_overrun(Tracker *tracker, const LineEvent *event, const LineTime *time, LineResult *result) {
+    tracker->overrun = true;
+    follow_stepless(tracker, time, result);
+    if (line_event_has(event, SAID_LOSS))
+        take_loss(tracker, event, result);
+    finish(tracker, time, result);
+}
+
+static bool overruns(const Tracker *tracker, const LineEvent *event) {
+    const ProgressBar *bar = tracker->bars.leader;
+    return event->flags & LINE_OVERRUN && bar && (tracker->overrun || event->values[SAID_STEP] == bar->total + 1);
+}
+
+// A closing mean stands in where nothing better was printed.
+static void take_summary(Tracker *tracker, const LineEvent *event) {
+    int examples = SAID_EXAMPLES_PER_S - SAID_TOKENS_PER_S;
+    bool overruled;
+    if (event->values[SAID_EXAMPLES_PER_S] > 0 && !tracker->rates[examples].count) {
+        series_add(&tracker->rates[examples], event->values[SAID_EXAMPLES_PER_S], true);
+        tracker->covers[examples] = event->covers[examples];
+    }
+    if (!timing_median(&tracker->timing, LOG_RECENT, &overruled).count)
+        timing_add(&tracker->timing, TIMER_STATED, stated_step_s(event), true);
+}
+
+// Settings come before the first step. A later line that looks like one is more likely a sample of the model's text.
+static void take_setting(Tracker *tracker, const LineEvent *event) {
+    const double *values = event->values;
+    if (tracker->trains && !(event->flags & LINE_AT_ANY_TIME))
+        return;
+    if (values[SAID_TOTAL_STEPS] > 0)
+        *(event->flags & LINE_LIKELY ? &tracker->likely_total : &tracker->stated_total) = values[SAID_TOTAL_STEPS];
+    if (values[SAID_EPOCHS] > 0)
+        tracker->epochs.total = values[SAID_EPOCHS];
+    if (values[SAID_STEPS_PER_EPOCH] > 0)
+        tracker->epochs.steps_each = values[SAID_STEPS_PER_EPOCH];
+}
+
+void tracker_take(Tracker *tracker, const LineEvent *event, const LineTime *time, LineResult *result) {
+    LogRecord *record = &result->record;
+    record->step_s = record->loss = record->tokens.per_s = record->examples.per_s = record->tflops.per_s = NAN;
+    tracker->is_live |= time->arrival_ms != 0;
+    if (isfinite(event->values[SAID_EVAL_LOSS]))
+        tracker->eval_loss = event->values[SAID_EVAL_LOSS];
+    if (event->kind == SAYS_EPOCH || (event->kind == SAYS_STEP && event->format))
+        epochs_note(&tracker->epochs, event);
+    switch (event->kind) {
+    case SAYS_EPOCH: tracker->bars.frames++; break;
+    case SAYS_STEP: take_line(tracker, event, time, result); break;
+    case SAYS_BAR: (overruns(tracker, event) ? take_overrun : take_frame)(tracker, event, time, result); break;
+    case SAYS_SUMMARY: take_summary(tracker, event); break;
+    case SAYS_SETTING: take_setting(tracker, event); break;
+    case SAYS_END: tracker->final_step = event->values[SAID_STEP]; break;
+    case SAYS_FAILURE:
+        // The job has said, in words, that its loss is no longer finite.
+        if (line_event_has(event, SAID_LOSS) && tracker->has_loss && isfinite(tracker->loss))
+            tracker->loss = event->values[SAID_LOSS];
+        break;
+    default: break;
+    }
 }
 
 void tracker_skip(Tracker *tracker) {
     counter_skip(&tracker->counter);
-    meters_skip(&tracker->meters);
+    bars_skip(&tracker->bars);
     timing_break(&tracker->timing);
     tracker->pace.follows = false;
 }
 
-static double total_steps(const Tracker *tracker) {
-    const ProgressBar *bar = tracker->meters.leader;
-    double totals[] = {
-        counter_total(&tracker->counter, &tracker->epochs),
-        tracker->stated_total,
-        bar && tracker->bar_agrees && bar->rank > RANK_ENDLESS ? meter_total(bar, &tracker->epochs) : NAN,
-        tracker->likely_total,
-    };
+// The loop's own count of its steps is surer than a setting, which the loop may not use.
+static double total_steps(const Tracker *tracker, const ProgressBar *bar) {
+    double by_bar = bar ? bar_total(bar, &tracker->epochs) : NAN;
+    bool is_bar_sure = bar && bar->rank >= RANK_WITH_LOSS && isnan(tracker->epochs.last) && !bar->rounds;
+    double totals[] = {counter_total(&tracker->counter, &tracker->epochs), is_bar_sure ? by_bar : NAN,
+                       tracker->stated_total, by_bar, tracker->likely_total};
     for (int i = 0; i < COUNT_OF(totals); i++)
         if (totals[i] > 0 && !(tracker->step > totals[i]))
             return totals[i];
     return NAN;
 }
 
-void tracker_progress(const Tracker *tracker, LogSpan span, LogProgress *progress) {
-    Median median = timing_median(&tracker->timing, span);
-    LogRate *rates[WORK_COUNT] = {&progress->tokens, &progress->examples, &progress->tflops};
+static bool is_known_bar(const ProgressBar *bar) {
+    bool may_evaluate = bar->has_means && isnan(bar->epoch);
+    return bar->rank >= RANK_LABELLED && !may_evaluate;
+}
+
+static void tell_steps(const Tracker *tracker, LogSpan span, LogProgress *progress) {
+    bool has_bar = tracker->bar_agrees && tracker->bars.leader && tracker->bars.leader->rank > RANK_ENDLESS;
+    const ProgressBar *bar = has_bar ? tracker->bars.leader : NULL;
+    Median median = timing_median(&tracker->timing, span, &progress->overruled);
     progress->step = tracker->step;
-    progress->total_steps = total_steps(tracker);
+    progress->total_steps = total_steps(tracker, bar);
     progress->step_s = median.value;
     progress->timings = median.count;
     progress->wall_step_s = pace_step_s(&tracker->pace, span);
+    progress->format = tracker->step_format;
+    progress->from_one = bar || tracker->counter.first == 1;
+    if (tracker->counter.begun || !bar)
+        return;
+    progress->format = is_known_bar(bar) ? bar->format : NULL;
+    // A bar with no label that ended long ago, with no loss beside it, could have counted anything.
+    bool is_in_doubt = bar->rank == RANK_UNLABELLED && !bar->proven && !tracker->is_live && bar->count == bar->total;
+    if (is_in_doubt || tracker->overrun) {
+        progress->step = progress->total_steps = tracker->final_step;
+        progress->step_s = progress->wall_step_s = NAN;
+        progress->timings = 0;
+    }
+}
+
+void tracker_progress(const Tracker *tracker, LogSpan span, LogProgress *progress) {
+    LogRate *rates[WORK_RATE_COUNT] = {&progress->tokens, &progress->examples, &progress->tflops};
+    tell_steps(tracker, span, progress);
+    progress->guessed = (!isnan(progress->step) && !progress->format) || (tracker->has_loss && !tracker->loss_format);
+    if (!tracker->counter.begun && tracker->loss_format)
+        progress->format = tracker->loss_format;
     progress->has_loss = tracker->has_loss;
     progress->loss = tracker->loss;
-    for (int work = 0; work < WORK_COUNT; work++) {
-        double per_s = series_settled(&tracker->rates[work], span).value;
-        *rates[work] = (LogRate){per_s, isnan(per_s) ? COVERS_UNKNOWN : tracker->covers[work]};
+    progress->eval_loss = tracker->eval_loss;
+    progress->reward = tracker->reward;
+    for (int work = 0; work < WORK_RATE_COUNT; work++) {
+        // A job works its rates out from its step time, so they are as wrong as that is.
+        double per_s = progress->overruled ? NAN : series_settled(&tracker->rates[work], span).value;
+        *rates[work] = (LogRate){.per_s = per_s, .covers = isnan(per_s) ? COVERS_UNKNOWN : tracker->covers[work]};
     }
 }

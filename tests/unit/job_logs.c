@@ -148,6 +148,7 @@ const JobLogCase JOB_LOGS[] = {
      "step_i: 100 loss 4.5 time 0:01:00.5\nstep_i: 200 loss 3.5 time 0:01:30.9\nstep_i: 300 loss 2.5 time 0:02:01.3\n",
      300, NAN, 0.304, 2.5},
     {"a time that is a date",
+     "step: 4  |  time: 2026-08-20 14:01:13.800000  |  loss: 6.5\n"
      "step: 9  |  time: 2026-08-20 14:01:15.300000  |  loss: 6.4\nstep: 19  |  time: 2026-08-20 14:01:18.300000  |  loss: 6.3\n",
      19, NAN, 0.3, 6.3},
     {"nanoGPT",
@@ -155,50 +156,68 @@ const JobLogCase JOB_LOGS[] = {
      "iter 10: loss 3.1, time 120.00ms, mfu 3.10%\niter 20: loss 2.7, time 120.00ms, mfu 3.10%\n",
      20, NAN, 0.12, 2.7},
     {"steps within epochs",
+     "Epoch [1/5], Step [500/600], Loss: 0.5\n"
      "Epoch [1/5], Step [600/600], Loss: 0.4\nEpoch [2/5], Step [100/600], Loss: 0.3\nTest set: Average loss: 0.9\n",
      700, 3000, NAN, 0.3},
     {"steps across epochs",
+     "Epoch 1/4 step 200/1000 loss tensor(0.5, device='xla:0')\n"
      "Epoch 1/4 step 250/1000 loss tensor(0.4, device='xla:0')\nEpoch 2/4 step 300/1000 loss tensor(0.3, device='xla:0')\n",
      300, 1000, NAN, 0.3},
-    {"a count of examples", "Train Epoch: 1 [512/60416 (1%)]\tLoss: 2.3\tSamples/sec: 149.7\n", NAN, NAN, NAN, 2.3},
-    {"several losses, none of them the whole", "step 5/9 d_loss: 0.7 g_loss: 2.1\n", 5, 9, NAN, NAN},
+    {"a count of examples",
+     "Train Epoch: 1 [0/60416 (0%)]\tLoss: 2.4\tSamples/sec: 149.7\n"
+     "Train Epoch: 1 [256/60416 (0%)]\tLoss: 2.4\tSamples/sec: 149.7\n"
+     "Train Epoch: 1 [512/60416 (1%)]\tLoss: 2.3\tSamples/sec: 149.7\n", NAN, NAN, NAN, 2.3},
+    {"several losses, none of them the whole",
+     "step 3/9 d_loss: 0.7 g_loss: 2.1\n"
+     "step 4/9 d_loss: 0.7 g_loss: 2.1\n"
+     "step 5/9 d_loss: 0.7 g_loss: 2.1\n", 5, 9, NAN, NAN},
     {"Trax",
      "Step     10: Ran 10 train steps in 90.00 secs\nStep     20: Ran 10 train steps in 5.00 secs\n"
      "Step     20: train CrossEntropyLoss |  1.5\nStep     20: eval  CrossEntropyLoss |  1.9\n",
      20, NAN, 0.5, 1.5},
     {"a second run in the same file",
-     "step 0 loss 9.0 dt 9s\nstep 10 loss 8.0 dt 2s\nstep 20 loss 7.0 dt 2s\nstep 30 loss 6.0 dt 2s\nstep 40 loss 5.0 dt 2s\n"
-     "step 0 loss 9.5 dt 9s\nstep 10 loss 8.5 dt 1s\n",
+     "step 0 loss 9.0 step_time 9s\nstep 10 loss 8.0 step_time 2s\nstep 20 loss 7.0 step_time 2s\n"
+     "step 30 loss 6.0 step_time 2s\nstep 40 loss 5.0 step_time 2s\n"
+     "step 0 loss 9.5 step_time 9s\nstep 10 loss 8.5 step_time 1s\n",
      10, NAN, 1, 8.5},
     {"settings and prose",
      "warmup_steps: 100\nloss_scale: 128.0\nloss = 0.0\nSaving checkpoint at step 90\nbest loss: 0.2\nStep 1/5 : FROM debian\n",
      NAN, NAN, NAN, NAN},
     {"Docker",
+     "{\"log\":\"step 0 loss 2.6\\n\",\"stream\":\"stdout\",\"time\":\"2026-01-02T03:04:01.000000000Z\"}\n"
      "{\"log\":\"step 10 loss 2.5\\n\",\"stream\":\"stdout\",\"time\":\"2026-01-02T03:04:05.000000000Z\"}\n"
      "{\"log\":\"\\u001b[32mstep 20\\u001b[0m loss 2.4\\n\",\"stream\":\"stdout\",\"time\":\"2026-01-02T03:04:09.000000000Z\"}\n",
      20, NAN, 0.4, 2.4},
     {"containerd",
+     "2026-01-02T03:04:01.000000000Z stdout F step 0 loss 2.6\n"
      "2026-01-02T03:04:05.000000000Z stdout F step 10 loss 2.5\n2026-01-02T03:04:09.000000000Z stdout F step 20 loss 2.4\n",
      20, NAN, 0.4, 2.4},
     {"Ray", "\033[36m(Worker pid=77, ip=10.0.0.2)\033[0m  40%|## | 40/100 [00:20<00:30,  2.00it/s]\n", 40, 100, 0.5, NAN},
     {"a notebook's source", "      \"Epoch 1/2\\n\",\n      \"\\r30/30 [====] - 3s 100ms/step - loss: 0.25\\n\"\n", 30, 60, 0.1, 0.25},
     {"a loss before the word train",
      "Epoch 1 | iter 4 step 1 | loss train: 3.4, val: n/a | iter time: 45.00 ms\n"
-     "Epoch 1 | iter 5 step 1 | loss train: 3.5, val: n/a | iter time: 45.00 ms\n"
-     "Epoch 1 | iter 6 step 1 | loss train: 3.6, val: n/a | iter time: 45.00 ms\n"
-     "Epoch 1 | iter 7 step 1 | loss train: 3.7, val: n/a | iter time: 45.00 ms\n",
-     7, NAN, 0.045, 3.7},
+     "Epoch 1 | iter 8 step 2 | loss train: 3.5, val: n/a | iter time: 45.00 ms\n"
+     "Epoch 1 | iter 12 step 3 | loss train: 3.6, val: n/a | iter time: 45.00 ms\n"
+     "Epoch 1 | iter 16 step 4 | loss train: 3.7, val: n/a | iter time: 45.00 ms\n",
+     4, NAN, NAN, 3.7},
     {"a loss after its step",
+     "Training loss (for one batch) at step 0: 2.6\n"
+     "Training loss (for one batch) at step 100: 2.6\n"
      "Training loss (for one batch) at step 200: 2.5\n"
      "Validation loss at step 200: 9.5\n",
      200, NAN, NAN, 2.5},
     {"NumPy's scalars",
+     "{'step': np.int64(10), 'loss': np.float64(2.6)}\n"
+     "{'step': np.int64(11), 'loss': np.float64(2.6)}\n"
      "{'step': np.int64(12), 'loss': np.float64(2.5)}\n",
      12, NAN, NAN, 2.5},
     {"counts with underscores",
+     "Step 10_000/100_000 - Loss: 2.6\n"
+     "Step 11_000/100_000 - Loss: 2.6\n"
      "Step 12_000/100_000 - Loss: 2.5\n",
      12000, 100000, NAN, 2.5},
     {"counts in thousands",
+     "step:600 loss:2.7\n"
      "step:800 loss:2.6\n"
      "step:1K/100K loss:2.5\n",
      1000, 100000, NAN, 2.5},
@@ -213,10 +232,12 @@ const JobLogCase JOB_LOGS[] = {
      "step 3 loss 2.5 step_time[ms]=600.0\n",
      3, NAN, 0.6, 2.5},
     {"seconds for many steps",
+     "step 0 loss 2.7 (9.0 sec/100 steps)\n"
      "step 100 loss 2.6 (70.0 sec/100 steps)\n"
      "step 200 loss 2.5 (60.0 sec/100 steps)\n",
      200, NAN, 0.6, 2.5},
     {"many steps in the key",
+     "step 0 loss 2.7 time/100it: 9.0s\n"
      "step 100 loss 2.6 time/100it: 70.0s\n"
      "step 200 loss 2.5 time/100it: 60.0s\n",
      200, NAN, 0.6, 2.5},
@@ -230,6 +251,7 @@ const JobLogCase JOB_LOGS[] = {
      "step: 2, loss: 2.5, optimizer step time: 0.05s, step time: 0.5s\n"
      "step: 3, loss: 2.5, optimizer step time: 0.05s, step time: 0.5s\n",
      3, NAN, 0.5, 2.5},
+    {"two lines, which prove nothing yet", "step 10 loss 2.6\nstep 20 loss 2.5\n", NAN, NAN, NAN, NAN},
     {"settings alone",
      "Namespace(steps=1000, z_loss=0.0001, lr=0.1)\n",
      NAN, NAN, NAN, NAN},
@@ -248,10 +270,12 @@ const JobLogCase JOB_LOGS[] = {
      " Accuracy: 45.0%, Avg loss: 2.15\n",
      NAN, NAN, NAN, 0.33},
     {"losses that are all parts",
+     "step 0 d_loss: 0.8 g_loss: 2.0\n"
      "step 10 d_loss: 0.7 g_loss: 1.9\n"
      "step 20 d_loss: 0.6 g_loss: 1.8\n",
      20, NAN, NAN, NAN},
     {"a step within a late epoch",
+     "[Epoch 65, iter: 500] loss: 0.7\n"
      "[Epoch 65, iter: 600] loss: 0.6\n"
      "[Epoch 65, iter: 700] loss: 0.5\n",
      NAN, NAN, NAN, 0.5},
@@ -276,7 +300,10 @@ const JobLogCase JOB_LOGS[] = {
      "404it [00:20, 20.00it/s]| epoch 1 | 400/ 750 batches | loss 2.5\n"
      "504it [00:25, 20.00it/s]| epoch 1 | 500/ 750 batches | loss 2.5\n",
      500, NAN, 0.05, 2.5},
-    {"spaces that do not break", "step\u00a012\u00a0loss\u00a02.5\n", 12, NAN, NAN, 2.5},
+    {"spaces that do not break",
+     "step\u00a010\u00a0loss\u00a02.6\n"
+     "step\u00a011\u00a0loss\u00a02.6\n"
+     "step\u00a012\u00a0loss\u00a02.5\n", 12, NAN, NAN, 2.5},
     {"vLLM",
      "100%|####| 8/8 [00:40<00:00,  5.00s/it]\n"
      "(APIServer pid=9) INFO 05-16 17:59:42 [loggers.py:271] Engine 000: Avg prompt throughput: 500.0 tokens/s, Avg generation "

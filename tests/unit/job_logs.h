@@ -3,6 +3,9 @@
 
 #include "joblog/joblog.h"
 
+// With these before it, a hand-written line is believed.
+#define TWO_STEPS "step 1 loss 3.0\nstep 2 loss 3.0\n"
+
 typedef struct {
     const char *name, *text;
     double step, total_steps, step_s, loss;

@@ -51,7 +51,7 @@ static void assert_rate(LogRate rate, double per_s, Coverage covers) {
 static void a_rate_says_what_it_covers_only_where_that_is_known(void **state) {
     (void)state;
     LogProgress maxtext = progress_of(job_log_named("MaxText"), LOG_WHOLE);
-    assert_string_equal(maxtext.producer, "MaxText");
+    assert_string_equal(maxtext.format, "MaxText");
     assert_int_equal(maxtext.kind, LOG_TRAINING);
     assert_int_equal(maxtext.devices, 8);
     assert_rate(maxtext.tokens, 2000, COVERS_DEVICE);
@@ -63,12 +63,13 @@ static void a_rate_says_what_it_covers_only_where_that_is_known(void **state) {
     assert_rate(progress_of(job_log_named("Transformers"), LOG_WHOLE).examples, 63.8, COVERS_JOB);
     assert_rate(progress_of(job_log_named("PyTorch/XLA, with a slow worker and midnight"), LOG_WHOLE).examples, 640,
                 COVERS_DEVICE);
-    assert_rate(progress_of("step 10 loss 2.0 tok/sec: 5\nstep 20 loss 1.0 tok/sec: 1,651,836\n", LOG_WHOLE).tokens,
-                1651836, COVERS_UNKNOWN);
+    assert_rate(
+        progress_of(TWO_STEPS "step 10 loss 2.0 tok/sec: 5\nstep 20 loss 1.0 tok/sec: 1,651,836\n", LOG_WHOLE).tokens,
+        1651836, COVERS_UNKNOWN);
     static const char *const SPELLINGS[] = {"tok/s 1.2M", "1.2 M tokens/s", "tok/s: 1200 k", "tok_s:1_200_000"};
     for (int i = 0; i < COUNT_OF(SPELLINGS); i++) {
         char text[128];
-        snprintf(text, sizeof text, "step 10 loss 2.0\nstep 20 loss 1.0 %s\n", SPELLINGS[i]);
+        snprintf(text, sizeof text, TWO_STEPS "step 20 loss 1.0 %s\n", SPELLINGS[i]);
         assert_rate(progress_of(text, LOG_WHOLE).tokens, 1.2e6, COVERS_UNKNOWN);
     }
     assert_string_equal(progress_of("device_kind: TPU v6 lite\n", LOG_WHOLE).generation->name, "v6e");
@@ -78,7 +79,7 @@ static void a_loss_that_is_said_to_be_nan_is_no_longer_the_last_number(void **st
     (void)state;
     LogProgress progress = progress_of("loss = 1.5, step = 100\nERROR: Model diverged with loss = NaN.\n", LOG_WHOLE);
     assert_true(progress.has_loss && isnan(progress.loss));
-    assert_true(isinf(progress_of("step 1 loss 2.0\nAborting training due to Inf loss.\n", LOG_WHOLE).loss));
+    assert_true(isinf(progress_of(TWO_STEPS "step 3 loss 2.0\nAborting training due to Inf loss.\n", LOG_WHOLE).loss));
 }
 
 static void wall_time_has_the_stops_and_the_median_has_not(void **state) {
@@ -123,6 +124,7 @@ static void buffered_output_is_timed_from_burst_to_burst(void **state) {
 static int64_t wall_ms_of(const char *line, int64_t changed_ms, int64_t arrival_ms) {
     JobLog *log = joblog_new(NULL);
     joblog_hint_time(log, changed_ms);
+    feed(log, TWO_STEPS);
     joblog_feed(log, 0, line, strlen(line), arrival_ms);
     int64_t wall_ms = joblog_progress(log, LOG_RECENT).last_wall_ms;
     joblog_free(log);
@@ -131,14 +133,14 @@ static int64_t wall_ms_of(const char *line, int64_t changed_ms, int64_t arrival_
 
 static void stamps_are_local_and_take_their_year_from_the_file(void **state) {
     (void)state;
-    const char *absl = "I0302 02:00:00.500000 1 t.py:1] step 1 loss 2.0\n";
+    const char *absl = "I0302 02:00:00.500000 1 t.py:1] step 3 loss 2.0\n";
     assert_int_equal(wall_ms_of(absl, MARCH_2_2026_MS + HOUR_MS, 0), MARCH_2_2026_MS + 500);
     assert_int_equal(wall_ms_of(absl, MARCH_2_2026_MS + 330 * 24 * HOUR_MS, 0), MARCH_2_2026_MS + 500);
     assert_int_equal(wall_ms_of(absl, 0, 0), 0);
-    assert_int_equal(wall_ms_of("[2026-03-02 05:30:00 +0530] step 1 loss 2.0\n", 0, 0), MARCH_2_2026_MS);
-    assert_int_equal(wall_ms_of("2026-03-02T00:00:00 -1000.5 step 1 loss 2.0\n", 0, 0),
-                     wall_ms_of("2026-03-02T00:00:00 step 1 loss 2.0\n", 0, 0));
-    assert_int_equal(wall_ms_of("2026-03-02T01:00:00+01:00 step 1 loss 2.0\n", 0, 0), MARCH_2_2026_MS);
+    assert_int_equal(wall_ms_of("[2026-03-02 05:30:00 +0530] step 3 loss 2.0\n", 0, 0), MARCH_2_2026_MS);
+    assert_int_equal(wall_ms_of("2026-03-02T00:00:00 -1000.5 step 3 loss 2.0\n", 0, 0),
+                     wall_ms_of("2026-03-02T00:00:00 step 3 loss 2.0\n", 0, 0));
+    assert_int_equal(wall_ms_of("2026-03-02T01:00:00+01:00 step 3 loss 2.0\n", 0, 0), MARCH_2_2026_MS);
     // A container that stamps in UTC.
     assert_int_equal(wall_ms_of(absl, 0, MARCH_2_2026_MS + 2 * HOUR_MS), MARCH_2_2026_MS + 2 * HOUR_MS);
 }
@@ -178,7 +180,8 @@ static LogProgress after_a_skip(const char *head, const char *tail) {
 
 static void a_skip_is_no_gap_and_loses_no_epoch_unnoticed(void **state) {
     (void)state;
-    LogProgress progress = after_a_skip("2026-03-02 10:00:00 step 10 loss 3.0\n2026-03-02 10:00:20 step 20 loss 2.0\n",
+    LogProgress progress = after_a_skip("2026-03-02 09:59:40 step 0 loss 4.0\n"
+                                        "2026-03-02 10:00:00 step 10 loss 3.0\n2026-03-02 10:00:20 step 20 loss 2.0\n",
                                         "2026-03-02 12:00:00 step 3600 loss 1.0\n");
     assert_near(progress.step, 3600, 0);
     assert_near(progress.total_steps, 9000, 0);
@@ -220,7 +223,7 @@ static void a_value_cut_at_the_limit_is_not_read(void **state) {
     (void)state;
     char line[JOBLOG_LINE_LIMIT + 8];
     memset(line, ' ', sizeof line);
-    memcpy(line + JOBLOG_LINE_LIMIT - 14, "step 5 loss 1234.5\n", 20);
+    memcpy(line + JOBLOG_LINE_LIMIT - 41, "completed step: 5, seconds: 1.0, loss: 1234.5\n", 47);
     assert_false(progress_of(line, LOG_WHOLE).has_loss);
     assert_near(progress_of(line + 8, LOG_WHOLE).loss, 1234.5, 0);
 }

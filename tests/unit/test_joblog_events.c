@@ -84,7 +84,7 @@ static void out_of_memory_gives_what_was_asked_and_what_there_was(void **state) 
 static void a_failure_that_the_job_survives_is_not_its_ending(void **state) {
     (void)state;
     assert_int_equal(ending_of("step 1 loss 2.0\n" TRACEBACK), EVENT_ERROR);
-    assert_int_equal(ending_of(TRACEBACK VMEM_ERROR "step 1 loss 2.0\n"), EVENT_UNKNOWN);
+    assert_int_equal(ending_of(TRACEBACK VMEM_ERROR TWO_STEPS "step 3 loss 2.0\n"), EVENT_UNKNOWN);
     assert_int_equal(ending_of("Exception ignored in: <function f>\n" TRACEBACK), EVENT_UNKNOWN);
     // tqdm draws its bar once more as the job dies.
     assert_int_equal(ending_of("9%| | 9/99 [00:09<01:30, 1.00it/s]\n" TRACEBACK "9%| | 9/99 [00:12<02:00, 1.33s/it]\n"),
@@ -119,8 +119,8 @@ static void why_it_did_not_start_or_was_stopped(void **state) {
 static void only_the_training_loss_can_be_nan(void **state) {
     (void)state;
     assert_int_equal(facts_of(job_log_named("MaxText"))->counts[EVENT_NAN_LOSS], 0);
-    assert_int_equal(facts_of("step 1 loss 2.0 val_loss nan\nstep 2 loss info\n")->counts[EVENT_NAN_LOSS], 0);
-    const LogFacts *facts = facts_of("step 1 loss 2.0\nstep 2 loss: nanI0000 00:00:17.7 x\nstep 3 loss -inf\n");
+    assert_int_equal(facts_of(TWO_STEPS "step 3 loss 2.0 val_loss nan\nstep 4 loss info\n")->counts[EVENT_NAN_LOSS], 0);
+    const LogFacts *facts = facts_of(TWO_STEPS "step 3 loss: nanI0000 00:00:17.7 x\nstep 4 loss -inf\n");
     assert_int_equal(facts->counts[EVENT_NAN_LOSS], 1);
     assert_null(facts->ending);
     assert_true(joblog_progress(log_read, LOG_RECENT).has_loss);
@@ -129,7 +129,7 @@ static void only_the_training_loss_can_be_nan(void **state) {
 
 static void a_compilation_counts_once_and_is_late_by_its_stamp(void **state) {
     (void)state;
-    const LogFacts *facts = facts_of("2026-03-02 10:05:00 step 1 loss 2.0\n");
+    const LogFacts *facts = facts_of("2026-03-02 10:05:00 completed step: 1, seconds: 1.0, loss: 2.0\n");
     feed(1, "I0302 10:04:00.000000 7 base.cc:1] END_TO_END stage duration: 1m28.5s\n");
     assert_near(facts->last[EVENT_COMPILE].seconds, 88.5, 1e-9);
     feed(1, "I0302 10:06:00.000000 7 base.cc:1] END_TO_END stage duration: 250ms\n");
@@ -146,9 +146,9 @@ static void a_save_or_an_evaluation_counts_once_between_steps(void **state) {
     (void)state;
     const LogFacts *facts = facts_of(job_log_named("MaxText"));
     assert_int_equal(facts->counts[EVENT_EVAL], 1);
-    assert_near(facts->last[EVENT_EVAL].elapsed_s, 7, 1e-6);
-    facts =
-        facts_of("Saving checkpoint at step 1\nSaved checkpoint at /x\nstep 2 loss 1.0\nSaving checkpoint at step 2\n");
+    assert_near(facts->last[EVENT_EVAL].elapsed_s, 8, 1e-6);
+    facts = facts_of(TWO_STEPS "step 3 loss 2.0\nSaving checkpoint at step 3\nSaved checkpoint at /x\n"
+                               "step 4 loss 1.0\nSaving checkpoint at step 4\n");
     assert_int_equal(facts->counts[EVENT_SAVE], 2);
 }
 

@@ -1,0 +1,125 @@
+#include "guess.h"
+
+#include "base/mem.h"
+
+#include <string.h>
+
+// Three lines, of which the second and the third are each further on.
+#define RISES_TO_BELIEVE 2
+
+static bool has_speed(const LineEvent *event) {
+    for (Said said = SAID_TOKENS_PER_S; said <= SAID_TFLOPS; said++)
+        if (line_event_has(event, said))
+            return true;
+    return line_event_has(event, SAID_STEP_S) || line_event_has(event, SAID_STEPS_PER_S);
+}
+
+static bool has_count(const LineEvent *event) {
+    return line_event_has(event, SAID_STEP) || line_event_has(event, SAID_EPOCH) || event->flags & LINE_WHOLE_RUN;
+}
+
+bool guess_is_worthwhile(const LineEvent *event) {
+    // A lone loss under another name, or of 0, is more often a setting than a result.
+    bool is_doubtful_loss = !has_count(event) && (event->flags & LINE_PART_OF_LOSS || event->values[SAID_LOSS] == 0);
+    if (line_event_has(event, SAID_LOSS))
+        return !is_doubtful_loss;
+    if (has_speed(event))
+        return true;
+    bool has_time = line_event_has(event, SAID_TIME_S) || line_event_has(event, SAID_ELAPSED_S);
+    bool has_result = event->flags & LINE_PART_OF_LOSS || line_event_has(event, SAID_REWARD);
+    bool has_course = line_event_has(event, SAID_TOTAL_STEPS) && (has_time || line_event_has(event, SAID_EPOCH));
+    return line_event_has(event, SAID_STEP) && (has_result || has_course);
+}
+
+static Strength strength_of(const LineEvent *event) {
+    bool has_loss = line_event_has(event, SAID_LOSS);
+    if (line_event_has(event, SAID_STEP))
+        return has_loss ? STRENGTH_WHOLE : STRENGTH_PARTIAL;
+    if (!has_loss)
+        return STRENGTH_RATES;
+    return has_count(event) ? STRENGTH_PARTIAL : STRENGTH_LOOSE_LOSS;
+}
+
+// A new candidate takes the place of the one that has been silent longest, unless that owns a figure.
+static LoopCandidate *candidate_for(Guesser *guesser, uint64_t key) {
+    LoopCandidate *oldest = NULL;
+    for (int i = 0; i < CANDIDATE_LIMIT; i++) {
+        LoopCandidate *candidate = &guesser->candidates[i];
+        if (candidate->key == key)
+            return candidate;
+        bool is_owner =
+            candidate->key && (candidate->key == guesser->step_owner.key || candidate->key == guesser->loss_owner.key);
+        if (!is_owner && (!oldest || candidate->seen < oldest->seen))
+            oldest = candidate;
+    }
+    oldest->key = key;
+    oldest->rises = -1;
+    oldest->held_count = 0;
+    return oldest;
+}
+
+// A line with no step has nothing that must rise, so it is enough that it comes again.
+static void count_rise(LoopCandidate *candidate, const LineEvent *event) {
+    double step = event->values[SAID_STEP], epoch = event->values[SAID_EPOCH];
+    if (candidate->rises < 0 || isnan(step) || step > candidate->step || epoch > candidate->epoch)
+        candidate->rises++;
+    candidate->step = step;
+    candidate->epoch = epoch;
+}
+
+static bool owns(FigureOwner *owner, uint64_t key, Strength strength) {
+    if (strength > owner->strength)
+        *owner = (FigureOwner){.key = key, .strength = strength};
+    return owner->key == key;
+}
+
+// Another loop's line can still give the time or the rate of the training's present step.
+static void pass_on(Guesser *guesser, uint64_t key, TimedLine *line, TimedLineTaker *take, void *context) {
+    LineEvent *event = &line->event;
+    Strength strength = strength_of(event);
+    bool owns_step = line_event_has(event, SAID_STEP) && owns(&guesser->step_owner, key, strength);
+    bool owns_loss = line_event_has(event, SAID_LOSS) && owns(&guesser->loss_owner, key, strength);
+    bool is_of_another_step = line_event_has(event, SAID_STEP) && event->values[SAID_STEP] != guesser->step;
+    if (owns_step)
+        guesser->step = event->values[SAID_STEP];
+    else if (is_of_another_step || (line_event_has(event, SAID_LOSS) && !owns_loss))
+        return;
+    else
+        line_event_drop(event, SAID_STEP);
+    if (!owns_loss)
+        line_event_drop(event, SAID_LOSS);
+    take(context, event, &line->time);
+}
+
+void guess_line(Guesser *guesser, const LineShape *shape, TimedLine line, TimedLineTaker *take, void *context) {
+    uint64_t kind = 1 + 2 * strength_of(&line.event) + line_event_has(&line.event, SAID_EPOCH);
+    LoopCandidate *candidate = candidate_for(guesser, kind << 32 | shape->wording);
+    candidate->seen = ++guesser->lines;
+    if (candidate->rises < RISES_TO_BELIEVE)
+        count_rise(candidate, &line.event);
+    if (candidate->rises < RISES_TO_BELIEVE) {
+        if (candidate->held_count == HELD_LINE_LIMIT)
+            memmove(candidate->held, candidate->held + 1, (size_t)--candidate->held_count * sizeof line);
+        candidate->held[candidate->held_count++] = line;
+        return;
+    }
+    for (int i = 0; i < candidate->held_count; i++)
+        pass_on(guesser, candidate->key, &candidate->held[i], take, context);
+    candidate->held_count = 0;
+    pass_on(guesser, candidate->key, &line, take, context);
+}
+
+void guess_yield_to(Guesser *guesser, const LineEvent *event) {
+    if (line_event_has(event, SAID_STEP)) {
+        guesser->step_owner = (FigureOwner){.strength = STRENGTH_KNOWN};
+        guesser->step = event->values[SAID_STEP];
+    }
+    if (line_event_has(event, SAID_LOSS))
+        guesser->loss_owner = (FigureOwner){.strength = STRENGTH_KNOWN};
+}
+
+void guess_release(Guesser *guesser) {
+    guesser->step_owner = guesser->loss_owner = (FigureOwner){0};
+    for (int i = 0; i < CANDIDATE_LIMIT; i++)
+        guesser->candidates[i].key = 0;
+}
