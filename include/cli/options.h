@@ -18,6 +18,7 @@ typedef enum {
     COMMAND_HISTORY,
     COMMAND_PROFILE,
     COMMAND_STACKS,
+    COMMAND_FORMATS,
     COMMAND_COUNT
 } CommandId;
 
@@ -55,6 +56,8 @@ typedef struct {
     SourceOptions sources;
     HookChoice *hooks;
     int hook_count;
+    const char **log_formats; // the files of --log-format
+    int log_format_count;
 
     // The rest is the parser's own.
     char **owned_values; // the copies that hooks and some addresses point to

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "joblog/line_event.h"
 #include "model/generation.h"
 #include "model/job.h"
 
@@ -11,6 +12,9 @@ typedef struct {
     DateOrder date_order;
     void (*progress)(double share); // called now and then during long work, or NULL
     const Generation *accelerator;  // for a log that names none, or NULL
+    // Hears what was taken from each line of a job's output. It may be NULL.
+    void (*take_line)(void *context, const LineEvent *event);
+    void *context;
 } InputOptions;
 
 typedef struct JobOutput JobOutput;

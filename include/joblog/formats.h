@@ -9,7 +9,8 @@ typedef struct {
     const char *path; // NULL for one that is built in
 } LogFormat;
 
-// Loads a user's format, and checks it against its samples. Call it before any log is read.
+// Loads a user's format, and checks it against its samples. Call it before any log is read. Of two with one
+// name, only the first is loaded.
 bool formats_add_file(const char *path, Error *error);
 // Does the same for each .json file in the folder `formats` of the user's config, if there is one.
 bool formats_add_users(Error *error);

@@ -67,4 +67,9 @@ const CommandInfo COMMANDS[COMMAND_COUNT] = {
                         .arguments = "",
                         .help = "Say where the job's Python spends its time. It needs py-spy",
                         .formats = TEXT_OR_JSON},
+    [COMMAND_FORMATS] = {.name = "formats",
+                         .arguments = "[LOG]",
+                         .help = "List the formats of a job's output, or show what they read in a log",
+                         .most_arguments = 1,
+                         .formats = PRINTS(TEXT)},
 };

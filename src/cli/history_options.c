@@ -125,6 +125,15 @@ static uint32_t checksum_commands(const Options *options, const char *folder) {
     return sum;
 }
 
+static uint32_t checksum_log_formats(const Options *options, const char *folder) {
+    uint32_t sum = 0;
+    for (int i = 0; i < options->log_format_count; i++) {
+        const char *path = options->log_formats[i];
+        sum += checksum("%s\n%s", path, *path == '/' ? "" : folder);
+    }
+    return sum;
+}
+
 static uint32_t checksum_webhooks(const Options *options) {
     uint32_t sum = 0;
     for (int i = 0; i < options->hook_count; i++)
@@ -156,6 +165,7 @@ void history_options_digest(const Options *absolute, char *out, size_t size) {
         {"demo", checksum_text(sources->demo)},
         {"source", checksum_sources(sources, folder)},
         {"log", checksum_text(sources->log_off ? "off" : sources->log)},
+        {"log-format", checksum_log_formats(absolute, folder)},
         {"selector", checksum_text(sources->selector)},
         {"mxu-interval", checksum_count(sources->mxu_interval_ms)},
         {"sysroot", checksum_text(sources->sysroot)},

@@ -1,6 +1,7 @@
 // Parses the options, and runs the command that they name.
 #include "commands.h"
 
+#include "joblog/formats.h"
 #include "live/signals.h"
 #include "stored_run.h"
 
@@ -41,6 +42,20 @@ static bool needs_history(const Options *options) {
     return reads_stored_run && options->argument_count == 0;
 }
 
+static bool may_read_job_output(CommandId command) {
+    for (int i = 0; i < OPTION_COUNT; i++)
+        if (text_equal(OPTIONS[i].name, "log-format"))
+            return OPTIONS[i].commands & 1U << command;
+    return false;
+}
+
+static bool load_log_formats(const Options *options, Error *error) {
+    for (int i = 0; i < options->log_format_count; i++)
+        if (!formats_add_file(options->log_formats[i], error))
+            return false;
+    return formats_add_users(error);
+}
+
 static int run(const Options *options, char **argv) {
     // A wrapped command must inherit the signals as they are.
     if (!options->wrapped)
@@ -52,6 +67,8 @@ static int run(const Options *options, char **argv) {
     Theme theme;
     Error error;
     if (may_draw_screen(options->command) && !theme_load(&theme, options->theme, &error))
+        return command_refuse(&error);
+    if (may_read_job_output(options->command) && !load_log_formats(options, &error))
         return command_refuse(&error);
     if (needs_history(options) && !stored_run_has_history(&error))
         return command_refuse(&error);
@@ -67,6 +84,7 @@ static int run(const Options *options, char **argv) {
     case COMMAND_HISTORY: return command_history(options);
     case COMMAND_PROFILE: return command_profile(options, &theme);
     case COMMAND_STACKS: return command_stacks(options);
+    case COMMAND_FORMATS: return command_formats(options);
     default: return command_watch(options, &theme);
     }
 }

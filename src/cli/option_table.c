@@ -122,6 +122,10 @@ static bool set_log(Options *options, const char *value, Error *error) {
     return sources->log_off || sampler_check_log(value, error);
 }
 
+static bool set_log_format(Options *options, const char *value, Error *error) {
+    return read_text(value, APPEND(options->log_formats, options->log_format_count), error);
+}
+
 static bool set_selector(Options *options, const char *value, Error *error) {
     options->sources.selector = value;
     return sampler_check_selector(value, error);
@@ -258,6 +262,13 @@ const OptionInfo OPTIONS[] = {
      .in_config = true,
      .commands = FOR_LIVE_RUNS | FOR(DOCTOR),
      .apply = set_log},
+    {.name = "log-format",
+     .value = "FILE",
+     .help = "Your own format for a job's output, which is tried first; repeatable",
+     .completions = "FILE",
+     .in_config = true,
+     .commands = FOR_LIVE_RUNS | FOR_STORED_RUNS | FOR(DOCTOR) | FOR(FORMATS),
+     .apply = set_log_format},
     {.name = "selector",
      .value = "LABELS",
      .help = "Label matchers for promql and cloud, such as job=\"tpu\"",

@@ -101,6 +101,7 @@ Plan options_plan(const Options *options, Plan needs) {
 void options_free(Options *options) {
     free(options->arguments);
     free(options->hooks);
+    free(options->log_formats);
     for (int i = 0; i < options->owned_count; i++)
         free(options->owned_values[i]);
     free(options->owned_values);

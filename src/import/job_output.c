@@ -17,40 +17,47 @@
 typedef struct {
     JobOutput *output;
     JobLog *parser;
-    LogProgress none; // as before the first line
-    int64_t records, offered;
+    const InputOptions *options; // NULL when the file's start is read a second time
+    LogProgress no_progress;     // as before the first line
+    int64_t records;             // all that the log has had
+    int64_t records_offered;     // those since a server's start-up
     double step;
-    bool news;                            // in this piece
-    int64_t offset;                       // of what has been fed
-    int64_t first_stamp_ms, first_offset; // and the end of the piece that had it
-} Reading;
+    bool piece_has_news;
+    int64_t offset;          // of what has been fed
+    int64_t first_stamp_ms;  // or 0
+    int64_t first_stamp_end; // where the piece that had it ends
+} OutputReading;
 
-static void take_stamp(Reading *reading, int64_t wall_ms) {
-    reading->news = true;
+static void take_stamp(OutputReading *reading, int64_t wall_ms) {
+    reading->piece_has_news = true;
     if (reading->first_stamp_ms)
         return;
     reading->first_stamp_ms = wall_ms;
-    reading->first_offset = reading->offset;
+    reading->first_stamp_end = reading->offset;
 }
 
 // A server's bars are of its loading, and run on a clock of their own.
-static void forget_start_up(Reading *reading) {
+static void forget_start_up(OutputReading *reading) {
     JobOutput *output = reading->output;
     RESIZE(output->records, output->record_count, 0);
-    reading->offered = output->halvings = 0;
+    reading->records_offered = 0;
+    output->halvings = 0;
     for (int i = 0; i < output->waypoint_count; i++)
-        output->waypoints[i].progress = reading->none;
+        output->waypoints[i].progress = reading->no_progress;
 }
 
 static void take_record(void *context, const LogRecord *record) {
-    Reading *reading = context;
+    OutputReading *reading = context;
     JobOutput *output = reading->output;
     take_stamp(reading, record->wall_ms);
     reading->step = record->step;
     reading->records++;
-    if (record->kind == LOG_SERVING && output->record_count && output->records->logged.kind != LOG_SERVING)
+    bool has_other_records = output->record_count && output->records[0].logged.kind != LOG_SERVING;
+    if (record->kind == LOG_SERVING && has_other_records)
         forget_start_up(reading);
-    if (reading->offered++ % (INT64_C(1) << output->halvings))
+    bool is_kept = reading->records_offered % (INT64_C(1) << output->halvings) == 0;
+    reading->records_offered++;
+    if (!is_kept)
         return;
     if (output->record_count == MOST_RECORDS) {
         for (int from = 0; from < MOST_RECORDS; from += 2)
@@ -58,13 +65,17 @@ static void take_record(void *context, const LogRecord *record) {
         RESIZE(output->records, output->record_count, MOST_RECORDS / 2);
         output->halvings++;
     }
-    *APPEND(output->records, output->record_count) = (KeptRecord){*record, .waypoint = output->waypoint_count};
+    *APPEND(output->records, output->record_count) =
+        (KeptRecord){.logged = *record, .waypoint = output->waypoint_count};
 }
 
 static void take_event(void *context, const LogEvent *event) {
-    Reading *reading = context;
+    OutputReading *reading = context;
     JobOutput *output = reading->output;
-    Occurrence taken = {*event, reading->step, reading->records, .waypoint = output->waypoint_count};
+    KeptEvent taken = {.logged = *event,
+                       .step = reading->step,
+                       .records_before = reading->records,
+                       .waypoint = output->waypoint_count};
     take_stamp(reading, event->wall_ms);
     // Once there are more than a report lists, those of one kind in one piece become one.
     for (int i = output->event_count - 1; i > PAST_EVENT_LIMIT && output->events[i].waypoint == taken.waypoint; i--)
@@ -76,52 +87,63 @@ static void take_event(void *context, const LogEvent *event) {
     *APPEND(output->events, output->event_count) = taken;
 }
 
-static void end_piece(Reading *reading) {
+static void take_line(void *context, const LineEvent *event) {
+    const InputOptions *options = ((OutputReading *)context)->options;
+    if (options && options->take_line)
+        options->take_line(options->context, event);
+}
+
+static void end_piece(OutputReading *reading) {
     JobOutput *output = reading->output;
-    Waypoint waypoint = {joblog_progress(reading->parser, LOG_RECENT), .event_count = output->event_count};
+    Waypoint waypoint = {.progress = joblog_progress(reading->parser, LOG_RECENT), .event_count = output->event_count};
     Job job = {.log.output = OUTPUT_FILE};
     joblog_tell(&waypoint.progress, joblog_facts(reading->parser), &job);
     waypoint.log = job.log;
     *APPEND(output->waypoints, output->waypoint_count) = waypoint;
-    reading->news = false;
+    reading->piece_has_news = false;
 }
 
 // A piece ends with the first line that takes it past its share of the file.
-static void feed(Reading *reading, const char *bytes, size_t length, int64_t piece_bytes, int64_t *due) {
+static void feed(OutputReading *reading, const char *bytes, size_t length, int64_t piece_bytes, int64_t *piece_end) {
     for (const char *end = bytes + length; bytes < end;) {
-        const char *cut = bytes + CLAMP(*due - reading->offset, 0, end - bytes);
+        const char *cut = bytes + CLAMP(*piece_end - reading->offset, 0, end - bytes);
         while (cut < end && *cut != '\n' && *cut != '\r')
             cut++;
-        bool ends = cut < end;
-        cut += ends;
+        bool ends_piece = cut < end;
+        if (ends_piece)
+            cut++;
         reading->offset += cut - bytes;
         joblog_feed(reading->parser, 0, bytes, (size_t)(cut - bytes), 0);
         bytes = cut;
-        if (ends)
-            *due = reading->offset + piece_bytes;
-        if (ends && reading->news)
+        if (ends_piece)
+            *piece_end = reading->offset + piece_bytes;
+        if (ends_piece && reading->piece_has_news)
             end_piece(reading);
     }
 }
 
-// Leaves `reading->output` to the caller.
-static bool read_until(Reading *reading, const Log *log, int64_t size, int64_t changed_ms) {
-    const TextFile *file = &log->file;
-    *reading = (Reading){mem_alloc(sizeof(JobOutput)), .step = NAN};
-    reading->parser = joblog_new(&(LogListener){.record = take_record, .event = take_event, .context = reading});
+// Reads the file's first `size` bytes. The caller frees `reading->output`.
+static bool read_until(OutputReading *reading, const TextFile *file, int64_t size, int64_t changed_ms) {
+    reading->output = mem_alloc(sizeof *reading->output);
+    reading->step = NAN;
+    reading->parser =
+        joblog_new(&(LogListener){.record = take_record, .event = take_event, .line = take_line, .context = reading});
     joblog_hint_time(reading->parser, changed_ms);
-    reading->none = joblog_progress(reading->parser, LOG_RECENT);
+    reading->no_progress = joblog_progress(reading->parser, LOG_RECENT);
     char chunk[CHUNK_BYTES];
     ssize_t got;
-    int64_t due = 0;
+    int64_t piece_end = 0;
     while ((got = pread(file->fd, chunk, (size_t)MIN(CHUNK_BYTES, size - reading->offset), reading->offset)) > 0) {
-        feed(reading, chunk, (size_t)got, size / MOST_PIECES, &due);
-        if (log->options->progress && size == file->size)
-            log->options->progress((double)reading->offset / (double)size);
+        feed(reading, chunk, (size_t)got, size / MOST_PIECES, &piece_end);
+        if (reading->options && reading->options->progress)
+            reading->options->progress((double)reading->offset / (double)size);
     }
     bool ok = got == 0 || FAIL(file->error, "cannot read %s: %s", file->path, strerror(errno));
     // A cut may have taken digits off the last line.
-    (file->cut ? joblog_pause : joblog_end)(reading->parser, 0);
+    if (file->cut)
+        joblog_pause(reading->parser, 0);
+    else
+        joblog_end(reading->parser, 0);
     end_piece(reading);
     reading->output->whole = joblog_progress(reading->parser, LOG_WHOLE);
     joblog_free(reading->parser);
@@ -129,9 +151,9 @@ static bool read_until(Reading *reading, const Log *log, int64_t size, int64_t c
 }
 
 // A stamp without a year or a day takes them from the file's time, so it moves when that does.
-static bool stamps_have_dates(const Reading *reading, const Log *log) {
-    Reading again;
-    read_until(&again, log, reading->first_offset, log->changed_ms + 4 * YEAR_MS);
+static bool stamps_have_dates(const OutputReading *reading, const Log *log) {
+    OutputReading again = {0};
+    read_until(&again, &log->file, reading->first_stamp_end, log->changed_ms + 4 * YEAR_MS);
     job_output_free(again.output);
     return again.first_stamp_ms == reading->first_stamp_ms;
 }
@@ -159,9 +181,10 @@ static bool read_output(Log *log) {
     bool is_table = looks_like_table(&log->file);
     if (is_table && log->names_tpu_figure)
         return false;
-    Reading reading;
-    bool ok = read_until(&reading, log, log->file.size, log->changed_ms);
-    JobOutput *output = log->output = reading.output;
+    OutputReading reading = {.options = log->options};
+    bool ok = read_until(&reading, &log->file, log->file.size, log->changed_ms);
+    JobOutput *output = reading.output;
+    log->output = output;
     if (!ok || (is_table && !output->record_count))
         return false;
     if (!output->event_count && !output->record_count) {

@@ -9,57 +9,88 @@
 #define JOB_ID 1
 #define LONGEST_LOG_S 1e9
 
-// The first moment that a stamp speaks of. 0 unless the steps have stamps, where there are any.
+// The first moment that a stamp speaks of. It is 0 if the log has steps, and they have no stamps.
 static int64_t first_stamp_ms(const JobOutput *output) {
-    int64_t first_ms = output->record_count ? output->records->logged.wall_ms : NEVER_MS;
+    int64_t first_ms = output->record_count ? output->records[0].logged.wall_ms : NEVER_MS;
     for (int i = 0; first_ms && i < output->event_count; i++) {
         const LogEvent *event = &output->events[i].logged;
+        double took_s = fmin(fmax(event->seconds, 0), LONGEST_LOG_S);
         if (event->wall_ms)
-            first_ms = MIN(first_ms, event->wall_ms - llround(fmin(fmax(event->seconds, 0), LONGEST_LOG_S) * 1000));
+            first_ms = MIN(first_ms, event->wall_ms - llround(took_s * 1000));
     }
     return first_ms == NEVER_MS ? 0 : MAX(first_ms, 0);
 }
 
-// 0 where the log does not say.
+// A line's time on the recording's clock: by its stamp if the log has stamps, and otherwise by the steps' own times.
+// It is 0 where the log does not say.
 static int64_t time_of(int64_t start_wall_ms, int64_t wall_ms, double elapsed_s) {
-    double seconds = !start_wall_ms ? elapsed_s : wall_ms ? (double)(wall_ms - start_wall_ms) / 1000 : NAN;
+    if (start_wall_ms && !wall_ms)
+        return 0;
+    double seconds = start_wall_ms ? (double)(wall_ms - start_wall_ms) / 1000 : elapsed_s;
     return seconds >= 0 && seconds < LONGEST_LOG_S ? CLOCK_ORIGIN_MS + llround(seconds * 1000) : 0;
 }
 
-void job_samples_place(JobOutput *output, bool dated) {
-    int64_t start_wall_ms = first_stamp_ms(output), at_ms = CLOCK_ORIGIN_MS;
-    bool timed = start_wall_ms || output->waypoints[output->waypoint_count - 1].progress.elapsed_s > 0;
-    output->timing = start_wall_ms ? (dated ? TIMING_DATED : TIMING_CLOCKED) : timed ? TIMING_ELAPSED : TIMING_ORDER;
-    output->start_wall_ms = MAX(start_wall_ms, SECOND_MS);
-    for (int m = 0, e = 0, r = 0; m < output->waypoint_count; m++) {
-        Waypoint *waypoint = &output->waypoints[m];
+static Timing timing_of(const JobOutput *output, bool has_stamps, bool dated) {
+    if (has_stamps)
+        return dated ? TIMING_DATED : TIMING_CLOCKED;
+    return output->waypoints[output->waypoint_count - 1].progress.elapsed_s > 0 ? TIMING_ELAPSED : TIMING_ORDER;
+}
+
+// The steps' own clock places only an event that lies between two of them.
+static int64_t time_of_event(const JobOutput *output, const KeptEvent *event, int64_t start_wall_ms) {
+    const LogEvent *logged = &event->logged;
+    bool began_before_steps = !logged->after_steps || logged->seconds > logged->elapsed_s;
+    bool is_between_steps = !began_before_steps && event->records_before < output->whole.records;
+    return time_of(start_wall_ms, logged->wall_ms, is_between_steps ? logged->elapsed_s : NAN);
+}
+
+// A log that tells no time at all gets a millisecond for each waypoint, which keeps their order.
+static void place_in_order(JobOutput *output) {
+    for (int i = 0; i < output->waypoint_count; i++)
+        output->waypoints[i].at_ms = CLOCK_ORIGIN_MS + i;
+    for (int i = 0; i < output->record_count; i++)
+        output->records[i].at_ms = output->waypoints[output->records[i].waypoint].at_ms;
+}
+
+// Time never runs backwards, whatever the stamps say.
+static void place_in_time(JobOutput *output, int64_t start_wall_ms) {
+    int64_t at_ms = CLOCK_ORIGIN_MS;
+    int next_event = 0, next_record = 0;
+    for (int i = 0; i < output->waypoint_count; i++) {
+        Waypoint *waypoint = &output->waypoints[i];
         const LogProgress *progress = &waypoint->progress;
-        int64_t before_ms = at_ms;
-        if (!timed)
-            at_ms += m > 0;
-        else if (progress->records)
+        int64_t earliest_ms = at_ms;
+        if (progress->records)
             at_ms = MAX(at_ms, time_of(start_wall_ms, progress->last_wall_ms, progress->elapsed_s));
-        for (; timed && e < waypoint->event_count; e++) {
-            Occurrence *event = &output->events[e];
-            // The steps' own clock places only what lies between two of them.
-            bool between = event->logged.after_steps && event->records < output->whole.records &&
-                           !(event->logged.seconds > event->logged.elapsed_s);
-            event->at_ms = time_of(start_wall_ms, event->logged.wall_ms, between ? event->logged.elapsed_s : NAN);
+        for (; next_event < waypoint->event_count; next_event++) {
+            KeptEvent *event = &output->events[next_event];
+            event->at_ms = time_of_event(output, event, start_wall_ms);
             at_ms = MAX(at_ms, event->at_ms);
         }
-        for (; r < output->record_count && output->records[r].waypoint == m; r++) {
-            KeptRecord *record = &output->records[r];
-            int64_t own_ms = timed ? time_of(start_wall_ms, record->logged.wall_ms, record->logged.elapsed_s) : at_ms;
-            record->at_ms = before_ms = CLAMP(own_ms, before_ms, at_ms);
+        for (; next_record < output->record_count && output->records[next_record].waypoint == i; next_record++) {
+            KeptRecord *record = &output->records[next_record];
+            int64_t own_ms = time_of(start_wall_ms, record->logged.wall_ms, record->logged.elapsed_s);
+            record->at_ms = CLAMP(own_ms, earliest_ms, at_ms);
+            earliest_ms = record->at_ms;
         }
         waypoint->at_ms = at_ms;
     }
 }
 
-Job job_samples_job(const LogProgress *progress, const OutputFacts *told) {
+void job_samples_place(JobOutput *output, bool dated) {
+    int64_t start_wall_ms = first_stamp_ms(output);
+    output->timing = timing_of(output, start_wall_ms != 0, dated);
+    output->start_wall_ms = MAX(start_wall_ms, SECOND_MS);
+    if (output->timing == TIMING_ORDER)
+        place_in_order(output);
+    else
+        place_in_time(output, start_wall_ms);
+}
+
+Job job_samples_job(const LogProgress *progress, const OutputFacts *facts) {
     Job job = {.id = JOB_ID};
     joblog_tell(progress, &(LogFacts){0}, &job);
-    job.log = *told;
+    job.log = *facts;
     if (!progress->records)
         job.figures[JOB_TOTAL_STEPS] = (Value){0};
     return job;
@@ -70,32 +101,33 @@ typedef struct {
     Sample sample;
     Encoder encoder;
     Buf out;
-    int told_events;
-} Telling;
+    int events_written;
+} SampleWriter;
 
 // The interval is the gap itself: a job that is silent for long leaves no hole.
-static void emit(Telling *telling, int64_t at_ms, int event_count) {
-    Sample *sample = &telling->sample;
+static void write_sample(SampleWriter *writer, int64_t at_ms, int event_count) {
+    Sample *sample = &writer->sample;
     Host *host = sample->hosts;
     sample->interval_ms = (int)CLAMP(sample->at_ms ? at_ms - sample->at_ms : 0, SECOND_MS, CODEC_INTERVAL_LIMIT_MS);
     sample->at_ms = at_ms;
-    sample->wall_ms = telling->output->start_wall_ms + at_ms - CLOCK_ORIGIN_MS;
+    sample->wall_ms = writer->output->start_wall_ms + at_ms - CLOCK_ORIGIN_MS;
     RESIZE(host->events, host->event_count, 0);
-    for (; telling->told_events < event_count; telling->told_events++) {
-        const Occurrence *occurrence = &telling->output->events[telling->told_events];
+    for (; writer->events_written < event_count; writer->events_written++) {
+        const KeptEvent *kept = &writer->output->events[writer->events_written];
         Event *event = APPEND(host->events, host->event_count);
-        *event = joblog_event(&occurrence->logged, occurrence->step);
+        *event = joblog_event(&kept->logged, kept->step);
         event->job = JOB_ID;
-        event->age_s = value_of(occurrence->at_ms ? (double)(at_ms - occurrence->at_ms) / 1000 : NAN);
+        event->age_s = value_of(kept->at_ms ? (double)(at_ms - kept->at_ms) / 1000 : NAN);
     }
-    codec_encode(&telling->encoder, sample, false, &telling->out);
+    codec_encode(&writer->encoder, sample, false, &writer->out);
 }
 
 // A job may get over any trouble but the one that its output ends in.
 static Job job_at(const JobOutput *output, int index, int64_t logged_ms) {
     const Waypoint *waypoint = &output->waypoints[index];
     Job job = job_samples_job(&waypoint->progress, &waypoint->log);
-    job.log.ending = index == output->waypoint_count - 1 ? job.log.ending : EVENT_UNKNOWN;
+    if (index < output->waypoint_count - 1)
+        job.log.ending = EVENT_UNKNOWN;
     job.log.ending_wall_s = (Value){0};
     job.figures[JOB_LOGGED_AT] =
         value_of(logged_ms ? (double)(output->start_wall_ms + logged_ms - CLOCK_ORIGIN_MS) / 1000 : NAN);
@@ -109,7 +141,7 @@ static bool proves_end(const JobOutput *output) {
     EventKind ending = last->log.ending;
     if (ending != EVENT_OUT_OF_MEMORY && ending != EVENT_VMEM_OUT_OF_MEMORY && ending != EVENT_TPU_IN_USE)
         return ending != EVENT_UNKNOWN;
-    for (int i = output->event_count - 1; i >= 0 && output->events[i].records == output->whole.records; i--)
+    for (int i = output->event_count - 1; i >= 0 && output->events[i].records_before == output->whole.records; i--)
         if (output->events[i].logged.kind == EVENT_ERROR || output->events[i].logged.kind == EVENT_TERMINATED)
             return true;
     return false;
@@ -118,32 +150,35 @@ static bool proves_end(const JobOutput *output) {
 bool job_samples_write(Log *log, int fd) {
     const JobOutput *output = log->output;
     const Waypoint *waypoints = output->waypoints, *last = &waypoints[output->waypoint_count - 1];
-    Telling telling = {output, .sample.timing = output->timing};
-    sample_resize(&telling.sample, 1);
-    Host *host = telling.sample.hosts;
+    SampleWriter writer = {.output = output, .sample.timing = output->timing};
+    sample_resize(&writer.sample, 1);
+    Host *host = writer.sample.hosts;
     TEXT_SET(host->name, "log");
     TEXT_SET(host->mxu_note, "not in a job's output");
     host->jobs_listed = true;
     host_set_generation(host, output->whole.generation, true);
     *APPEND(host->jobs, host->job_count) = (Job){.id = JOB_ID, .log.output = OUTPUT_FILE};
-    buf_text(&telling.out, CODEC_HEADER);
+    buf_text(&writer.out, CODEC_HEADER);
     if (waypoints->at_ms > CLOCK_ORIGIN_MS)
-        emit(&telling, CLOCK_ORIGIN_MS, 0);
-    int64_t logged_ms = 0;
-    for (const Waypoint *waypoint = waypoints; waypoint <= last; waypoint++) {
-        if (waypoint->progress.records > (waypoint > waypoints ? waypoint[-1].progress.records : 0))
+        write_sample(&writer, CLOCK_ORIGIN_MS, 0);
+    int64_t logged_ms = 0, records = 0;
+    for (int i = 0; i < output->waypoint_count; i++) {
+        const Waypoint *waypoint = &waypoints[i];
+        if (waypoint->progress.records > records)
             logged_ms = waypoint->at_ms;
-        *host->jobs = job_at(output, (int)(waypoint - waypoints), logged_ms);
-        if (waypoint == last || waypoint[1].at_ms > waypoint->at_ms)
-            emit(&telling, waypoint->at_ms, waypoint->event_count);
+        records = waypoint->progress.records;
+        host->jobs[0] = job_at(output, i, logged_ms);
+        bool is_last_of_its_time = waypoint == last || waypoints[i + 1].at_ms > waypoint->at_ms;
+        if (is_last_of_its_time)
+            write_sample(&writer, waypoint->at_ms, waypoint->event_count);
     }
     if (proves_end(output)) {
         RESIZE(host->jobs, host->job_count, 0);
-        emit(&telling, last->at_ms + 1, 0);
+        write_sample(&writer, last->at_ms + 1, 0);
     }
-    bool ok = file_write_scratch(fd, telling.out.data, telling.out.length, log->file.error);
-    sample_free(&telling.sample);
-    sample_free(&telling.encoder.before);
-    buf_free(&telling.out);
+    bool ok = file_write_scratch(fd, writer.out.data, writer.out.length, log->file.error);
+    sample_free(&writer.sample);
+    sample_free(&writer.encoder.before);
+    buf_free(&writer.out);
     return ok;
 }

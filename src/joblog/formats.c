@@ -303,16 +303,29 @@ static json_object *parse(const char *path, const char *text, Error *error) {
     return root;
 }
 
+static bool is_loaded_already(json_object *root) {
+    for (int i = 0; i < format_count; i++)
+        if (formats[i].path && text_equal(formats[i].name, json_as_text(json_member(root, "name"))))
+            return true;
+    return false;
+}
+
+static bool add_users_format(json_object *root, const char *path, Error *error) {
+    Error fault;
+    rulebook();
+    if (is_loaded_already(root))
+        return true;
+    if (!add_format(root, path, &fault))
+        return FAIL(error, "%s: %s", path, fault.text);
+    index_rules();
+    return check_format(root, &formats[format_count - 1], error);
+}
+
 bool formats_add_file(const char *path, Error *error) {
     Buf text = {0};
-    Error fault;
     json_object *root = file_read_typed(path, &text, error) ? parse(path, buf_string(&text), error) : NULL;
     buf_free(&text);
-    rulebook();
-    bool ok = root && (add_format(root, path, &fault) || FAIL(error, "%s: %s", path, fault.text));
-    if (ok)
-        index_rules();
-    ok = ok && check_format(root, &formats[format_count - 1], error);
+    bool ok = root && add_users_format(root, path, error);
     json_object_put(root);
     return ok;
 }

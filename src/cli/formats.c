@@ -1,0 +1,87 @@
+// `tputop formats`: lists the formats of a job's output, or shows what they make of one log.
+#include "commands.h"
+
+#include "base/mem.h"
+#include "joblog/formats.h"
+
+#include <stdlib.h>
+
+// The lines of one kind that one format has read.
+typedef struct {
+    int64_t lines;
+    LineEvent example; // the last of those with the most figures
+} LineTally;
+
+typedef struct {
+    LineTally *items;
+    int count;
+} LineTallies;
+
+static void list_formats(Buf *out) {
+    for (int i = 0; formats_at(i); i++) {
+        const LogFormat *format = formats_at(i);
+        buf_format(out, "%-15s %s", format->name, format->description);
+        if (format->path)
+            buf_format(out, "%s(%s)", *format->description ? " " : "", format->path);
+        buf_char(out, '\n');
+    }
+}
+
+static LineTally *tally_for(LineTallies *tallies, const LineEvent *event) {
+    for (int i = 0; i < tallies->count; i++) {
+        const LineEvent *example = &tallies->items[i].example;
+        if (example->format == event->format && example->kind == event->kind)
+            return &tallies->items[i];
+    }
+    LineTally *tally = APPEND(tallies->items, tallies->count);
+    *tally = (LineTally){0};
+    return tally;
+}
+
+static void count_line(void *context, const LineEvent *event) {
+    LineTally *tally = tally_for(context, event);
+    tally->lines++;
+    if (__builtin_popcount(event->has) >= __builtin_popcount(tally->example.has))
+        tally->example = *event;
+}
+
+static void write_tally(const LineTally *tally, Buf *out) {
+    const LineEvent *example = &tally->example;
+    buf_format(out, "%-15s %-13s %8lld", example->format ? example->format : "(guessed)", SAYS_NAMES[example->kind],
+               (long long)tally->lines);
+    const char *separator = "  ";
+    for (Said said = 0; said < SAID_COUNT; said++) {
+        if (!line_event_has(example, said))
+            continue;
+        buf_format(out, "%s%s %.10g", separator, said_name(said), example->values[said]);
+        separator = ", ";
+    }
+    buf_char(out, '\n');
+}
+
+static bool explain_log(const char *path, Buf *out, Error *error) {
+    LineTallies tallies = {0};
+    InputOptions how = {.take_line = count_line, .context = &tallies};
+    Input input;
+    bool ok = input_open(&input, path, &how, error);
+    if (ok && !input.output)
+        ok = FAIL(error, "%s is a recording or a log of metrics, and not a job's output", path);
+    input_close(&input);
+    buf_format(out, "%-15s %-13s %8s  %s\n", "FORMAT", "KIND", "LINES", "TAKEN FROM ONE OF THEM");
+    for (int i = 0; i < tallies.count; i++)
+        write_tally(&tallies.items[i], out);
+    free(tallies.items);
+    return ok;
+}
+
+int command_formats(const Options *options) {
+    Buf text = {0};
+    Error error;
+    if (options->argument_count == 0) {
+        list_formats(&text);
+    } else if (!explain_log(options->arguments[0], &text, &error)) {
+        buf_free(&text);
+        return command_fail(&error);
+    }
+    return command_finish(&text);
+}
