@@ -74,6 +74,7 @@ enum {
     LINE_AT_ANY_TIME = 1 << 6,
     LINE_BLOCKING = 1 << 7,
     LINE_OVERRUN = 1 << 8,
+    LINE_RUNNING_MEAN = 1 << 9,
 };
 
 typedef enum { COVERS_UNKNOWN, COVERS_DEVICE, COVERS_WORKER, COVERS_JOB, COVERS_COUNT } Coverage;

@@ -71,6 +71,8 @@ typedef enum {
     JOB_STEP_TIME,
     JOB_WALL_STEP,
     JOB_LOSS,
+    JOB_EVAL_LOSS,
+    JOB_REWARD,
     JOB_TOKEN_RATE,
     JOB_DEVICE_TOKEN_RATE,
     JOB_EXAMPLE_RATE,
@@ -94,6 +96,10 @@ typedef enum {
     JOB_ETA,
     JOB_COST_TO_FINISH,
     JOB_LOG_AGE,
+    JOB_CHECKPOINT_STEP,
+    JOB_GUESSED,
+    JOB_TIME_OVERRULED,
+    JOB_COUNTS_FROM_ONE,
     JOB_LOGGED_AT,
     JOB_LONGEST_SILENCE,
     JOB_STEPS_A_LINE,
@@ -118,6 +124,7 @@ typedef enum {
     UNIT_USD,
     UNIT_COUNT, // a whole number
     UNIT_NUMBER,
+    UNIT_FLAG, // 1 for yes and 0 for no
 } Unit;
 
 enum {
@@ -127,6 +134,7 @@ enum {
     METRIC_ANY_NUMBER = 1 << 3,       // it may be negative, NaN or infinite, as a loss can be
     METRIC_PROGRESS = 1 << 4,         // JSON has it under "progress"
     METRIC_SERVING = 1 << 5,          // JSON has it under "serving"
+    METRIC_LATEST = 1 << 6,           // it holds until the next is logged, and has no median over a run
     METRIC_GROUPS = METRIC_PROGRESS | METRIC_SERVING,
 };
 
@@ -167,6 +175,11 @@ static inline Value value_of(double number) {
 
 static inline bool value_good(Value value) {
     return value.quality == QUALITY_GOOD;
+}
+
+// Whether a flag is known to be set.
+static inline bool value_is_set(Value flag) {
+    return value_good(flag) && flag.number > 0;
 }
 
 // The number if it is good, else NaN, which fails every comparison.

@@ -24,6 +24,8 @@ typedef struct {
 void progress_history_offer(ProgressHistory *history, int64_t at_ms, const Value *figures);
 // A figure's median over the points, or NaN where none has it.
 double progress_history_median(const ProgressHistory *history, JobFigure figure);
+// The median of a rate times the step time, such as the tokens of a step, or NaN.
+double progress_history_work_a_step(const ProgressHistory *history, JobFigure rate);
 
 static inline double progress_point_figure(const ProgressPoint *point, JobFigure figure) {
     return point->figures[figure - FIRST_TRACKED_FIGURE];

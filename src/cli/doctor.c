@@ -151,6 +151,16 @@ static void check_loaders(Buf *out, const Host *host) {
         "set. Grain reports waits for input only through its DataLoader, from 0.2.17 on, and not through Dataset.");
 }
 
+static void say_how_it_is_read(Buf *out, const Job *job, const char *way) {
+    if (!value_is_set(job->figures[JOB_GUESSED])) {
+        doctor_say(out, CHECK_OK, "job log", "%s: read %s%s%s", job_title(job).text, way,
+                   *job->log.format ? ", by the format " : "", job->log.format);
+        return;
+    }
+    doctor_say(out, CHECK_OK, "job log", "%s: read %s, by guessing", job_title(job).text, way);
+    doctor_advise(out, "tputop formats LOG shows what is taken from its lines. A format of your own makes that sure.");
+}
+
 // Returns whether the job's output is being read.
 static bool check_job_log(Buf *out, const Job *job) {
     static const char *const WAYS[OUTPUT_COUNT] = {[OUTPUT_FILE] = "from a file",
@@ -159,7 +169,7 @@ static bool check_job_log(Buf *out, const Job *job) {
                                                    [OUTPUT_RELAY] = "from its wrapper's copy"};
     const char *way = WAYS[job->log.output];
     if (way && progress_has(job->figures, METRIC_GROUPS)) {
-        doctor_say(out, CHECK_OK, "job log", "%s: read %s", job_title(job).text, way);
+        say_how_it_is_read(out, job, way);
     } else if (way) {
         doctor_say(out, CHECK_NOTE, "job log", "%s: read %s, with no progress in it so far", job_title(job).text, way);
     } else if (progress_cure(job)) {

@@ -26,6 +26,7 @@ typedef struct {
     int64_t offset;          // of what has been fed
     int64_t first_stamp_ms;  // or 0
     int64_t first_stamp_end; // where the piece that had it ends
+    const char *given_up_format;
 } OutputReading;
 
 static void take_stamp(OutputReading *reading, int64_t wall_ms) {
@@ -146,6 +147,7 @@ static bool read_until(OutputReading *reading, const TextFile *file, int64_t siz
         joblog_end(reading->parser, 0);
     end_piece(reading);
     reading->output->whole = joblog_progress(reading->parser, LOG_WHOLE);
+    reading->given_up_format = joblog_facts(reading->parser)->given_up_format;
     joblog_free(reading->parser);
     return ok;
 }
@@ -195,6 +197,12 @@ static bool read_output(Log *log) {
     log->pass.notes = (Notes){0};
     if (output->timing == TIMING_DATED || output->timing == TIMING_CLOCKED)
         times_note_local(&log->pass.notes, (double)output->start_wall_ms / 1000);
+    if (reading.given_up_format)
+        notes_add(&log->pass.notes, "A pattern of the format %.40s backtracks too much, and was given up.",
+                  reading.given_up_format);
+    if (output->whole.overruled)
+        notes_add(&log->pass.notes,
+                  "The step time that the job states is far shorter than its stamps show, so theirs is given.");
     log->pass.skipped_rows = 0;
     return true;
 }

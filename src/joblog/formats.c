@@ -20,7 +20,7 @@ static const char *const FORMAT_KEYS[] = {"name", "description", "parts", "lines
 static const char *const RULE_KEYS[] = {"kind", "needs",   "pattern", "flags",   "covers", "role",
                                         "why",  "failure", "signal",  "samples", "never",  "scale"};
 static const char *const FLAG_NAMES[] = {"per-epoch", "whole-run",   "from-zero", "epoch-means", "part-of-loss",
-                                         "likely",    "at-any-time", "blocking",  "overrun"};
+                                         "likely",    "at-any-time", "blocking",  "overrun",     "running-mean"};
 static const char *const COVERAGE_NAMES[COVERS_COUNT] = {"unknown", "device", "worker", "job"};
 static const char *const ROLE_NAMES[BAR_ROLE_COUNT] = {"unlabelled", "other", "training", "evaluation", "epochs"};
 // The parts that a pattern of any format may use.

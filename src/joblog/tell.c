@@ -26,6 +26,11 @@ static double as_logged(LogRate rate) {
     return rate.covers == COVERS_UNKNOWN ? rate.per_s : NAN;
 }
 
+// A flag that is not set costs a recording nothing.
+static void set_flag(Job *job, JobFigure figure, bool is_set) {
+    set(job, figure, is_set ? 1 : NAN);
+}
+
 static void tell_training(const LogProgress *progress, Job *job) {
     double devices = progress->devices ? (double)progress->devices : NAN;
     set(job, JOB_STEP, progress->step);
@@ -33,6 +38,12 @@ static void tell_training(const LogProgress *progress, Job *job) {
     set_rounded(job, JOB_STEP_TIME, progress->step_s);
     set_rounded(job, JOB_WALL_STEP, progress->wall_step_s);
     job->figures[JOB_LOSS] = progress->has_loss ? (Value){progress->loss, QUALITY_GOOD} : (Value){0};
+    set(job, JOB_EVAL_LOSS, progress->eval_loss);
+    set(job, JOB_REWARD, progress->reward);
+    set(job, JOB_CHECKPOINT_STEP, progress->checkpoint_step);
+    set(job, JOB_GUESSED, progress->guessed || progress->format ? (double)progress->guessed : NAN);
+    set_flag(job, JOB_TIME_OVERRULED, progress->overruled);
+    set_flag(job, JOB_COUNTS_FROM_ONE, progress->from_one);
     set_rounded(job, JOB_TOKEN_RATE, whole_job(progress->tokens));
     set_rounded(job, JOB_DEVICE_TOKEN_RATE, each_device(progress->tokens));
     set_rounded(job, JOB_EXAMPLE_RATE, whole_job(progress->examples));
@@ -53,18 +64,18 @@ static void tell_serving(const LogServing *serving, Job *job) {
     set_rounded(job, JOB_KV_CACHE, serving->kv_cache_pct);
 }
 
-static void tell_trouble(const LogFacts *facts, OutputFacts *told) {
+static void tell_trouble(const LogFacts *facts, OutputFacts *output) {
     const LogEvent *ending = facts->ending;
     bool of_memory = ending && (ending->kind == EVENT_OUT_OF_MEMORY || ending->kind == EVENT_VMEM_OUT_OF_MEMORY);
-    told->ending = ending ? ending->kind : EVENT_UNKNOWN;
-    told->ending_wall_s = value_of(ending && ending->wall_ms ? round((double)ending->wall_ms / 1000) : NAN);
-    told->signal = ending ? ending->signal : 0;
-    told->asked_bytes = value_of(of_memory ? round(ending->asked_bytes) : NAN);
-    told->available_bytes = value_of(of_memory ? round(ending->available_bytes) : NAN);
-    told->done = facts->done;
-    told->on_cpu = facts->counts[EVENT_ON_CPU] > 0;
-    told->found_in_use = facts->counts[EVENT_TPU_IN_USE] > 0;
-    told->holder_pid = told->found_in_use ? facts->last[EVENT_TPU_IN_USE].holder_pid : 0;
+    output->ending = ending ? ending->kind : EVENT_UNKNOWN;
+    output->ending_wall_s = value_of(ending && ending->wall_ms ? round((double)ending->wall_ms / 1000) : NAN);
+    output->signal = ending ? ending->signal : 0;
+    output->asked_bytes = value_of(of_memory ? round(ending->asked_bytes) : NAN);
+    output->available_bytes = value_of(of_memory ? round(ending->available_bytes) : NAN);
+    output->done = facts->done;
+    output->on_cpu = facts->counts[EVENT_ON_CPU] > 0;
+    output->found_in_use = facts->counts[EVENT_TPU_IN_USE] > 0;
+    output->holder_pid = output->found_in_use ? facts->last[EVENT_TPU_IN_USE].holder_pid : 0;
 }
 
 void joblog_tell(const LogProgress *progress, const LogFacts *facts, Job *job) {
@@ -74,6 +85,7 @@ void joblog_tell(const LogProgress *progress, const LogFacts *facts, Job *job) {
     tell_serving(&progress->serving, job);
     set(job, JOB_DEVICES, progress->devices ? (double)progress->devices : NAN);
     set(job, JOB_LOGGED_AT, progress->last_wall_ms ? round((double)progress->last_wall_ms / 100) / 10 : NAN);
+    TEXT_SET(job->log.format, progress->format ? progress->format : "");
     tell_trouble(facts, &job->log);
     // The words for falling back are JAX's, and such a job has no runtime to name its framework.
     if (job->log.on_cpu && !*job->framework)

@@ -62,6 +62,18 @@ static void take_loss(Tracker *tracker, const LineEvent *event, LineResult *resu
     tracker->given |= GIVEN_LOSS;
 }
 
+// A mean since the start holds the compilation and every pause, so the rate is worked out from two of them. They have
+// few digits, and must lie a fair share of the run apart.
+static double rate_since(RunningMean *last, RunningMean now) {
+    double seconds = now.elapsed_s - last->elapsed_s;
+    if (seconds >= 0 && seconds < now.elapsed_s / 20)
+        return NAN;
+    double work = now.per_s * now.elapsed_s - last->per_s * last->elapsed_s;
+    bool follows_last = last->elapsed_s > 0 && seconds > 0;
+    *last = now;
+    return follows_last ? work / seconds : NAN;
+}
+
 static void take_rates(Tracker *tracker, const LineEvent *event, bool is_mean, LineResult *result) {
     LogRate *told[WORK_RATE_COUNT] = {&result->record.tokens, &result->record.examples, &result->record.tflops};
     // The run's first line holds the compilation.
@@ -69,6 +81,10 @@ static void take_rates(Tracker *tracker, const LineEvent *event, bool is_mean, L
         return;
     for (int work = 0; work < WORK_RATE_COUNT; work++) {
         LogRate rate = {.per_s = event->values[SAID_TOKENS_PER_S + work], .covers = event->covers[work]};
+        bool is_running_mean = event->flags & LINE_RUNNING_MEAN && rate.per_s > 0;
+        if (is_running_mean)
+            rate.per_s =
+                rate_since(&tracker->running_means[work], (RunningMean){rate.per_s, event->values[SAID_ELAPSED_S]});
         RecentValues *series = &tracker->rates[work];
         bool is_another_measure = series->count && rate.covers != tracker->covers[work];
         if (!(rate.per_s > 0) || tracker->given & 1U << work || is_another_measure)

@@ -7,6 +7,11 @@
 // How a loss was tied to the run. One that is tied less well than those before it is a summary, or something else's.
 typedef enum { TIE_NONE, TIE_LOOSE, TIE_TO_EPOCH, TIE_TO_STEP } LossTie;
 
+// A rate's mean since the start, as it stood at some time.
+typedef struct {
+    double per_s, elapsed_s;
+} RunningMean;
+
 // What is not known is NaN.
 typedef struct {
     Epochs epochs;
@@ -16,6 +21,7 @@ typedef struct {
     Pace pace;
     RecentValues rates[WORK_RATE_COUNT];
     Coverage covers[WORK_RATE_COUNT];
+    RunningMean running_means[WORK_RATE_COUNT];
     double stated_total, likely_total;
     double step, loss, eval_loss, reward;
     double final_step; // as the job's last line gives it

@@ -68,6 +68,11 @@ static bool stopped_on_purpose(const Model *model, const JobRecord *record) {
     return logged_at_last_step(model, record, EVENT_SAVE) || logged_at_last_step(model, record, EVENT_EVAL);
 }
 
+// It has taken its last step, or says that training is over, as it does when it stops early.
+static bool log_says_finished(const Job *job) {
+    return job->log.done || progress_is_complete(job->figures);
+}
+
 // How a job ended, going by its log and the kernel's kills alone.
 static Outcome outcome_by_log(const Model *model, const JobRecord *record) {
     const Job *job = &record->job;
@@ -76,10 +81,8 @@ static Outcome outcome_by_log(const Model *model, const JobRecord *record) {
         return progress_is_complete(job->figures) ? OUTCOME_FINISHED : OUTCOME_INTERRUPTED;
     if (job->log.ending)
         return OUTCOME_FAILED;
-    if (progress_is_complete(job->figures))
+    if (log_says_finished(job))
         return OUTCOME_FINISHED;
-    if (job->log.done)
-        return is_short_of_total(job->figures) ? OUTCOME_ENDED_EARLY : OUTCOME_FINISHED;
     const PastEvent *kill = outcome_oom_kill(model, record);
     bool kill_names_this_job = kill && kill->job;
     if (kill_names_this_job)
@@ -121,7 +124,7 @@ static bool awaits_status(const Model *model, const JobRecord *record) {
 Outcome outcome_decide(const Model *model, const JobRecord *record) {
     if (!record->ended) {
         // A log that is read alone has no more to come.
-        bool is_whole_log = model->now.timing != TIMING_WATCHED && progress_is_complete(record->job.figures);
+        bool is_whole_log = model->now.timing != TIMING_WATCHED && log_says_finished(&record->job);
         return is_whole_log ? OUTCOME_FINISHED : OUTCOME_RUNNING;
     }
     Outcome by_log = outcome_by_log(model, record);

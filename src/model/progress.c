@@ -98,8 +98,10 @@ static double steps_left(const Value *figures) {
 static void fill_time_left_and_costs(Value *figures, const JobRecord *record, double devices) {
     double step_s = value_or_nan(figures[JOB_STEP_TIME]);
     double pace_s = value_good(figures[JOB_WALL_STEP]) ? figures[JOB_WALL_STEP].number : step_s;
-    bool advances = !record->ended && !record->job.log.done && !silence_is_overdue(&record->silence);
-    double left_s = advances ? steps_left(figures) * pace_s : NAN;
+    bool advances = !record->ended && !silence_is_overdue(&record->silence);
+    // A job that stops early takes no more steps, whatever its total is.
+    double steps = record->job.log.done && steps_left(figures) > 0 ? 0 : steps_left(figures);
+    double left_s = advances ? steps * pace_s : NAN;
     figures[JOB_ETA] = value_of(round(left_s));
 
     double chips_a_device = record->generation ? 1.0 / record->generation->devices_per_chip : NAN;
@@ -126,12 +128,21 @@ void progress_complete(const Model *model, const JobRecord *record, Value figure
     fill_time_left_and_costs(figures, record, devices);
 }
 
-// Replaces the latest rates and times with those of the whole run. The loss stays the latest.
+// A rate and the step time must agree on the work of a step, which their separate medians need not.
+static double run_median(const ProgressHistory *history, JobFigure figure) {
+    bool is_rate = figure >= JOB_TOKEN_RATE && figure <= JOB_LOGGED_TFLOPS;
+    double work = is_rate ? progress_history_work_a_step(history, figure) : NAN;
+    if (isnan(work))
+        return progress_history_median(history, figure);
+    return work / progress_history_median(history, JOB_STEP_TIME);
+}
+
+// Replaces the latest rates and times with those of the whole run.
 static void take_run_averages(const JobRecord *record, Value *figures) {
     for (JobFigure figure = FIRST_TRACKED_FIGURE; figure < FIRST_DERIVED_FIGURE; figure++) {
-        if (figure == JOB_LOSS || figure == JOB_WALL_STEP)
+        if (JOB_FIGURES[figure].traits & METRIC_LATEST || figure == JOB_WALL_STEP)
             continue;
-        Value median = in_five_digits(progress_history_median(&record->progress_history, figure));
+        Value median = in_five_digits(run_median(&record->progress_history, figure));
         if (value_good(median))
             figures[figure] = median;
     }
@@ -176,8 +187,8 @@ double progress_steps_a_line(const Value *figures) {
 }
 
 bool progress_is_complete(const Value *figures) {
-    // Some jobs count their steps from 0.
-    return steps_left(figures) <= 1;
+    // A job that counts from 0 ends one short of its total.
+    return steps_left(figures) <= (value_is_set(figures[JOB_COUNTS_FROM_ONE]) ? 0 : 1);
 }
 
 bool progress_may_be_complete(const Value *figures) {

@@ -30,13 +30,23 @@ void progress_history_offer(ProgressHistory *history, int64_t at_ms, const Value
         point->figures[i] = point_number(figures[FIRST_TRACKED_FIGURE + i]);
 }
 
-double progress_history_median(const ProgressHistory *history, JobFigure figure) {
+static double median_over_points(const ProgressHistory *history, JobFigure figure, bool times_step_time) {
     float numbers[PROGRESS_POINTS];
     int count = 0;
     for (int i = 0; i < history->count; i++) {
         double number = progress_point_figure(&history->points[i], figure);
+        if (times_step_time)
+            number *= progress_point_figure(&history->points[i], JOB_STEP_TIME);
         if (!isnan(number))
             numbers[count++] = (float)number;
     }
     return median_of(numbers, count);
+}
+
+double progress_history_median(const ProgressHistory *history, JobFigure figure) {
+    return median_over_points(history, figure, false);
+}
+
+double progress_history_work_a_step(const ProgressHistory *history, JobFigure rate) {
+    return median_over_points(history, rate, true);
 }

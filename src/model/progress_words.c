@@ -51,6 +51,7 @@ ShortText progress_spell(JobFigure figure, Value value) {
     case UNIT_PERCENT: return units_percent(number);
     case UNIT_BYTES: return units_bytes(number);
     case UNIT_MIB: return units_bytes(number * MIB);
+    case UNIT_FLAG: return text_short(number > 0 ? "yes" : "no");
     case UNIT_USD: return spell_usd(number);
     case UNIT_SECONDS: return spell_seconds(number);
     default: return spell_number(number);
@@ -59,7 +60,7 @@ ShortText progress_spell(JobFigure figure, Value value) {
 
 // The name comes first in "step 40" and "step time 0.59 s", but last in "8,670 tokens/s" and "2h 14m left".
 static bool name_comes_first(JobFigure figure) {
-    if (figure == JOB_STEP || figure == JOB_LOSS)
+    if (JOB_FIGURES[figure].traits & METRIC_LATEST)
         return true;
     if (figure == JOB_ETA || figure == JOB_WALL_STEP)
         return false;
@@ -74,6 +75,8 @@ ShortText progress_phrase(JobFigure figure, Value value) {
         return text_short("of %s", number.text);
     if (figure == JOB_LOG_AGE)
         return text_short("last logged %s ago", number.text);
+    if (JOB_FIGURES[figure].unit == UNIT_FLAG)
+        return text_short("%s", name);
     if (name_comes_first(figure))
         return text_short("%s %s", name, number.text);
     return text_short("%s %s", number.text, name);

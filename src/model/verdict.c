@@ -52,16 +52,25 @@ static Verdict opening_words(const Model *model, const Summary *now) {
     return (Verdict){.text = "Nothing to flag yet"};
 }
 
+// The devices that a job has now. Its record also keeps those that it has given up.
+static DeviceSet present_devices(const Model *model, const JobTrack *job) {
+    DeviceSet devices = {0};
+    for (Core core = model_cores(job); model_next_core(model, job, &core);)
+        device_set_add(&devices, core.d);
+    return devices;
+}
+
 // A mean over two users' jobs is the figure of neither, so each job gets its own.
 static void describe_each_job(const Model *model, Verdict *verdict) {
     const Host *host = &model->now.hosts[0];
     TEXT_APPEND(verdict->text, ": %d jobs, busy", host->job_count);
     for (int i = 0; i < host->job_count; i++) {
-        const JobRecord *record = &model->jobs[host->jobs[i].track - 1].record;
-        double duty_pct = value_or_nan(record->job.figures[JOB_DUTY]);
+        const JobTrack *job = &model->jobs[host->jobs[i].track - 1];
+        DeviceSet devices = present_devices(model, job);
+        double duty_pct = value_or_nan(job->record.job.figures[JOB_DUTY]);
         TEXT_APPEND(verdict->text, "%s %s", i ? "," : "", units_percent(duty_pct).text);
         if (host->job_count <= MOST_JOBS_WITH_DEVICES)
-            TEXT_APPEND(verdict->text, " on %s", device_set_spell(&record->devices).text);
+            TEXT_APPEND(verdict->text, " on %s", device_set_spell(&devices).text);
     }
 }
 

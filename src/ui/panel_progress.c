@@ -67,7 +67,7 @@ static StripItem *add_figure(ProgressLine *line, int rank, const char *before, J
         return NULL;
     ShortText text = progress_spell(figure, value);
     // The last step and loss stay true however long a job is quiet.
-    bool can_go_stale = figure != JOB_STEP && figure != JOB_LOSS;
+    bool can_go_stale = !(JOB_FIGURES[figure].traits & METRIC_LATEST);
     if (value.quality == QUALITY_STALE || (line->stale && can_go_stale))
         return strip_add(&line->strip, rank, before, INK_LABEL, text_short("~%s", text.text), after);
     return strip_add(&line->strip, rank, before, INK_TITLE, text, after);
@@ -83,6 +83,10 @@ static void add_warnings(ProgressLine *line) {
     if (line->stale)
         strip_add(&line->strip, 0, NULL, INK_WARNING,
                   text_short("%s for %s", silence, units_age(line->figures[JOB_LOG_AGE].number).text), NULL);
+    if (value_is_set(line->figures[JOB_GUESSED]))
+        strip_add(&line->strip, 0, NULL, INK_LABEL, text_short("guessed"), NULL);
+    if (value_is_set(line->figures[JOB_TIME_OVERRULED]))
+        strip_add(&line->strip, 5, NULL, INK_KEY, text_short("%s", JOB_FIGURES[JOB_TIME_OVERRULED].title), NULL);
     if (line->record->job.log.skipping && !line->record->ended)
         strip_add(&line->strip, 3, NULL, INK_KEY, text_short("skipping output"), NULL);
 }
@@ -129,6 +133,7 @@ static void add_completion(ProgressLine *line) {
     add_figure(line, 1, "done in", JOB_ETA, NULL);
     add_finish_time(line);
     add_figure(line, 6, "for", JOB_COST_TO_FINISH, "more");
+    add_figure(line, 10, "saved at", JOB_CHECKPOINT_STEP, NULL);
 }
 
 // The first rate that is known is worth far more than the others, which say much the same.
@@ -153,6 +158,8 @@ static void add_pace(ProgressLine *line, bool graphed) {
         loss->bar_width = LEAST_SPARK;
         loss->most_bar_width = MOST_SPARK;
     }
+    add_figure(line, 6, "eval", JOB_EVAL_LOSS, NULL);
+    add_figure(line, 3, "reward", JOB_REWARD, NULL);
     add_rates(line);
     add_figure(line, 7, "MFU", JOB_MFU, NULL);
     add_figure(line, 11, NULL, JOB_DEVICE_TFLOPS, JOB_FIGURES[JOB_DEVICE_TFLOPS].title);

@@ -188,6 +188,8 @@ RunComparison comparison_make(const Report *before, const Report *after) {
 }
 
 Value comparison_figure_change(const Value *before, const Value *after, JobFigure figure) {
+    if (JOB_FIGURES[figure].unit == UNIT_FLAG)
+        return (Value){0};
     double old_number = before ? value_or_nan(before[figure]) : NAN;
     double new_number = after ? value_or_nan(after[figure]) : NAN;
     double change = new_number - old_number;

@@ -14,10 +14,10 @@ static void write_number_change(const RunComparison *comparison, ReportNumber nu
 static void write_job_changes(const RunComparison *comparison, unsigned group, Buf *out) {
     const Value *before = report_job_figures(comparison->before, group);
     const Value *after = report_job_figures(comparison->after, group);
-    Value changes[JOB_FIGURE_COUNT];
+    Job changes = {0};
     for (JobFigure figure = 0; figure < JOB_FIGURE_COUNT; figure++)
-        changes[figure] = comparison_figure_change(before, after, figure);
-    export_json_figure_group(changes, group, out);
+        changes.figures[figure] = comparison_figure_change(before, after, figure);
+    export_json_figure_group(&changes, group, out);
 }
 
 void comparison_json(const RunComparison *comparison, Buf *out) {

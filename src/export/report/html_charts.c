@@ -233,6 +233,8 @@ void report_histogram(const Section *section, Buf *out) {
 
 void report_job_charts(const Report *report, const JobRecord *job, Buf *out) {
     bool any = write_figure_chart(report, job, JOB_LOSS, "Loss", out);
+    any |= write_figure_chart(report, job, JOB_EVAL_LOSS, "Evaluation loss", out);
+    any |= write_figure_chart(report, job, JOB_REWARD, "Reward", out);
     any |= write_figure_chart(report, job, JOB_STEP_TIME, "Step time", out);
     any |= write_figure_chart(report, job, JOB_OUTPUT_RATE, "Output tokens a second", out);
     any |= write_figure_chart(report, job, JOB_WAITING, "Requests waiting", out);

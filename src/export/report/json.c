@@ -104,8 +104,8 @@ static void write_job(const Report *report, const JobRecord *record, Buf *out) {
     write_idle_bins(totals, out);
     write_uses(report, totals, out);
     json_number(out, "exit_status", value_or_nan(record->exit_status));
-    export_json_figure_group(record->job.figures, METRIC_PROGRESS, out);
-    export_json_figure_group(record->job.figures, METRIC_SERVING, out);
+    export_json_figure_group(&record->job, METRIC_PROGRESS, out);
+    export_json_figure_group(&record->job, METRIC_SERVING, out);
     json_open(out, "findings", '[');
     for (FindingId id = 0; id < FINDING_COUNT; id++)
         if (record->findings[id].episodes)
@@ -195,8 +195,8 @@ static void write_jobs(const Report *report, Buf *out) {
 }
 
 static void write_progress(const Report *report, Buf *out) {
-    export_json_figure_group(report_job_figures(report, METRIC_PROGRESS), METRIC_PROGRESS, out);
-    export_json_figure_group(report_job_figures(report, METRIC_SERVING), METRIC_SERVING, out);
+    export_json_figure_group(report->trainer ? &report->trainer->job : NULL, METRIC_PROGRESS, out);
+    export_json_figure_group(report->server ? &report->server->job : NULL, METRIC_SERVING, out);
 }
 
 static void write_findings(const Report *report, Buf *out) {

@@ -16,19 +16,25 @@ void export_json_job_facts(const Job *job, Buf *out) {
 }
 
 void export_json_values(const Metric *table, int count, unsigned group, const Value *values, Buf *out) {
-    for (int i = 0; i < count; i++)
-        if (table[i].exported && (table[i].traits & METRIC_GROUPS) == group)
+    for (int i = 0; i < count; i++) {
+        if (!table[i].exported || (table[i].traits & METRIC_GROUPS) != group)
+            continue;
+        if (table[i].unit == UNIT_FLAG && value_good(values[i]))
+            json_flag(out, table[i].key, value_is_set(values[i]));
+        else
             value_write_json(out, table[i].key, values[i]);
+    }
 }
 
-void export_json_figure_group(const Value *figures, unsigned group, Buf *out) {
+void export_json_figure_group(const Job *job, unsigned group, Buf *out) {
     const char *key = group == METRIC_PROGRESS ? "progress" : "serving";
-    if (!figures || !progress_has(figures, group)) {
+    if (!job || !progress_has(job->figures, group)) {
         json_null(out, key);
         return;
     }
     json_open(out, key, '{');
-    export_json_values(JOB_FIGURES, JOB_FIGURE_COUNT, group, figures, out);
+    export_json_values(JOB_FIGURES, JOB_FIGURE_COUNT, group, job->figures, out);
+    json_text_or_null(out, "format", job->log.format);
     json_close(out, '}');
 }
 

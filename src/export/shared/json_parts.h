@@ -16,7 +16,7 @@ void export_json_job_facts(const Job *job, Buf *out);
 // Writes a field for each exported metric of `table` that is in `group`. A group of 0 means those that are in none.
 void export_json_values(const Metric *table, int count, unsigned group, const Value *values, Buf *out);
 // Writes a job's "progress" or "serving" object. It is null if `figures` is NULL or has no figure of that group.
-void export_json_figure_group(const Value *figures, unsigned group, Buf *out);
+void export_json_figure_group(const Job *job, unsigned group, Buf *out);
 // Writes a finding's id, its severity and whether it is confirmed.
 void export_json_finding_id(const Finding *finding, Buf *out);
 // Writes a finding's values, summary, evidence and advice.

@@ -8,6 +8,8 @@
 bool export_shows_figure(const Value *figures, JobFigure figure) {
     if (!figures || !value_good(figures[figure]))
         return false;
+    if (JOB_FIGURES[figure].unit == UNIT_FLAG && !value_is_set(figures[figure]))
+        return false;
     bool is_progress_or_serving = JOB_FIGURES[figure].traits & METRIC_GROUPS;
     // The age of the job's last line matters only once the job has gone quiet.
     bool is_ordinary_age = figure == JOB_LOG_AGE && !progress_stale(figures);

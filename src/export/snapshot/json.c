@@ -74,8 +74,8 @@ static void write_job(const Model *model, const Host *host, const Job *listed, B
             json_number(out, NULL, host->processes[i].pid);
     json_close(out, ']');
     export_json_values(JOB_FIGURES, JOB_FIGURE_COUNT, 0, track->record.job.figures, out);
-    export_json_figure_group(track->record.job.figures, METRIC_PROGRESS, out);
-    export_json_figure_group(track->record.job.figures, METRIC_SERVING, out);
+    export_json_figure_group(&track->record.job, METRIC_PROGRESS, out);
+    export_json_figure_group(&track->record.job, METRIC_SERVING, out);
     json_open(out, "log", '{');
     json_text_or_null(out, "output", OUTPUT_NAMES[listed->log.output]);
     json_flag(out, "skipping", listed->log.skipping);
