@@ -1,5 +1,5 @@
 // People stop their TPU on `unused`, so its hook needs more than the finding: any doubt, and any sign of life, holds it
-// back. docs/hooks.md lists the guards.
+// back. docs/findings.md lists the guards.
 #pragma once
 
 #include "model/model.h"

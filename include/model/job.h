@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "model/divergence.h"
 #include "model/finding.h"
 #include "model/graphs.h"
 #include "model/level.h"
@@ -76,6 +77,7 @@ typedef struct {
     double steps, steps_s; // the steps that it was seen to take, and their time
     ProgressHistory progress_history;
     Silence silence;
+    Divergence divergence;
     double run_s;                       // since its own start where that is known, else since it was first seen
     double price_usd;                   // of a chip-hour, or NaN
     Totals totals;                      // without dollars

@@ -1,5 +1,5 @@
 // Turns samples into the lines of a recording, and back. A full line holds a whole sample, and any other line only
-// what changed. A full line and the lines of changes after it are a stretch. docs/recordings.md gives the format.
+// what changed. A full line and the lines of changes after it are a stretch. docs/reference.md gives the format.
 #pragma once
 
 #include "base/buf.h"

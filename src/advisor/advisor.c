@@ -21,6 +21,7 @@ typedef enum {
 enum {
     AT_ONCE = 1 << 0,       // judged whenever a state changes, not only when a window ends
     RESTS_ON_DUTY = 1 << 1, // withdrawn if the gauge later proves to have been stuck
+    RESTS_ON_LOG = 1 << 2,  // never confirmed while the job's progress is a guess
 };
 
 typedef struct {
@@ -50,7 +51,7 @@ static const Rule RULES[] = {
     {FINDING_HBM_PRESSURE, OF_JOB, SEVERITY_WARNING, 0, NOT_REPLACED, judge_hbm_pressure},
     {FINDING_QUEUEING, OF_RUNNING_JOB, SEVERITY_WARNING, 0, NOT_REPLACED, judge_queueing},
     {FINDING_RECOMPILING, OF_RUNNING_JOB, SEVERITY_WARNING, 0, NOT_REPLACED, judge_recompiling},
-    {FINDING_SLOWDOWN, OF_RUNNING_JOB, SEVERITY_WARNING, RESTS_ON_DUTY, NOT_REPLACED, judge_slowdown},
+    {FINDING_SLOWDOWN, OF_RUNNING_JOB, SEVERITY_WARNING, RESTS_ON_DUTY | RESTS_ON_LOG, NOT_REPLACED, judge_slowdown},
     {FINDING_INPUT_BOUND, OF_JOB, SEVERITY_WARNING, 0, NOT_REPLACED, judge_input_bound},
     {FINDING_HOST_BOUND, OF_JOB, SEVERITY_WARNING, RESTS_ON_DUTY, FINDING_INPUT_BOUND, judge_host_bound},
     {FINDING_CHECKPOINT_STALL, OF_JOB, SEVERITY_WARNING, 0, NOT_REPLACED, judge_stops},
@@ -60,7 +61,9 @@ static const Rule RULES[] = {
     {FINDING_OUT_OF_MEMORY, OF_ANY_JOB, SEVERITY_CRITICAL, AT_ONCE, NOT_REPLACED, judge_out_of_memory},
     {FINDING_TPU_IN_USE, OF_ANY_JOB, SEVERITY_CRITICAL, AT_ONCE, NOT_REPLACED, judge_tpu_in_use},
     {FINDING_ON_CPU, OF_ANY_JOB, SEVERITY_WARNING, AT_ONCE, NOT_REPLACED, judge_on_cpu},
-    {FINDING_NAN_LOSS, OF_ANY_JOB, SEVERITY_CRITICAL, AT_ONCE, NOT_REPLACED, judge_nan_loss},
+    {FINDING_NAN_LOSS, OF_ANY_JOB, SEVERITY_CRITICAL, AT_ONCE | RESTS_ON_LOG, NOT_REPLACED, judge_nan_loss},
+    {FINDING_LOSS_DIVERGED, OF_ANY_JOB, SEVERITY_WARNING, AT_ONCE | RESTS_ON_LOG, FINDING_NAN_LOSS,
+     judge_loss_diverged},
     {FINDING_JOB_FAILED, OF_ENDED_JOB, SEVERITY_CRITICAL, AT_ONCE, NOT_REPLACED, judge_job_failed},
     {FINDING_JOB_ENDED, OF_ENDED_JOB, SEVERITY_INFO, AT_ONCE, NOT_REPLACED, judge_job_ended},
 };
@@ -163,6 +166,13 @@ static void record_claim(const FindingOwner *owner, Finding *current, Finding *c
         begin_episode(owner, claim);
 }
 
+static void doubt_if_guessed(const JobTrack *job, Finding *claim) {
+    if (!claim->confirmed || !value_is_set(job->record.job.figures[JOB_GUESSED]))
+        return;
+    claim->confirmed = false;
+    TEXT_APPEND(claim->summary, " (guessed from its log)");
+}
+
 static void apply_rule(const FindingOwner *owner, const Rule *rule) {
     const Model *model = owner->model;
     Finding *current = active_findings_find(owner->active, rule->id);
@@ -171,6 +181,8 @@ static void apply_rule(const FindingOwner *owner, const Rule *rule) {
     bool is_replaced = rule->replaced_by != NOT_REPLACED && active_findings_find(owner->active, rule->replaced_by);
     Judgement judgement = is_replaced ? CLEAR : rule->judge(&input, &claim);
     if (judgement == HOLDS) {
+        if (rule->traits & RESTS_ON_LOG && owner->job)
+            doubt_if_guessed(owner->job, &claim);
         record_claim(owner, current, &claim);
         return;
     }

@@ -177,8 +177,8 @@ const Remedy REMEDIES[] = {
      "Install the TPU's library in the job's own environment, and name the device: PJRT_DEVICE=TPU"},
     {FOR(ON_CPU), IS_TENSORFLOW, 0,
      "Connect to the TPU before the model is built: tf.distribute.cluster_resolver.TPUClusterResolver(tpu='local')"},
-    {FOR(NAN_LOSS), 0, IS_SERVER, "Stop it, and go back to a checkpoint from before that step."},
-    {FOR(NAN_LOSS), 0, IS_SERVER,
+    {FOR(NAN_LOSS) | FOR(LOSS_DIVERGED), 0, IS_SERVER, "Stop it, and go back to a checkpoint from before that step."},
+    {FOR(NAN_LOSS) | FOR(LOSS_DIVERGED), 0, IS_SERVER,
      "Lower the learning rate or warm up for longer, clip the gradients, and look at that step's batch."},
     {FOR(NAN_LOSS), IS_JAX, 0, "To find the operation, at some cost in speed: JAX_DEBUG_NANS=True"},
 

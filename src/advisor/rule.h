@@ -52,7 +52,7 @@ RuleFunction judge_host_bound, judge_input_bound;
 RuleFunction judge_stops;
 // rules_failure.c: a job has died, cannot start, or learns nothing.
 RuleFunction judge_job_failed, judge_command_failed, judge_out_of_memory, judge_tpu_in_use, judge_on_cpu,
-    judge_nan_loss;
+    judge_nan_loss, judge_loss_diverged;
 // rules_pace.c: a job's own output shows what holds it up.
 RuleFunction judge_recompiling, judge_queueing;
 // rules_slowdown.c: a job is slower than it was.

@@ -169,6 +169,28 @@ Judgement judge_nan_loss(const RuleInput *input, Finding *claim) {
     return HOLDS;
 }
 
+Judgement judge_loss_diverged(const RuleInput *input, Finding *claim) {
+    const JobRecord *record = &input->job->record;
+    const Value *figures = record->job.figures;
+    bool is_over = record->ended || progress_is_complete(figures);
+    double level = divergence_level(&record->divergence, figures, is_over);
+    if (isnan(level))
+        return CLEAR;
+    claim_job(input, claim);
+    claim->wasted_chips = record->ended ? 0 : input->job->chips;
+    double step = record->divergence.holds ? record->divergence.since_step : NAN;
+    finding_add_value(claim, "loss", figures[JOB_LOSS].number);
+    finding_add_value(claim, "earlier_loss", level);
+    finding_add_value(claim, "first_step", step);
+    TEXT_FORMAT(claim->summary, "The loss has diverged: it went from %s to %s",
+                progress_spell(JOB_LOSS, value_of(level)).text, progress_spell(JOB_LOSS, figures[JOB_LOSS]).text);
+    TEXT_SET(claim->evidence, "The training loss in its log is many times what it was");
+    if (!isnan(step))
+        TEXT_APPEND(claim->evidence, ", and has been since step %s", progress_spell(JOB_STEP, value_of(step)).text);
+    TEXT_APPEND(claim->evidence, ". That seldom stops a job, or slows it.");
+    return HOLDS;
+}
+
 // Begins the evidence with the exit status, and with the signal where the status stands for one.
 static void say_status(const char *who, int status, Finding *claim) {
     TEXT_FORMAT(claim->evidence, "%s ended with status %d", who, status);

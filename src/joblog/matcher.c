@@ -121,10 +121,11 @@ static PieceResult read_piece(Matcher *matcher, Line *line) {
             piece.length = end;
             result = PIECE_CUT_OFF;
             least_kind = SAYS_SAVE_BEGUN;
-        } else if (rule->kind <= SAYS_SETTING) {
+        } else if (result == PIECE_UNREAD && (rule->kind <= SAYS_SETTING || rule->kind == SAYS_END)) {
             result = PIECE_READ;
-            least_kind = MAX(least_kind, rule->kind <= SAYS_SERVING ? SAYS_EPOCH : SAYS_PREFIX);
         }
+        if (rule->kind <= SAYS_SERVING)
+            least_kind = MAX(least_kind, SAYS_EPOCH);
     }
     return result == PIECE_UNREAD ? PIECE_READ : result;
 }

@@ -160,7 +160,7 @@ static bool follow_step(Tracker *tracker, const LineEvent *event, const LineTime
 // A line with no step is progress by itself, unless a bar or other lines count the steps.
 static void follow_stepless(Tracker *tracker, const LineTime *time, LineResult *result) {
     if (tracker->counter.begun || tracker->bars.leader) {
-        tracker->given &= ~(unsigned)GIVEN_LOSS;
+        tracker->given &= GIVEN_TIME;
         result->advanced = true;
         return;
     }

@@ -29,6 +29,7 @@ const char *const FINDING_IDS[FINDING_COUNT] = {
     [FINDING_TPU_IN_USE] = "tpu-in-use",
     [FINDING_JOB_FAILED] = "job-failed",
     [FINDING_NAN_LOSS] = "nan-loss",
+    [FINDING_LOSS_DIVERGED] = "loss-diverged",
     [FINDING_ON_CPU] = "on-cpu",
     [FINDING_QUEUEING] = "queueing",
     [FINDING_RECOMPILING] = "recompiling",

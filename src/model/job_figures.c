@@ -30,7 +30,8 @@ static bool state_differs(const Job *was, const Job *is) {
     bool process_differs = was->pid != is->pid || was->orphaned != is->orphaned || was->stopped != is->stopped;
     bool log_differs = was->log.ending != is->log.ending || was->log.on_cpu != is->log.on_cpu;
     bool loss_differs = isfinite(was->figures[JOB_LOSS].number) != isfinite(is->figures[JOB_LOSS].number);
-    return process_differs || log_differs || loss_differs;
+    bool end_differs = progress_is_complete(was->figures) != progress_is_complete(is->figures);
+    return process_differs || end_differs || log_differs || loss_differs;
 }
 
 static void take_job(Model *model, JobRecord *record, const Job *listed) {
@@ -39,6 +40,9 @@ static void take_job(Model *model, JobRecord *record, const Job *listed) {
     progress_count_steps(model, record, listed);
     bool unbroken = model->step_ms != 0;
     silence_observe(&record->silence, kept->figures, listed->figures, model->now.at_ms, unbroken);
+    bool had_diverged = record->divergence.holds;
+    divergence_observe(&record->divergence, kept->figures, listed->figures);
+    model->states_changed |= had_diverged != record->divergence.holds;
     // How a job was launched can be seen only while its process lives.
     Launch launch = listed->launch ? listed->launch : kept->launch;
     *kept = *listed;

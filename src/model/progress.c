@@ -95,13 +95,14 @@ static double steps_left(const Value *figures) {
     return value_or_nan(figures[JOB_TOTAL_STEPS]) - value_or_nan(figures[JOB_STEP]);
 }
 
-static void fill_time_left_and_costs(Value *figures, const JobRecord *record, double devices) {
+static void fill_time_left_and_costs(Value *figures, const JobRecord *record, double devices, bool is_watched) {
     double step_s = value_or_nan(figures[JOB_STEP_TIME]);
     double pace_s = value_good(figures[JOB_WALL_STEP]) ? figures[JOB_WALL_STEP].number : step_s;
-    bool advances = !record->ended && !silence_is_overdue(&record->silence);
-    // A job that stops early takes no more steps, whatever its total is.
-    double steps = record->job.log.done && steps_left(figures) > 0 ? 0 : steps_left(figures);
-    double left_s = advances ? steps * pace_s : NAN;
+    bool advances = !record->ended && !record->job.log.done && !silence_is_overdue(&record->silence);
+    double left_s = advances ? steps_left(figures) * pace_s : NAN;
+    // A job that is watched may do more after an early stop, but a saved log that ends there has nothing left.
+    if (record->job.log.done && !is_watched && steps_left(figures) >= 0)
+        left_s = 0;
     figures[JOB_ETA] = value_of(round(left_s));
 
     double chips_a_device = record->generation ? 1.0 / record->generation->devices_per_chip : NAN;
@@ -125,7 +126,7 @@ void progress_complete(const Model *model, const JobRecord *record, Value figure
     fill_rates(figures, &stated, devices);
     fill_mfu(figures, record->generation);
     fill_total_steps(figures, &stated);
-    fill_time_left_and_costs(figures, record, devices);
+    fill_time_left_and_costs(figures, record, devices, model->now.timing == TIMING_WATCHED);
 }
 
 // A rate and the step time must agree on the work of a step, which their separate medians need not.

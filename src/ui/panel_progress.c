@@ -152,6 +152,7 @@ static void add_pace(ProgressLine *line, bool graphed) {
     StripItem *step_time = add_figure(line, 0, "step time", JOB_STEP_TIME, NULL);
     colour_if(step_time, has_finding(line, FINDING_SLOWDOWN), INK_WARNING);
     StripItem *loss = add_figure(line, 3, "loss", JOB_LOSS, NULL);
+    colour_if(loss, has_finding(line, FINDING_LOSS_DIVERGED), INK_WARNING);
     colour_if(loss, !isfinite(line->figures[JOB_LOSS].number), INK_CRITICAL);
     if (loss && graphed && line->track) {
         line->spark = loss;

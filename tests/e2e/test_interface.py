@@ -104,7 +104,7 @@ SCENARIOS = {"healthy": [], "one-core": ["idle-devices"], "pod": ["unreachable",
 SCENARIOS |= {name: [name, "no-progress"] for name in ("slice-error", "stopped")}
 SCENARIOS["slowdown"] = ["slowdown", "host-bound"]  # it slows down by waiting
 SCENARIOS |= {"job-ended": ["unused", "job-ended"], "shared": ["stalls"], "server": []}
-SCENARIOS |= {name: [name] for name in ("tpu-in-use", "nan-loss", "recompiling", "queueing")}
+SCENARIOS |= {name: [name] for name in ("tpu-in-use", "nan-loss", "loss-diverged", "recompiling", "queueing")}
 SCENARIOS |= {"on-cpu": ["on-cpu", "unused"], "job-failed": ["job-failed", *SCENARIOS["job-ended"]]}
 SCENARIOS["out-of-memory"] = ["out-of-memory", *SCENARIOS["job-failed"]]
 

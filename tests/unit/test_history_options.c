@@ -17,6 +17,7 @@ static const char *const EXAMPLES[] = {
     "--log=off",
     "--selector=job=\"tpu\"",
     "--mxu-interval=off",
+    "--log-format=own.json",
     "--sysroot=/",
     "--pod",
     "--hosts=a",

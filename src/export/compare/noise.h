@@ -1,4 +1,4 @@
-// Whether the means of two runs differ by more than their noise. docs/compare.md gives the method.
+// Whether the means of two runs differ by more than their noise. docs/reference.md gives the method.
 #pragma once
 
 #include "model/model.h"

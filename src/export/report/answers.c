@@ -89,6 +89,8 @@ static void say_progress(const Report *report, const JobRecord *job, char *line)
         if (value_good(figures[JOB_TOTAL_STEPS]))
             SAY(line, " %s", progress_phrase(JOB_TOTAL_STEPS, figures[JOB_TOTAL_STEPS]).text);
     }
+    if (job->job.log.done && value_good(figures[JOB_TOTAL_STEPS]) && !progress_may_be_complete(figures))
+        SAY(line, ", where it stopped early");
     if (value_or_nan(figures[JOB_ETA]) >= 60 && keeps_its_pace(report, job))
         SAY(line, ", with %s", progress_phrase(JOB_ETA, figures[JOB_ETA]).text);
 }

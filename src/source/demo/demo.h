@@ -35,6 +35,7 @@ typedef enum {
     DEMO_LOG_STEPS_ONLY,
     DEMO_LOG_COMPILES, // a compilation in each stop
     DEMO_LOG_NAN,
+    DEMO_LOG_DIVERGES,
     DEMO_LOG_ERROR,
     DEMO_LOG_OUT_OF_MEMORY,
     DEMO_LOG_KEPT_OUT, // a second job finds the TPU in use

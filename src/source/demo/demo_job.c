@@ -45,6 +45,7 @@ static const Scenario SCENARIOS[] = {
     {"tpu-in-use", "A second job cannot start", WELL_TUNED, .log = DEMO_LOG_KEPT_OUT},
     {"on-cpu", "The job trains on the CPU", .twist = TWIST_NO_JOB, .log = DEMO_LOG_ON_CPU},
     {"nan-loss", "The loss has become NaN", WELL_TUNED, .log = DEMO_LOG_NAN},
+    {"loss-diverged", "The loss has blown up", WELL_TUNED, .log = DEMO_LOG_DIVERGES},
     {"recompiling", "New shapes keep it compiling", WELL_TUNED, .stop_s = 45, .log = DEMO_LOG_COMPILES},
     {"server", "A model server that keeps up", WORK(25, 1, 36, 62), .log = DEMO_LOG_SERVES},
     {"queueing", "A model server with a full KV cache", WORK(25, 1, 36, 62), .log = DEMO_LOG_QUEUES},

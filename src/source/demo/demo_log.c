@@ -112,6 +112,8 @@ static void add_trouble(const DemoWorld *world, const Simulation *simulation, Jo
         job->figures[JOB_LOSS] = (Value){.number = NAN, .quality = QUALITY_GOOD};
         if (age_ms == TROUBLE_FROM_MS)
             add_event(host, job, EVENT_NAN_LOSS, NAN);
+    } else if (log == DEMO_LOG_DIVERGES && age_ms >= TROUBLE_FROM_MS) {
+        job->figures[JOB_LOSS] = value_of(40 + (double)(age_ms - TROUBLE_FROM_MS) / MINUTE_MS);
     } else if (log == DEMO_LOG_ERROR && is_last_window) {
         end_with(world, simulation, EVENT_ERROR, job, host);
     } else if (log == DEMO_LOG_OUT_OF_MEMORY && is_last_window) {
