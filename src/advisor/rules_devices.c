@@ -23,10 +23,10 @@ typedef struct {
 typedef enum { NOT_IDLE, IDLE_FREE, IDLE_WITHOUT_HBM, IDLE_AT_ZERO, IDLE_OUTSIDE_JOB } IdleReason;
 
 static const char *const IDLE_REASONS[] = {
-    [IDLE_FREE] = "no process holds them",
-    [IDLE_WITHOUT_HBM] = "they hold no HBM",
-    [IDLE_AT_ZERO] = "they have read 0% for over a minute",
-    [IDLE_OUTSIDE_JOB] = "they are not this job's, and nothing shows work on them",
+    [IDLE_FREE] = "held by no process",
+    [IDLE_WITHOUT_HBM] = "with no HBM in use",
+    [IDLE_AT_ZERO] = "at 0% for over a minute",
+    [IDLE_OUTSIDE_JOB] = "outside this job, with no sign of work",
 };
 
 typedef struct {
@@ -102,8 +102,8 @@ static void claim_idle(const Model *model, IdleCounts counts, Finding *claim) {
     const char *lead = claim->confirmed ? "Only" : "Likely only";
     TEXT_FORMAT(claim->summary, "%s %d of %d cores %s working; idle: %s", lead, counts.working, counts.all,
                 counts.working == 1 ? "is" : "are", places);
-    TEXT_FORMAT(claim->evidence, "%d of %d cores work, and %d do nothing (%s): %s.", counts.working, counts.all,
-                counts.idle, places, IDLE_REASONS[counts.reason]);
+    TEXT_FORMAT(claim->evidence, "Of %d cores, %d %s idle (%s): %s.", counts.all, counts.idle,
+                counts.idle == 1 ? "is" : "are", places, IDLE_REASONS[counts.reason]);
 }
 
 // Walks the devices that a job answers for. One that has the host to itself answers for those that it has not taken
