@@ -22,6 +22,8 @@ Reader *past_read(const Past *past, Backlog *backlog);
 void past_recall(Past *past, Model *model, Keyframes *keyframes, const Sample *first);
 // Makes a live sample continue from the history's last: its jobs keep their ids, and no event comes twice.
 void past_continue(const Past *past, Sample *sample);
+// The id that the sources have for a job of such a sample.
+int past_live_id(const Past *past, int id);
 // Reads the next slice of the last day into the second model. Returns whether there is more to read.
 bool past_load_more(Past *past, Keyframes *keyframes, Backlog *backlog);
 // Replaces the run's model with the second one, if that has caught up.

@@ -25,6 +25,7 @@ typedef struct {
     bool model_is_new; // the front end has yet to take it
     Buf output;        // snapshots that wait to be printed
     Wants wants;
+    OutputLines lines;           // of the job that is wanted, and otherwise empty
     Error notices[NOTICE_LIMIT]; // oldest first
     int notice_count;
 } Shared;
@@ -39,6 +40,8 @@ void shared_publish(Shared *shared, const Model *model);
 bool shared_print(Shared *shared, const Buf *text);
 // Queues a message for the user. It is dropped if NOTICE_LIMIT are waiting.
 PRINTF_LIKE(2) void shared_notify(Shared *shared, const char *format, ...);
+// Lines that are no longer wanted are dropped.
+void shared_publish_lines(Shared *shared, const OutputLines *lines);
 void shared_set_stage(Shared *shared, Stage stage);
 Wants shared_wants(Shared *shared);
 // Whether the front end or a signal has asked the worker to stop.
@@ -52,6 +55,7 @@ bool shared_has_ended(const Shared *shared);
 bool shared_take_model(Shared *shared, Model **model);
 // Replaces `output` with the text that waits to be printed, and returns whether there is any.
 bool shared_take_output(Shared *shared, Buf *output);
+void shared_copy_lines(Shared *shared, OutputLines *lines);
 // Takes the oldest notice, and returns whether there was one.
 bool shared_take_notice(Shared *shared, Error *notice);
 // Takes every notice, and prints it on standard error.

@@ -1,6 +1,8 @@
 // What a front end asks the sources for beyond the usual. Costly calls are made only while they are wanted.
 #pragma once
 
+#include "model/output_lines.h"
+
 typedef enum {
     WANT_DEVICE = 1 << 0,
     WANT_PROCESSES = 1 << 1,
@@ -12,12 +14,20 @@ typedef enum {
     WANT_FRESH_SIGNS = 1 << 7, // a hook is about to act because there is no sign of life
     WANT_OPEN = 1 << 8,        // a remote host is on screen
     WANT_SIGNS = 1 << 9,       // such a hook is waiting, so traffic and the rest of a slice matter
+    WANT_OUTPUT = 1 << 10,     // the last lines of a job are on screen
 } Want;
 
 // These wants ask nothing of a runtime.
-#define WANTS_OF_HOST (WANT_THREADS | WANT_FRESH_SIGNS | WANT_SIGNS)
+#define WANTS_OF_HOST (WANT_THREADS | WANT_FRESH_SIGNS | WANT_SIGNS | WANT_OUTPUT)
 
 typedef struct {
-    unsigned details; // Want bits
-    int host;         // the host that is open in detail, or -1
+    unsigned details;     // Want bits
+    int host;             // the host that is open in detail, or -1
+    OutputRequest output; // the job of WANT_OUTPUT
 } Wants;
+
+static inline bool wants_same(Wants a, Wants b) {
+    bool same_job =
+        a.output.serial == b.output.serial && a.output.id == b.output.id && a.output.ended_ms == b.output.ended_ms;
+    return a.details == b.details && a.host == b.host && same_job;
+}

@@ -38,6 +38,7 @@ typedef struct {
     int kernel_pid;    // of the notebook whose cell stands for such a command
     const char *log;   // the job's output, as the user names it, or NULL
     bool log_off;
+    bool keeps_lines;             // there is a screen that may ask for the last lines of a job
     bool raw;                     // Every metric on offer goes into the hosts' series, by name at least.
     const char *const *raw_names; // those to read in full
     int raw_name_count;
@@ -72,6 +73,8 @@ Readiness sampler_readiness(const Sampler *sampler);
 bool sampler_backfill(Sampler *sampler, int64_t now_ms, Sample *sample);
 // Sets a sample's hosts and scope to what is known as of the latest tick.
 void sampler_fill(Sampler *sampler, Sample *sample);
+// Gives the last lines of a job's output. While they are being asked for, that output is read at each tick.
+void sampler_lines(Sampler *sampler, OutputRequest request, OutputLines *lines);
 // Call it when the run ends. It waits a moment, so that the next sample has the last of each job's output, and returns
 // whether that holds a new step.
 bool sampler_finish(Sampler *sampler, bool command_ended);

@@ -19,9 +19,10 @@ typedef struct {
     double speed;
     int64_t first_ms, last_ms, position_ms; // of the timeline
     bool recording, recording_fails;
-    bool suggests_history; // no history is being kept, and one would spare the wait for a verdict
-    const char *notice;    // a message for the bottom line, or NULL
-    const char *user;      // who is watching, or NULL
+    bool suggests_history;    // no history is being kept, and one would spare the wait for a verdict
+    const char *notice;       // a message for the bottom line, or NULL
+    const char *user;         // who is watching, or NULL
+    const OutputLines *lines; // the last of one job's output, or NULL
 
     const Profile *profile;       // or NULL
     double profile_age_s;         // since it was captured; 0 for a file that was opened
@@ -49,9 +50,10 @@ typedef struct {
 // What the keys have chosen. Zeroed memory is the state at the start.
 typedef struct {
     ViewId view;
-    bool help;    // the help covers the view
-    bool started; // a host has been seen, so the first view has been picked
-    int scroll;   // the rows of the view that lie above the screen
+    bool help;          // the help covers the view
+    bool started;       // a host has been seen, so the first view has been picked
+    int scroll;         // the rows of the view that lie above the screen
+    bool scrolled_back; // the user has left the end of a view that follows its end
 
     int host, device;
     bool host_chosen, device_chosen; // the user picked it, so it no longer follows the default
@@ -65,6 +67,8 @@ typedef struct {
     char host_filter[FILTER_SIZE];
     bool filtering; // keys are being typed into the open view's filter
     ProfileChoice profile;
+    int output_job;            // the serial of the job in the output view, which stays there when it ends; or 0
+    ViewId view_before_output; // the view that the output view goes back to
 
     // These describe the last frame that was drawn.
     int width, page_rows;

@@ -12,7 +12,8 @@
     ROW(VIEW_NETWORK, NETWORK_VIEW)                                                                                    \
     ROW(VIEW_INPUT, INPUT_VIEW)                                                                                        \
     ROW(VIEW_POD, POD_VIEW)                                                                                            \
-    ROW(VIEW_PROFILE, PROFILE_VIEW)
+    ROW(VIEW_PROFILE, PROFILE_VIEW)                                                                                    \
+    ROW(VIEW_OUTPUT, OUTPUT_VIEW)
 
 #define ID_OF_VIEW(id, view) id,
 typedef enum { EACH_VIEW(ID_OF_VIEW) VIEW_COUNT } ViewId;

@@ -27,6 +27,7 @@ typedef struct {
     Recorder *recorder; // NULL in a replay
     Profiling *profiling;
     Model *run; // the latest that the worker has published
+    OutputLines lines;
     Screen screen;
     Grid grid;
     const Theme *chosen_theme;
@@ -148,6 +149,10 @@ static void draw(Dashboard *dashboard) {
         dashboard->seek_began_ms = now_ms;
     else if (now_ms - dashboard->seek_began_ms < QUIET_SEEK_MS)
         return;
+    // Lines that the user has scrolled back to read must hold still.
+    if (!dashboard->screen.scrolled_back)
+        shared_copy_lines(dashboard->shared, &dashboard->lines);
+    playback->scene.lines = &dashboard->lines;
     Scene scene = playback->scene;
     scene.recording = dashboard->recorder && recorder_is_active(dashboard->recorder);
     scene.recording_fails = scene.recording && recorder_is_failing(dashboard->recorder);
@@ -297,6 +302,8 @@ bool dashboard_run(const Options *options, const Theme *theme, Shared *shared, P
     terminal_close();
     print_past_notices(&dashboard);
     model_free(dashboard.run);
+    playback->scene.lines = NULL;
+    buf_free(&dashboard.lines.text);
     grid_free(&dashboard.grid);
     return ok;
 }

@@ -85,6 +85,11 @@ void history_join_apply(const HistoryJoin *join, Sample *sample) {
     drop_events_older_than(host, sample->at_ms - join->history_end_ms);
 }
 
+// Ids only ever change places, so renumbering one again undoes it.
+int history_join_live_id(const HistoryJoin *join, int id) {
+    return renumber(join, id);
+}
+
 void history_join_free(HistoryJoin *join) {
     free(join->renumberings);
 }

@@ -20,4 +20,6 @@ typedef struct {
 void history_join_init(HistoryJoin *join, const Sample *history_last, const Sample *live_first);
 // Gives a live sample's jobs the ids that they had in the history, and drops the events that the history already has.
 void history_join_apply(const HistoryJoin *join, Sample *sample);
+// The id that the sources have for a job of the joined samples.
+int history_join_live_id(const HistoryJoin *join, int id);
 void history_join_free(HistoryJoin *join);

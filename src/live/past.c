@@ -148,6 +148,10 @@ void past_continue(const Past *past, Sample *sample) {
     history_join_apply(&past->join, sample);
 }
 
+int past_live_id(const Past *past, int id) {
+    return history_join_live_id(&past->join, id);
+}
+
 bool past_load_more(Past *past, Keyframes *keyframes, Backlog *backlog) {
     if (!past->full_model)
         return false;

@@ -33,6 +33,7 @@ typedef struct {
     Handover handover;
     Sample sample;
     Wants wants; // the front end's, as of the last poll
+    OutputLines lines;
     bool keeps_backlog;
 
     RoundsPhase phase;
@@ -234,9 +235,20 @@ static void poll_if_due(Rounds *rounds) {
         begin_tick(rounds, rounds->at_ms + ticks * rounds->tick_ms);
         return;
     }
-    Wants wants = shared_wants(rounds->shared);
-    if (wants.details != rounds->wants.details || wants.host != rounds->wants.host)
+    if (!wants_same(shared_wants(rounds->shared), rounds->wants))
         poll_sources(rounds);
+}
+
+static void publish_wanted_lines(Rounds *rounds) {
+    OutputRequest request = rounds->wants.output;
+    if (!request.serial)
+        return;
+    if (rounds->collector->past)
+        request.id = past_live_id(rounds->collector->past, request.id);
+    sampler_lines(rounds->sampler, request, &rounds->lines);
+    rounds->lines.serial = rounds->wants.output.serial;
+    rounds->lines.id = rounds->wants.output.id;
+    shared_publish_lines(rounds->shared, &rounds->lines);
 }
 
 static bool run_until_done(Rounds *rounds, Error *error) {
@@ -252,6 +264,7 @@ static bool run_until_done(Rounds *rounds, Error *error) {
             return false;
         if (is_done(rounds))
             break;
+        publish_wanted_lines(rounds);
         bool has_more_history = load_more_history(rounds);
         wait_for_work(rounds, has_more_history ? 0 : sampler_due_ms);
         poll_if_due(rounds);
@@ -306,6 +319,7 @@ static void init_rounds(Rounds *rounds, Collector *collector) {
                        .handover = {.plan = plan, .shared = &collector->shared},
                        .tick_ms = choose_tick_ms(plan_interval_ms(plan))};
     rounds->sources.interval_ms = plan_interval_ms(plan);
+    rounds->sources.keeps_lines = plan->dashboard;
     rounds->keeps_backlog = plan->dashboard || plan->wakes_per_sample || recorder_is_active(&collector->recorder);
     rounds->hooks = hooks_new(plan, rounds->shared, rounds->http);
     // A hook acts only on what this run has seen for itself.
@@ -319,6 +333,7 @@ static void free_rounds(Rounds *rounds) {
     model_free(rounds->hooks_model);
     sampler_close(rounds->sampler);
     sample_free(&rounds->sample);
+    buf_free(&rounds->lines.text);
     handover_free(&rounds->handover);
 }
 

@@ -21,6 +21,7 @@ void shared_init(Shared *shared, const Settings *settings) {
 void shared_free(Shared *shared) {
     model_free(shared->model);
     buf_free(&shared->output);
+    buf_free(&shared->lines.text);
     pthread_mutex_destroy(&shared->lock);
 }
 
@@ -50,6 +51,16 @@ void shared_notify(Shared *shared, const char *format, ...) {
         shared->notices[shared->notice_count++] = notice;
     pthread_mutex_unlock(&shared->lock);
     file_wake(shared->front_fd);
+}
+
+void shared_publish_lines(Shared *shared, const OutputLines *lines) {
+    pthread_mutex_lock(&shared->lock);
+    bool is_news = lines->serial == shared->wants.output.serial && !output_lines_same(lines, &shared->lines);
+    if (is_news)
+        output_lines_copy(&shared->lines, lines);
+    pthread_mutex_unlock(&shared->lock);
+    if (is_news)
+        file_wake(shared->front_fd);
 }
 
 void shared_set_stage(Shared *shared, Stage stage) {
@@ -95,6 +106,12 @@ bool shared_take_output(Shared *shared, Buf *output) {
     return output->length > 0;
 }
 
+void shared_copy_lines(Shared *shared, OutputLines *lines) {
+    pthread_mutex_lock(&shared->lock);
+    output_lines_copy(lines, &shared->lines);
+    pthread_mutex_unlock(&shared->lock);
+}
+
 bool shared_take_notice(Shared *shared, Error *notice) {
     pthread_mutex_lock(&shared->lock);
     bool any = shared->notice_count > 0;
@@ -115,7 +132,9 @@ void shared_print_notices(Shared *shared) {
 
 void shared_set_wants(Shared *shared, Wants wants) {
     pthread_mutex_lock(&shared->lock);
-    bool changed = wants.details != shared->wants.details || wants.host != shared->wants.host;
+    bool changed = !wants_same(wants, shared->wants);
+    if (wants.output.serial != shared->wants.output.serial)
+        output_lines_reset(&shared->lines, LINES_AWAITED);
     shared->wants = wants;
     pthread_mutex_unlock(&shared->lock);
     if (changed)

@@ -359,6 +359,12 @@ static bool finish(void *self, bool command_ended) {
     return hosts->outputs && outputs_finish(hosts->outputs, command_ended);
 }
 
+static void find_lines(void *self, OutputRequest request, OutputLines *lines) {
+    Hosts *hosts = self;
+    if (hosts->outputs)
+        outputs_lines(hosts->outputs, request, lines);
+}
+
 const Backend HOSTS_BACKEND = {.open = open_hosts,
                                .tick = tick,
                                .step = step,
@@ -366,4 +372,5 @@ const Backend HOSTS_BACKEND = {.open = open_hosts,
                                .fill = fill,
                                .close = close_hosts,
                                .finish = finish,
+                               .lines = find_lines,
                                .calm_until = calm_until};

@@ -88,6 +88,12 @@ void sampler_fill(Sampler *sampler, Sample *sample) {
     launch_describe(&sampler->command, sample);
 }
 
+void sampler_lines(Sampler *sampler, OutputRequest request, OutputLines *lines) {
+    output_lines_reset(lines, LINES_UNKNOWN);
+    if (sampler->backend->lines)
+        sampler->backend->lines(sampler->self, request, lines);
+}
+
 bool sampler_finish(Sampler *sampler, bool command_ended) {
     sampler->command.ended = command_ended;
     return sampler->backend->finish && sampler->backend->finish(sampler->self, command_ended);

@@ -140,7 +140,7 @@ static const char *tab_name(const ViewContext *context, ViewId view) {
 static bool tabs_fit(const ViewContext *context, const TabLayout *layout, int room) {
     int width = 2 - layout->gap;
     for (ViewId view = 0; view < VIEW_COUNT; view++) {
-        if (!screen_offers(context->model, view))
+        if (!screen_has_tab(context->model, view))
             continue;
         width += layout->gap + 1;
         if (layout->named[view])
@@ -206,7 +206,7 @@ static bool draw_tabs(const ViewContext *context, Pen *rule, bool may_drop_names
     if (!lay_out_tabs(context, pen_room(rule), may_drop_names, &layout))
         return false;
     for (ViewId view = 0; view < VIEW_COUNT; view++)
-        if (screen_offers(context->model, view))
+        if (screen_has_tab(context->model, view))
             draw_tab(context, rule, view, &layout);
     return true;
 }

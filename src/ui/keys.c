@@ -58,6 +58,7 @@ static Action ask_program(const KeyCall *key) {
 static Action toggle_help(const KeyCall *key) {
     key->screen->help = !key->screen->help;
     key->screen->scroll = 0;
+    key->screen->scrolled_back = false;
     return NO_ACTION;
 }
 
@@ -67,11 +68,20 @@ static Action open_view(const KeyCall *key) {
     return NO_ACTION;
 }
 
+static Action toggle_output(const KeyCall *key) {
+    Screen *screen = key->screen;
+    if (screen->view != VIEW_OUTPUT)
+        selection_open_output(screen, key->context);
+    else
+        screen_open(screen, key->context->model, screen->help ? VIEW_OUTPUT : screen->view_before_output);
+    return NO_ACTION;
+}
+
 static Action cycle_view(const KeyCall *key) {
     ViewId view = key->screen->view;
     do
         view = (ViewId)(((int)view + key->amount + VIEW_COUNT) % VIEW_COUNT);
-    while (!screen_offers(key->context->model, view));
+    while (!screen_has_tab(key->context->model, view));
     screen_open(key->screen, key->context->model, view);
     return NO_ACTION;
 }
@@ -140,6 +150,11 @@ static Action leap(const KeyCall *key) {
     const Scene *scene = key->context->scene;
     int64_t leap_ms = MAX((scene->last_ms - scene->first_ms) / LEAPS_PER_RUN, LEAST_LEAP_MS);
     return (Action){ACTION_SEEK, scene->position_ms + key->amount * leap_ms};
+}
+
+static Action seek_end(const KeyCall *key) {
+    key->screen->scrolled_back = false;
+    return (Action){.kind = ACTION_END};
 }
 
 static Action seek_start(const KeyCall *key) {
@@ -223,11 +238,14 @@ const KeyRow KEYS[] = {
     {"Enter, Esc", "Open what is selected; go back", ANYWHERE,
      .bindings = {{'\n', ask_view, REQUEST_OPEN}, {PRESS_ESCAPE, go_back, 0}},
      .hints = {{"Enter open", IN_LISTS | IN(VIEW_JOBS), 4},
-               {"Esc back", IN_HELP | IN_OP | IN_REASONS, 0},
+               {"Esc back", IN_HELP | IN_OP | IN_REASONS | IN(VIEW_OUTPUT), 0},
                {"Esc cancel", IN_CAPTURE, 0}}},
     {"[ ]", "Previous or next core in views 3 and 9, or op; else host", IN_VIEWS,
      .bindings = {{'[', go_to_neighbour, -1}, {']', go_to_neighbour, 1}},
      .hints = {{"[/] core", IN(VIEW_DEVICE), 4}, {"[/] op", IN_OP, 4}}},
+    {"o", "The last lines of the selected job's output; and back", ANYWHERE, .needs_run = true,
+     .bindings = {{'o', toggle_output, 0}},
+     .hints = {{"o output", IN(VIEW_JOBS), 5}, {"o output", IN(VIEW_OVERVIEW), 8}}},
     {"Space", "Pause; collection and recording go on", ANYWHERE, .needs_run = true,
      .bindings = {{' ', ask_program, ACTION_PAUSE}},
      .hints = {{"Space pause", IN_OVERVIEWS, 4}}},
@@ -238,7 +256,7 @@ const KeyRow KEYS[] = {
     {"< >", "Back or forward a twentieth of the run", ANYWHERE, .needs_run = true,
      .bindings = {{'<', leap, -1}, {'>', leap, 1}}},
     {"Home End", "The start; the end, or back to live", ANYWHERE, .needs_run = true,
-     .bindings = {{PRESS_HOME, seek_start, 0}, {PRESS_END, ask_program, ACTION_END}}},
+     .bindings = {{PRESS_HOME, seek_start, 0}, {PRESS_END, seek_end, 0}}},
     {"p n", "The previous or next finding", ANYWHERE, .needs_run = true,
      .bindings = {{'p', seek_finding, -1}, {'n', seek_finding, 1}},
      .hints = {{"p/n jump in time", IN(VIEW_FINDINGS), 9}, {"n next finding", IN_REPLAY, 6}}},
@@ -300,7 +318,7 @@ static bool find_binding(const KeyRow *row, int press, KeyBinding *binding) {
             return true;
         }
     for (int view = 0; row->opens_views && view < VIEW_COUNT; view++)
-        if (VIEWS[view]->key == press) {
+        if (VIEWS[view]->key == press && !VIEWS[view]->has_no_tab) {
             *binding = (KeyBinding){press, open_view, view};
             return true;
         }

@@ -1,5 +1,6 @@
 // Draws a whole frame: the open view inside its border, or the bare figures where there is no room for one.
 #include "frame.h"
+#include "jobs.h"
 #include "panels.h"
 
 #define FRAMED_LEAST_WIDTH 24
@@ -15,6 +16,10 @@ bool screen_has_many_hosts(const Model *model) {
 
 bool screen_offers(const Model *model, ViewId view) {
     return !VIEWS[view]->needs_many_hosts || screen_has_many_hosts(model);
+}
+
+bool screen_has_tab(const Model *model, ViewId view) {
+    return screen_offers(model, view) && !VIEWS[view]->has_no_tab;
 }
 
 const View *screen_view(const Screen *screen) {
@@ -62,8 +67,12 @@ void screen_draw(Screen *screen, const Scene *scene, Grid *grid) {
     const View *view = screen_view(screen);
     screen->page_rows = body_of(scene, grid).height;
     int rows_below = draw_view(&context, grid, view);
-    // Only drawing finds where a view ends, so one that was scrolled past its end is drawn again.
-    if (rows_below < 0 && screen->scroll) {
+    // Only drawing finds where a view ends, so one that must move to its end is drawn again.
+    bool is_past_end = rows_below < 0 && screen->scroll;
+    bool lags_behind_end = rows_below > 0 && view->follows_end && !screen->scrolled_back;
+    bool is_back_at_end = rows_below <= 0 && screen->scrolled_back;
+    if (is_past_end || lags_behind_end || is_back_at_end) {
+        screen->scrolled_back = false;
         screen->scroll = MAX(screen->scroll + rows_below, 0);
         grid_reset(grid, grid->width, grid->height);
         rows_below = draw_view(&context, grid, view);
@@ -78,6 +87,17 @@ int screen_pid(Screen *screen, const Scene *scene) {
     return job ? job->record.job.pid : 0;
 }
 
+static OutputRequest output_request(const Screen *screen, const Scene *scene) {
+    const JobRecord *record = jobs_find_record(scene->model, screen->output_job);
+    if (!record)
+        return (OutputRequest){0};
+    return (OutputRequest){.serial = record->serial,
+                           .id = record->job.id,
+                           .pid = record->job.pid,
+                           .first_ms = record->first_ms,
+                           .ended_ms = record->ended ? record->last_ms : 0};
+}
+
 Wants screen_wants(const Screen *screen, const Scene *scene) {
     bool shows_one_host = screen->started && screen->view != VIEW_POD;
     if (!shows_one_host || scene->in_past)
@@ -85,5 +105,8 @@ Wants screen_wants(const Screen *screen, const Scene *scene) {
     unsigned details = screen_view(screen)->wants;
     if ((details & WANT_CORES) && screen->hlo_location)
         details |= WANT_HLO_LOCATION;
-    return (Wants){.details = details, .host = screen->host};
+    Wants wants = {.details = details, .host = screen->host};
+    if (details & WANT_OUTPUT)
+        wants.output = output_request(screen, scene);
+    return wants;
 }

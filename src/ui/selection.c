@@ -3,12 +3,15 @@
 #include "panels.h"
 #include "profile.h"
 
+#include <stdlib.h>
+
 void screen_open(Screen *screen, const Model *model, ViewId view) {
     if (!screen_offers(model, view))
         return;
     screen->view = view;
     screen->help = false;
     screen->scroll = 0;
+    screen->scrolled_back = false;
 }
 
 void selection_choose_job(Screen *screen, const ViewContext *context, const JobTrack *job) {
@@ -28,6 +31,21 @@ void selection_choose_record(Screen *screen, const ViewContext *context, const J
     }
     screen->job = record->serial;
     screen->device_chosen = false;
+}
+
+// The serial of the job that the jobs view has selected, which may have ended, or 0.
+static int listed_job(const ViewContext *context) {
+    JobList list = joblist_of(context);
+    int serial = list.count ? list.items[list.selected]->serial : 0;
+    free(list.items);
+    return serial;
+}
+
+void selection_open_output(Screen *screen, const ViewContext *context) {
+    bool shows_running_job = context->job && screen->view != VIEW_JOBS;
+    screen->output_job = shows_running_job ? context->job->record.serial : listed_job(context);
+    screen->view_before_output = screen->view;
+    screen_open(screen, context->model, VIEW_OUTPUT);
 }
 
 // A chosen core selects its job. Until something is chosen, the user's own takes over as soon as it starts.
@@ -73,5 +91,8 @@ ViewContext selection_update(Screen *screen, const Scene *scene) {
     if (context.job && jobs_has_neighbours(model, context.job))
         context.job_among_others = context.job;
     context.job_or_last = context.job ? context.job : jobs_last_ended(&context);
+    // An output view that was opened before there was a job takes the first to come.
+    if (screen->view == VIEW_OUTPUT && !screen->output_job)
+        screen->output_job = listed_job(&context);
     return context;
 }

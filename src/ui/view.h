@@ -49,6 +49,8 @@ typedef struct {
     // the rightmost.
     int seldom_wanted;
     bool needs_many_hosts; // it has no tab beside a single host
+    bool has_no_tab;       // Tab passes it by, and its key has a row of its own in KEYS
+    bool follows_end;      // it shows its last rows until the user scrolls back
     bool ignores_time;     // it shows the same at any moment, and so also in a hole of the recording
     unsigned wants;        // the Want bits of the costly calls that it needs
     // The pen's area is the inside of the frame. The view starts with a rule, and leaves the pen below its last row.
@@ -65,6 +67,8 @@ extern const View *const VIEWS[VIEW_COUNT];
 bool screen_has_many_hosts(const Model *model);
 // Whether a view can be opened with this model.
 bool screen_offers(const Model *model, ViewId view);
+// Whether it also has a tab.
+bool screen_has_tab(const Model *model, ViewId view);
 // The open view, or the help over it.
 const View *screen_view(const Screen *screen);
 // Opens a view at its top, if it is on offer.
@@ -76,6 +80,8 @@ void screen_type_filter(Screen *screen, int key);
 
 // Keeps the selection among what the model has. Nothing else changes it without a key, since views can only read it.
 ViewContext selection_update(Screen *screen, const Scene *scene);
+// Opens the output view on the job that the open view speaks of.
+void selection_open_output(Screen *screen, const ViewContext *context);
 // Selects a job that runs, and its first core with it.
 void selection_choose_job(Screen *screen, const ViewContext *context, const JobTrack *job);
 // Selects a job that may have ended. Only the jobs view can show one that has.

@@ -16,14 +16,14 @@ Simulated *simulated_begin(const char *scenario) {
     simulated->sampler = sampler_open(&simulated->options, NULL, &error);
     assert_non_null(simulated->sampler);
     simulated->at_ms = CLOCK_ORIGIN_MS;
-    sampler_tick(simulated->sampler, simulated->at_ms, (Wants){0, -1});
+    sampler_tick(simulated->sampler, simulated->at_ms, (Wants){.host = -1});
     return simulated;
 }
 
 const Sample *simulated_next(Simulated *simulated, unsigned details) {
     Sample *sample = &simulated->sample;
     if (!sampler_backfill(simulated->sampler, CLOCK_ORIGIN_MS, sample)) {
-        sampler_tick(simulated->sampler, simulated->at_ms, (Wants){details, 0});
+        sampler_tick(simulated->sampler, simulated->at_ms, (Wants){.details = details});
         sampler_fill(simulated->sampler, sample);
         sample->at_ms = simulated->at_ms;
         sample->interval_ms = SECOND_MS;

@@ -41,6 +41,7 @@ static const struct {
     {"findings-none", "healthy", "2", 80, 24},
     {"pod-large", "pod", "", 170, 40},
     {"pod", "pod", "", 80, 24},
+    {"output-demo", "healthy", "o", 80, 8},
     {"help", "healthy", "?jjjjjjjjjjjjjjj", 80, 24},
 };
 
@@ -92,7 +93,7 @@ static void any_view_fits_any_size_and_is_marked_as_simulated(void **state) {
     static const char *const scenarios[] = {"input-bound", "unused",   "pod",    "gauge-suspect",
                                             "no-metrics",  "stalls",   "shared", "job-ended",
                                             "queueing",    "nan-loss", "on-cpu", "recompiling"};
-    static const char pressable[] = "123456789?jjzh ]msl/\n";
+    static const char pressable[] = "123456789o?jjzh ]msl/\n";
     uint64_t seed = 1;
     Buf text = {0};
     for (int s = 0; s < COUNT_OF(scenarios); s++) {
@@ -120,7 +121,7 @@ static void any_view_copes_with_no_sample_no_host_and_no_device(void **state) {
         sample_resize(&sample, MAX(hosts, 0));
         if (hosts >= 0)
             advisor_add(model, &sample);
-        for (const char *view = "123456789?"; *view; view++)
+        for (const char *view = "123456789o?"; *view; view++)
             for (int height = 1; height < 50; height += 8) {
                 Buf text = {0};
                 assert_fits(drawn_live(model), (Grid){.width = 4 * height, .height = height},

@@ -1,4 +1,4 @@
-// What the collector keeps about each job whose output is read. outputs.c, chipless.c and listing.c share it.
+// What the collector keeps about each job whose output is read. The files named below share it.
 #pragma once
 
 #include "log_reader.h"
@@ -8,6 +8,7 @@
 // This is above the ids of the jobs that hold chips, which are pids or at most a few times the greatest pid.
 #define FIRST_CHIPLESS_ID (1 << 24)
 #define SEEN_PID_LIMIT 256
+#define ENDED_LINES_LIMIT 16
 
 typedef struct {
     LogTarget target;
@@ -17,11 +18,20 @@ typedef struct {
     Job job;             // as it was last listed
     Job shown;           // the summary's job as samples show it, which may be a few seconds behind
     int64_t shown_ms;    // when that last changed, on the run's clock
+    int64_t began_ms;    // when it was first followed, on the run's clock
+    int64_t hurried_ms;  // when its reader was last asked for fresh lines, on the run's clock
     int64_t ended_ms;    // on the steady clock, or 0
     bool listed;         // it has been put into a sample
     bool done;           // it can be forgotten
     bool in_cell;        // it is the notebook's kernel, or descends from it
 } FollowedJob;
+
+// What is left of a FollowedJob once it has been forgotten.
+typedef struct {
+    int id, pid;
+    int64_t began_ms, forgotten_ms; // on the run's clock
+    OutputLines lines;
+} EndedLines;
 
 struct Outputs {
     const Polling *polling;
@@ -34,6 +44,8 @@ struct Outputs {
     int64_t prompted_ms;       // when the readers were last prompted, on the run's clock
     bool starting;             // the first snapshot is still waiting
     bool finishing;
+    EndedLines ended[ENDED_LINES_LIMIT]; // a ring
+    int ended_count;                     // that were ever put into the ring
 
     // For jobs that hold no chips.
     int chipless_id_count;
@@ -58,6 +70,11 @@ void chipless_follow(Outputs *outputs, const Host *host);
 int chipless_new_id(Outputs *outputs);
 // Whether such a job says enough to be listed, and does not repeat a job that the host lists already.
 bool chipless_worth_listing(const Outputs *outputs, const FollowedJob *followed, const Host *host);
+
+// last_lines.c
+
+// Saves the lines of a job that is about to be forgotten.
+void last_lines_keep(Outputs *outputs, const FollowedJob *followed);
 
 // listing.c
 

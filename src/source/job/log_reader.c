@@ -45,6 +45,8 @@ struct LogReader {
     ReaderRequests requests;
     LogSummary summary;
     TimedEvents events;
+    OutputLines lines;
+    bool lines_awaited;
 
     // Only the reader's thread uses these.
     Streams streams;
@@ -91,6 +93,7 @@ static void unlock_and_let_go(LogReader *reader) {
     if (!is_last)
         return;
     close(reader->wake_fd);
+    buf_free(&reader->lines.text);
     pthread_mutex_destroy(&reader->lock);
     free(reader);
 }
@@ -153,6 +156,17 @@ static bool identity_has_gone(const LogReader *reader, const LogTarget *target) 
     return !started_ms || pid_was_reused;
 }
 
+// The caller holds the lock. Returns whether the screen is waiting for this change.
+static bool publish_lines(LogReader *reader) {
+    const OutputLines *lines = &reader->streams.state.tail.lines;
+    if (output_lines_same(lines, &reader->lines))
+        return false;
+    output_lines_copy(&reader->lines, lines);
+    bool were_awaited = reader->lines_awaited;
+    reader->lines_awaited = false;
+    return were_awaited;
+}
+
 // Hands what has been learnt to the collector, and wakes it if that must be shown at once.
 static void publish(LogReader *reader, const LogTarget *target, bool gone, bool drained) {
     Streams *streams = &reader->streams;
@@ -169,6 +183,7 @@ static void publish(LogReader *reader, const LogTarget *target, bool gone, bool 
     pthread_mutex_lock(&reader->lock);
     LogSummary *summary = &reader->summary;
     bool is_news = gone || drained || log_reader_is_news(&summary->job, &job);
+    is_news |= publish_lines(reader);
     summary->job = job;
     summary->looked = true;
     summary->reading = streams_any_read(streams);
@@ -372,6 +387,23 @@ void log_reader_summary(LogReader *reader, LogSummary *summary, TimedEvents *eve
         return;
     summary->job.log = (OutputFacts){.output = OUTPUT_SHARED};
     memset(summary->job.figures, 0, sizeof summary->job.figures);
+}
+
+void log_reader_lines(LogReader *reader, OutputLines *lines) {
+    bool disputed = claims_disputed(&reader->streams);
+    pthread_mutex_lock(&reader->lock);
+    if (disputed || reader->lines.state != LINES_READ)
+        output_lines_reset(lines, LINES_UNREAD);
+    else
+        output_lines_copy(lines, &reader->lines);
+    pthread_mutex_unlock(&reader->lock);
+}
+
+void log_reader_await_lines(LogReader *reader) {
+    pthread_mutex_lock(&reader->lock);
+    reader->lines_awaited = true;
+    file_wake(reader->wake_fd);
+    pthread_mutex_unlock(&reader->lock);
 }
 
 void log_reader_doubt_page(LogReader *reader) {

@@ -26,6 +26,10 @@ void log_reader_update(LogReader *reader, const LogTarget *target);
 void log_reader_prompt(LogReader *reader);
 // Copies what the reader has learnt. Unless `events` is NULL, it also moves the new events there.
 void log_reader_summary(LogReader *reader, LogSummary *summary, TimedEvents *events);
+// Copies the last lines that the reader has read.
+void log_reader_lines(LogReader *reader, OutputLines *lines);
+// Makes the reader look now, and count the next change of its lines as news.
+void log_reader_await_lines(LogReader *reader);
 // Forgets a page that has refused a connection, so that the job must be seen to listen before it is called again.
 void log_reader_doubt_page(LogReader *reader);
 // Makes the reader read what is left and stop, because the job has ended or, with `job_goes_on`, tputop is ending.

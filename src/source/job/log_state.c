@@ -68,6 +68,7 @@ static void on_event(void *context, const LogEvent *event) {
 void log_state_reset(LogState *state) {
     if (state->log)
         joblog_free(state->log);
+    tail_free(&state->tail);
     *state = (LogState){.log = joblog_new(&(LogListener){.record = on_record, .event = on_event, .context = state}),
                         .started_ms = state->started_ms,
                         .total_steps = state->total_steps,
@@ -84,10 +85,23 @@ void log_state_begin(LogState *state, int stream, int64_t written_ms, bool is_ba
     joblog_hint_time(state->log, written_ms);
 }
 
+void log_state_keep_lines(LogState *state) {
+    state->batch.feeds_tail = true;
+    tail_begin(&state->tail, state->batch.stream);
+}
+
+void log_state_skip(LogState *state, int64_t bytes) {
+    joblog_skip(state->log, state->batch.stream, bytes);
+    if (state->batch.feeds_tail)
+        tail_skip(&state->tail, true);
+}
+
 void log_state_feed(LogState *state, const char *bytes, size_t length) {
     const LogBatch *batch = &state->batch;
     int64_t arrival_ms = batch->is_backlog ? 0 : batch->written_ms;
     joblog_feed(state->log, batch->stream, bytes, length, arrival_ms);
+    if (batch->feeds_tail)
+        tail_feed(&state->tail, bytes, length);
 }
 
 // Whether the last stamp is behind the file's time by just the difference between two time zones.

@@ -4,6 +4,7 @@
 
 #include "joblog/joblog.h"
 #include "model/sample.h"
+#include "tail.h"
 
 #define TIMED_EVENT_LIMIT 24
 
@@ -23,6 +24,7 @@ typedef struct {
     int stream;
     int64_t written_ms;
     bool is_backlog;    // the lines were there already when the stream was opened
+    bool feeds_tail;    // its lines are kept for the screen
     bool has_records;   // some line has reported progress
     int64_t stamp_ms;   // of the last such line, or 0
     TimedEvents events; // held back until the stamps are known to be of this time zone
@@ -42,12 +44,17 @@ typedef struct {
     bool changed;       // since it was last handed to the collector
     bool rereading;     // the events of a backlog have been reported before
     LogBatch batch;
+    Tail tail;
 } LogState;
 
 // Forgets all that was read, but keeps `started_ms` and `total_steps`. The state must not move in memory afterwards.
 void log_state_reset(LogState *state);
 // Begins a batch of bytes from one stream. They were written at `written_ms`, or for a backlog at any time up to then.
 void log_state_begin(LogState *state, int stream, int64_t written_ms, bool is_backlog);
+// Has the lines of the batch that was just begun kept in the tail too.
+void log_state_keep_lines(LogState *state);
+// Says that so many bytes of the batch are not read, and that the next may be the rest of a line.
+void log_state_skip(LogState *state, int64_t bytes);
 void log_state_feed(LogState *state, const char *bytes, size_t length);
 // Ends the batch. With `stream_ended`, an unfinished last line is read too.
 void log_state_finish(LogState *state, bool stream_ended);

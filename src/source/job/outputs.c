@@ -64,6 +64,7 @@ LogTarget followed_target(const Outputs *outputs, TargetRole role) {
                        .root = procfs_path(sampler_root(options), "%s", ""),
                        .named = procfs_path("", "%s", named),
                        .reads_logs = !options->log_off,
+                       .keeps_lines = options->keeps_lines,
                        .finds_server = role == ROLE_HOLDER && servers_are_sought,
                        .came_later = !outputs->starting || options->job_starting};
 }
@@ -75,7 +76,7 @@ FollowedJob *followed_add(Outputs *outputs, const LogTarget *target, int id) {
     if (!reader)
         return NULL;
     FollowedJob *followed = APPEND(outputs->items, outputs->count);
-    *followed = (FollowedJob){.target = *target, .reader = reader, .job.id = id};
+    *followed = (FollowedJob){.target = *target, .reader = reader, .job.id = id, .began_ms = outputs->polling->tick_ms};
     return followed;
 }
 
@@ -164,6 +165,7 @@ static void forget_done_jobs(Outputs *outputs) {
         if (!outputs->items[i].done)
             continue;
         end_job(&outputs->items[i]);
+        last_lines_keep(outputs, &outputs->items[i]);
         log_reader_release(outputs->items[i].reader);
         REMOVE(outputs->items, outputs->count, i);
     }
@@ -298,6 +300,8 @@ void outputs_close(Outputs *outputs) {
         server_close(outputs->servers[i]);
         free(outputs->servers[i]);
     }
+    for (int i = 0; i < ENDED_LINES_LIMIT; i++)
+        buf_free(&outputs->ended[i].lines.text);
     free(outputs->items);
     free(outputs->servers);
     free(outputs);

@@ -15,6 +15,9 @@ int64_t outputs_step(Outputs *outputs);
 bool outputs_starting(const Outputs *outputs);
 // Adds what the jobs say to the host's jobs, and lists those that have just ended or hold no chip.
 void outputs_fill(Outputs *outputs, Host *host);
+// Gives the last lines of a job that runs or has lately ended. `lines` must be empty, and is left alone if no such job
+// is known.
+void outputs_lines(Outputs *outputs, OutputRequest request, OutputLines *lines);
 // Waits a moment for the jobs' last lines, when the run ends. Returns whether they hold a step that no sample has
 // shown.
 bool outputs_finish(Outputs *outputs, bool command_ended);

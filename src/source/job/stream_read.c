@@ -35,7 +35,7 @@ static bool feed_ends(LogState *state, int fd, off_t from, off_t to, off_t head,
         return false;
     }
     feed_range(state, fd, from, from + head);
-    joblog_skip(state->log, state->batch.stream, between);
+    log_state_skip(state, between);
     feed_range(state, fd, to - tail, to);
     return true;
 }
@@ -69,7 +69,7 @@ static void read_backlog(const Stream *stream, const LogTarget *target, LogState
     off_t from = own_backlog_start(stream, target, state);
     off_t to = stream->own_end;
     if (from < to && is_inside_line(fd, from))
-        joblog_skip(state->log, state->batch.stream, from);
+        log_state_skip(state, from);
     off_t data_start = first_data(fd, to);
     feed_ends(state, fd, MAX(from, data_start), to, HEAD_BYTES, TAIL_BYTES);
 }
@@ -77,6 +77,8 @@ static void read_backlog(const Stream *stream, const LogTarget *target, LogState
 static void read_file_growth(Stream *stream, LogState *state, ReadBudget *budget) {
     if (stream_was_truncated(stream)) {
         joblog_restart(state->log, state->batch.stream);
+        if (state->batch.feeds_tail)
+            tail_skip(&state->tail, false);
         stream->bookmark.offset = 0;
     }
     int fd = stream_read_fd(stream);
@@ -92,7 +94,7 @@ static void read_file_growth(Stream *stream, LogState *state, ReadBudget *budget
 static void read_capture(const Stream *stream, LogState *state) {
     if (stream->gap) {
         // The log drops the rest of a line after a skip, but a capture begins with a whole line.
-        joblog_skip(state->log, state->batch.stream, 1);
+        log_state_skip(state, 1);
         log_state_feed(state, "\n", 1);
     }
     feed_range(state, stream->saved_fd, 0, stream->size);
@@ -134,6 +136,8 @@ void stream_read(Stream *stream, int number, const LogTarget *target, LogState *
     if (!guard_begin(stream->name.text))
         return;
     log_state_begin(state, number, time_of_writing_ms(stream), stream->backlog_unread);
+    if (target->keeps_lines && !route_is_side_log(&stream->route))
+        log_state_keep_lines(state);
     feed_new_bytes(stream, target, state, budget);
     log_state_finish(state, false);
     mark_as_read(stream);

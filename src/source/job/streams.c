@@ -192,6 +192,8 @@ static bool accept_new_bytes(Streams *streams, Stream *stream, const StreamOwner
     if (owner->life->over)
         stream->end_in_doubt = true;
     joblog_restart(streams->state.log, number_of(streams, stream));
+    if (is_main_output(stream))
+        tail_skip(&streams->state.tail, false);
     stream_skip(stream);
     if (is_shared && !was_shared && was_read)
         start_afresh(streams);
@@ -396,4 +398,5 @@ void streams_close(Streams *streams) {
     for (int i = 0; i < JOBLOG_STREAMS; i++)
         stream_close(&streams->items[i]);
     joblog_free(streams->state.log);
+    tail_free(&streams->state.tail);
 }

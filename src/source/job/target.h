@@ -22,6 +22,7 @@ typedef struct {
     int pids[TARGET_PID_LIMIT];
     int pid_count;
     bool reads_logs;
+    bool keeps_lines;
     bool finds_server;
     bool takes_named; // the file of --log is its output, even if it does not have that file open
     bool came_later;  // it began after tputop did

@@ -16,6 +16,7 @@ typedef struct {
     bool (*backfill)(void *self, int64_t now_ms, Sample *sample);
     bool (*finish)(void *self, bool command_ended);
     int64_t (*calm_until)(const void *self);
+    void (*lines)(void *self, OutputRequest request, OutputLines *lines);
 } Backend;
 
 extern const Backend HOSTS_BACKEND, FLEET_BACKEND, DEMO_BACKEND;
