@@ -27,6 +27,7 @@ static void list_formats(Buf *out) {
     }
 }
 
+// Finds the tally for the event's format and kind, or adds an empty one.
 static LineTally *tally_for(LineTallies *tallies, const LineEvent *event) {
     for (int i = 0; i < tallies->count; i++) {
         const LineEvent *example = &tallies->items[i].example;
@@ -41,24 +42,27 @@ static LineTally *tally_for(LineTallies *tallies, const LineEvent *event) {
 static void count_line(void *context, const LineEvent *event) {
     LineTally *tally = tally_for(context, event);
     tally->lines++;
+    // `has` holds a bit for each figure that the line gives.
     if (__builtin_popcount(event->has) >= __builtin_popcount(tally->example.has))
         tally->example = *event;
 }
 
+// Writes one row of the table: the format, the kind, the number of lines, and the example's figures.
 static void write_tally(const LineTally *tally, Buf *out) {
     const LineEvent *example = &tally->example;
     buf_format(out, "%-15s %-13s %8lld", example->format ? example->format : "(guessed)", SAYS_NAMES[example->kind],
                (long long)tally->lines);
     const char *separator = "  ";
-    for (Said said = 0; said < SAID_COUNT; said++) {
-        if (!line_event_has(example, said))
+    for (Said figure = 0; figure < SAID_COUNT; figure++) {
+        if (!line_event_has(example, figure))
             continue;
-        buf_format(out, "%s%s %.10g", separator, said_name(said), example->values[said]);
+        buf_format(out, "%s%s %.10g", separator, said_name(figure), example->values[figure]);
         separator = ", ";
     }
     buf_char(out, '\n');
 }
 
+// Writes a table of what each format read in the log. Opening the input reads all of it, and calls count_line.
 static bool explain_log(const char *path, Buf *out, Error *error) {
     LineTallies tallies = {0};
     InputOptions how = {.take_line = count_line, .context = &tallies};

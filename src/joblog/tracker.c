@@ -1,9 +1,13 @@
+// A log can count its steps in two ways: in lines, which `counter` follows, and in progress bars, of which
+// `bars.leader` is the training's. A frame is one drawing of a bar. An unknown number is NaN, so a test such as
+// `!(x > 0)` also holds where x is unknown.
 #include "tracker.h"
 
 #include "base/mem.h"
 #include "serving.h"
 
-// The bits of `given` below these are for the rates.
+// `given` has a bit for each figure that the current step has had, so that no figure counts twice in a step. The bits
+// below these two are for the rates.
 enum { GIVEN_LOSS = 1 << WORK_RATE_COUNT, GIVEN_TIME = 2 << WORK_RATE_COUNT };
 
 void tracker_init(Tracker *tracker) {
@@ -12,6 +16,7 @@ void tracker_init(Tracker *tracker) {
     tracker->step = tracker->loss = tracker->eval_loss = tracker->reward = NAN;
 }
 
+// Forgets the steps, timings and rates, because the job counts from the start again.
 static void new_run(Tracker *tracker) {
     timing_clear(&tracker->timing);
     pace_new_run(&tracker->pace);
@@ -22,7 +27,8 @@ static void new_run(Tracker *tracker) {
     tracker->overrun = false;
 }
 
-// `moved` and `took_s` are by the line's or the bar's own count. The other may have told of some of those steps.
+// Moves the run on to `step`, unless it is there already. The line or the bar counted `moved` steps in `took_s`, but
+// the other of the two may have reported some of those steps before.
 static void advance(Tracker *tracker, double step, double moved, double took_s, const LineTime *time,
                     LineResult *result) {
     if (step <= tracker->step) {
@@ -36,6 +42,7 @@ static void advance(Tracker *tracker, double step, double moved, double took_s, 
     result->advanced = result->recorded = true;
 }
 
+// Says how surely the event's loss is the training's: most with a step beside it, less with an epoch, and least alone.
 static LossTie tie_of(const LineEvent *event) {
     if (!line_event_has(event, SAID_LOSS))
         return TIE_NONE;
@@ -44,6 +51,7 @@ static LossTie tie_of(const LineEvent *event) {
     return line_event_has(event, SAID_EPOCH) ? TIE_TO_EPOCH : TIE_LOOSE;
 }
 
+// Whether the event has a loss that is tied to the run at least as surely as the last one taken.
 static bool takes_loss(const Tracker *tracker, const LineEvent *event) {
     return tie_of(event) && tie_of(event) >= tracker->tie;
 }
@@ -74,8 +82,10 @@ static double rate_since(RunningMean *last, RunningMean now) {
     return follows_last ? work / seconds : NAN;
 }
 
+// Adds the line's tokens, examples and TFLOP a second to their series, and to the record. `is_mean` says that they
+// cover many steps.
 static void take_rates(Tracker *tracker, const LineEvent *event, bool is_mean, LineResult *result) {
-    LogRate *told[WORK_RATE_COUNT] = {&result->record.tokens, &result->record.examples, &result->record.tflops};
+    LogRate *record_rates[WORK_RATE_COUNT] = {&result->record.tokens, &result->record.examples, &result->record.tflops};
     // The run's first line holds the compilation.
     if (tracker->moves == 1 && !is_mean)
         return;
@@ -92,16 +102,19 @@ static void take_rates(Tracker *tracker, const LineEvent *event, bool is_mean, L
         tracker->given |= 1U << work;
         tracker->covers[work] = rate.covers;
         if (series_add(series, rate.per_s, is_mean)) {
-            *told[work] = rate;
+            *record_rates[work] = rate;
             result->recorded = true;
         }
     }
 }
 
+// The step time that the line states, as a time or as steps a second. It is NaN if the line states neither.
 static double stated_step_s(const LineEvent *event) {
     return line_event_has(event, SAID_STEP_S) ? event->values[SAID_STEP_S] : 1 / event->values[SAID_STEPS_PER_S];
 }
 
+// Keeps one stated time for each step. The run's first holds the compilation, so it counts only as a mean of many
+// steps.
 static void take_stated_time(Tracker *tracker, const LineEvent *event, double step_s, bool is_mean) {
     if (isnan(step_s) || tracker->given & GIVEN_TIME)
         return;
@@ -111,6 +124,7 @@ static void take_stated_time(Tracker *tracker, const LineEvent *event, double st
         timing_add(&tracker->timing, TIMER_STATED, step_s, is_mean || tracker->moves == 1);
 }
 
+// Fills in the rest of the line's record: any new step time, the clocks and the step.
 static void finish(Tracker *tracker, const LineTime *time, LineResult *result) {
     LogRecord *record = &result->record;
     record->step_s = timing_take(&tracker->timing);
@@ -122,14 +136,16 @@ static void finish(Tracker *tracker, const LineTime *time, LineResult *result) {
     record->serving = NOT_SERVING;
 }
 
-// The bar is at the lines' step, or between that and their next. One that wraps a loader runs a little ahead.
+// Whether the training's bar is at the lines' step, or between that and their next. A bar that wraps a loader runs a
+// little ahead.
 static bool bar_agrees(const Tracker *tracker) {
     const ProgressBar *bar = tracker->bars.leader;
     double slack = 1.1 * tracker->counter.stride + 2;
     return bar && !(fabs(bar_step(bar) - counter_step(&tracker->counter, &tracker->epochs)) > slack);
 }
 
-// Returns false for a line that is behind. `step_s` is what the line states, and may be corrected.
+// Moves the run on to the step that a line prints. Returns false for a line that is behind, as a slow worker's is.
+// `step_s` is the step time that the line states, and may be corrected.
 static bool follow_step(Tracker *tracker, const LineEvent *event, const LineTime *time, double *step_s,
                         LineResult *result) {
     Counter *counter = &tracker->counter;
@@ -169,6 +185,7 @@ static void follow_stepless(Tracker *tracker, const LineTime *time, LineResult *
     advance(tracker, NAN, 0, NAN, time, result);
 }
 
+// Takes the step, loss, time and rates from a line about training that is not a bar.
 static void take_line(Tracker *tracker, const LineEvent *event, const LineTime *time, LineResult *result) {
     bool has_loss = takes_loss(tracker, event);
     double step_s = stated_step_s(event);
@@ -200,6 +217,7 @@ static void take_epochs_bar(Tracker *tracker, const LineEvent *event, const Line
     finish(tracker, time, result);
 }
 
+// Takes the step time from the training's bar, and moves the run on if the bar has moved and has an end.
 static void follow_bar(Tracker *tracker, const BarNews *news, const LineTime *time, LineResult *result) {
     const ProgressBar *bar = tracker->bars.leader;
     tracker->trains |= bar->rank >= RANK_LABELLED;
@@ -211,6 +229,8 @@ static void follow_bar(Tracker *tracker, const BarNews *news, const LineTime *ti
     advance(tracker, bar_step(bar), news->moved, news->took_s, time, result);
 }
 
+// Takes one frame of any bar. Only the training's bar moves the run on, and it gives the rates only while no lines
+// count steps.
 static void take_frame(Tracker *tracker, const LineEvent *event, const LineTime *time, LineResult *result) {
     BarNews news = bars_update(&tracker->bars, event, &tracker->epochs, tracker->stated_total);
     bool is_alone = !tracker->counter.begun;
@@ -219,6 +239,7 @@ static void take_frame(Tracker *tracker, const LineEvent *event, const LineTime 
     result->evaluated = news.evaluates || (event->flags & LINE_EPOCH_MEANS && line_event_has(event, SAID_EVAL_LOSS));
     if (news.counts_epochs && has_loss)
         take_epochs_bar(tracker, event, time, result);
+    // A bar that is not the training's counts as stale too.
     if (news.move == MOVE_STALE)
         return;
     if (news.move == MOVE_NEW_RUN && is_alone)
@@ -245,6 +266,7 @@ static void take_overrun(Tracker *tracker, const LineEvent *event, const LineTim
     finish(tracker, time, result);
 }
 
+// Whether this frame shows that the training's bar has gone past its total.
 static bool overruns(const Tracker *tracker, const LineEvent *event) {
     const ProgressBar *bar = tracker->bars.leader;
     return event->flags & LINE_OVERRUN && bar && (tracker->overrun || event->values[SAID_STEP] == bar->total + 1);
@@ -299,6 +321,7 @@ void tracker_take(Tracker *tracker, const LineEvent *event, const LineTime *time
     }
 }
 
+// Notes that some lines were not read, so that nothing is counted or timed across the gap.
 void tracker_skip(Tracker *tracker) {
     counter_skip(&tracker->counter);
     bars_skip(&tracker->bars);
@@ -306,7 +329,8 @@ void tracker_skip(Tracker *tracker) {
     tracker->pace.follows = false;
 }
 
-// The loop's own count of its steps is surer than a setting, which the loop may not use.
+// Returns the first total, from the surest on, that the run has not passed. The loop's own count of its steps is surer
+// than a setting, which the loop may not use.
 static double total_steps(const Tracker *tracker, const ProgressBar *bar) {
     double by_bar = bar ? bar_total(bar, &tracker->epochs) : NAN;
     bool is_bar_sure = bar && bar->rank >= RANK_WITH_LOSS && isnan(tracker->epochs.last) && !bar->rounds;
@@ -318,11 +342,13 @@ static double total_steps(const Tracker *tracker, const ProgressBar *bar) {
     return NAN;
 }
 
+// Whether the bar is surely the training's. A bar like Keras's that belongs to no epoch may be an evaluation's.
 static bool is_known_bar(const ProgressBar *bar) {
     bool may_evaluate = bar->has_means && isnan(bar->epoch);
     return bar->rank >= RANK_LABELLED && !may_evaluate;
 }
 
+// Fills in the step, the total and the step times, and the format that they were read by.
 static void tell_steps(const Tracker *tracker, LogSpan span, LogProgress *progress) {
     bool has_bar = tracker->bar_agrees && tracker->bars.leader && tracker->bars.leader->rank > RANK_ENDLESS;
     const ProgressBar *bar = has_bar ? tracker->bars.leader : NULL;

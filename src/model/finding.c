@@ -55,6 +55,7 @@ void finding_add_device(Finding *finding, int host, int device) {
         device_set_add(&finding->devices, device);
 }
 
+// Whether the finding is about this host and device. A device of -1 stands for any.
 bool finding_names(const Finding *finding, int host_id, int device) {
     for (int i = 0; i < MIN(finding->host_count, FINDING_NAMED_HOSTS); i++)
         if (finding->hosts[i] == host_id)
@@ -111,6 +112,7 @@ Finding *active_findings_find(const ActiveFindings *active, FindingId id) {
     return NULL;
 }
 
+// Moves the id's current episode, if there is one, to the past findings, and adds it to the totals.
 void active_findings_end(ActiveFindings *active, FindingId id, PastFindings *findings, FindingSum *sums) {
     const Finding *finding = active_findings_find(active, id);
     if (!finding)
@@ -140,6 +142,7 @@ static void take_back(FindingSum *sum, const Finding *finding) {
         *sum = (FindingSum){0};
 }
 
+// Forgets the job's episodes of this id that were raised after `after_ms`, and takes them out of the totals.
 void active_findings_retract(ActiveFindings *active, int job, FindingId id, int64_t after_ms, PastFindings *findings,
                              FindingSum *sums) {
     const Finding *current = active_findings_find(active, id);
@@ -165,6 +168,7 @@ void active_findings_copy(ActiveFindings *to, const ActiveFindings *from) {
 }
 
 void past_findings_copy(PastFindings *to, const PastFindings *from) {
+    // Every change takes a new stamp, so equal stamps mean that the copy is up to date.
     if (to->stamp == from->stamp)
         return;
     ASSIGN(to->past, to->past_count, from->past, from->past_count);

@@ -53,6 +53,7 @@ static const Scenario SCENARIOS[] = {
     {"pod", "64 hosts, one straggling and one hung", WELL_TUNED, .twist = TWIST_POD, .finding = "unreachable"},
 };
 
+// Finds a scenario by its name or by its finding's. An empty name gives the first, and an unknown one NULL.
 const Scenario *demo_scenario(const char *name) {
     if (!*name)
         return &SCENARIOS[0];
@@ -71,6 +72,7 @@ void demo_list(Buf *out) {
         buf_format(out, "%-18s%s\n", SCENARIOS[i].name, SCENARIOS[i].help);
 }
 
+// Sets up the scenario's job on eight devices, or on four in a pod or beside a neighbour's job.
 DemoWorld demo_world(const Scenario *scenario) {
     int devices = scenario->twist == TWIST_POD || scenario->neighbour ? 4 : 8;
     DemoWorld world = {.job_count = 1};
@@ -85,6 +87,7 @@ DemoWorld demo_world(const Scenario *scenario) {
     return world;
 }
 
+// The time since the job last started. A simulated job starts again at a fixed interval.
 int64_t demo_job_age_ms(const Simulation *simulation) {
     return simulation->elapsed_ms % demo_restart_ms(simulation->scenario);
 }
@@ -100,7 +103,7 @@ bool demo_job_runs(const Simulation *simulation) {
     return twist != TWIST_NO_JOB && !has_ended;
 }
 
-// This is Knuth's linear congruential generator. Its top 24 bits are the most random.
+// Returns a number from -1 to 1, from Knuth's linear congruential generator, whose top 24 bits are the most random.
 double demo_noise(uint64_t *random_state) {
     *random_state = *random_state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
     return (double)(*random_state >> 40) / (1 << 23) - 1;
@@ -159,6 +162,7 @@ static bool has_work_in_next_window(const Simulation *simulation) {
     return !scenario->halt_min || demo_job_age_ms(simulation) < scenario->halt_min * MINUTE_MS;
 }
 
+// Moves the average step time a quarter of the way to the latest window's, which includes the waits.
 static void update_step_time(Simulation *simulation) {
     double step_s = simulation->scenario->work.step_ms / simulation->busy_share / 1000;
     double weight = simulation->step_s > 0 ? 0.25 : 1;
@@ -173,6 +177,7 @@ static void restart(Simulation *simulation) {
     simulation->blocked_s = 0;
 }
 
+// Moves the job on by one window, in which it works unless it is in one of its regular stops or has halted.
 void demo_run_window(Simulation *simulation) {
     const Scenario *scenario = simulation->scenario;
     int64_t into_period_ms = (simulation->elapsed_ms + STOP_OFFSET_MS) % STOP_PERIOD_MS;
@@ -182,6 +187,7 @@ void demo_run_window(Simulation *simulation) {
     simulation->waited_share = 0;
     if (!is_stopped && has_work_in_next_window(simulation))
         work_for_window(simulation);
+    // Each stop counts as a save, which blocked the job for nearly all of it.
     simulation->stop_ended = is_stopped && stop_left_ms <= WINDOW_MS;
     if (simulation->stop_ended) {
         simulation->blocked_s += scenario->stop_s * 0.97;

@@ -1,3 +1,6 @@
+// A dialect is one family of series, with its own names for the figures. A round makes every dialect's queries in turn,
+// and gathers the answers in `coming` until all are in. A span is how far back a query reaches, and a spacing is the
+// time between two samples of a series.
 #include "fleet_poller.h"
 
 #include "base/mem.h"
@@ -130,6 +133,7 @@ static Error round_warning(const FleetPoller *poller) {
     return warning;
 }
 
+// Replaces the last round's hosts and answers with this round's.
 static void end_round_with_series(FleetPoller *poller) {
     for (int i = 0; i < DIALECT_COUNT; i++)
         promql_sort(&poller->coming[i]);
@@ -176,6 +180,7 @@ static bool turn_to_next_dialect(FleetPoller *poller) {
     return false;
 }
 
+// Goes on to the next dialect, or ends the round if none is left.
 static void end_dialect(FleetPoller *poller) {
     if (turn_to_next_dialect(poller))
         return;
@@ -190,12 +195,14 @@ static void end_dialect(FleetPoller *poller) {
         end_empty_round(poller);
 }
 
+// What the current query asks for, or NO_ASK after the dialect's last query.
 static int current_ask(const FleetPoller *poller) {
     return promql_ask(&DIALECTS[poller->dialect], poller->turn);
 }
 
 // Moves to the dialect's next query, unless that was its last or it has shown no series.
 static void next_query(FleetPoller *poller) {
+    // If the queries up to the last probe show no series, the server has none of this dialect.
     bool was_last_probe = current_ask(poller) == (int)DIALECTS[poller->dialect].last_probe;
     bool server_lacks_dialect = was_last_probe && !poller->coming[poller->dialect].count;
     poller->turn++;
@@ -242,6 +249,7 @@ static bool prepare_retry(FleetPoller *poller, const Reply *reply) {
         return true;
     }
     bool asks_for_less = may_be_too_large(poller, reply) && shorten_span(poller);
+    // A failure that may pass is one whose status says to try again later.
     if (!http_may_pass(reply))
         return asks_for_less;
     back_off(poller, reply);
@@ -281,6 +289,7 @@ static bool can_do_without_dialect(const FleetPoller *poller, const Reply *reply
     return round_has_series(poller) || poller->data.hosts.count;
 }
 
+// Handles a failure that is not retried. It ends the round, or only the dialect if the round can do without that.
 static void take_failure(FleetPoller *poller, const Reply *reply) {
     QueryState *query = &poller->queries[poller->dialect];
     // After a timeout the history is given up, as it may be what the server cannot give in time. A span that was
@@ -346,6 +355,7 @@ static void send_query(FleetPoller *poller) {
     buf_free(&path);
 }
 
+// Makes the next query if it is due. Returns when to run again, which is NEVER_MS while a reply is awaited.
 int64_t fleet_poller_step(FleetPoller *poller) {
     if (http_busy(poller->link))
         return NEVER_MS;
