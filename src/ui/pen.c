@@ -302,7 +302,7 @@ static const char *break_in_code(const char *text, const char *limit) {
 // Where a paragraph's next row ends.
 static const char *row_end(const Pen *pen, const char *text, int room) {
     const char *limit = fitting_end(pen, text, room);
-    if (!*limit)
+    if (!*limit || limit <= text)
         return limit;
     for (const char *at = limit; at > text; at--)
         if (*at == ' ')
