@@ -7,149 +7,194 @@
 #include <stdlib.h>
 
 #define ESCAPE '\033'
+#define BELL '\a'
+#define NO_BREAK_SPACE "\xc2\xa0"
+#define DOCKER_TEXT_KEY "{\"log\":\""
+#define DOCKER_TIME_KEY "\",\"time\":\""
 #define EACH_BYTE UINT64_C(0x0101010101010101)
 
-typedef unsigned char Block __attribute__((vector_size(16)));
+typedef unsigned char ByteVector __attribute__((vector_size(16)));
 
 // Keras goes back over its bar with backspaces, so they end a frame too.
 static bool ends_line(char c) {
     return c == '\n' || c == '\r' || c == '\b';
 }
 
+static inline bool is_control(char c) {
+    return (unsigned char)c < ' ';
+}
+
+// Tests eight bytes at once. Only a byte below a space gains its top bit when a space is taken from it.
+static inline bool word_has_control(const char *at) {
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    return (word - EACH_BYTE * ' ') & ~word & (EACH_BYTE * 0x80);
+}
+
 static const char *find_control(const char *at, const char *end) {
-    for (uint64_t word; end - at >= 8; at += 8) {
-        memcpy(&word, at, 8);
-        if ((word - EACH_BYTE * ' ') & ~word & EACH_BYTE * 0x80)
-            break;
-    }
-    while (at < end && (unsigned char)*at >= ' ')
+    while (end - at >= 8 && !word_has_control(at))
+        at += 8;
+    while (at < end && !is_control(*at))
         at++;
     return at;
 }
 
+// The last vector runs on into the line's padding.
 static void to_lower_case(char *text, size_t length) {
-    for (size_t i = 0; i < length; i += sizeof(Block)) {
-        Block block;
-        memcpy(&block, text + i, sizeof block);
-        block |= (Block)((Block)(block - 'A') < 26) & 0x20;
-        memcpy(text + i, &block, sizeof block);
+    for (size_t i = 0; i < length; i += sizeof(ByteVector)) {
+        ByteVector bytes;
+        memcpy(&bytes, text + i, sizeof bytes);
+        ByteVector is_capital = (ByteVector)((ByteVector)(bytes - 'A') <= 'Z' - 'A');
+        bytes |= is_capital & ('a' - 'A');
+        memcpy(text + i, &bytes, sizeof bytes);
     }
 }
 
+// Returns what follows a terminal's escape code. `at` is just past the escape character.
 static const char *skip_escape(const char *at, const char *end) {
-    if (++at == end)
-        return at;
-    char kind = *at++;
-    if (kind == '[') {
+    if (at == end)
+        return end;
+    switch (*at++) {
+    case '[': // A colour or a move of the cursor has numbers, and then one letter.
         while (at < end && *at >= ' ' && *at < '@')
             at++;
-    } else if (kind == ']') { // a title or a link, up to a bell or the next escape
-        while (at < end && *at != '\a' && *at != ESCAPE)
+        break;
+    case ']': // A title or a link runs up to a bell or the next escape.
+        while (at < end && *at != BELL && *at != ESCAPE)
             at++;
         if (at < end && *at == ESCAPE)
             return at;
-    } else if (kind != '(') {
-        return at;
+        break;
+    case '(': break; // A character set is named by one letter.
+    default: return at;
     }
-    return at + (at < end);
+    return at < end ? at + 1 : end;
 }
 
 static size_t copy_without_controls(char *out, const char *at, const char *end) {
     size_t length = 0;
     while (at < end) {
-        if (*at == ESCAPE) {
+        char c = *at++;
+        if (!is_control(c) || c == '\t')
+            out[length++] = c;
+        else if (c == ESCAPE)
             at = skip_escape(at, end);
-        } else {
-            if (*at == '\t' || (unsigned char)*at >= ' ')
-                out[length++] = *at;
-            at++;
-        }
     }
     return length;
 }
 
-// Containerd and CRI-O: "2026-01-02T03:04:05.678901234Z stdout F text".
-static char *skip_runtime_prefix(char *text, Line *line) {
-    char *space = has_shape(text, "9999-99-99t") ? strchr(text, ' ') : NULL;
-    if (!space || !(starts(space, " stdout ") || starts(space, " stderr ")) || !space[8] || space[9] != ' ')
+// Containerd and CRI-O write "2026-01-02T03:04:05.678901234Z stdout F text", with P for F if it is part of a line.
+static char *skip_container_prefix(char *text, Line *line) {
+    char *stream = has_shape(text, "9999-99-99t") ? strchr(text, ' ') : NULL;
+    bool names_stream = stream && (starts(stream, " stdout ") || starts(stream, " stderr "));
+    if (!names_stream)
+        return text;
+    char *tag = stream + strlen(" stdout ");
+    if (!tag[0] || tag[1] != ' ')
         return text;
     line->stamp = text;
-    line->cut |= space[8] == 'p';
-    return space + 10;
+    line->cut |= *tag == 'p';
+    return tag + 2;
 }
 
-// Text that was copied from a web page has spaces that do not break.
-static size_t plain_spaces(char *text, size_t length) {
-    char *out = memchr(text, '\xc2', length);
+// Text that was copied from a web page has spaces that do not break. Returns the new length.
+static size_t make_spaces_plain(char *text, size_t length) {
+    char *out = memchr(text, NO_BREAK_SPACE[0], length);
     if (!out)
         return length;
-    for (const char *at = out, *end = text + length; at < end; at++) {
-        bool is_space = *at == '\xc2' && at + 1 < end && at[1] == '\xa0';
-        *out++ = (char)(is_space ? ' ' : *at);
-        at += is_space;
+    const char *end = text + length;
+    for (const char *at = out; at < end; out++) {
+        if (end - at >= 2 && starts(at, NO_BREAK_SPACE)) {
+            *out = ' ';
+            at += 2;
+        } else {
+            *out = *at++;
+        }
     }
     return (size_t)(out - text);
 }
 
-static void clean(char *text, const char *bytes, size_t length, bool controls, Line *line) {
-    if (controls)
+// Makes a clean copy of the bytes in `text`, and points the line at it.
+static void clean(char *text, const char *bytes, size_t length, bool has_controls, Line *line) {
+    if (has_controls)
         length = copy_without_controls(text, bytes, bytes + length);
     else
         memcpy(text, bytes, length);
-    length = plain_spaces(text, length);
+    length = make_spaces_plain(text, length);
     memset(text + length, 0, LINE_PADDING);
     to_lower_case(text, length);
     size_t mark_length = starts(text, ENCODING_UTF8_MARK) ? strlen(ENCODING_UTF8_MARK) : 0;
-    line->text = skip_runtime_prefix(text + mark_length, line);
+    line->text = skip_container_prefix(text + mark_length, line);
     line->length = length - (size_t)(line->text - text);
 }
 
-// Where the JSON string of Docker's log, or of a notebook's output, begins.
+// Docker's log and a notebook's source hold the job's output in JSON strings. Returns where the string's text begins,
+// or NULL for any other line.
 static const char *wrapped_text(const Line *line) {
-    if (starts(line->text, "{\"log\":\""))
-        return line->text + 8;
-    const char *at = skip_spaces(line->text), *end = line->text + line->length;
-    if (*at != '"' || end - at < 5)
+    if (starts(line->text, DOCKER_TEXT_KEY))
+        return line->text + strlen(DOCKER_TEXT_KEY);
+    const char *quote = skip_spaces(line->text);
+    const char *end = line->text + line->length;
+    if (*quote != '"' || end - quote < 5)
         return NULL;
-    end -= end[-1] == ',';
-    return starts(end - 3, "\\n\"") || starts(end - 3, "\\r\"") || starts(at, "\"\\r") ? at + 1 : NULL;
+    if (end[-1] == ',')
+        end--;
+    bool ends_with_line_end = starts(end - 3, "\\n\"") || starts(end - 3, "\\r\"");
+    bool starts_a_frame = starts(quote + 1, "\\r");
+    return ends_with_line_end || starts_a_frame ? quote + 1 : NULL;
 }
 
-static const char *unescape(const char *at, char *out) {
-    static const char letters[] = "nrbt", meanings[] = "\n\r\b\t";
-    const char *letter = strchr(letters, at[1]);
+// Reads one character of a JSON string into `out`, and returns what follows. An escaped one beyond ASCII becomes '#'.
+static const char *read_json_char(const char *at, char *out) {
+    if (*at != '\\') {
+        *out = *at;
+        return at + 1;
+    }
     if (at[1] == 'u' && strspn(at + 2, "0123456789abcdef") >= 4) {
         long code = strtol((char[]){at[2], at[3], at[4], at[5], 0}, NULL, 16);
         *out = (char)(code < 0x80 ? code : '#');
         return at + 6;
     }
-    *out = *(letter ? &meanings[letter - letters] : &at[1]);
+    switch (at[1]) {
+    case 'n': *out = '\n'; break;
+    case 'r': *out = '\r'; break;
+    case 'b': *out = '\b'; break;
+    case 't': *out = '\t'; break;
+    default: *out = at[1];
+    }
     return at + 2;
 }
 
+// Where the string was cut off, its last character is left out, since that may be half of an escape.
+static bool json_string_goes_on(const char *at) {
+    return at[0] && at[0] != '"' && at[1];
+}
+
+// Gives `read` each of the lines in the JSON string at `at`.
 static void unwrap(const char *at, const Line *outer, LineReader *read, void *context) {
-    char raw[JOBLOG_LINE_LIMIT], text[JOBLOG_LINE_LIMIT + LINE_PADDING];
-    const char *stamp = strstr(at, "\",\"time\":\"");
-    for (bool more = true; more;) {
+    char raw[JOBLOG_LINE_LIMIT];
+    char text[JOBLOG_LINE_LIMIT + LINE_PADDING];
+    const char *time_key = strstr(at, DOCKER_TIME_KEY);
+    const char *stamp = time_key ? time_key + strlen(DOCKER_TIME_KEY) : NULL;
+    bool line_ended;
+    do {
         size_t length = 0;
-        char c = 0;
-        while (!ends_line(c) && (more = *at && *at != '"' && at[1])) {
-            if (*at == '\\')
-                at = unescape(at, &c);
-            else
-                c = *at++;
-            raw[length++] = c;
+        line_ended = false;
+        while (!line_ended && json_string_goes_on(at)) {
+            at = read_json_char(at, &raw[length]);
+            line_ended = ends_line(raw[length]);
+            length++;
         }
-        Line line = {.cut = !more && *at != '"', .unfinished = outer->unfinished, .stamp = stamp ? stamp + 10 : NULL};
+        Line line = {.cut = !line_ended && *at != '"', .unfinished = outer->unfinished, .stamp = stamp};
         clean(text, raw, length, true, &line);
         if (line.length)
             read(context, &line);
-    }
+    } while (line_ended);
 }
 
-static void deliver(const char *bytes, size_t length, bool controls, Line line, LineReader *read, void *context) {
+static void deliver(const char *bytes, size_t length, bool has_controls, Line line, LineReader *read, void *context) {
     char text[JOBLOG_LINE_LIMIT + LINE_PADDING];
-    clean(text, bytes, length, controls, &line);
+    clean(text, bytes, length, has_controls, &line);
     const char *wrapped = wrapped_text(&line);
     if (wrapped)
         unwrap(wrapped, &line, read, context);
@@ -158,42 +203,58 @@ static void deliver(const char *bytes, size_t length, bool controls, Line line, 
 }
 
 void lines_drop(Lines *lines, bool headless) {
-    lines->length = lines->peeked = 0;
-    lines->overflowed = lines->controls = false;
+    lines->length = 0;
+    lines->peeked = 0;
+    lines->overflowed = false;
+    lines->has_controls = false;
     lines->headless = headless;
 }
 
 void lines_flush(Lines *lines, LineReader *read, void *context) {
     if (lines->length && !lines->headless)
-        deliver(lines->partial, lines->length, lines->controls, (Line){.cut = lines->overflowed}, read, context);
+        deliver(lines->partial, lines->length, lines->has_controls, (Line){.cut = lines->overflowed}, read, context);
     lines_drop(lines, false);
 }
 
 void lines_peek(Lines *lines, LineReader *read, void *context) {
-    if (lines->length > lines->peeked && !lines->headless && !lines->overflowed)
-        deliver(lines->partial, lines->length, lines->controls, (Line){.unfinished = true}, read, context);
+    bool has_grown = lines->length > lines->peeked;
+    if (has_grown && !lines->headless && !lines->overflowed)
+        deliver(lines->partial, lines->length, lines->has_controls, (Line){.unfinished = true}, read, context);
     lines->peeked = lines->length;
 }
 
+// Returns `end` if the line goes on past it. Notes any other control character on the way.
+static const char *find_line_end(Lines *lines, const char *at, const char *end) {
+    for (;; at++) {
+        at = find_control(at, end);
+        if (at == end || ends_line(*at))
+            return at;
+        lines->has_controls = true;
+    }
+}
+
 void lines_feed(Lines *lines, const char *bytes, size_t length, LineReader *read, void *context) {
-    for (const char *end = bytes + length; bytes < end;) {
-        const char *stop = find_control(bytes, end);
-        for (; stop < end && !ends_line(*stop); stop = find_control(stop + 1, end))
-            lines->controls = true;
-        size_t size = (size_t)(stop - bytes), kept = MIN(size, JOBLOG_LINE_LIMIT - lines->length);
-        if (stop < end && !lines->length && !lines->headless) {
+    const char *end = bytes + length;
+    while (bytes < end) {
+        const char *line_end = find_line_end(lines, bytes, end);
+        size_t size = (size_t)(line_end - bytes);
+        size_t kept = MIN(size, JOBLOG_LINE_LIMIT - lines->length);
+        // Most lines lie whole in the bytes, and need no copy in `partial`.
+        bool is_whole = line_end < end && !lines->length && !lines->headless;
+        if (is_whole) {
             if (kept)
-                deliver(bytes, kept, lines->controls, (Line){.cut = kept < size}, read, context);
-            lines->controls = false;
+                deliver(bytes, kept, lines->has_controls, (Line){.cut = kept < size}, read, context);
+            lines->has_controls = false;
         } else {
             memcpy(lines->partial + lines->length, bytes, kept);
             lines->length += kept;
             lines->overflowed |= kept < size;
-            if (stop == end)
+            if (line_end == end)
                 return;
             lines_flush(lines, read, context);
         }
-        for (bytes = stop + 1; bytes < end && ends_line(*bytes);)
+        bytes = line_end + 1;
+        while (bytes < end && ends_line(*bytes))
             bytes++;
     }
 }

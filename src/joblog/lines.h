@@ -6,24 +6,26 @@
 #define LINE_PADDING 16
 
 typedef struct {
-    char *text; // followed by LINE_PADDING zeros. The reader may change it
+    char *text; // LINE_PADDING zeros follow it, and the reader may change it
     size_t length;
     bool cut;          // its end is missing
     bool unfinished;   // more of it may come
-    const char *stamp; // the text of its wrapper's stamp, or NULL
+    const char *stamp; // the time that a container's log gives it, as text, or NULL
 } Line;
 
 typedef void LineReader(void *context, Line *line);
 
-// Zeroed memory is the start of a stream.
+// Holds the line whose end has not come yet. Zeroed memory is the start of a stream.
 typedef struct {
     char partial[JOBLOG_LINE_LIMIT];
     size_t length;
-    size_t peeked; // the length at the last peek
-    bool overflowed, controls;
-    bool headless; // the line's start was passed over
+    size_t peeked;     // its length at the last lines_peek
+    bool overflowed;   // it is longer than `partial` can hold
+    bool has_controls; // it has control characters to remove
+    bool headless;     // its start was passed over
 } Lines;
 
+// Gives `read` each line that these bytes complete, and keeps the rest.
 void lines_feed(Lines *lines, const char *bytes, size_t length, LineReader *read, void *context);
 // Shows the unfinished line, if it has grown, and keeps it.
 void lines_peek(Lines *lines, LineReader *read, void *context);

@@ -1,50 +1,55 @@
-// The records' clock, and the mean time of a step with all the stops in it.
+// Keeps one clock for a log's records, from their stamps, their arrival or their own step times. By that clock it gives
+// the mean time of a step, with all the stops in it.
 #pragma once
 
 #include "joblog/joblog.h"
 #include "stamps.h"
 
-#define PACE_MARKS 60 // a minute or more apart
+// The recent mean reaches back over this many marks, which are a minute or more apart.
+#define PACE_MARKS 60
 
 // When a line was written.
 typedef struct {
     LineStamp stamp;
-    int64_t arrival_ms;
+    int64_t arrival_ms; // 0 for a line of the backlog
 } LineTime;
 
+// How far the job had come at one record.
 typedef struct {
     double steps, elapsed_s;
-} Mark;
+} PaceMark;
 
 // A clock's last reading, and the elapsed time that it stood for.
 typedef struct {
     bool set;
     double seconds, elapsed_s;
-} Bearing;
+} PaceClock;
 
 // Zeroed memory has no records.
 typedef struct {
-    double steps; // that this run has moved
-    Mark now;     // the last record whose time is known
-    bool timed;   // there has been one
-    bool follows; // nothing was passed over since
-    int moves;    // of this run, up to the few that are left out
-    Mark start;   // after those
-    Mark end;     // where the mean ends
-    Mark marks[PACE_MARKS];
+    double steps;        // how many the records have moved
+    PaceMark now;        // the last record whose time is known
+    bool timed;          // there has been such a record
+    bool follows;        // no output was passed over since that record
+    int early_moves;     // how many of the run's first moves, which the mean leaves out, have come
+    PaceMark start, end; // what the mean of the whole run spans
+    PaceMark marks[PACE_MARKS];
     int64_t mark_count;
-    Bearing by_stamp, by_arrival;
-    double tick_s; // of the last record's clock
+    PaceClock by_stamp, by_arrival;
+    double tick_s; // the resolution of the last record's clock
     double longest_gap_s;
     double last_move; // the steps that the last record added
 } Pace;
 
-// By its stamp, unless that is in another time zone than its arrival. 0 if neither tells.
-int64_t moment_wall_ms(const LineTime *moment);
+// Gives a line's wall time by its stamp, or by its arrival if the stamp is of another time zone. It is 0 if neither
+// tells.
+int64_t moment_wall_ms(const LineTime *time);
 
-// A record came `moved` steps on. `step_s` is what its own figures say that each took, or NaN.
-void pace_record(Pace *pace, const LineTime *moment, double moved, double step_s);
+// Takes a record that is `moved` steps past the last. `step_s` is what its own figures say that each took, or NaN.
+void pace_record(Pace *pace, const LineTime *time, double moved, double step_s);
+// Starts the mean again. The elapsed time runs on.
 void pace_new_run(Pace *pace);
-// Of the last record, or of a moment near it. NaN while no record had a time.
-double pace_elapsed_s(const Pace *pace, const LineTime *moment);
+// Gives the elapsed time of a line, or of the last record if `time` is NULL. It is NaN while no record had a time.
+double pace_elapsed_s(const Pace *pace, const LineTime *time);
+// Gives the mean time of a step, or NaN while there is too little to tell.
 double pace_step_s(const Pace *pace, LogSpan span);

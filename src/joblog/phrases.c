@@ -2,6 +2,7 @@
 
 #include "scan.h"
 
+// Hashes four bytes by Fibonacci hashing.
 static inline uint32_t hash_of(const char *at) {
     uint32_t four;
     memcpy(&four, at, sizeof four);
@@ -24,14 +25,15 @@ bool phrases_add(Phrases *phrases, const char *text, int rule) {
         return false;
     uint16_t *first = &phrases->first[hash_of(text)];
     phrases->count++;
-    phrases->items[phrases->count] = (struct Phrase){.text = text, .next = *first, .rule = (uint16_t)rule};
+    phrases->items[phrases->count] = (RulePhrase){.text = text, .next = *first, .rule = (uint16_t)rule};
     *first = phrases->count;
     return true;
 }
 
 static void add_rules_at(const Phrases *phrases, const char *at, RuleSet *rules) {
     for (int number = phrases->first[hash_of(at)]; number; number = phrases->items[number].next) {
-        const struct Phrase *phrase = &phrases->items[number];
+        const RulePhrase *phrase = &phrases->items[number];
+        // Many phrases share their first four bytes, and the fifth rules most of them out cheaply.
         bool fifth_byte_fits = at[4] == phrase->text[4] || !phrase->text[4];
         if (fifth_byte_fits && starts(at, phrase->text))
             rule_set_add(rules, phrase->rule);
@@ -41,8 +43,12 @@ static void add_rules_at(const Phrases *phrases, const char *at, RuleSet *rules)
 void phrases_find(const Phrases *phrases, const char *text, size_t length, RuleSet *rules) {
     const uint16_t *first = phrases->first;
     // Four places are tested at once, as most have no phrase. The line's padding lets this run past its end.
-    for (const char *at = text; at < text + length; at += 4)
-        if (first[hash_of(at)] | first[hash_of(at + 1)] | first[hash_of(at + 2)] | first[hash_of(at + 3)])
-            for (int i = 0; i < 4; i++)
-                add_rules_at(phrases, at + i, rules);
+    for (const char *at = text; at < text + length; at += 4) {
+        bool may_have_phrase =
+            first[hash_of(at)] | first[hash_of(at + 1)] | first[hash_of(at + 2)] | first[hash_of(at + 3)];
+        if (!may_have_phrase)
+            continue;
+        for (int i = 0; i < 4; i++)
+            add_rules_at(phrases, at + i, rules);
+    }
 }

@@ -14,13 +14,16 @@ typedef struct {
     uint64_t bits[RULE_LIMIT / 64];
 } RuleSet;
 
-// Zeroed memory has no phrases.
 typedef struct {
-    uint16_t first[1 << PHRASE_HASH_BITS]; // by the hash of four bytes: a phrase's number, from 1
-    struct Phrase {
-        const char *text;
-        uint16_t next, rule;
-    } items[PHRASE_LIMIT + 1];
+    const char *text;
+    uint16_t next; // the number of the next phrase with the same hash, or 0
+    uint16_t rule;
+} RulePhrase;
+
+// A hash table of phrases by their first four bytes. They are numbered from 1, so zeroed memory has none.
+typedef struct {
+    uint16_t first[1 << PHRASE_HASH_BITS]; // the number of the first phrase with each hash
+    RulePhrase items[PHRASE_LIMIT + 1];
     uint16_t count;
 } Phrases;
 

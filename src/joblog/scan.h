@@ -1,4 +1,4 @@
-// Small steps through a clean line, which is in lower case and followed by zeros.
+// Reads numbers, times and sizes from a clean line, which is in lower case and followed by zeros.
 #pragma once
 
 #include <stdbool.h>
@@ -13,6 +13,10 @@ static inline bool is_letter(char c) {
     return c >= 'a' && c <= 'z';
 }
 
+static inline bool is_sign(char c) {
+    return c == '+' || c == '-';
+}
+
 static inline const char *skip_spaces(const char *at) {
     while (*at == ' ')
         at++;
@@ -20,8 +24,10 @@ static inline const char *skip_spaces(const char *at) {
 }
 
 static inline bool starts(const char *at, const char *prefix) {
-    while (*prefix && *at == *prefix)
-        at++, prefix++;
+    while (*prefix && *at == *prefix) {
+        at++;
+        prefix++;
+    }
     return !*prefix;
 }
 

@@ -4,7 +4,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 // Two readings that differ by no more than this can stand in for a median.
 #define AGREEMENT 0.05
@@ -14,14 +13,20 @@ void series_empty(RecentValues *series) {
     series->random = 0;
 }
 
+// Returns a number from 0 up to 1, by Knuth's linear congruential generator.
+static double next_random(RecentValues *series) {
+    series->random = series->random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return (double)(int64_t)(series->random >> 11) * 0x1p-53;
+}
+
 bool series_add(RecentValues *series, double value, bool is_mean) {
-    int64_t slot = series->count++;
+    int64_t slot = series->count;
+    series->count++;
     series->recent[slot % SERIES_RECENT] = value;
     series->last_is_mean = is_mean;
-    if (slot >= SERIES_SAMPLE) { // reservoir sampling: a fixed stride could fall in step with the evaluations
-        series->random = series->random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-        slot = SERIES_EARLY + (int64_t)((double)(int64_t)(series->random >> 11) * 0x1p-53 * (double)(slot - 1));
-    }
+    // A full sample is renewed at random, since a fixed stride could fall in step with the evaluations.
+    if (slot >= SERIES_SAMPLE)
+        slot = SERIES_EARLY + (int64_t)(next_random(series) * (double)(series->count - SERIES_EARLY));
     if (slot < SERIES_SAMPLE)
         series->sample[slot] = value;
     return series->count > SERIES_EARLY;
@@ -32,7 +37,7 @@ static int ascending(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-static Median median_of(const RecentValues *series, int64_t first, LogSpan span) {
+static Median median_from(const RecentValues *series, int64_t first, LogSpan span) {
     double values[SERIES_SAMPLE];
     int count = 0;
     if (span == LOG_RECENT) {
@@ -44,23 +49,31 @@ static Median median_of(const RecentValues *series, int64_t first, LogSpan span)
             values[count++] = series->sample[i];
     }
     if (!count)
-        return (Median){NAN, 0};
+        return (Median){.value = NAN};
     qsort(values, (size_t)count, sizeof *values, ascending);
-    return (Median){(values[(count - 1) / 2] + values[count / 2]) / 2, series->count - first};
+    double middle = (values[(count - 1) / 2] + values[count / 2]) / 2;
+    return (Median){.value = middle, .count = series->count - first};
 }
 
 bool series_is_settled(const RecentValues *series) {
+    if (series->count >= ENOUGH_READINGS)
+        return true;
+    if (series->count && series->last_is_mean)
+        return true;
     const double *values = series->sample;
-    return series->count >= ENOUGH_READINGS || (series->count && series->last_is_mean) ||
-           (series->count == 2 && fabs(values[0] - values[1]) <= AGREEMENT * values[1]);
+    return series->count == 2 && fabs(values[0] - values[1]) <= AGREEMENT * values[1];
 }
 
 Median series_settled(const RecentValues *series, LogSpan span) {
+    if (series->count >= SERIES_EARLY + ENOUGH_READINGS)
+        return median_from(series, SERIES_EARLY, span);
     if (series->count >= ENOUGH_READINGS)
-        return median_of(series, series->count >= SERIES_EARLY + ENOUGH_READINGS ? SERIES_EARLY : 0, span);
-    return median_of(series, series->count - series_is_settled(series), span);
+        return median_from(series, 0, span);
+    if (series_is_settled(series))
+        return median_from(series, series->count - 1, span);
+    return (Median){.value = NAN};
 }
 
 double series_median(const RecentValues *series) {
-    return median_of(series, 0, LOG_WHOLE).value;
+    return median_from(series, 0, LOG_WHOLE).value;
 }

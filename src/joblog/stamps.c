@@ -1,24 +1,37 @@
 #include "stamps.h"
 
+#include "base/calendar.h"
 #include "base/clock.h"
 #include "scan.h"
 
 #include <math.h>
-#include <time.h>
 
-#define DAY_S 86400
 #define MADE_UP_YEAR 2001
+// A date may seem this many days ahead of today, by its time zone and by counting 31 days to each month.
+#define DAYS_AHEAD_LIMIT 4
+// Only at the turn of the year can a date seem this many days behind, and it is then of the next year.
+#define NEW_YEARS_EVE_DAYS 370
+
+static const LineStamp NO_STAMP = {.seconds = NAN};
+
+// A part that is missing is 0.
+typedef struct {
+    int year, month, day;
+} StampDate;
 
 typedef struct {
-    int year, month, day; // 0 where missing
-} Date;
+    int hour;
+    double past_hour_s;
+    double tick_s;   // what its last digit is worth
+    const char *end; // the text that follows it
+} TimeOfDay;
 
-static int two(const char *at) {
+static int two_digits(const char *at) {
     return (at[0] - '0') * 10 + at[1] - '0';
 }
 
-static int four(const char *at) {
-    return two(at) * 100 + two(at + 2);
+static int four_digits(const char *at) {
+    return two_digits(at) * 100 + two_digits(at + 2);
 }
 
 static int month_named(const char *at) {
@@ -29,43 +42,62 @@ static int month_named(const char *at) {
     return 0;
 }
 
-// The date beside a time of day that runs from `at` to `end`, with `room` characters before it.
-static Date date_beside(const char *at, const char *end, long room) {
+// Reads the date beside a time of day that runs from `at` to `end`, with `room` characters before it.
+static StampDate date_beside(const char *at, const char *end, long room) {
+    // Google's loggers write "I0813 20:01:02", where the letter is the level.
     if (room >= 6 && has_shape(at - 5, "9999 ") && strchr("iwef", at[-6]))
-        return (Date){0, two(at - 5), two(at - 3)};
+        return (StampDate){.month = two_digits(at - 5), .day = two_digits(at - 3)};
     if (room >= 11 && (has_shape(at - 11, "9999-99-99") || has_shape(at - 11, "9999/99/99")))
-        return (Date){four(at - 11), two(at - 6), two(at - 3)};
+        return (StampDate){.year = four_digits(at - 11), .month = two_digits(at - 6), .day = two_digits(at - 3)};
     if (room >= 11 && has_shape(at - 11, "99/99/9999 "))
-        return (Date){four(at - 5), two(at - 11), two(at - 8)};
-    if (room >= 6 && (has_shape(at - 6, "99-99 ") || has_shape(at - 6, "99/99 ")) && (room == 6 || at[-7] != '/'))
-        return (Date){0, two(at - 6), two(at - 3)};
-    if (room >= 7 && at[-4] == ' ' && has_shape(at - 2, "9 "))
-        return (Date){has_shape(end, " 9999") ? four(end + 1) : 0, month_named(at - 7),
-                      is_digit(at[-3]) ? two(at - 3) : at[-2] - '0'};
-    return (Date){0};
+        return (StampDate){.month = two_digits(at - 11), .day = two_digits(at - 8), .year = four_digits(at - 5)};
+    // In "25/08/13" the order of the three parts is not known.
+    bool has_two_parts = room >= 6 && (has_shape(at - 6, "99-99 ") || has_shape(at - 6, "99/99 "));
+    if (has_two_parts && (room == 6 || at[-7] != '/'))
+        return (StampDate){.month = two_digits(at - 6), .day = two_digits(at - 3)};
+    // Syslog and ctime write "Aug  3 20:01:02", which a year may follow.
+    bool may_name_month = room >= 7 && at[-4] == ' ' && has_shape(at - 2, "9 ");
+    if (!may_name_month)
+        return (StampDate){0};
+    StampDate date = {.month = month_named(at - 7), .day = is_digit(at[-3]) ? two_digits(at - 3) : at[-2] - '0'};
+    if (has_shape(end, " 9999"))
+        date.year = four_digits(end + 1);
+    return date;
 }
 
-static struct tm local_now(const Calendar *calendar) {
-    struct tm now = {0};
-    localtime_r(&(time_t){calendar->now_ms / SECOND_MS}, &now);
-    return now;
+static bool is_valid_date(StampDate date) {
+    bool has_month = date.month >= 1 && date.month <= 12;
+    return has_month && date.day >= 1 && date.day <= 31;
 }
 
-// The latest year that keeps the date out of the future, give or take a time zone.
-static int year_of(Calendar *calendar, Date date) {
+// Any year will do for differences, as long as it turns where the months start again.
+static int made_up_year(const Calendar *calendar, StampDate date) {
+    if (!calendar->month)
+        return MADE_UP_YEAR;
+    bool has_turned = date.month < calendar->month - 6;
+    return has_turned ? calendar->year + 1 : calendar->year;
+}
+
+// Picks the latest year that keeps the date out of the future, give or take a time zone.
+static int year_of(Calendar *calendar, StampDate date) {
     if (date.month == calendar->month)
         return calendar->year;
     calendar->year_known = calendar->now_ms != 0;
     if (!calendar->year_known)
-        return calendar->month ? calendar->year + (date.month < calendar->month - 6) : MADE_UP_YEAR;
-    struct tm now = local_now(calendar);
+        return made_up_year(calendar, date);
+    struct tm now = {0};
+    localtime_r(&(time_t){calendar->now_ms / SECOND_MS}, &now);
+    int this_year = now.tm_year + 1900;
     int days_ahead = (date.month - 1 - now.tm_mon) * 31 + date.day - now.tm_mday;
-    return now.tm_year + 1900 - (days_ahead > 4) + (days_ahead <= -370);
+    if (days_ahead > DAYS_AHEAD_LIMIT)
+        return this_year - 1;
+    return days_ahead <= -NEW_YEARS_EVE_DAYS ? this_year + 1 : this_year;
 }
 
 // mktime is slow, so it is asked once for each hour.
-static int64_t hour_start_s(Calendar *calendar, Date date, int hour, bool utc) {
-    int64_t key = (((date.year * INT64_C(13) + date.month) * 32 + date.day) * 24 + hour) * 2 + utc;
+static int64_t hour_start_s(Calendar *calendar, StampDate date, int hour, bool utc) {
+    int64_t day_key = (date.year * INT64_C(13) + date.month) * 32 + date.day;
+    int64_t key = (day_key * 24 + hour) * (utc ? -1 : 1);
     if (key != calendar->hour_key) {
         struct tm parts = {.tm_year = date.year - 1900,
                            .tm_mon = date.month - 1,
@@ -78,52 +110,99 @@ static int64_t hour_start_s(Calendar *calendar, Date date, int hour, bool utc) {
     return calendar->hour_s;
 }
 
-// Seconds east of Greenwich, or NaN for local time.
-static double zone_s(const char *at) {
-    bool names_gmt = starts(at, " gmt") && at[4] != '+' && at[4] != '-';
-    if ((*at == 'z' && !is_letter(at[1])) || starts(at, " utc") || names_gmt)
-        return 0;
-    // After a space it may as well be the line's first figure.
-    if (*at == ' ' && at[1] && has_shape(at + 2, "9999") && two(at + 2) <= 14 && two(at + 4) % 15 == 0 &&
-        strchr(" ]:", at[6]))
-        at++;
-    if ((*at != '+' && *at != '-') || !(has_shape(at + 1, "99:99") || has_shape(at + 1, "9999")))
-        return NAN;
-    return (*at == '-' ? -60 : 60) * (two(at + 1) * 60 + two(at + 3 + (at[3] == ':')));
+static bool names_utc(const char *at) {
+    if (starts(at, " gmt"))
+        return !is_sign(at[4]);
+    return (*at == 'z' && !is_letter(at[1])) || starts(at, " utc");
 }
 
-static LineStamp dated(Calendar *calendar, Date date, int hour, double past_s, const char *end) {
-    double east_s = zone_s(end);
+// After a space, "+0200" may as well be the line's first figure, so it must be an offset that a zone can have.
+static bool is_offset_after_space(const char *at) {
+    if (*at != ' ' || !is_sign(at[1]) || !has_shape(at + 2, "9999"))
+        return false;
+    bool is_possible = two_digits(at + 2) <= 14 && two_digits(at + 4) % 15 == 0;
+    return is_possible && strchr(" ]:", at[6]);
+}
+
+// Reads the zone that follows a time, in seconds ahead of UTC. Returns NaN for local time.
+static double zone_offset_s(const char *at) {
+    if (names_utc(at))
+        return 0;
+    if (is_offset_after_space(at))
+        at++;
+    bool is_offset = is_sign(*at) && (has_shape(at + 1, "99:99") || has_shape(at + 1, "9999"));
+    if (!is_offset)
+        return NAN;
+    const char *minutes = at[3] == ':' ? at + 4 : at + 3;
+    int offset_s = two_digits(at + 1) * HOUR_S + two_digits(minutes) * MINUTE_S;
+    return *at == '-' ? -offset_s : offset_s;
+}
+
+static LineStamp dated_stamp(Calendar *calendar, StampDate date, TimeOfDay time) {
     if (date.year)
         calendar->year_known = true;
     else
         date.year = year_of(calendar, date);
     calendar->year = date.year;
     calendar->month = date.month;
-    double seconds = (double)hour_start_s(calendar, date, hour, !isnan(east_s)) + past_s - (isnan(east_s) ? 0 : east_s);
-    return (LineStamp){seconds, .wall_ms = calendar->year_known && seconds > 0 ? (int64_t)(seconds * 1000 + 0.5) : 0};
+    double offset_s = zone_offset_s(time.end);
+    bool has_zone = !isnan(offset_s);
+    double seconds = (double)hour_start_s(calendar, date, time.hour, has_zone) + time.past_hour_s;
+    if (has_zone)
+        seconds -= offset_s;
+    bool is_wall_time = calendar->year_known && seconds > 0;
+    return (LineStamp){
+        .seconds = seconds, .tick_s = time.tick_s, .wall_ms = is_wall_time ? (int64_t)(seconds * 1000 + 0.5) : 0};
 }
 
 // It may as well be a stopwatch, and nothing tells its day, so it gives no wall time.
-static LineStamp bare(Calendar *calendar, double of_day_s) {
-    if (of_day_s < calendar->last_bare_s - DAY_S / 2.0)
-        calendar->day_s += DAY_S;
-    calendar->last_bare_s = of_day_s;
-    return (LineStamp){.seconds = calendar->day_s + of_day_s};
+static LineStamp undated_stamp(Calendar *calendar, TimeOfDay time) {
+    double of_day_s = time.hour * HOUR_S + time.past_hour_s;
+    bool passed_midnight = of_day_s < calendar->last_of_day_s - DAY_S / 2.0;
+    if (passed_midnight)
+        calendar->past_days_s += DAY_S;
+    calendar->last_of_day_s = of_day_s;
+    return (LineStamp){.seconds = calendar->past_days_s + of_day_s, .tick_s = time.tick_s};
 }
 
-// A time without a date counts at the head of a line, or as "time=". Elsewhere it is likely the time left.
-static bool may_be_bare(const char *text, const char *at) {
+// Whether no other word leads into the one at `at`, as "remaining" does in "remaining time".
+static bool word_stands_alone(const char *text, const char *at) {
+    if (at == text || strchr(",|[", at[-1]))
+        return true;
+    return at[-1] == ' ' && (at - 1 == text || !is_letter(at[-2]));
+}
+
+// A time without a date counts at the head of a line, or after "time", "info" or "elapsed". Elsewhere it is likely the
+// time left.
+static bool is_place_for_undated(const char *text, const char *at) {
     while (at > text && strchr(" [(=:", at[-1]))
         at--;
     long room = at - text;
     if (room < 4)
         return true;
-    bool own_word = room == 4 || strchr(",|[", at[-5]) || (at[-5] == ' ' && (room == 5 || !is_letter(at[-6])));
-    return (own_word && (starts(at - 4, "time") || starts(at - 4, "info"))) || (room >= 7 && starts(at - 7, "elapsed"));
+    if (starts(at - 4, "time") || starts(at - 4, "info"))
+        return word_stands_alone(text, at - 4);
+    return room >= 7 && starts(at - 7, "elapsed");
+}
+
+// `at` has the shape "99:99:99", which a fraction may follow.
+static TimeOfDay read_time_of_day(const char *at) {
+    TimeOfDay time = {.hour = two_digits(at),
+                      .past_hour_s = two_digits(at + 3) * MINUTE_S + two_digits(at + 6),
+                      .tick_s = 1,
+                      .end = at + 8};
+    bool has_fraction = (*time.end == '.' || *time.end == ',') && is_digit(time.end[1]);
+    if (!has_fraction)
+        return time;
+    for (time.end++; is_digit(*time.end); time.end++) {
+        time.tick_s *= 0.1;
+        time.past_hour_s += (*time.end - '0') * time.tick_s;
+    }
+    return time;
 }
 
 void calendar_set_now(Calendar *calendar, int64_t wall_ms) {
+    // With no last month, the next stamp has its year worked out again.
     if (wall_ms / HOUR_MS != calendar->now_ms / HOUR_MS)
         calendar->month = 0;
     calendar->now_ms = wall_ms;
@@ -131,34 +210,28 @@ void calendar_set_now(Calendar *calendar, int64_t wall_ms) {
 
 LineStamp stamp_of_unix_time(double number) {
     double seconds = number > 1e12 ? number / 1000 : number;
-    if (!(seconds > 1e9 && seconds < 1e10))
-        return (LineStamp){.seconds = NAN};
+    bool is_plausible = seconds > 1e9 && seconds < 1e10; // from 2001 to 2286
+    if (!is_plausible)
+        return NO_STAMP;
     return (LineStamp){
         .seconds = seconds, .tick_s = seconds == floor(seconds) ? 1 : 0.001, .wall_ms = llround(seconds * 1000)};
 }
 
 LineStamp stamp_find(Calendar *calendar, const char *text) {
-    for (const char *colon = text; (colon = strchr(colon, ':')); colon++) {
-        const char *at = colon - 2, *end = colon + 6;
-        if (!is_digit(colon[1]) || colon - text < 2 || !has_shape(at, "99:99:99") || is_digit(*end))
+    for (const char *colon = strchr(text, ':'); colon; colon = strchr(colon + 1, ':')) {
+        if (!is_digit(colon[1]) || colon - text < 2)
             continue;
-        int hour = two(at);
-        double past_s = two(at + 3) * 60 + two(at + 6), tick_s = 1;
-        if ((*end == '.' || *end == ',') && is_digit(end[1]))
-            for (end++; is_digit(*end); end++)
-                past_s += (*end - '0') * (tick_s *= 0.1);
-        Date date = date_beside(at, end, at - text);
-        LineStamp stamp;
-        if (hour > 23)
+        const char *at = colon - 2;
+        bool is_time_of_day = has_shape(at, "99:99:99") && !is_digit(at[8]) && two_digits(at) < 24;
+        if (!is_time_of_day)
             continue;
-        if (date.month >= 1 && date.month <= 12 && date.day >= 1 && date.day <= 31)
-            stamp = dated(calendar, date, hour, past_s, end);
-        else if (may_be_bare(text, at) && *end != '<')
-            stamp = bare(calendar, hour * 3600 + past_s);
-        else
-            continue;
-        stamp.tick_s = tick_s;
-        return stamp;
+        TimeOfDay time = read_time_of_day(at);
+        StampDate date = date_beside(at, time.end, at - text);
+        if (is_valid_date(date))
+            return dated_stamp(calendar, date, time);
+        bool is_bars_clock = *time.end == '<'; // as in tqdm's "[10:02:03<11:00:00"
+        if (!is_bars_clock && is_place_for_undated(text, at))
+            return undated_stamp(calendar, time);
     }
-    return (LineStamp){.seconds = NAN};
+    return NO_STAMP;
 }
