@@ -1,21 +1,24 @@
-// Tells when a job's training loss has left its earlier level for good.
+// Tells when a job's training loss has left its earlier level for good. It works on the loss's logarithm, so that a
+// step of one size means the same factor at any level.
 #pragma once
 
 #include "model/figure.h"
 
-#define LOSS_READINGS 6
+#include <stdint.h>
 
 // Zeroed memory has seen no loss.
 typedef struct {
-    float losses[LOSS_READINGS]; // the latest, oldest first
-    int count;
+    int64_t count;            // of the readings that were not high
     double step, steps_apart; // of the last loss, and between the last two that differed
-    double first;             // the run's first loss
-    double level;             // the lowest at which it has been steady or falling, or 0
+    double first, last;       // of those readings
+    double mean, swing;       // running means of the logarithm, and of its change from one reading to the next
+    double level;             // the lowest mean loss at which it has been steady or falling, or 0
     int high_readings;        // how many in a row have been far above that
-    double since_step;        // of the first of those, or NaN
+    double high_sums[2];      // of their logarithms: the earlier half, and the later
+    double since_step;        // of the first of them, or NaN
     bool has_no_level;        // the loss is of a kind that hovers around 0, as in reinforcement learning
     bool holds;
+    bool recovered; // it did hold, but the loss has come back
 } Divergence;
 
 // Takes note of a job's new figures.

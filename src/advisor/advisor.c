@@ -188,6 +188,11 @@ static void apply_rule(const FindingOwner *owner, const Rule *rule) {
     }
     if (!current)
         return;
+    if (judgement == DISPROVED) {
+        active_findings_retract(owner->active, current->job, rule->id, current->raised_ms - 1, &owner->model->findings,
+                                owner->sums);
+        return;
+    }
     bool lingers = judgement == ABSTAIN && model->now.at_ms - current->held_ms <= ABSTAIN_LINGER_MS;
     if (!lingers) {
         end_episode(owner, rule->id);

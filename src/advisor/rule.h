@@ -24,6 +24,7 @@ typedef enum {
     CLEAR,   // the figures show that the finding does not hold
     ABSTAIN, // the figures are missing, or the job is between bursts, so a raised finding stays a little longer
     HOLDS,
+    DISPROVED, // the episode that goes on has proved false, and is taken back
 } Judgement;
 
 // What a rule is asked about.

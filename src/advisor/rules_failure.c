@@ -175,7 +175,7 @@ Judgement judge_loss_diverged(const RuleInput *input, Finding *claim) {
     bool is_over = record->ended || progress_is_complete(figures);
     double level = divergence_level(&record->divergence, figures, is_over);
     if (isnan(level))
-        return CLEAR;
+        return record->divergence.recovered ? DISPROVED : CLEAR;
     claim_job(input, claim);
     claim->wasted_chips = record->ended ? 0 : input->job->chips;
     double step = record->divergence.holds ? record->divergence.since_step : NAN;

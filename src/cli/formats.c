@@ -5,6 +5,7 @@
 #include "joblog/formats.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 // The lines of one kind that one format has read.
 typedef struct {
@@ -68,6 +69,8 @@ static bool explain_log(const char *path, Buf *out, Error *error) {
     InputOptions how = {.take_line = count_line, .context = &tallies};
     Input input;
     bool ok = input_open(&input, path, &how, error);
+    if (!ok && strstr(error->text, "nor does it hold"))
+        error_set(error, "no format finds a step, a loss or an error in %s, and nor does the fallback", path);
     if (ok && !input.output)
         ok = FAIL(error, "%s is a recording or a log of metrics, and not a job's output", path);
     input_close(&input);

@@ -42,10 +42,13 @@ static bool needs_history(const Options *options) {
     return reads_stored_run && options->argument_count == 0;
 }
 
-static bool may_read_job_output(CommandId command) {
+static bool may_read_job_output(const Options *options) {
+    const char *action = options->argument_count ? options->arguments[0] : "";
+    if (options->command == COMMAND_HISTORY)
+        return text_equal(action, "start") || text_equal(action, "run");
     for (int i = 0; i < OPTION_COUNT; i++)
         if (text_equal(OPTIONS[i].name, "log-format"))
-            return OPTIONS[i].commands & 1U << command;
+            return OPTIONS[i].commands & 1U << options->command;
     return false;
 }
 
@@ -68,7 +71,7 @@ static int run(const Options *options, char **argv) {
     Error error;
     if (may_draw_screen(options->command) && !theme_load(&theme, options->theme, &error))
         return command_refuse(&error);
-    if (may_read_job_output(options->command) && !load_log_formats(options, &error))
+    if (may_read_job_output(options) && !load_log_formats(options, &error))
         return command_refuse(&error);
     if (needs_history(options) && !stored_run_has_history(&error))
         return command_refuse(&error);

@@ -12,6 +12,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define FORMAT_LIMIT 128
 #define PATTERN_LIMIT_BYTES 8192
@@ -296,7 +297,11 @@ static json_object *parse(const char *path, const char *text, Error *error) {
     int line = 1;
     for (const char *at = text; at < end; at++)
         line += *at == '\n';
-    if (!root)
+    if (root && end[strspn(end, " \t\r\n")]) {
+        error_set(error, "%s:%d: more follows the format's end. A file holds one format", path, line);
+        json_object_put(root);
+        root = NULL;
+    } else if (!root)
         error_set(error, "%s:%d: this is not JSON: %s. A backslash in a pattern is written twice", path, line,
                   json_tokener_error_desc(json_tokener_get_error(tokener)));
     json_tokener_free(tokener);
@@ -338,8 +343,11 @@ bool formats_add_users(Error *error) {
         glob(pattern.data, GLOB_NOESCAPE, NULL, &found);
     }
     bool ok = true;
-    for (size_t i = 0; ok && i < found.gl_pathc; i++)
-        ok = formats_add_file(found.gl_pathv[i], error);
+    for (size_t i = 0; ok && i < found.gl_pathc; i++) {
+        struct stat status;
+        bool is_file = stat(found.gl_pathv[i], &status) == 0 && S_ISREG(status.st_mode);
+        ok = !is_file || formats_add_file(found.gl_pathv[i], error);
+    }
     globfree(&found);
     buf_free(&pattern);
     return ok;

@@ -53,6 +53,8 @@ static LoopCandidate *candidate_for(Guesser *guesser, uint64_t key) {
             oldest = candidate;
     }
     oldest->key = key;
+    oldest->born = guesser->lines;
+    oldest->has_led = false;
     oldest->rises = -1;
     oldest->held_count = 0;
     return oldest;
@@ -61,10 +63,36 @@ static LoopCandidate *candidate_for(Guesser *guesser, uint64_t key) {
 // A line with no step has nothing that must rise, so it is enough that it comes again.
 static void count_rise(LoopCandidate *candidate, const LineEvent *event) {
     double step = event->values[SAID_STEP], epoch = event->values[SAID_EPOCH];
-    if (candidate->rises < 0 || isnan(step) || step > candidate->step || epoch > candidate->epoch)
+    if (candidate->rises < 0)
+        candidate->first_step = step;
+    bool rises = candidate->rises < 0 || isnan(step) || step > candidate->step || epoch > candidate->epoch;
+    if (rises && candidate->rises < RISES_TO_BELIEVE)
         candidate->rises++;
     candidate->step = step;
+    candidate->total = event->values[SAID_TOTAL_STEPS] * fmax(event->values[SAID_EPOCHS], 1);
     candidate->epoch = epoch;
+}
+
+// A warm-up or a first stage is followed by a longer loop, and a crash by any. An evaluation is shorter than the
+// training, or comes in the middle of it. A loop that has been displaced takes its place back as soon as it goes on.
+static bool succeeds(const Guesser *guesser, const LoopCandidate *next, const LoopCandidate *owner) {
+    if (next->has_led && next->born < owner->born)
+        return true;
+    if (owner->seen > next->born)
+        return false;
+    bool owner_is_midway = owner->step + 1 < owner->total;
+    double length = isnan(next->total) ? next->step - next->first_step : next->total;
+    return guesser->has_failed || (!owner_is_midway && length > owner->step + 1);
+}
+
+static void hand_over_if_due(Guesser *guesser, const LoopCandidate *next, Strength strength) {
+    if (strength != guesser->step_owner.strength || next->key == guesser->step_owner.key)
+        return;
+    for (int i = 0; i < CANDIDATE_LIMIT; i++) {
+        const LoopCandidate *owner = &guesser->candidates[i];
+        if (owner->key && owner->key == guesser->step_owner.key && succeeds(guesser, next, owner))
+            guesser->step_owner = guesser->loss_owner = (FigureOwner){0};
+    }
 }
 
 static bool owns(FigureOwner *owner, uint64_t key, Strength strength) {
@@ -95,18 +123,22 @@ void guess_line(Guesser *guesser, const LineShape *shape, TimedLine line, TimedL
     uint64_t kind = 1 + 2 * strength_of(&line.event) + line_event_has(&line.event, SAID_EPOCH);
     LoopCandidate *candidate = candidate_for(guesser, kind << 32 | shape->wording);
     candidate->seen = ++guesser->lines;
-    if (candidate->rises < RISES_TO_BELIEVE)
-        count_rise(candidate, &line.event);
+    count_rise(candidate, &line.event);
     if (candidate->rises < RISES_TO_BELIEVE) {
         if (candidate->held_count == HELD_LINE_LIMIT)
             memmove(candidate->held, candidate->held + 1, (size_t)--candidate->held_count * sizeof line);
         candidate->held[candidate->held_count++] = line;
         return;
     }
+    hand_over_if_due(guesser, candidate, strength_of(&line.event));
     for (int i = 0; i < candidate->held_count; i++)
         pass_on(guesser, candidate->key, &candidate->held[i], take, context);
     candidate->held_count = 0;
     pass_on(guesser, candidate->key, &line, take, context);
+    if (candidate->key == guesser->step_owner.key) {
+        candidate->has_led = true;
+        guesser->has_failed = false;
+    }
 }
 
 void guess_yield_to(Guesser *guesser, const LineEvent *event) {

@@ -1,5 +1,6 @@
 // The fallback for hand-written loops. Lines that word their step and loss alike are one loop's. It is believed after
-// three of them in which its count rises, and from then on no other loop's lines change the step or the loss.
+// three of them in which its count rises, and from then on no other loop's lines change the step or the loss,
+// unless the first has ended and a longer one follows.
 #pragma once
 
 #include "pace.h"
@@ -23,10 +24,11 @@ typedef struct {
 } TimedLine;
 
 typedef struct {
-    uint64_t key; // 0 for none
-    int64_t seen; // when it last had a line, in lines
+    uint64_t key;       // 0 for none
+    int64_t born, seen; // when it had its first line and its last, in lines
     int rises;
-    double step, epoch;
+    double first_step, step, total, epoch;
+    bool has_led; // it has been the training
     int held_count;
     TimedLine held[HELD_LINE_LIMIT]; // until it is believed
 } LoopCandidate;
@@ -43,7 +45,8 @@ typedef struct {
     LoopCandidate candidates[CANDIDATE_LIMIT];
     int64_t lines;
     FigureOwner step_owner, loss_owner;
-    double step; // the owner's last
+    double step;     // the owner's last
+    bool has_failed; // the log has told of a failure since the owner's last line
 } Guesser;
 
 // Whether the pairs of a line hold anything that could be progress.

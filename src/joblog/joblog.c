@@ -140,6 +140,7 @@ static void take_known(void *context, const LineEvent *event, const Line *line) 
         guess_yield_to(&log->guesser, event);
     if (event->kind == SAYS_START)
         guess_release(&log->guesser);
+    log->guesser.has_failed |= event->kind == SAYS_FAILURE;
     LineTime time = {.stamp.seconds = NAN};
     if (event->kind > SAYS_NOTHING && event->kind != SAYS_SETTING)
         time = time_of(log, event, line);
@@ -261,6 +262,9 @@ LogProgress joblog_progress(const JobLog *log, LogSpan span) {
                             .devices = log->devices,
                             .generation = log->generation};
     tracker_progress(&log->tracker, span, &progress);
+    // A checkpoint far ahead of the run is an earlier run's, or the model that this one started from.
+    if (progress.checkpoint_step > progress.step + fmax(progress.steps_a_record, 1))
+        progress.checkpoint_step = NAN;
     if (isnan(progress.total_steps) && !(progress.step > log->hinted_total))
         progress.total_steps = log->hinted_total;
     // A server's bars are of its start-up.

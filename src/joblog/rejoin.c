@@ -17,6 +17,7 @@ void rejoin_note_header(Rejoiner *rejoiner, const Line *line) {
     bool has_count = strstr(text, "step") || strstr(text, "iter") || strstr(text, "epoch");
     if (line->length >= sizeof rejoiner->header || strpbrk(text, "0123456789:=") || !has_count || !strstr(text, "loss"))
         return;
+    rejoiner->is_csv = strchr(text, ',') && !strpbrk(text, "\t|");
     bool spaces_part_names = !strpbrk(text, "\t|,") && !strstr(skip_spaces(text), "  ");
     char *name = rejoiner->header;
     rejoiner->column_count = 0;
@@ -39,11 +40,15 @@ static bool join_row(Rejoiner *rejoiner, const char *text) {
     rejoiner->joined[0] = '\0';
     for (; *at && column < rejoiner->column_count; column++) {
         int length = (int)strcspn(at, CELL_ENDS);
-        text_append(rejoiner->joined, JOBLOG_LINE_LIMIT, "%s: %.*s | ", name, length, at);
+        if (length)
+            text_append(rejoiner->joined, JOBLOG_LINE_LIMIT, "%s: %.*s | ", name, length, at);
         name += strlen(name) + 1;
-        at += length + (int)strspn(at + length, CELL_ENDS);
+        at += length;
+        // Each comma ends a cell, which may be empty.
+        at = rejoiner->is_csv ? skip_spaces(at + (*at == ',')) : at + strspn(at, CELL_ENDS);
     }
-    return !*at && column == rejoiner->column_count;
+    bool ends_in_empty_cell = rejoiner->is_csv && at[-1] == ',';
+    return !*at && column + ends_in_empty_cell == rejoiner->column_count;
 }
 
 static bool join_object(Rejoiner *rejoiner, const Line *line) {

@@ -8,6 +8,7 @@
 typedef struct {
     char header[256]; // the columns' names, with a NUL after each
     int column_count;
+    bool is_csv;
     char object[1024]; // the keys of the JSON object that is being read
     char joined[JOBLOG_LINE_LIMIT + LINE_PADDING];
 } Rejoiner;

@@ -186,7 +186,16 @@ static void follow_stepless(Tracker *tracker, const LineTime *time, LineResult *
 }
 
 // Takes the step, loss, time and rates from a line about training that is not a bar.
+// Validation often words its batches as the training does, but has another number of them.
+static bool is_of_evaluation(const Tracker *tracker, const LineEvent *event) {
+    const Counter *counter = &tracker->counter;
+    return tracker->evaluating && counter->total > 0 && fabs(event->values[SAID_TOTAL_STEPS] - counter->total) > 0;
+}
+
 static void take_line(Tracker *tracker, const LineEvent *event, const LineTime *time, LineResult *result) {
+    if (is_of_evaluation(tracker, event))
+        return;
+    tracker->evaluating = false;
     bool has_loss = takes_loss(tracker, event);
     double step_s = stated_step_s(event);
     if (has_loss)
@@ -309,6 +318,8 @@ void tracker_take(Tracker *tracker, const LineEvent *event, const LineTime *time
     case SAYS_EPOCH: tracker->bars.frames++; break;
     case SAYS_STEP: take_line(tracker, event, time, result); break;
     case SAYS_BAR: (overruns(tracker, event) ? take_overrun : take_frame)(tracker, event, time, result); break;
+    // An evaluation's loss comes at its end.
+    case SAYS_EVALUATION: tracker->evaluating = !line_event_has(event, SAID_EVAL_LOSS); break;
     case SAYS_SUMMARY: take_summary(tracker, event); break;
     case SAYS_SETTING: take_setting(tracker, event); break;
     case SAYS_END: tracker->final_step = event->values[SAID_STEP]; break;

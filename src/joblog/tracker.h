@@ -30,6 +30,7 @@ typedef struct {
     LossTie tie;
     bool bar_agrees; // with the lines' step
     bool overrun;    // its bar has gone past its total, so it counts something other than steps
+    bool evaluating; // the log has said so since its last step
     bool is_live;    // lines arrive as they are written
     int64_t moves;   // of the lines, in this run
     unsigned given;  // the figures that this step has had

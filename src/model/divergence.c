@@ -1,51 +1,61 @@
 #include "model/divergence.h"
 
-#include "base/median.h"
-
-#include <string.h>
-
-// A language model that has lost what it learnt is at about this many times its loss.
-#define HIGH_FACTOR 4
+// A language model that has lost what it learnt is at three times its loss or more.
+#define HIGH_FACTOR 3
+// A noisy loss must also be this many of its usual swings above its level.
+#define HIGH_SWINGS 5
 // A loss below this can swing by any factor from one batch to the next.
 #define LEAST_HIGH_LOSS 1
+#define HIGH_READINGS 10
+// The running means reach back about this many readings, and need the second number before they set a level.
+#define MEAN_READINGS 16
+#define LEAST_READINGS 5
 // A run that ends this many times above its first loss needs no further readings to prove it.
 #define RUINED_FACTOR 1000
 
-static double median_of_half(const Divergence *divergence, int first) {
-    float half[LOSS_READINGS / 2];
-    memcpy(half, divergence->losses + first, sizeof half);
-    return median_of(half, LOSS_READINGS / 2);
+static bool is_high(const Divergence *divergence, double loss) {
+    double factor = fmax(HIGH_FACTOR, exp(HIGH_SWINGS * divergence->swing));
+    return divergence->level > 0 && loss >= fmax(factor * divergence->level, LEAST_HIGH_LOSS);
 }
 
-static void add_loss(Divergence *divergence, double loss) {
-    if (!divergence->count)
+static void take_usual(Divergence *divergence, double loss) {
+    divergence->recovered |= divergence->holds;
+    divergence->holds = false;
+    divergence->high_readings = 0;
+    if (divergence->count++ == 0) {
         divergence->first = loss;
-    if (divergence->count < LOSS_READINGS)
-        divergence->count++;
-    memmove(divergence->losses, divergence->losses + 1, sizeof divergence->losses - sizeof *divergence->losses);
-    divergence->losses[LOSS_READINGS - 1] = (float)fmin(loss, 1e38);
+        divergence->mean = log(loss);
+    }
+    double weight = 1 / fmin((double)divergence->count, MEAN_READINGS);
+    double distance = log(loss) - divergence->mean;
+    divergence->mean += weight * distance;
+    // A steady fall or rise also leaves the mean behind, so the swing is taken from one reading to the next.
+    if (divergence->count > 1)
+        divergence->swing += weight * (fabs(log(loss / divergence->last)) - divergence->swing);
+    divergence->last = loss;
+    // A running mean that starts from 0 rises at first, which sets no level.
+    bool is_steady = divergence->count >= LEAST_READINGS && distance <= 0.02;
+    if (is_steady && (divergence->level == 0 || exp(divergence->mean) < divergence->level))
+        divergence->level = exp(divergence->mean);
 }
 
-static void judge(Divergence *divergence, double loss, double step) {
-    double older = median_of_half(divergence, 0), newer = median_of_half(divergence, LOSS_READINGS / 2);
-    bool is_high = divergence->level > 0 && loss >= fmax(HIGH_FACTOR * divergence->level, LEAST_HIGH_LOSS);
-    if (!is_high) {
-        divergence->high_readings = 0;
-        divergence->holds = false;
-        // A running mean that starts from 0 rises at first, which sets no level.
-        bool is_steady = newer <= 1.05 * older;
-        if (is_steady && (divergence->level == 0 || older < divergence->level))
-            divergence->level = older;
+static void take_high(Divergence *divergence, double loss, double step) {
+    if (divergence->holds)
         return;
-    }
-    if (divergence->high_readings++ == 0)
+    if (divergence->high_readings == 0)
         divergence->since_step = step;
-    if (divergence->holds || divergence->high_readings < LOSS_READINGS)
+    int place = divergence->high_readings++ % HIGH_READINGS;
+    if (place == 0)
+        divergence->high_sums[0] = divergence->high_sums[1] = 0;
+    divergence->high_sums[place >= HIGH_READINGS / 2] += log(loss);
+    if (place < HIGH_READINGS - 1)
         return;
     // A loss that jumps and then falls again is a spike, or that of a new stage of training.
-    if (newer < 0.9 * older)
-        divergence->level = 0;
-    divergence->holds = newer >= 0.99 * older;
+    double change = exp((divergence->high_sums[1] - divergence->high_sums[0]) / (HIGH_READINGS / 2.0));
+    if (change < 0.9)
+        *divergence = (Divergence){.step = step, .steps_apart = divergence->steps_apart};
+    divergence->holds = change >= 0.99;
+    divergence->recovered = false;
 }
 
 void divergence_observe(Divergence *divergence, const Value *was, const Value *is) {
@@ -61,9 +71,12 @@ void divergence_observe(Divergence *divergence, const Value *was, const Value *i
         divergence->steps_apart = step - divergence->step;
     divergence->step = step;
     divergence->has_no_level |= loss <= 0 || value_good(is[JOB_REWARD]);
-    add_loss(divergence, loss);
-    if (divergence->count == LOSS_READINGS)
-        judge(divergence, loss, step);
+    if (divergence->has_no_level)
+        return;
+    if (is_high(divergence, loss))
+        take_high(divergence, loss, step);
+    else
+        take_usual(divergence, loss);
 }
 
 double divergence_level(const Divergence *divergence, const Value *figures, bool is_over) {

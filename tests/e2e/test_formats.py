@@ -1,6 +1,7 @@
 """Formats of a job's output: known and guessed figures, a user's own formats, and `tputop formats`."""
 
 import json
+import random
 import re
 from pathlib import Path
 
@@ -41,6 +42,7 @@ def test_a_guess_is_marked_in_every_output_and_a_known_figure_is_not(tmp_path):
     last = ("replay", "train.log", "--from", "5s", "--once", "--format")
     assert "guessed" in run(tmp_path, *last, "text").stdout
     assert re.search(r"tputop_job_progress_guessed{.*} 1\n", run(tmp_path, *last, "prometheus").stdout)
+    assert re.search(r" step \d+\?", run(tmp_path, *last, "line").stdout)
     assert "job_guessed" in run(tmp_path, *last, "csv").stdout
 
 
@@ -87,6 +89,14 @@ def test_a_format_that_is_not_json_is_refused_with_its_line(tmp_path):
     assert "own.json:7: " in run(tmp_path, "formats", "--log-format", "own.json", status=2).stderr
 
 
+def test_a_bad_format_in_the_config_does_not_keep_a_history_from_being_stopped(tmp_path):
+    folder = tmp_path / "config/tputop/formats"
+    folder.mkdir(parents=True)
+    (folder / "two.json").write_text(EXAMPLE + EXAMPLE)
+    assert "A file holds one format" in run(tmp_path, "formats", status=2).stderr
+    assert "two.json" not in run(tmp_path, "history", "stop").stderr
+
+
 def test_a_pattern_that_backtracks_is_given_up_and_the_log_is_still_read(tmp_path):
     own = format_with(tmp_path, pattern="(a+)+b(?<loss>\\d)")
     seen = read(tmp_path, lines("a" * 3000 + "cb1\nstep {step} loss {loss}", range(1, 201)), "--log-format", own)
@@ -99,12 +109,19 @@ def test_a_pattern_that_backtracks_is_given_up_and_the_log_is_still_read(tmp_pat
         lines("step {step}, loss {loss}"),
         "step,train_loss\n" + lines("{step},{loss}"),
         "| Step | Training Loss |\n|---|---|\n" + lines("| {step} | {loss} |"),
+        "step,train_loss,val_loss,lr\n" + lines("{step},{loss},,0.1"),
+        lines("step {step}/90 loss {loss}") + "Validating...\n" + lines("step {step}/8 loss 7.7", range(1, 9)),
+        lines("step {step} loss {loss}") + "step 20 held-out loss 3.3\nstep 20 loss 3.3 (val)\n",
+        lines("iter {step}/5 loss 9.5", range(1, 6)) + lines("step {step}/90 loss {loss}"),
+        lines("iter {step}/99 loss 9.5", range(1, 50))
+        + "Traceback (most recent call last):\n"
+        + lines("step {step} loss {loss}"),
         lines('{{"loss": {loss}, "step": {step}}}'),
         "[\n" + lines('  {{\n    "epoch": 0.5,\n    "loss": {loss},\n    "step": {step}\n  }},') + "]\n",
         lines("step {step} loss {loss}") + lines("probe iter {step} loss 0.01", range(500, 510)),
     ],
 )
-def test_tables_and_json_are_read_and_a_second_loop_changes_nothing(tmp_path, text):
+def test_the_training_is_found_in_tables_in_json_and_among_other_loops(tmp_path, text):
     assert figures(tmp_path, text, "step", "loss") == (20, 4.8)
 
 
@@ -128,6 +145,8 @@ def test_a_job_has_finished_at_its_last_step_or_an_early_stop(tmp_path):
 
 
 FALLING = [3 - step / 50 for step in range(40)]
+DICE = random.Random(1)
+NOISY = [DICE.lognormvariate(0, 1) for _ in range(3000)]
 
 
 @pytest.mark.parametrize(
@@ -136,6 +155,8 @@ FALLING = [3 - step / 50 for step in range(40)]
         (FALLING + [25 + step % 3 for step in range(20)], True),
         (FALLING + [10.825] * 20, True),
         (FALLING + [2.2 * 1.2**step for step in range(40)], True),
+        (FALLING + [25 + step for step in range(20)] + FALLING[-10:], False),
+        (NOISY, False),
         (FALLING + [9000] + FALLING[-10:], False),
         (FALLING + [30 * 0.93**step for step in range(30)], False),
         ([0.001 * (-1) ** step for step in range(30)] + [2 + step / 100 for step in range(20)], False),

@@ -11,6 +11,9 @@ static void add_progress(const JobRecord *record, Buf *out) {
     if (record->ended || !value_good(figures[JOB_STEP]))
         return;
     buf_format(out, " step %.0f", figures[JOB_STEP].number);
+    // A guess has the question mark that a finding has while it is not confirmed.
+    if (value_is_set(figures[JOB_GUESSED]))
+        buf_char(out, '?');
     if (value_good(figures[JOB_ETA]) && !progress_stale(figures))
         buf_format(out, " ETA %s", units_age(figures[JOB_ETA].number).text);
 }
