@@ -5,8 +5,8 @@ WORKERS ?= 12
 PYTEST = TPUTOP=$(abspath $(TESTED)) SHIMS=$(abspath $(BUILD)/shims) PYTHONPATH=tests/e2e \
 	$(PYTHON) -B -m pytest -q -p no:cacheprovider --strict-markers --timeout 150 -n $(WORKERS) $(PYTEST_FLAGS)
 TESTED = $(BUILD)/tputop
-# The tests of tests/jax cannot even be collected without JAX, and `make test-jax` runs them all.
-STAGED = tests --ignore tests/jax
+# These two folders cannot even be collected without their environments, and each has a goal of its own.
+STAGED = tests --ignore tests/jax --ignore tests/frameworks
 # The marker expression that `make test-e2e` selects.
 STAGE ?= plain
 # A goal that is typed without -j still builds on every core.
@@ -26,7 +26,7 @@ check test: | $(filter deps,$(MAKECMDGOALS))
 
 # Before a release: every test that can run on each build does.
 test-all: test
-	@$(MAKE) --no-print-directory test-outside test-jax
+	@$(MAKE) --no-print-directory test-outside test-jax test-frameworks
 	@$(MAKE) --no-print-directory test-portable PORTABLE_STAGE='plain or outside or packaged'
 	@$(MAKE) --no-print-directory sanitize THREAD_STAGE='plain or outside' ADDRESS_STAGE='plain or outside'
 
@@ -60,6 +60,30 @@ $(BUILD)/print-remedies: $(BUILD)/tests/jax/print_remedies.o $(ARCHIVE)
 test-jax: WORKERS = 4
 test-jax: all $(BUILD)/print-remedies $(JAX_ENV)/installed
 	PRINT_REMEDIES=$(abspath $(BUILD)/print-remedies) JAX_ENV=$(abspath $(JAX_ENV)) $(PYTEST) tests/jax
+
+# Real frameworks on the CPU, beside tputop. Each word of FRAMEWORKS is an environment in tests/frameworks/requirements.
+FRAMEWORKS ?= jax torch maxtext
+FRAMEWORK_ENVS ?= $(BUILD)/framework-envs
+FRAMEWORKS_INSTALLED = $(FRAMEWORKS:%=$(FRAMEWORK_ENVS)/%/installed)
+FRAMEWORK_PYTEST = FRAMEWORKS='$(FRAMEWORKS)' FRAMEWORK_ENVS=$(abspath $(FRAMEWORK_ENVS)) \
+	$(PYTEST) --timeout 400 tests/frameworks
+# PyPI's PyTorch brings gigabytes of CUDA with it, and conda-forge has one for the CPU alone.
+$(FRAMEWORK_ENVS)/torch/installed: FROM_CONDA = pytorch-cpu=2.13.0
+$(FRAMEWORK_ENVS)/%/installed: tests/frameworks/requirements/%.txt | $(BUILD)/uv/installed
+	rm -rf $(@D)
+	micromamba create -y -q -p $(abspath $(@D)) --override-channels -c conda-forge python=3.12 $(FROM_CONDA)
+	$(BUILD)/uv/bin/uv pip install --quiet --python $(@D)/bin/python --compile-bytecode --no-deps -r $<
+	@touch $@
+
+.PHONY: framework-envs test-frameworks renew-framework-logs
+framework-envs: $(FRAMEWORKS_INSTALLED)
+
+test-frameworks renew-framework-logs: WORKERS = 4
+test-frameworks: all framework-envs
+	$(FRAMEWORK_PYTEST)
+
+renew-framework-logs: all framework-envs
+	$(FRAMEWORK_PYTEST) -o python_functions=renew_fixture
 
 # The sanitizers have a build each: `address`, with UBSan, and `thread`.
 ADDRESS_STAGE ?= plain
