@@ -2,6 +2,7 @@
 
 Every test has exactly one of the markers in HOMES, and CI runs them all, so none can be left out. The others name parts
 of `plain` that also run elsewhere.
+tests/frameworks stands apart: `make test-frameworks` runs it, and CI only its JAX cases.
 """
 
 import importlib.util

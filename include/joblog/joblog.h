@@ -76,7 +76,6 @@ typedef struct {
     double eval_loss, reward, checkpoint_step;
     double step, total_steps;
     double step_s;                    // the median, without the first few
-    int64_t timings;                  // how many stand behind those
     double wall_step_s;               // the mean, with evaluations and saves
     bool has_loss;                    // then `loss` may be NaN or infinite
     double loss;                      // the last training loss

@@ -28,8 +28,9 @@ typedef enum {
     SAYS_KEY,      // these two are of rules for a part of a line: a key with its number, and a bar's label
     SAYS_LABEL,
     SAYS_COUNT
-} Says;
+} LogLineKind;
 
+// The numbers that a line can give.
 typedef enum {
     SAID_STEP,
     SAID_TOTAL_STEPS,
@@ -58,8 +59,9 @@ typedef enum {
     SAID_HOLDER_PID,
     SAID_DEVICES,
     SAID_STEPS_PER_EPOCH,
+    SAID_EXAMPLES_PER_EPOCH,
     SAID_COUNT
-} Said;
+} LineFigure;
 #define WORK_RATE_COUNT 3
 #define SERVING_FIGURE_COUNT 5
 
@@ -77,11 +79,11 @@ enum {
     LINE_RUNNING_MEAN = 1 << 9,
 };
 
-typedef enum { COVERS_UNKNOWN, COVERS_DEVICE, COVERS_WORKER, COVERS_JOB, COVERS_COUNT } Coverage;
+typedef enum { COVERS_UNKNOWN, COVERS_DEVICE, COVERS_JOB, COVERS_COUNT } Coverage;
 typedef enum { BAR_UNLABELLED, BAR_OTHER, BAR_TRAINING, BAR_EVALUATION, BAR_EPOCHS, BAR_ROLE_COUNT } BarRole;
 
 typedef struct {
-    Says kind;
+    LogLineKind kind;
     const char *format; // its name, or NULL where the line's meaning is a guess
     unsigned flags;
     uint32_t has;              // a bit for each of `values` that the line gives, since a loss can itself be NaN
@@ -96,18 +98,18 @@ typedef struct {
 
 // The names that format files use.
 extern const char *const SAYS_NAMES[SAYS_COUNT];
-const char *said_name(Said said);
+const char *line_figure_name(LineFigure figure);
 
-static inline bool line_event_has(const LineEvent *event, Said said) {
-    return event->has >> said & 1;
+static inline bool line_event_has(const LineEvent *event, LineFigure figure) {
+    return event->has >> figure & 1;
 }
 
-static inline void line_event_set(LineEvent *event, Said said, double value) {
-    event->has |= UINT32_C(1) << said;
-    event->values[said] = value;
+static inline void line_event_set(LineEvent *event, LineFigure figure, double value) {
+    event->has |= UINT32_C(1) << figure;
+    event->values[figure] = value;
 }
 
-static inline void line_event_drop(LineEvent *event, Said said) {
-    event->has &= ~(UINT32_C(1) << said);
-    event->values[said] = NAN;
+static inline void line_event_drop(LineEvent *event, LineFigure figure) {
+    event->has &= ~(UINT32_C(1) << figure);
+    event->values[figure] = NAN;
 }

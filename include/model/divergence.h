@@ -13,6 +13,7 @@ typedef struct {
     double first, last;       // of those readings
     double mean, swing;       // running means of the logarithm, and of its change from one reading to the next
     double level;             // the lowest mean loss at which it has been steady or falling, or 0
+    int rises;                // how many of those readings in a row have risen
     int high_readings;        // how many in a row have been far above that
     double high_sums[2];      // of their logarithms: the earlier half, and the later
     double since_step;        // of the first of them, or NaN

@@ -54,10 +54,10 @@ static void write_tally(const LineTally *tally, Buf *out) {
     buf_format(out, "%-15s %-13s %8lld", example->format ? example->format : "(guessed)", SAYS_NAMES[example->kind],
                (long long)tally->lines);
     const char *separator = "  ";
-    for (Said figure = 0; figure < SAID_COUNT; figure++) {
+    for (LineFigure figure = 0; figure < SAID_COUNT; figure++) {
         if (!line_event_has(example, figure))
             continue;
-        buf_format(out, "%s%s %.10g", separator, said_name(figure), example->values[figure]);
+        buf_format(out, "%s%s %.10g", separator, line_figure_name(figure), example->values[figure]);
         separator = ", ";
     }
     buf_char(out, '\n');

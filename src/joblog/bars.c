@@ -12,6 +12,7 @@
 typedef struct {
     const LineEvent *event;
     double count, total, epoch, elapsed_s, step_s;
+    double arrival_s; // NaN in a saved log
     bool has_means, is_last;
 } BarFrame;
 
@@ -90,6 +91,10 @@ static bool has_restarted(const ProgressBars *bars, const ProgressBar *bar, cons
     bool ends_again = frame->is_last && frame->count == bar->count;
     bool has_only_last_frames = ends_again && bar->moves < LIVE_MOVES;
     bool may_have_missed_a_start = bar->skipped && !bar->spans_run;
+    // A pane is looked at seldom, so the new round may be further on than the old one was. Its clock is not.
+    bool clock_began_again = frame->arrival_s - bar->arrival_s > frame->elapsed_s - bar->elapsed_s + CHECK_S;
+    if (turned && clock_began_again && !bar->spans_run)
+        return true;
     if (turned && (fell || has_only_last_frames || may_have_missed_a_start))
         return true;
     // Another worker's bar may lag a little.
@@ -120,7 +125,8 @@ static double unseen_rounds(const ProgressBars *bars, const ProgressBar *bar, co
                             const Epochs *epochs, bool restarted) {
     if (bar->rank == RANK_STATED)
         return 0;
-    if (frame->has_means && bar->skipped && epochs->changes == bar->epoch_changes)
+    bool may_have_missed_heading = bar->skipped && !isnan(epochs->last) && epochs->changes == bar->epoch_changes;
+    if (frame->has_means && may_have_missed_heading)
         return NAN;
     double earlier = epochs_before(epochs, frame->epoch);
     if (!isnan(earlier))
@@ -168,7 +174,10 @@ static void time_steps(ProgressBar *bar, const BarFrame *frame, BarNews *news) {
         // An epoch's last mean includes its validation. It counts only where no other frame was seen, or none can be.
         bool validated = line_event_has(frame->event, SAID_EVAL_LOSS) && frame->has_means;
         bool is_spoilt = validated && (bar->moves >= LIVE_MOVES || frame->event->flags & LINE_LIKELY);
-        news->step_s = (news->is_mean || frame->is_last) && !is_spoilt ? frame->step_s : NAN;
+        // A resumed bar's rate is far too high at first. Live, the next frames will tell.
+        bool outruns_clock = !isnan(frame->arrival_s) && frame->count * frame->step_s < frame->elapsed_s / 2;
+        bool is_sound = !is_spoilt && !outruns_clock;
+        news->step_s = (news->is_mean || frame->is_last) && is_sound ? frame->step_s : NAN;
     } else if (is_first_move) {
         news->step_s = NAN;
     } else if (clock_agrees && (seconds >= CHECK_S || (frame->is_last && !bar->timed_at))) {
@@ -223,13 +232,16 @@ static void keep_frame(ProgressBars *bars, ProgressBar *bar, const BarFrame *fra
     bar->total = frame->total;
     bar->elapsed_s = frame->elapsed_s;
     bar->step_s = frame->step_s;
+    bar->arrival_s = frame->arrival_s;
     bar->seen = bars->frames;
     bar->epoch_changes = epochs->changes;
     bar->skipped = false;
 }
 
-BarNews bars_update(ProgressBars *bars, const LineEvent *event, Epochs *epochs, double stated_total) {
+BarNews bars_update(ProgressBars *bars, const LineEvent *event, Epochs *epochs, double stated_total,
+                    int64_t arrival_ms) {
     BarFrame frame = frame_of(event, epochs);
+    frame.arrival_s = arrival_ms ? (double)arrival_ms / 1000 : NAN;
     BarNews news = {.move = MOVE_STALE, .moved = NAN, .took_s = NAN, .step_s = NAN};
     news.counts_epochs = counts_epochs(&frame, epochs);
     if (news.counts_epochs) {

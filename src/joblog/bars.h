@@ -25,6 +25,7 @@ typedef struct {
     double epoch;
     double elapsed_s, step_s;       // of its last frame
     double moved_at_s, spent_s;     // its clock when it last moved, and its time in earlier rounds
+    double arrival_s;               // of its last frame
     double paused_s;                // between the end of the last round's steps and its last frame, as for validation
     double timed_at, timed_at_s;    // where the next timing starts
     int64_t born, seen;             // in frames of all bars
@@ -49,7 +50,8 @@ typedef struct {
     bool is_mean;
 } BarNews;
 
-BarNews bars_update(ProgressBars *bars, const LineEvent *frame, Epochs *epochs, double stated_total);
+BarNews bars_update(ProgressBars *bars, const LineEvent *frame, Epochs *epochs, double stated_total,
+                    int64_t arrival_ms);
 // A line with the training's loss has come, which tells that the bar beside it is the training's.
 void bars_note_loss(ProgressBars *bars, const LineEvent *line);
 void bars_skip(ProgressBars *bars);

@@ -72,7 +72,8 @@ static void take_harmless(Events *events) {
 static bool take_save(Events *events, const LineEvent *line, double step, LogEvent *event) {
     bool is_durable = line->kind == SAYS_SAVE_DURABLE, is_named = !isnan(event->step);
     bool is_known = is_named ? event->step == events->saving_step : is_durable && events->saving;
-    if (!is_named && !event->after_steps)
+    bool ends_no_save = !is_known && is_durable && line->flags & LINE_LIKELY;
+    if (ends_no_save || (!is_named && !event->after_steps))
         return false;
     if (!is_known && (is_named || !events->repeats[EVENT_SAVE]))
         events->saving_step = is_named ? event->step : step;
@@ -81,6 +82,14 @@ static bool take_save(Events *events, const LineEvent *line, double step, LogEve
     events->saving = events->saving_step != events->checkpoint_step;
     events->saving_blocks |= line->flags & LINE_BLOCKING;
     return !is_known && events_add(events, EVENT_SAVE, event);
+}
+
+// A save that blocks the job is whole once the job has gone on.
+static void end_blocking_save(Events *events) {
+    if (!events->saving_blocks)
+        return;
+    events->checkpoint_step = events->saving_step;
+    events->saving = events->saving_blocks = false;
 }
 
 bool events_take(Events *events, const LineEvent *line, int stream, double step, LogEvent *event) {
@@ -104,7 +113,10 @@ bool events_take(Events *events, const LineEvent *line, int stream, double step,
         events->facts.done = events->saving = events->saving_blocks = false;
         events->checkpoint_step = events->saving_step = isnan(event->step) ? events->checkpoint_step : event->step;
         return false;
-    case SAYS_END: events->facts.done = event->after_steps; break;
+    case SAYS_END:
+        end_blocking_save(events);
+        events->facts.done = event->after_steps;
+        break;
     case SAYS_HARMLESS: take_harmless(events); break;
     default: break;
     }
@@ -118,11 +130,7 @@ void events_line(Events *events, int stream) {
 }
 
 void events_progress(Events *events) {
-    // A save that blocks the job is whole once the job has gone on.
-    if (events->saving_blocks) {
-        events->checkpoint_step = events->saving_step;
-        events->saving = events->saving_blocks = false;
-    }
+    end_blocking_save(events);
     events->facts.done = false;
     events->facts.ending = NULL;
     memset(events->repeats, 0, sizeof events->repeats);

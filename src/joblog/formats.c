@@ -22,7 +22,7 @@ static const char *const RULE_KEYS[] = {"kind", "needs",   "pattern", "flags",  
                                         "why",  "failure", "signal",  "samples", "never",  "scale"};
 static const char *const FLAG_NAMES[] = {"per-epoch", "whole-run",   "from-zero", "epoch-means", "part-of-loss",
                                          "likely",    "at-any-time", "blocking",  "overrun",     "running-mean"};
-static const char *const COVERAGE_NAMES[COVERS_COUNT] = {"unknown", "device", "worker", "job"};
+static const char *const COVERAGE_NAMES[COVERS_COUNT] = {"unknown", "device", "job"};
 static const char *const ROLE_NAMES[BAR_ROLE_COUNT] = {"unlabelled", "other", "training", "evaluation", "epochs"};
 // The parts that a pattern of any format may use.
 static const char *const COMMON_PARTS[][2] = {
@@ -121,10 +121,10 @@ static bool read_needs(json_object *list, const LineRule *rule, Error *error) {
 }
 
 static bool read_scale(json_object *scale, LineRule *rule, Error *error) {
-    for (Said said = 0; said < SAID_COUNT; said++)
-        if (json_member(scale, said_name(said))) {
-            rule->scaled = said;
-            rule->scale = json_as_number(json_member(scale, said_name(said)));
+    for (LineFigure figure = 0; figure < SAID_COUNT; figure++)
+        if (json_member(scale, line_figure_name(figure))) {
+            rule->scaled = figure;
+            rule->scale = json_as_number(json_member(scale, line_figure_name(figure)));
         }
     bool is_sound = rule->scale > 1e-12 && rule->scale < 1e12 && json_object_object_length(scale) == 1;
     return !scale || is_sound || FAIL(error, "\"scale\" must give one capture a factor, as in {\"step_s\": 0.001}");
@@ -141,7 +141,7 @@ static bool read_choices(json_object *object, LineRule *rule, Error *error) {
     if (!choose(json_member(object, "role"), ROLE_NAMES, BAR_ROLE_COUNT, &role, error) ||
         !choose(json_member(object, "failure"), failures, COUNT_OF(failures), &failure, error))
         return false;
-    rule->kind = (Says)kind;
+    rule->kind = (LogLineKind)kind;
     rule->covers = (Coverage)covers;
     rule->role = (BarRole)role;
     rule->failure = (EventKind)(EVENT_OUT_OF_MEMORY + failure);
@@ -170,16 +170,16 @@ static bool is_same_number(double a, double b) {
 // Each figure that a sample names must be read from its line, and one that it sets to null must not.
 static bool check_figures(json_object *sample, const LineEvent *event, Error *error) {
     json_object_object_foreach(sample, key, value) {
-        int said = capture_meaning(key);
+        int figure = capture_meaning(key);
         if (text_equal(key, "line"))
             continue;
-        if (said < 0 || said >= SAID_COUNT)
+        if (figure < 0 || figure >= SAID_COUNT)
             return FAIL(error, "\"%.40s\" is no figure that tputop knows", key);
-        bool has = line_event_has(event, (Said)said);
+        bool has = line_event_has(event, (LineFigure)figure);
         if (value && !has)
             return FAIL(error, "it gives no %s", key);
-        if (has && !(value && is_same_number(event->values[said], json_object_get_double(value))))
-            return FAIL(error, "it gives %s as %.10g, not %s", key, event->values[said],
+        if (has && !(value && is_same_number(event->values[figure], json_object_get_double(value))))
+            return FAIL(error, "it gives %s as %.10g, not %s", key, event->values[figure],
                         json_object_to_json_string(value));
     }
     return true;

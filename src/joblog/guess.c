@@ -8,8 +8,8 @@
 #define RISES_TO_BELIEVE 2
 
 static bool has_speed(const LineEvent *event) {
-    for (Said said = SAID_TOKENS_PER_S; said <= SAID_TFLOPS; said++)
-        if (line_event_has(event, said))
+    for (LineFigure figure = SAID_TOKENS_PER_S; figure <= SAID_TFLOPS; figure++)
+        if (line_event_has(event, figure))
             return true;
     return line_event_has(event, SAID_STEP_S) || line_event_has(event, SAID_STEPS_PER_S);
 }

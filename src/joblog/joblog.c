@@ -57,7 +57,7 @@ static LineTime time_of(JobLog *log, const LineEvent *event, const Line *line) {
 }
 
 static LogEvent event_at(const JobLog *log, const LineTime *time) {
-    LogEvent event = {.wall_ms = moment_wall_ms(time), .elapsed_s = pace_elapsed_s(pace_of(log), time)};
+    LogEvent event = {.wall_ms = line_time_wall_ms(time), .elapsed_s = pace_elapsed_s(pace_of(log), time)};
     event.step = event.seconds = event.asked_bytes = event.available_bytes = NAN;
     // Another stream's backlog may be read after steps that came later.
     event.after_steps = log->steps_begun && (!event.wall_ms || event.wall_ms >= log->first_wall_ms);
@@ -94,7 +94,7 @@ static void take_serving(JobLog *log, const LineEvent *event, const LineTime *ti
     pace_record(&log->serving_pace, time, 0, NAN);
     events_progress(&log->events);
     LogRecord record = {.kind = LOG_SERVING,
-                        .wall_ms = moment_wall_ms(time),
+                        .wall_ms = line_time_wall_ms(time),
                         .elapsed_s = pace_elapsed_s(&log->serving_pace, NULL),
                         .serving = serving_figures(&log->serving, LOG_RECENT)};
     record.step = record.step_s = record.loss = record.tokens.per_s = record.examples.per_s = record.tflops.per_s = NAN;
@@ -159,14 +159,16 @@ static void read_unknown(JobLog *log, const Line *line) {
     timed.time = time_of(log, event, line);
     bool is_evaluation = shape->evaluates && !line_event_has(event, SAID_LOSS);
     double eval_loss = event->values[SAID_EVAL_LOSS];
+    // Before the first step, a whole number is a setting or a placeholder.
+    bool is_result = log->steps_begun || fabs(eval_loss - round(eval_loss)) > 0;
+    bool has_eval_loss = line_event_has(event, SAID_EVAL_LOSS) && is_result;
     line_event_drop(event, SAID_EVAL_LOSS);
     if (line_event_has(event, SAID_EPOCH) && !is_evaluation)
         take_timed(log, event, &timed.time);
     event->kind = SAYS_STEP;
     if (!is_evaluation && guess_is_worthwhile(event))
         guess_line(&log->guesser, shape, timed, take_timed, log);
-    // A whole number is a setting.
-    if (!(fabs(eval_loss - round(eval_loss)) > 0))
+    if (!has_eval_loss)
         return;
     rule_begin_event(&(LineRule){.kind = SAYS_EVALUATION}, event);
     line_event_set(event, SAID_EVAL_LOSS, eval_loss);
@@ -274,7 +276,6 @@ LogProgress joblog_progress(const JobLog *log, LogSpan span) {
         progress.guessed = false;
         progress.step = progress.total_steps = progress.wall_step_s = NAN;
         progress.step_s = NAN;
-        progress.timings = 0;
     }
     return progress;
 }

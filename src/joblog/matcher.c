@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-#define OVERRUN_LIMIT 20
+#define MOST_LIMIT_HITS 20
 // Prefixes and bars' frames can be glued together, but not without end.
 #define PIECES_A_LINE 64
 
@@ -23,10 +23,10 @@ void matcher_free(Matcher *matcher) {
 
 static bool matches(Matcher *matcher, int index, const Line *line) {
     LineRule *rule = rulebook()->items[index];
-    if (matcher->overruns[index] == OVERRUN_LIMIT)
+    if (matcher->limit_hits[index] == MOST_LIMIT_HITS)
         return false;
     int result = rule_match(rule, line->text, line->length, 0, matcher->match);
-    if (result < 0 && result != PCRE2_ERROR_NOMATCH && ++matcher->overruns[index] == OVERRUN_LIMIT)
+    if (result < 0 && result != PCRE2_ERROR_NOMATCH && ++matcher->limit_hits[index] == MOST_LIMIT_HITS)
         matcher->given_up = rule;
     return result > 0;
 }
@@ -40,7 +40,7 @@ static void read_capture(Matcher *matcher, const LineRule *rule, int meaning, Li
     else if (meaning == CAPTURE_GENERATION)
         event->generation = generation_by_name(part.text);
     else if (meaning < SAID_COUNT && !part.cut)
-        rule_read_value(rule, (Said)meaning, skip_spaces(part.text), event);
+        rule_read_value(rule, (LineFigure)meaning, skip_spaces(part.text), event);
     part.text[part.length] = after;
 }
 
@@ -101,7 +101,7 @@ static PieceResult read_piece(Matcher *matcher, Line *line) {
     RuleSet candidates = book->unphrased;
     phrases_find(&book->phrases, piece.text, piece.length, &candidates);
     PieceResult result = PIECE_UNREAD;
-    Says least_kind = SAYS_PREFIX;
+    LogLineKind least_kind = SAYS_PREFIX;
     for (int index; (index = rule_set_take(&candidates)) >= 0;) {
         const LineRule *rule = book->items[index];
         // A key rule's phrase shows that the line may hold progress. Those rules come last.
@@ -177,7 +177,7 @@ bool matcher_try_sample(LineRule *rule, const char *text, LineEvent *event, Erro
     lines_flush(lines, read_sample_line, trial);
     bool found = trial->found, overran = false;
     for (int i = 0; i < RULE_LIMIT; i++)
-        overran |= trial->matcher.overruns[i];
+        overran |= trial->matcher.limit_hits[i];
     if (overran)
         error_set(error, "the pattern backtracks too much on it");
     else if (trial->rival && (trial->rival->format->path || !rule->format->path))

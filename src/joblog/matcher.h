@@ -9,9 +9,9 @@ typedef void LineEventTaker(void *context, const LineEvent *event, const Line *l
 typedef struct {
     PairReader pairs;
     pcre2_match_data *match;
-    uint8_t overruns[RULE_LIMIT]; // how often each rule has met the limit on backtracking
-    const LineRule *given_up;     // one that did so too often to be tried any more, or NULL
-    const LineRule *reading;      // the one whose event is being taken
+    uint8_t limit_hits[RULE_LIMIT]; // how often each rule has met the limit on backtracking
+    const LineRule *given_up;       // one that did so too often to be tried any more, or NULL
+    const LineRule *reading;        // the one whose event is being taken
     LineEventTaker *take;
     void *context;
 } Matcher;

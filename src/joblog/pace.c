@@ -13,7 +13,7 @@
 // A longer jump is one between a stamp with a date and a stamp without.
 #define JUMP_LIMIT_S 1e7
 
-int64_t moment_wall_ms(const LineTime *time) {
+int64_t line_time_wall_ms(const LineTime *time) {
     if (!time->stamp.wall_ms)
         return time->arrival_ms;
     if (!time->arrival_ms)

@@ -43,7 +43,7 @@ typedef struct {
 
 // Gives a line's wall time by its stamp, or by its arrival if the stamp is of another time zone. It is 0 if neither
 // tells.
-int64_t moment_wall_ms(const LineTime *time);
+int64_t line_time_wall_ms(const LineTime *time);
 
 // Takes a record that is `moved` steps past the last. `step_s` is what its own figures say that each took, or NaN.
 void pace_record(Pace *pace, const LineTime *time, double moved, double step_s);

@@ -104,19 +104,19 @@ static void take_match(KeySearch *search, LineRule *rule, const size_t *offsets,
     shape->flags |= pattern->count ? 0 : rule->flags;
     shape->evaluates |= rule->role == BAR_EVALUATION;
     for (int i = 0; i < pattern->count; i++) {
-        int said = pattern->captures[i].meaning;
+        int figure = pattern->captures[i].meaning;
         if (places[i] < 0)
             continue;
         search->taken[places[i]] = true;
-        if (said >= SAID_COUNT || (said == SAID_TOTAL_STEPS && shape->rules[SAID_STEP] != rule))
+        if (figure >= SAID_COUNT || (figure == SAID_TOTAL_STEPS && shape->rules[SAID_STEP] != rule))
             continue;
-        search->doubtful |= (uint32_t)(shape->rules[said] == rule) << said;
-        if (shape->rules[said])
+        search->doubtful |= (uint32_t)(shape->rules[figure] == rule) << figure;
+        if (shape->rules[figure])
             continue;
-        shape->rules[said] = rule;
-        shape->places[said] = (uint8_t)places[i];
+        shape->rules[figure] = rule;
+        shape->places[figure] = (uint8_t)places[i];
         shape->flags |= rule->flags;
-        if (said == SAID_STEP || said == SAID_LOSS)
+        if (figure == SAID_STEP || figure == SAID_LOSS)
             add_wording(shape, search->masked->text + offsets[0],
                         search->masked->text + offsets[2 * pattern->captures[i].group]);
     }
@@ -151,9 +151,9 @@ static void learn_shape(PairReader *reader, const MaskedText *masked, LineShape 
             from = search.from == offsets[1] ? SIZE_MAX : MAX(offsets[1], from + 1);
         }
     }
-    for (Said said = 0; said < SAID_COUNT; said++)
-        if (search.doubtful >> said & 1)
-            shape->rules[said] = NULL;
+    for (LineFigure figure = 0; figure < SAID_COUNT; figure++)
+        if (search.doubtful >> figure & 1)
+            shape->rules[figure] = NULL;
 }
 
 const LineShape *pairs_read(PairReader *reader, const char *text, size_t length, bool cut, LineEvent *event) {
@@ -163,14 +163,14 @@ const LineShape *pairs_read(PairReader *reader, const char *text, size_t length,
     if (shape->hash != masked.hash)
         learn_shape(reader, &masked, shape);
     event->flags |= shape->flags;
-    for (Said said = 0; said < SAID_COUNT; said++) {
-        int place = shape->places[said];
-        if (!shape->rules[said] || line_event_has(event, said) || place >= masked.number_count)
+    for (LineFigure figure = 0; figure < SAID_COUNT; figure++) {
+        int place = shape->places[figure];
+        if (!shape->rules[figure] || line_event_has(event, figure) || place >= masked.number_count)
             continue;
         size_t end = masked.numbers[place].end;
         bool may_go_on = cut && end + strspn(text + end, ".e-+") >= length;
         if (!may_go_on)
-            rule_read_value(shape->rules[said], said, text + masked.numbers[place].in_text, event);
+            rule_read_value(shape->rules[figure], figure, text + masked.numbers[place].in_text, event);
     }
     return shape;
 }

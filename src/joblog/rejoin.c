@@ -66,7 +66,11 @@ static bool join_object(Rejoiner *rejoiner, const Line *line) {
 }
 
 void rejoin_line(Rejoiner *rejoiner, Line *line) {
-    if (!join_object(rejoiner, line) && !(rejoiner->column_count && join_row(rejoiner, line->text)))
+    bool is_row = rejoiner->column_count && join_row(rejoiner, line->text);
+    // Numbers under another heading are not the table's.
+    if (line->text[line->length - 1] == ':')
+        rejoiner->column_count = 0;
+    if (!join_object(rejoiner, line) && !is_row)
         return;
     line->text = rejoiner->joined;
     line->length = strlen(line->text);

@@ -47,6 +47,7 @@ static const struct {
     [SAID_HOLDER_PID] = {"holder_pid", AS_COUNT},
     [SAID_DEVICES] = {"devices", AS_COUNT},
     [SAID_STEPS_PER_EPOCH] = {"steps_per_epoch", AS_COUNT},
+    [SAID_EXAMPLES_PER_EPOCH] = {"examples_per_epoch", AS_COUNT},
     [CAPTURE_PAIRS] = {"pairs", AS_TEXT},
     [CAPTURE_CLOSED] = {"closed", AS_TEXT},
     [CAPTURE_GENERATION] = {"generation", AS_TEXT},
@@ -57,8 +58,8 @@ static const struct {
 static pthread_mutex_t compile_lock = PTHREAD_MUTEX_INITIALIZER;
 static pcre2_match_context *match_limits;
 
-const char *said_name(Said said) {
-    return CAPTURES[said].name;
+const char *line_figure_name(LineFigure figure) {
+    return CAPTURES[figure].name;
 }
 
 int capture_meaning(const char *name) {
@@ -157,8 +158,8 @@ void rule_begin_event(const LineRule *rule, LineEvent *event) {
                          .role = rule->role,
                          .failure = rule->failure,
                          .signal = rule->signal};
-    for (Said said = 0; said < SAID_COUNT; said++)
-        event->values[said] = NAN;
+    for (LineFigure figure = 0; figure < SAID_COUNT; figure++)
+        event->values[figure] = NAN;
 }
 
 static bool read_number(Notation notation, const char *text, Number *number) {
@@ -171,15 +172,15 @@ static bool read_number(Notation notation, const char *text, Number *number) {
     }
 }
 
-void rule_read_value(const LineRule *rule, Said said, const char *text, LineEvent *event) {
+void rule_read_value(const LineRule *rule, LineFigure figure, const char *text, LineEvent *event) {
     Number number;
-    if (!read_number(CAPTURES[said].notation, text, &number))
+    if (!read_number(CAPTURES[figure].notation, text, &number))
         return;
-    double scale = said == rule->scaled ? rule->scale : 1;
+    double scale = figure == rule->scaled ? rule->scale : 1;
     // Of two captures with one name, such as a server's two caches, the larger counts.
-    line_event_set(event, said, fmax(number.value * scale, event->values[said]));
-    if (said == SAID_TIME_S || said == SAID_ELAPSED_S)
+    line_event_set(event, figure, fmax(number.value * scale, event->values[figure]));
+    if (figure == SAID_TIME_S || figure == SAID_ELAPSED_S)
         event->time_tick_s = number.tick * scale;
-    if (said >= SAID_TOKENS_PER_S && said <= SAID_TFLOPS)
-        event->covers[said - SAID_TOKENS_PER_S] = rule->covers;
+    if (figure >= SAID_TOKENS_PER_S && figure <= SAID_TFLOPS)
+        event->covers[figure - SAID_TOKENS_PER_S] = rule->covers;
 }

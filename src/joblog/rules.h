@@ -10,7 +10,7 @@
 
 #define CAPTURE_LIMIT 32
 
-// What a capture can be, beside one of the numbers in `Said`.
+// What a capture can be, beside one of the numbers in `LineFigure`.
 enum {
     CAPTURE_PAIRS = SAID_COUNT, // keys with values, for the key rules
     CAPTURE_CLOSED,             // the end of a bar's frame, which shows it to be whole
@@ -33,13 +33,13 @@ typedef struct {
     int number; // in its file, from 1
     char *pattern;
     CompiledPattern *_Atomic compiled; // NULL until it is first used, since most rules never are
-    Says kind;
+    LogLineKind kind;
     unsigned flags;
     Coverage covers;
     BarRole role;
     EventKind failure;
     int signal;
-    Said scaled; // the capture that `scale` multiplies, or SAID_COUNT
+    LineFigure scaled; // the capture that `scale` multiplies, or SAID_COUNT
     double scale;
 } LineRule;
 
@@ -60,6 +60,6 @@ int rule_match(LineRule *rule, const char *text, size_t length, size_t from, pcr
 // An event of the rule's kind, with no number yet.
 void rule_begin_event(const LineRule *rule, LineEvent *event);
 // Reads a capture's number into the event. An impossible one is left out.
-void rule_read_value(const LineRule *rule, Said said, const char *text, LineEvent *event);
+void rule_read_value(const LineRule *rule, LineFigure figure, const char *text, LineEvent *event);
 // The meaning of a capture's name, or -1.
 int capture_meaning(const char *name);

@@ -13,9 +13,8 @@ static void set_rounded(Job *job, JobFigure figure, double number) {
     set(job, figure, units_significant(number, DIGITS));
 }
 
-// A worker that prints its own rate has one device.
 static double each_device(LogRate rate) {
-    return rate.covers == COVERS_DEVICE || rate.covers == COVERS_WORKER ? rate.per_s : NAN;
+    return rate.covers == COVERS_DEVICE ? rate.per_s : NAN;
 }
 
 static double whole_job(LogRate rate) {

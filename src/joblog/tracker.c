@@ -6,6 +6,11 @@
 #include "base/mem.h"
 #include "serving.h"
 
+// A step that takes this many times as long as the one before has held something else.
+#define OUTLIER_FACTOR 3
+// Two running means must lie this share of the run apart for their few digits to give a rate.
+#define LEAST_SHARE_APART 0.05
+
 // `given` has a bit for each figure that the current step has had, so that no figure counts twice in a step. The bits
 // below these two are for the rates.
 enum { GIVEN_LOSS = 1 << WORK_RATE_COUNT, GIVEN_TIME = 2 << WORK_RATE_COUNT };
@@ -18,6 +23,7 @@ void tracker_init(Tracker *tracker) {
 
 // Forgets the steps, timings and rates, because the job counts from the start again.
 static void new_run(Tracker *tracker) {
+    bool had_steps = !isnan(tracker->step);
     timing_clear(&tracker->timing);
     pace_new_run(&tracker->pace);
     for (int work = 0; work < WORK_RATE_COUNT; work++)
@@ -25,6 +31,8 @@ static void new_run(Tracker *tracker) {
     tracker->step = tracker->final_step = NAN;
     tracker->moves = 0;
     tracker->overrun = false;
+    if (had_steps)
+        tracker->eval_loss = tracker->reward = NAN;
 }
 
 // Moves the run on to `step`, unless it is there already. The line or the bar counted `moved` steps in `took_s`, but
@@ -74,7 +82,7 @@ static void take_loss(Tracker *tracker, const LineEvent *event, LineResult *resu
 // few digits, and must lie a fair share of the run apart.
 static double rate_since(RunningMean *last, RunningMean now) {
     double seconds = now.elapsed_s - last->elapsed_s;
-    if (seconds >= 0 && seconds < now.elapsed_s / 20)
+    if (seconds >= 0 && seconds < LEAST_SHARE_APART * now.elapsed_s)
         return NAN;
     double work = now.per_s * now.elapsed_s - last->per_s * last->elapsed_s;
     bool follows_last = last->elapsed_s > 0 && seconds > 0;
@@ -130,7 +138,7 @@ static void finish(Tracker *tracker, const LineTime *time, LineResult *result) {
     record->step_s = timing_take(&tracker->timing);
     result->recorded |= !isnan(record->step_s);
     record->kind = tracker->trains ? LOG_TRAINING : LOG_KIND_UNKNOWN;
-    record->wall_ms = moment_wall_ms(time);
+    record->wall_ms = line_time_wall_ms(time);
     record->elapsed_s = pace_elapsed_s(&tracker->pace, NULL);
     record->step = tracker->step;
     record->serving = NOT_SERVING;
@@ -142,6 +150,15 @@ static bool bar_agrees(const Tracker *tracker) {
     const ProgressBar *bar = tracker->bars.leader;
     double slack = 1.1 * tracker->counter.stride + 2;
     return bar && !(fabs(bar_step(bar) - counter_step(&tracker->counter, &tracker->epochs)) > slack);
+}
+
+// A line may time only the last of the steps since the one before. If that step held an evaluation, the others did not.
+static double time_of_steps(const Tracker *tracker, const LineEvent *event, double moved, double step_s) {
+    const RecentValues *stated = &tracker->timing.series[TIMER_STATED];
+    bool may_be_outlier = moved > 1 && line_event_has(event, SAID_STEP_S) && stated->count >= ENOUGH_READINGS;
+    if (!may_be_outlier || step_s <= OUTLIER_FACTOR * stated->recent[(stated->count - 1) % SERIES_RECENT])
+        return moved * step_s;
+    return step_s + (moved - 1) * series_settled(stated, LOG_RECENT).value;
 }
 
 // Moves the run on to the step that a line prints. Returns false for a line that is behind, as a slow worker's is.
@@ -168,7 +185,7 @@ static bool follow_step(Tracker *tracker, const LineEvent *event, const LineTime
     if (isnan(step) && bar && !isnan(bar->total))
         step = tracker->step;
     if (isnan(took_s))
-        took_s = moved * (isnan(*step_s) && bar ? bar->step_s : *step_s);
+        took_s = time_of_steps(tracker, event, moved, isnan(*step_s) && bar ? bar->step_s : *step_s);
     advance(tracker, step, moved, took_s, time, result);
     return true;
 }
@@ -211,6 +228,7 @@ static void take_line(Tracker *tracker, const LineEvent *event, const LineTime *
     if (has_loss)
         take_loss(tracker, event, result);
     tracker->reward = line_event_has(event, SAID_REWARD) ? event->values[SAID_REWARD] : tracker->reward;
+    tracker->lines_give_loss |= has_loss && line_event_has(event, SAID_STEP) && event->format;
     bool is_mean = tracker->counter.moved >= MANY_STEPS;
     take_stated_time(tracker, event, step_s, is_mean);
     take_rates(tracker, event, is_mean, result);
@@ -241,10 +259,12 @@ static void follow_bar(Tracker *tracker, const BarNews *news, const LineTime *ti
 // Takes one frame of any bar. Only the training's bar moves the run on, and it gives the rates only while no lines
 // count steps.
 static void take_frame(Tracker *tracker, const LineEvent *event, const LineTime *time, LineResult *result) {
-    BarNews news = bars_update(&tracker->bars, event, &tracker->epochs, tracker->stated_total);
+    BarNews news = bars_update(&tracker->bars, event, &tracker->epochs, tracker->stated_total, time->arrival_ms);
     bool is_alone = !tracker->counter.begun;
     // Before a round's first step, its bar shows a placeholder or the last round's loss.
-    bool has_loss = takes_loss(tracker, event) && event->values[SAID_STEP] > 0;
+    bool has_begun = event->values[SAID_STEP] > 0;
+    // A bar's loss is rounded, or a mean, so the lines' own comes first.
+    bool has_loss = takes_loss(tracker, event) && has_begun && !tracker->lines_give_loss;
     result->evaluated = news.evaluates || (event->flags & LINE_EPOCH_MEANS && line_event_has(event, SAID_EVAL_LOSS));
     if (news.counts_epochs && has_loss)
         take_epochs_bar(tracker, event, time, result);
@@ -267,7 +287,7 @@ static void take_frame(Tracker *tracker, const LineEvent *event, const LineTime 
 }
 
 // Lightning draws "31/?" once its batches outnumber the steps that it was given, as they do where gradients accumulate.
-static void take_overrun(Tracker *tracker, const LineEvent *event, const LineTime *time, LineResult *result) {
+static void take_stepless_frame(Tracker *tracker, const LineEvent *event, const LineTime *time, LineResult *result) {
     tracker->overrun = true;
     follow_stepless(tracker, time, result);
     if (line_event_has(event, SAID_LOSS))
@@ -275,9 +295,13 @@ static void take_overrun(Tracker *tracker, const LineEvent *event, const LineTim
     finish(tracker, time, result);
 }
 
-// Whether this frame shows that the training's bar has gone past its total.
-static bool overruns(const Tracker *tracker, const LineEvent *event) {
+// Whether this frame shows that the training's bar counts batches or examples, and not steps.
+static bool counts_no_steps(const Tracker *tracker, const LineEvent *event) {
     const ProgressBar *bar = tracker->bars.leader;
+    bool counts_examples =
+        tracker->examples_per_epoch > 0 && event->values[SAID_TOTAL_STEPS] == tracker->examples_per_epoch;
+    if (counts_examples)
+        return true;
     return event->flags & LINE_OVERRUN && bar && (tracker->overrun || event->values[SAID_STEP] == bar->total + 1);
 }
 
@@ -298,8 +322,12 @@ static void take_setting(Tracker *tracker, const LineEvent *event) {
     const double *values = event->values;
     if (tracker->trains && !(event->flags & LINE_AT_ANY_TIME))
         return;
-    if (values[SAID_TOTAL_STEPS] > 0)
-        *(event->flags & LINE_LIKELY ? &tracker->likely_total : &tracker->stated_total) = values[SAID_TOTAL_STEPS];
+    if (values[SAID_TOTAL_STEPS] > 0 && event->flags & LINE_LIKELY)
+        tracker->likely_total = values[SAID_TOTAL_STEPS];
+    else if (values[SAID_TOTAL_STEPS] > 0)
+        tracker->stated_total = values[SAID_TOTAL_STEPS];
+    if (values[SAID_EXAMPLES_PER_EPOCH] > 0)
+        tracker->examples_per_epoch = values[SAID_EXAMPLES_PER_EPOCH];
     if (values[SAID_EPOCHS] > 0)
         tracker->epochs.total = values[SAID_EPOCHS];
     if (values[SAID_STEPS_PER_EPOCH] > 0)
@@ -310,14 +338,19 @@ void tracker_take(Tracker *tracker, const LineEvent *event, const LineTime *time
     LogRecord *record = &result->record;
     record->step_s = record->loss = record->tokens.per_s = record->examples.per_s = record->tflops.per_s = NAN;
     tracker->is_live |= time->arrival_ms != 0;
-    if (isfinite(event->values[SAID_EVAL_LOSS]))
+    if (line_event_has(event, SAID_EVAL_LOSS))
         tracker->eval_loss = event->values[SAID_EVAL_LOSS];
     if (event->kind == SAYS_EPOCH || (event->kind == SAYS_STEP && event->format))
         epochs_note(&tracker->epochs, event);
     switch (event->kind) {
     case SAYS_EPOCH: tracker->bars.frames++; break;
     case SAYS_STEP: take_line(tracker, event, time, result); break;
-    case SAYS_BAR: (overruns(tracker, event) ? take_overrun : take_frame)(tracker, event, time, result); break;
+    case SAYS_BAR:
+        if (counts_no_steps(tracker, event))
+            take_stepless_frame(tracker, event, time, result);
+        else
+            take_frame(tracker, event, time, result);
+        break;
     // An evaluation's loss comes at its end.
     case SAYS_EVALUATION: tracker->evaluating = !line_event_has(event, SAID_EVAL_LOSS); break;
     case SAYS_SUMMARY: take_summary(tracker, event); break;
@@ -367,10 +400,13 @@ static void tell_steps(const Tracker *tracker, LogSpan span, LogProgress *progre
     progress->step = tracker->step;
     progress->total_steps = total_steps(tracker, bar);
     progress->step_s = median.value;
-    progress->timings = median.count;
     progress->wall_step_s = pace_step_s(&tracker->pace, span);
     progress->format = tracker->step_format;
     progress->from_one = bar || tracker->counter.first == 1;
+    const ProgressBar *leader = tracker->bars.leader;
+    bool has_only_endless_bar = !tracker->counter.begun && leader && leader->rank == RANK_ENDLESS;
+    if (has_only_endless_bar && !tracker->has_loss && !tracker->is_live)
+        progress->step_s = progress->wall_step_s = NAN;
     if (tracker->counter.begun || !bar)
         return;
     progress->format = is_known_bar(bar) ? bar->format : NULL;
@@ -379,7 +415,6 @@ static void tell_steps(const Tracker *tracker, LogSpan span, LogProgress *progre
     if (is_in_doubt || tracker->overrun) {
         progress->step = progress->total_steps = tracker->final_step;
         progress->step_s = progress->wall_step_s = NAN;
-        progress->timings = 0;
     }
 }
 

@@ -22,18 +22,20 @@ typedef struct {
     RecentValues rates[WORK_RATE_COUNT];
     Coverage covers[WORK_RATE_COUNT];
     RunningMean running_means[WORK_RATE_COUNT];
+    double examples_per_epoch; // where the log states it
     double stated_total, likely_total;
     double step, loss, eval_loss, reward;
     double final_step; // as the job's last line gives it
     bool has_loss, trains;
     const char *step_format, *loss_format; // NULL for a guess
     LossTie tie;
-    bool bar_agrees; // with the lines' step
-    bool overrun;    // its bar has gone past its total, so it counts something other than steps
-    bool evaluating; // the log has said so since its last step
-    bool is_live;    // lines arrive as they are written
-    int64_t moves;   // of the lines, in this run
-    unsigned given;  // the figures that this step has had
+    bool bar_agrees;      // with the lines' step
+    bool overrun;         // its bar has gone past its total, so it counts something other than steps
+    bool lines_give_loss; // with their step, by a format
+    bool evaluating;      // the log has said so since its last step
+    bool is_live;         // lines arrive as they are written
+    int64_t moves;        // of the lines, in this run
+    unsigned given;       // the figures that this step has had
 } Tracker;
 
 // What a line came to.

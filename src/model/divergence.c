@@ -32,9 +32,11 @@ static void take_usual(Divergence *divergence, double loss) {
     // A steady fall or rise also leaves the mean behind, so the swing is taken from one reading to the next.
     if (divergence->count > 1)
         divergence->swing += weight * (fabs(log(loss / divergence->last)) - divergence->swing);
+    divergence->rises = loss > divergence->last ? divergence->rises + 1 : 0;
     divergence->last = loss;
-    // A running mean that starts from 0 rises at first, which sets no level.
-    bool is_steady = divergence->count >= LEAST_READINGS && distance <= 0.02;
+    // A running mean or sum that starts from 0 rises at first, which sets no level.
+    bool is_rising = distance > 0.02 || divergence->rises > 1;
+    bool is_steady = divergence->count >= LEAST_READINGS && !is_rising;
     if (is_steady && (divergence->level == 0 || exp(divergence->mean) < divergence->level))
         divergence->level = exp(divergence->mean);
 }

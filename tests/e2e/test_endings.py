@@ -122,4 +122,4 @@ def test_lines_that_tee_writes_to_two_files_count_once(tmp_path):
     (tmp_path / "lines").write_text(steps + "Epoch 3: early stopping\n")
     record(tmp_path, ["sh", "-c", "(sleep 1.5; cat lines) | tee train.log"])
     outcome = run(tmp_path, "report", "run.jsonl").stdout.splitlines()[1]
-    assert outcome.startswith("Ended early") and "at step 94" in outcome
+    assert outcome.startswith("Finished") and "at step 94 of 120, where it stopped early" in outcome

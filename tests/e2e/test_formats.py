@@ -157,6 +157,7 @@ NOISY = [DICE.lognormvariate(0, 1) for _ in range(3000)]
         (FALLING + [2.2 * 1.2**step for step in range(40)], True),
         (FALLING + [25 + step for step in range(20)] + FALLING[-10:], False),
         (NOISY, False),
+        ([0.4 / epoch * step for epoch in (1, 2, 3) for step in range(1, 101)], False),
         (FALLING + [9000] + FALLING[-10:], False),
         (FALLING + [30 * 0.93**step for step in range(30)], False),
         ([0.001 * (-1) ** step for step in range(30)] + [2 + step / 100 for step in range(20)], False),

@@ -90,6 +90,34 @@ static void wall_time_has_the_stops_and_the_median_has_not(void **state) {
     assert_near(progress.elapsed_s, 20, 1e-6);
 }
 
+static void one_slow_step_is_not_counted_for_all_since_the_last_line(void **state) {
+    (void)state;
+    JobLog *log = joblog_new(NULL);
+    for (int step = 0; step <= 100; step += 10) {
+        feed(log, text_short("iter %d: loss 2.0, time %d.00ms", step, step == 60 ? 9100 : 100).text);
+        feed(log, "\n");
+    }
+    assert_near(joblog_progress(log, LOG_WHOLE).wall_step_s, (90 * 0.1 + 9) / 90, 1e-6);
+    joblog_free(log);
+}
+
+static void a_new_run_has_no_evaluation_loss_yet(void **state) {
+    (void)state;
+    const char *text = TWO_STEPS "step 3 loss 2.0\nstep 4 loss 2.0\nval_loss 0.11\n" TWO_STEPS;
+    assert_true(isnan(progress_of(text, LOG_WHOLE).eval_loss));
+}
+
+static void a_bar_that_is_seen_seldom_keeps_its_epochs(void **state) {
+    (void)state;
+    const char *frames[] = {"Epoch 0: 10%| | 3/30 [00:00<00:04, 6.60it/s]\n",
+                            "Epoch 1: 23%| | 7/30 [00:01<00:03, 6.60it/s]\n"};
+    JobLog *log = joblog_new(NULL);
+    for (int i = 0; i < COUNT_OF(frames); i++)
+        joblog_feed(log, 0, frames[i], strlen(frames[i]), MARCH_2_2026_MS + 5 * SECOND_MS * i);
+    assert_near(joblog_progress(log, LOG_RECENT).step, 37, 0);
+    joblog_free(log);
+}
+
 static void recent_figures_follow_a_change_and_the_whole_log_does_not(void **state) {
     (void)state;
     JobLog *log = joblog_new(NULL);
@@ -102,7 +130,6 @@ static void recent_figures_follow_a_change_and_the_whole_log_does_not(void **sta
     assert_near(recent.wall_step_s, 3.05, 1e-3);
     assert_near(whole.step_s, 1.1, 1e-6);
     assert_near(whole.wall_step_s, 1.55, 1e-3);
-    assert_int_equal(whole.timings, 19997);
     joblog_free(log);
 }
 
@@ -236,6 +263,9 @@ int main(void) {
         cmocka_unit_test(a_rate_says_what_it_covers_only_where_that_is_known),
         cmocka_unit_test(a_loss_that_is_said_to_be_nan_is_no_longer_the_last_number),
         cmocka_unit_test(wall_time_has_the_stops_and_the_median_has_not),
+        cmocka_unit_test(one_slow_step_is_not_counted_for_all_since_the_last_line),
+        cmocka_unit_test(a_new_run_has_no_evaluation_loss_yet),
+        cmocka_unit_test(a_bar_that_is_seen_seldom_keeps_its_epochs),
         cmocka_unit_test(recent_figures_follow_a_change_and_the_whole_log_does_not),
         cmocka_unit_test(buffered_output_is_timed_from_burst_to_burst),
         cmocka_unit_test(stamps_are_local_and_take_their_year_from_the_file),
