@@ -15,7 +15,7 @@ bool file_read(const char *path, size_t limit, Buf *out);
 // Reads the start of a file under /proc or /sys into a string, with one call.
 bool file_read_short(const char *path, char *out, size_t size);
 // Reads a file that a person wrote, as UTF-8 with plain line ends however it was saved.
-bool file_read_typed(const char *path, Buf *out, Error *error);
+bool file_read_text(const char *path, Buf *out, Error *error);
 // Does the same for bytes already read. Returns false if they are not text.
 bool file_normalise_typed(Buf *bytes);
 // Appends $XDG_CONFIG_HOME or its default, with a closing slash. Returns false if there is no home folder.

@@ -4,6 +4,6 @@
 // Of an even count, this is the greater of the middle two.
 float median_of(float *values, int count);
 // Of an even count, this is the mean of the middle two.
-double median_between(float *values, int count);
+double median_interpolated(float *values, int count);
 // The value below which this share of the values lies. The share is at least 0 and less than 1.
 float quantile_of(float *values, int count, double share);

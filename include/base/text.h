@@ -48,7 +48,7 @@ char *text_trim(char *text);
 char *text_unquote(char *text);
 // What an error may repeat of a word that was typed in the wrong place. Errors end up in logs, and such a word may be
 // a webhook's URL, a variable with its value or a whole command line, so only its harmless start is given.
-ShortText text_repeatable(const char *word);
+ShortText text_safe_to_quote(const char *word);
 // NULL equals nothing, not even NULL.
 bool text_equal(const char *a, const char *b);
 bool text_starts(const char *text, const char *prefix);

@@ -12,7 +12,7 @@ typedef struct {
     int damaged_stretches; // parts of a recording that could not be read
     int skipped_rows;      // rows of a log that could not be read
     Notes notes;
-    double lapsed_s; // If the run ends because the history stopped, this is how long ago. Otherwise it is 0.
+    double history_stopped_s; // If the run ends because the history stopped, this is how long ago. Otherwise it is 0.
 } ReportInput;
 
 // Writes a report as text, JSON or HTML.

@@ -68,5 +68,5 @@ typedef struct {
 bool archive_last(const Archive *archive, Stamp *last);
 ArchiveExtent archive_extent(const Archive *archive);
 // Reads the volumes as one recording, with `shift_ms` added to its times, and follows it into volumes that are begun
-// later. With a `sequel`, the reader goes on there, from the earliest sample that the sequel still holds.
-Reader *archive_read(const Archive *archive, int64_t shift_ms, Backlog *sequel);
+// later. With `then_backlog`, the reader goes on there, from the earliest sample that the backlog still holds.
+Reader *archive_read(const Archive *archive, int64_t shift_ms, Backlog *then_backlog);

@@ -8,4 +8,4 @@ bool life_process_idle(const Process *process);
 // Whether disks or the network carry more than a host's background.
 bool life_traffic(const Host *host);
 // Whether there has been any sign of life at all since the sample before.
-bool life_stirs(const Host *before, const Host *host);
+bool life_has_signs(const Host *before, const Host *host);

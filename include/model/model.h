@@ -24,11 +24,11 @@ typedef struct {
 // What the model keeps of a device from one sample to the next.
 typedef struct {
     DeviceState state;
-    int job;         // one more than its job's place among the model's, or 0
-    bool suspect;    // its duty cycle gauge seems to be stuck
-    bool has_worked; // it has done real work for its current job
-    bool computing;  // it shows work other than a change in HBM
-    bool mxu_or_hlo; // MXU or the count of programs, and not HBM, made the gauge suspect
+    int job;                // one more than its job's place among the model's, or 0
+    bool suspect;           // its duty cycle gauge seems to be stuck
+    bool has_worked;        // it has done real work for its current job
+    bool computing;         // it shows work other than a change in HBM
+    bool stuck_by_counters; // MXU or the count of programs, and not HBM, made the gauge suspect
 
     // These detect a stuck gauge: the reading that duty has stood at, the time that was counted on that reading, and
     // what else showed work meanwhile.
@@ -61,10 +61,10 @@ typedef struct {
     int devices_per_chip;         // of its latest known generation, or 0
     bool chips_guessed;           // each device was taken for a chip
     int chips;
-    int inferred_jobs;  // how many jobs the model has made up for it, as it lists none
-    double chip_share;  // how much of a chip one device is
-    int id;             // in the roster
-    int64_t stirred_ms; // its last sign of life
+    int inferred_jobs;    // how many jobs the model has made up for it, as it lists none
+    double chip_share;    // how much of a chip one device is
+    int id;               // in the roster
+    int64_t last_life_ms; // its last sign of life
     HostTotals totals;
     double blocked_s; // the total time for which Orbax has blocked its job, or NaN
 } HostTrack;
@@ -74,7 +74,7 @@ typedef struct {
 // What the wall clock read at a moment of the run. It holds until the wall clock next jumps.
 typedef struct {
     int64_t at_ms, wall_ms;
-} ClockSetting;
+} WallClockJump;
 
 // A wrapped command that has ended.
 typedef struct {
@@ -103,7 +103,7 @@ typedef struct {
     Settings settings;
     int64_t start_ms, start_wall_ms;
     int64_t unbroken_since_ms; // the start, or the end of the last hole
-    ClockSetting clock_settings[SETTING_LIMIT];
+    WallClockJump clock_settings[SETTING_LIMIT];
     int clock_setting_count;
     int job_serials;                                    // the serial of the latest job
     int64_t step_ms;                                    // since the sample before; 0 after a hole

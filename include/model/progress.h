@@ -4,7 +4,7 @@
 #include "model/model.h"
 
 // Fills in what follows from the stated figures of a record's job.
-void progress_complete(const Model *model, const JobRecord *record, Value figures[JOB_FIGURE_COUNT]);
+void progress_derive(const Model *model, const JobRecord *record, Value figures[JOB_FIGURE_COUNT]);
 // The figures of all the time that a job was watched: its last step and loss, and medians for the rest.
 void progress_of_record(const Model *model, const JobRecord *record, Value figures[JOB_FIGURE_COUNT]);
 // Whether any figure of the group, METRIC_PROGRESS or METRIC_SERVING, is known.

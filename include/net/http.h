@@ -63,12 +63,12 @@ const char *http_server_address(const Link *link, unsigned index);
 void http_call(Link *link, const Request *request, ReplyHandler *handler, void *context);
 
 // Appends what the server says in the body of a refusal, with the URL's user, password and query blanked out.
-void http_words(Reply *reply, Buf *out);
+void http_refusal_text(Reply *reply, Buf *out);
 // Says why a plain HTTP call is of no use: what went wrong on the way, or else its status and these words, which may be
 // NULL. The text is kept in the reply.
 const char *http_cause(Reply *reply, const char *words);
 // Whether the server's status says to try again later.
-bool http_may_pass(const Reply *reply);
+bool http_is_transient(const Reply *reply);
 // Blanks out of `text` every part of each URL in `source`, for URLs whose host or path may be the secret.
 void http_blank_urls(char *text, const char *source);
 

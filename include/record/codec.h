@@ -38,10 +38,10 @@ typedef struct {
     Stamp last;
     int64_t shift_ms; // from the current run's clock to the file's
     bool after_header;
-} Splice;
+} RunJoiner;
 
 // Takes the stamp of a full line. Returns false for one that repeats a time of its run.
-bool splice_open_stretch(Splice *splice, Stamp stamp);
+bool splice_open_stretch(RunJoiner *splice, Stamp stamp);
 // The time for a run that starts at `wall_ms` and follows `last`. It is as long after `last` as the wall clock says,
 // or, if the wall clock is no later, long enough after it to show as a hole.
 int64_t splice_next_ms(Stamp last, int64_t wall_ms, int interval_ms);
@@ -58,15 +58,15 @@ typedef enum {
 typedef struct {
     struct JsonTree *tree;
     Sample sample;
-    Splice splice;
+    RunJoiner splice;
     size_t list_bytes; // the memory that the lists of `sample` take
     const char *limit; // the name of one that a line went past
     bool whole;        // `sample` has had a full line and every change since
     bool after_damage; // a line has been lost since the latest sample
     bool new_run;      // the next sample is the first of a run
     double version;    // of the last header
-} Decoded;
+} Decoder;
 
 // Applies a NUL-terminated line to `decoded->sample`. Changes that cannot be trusted to fit count as damaged.
-LineKind codec_decode(Decoded *decoded, const char *line, size_t length);
-void codec_free(Decoded *decoded);
+LineKind codec_decode(Decoder *decoded, const char *line, size_t length);
+void codec_free(Decoder *decoded);

@@ -14,8 +14,8 @@ typedef struct {
     const Model *model; // the moment on screen
     const Model *run;   // the latest that is known; the same model when live
     bool replay, in_past, paused;
-    bool recalled; // the history fills the time before the start
-    bool partial;  // the totals do not yet cover the whole run up to this moment
+    bool has_history; // the history fills the time before the start
+    bool partial;     // the totals do not yet cover the whole run up to this moment
     double speed;
     int64_t first_ms, last_ms, position_ms; // of the timeline
     bool recording, recording_fails;

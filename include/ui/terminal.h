@@ -9,7 +9,7 @@ typedef struct {
 
 // Sets the locale and the environment. Call it before any thread starts: json-c copies the locale at each parse, and
 // overruns its buffer if that changes meanwhile.
-void terminal_settle_process(void);
+void terminal_prepare_process(void);
 // Whether the locale and the terminal's type allow more than ASCII.
 bool terminal_unicode(void);
 // Takes over the screen. A terminal type that is unknown here gives way to a common one.

@@ -29,7 +29,7 @@ Proof proof_of_unused(const Model *model, int64_t wait_ms) {
     int64_t now_ms = model->now.at_ms;
     // Even with no job and no wait, the current sample must be without a sign of life.
     int64_t least_calm_ms = host->process_count ? LEAST_CALM_MS : 1;
-    bool is_calm = now_ms - model->tracks[0].stirred_ms >= MAX(wait_ms, least_calm_ms);
+    bool is_calm = now_ms - model->tracks[0].last_life_ms >= MAX(wait_ms, least_calm_ms);
     bool has_waited = now_ms - finding->confirmed_ms >= wait_ms;
     bool sees_all_signs = host->watch.nodes_watched && host->watch.peers != PEERS_UNKNOWN;
     if (!is_calm || !has_waited || !sees_all_signs)

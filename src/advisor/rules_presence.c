@@ -113,15 +113,15 @@ Judgement judge_gauge_suspect(const RuleInput *input, Finding *claim) {
     char places[200];
     evidence_places(model, claim, places, sizeof places);
     claim->since_ms = first->still_since_ms;
-    claim->confirmed = first->mxu_or_hlo;
+    claim->confirmed = first->stuck_by_counters;
     double stuck_s = summary_age_s(model, first->still_since_ms);
     finding_add_value(claim, "duty_pct", first->still_duty);
     finding_add_value(claim, "stuck_s", stuck_s);
     TEXT_FORMAT(claim->summary, "The busy gauge is %sstuck at %g%%: the job is working",
-                first->mxu_or_hlo ? "" : "likely ", first->still_duty);
+                first->stuck_by_counters ? "" : "likely ", first->still_duty);
     TEXT_FORMAT(claim->evidence, "Duty has read exactly %g%% for %s on %s, while %s.", first->still_duty,
                 units_duration(stuck_s).text, places,
-                first->mxu_or_hlo ? "MXU or the HLO counters showed work" : "HBM use kept changing");
+                first->stuck_by_counters ? "MXU or the HLO counters showed work" : "HBM use kept changing");
     return HOLDS;
 }
 

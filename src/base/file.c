@@ -64,7 +64,7 @@ bool file_normalise_typed(Buf *bytes) {
     return true;
 }
 
-bool file_read_typed(const char *path, Buf *out, Error *error) {
+bool file_read_text(const char *path, Buf *out, Error *error) {
     if (!file_read(path, FILE_TYPED_LIMIT_BYTES + 1, out))
         return FAIL(error, "cannot read %s: %s", path, strerror(errno));
     if (out->length > FILE_TYPED_LIMIT_BYTES)

@@ -22,7 +22,7 @@ float median_of(float *values, int count) {
     return quantile_of(values, count, 0.5);
 }
 
-double median_between(float *values, int count) {
+double median_interpolated(float *values, int count) {
     if (!count)
         return NAN;
     double upper = median_of(values, count);

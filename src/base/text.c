@@ -171,7 +171,7 @@ char *text_unquote(char *text) {
     return text;
 }
 
-ShortText text_repeatable(const char *word) {
+ShortText text_safe_to_quote(const char *word) {
     size_t length = strcspn(word, "=? \t\n");
     if (memmem(word, length, "://", strlen("://")))
         return text_short("(a URL)");

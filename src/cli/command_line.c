@@ -113,7 +113,7 @@ static bool take_plain_word(Options *options, const char *word, Error *error) {
     bool meant_as_scenario = options->sources.demo && (demo_exists(word) || text_equal(word, "list"));
     if (meant_as_scenario)
         return FAIL(error, "unknown command \"%.80s\"; write --demo=%s", word, word);
-    return FAIL(error, "unknown command \"%s\"; see tputop --help", text_repeatable(word).text);
+    return FAIL(error, "unknown command \"%s\"; see tputop --help", text_safe_to_quote(word).text);
 }
 
 // The words after "--" are the command that `tputop record` wraps. For other commands they are plain words.

@@ -29,9 +29,9 @@ static bool apply_line(Options *options, char *line, Error *error) {
     const OptionInfo *option = options_find(name, strlen(name));
     bool is_flag = option && !option->value;
     if (!value && !is_flag)
-        return FAIL(error, "\"%s\" is not a line of the form name = value", text_repeatable(name).text);
+        return FAIL(error, "\"%s\" is not a line of the form name = value", text_safe_to_quote(name).text);
     if (!option)
-        return FAIL(error, "there is no setting \"%s\"", text_repeatable(name).text);
+        return FAIL(error, "there is no setting \"%s\"", text_safe_to_quote(name).text);
     if (!option->in_config)
         return FAIL(error, "%s cannot be set here; give --%s on the command line", name, name);
     Error cause;
@@ -63,7 +63,7 @@ bool options_read_config(Options *options, char *text, const char *path, Error *
 static bool read_if_present(Options *options, const char *path, Error *error) {
     if (access(path, F_OK) != 0)
         return true;
-    if (!file_read_typed(path, &options->config_text, error))
+    if (!file_read_text(path, &options->config_text, error))
         return false;
     return options_read_config(options, buf_string(&options->config_text), path, error);
 }

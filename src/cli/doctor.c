@@ -274,7 +274,7 @@ static int print_checks(const Model *model, const SourceOptions *sources) {
 }
 
 int command_doctor(const Options *options) {
-    terminal_settle_process();
+    terminal_prepare_process();
     Options once = *options;
     once.count = 1;
     Collector collector;

@@ -64,7 +64,7 @@ bool hook_options_add_webhooks(Options *options, const char *value, Error *error
     if (strstr(path, "://"))
         return FAIL(error, "@ goes before the name of a file; write a URL without it");
     Buf text = {0};
-    bool ok = file_read_typed(path, &text, error) && add_webhook_lines(options, buf_string(&text), path, error);
+    bool ok = file_read_text(path, &text, error) && add_webhook_lines(options, buf_string(&text), path, error);
     buf_free(&text);
     return ok;
 }

@@ -25,7 +25,7 @@ static bool check_argument_count(const Options *options, Error *error) {
     const CommandInfo *command = &COMMANDS[options->command];
     const char *title = command_title(options);
     if (options->argument_count > command->most_arguments) {
-        ShortText extra = text_repeatable(options->arguments[command->most_arguments]);
+        ShortText extra = text_safe_to_quote(options->arguments[command->most_arguments]);
         return FAIL(error, "unexpected argument \"%s\"; usage: tputop %s %s", extra.text, title, command->arguments);
     }
     bool splits = options->split.kind != MOMENT_NONE;
@@ -119,7 +119,7 @@ static bool check_history_action(const Options *options, Error *error) {
         return true;
     const char *action = options_history_action(options);
     if (text_find(ACTIONS, COUNT_OF(ACTIONS), action) < 0)
-        return FAIL(error, "unknown action \"%s\"; usage: tputop history %s", text_repeatable(action).text,
+        return FAIL(error, "unknown action \"%s\"; usage: tputop history %s", text_safe_to_quote(action).text,
                     COMMANDS[COMMAND_HISTORY].arguments);
     if (options->format && !text_equal(action, "status"))
         return FAIL(error, "--format does not apply to history %s", action);

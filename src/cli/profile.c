@@ -24,7 +24,7 @@ static int show_on_screen(const Options *options, const Theme *theme, const Prof
     shared_init(&shared, &options->settings);
     shared_set_stage(&shared, STAGE_RUNNING);
     signals_catch(shared.front_fd, shared.worker_fd, true);
-    terminal_settle_process();
+    terminal_prepare_process();
     bool ok = dashboard_run(options, theme, &shared, &playback, NULL, &profiling, &error);
     profiling_finish(&profiling);
     shared_free(&shared);

@@ -30,7 +30,7 @@ static int report_cannot_run(const char *name) {
     int cause = errno;
     // A name that is no file may be a whole command line, with a secret in it.
     bool is_a_file = access(name, F_OK) == 0;
-    ShortText harmless_start = text_repeatable(name);
+    ShortText harmless_start = text_safe_to_quote(name);
     error_print("cannot run %s: %s", is_a_file ? name : harmless_start.text, strerror(cause));
     return cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }

@@ -31,7 +31,7 @@ static Playback opening_playback(const Options *options, const StoredRun *run, i
 static bool run_dashboard_and_scanner(const Options *options, const Theme *theme, ReplayScanner *scanner,
                                       Playback *playback, Error *error) {
     signals_catch(scanner->shared.front_fd, scanner->shared.worker_fd, true);
-    terminal_settle_process();
+    terminal_prepare_process();
     pthread_t thread;
     if (!child_thread(&thread, replay_scanner_run, scanner))
         return FAIL(error, CHILD_NO_THREAD);

@@ -26,7 +26,7 @@ static bool take_part(StoredRun *stored, ReportedRun *run, Error *error) {
                                .damaged_stretches = reader_damage(stored->reader),
                                .skipped_rows = stored->input.skipped_rows,
                                .notes = stored_run_notes(stored),
-                               .lapsed_s = stored_run_lapsed_s(stored, run->model)};
+                               .history_stopped_s = stored_run_lapsed_s(stored, run->model)};
     return true;
 }
 

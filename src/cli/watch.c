@@ -71,7 +71,7 @@ static void init_live_playback(Playback *playback, const Collector *collector, c
     bool has_history = collector->past != NULL;
     *playback = (Playback){.backlog = backlog, .has_history = has_history};
     playback->scene.speed = 1;
-    playback->scene.recalled = has_history;
+    playback->scene.has_history = has_history;
     playback->scene.suggests_history = collector->plan.starts_from_history && past_could_be_kept(&options->sources);
     Reader *reader = has_history ? past_read(collector->past, backlog) : reader_open_backlog(backlog);
     player_init(&playback->player, reader, collector->keyframes, &options->settings);
@@ -88,7 +88,7 @@ static int show_on_screen(const Options *options, const Theme *theme) {
     Playback playback;
     init_live_playback(&playback, &collector, options);
     signals_catch(collector.shared.front_fd, collector.shared.worker_fd, true);
-    terminal_settle_process();
+    terminal_prepare_process();
     collector_start(&collector);
     Profiling profiling = {.options = options};
     bool ok = dashboard_run(options, theme, &collector.shared, &playback, &collector.recorder, &profiling, &error);

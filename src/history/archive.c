@@ -190,12 +190,12 @@ static void close_sequence(void *self) {
     free(self);
 }
 
-Reader *archive_read(const Archive *archive, int64_t shift_ms, Backlog *sequel) {
+Reader *archive_read(const Archive *archive, int64_t shift_ms, Backlog *then_backlog) {
     Archive *own = mem_alloc(sizeof *own);
     own->folder = archive->folder;
     ASSIGN(own->volumes, own->count, archive->volumes, archive->count);
     FileSequence sequence = {.self = own, .shift_ms = shift_ms, .open = open_volume, .close = close_sequence};
-    return reader_open_sequence(sequence, sequel);
+    return reader_open_sequence(sequence, then_backlog);
 }
 
 bool archive_last(const Archive *archive, Stamp *last) {

@@ -26,7 +26,7 @@ static double median_at(RecordRange range, size_t offset) {
         if (isfinite(number) && is_at_work(&record->logged))
             numbers[count++] = (float)number;
     }
-    double median = median_between(numbers, count);
+    double median = median_interpolated(numbers, count);
     free(numbers);
     return median;
 }

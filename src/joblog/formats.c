@@ -328,7 +328,7 @@ static bool add_users_format(json_object *root, const char *path, Error *error) 
 
 bool formats_add_file(const char *path, Error *error) {
     Buf text = {0};
-    json_object *root = file_read_typed(path, &text, error) ? parse(path, buf_string(&text), error) : NULL;
+    json_object *root = file_read_text(path, &text, error) ? parse(path, buf_string(&text), error) : NULL;
     buf_free(&text);
     bool ok = root && add_users_format(root, path, error);
     json_object_put(root);

@@ -53,7 +53,7 @@ static void end_first_post(Webhook *webhook) {
 // A server may quote the URL, which is a secret, so that is blanked.
 static void note_failure(Webhook *webhook, Reply *reply) {
     Buf words = {0};
-    http_words(reply, &words);
+    http_refusal_text(reply, &words);
     http_blank_urls(buf_string(&words), webhook->url);
     error_set(&webhook->failure, "%s", http_cause(reply, words.data));
     buf_free(&words);
@@ -70,7 +70,7 @@ static void retry_or_give_up(Webhook *webhook, const Reply *reply) {
     const WebhookPost *post = &webhook->posts[0];
     const char *id = FINDING_IDS[post->id];
     bool got_no_answer = reply->status < 200;
-    bool may_pass = got_no_answer || http_may_pass(reply);
+    bool may_pass = got_no_answer || http_is_transient(reply);
     bool has_tried_long_enough = clock_steady_ms() - post->queued_ms > GIVE_UP_MS;
     if (!may_pass || has_tried_long_enough) {
         shared_notify(webhook->shared, "the webhook for %s failed%s: %s", id, may_pass ? " for an hour" : "",

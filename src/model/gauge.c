@@ -69,7 +69,7 @@ void gauge_observe(Model *model, const Core *core, double duty, bool hbm_changed
     if (!by_counters && !hbm_contradicts_gauge(model, track))
         return;
     track->suspect = true;
-    track->mxu_or_hlo = by_counters;
+    track->stuck_by_counters = by_counters;
     track->spell_since_ms = 0;
     totals_retract(model, core->h, core->d);
 }

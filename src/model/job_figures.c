@@ -157,7 +157,7 @@ void jobs_derive(Model *model, JobTrack *job) {
     if (job->host != EVERY_HOST)
         sum_processes(&model->now.hosts[job->host], &record->job);
     take_host_facts(model, job);
-    progress_complete(model, record, record->job.figures);
+    progress_derive(model, record, record->job.figures);
     bool requests_wait = value_or_nan(record->job.figures[JOB_WAITING]) > 0;
     track_since(&job->queued_since_ms, requests_wait && model->step_ms, model->now.at_ms);
     put_in_graphs(model, job);
@@ -176,7 +176,7 @@ static void judge_silence(Model *model, JobTrack *job) {
     if (was_overdue == silence_is_overdue(&record->silence))
         return;
     // The time left is withheld while a step is overdue.
-    progress_complete(model, record, figures);
+    progress_derive(model, record, figures);
     model->states_changed = true;
 }
 

@@ -53,7 +53,7 @@ static bool command_prepares(const Host *host) {
     return host->watch.command_runs;
 }
 
-bool life_stirs(const Host *before, const Host *host) {
+bool life_has_signs(const Host *before, const Host *host) {
     bool opened_a_device = host->watch.openings != before->watch.openings;
     bool host_is_busy = uses_cpu(host) || any_device_uses_hbm(host) || life_traffic(host);
     bool job_is_active = opened_a_device || any_job_steps_or_serves(before, host) || command_prepares(host);

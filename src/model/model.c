@@ -188,8 +188,8 @@ static bool take_host(Model *model, int index, const Host *host, bool hole) {
     const Host *before = has_news ? &model->before : now;
     bool states_changed = activity_observe(model, index, before, now);
     model->states_changed |= states_changed;
-    if (model->now.scope == SCOPE_HOST && life_stirs(is_new ? now : before, now))
-        track->stirred_ms = model->now.at_ms;
+    if (model->now.scope == SCOPE_HOST && life_has_signs(is_new ? now : before, now))
+        track->last_life_ms = model->now.at_ms;
 
     // Growth belongs to one sample, so it must not stand while the host is unchanged.
     Value *growth = &now->signals[SIGNAL_CHECKPOINT_GROWTH];

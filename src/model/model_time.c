@@ -8,13 +8,13 @@
 // A smaller difference between the wall clock and the run's own clock is jitter, and no jump.
 #define WALL_JUMP_MS (2 * SECOND_MS)
 
-static int64_t wall_offset_ms(ClockSetting setting) {
+static int64_t wall_offset_ms(WallClockJump setting) {
     return setting.wall_ms - setting.at_ms;
 }
 
 // The smallest jump does the least harm when it is forgotten.
 static void forget_smallest_jump(Model *model) {
-    ClockSetting *settings = model->clock_settings;
+    WallClockJump *settings = model->clock_settings;
     int smallest = 0;
     int64_t smallest_ms = INT64_MAX;
     for (int i = 1; i < model->clock_setting_count; i++) {
@@ -34,7 +34,7 @@ void model_follow_wall_clock(Model *model) {
         return;
     if (model->clock_setting_count == SETTING_LIMIT)
         forget_smallest_jump(model);
-    model->clock_settings[model->clock_setting_count++] = (ClockSetting){.at_ms = now->at_ms, .wall_ms = now->wall_ms};
+    model->clock_settings[model->clock_setting_count++] = (WallClockJump){.at_ms = now->at_ms, .wall_ms = now->wall_ms};
 }
 
 int64_t model_wall_ms(const Model *model, int64_t at_ms) {

@@ -116,7 +116,7 @@ static void fill_time_left_and_costs(Value *figures, const JobRecord *record, do
         in_five_digits(1e6 * usd_a_device_second * devices / value_or_nan(figures[JOB_OUTPUT_RATE]));
 }
 
-void progress_complete(const Model *model, const JobRecord *record, Value figures[JOB_FIGURE_COUNT]) {
+void progress_derive(const Model *model, const JobRecord *record, Value figures[JOB_FIGURE_COUNT]) {
     if (!progress_has(figures, METRIC_GROUPS))
         return;
     StatedFigures stated = stated_of(model, record);
@@ -156,7 +156,7 @@ void progress_of_record(const Model *model, const JobRecord *record, Value figur
     // A log that is read alone has already been summed up from all its lines.
     if (model->now.timing == TIMING_WATCHED)
         take_run_averages(record, figures);
-    progress_complete(model, record, figures);
+    progress_derive(model, record, figures);
 }
 
 bool progress_has(const Value *figures, unsigned group) {

@@ -92,7 +92,7 @@ static void add_title(const char *html, Buf *out) {
     buf_add(out, title, strcspn(title, "<"));
 }
 
-void http_words(Reply *reply, Buf *out) {
+void http_refusal_text(Reply *reply, Buf *out) {
     const char *body = text_trim(buf_string(&reply->body));
     if (*body == '<') {
         add_title(body, out);
@@ -115,7 +115,7 @@ const char *http_cause(Reply *reply, const char *words) {
     return reply->error;
 }
 
-bool http_may_pass(const Reply *reply) {
+bool http_is_transient(const Reply *reply) {
     enum { REQUEST_TIMEOUT = 408, TOO_MANY_REQUESTS = 429, FIRST_SERVER_ERROR = 500 };
     return reply->status == REQUEST_TIMEOUT || reply->status == TOO_MANY_REQUESTS ||
            reply->status >= FIRST_SERVER_ERROR;

@@ -189,7 +189,7 @@ static double measure_step_s(const TraceTally *tally, const CoreOps *core, StepR
         if (at_edge.last)
             forget_run(step, step->last);
     }
-    return median_between(step->seconds, step->kept);
+    return median_interpolated(step->seconds, step->kept);
 }
 
 // Counts the time of the step's function in its other shapes as steps too. It returns when the first step of all began.

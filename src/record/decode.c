@@ -41,12 +41,12 @@ static size_t list_bytes(const Host *host, bool with_series) {
 }
 
 // Keeps the name of a limit that the line went past, and returns false.
-static bool past_limit(Decoded *decoded, const char *limit) {
+static bool past_limit(Decoder *decoded, const char *limit) {
     decoded->limit = limit;
     return false;
 }
 
-static bool decode_hosts(Decoded *decoded, const JsonNode *hosts) {
+static bool decode_hosts(Decoder *decoded, const JsonNode *hosts) {
     Sample *sample = &decoded->sample;
     for (const JsonNode *object = node_first(hosts, NODE_ARRAY); object; object = node_next(object)) {
         const JsonNode *number = node_member(object, "host");
@@ -71,7 +71,7 @@ static bool decode_hosts(Decoded *decoded, const JsonNode *hosts) {
 }
 
 // Changes fit only if no line since the full one was lost, which the step in time shows.
-static bool follows_on(const Decoded *decoded, int64_t at_ms) {
+static bool follows_on(const Decoder *decoded, int64_t at_ms) {
     int64_t step_ms = at_ms - decoded->splice.last.at_ms;
     int interval_ms = decoded->sample.interval_ms;
     if (!decoded->whole || step_ms <= 0)
@@ -82,12 +82,12 @@ static bool follows_on(const Decoded *decoded, int64_t at_ms) {
 }
 
 // Empties the sample for a full line. Returns false if the line cannot be used.
-static bool open_stretch(Decoded *decoded, Stamp stamp, int host_count) {
+static bool open_stretch(Decoder *decoded, Stamp stamp, int host_count) {
     if (host_count > HOST_LIMIT) {
         decoded->whole = false;
         return past_limit(decoded, "the limit of 4,096 hosts");
     }
-    Splice before = decoded->splice;
+    RunJoiner before = decoded->splice;
     if (!splice_open_stretch(&decoded->splice, stamp))
         return false;
     bool starts_another_run = before.last.at_ms && (before.after_header || stamp.at_ms <= before.last.at_ms);
@@ -108,7 +108,7 @@ static void carry_over_hosts(Sample *sample) {
 }
 
 // `object` is NULL for a line that holds only its times.
-static LineKind decode_sample(Decoded *decoded, Stamp stamp, const JsonNode *object) {
+static LineKind decode_sample(Decoder *decoded, Stamp stamp, const JsonNode *object) {
     Sample *sample = &decoded->sample;
     const JsonNode *hosts = node_member(object, "hosts");
     if (stamp.full) {
@@ -131,7 +131,7 @@ static LineKind decode_sample(Decoded *decoded, Stamp stamp, const JsonNode *obj
     return decoded->whole ? LINE_SAMPLE : LINE_DAMAGED;
 }
 
-static LineKind decode_header(Decoded *decoded, const JsonNode *object) {
+static LineKind decode_header(Decoder *decoded, const JsonNode *object) {
     const JsonNode *version = node_member(object, "version");
     decoded->version = node_text(version) ? strtod(node_text(version), NULL) : node_number(version);
     decoded->splice.after_header = true;
@@ -139,7 +139,7 @@ static LineKind decode_header(Decoded *decoded, const JsonNode *object) {
     return decoded->version >= CODEC_VERSION + 1 ? LINE_NEWER : LINE_HEADER;
 }
 
-static LineKind decode_object(Decoded *decoded, const JsonNode *object) {
+static LineKind decode_object(Decoder *decoded, const JsonNode *object) {
     if (text_equal(node_text(node_member(object, "format")), "tputop-recording"))
         return decode_header(decoded, object);
     Stamp stamp;
@@ -151,7 +151,7 @@ static LineKind decode_object(Decoded *decoded, const JsonNode *object) {
     return was_a_sample ? LINE_DAMAGED : LINE_OTHER;
 }
 
-static LineKind decode_line(Decoded *decoded, const char *line, size_t length) {
+static LineKind decode_line(Decoder *decoded, const char *line, size_t length) {
     bool is_blank = strspn(line, " \t\r") == length;
     if (is_blank)
         return LINE_OTHER;
@@ -164,7 +164,7 @@ static LineKind decode_line(Decoded *decoded, const char *line, size_t length) {
     return object ? decode_object(decoded, object) : LINE_DAMAGED;
 }
 
-LineKind codec_decode(Decoded *decoded, const char *line, size_t length) {
+LineKind codec_decode(Decoder *decoded, const char *line, size_t length) {
     size_t mark = text_starts(line, ENCODING_UTF8_MARK) ? strlen(ENCODING_UTF8_MARK) : 0;
     LineKind kind = decode_line(decoded, line + mark, length - mark);
     if (kind == LINE_DAMAGED || kind == LINE_SAMPLE)
@@ -172,10 +172,10 @@ LineKind codec_decode(Decoded *decoded, const char *line, size_t length) {
     return kind;
 }
 
-void codec_free(Decoded *decoded) {
+void codec_free(Decoder *decoded) {
     if (decoded->tree)
         tree_free(decoded->tree);
     free(decoded->tree);
     sample_free(&decoded->sample);
-    *decoded = (Decoded){0};
+    *decoded = (Decoder){0};
 }

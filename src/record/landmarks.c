@@ -13,7 +13,7 @@
 
 // A quick pass over a file. It parses only headers, the times of full lines and those of the lines before them.
 typedef struct {
-    Decoded headers; // and, in its splice, the times
+    Decoder headers; // and, in its splice, the times
     Buf previous;    // the latest line that looked like a sample
     bool newer;      // the latest header was of a version that this program cannot read
 } Skim;
@@ -55,7 +55,7 @@ static bool skim_line(Skim *skim, const char *line, size_t length) {
 }
 
 static bool is_inside_stretch(const Skim *skim) {
-    const Splice *splice = &skim->headers.splice;
+    const RunJoiner *splice = &skim->headers.splice;
     return splice->last.at_ms && !splice->after_header && !skim->newer;
 }
 
@@ -83,7 +83,7 @@ void landmarks_note_time(Landmarks *landmarks, int64_t at_ms, int64_t wall_ms) {
 static void skim_past(Landmarks *landmarks, RecordLines *lines, int64_t until_ms) {
     Landmark latest = landmarks->items[landmarks->count - 1];
     Skim skim = {.headers.splice.shift_ms = latest.shift_ms};
-    const Splice *splice = &skim.headers.splice;
+    const RunJoiner *splice = &skim.headers.splice;
     lines_restart(lines, latest.offset);
     while (latest.at_ms <= until_ms) {
         char *line;

@@ -35,7 +35,7 @@ void reader_restart(Reader *reader, Landmark landmark) {
     reader->lines.limit = NULL;
     reader->decoded.new_run = false;
     reader->decoded.whole = false;
-    reader->decoded.splice = (Splice){.shift_ms = landmark.shift_ms};
+    reader->decoded.splice = (RunJoiner){.shift_ms = landmark.shift_ms};
     reader->decoded.limit = NULL;
     reader->in_damage = false;
     reader->at_end = false;

@@ -7,7 +7,7 @@
 
 struct Reader {
     RecordLines lines;
-    Decoded decoded;
+    Decoder decoded;
     Landmarks landmarks;
     int damage;       // how many damaged stretches have been skipped
     int64_t given_ms; // the time of the latest sample that was handed out

@@ -18,7 +18,7 @@ int64_t splice_next_ms(Stamp last, int64_t wall_ms, int interval_ms) {
     return (last.at_ms + gap_ms) / SECOND_MS * SECOND_MS;
 }
 
-bool splice_open_stretch(Splice *splice, Stamp stamp) {
+bool splice_open_stretch(RunJoiner *splice, Stamp stamp) {
     Stamp last = splice->last;
     bool goes_back = stamp.at_ms <= last.at_ms;
     bool same_clock = stamp.wall_ms - stamp.at_ms == last.wall_ms - last.at_ms;

@@ -54,7 +54,7 @@ typedef struct {
     int64_t woke_ms;      // when the last absence ended, on the run's clock
     int64_t next_step_ms; // for a pod, on the steady clock
 
-    Outputs *outputs; // of this machine's jobs, or NULL for a pod
+    JobOutputs *outputs; // of this machine's jobs, or NULL for a pod
     bool outputs_sought;
 } Hosts;
 
@@ -349,7 +349,7 @@ static int64_t calm_until(const void *self) {
     bool wants_details = hosts->wants.details & ~(unsigned)WANT_THREADS;
     if (hosts->pod || wants_details)
         return 0;
-    if (readiness(self) != READINESS_SETTLED || !outputs_calm(hosts->outputs))
+    if (readiness(self) != READINESS_SETTLED || !outputs_none_ending(hosts->outputs))
         return 0;
     return node_calm_until(&hosts->entries[0].node);
 }

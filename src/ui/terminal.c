@@ -47,7 +47,7 @@ static bool environment_asks_for_utf8(void) {
     return false;
 }
 
-void terminal_settle_process(void) {
+void terminal_prepare_process(void) {
     bool has_locale = setlocale(LC_CTYPE, "") != NULL;
     // SSH passes on the name of a locale that this host may lack; the terminal speaks UTF-8 all the same.
     if (!has_locale && environment_asks_for_utf8())

@@ -271,7 +271,7 @@ bool theme_load(Theme *theme, const char *name, Error *error) {
         buf_text(&text, built_in(name));
         ok = theme_parse(theme, text.data, name, error);
     } else if (find_file(name, &path)) {
-        ok = file_read_typed(path.data, &text, error) && theme_parse(theme, buf_string(&text), path.data, error);
+        ok = file_read_text(path.data, &text, error) && theme_parse(theme, buf_string(&text), path.data, error);
     } else {
         for (int i = 0; i < BUILT_IN_THEME_COUNT; i++)
             buf_format(&text, "%s, ", BUILT_IN_THEMES[i].name);

@@ -21,7 +21,7 @@ const char *times_of_totals(const Scene *scene) {
         return "part of the run";
     if (scene->replay)
         return "the recording so far";
-    return scene->recalled ? "with the history" : "this session";
+    return scene->has_history ? "with the history" : "this session";
 }
 
 ShortText times_without_seconds(ShortText time) {

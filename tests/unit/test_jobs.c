@@ -201,7 +201,7 @@ static void jobs_and_late_events_survive_a_recording(void **state) {
     (void)state;
     Story story = shared_host();
     Encoder encoder = {0};
-    Decoded decoded = {0};
+    Decoder decoded = {0};
     Model *model = model_new(&story.model->settings);
     for (int second = 0; second < 20; second++, story_skip(&story, 1)) {
         RESIZE(story.host->events, story.host->event_count, second == 12);

@@ -237,7 +237,7 @@ static void totals_say_what_fills_them(void **state) {
     (void)state;
     Story story = working(1);
     Scene scene = drawn_live(story.model);
-    scene.recalled = true;
+    scene.has_history = true;
     expect(scene, 80, 24, "", "+ with the history|!this session");
     expect(scene, 140, 36, "3", "this core, with the history");
     scene.replay = true;

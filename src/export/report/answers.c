@@ -51,7 +51,7 @@ static int64_t idle_since_ms(const Report *report, const JobRecord *job) {
 
 // Whether the recording breaks off while the job runs, so that nothing is known of its end.
 static bool is_cut_off(const Report *report, const JobRecord *job) {
-    return !job->ended && (job->last_ms < report->model->now.at_ms || report->input->lapsed_s > 0);
+    return !job->ended && (job->last_ms < report->model->now.at_ms || report->input->history_stopped_s > 0);
 }
 
 // Scripts match these first words of a report.
@@ -142,9 +142,9 @@ static void say_what_is_missing(const Report *report, char *line) {
     if (report->totals.holes && holes_s >= fmax(NOTABLE_HOLES_SHARE * duration_s, 60))
         SAY(line, " Nothing was recorded for %s of the report's %s.", units_duration(holes_s).text,
             units_duration(duration_s).text);
-    if (report->input->lapsed_s > 0)
+    if (report->input->history_stopped_s > 0)
         SAY(line, " The history stopped %s ago: tputop history start resumes it.",
-            units_duration(report->input->lapsed_s).text);
+            units_duration(report->input->history_stopped_s).text);
 }
 
 // Whether the run has enough readings for the lack of a finding to mean that all was well.

@@ -250,7 +250,7 @@ static bool prepare_retry(FleetPoller *poller, const Reply *reply) {
     }
     bool asks_for_less = may_be_too_large(poller, reply) && shorten_span(poller);
     // A failure that may pass is one whose status says to try again later.
-    if (!http_may_pass(reply))
+    if (!http_is_transient(reply))
         return asks_for_less;
     back_off(poller, reply);
     return true;
@@ -261,7 +261,7 @@ static void explain_refusal(const FleetPoller *poller, Reply *reply) {
     Buf words = {0};
     if (reply->status == 401 && poller->cloud)
         buf_text(&words, "the token was refused, so run gcloud auth login. ");
-    http_words(reply, &words);
+    http_refusal_text(reply, &words);
     if (!words.length && reply->status == 429)
         buf_text(&words, "too many requests");
     if (!words.length && reply->status == 403 && poller->cloud)

@@ -15,7 +15,7 @@
 #define FRESH_MS MINUTE_MS
 #define DRIVER_LOG_LIMIT 8
 
-static int count_role(const Outputs *outputs, TargetRole role) {
+static int count_role(const JobOutputs *outputs, TargetRole role) {
     int count = 0;
     for (int i = 0; i < outputs->count; i++)
         if (outputs->items[i].target.role == role)
@@ -23,18 +23,18 @@ static int count_role(const Outputs *outputs, TargetRole role) {
     return count;
 }
 
-int chipless_new_id(Outputs *outputs) {
+int chipless_new_id(JobOutputs *outputs) {
     return FIRST_CHIPLESS_ID + outputs->chipless_id_count++;
 }
 
-static bool was_seen(const Outputs *outputs, int pid) {
+static bool was_seen(const JobOutputs *outputs, int pid) {
     for (int i = 0; i < MIN(outputs->seen_pid_count, SEEN_PID_LIMIT); i++)
         if (outputs->seen_pids[i] == pid)
             return true;
     return false;
 }
 
-static void mark_seen(Outputs *outputs, int pid) {
+static void mark_seen(JobOutputs *outputs, int pid) {
     outputs->seen_pids[outputs->seen_pid_count % SEEN_PID_LIMIT] = pid;
     outputs->seen_pid_count++;
 }
@@ -65,7 +65,7 @@ static bool is_fresh_file(const char *path) {
 }
 
 // Follows a file of libtpu's folder if it is the fresh log of a process that nothing else accounts for.
-static void consider_driver_log(Outputs *outputs, const Host *host, const char *name) {
+static void consider_driver_log(JobOutputs *outputs, const Host *host, const char *name) {
     int pid = pid_in_log_name(name);
     if (!pid || was_seen(outputs, pid))
         return;
@@ -83,7 +83,7 @@ static void consider_driver_log(Outputs *outputs, const Host *host, const char *
     followed_add(outputs, &target, chipless_new_id(outputs));
 }
 
-static void scan_driver_logs(Outputs *outputs, const Host *host) {
+static void scan_driver_logs(JobOutputs *outputs, const Host *host) {
     outputs->scanned_ms = outputs->polling->tick_ms;
     Path path = procfs_path(sampler_root(outputs->polling->options), DRIVER_LOG_FOLDER);
     struct stat status;
@@ -102,7 +102,7 @@ static void scan_driver_logs(Outputs *outputs, const Host *host) {
     closedir(folder);
 }
 
-static void follow_driver_logs(Outputs *outputs, const Host *host) {
+static void follow_driver_logs(JobOutputs *outputs, const Host *host) {
     // A process that holds chips is followed as part of its job, even if it got them only after its log was found.
     for (int i = 0; i < host->process_count; i++)
         if (!was_seen(outputs, host->processes[i].pid))
@@ -117,7 +117,7 @@ static void follow_driver_logs(Outputs *outputs, const Host *host) {
 }
 
 // Follows the file of --log by itself, unless some job takes it.
-static void follow_named_log(Outputs *outputs) {
+static void follow_named_log(JobOutputs *outputs) {
     for (int i = 0; i < outputs->count; i++)
         if (outputs->items[i].target.takes_named)
             return;
@@ -127,7 +127,7 @@ static void follow_named_log(Outputs *outputs) {
     followed_add(outputs, &target, chipless_new_id(outputs));
 }
 
-static void follow_command(Outputs *outputs) {
+static void follow_command(JobOutputs *outputs) {
     const SourceOptions *options = outputs->polling->options;
     LogTarget target = followed_target(outputs, ROLE_COMMAND);
     target.root = (Path){""};
@@ -148,7 +148,7 @@ static bool reports_anything(const Job *job) {
 
 // Makes the command's reader stand by while one of the command's jobs reports. Behind tee a job's lines are in the
 // command's output too, and would make a second job of it once it has ended.
-static void update_command_standby(Outputs *outputs) {
+static void update_command_standby(JobOutputs *outputs) {
     FollowedJob *command = NULL;
     bool its_job_reports = false;
     for (int i = 0; i < outputs->count; i++) {
@@ -164,7 +164,7 @@ static void update_command_standby(Outputs *outputs) {
     log_reader_update(command->reader, &command->target);
 }
 
-void chipless_follow(Outputs *outputs, const Host *host) {
+void chipless_follow(JobOutputs *outputs, const Host *host) {
     const SourceOptions *options = outputs->polling->options;
     if (options->log_off)
         return;
@@ -189,7 +189,7 @@ static bool command_holds_chips(const Host *host) {
 
 // Whether the wrapped command or the file of --log reports the same trouble as this driver's log. A process that has
 // gone cannot be traced to either, so they are taken for one job.
-static bool is_reported_already(const Outputs *outputs, const Job *job, const Host *host) {
+static bool is_reported_already(const JobOutputs *outputs, const Job *job, const Host *host) {
     for (int i = 0; i < host->job_count; i++) {
         const Job *other = &host->jobs[i];
         bool may_be_same_job = !holds_chips(other) && (other->wrapped || outputs->polling->options->log);
@@ -199,7 +199,7 @@ static bool is_reported_already(const Outputs *outputs, const Job *job, const Ho
     return false;
 }
 
-static bool driver_log_worth_listing(const Outputs *outputs, const FollowedJob *followed, const Host *host) {
+static bool driver_log_worth_listing(const JobOutputs *outputs, const FollowedJob *followed, const Host *host) {
     const Job *job = &followed->summary.job;
     if (followed->done || is_reported_already(outputs, job, host))
         return false;
@@ -207,7 +207,7 @@ static bool driver_log_worth_listing(const Outputs *outputs, const FollowedJob *
     return job->log.on_cpu || job->log.found_in_use || has_died;
 }
 
-bool chipless_worth_listing(const Outputs *outputs, const FollowedJob *followed, const Host *host) {
+bool chipless_worth_listing(const JobOutputs *outputs, const FollowedJob *followed, const Host *host) {
     if (followed->target.role == ROLE_DRIVER_LOG)
         return driver_log_worth_listing(outputs, followed, host);
     if (followed->target.role == ROLE_COMMAND && command_holds_chips(host))

@@ -33,7 +33,7 @@ typedef struct {
     OutputLines lines;
 } EndedLines;
 
-struct Outputs {
+struct JobOutputs {
     const Polling *polling;
     FollowedJob *items;
     int count;
@@ -58,25 +58,25 @@ struct Outputs {
 // outputs.c
 
 // A target with the run's options filled in, and no processes yet.
-LogTarget followed_target(const Outputs *outputs, TargetRole role);
+LogTarget followed_target(const JobOutputs *outputs, TargetRole role);
 // Starts a reader for the target. Returns NULL if no more can be followed. The address holds until the next is added.
-FollowedJob *followed_add(Outputs *outputs, const LogTarget *target, int id);
+FollowedJob *followed_add(JobOutputs *outputs, const LogTarget *target, int id);
 
 // chipless.c
 
 // Starts to follow the jobs that are known only by their output.
-void chipless_follow(Outputs *outputs, const Host *host);
+void chipless_follow(JobOutputs *outputs, const Host *host);
 // A job id that has not been used in this run.
-int chipless_new_id(Outputs *outputs);
+int chipless_new_id(JobOutputs *outputs);
 // Whether such a job says enough to be listed, and does not repeat a job that the host lists already.
-bool chipless_worth_listing(const Outputs *outputs, const FollowedJob *followed, const Host *host);
+bool chipless_worth_listing(const JobOutputs *outputs, const FollowedJob *followed, const Host *host);
 
 // last_lines.c
 
 // Saves the lines of a job that is about to be forgotten.
-void last_lines_keep(Outputs *outputs, const FollowedJob *followed);
+void last_lines_keep(JobOutputs *outputs, const FollowedJob *followed);
 
 // listing.c
 
 // Adds what the readers and the servers have learnt to the host's jobs, events and sources.
-void listing_fill(Outputs *outputs, Host *host);
+void listing_fill(JobOutputs *outputs, Host *host);

@@ -4,7 +4,7 @@
 
 #include "base/mem.h"
 
-void last_lines_keep(Outputs *outputs, const FollowedJob *followed) {
+void last_lines_keep(JobOutputs *outputs, const FollowedJob *followed) {
     if (!followed->target.keeps_lines || !followed->listed)
         return;
     EndedLines *ended = &outputs->ended[outputs->ended_count % ENDED_LINES_LIMIT];
@@ -28,7 +28,7 @@ static bool overlaps_job(OutputRequest request, int64_t from_ms, int64_t to_ms) 
 }
 
 // While its lines are on the screen, a job's output is read at each tick.
-static void hurry_reader(Outputs *outputs, FollowedJob *followed) {
+static void hurry_reader(JobOutputs *outputs, FollowedJob *followed) {
     if (followed->hurried_ms == outputs->polling->tick_ms)
         return;
     followed->hurried_ms = outputs->polling->tick_ms;
@@ -36,7 +36,7 @@ static void hurry_reader(Outputs *outputs, FollowedJob *followed) {
 }
 
 // The newest reader of the job that has any text gives it.
-void outputs_lines(Outputs *outputs, OutputRequest request, OutputLines *lines) {
+void outputs_lines(JobOutputs *outputs, OutputRequest request, OutputLines *lines) {
     for (int i = outputs->count - 1; i >= 0 && !lines->text.length; i--) {
         FollowedJob *followed = &outputs->items[i];
         bool is_named = followed->listed && names_job(request, followed->job.id, followed->job.pid);

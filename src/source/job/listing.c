@@ -55,7 +55,7 @@ static double age_in_seconds(int64_t wall_ms) {
 }
 
 // Fetches the reader's summary, and moves its new events into the sample.
-static void fetch_from_reader(const Outputs *outputs, FollowedJob *followed, Host *host) {
+static void fetch_from_reader(const JobOutputs *outputs, FollowedJob *followed, Host *host) {
     TimedEvents events = {0};
     // While tputop starts, a sample may be only a preview, and events that were put into one would be lost.
     log_reader_summary(followed->reader, &followed->summary, outputs->starting ? NULL : &events);
@@ -76,7 +76,7 @@ static void add_server(const ModelServer *server, Job *job, Host *host) {
         server_fill_job(server, job);
 }
 
-static void fill_job(const Outputs *outputs, FollowedJob *followed, Job *job, Host *host) {
+static void fill_job(const JobOutputs *outputs, FollowedJob *followed, Job *job, Host *host) {
     fetch_from_reader(outputs, followed, host);
     update_shown(followed, outputs->polling->tick_ms);
     const Job *shown = &followed->shown;
@@ -104,7 +104,7 @@ static bool has_ended_and_drained(const FollowedJob *followed) {
     return followed->summary.drained || clock_steady_ms() - followed->ended_ms > DRAIN_LIMIT_MS;
 }
 
-static void list_holder(Outputs *outputs, FollowedJob *followed, Host *host) {
+static void list_holder(JobOutputs *outputs, FollowedJob *followed, Host *host) {
     Job *job = (Job *)host_job(host, followed->job.id);
     if (!job && !followed->listed) {
         followed->done = followed->ended_ms != 0;
@@ -118,7 +118,7 @@ static void list_holder(Outputs *outputs, FollowedJob *followed, Host *host) {
     fill_job(outputs, followed, job, host);
 }
 
-static void list_chipless(Outputs *outputs, FollowedJob *followed, Host *host) {
+static void list_chipless(JobOutputs *outputs, FollowedJob *followed, Host *host) {
     bool is_worth_listing = chipless_worth_listing(outputs, followed, host);
     // If it is listed again later, it is as another job.
     if (followed->listed && !is_worth_listing)
@@ -165,7 +165,7 @@ static Output default_output(const SourceOptions *options, const Job *job) {
     return is_hidden_process ? OUTPUT_DENIED : OUTPUT_UNSOUGHT;
 }
 
-void listing_fill(Outputs *outputs, Host *host) {
+void listing_fill(JobOutputs *outputs, Host *host) {
     for (int i = 0; i < host->job_count; i++)
         host->jobs[i].log.output = default_output(outputs->polling->options, &host->jobs[i]);
     // Whether a job is worth listing depends on the jobs of the roles before its own.

@@ -18,7 +18,7 @@
 #define SERVER_PORT 8000
 
 // A server is never freed during a run, as a reply may still be on its way to it. A closed one is used again.
-static ModelServer *unused_server(Outputs *outputs) {
+static ModelServer *unused_server(JobOutputs *outputs) {
     for (int i = 0; i < outputs->server_count; i++) {
         ModelServer *server = outputs->servers[i];
         if (!server->in_use && !http_busy(server->link))
@@ -29,14 +29,14 @@ static ModelServer *unused_server(Outputs *outputs) {
     return server;
 }
 
-static ModelServer *add_server(Outputs *outputs, const char *url) {
+static ModelServer *add_server(JobOutputs *outputs, const char *url) {
     ModelServer *server = unused_server(outputs);
     server_open(server, outputs->polling, url);
     return server;
 }
 
 // Opens the last server that --source names, or returns NULL.
-static ModelServer *add_named_server(Outputs *outputs) {
+static ModelServer *add_named_server(JobOutputs *outputs) {
     const SourceOptions *options = outputs->polling->options;
     for (int i = options->choice_count - 1; i >= 0; i--) {
         if (options->choices[i].kind != SOURCE_SERVER)
@@ -48,15 +48,15 @@ static ModelServer *add_named_server(Outputs *outputs) {
     return NULL;
 }
 
-Outputs *outputs_open(const Polling *polling) {
-    Outputs *outputs = mem_alloc(sizeof *outputs);
-    *outputs = (Outputs){.polling = polling, .starting = true};
+JobOutputs *outputs_open(const Polling *polling) {
+    JobOutputs *outputs = mem_alloc(sizeof *outputs);
+    *outputs = (JobOutputs){.polling = polling, .starting = true};
     http_wake_on(polling->http, log_reader_news_fd());
     outputs->named_server = add_named_server(outputs);
     return outputs;
 }
 
-LogTarget followed_target(const Outputs *outputs, TargetRole role) {
+LogTarget followed_target(const JobOutputs *outputs, TargetRole role) {
     const SourceOptions *options = outputs->polling->options;
     const char *named = options->log && role != ROLE_DRIVER_LOG ? options->log : "";
     bool servers_are_sought = !options->off[SOURCE_SERVER] && !outputs->named_server;
@@ -69,7 +69,7 @@ LogTarget followed_target(const Outputs *outputs, TargetRole role) {
                        .came_later = !outputs->starting || options->job_starting};
 }
 
-FollowedJob *followed_add(Outputs *outputs, const LogTarget *target, int id) {
+FollowedJob *followed_add(JobOutputs *outputs, const LogTarget *target, int id) {
     if (outputs->count >= FOLLOWED_LIMIT)
         return NULL;
     LogReader *reader = log_reader_start(target);
@@ -80,7 +80,7 @@ FollowedJob *followed_add(Outputs *outputs, const LogTarget *target, int id) {
     return followed;
 }
 
-static FollowedJob *find_running(Outputs *outputs, int id) {
+static FollowedJob *find_running(JobOutputs *outputs, int id) {
     for (int i = 0; i < outputs->count; i++)
         if (outputs->items[i].job.id == id && !outputs->items[i].ended_ms)
             return &outputs->items[i];
@@ -102,7 +102,7 @@ static bool set_pids(LogTarget *target, const Host *host, const Job *job) {
     return differ;
 }
 
-static void follow_new_job(Outputs *outputs, const Host *host, const Job *job) {
+static void follow_new_job(JobOutputs *outputs, const Host *host, const Job *job) {
     const SourceOptions *options = outputs->polling->options;
     LogTarget target = followed_target(outputs, ROLE_HOLDER);
     set_pids(&target, host, job);
@@ -116,7 +116,7 @@ static void follow_new_job(Outputs *outputs, const Host *host, const Job *job) {
         followed->in_cell = procfs_descends(target.root.text, job->pid, options->kernel_pid);
 }
 
-static void follow_job(Outputs *outputs, const Host *host, const Job *job) {
+static void follow_job(JobOutputs *outputs, const Host *host, const Job *job) {
     FollowedJob *followed = find_running(outputs, job->id);
     if (!followed)
         follow_new_job(outputs, host, job);
@@ -148,7 +148,7 @@ static bool has_joined_others(const Host *host, int pid) {
     return !job || job->pid != pid;
 }
 
-static void end_unlisted_jobs(Outputs *outputs, const Host *host) {
+static void end_unlisted_jobs(JobOutputs *outputs, const Host *host) {
     for (int i = 0; i < outputs->count; i++) {
         FollowedJob *followed = &outputs->items[i];
         bool was_holding = followed->target.role == ROLE_HOLDER && !followed->ended_ms;
@@ -160,7 +160,7 @@ static void end_unlisted_jobs(Outputs *outputs, const Host *host) {
     }
 }
 
-static void forget_done_jobs(Outputs *outputs) {
+static void forget_done_jobs(JobOutputs *outputs) {
     for (int i = outputs->count - 1; i >= 0; i--) {
         if (!outputs->items[i].done)
             continue;
@@ -171,7 +171,7 @@ static void forget_done_jobs(Outputs *outputs) {
     }
 }
 
-void outputs_follow(Outputs *outputs, const Host *host) {
+void outputs_follow(JobOutputs *outputs, const Host *host) {
     if (!outputs->first_ms)
         outputs->first_ms = clock_steady_ms();
     end_unlisted_jobs(outputs, host);
@@ -182,7 +182,7 @@ void outputs_follow(Outputs *outputs, const Host *host) {
 }
 
 // Fetches each reader's summary, and polls the metrics page that it has found for as long as that page is there.
-static void fetch_summaries(Outputs *outputs) {
+static void fetch_summaries(JobOutputs *outputs) {
     for (int i = 0; i < outputs->count; i++) {
         FollowedJob *followed = &outputs->items[i];
         if (followed->server && followed->server->source.health == HEALTH_REFUSED) {
@@ -195,35 +195,35 @@ static void fetch_summaries(Outputs *outputs) {
     }
 }
 
-static bool any_reader_is_searching(const Outputs *outputs) {
+static bool any_reader_is_searching(const JobOutputs *outputs) {
     for (int i = 0; i < outputs->count; i++)
         if (!outputs->items[i].summary.looked)
             return true;
     return false;
 }
 
-static bool any_server_is_starting(const Outputs *outputs) {
+static bool any_server_is_starting(const JobOutputs *outputs) {
     for (int i = 0; i < outputs->server_count; i++)
         if (outputs->servers[i]->in_use && !outputs->servers[i]->settled)
             return true;
     return false;
 }
 
-static bool first_snapshot_should_wait(const Outputs *outputs) {
+static bool first_snapshot_should_wait(const JobOutputs *outputs) {
     int64_t waited_ms = clock_steady_ms() - outputs->first_ms;
     if (waited_ms < FIRST_LOG_MS && any_reader_is_searching(outputs))
         return true;
     return waited_ms < FIRST_PAGE_MS && any_server_is_starting(outputs);
 }
 
-static void prompt_readers(Outputs *outputs) {
+static void prompt_readers(JobOutputs *outputs) {
     outputs->prompted_ms = outputs->polling->tick_ms;
     for (int i = 0; i < outputs->count; i++)
         if (outputs->items[i].summary.reading)
             log_reader_prompt(outputs->items[i].reader);
 }
 
-int64_t outputs_step(Outputs *outputs) {
+int64_t outputs_step(JobOutputs *outputs) {
     int64_t next_ms = NEVER_MS;
     if (outputs->polling->tick_ms - outputs->prompted_ms >= WINDOW_MS)
         prompt_readers(outputs);
@@ -240,25 +240,25 @@ int64_t outputs_step(Outputs *outputs) {
     return next_ms;
 }
 
-bool outputs_calm(const Outputs *outputs) {
+bool outputs_none_ending(const JobOutputs *outputs) {
     for (int i = 0; i < outputs->count; i++)
         if (outputs->items[i].ended_ms || outputs->items[i].done)
             return false;
     return true;
 }
 
-bool outputs_starting(const Outputs *outputs) {
+bool outputs_starting(const JobOutputs *outputs) {
     return outputs->starting;
 }
 
-void outputs_fill(Outputs *outputs, Host *host) {
+void outputs_fill(JobOutputs *outputs, Host *host) {
     if (!outputs->starting && !outputs->finishing)
         outputs_follow(outputs, host);
     fetch_summaries(outputs);
     listing_fill(outputs, host);
 }
 
-static void drain_readers(Outputs *outputs, bool command_ended) {
+static void drain_readers(JobOutputs *outputs, bool command_ended) {
     for (int i = 0; i < outputs->count; i++) {
         FollowedJob *followed = &outputs->items[i];
         bool is_of_command = followed->job.wrapped || followed->target.role == ROLE_COMMAND;
@@ -276,7 +276,7 @@ static void wait_until_drained(FollowedJob *followed, int64_t until_ms) {
     }
 }
 
-bool outputs_finish(Outputs *outputs, bool command_ended) {
+bool outputs_finish(JobOutputs *outputs, bool command_ended) {
     // A command that ended at once may have no reader yet.
     if (command_ended)
         chipless_follow(outputs, &(Host){0});
@@ -293,7 +293,7 @@ bool outputs_finish(Outputs *outputs, bool command_ended) {
     return has_new_step;
 }
 
-void outputs_close(Outputs *outputs) {
+void outputs_close(JobOutputs *outputs) {
     for (int i = 0; i < outputs->count; i++)
         log_reader_release(outputs->items[i].reader);
     for (int i = 0; i < outputs->server_count; i++) {

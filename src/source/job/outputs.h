@@ -4,23 +4,23 @@
 
 #include "../shared/polling.h"
 
-typedef struct Outputs Outputs;
+typedef struct JobOutputs JobOutputs;
 
-Outputs *outputs_open(const Polling *polling);
+JobOutputs *outputs_open(const Polling *polling);
 // Starts to follow the jobs that the host lists, and notices those that have ended.
-void outputs_follow(Outputs *outputs, const Host *host);
+void outputs_follow(JobOutputs *outputs, const Host *host);
 // Does the work that is due, and returns when it next has to run, on the steady clock.
-int64_t outputs_step(Outputs *outputs);
+int64_t outputs_step(JobOutputs *outputs);
 // Whether a first snapshot should wait for a log or a page. That is never for long.
-bool outputs_starting(const Outputs *outputs);
+bool outputs_starting(const JobOutputs *outputs);
 // Adds what the jobs say to the host's jobs, and lists those that have just ended or hold no chip.
-void outputs_fill(Outputs *outputs, Host *host);
+void outputs_fill(JobOutputs *outputs, Host *host);
 // Gives the last lines of a job that runs or has lately ended. `lines` must be empty, and is left alone if no such job
 // is known.
-void outputs_lines(Outputs *outputs, OutputRequest request, OutputLines *lines);
+void outputs_lines(JobOutputs *outputs, OutputRequest request, OutputLines *lines);
 // Waits a moment for the jobs' last lines, when the run ends. Returns whether they hold a step that no sample has
 // shown.
-bool outputs_finish(Outputs *outputs, bool command_ended);
-void outputs_close(Outputs *outputs);
+bool outputs_finish(JobOutputs *outputs, bool command_ended);
+void outputs_close(JobOutputs *outputs);
 // Whether no job is on its way out of the samples.
-bool outputs_calm(const Outputs *outputs);
+bool outputs_none_ending(const JobOutputs *outputs);

@@ -134,7 +134,7 @@ static void set_runtimes_pace(Node *node) {
         if (node->runtimes[i]->present)
             answering++;
     for (int i = 0; i < node->runtime_count; i++)
-        node->runtimes[i]->thrifty = answering >= THRIFTY_RUNTIMES;
+        node->runtimes[i]->one_of_many = answering >= THRIFTY_RUNTIMES;
 }
 
 static void work_out_jobs(Node *node) {

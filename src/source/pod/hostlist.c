@@ -51,7 +51,8 @@ static bool add_line(HostList *list, char *line, const char *origin, const char 
         if (!*word)
             continue;
         if (!is_host(word))
-            return FAIL(error, "%s%s: \"%s\" is not a host name or address", origin, place, text_repeatable(word).text);
+            return FAIL(error, "%s%s: \"%s\" is not a host name or address", origin, place,
+                        text_safe_to_quote(word).text);
         if (!add_host(list, word, error))
             return false;
     }
@@ -76,7 +77,7 @@ bool hostlist_add(HostList *list, const char *typed, Error *error) {
     bool added;
     if (*typed == '@') {
         const char *path = typed + 1;
-        added = file_read_typed(path, &text, error) && add_text(list, buf_string(&text), path, error);
+        added = file_read_text(path, &text, error) && add_text(list, buf_string(&text), path, error);
     } else {
         buf_text(&text, typed);
         added = add_text(list, buf_string(&text), "the list", error);

@@ -72,7 +72,7 @@ static void ask_workers(PeerCheck *check) {
     check->any_alive = false;
     check->unanswered = check->link_count;
     for (int i = 0; i < check->link_count; i++)
-        runtime_knock(check->links[i], on_runtime, check);
+        runtime_probe(check->links[i], on_runtime, check);
 }
 
 void peers_tick(PeerCheck *check, bool in_slice, bool urgent) {

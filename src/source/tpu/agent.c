@@ -108,7 +108,7 @@ static bool runtime_answers(const Runtime *runtime) {
 static bool is_polled_each_window(const Runtime *runtime) {
     if (!runtime_answers(runtime) || runtime->remote)
         return false;
-    return runtime->windows_in_step || runtime->thrifty;
+    return runtime->windows_in_step || runtime->one_of_many;
 }
 
 // Moves a call to the runtime's next poll, unless it is due with the last one. Each call is a little later than the one

@@ -92,7 +92,7 @@ static void note_activity(Runtime *runtime) {
 static void plan_round(Runtime *runtime, bool duty_changed, bool new_connection) {
     runtime->todo |= runtime_due_queries(runtime);
     // The runtime refreshes its memory figures together with duty.
-    if ((duty_changed && !runtime->thrifty) || runtime_in_background(runtime))
+    if ((duty_changed && !runtime->one_of_many) || runtime_in_background(runtime))
         runtime->todo |= QUERY_BIT(QUERY_HBM_USED);
     // A new connection may lead to a new job, except in a large pod, where every round has one.
     if (new_connection && !runtime->polling->large_pod)
@@ -335,7 +335,7 @@ void runtime_confirm(Runtime *runtime, bool now) {
         call_next(runtime);
 }
 
-void runtime_knock(Link *link, ReplyHandler *handler, void *context) {
+void runtime_probe(Link *link, ReplyHandler *handler, void *context) {
     wire_call(link, method_of(QUERY_DUTY), RUNTIME_QUERIES[QUERY_DUTY].name, false, true, handler, context);
 }
 

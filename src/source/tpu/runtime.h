@@ -13,7 +13,7 @@ typedef struct {
     const Polling *polling;
     Link *link;
     bool remote;
-    bool thrifty;        // it is one of many on its host, so it is asked less often
+    bool one_of_many;    // it is one of many on its host, so it is asked less often
     bool retired;        // it is not called, and nothing that it said counts
     bool holder_watched; // a new process on its devices would be noticed without its help
 
@@ -67,7 +67,7 @@ void runtime_tick(Runtime *runtime, unsigned details);
 // Asks for the job's uptime, now or with the next round.
 void runtime_confirm(Runtime *runtime, bool now);
 // Makes one call to a runtime, only to learn whether it is there.
-void runtime_knock(Link *link, ReplyHandler *handler, void *context);
+void runtime_probe(Link *link, ReplyHandler *handler, void *context);
 // The error that it reports of the slice or of a multislice job, or an empty text.
 const char *runtime_error(const Runtime *runtime);
 // Marks old readings stale, and drops very old ones.

@@ -32,7 +32,7 @@ static int64_t background_period_ms(const Runtime *runtime, int id) {
 
 static int64_t routine_period_ms(const Runtime *runtime, int id) {
     int64_t usual_ms = RUNTIME_QUERIES[id].local_s * SECOND_MS;
-    if (!runtime->thrifty || id == QUERY_HBM_TOTAL)
+    if (!runtime->one_of_many || id == QUERY_HBM_TOTAL)
         return usual_ms;
     if (id != QUERY_HBM_USED)
         return usual_ms * THRIFTY_SLOWDOWN;
@@ -91,7 +91,7 @@ void runtime_follow_refresh(Runtime *runtime, bool changed) {
     int64_t now_ms = polling->tick_ms;
     if (runtime_in_background(runtime)) {
         runtime->poll_ms = now_ms + polling->period_ms - (now_ms + runtime->phase_ms) % polling->period_ms;
-    } else if (runtime->thrifty) {
+    } else if (runtime->one_of_many) {
         // All of a host's runtimes are polled on one tick, so that they share its wake-ups.
         runtime->poll_ms = now_ms + WINDOW_MS - now_ms % WINDOW_MS;
     } else if (polling->options->interval_ms >= WINDOW_MS) {
@@ -107,7 +107,7 @@ void runtime_follow_refresh(Runtime *runtime, bool changed) {
 // How old a figure's readings get before the next are asked for.
 static int64_t figure_period_ms(const Runtime *runtime, Figure figure) {
     int64_t usual_ms = figure >= FIGURE_HLO_QUEUE ? HLO_PERIOD_MS : WINDOW_MS;
-    if (!runtime->thrifty || figure == FIGURE_DUTY)
+    if (!runtime->one_of_many || figure == FIGURE_DUTY)
         return usual_ms;
     return figure == FIGURE_HBM_USED ? THRIFTY_MEMORY_MS : usual_ms * THRIFTY_SLOWDOWN;
 }

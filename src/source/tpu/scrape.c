@@ -186,7 +186,7 @@ static int64_t period_ms(const Scrape *scrape) {
 // Marks the reply as failed, with what the server said as its cause.
 static void explain_failure(Reply *reply) {
     Buf words = {0};
-    http_words(reply, &words);
+    http_refusal_text(reply, &words);
     http_cause(reply, words.data);
     buf_free(&words);
     if (reply->health == HEALTH_OK)
