@@ -24,7 +24,8 @@ static void write_event(void *out, const LogEvent *event) {
 // All that comes of the bytes, fed in pieces of up to `piece`. With `pauses`, only where they end up.
 static Buf reading_of(const Buf *bytes, size_t piece, bool pauses) {
     Buf out = {0};
-    JobLog *log = joblog_new(pauses ? NULL : &(LogListener){.record = write_record, .event = write_event, .context = &out});
+    JobLog *log =
+        joblog_new(pauses ? NULL : &(LogListener){.record = write_record, .event = write_event, .context = &out});
     for (size_t at = 0, length; at < bytes->length; at += length) {
         length = piece == SIZE_MAX ? piece : 1 + below(piece);
         length = MIN(length, bytes->length - at);
