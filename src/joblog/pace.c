@@ -41,6 +41,9 @@ static double elapsed_by_clocks(const Pace *pace, const LineTime *time) {
     double by_stamp_s = elapsed_by(&pace->by_stamp, time->stamp.seconds);
     if (fabs(by_stamp_s - pace->now.elapsed_s) < JUMP_LIMIT_S)
         return by_stamp_s;
+    // The lines that arrive first all have the time of the last of them, and nothing tells when they began.
+    if (time->arrival_ms == pace->first_arrival_ms)
+        return NAN;
     return elapsed_by(&pace->by_arrival, arrival_s(time));
 }
 
@@ -74,6 +77,8 @@ void pace_record(Pace *pace, const LineTime *time, double moved, double step_s) 
     pace->steps += moved;
     if (moved > 0)
         pace->last_move = moved;
+    if (!pace->first_arrival_ms)
+        pace->first_arrival_ms = time->arrival_ms;
     double last_s = pace->now.elapsed_s;
     double elapsed_s = elapsed_by_clocks(pace, time);
     bool is_clocked = !isnan(elapsed_s);

@@ -36,7 +36,8 @@ typedef struct {
     PaceMark marks[PACE_MARKS];
     int64_t mark_count;
     PaceClock by_stamp, by_arrival;
-    double tick_s; // the resolution of the last record's clock
+    int64_t first_arrival_ms; // or 0
+    double tick_s;            // the resolution of the last record's clock
     double longest_gap_s;
     double last_move; // the steps that the last record added
 } Pace;

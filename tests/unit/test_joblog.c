@@ -118,6 +118,18 @@ static void a_bar_that_is_seen_seldom_keeps_its_epochs(void **state) {
     joblog_free(log);
 }
 
+static void the_first_lines_to_arrive_after_a_backlog_take_their_time(void **state) {
+    (void)state;
+    JobLog *log = joblog_new(NULL);
+    for (int step = 1; step <= 25; step++) {
+        int batch = (step - 1) / 5;
+        feed(log, text_short("step %d loss 2.0 step_time 0.2", step).text);
+        joblog_feed(log, 0, "\n", 1, batch ? MARCH_2_2026_MS + batch * SECOND_MS : 0);
+    }
+    assert_near(joblog_progress(log, LOG_RECENT).wall_step_s, 0.2, 1e-6);
+    joblog_free(log);
+}
+
 static void recent_figures_follow_a_change_and_the_whole_log_does_not(void **state) {
     (void)state;
     JobLog *log = joblog_new(NULL);
@@ -266,6 +278,7 @@ int main(void) {
         cmocka_unit_test(one_slow_step_is_not_counted_for_all_since_the_last_line),
         cmocka_unit_test(a_new_run_has_no_evaluation_loss_yet),
         cmocka_unit_test(a_bar_that_is_seen_seldom_keeps_its_epochs),
+        cmocka_unit_test(the_first_lines_to_arrive_after_a_backlog_take_their_time),
         cmocka_unit_test(recent_figures_follow_a_change_and_the_whole_log_does_not),
         cmocka_unit_test(buffered_output_is_timed_from_burst_to_burst),
         cmocka_unit_test(stamps_are_local_and_take_their_year_from_the_file),
