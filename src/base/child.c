@@ -59,7 +59,8 @@ pid_t child_spawn(const char *const argv[], char *const environment[], int stdou
 
 // The helper holds the reading end of a pipe that nobody writes to. When tputop's end closes, the kernel tells the
 // helper's whole process group, with SIGKILL as the signal. PR_SET_PDEATHSIG would follow a thread and not the process,
-// would miss the helper's children, and is lost on a program with capabilities, as py-spy often is.
+// would miss the helper's children, and is lost on a program with capabilities, as py-spy often is. The group is known
+// only once the helper runs, so a SIGKILL of tputop in the instant between leaves the helper to end by itself.
 static void tie_to_lifeline(int fd, pid_t group) {
     fcntl(fd, F_SETOWN, -group);
     fcntl(fd, F_SETSIG, SIGKILL);

@@ -175,6 +175,9 @@ def test_py_spy_and_its_children_end_with_tputop(host, start):
     process = start(TPUTOP, *host.arguments, env={"PATH": str(host.bin)})
     children = wait_for(lambda: pids.exists() and pids.read_text().split())
     assert all(map(is_running, children))
+    # A helper is tied to tputop just after its start, and on a busy machine the script can get this far first.
+    lifeline = Path(f"/proc/{children[0]}/fdinfo/3")
+    wait_for(lambda: int(lifeline.read_text().split("flags:")[1].split()[0], 8) & os.O_ASYNC)
     process.kill()
     wait_for(lambda: not any(map(is_running, children)), timeout=5)
 
