@@ -20,7 +20,8 @@ typedef struct {
 static void refine_means(BarFrame *frame) {
     double clock_s = frame->elapsed_s;
     double by_clock_s = clock_s / (frame->is_last ? frame->count : frame->total - frame->count);
-    if (clock_s >= 10 && !(frame->step_s < 1) && !(fabs(by_clock_s - frame->step_s) > 0.5))
+    bool is_rounded_from_clock = frame->step_s >= 1 && !(fabs(by_clock_s - frame->step_s) > 0.5);
+    if (clock_s >= 10 && (isnan(frame->step_s) || is_rounded_from_clock))
         frame->step_s = by_clock_s;
     frame->elapsed_s = frame->is_last && isnan(frame->step_s) ? clock_s : frame->count * frame->step_s;
 }
@@ -55,6 +56,7 @@ static BarRank rank_of(const BarFrame *frame, double stated_total) {
     return isnan(frame->total) ? RANK_ENDLESS : RANK_UNLABELLED;
 }
 
+// Whether this bar counts the epochs, around one that counts the steps.
 static bool counts_epochs(const BarFrame *frame, const Epochs *epochs) {
     if (frame->has_means || frame->event->role == BAR_EPOCHS)
         return !frame->has_means;
@@ -68,6 +70,7 @@ static bool has_length_of(const ProgressBar *bar, const BarFrame *frame) {
     return bar->total == frame->total || (isnan(bar->total) && (isnan(frame->total) || frame->has_means));
 }
 
+// The bar that this frame belongs to. A new one takes the place of the one that was drawn longest ago.
 static ProgressBar *bar_for(ProgressBars *bars, const BarFrame *frame) {
     ProgressBar *oldest = NULL;
     for (int i = 0; i < BAR_LIMIT; i++) {
@@ -82,6 +85,7 @@ static ProgressBar *bar_for(ProgressBars *bars, const BarFrame *frame) {
     return oldest;
 }
 
+// Whether the frame is of a new round of this bar, such as the next epoch's.
 static bool has_restarted(const ProgressBars *bars, const ProgressBar *bar, const BarFrame *frame) {
     bool turned = frame->epoch < bar->epoch || frame->epoch > bar->epoch;
     bool fell = frame->count < bar->count;
@@ -135,6 +139,7 @@ static double unseen_rounds(const ProgressBars *bars, const ProgressBar *bar, co
     return bars->skipped && has_rounds ? NAN : 0;
 }
 
+// Brings the count of earlier rounds up to date, and says how the frame stands to the last one.
 static Move move_bar(ProgressBars *bars, ProgressBar *bar, const BarFrame *frame, const Epochs *epochs) {
     bool restarted = bar->seen && has_restarted(bars, bar, frame);
     bool is_new_run = restarted && !next_round(bar, frame->epoch, epochs);
@@ -142,14 +147,17 @@ static Move move_bar(ProgressBars *bars, ProgressBar *bar, const BarFrame *frame
     if (fresh) {
         bar->rounds = 0;
         bar->spent_s = 0;
-        bar->born_in = epochs->changes;
+        bar->first_epoch_changes = epochs->changes;
     }
     bool lost_count = (bar->skipped && !bar->spans_run) || (restarted && isnan(bar->before));
     if (fresh || lost_count)
         bar->before = unseen_rounds(bars, bar, frame, epochs, restarted && !fresh);
     if (fresh || restarted) {
         // A first frame in the middle may be a resumed run's, whose clock began there.
-        bar->timed_at = bar->timed_at_s = bar->moved_at_s = frame->is_last || bar->rounds ? 0 : NAN;
+        double start = frame->is_last || bar->rounds ? 0 : NAN;
+        bar->timing_from_count = start;
+        bar->timing_from_s = start;
+        bar->moved_at_s = start;
         bar->count = 0;
         bar->moves = 0;
     }
@@ -157,7 +165,7 @@ static Move move_bar(ProgressBars *bars, ProgressBar *bar, const BarFrame *frame
         return MOVE_STALE;
     bar->epoch = frame->epoch;
     // A bar that has outlasted a few epochs counts over the whole run.
-    bar->spans_run |= !bar->rounds && !bar->has_means && epochs->changes - bar->born_in > 2;
+    bar->spans_run |= !bar->rounds && !bar->has_means && epochs->changes - bar->first_epoch_changes > 2;
     if (is_new_run)
         return MOVE_NEW_RUN;
     return frame->count > bar->count ? MOVE_ON : MOVE_SAME;
@@ -165,7 +173,7 @@ static Move move_bar(ProgressBars *bars, ProgressBar *bar, const BarFrame *frame
 
 // tqdm's rate is smoothed, and lags for long after a slow step, so its clock has the last word.
 static void time_steps(ProgressBar *bar, const BarFrame *frame, BarNews *news) {
-    double steps = frame->count - bar->timed_at, seconds = frame->elapsed_s - bar->timed_at_s;
+    double steps = frame->count - bar->timing_from_count, seconds = frame->elapsed_s - bar->timing_from_s;
     bool clock_agrees = fabs(steps * frame->step_s - seconds) <= 1 + 0.005 * seconds;
     // A run's first move holds the compilation, or leaps to where a checkpoint left off.
     bool is_first_move = !bar->moves && !bar->rounds && !frame->is_last && !isnan(seconds);
@@ -180,7 +188,7 @@ static void time_steps(ProgressBar *bar, const BarFrame *frame, BarNews *news) {
         news->step_s = (news->is_mean || frame->is_last) && is_sound ? frame->step_s : NAN;
     } else if (is_first_move) {
         news->step_s = NAN;
-    } else if (clock_agrees && (seconds >= CHECK_S || (frame->is_last && !bar->timed_at))) {
+    } else if (clock_agrees && (seconds >= CHECK_S || (frame->is_last && !bar->timing_from_count))) {
         news->step_s = frame->step_s;
     } else if (seconds >= TRUST_S) {
         news->step_s = seconds / steps;
@@ -188,10 +196,11 @@ static void time_steps(ProgressBar *bar, const BarFrame *frame, BarNews *news) {
         return;
     }
     news->is_mean |= steps >= MANY_STEPS;
-    bar->timed_at = frame->count;
-    bar->timed_at_s = frame->elapsed_s;
+    bar->timing_from_count = frame->count;
+    bar->timing_from_s = frame->elapsed_s;
 }
 
+// Works out how many steps the bar has moved, and how long they took.
 static void take_move(ProgressBar *bar, const BarFrame *frame, BarNews *news) {
     news->moved = frame->count - bar->count;
     double by_rate_s = news->moved * frame->step_s;
@@ -212,7 +221,8 @@ static bool takes_lead(const ProgressBar *bar, const ProgressBar *leader) {
         return !leader || bar->rank > leader->rank;
     bool counts_its_rounds = leader->rounds && bar->total == leader->rounds + 1;
     bool runs_longer = bar->spent_s + bar->elapsed_s > leader->spent_s + leader->elapsed_s;
-    return bar->has_means || (leader->seen < bar->born && !counts_its_rounds && runs_longer);
+    bool follows_it = leader->seen < bar->born && !counts_its_rounds;
+    return bar->has_means || (follows_it && runs_longer);
 }
 
 // Keras draws the same bar for evaluate() and predict(). No "Epoch" line comes before those, nor before a fit() of one
@@ -221,8 +231,11 @@ static bool is_keras_training(const ProgressBars *bars, const BarFrame *frame, c
     const ProgressBar *bar = bars->leader;
     if (!bar || !bar->has_means)
         return !isnan(epochs->last) || line_event_has(frame->event, SAID_LOSS);
-    if (bar->skipped || epochs->changes != bar->epoch_changes)
-        return has_length_of(bar, frame) || epochs->last <= bar->epoch || !bar->skipped;
+    if (bar->skipped)
+        return has_length_of(bar, frame) || epochs->last <= bar->epoch;
+    bool follows_heading = epochs->changes != bar->epoch_changes;
+    if (follows_heading)
+        return true;
     return has_length_of(bar, frame) && bars->latest == bar && frame->count >= bar->count;
 }
 
@@ -259,9 +272,11 @@ BarNews bars_update(ProgressBars *bars, const LineEvent *event, Epochs *epochs, 
         return news;
     epochs_note(epochs, event);
     // A bar that Keras drew before its first "Epoch" line was an evaluation's after all.
-    if (frame.has_means && bars->leader && bars->leader->has_means && isnan(bars->leader->epoch) != isnan(frame.epoch))
+    bool both_are_keras = frame.has_means && bars->leader && bars->leader->has_means;
+    if (both_are_keras && isnan(bars->leader->epoch) != isnan(frame.epoch))
         *bars = (ProgressBars){.frames = bars->frames, .skipped = bars->skipped};
-    ProgressBar *bar = bars->latest = bar_for(bars, &frame);
+    ProgressBar *bar = bar_for(bars, &frame);
+    bars->latest = bar;
     bar->rank = MAX(bar->rank, rank);
     Move move = move_bar(bars, bar, &frame, epochs);
     if (move == MOVE_STALE)
@@ -269,11 +284,13 @@ BarNews bars_update(ProgressBars *bars, const LineEvent *event, Epochs *epochs, 
     if (frame.count > bar->count) {
         take_move(bar, &frame, &news);
     } else if (frame.count == 0) {
-        bar->timed_at = 0;
-        bar->timed_at_s = bar->moved_at_s = frame.elapsed_s;
+        bar->timing_from_count = 0;
+        bar->timing_from_s = frame.elapsed_s;
+        bar->moved_at_s = frame.elapsed_s;
     }
     keep_frame(bars, bar, &frame, epochs);
-    if (bar != bars->leader && (frame.count > 0 || bar->rank == RANK_STATED) && takes_lead(bar, bars->leader)) {
+    bool may_lead = frame.count > 0 || bar->rank == RANK_STATED;
+    if (bar != bars->leader && may_lead && takes_lead(bar, bars->leader)) {
         bars->leader = bar;
         move = MOVE_NEW_RUN;
     }
@@ -303,7 +320,9 @@ void bars_skip(ProgressBars *bars) {
     for (int i = 0; i < BAR_LIMIT; i++) {
         ProgressBar *bar = &bars->items[i];
         bar->skipped = true;
-        bar->timed_at = bar->timed_at_s = bar->moved_at_s = NAN;
+        bar->timing_from_count = NAN;
+        bar->timing_from_s = NAN;
+        bar->moved_at_s = NAN;
     }
 }
 

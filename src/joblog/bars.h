@@ -23,13 +23,13 @@ typedef struct {
     int rounds;
     int64_t moves; // in this round
     double epoch;
-    double elapsed_s, step_s;       // of its last frame
-    double moved_at_s, spent_s;     // its clock when it last moved, and its time in earlier rounds
-    double arrival_s;               // of its last frame
-    double paused_s;                // between the end of the last round's steps and its last frame, as for validation
-    double timed_at, timed_at_s;    // where the next timing starts
-    int64_t born, seen;             // in frames of all bars
-    int64_t born_in, epoch_changes; // the epochs' changes at its first frame and at its last
+    double elapsed_s, step_s;   // of its last frame
+    double moved_at_s, spent_s; // its clock when it last moved, and its time in earlier rounds
+    double arrival_s;           // of its last frame
+    double paused_s;            // between the end of the last round's steps and its last frame, as for validation
+    double timing_from_count, timing_from_s;    // where the next timing starts
+    int64_t born, seen;                         // in frames of all bars
+    int64_t first_epoch_changes, epoch_changes; // the epochs' changes at its first frame and at its last
 } ProgressBar;
 
 // Zeroed memory has seen no bar.

@@ -10,7 +10,8 @@
 #define HARMLESS_LINES 2
 
 void events_init(Events *events) {
-    events->saving_step = events->checkpoint_step = NAN;
+    events->saving_step = NAN;
+    events->checkpoint_step = NAN;
 }
 
 // Each worker prints an event, and a traceback prints it again.
@@ -18,7 +19,8 @@ static bool is_repeat(const Events *events, const LogEvent *event) {
     const LogEvent *last = &events->facts.last[event->kind];
     bool asks_the_same = isnan(event->asked_bytes) || event->asked_bytes == last->asked_bytes;
     bool has_the_same_holder = !event->holder_pid || event->holder_pid == last->holder_pid;
-    return event->kind != EVENT_COMPILE && events->repeats[event->kind] && asks_the_same && has_the_same_holder;
+    bool may_repeat = event->kind != EVENT_COMPILE && events->repeats[event->kind];
+    return may_repeat && asks_the_same && has_the_same_holder;
 }
 
 bool events_add(Events *events, EventKind kind, LogEvent *event) {
@@ -45,8 +47,8 @@ static bool take_failure(Events *events, const LineEvent *line, int stream, LogE
     EventKind kind = line->failure;
     if (kind == EVENT_ERROR && facts->lines < events->harmless_until)
         return false;
-    bool follows =
-        kind == EVENT_ERROR || (kind == EVENT_TERMINATED && facts->ending && facts->ending->kind != EVENT_ERROR);
+    bool has_known_cause = facts->ending && facts->ending->kind != EVENT_ERROR;
+    bool follows = kind == EVENT_ERROR || (kind == EVENT_TERMINATED && has_known_cause);
     if (!facts->ending)
         events->failed_at = facts->lines;
     if (!facts->ending || !follows || events->since_ending > AFTERMATH_LINES)
@@ -89,7 +91,8 @@ static void end_blocking_save(Events *events) {
     if (!events->saving_blocks)
         return;
     events->checkpoint_step = events->saving_step;
-    events->saving = events->saving_blocks = false;
+    events->saving = false;
+    events->saving_blocks = false;
 }
 
 bool events_take(Events *events, const LineEvent *line, int stream, double step, LogEvent *event) {
@@ -110,8 +113,12 @@ bool events_take(Events *events, const LineEvent *line, int stream, double step,
     case SAYS_START:
         // The job is trying again, so the failure before is no longer its last word.
         events->facts.ending = NULL;
-        events->facts.done = events->saving = events->saving_blocks = false;
-        events->checkpoint_step = events->saving_step = isnan(event->step) ? events->checkpoint_step : event->step;
+        events->facts.done = false;
+        events->saving = false;
+        events->saving_blocks = false;
+        if (!isnan(event->step))
+            events->checkpoint_step = event->step;
+        events->saving_step = events->checkpoint_step;
         return false;
     case SAYS_END:
         end_blocking_save(events);

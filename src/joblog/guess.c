@@ -65,7 +65,8 @@ static void count_rise(LoopCandidate *candidate, const LineEvent *event) {
     double step = event->values[SAID_STEP], epoch = event->values[SAID_EPOCH];
     if (candidate->rises < 0)
         candidate->first_step = step;
-    bool rises = candidate->rises < 0 || isnan(step) || step > candidate->step || epoch > candidate->epoch;
+    bool is_further = step > candidate->step || epoch > candidate->epoch;
+    bool rises = candidate->rises < 0 || isnan(step) || is_further;
     if (rises && candidate->rises < RISES_TO_BELIEVE)
         candidate->rises++;
     candidate->step = step;
@@ -90,8 +91,10 @@ static void hand_over_if_due(Guesser *guesser, const LoopCandidate *next, Streng
         return;
     for (int i = 0; i < CANDIDATE_LIMIT; i++) {
         const LoopCandidate *owner = &guesser->candidates[i];
-        if (owner->key && owner->key == guesser->step_owner.key && succeeds(guesser, next, owner))
-            guesser->step_owner = guesser->loss_owner = (FigureOwner){0};
+        if (owner->key && owner->key == guesser->step_owner.key && succeeds(guesser, next, owner)) {
+            guesser->step_owner = (FigureOwner){0};
+            guesser->loss_owner = (FigureOwner){0};
+        }
     }
 }
 
@@ -151,7 +154,8 @@ void guess_yield_to(Guesser *guesser, const LineEvent *event) {
 }
 
 void guess_release(Guesser *guesser) {
-    guesser->step_owner = guesser->loss_owner = (FigureOwner){0};
+    guesser->step_owner = (FigureOwner){0};
+    guesser->loss_owner = (FigureOwner){0};
     for (int i = 0; i < CANDIDATE_LIMIT; i++)
         guesser->candidates[i].key = 0;
 }

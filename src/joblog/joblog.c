@@ -58,7 +58,10 @@ static LineTime time_of(JobLog *log, const LineEvent *event, const Line *line) {
 
 static LogEvent event_at(const JobLog *log, const LineTime *time) {
     LogEvent event = {.wall_ms = line_time_wall_ms(time), .elapsed_s = pace_elapsed_s(pace_of(log), time)};
-    event.step = event.seconds = event.asked_bytes = event.available_bytes = NAN;
+    event.step = NAN;
+    event.seconds = NAN;
+    event.asked_bytes = NAN;
+    event.available_bytes = NAN;
     // Another stream's backlog may be read after steps that came later.
     event.after_steps = log->steps_begun && (!event.wall_ms || event.wall_ms >= log->first_wall_ms);
     return event;
@@ -97,7 +100,12 @@ static void take_serving(JobLog *log, const LineEvent *event, const LineTime *ti
                         .wall_ms = line_time_wall_ms(time),
                         .elapsed_s = pace_elapsed_s(&log->serving_pace, NULL),
                         .serving = serving_figures(&log->serving, LOG_RECENT)};
-    record.step = record.step_s = record.loss = record.tokens.per_s = record.examples.per_s = record.tflops.per_s = NAN;
+    record.step = NAN;
+    record.step_s = NAN;
+    record.loss = NAN;
+    record.tokens.per_s = NAN;
+    record.examples.per_s = NAN;
+    record.tflops.per_s = NAN;
     if (is_serving(log))
         tell_record(log, &record);
 }
@@ -274,7 +282,9 @@ LogProgress joblog_progress(const JobLog *log, LogSpan span) {
         progress.kind = LOG_SERVING;
         progress.format = log->server;
         progress.guessed = false;
-        progress.step = progress.total_steps = progress.wall_step_s = NAN;
+        progress.step = NAN;
+        progress.total_steps = NAN;
+        progress.wall_step_s = NAN;
         progress.step_s = NAN;
     }
     return progress;

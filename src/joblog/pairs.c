@@ -31,12 +31,12 @@ static uint64_t hash_step(uint64_t hash, char c) {
 
 // A digit after a letter is part of a name, such as top5, unless that name is a counter's.
 static bool starts_number(const char *text, const char *at) {
-    char before = at > text ? at[-1] : ' ';
+    char before = (char)(at > text ? at[-1] : ' ');
     if (is_digit(*at)) {
         bool after_counter = at - text >= 4 && (starts(at - 4, "step") || starts(at - 4, "poch"));
         return !(is_letter(before) || before == '_' || is_digit(before)) || after_counter;
     }
-    bool may_be_number = *at == '-' || (*at == 'n' && at[1] == 'a') || (*at == 'i' && at[1] == 'n');
+    bool may_be_number = *at == '-' || starts(at, "na") || starts(at, "in");
     return may_be_number && strchr(" :=(['\"", before);
 }
 

@@ -15,7 +15,8 @@ static size_t name_length(const char *at, bool spaces_part_names) {
 void rejoin_note_header(Rejoiner *rejoiner, const Line *line) {
     const char *text = line->text;
     bool has_count = strstr(text, "step") || strstr(text, "iter") || strstr(text, "epoch");
-    if (line->length >= sizeof rejoiner->header || strpbrk(text, "0123456789:=") || !has_count || !strstr(text, "loss"))
+    bool is_header = has_count && !strpbrk(text, "0123456789:=") && strstr(text, "loss");
+    if (!is_header || line->length >= sizeof rejoiner->header)
         return;
     rejoiner->is_csv = strchr(text, ',') && !strpbrk(text, "\t|");
     bool spaces_part_names = !strpbrk(text, "\t|,") && !strstr(skip_spaces(text), "  ");

@@ -22,7 +22,8 @@ void timing_clear(StepTimers *timing) {
         timing->fresh[timer] = 0;
     }
     timing_break(timing);
-    timing->has_time = timing->time_fell = false;
+    timing->has_time = false;
+    timing->time_fell = false;
     timing->time_rises = 0;
 }
 
@@ -43,15 +44,18 @@ static void read_clock(StepTimers *timing, StepTimer timer, double seconds, doub
     *anchor = (TimerAnchor){true, timing->steps, seconds};
 }
 
+// Whether the bare time is that of the whole run, which keeps rising.
 static bool is_stopwatch(const StepTimers *timing) {
-    return !timing->time_fell && (timing->time_rises >= SURE_RISES ||
-                                  (timing->time_rises >= 2 && timing->last_time_s > 1.25 * timing->first_time_s));
+    bool has_risen_far = timing->time_rises >= 2 && timing->last_time_s > 1.25 * timing->first_time_s;
+    return !timing->time_fell && (timing->time_rises >= SURE_RISES || has_risen_far);
 }
 
+// Whether the bare time is that of a step, or of the steps since the last line.
 static bool is_laps(const StepTimers *timing) {
     return timing->time_fell || (!timing->time_rises && timing->series[TIMER_LAPS].count > 1);
 }
 
+// Reads a time that does not say what it covers, in both ways. Returns the seconds since the last line, or NaN.
 static double read_bare_time(StepTimers *timing, const LineEvent *event, double moved, bool new_epoch) {
     bool is_elapsed = line_event_has(event, SAID_ELAPSED_S);
     double time_s = event->values[is_elapsed ? SAID_ELAPSED_S : SAID_TIME_S], rise_s = time_s - timing->last_time_s;

@@ -8,6 +8,9 @@
 
 // A step that takes this many times as long as the one before has held something else.
 #define OUTLIER_FACTOR 3
+// A bar may be this many gaps between two lines away from their step, and this many steps more.
+#define BAR_LEAD_STRIDES 1.1
+#define BAR_LEAD_STEPS 2
 // Two running means must lie this share of the run apart for their few digits to give a rate.
 #define LEAST_SHARE_APART 0.05
 
@@ -17,8 +20,13 @@ enum { GIVEN_LOSS = 1 << WORK_RATE_COUNT, GIVEN_TIME = 2 << WORK_RATE_COUNT };
 
 void tracker_init(Tracker *tracker) {
     tracker->epochs = (Epochs){.last = NAN, .total = NAN, .steps_each = NAN};
-    tracker->stated_total = tracker->likely_total = tracker->final_step = NAN;
-    tracker->step = tracker->loss = tracker->eval_loss = tracker->reward = NAN;
+    tracker->stated_total = NAN;
+    tracker->likely_total = NAN;
+    tracker->final_step = NAN;
+    tracker->step = NAN;
+    tracker->loss = NAN;
+    tracker->eval_loss = NAN;
+    tracker->reward = NAN;
 }
 
 // Forgets the steps, timings and rates, because the job counts from the start again.
@@ -28,11 +36,14 @@ static void new_run(Tracker *tracker) {
     pace_new_run(&tracker->pace);
     for (int work = 0; work < WORK_RATE_COUNT; work++)
         series_empty(&tracker->rates[work]);
-    tracker->step = tracker->final_step = NAN;
+    tracker->step = NAN;
+    tracker->final_step = NAN;
     tracker->moves = 0;
     tracker->overrun = false;
-    if (had_steps)
-        tracker->eval_loss = tracker->reward = NAN;
+    if (had_steps) {
+        tracker->eval_loss = NAN;
+        tracker->reward = NAN;
+    }
 }
 
 // Moves the run on to `step`, unless it is there already. The line or the bar counted `moved` steps in `took_s`, but
@@ -47,7 +58,8 @@ static void advance(Tracker *tracker, double step, double moved, double took_s, 
     pace_record(&tracker->pace, time, gained > 0 ? gained : fmax(moved, 0), took_s / moved);
     tracker->step = step;
     tracker->given = 0;
-    result->advanced = result->recorded = true;
+    result->advanced = true;
+    result->recorded = true;
 }
 
 // Says how surely the event's loss is the training's: most with a step beside it, less with an epoch, and least alone.
@@ -70,9 +82,11 @@ static void take_loss(Tracker *tracker, const LineEvent *event, LineResult *resu
     tracker->tie = tie_of(event);
     tracker->loss = loss;
     tracker->loss_format = event->format;
-    tracker->has_loss = tracker->trains = true;
+    tracker->has_loss = true;
+    tracker->trains = true;
     if (!(tracker->given & GIVEN_LOSS) || result->loss_broke) {
-        result->recorded = result->record.has_loss = true;
+        result->recorded = true;
+        result->record.has_loss = true;
         result->record.loss = loss;
     }
     tracker->given |= GIVEN_LOSS;
@@ -148,8 +162,10 @@ static void finish(Tracker *tracker, const LineTime *time, LineResult *result) {
 // little ahead.
 static bool bar_agrees(const Tracker *tracker) {
     const ProgressBar *bar = tracker->bars.leader;
-    double slack = 1.1 * tracker->counter.stride + 2;
-    return bar && !(fabs(bar_step(bar) - counter_step(&tracker->counter, &tracker->epochs)) > slack);
+    if (!bar)
+        return false;
+    double distance = fabs(bar_step(bar) - counter_step(&tracker->counter, &tracker->epochs));
+    return isnan(distance) || distance <= BAR_LEAD_STRIDES * tracker->counter.stride + BAR_LEAD_STEPS;
 }
 
 // A line may time only the last of the steps since the one before. If that step held an evaluation, the others did not.
@@ -302,7 +318,9 @@ static bool counts_no_steps(const Tracker *tracker, const LineEvent *event) {
         tracker->examples_per_epoch > 0 && event->values[SAID_TOTAL_STEPS] == tracker->examples_per_epoch;
     if (counts_examples)
         return true;
-    return event->flags & LINE_OVERRUN && bar && (tracker->overrun || event->values[SAID_STEP] == bar->total + 1);
+    if (!bar || !(event->flags & LINE_OVERRUN))
+        return false;
+    return tracker->overrun || event->values[SAID_STEP] == bar->total + 1;
 }
 
 // A closing mean stands in where nothing better was printed.
@@ -336,7 +354,11 @@ static void take_setting(Tracker *tracker, const LineEvent *event) {
 
 void tracker_take(Tracker *tracker, const LineEvent *event, const LineTime *time, LineResult *result) {
     LogRecord *record = &result->record;
-    record->step_s = record->loss = record->tokens.per_s = record->examples.per_s = record->tflops.per_s = NAN;
+    record->step_s = NAN;
+    record->loss = NAN;
+    record->tokens.per_s = NAN;
+    record->examples.per_s = NAN;
+    record->tflops.per_s = NAN;
     tracker->is_live |= time->arrival_ms != 0;
     if (line_event_has(event, SAID_EVAL_LOSS))
         tracker->eval_loss = event->values[SAID_EVAL_LOSS];
@@ -377,7 +399,8 @@ void tracker_skip(Tracker *tracker) {
 // than a setting, which the loop may not use.
 static double total_steps(const Tracker *tracker, const ProgressBar *bar) {
     double by_bar = bar ? bar_total(bar, &tracker->epochs) : NAN;
-    bool is_bar_sure = bar && bar->rank >= RANK_WITH_LOSS && isnan(tracker->epochs.last) && !bar->rounds;
+    bool has_one_round = bar && !bar->rounds && isnan(tracker->epochs.last);
+    bool is_bar_sure = has_one_round && bar->rank >= RANK_WITH_LOSS;
     double totals[] = {counter_total(&tracker->counter, &tracker->epochs), is_bar_sure ? by_bar : NAN,
                        tracker->stated_total, by_bar, tracker->likely_total};
     for (int i = 0; i < COUNT_OF(totals); i++)
@@ -405,23 +428,30 @@ static void tell_steps(const Tracker *tracker, LogSpan span, LogProgress *progre
     progress->from_one = bar || tracker->counter.first == 1;
     const ProgressBar *leader = tracker->bars.leader;
     bool has_only_endless_bar = !tracker->counter.begun && leader && leader->rank == RANK_ENDLESS;
-    if (has_only_endless_bar && !tracker->has_loss && !tracker->is_live)
-        progress->step_s = progress->wall_step_s = NAN;
+    if (has_only_endless_bar && !tracker->has_loss && !tracker->is_live) {
+        progress->step_s = NAN;
+        progress->wall_step_s = NAN;
+    }
     if (tracker->counter.begun || !bar)
         return;
     progress->format = is_known_bar(bar) ? bar->format : NULL;
     // A bar with no label that ended long ago, with no loss beside it, could have counted anything.
-    bool is_in_doubt = bar->rank == RANK_UNLABELLED && !bar->proven && !tracker->is_live && bar->count == bar->total;
+    bool ended_long_ago = !tracker->is_live && bar->count == bar->total;
+    bool is_in_doubt = bar->rank == RANK_UNLABELLED && !bar->proven && ended_long_ago;
     if (is_in_doubt || tracker->overrun) {
-        progress->step = progress->total_steps = tracker->final_step;
-        progress->step_s = progress->wall_step_s = NAN;
+        progress->step = tracker->final_step;
+        progress->total_steps = tracker->final_step;
+        progress->step_s = NAN;
+        progress->wall_step_s = NAN;
     }
 }
 
 void tracker_progress(const Tracker *tracker, LogSpan span, LogProgress *progress) {
     LogRate *rates[WORK_RATE_COUNT] = {&progress->tokens, &progress->examples, &progress->tflops};
     tell_steps(tracker, span, progress);
-    progress->guessed = (!isnan(progress->step) && !progress->format) || (tracker->has_loss && !tracker->loss_format);
+    bool step_is_guessed = !isnan(progress->step) && !progress->format;
+    bool loss_is_guessed = tracker->has_loss && !tracker->loss_format;
+    progress->guessed = step_is_guessed || loss_is_guessed;
     if (!tracker->counter.begun && tracker->loss_format)
         progress->format = tracker->loss_format;
     progress->has_loss = tracker->has_loss;
