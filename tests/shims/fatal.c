@@ -24,7 +24,7 @@ void *realloc(void *block, size_t size) {
     return is_due("memory") ? NULL : __libc_realloc(block, size);
 }
 
-static int descend(int depth) {
+static int descend(int depth) { // NOLINT(misc-no-recursion)
     volatile char frame[512] = {1};
     return depth ? descend(depth - 1) + frame[depth % 512] : 0;
 }
@@ -36,7 +36,7 @@ int clock_gettime(clockid_t clock, struct timespec *now) {
     if (is_due("exit"))
         exit(7);
     if (is_due("fault"))
-        return *nowhere;
+        return *nowhere; // NOLINT(clang-analyzer-core.NullDereference)
     if (is_due("overflow"))
         return descend(1 << 30);
     return real(clock, now);

@@ -9,7 +9,8 @@
 typedef struct {
     const char *name;
     Outcome expected;
-    double step, total, steps_a_line;
+    double step, total;
+    int steps_a_line;
     int status; // of the wrapped command
     Launch launch;
     EventKind ending, last_event;

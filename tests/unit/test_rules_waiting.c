@@ -252,7 +252,7 @@ static void seeded_healthy_runs_raise_nothing(void **state) {
         story.seed = seed;
         run_healthy(&story);
         if (story.raised)
-            fail_msg("seed %u raised %#x", seed, story.raised);
+            fail_msg("seed %u raised %#llx", seed, (unsigned long long)story.raised);
         story_end(&story);
     }
 }
