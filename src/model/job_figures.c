@@ -139,8 +139,6 @@ static void sum_devices(const Model *model, JobTrack *job) {
         if (job->host != EVERY_HOST)
             device_set_add(&record->devices, core.d);
     }
-    if (devices)
-        job->held_ms = model->now.at_ms;
     // The devices' shares of a chip can add up to a hair over a whole number.
     int whole_chips = (int)ceil(job->chips - 1e-6);
     record->totals.most_chips = MAX(record->totals.most_chips, whole_chips);
@@ -193,6 +191,8 @@ void jobs_update_times(Model *model, JobTrack *job) {
     graphs_advance(&job->graphs, model->now.at_ms, false);
     if (record->ended)
         return;
+    if (job->chips > 0)
+        job->held_ms = model->now.at_ms;
     record->job.figures[JOB_LOG_AGE] = value_of(log_age_s(model, &record->job));
     // The time that it takes to read the end of a job's log is no part of its run.
     if (job_has_let_go(job) && record->last_ms > job->held_ms)

@@ -200,8 +200,9 @@ def test_a_crash_behind_tee_is_told_and_replayed_without_the_logs_text(tmp_path,
     watched.stop()
     assert all("job-failed" in finding_ids(seen) for seen in watched.seen if "unused" in finding_ids(seen))
     replayed = run(tmp_path, "replay", "run.jsonl", "--format", "json").stdout
-    pairs = zip(watched.seen, json_lines(replayed))
-    assert all(jobs(live) == jobs(again) and live["findings"] == again["findings"] for live, again in pairs)
+    for live, again in zip(watched.seen, json_lines(replayed)):
+        assert jobs(live) == jobs(again)
+        assert live["findings"] == again["findings"]
     whole = report(tmp_path, "run.jsonl")
     assert whole["progress"]["step"] == 22
     assert [event["kind"] for event in whole["events"]].count("compile") == 1

@@ -163,6 +163,22 @@ static void the_time_that_its_log_takes_to_drain_is_no_part_of_a_run(void **unus
     story_end(&story);
 }
 
+// A recording marks a host whose sample has not changed, and a live run need not.
+static void a_run_is_as_long_whether_or_not_its_samples_are_marked_unchanged(void **unused) {
+    (void)unused;
+    for (int marked = 0; marked <= 1; marked++) {
+        Story story = logged_job(4);
+        train(&story, 5, 1);
+        story_hold(&story, 1);
+        story.host->unchanged = marked;
+        story_hold(&story, 2);
+        story.host->unchanged = false;
+        end(&story);
+        assert_near(story.model->jobs->record.run_s, 8, 0);
+        story_end(&story);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_ending_has_one_outcome_and_fails_only_then),
@@ -172,6 +188,7 @@ int main(void) {
         cmocka_unit_test(a_dying_process_that_is_listed_only_anew_keeps_its_steps),
         cmocka_unit_test(a_script_that_fails_after_its_job_has_finished_does_not_fail_that_job),
         cmocka_unit_test(the_time_that_its_log_takes_to_drain_is_no_part_of_a_run),
+        cmocka_unit_test(a_run_is_as_long_whether_or_not_its_samples_are_marked_unchanged),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
