@@ -56,6 +56,7 @@ typedef struct {
 typedef struct {
     EventKind kind;
     int job, pid;         // the job's serial and its pid, or 0
+    int host_id;          // in the roster, of the host that told of it, or NO_HOST_ID
     int64_t at_ms;        // when it began
     int64_t noted_ms;     // when tputop learnt of it
     double seconds, step; // each NaN where not known

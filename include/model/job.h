@@ -17,7 +17,7 @@
 #define SPEED_BLOCK 20
 #define STOP_LIMIT 256
 #define PAST_JOB_LIMIT 1024
-// JobTrack.host has this value for a job that spans a pod.
+// JobTrack.host has this value for a job that spans a pod, which is an attempt.
 #define EVERY_HOST (-1)
 
 // A span in which a running job's work stopped on all its devices.
@@ -70,6 +70,7 @@ typedef struct {
     DeviceSet devices; // all that it has had, where it has one host
     int64_t first_ms, last_ms, first_wall_ms;
     bool ended, seen_starting;
+    bool holders_seen;            // its processes could be seen, on a pod those of every worker
     bool whole;                   // it has no devices on hosts that are not watched
     const Generation *generation; // or NULL
     Value exit_status;            // known only of a wrapped command
@@ -90,10 +91,10 @@ typedef struct {
     Stops stops;
     ActiveFindings active_findings;
     JobRecord record;
-    int host;        // its place in the sample, or EVERY_HOST
-    int restarts;    // how often a pod's workers have restarted
-    double chips;    // that it has now
-    int64_t held_ms; // when it last had any chips
+    int host;           // its place in the sample, or EVERY_HOST
+    double chips;       // that it has now
+    int64_t held_ms;    // when it last had any chips
+    bool output_unseen; // the worker that prints its progress is out of sight
     JobWindow windows[RECENT_WINDOWS];
     Level duty, speed;         // its usual and its recent level while it works
     JobFigure speed_unit;      // the figure that `speed` goes by

@@ -2,6 +2,7 @@
 // what was seen live.
 #pragma once
 
+#include "model/attempt.h"
 #include "model/job.h"
 #include "model/roster.h"
 
@@ -54,6 +55,7 @@ typedef struct {
     CapacityTrend *trends; // one for each of its capacities
     int trend_count;
     Graphs graphs;
+    WorkerJob worker;           // only on a pod
     SeriesList earlier, recent; // readings one to two minutes old, and those that will replace them
     SeriesList fallen;          // those whose counts have fallen within this job
 

@@ -23,6 +23,7 @@ typedef enum {
     SOURCE_CLOUD,
     SOURCE_SERVER, // a model server's page, which says nothing of the host
     SOURCE_IMPORT, // a CSV file
+    SOURCE_REMOTE, // the link to a worker on which another tputop reads all the other sources
     SOURCE_KIND_COUNT
 } SourceKind;
 extern const char *const SOURCE_KINDS[SOURCE_KIND_COUNT];
@@ -191,6 +192,7 @@ typedef struct {
     bool chips_stated;         // a log says which chip each device is on
     bool placement_inferred;   // the job has some of the devices, and nothing says which
     bool slice_worker;
+    int slice_size;   // the number of workers in its slice, or 0 where that is not known
     bool jobs_listed; // else the model takes the host for one job
     int loader_job;   // the id of the job whose Grain or Orbax reports, or 0 where that is not known
     OwnerScan scan;
@@ -260,6 +262,8 @@ int host_chip_count(const Host *host);
 bool host_tells_chips(const Host *host);
 // The first source of that kind, or NULL.
 const Source *host_source(const Host *host, SourceKind kind);
+// Whether the link to a remote worker is down, so that nothing in the sample says what runs there.
+bool host_is_out_of_sight(const Host *host);
 // The process with this pid, or NULL.
 const Process *host_process(const Host *host, int pid);
 // The job with this id, or NULL.

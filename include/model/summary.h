@@ -67,8 +67,10 @@ double summary_age_s(const Model *model, int64_t at_ms);
 ShortText summary_accelerator(const Model *model, int host);
 // The name of the one host that a finding is about, or NULL if it is about several or none.
 const char *summary_finding_host(const Model *model, const Finding *finding);
-// Whether costs cover only this host of a larger slice.
-bool summary_one_of_slice(const Model *model);
+// The latest attempt of a pod, which may have ended, or NULL.
+const JobTrack *summary_attempt(const Model *model);
+// Whether the hosts are only a part of their slice, so that their costs are not the whole run's.
+bool summary_part_of_slice(const Model *model);
 // Why the job with this id, or for 0 the host, has no good duty cycle, or no good MXU, in a few words.
 const char *summary_duty_gap(const Host *host, int job);
 const char *summary_mxu_gap(const Host *host);

@@ -289,7 +289,7 @@ Judgement judge_job_ended(const RuleInput *input, Finding *claim) {
     for (int h = hosts.first; h < hosts.end; h++)
         finding_add_host(claim, h);
     claim->devices = record->devices;
-    claim->confirmed = record->job.pid != 0;
+    claim->confirmed = record->holders_seen;
     claim->signs = record->outcome == OUTCOME_ENDED ? 0 : SIGN_OUTCOME_KNOWN;
     double usd = job_usd(record, totals->chip_s);
     finding_add_value(claim, "run_s", record->run_s);

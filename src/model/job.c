@@ -117,7 +117,7 @@ static bool is_pid_reused(const Job *was, const Job *is) {
            fabs(value_or_nan(was->started_wall_s) - value_or_nan(is->started_wall_s)) > SAME_START_S;
 }
 
-static bool is_same_job(const Job *was, const Job *is) {
+bool jobs_are_same(const Job *was, const Job *is) {
     return was->id == is->id && !is_pid_reused(was, is);
 }
 
@@ -140,29 +140,21 @@ static Job *find_under_new_id(Host *host, const Job *was) {
 
 static Job *find_on_host(Host *host, const Job *was) {
     for (int i = 0; i < host->job_count; i++)
-        if (!host->jobs[i].track && is_same_job(was, &host->jobs[i]))
+        if (!host->jobs[i].track && jobs_are_same(was, &host->jobs[i]))
             return &host->jobs[i];
     return host->jobs_listed ? find_under_new_id(host, was) : NULL;
 }
 
-// A pod's job goes on as long as any worker lists a job.
-static Job *find_on_pod(Sample *sample) {
-    for (int h = 0; h < sample->host_count; h++)
-        if (sample->hosts[h].job_count)
-            return &sample->hosts[h].jobs[0];
-    return NULL;
-}
-
-// The sample's job that a track stands for, or NULL.
+// The job of the sample's host that a track stands for, or NULL.
 static Job *find_listed(Model *model, const JobTrack *job) {
-    bool every_worker_restarted = job->restarts >= model->now.host_count;
-    if (job->record.ended || every_worker_restarted)
-        return NULL;
-    if (model->now.scope == SCOPE_POD)
-        return job->host == EVERY_HOST ? find_on_pod(&model->now) : NULL;
-    if (job->host == EVERY_HOST || job->host == GONE_HOST)
+    bool has_own_host = job->host != EVERY_HOST && job->host != GONE_HOST;
+    if (job->record.ended || !has_own_host || model->now.scope == SCOPE_POD)
         return NULL;
     return find_on_host(&model->now.hosts[job->host], &job->record.job);
+}
+
+static bool is_open_attempt(const Model *model, const JobTrack *job) {
+    return job->host == EVERY_HOST && !job->record.ended && model->now.scope == SCOPE_POD;
 }
 
 static bool share_devices(const JobTrack *a, const JobTrack *b) {
@@ -229,7 +221,8 @@ static void match_tracks(Model *model, TrackFate *fates) {
     int kept = 0;
     for (int i = 0; i < model->job_count; i++) {
         Job *listed = find_listed(model, &model->jobs[i]);
-        fates[i] = listed ? FATE_STAYS : handle_unlisted(model, &model->jobs[i]);
+        bool goes_on = listed || (is_open_attempt(model, &model->jobs[i]) && attempt_goes_on(model));
+        fates[i] = goes_on ? FATE_STAYS : handle_unlisted(model, &model->jobs[i]);
         if (fates[i] == FATE_STAYS)
             kept++;
         if (listed)
@@ -285,7 +278,7 @@ static void link_host(Model *model, int host_index) {
         Job *job = &host->jobs[i];
         if (!job->track)
             job->track = begin_job(model, host_index, job);
-        jobs_take_listed(model, &model->jobs[job->track - 1], job, host_index);
+        jobs_take_listed(model, &model->jobs[job->track - 1], job);
     }
     for (int d = 0; d < track->device_count; d++) {
         const Job *job = d < host->device_count ? host_job(host, host->devices[d].job) : NULL;
@@ -293,24 +286,31 @@ static void link_host(Model *model, int host_index) {
     }
 }
 
-// Gives the jobs and the devices of all a pod's workers one track.
+// Updates the attempt that goes on, or else begins one if any worker has a job. Returns its track's number, or 0.
+static int follow_attempt(Model *model) {
+    bool is_open = model->job_count && is_open_attempt(model, &model->jobs[model->job_count - 1]);
+    if (!is_open && !attempt_begin(model))
+        return 0;
+    AttemptFacts facts = attempt_join_workers(model);
+    int track = is_open ? model->job_count : begin_job(model, EVERY_HOST, &facts.job);
+    jobs_take_attempt(model, &model->jobs[track - 1], &facts);
+    return track;
+}
+
+// Gives the jobs and the devices of all a pod's workers the track of their attempt.
 static void link_pod(Model *model) {
-    int pod_track = 0;
+    int track = follow_attempt(model);
     for (int h = 0; h < model->now.host_count; h++) {
         Host *host = &model->now.hosts[h];
-        for (int i = 0; i < host->job_count; i++) {
-            Job *job = &host->jobs[i];
-            if (!job->track)
-                job->track = pod_track ? pod_track : begin_job(model, EVERY_HOST, job);
-            pod_track = job->track;
-            if (i == 0)
-                jobs_take_listed(model, &model->jobs[pod_track - 1], job, h);
-        }
-    }
-    // A worker that hangs lists no job, but its devices are still the job's.
-    for (int h = 0; h < model->now.host_count; h++)
+        // No job is listed without a track, and one on a worker that is out of sight begins no attempt.
+        if (!track)
+            host->job_count = 0;
+        for (int i = 0; i < host->job_count; i++)
+            host->jobs[i].track = track;
+        // A worker that hangs lists no job, but its devices are still the attempt's.
         for (int d = 0; d < model->tracks[h].device_count; d++)
-            model->tracks[h].devices[d].job = d < model->now.hosts[h].device_count ? pod_track : 0;
+            model->tracks[h].devices[d].job = d < host->device_count ? track : 0;
+    }
 }
 
 static void link_tracks(Model *model) {

@@ -3,10 +3,14 @@
 
 #include "base/mem.h"
 
+// The workers of a pod tell of one save or compilation within this time of each other.
+#define SAME_EVENT_MS (10 * SECOND_MS)
+
 // `began_ago_s` is NaN where the event's time is not known. `job` is NULL for an event that is no job's.
-static void note_event(Model *model, const JobTrack *job, EventKind kind, double began_ago_s, double seconds,
-                       double step) {
+static PastEvent make_event(const Model *model, const JobTrack *job, EventKind kind, double began_ago_s, double seconds,
+                            double step) {
     PastEvent event = {.kind = kind,
+                       .host_id = job ? job->record.host_id : NO_HOST_ID,
                        .at_ms = model->now.at_ms - bounded_ms(began_ago_s),
                        .noted_ms = model->now.at_ms,
                        .seconds = seconds,
@@ -19,7 +23,32 @@ static void note_event(Model *model, const JobTrack *job, EventKind kind, double
     // The seconds of an end are the job's run time, and not the length of the event.
     int64_t until_ms = kind == EVENT_END ? event.at_ms : past_event_end_ms(&event);
     event.host_load = model_host_load(model, job ? job->host : 0, event.at_ms, until_ms);
-    past_events_add(&model->past_events, event);
+    return event;
+}
+
+static void note_event(Model *model, const JobTrack *job, EventKind kind, double began_ago_s, double seconds,
+                       double step) {
+    past_events_add(&model->past_events, make_event(model, job, kind, began_ago_s, seconds, step));
+}
+
+// Buffered output tells of an event late, so its step is the better sign. A worker that prints no steps has only times.
+static bool is_same_moment(const PastEvent *a, const PastEvent *b) {
+    if (a->step == b->step)
+        return true;
+    return a->at_ms <= past_event_end_ms(b) + SAME_EVENT_MS && b->at_ms <= past_event_end_ms(a) + SAME_EVENT_MS;
+}
+
+// Whether another worker has already told of this event of their attempt. Each kill by a kernel is an event of its own.
+static bool was_told_by_peer(const Model *model, const PastEvent *event) {
+    if (model->now.scope != SCOPE_POD || event->kind == EVENT_OOM_KILL)
+        return false;
+    for (int i = model->past_events.count - 1; i >= 0; i--) {
+        const PastEvent *told = &model->past_events.items[i];
+        bool is_alike = told->kind == event->kind && told->job == event->job;
+        if (is_alike && told->host_id != event->host_id && is_same_moment(told, event))
+            return true;
+    }
+    return false;
 }
 
 void jobs_note_start(Model *model, const JobTrack *job) {
@@ -68,9 +97,11 @@ void jobs_take_events(Model *model, int host_index) {
     for (int i = 0; i < host->event_count; i++) {
         const Event *event = &host->events[i];
         JobTrack *job = track_of_event(model, host_index, event);
-        if (event->kind != EVENT_UNKNOWN)
-            note_event(model, job, event->kind, began_ago_s(model, event), value_or_nan(event->seconds),
-                       value_or_nan(event->step));
+        PastEvent past = make_event(model, job, event->kind, began_ago_s(model, event), value_or_nan(event->seconds),
+                                    value_or_nan(event->step));
+        past.host_id = model->tracks[host_index].id;
+        if (event->kind != EVENT_UNKNOWN && !was_told_by_peer(model, &past))
+            past_events_add(&model->past_events, past);
         if (job)
             stops_explain(model, job);
         model->states_changed = true;

@@ -12,8 +12,7 @@
 // The figures from JOB_STEP on come from the job's output.
 #define OUTPUT_FIGURES_BYTES ((JOB_FIGURE_COUNT - JOB_STEP) * sizeof(Value))
 
-// What was read of a process's output stands while that output is being looked for anew.
-static Job with_earlier_output(const Job *kept, const Job *listed) {
+Job jobs_with_earlier_output(const Job *kept, const Job *listed) {
     Job job = *listed;
     bool is_unread = listed->log.output == OUTPUT_UNSOUGHT && !progress_has(listed->figures, METRIC_GROUPS);
     bool was_read = kept->pid && kept->log.output != OUTPUT_UNSOUGHT;
@@ -34,11 +33,11 @@ static bool state_differs(const Job *was, const Job *is) {
     return process_differs || end_differs || log_differs || loss_differs;
 }
 
-static void take_job(Model *model, JobRecord *record, const Job *listed) {
+// `unbroken` says that the job's output was watched all the way from the sample before.
+static void take_job(Model *model, JobRecord *record, const Job *listed, bool unbroken) {
     Job *kept = &record->job;
     model->states_changed |= state_differs(kept, listed);
     progress_count_steps(model, record, listed);
-    bool unbroken = model->step_ms != 0;
     silence_observe(&record->silence, kept->figures, listed->figures, model->now.at_ms, unbroken);
     bool had_diverged = record->divergence.holds;
     divergence_observe(&record->divergence, kept->figures, listed->figures);
@@ -49,26 +48,16 @@ static void take_job(Model *model, JobRecord *record, const Job *listed) {
     kept->launch = launch;
 }
 
-static bool is_first_host_with_job(const Sample *sample, int host) {
-    for (int h = host - 1; h >= 0; h--)
-        if (sample->hosts[h].job_count)
-            return false;
-    return true;
+void jobs_take_listed(Model *model, JobTrack *job, const Job *listed) {
+    Job latest = jobs_with_earlier_output(&job->record.job, listed);
+    take_job(model, &job->record, &latest, model->step_ms != 0);
+    job->record.holders_seen = latest.pid != 0;
 }
 
-// A pod's job is that of its first worker that lists one. The other workers can only add the framework's name.
-void jobs_take_listed(Model *model, JobTrack *job, const Job *listed, int host) {
-    Job *kept = &job->record.job;
-    bool spans_pod = job->host == EVERY_HOST;
-    if (!spans_pod || is_first_host_with_job(&model->now, host)) {
-        Job latest = with_earlier_output(kept, listed);
-        take_job(model, &job->record, &latest);
-    } else if (!*kept->framework && *listed->framework) {
-        TEXT_SET(kept->framework, listed->framework);
-        TEXT_SET(kept->framework_version, listed->framework_version);
-    }
-    if (spans_pod)
-        kept->pid = 0;
+void jobs_take_attempt(Model *model, JobTrack *job, const AttemptFacts *facts) {
+    take_job(model, &job->record, &facts->job, model->step_ms && !job->output_unseen);
+    job->record.holders_seen = facts->holders_seen;
+    job->output_unseen = facts->output_unseen;
 }
 
 // Sums the CPU and the memory of the processes that hold the job's devices.
@@ -95,15 +84,23 @@ static Value in_hundredths(Mean mean) {
     return value_of(round(100 * mean_of(mean)) / 100);
 }
 
+// A worker that has never answered has devices too, though nothing says how many.
+static bool sees_every_device(const Model *model) {
+    for (int h = 0; h < model->track_count; h++)
+        if (!model->tracks[h].device_count)
+            return false;
+    return !summary_part_of_slice(model);
+}
+
 // The price and the generation come from the job's hosts and not from its devices, since a job may have no device.
 static void take_host_facts(const Model *model, JobTrack *job) {
     JobRecord *record = &job->record;
     bool spans_pod = job->host == EVERY_HOST;
     int first = MAX(job->host, 0);
     int end = spans_pod ? model->now.host_count : job->host + 1;
+    record->whole = spans_pod ? sees_every_device(model) : !model->now.hosts[job->host].slice_worker;
     for (int h = first; h < end; h++) {
         const HostTrack *track = &model->tracks[h];
-        record->whole = spans_pod || !model->now.hosts[h].slice_worker;
         if (!isnan(track->totals.price_usd))
             record->price_usd = track->totals.price_usd;
         if (track->generation)
@@ -124,17 +121,33 @@ static void put_in_graphs(const Model *model, JobTrack *job) {
     graphs_put_job(&job->graphs, figures);
 }
 
+// The readings of some devices, added up.
+typedef struct {
+    Mean duty, mxu, hbm;
+    int count;
+} DeviceSums;
+
+static void add_device(DeviceSums *sums, const Device *device, const DeviceTrack *track) {
+    sums->count++;
+    mean_add_known(&sums->duty, trusted_duty(device, track));
+    mean_add_good(&sums->mxu, device->figures[FIGURE_MXU]);
+    mean_add_good(&sums->hbm, device->figures[FIGURE_HBM_USED]);
+}
+
+static void set_device_figures(const DeviceSums *sums, Job *job) {
+    job->figures[JOB_DUTY] = in_hundredths(sums->duty);
+    job->figures[JOB_MXU] = in_hundredths(sums->mxu);
+    bool all_report_hbm = sums->count && sums->hbm.seconds == sums->count;
+    job->figures[JOB_HBM_USED] = value_of(all_report_hbm ? sums->hbm.sum : NAN);
+}
+
 // Counts the job's chips, and works out its mean duty cycle, its mean MXU and its total of HBM.
 static void sum_devices(const Model *model, JobTrack *job) {
     JobRecord *record = &job->record;
-    Mean duty = {0}, mxu = {0}, hbm = {0};
-    int devices = 0;
+    DeviceSums sums = {0};
     job->chips = 0;
     for (Core core = model_cores(job); model_next_core(model, job, &core);) {
-        devices++;
-        mean_add_known(&duty, trusted_duty(core.device, core.track));
-        mean_add_good(&mxu, core.device->figures[FIGURE_MXU]);
-        mean_add_good(&hbm, core.device->figures[FIGURE_HBM_USED]);
+        add_device(&sums, core.device, core.track);
         job->chips += core.host_track->chip_share;
         if (job->host != EVERY_HOST)
             device_set_add(&record->devices, core.d);
@@ -142,11 +155,18 @@ static void sum_devices(const Model *model, JobTrack *job) {
     // The devices' shares of a chip can add up to a hair over a whole number.
     int whole_chips = (int)ceil(job->chips - 1e-6);
     record->totals.most_chips = MAX(record->totals.most_chips, whole_chips);
-    record->totals.most_devices = MAX(record->totals.most_devices, devices);
-    record->job.figures[JOB_DUTY] = in_hundredths(duty);
-    record->job.figures[JOB_MXU] = in_hundredths(mxu);
-    bool all_report_hbm = devices && hbm.seconds == devices;
-    record->job.figures[JOB_HBM_USED] = value_of(all_report_hbm ? hbm.sum : NAN);
+    record->totals.most_devices = MAX(record->totals.most_devices, sums.count);
+    set_device_figures(&sums, &record->job);
+}
+
+void jobs_derive_worker(const Model *model, int host_index, Job *job) {
+    const Host *host = &model->now.hosts[host_index];
+    DeviceSums sums = {0};
+    for (int d = 0; d < host->device_count; d++)
+        if (host->devices[d].job == job->id)
+            add_device(&sums, &host->devices[d], &model->tracks[host_index].devices[d]);
+    set_device_figures(&sums, job);
+    sum_processes(host, job);
 }
 
 void jobs_derive(Model *model, JobTrack *job) {
@@ -166,7 +186,7 @@ static void judge_silence(Model *model, JobTrack *job) {
     Value *figures = record->job.figures;
     // A log that is read afterwards, or that no process is seen to write, says nothing of a hang by stopping.
     bool is_watched = model->now.timing == TIMING_WATCHED && (record->job.pid || job->chips > 0);
-    if (!is_watched)
+    if (!is_watched || job->output_unseen)
         return;
     bool was_overdue = silence_is_overdue(&record->silence);
     bool mxu_is_idle = value_or_nan(figures[JOB_MXU]) < IDLE_MXU_PCT;
@@ -178,8 +198,7 @@ static void judge_silence(Model *model, JobTrack *job) {
     model->states_changed = true;
 }
 
-// The time since the job last logged its progress, to a tenth of a second, or NaN.
-static double log_age_s(const Model *model, const Job *job) {
+double jobs_log_age_s(const Model *model, const Job *job) {
     if (model->now.timing == TIMING_ORDER)
         return NAN;
     double age_s = (double)model->now.wall_ms / 1000 - value_or_nan(job->figures[JOB_LOGGED_AT]);
@@ -193,7 +212,9 @@ void jobs_update_times(Model *model, JobTrack *job) {
         return;
     if (job->chips > 0)
         job->held_ms = model->now.at_ms;
-    record->job.figures[JOB_LOG_AGE] = value_of(log_age_s(model, &record->job));
+    record->job.figures[JOB_LOG_AGE] = value_of(jobs_log_age_s(model, &record->job));
+    if (job->host == EVERY_HOST)
+        attempt_update_times(model);
     // The time that it takes to read the end of a job's log is no part of its run.
     if (job_has_let_go(job) && record->last_ms > job->held_ms)
         return;

@@ -126,15 +126,6 @@ static bool state_differs(const Host *a, const Host *b) {
     return false;
 }
 
-// A pod's job counts its workers' restarts, because it has ended once there are as many restarts as workers.
-static void count_worker_restart(Model *model, const Host *before, const Host *now) {
-    if (model->now.scope != SCOPE_POD || !before->job_count || !now->job_count)
-        return;
-    const Job *was = &before->jobs[0];
-    if (was->track && was->id != now->jobs[0].id)
-        model->jobs[was->track - 1].restarts++;
-}
-
 // Replaces the model's host `now` with the sample's `host`, and leaves the old one in `model->before`.
 static void take_changes(Model *model, HostTrack *track, Host *now, const Host *host) {
     // Swapping the two lets the copy reuse memory.
@@ -154,7 +145,6 @@ static void take_changes(Model *model, HostTrack *track, Host *now, const Host *
     bool new_job = now->job != before->job;
     keep_earlier_series(track, now, new_job);
     derive_checkpoint_growth(track, now, new_job);
-    count_worker_restart(model, before, now);
 }
 
 // Moves a host's track on to the new sample's time, and gives it a track for each new device.
@@ -202,9 +192,18 @@ static bool take_host(Model *model, int index, const Host *host, bool hole) {
     return changed;
 }
 
+// Every worker of a pod is blocked by the same save, so only the first that tells of saves counts.
+static int count_hosts_to_charge(const Model *model) {
+    for (int h = 0; model->now.scope == SCOPE_POD && h < model->now.host_count; h++)
+        if (value_good(model->now.hosts[h].signals[SIGNAL_CHECKPOINT_BLOCKED]))
+            return h + 1;
+    return model->now.host_count;
+}
+
 // Charges the time that Orbax has newly blocked to the stops of the job that it reports for.
 static void charge_checkpoints(Model *model) {
-    for (int h = 0; h < model->now.host_count; h++) {
+    int host_count = count_hosts_to_charge(model);
+    for (int h = 0; h < host_count; h++) {
         const Host *host = &model->now.hosts[h];
         double blocked_s = host->signals[SIGNAL_CHECKPOINT_GROWTH].number;
         if (!(blocked_s > 0))
@@ -244,6 +243,7 @@ static void add_hole(Model *model, int64_t to_ms) {
     model->totals.holes++;
     if (gap_ms >= LISTED_HOLE_MS) {
         PastEvent event = {.kind = EVENT_HOLE,
+                           .host_id = NO_HOST_ID,
                            .at_ms = model->now.at_ms,
                            .noted_ms = to_ms,
                            .seconds = (double)gap_ms / 1000,
@@ -315,6 +315,7 @@ void model_expire(Model *model) {
     for (int h = 0; h < model->now.host_count; h++) {
         Host *host = &model->now.hosts[h];
         memset(host->signals, 0, sizeof host->signals);
+        memset(model->tracks[h].worker.job.figures, 0, sizeof model->tracks[h].worker.job.figures);
         host->capacity_count = 0;
         for (int d = 0; d < host->device_count; d++) {
             memset(host->devices[d].figures, 0, sizeof host->devices[d].figures);

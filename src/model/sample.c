@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
-const char *const SOURCE_KINDS[SOURCE_KIND_COUNT] = {"none",   "runtime", "agent",  "scrape",
-                                                     "promql", "cloud",   "server", "log"};
+const char *const SOURCE_KINDS[SOURCE_KIND_COUNT] = {"none",  "runtime", "agent", "scrape", "promql",
+                                                     "cloud", "server",  "log",   "remote"};
 const char *const HEALTH_NAMES[HEALTH_COUNT] = {"waiting", "ok", "refused", "timeout", "unreachable", "error"};
 const char *const SCAN_NAMES[SCAN_KIND_COUNT] = {"none", "pending", "partial", "container", "complete"};
 const char *const SCOPE_NAMES[SCOPE_COUNT] = {"host", "pod", "fleet"};
@@ -106,6 +106,11 @@ const Source *host_source(const Host *host, SourceKind kind) {
         if (host->sources[i].kind == kind)
             return &host->sources[i];
     return NULL;
+}
+
+bool host_is_out_of_sight(const Host *host) {
+    const Source *link = host_source(host, SOURCE_REMOTE);
+    return link && link->health != HEALTH_OK;
 }
 
 const Process *host_process(const Host *host, int pid) {

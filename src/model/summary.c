@@ -276,8 +276,21 @@ const char *summary_finding_host(const Model *model, const Finding *finding) {
     return finding->host_count == 1 ? roster_name(&model->roster, finding->hosts[0]) : NULL;
 }
 
-bool summary_one_of_slice(const Model *model) {
-    return model->now.scope == SCOPE_HOST && model->now.host_count == 1 && model->now.hosts[0].slice_worker;
+const JobTrack *summary_attempt(const Model *model) {
+    if (model->now.scope != SCOPE_POD || !model->job_count)
+        return NULL;
+    const JobTrack *latest = &model->jobs[model->job_count - 1];
+    return latest->host == EVERY_HOST ? latest : NULL;
+}
+
+bool summary_part_of_slice(const Model *model) {
+    const Sample *now = &model->now;
+    if (now->scope == SCOPE_FLEET)
+        return false;
+    for (int h = 0; h < now->host_count; h++)
+        if (now->hosts[h].slice_size > now->host_count)
+            return true;
+    return now->host_count == 1 && now->hosts[0].slice_worker;
 }
 
 const char *summary_duty_gap(const Host *host, int job) {

@@ -72,7 +72,22 @@ void stops_add_checkpoint(Stops *stops, int64_t now_ms, double blocked_s);
 // Lists the one job of a host that does not list its jobs itself.
 void jobs_infer(HostTrack *track, const Host *before, Host *host);
 
+// attempt.c
+// What the workers' jobs add up to.
+typedef struct {
+    Job job;
+    bool holders_seen, output_unseen; // as in JobRecord and JobTrack
+} AttemptFacts;
+// Starts every worker afresh for a new attempt. Returns false, and changes nothing, if no worker lists a job.
+bool attempt_begin(Model *model);
+// Brings the workers' jobs up to the current sample, and returns whether their attempt goes on.
+bool attempt_goes_on(Model *model);
+AttemptFacts attempt_join_workers(const Model *model);
+void attempt_update_times(Model *model);
+
 // job.c
+// Whether two listings of a host are of one job.
+bool jobs_are_same(const Job *was, const Job *is);
 // Begins, updates and ends the jobs' tracks, so that they match the current sample.
 void jobs_follow(Model *model);
 // Ends the jobs of a wrapped command that has ended. Returns the one that has taken its status, or NULL.
@@ -89,7 +104,15 @@ void jobs_take_events(Model *model, int host_index);
 
 // job_figures.c
 // Updates a track from the job as a host lists it.
-void jobs_take_listed(Model *model, JobTrack *job, const Job *listed, int host);
+void jobs_take_listed(Model *model, JobTrack *job, const Job *listed);
+// Updates an attempt's track from its workers' jobs.
+void jobs_take_attempt(Model *model, JobTrack *job, const AttemptFacts *facts);
+// The listed job, with what was read of its output before if that output is being looked for anew.
+Job jobs_with_earlier_output(const Job *kept, const Job *listed);
+// Works out the figures of one worker's job from its own devices and processes.
+void jobs_derive_worker(const Model *model, int host_index, Job *job);
+// The time since the job last logged its progress, to a tenth of a second, or NaN.
+double jobs_log_age_s(const Model *model, const Job *job);
 // Works out a job's figures from its devices and processes, and puts them in its graphs.
 void jobs_derive(Model *model, JobTrack *job);
 // Updates what changes with time alone: the run time, the age of the log, and whether a step is overdue.

@@ -37,6 +37,7 @@ static const RecordField HOST_FIELDS[] = {
     PLAIN("chips_stated", FIELD_BOOL, Host, chips_stated),
     PLAIN("placement_inferred", FIELD_BOOL, Host, placement_inferred),
     PLAIN("slice_worker", FIELD_BOOL, Host, slice_worker),
+    PLAIN("slice_size", FIELD_INT, Host, slice_size),
     PLAIN("jobs_listed", FIELD_BOOL, Host, jobs_listed),
     PLAIN("loader_job", FIELD_INT, Host, loader_job),
     NAMED("scan", Host, scan, SCAN_NAMES),

@@ -59,7 +59,7 @@ static ShortText session_title(const SideColumn *side) {
         return text_short("only %s", period);
     if (screen_has_many_hosts(context->model))
         return text_short("%s, all hosts", period);
-    return text_short("%s%s", period, summary_one_of_slice(context->model) ? ", this host" : "");
+    return text_short("%s%s", period, summary_part_of_slice(context->model) ? ", this host" : "");
 }
 
 static void draw_chip_time(const Model *model, Pen *pen, const char *label, double chip_s, double usd) {

@@ -40,7 +40,7 @@ static OverviewNotes notes_of(const ViewContext *context) {
     const Host *host = context->host;
     OverviewNotes notes;
     notes.count = 0;
-    if (summary_one_of_slice(context->model))
+    if (summary_part_of_slice(context->model))
         add_note(&notes, "one worker of a slice", "try --pod");
     if (host->placement_inferred)
         add_note(&notes, "placement", "which cores the job has is a guess");

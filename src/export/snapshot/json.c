@@ -62,20 +62,29 @@ static void write_source(const Model *model, const Source *source, Buf *out) {
     json_close(out, '}');
 }
 
-static void write_job(const Model *model, const Host *host, const Job *listed, Buf *out) {
-    const JobTrack *track = snapshot_track_of(model, listed);
+// A listed job with its derived figures. On a pod those are the worker's own, and the attempt's stand at the top.
+static const Job *derived_job(const Model *model, int host_index, const Job *listed) {
+    if (model->now.scope != SCOPE_POD)
+        return &snapshot_track_of(model, listed)->record.job;
+    const WorkerJob *worker = &model->tracks[host_index].worker;
+    return worker->state == WORKER_RUNNING && worker->job.id == listed->id ? &worker->job : listed;
+}
+
+static void write_job(const Model *model, int host_index, const Job *listed, Buf *out) {
+    const Host *host = &model->now.hosts[host_index];
+    const Job *job = derived_job(model, host_index, listed);
     DeviceSet devices = device_set_of_job(host, listed->id);
     json_open(out, NULL, '{');
-    export_json_job_facts(&track->record.job, out);
+    export_json_job_facts(job, out);
     device_set_write_json(&devices, "devices", out);
     json_open(out, "holders", '[');
     for (int i = 0; i < host->process_count; i++)
         if (host->processes[i].job == listed->id)
             json_number(out, NULL, host->processes[i].pid);
     json_close(out, ']');
-    export_json_values(JOB_FIGURES, JOB_FIGURE_COUNT, 0, track->record.job.figures, out);
-    export_json_figure_group(&track->record.job, METRIC_PROGRESS, out);
-    export_json_figure_group(&track->record.job, METRIC_SERVING, out);
+    export_json_values(JOB_FIGURES, JOB_FIGURE_COUNT, 0, job->figures, out);
+    export_json_figure_group(job, METRIC_PROGRESS, out);
+    export_json_figure_group(job, METRIC_SERVING, out);
     json_open(out, "log", '{');
     json_text_or_null(out, "output", OUTPUT_NAMES[listed->log.output]);
     json_flag(out, "skipping", listed->log.skipping);
@@ -118,7 +127,7 @@ static void write_host(const Model *model, int index, Buf *out) {
     write_capacities(host, out);
     json_open(out, "jobs", '[');
     for (int i = 0; i < host->job_count; i++)
-        write_job(model, host, &host->jobs[i], out);
+        write_job(model, index, &host->jobs[i], out);
     json_close(out, ']');
     json_open(out, "sources", '[');
     for (int i = 0; i < host->source_count; i++)
@@ -148,6 +157,10 @@ void snapshot_json(const Model *model, Buf *out) {
     json_text_or_null(out, "time", summary_iso_time(model, model->now.wall_ms).text);
     json_flag(out, "simulated", model->now.simulated);
     json_text(out, "verdict", summary_verdict(model).text);
+    if (model->now.scope == SCOPE_POD) {
+        const JobTrack *attempt = summary_attempt(model);
+        export_json_figure_group(attempt ? &attempt->record.job : NULL, METRIC_PROGRESS, out);
+    }
     json_open(out, "hosts", '[');
     for (int i = 0; i < model->now.host_count; i++)
         write_host(model, i, out);

@@ -18,7 +18,7 @@ void snapshot_text(const Model *model, Buf *out) {
     }
     for (int i = 0; i < model->now.host_count; i++)
         snapshot_text_host(model, i, out);
-    if (summary_one_of_slice(model))
+    if (summary_part_of_slice(model))
         buf_text(out, "This host is one worker of a slice: --pod shows them all.\n");
     FindingList findings = summary_findings(model);
     for (int i = 0; i < findings.count; i++)

@@ -169,6 +169,7 @@ static void fill_from_machine(const LocalHost *local, const Polling *polling, Ho
                                .peers = local->peers.state};
     host->scan = local->owners.scan;
     host->slice_worker = local->slice_worker;
+    host->slice_size = local->peers.workers.count;
     memcpy(host->signals, local->load.signals, sizeof host->signals);
     RESIZE(host->processes, host->process_count, local->holdings.count);
     for (int i = 0; i < local->holdings.count; i++) {
