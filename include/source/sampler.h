@@ -7,6 +7,7 @@
 #include "model/sample.h"
 #include "model/wants.h"
 #include "net/http.h"
+#include "source/workers.h"
 
 #define SOURCE_CHOICE_LIMIT 16
 // As `mxu_interval_ms`, it says never to call the agent.
@@ -19,11 +20,6 @@ typedef struct {
 } SourceChoice;
 
 typedef struct {
-    char **names;
-    int count;
-} HostList;
-
-typedef struct {
     SourceChoice choices[SOURCE_CHOICE_LIMIT];
     int choice_count;
     bool off[SOURCE_KIND_COUNT]; // the kinds that are not looked for
@@ -33,6 +29,7 @@ typedef struct {
     int64_t interval_ms;     // between the snapshots that anyone looks at
     bool pod;
     HostList hosts;
+    RemoteOptions remote;
     bool job_starting; // tputop has just launched the job.
     int command_pid;   // of the command that it has launched
     int kernel_pid;    // of the notebook whose cell stands for such a command

@@ -1,0 +1,50 @@
+// Finds the workers that the user has named, and says how to run a command on each.
+#pragma once
+
+#include "base/error.h"
+#include "model/sample.h"
+
+typedef struct {
+    char **names;
+    int count;
+} HostList;
+
+// Which workers to watch from afar, as the user typed it. At most one of `ssh`, `tpu` and `kube` is given.
+typedef struct {
+    HostList ssh;
+    const char *tpu, *zone, *project;
+    const char *kube, *kube_namespace;
+    bool sudo; // the workers' side runs under sudo -n
+} RemoteOptions;
+
+static inline bool remote_is_chosen(const RemoteOptions *options) {
+    return options->ssh.count || options->tpu || options->kube;
+}
+
+typedef enum {
+    TRANSPORT_SSH,     // the worker's login shell parses the command once more
+    TRANSPORT_KUBECTL, // the command's words arrive as they are
+} Transport;
+
+// One worker, and the way to it.
+typedef struct {
+    char name[HOST_NAME_SIZE]; // as it is shown
+    int worker;                // its number, as gcloud's --worker or Kubernetes' index has it
+    int slice;                 // from 0
+    Transport transport;
+    // The words between the program and the command, ending in NULL. For ssh they are any options that this worker
+    // needs, "--" and the destination. For kubectl they run from "exec" to "--".
+    char **arguments;
+} WorkerRoute;
+
+// The workers in order of slice and number, and what their cloud or cluster says of them all.
+typedef struct {
+    WorkerRoute *items;
+    int count;
+    Platform platform;
+    const Generation *generation; // or NULL
+} WorkerRoutes;
+
+// Asks the cloud or the cluster where that is needed, so it can block for many seconds. Any thread may call it.
+bool worker_routes_find(const RemoteOptions *options, WorkerRoutes *routes, Error *error);
+void worker_routes_free(WorkerRoutes *routes);
