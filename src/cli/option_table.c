@@ -110,7 +110,8 @@ static bool set_once(Options *options, const char *value, Error *error) {
 static bool set_demo(Options *options, const char *value, Error *error) {
     const char *scenario = value ? value : "healthy";
     if (!text_equal(scenario, "list") && !demo_exists(scenario))
-        return FAIL(error, "there is no scenario \"%.80s\"; --demo=list names them", scenario);
+        return FAIL(error, "there is no scenario \"%.80s\"; --demo=list names them%s", scenario,
+                    strchr(scenario, ':') ? ", and all but \"shared\" take a number of workers from 2 to 256" : "");
     options->sources.demo = scenario;
     return true;
 }

@@ -107,6 +107,7 @@ SCENARIOS |= {"job-ended": ["unused", "job-ended"], "shared": ["stalls"], "serve
 SCENARIOS |= {name: [name] for name in ("tpu-in-use", "nan-loss", "loss-diverged", "recompiling", "queueing")}
 SCENARIOS |= {"on-cpu": ["on-cpu", "unused"], "job-failed": ["job-failed", *SCENARIOS["job-ended"]]}
 SCENARIOS["out-of-memory"] = ["out-of-memory", *SCENARIOS["job-failed"]]
+SCENARIOS |= {"workers": [], "link-lost": ["unreachable"]}
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
@@ -120,6 +121,19 @@ def test_the_shared_demo_gives_each_job_its_own_figures_and_findings(tmp_path):
     assert [(job["pid"], job["user"]) for job in host["jobs"]] == [(4242, "ml"), (5150, "research")]
     assert [device["pid"] for device in host["devices"]] == [4242] * 4 + [5150] * 4
     assert [finding["pid"] for finding in seen["findings"]] == [5150]
+
+
+@pytest.mark.parametrize("workers", [2, 16, 64])
+def test_a_scenario_runs_on_any_number_of_workers_and_one_has_its_fault(tmp_path, workers):
+    seen = snapshot(tmp_path, f"--demo=straggler:{workers}")
+    assert len({host["jobs"][0]["pid"] for host in seen["hosts"]}) == workers
+    assert finding_ids(seen) == ["straggler"]
+    assert f"demo-w-{min(2, workers - 1)}" in seen["findings"][0]["summary"]
+
+
+@pytest.mark.parametrize("choice", ["workers:1", "workers:257", "workers:", "workers:4x", "shared:4", "nothing:4"])
+def test_a_pod_that_cannot_be_simulated_is_refused(tmp_path, choice):
+    assert "2 to 256" in run(tmp_path, f"--demo={choice}", status=2).stderr
 
 
 def test_the_list_has_every_scenario(tmp_path):

@@ -20,6 +20,13 @@ Simulated *simulated_begin(const char *scenario) {
     return simulated;
 }
 
+static void pin_start_times(Host *host) {
+    for (int i = 0; i < host->process_count; i++)
+        host->processes[i].started_wall_s = value_of(JOB_STARTED_WALL_S);
+    for (int i = 0; i < host->job_count; i++)
+        host->jobs[i].started_wall_s = value_of(JOB_STARTED_WALL_S);
+}
+
 const Sample *simulated_next(Simulated *simulated, unsigned details) {
     Sample *sample = &simulated->sample;
     if (!sampler_backfill(simulated->sampler, CLOCK_ORIGIN_MS, sample)) {
@@ -30,10 +37,8 @@ const Sample *simulated_next(Simulated *simulated, unsigned details) {
         simulated->at_ms += SECOND_MS;
     }
     sample->wall_ms = sample->at_ms + WALL_OFFSET_MS;
-    for (int i = 0; i < sample->hosts->process_count; i++)
-        sample->hosts->processes[i].started_wall_s = value_of(JOB_STARTED_WALL_S);
-    for (int i = 0; i < sample->hosts->job_count; i++)
-        sample->hosts->jobs[i].started_wall_s = value_of(JOB_STARTED_WALL_S);
+    for (int h = 0; h < sample->host_count; h++)
+        pin_start_times(&sample->hosts[h]);
     return sample;
 }
 

@@ -7,8 +7,7 @@
 #include <stdlib.h>
 
 #define HISTORY_MS (30 * MINUTE_MS)
-#define POD_HISTORY_MS (6 * MINUTE_MS)
-#define POD_HOSTS 64
+#define POLLED_HISTORY_MS (6 * MINUTE_MS)
 
 typedef struct {
     DemoWorld world;
@@ -23,14 +22,14 @@ typedef struct {
 } Demo;
 
 static bool is_pod(const Demo *demo) {
-    return demo->world.jobs[0].scenario->twist == TWIST_POD;
+    return demo->world.workers > 0;
 }
 
 static void *open_demo(const SourceOptions *options, Http *http, Error *error) {
     (void)http;
     (void)error;
     Demo *demo = mem_alloc(sizeof *demo);
-    demo->world = demo_world(demo_scenario(options->demo));
+    demo->world = demo_world(options->demo);
     demo->raw = options->raw;
     return demo;
 }
@@ -46,9 +45,12 @@ static void run_until(Demo *demo, int64_t at_ms) {
     while (window_end_ms(demo) <= at_ms)
         for (int i = 0; i < demo->world.job_count; i++)
             demo_run_window(&demo->world.jobs[i]);
-    sample_resize(&demo->window, is_pod(demo) ? POD_HOSTS : 1);
-    for (int i = 0; i < demo->window.host_count; i++)
-        demo_observe(&demo->world, i, window_end_ms(demo) - WINDOW_MS, &demo->window.hosts[i]);
+    int64_t read_ms = window_end_ms(demo) - WINDOW_MS;
+    sample_resize(&demo->window, MAX(demo->world.workers, 1));
+    if (!is_pod(demo))
+        demo_observe(&demo->world, read_ms, demo->window.hosts);
+    for (int i = 0; i < demo->world.workers; i++)
+        demo_observe_worker(&demo->world, i, read_ms, &demo->window.hosts[i]);
     demo->wants_met = (Wants){0};
 }
 
@@ -80,7 +82,7 @@ static void fill_at(Demo *demo, int64_t at_ms, Sample *sample) {
 static void tick(void *self, int64_t at_ms, Wants wants) {
     Demo *demo = self;
     if (!demo->origin_ms) {
-        int64_t history_ms = is_pod(demo) ? POD_HISTORY_MS : HISTORY_MS;
+        int64_t history_ms = demo->world.jobs[0].scenario->polled ? POLLED_HISTORY_MS : HISTORY_MS;
         demo->origin_ms = at_ms - history_ms;
         demo->filled_ms = demo->origin_ms;
         demo->world.origin_wall_ms = clock_wall_ms() - history_ms;

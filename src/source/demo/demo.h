@@ -26,7 +26,8 @@ typedef enum {
     TWIST_END,
     TWIST_HOST_LEAK,
     TWIST_FILLING_DISK,
-    TWIST_POD,
+    TWIST_NO_ANSWER, // a polled worker's runtime has hung
+    TWIST_LINK_LOST, // to a worker, whose job goes on unseen
 } DemoTwist;
 
 // What a job's log reports, beside its steps.
@@ -49,6 +50,15 @@ typedef struct {
     int mxu_pct, bandwidth_pct; // while it computes
 } DemoWorkload;
 
+// Gives one worker of a pod another twist or another log than the rest, for a part of the job's life. To have its job
+// vanish, give it TWIST_NO_JOB.
+typedef struct {
+    int worker;          // in a pod that has no such worker, it is the last
+    DemoTwist twist;     // TWIST_NONE leaves it the scenario's
+    DemoLog log;         // DEMO_LOG_SAVES leaves it the scenario's
+    int from_s, until_s; // since the job's start; an `until_s` of 0 means for good
+} WorkerTwist;
+
 typedef struct {
     const char *name, *help;
     DemoWorkload work;
@@ -58,6 +68,9 @@ typedef struct {
     int stop_s;            // its work stops for so long every five minutes
     int halt_min;          // its work ends this long after its start, or never for 0
     const char *neighbour; // the scenario of another user's job, which has half of the devices
+    int workers;           // of a pod, or 0 for one host. "NAME:N" runs any scenario on N workers
+    bool polled;           // its workers give only gauges, as with --pod, and not all that --ssh brings
+    WorkerTwist odd[2];
 } Scenario;
 
 static inline bool demo_hangs(const Scenario *scenario) {
@@ -68,15 +81,13 @@ static inline bool demo_serves(const Scenario *scenario) {
     return scenario->log == DEMO_LOG_SERVES || scenario->log == DEMO_LOG_QUEUES;
 }
 
-// A new job starts this often. One that hangs or ends does so again and again, so that any recording has it too.
-static inline int64_t demo_restart_ms(const Scenario *scenario) {
-    return demo_hangs(scenario) || scenario->twist == TWIST_END ? 8 * MINUTE_MS : DAY_MS;
-}
-
 // The state of one simulated job at the end of the latest window.
 typedef struct {
     const Scenario *scenario;
+    int worker; // the one of a pod that it is seen on
     int first_device, device_count;
+    int64_t restart_ms; // a new job starts this often
+    double total_steps;
     uint64_t random_state;
     int64_t elapsed_ms; // since the simulation began
     int restarts;
@@ -94,14 +105,14 @@ typedef struct {
 typedef struct {
     Simulation jobs[2];
     int job_count;
+    int workers;            // of a pod, or 0 for one host
     int64_t origin_wall_ms; // when the simulation began
 } DemoWorld;
 
 // demo_job.c
 
-// Returns the first scenario for an empty name, and NULL for an unknown one.
-const Scenario *demo_scenario(const char *name);
-DemoWorld demo_world(const Scenario *scenario);
+// Sets up "NAME" or "NAME:WORKERS", which must exist.
+DemoWorld demo_world(const char *choice);
 // The time since the job last started.
 int64_t demo_job_age_ms(const Simulation *simulation);
 // Whether the job's process exists.
@@ -115,8 +126,14 @@ void demo_run_window(Simulation *simulation);
 
 // demo_host.c
 
-// Fills in the host with that index, as of the end of the latest window.
-void demo_observe(DemoWorld *world, int index, int64_t at_ms, Host *host);
+// Fills in the host, as of the end of the latest window.
+void demo_observe(DemoWorld *world, int64_t at_ms, Host *host);
+Source *demo_add_source(Host *host, SourceKind kind, Health health, int64_t at_ms);
+
+// demo_pod.c
+
+// Fills in one worker of a pod in the same way.
+void demo_observe_worker(DemoWorld *world, int index, int64_t at_ms, Host *host);
 
 // demo_log.c
 

@@ -5,13 +5,11 @@
 #include "base/units.h"
 
 #define STRAGGLING_DEVICE 5
-#define POD_STRAGGLING_HOST 22
-#define POD_STRAGGLING_DEVICE 1
-#define POD_HUNG_HOST 49
 #define GAUGE_STICKS_AT_MS (27 * MINUTE_MS)
 #define HBM_PAGE_BYTES 4096
 #define FIRST_PID 4242
 #define NEIGHBOUR_PID 5150
+#define WORKER_PID_STEP 37
 #define FRAMEWORK "jax"
 #define FRAMEWORK_VERSION "0.7.2"
 
@@ -46,7 +44,7 @@ static bool is_neighbour(const Simulation *simulation) {
 // A job's id is its pid.
 static int pid_of(const Simulation *simulation) {
     int first_pid = is_neighbour(simulation) ? NEIGHBOUR_PID : FIRST_PID;
-    return first_pid + simulation->restarts;
+    return first_pid + WORKER_PID_STEP * simulation->worker + simulation->restarts;
 }
 
 // What one device did in the latest window.
@@ -57,10 +55,13 @@ typedef struct {
     double hbm_share;
 } DemoDevice;
 
-static bool is_straggler(DemoTwist twist, int host, int device) {
-    if (twist == TWIST_POD)
-        return host == POD_STRAGGLING_HOST && device == POD_STRAGGLING_DEVICE;
-    return twist == TWIST_STRAGGLER && device == STRAGGLING_DEVICE;
+static bool is_straggler(const Simulation *simulation, int device) {
+    return simulation->scenario->twist == TWIST_STRAGGLER && device == STRAGGLING_DEVICE % simulation->device_count;
+}
+
+// A number from 0 to 4 by which a pod's workers differ a little in memory and disk, as real ones do.
+static int quirk_of(const Simulation *simulation) {
+    return simulation->worker * 3 % 5;
 }
 
 static double steady_hbm_share(const Simulation *simulation, int device) {
@@ -71,14 +72,14 @@ static double steady_hbm_share(const Simulation *simulation, int device) {
     return device == 0 ? 0.59 : 0.545;
 }
 
-static DemoDevice simulate_device(Simulation *simulation, int host, int index) {
+static DemoDevice simulate_device(Simulation *simulation, int index) {
     DemoTwist twist = simulation->scenario->twist;
     DemoDevice device = {.index = index,
                          .unused = twist == TWIST_ONE_CORE && index > 0,
                          .hbm_share = steady_hbm_share(simulation, index)};
     if (device.unused)
         return device;
-    double pace = is_straggler(twist, host, index) ? 0.45 : 1;
+    double pace = is_straggler(simulation, index) ? 0.45 : 1;
     device.busy_share = simulation->busy_share * pace * (0.992 + 0.008 * noise(simulation));
     // Now and then a reading catches a step's temporary buffers.
     if (device.busy_share > 0 && noise(simulation) > 0.4)
@@ -155,7 +156,7 @@ static void set_cpu_use(Simulation *simulation, Process *process) {
 }
 
 static Process process_of(Simulation *simulation, int64_t origin_wall_ms) {
-    int64_t started_ms = origin_wall_ms + simulation->restarts * demo_restart_ms(simulation->scenario);
+    int64_t started_ms = origin_wall_ms + simulation->restarts * simulation->restart_ms;
     double leaked_mib = round(LEAK_MIB_A_MINUTE * minutes_of_loss(simulation, TWIST_HOST_LEAK));
     Process process = {
         .pid = pid_of(simulation),
@@ -165,7 +166,7 @@ static Process process_of(Simulation *simulation, int64_t origin_wall_ms) {
         .local_addresses = simulation->scenario->twist == TWIST_NO_METRICS,
         .started_wall_s = value_of(floor((double)started_ms / 1000)),
         .threads = value_of(612),
-        .memory_mib = value_of(JOB_MIB + leaked_mib),
+        .memory_mib = value_of(JOB_MIB - 900 * quirk_of(simulation) + leaked_mib),
         .loaders = value_of(16),
     };
     set_cpu_use(simulation, &process);
@@ -228,7 +229,7 @@ static void add_disk_capacity(const Simulation *simulation, Host *host) {
     Capacity *disk = APPEND(host->capacities, host->capacity_count);
     *disk = (Capacity){.kind = CAPACITY_DISK, .name = "/", .pid = demo_job_runs(simulation) ? pid_of(simulation) : 0};
     double checkpoints = floor(minutes_of_loss(simulation, TWIST_FILLING_DISK) / CHECKPOINT_EVERY_MIN);
-    capacity_set(disk, DISK_FREE_MIB - CHECKPOINT_MIB * checkpoints, DISK_MIB);
+    capacity_set(disk, DISK_FREE_MIB + 800 * quirk_of(simulation) - CHECKPOINT_MIB * checkpoints, DISK_MIB);
 }
 
 static void set_host_load(const Simulation *simulation, Host *host) {
@@ -247,7 +248,7 @@ static void set_host_load(const Simulation *simulation, Host *host) {
     host->signals[SIGNAL_NETWORK_IN] = value_of(round(simulation->busy_share * 90));
 }
 
-// Adds what is known only of the machine that tputop runs on, and so not of a pod's workers.
+// Adds what is known only of a machine that tputop runs on, and so not of a worker that is polled.
 static void add_local_facts(DemoWorld *world, Host *host) {
     host->scan = SCAN_COMPLETE;
     host->jobs_listed = true;
@@ -267,7 +268,7 @@ static void add_local_facts(DemoWorld *world, Host *host) {
     demo_add_logs(world, host);
 }
 
-static Source *add_source(Host *host, SourceKind kind, Health health, int64_t at_ms) {
+Source *demo_add_source(Host *host, SourceKind kind, Health health, int64_t at_ms) {
     Source *source = APPEND(host->sources, host->source_count);
     *source = (Source){
         .kind = kind, .health = health, .answered_ms = health == HEALTH_OK ? at_ms : 0, .address = "simulated"};
@@ -275,10 +276,10 @@ static Source *add_source(Host *host, SourceKind kind, Health health, int64_t at
 }
 
 // Adds the job's runtime as a source, merges its readings into the host, and adds those of its chips to `agent`.
-static void read_job(Simulation *simulation, int host_index, int64_t at_ms, Host *host, Readings *agent) {
+static void read_job(Simulation *simulation, int64_t at_ms, Host *host, Readings *agent) {
     bool answers = serves_metrics(simulation);
     int job = host->jobs_listed && demo_job_runs(simulation) ? pid_of(simulation) : 0;
-    Source *source = add_source(host, SOURCE_RUNTIME, answers ? HEALTH_OK : HEALTH_REFUSED, at_ms);
+    Source *source = demo_add_source(host, SOURCE_RUNTIME, answers ? HEALTH_OK : HEALTH_REFUSED, at_ms);
     source->job = job;
     if (answers) {
         TEXT_SET(host->framework, FRAMEWORK);
@@ -288,7 +289,7 @@ static void read_job(Simulation *simulation, int host_index, int64_t at_ms, Host
     }
     Readings runtime = {0};
     for (int i = 0; i < simulation->device_count; i++) {
-        DemoDevice device = simulate_device(simulation, host_index, i);
+        DemoDevice device = simulate_device(simulation, i);
         add_agent_readings(simulation, &device, at_ms, agent);
         if (answers)
             add_runtime_readings(simulation, &device, at_ms, &runtime);
@@ -297,28 +298,28 @@ static void read_job(Simulation *simulation, int host_index, int64_t at_ms, Host
     readings_free(&runtime);
 }
 
-void demo_observe(DemoWorld *world, int index, int64_t at_ms, Host *host) {
+void demo_observe(DemoWorld *world, int64_t at_ms, Host *host) {
     const Simulation *first = &world->jobs[0];
-    bool is_pod = first->scenario->twist == TWIST_POD;
     host_reset(host);
+    TEXT_SET(host->name, "demo");
     host->job = first->restarts;
     RESIZE(host->devices, host->device_count, world->job_count * first->device_count);
     host_set_generation(host, generation_by_name(DEMO_GENERATION), false);
-    if (is_pod) {
-        TEXT_FORMAT(host->name, "demo-w-%d", index);
-    } else {
-        TEXT_SET(host->name, "demo");
-        add_local_facts(world, host);
+    if (first->scenario->twist == TWIST_LINK_LOST) {
+        host->jobs_listed = true;
+        return;
     }
-    if (is_pod && index == POD_HUNG_HOST) {
-        Source *source = add_source(host, SOURCE_RUNTIME, HEALTH_TIMEOUT, at_ms);
+    if (!first->scenario->polled)
+        add_local_facts(world, host);
+    if (first->scenario->twist == TWIST_NO_ANSWER) {
+        Source *source = demo_add_source(host, SOURCE_RUNTIME, HEALTH_TIMEOUT, at_ms);
         TEXT_SET(source->error, "no answer in 2 s");
         return;
     }
     Readings agent = {0};
     for (int i = 0; i < world->job_count; i++)
-        read_job(&world->jobs[i], index, at_ms, host, &agent);
-    add_source(host, SOURCE_AGENT, HEALTH_OK, at_ms);
+        read_job(&world->jobs[i], at_ms, host, &agent);
+    demo_add_source(host, SOURCE_AGENT, HEALTH_OK, at_ms);
     merge_agent(host, &agent);
     readings_free(&agent);
 }

@@ -4,6 +4,9 @@
 #include "base/mem.h"
 #include "source/sampler.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #define STOP_PERIOD_MS (5 * MINUTE_MS)
 // The first stop comes this much sooner than a whole period.
 #define STOP_OFFSET_MS (2 * MINUTE_MS)
@@ -11,6 +14,8 @@
 #define SLOW_WAIT_MS 75
 #define SLOWDOWN_CYCLE_MIN 40
 #define SLOWDOWN_FROM_MIN 26
+#define LEAST_WORKERS 2
+#define MOST_WORKERS 256
 
 // The arguments are the fields of a DemoWorkload.
 #define WORK(step, wait, mxu, bandwidth)                                                                               \
@@ -50,21 +55,41 @@ static const Scenario SCENARIOS[] = {
     {"server", "A model server that keeps up", WORK(25, 1, 36, 62), .log = DEMO_LOG_SERVES},
     {"queueing", "A model server with a full KV cache", WORK(25, 1, 36, 62), .log = DEMO_LOG_QUEUES},
     {"shared", "Two users' jobs, and one stalls", WELL_TUNED, .neighbour = "stalls"},
-    {"pod", "64 hosts, one straggling and one hung", WELL_TUNED, .twist = TWIST_POD, .finding = "unreachable"},
+    {"pod", "64 hosts, one straggling and one hung", WELL_TUNED, .finding = "unreachable", .workers = 64,
+     .polled = true, .odd = {{.worker = 22, .twist = TWIST_STRAGGLER}, {.worker = 49, .twist = TWIST_NO_ANSWER}}},
+    {"workers", "A pod of 4 workers. Any NAME:N has N workers", WELL_TUNED, .workers = 4},
+    {"link-lost", "One worker of 4 is out of sight for a while", WELL_TUNED, .workers = 4,
+     .odd = {{.worker = 2, .twist = TWIST_LINK_LOST, .from_s = 29 * 60, .until_s = 32 * 60}}},
 };
 
 // Finds a scenario by its name or by its finding's. An empty name gives the first, and an unknown one NULL.
-const Scenario *demo_scenario(const char *name) {
-    if (!*name)
+static const Scenario *find_scenario(const char *choice) {
+    ShortText name = text_short("%.*s", (int)strcspn(choice, ":"), choice);
+    if (!*name.text)
         return &SCENARIOS[0];
     for (int i = 0; i < COUNT_OF(SCENARIOS); i++)
-        if (text_equal(SCENARIOS[i].name, name) || text_equal(SCENARIOS[i].finding, name))
+        if (text_equal(SCENARIOS[i].name, name.text) || text_equal(SCENARIOS[i].finding, name.text))
             return &SCENARIOS[i];
     return NULL;
 }
 
-bool demo_exists(const char *scenario) {
-    return demo_scenario(scenario) != NULL;
+// The N of "NAME:N", or 0 where there is none, or -1 where it is no number of workers.
+static int chosen_workers(const char *choice) {
+    const char *colon = strchr(choice, ':');
+    if (!colon)
+        return 0;
+    char *end;
+    long workers = strtol(colon + 1, &end, 10);
+    return !*end && workers >= LEAST_WORKERS && workers <= MOST_WORKERS ? (int)workers : -1;
+}
+
+// Two users cannot share the workers of a pod.
+bool demo_exists(const char *choice) {
+    const Scenario *scenario = find_scenario(choice);
+    int workers = chosen_workers(choice);
+    if (!scenario || workers < 0)
+        return false;
+    return !workers || !scenario->neighbour;
 }
 
 void demo_list(Buf *out) {
@@ -72,24 +97,47 @@ void demo_list(Buf *out) {
         buf_format(out, "%-18s%s\n", SCENARIOS[i].name, SCENARIOS[i].help);
 }
 
+static bool has_odd_worker(const Scenario *scenario) {
+    return scenario->odd[0].twist != TWIST_NONE || scenario->odd[0].log != DEMO_LOG_SAVES;
+}
+
+// A job that ends well has taken all its steps by then. Any other has more than a day's worth.
+static double total_steps(const Scenario *scenario) {
+    double steps_a_minute = (double)MINUTE_MS / (scenario->work.step_ms + scenario->work.wait_ms);
+    bool ends_well = scenario->twist == TWIST_END && scenario->log == DEMO_LOG_SAVES && !has_odd_worker(scenario);
+    if (ends_well)
+        return floor(0.98 * scenario->halt_min * steps_a_minute / 50) * 50;
+    return ceil(24 * 60 * steps_a_minute / 50000) * 50000;
+}
+
+// A job that hangs or ends does so again and again, so that any recording has it too.
+static Simulation begin_job(const Scenario *scenario, int place, int devices) {
+    bool repeats = demo_hangs(scenario) || scenario->twist == TWIST_END;
+    return (Simulation){.scenario = scenario,
+                        .first_device = place * devices,
+                        .device_count = devices,
+                        .restart_ms = repeats ? 8 * MINUTE_MS : DAY_MS,
+                        .total_steps = total_steps(scenario),
+                        .random_state = (uint64_t)place + 1};
+}
+
 // Sets up the scenario's job on eight devices, or on four in a pod or beside a neighbour's job.
-DemoWorld demo_world(const Scenario *scenario) {
-    int devices = scenario->twist == TWIST_POD || scenario->neighbour ? 4 : 8;
-    DemoWorld world = {.job_count = 1};
-    world.jobs[0] = (Simulation){.scenario = scenario, .device_count = devices, .random_state = 1};
+DemoWorld demo_world(const char *choice) {
+    const Scenario *scenario = find_scenario(choice);
+    int workers = chosen_workers(choice);
+    DemoWorld world = {.job_count = 1, .workers = workers ? workers : scenario->workers};
+    int devices = world.workers || scenario->neighbour ? 4 : 8;
+    world.jobs[0] = begin_job(scenario, 0, devices);
     if (scenario->neighbour) {
         world.job_count = 2;
-        world.jobs[1] = (Simulation){.scenario = demo_scenario(scenario->neighbour),
-                                     .first_device = devices,
-                                     .device_count = devices,
-                                     .random_state = 2};
+        world.jobs[1] = begin_job(find_scenario(scenario->neighbour), 1, devices);
     }
     return world;
 }
 
 // The time since the job last started. A simulated job starts again at a fixed interval.
 int64_t demo_job_age_ms(const Simulation *simulation) {
-    return simulation->elapsed_ms % demo_restart_ms(simulation->scenario);
+    return simulation->elapsed_ms % simulation->restart_ms;
 }
 
 bool demo_job_halted(const Simulation *simulation) {

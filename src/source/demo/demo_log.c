@@ -34,25 +34,16 @@ static void add_event(Host *host, const Job *job, EventKind kind, double seconds
                                                        .step = job->figures[JOB_STEP]};
 }
 
-// A job that ends well has taken all its steps by then. Any other has more than a day's worth.
-static double total_steps(const Scenario *scenario) {
-    double steps_a_minute = (double)MINUTE_MS / (scenario->work.step_ms + scenario->work.wait_ms);
-    bool ends_well = scenario->twist == TWIST_END && scenario->log == DEMO_LOG_SAVES;
-    if (ends_well)
-        return floor(0.98 * scenario->halt_min * steps_a_minute / 50) * 50;
-    return ceil(24 * 60 * steps_a_minute / 50000) * 50000;
-}
-
 static void set_training_figures(const DemoWorld *world, const Simulation *simulation, Job *job) {
     const Scenario *scenario = simulation->scenario;
     job->kind = JOB_TRAINING;
-    job->figures[JOB_STEP] = value_of(fmin(simulation->steps, total_steps(scenario)));
-    job->figures[JOB_TOTAL_STEPS] = value_of(total_steps(scenario));
+    job->figures[JOB_STEP] = value_of(fmin(simulation->steps, simulation->total_steps));
+    job->figures[JOB_TOTAL_STEPS] = value_of(simulation->total_steps);
     job->figures[JOB_LOGGED_AT] = wall_time_of(world, simulation->stepped_ms);
     job->figures[JOB_LONGEST_SILENCE] = value_of(scenario->stop_s);
     set_rounded(job, JOB_LOSS, loss_at(simulation->steps));
     set_rounded(job, JOB_STEP_TIME, simulation->step_s);
-    double trained_s = (double)(simulation->stepped_ms % demo_restart_ms(scenario)) / 1000;
+    double trained_s = (double)(simulation->stepped_ms % simulation->restart_ms) / 1000;
     set_rounded(job, JOB_WALL_STEP, trained_s / simulation->steps);
     if (scenario->twist == TWIST_ONE_CORE)
         return;
@@ -163,6 +154,6 @@ void demo_add_logs(const DemoWorld *world, Host *host) {
     const Simulation *first = &world->jobs[0];
     if (first->scenario->log == DEMO_LOG_ON_CPU)
         add_job_on_cpu(world, host);
-    else if (first->scenario->log == DEMO_LOG_KEPT_OUT && first->elapsed_ms > TROUBLE_FROM_MS)
+    else if (first->scenario->log == DEMO_LOG_KEPT_OUT && first->elapsed_ms > TROUBLE_FROM_MS && host->job_count)
         add_job_kept_out(host);
 }
