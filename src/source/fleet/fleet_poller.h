@@ -2,9 +2,9 @@
 // last round's only when all have come. Failures are retried with back-off, and Cloud Monitoring is sent a token.
 #pragma once
 
+#include "../cloud/token.h"
 #include "base/clock.h"
 #include "fleet.h"
-#include "token.h"
 
 // The first round asks for this much history.
 #define FLEET_HISTORY_S 1800
