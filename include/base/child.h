@@ -18,6 +18,7 @@ typedef struct {
     pid_t pid; // 0 unless it runs
     int output_fd, lifeline_fd;
     int64_t deadline_ms; // on the steady clock
+    size_t limit_bytes;  // of its answer
     Buf output;          // the caller frees it
     int status;          // as child_exit_code gives it, once it has ended
 } HelperProcess;
@@ -30,6 +31,16 @@ bool helper_start(HelperProcess *helper, const char *const argv[], int answer_fd
 bool helper_wait(HelperProcess *helper, int64_t until_ms, int wake_fd);
 // Kills it, if it runs.
 void helper_stop(HelperProcess *helper);
+
+// All that a helper process has said. The caller frees both texts.
+typedef struct {
+    Buf output, errors; // of its errors only the first 64 KiB are kept
+    int status;
+    bool too_slow, too_long; // it was killed for passing that limit
+} HelperAnswer;
+
+// Runs a helper process to its end. Returns false, with errno set, if it could not be started.
+bool helper_run(const char *const argv[], int64_t limit_ms, size_t limit_bytes, HelperAnswer *answer);
 
 // A shell's view of a wait status: the exit code, or 128 plus the signal.
 int child_exit_code(int wait_status);

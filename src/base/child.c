@@ -9,10 +9,12 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define ANSWER_LIMIT_BYTES (4 << 20)
+#define ERRORS_KEPT_BYTES 65536
 #define PIECE_BYTES 16384
 #define CHECK_EVERY_MS 50
 #define SIGNAL_STACK_BYTES 65536
@@ -67,18 +69,20 @@ static void tie_to_lifeline(int fd, pid_t group) {
     fcntl(fd, F_SETFL, O_ASYNC);
 }
 
-bool helper_start(HelperProcess *helper, const char *const argv[], int answer_fd, int64_t limit_ms) {
+// The output that is not its answer goes to `other_fd`, or nowhere for -1.
+static bool start_helper(HelperProcess *helper, const char *const argv[], int answer_fd, int other_fd,
+                         int64_t limit_ms) {
     enum { READ_END, WRITE_END };
     int output[2] = {-1, -1};
     int lifeline[2] = {-1, -1};
     pid_t pid = -1;
     if (pipe2(output, O_CLOEXEC) == 0 && pipe2(lifeline, O_CLOEXEC) == 0) {
-        int stdout_fd = answer_fd == STDOUT_FILENO ? output[WRITE_END] : -1;
-        int stderr_fd = answer_fd == STDERR_FILENO ? output[WRITE_END] : -1;
+        int stdout_fd = answer_fd == STDOUT_FILENO ? output[WRITE_END] : other_fd;
+        int stderr_fd = answer_fd == STDERR_FILENO ? output[WRITE_END] : other_fd;
         pid = spawn(argv, environ, stdout_fd, stderr_fd, lifeline[READ_END]);
     }
     int cause = errno;
-    *helper = (HelperProcess){.status = -1};
+    *helper = (HelperProcess){.status = -1, .limit_bytes = ANSWER_LIMIT_BYTES};
     if (pid > 0) {
         tie_to_lifeline(lifeline[READ_END], pid);
         fcntl(output[READ_END], F_SETFL, O_NONBLOCK);
@@ -96,9 +100,13 @@ bool helper_start(HelperProcess *helper, const char *const argv[], int answer_fd
     return pid > 0;
 }
 
+bool helper_start(HelperProcess *helper, const char *const argv[], int answer_fd, int64_t limit_ms) {
+    return start_helper(helper, argv, answer_fd, -1, limit_ms);
+}
+
 // Reads what the helper has written so far, and returns whether more can come.
 static bool read_answer(HelperProcess *helper) {
-    while (helper->output.length <= ANSWER_LIMIT_BYTES) {
+    while (helper->output.length <= helper->limit_bytes) {
         ssize_t got = read(helper->output_fd, buf_reserve(&helper->output, PIECE_BYTES), PIECE_BYTES);
         buf_commit(&helper->output, (size_t)MAX(got, 0));
         if (got <= 0)
@@ -121,7 +129,7 @@ bool helper_wait(HelperProcess *helper, int64_t until_ms, int wake_fd) {
         bool ended = has_ended(helper);
         bool output_open = read_answer(helper);
         int64_t now_ms = clock_steady_ms();
-        bool past_limit = now_ms >= helper->deadline_ms || helper->output.length > ANSWER_LIMIT_BYTES;
+        bool past_limit = now_ms >= helper->deadline_ms || helper->output.length > helper->limit_bytes;
         if (ended || past_limit)
             break;
         if (now_ms >= until_ms)
@@ -149,6 +157,27 @@ void helper_stop(HelperProcess *helper) {
     close(helper->output_fd);
     close(helper->lifeline_fd);
     helper->pid = 0;
+}
+
+bool helper_run(const char *const argv[], int64_t limit_ms, size_t limit_bytes, HelperAnswer *answer) {
+    *answer = (HelperAnswer){.status = -1};
+    int errors_fd = memfd_create("errors", MFD_CLOEXEC);
+    HelperProcess helper;
+    bool started = start_helper(&helper, argv, STDOUT_FILENO, errors_fd, limit_ms);
+    int cause = errno;
+    if (started) {
+        helper.limit_bytes = limit_bytes;
+        helper_wait(&helper, NEVER_MS, -1);
+        answer->output = helper.output;
+        answer->status = helper.status;
+        answer->too_long = helper.output.length > limit_bytes;
+        answer->too_slow = helper.status != 0 && clock_steady_ms() >= helper.deadline_ms;
+        ssize_t got = pread(errors_fd, buf_reserve(&answer->errors, ERRORS_KEPT_BYTES), ERRORS_KEPT_BYTES, 0);
+        buf_commit(&answer->errors, (size_t)MAX(got, 0));
+    }
+    close(errors_fd);
+    errno = cause;
+    return started;
 }
 
 int child_exit_code(int wait_status) {
