@@ -24,8 +24,8 @@ HOMES = {
 PARTS = {
     "quick": (
         "only reads files, so `make check` runs it",
-        "advice chip_counts compare docs job_output log_hosts log_limits log_time log_tools log_zones logs moments "
-        "morning night_stories profile profile_files report_forms stored_files",
+        "advice chip_counts compare docs folders job_output log_hosts log_limits log_time log_tools log_zones logs "
+        "moments morning night_stories profile profile_files report_forms stored_files",
     ),
     "threads": (
         "sets threads to work together, so it runs under TSan too",

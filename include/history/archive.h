@@ -36,6 +36,8 @@ typedef struct {
 // Free the archive even when this fails.
 bool archive_list(Archive *archive, const Folder *folder, int64_t since_wall_ms, Error *error);
 void archive_free(Archive *archive);
+// Whether the path is a history's folder, which may have been copied from another host. If so, this sets `folder`.
+bool archive_find_copy(Folder *folder, const char *path);
 
 // These narrow the list, and delete no file.
 

@@ -17,6 +17,12 @@ typedef struct {
     void *context;
 } InputOptions;
 
+// A file that the user has named, or that lies in a folder which they named.
+typedef struct {
+    char *path;
+    bool is_history; // it is the folder of a history, from this machine or another
+} InputFile;
+
 typedef struct JobOutput JobOutput;
 
 typedef struct {

@@ -3,6 +3,7 @@
 #include "advisor/advisor.h"
 #include "base/clock.h"
 #include "base/mem.h"
+#include "input_files.h"
 #include "profile/profile.h"
 #include "progress_line.h"
 #include "record/writer.h"
@@ -42,17 +43,15 @@ static void wait_for_first_sample(const char *path) {
     close(fd);
 }
 
-static bool open_file(StoredRun *run, const Options *options, Error *error) {
+static bool open_file(StoredRun *run, const char *path, const Options *options, Error *error) {
     if (options->command == COMMAND_REPLAY)
-        wait_for_first_sample(run->path);
+        wait_for_first_sample(path);
     progress_line_start();
     InputOptions how = {.date_order = options->date_order,
                         .progress = progress_line_show,
                         .accelerator = options->settings.accelerator};
-    bool ok = input_open(&run->input, run->path, &how, error);
+    bool ok = input_open(&run->input, path, &how, error);
     progress_line_clear();
-    if (!ok && profile_recognises(run->path))
-        return FAIL(error, "%s is an XProf trace, or holds one: open it with tputop profile", run->path);
     return ok;
 }
 
@@ -87,6 +86,19 @@ static bool open_history(StoredRun *run, Error *error) {
     return true;
 }
 
+static bool open_copied_history(StoredRun *run, const char *path, Error *error) {
+    progress_line_start();
+    Folder folder;
+    if (archive_find_copy(&folder, path) && !archive_list(&run->archive, &folder, 0, error))
+        return false;
+    if (!run->archive.count)
+        return FAIL(error, "%s holds no history that can be read. %s", path, run->archive.notes.lines[0].text);
+    archive_prefer_real(&run->archive);
+    run->input.notes = run->archive.notes;
+    run->is_copy = true;
+    return true;
+}
+
 static bool is_history(const StoredRun *run) {
     return run->archive.count > 0;
 }
@@ -95,11 +107,7 @@ Reader *stored_run_new_reader(const StoredRun *run) {
     return is_history(run) ? archive_read(&run->archive, 0, NULL) : reader_open(run->input.fd);
 }
 
-bool stored_run_open(StoredRun *run, const char *path, const Options *options, Error *error) {
-    *run = (StoredRun){.path = path ? path : "the history", .input.fd = -1};
-    bool opened = path ? open_file(run, options, error) : open_history(run, error);
-    if (!opened)
-        return false;
+static bool begin_reading(StoredRun *run, const Options *options, Error *error) {
     run->reader = stored_run_new_reader(run);
     const Sample *first = reader_next(run->reader);
     if (!first)
@@ -108,6 +116,40 @@ bool stored_run_open(StoredRun *run, const char *path, const Options *options, E
     run->timing = first->timing;
     reader_seek(run->reader, 0);
     return stored_run_choose_part(run, options, error);
+}
+
+static bool open_listed(StoredRun *run, const InputFile *files, int count, const Options *options, Error *error) {
+    if (count > 1)
+        return FAIL(error, "%s holds several files: name one", run->path);
+    if (files->is_history)
+        return open_copied_history(run, files->path, error);
+    return open_file(run, files->path, options, error);
+}
+
+// If what could not be opened is a trace, the error says so instead.
+static bool fail_to_open(const char *path, Error *error) {
+    if (profile_recognises(path))
+        error_set(error, "%s is an XProf trace, or holds one: open it with tputop profile", path);
+    return false;
+}
+
+bool stored_run_open_files(StoredRun *run, const InputFile *files, int count, const char *title, const Options *options,
+                           Error *error) {
+    *run = (StoredRun){.path = title, .input.fd = -1};
+    if (!open_listed(run, files, count, options, error))
+        return fail_to_open(title, error);
+    return begin_reading(run, options, error);
+}
+
+bool stored_run_open(StoredRun *run, const char *path, const Options *options, Error *error) {
+    *run = (StoredRun){.path = path ? path : "the history", .input.fd = -1};
+    if (!path)
+        return open_history(run, error) && begin_reading(run, options, error);
+    InputFiles files;
+    bool ok = input_files_list(&files, &path, 1, error) &&
+              stored_run_open_files(run, files.items, files.count, path, options, error);
+    input_files_free(&files);
+    return ok;
 }
 
 // Gives the next sample even if it lies after the part that was asked for, and keeps the progress line up to date.
@@ -183,7 +225,7 @@ Notes stored_run_notes(const StoredRun *run) {
 }
 
 double stored_run_lapsed_s(const StoredRun *run, const Model *model) {
-    bool reaches_end_of_history = is_history(run) && run->to_ms > model->now.at_ms;
+    bool reaches_end_of_history = is_history(run) && !run->is_copy && run->to_ms > model->now.at_ms;
     int64_t lapsed_ms = clock_wall_ms() - model->now.wall_ms;
     if (!reaches_end_of_history || lapsed_ms < MINUTE_MS)
         return 0;

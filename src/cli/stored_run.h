@@ -1,5 +1,4 @@
-// A run that is read from a file or from the history, for replay, report and compare. This opens it, finds the part
-// that
+// A run that is read from files or from the history, for replay, report and compare. This opens it, finds the part that
 // --from and --to ask for, and walks through its samples.
 #pragma once
 
@@ -8,9 +7,10 @@
 #include "model/model.h"
 
 typedef struct {
-    const char *path; // the file's, or the words "the history"
-    Input input;      // for a file
-    Archive archive;  // for the history
+    const char *path; // the file's or the folder's, or the words "the history"
+    Input input;      // for files
+    Archive archive;  // for a history
+    bool is_copy;     // the history is one that the user has named
     Reader *reader;
     Timing timing;
     int64_t first_ms;       // the time of the first sample
@@ -20,8 +20,12 @@ typedef struct {
 
 // Whether there is a history to open in place of a file. If not, the error says how to start one.
 bool stored_run_has_history(Error *error);
-// Opens a file, or the history if `path` is NULL. Close the run even when this fails.
+// Opens a file, all that a folder holds, or the history if `path` is NULL. Close the run even when this fails.
 bool stored_run_open(StoredRun *run, const char *path, const Options *options, Error *error);
+// Opens some files of a list from input_files_list as one run. `title` stands for them in errors and reports, and must
+// last as long as the run. Close the run even when this fails.
+bool stored_run_open_files(StoredRun *run, const InputFile *files, int count, const char *title, const Options *options,
+                           Error *error);
 // Opens a further reader of the same samples.
 Reader *stored_run_new_reader(const StoredRun *run);
 // Gives the next sample, or NULL after the end of the part that was asked for.

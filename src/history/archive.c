@@ -7,6 +7,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -92,6 +93,29 @@ static bool list_volumes(Archive *archive, const Folder *folder, int64_t since_w
 
 bool archive_list(Archive *archive, const Folder *folder, int64_t since_wall_ms, Error *error) {
     return list_volumes(archive, folder, since_wall_ms, -1, error);
+}
+
+static int is_named_as_volume(const struct dirent *entry) {
+    return mark_number(entry->d_name) > 0;
+}
+
+bool archive_find_copy(Folder *folder, const char *path) {
+    *folder = (Folder){0};
+    if (snprintf(folder->path, sizeof folder->path, "%s", path) >= PATH_MAX - NAME_MAX)
+        return false;
+    struct dirent **entries;
+    int count = scandir(path, &entries, is_named_as_volume, newest_first);
+    if (count < 0)
+        return false;
+    ZSTD_DCtx *zstd = ZSTD_createDCtx();
+    bool found = false;
+    for (int i = 0; i < count; i++) {
+        found = found || mark_take_host(folder, entries[i]->d_name, zstd);
+        free(entries[i]);
+    }
+    free(entries);
+    ZSTD_freeDCtx(zstd);
+    return found;
 }
 
 void archive_choose_kind(Archive *archive, bool simulated) {

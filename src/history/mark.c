@@ -98,7 +98,10 @@ static bool read_first_frame(int fd, ZSTD_DCtx *zstd, char text[FRAME_LIMIT_BYTE
     return true;
 }
 
-const char *mark_read(const Folder *folder, const char *name, ZSTD_DCtx *zstd, Volume *volume) {
+// Parses the second line of a volume into `line`, which the caller releases. Gives NULL, or the reason why it could
+// not.
+static const char *read_mark_line(const Folder *folder, const char *name, ZSTD_DCtx *zstd, json_object **line,
+                                  int64_t *bytes) {
     if (!mark_number(name))
         return "the history did not write it";
     int fd = folder_open(folder, name, O_RDONLY);
@@ -111,11 +114,33 @@ const char *mark_read(const Folder *folder, const char *name, ZSTD_DCtx *zstd, V
     close(fd);
     if (!has_frame || !text_starts(text, CODEC_HEADER))
         return "its start is damaged, or this version of tputop did not write it";
+    *line = json_tokener_parse(text + strlen(CODEC_HEADER));
+    *bytes = status.st_size;
+    return NULL;
+}
 
-    json_object *line = json_tokener_parse(text + strlen(CODEC_HEADER));
+bool mark_take_host(Folder *folder, const char *name, ZSTD_DCtx *zstd) {
+    json_object *line = NULL;
+    int64_t bytes;
+    if (read_mark_line(folder, name, zstd, &line, &bytes))
+        return false;
+    const char *host = json_as_text(json_member(json_member(line, "history"), "host"));
+    bool names_host = host != NULL;
+    if (names_host)
+        TEXT_SET(folder->host, host);
+    json_object_put(line);
+    return names_host;
+}
+
+const char *mark_read(const Folder *folder, const char *name, ZSTD_DCtx *zstd, Volume *volume) {
+    json_object *line = NULL;
+    int64_t bytes = 0;
+    const char *fault = read_mark_line(folder, name, zstd, &line, &bytes);
+    if (fault)
+        return fault;
     json_object *object = json_member(line, "history");
-    *volume = (Volume){.mark = mark_from_json(object, name), .bytes = status.st_size};
-    const char *fault = find_fault(object, &volume->mark, folder, name);
+    *volume = (Volume){.mark = mark_from_json(object, name), .bytes = bytes};
+    fault = find_fault(object, &volume->mark, folder, name);
     json_object_put(line);
     return fault;
 }

@@ -11,5 +11,7 @@ ShortText mark_name(int64_t number, int64_t wall_ms);
 int64_t mark_number(const char *name);
 // Appends a volume's first frame: the header of a recording, and the mark.
 void mark_write(const VolumeMark *mark, const Folder *folder, ZSTD_CCtx *zstd, Buf *out);
+// Sets the folder's host to the one that a volume in it names. Returns false if the file is no volume.
+bool mark_take_host(Folder *folder, const char *name, ZSTD_DCtx *zstd);
 // Reads a file's mark and size. Gives NULL if it is a volume of this history, and otherwise the reason why it is not.
 const char *mark_read(const Folder *folder, const char *name, ZSTD_DCtx *zstd, Volume *volume);
