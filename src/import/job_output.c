@@ -9,12 +9,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#define MOST_PIECES 4096
-#define MOST_RECORDS 16384
+#define RECORDS_A_PIECE 4
 #define CHUNK_BYTES 65536
 #define YEAR_MS (INT64_C(366) * DAY_S * SECOND_MS)
 
-typedef struct {
+struct OutputReading {
     JobOutput *output;
     JobLog *parser;
     const InputOptions *options; // NULL when the file's start is read a second time
@@ -23,18 +22,17 @@ typedef struct {
     int64_t records_offered;     // those since a server's start-up
     double step;
     bool piece_has_news;
-    int64_t offset;          // of what has been fed
-    int64_t first_stamp_ms;  // or 0
-    int64_t first_stamp_end; // where the piece that had it ends
-    const char *given_up_format;
-} OutputReading;
+    int64_t offset; // of what has been fed
+    int64_t piece_bytes, piece_end;
+    int most_records;
+};
 
 static void take_stamp(OutputReading *reading, int64_t wall_ms) {
     reading->piece_has_news = true;
-    if (reading->first_stamp_ms)
+    if (reading->output->first_stamp_ms)
         return;
-    reading->first_stamp_ms = wall_ms;
-    reading->first_stamp_end = reading->offset;
+    reading->output->first_stamp_ms = wall_ms;
+    reading->output->first_stamp_end = reading->offset;
 }
 
 // A server's bars are of its loading, and run on a clock of their own.
@@ -60,10 +58,10 @@ static void take_record(void *context, const LogRecord *record) {
     reading->records_offered++;
     if (!is_kept)
         return;
-    if (output->record_count == MOST_RECORDS) {
-        for (int from = 0; from < MOST_RECORDS; from += 2)
+    if (output->record_count == reading->most_records) {
+        for (int from = 0; from < reading->most_records; from += 2)
             output->records[from / 2] = output->records[from];
-        RESIZE(output->records, output->record_count, MOST_RECORDS / 2);
+        RESIZE(output->records, output->record_count, reading->most_records / 2);
         output->halvings++;
     }
     *APPEND(output->records, output->record_count) =
@@ -89,7 +87,9 @@ static void take_event(void *context, const LogEvent *event) {
 }
 
 static void take_line(void *context, const LineEvent *event) {
-    const InputOptions *options = ((OutputReading *)context)->options;
+    OutputReading *reading = context;
+    const InputOptions *options = reading->options;
+    reading->output->has_known_line |= event->format && event->kind > SAYS_NOTHING;
     if (options && options->take_line)
         options->take_line(options->context, event);
 }
@@ -104,10 +104,25 @@ static void end_piece(OutputReading *reading) {
     reading->piece_has_news = false;
 }
 
+OutputReading *job_output_begin(const Log *log, int64_t size) {
+    int pieces = log->pieces ? log->pieces : MOST_PIECES;
+    OutputReading *reading = mem_alloc(sizeof *reading);
+    reading->options = log->options;
+    reading->output = mem_alloc(sizeof *reading->output);
+    reading->step = NAN;
+    reading->piece_bytes = size / pieces;
+    reading->most_records = RECORDS_A_PIECE * pieces;
+    reading->parser =
+        joblog_new(&(LogListener){.record = take_record, .event = take_event, .line = take_line, .context = reading});
+    joblog_hint_time(reading->parser, log->changed_ms);
+    reading->no_progress = joblog_progress(reading->parser, LOG_RECENT);
+    return reading;
+}
+
 // A piece ends with the first line that takes it past its share of the file.
-static void feed(OutputReading *reading, const char *bytes, size_t length, int64_t piece_bytes, int64_t *piece_end) {
+void job_output_feed(OutputReading *reading, const char *bytes, size_t length) {
     for (const char *end = bytes + length; bytes < end;) {
-        const char *cut = bytes + CLAMP(*piece_end - reading->offset, 0, end - bytes);
+        const char *cut = bytes + CLAMP(reading->piece_end - reading->offset, 0, end - bytes);
         while (cut < end && *cut != '\n' && *cut != '\r')
             cut++;
         bool ends_piece = cut < end;
@@ -117,47 +132,58 @@ static void feed(OutputReading *reading, const char *bytes, size_t length, int64
         joblog_feed(reading->parser, 0, bytes, (size_t)(cut - bytes), 0);
         bytes = cut;
         if (ends_piece)
-            *piece_end = reading->offset + piece_bytes;
+            reading->piece_end = reading->offset + reading->piece_bytes;
         if (ends_piece && reading->piece_has_news)
             end_piece(reading);
     }
 }
 
-// Reads the file's first `size` bytes. The caller frees `reading->output`.
-static bool read_until(OutputReading *reading, const TextFile *file, int64_t size, int64_t changed_ms) {
-    reading->output = mem_alloc(sizeof *reading->output);
-    reading->step = NAN;
-    reading->parser =
-        joblog_new(&(LogListener){.record = take_record, .event = take_event, .line = take_line, .context = reading});
-    joblog_hint_time(reading->parser, changed_ms);
-    reading->no_progress = joblog_progress(reading->parser, LOG_RECENT);
-    char chunk[CHUNK_BYTES];
-    ssize_t got;
-    int64_t piece_end = 0;
-    while ((got = pread(file->fd, chunk, (size_t)MIN(CHUNK_BYTES, size - reading->offset), reading->offset)) > 0) {
-        feed(reading, chunk, (size_t)got, size / MOST_PIECES, &piece_end);
-        if (reading->options && reading->options->progress)
-            reading->options->progress((double)reading->offset / (double)size);
-    }
-    bool ok = got == 0 || FAIL(file->error, "cannot read %s: %s", file->path, strerror(errno));
+JobOutput *job_output_end(OutputReading *reading, bool is_cut) {
+    JobOutput *output = reading->output;
     // A cut may have taken digits off the last line.
-    if (file->cut)
+    if (is_cut)
         joblog_pause(reading->parser, 0);
     else
         joblog_end(reading->parser, 0);
     end_piece(reading);
-    reading->output->whole = joblog_progress(reading->parser, LOG_WHOLE);
-    reading->given_up_format = joblog_facts(reading->parser)->given_up_format;
+    output->whole = joblog_progress(reading->parser, LOG_WHOLE);
+    output->given_up_format = joblog_facts(reading->parser)->given_up_format;
     joblog_free(reading->parser);
+    free(reading);
+    return output;
+}
+
+// Reads the file's first `size` bytes. The caller frees `output`, even after a failure.
+static bool read_until(const Log *log, int64_t size, JobOutput **output) {
+    const TextFile *file = &log->file;
+    OutputReading *reading = job_output_begin(log, size);
+    char chunk[CHUNK_BYTES];
+    ssize_t got;
+    while ((got = pread(file->fd, chunk, (size_t)MIN(CHUNK_BYTES, size - reading->offset), reading->offset)) > 0) {
+        job_output_feed(reading, chunk, (size_t)got);
+        if (log->options && log->options->progress)
+            log->options->progress((double)reading->offset / (double)size);
+    }
+    bool ok = got == 0 || FAIL(file->error, "cannot read %s: %s", file->path, strerror(errno));
+    *output = job_output_end(reading, file->cut);
     return ok;
 }
 
+static int64_t first_stamp_if_changed_at(const Log *log, int64_t size, int64_t changed_ms) {
+    JobOutput *output;
+    read_until(&(Log){.file = log->file, .changed_ms = changed_ms, .pieces = 1}, size, &output);
+    int64_t stamp_ms = output->first_stamp_ms;
+    job_output_free(output);
+    return stamp_ms;
+}
+
 // A stamp without a year or a day takes them from the file's time, so it moves when that does.
-static bool stamps_have_dates(const OutputReading *reading, const Log *log) {
-    OutputReading again = {0};
-    read_until(&again, &log->file, reading->first_stamp_end, log->changed_ms + 4 * YEAR_MS);
-    job_output_free(again.output);
-    return again.first_stamp_ms == reading->first_stamp_ms;
+static bool stamp_has_date(const Log *log, int64_t size, int64_t stamp_ms) {
+    return stamp_ms && stamp_ms == first_stamp_if_changed_at(log, size, log->changed_ms + 4 * YEAR_MS);
+}
+
+bool job_output_is_dated(const Log *log, int64_t size) {
+    return stamp_has_date(log, size, first_stamp_if_changed_at(log, size, log->changed_ms));
 }
 
 static int count_of(const char *line, char separator) {
@@ -183,23 +209,21 @@ static bool read_output(Log *log) {
     bool is_table = looks_like_table(&log->file);
     if (is_table && log->names_tpu_figure)
         return false;
-    OutputReading reading = {.options = log->options};
-    bool ok = read_until(&reading, &log->file, log->file.size, log->changed_ms);
-    JobOutput *output = reading.output;
-    log->output = output;
+    bool ok = read_until(log, log->file.size, &log->output);
+    JobOutput *output = log->output;
     if (!ok || (is_table && !output->record_count))
         return false;
     if (!output->event_count && !output->record_count) {
         TEXT_APPEND(log->file.error->text, "; nor does it hold a job's steps, loss or errors");
         return false;
     }
-    job_samples_place(output, reading.first_stamp_ms && stamps_have_dates(&reading, log));
+    job_samples_place(output, stamp_has_date(log, output->first_stamp_end, output->first_stamp_ms));
     log->pass.notes = (Notes){0};
     if (output->timing == TIMING_DATED || output->timing == TIMING_CLOCKED)
         times_note_local(&log->pass.notes, (double)output->start_wall_ms / 1000);
-    if (reading.given_up_format)
+    if (output->given_up_format)
         notes_add(&log->pass.notes, "A pattern of the format %.40s backtracks too much, and was given up.",
-                  reading.given_up_format);
+                  output->given_up_format);
     if (output->whole.overruled)
         notes_add(&log->pass.notes,
                   "The step time that the job states is far shorter than its stamps show, so theirs is given.");

@@ -2,9 +2,8 @@
 #include "job_output.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/mem.h"
-#include "record/codec.h"
+#include "scratch_recording.h"
 
 #define JOB_ID 1
 #define LONGEST_LOG_S 1e9
@@ -99,8 +98,8 @@ Job job_samples_job(const LogProgress *progress, const OutputFacts *facts) {
 typedef struct {
     const JobOutput *output;
     Sample sample;
-    Encoder encoder;
-    Buf out;
+    SampleTaker *take;
+    void *context;
     int events_written;
 } SampleWriter;
 
@@ -119,7 +118,7 @@ static void write_sample(SampleWriter *writer, int64_t at_ms, int event_count) {
         event->job = JOB_ID;
         event->age_s = value_of(kept->at_ms ? (double)(at_ms - kept->at_ms) / 1000 : NAN);
     }
-    codec_encode(&writer->encoder, sample, false, &writer->out);
+    writer->take(writer->context, sample);
 }
 
 // A job may get over any trouble but the one that its output ends in.
@@ -147,10 +146,9 @@ static bool proves_end(const JobOutput *output) {
     return false;
 }
 
-bool job_samples_write(Log *log, int fd) {
-    const JobOutput *output = log->output;
+void job_samples_give(const JobOutput *output, SampleTaker *take, void *context) {
     const Waypoint *waypoints = output->waypoints, *last = &waypoints[output->waypoint_count - 1];
-    SampleWriter writer = {.output = output, .sample.timing = output->timing};
+    SampleWriter writer = {.output = output, .sample.timing = output->timing, .take = take, .context = context};
     sample_resize(&writer.sample, 1);
     Host *host = writer.sample.hosts;
     TEXT_SET(host->name, "log");
@@ -158,7 +156,6 @@ bool job_samples_write(Log *log, int fd) {
     host->jobs_listed = true;
     host_set_generation(host, output->whole.generation, true);
     *APPEND(host->jobs, host->job_count) = (Job){.id = JOB_ID, .log.output = OUTPUT_FILE};
-    buf_text(&writer.out, CODEC_HEADER);
     if (waypoints->at_ms > CLOCK_ORIGIN_MS)
         write_sample(&writer, CLOCK_ORIGIN_MS, 0);
     int64_t logged_ms = 0, records = 0;
@@ -176,9 +173,15 @@ bool job_samples_write(Log *log, int fd) {
         RESIZE(host->jobs, host->job_count, 0);
         write_sample(&writer, last->at_ms + 1, 0);
     }
-    bool ok = file_write_scratch(fd, writer.out.data, writer.out.length, log->file.error);
     sample_free(&writer.sample);
-    sample_free(&writer.encoder.before);
-    buf_free(&writer.out);
-    return ok;
+}
+
+static void write_to_recording(void *recording, const Sample *sample) {
+    scratch_recording_add(recording, sample);
+}
+
+bool job_samples_write(Log *log, int fd) {
+    ScratchRecording recording = scratch_recording_begin(fd, log->file.error);
+    job_samples_give(log->output, write_to_recording, &recording);
+    return scratch_recording_end(&recording);
 }
