@@ -17,6 +17,10 @@ typedef struct {
     // As last seen. Its figures are those of its own devices, processes and output, so it has no time left and no cost.
     Job job;
     int64_t first_ms, last_ms; // when it was first and last seen to run
+    int64_t trouble_ms;        // when its log's error last changed, or it ended or went out of sight; else 0
+    double trouble_step;       // the attempt's step by then, or NaN
+    bool outlived;             // the others have trained on since
+    bool oom_killed;           // its kernel killed a process for want of memory, and it has taken no step since
 } WorkerJob;
 
 // Whether the worker's job has not been seen to end.

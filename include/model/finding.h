@@ -3,9 +3,11 @@
 
 #include "base/buf.h"
 #include "model/device_set.h"
+#include "model/worker_set.h"
 
 // Among findings of the same severity, an earlier id matters more.
 typedef enum {
+    FINDING_WORKER_FAILED,
     FINDING_OUT_OF_MEMORY,
     FINDING_TPU_IN_USE,
     FINDING_JOB_FAILED,
@@ -75,6 +77,8 @@ typedef struct {
     int64_t held_ms;      // when it last held
     int64_t confirmed_ms; // since when it has been confirmed without a break, or 0
     int64_t since_wall_ms;
+    Cause cause;        // of the failure or the hang that it tells of, if it tells of one
+    WorkerSet workers;  // those that it blames
     HostLoad host_load; // from its beginning until it was raised
     double seconds;
     double wasted_chips; // how many chips' time it is wasting at this moment

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "model/divergence.h"
+#include "model/failure.h"
 #include "model/finding.h"
 #include "model/graphs.h"
 #include "model/level.h"
@@ -75,6 +76,7 @@ typedef struct {
     const Generation *generation; // or NULL
     Value exit_status;            // known only of a wrapped command
     Outcome outcome;
+    Failure failure;       // an attempt can have one before it has ended, while its workers wait at a barrier
     double steps, steps_s; // the steps that it was seen to take, and their time
     ProgressHistory progress_history;
     Silence silence;

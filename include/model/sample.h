@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "model/capacity.h"
+#include "model/cause.h"
 #include "model/event.h"
 #include "model/family.h"
 #include "model/figure.h"
@@ -97,6 +98,7 @@ typedef struct {
     Value asked_bytes, available_bytes; // where it ran out of memory
     int signal;                         // that its log says it got, or 0
     int holder_pid;                     // where the TPU was in use, or 0
+    LogFailure failure;
 } OutputFacts;
 
 // How a wrapped command runs a job, which decides what its status says of the job.

@@ -28,6 +28,7 @@ const char *const FINDING_IDS[FINDING_COUNT] = {
     [FINDING_OUT_OF_MEMORY] = "out-of-memory",
     [FINDING_TPU_IN_USE] = "tpu-in-use",
     [FINDING_JOB_FAILED] = "job-failed",
+    [FINDING_WORKER_FAILED] = "worker-failed",
     [FINDING_NAN_LOSS] = "nan-loss",
     [FINDING_LOSS_DIVERGED] = "loss-diverged",
     [FINDING_ON_CPU] = "on-cpu",

@@ -110,6 +110,23 @@ static const RecordField JOB_FIELDS[] = {
     PLAIN("available_bytes", FIELD_VALUE, Job, log.available_bytes),
     PLAIN("signal", FIELD_INT, Job, log.signal),
     PLAIN("holder_pid", FIELD_INT, Job, log.holder_pid),
+    NAMED("cause", Job, log.failure.cause, CAUSE_NAMES),
+    NAMED("blame", Job, log.failure.blame, BLAME_NAMES),
+    PLAIN("fatal", FIELD_BOOL, Job, log.failure.fatal),
+    PLAIN("followed", FIELD_BOOL, Job, log.failure.followed),
+    PLAIN("error_type", FIELD_TEXT, Job, log.failure.error),
+    PLAIN("error_where", FIELD_TEXT, Job, log.failure.where),
+    PLAIN("error_line", FIELD_INT, Job, log.failure.line),
+    NAMED("naming", Job, log.failure.naming, NAMING_NAMES),
+    PLAIN("named", FIELD_TEXT, Job, log.failure.named),
+    PLAIN("arrived", FIELD_INT, Job, log.failure.arrived),
+    PLAIN("awaited", FIELD_INT, Job, log.failure.awaited),
+    PLAIN("first_task", FIELD_VALUE, Job, log.failure.first_task),
+    PLAIN("at_exit", FIELD_BOOL, Job, log.failure.at_exit),
+    PLAIN("coordinates", FIELD_BOOL, Job, log.failure.coordinates),
+    PLAIN("given_notice", FIELD_BOOL, Job, log.failure.given_notice),
+    PLAIN("merged", FIELD_BOOL, Job, log.failure.merged),
+    PLAIN("exit_status", FIELD_VALUE, Job, log.failure.exit_status),
 };
 
 static const RecordField EVENT_FIELDS[] = {
