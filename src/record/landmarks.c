@@ -1,6 +1,8 @@
 #include "landmarks.h"
 
+#include "base/clock.h"
 #include "base/mem.h"
+#include "frame_peek.h"
 #include "parse.h"
 
 #include <stdlib.h>
@@ -79,13 +81,61 @@ void landmarks_note_time(Landmarks *landmarks, int64_t at_ms, int64_t wall_ms) {
         (ClockSpan){.first_ms = at_ms, .last_ms = at_ms, .first_wall_ms = wall_ms};
 }
 
-// Skims on from the last landmark to the first stretch that opens after `until_ms`.
-static void skim_past(Landmarks *landmarks, RecordLines *lines, int64_t until_ms) {
-    Landmark latest = landmarks->items[landmarks->count - 1];
+static Landmark last_landmark(const Landmarks *landmarks) {
+    return landmarks->items[landmarks->count - 1];
+}
+
+static bool add_landmark(Landmarks *landmarks, Landmark landmark) {
+    if (landmark.offset - last_landmark(landmarks).offset < SPACING_BYTES)
+        return false;
+    *APPEND(landmarks->items, landmarks->count) = landmark;
+    return true;
+}
+
+static bool is_damaged(RecordLines *lines, Landmark landmark) {
+    if (!landmark.unchecked)
+        return false;
+    char *line;
+    size_t length;
+    lines_restart(lines, landmark.offset);
+    return lines_next(lines, &line, &length) != NEXT_LINE;
+}
+
+static bool goes_on_with_same_clock(Stamp earlier, Stamp later) {
+    int64_t passed_ms = later.at_ms - earlier.at_ms;
+    return passed_ms > 0 && llabs(later.wall_ms - earlier.wall_ms - passed_ms) <= JUMP_MS;
+}
+
+// Decompressing is most of a skim's work. If the next frame goes on with the same clock, this one holds no new run and
+// no jump, so it need not be read. Returns whether that has added a landmark.
+static bool hop_over_frames(Landmarks *landmarks, RecordLines *lines, int64_t until_ms) {
+    Landmark latest = last_landmark(landmarks);
+    FramePeek frame, next;
+    if (!frame_peek(lines, latest.offset, &frame))
+        return false;
+    bool has_added = false;
+    latest.unchecked = true;
+    while (latest.at_ms <= until_ms && frame_peek(lines, frame.end_offset, &next)) {
+        if (!goes_on_with_same_clock(frame.first, next.first))
+            break;
+        latest.offset = frame.end_offset;
+        latest.at_ms = next.first.at_ms + latest.shift_ms;
+        landmarks_note_time(landmarks, latest.at_ms, next.first.wall_ms);
+        has_added |= add_landmark(landmarks, latest);
+        frame = next;
+    }
+    return has_added;
+}
+
+// Skims on from the last landmark to the first stretch that opens after `until_ms`. Returns true if it has hopped
+// ahead instead, and must be called again.
+static bool skim_past(Landmarks *landmarks, RecordLines *lines, int64_t until_ms) {
+    Landmark latest = last_landmark(landmarks);
+    bool has_hopped = false;
     Skim skim = {.headers.splice.shift_ms = latest.shift_ms};
     const RunJoiner *splice = &skim.headers.splice;
     lines_restart(lines, latest.offset);
-    while (latest.at_ms <= until_ms) {
+    while (latest.at_ms <= until_ms && !has_hopped) {
         char *line;
         size_t length;
         LinesResult next = lines_next(lines, &line, &length);
@@ -104,21 +154,27 @@ static void skim_past(Landmarks *landmarks, RecordLines *lines, int64_t until_ms
         latest = (Landmark){
             .offset = lines->line_offset, .at_ms = splice->last.at_ms + splice->shift_ms, .shift_ms = splice->shift_ms};
         landmarks_note_time(landmarks, latest.at_ms, splice->last.wall_ms);
-        int64_t distance = latest.offset - landmarks->items[landmarks->count - 1].offset;
-        if (can_be_entered && distance >= SPACING_BYTES)
-            *APPEND(landmarks->items, landmarks->count) = latest;
+        if (can_be_entered && add_landmark(landmarks, latest) && lines->compressed)
+            has_hopped = hop_over_frames(landmarks, lines, until_ms);
     }
     codec_free(&skim.headers);
     buf_free(&skim.previous);
+    return has_hopped;
+}
+
+// The last landmark at or before a time that does not lie in a damaged frame.
+static int index_at(const Landmarks *landmarks, RecordLines *lines, int64_t at_ms) {
+    int index = landmarks->count - 1;
+    while (index && (landmarks->items[index].at_ms > at_ms || is_damaged(lines, landmarks->items[index])))
+        index--;
+    return index;
 }
 
 Landmark landmarks_find(Landmarks *landmarks, RecordLines *lines, int64_t at_ms) {
     if (!landmarks->count)
         RESIZE(landmarks->items, landmarks->count, 1);
-    if (at_ms > 0)
-        skim_past(landmarks, lines, at_ms);
-    int index = landmarks->count - 1;
-    while (index && landmarks->items[index].at_ms > at_ms)
-        index--;
-    return landmarks->items[index];
+    // A skim must go on from an undamaged frame, to learn when a run ended just as reading it through would.
+    while (at_ms > 0 && skim_past(landmarks, lines, at_ms))
+        landmarks->count = index_at(landmarks, lines, NEVER_MS) + 1;
+    return landmarks->items[index_at(landmarks, lines, at_ms)];
 }

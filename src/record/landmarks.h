@@ -8,6 +8,7 @@
 typedef struct {
     int64_t offset, at_ms;
     int64_t shift_ms; // of its run's clock
+    bool unchecked;   // its frame was hopped over, so its checksum has not been seen
 } Landmark;
 
 // Zeroed memory is a file that has not been skimmed yet.

@@ -72,12 +72,12 @@ static uint64_t seconds_in(const char *path, int *damage) {
     return seen;
 }
 
-static Buf fresh_recording(const char *path) {
+static Buf fresh_recording(const char *path, int seconds) {
     Buf bytes = {0};
     unlink(path);
-    append_run(path, 0, SECONDS);
+    append_run(path, 0, seconds);
     int fd = open(path, O_RDONLY);
-    buf_commit(&bytes, (size_t)read(fd, buf_reserve(&bytes, 1 << 16), 1 << 16));
+    buf_commit(&bytes, (size_t)read(fd, buf_reserve(&bytes, 1 << 20), 1 << 20));
     close(fd);
     return bytes;
 }
@@ -92,7 +92,7 @@ static void write_file(const char *path, const char *bytes, size_t length) {
 static void a_file_cut_at_any_byte_keeps_its_start_and_is_continued(void **state) {
     (void)state;
     for (int form = 0; form < COUNT_OF(NAMES); form++) {
-        Buf whole = fresh_recording(NAMES[form]);
+        Buf whole = fresh_recording(NAMES[form], SECONDS);
         uint64_t before = 0;
         for (size_t length = 0; length <= whole.length; length++) {
             int damage, lines = 0;
@@ -115,7 +115,7 @@ static void a_file_cut_at_any_byte_keeps_its_start_and_is_continued(void **state
 static void zeroed_bytes_cost_only_their_stretch(void **state) {
     (void)state;
     for (int form = 0; form < COUNT_OF(NAMES); form++) {
-        Buf whole = fresh_recording(NAMES[form]);
+        Buf whole = fresh_recording(NAMES[form], SECONDS);
         for (size_t at = 80; at + 4 < whole.length; at++) {
             char saved[4];
             int damage;
@@ -130,6 +130,45 @@ static void zeroed_bytes_cost_only_their_stretch(void **state) {
         }
         buf_free(&whole);
     }
+}
+
+// Seeks to times that reading the file through has found, and to its end.
+static void check_seeks(const char *path) {
+    int fd = open(path, O_RDONLY);
+    Reader *through = reader_open(fd);
+    Reader *seeking = reader_open(fd);
+    int64_t first_ms, last_ms, last_wall_ms;
+    assert_true(reader_span(seeking, &first_ms, &last_ms, &last_wall_ms));
+    int64_t at_ms = 0;
+    for (const Sample *sample; (sample = reader_next(through));) {
+        bool follows_gap = sample->at_ms - at_ms > SECOND_MS;
+        int64_t before_ms = at_ms;
+        at_ms = sample->at_ms;
+        if (!follows_gap || !before_ms)
+            continue;
+        reader_seek(seeking, at_ms - 1);
+        assert_true(reader_next(seeking)->at_ms <= before_ms);
+    }
+    assert_int_equal(last_ms, at_ms);
+    reader_close(seeking);
+    reader_close(through);
+    close(fd);
+}
+
+static void seeking_agrees_with_reading_through_a_joined_and_damaged_file(void **state) {
+    (void)state;
+    enum { RUN_S = 9000, DAMAGED_PLACES = 24 };
+    Buf run = fresh_recording(NAMES[1], RUN_S);
+    for (size_t place = 1; place < DAMAGED_PLACES; place++) {
+        Buf joined = {0};
+        buf_add(&joined, run.data, run.length);
+        buf_add(&joined, run.data, run.length);
+        joined.data[run.length * place / DAMAGED_PLACES] ^= 1;
+        write_file(NAMES[1], joined.data, joined.length);
+        check_seeks(NAMES[1]);
+        buf_free(&joined);
+    }
+    buf_free(&run);
 }
 
 static void describe(const Model *model, Buf *out) {
@@ -186,6 +225,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_file_cut_at_any_byte_keeps_its_start_and_is_continued),
         cmocka_unit_test(zeroed_bytes_cost_only_their_stretch),
+        cmocka_unit_test(seeking_agrees_with_reading_through_a_joined_and_damaged_file),
         cmocka_unit_test(any_moment_replays_as_it_was_live),
     };
     return cmocka_run_group_tests(tests, enter_folder, leave_folder);
