@@ -36,7 +36,7 @@ static bool starts_number(const char *text, const char *at) {
         bool after_counter = at - text >= 4 && (starts(at - 4, "step") || starts(at - 4, "poch"));
         return !(is_letter(before) || before == '_' || is_digit(before)) || after_counter;
     }
-    bool may_be_number = *at == '-' || starts(at, "na") || starts(at, "in");
+    bool may_be_number = *at == '-' || *at == '.' || starts(at, "na") || starts(at, "in");
     return may_be_number && strchr(" :=(['\"", before);
 }
 

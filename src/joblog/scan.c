@@ -51,9 +51,18 @@ static inline bool parts_thousands(const char *first, const char *at) {
     return three_digits_follow && follows_a_group && *first != '0';
 }
 
+// Another writer's line may be glued on, and its year is no part of the number: "0.252026-08-13".
+static inline const char *end_of_digits(const char *first) {
+    const char *end = first;
+    while (is_digit(*end))
+        end++;
+    bool ends_in_year = *end == '-' && end - first > 4 && has_shape(end, "-99-99");
+    return ends_in_year ? end - 4 : end;
+}
+
 static inline const char *scan_whole_part(const char *first, DecimalDigits *decimal) {
     for (const char *at = first;; at++) {
-        for (; is_digit(*at); at++)
+        for (const char *end = end_of_digits(at); at < end; at++)
             if (!add_digit(decimal, *at))
                 decimal->exponent++;
         if (!parts_thousands(first, at))
@@ -64,15 +73,8 @@ static inline const char *scan_whole_part(const char *first, DecimalDigits *deci
 static inline const char *scan_fraction(const char *point, DecimalDigits *decimal) {
     if (*point != '.' || !is_digit(point[1]))
         return point;
-    const char *first = point + 1;
-    const char *end = first;
-    while (is_digit(*end))
-        end++;
-    // Another writer's line may be glued on, and its year is no part of the number: "0.252026-08-13".
-    bool ends_in_year = *end == '-' && end - first > 4 && has_shape(end, "-99-99");
-    if (ends_in_year)
-        end -= 4;
-    for (const char *at = first; at < end; at++)
+    const char *end = end_of_digits(point + 1);
+    for (const char *at = point + 1; at < end; at++)
         if (add_digit(decimal, *at))
             decimal->exponent--;
     return end;
@@ -92,7 +94,7 @@ static inline const char *scan_exponent(const char *at, DecimalDigits *decimal) 
     return digit;
 }
 
-// There is a digit at `at`.
+// Digits start at `at`.
 static const char *scan_finite(const char *at, double sign, Number *number) {
     DecimalDigits decimal = {0};
     const char *whole_end = scan_whole_part(at, &decimal);
@@ -113,7 +115,7 @@ const char *scan_number(const char *at, Number *number) {
         sign = -1;
         at++;
     }
-    return is_digit(*at) ? scan_finite(at, sign, number) : scan_not_finite(at, sign, number);
+    return starts_digits(at) ? scan_finite(at, sign, number) : scan_not_finite(at, sign, number);
 }
 
 // Reads the "k" or "m" after a number. "12k", "1.25kit" and "1.2 M tokens/s" have one. "12 mfu" and "12 k=3" do not.
@@ -133,7 +135,7 @@ static double multiplier_at(const char *at) {
 }
 
 bool scan_amount(const char *at, Number *number) {
-    if (!is_digit(*at))
+    if (!starts_digits(at))
         return false;
     const char *end = scan_finite(at, 1, number);
     double multiplier = multiplier_at(end);
@@ -179,7 +181,7 @@ static const char *scan_clock(const char *at, Number *seconds) {
 
 bool scan_seconds(const char *at, Number *seconds) {
     double total = 0;
-    while (is_digit(*at)) {
+    while (starts_digits(at)) {
         at = scan_finite(at, 1, seconds);
         if (starts(at, " day")) {
             total += seconds->value * DAY_S;

@@ -9,6 +9,11 @@ static inline bool is_digit(char c) {
     return c >= '0' && c <= '9';
 }
 
+// A number may begin with its point, as in ".25".
+static inline bool starts_digits(const char *at) {
+    return is_digit(*at) || (*at == '.' && is_digit(at[1]));
+}
+
 static inline bool is_letter(char c) {
     return c >= 'a' && c <= 'z';
 }
@@ -31,11 +36,13 @@ static inline bool starts(const char *at, const char *prefix) {
     return !*prefix;
 }
 
-// In `shape`, 9 stands for any digit.
+// In `shape`, 9 stands for any digit, and _ for any mark between the parts of a date.
 static inline bool has_shape(const char *at, const char *shape) {
-    for (; *shape; at++, shape++)
-        if (*shape == '9' ? !is_digit(*at) : *at != *shape)
+    for (; *shape; at++, shape++) {
+        bool is_date_mark = *shape == '_' && (*at == '-' || *at == '/' || *at == '.');
+        if (*shape == '9' ? !is_digit(*at) : *at != *shape && !is_date_mark)
             return false;
+    }
     return true;
 }
 

@@ -42,19 +42,35 @@ static int month_named(const char *at) {
     return 0;
 }
 
+// Takes a date whose first two parts are a day and a month, in either order. The month is first, as Transformers has
+// it, until a date shows otherwise: by a part past 12, by a first part that moves on alone, or by being today's.
+static StampDate date_in_order(Calendar *calendar, const char *at, int year) {
+    int first = two_digits(at), second = two_digits(at + 3);
+    bool first_moved_on = first == calendar->first_part + 1 && second == calendar->second_part;
+    bool is_today = first == calendar->today.tm_mday && second == calendar->today.tm_mon + 1 && first != second;
+    if (first > 12 || second > 12)
+        calendar->day_first = first > 12;
+    else
+        calendar->day_first |= first_moved_on || is_today || at[2] == '.';
+    calendar->first_part = first;
+    calendar->second_part = second;
+    if (calendar->day_first)
+        return (StampDate){.year = year, .month = second, .day = first};
+    return (StampDate){.year = year, .month = first, .day = second};
+}
+
 // Reads the date beside a time of day that runs from `at` to `end`, with `room` characters before it.
-static StampDate date_beside(const char *at, const char *end, long room) {
+static StampDate date_beside(Calendar *calendar, const char *at, const char *end, long room) {
     // Google's loggers write "I0813 20:01:02", where the letter is the level.
     if (room >= 6 && has_shape(at - 5, "9999 ") && strchr("iwef", at[-6]))
         return (StampDate){.month = two_digits(at - 5), .day = two_digits(at - 3)};
-    if (room >= 11 && (has_shape(at - 11, "9999-99-99") || has_shape(at - 11, "9999/99/99")))
+    if (room >= 11 && has_shape(at - 11, "9999_99_99"))
         return (StampDate){.year = four_digits(at - 11), .month = two_digits(at - 6), .day = two_digits(at - 3)};
-    if (room >= 11 && has_shape(at - 11, "99/99/9999 "))
-        return (StampDate){.month = two_digits(at - 11), .day = two_digits(at - 8), .year = four_digits(at - 5)};
+    if (room >= 11 && has_shape(at - 11, "99_99_9999 "))
+        return date_in_order(calendar, at - 11, four_digits(at - 5));
     // In "25/08/13" the order of the three parts is not known.
-    bool has_two_parts = room >= 6 && (has_shape(at - 6, "99-99 ") || has_shape(at - 6, "99/99 "));
-    if (has_two_parts && (room == 6 || at[-7] != '/'))
-        return (StampDate){.month = two_digits(at - 6), .day = two_digits(at - 3)};
+    if (room >= 6 && has_shape(at - 6, "99_99 ") && (room == 6 || !strchr("/.", at[-7])))
+        return date_in_order(calendar, at - 6, 0);
     // Syslog and ctime write "Aug  3 20:01:02", which a year may follow.
     bool may_name_month = room >= 7 && at[-4] == ' ' && has_shape(at - 2, "9 ");
     if (!may_name_month)
@@ -85,10 +101,8 @@ static int year_of(Calendar *calendar, StampDate date) {
     calendar->year_known = calendar->now_ms != 0;
     if (!calendar->year_known)
         return made_up_year(calendar, date);
-    struct tm now = {0};
-    localtime_r(&(time_t){calendar->now_ms / SECOND_MS}, &now);
-    int this_year = now.tm_year + 1900;
-    int days_ahead = (date.month - 1 - now.tm_mon) * 31 + date.day - now.tm_mday;
+    int this_year = calendar->today.tm_year + 1900;
+    int days_ahead = (date.month - 1 - calendar->today.tm_mon) * 31 + date.day - calendar->today.tm_mday;
     if (days_ahead > DAYS_AHEAD_LIMIT)
         return this_year - 1;
     return days_ahead <= -NEW_YEARS_EVE_DAYS ? this_year + 1 : this_year;
@@ -185,26 +199,32 @@ static bool is_place_for_undated(const char *text, const char *at) {
     return room >= 7 && starts(at - 7, "elapsed");
 }
 
-// `at` has the shape "99:99:99", which a fraction may follow.
+// `at` has the shape "99:99:99", which a fraction and "am" or "pm" may follow.
 static TimeOfDay read_time_of_day(const char *at) {
     TimeOfDay time = {.hour = two_digits(at),
                       .past_hour_s = two_digits(at + 3) * MINUTE_S + two_digits(at + 6),
                       .tick_s = 1,
                       .end = at + 8};
     bool has_fraction = (*time.end == '.' || *time.end == ',') && is_digit(time.end[1]);
-    if (!has_fraction)
-        return time;
-    for (time.end++; is_digit(*time.end); time.end++) {
+    for (time.end += has_fraction; has_fraction && is_digit(*time.end); time.end++) {
         time.tick_s *= 0.1;
         time.past_hour_s += (*time.end - '0') * time.tick_s;
+    }
+    const char *word = skip_spaces(time.end);
+    bool names_half_of_day = (starts(word, "am") || starts(word, "pm")) && !is_letter(word[2]);
+    if (names_half_of_day && time.hour <= 12) {
+        time.hour = time.hour % 12 + (*word == 'p' ? 12 : 0);
+        time.end = word + 2;
     }
     return time;
 }
 
 void calendar_set_now(Calendar *calendar, int64_t wall_ms) {
     // With no last month, the next stamp has its year worked out again.
-    if (wall_ms / HOUR_MS != calendar->now_ms / HOUR_MS)
+    if (wall_ms / HOUR_MS != calendar->now_ms / HOUR_MS) {
         calendar->month = 0;
+        localtime_r(&(time_t){wall_ms / SECOND_MS}, &calendar->today);
+    }
     calendar->now_ms = wall_ms;
 }
 
@@ -226,7 +246,7 @@ LineStamp stamp_find(Calendar *calendar, const char *text) {
         if (!is_time_of_day)
             continue;
         TimeOfDay time = read_time_of_day(at);
-        StampDate date = date_beside(at, time.end, at - text);
+        StampDate date = date_beside(calendar, at, time.end, at - text);
         if (is_valid_date(date))
             return dated_stamp(calendar, date, time);
         bool is_bars_clock = *time.end == '<'; // as in tqdm's "[10:02:03<11:00:00"

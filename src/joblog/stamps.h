@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 // A timing must span this many ticks, so that a coarse clock makes it wrong by a tenth at most.
 #define TICKS_OF_A_TIMING 10
@@ -17,12 +18,15 @@ typedef struct {
 
 // Remembers what is needed to complete the next stamp. Zeroed memory knows nothing.
 typedef struct {
-    int64_t now_ms;           // no stamp is much later than this
-    int64_t hour_key, hour_s; // the last hour that was converted, and its start
-    int year, month;          // of the last stamp
-    bool year_known;          // if not, the year is made up, and stamps give no wall time
-    double past_days_s;       // the whole days that stamps without a date have run through
-    double last_of_day_s;     // the last such stamp
+    int64_t now_ms;              // no stamp is much later than this
+    struct tm today;             // the same, as a date
+    int64_t hour_key, hour_s;    // the last hour that was converted, and its start
+    int year, month;             // of the last stamp
+    int first_part, second_part; // of the last date that had no name or year before them
+    bool day_first;              // in such dates
+    bool year_known;             // if not, the year is made up, and stamps give no wall time
+    double past_days_s;          // the whole days that stamps without a date have run through
+    double last_of_day_s;        // the last such stamp
 } Calendar;
 
 void calendar_set_now(Calendar *calendar, int64_t wall_ms);
