@@ -77,6 +77,8 @@ enum {
     LINE_BLOCKING = 1 << 7,
     LINE_OVERRUN = 1 << 8,
     LINE_RUNNING_MEAN = 1 << 9,
+    LINE_NO_STEPS = 1 << 10,
+    LINE_BARE_COUNT = 1 << 11,
 };
 
 typedef enum { COVERS_UNKNOWN, COVERS_DEVICE, COVERS_JOB, COVERS_COUNT } Coverage;

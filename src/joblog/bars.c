@@ -108,11 +108,15 @@ static bool has_restarted(const ProgressBars *bars, const ProgressBar *bar, cons
     return ends_again && bar->rank != RANK_STATED && (frame->elapsed_s < bar->elapsed_s || follows_others);
 }
 
+// A bar that is wiped at its end never draws its last few steps.
+static bool is_far_from_end(const ProgressBar *bar) {
+    double left = bar->total - bar->count;
+    return left > 0.1 * bar->total && left * bar->step_s > CHECK_S;
+}
+
 // Returns false if it is a new run and not the next epoch.
 static bool next_round(ProgressBar *bar, double epoch, const Epochs *epochs) {
-    double left = bar->total - bar->count;
-    bool broke_off = left > 0.1 * bar->total && left * bar->step_s > CHECK_S;
-    bool is_unexplained = broke_off && !bar->skipped && epochs->changes == bar->epoch_changes;
+    bool is_unexplained = is_far_from_end(bar) && !bar->skipped && epochs->changes == bar->epoch_changes;
     if (epoch < bar->epoch || bar->rank == RANK_STATED || bar->spans_run || is_unexplained)
         return false;
     double rounds = epoch > bar->epoch ? epoch - bar->epoch : 1;
@@ -203,6 +207,8 @@ static void time_steps(ProgressBar *bar, const BarFrame *frame, BarNews *news) {
 // Works out how many steps the bar has moved, and how long they took.
 static void take_move(ProgressBar *bar, const BarFrame *frame, BarNews *news) {
     news->moved = frame->count - bar->count;
+    if (!frame->is_last && bar->unit != UNIT_STEPS)
+        bar->unit = is_whole_batches(news->moved) ? UNIT_EXAMPLES : UNIT_STEPS;
     double by_rate_s = news->moved * frame->step_s;
     news->took_s = isnan(frame->elapsed_s - bar->moved_at_s) ? by_rate_s : fmax(frame->elapsed_s - bar->moved_at_s, 0);
     // The clock is rounded down, which shows where one frame stands for a whole round.
@@ -239,9 +245,43 @@ static bool is_keras_training(const ProgressBars *bars, const BarFrame *frame, c
     return has_length_of(bar, frame) && bars->latest == bar && frame->count >= bar->count;
 }
 
+// Some loops follow the training's bar at once with another of the same length, for evaluation, and then print their
+// losses. So such a round is passed over, unless a third follows it in the same way.
+static bool pass_over_twin(const ProgressBars *bars, ProgressBar *bar, const BarFrame *frame) {
+    bool follows_at_once = bars->latest == bar && bars->frames == bar->seen + 1 && bar->count == bar->total;
+    if (bar->rank != RANK_UNLABELLED || bar->has_silent_rounds || !follows_at_once)
+        return false;
+    if (frame->count < bar->twin_count) {
+        bar->has_silent_rounds = true;
+        bar->before += bar->total;
+        bar->rounds++;
+        return false;
+    }
+    bool is_drawn_again = frame->is_last && !bar->twin_count;
+    bar->twin_count = is_drawn_again ? 0 : frame->count;
+    bar->seen = bars->frames;
+    return true;
+}
+
+// When the bar around the training's has counted its last round, that round is whole, whatever its last frame showed.
+static bool end_last_round(ProgressBar *inner, const BarFrame *outer, BarNews *news) {
+    bool ends_its_rounds = inner && inner->rounds && outer->is_last && outer->total == inner->rounds + 1;
+    if (!ends_its_rounds || outer->total == inner->total || outer->event->role == BAR_EVALUATION)
+        return false;
+    if (!(inner->count < inner->total) || is_far_from_end(inner))
+        return false;
+    news->move = MOVE_ON;
+    news->counts_epochs = true;
+    news->moved = inner->total - inner->count;
+    news->took_s = news->moved * inner->step_s;
+    inner->count = inner->total;
+    return true;
+}
+
 static void keep_frame(ProgressBars *bars, ProgressBar *bar, const BarFrame *frame, const Epochs *epochs) {
     bar->format = frame->event->format;
     bar->count = frame->count;
+    bar->twin_count = 0;
     bar->total = frame->total;
     bar->elapsed_s = frame->elapsed_s;
     bar->step_s = frame->step_s;
@@ -257,8 +297,10 @@ BarNews bars_update(ProgressBars *bars, const LineEvent *event, Epochs *epochs, 
     frame.arrival_s = arrival_ms ? (double)arrival_ms / 1000 : NAN;
     BarNews news = {.move = MOVE_STALE, .moved = NAN, .took_s = NAN, .step_s = NAN};
     news.counts_epochs = counts_epochs(&frame, epochs);
-    if (news.counts_epochs) {
+    if (end_last_round(bars->leader, &frame, &news) || news.counts_epochs) {
         epochs->total = frame.total;
+        if (bars->latest && bars->latest->count == bars->latest->total)
+            bars->latest = NULL;
         return news;
     }
     bars->frames++;
@@ -276,8 +318,10 @@ BarNews bars_update(ProgressBars *bars, const LineEvent *event, Epochs *epochs, 
     if (both_are_keras && isnan(bars->leader->epoch) != isnan(frame.epoch))
         *bars = (ProgressBars){.frames = bars->frames, .skipped = bars->skipped};
     ProgressBar *bar = bar_for(bars, &frame);
-    bars->latest = bar;
     bar->rank = MAX(bar->rank, rank);
+    if (pass_over_twin(bars, bar, &frame))
+        return news;
+    bars->latest = bar;
     Move move = move_bar(bars, bar, &frame, epochs);
     if (move == MOVE_STALE)
         return news;
@@ -326,8 +370,12 @@ void bars_skip(ProgressBars *bars) {
     }
 }
 
+bool bar_counts_examples(const ProgressBar *bar) {
+    return bar->unit == UNIT_EXAMPLES && bar->rank != RANK_STATED && !bar->has_means && !bar->spans_run;
+}
+
 double bar_step(const ProgressBar *bar) {
-    return bar->before + bar->count;
+    return bar_counts_examples(bar) ? NAN : bar->before + bar->count;
 }
 
 double bar_total(const ProgressBar *bar, const Epochs *epochs) {

@@ -8,6 +8,8 @@
 // How sure it is that a bar is the training's.
 typedef enum { RANK_NONE, RANK_ENDLESS, RANK_UNLABELLED, RANK_LABELLED, RANK_WITH_LOSS, RANK_STATED } BarRank;
 
+typedef enum { UNIT_UNSEEN, UNIT_EXAMPLES, UNIT_STEPS } BarUnit;
+
 // One bar, through all the rounds in which it is drawn anew. What is not known is NaN.
 typedef struct {
     BarRank rank;
@@ -18,8 +20,11 @@ typedef struct {
     bool had_loss;  // a loss has been printed since it was first drawn
     bool proven;    // though it has no label, losses come with it
     bool skipped;   // some of its frames were not read
+    bool has_silent_rounds; // one round follows another with no line between, so none of them is an evaluation
+    BarUnit unit;           // as its moves suggest
     double count, total;
-    double before; // the steps of its earlier rounds
+    double twin_count; // of the round that is being passed over as an evaluation, or 0
+    double before;     // the steps of its earlier rounds
     int rounds;
     int64_t moves; // in this round
     double epoch;
@@ -55,6 +60,8 @@ BarNews bars_update(ProgressBars *bars, const LineEvent *frame, Epochs *epochs, 
 // A line with the training's loss has come, which tells that the bar beside it is the training's.
 void bars_note_loss(ProgressBars *bars, const LineEvent *line);
 void bars_skip(ProgressBars *bars);
+// Whether it has only ever moved by whole batches, as after tqdm's update(64).
+bool bar_counts_examples(const ProgressBar *bar);
 // These are over the whole run, or NaN.
 double bar_step(const ProgressBar *bar);
 double bar_total(const ProgressBar *bar, const Epochs *epochs);

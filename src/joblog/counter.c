@@ -73,6 +73,7 @@ static bool is_new_run(Counter *counter, double step) {
 static void move_on(Counter *counter, const LineEvent *event) {
     double step = event->values[SAID_STEP], epoch = event->values[SAID_EPOCH];
     counter->moved = counter->stride = step - counter->step;
+    counter->longest_stride = fmax(counter->longest_stride, counter->stride);
     if (epoch > counter->epoch)
         counter->scope = SCOPE_RUN;
     // After "Epoch 65, iter 600" comes "Epoch 65, iter 700". So many epochs of that length would have more steps.

@@ -25,7 +25,7 @@ typedef struct {
     bool begun;
     StepScope scope;
     double step, total; // as printed
-    double first, stride;
+    double first, stride, longest_stride;
     double moved; // by the last MOVE_ON
     double epoch, epochs_done;
     double epoch_steps; // as counted
@@ -34,6 +34,12 @@ typedef struct {
     double fallen_to;      // the last step behind it
     int falls;             // how many of those have risen in a row
 } Counter;
+
+// Whether a count that moves by so much is more likely of examples than of steps. A batch holds a multiple of 16, and a
+// loop that reports many steps at once takes a round number of them.
+static inline bool is_whole_batches(double moved) {
+    return moved > 0 && fmod(moved, 16) == 0 && fmod(moved, 1000) != 0;
+}
 
 // Takes the event's epoch, if it has one.
 void epochs_note(Epochs *epochs, const LineEvent *event);

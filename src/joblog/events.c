@@ -81,7 +81,7 @@ static bool take_save(Events *events, const LineEvent *line, double step, LogEve
         events->saving_step = is_named ? event->step : step;
     if (is_durable)
         events->checkpoint_step = events->saving_step;
-    events->saving = events->saving_step != events->checkpoint_step;
+    events->saving = !is_durable && events->saving_step != events->checkpoint_step;
     events->saving_blocks |= line->flags & LINE_BLOCKING;
     return !is_known && events_add(events, EVENT_SAVE, event);
 }

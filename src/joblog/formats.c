@@ -20,13 +20,15 @@
 static const char *const FORMAT_KEYS[] = {"name", "description", "parts", "lines"};
 static const char *const RULE_KEYS[] = {"kind", "needs",   "pattern", "flags",   "covers", "role",
                                         "why",  "failure", "signal",  "samples", "never",  "scale"};
-static const char *const FLAG_NAMES[] = {"per-epoch", "whole-run",   "from-zero", "epoch-means", "part-of-loss",
-                                         "likely",    "at-any-time", "blocking",  "overrun",     "running-mean"};
+static const char *const FLAG_NAMES[] = {"per-epoch",    "whole-run",    "from-zero",   "epoch-means",
+                                         "part-of-loss", "likely",       "at-any-time", "blocking",
+                                         "overrun",      "running-mean", "no-steps",    "bare-count"};
 static const char *const COVERAGE_NAMES[COVERS_COUNT] = {"unknown", "device", "job"};
 static const char *const ROLE_NAMES[BAR_ROLE_COUNT] = {"unlabelled", "other", "training", "evaluation", "epochs"};
 // The parts that a pattern of any format may use.
 static const char *const COMMON_PARTS[][2] = {
-    {"number", "-?(?:\\d[\\d_]*(?:,\\d{3})*(?:\\.\\d*)?(?:e[-+]?\\d+)?|nan|inf)"}, {"size", "[\\d.]+ ?[bkmgt]?"}};
+    {"number", "-?(?:(?:\\d[\\d_]*(?:,\\d{3})*(?:\\.\\d*)?|\\.\\d+)(?:e[-+]?\\d+)?|nan|inf)"},
+    {"size", "[\\d.]+ ?[bkmgt]?"}};
 
 static Rulebook book;
 static LogFormat formats[FORMAT_LIMIT];

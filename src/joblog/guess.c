@@ -1,6 +1,7 @@
 #include "guess.h"
 
 #include "base/mem.h"
+#include "counter.h"
 
 #include <string.h>
 
@@ -18,7 +19,7 @@ static bool has_count(const LineEvent *event) {
     return line_event_has(event, SAID_STEP) || line_event_has(event, SAID_EPOCH) || event->flags & LINE_WHOLE_RUN;
 }
 
-bool guess_is_worthwhile(const LineEvent *event) {
+bool guess_is_worthwhile(const LineEvent *event, bool is_in_epoch) {
     // A lone loss under another name, or of 0, is more often a setting than a result.
     bool is_doubtful_loss = !has_count(event) && (event->flags & LINE_PART_OF_LOSS || event->values[SAID_LOSS] == 0);
     if (line_event_has(event, SAID_LOSS))
@@ -27,7 +28,7 @@ bool guess_is_worthwhile(const LineEvent *event) {
         return true;
     bool has_time = line_event_has(event, SAID_TIME_S) || line_event_has(event, SAID_ELAPSED_S);
     bool has_result = event->flags & LINE_PART_OF_LOSS || line_event_has(event, SAID_REWARD);
-    bool has_course = line_event_has(event, SAID_TOTAL_STEPS) && (has_time || line_event_has(event, SAID_EPOCH));
+    bool has_course = line_event_has(event, SAID_TOTAL_STEPS) && (has_time || is_in_epoch);
     return line_event_has(event, SAID_STEP) && (has_result || has_course);
 }
 
@@ -67,8 +68,10 @@ static void count_rise(LoopCandidate *candidate, const LineEvent *event) {
         candidate->first_step = step;
     bool is_further = step > candidate->step || epoch > candidate->epoch;
     bool rises = candidate->rises < 0 || isnan(step) || is_further;
-    if (rises && candidate->rises < RISES_TO_BELIEVE)
+    if (rises && candidate->rises < RISES_TO_BELIEVE) {
         candidate->rises++;
+        candidate->counts_examples = event->flags & LINE_BARE_COUNT && is_whole_batches(step - candidate->step);
+    }
     candidate->step = step;
     candidate->total = event->values[SAID_TOTAL_STEPS] * fmax(event->values[SAID_EPOCHS], 1);
     candidate->epoch = epoch;
@@ -105,8 +108,13 @@ static bool owns(FigureOwner *owner, uint64_t key, Strength strength) {
 }
 
 // Another loop's line can still give the time or the rate of the training's present step.
-static void pass_on(Guesser *guesser, uint64_t key, TimedLine *line, TimedLineTaker *take, void *context) {
+static void pass_on(Guesser *guesser, const LoopCandidate *loop, TimedLine *line, TimedLineTaker *take, void *context) {
     LineEvent *event = &line->event;
+    uint64_t key = loop->key;
+    if (loop->counts_examples) {
+        line_event_drop(event, SAID_STEP);
+        line_event_drop(event, SAID_TOTAL_STEPS);
+    }
     Strength strength = strength_of(event);
     bool owns_step = line_event_has(event, SAID_STEP) && owns(&guesser->step_owner, key, strength);
     bool owns_loss = line_event_has(event, SAID_LOSS) && owns(&guesser->loss_owner, key, strength);
@@ -135,9 +143,9 @@ void guess_line(Guesser *guesser, const LineShape *shape, TimedLine line, TimedL
     }
     hand_over_if_due(guesser, candidate, strength_of(&line.event));
     for (int i = 0; i < candidate->held_count; i++)
-        pass_on(guesser, candidate->key, &candidate->held[i], take, context);
+        pass_on(guesser, candidate, &candidate->held[i], take, context);
     candidate->held_count = 0;
-    pass_on(guesser, candidate->key, &line, take, context);
+    pass_on(guesser, candidate, &line, take, context);
     if (candidate->key == guesser->step_owner.key) {
         candidate->has_led = true;
         guesser->has_failed = false;

@@ -28,7 +28,8 @@ typedef struct {
     int64_t born, seen; // when it had its first line and its last, in lines
     int rises;
     double first_step, step, total, epoch;
-    bool has_led; // it has been the training
+    bool has_led;         // it has been the training
+    bool counts_examples; // its count has no name, and moves by whole batches
     int held_count;
     TimedLine held[HELD_LINE_LIMIT]; // until it is believed
 } LoopCandidate;
@@ -49,8 +50,8 @@ typedef struct {
     bool has_failed; // the log has told of a failure since the owner's last line
 } Guesser;
 
-// Whether the pairs of a line hold anything that could be progress.
-bool guess_is_worthwhile(const LineEvent *event);
+// Whether the pairs of a line hold anything that could be progress. `is_in_epoch` says that a line has named one.
+bool guess_is_worthwhile(const LineEvent *event, bool is_in_epoch);
 // Gives `take` what can now be believed: this line, perhaps with those held before it, or nothing.
 void guess_line(Guesser *guesser, const LineShape *shape, TimedLine line, TimedLineTaker *take, void *context);
 // A format has read this line, so no guess may replace its step or its loss.

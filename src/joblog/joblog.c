@@ -53,6 +53,8 @@ static LineTime time_of(JobLog *log, const LineEvent *event, const Line *line) {
         time.stamp = stamp_find(&log->calendar, line->text);
     if (line->stamp && !time.stamp.wall_ms)
         time.stamp = stamp_find(&log->calendar, line->stamp);
+    if (isnan(time.stamp.seconds) && !has_own_clock)
+        time.stamp = stamp_find(&log->calendar, log->rejoiner.lead_in);
     return time;
 }
 
@@ -138,7 +140,7 @@ static void take_timed(void *context, const LineEvent *event, const LineTime *ti
     if (!log->generation)
         log->generation = event->generation;
     LogEvent happened = event_at(log, time);
-    if (events_take(&log->events, event, log->stream, log->tracker.step, &happened))
+    if (events_take(&log->events, event, log->stream, tracker_present_step(&log->tracker), &happened))
         tell_event(log, &happened);
 }
 
@@ -174,7 +176,7 @@ static void read_unknown(JobLog *log, const Line *line) {
     if (line_event_has(event, SAID_EPOCH) && !is_evaluation)
         take_timed(log, event, &timed.time);
     event->kind = SAYS_STEP;
-    if (!is_evaluation && guess_is_worthwhile(event))
+    if (!is_evaluation && guess_is_worthwhile(event, !isnan(log->tracker.epochs.last)))
         guess_line(&log->guesser, shape, timed, take_timed, log);
     if (!has_eval_loss)
         return;

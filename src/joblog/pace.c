@@ -2,16 +2,19 @@
 
 #include "base/clock.h"
 #include "base/mem.h"
+#include "series.h"
 
 #include <math.h>
 
 // The mean leaves out a run's first moves, since each may hold a compilation.
 #define EARLY_MOVES 2
+// A job was down if, around a failure or a restart, it was silent this many times as long as ever before.
+#define DOWN_FACTOR 2
 #define MARK_SPACING_S 60
 // Time zones differ by a multiple of this.
 #define ZONE_MS (30 * MINUTE_MS)
-// A longer jump is one between a stamp with a date and a stamp without.
-#define JUMP_LIMIT_S 1e7
+// A longer jump is one to a stamp without a date, or one whose day and month have changed places.
+#define JUMP_LIMIT_S 2e6
 
 int64_t line_time_wall_ms(const LineTime *time) {
     if (!time->stamp.wall_ms)
@@ -94,6 +97,10 @@ void pace_record(Pace *pace, const LineTime *time, double moved, double step_s) 
         elapsed_s = last_s;
     }
     elapsed_s = MAX(elapsed_s, last_s);
+    // The time for which a job was down says nothing of the steps that are left.
+    if (pace->is_interrupted && elapsed_s - last_s > DOWN_FACTOR * pace->longest_gap_s)
+        pace_new_run(pace);
+    pace->is_interrupted = false;
     if (pace->follows)
         pace->longest_gap_s = MAX(pace->longest_gap_s, elapsed_s - last_s);
     set_clock(&pace->by_stamp, time->stamp.seconds, elapsed_s);
@@ -104,12 +111,19 @@ void pace_record(Pace *pace, const LineTime *time, double moved, double step_s) 
     pace->now = (PaceMark){.steps = pace->steps, .elapsed_s = elapsed_s};
     pace->timed = true;
     pace->follows = true;
+    // One record of a whole epoch holds every compilation.
+    if (!pace->early_moves && moved >= MANY_STEPS && !has_stamp && !time->arrival_ms)
+        pace->early_moves = EARLY_MOVES - 1;
     if (went_on)
         extend_mean(pace, is_clocked && !has_stamp);
 }
 
-void pace_new_run(Pace *pace) {
+void pace_start_mean(Pace *pace) {
     pace->early_moves = 0;
+}
+
+void pace_new_run(Pace *pace) {
+    pace_start_mean(pace);
     pace->steps = pace->now.steps;
     pace->follows = false;
     pace->longest_gap_s = 0;

@@ -31,6 +31,7 @@ typedef struct {
     PaceMark now;        // the last record whose time is known
     bool timed;          // there has been such a record
     bool follows;        // no output was passed over since that record
+    bool is_interrupted; // the log has told of a failure or a restart since then
     int early_moves;     // how many of the run's first moves, which the mean leaves out, have come
     PaceMark start, end; // what the mean of the whole run spans
     PaceMark marks[PACE_MARKS];
@@ -48,7 +49,9 @@ int64_t line_time_wall_ms(const LineTime *time);
 
 // Takes a record that is `moved` steps past the last. `step_s` is what its own figures say that each took, or NaN.
 void pace_record(Pace *pace, const LineTime *time, double moved, double step_s);
-// Starts the mean again. The elapsed time runs on.
+// Starts the mean again from the next record.
+void pace_start_mean(Pace *pace);
+// Forgets the gaps between records too. The elapsed time runs on.
 void pace_new_run(Pace *pace);
 // Gives the elapsed time of a line, or of the last record if `time` is NULL. It is NaN while no record had a time.
 double pace_elapsed_s(const Pace *pace, const LineTime *time);

@@ -8,6 +8,8 @@
 
 // A step that takes this many times as long as the one before has held something else.
 #define OUTLIER_FACTOR 3
+// A step that moves this many times as far as ever before may have leapt to a checkpoint.
+#define LEAP_FACTOR 4
 // A bar may be this many gaps between two lines away from their step, and this many steps more.
 #define BAR_LEAD_STRIDES 1.1
 #define BAR_LEAD_STEPS 2
@@ -41,6 +43,10 @@ static void new_run(Tracker *tracker) {
     tracker->moves = 0;
     tracker->overrun = false;
     if (had_steps) {
+        tracker->has_loss = false;
+        tracker->loss = NAN;
+        tracker->tie = TIE_NONE;
+        tracker->lines_give_loss = false;
         tracker->eval_loss = NAN;
         tracker->reward = NAN;
     }
@@ -183,7 +189,7 @@ static bool follow_step(Tracker *tracker, const LineEvent *event, const LineTime
                         LineResult *result) {
     Counter *counter = &tracker->counter;
     bool is_first = !counter->begun;
-    double epoch = counter->epoch;
+    double epoch = counter->epoch, stride = counter->longest_stride;
     Move move = counter_update(counter, event, &tracker->epochs);
     if (move == MOVE_STALE || move == MOVE_SAME)
         return move == MOVE_SAME;
@@ -193,7 +199,11 @@ static bool follow_step(Tracker *tracker, const LineEvent *event, const LineTime
     tracker->moves++;
     tracker->trains = true;
     tracker->step_format = event->format;
-    double took_s = timing_line(&tracker->timing, event, counter->moved, counter->epoch > epoch, time);
+    bool has_leapt = stride > 0 && tracker->pace.follows && counter->longest_stride > LEAP_FACTOR * stride;
+    if (has_leapt)
+        pace_start_mean(&tracker->pace);
+    double timed_steps = has_leapt ? NAN : counter->moved;
+    double took_s = timing_line(&tracker->timing, event, timed_steps, counter->epoch > epoch, time);
     *step_s = timing_one_step(&tracker->timing, *step_s, counter->moved);
     const ProgressBar *bar = tracker->bar_agrees ? tracker->bars.leader : NULL;
     double moved = isnan(counter->moved) ? counter->stride : counter->moved;
@@ -264,7 +274,8 @@ static void take_epochs_bar(Tracker *tracker, const LineEvent *event, const Line
 static void follow_bar(Tracker *tracker, const BarNews *news, const LineTime *time, LineResult *result) {
     const ProgressBar *bar = tracker->bars.leader;
     tracker->trains |= bar->rank >= RANK_LABELLED;
-    timing_add(&tracker->timing, TIMER_BAR, news->step_s, news->is_mean);
+    if (!bar_counts_examples(bar))
+        timing_add(&tracker->timing, TIMER_BAR, news->step_s, news->is_mean);
     if (!(news->moved > 0) || bar->rank == RANK_ENDLESS)
         return;
     if (!tracker->counter.begun)
@@ -294,7 +305,7 @@ static void take_frame(Tracker *tracker, const LineEvent *event, const LineTime 
     tracker->bar_agrees = bar_agrees(tracker);
     if (tracker->bar_agrees)
         follow_bar(tracker, &news, time, result);
-    if (has_loss)
+    if (has_loss && !news.counts_epochs)
         take_loss(tracker, event, result);
     tracker->reward = line_event_has(event, SAID_REWARD) ? event->values[SAID_REWARD] : tracker->reward;
     if (is_alone)
@@ -306,7 +317,7 @@ static void take_frame(Tracker *tracker, const LineEvent *event, const LineTime 
 static void take_stepless_frame(Tracker *tracker, const LineEvent *event, const LineTime *time, LineResult *result) {
     tracker->overrun = true;
     follow_stepless(tracker, time, result);
-    if (line_event_has(event, SAID_LOSS))
+    if (line_event_has(event, SAID_LOSS) && event->values[SAID_STEP] > 0)
         take_loss(tracker, event, result);
     finish(tracker, time, result);
 }
@@ -316,7 +327,7 @@ static bool counts_no_steps(const Tracker *tracker, const LineEvent *event) {
     const ProgressBar *bar = tracker->bars.leader;
     bool counts_examples =
         tracker->examples_per_epoch > 0 && event->values[SAID_TOTAL_STEPS] == tracker->examples_per_epoch;
-    if (counts_examples)
+    if (counts_examples || event->flags & LINE_NO_STEPS)
         return true;
     if (!bar || !(event->flags & LINE_OVERRUN))
         return false;
@@ -378,7 +389,10 @@ void tracker_take(Tracker *tracker, const LineEvent *event, const LineTime *time
     case SAYS_SUMMARY: take_summary(tracker, event); break;
     case SAYS_SETTING: take_setting(tracker, event); break;
     case SAYS_END: tracker->final_step = event->values[SAID_STEP]; break;
+    case SAYS_RESTORE:
+    case SAYS_START: tracker->pace.is_interrupted = true; break;
     case SAYS_FAILURE:
+        tracker->pace.is_interrupted = true;
         // The job has said, in words, that its loss is no longer finite.
         if (line_event_has(event, SAID_LOSS) && tracker->has_loss && isfinite(tracker->loss))
             tracker->loss = event->values[SAID_LOSS];
@@ -393,6 +407,14 @@ void tracker_skip(Tracker *tracker) {
     bars_skip(&tracker->bars);
     timing_break(&tracker->timing);
     tracker->pace.follows = false;
+}
+
+double tracker_present_step(const Tracker *tracker) {
+    const ProgressBar *bar = tracker->bar_agrees ? tracker->bars.leader : NULL;
+    const Counter *counter = &tracker->counter;
+    bool bar_has_ended = bar && bar->count == bar->total && bar->epoch_changes == tracker->epochs.changes;
+    bool lines_have_ended = counter->begun && counter->step == counter->total;
+    return tracker->pace.last_move <= 1 || bar_has_ended || lines_have_ended ? tracker->step : NAN;
 }
 
 // Returns the first total, from the surest on, that the run has not passed. The loop's own count of its steps is surer
@@ -438,7 +460,7 @@ static void tell_steps(const Tracker *tracker, LogSpan span, LogProgress *progre
     // A bar with no label that ended long ago, with no loss beside it, could have counted anything.
     bool ended_long_ago = !tracker->is_live && bar->count == bar->total;
     bool is_in_doubt = bar->rank == RANK_UNLABELLED && !bar->proven && ended_long_ago;
-    if (is_in_doubt || tracker->overrun) {
+    if (is_in_doubt || tracker->overrun || bar_counts_examples(bar)) {
         progress->step = tracker->final_step;
         progress->total_steps = tracker->final_step;
         progress->step_s = NAN;

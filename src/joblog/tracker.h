@@ -51,5 +51,7 @@ void tracker_init(Tracker *tracker);
 // `result` starts zeroed.
 void tracker_take(Tracker *tracker, const LineEvent *event, const LineTime *time, LineResult *result);
 void tracker_skip(Tracker *tracker);
+// The step that the job is at just now. It is NaN where the job may have taken more since its last line.
+double tracker_present_step(const Tracker *tracker);
 // Fills in the figures of training.
 void tracker_progress(const Tracker *tracker, LogSpan span, LogProgress *progress);

@@ -14,6 +14,9 @@
     " Rate=640.00 GlobalRate=99.10 Time=" clock "\n"
 #define KERAS3(count, times, figures)                                                                                  \
     "\b\b\b\r\033[1m" count "\033[0m \033[32m━━━━\033[0m\033[37m━\033[0m " times " - " figures
+#define SB3(seconds, steps, loss)                                                                                      \
+    "| time/ | |\n| time_elapsed | " #seconds " |\n| total_timesteps | " #steps                                        \
+    " |\n| entropy_loss | -1.6 |\n| loss | " #loss " |\n----------\n"
 
 // clang-format off
 const JobLogCase JOB_LOGS[] = {
@@ -311,6 +314,108 @@ const JobLogCase JOB_LOGS[] = {
      "step\u00a010\u00a0loss\u00a02.6\n"
      "step\u00a011\u00a0loss\u00a02.6\n"
      "step\u00a012\u00a0loss\u00a02.5\n", 12, NAN, NAN, 2.5},
+    {"Lightning before 2.0, with validation on its bar",
+     "Epoch 0:  50%|# | 60/120 [00:30<00:30,  2.00it/s, loss=0.9, v_num=1]\n"
+     "Epoch 0: 100%|##| 120/120 [00:55<00:00,  2.18it/s, loss=0.8, v_num=1]\n"
+     "Epoch 1:  50%|# | 60/120 [00:30<00:30,  2.00it/s, loss=0.7, v_num=1]\n",
+     NAN, NAN, NAN, 0.7},
+    {"a bar for training and its twin for evaluation",
+     "  0%|  | 0/7 [00:00<?, ?it/s]\n"
+     "100%|##| 7/7 [00:07<00:00,  1.00it/s]\n"
+     "  0%|  | 0/7 [00:00<?, ?it/s]\n"
+     "100%|##| 7/7 [00:02<00:00,  3.50it/s]\n"
+     "epoch=0: train_epoch_loss=tensor(0.9) eval_epoch_loss=tensor(1.5)\n"
+     "  0%|  | 0/7 [00:00<?, ?it/s]\n"
+     "100%|##| 7/7 [00:07<00:00,  1.00it/s]\n"
+     "  0%|  | 0/7 [00:00<?, ?it/s]\n"
+     "100%|##| 7/7 [00:02<00:00,  3.50it/s]\n"
+     "epoch=1: train_epoch_loss=tensor(0.8) eval_epoch_loss=tensor(1.5)\n"
+     "  0%|  | 0/7 [00:00<?, ?it/s]\n"
+     "100%|##| 7/7 [00:07<00:00,  1.00it/s]\n"
+     "  0%|  | 0/7 [00:00<?, ?it/s]\n"
+     "100%|##| 7/7 [00:02<00:00,  3.50it/s]\n"
+     "epoch=2: train_epoch_loss=tensor(0.7) eval_epoch_loss=tensor(1.5)\n",
+     21, NAN, 1, 0.7},
+    {"fairseq",
+     "{'optimization': {'max_epoch': 0, 'max_update': 4000}}\n"
+     "INFO | train_inner | epoch 001:    100 / 250 loss=9.5, wps=9000, ups=2.5, num_updates=100\n"
+     "INFO | train_inner | epoch 001:    200 / 250 loss=8.5, wps=9000, ups=2.5, num_updates=200\n"
+     "INFO | train | epoch 001 | loss 9.1 | ups 2.4 | num_updates 250 | lr 0.0001\n",
+     250, 4000, 0.4, 8.5},
+    {"a bare count of examples",
+     "[640/60000] loss: 2.5\n"
+     "[1280/60000] loss: 2.4\n"
+     "[1920/60000] loss: 2.3\n",
+     NAN, NAN, NAN, 2.3},
+    {"a bar of examples",
+     "Train:  5%|# | 64/1280 [00:01<00:19, 64.00it/s, loss=1.6]\n"
+     "Train: 10%|# | 128/1280 [00:02<00:18, 64.00it/s, loss=1.5]\n"
+     "Train: 15%|# | 192/1280 [00:03<00:17, 64.00it/s, loss=1.4]\n",
+     NAN, NAN, NAN, 1.4},
+    {"a loss of the run before",
+     "step 10 loss 2.5\n"
+     "step 20 loss 2.4\n"
+     "step 30 loss 2.3\n"
+     "step 40 loss 2.2\n"
+     "completed step: 1, seconds: 1.0\n",
+     1, NAN, NAN, NAN},
+    {"an inner bar that is wiped before its last step",
+     "Epochs:   0%|  | 0/2 [00:00<?, ?it/s]\n"
+     "Train:   0%|  | 0/190 [00:00<?, ?it/s]\n"
+     "Train:  99%|##| 189/190 [00:18<00:00, 10.00it/s]\n"
+     "Epochs:  50%|# | 1/2 [00:19<00:19, 19.00s/it]\n"
+     "Train:   0%|  | 0/190 [00:00<?, ?it/s]\n"
+     "Train:  99%|##| 189/190 [00:18<00:00, 10.00it/s]\n"
+     "Epochs: 100%|##| 2/2 [00:38<00:00, 19.00s/it]\n",
+     380, 380, 0.1, NAN},
+    {"a table with blank cells",
+     "Step   Train loss   Val loss\n"
+     "100    2.5          2.6\n"
+     "200    2.4\n"
+     "300    2.3\n"
+     "400                 2.2\n",
+     300, NAN, NAN, 2.3},
+    {"Stable-Baselines3", SB3(20, 2000, 0.1) SB3(40, 4000, 0.2) SB3(60, 6000, 0.3), 6000, NAN, 0.01, 0.3},
+    {"a date glued to a step",
+     "loss 2.5 step 10\nloss 2.4 step 20\nloss 2.3 step 302026-03-02 10:00:00 another writer\n", 30, NAN, NAN, 2.3},
+    {"a cross entropy with no digit before its point",
+     "step 1 xent .35\n"
+     "step 2 xent .30\n"
+     "step 3 xent .25\n",
+     3, NAN, NAN, 0.25},
+    {"batches under an epoch's heading",
+     "Epoch 1/2\n"
+     "Batch 10/50\n"
+     "Batch 20/50\n"
+     "Batch 30/50\n"
+     "Epoch 2/2\n"
+     "Batch 10/50\n",
+     60, 100, NAN, NAN},
+    {"a stamp on the line before",
+     "2026-03-02 10:00:10 | INFO | \n"
+     "step 10 loss 2.5\n"
+     "2026-03-02 10:00:20 | INFO | \n"
+     "step 20 loss 2.5\n"
+     "2026-03-02 10:00:30 | INFO | \n"
+     "step 30 loss 2.5\n",
+     30, NAN, 1, 2.5},
+    {"a run that resumes further on",
+     "2026-03-02 10:00:00 step 10 loss 2.5\n"
+     "2026-03-02 10:00:20 step 20 loss 2.5\n"
+     "2026-03-02 10:00:40 step 30 loss 2.5\n"
+     "2026-03-02 10:03:00 step 9010 loss 1.5\n",
+     9010, NAN, 2, 1.5},
+    {"dates with the day first",
+     "30/03/2026 23:59:20 step 10 loss 2.5\n"
+     "30/03/2026 23:59:40 step 20 loss 2.5\n"
+     "31/03/2026 00:00:00 step 30 loss 2.5\n",
+     30, NAN, 2, 2.5},
+    {"a clock of twelve hours",
+     "03/02/2026 11:00:00 AM step 100 loss 2.5\n"
+     "03/02/2026 12:00:00 PM step 200 loss 2.5\n"
+     "03/02/2026 01:00:00 PM step 300 loss 2.5\n"
+     "03/02/2026 02:00:00 PM step 400 loss 2.5\n",
+     400, NAN, 36, 2.5},
     {"vLLM",
      "100%|####| 8/8 [00:40<00:00,  5.00s/it]\n"
      "(APIServer pid=9) INFO 05-16 17:59:42 [loggers.py:271] Engine 000: Avg prompt throughput: 500.0 tokens/s, Avg generation "

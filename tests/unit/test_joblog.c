@@ -90,6 +90,16 @@ static void wall_time_has_the_stops_and_the_median_has_not(void **state) {
     assert_near(progress.elapsed_s, 20, 1e-6);
 }
 
+static void a_leap_to_a_checkpoint_and_the_half_of_the_day_spoil_no_mean(void **state) {
+    (void)state;
+    assert_true(isnan(progress_of(job_log_named("a run that resumes further on"), LOG_WHOLE).wall_step_s));
+    assert_near(progress_of(job_log_named("a clock of twelve hours"), LOG_WHOLE).wall_step_s, 36, 1e-6);
+    const char *midnight = "02/03/2026 23:59:00 step 10 loss 2.5\n02/03/2026 23:59:20 step 20 loss 2.5\n"
+                           "02/03/2026 23:59:40 step 30 loss 2.5\n03/03/2026 00:00:00 step 40 loss 2.5\n"
+                           "03/03/2026 00:00:20 step 50 loss 2.5\n";
+    assert_near(progress_of(midnight, LOG_WHOLE).wall_step_s, 2, 1e-6);
+}
+
 static void one_slow_step_is_not_counted_for_all_since_the_last_line(void **state) {
     (void)state;
     JobLog *log = joblog_new(NULL);
@@ -99,6 +109,13 @@ static void one_slow_step_is_not_counted_for_all_since_the_last_line(void **stat
     }
     assert_near(joblog_progress(log, LOG_WHOLE).wall_step_s, (90 * 0.1 + 9) / 90, 1e-6);
     joblog_free(log);
+}
+
+static void a_save_that_names_no_step_has_one_only_where_each_step_is_logged(void **state) {
+    (void)state;
+    assert_near(progress_of(TWO_STEPS "step 3 loss 2.0\nCheckpoint saved.\n", LOG_WHOLE).checkpoint_step, 3, 0);
+    const char *seldom = "step 100 loss 3.0\nstep 200 loss 3.0\nstep 300 loss 3.0\nCheckpoint saved.\n";
+    assert_true(isnan(progress_of(seldom, LOG_WHOLE).checkpoint_step));
 }
 
 static void a_new_run_has_no_evaluation_loss_yet(void **state) {
@@ -180,6 +197,7 @@ static void stamps_are_local_and_take_their_year_from_the_file(void **state) {
     assert_int_equal(wall_ms_of("2026-03-02T00:00:00 -1000.5 step 3 loss 2.0\n", 0, 0),
                      wall_ms_of("2026-03-02T00:00:00 step 3 loss 2.0\n", 0, 0));
     assert_int_equal(wall_ms_of("2026-03-02T01:00:00+01:00 step 3 loss 2.0\n", 0, 0), MARCH_2_2026_MS);
+    assert_int_equal(wall_ms_of("02/03/2026 02:00:00 AM step 3 loss 2.0\n", MARCH_2_2026_MS, 0), MARCH_2_2026_MS);
     // A container that stamps in UTC.
     assert_int_equal(wall_ms_of(absl, 0, MARCH_2_2026_MS + 2 * HOUR_MS), MARCH_2_2026_MS + 2 * HOUR_MS);
 }
@@ -275,7 +293,9 @@ int main(void) {
         cmocka_unit_test(a_rate_says_what_it_covers_only_where_that_is_known),
         cmocka_unit_test(a_loss_that_is_said_to_be_nan_is_no_longer_the_last_number),
         cmocka_unit_test(wall_time_has_the_stops_and_the_median_has_not),
+        cmocka_unit_test(a_leap_to_a_checkpoint_and_the_half_of_the_day_spoil_no_mean),
         cmocka_unit_test(one_slow_step_is_not_counted_for_all_since_the_last_line),
+        cmocka_unit_test(a_save_that_names_no_step_has_one_only_where_each_step_is_logged),
         cmocka_unit_test(a_new_run_has_no_evaluation_loss_yet),
         cmocka_unit_test(a_bar_that_is_seen_seldom_keeps_its_epochs),
         cmocka_unit_test(the_first_lines_to_arrive_after_a_backlog_take_their_time),
