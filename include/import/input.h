@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "joblog/line_event.h"
 #include "model/generation.h"
-#include "model/job.h"
+#include "model/model.h"
 
 typedef enum { DATES_UNKNOWN, DATES_DAY_FIRST, DATES_MONTH_FIRST } DateOrder;
 
@@ -34,6 +34,6 @@ typedef struct {
 
 // The path "-" is standard input. After a success, the caller must call input_close.
 bool input_open(Input *input, const char *path, const InputOptions *options, Error *error);
-// For a job's own output: gives its job the figures and the progress of all that it logged between two times.
-void input_sum_up(const Input *input, int64_t from_ms, int64_t to_ms, JobRecord *record);
+// For a job's own output: gives each attempt's job the figures and progress of all that it logged between two times.
+void input_sum_up(const Input *input, int64_t from_ms, int64_t to_ms, Model *model);
 void input_close(Input *input);

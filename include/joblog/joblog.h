@@ -60,6 +60,8 @@ typedef struct {
     void *context;
     // Hears of each line that a format has read, or that the fallback has believed.
     void (*line)(void *context, const LineEvent *event);
+    // Hears that the job says it starts, or restores the checkpoint of `event->step`, before anything follows from it.
+    void (*start)(void *context, const LogEvent *event);
 } LogListener;
 
 typedef enum {
@@ -74,6 +76,8 @@ typedef struct {
     bool from_one;      // its steps count from 1, so the last one is the total itself
     bool overruled;     // the clocks contradict the step time that it states, and theirs is given
     double eval_loss, reward, checkpoint_step;
+    double first_step, restored_step; // since the job last began: the first that it logged, and the one it began from
+    double save_s;                    // for which its last save blocked it
     double step, total_steps;
     double step_s;                    // the median, without the first few
     double wall_step_s;               // the mean, with evaluations and saves

@@ -211,8 +211,8 @@ bool stored_run_take_part(StoredRun *run, Model *model, Error *error) {
     }
     sample_free(&previous);
     bool is_job_output = run->input.output != NULL;
-    if (is_job_output && model->job_count > 0)
-        input_sum_up(&run->input, run->from_ms, run->to_ms, &model->jobs[0].record);
+    if (is_job_output)
+        input_sum_up(&run->input, run->from_ms, run->to_ms, model);
     return !reader_failed(run->reader, run->path, error);
 }
 

@@ -25,7 +25,35 @@ struct OutputReading {
     int64_t offset; // of what has been fed
     int64_t piece_bytes, piece_end;
     int most_records;
+    AttemptFinder attempts;
+    int64_t started_wall_ms; // for the current piece's waypoint
+    // The parser forgets an attempt once it has seen the next one's steps, so its state is kept when they first fall.
+    double printed_step;
+    Waypoint before_fall;
+    bool has_before_fall;
 };
+
+static Waypoint waypoint_now(const OutputReading *reading) {
+    Waypoint waypoint = {.progress = joblog_progress(reading->parser, LOG_RECENT),
+                         .event_count = reading->output->event_count,
+                         .started_wall_ms = reading->started_wall_ms};
+    Job job = {.log.output = OUTPUT_FILE};
+    joblog_tell(&waypoint.progress, joblog_facts(reading->parser), &job);
+    waypoint.log = job.log;
+    return waypoint;
+}
+
+static void add_waypoint(OutputReading *reading, Waypoint waypoint) {
+    JobOutput *output = reading->output;
+    *APPEND(output->waypoints, output->waypoint_count) = waypoint;
+    reading->started_wall_ms = 0;
+    reading->piece_has_news = false;
+    reading->has_before_fall = false;
+}
+
+static void end_piece(OutputReading *reading) {
+    add_waypoint(reading, waypoint_now(reading));
+}
 
 static void take_stamp(OutputReading *reading, int64_t wall_ms) {
     reading->piece_has_news = true;
@@ -48,6 +76,12 @@ static void forget_start_up(OutputReading *reading) {
 static void take_record(void *context, const LogRecord *record) {
     OutputReading *reading = context;
     JobOutput *output = reading->output;
+    // Where a line has told of the restart, a waypoint has ended there already.
+    if (record->step < reading->step && reading->has_before_fall && !reading->attempts.claim.is_open)
+        add_waypoint(reading, reading->before_fall);
+    reading->has_before_fall = false;
+    if (!isnan(record->step))
+        job_attempts_take_step(&reading->attempts, output->waypoint_count, record->step, reading->step);
     take_stamp(reading, record->wall_ms);
     reading->step = record->step;
     reading->records++;
@@ -76,6 +110,7 @@ static void take_event(void *context, const LogEvent *event) {
                        .records_before = reading->records,
                        .waypoint = output->waypoint_count};
     take_stamp(reading, event->wall_ms);
+    job_attempts_take_event(&reading->attempts, event->kind);
     // Once there are more than a report lists, those of one kind in one piece become one.
     for (int i = output->event_count - 1; i > PAST_EVENT_LIMIT && output->events[i].waypoint == taken.waypoint; i--)
         if (output->events[i].logged.kind == event->kind) {
@@ -92,16 +127,24 @@ static void take_line(void *context, const LineEvent *event) {
     reading->output->has_known_line |= event->format && event->kind > SAYS_NOTHING;
     if (options && options->take_line)
         options->take_line(options->context, event);
+    bool counts_steps = (event->kind == SAYS_STEP || event->kind == SAYS_BAR) && line_event_has(event, SAID_STEP);
+    if (!counts_steps)
+        return;
+    if (event->values[SAID_STEP] < reading->printed_step && reading->piece_has_news) {
+        reading->before_fall = waypoint_now(reading);
+        reading->has_before_fall = true;
+    }
+    reading->printed_step = event->values[SAID_STEP];
 }
 
-static void end_piece(OutputReading *reading) {
-    JobOutput *output = reading->output;
-    Waypoint waypoint = {.progress = joblog_progress(reading->parser, LOG_RECENT), .event_count = output->event_count};
-    Job job = {.log.output = OUTPUT_FILE};
-    joblog_tell(&waypoint.progress, joblog_facts(reading->parser), &job);
-    waypoint.log = job.log;
-    *APPEND(output->waypoints, output->waypoint_count) = waypoint;
-    reading->piece_has_news = false;
+static void take_start(void *context, const LogEvent *event) {
+    OutputReading *reading = context;
+    bool in_failure = joblog_facts(reading->parser)->ending != NULL;
+    if (!job_attempts_take_start(&reading->attempts, reading->output->waypoint_count, event->step, in_failure))
+        return;
+    end_piece(reading);
+    reading->started_wall_ms = event->wall_ms;
+    reading->piece_has_news = true;
 }
 
 OutputReading *job_output_begin(const Log *log, int64_t size) {
@@ -112,8 +155,9 @@ OutputReading *job_output_begin(const Log *log, int64_t size) {
     reading->step = NAN;
     reading->piece_bytes = size / pieces;
     reading->most_records = RECORDS_A_PIECE * pieces;
-    reading->parser =
-        joblog_new(&(LogListener){.record = take_record, .event = take_event, .line = take_line, .context = reading});
+    LogListener listener = {
+        .record = take_record, .event = take_event, .line = take_line, .start = take_start, .context = reading};
+    reading->parser = joblog_new(&listener);
     joblog_hint_time(reading->parser, log->changed_ms);
     reading->no_progress = joblog_progress(reading->parser, LOG_RECENT);
     return reading;
@@ -146,6 +190,7 @@ JobOutput *job_output_end(OutputReading *reading, bool is_cut) {
     else
         joblog_end(reading->parser, 0);
     end_piece(reading);
+    job_attempts_finish(&reading->attempts, output);
     output->whole = joblog_progress(reading->parser, LOG_WHOLE);
     output->given_up_format = joblog_facts(reading->parser)->given_up_format;
     joblog_free(reading->parser);

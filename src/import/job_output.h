@@ -1,5 +1,6 @@
 // Imports a job's own output, with no TPU figures beside it. job_output.c reads it into a bounded summary,
-// job_samples.c writes that as a recording, and job_sum.c gives a report its figures.
+// job_attempts.c finds where the job began again, job_samples.c writes all that as a recording with a job for each
+// attempt, and job_sum.c gives a report its figures.
 #pragma once
 
 #include "import/input.h"
@@ -11,6 +12,9 @@ typedef struct {
     LogProgress progress; // of LOG_RECENT
     OutputFacts log;
     int event_count; // so far
+    int attempt;     // from 0
+    bool has_steps;  // its attempt has logged progress by now. If not, `progress` is still that of the one before
+    int64_t started_wall_ms; // the stamp of a line in this piece which says that the job starts, or 0
     int64_t at_ms;
 } Waypoint;
 
@@ -56,6 +60,28 @@ JobOutput *job_output_end(OutputReading *reading, bool is_cut);
 // Whether the first stamp in the file's first `size` bytes states its date.
 bool job_output_is_dated(const Log *log, int64_t size);
 
+// Finds where the attempts of an appended log begin. Zeroed memory has read nothing.
+typedef struct {
+    int *firsts; // the first waypoint of each attempt after the first
+    int count;
+    bool has_steps, has_started; // of the current attempt: it has logged progress, or has said that it starts
+    // A line says that the job starts again. Only what follows can show that it did, as it may only load a model.
+    struct {
+        bool is_open, follows_failure, has_failed, has_evaluated;
+        int waypoint;
+        double restored_step;
+    } claim;
+} AttemptFinder;
+
+// Takes a line that says that the job starts. Returns whether a waypoint must end before that line; it will have the
+// index `waypoint`. `in_failure` says that the log so far ends in one.
+bool job_attempts_take_start(AttemptFinder *finder, int waypoint, double restored_step, bool in_failure);
+void job_attempts_take_event(AttemptFinder *finder, EventKind kind);
+// Takes a step that falls into the waypoint with this index.
+void job_attempts_take_step(AttemptFinder *finder, int waypoint, double step, double step_before);
+// Gives each waypoint its attempt, and frees the finder's memory.
+void job_attempts_finish(AttemptFinder *finder, JobOutput *output);
+
 // Sets every `at_ms`, `start_wall_ms` and `timing`. `dated` is whether the stamps, if any, state their date.
 void job_samples_place(JobOutput *output, bool dated);
 typedef void SampleTaker(void *context, const Sample *sample);
@@ -65,4 +91,6 @@ void job_samples_give(const JobOutput *output, SampleTaker *take, void *context)
 bool job_samples_write(Log *log, int fd);
 // The job as a sample has it.
 Job job_samples_job(const LogProgress *progress, const OutputFacts *facts);
+// The job of a waypoint's attempt, whose id is one more than the attempt's number, with these figures.
+Job job_samples_job_at(const Waypoint *waypoint, const LogProgress *progress);
 void job_output_free(JobOutput *output);

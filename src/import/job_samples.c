@@ -5,7 +5,10 @@
 #include "base/mem.h"
 #include "scratch_recording.h"
 
-#define JOB_ID 1
+#include <string.h>
+
+// One sample ends an attempt's job, and the next begins the next one's.
+#define BETWEEN_ATTEMPTS_MS 2
 #define LONGEST_LOG_S 1e9
 
 // The first moment that a stamp speaks of. It is 0 if the log has steps, and they have no stamps.
@@ -46,9 +49,17 @@ static int64_t time_of_event(const JobOutput *output, const KeptEvent *event, in
 // A log that tells no time at all gets a millisecond for each waypoint, which keeps their order.
 static void place_in_order(JobOutput *output) {
     for (int i = 0; i < output->waypoint_count; i++)
-        output->waypoints[i].at_ms = CLOCK_ORIGIN_MS + i;
+        output->waypoints[i].at_ms = CLOCK_ORIGIN_MS + i + (int64_t)output->waypoints[i].attempt * BETWEEN_ATTEMPTS_MS;
     for (int i = 0; i < output->record_count; i++)
         output->records[i].at_ms = output->waypoints[output->records[i].waypoint].at_ms;
+}
+
+static bool begins_attempt(const JobOutput *output, int index) {
+    return index > 0 && output->waypoints[index].attempt != output->waypoints[index - 1].attempt;
+}
+
+static bool ends_attempt(const JobOutput *output, int index) {
+    return index == output->waypoint_count - 1 || begins_attempt(output, index + 1);
 }
 
 // Time never runs backwards, whatever the stamps say.
@@ -58,7 +69,10 @@ static void place_in_time(JobOutput *output, int64_t start_wall_ms) {
     for (int i = 0; i < output->waypoint_count; i++) {
         Waypoint *waypoint = &output->waypoints[i];
         const LogProgress *progress = &waypoint->progress;
+        if (begins_attempt(output, i))
+            at_ms += BETWEEN_ATTEMPTS_MS;
         int64_t earliest_ms = at_ms;
+        at_ms = MAX(at_ms, time_of(start_wall_ms, waypoint->started_wall_ms, NAN));
         if (progress->records)
             at_ms = MAX(at_ms, time_of(start_wall_ms, progress->last_wall_ms, progress->elapsed_s));
         for (; next_event < waypoint->event_count; next_event++) {
@@ -87,11 +101,31 @@ void job_samples_place(JobOutput *output, bool dated) {
 }
 
 Job job_samples_job(const LogProgress *progress, const OutputFacts *facts) {
-    Job job = {.id = JOB_ID};
+    Job job = {0};
     joblog_tell(progress, &(LogFacts){0}, &job);
     job.log = *facts;
     if (!progress->records)
         job.figures[JOB_TOTAL_STEPS] = (Value){0};
+    return job;
+}
+
+// Until an attempt has logged a step, all that is known of it is where it says that it begins.
+static void forget_earlier_attempt(Job *job) {
+    Value restored = job->figures[JOB_RESTORED_STEP];
+    memset(job->figures, 0, sizeof job->figures);
+    job->figures[JOB_RESTORED_STEP] = restored;
+    job->figures[JOB_CHECKPOINT_STEP] = restored;
+}
+
+Job job_samples_job_at(const Waypoint *waypoint, const LogProgress *progress) {
+    Job job = job_samples_job(progress, &waypoint->log);
+    job.id = waypoint->attempt + 1;
+    if (waypoint->attempt && !waypoint->has_steps)
+        forget_earlier_attempt(&job);
+    // Where a restart did not make the step fall, the parser's first step is an earlier attempt's.
+    if (waypoint->attempt && progress->first_step < progress->restored_step &&
+        progress->step >= progress->restored_step)
+        job.figures[JOB_FIRST_STEP] = (Value){0};
     return job;
 }
 
@@ -115,17 +149,17 @@ static void write_sample(SampleWriter *writer, int64_t at_ms, int event_count) {
         const KeptEvent *kept = &writer->output->events[writer->events_written];
         Event *event = APPEND(host->events, host->event_count);
         *event = joblog_event(&kept->logged, kept->step);
-        event->job = JOB_ID;
+        event->job = writer->output->waypoints[kept->waypoint].attempt + 1;
         event->age_s = value_of(kept->at_ms ? (double)(at_ms - kept->at_ms) / 1000 : NAN);
     }
     writer->take(writer->context, sample);
 }
 
-// A job may get over any trouble but the one that its output ends in.
+// A job may get over any trouble but the one that its attempt ends in.
 static Job job_at(const JobOutput *output, int index, int64_t logged_ms) {
     const Waypoint *waypoint = &output->waypoints[index];
-    Job job = job_samples_job(&waypoint->progress, &waypoint->log);
-    if (index < output->waypoint_count - 1)
+    Job job = job_samples_job_at(waypoint, &waypoint->progress);
+    if (!ends_attempt(output, index))
         job.log.ending = EVENT_UNKNOWN;
     job.log.ending_wall_s = (Value){0};
     job.figures[JOB_LOGGED_AT] =
@@ -155,23 +189,27 @@ void job_samples_give(const JobOutput *output, SampleTaker *take, void *context)
     TEXT_SET(host->mxu_note, "not in a job's output");
     host->jobs_listed = true;
     host_set_generation(host, output->whole.generation, true);
-    *APPEND(host->jobs, host->job_count) = (Job){.id = JOB_ID, .log.output = OUTPUT_FILE};
+    *APPEND(host->jobs, host->job_count) = (Job){.id = 1, .log.output = OUTPUT_FILE};
     if (waypoints->at_ms > CLOCK_ORIGIN_MS)
         write_sample(&writer, CLOCK_ORIGIN_MS, 0);
     int64_t logged_ms = 0, records = 0;
     for (int i = 0; i < output->waypoint_count; i++) {
         const Waypoint *waypoint = &waypoints[i];
+        if (begins_attempt(output, i))
+            logged_ms = 0;
         if (waypoint->progress.records > records)
             logged_ms = waypoint->at_ms;
         records = waypoint->progress.records;
+        RESIZE(host->jobs, host->job_count, 1);
         host->jobs[0] = job_at(output, i, logged_ms);
         bool is_last_of_its_time = waypoint == last || waypoints[i + 1].at_ms > waypoint->at_ms;
         if (is_last_of_its_time)
             write_sample(&writer, waypoint->at_ms, waypoint->event_count);
-    }
-    if (proves_end(output)) {
-        RESIZE(host->jobs, host->job_count, 0);
-        write_sample(&writer, last->at_ms + 1, 0);
+        bool has_ended = waypoint == last ? proves_end(output) : ends_attempt(output, i);
+        if (has_ended) {
+            RESIZE(host->jobs, host->job_count, 0);
+            write_sample(&writer, waypoint->at_ms + 1, 0);
+        }
     }
     sample_free(&writer.sample);
 }

@@ -1,6 +1,7 @@
 // Gives a report its figures from a log's records themselves, since a sample has only the median of the last few.
 #include "job_output.h"
 
+#include "base/clock.h"
 #include "base/median.h"
 #include "base/mem.h"
 
@@ -52,21 +53,39 @@ static double wall_step_s(RecordRange range) {
     return seconds > 0 && last->step > first->step ? seconds / (last->step - first->step) : NAN;
 }
 
-static RecordRange last_run_between(const JobOutput *output, int64_t from_ms, int64_t to_ms) {
-    RecordRange range = {output->records, output->records};
-    double step = NAN;
-    for (int i = 0; i < output->record_count && output->records[i].at_ms <= to_ms; i++) {
-        const KeptRecord *record = &output->records[i];
-        range.end = record + 1;
-        bool begins_run = record->logged.step < step;
-        if (record->at_ms < from_ms)
-            range.first = range.end;
-        else if (begins_run)
-            range.first = record;
-        if (!isnan(record->logged.step))
-            step = record->logged.step;
+// The number of waypoints of the attempts up to this one, as far as they lie no later than `to_ms`.
+static int count_waypoints(const JobOutput *output, int attempt, int64_t to_ms) {
+    int low = 0, high = output->waypoint_count;
+    while (low < high) {
+        int middle = low + (high - low) / 2;
+        if (output->waypoints[middle].attempt <= attempt && output->waypoints[middle].at_ms <= to_ms)
+            low = middle + 1;
+        else
+            high = middle;
     }
-    return range;
+    return low;
+}
+
+// The first record that lies after the attempts up to this one, or after `to_ms`.
+static const KeptRecord *record_after(const JobOutput *output, int attempt, int64_t to_ms) {
+    int low = 0, high = output->record_count;
+    while (low < high) {
+        int middle = low + (high - low) / 2;
+        const KeptRecord *record = &output->records[middle];
+        if (output->waypoints[record->waypoint].attempt <= attempt && record->at_ms <= to_ms)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return output->records + low;
+}
+
+static RecordRange records_of(const JobOutput *output, int attempt, int64_t from_ms, int64_t to_ms) {
+    const KeptRecord *first_of_attempt = record_after(output, attempt - 1, NEVER_MS);
+    const KeptRecord *first_of_part = record_after(output, attempt, from_ms - 1);
+    const KeptRecord *end = record_after(output, attempt, to_ms);
+    const KeptRecord *first = MAX(first_of_attempt, first_of_part);
+    return (RecordRange){MIN(first, end), end};
 }
 
 // Divides the records evenly among the points of the graphs.
@@ -92,21 +111,28 @@ static void fill_history(const JobOutput *output, RecordRange range, const LogPr
     }
 }
 
-void input_sum_up(const Input *input, int64_t from_ms, int64_t to_ms, JobRecord *record) {
-    const JobOutput *output = input->output;
-    const Waypoint *last = &output->waypoints[output->waypoint_count - 1];
-    RecordRange range = last_run_between(output, from_ms, to_ms);
-    LogProgress progress = output->whole;
-    if (from_ms > CLOCK_ORIGIN_MS || to_ms < last->at_ms) {
-        while (last > output->waypoints && last->at_ms > to_ms)
-            last--;
-        progress = last->progress;
+static void sum_up_job(const JobOutput *output, int64_t from_ms, int64_t to_ms, JobRecord *record) {
+    int attempt = record->job.id - 1;
+    int count = count_waypoints(output, attempt, to_ms);
+    const Waypoint *last = &output->waypoints[MAX(count - 1, 0)];
+    RecordRange range = records_of(output, attempt, from_ms, to_ms);
+    bool reaches_end = from_ms <= CLOCK_ORIGIN_MS && count == output->waypoint_count;
+    LogProgress progress = reaches_end ? output->whole : last->progress;
+    if (!reaches_end) {
         take_medians(range, &progress);
         progress.wall_step_s = wall_step_s(range);
     }
-    Job job = job_samples_job(&progress, &record->job.log);
+    Job job = job_samples_job_at(last, &progress);
     // The first waypoint may lie past the part.
     for (JobFigure figure = 0; figure < JOB_FIGURE_COUNT; figure++)
-        record->job.figures[figure] = last->at_ms <= to_ms ? job.figures[figure] : (Value){0};
+        record->job.figures[figure] = count ? job.figures[figure] : (Value){0};
     fill_history(output, range, &progress, &record->progress_history);
+}
+
+void input_sum_up(const Input *input, int64_t from_ms, int64_t to_ms, Model *model) {
+    for (int i = 0; i < model->past_jobs.count; i++)
+        sum_up_job(input->output, from_ms, to_ms, &model->past_jobs.items[i]);
+    model->past_jobs.stamp = mem_new_stamp();
+    for (int i = 0; i < model->job_count; i++)
+        sum_up_job(input->output, from_ms, to_ms, &model->jobs[i].record);
 }

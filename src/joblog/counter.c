@@ -60,14 +60,15 @@ static void turn_epoch(Counter *counter, double step, double epoch, const Epochs
 
 // A step behind the last is a slow worker's, unless it is back at the start or more follow it.
 static bool is_new_run(Counter *counter, double step) {
-    if (step <= counter->first && counter->step - step > 2 * counter->stride)
-        return true;
-    if (!counter->falls || step < counter->fallen_to)
+    if (!counter->falls || step < counter->fallen_to) {
         counter->falls = 1;
-    else if (step > counter->fallen_to)
+        counter->fell_to = step;
+    } else if (step > counter->fallen_to) {
         counter->falls++;
+    }
     counter->fallen_to = step;
-    return counter->falls >= FALLS_OF_A_NEW_RUN;
+    bool is_back_at_start = step <= counter->first && counter->step - step > 2 * counter->stride;
+    return is_back_at_start || counter->expects_fall || counter->falls >= FALLS_OF_A_NEW_RUN;
 }
 
 static void move_on(Counter *counter, const LineEvent *event) {
@@ -105,7 +106,9 @@ Move counter_update(Counter *counter, const LineEvent *event, const Epochs *epoc
     } else if (step < counter->step || epoch < counter->epoch) {
         if (!is_new_run(counter, step))
             return MOVE_STALE;
+        double missed = step - counter->fell_to;
         begin(counter, event, epochs);
+        counter->missed = missed;
         move = MOVE_NEW_RUN;
     } else if (step == counter->step) {
         move = MOVE_SAME;
@@ -114,6 +117,7 @@ Move counter_update(Counter *counter, const LineEvent *event, const Epochs *epoc
     }
     if (move != MOVE_SAME) {
         counter->falls = 0;
+        counter->expects_fall = false;
         counter->epoch = isnan(epoch) ? epochs->last : epoch;
         counter->epoch_changes = epochs->changes;
         counter->has_epochs |= !isnan(counter->epoch);

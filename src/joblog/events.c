@@ -12,6 +12,8 @@
 void events_init(Events *events) {
     events->saving_step = NAN;
     events->checkpoint_step = NAN;
+    events->restored_step = NAN;
+    events->save_s = NAN;
 }
 
 // Each worker prints an event, and a traceback prints it again.
@@ -56,6 +58,9 @@ static bool take_failure(Events *events, const LineEvent *line, int stream, LogE
     // A job that falls back to the CPU goes on without the TPU.
     if (kind == EVENT_ON_CPU)
         facts->ending = NULL;
+    // The job may go on after a save has failed, so going on no longer shows that the save is whole.
+    if (kind == EVENT_ERROR)
+        events->saving_blocks = false;
     events->ending_stream = stream;
     events->since_ending = 0;
     return events_add(events, kind, event);
@@ -79,6 +84,8 @@ static bool take_save(Events *events, const LineEvent *line, double step, LogEve
         return false;
     if (!is_known && (is_named || !events->repeats[EVENT_SAVE]))
         events->saving_step = is_named ? event->step : step;
+    if (line_event_has(line, SAID_SECONDS))
+        events->save_s = line->values[SAID_SECONDS];
     if (is_durable)
         events->checkpoint_step = events->saving_step;
     events->saving = !is_durable && events->saving_step != events->checkpoint_step;
@@ -93,6 +100,23 @@ static void end_blocking_save(Events *events) {
     events->checkpoint_step = events->saving_step;
     events->saving = false;
     events->saving_blocks = false;
+}
+
+// The job is trying again, so the failure before is no longer its last word. `step` is the one that it restores.
+static void take_start(Events *events, double step) {
+    if (!isnan(step) || !events->has_just_started)
+        events->restored_step = step;
+    if (!isnan(step))
+        events->checkpoint_step = step;
+    events->has_just_started = true;
+    events->saving_step = events->checkpoint_step;
+    events->saving = false;
+    events->saving_blocks = false;
+    events->facts.done = false;
+    // The same failure again is that of another attempt, and no repeat of the line before.
+    if (events->facts.ending)
+        memset(events->repeats, 0, sizeof events->repeats);
+    events->facts.ending = NULL;
 }
 
 bool events_take(Events *events, const LineEvent *line, int stream, double step, LogEvent *event) {
@@ -110,16 +134,7 @@ bool events_take(Events *events, const LineEvent *line, int stream, double step,
     case SAYS_SAVE_BEGUN:
     case SAYS_SAVE_DURABLE: return take_save(events, line, step, event);
     case SAYS_RESTORE:
-    case SAYS_START:
-        // The job is trying again, so the failure before is no longer its last word.
-        events->facts.ending = NULL;
-        events->facts.done = false;
-        events->saving = false;
-        events->saving_blocks = false;
-        if (!isnan(event->step))
-            events->checkpoint_step = event->step;
-        events->saving_step = events->checkpoint_step;
-        return false;
+    case SAYS_START: take_start(events, event->step); break;
     case SAYS_END:
         end_blocking_save(events);
         events->facts.done = event->after_steps;
@@ -136,7 +151,21 @@ void events_line(Events *events, int stream) {
         events->facts.ending = NULL;
 }
 
+void events_restart(Events *events, double step) {
+    if (!events->has_just_started)
+        events->restored_step = NAN;
+    // What was saved past this step belongs to the attempt before, and a save that was cut short stays so.
+    if (events->checkpoint_step > step)
+        events->checkpoint_step = NAN;
+    if (events->saving_step > step) {
+        events->saving_step = events->checkpoint_step;
+        events->saving = false;
+        events->saving_blocks = false;
+    }
+}
+
 void events_progress(Events *events) {
+    events->has_just_started = false;
     end_blocking_save(events);
     events->facts.done = false;
     events->facts.ending = NULL;

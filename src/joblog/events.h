@@ -13,6 +13,8 @@ typedef struct {
     int64_t failed_at, harmless_until; // numbers of lines
     bool saving, saving_blocks;
     double saving_step, checkpoint_step;
+    double restored_step, save_s;
+    bool has_just_started; // it has said so, and no progress has followed
 } Events;
 
 void events_init(Events *events);
@@ -22,4 +24,6 @@ bool events_take(Events *events, const LineEvent *line, int stream, double step,
 // The same for an event of this kind that the figures show, and that does not end the job.
 bool events_add(Events *events, EventKind kind, LogEvent *event);
 void events_line(Events *events, int stream);
+// The steps have fallen back to `step`. Call this before events_progress.
+void events_restart(Events *events, double step);
 void events_progress(Events *events);

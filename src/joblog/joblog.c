@@ -114,7 +114,10 @@ static void take_serving(JobLog *log, const LineEvent *event, const LineTime *ti
 
 static void take_training(JobLog *log, const LineEvent *event, const LineTime *time) {
     LineResult result = {0};
+    double step_before = log->tracker.step;
     tracker_take(&log->tracker, event, time, &result);
+    if (log->tracker.step < step_before)
+        events_restart(&log->events, log->tracker.step);
     if (result.advanced)
         events_progress(&log->events);
     if (result.recorded)
@@ -140,6 +143,11 @@ static void take_timed(void *context, const LineEvent *event, const LineTime *ti
     if (!log->generation)
         log->generation = event->generation;
     LogEvent happened = event_at(log, time);
+    bool is_start = event->kind == SAYS_RESTORE || event->kind == SAYS_START;
+    if (is_start && log->listener.start) {
+        happened.step = event->values[SAID_STEP];
+        log->listener.start(log->listener.context, &happened);
+    }
     if (events_take(&log->events, event, log->stream, tracker_present_step(&log->tracker), &happened))
         tell_event(log, &happened);
 }
@@ -265,6 +273,8 @@ LogProgress joblog_progress(const JobLog *log, LogSpan span) {
     const Pace *pace = pace_of(log);
     LogProgress progress = {.kind = log->tracker.trains ? LOG_TRAINING : LOG_KIND_UNKNOWN,
                             .checkpoint_step = log->events.checkpoint_step,
+                            .restored_step = log->events.restored_step,
+                            .save_s = log->events.save_s,
                             .serving = serving_figures(&log->serving, span),
                             .records = log->records,
                             .last_wall_ms = log->last_wall_ms,
@@ -285,6 +295,7 @@ LogProgress joblog_progress(const JobLog *log, LogSpan span) {
         progress.format = log->server;
         progress.guessed = false;
         progress.step = NAN;
+        progress.first_step = NAN;
         progress.total_steps = NAN;
         progress.wall_step_s = NAN;
         progress.step_s = NAN;

@@ -40,6 +40,9 @@ static void tell_training(const LogProgress *progress, Job *job) {
     set(job, JOB_EVAL_LOSS, progress->eval_loss);
     set(job, JOB_REWARD, progress->reward);
     set(job, JOB_CHECKPOINT_STEP, progress->checkpoint_step);
+    set(job, JOB_FIRST_STEP, progress->first_step);
+    set(job, JOB_RESTORED_STEP, progress->restored_step);
+    set_rounded(job, JOB_SAVE_TIME, progress->save_s);
     set(job, JOB_GUESSED, progress->guessed || progress->format ? (double)progress->guessed : NAN);
     set_flag(job, JOB_TIME_OVERRULED, progress->overruled);
     set_flag(job, JOB_COUNTS_FROM_ONE, progress->from_one);

@@ -24,6 +24,7 @@ void tracker_init(Tracker *tracker) {
     tracker->epochs = (Epochs){.last = NAN, .total = NAN, .steps_each = NAN};
     tracker->stated_total = NAN;
     tracker->likely_total = NAN;
+    tracker->first_step = NAN;
     tracker->final_step = NAN;
     tracker->step = NAN;
     tracker->loss = NAN;
@@ -42,11 +43,13 @@ static void new_run(Tracker *tracker) {
     tracker->final_step = NAN;
     tracker->moves = 0;
     tracker->overrun = false;
+    tracker->first_step = NAN;
     if (had_steps) {
         tracker->has_loss = false;
         tracker->loss = NAN;
         tracker->tie = TIE_NONE;
         tracker->lines_give_loss = false;
+        tracker->has_skipped = false;
         tracker->eval_loss = NAN;
         tracker->reward = NAN;
     }
@@ -62,6 +65,8 @@ static void advance(Tracker *tracker, double step, double moved, double took_s, 
     }
     double gained = step - tracker->step;
     pace_record(&tracker->pace, time, gained > 0 ? gained : fmax(moved, 0), took_s / moved);
+    if (isnan(tracker->step) && !tracker->has_skipped)
+        tracker->first_step = step - tracker->counter.missed;
     tracker->step = step;
     tracker->given = 0;
     result->advanced = true;
@@ -390,7 +395,10 @@ void tracker_take(Tracker *tracker, const LineEvent *event, const LineTime *time
     case SAYS_SETTING: take_setting(tracker, event); break;
     case SAYS_END: tracker->final_step = event->values[SAID_STEP]; break;
     case SAYS_RESTORE:
-    case SAYS_START: tracker->pace.is_interrupted = true; break;
+    case SAYS_START:
+        tracker->pace.is_interrupted = true;
+        tracker->counter.expects_fall = true;
+        break;
     case SAYS_FAILURE:
         tracker->pace.is_interrupted = true;
         // The job has said, in words, that its loss is no longer finite.
@@ -403,6 +411,7 @@ void tracker_take(Tracker *tracker, const LineEvent *event, const LineTime *time
 
 // Notes that some lines were not read, so that nothing is counted or timed across the gap.
 void tracker_skip(Tracker *tracker) {
+    tracker->has_skipped = true;
     counter_skip(&tracker->counter);
     bars_skip(&tracker->bars);
     timing_break(&tracker->timing);
@@ -480,6 +489,7 @@ void tracker_progress(const Tracker *tracker, LogSpan span, LogProgress *progres
     progress->loss = tracker->loss;
     progress->eval_loss = tracker->eval_loss;
     progress->reward = tracker->reward;
+    progress->first_step = isnan(progress->step) ? NAN : tracker->first_step;
     for (int work = 0; work < WORK_RATE_COUNT; work++) {
         // A job works its rates out from its step time, so they are as wrong as that is.
         double per_s = progress->overruled ? NAN : series_settled(&tracker->rates[work], span).value;

@@ -348,6 +348,12 @@ const Metric JOB_FIGURES[JOB_FIGURE_COUNT] = {
                              METRIC_PROGRESS | METRIC_LATEST,
                              "tputop_job_checkpoint_step",
                              "The step of the last checkpoint that the log shows to be whole."},
+    [JOB_USD_AT_RISK] = {.key = "usd_at_risk",
+                         "at risk",
+                         UNIT_USD,
+                         METRIC_PROGRESS | METRIC_DERIVED,
+                         "tputop_job_usd_at_risk",
+                         "Estimated cost of the steps since the last whole checkpoint."},
     [JOB_GUESSED] = {.key = "guessed",
                      "guessed from its log",
                      UNIT_FLAG,
@@ -365,6 +371,9 @@ const Metric JOB_FIGURES[JOB_FIGURE_COUNT] = {
     [JOB_LOGGED_AT] = {.key = "logged", "when it last logged its progress, since the epoch", UNIT_SECONDS},
     [JOB_LONGEST_SILENCE] = {.key = "longest_silence_s", "longest gap in its progress", UNIT_SECONDS},
     [JOB_STEPS_A_LINE] = {.key = "steps_a_line", "steps between two lines of progress", UNIT_COUNT},
+    [JOB_FIRST_STEP] = {.key = "first_step", "the first step that it logged since it last began", UNIT_COUNT},
+    [JOB_RESTORED_STEP] = {.key = "restored_step", "the step of the checkpoint that it says it began from", UNIT_COUNT},
+    [JOB_SAVE_TIME] = {.key = "save_s", "the time for which it says that its last save blocked it", UNIT_SECONDS},
     [JOB_DEVICES] = {.key = "all_devices", "devices on all its hosts", UNIT_COUNT},
 };
 
