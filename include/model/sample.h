@@ -9,11 +9,14 @@
 #include "model/family.h"
 #include "model/figure.h"
 #include "model/generation.h"
+#include "model/stack_place.h"
 
 #define HOST_LIMIT 4096
 #define HOST_DEVICE_LIMIT 1024
 #define SAMPLE_DEVICE_LIMIT 65536
 #define HOST_NAME_SIZE 264
+// A host that is no part of a slice can number its devices up to this, even where fewer are seen.
+#define HOST_DEVICE_IDS 8
 
 typedef enum {
     SOURCE_NONE,
@@ -126,6 +129,7 @@ typedef struct {
     Launch launch;
     Value started_wall_s;
     OutputFacts log;
+    StackPlace stack; // only while a pod's workers are compared
     Value figures[JOB_FIGURE_COUNT];
     int track; // set only in a model's own sample: one more than its place among the model's jobs
 } Job;
@@ -194,7 +198,7 @@ typedef struct {
     bool chips_stated;         // a log says which chip each device is on
     bool placement_inferred;   // the job has some of the devices, and nothing says which
     bool slice_worker;
-    int slice_size;   // the number of workers in its slice, or 0 where that is not known
+    int slice_size;   // the number of workers in its slice, or in all its job's slices; 0 where that is not known
     bool jobs_listed; // else the model takes the host for one job
     int loader_job;   // the id of the job whose Grain or Orbax reports, or 0 where that is not known
     OwnerScan scan;

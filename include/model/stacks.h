@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/finding.h"
+#include "model/stack_place.h"
 
 #define STACKS_LINES 8
 
@@ -43,7 +44,8 @@ typedef struct {
     double seconds, samples, by_activity[STACK_COUNT];
     int line_count;
     StackLine lines[STACKS_LINES]; // the most seen first
-    Finding verdict;               // only its words and its advice
+    StackPlace place;
+    Finding verdict; // only its words and its advice
 } Stacks;
 
 // A number of samples as a percentage of all.

@@ -15,10 +15,14 @@ typedef enum {
     WANT_OPEN = 1 << 8,        // a remote host is on screen
     WANT_SIGNS = 1 << 9,       // such a hook is waiting, so traffic and the rest of a slice matter
     WANT_OUTPUT = 1 << 10,     // the last lines of a job are on screen
+    WANT_HANG_SIGNS = 1 << 11, // a pod has hung, so every worker's stack and cores are compared
+    WANT_SLOW_SIGNS = 1 << 12, // a pod has slowed down, so every worker's stack is
 } Want;
 
-// These wants ask nothing of a runtime.
-#define WANTS_OF_HOST (WANT_THREADS | WANT_FRESH_SIGNS | WANT_SIGNS | WANT_OUTPUT)
+// These wants go to every worker of a pod, open on the screen or not.
+#define WANTS_OF_COMPARISON (WANT_HANG_SIGNS | WANT_SLOW_SIGNS)
+// These wants ask nothing of a runtime for a view.
+#define WANTS_OF_HOST (WANT_THREADS | WANT_FRESH_SIGNS | WANT_SIGNS | WANT_OUTPUT | WANTS_OF_COMPARISON)
 
 typedef struct {
     unsigned details;     // Want bits

@@ -17,6 +17,9 @@ const StackActivityInfo STACK_ACTIVITIES[STACK_COUNT] = {
     [STACK_OTHER] = {"other", "in other code"},
 };
 
+const char *const STACK_ACCESS_NAMES[STACK_ACCESS_COUNT] = {"", "read", "no-py-spy", "denied", "unreadable"};
+const char *const PLACE_KINDS[PLACE_KIND_COUNT] = {"unknown", "host", "device", "barrier"};
+
 double stacks_percent(const Stacks *stacks, double samples) {
     return 100 * samples / stacks->samples;
 }

@@ -127,6 +127,19 @@ static const RecordField JOB_FIELDS[] = {
     PLAIN("given_notice", FIELD_BOOL, Job, log.failure.given_notice),
     PLAIN("merged", FIELD_BOOL, Job, log.failure.merged),
     PLAIN("exit_status", FIELD_VALUE, Job, log.failure.exit_status),
+    NAMED("stack", Job, stack.access, STACK_ACCESS_NAMES),
+    PLAIN("stack_in_hang", FIELD_BOOL, Job, stack.in_hang),
+    PLAIN("stack_looks", FIELD_INT, Job, stack.looks),
+    PLAIN("stack_function", FIELD_TEXT, Job, stack.most.function),
+    PLAIN("stack_file", FIELD_TEXT, Job, stack.most.file),
+    PLAIN("stack_line", FIELD_INT, Job, stack.most.line),
+    PLAIN("stack_digest", FIELD_INT, Job, stack.digest),
+    NAMED("stack_kind", Job, stack.kind, PLACE_KINDS),
+    PLAIN("stack_pct", FIELD_INT, Job, stack.share_pct),
+    PLAIN("stack_host_function", FIELD_TEXT, Job, stack.on_host.function),
+    PLAIN("stack_host_file", FIELD_TEXT, Job, stack.on_host.file),
+    PLAIN("stack_host_line", FIELD_INT, Job, stack.on_host.line),
+    PLAIN("stack_host_pct", FIELD_INT, Job, stack.host_pct),
 };
 
 static const RecordField EVENT_FIELDS[] = {
