@@ -56,7 +56,7 @@ bool summary_counts_chips(const Model *model);
 // What chip time costs at the run's mean price, or NaN.
 double summary_usd(const Model *model, double chip_s);
 // Writes chip time as in "8.6 chip-hours, about $23". The cost is left out where no price is known, and where chips
-// cannot be counted it says "up to 8.6 chip-hours".
+// cannot be counted it says "up to 8.6 chip-hours". It ends with the cost's scope.
 ShortText summary_chip_time(const Model *model, double chip_s);
 // The same with a cost that the caller gives, which may be NaN.
 ShortText summary_chip_cost(const Model *model, double chip_s, double usd);
@@ -71,6 +71,8 @@ const char *summary_finding_host(const Model *model, const Finding *finding);
 const JobTrack *summary_attempt(const Model *model);
 // Whether the hosts are only a part of their slice, so that their costs are not the whole run's.
 bool summary_part_of_slice(const Model *model);
+// What follows a cost that is not the whole run's: " on this worker" or " on these 2 workers". Otherwise it is "".
+ShortText summary_cost_scope(const Model *model);
 // Why the job with this id, or for 0 the host, has no good duty cycle, or no good MXU, in a few words.
 const char *summary_duty_gap(const Host *host, int job);
 const char *summary_mxu_gap(const Host *host);

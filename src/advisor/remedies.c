@@ -47,7 +47,7 @@ static uint64_t facts_of_host(const Model *model, const Host *host) {
     uint64_t facts = PLATFORM_FACTS[host->platform] | facts_of_chip(host->accelerator);
     if (host->slice_worker)
         facts |= ON_SLICE;
-    if (value_good(host->worker))
+    if (model->now.scope == SCOPE_POD && value_good(host->worker))
         facts |= ON_LISTED_WORKER;
     if (host->scan == SCAN_CONTAINER)
         facts |= IN_CONTAINER;

@@ -267,14 +267,15 @@ Judgement judge_stopped(const RuleInput *input, Finding *claim) {
     return HOLDS;
 }
 
-static void summarise_ended_job(const JobRecord *record, double usd, Finding *claim) {
+static void summarise_ended_job(const Model *model, const JobRecord *record, double usd, Finding *claim) {
     const char *lead = claim->confirmed ? outcome_title(record->outcome) : "Likely ended";
     bool start_is_known = record->seen_starting || value_good(record->job.started_wall_s);
     TEXT_FORMAT(claim->summary, "%s: %s ran for %s%s", lead, job_title(&record->job).text,
                 start_is_known ? "" : "at least ", units_duration(record->run_s).text);
     if (isnan(usd))
         return;
-    TEXT_APPEND(claim->summary, ", and cost %s%s", usd >= LEAST_WRITTEN_USD ? "about " : "", units_usd(usd).text);
+    TEXT_APPEND(claim->summary, ", and cost %s%s%s", usd >= LEAST_WRITTEN_USD ? "about " : "", units_usd(usd).text,
+                summary_cost_scope(model).text);
     if (record->run_s > record->totals.covered_s + MOST_UNWATCHED_S)
         TEXT_APPEND(claim->summary, " while watched");
 }
@@ -295,7 +296,7 @@ Judgement judge_job_ended(const RuleInput *input, Finding *claim) {
     finding_add_value(claim, "run_s", record->run_s);
     finding_add_value(claim, "chip_hours", totals->chip_s / 3600);
     finding_add_value(claim, "cost_usd", usd);
-    summarise_ended_job(record, usd, claim);
+    summarise_ended_job(input->model, record, usd, claim);
     TEXT_FORMAT(claim->evidence, "%s. In the %s that it was watched it took %s.",
                 claim->confirmed ? "Its processes hold no chip any more" : "Its runtime no longer answers",
                 units_duration(totals->covered_s).text, summary_chip_time(input->model, totals->chip_s).text);

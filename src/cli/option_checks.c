@@ -106,7 +106,7 @@ static bool check_sources(const Options *options, Error *error) {
                     "give only one source of remote hosts: --pod or --hosts, or --source promql=, or --source cloud=");
     if (sources->demo && watches_pod)
         return FAIL(error, "--demo watches no real hosts; --demo=pod simulates a pod");
-    if (names_local_job && (fleets > 0 || watches_pod))
+    if (names_local_job && fleets > 0)
         return FAIL(error, "--log FILE and --source server= are for a job on this machine; run tputop on its worker");
     if (sources->sysroot && !is_folder(sources->sysroot))
         return FAIL(error, "--sysroot: %s is not a folder", sources->sysroot);

@@ -18,7 +18,25 @@ static const Source *first_source(const Sample *sample) {
     return NULL;
 }
 
+static bool names_local_job(const SourceOptions *sources) {
+    for (int i = 0; i < sources->choice_count; i++)
+        if (sources->choices[i].kind == SOURCE_SERVER)
+            return true;
+    return sources->log != NULL;
+}
+
+// Which of a pod's hosts is this machine is known only once their names have been looked up.
+static bool pod_lacks_this_machine(const SourceOptions *sources, const Sample *first) {
+    for (int i = 0; i < first->host_count; i++)
+        if (first->hosts[i].jobs_listed)
+            return false;
+    return sources->pod || sources->hosts.count;
+}
+
 bool presence_check(const Plan *plan, const Sample *first, Error *error) {
+    if (names_local_job(&plan->sources) && pod_lacks_this_machine(&plan->sources, first))
+        return FAIL(error, "--log FILE and --source server= are for a job on this machine, which is none of the pod's "
+                           "workers; run tputop on a worker, or use --ssh");
     for (int i = 0; i < first->host_count; i++)
         if (has_something_to_watch(plan, &first->hosts[i]))
             return true;

@@ -234,9 +234,10 @@ static ShortText spell_chip_hours(double hours) {
 ShortText summary_chip_cost(const Model *model, double chip_s, double usd) {
     ShortText text = spell_chip_hours(chip_s / 3600);
     if (!summary_counts_chips(model))
-        return text_short("up to %s", spell_chip_hours(fmax(chip_s / 3600, 0.01)).text);
-    if (!isnan(usd))
+        text = text_short("up to %s", spell_chip_hours(fmax(chip_s / 3600, 0.01)).text);
+    else if (!isnan(usd))
         TEXT_APPEND(text.text, ", %s%s", usd >= LEAST_WRITTEN_USD ? "about " : "", units_usd(usd).text);
+    TEXT_APPEND(text.text, "%s", summary_cost_scope(model).text);
     return text;
 }
 
@@ -283,14 +284,46 @@ const JobTrack *summary_attempt(const Model *model) {
     return latest->host == EVERY_HOST ? latest : NULL;
 }
 
+// A slice numbers its devices from 0, so a higher id than the count of those that are seen shows that there are more.
+static bool ids_show_more_devices(const Model *model, int seen) {
+    for (Core core = model_cores(NULL); model_next_core(model, NULL, &core);)
+        if (value_or_nan(core.device->runtime_id) >= MAX(seen, HOST_DEVICE_IDS))
+            return true;
+    return false;
+}
+
+// Where no worker knows the size of its slice, the job or the devices may still show that some are not watched.
+static bool pod_has_more_devices(const Model *model) {
+    int seen = 0;
+    for (int h = 0; h < model->track_count; h++) {
+        if (!model->tracks[h].device_count)
+            return false;
+        seen += model->tracks[h].device_count;
+    }
+    const JobTrack *attempt = summary_attempt(model);
+    if (attempt && value_good(attempt->record.job.figures[JOB_DEVICES]))
+        return attempt->record.job.figures[JOB_DEVICES].number > seen;
+    return ids_show_more_devices(model, seen);
+}
+
 bool summary_part_of_slice(const Model *model) {
     const Sample *now = &model->now;
     if (now->scope == SCOPE_FLEET)
         return false;
+    int slice_size = 0;
     for (int h = 0; h < now->host_count; h++)
-        if (now->hosts[h].slice_size > now->host_count)
-            return true;
-    return now->host_count == 1 && now->hosts[0].slice_worker;
+        slice_size = MAX(slice_size, now->hosts[h].slice_size);
+    if (slice_size > now->host_count || (now->host_count == 1 && now->hosts[0].slice_worker))
+        return true;
+    return now->scope == SCOPE_POD && !slice_size && pod_has_more_devices(model);
+}
+
+ShortText summary_cost_scope(const Model *model) {
+    if (!summary_part_of_slice(model))
+        return (ShortText){""};
+    if (model->now.host_count == 1)
+        return text_short(" on this worker");
+    return text_short(" on these %d workers", model->now.host_count);
 }
 
 const char *summary_duty_gap(const Host *host, int job) {

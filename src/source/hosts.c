@@ -8,6 +8,7 @@
 #include "node/fill.h"
 #include "node/node.h"
 #include "node/pollers.h"
+#include "node/slice.h"
 #include "pod/hostlist.h"
 #include "pod/hostlist_repeats.h"
 #include "pod/hostlist_workers.h"
@@ -31,7 +32,7 @@
 
 // One entry of the list of hosts.
 typedef struct {
-    Node node;
+    Node node;        // polls it over the network, unless it is this machine
     int port;         // of its runtime
     int64_t begun_ms; // when its first round began, on the steady clock
     bool located;     // Its addresses are known.
@@ -54,15 +55,65 @@ typedef struct {
     int64_t woke_ms;      // when the last absence ended, on the run's clock
     int64_t next_step_ms; // for a pod, on the steady clock
 
-    JobOutputs *outputs; // of this machine's jobs, or NULL for a pod
+    // This machine is read from within, and so has jobs and their output.
+    bool has_chips;      // Without them, an address of its own can only be a tunnel to another host.
+    int local_entry;     // the index of its entry, or -1
+    Node local;          // open once there is such an entry
+    JobOutputs *outputs; // NULL until then
     bool outputs_sought;
 } Hosts;
 
+static Node *node_at(Hosts *hosts, int index) {
+    return index == hosts->local_entry ? &hosts->local : &hosts->entries[index].node;
+}
+
+// `pod_name` is the entry's name, or NULL where this machine is watched alone.
+static void open_local_node(Hosts *hosts, int index, const char *pod_name) {
+    hosts->local_entry = index;
+    node_open_local(&hosts->local, &hosts->polling, pod_name);
+    hosts->outputs = outputs_open(&hosts->polling);
+}
+
+static void tick_entry(Hosts *hosts, int index) {
+    if (!hosts->entries[index].repeat)
+        node_tick(node_at(hosts, index), hosts->wants.details, index == hosts->wants.host);
+}
+
+// An entry with a port of its own is another host, even at this machine's address.
+static bool is_this_machine(const Hosts *hosts, const HostEntry *entry, const char *host) {
+    bool has_usual_port = entry->port == node_runtime_port(hosts->polling.options);
+    return hosts->has_chips && has_usual_port && repeats_is_own(&hosts->repeats, host);
+}
+
+static void take_for_this_machine(Hosts *hosts, int index) {
+    const char *name = hosts->entries[index].node.name;
+    if (hosts->local_entry < 0) {
+        open_local_node(hosts, index, name);
+    } else {
+        // A later entry was found to be this machine first, and has now turned out to repeat this one.
+        hosts->local_entry = index;
+        free(hosts->local.name);
+        hosts->local.name = mem_strdup(name);
+    }
+    if (index < hosts->begun)
+        tick_entry(hosts, index);
+}
+
 // Notes a name or an address of an entry. If another entry has it too, the later of the two is a repeat.
 static void note_address(Hosts *hosts, int index, const char *host) {
-    int later = repeats_claim(&hosts->repeats, host, hosts->entries[index].port, index);
+    const HostEntry *entry = &hosts->entries[index];
+    int later = repeats_claim(&hosts->repeats, host, entry->port, index);
     if (later >= 0)
         hosts->entries[later].repeat = true;
+    if (!entry->repeat && index != hosts->local_entry && is_this_machine(hosts, entry, host))
+        take_for_this_machine(hosts, index);
+}
+
+static bool this_machine_has_chips(const SourceOptions *options) {
+    Chips chips = {0};
+    chips_find(&chips, sampler_root(options));
+    free(chips.devices);
+    return chips.device_count > 0 && !chips.past_limit;
 }
 
 // One of the links to the host, or NULL if all its sources are off.
@@ -89,6 +140,7 @@ static void locate(Hosts *hosts, int index) {
 static void open_pod(Hosts *hosts, const HostList *list, const Generation *generation) {
     Polling *polling = &hosts->polling;
     hosts->pod = true;
+    hosts->has_chips = this_machine_has_chips(polling->options);
     polling->large_pod = list->count > LARGE_POD_HOSTS;
     polling->period_ms = CLAMP((list->count / HOSTS_A_SECOND + 1) * SECOND_MS, WINDOW_MS, LONGEST_PERIOD_MS);
     repeats_init(&hosts->repeats);
@@ -122,13 +174,9 @@ static bool open_slice(Hosts *hosts, Error *error) {
 
 static bool open_this_machine(Hosts *hosts, Error *error) {
     RESIZE(hosts->entries, hosts->count, 1);
-    Node *node = &hosts->entries[0].node;
-    node_open_local(node, &hosts->polling);
-    if (!chips_check_limit(&node->local->chips, error))
-        return false;
+    open_local_node(hosts, 0, NULL);
     hosts->begun = 1;
-    hosts->outputs = outputs_open(&hosts->polling);
-    return true;
+    return chips_check_limit(&hosts->local.local->chips, error);
 }
 
 static void close_hosts(void *self) {
@@ -137,6 +185,7 @@ static void close_hosts(void *self) {
         outputs_close(hosts->outputs);
     for (int i = 0; i < hosts->count; i++)
         node_close(&hosts->entries[i].node);
+    node_close(&hosts->local);
     repeats_free(&hosts->repeats);
     free(hosts->entries);
     free(hosts);
@@ -146,6 +195,7 @@ static void *open_hosts(const SourceOptions *options, Http *http, Error *error) 
     Hosts *hosts = mem_alloc(sizeof *hosts);
     bool in_kubernetes = text_env("KUBERNETES_SERVICE_HOST") != NULL;
     hosts->polling = (Polling){.options = options, .http = http, .in_kubernetes = in_kubernetes};
+    hosts->local_entry = -1;
     hosts->platform = place_find(sampler_root(options));
     if (options->hosts.count) {
         open_pod(hosts, &options->hosts, NULL);
@@ -156,11 +206,6 @@ static void *open_hosts(const SourceOptions *options, Http *http, Error *error) 
         return hosts;
     close_hosts(hosts);
     return NULL;
-}
-
-static void tick_entry(Hosts *hosts, int index) {
-    if (!hosts->entries[index].repeat)
-        node_tick(&hosts->entries[index].node, hosts->wants.details, index == hosts->wants.host);
 }
 
 // Turns a host's place on the screen, which is shown no repeats, into the index of its entry. Either may be -1.
@@ -205,12 +250,12 @@ static void tick(void *self, int64_t at_ms, Wants wants) {
     hosts->wants.host = entry_shown_at(hosts, wants.host);
     int resumed = resumed_count(hosts);
     for (int i = 0; i < hosts->begun; i++)
-        if (i < resumed || i == hosts->wants.host)
+        if (i < resumed || i == hosts->wants.host || i == hosts->local_entry)
             tick_entry(hosts, i);
 }
 
-static bool is_in_first_round(const HostEntry *entry) {
-    return !entry->repeat && node_readiness(&entry->node) == READINESS_STARTING;
+static bool is_in_first_round(Hosts *hosts, int index) {
+    return !hosts->entries[index].repeat && node_readiness(node_at(hosts, index)) == READINESS_STARTING;
 }
 
 // Whether a host in its first round has only just been called, or is in the middle of answering.
@@ -226,7 +271,7 @@ static void go_on_with_first_round(Hosts *hosts, int64_t now_ms) {
     bool all_ended = hosts->begun == hosts->count;
     int free_places = FIRST_ROUND_HOSTS;
     for (int i = 0; i < hosts->begun; i++) {
-        if (!is_in_first_round(&hosts->entries[i]))
+        if (!is_in_first_round(hosts, i))
             continue;
         all_ended = false;
         if (holds_place(&hosts->entries[i], now_ms))
@@ -249,8 +294,8 @@ static int64_t step_pod(Hosts *hosts) {
         HostEntry *entry = &hosts->entries[i];
         if (!entry->located)
             locate(hosts, i);
-        bool is_polled = hosts->started ? !entry->repeat : is_in_first_round(entry);
-        if (is_polled)
+        bool is_polled = hosts->started ? !entry->repeat : is_in_first_round(hosts, i);
+        if (is_polled && i != hosts->local_entry)
             node_step(&entry->node);
     }
     if (!hosts->started)
@@ -262,15 +307,15 @@ static int64_t step_pod(Hosts *hosts) {
 // The first sample has the jobs' progress, so their output is sought as soon as they are known.
 static void seek_outputs(Hosts *hosts) {
     Host host = {0};
-    node_fill(&hosts->entries[0].node, &host);
+    node_fill(&hosts->local, &host);
     outputs_follow(hosts->outputs, &host);
     host_free(&host);
     hosts->outputs_sought = true;
 }
 
 static int64_t step_this_machine(Hosts *hosts) {
-    int64_t node_ms = node_step(&hosts->entries[0].node);
-    if (!hosts->started)
+    int64_t node_ms = node_step(&hosts->local);
+    if (!hosts->pod && !hosts->started)
         go_on_with_first_round(hosts, clock_steady_ms());
     if (hosts->started && !hosts->outputs_sought)
         seek_outputs(hosts);
@@ -280,18 +325,21 @@ static int64_t step_this_machine(Hosts *hosts) {
 
 static int64_t step(void *self) {
     Hosts *hosts = self;
-    return hosts->pod ? step_pod(hosts) : step_this_machine(hosts);
+    int64_t pod_ms = hosts->pod ? step_pod(hosts) : NEVER_MS;
+    bool reads_this_machine = hosts->outputs && hosts->local_entry < hosts->begun;
+    int64_t local_ms = reads_this_machine ? step_this_machine(hosts) : NEVER_MS;
+    return MIN(pod_ms, local_ms);
 }
 
 static Readiness readiness(const void *self) {
     const Hosts *hosts = self;
     if (!hosts->started)
         return READINESS_STARTING;
-    if (hosts->pod)
+    if (!hosts->outputs)
         return READINESS_SETTLED;
     if (outputs_starting(hosts->outputs))
         return READINESS_STARTING;
-    return node_readiness(&hosts->entries[0].node) == READINESS_SETTLED ? READINESS_SETTLED : READINESS_POLLING;
+    return node_readiness(&hosts->local) == READINESS_SETTLED ? READINESS_SETTLED : READINESS_POLLING;
 }
 
 // An answer from before an absence says nothing of now. The agent is asked too seldom to be held to that.
@@ -313,15 +361,17 @@ static void explain_missing_mxu_of_worker(const Node *node, Host *host) {
 }
 
 static void fill_host(Hosts *hosts, int index, Host *host) {
-    Node *node = &hosts->entries[index].node;
+    Node *node = node_at(hosts, index);
     node_fill(node, host);
+    if (node->local) {
+        outputs_fill(hosts->outputs, host);
+        node_fill_slice(node, host);
+    }
     // This machine's platform says nothing of a TPU that is elsewhere.
     bool is_of_this_tpu = hosts->listed_by_slice || host->scan != SCAN_NONE;
     host->platform = is_of_this_tpu ? hosts->platform : PLATFORM_UNKNOWN;
     if (hosts->listed_by_slice && hosts->count > 1)
         host->worker = value_of(index);
-    if (hosts->outputs)
-        outputs_fill(hosts->outputs, host);
     doubt_old_answers(hosts, host);
     if (hosts->pod && !host_has(host, FIGURE_MXU))
         explain_missing_mxu_of_worker(node, host);
@@ -339,7 +389,10 @@ static void fill(void *self, Sample *sample) {
     for (int i = 0; i < hosts->count; i++) {
         if (hosts->entries[i].repeat)
             continue;
-        fill_host(hosts, i, &sample->hosts[place]);
+        Host *host = &sample->hosts[place];
+        fill_host(hosts, i, host);
+        if (hosts->listed_by_slice)
+            host->slice_size = MAX(host->slice_size, shown);
         place++;
     }
 }
@@ -351,7 +404,7 @@ static int64_t calm_until(const void *self) {
         return 0;
     if (readiness(self) != READINESS_SETTLED || !outputs_none_ending(hosts->outputs))
         return 0;
-    return node_calm_until(&hosts->entries[0].node);
+    return node_calm_until(&hosts->local);
 }
 
 static bool finish(void *self, bool command_ended) {
@@ -361,7 +414,8 @@ static bool finish(void *self, bool command_ended) {
 
 static void find_lines(void *self, OutputRequest request, OutputLines *lines) {
     Hosts *hosts = self;
-    if (hosts->outputs)
+    bool another_host_is_open = hosts->pod && hosts->wants.host >= 0 && hosts->wants.host != hosts->local_entry;
+    if (hosts->outputs && !another_host_is_open)
         outputs_lines(hosts->outputs, request, lines);
 }
 

@@ -114,7 +114,10 @@ static void note_shared_losses(Report *report) {
 static void note_what_is_left_out(Report *report) {
     const ReportInput *input = report->input;
     int holes = report->totals.holes;
-    if (summary_part_of_slice(report->model))
+    if (summary_part_of_slice(report->model) && report->model->now.host_count > 1)
+        notes_add(&report->notes, "Chip-hours and costs are those of these %d workers alone. The job has more.",
+                  report->model->now.host_count);
+    else if (summary_part_of_slice(report->model))
         notes_add(
             &report->notes,
             "Chip-hours and costs are this host's alone. It is one worker of a slice: record with --pod for all.");

@@ -116,6 +116,7 @@ static void write_host(const Model *model, int index, Buf *out) {
     bool has_chips = host->device_count && !model->tracks[index].chips_guessed;
     json_number(out, "chips", has_chips ? (double)model->tracks[index].chips : NAN);
     json_flag(out, "slice_worker", host->slice_worker);
+    json_number(out, "slice_size", host->slice_size ? (double)host->slice_size : NAN);
     json_number(out, "worker", value_or_nan(host->worker));
     json_text_or_null(out, "mxu_missing", host_has(host, FIGURE_MXU) ? NULL : summary_mxu_gap(host));
     json_open(out, "devices", '[');
@@ -157,6 +158,7 @@ void snapshot_json(const Model *model, Buf *out) {
     json_text_or_null(out, "time", summary_iso_time(model, model->now.wall_ms).text);
     json_flag(out, "simulated", model->now.simulated);
     json_text(out, "verdict", summary_verdict(model).text);
+    json_flag(out, "part_of_slice", summary_part_of_slice(model));
     if (model->now.scope == SCOPE_POD) {
         const JobTrack *attempt = summary_attempt(model);
         export_json_figure_group(attempt ? &attempt->record.job : NULL, METRIC_PROGRESS, out);
@@ -198,6 +200,7 @@ void snapshot_write_alert(const Model *model, const Finding *finding, Buf *out) 
 
     json_open(out, NULL, '{');
     json_text(out, "text", escaped.data);
+    json_flag(out, "part_of_slice", summary_part_of_slice(model));
     write_finding(model, finding, "finding", out);
     json_close(out, '}');
     buf_free(&plain);

@@ -90,6 +90,8 @@ static void write_hosts(const Model *model, Buf *out) {
         add_label(out, "simulated", model->now.simulated ? "true" : "false");
         end_series(out, 1);
     }
+    begin_family(out, "tputop_part_of_slice", "gauge", "Whether the job has more workers than are watched here.");
+    buf_format(out, "tputop_part_of_slice %d\n", summary_part_of_slice(model));
     begin_family(out, "tputop_source_up", "gauge", "Whether a source answered its last poll.");
     for (int h = 0; h < model->now.host_count; h++) {
         const Host *host = &model->now.hosts[h];

@@ -4,6 +4,7 @@
 #include "base/background_call.h"
 #include "lineage.h"
 #include "local.h"
+#include "slice_role.h"
 
 // The CPU time of a thread or a process at its last reading.
 typedef struct {
@@ -33,7 +34,7 @@ typedef struct {
     Lineage lineage;
     int environment_port, command_port, log_port; // its runtime's port as each of these names it, or 0
     int orbax_port;
-    bool slice_worker;
+    SliceRole slice;
     BackgroundCall *calls[FACT_COUNT]; // those that are under way
     int64_t libtpu_asked_ms;
 

@@ -44,13 +44,16 @@ static void read_command(void *data) {
     buf_free(&words);
 }
 
+static const char *variable_of_holder(const void *environment, const char *name) {
+    return procfs_variable(environment, name);
+}
+
 static void read_environment(void *data) {
     FactQuery *query = data;
     Holding *holding = &query->holding;
     Buf environment = {0};
     procfs_environment(query->root.text, holding->process.pid, &environment);
-    const char *workers = procfs_variable(&environment, "TPU_WORKER_HOSTNAMES");
-    holding->slice_worker = workers && strchr(workers, ',') && !strchr(workers, ' ');
+    holding->slice = slice_role_read(variable_of_holder, &environment);
     holding->process.local_addresses = text_equal(procfs_variable(&environment, "TPU_PROCESS_ADDRESSES"), "local");
     holding->environment_port = metrics_port_in(procfs_variable(&environment, "LIBTPU_INIT_ARGS"),
                                                 procfs_variable(&environment, "TPU_RUNTIME_METRICS_PORTS"));
@@ -171,7 +174,7 @@ static bool copy_fact(Holding *holding, const Holding *read, HoldingFact fact) {
     switch (fact) {
     case FACT_ENVIRONMENT:
         holding->environment_port = read->environment_port;
-        holding->slice_worker = read->slice_worker;
+        holding->slice = read->slice;
         holding->orbax_port = read->orbax_port;
         holding->process.local_addresses = read->process.local_addresses;
         return true;

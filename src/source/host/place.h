@@ -5,3 +5,5 @@
 
 // It goes by the environment and the host's name, and asks no server. `root` is the sysroot, or "".
 Platform place_find(const char *root);
+// The worker's number in the name that the TPU API has given this host, if it has.
+Value place_worker(const char *root);

@@ -5,14 +5,13 @@
 #include "fill_jobs.h"
 #include "pollers.h"
 #include "ports.h"
+#include "slice.h"
 
 #include <string.h>
 #include <unistd.h>
 
 // The device plugin goes on showing a job's duty and memory for about a minute after it has ended.
 #define PLUGIN_FROZEN_MS (75 * SECOND_MS)
-// A host that is no part of a slice can number its devices up to this, even where fewer are seen.
-#define DEVICE_IDS_OF_ONE_HOST 8
 
 // Where the PCI bus does not tell the generation, the device plugin's word is taken, and failing that a guess.
 static void find_generation(Node *node) {
@@ -168,22 +167,10 @@ static void fill_from_machine(const LocalHost *local, const Polling *polling, Ho
                                .command_runs = polling->options->job_starting,
                                .peers = local->peers.state};
     host->scan = local->owners.scan;
-    host->slice_worker = local->slice_worker;
-    host->slice_size = local->peers.workers.count;
     memcpy(host->signals, local->load.signals, sizeof host->signals);
     RESIZE(host->processes, host->process_count, local->holdings.count);
-    for (int i = 0; i < local->holdings.count; i++) {
+    for (int i = 0; i < local->holdings.count; i++)
         host->processes[i] = local->holdings.items[i].process;
-        host->slice_worker |= local->holdings.items[i].slice_worker;
-    }
-}
-
-// Ids beyond this host's own devices are numbered across a slice.
-static bool has_ids_of_slice(const Host *host) {
-    for (int i = 0; i < host->device_count; i++)
-        if (value_or_nan(host->devices[i].runtime_id) >= MAX(host->device_count, DEVICE_IDS_OF_ONE_HOST))
-            return true;
-    return false;
 }
 
 void node_fill(Node *node, Host *host) {
@@ -213,7 +200,5 @@ void node_fill(Node *node, Host *host) {
     if (!local)
         return;
     resources_fill(&local->resources, host);
-    host->slice_worker |= has_ids_of_slice(host);
-    // A host stays part of its slice when the job that showed it has ended.
-    local->slice_worker = host->slice_worker;
+    node_fill_slice(node, host);
 }

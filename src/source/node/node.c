@@ -4,6 +4,7 @@
 #include "jobs.h"
 #include "pollers.h"
 #include "ports.h"
+#include "slice.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -11,11 +12,15 @@
 // A background call wakes nobody when it ends, so one that is about to is looked at this often.
 #define FACT_POLL_MS 2
 
-void node_open_local(Node *node, const Polling *polling) {
+void node_open_local(Node *node, const Polling *polling, const char *pod_name) {
     char name[HOST_NAME_SIZE] = "";
     gethostname(name, sizeof name - 1);
     LocalHost *local = mem_alloc(sizeof *local);
-    *node = (Node){.polling = polling, .name = text_printable_dup(name), .local = local, .watched = true};
+    *node = (Node){.polling = polling,
+                   .name = text_printable_dup(pod_name ? pod_name : name),
+                   .local = local,
+                   .watched = !pod_name,
+                   .in_pod = pod_name != NULL};
     local->root = sampler_root(polling->options);
     local->holdings.root = local->root;
     local->environment_port = metrics_port_in(text_env("LIBTPU_INIT_ARGS"), text_env("TPU_RUNTIME_METRICS_PORTS"));
@@ -27,13 +32,12 @@ void node_open_local(Node *node, const Polling *polling) {
     if (local->owners.notify_fd >= 0)
         http_wake_on(polling->http, local->owners.notify_fd);
 
-    peers_init(&local->peers, polling, node_runtime_port(polling->options));
-    local->slice_worker = local->peers.workers.count > 1;
+    node_open_slice(node);
     node_open_local_pollers(node);
 }
 
 void node_open_remote(Node *node, const Polling *polling, const char *name, int64_t phase_ms) {
-    *node = (Node){.polling = polling, .name = text_printable_dup(name)};
+    *node = (Node){.polling = polling, .name = text_printable_dup(name), .in_pod = true};
     node_open_remote_pollers(node, name, phase_ms);
 }
 
@@ -117,15 +121,15 @@ static void tick_local_host(Node *node, unsigned details) {
     node_tick_jobs(node);
 }
 
-// A remote host is read as closely as this one while it is open on the screen, and otherwise for no details at all.
+// A pod's host is read as closely as a lone one while it is open on the screen, and otherwise for no details at all.
 static unsigned details_to_ask(const Node *node, unsigned details) {
-    if (node->local)
-        return details;
-    return node->watched ? details | WANT_OPEN : 0;
+    if (!node->watched)
+        return 0;
+    return node->local ? details : details | WANT_OPEN;
 }
 
 void node_tick(Node *node, unsigned details, bool watched) {
-    node->watched = watched || node->local;
+    node->watched = watched || !node->in_pod;
     unsigned asked = details_to_ask(node, details);
     for (int i = 0; i < node->runtime_count; i++) {
         node->runtimes[i]->holder_watched = node->local && owners_all_watched(&node->local->owners);
@@ -177,7 +181,7 @@ static int64_t step_agent(Node *node) {
     // If the device plugin turns out to be there, the agent must not have been called.
     if (!node->agent_named && plugin_undecided(node))
         return NEVER_MS;
-    return agent_step(node->agent, node_runtime(node), node->watched);
+    return agent_step(node->agent, node_runtime(node), node->watched || node->local);
 }
 
 int64_t node_step(Node *node) {
@@ -191,7 +195,7 @@ int64_t node_step(Node *node) {
 static bool is_starting(const Node *node) {
     if (node->agent && !node->agent->settled && !node_agent_ban(node))
         return true;
-    if (node->local && (!node->local->surveyed || facts_imminent(node->local)))
+    if (node->local && (!node->local->surveyed || facts_imminent(node->local) || node_slice_pending(node)))
         return true;
     for (int i = 0; i < node->runtime_count; i++)
         if (!node->runtimes[i]->round_done)

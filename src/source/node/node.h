@@ -3,7 +3,8 @@
 
 #include "state.h"
 
-void node_open_local(Node *node, const Polling *polling);
+// `pod_name` is this machine's name in a pod's list, or NULL where it is watched alone.
+void node_open_local(Node *node, const Polling *polling, const char *pod_name);
 // `phase_ms` is the host's place within the period, which spreads a pod's polls.
 void node_open_remote(Node *node, const Polling *polling, const char *name, int64_t phase_ms);
 // Starts the polls that are due. `details` are Want bits, and `watched` says that the host is open on the screen.

@@ -70,10 +70,24 @@ int node_runtime_port(const SourceOptions *options) {
     return has_port ? named.port : RUNTIME_PORT;
 }
 
+// With many hosts, --source gives only the port that each of them has the service on.
+static Address as_meant_here(const Node *node, Address address) {
+    if (node->in_pod)
+        TEXT_SET(address.host, "localhost");
+    return address;
+}
+
 static void add_named_source(Node *node, const SourceChoice *choice) {
     Address address;
-    if (choice->kind == SOURCE_RUNTIME && address_parse(choice->address, RUNTIME_PORT, &address))
+    if (choice->kind == SOURCE_RUNTIME && address_parse(choice->address, RUNTIME_PORT, &address)) {
+        address = as_meant_here(node, address);
         node_add_runtime(node, &address);
+    }
+    if (choice->kind == SOURCE_SCRAPE && node->in_pod) {
+        if (address_parse(choice->address, PLUGIN_PORT, &address))
+            node_look_for_page(node, "localhost", address.port, SCRAPE_NAMED);
+        return;
+    }
     char url[2048];
     if (choice->kind == SOURCE_SCRAPE && address_to_url(choice->address, PLUGIN_PORT, "/metrics", url, sizeof url))
         add_scrape(node, url, SCRAPE_NAMED);
@@ -108,10 +122,10 @@ void node_open_local_pollers(Node *node) {
         look_for_usual_pages(node, &usual_agent);
     Address named_agent;
     bool named = named_address(options, SOURCE_AGENT, AGENT_PORT, &named_agent);
-    add_agent(node, named ? &named_agent : &usual_agent, named);
+    Address agent = named ? as_meant_here(node, named_agent) : usual_agent;
+    add_agent(node, &agent, named);
 }
 
-// With many hosts, --source gives only the port that each of them has the service on.
 void node_open_remote_pollers(Node *node, const char *name, int64_t phase_ms) {
     const SourceOptions *options = node->polling->options;
     Address address, given;

@@ -48,6 +48,7 @@ typedef struct {
     Resources resources;
     HostCpu host_cpu;
     PeerCheck peers;
+    SliceRole slice;
     bool slice_worker;
     bool finds_runtimes; // The user named no runtime, so their ports are looked for.
     bool finds_loaders;  // The pages of Grain and Orbax are looked for.
@@ -76,7 +77,8 @@ typedef struct {
     const Polling *polling;
     char *name;
     LocalHost *local; // NULL for a remote host
-    bool watched;     // It is this machine, or it is open on the screen.
+    bool watched;     // It is watched alone, or it is open on the screen.
+    bool in_pod;      // It is one of the hosts of --pod or --hosts.
 
     // A runtime's index here is called its slot.
     Runtime *runtimes[NODE_POLLER_LIMIT];

@@ -10,6 +10,7 @@
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define THIS_MACHINE "127.0.0.1"
 
@@ -51,6 +52,10 @@ static bool spell_interface(const struct ifaddrs *interface, ShortText *out) {
 void repeats_init(HostRepeats *repeats) {
     *repeats = (HostRepeats){0};
     *APPEND(repeats->own, repeats->own_count) = text_short("::1");
+    *APPEND(repeats->own, repeats->own_count) = text_short(THIS_MACHINE);
+    ShortText name = {""};
+    if (gethostname(name.text, sizeof name.text - 1) == 0)
+        *APPEND(repeats->own, repeats->own_count) = name;
     struct ifaddrs *interfaces = NULL;
     if (getifaddrs(&interfaces) != 0)
         return;
@@ -63,13 +68,21 @@ void repeats_init(HostRepeats *repeats) {
     freeifaddrs(interfaces);
 }
 
+bool repeats_is_own(const HostRepeats *repeats, const char *host) {
+    char plain[HOST_NAME_SIZE];
+    spell_plainly(host, plain, sizeof plain);
+    for (int i = 0; i < repeats->own_count; i++)
+        if (strcasecmp(plain, repeats->own[i].text) == 0)
+            return true;
+    return false;
+}
+
 int repeats_claim(HostRepeats *repeats, const char *host, int port, int index) {
     HostEndpoint *endpoint = mem_alloc(sizeof *endpoint);
     *endpoint = (HostEndpoint){.port = port, .index = index};
     spell_plainly(host, endpoint->host, sizeof endpoint->host);
-    for (int i = 0; i < repeats->own_count; i++)
-        if (text_equal(endpoint->host, repeats->own[i].text))
-            TEXT_SET(endpoint->host, THIS_MACHINE);
+    if (repeats_is_own(repeats, host))
+        TEXT_SET(endpoint->host, THIS_MACHINE);
     // tsearch adds the endpoint, unless the tree has an equal one, and gives the one that is in the tree.
     HostEndpoint **found = (HostEndpoint **)tsearch(endpoint, &repeats->endpoints, by_endpoint);
     if (found && *found == endpoint)

@@ -42,7 +42,9 @@ static void on_workers(void *context, Reply *reply) {
         check->asked_ms = 0;
 }
 
-static void ask_for_list(PeerCheck *check) {
+void peers_ask_for_list(PeerCheck *check) {
+    if (check->listed)
+        return;
     if (!check->metadata)
         check->metadata = metadata_link(check->polling->http);
     check->unanswered = 1;
@@ -82,7 +84,7 @@ void peers_tick(PeerCheck *check, bool in_slice, bool urgent) {
         return;
     check->asked_ms = now_ms;
     if (!check->listed) {
-        ask_for_list(check);
+        peers_ask_for_list(check);
     } else if (check->workers.count > 1) {
         ask_workers(check);
     } else {

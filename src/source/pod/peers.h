@@ -22,6 +22,8 @@ typedef struct {
 } PeerCheck;
 
 void peers_init(PeerCheck *check, const Polling *polling, int port);
+// Asks the metadata server for the workers, unless they are known. It calls none of them.
+void peers_ask_for_list(PeerCheck *check);
 // Starts a round if one is due. `in_slice` says that this host is known to have peers.
 void peers_tick(PeerCheck *check, bool in_slice, bool urgent);
 void peers_free(PeerCheck *check);

@@ -1,0 +1,12 @@
+// What a process's TPU variables say of the slice that it runs on.
+#pragma once
+
+#include "model/figure.h"
+
+typedef struct {
+    int workers;  // in all the job's slices, or 0 where the variables do not say
+    Value worker; // this host's number among them
+} SliceRole;
+
+// `variable` gives the value of a variable of `environment`, or NULL.
+SliceRole slice_role_read(const char *(*variable)(const void *environment, const char *name), const void *environment);
