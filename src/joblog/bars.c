@@ -137,8 +137,10 @@ static double unseen_rounds(const ProgressBars *bars, const ProgressBar *bar, co
     if (frame->has_means && may_have_missed_heading)
         return NAN;
     double earlier = epochs_before(epochs, frame->epoch);
+    if (earlier == 0)
+        return 0;
     if (!isnan(earlier))
-        return earlier == 0 ? 0 : earlier * frame->total;
+        return epochs->has_base ? earlier * frame->total : NAN;
     bool has_rounds = restarted || bar->rounds || epochs->total > 1;
     return bars->skipped && has_rounds ? NAN : 0;
 }

@@ -13,6 +13,8 @@ void epochs_note(Epochs *epochs, const LineEvent *event) {
     // A format that counts from 0 prints the number of the last epoch, which is one less than there are.
     if (line_event_has(event, SAID_EPOCHS))
         epochs->total = event->values[SAID_EPOCHS] + (event->flags & LINE_FROM_ZERO ? 1 : 0);
+    bool is_formats_heading = event->kind == SAYS_EPOCH && event->format;
+    epochs->has_base |= epochs->from_zero || epoch == 1 || epoch == epochs->total || is_formats_heading;
 }
 
 double epochs_before(const Epochs *epochs, double epoch) {
@@ -132,7 +134,7 @@ double counter_step(const Counter *counter, const Epochs *epochs) {
     if (counter->scope == SCOPE_RUN || counter->epochs_done == 0)
         return counter->step;
     if (counter->scope == SCOPE_EPOCH)
-        return counter->epochs_done * epoch_steps(counter, epochs) + counter->step;
+        return epochs->has_base ? counter->epochs_done * epoch_steps(counter, epochs) + counter->step : NAN;
     bool may_be_within_epoch = counter->total > 0 && counter->has_epochs && isnan(epochs->total);
     return may_be_within_epoch ? NAN : counter->step;
 }

@@ -7,6 +7,7 @@
 typedef struct {
     double last, total, steps_each;
     bool from_zero;
+    bool has_base;   // it is known whether they count from 0 or from 1, which a resumed run may not show
     int64_t changes; // how often `last` has changed
 } Epochs;
 

@@ -416,6 +416,12 @@ const JobLogCase JOB_LOGS[] = {
      "03/02/2026 01:00:00 PM step 300 loss 2.5\n"
      "03/02/2026 02:00:00 PM step 400 loss 2.5\n",
      400, NAN, 36, 2.5},
+    {"a resumed run whose epochs may count from 0",
+     "Epoch: [35/52] Iter:[10/495], Loss: 1.5\n"
+     "Epoch: [35/52] Iter:[20/495], Loss: 1.4\n"
+     "Epoch: [35/52] Iter:[30/495], Loss: 1.3\n"
+     "Epoch: [36/52] Iter:[10/495], Loss: 1.2\n",
+     NAN, 25740, NAN, 1.2},
     {"vLLM",
      "100%|####| 8/8 [00:40<00:00,  5.00s/it]\n"
      "(APIServer pid=9) INFO 05-16 17:59:42 [loggers.py:271] Engine 000: Avg prompt throughput: 500.0 tokens/s, Avg generation "
