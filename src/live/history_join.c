@@ -1,23 +1,15 @@
 #include "history_join.h"
 
 #include "base/mem.h"
-#include "model/device_set.h"
+#include "model/renumber.h"
 
 #include <stdlib.h>
 
 // The count of changes is taken modulo this, so that it cannot overflow as it goes on.
 #define CHANGE_COUNT_LIMIT (INT32_MAX / 2)
 
-// A job whose process cannot be seen has no pid, and is known by its devices.
-static bool is_same_job(const Host *old_host, const Job *old_job, const Host *new_host, const Job *new_job) {
-    if (old_job->pid || new_job->pid)
-        return old_job->pid == new_job->pid;
-    DeviceSet old_devices = device_set_of_job(old_host, old_job->id);
-    DeviceSet new_devices = device_set_of_job(new_host, new_job->id);
-    return device_set_overlaps(&old_devices, &new_devices);
-}
-
-static int renumber(const HistoryJoin *join, int live_id) {
+static int renumber(const void *context, int live_id) {
+    const HistoryJoin *join = context;
     for (int i = 0; i < join->renumbering_count; i++)
         if (join->renumberings[i].live_id == live_id)
             return join->renumberings[i].history_id;
@@ -41,7 +33,7 @@ void history_join_init(HistoryJoin *join, const Sample *history_last, const Samp
     int matches = 0;
     for (int i = 0; i < new_host->job_count; i++) {
         for (int k = 0; k < old_host->job_count; k++) {
-            if (is_same_job(old_host, &old_host->jobs[k], new_host, &new_host->jobs[i])) {
+            if (hosts_list_same_job(old_host, &old_host->jobs[k], new_host, &new_host->jobs[i])) {
                 matches++;
                 swap_ids(join, new_host->jobs[i].id, old_host->jobs[k].id);
             }
@@ -53,20 +45,6 @@ void history_join_init(HistoryJoin *join, const Sample *history_last, const Samp
         changes++;
     join->change_shift = changes - new_host->job;
     join->history_end_ms = history_last->at_ms;
-}
-
-static void renumber_jobs(const HistoryJoin *join, Host *host) {
-    host->loader_job = renumber(join, host->loader_job);
-    for (int i = 0; i < host->job_count; i++)
-        host->jobs[i].id = renumber(join, host->jobs[i].id);
-    for (int i = 0; i < host->device_count; i++)
-        host->devices[i].job = renumber(join, host->devices[i].job);
-    for (int i = 0; i < host->source_count; i++)
-        host->sources[i].job = renumber(join, host->sources[i].job);
-    for (int i = 0; i < host->process_count; i++)
-        host->processes[i].job = renumber(join, host->processes[i].job);
-    for (int i = 0; i < host->event_count; i++)
-        host->events[i].job = renumber(join, host->events[i].job);
 }
 
 // An event whose age is unknown is kept.
@@ -81,7 +59,7 @@ void history_join_apply(const HistoryJoin *join, Sample *sample) {
         return;
     Host *host = &sample->hosts[0];
     host->job += join->change_shift;
-    renumber_jobs(join, host);
+    host_renumber_jobs(host, renumber, join);
     drop_events_older_than(host, sample->at_ms - join->history_end_ms);
 }
 
