@@ -18,7 +18,7 @@ SOURCES := $(filter-out src/cli/main.c,$(sort $(shell find src -name '*.c')))
 THEMES := $(sort $(wildcard themes/*.theme))
 FORMATS := $(sort $(wildcard formats/*.json))
 WIRE := $(BUILD)/generated/telemetry.pb-c
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(WIRE).o $(addprefix $(BUILD)/generated/,themes.o formats.o notices.o)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(WIRE).o $(addprefix $(BUILD)/generated/,themes.o formats.o notices.o remote_start.o)
 # All but main, for the tests, the fuzzers and the tools.
 ARCHIVE := $(BUILD)/libtputop.a
 
@@ -52,8 +52,11 @@ $(BUILD)/generated/themes.c: scripts/embed-themes $(THEMES) | $(WIRE).h
 $(BUILD)/generated/formats.c: scripts/embed-formats $(FORMATS) | $(WIRE).h
 	scripts/embed-formats $(FORMATS) >$@
 
-$(BUILD)/generated/notices.c: scripts/embed-notices LICENSE | $(WIRE).h
-	scripts/embed-notices $(filter-out scripts/%,$^) >$@
+$(BUILD)/generated/notices.c: scripts/embed-text LICENSE | $(WIRE).h
+	scripts/embed-text LICENSE_NOTICES $(filter-out scripts/%,$^) >$@
+
+$(BUILD)/generated/remote_start.c: scripts/embed-text src/source/remote/start.sh | $(WIRE).h
+	scripts/embed-text REMOTE_START_SCRIPT $(filter-out scripts/%,$^) >$@
 
 # `make deps test` and its kin install the tools of those goals too.
 deps:

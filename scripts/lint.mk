@@ -4,7 +4,7 @@ C_HEADERS := $(sort $(shell find include src tests -name '*.h'))
 PYTHON_SOURCES := scripts/screenshot scripts/check-layers $(wildcard bench/*.py packaging/*.py python/*/*.py)
 PYTHON_FILES := $(PYTHON_SOURCES) $(wildcard tests/*.py tests/*/*.py tests/e2e/*/*.py)
 SHELL_FILES := .ci/run scripts/embed-themes scripts/embed-formats scripts/install-deps scripts/sanitize packaging/make-deb \
-	scripts/embed-notices scripts/make-jax-env $(addprefix packaging/portable/,fetch build-library embed-terminals)
+	scripts/embed-text src/source/remote/start.sh scripts/make-jax-env $(addprefix packaging/portable/,fetch build-library embed-terminals)
 TIDY_GOALS := $(C_FILES:%=tidy/%)
 
 .PHONY: lint lint-sources lint-tools lint-layers lint-format lint-types lint-python lint-shell format $(TIDY_GOALS)

@@ -42,6 +42,20 @@ typedef struct {
 // Runs a helper process to its end. Returns false, with errno set, if it could not be started.
 bool helper_run(const char *const argv[], int64_t limit_ms, size_t limit_bytes, HelperAnswer *answer);
 
+// A program that tputop talks to through three pipes, none of which blocks. Like a helper, it and its own children are
+// killed when tputop ends.
+typedef struct {
+    pid_t pid; // 0 unless it runs
+    int input_fd, output_fd, errors_fd;
+    int lifeline[2];
+} PipedChild;
+
+// Starts it like child_spawn. On failure errno says why.
+bool piped_start(PipedChild *child, const char *const argv[], char *const environment[]);
+bool piped_has_ended(const PipedChild *child);
+// Kills it, if it runs, and gives its status as child_exit_code does, or else -1.
+int piped_stop(PipedChild *child);
+
 // A shell's view of a wait status: the exit code, or 128 plus the signal.
 int child_exit_code(int wait_status);
 

@@ -19,6 +19,7 @@ typedef enum {
     COMMAND_PROFILE,
     COMMAND_STACKS,
     COMMAND_FORMATS,
+    COMMAND_WORKER,
     COMMAND_COUNT
 } CommandId;
 

@@ -34,6 +34,7 @@ typedef struct {
     bool dashboard;        // previews while the sources start, and a past to rewind through
     bool allows_no_tpu;    // finding no TPU is not a failure
     bool wakes_per_sample; // a wake-up for each sample that is added to the backlog
+    bool streams_samples;  // each sample as a recording's line, for a tputop that watches from afar
     Format format;         // of the snapshots to print, or FORMAT_NONE
 } Plan;
 

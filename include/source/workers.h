@@ -48,3 +48,6 @@ typedef struct {
 // Asks the cloud or the cluster where that is needed, so it can block for many seconds. Any thread may call it.
 bool worker_routes_find(const RemoteOptions *options, WorkerRoutes *routes, Error *error);
 void worker_routes_free(WorkerRoutes *routes);
+void worker_route_free(WorkerRoute *route);
+// Adds destinations for ssh from a list or from @FILE, as people type them.
+bool workers_add_ssh(HostList *list, const char *typed, Error *error);

@@ -20,6 +20,8 @@
 #define SIGNAL_STACK_BYTES 65536
 #define LIFELINE_FD (STDERR_FILENO + 1)
 
+enum { READ_END, WRITE_END };
+
 // Makes `target` in the child a copy of `fd`, or /dev/null for -1.
 static void redirect(posix_spawn_file_actions_t *actions, int target, int fd) {
     if (fd < 0)
@@ -28,10 +30,11 @@ static void redirect(posix_spawn_file_actions_t *actions, int target, int fd) {
         posix_spawn_file_actions_adddup2(actions, fd, target);
 }
 
-static pid_t spawn(const char *const argv[], char *const environment[], int stdout_fd, int stderr_fd, int lifeline_fd) {
+static pid_t spawn(const char *const argv[], char *const environment[], int stdin_fd, int stdout_fd, int stderr_fd,
+                   int lifeline_fd) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    redirect(&actions, STDIN_FILENO, -1);
+    redirect(&actions, STDIN_FILENO, stdin_fd);
     redirect(&actions, STDOUT_FILENO, stdout_fd);
     redirect(&actions, STDERR_FILENO, stderr_fd);
     if (lifeline_fd >= 0)
@@ -56,7 +59,7 @@ static pid_t spawn(const char *const argv[], char *const environment[], int stdo
 }
 
 pid_t child_spawn(const char *const argv[], char *const environment[], int stdout_fd, int stderr_fd) {
-    return spawn(argv, environment, stdout_fd, stderr_fd, -1);
+    return spawn(argv, environment, -1, stdout_fd, stderr_fd, -1);
 }
 
 // The helper holds the reading end of a pipe that nobody writes to. When tputop's end closes, the kernel tells the
@@ -72,14 +75,13 @@ static void tie_to_lifeline(int fd, pid_t group) {
 // The output that is not its answer goes to `other_fd`, or nowhere for -1.
 static bool start_helper(HelperProcess *helper, const char *const argv[], int answer_fd, int other_fd,
                          int64_t limit_ms) {
-    enum { READ_END, WRITE_END };
     int output[2] = {-1, -1};
     int lifeline[2] = {-1, -1};
     pid_t pid = -1;
     if (pipe2(output, O_CLOEXEC) == 0 && pipe2(lifeline, O_CLOEXEC) == 0) {
         int stdout_fd = answer_fd == STDOUT_FILENO ? output[WRITE_END] : other_fd;
         int stderr_fd = answer_fd == STDERR_FILENO ? output[WRITE_END] : other_fd;
-        pid = spawn(argv, environ, stdout_fd, stderr_fd, lifeline[READ_END]);
+        pid = spawn(argv, environ, -1, stdout_fd, stderr_fd, lifeline[READ_END]);
     }
     int cause = errno;
     *helper = (HelperProcess){.status = -1, .limit_bytes = ANSWER_LIMIT_BYTES};
@@ -116,9 +118,9 @@ static bool read_answer(HelperProcess *helper) {
 }
 
 // The helper is left unreaped, so that its number cannot pass to another group before helper_stop.
-static bool has_ended(const HelperProcess *helper) {
+static bool has_ended(pid_t pid) {
     siginfo_t info = {0};
-    return waitid(P_PID, (id_t)helper->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid;
+    return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid;
 }
 
 bool helper_wait(HelperProcess *helper, int64_t until_ms, int wake_fd) {
@@ -126,7 +128,7 @@ bool helper_wait(HelperProcess *helper, int64_t until_ms, int wake_fd) {
     int nap_ms = 1;
     while (helper->pid) {
         // The end is checked first, so that the read which follows it gets all that was written.
-        bool ended = has_ended(helper);
+        bool ended = has_ended(helper->pid);
         bool output_open = read_answer(helper);
         int64_t now_ms = clock_steady_ms();
         bool past_limit = now_ms >= helper->deadline_ms || helper->output.length > helper->limit_bytes;
@@ -178,6 +180,62 @@ bool helper_run(const char *const argv[], int64_t limit_ms, size_t limit_bytes, 
     close(errors_fd);
     errno = cause;
     return started;
+}
+
+static void close_pipes(PipedChild *child) {
+    close(child->input_fd);
+    close(child->output_fd);
+    close(child->errors_fd);
+    close(child->lifeline[READ_END]);
+    close(child->lifeline[WRITE_END]);
+    *child = (PipedChild){0};
+}
+
+// ssh closes every descriptor that it is given, so both ends of the lifeline stay here. Whichever closes first when
+// tputop ends makes the other one send the signal.
+bool piped_start(PipedChild *child, const char *const argv[], char *const environment[]) {
+    enum { INPUT, OUTPUT, ERRORS, LIFELINE, PIPE_COUNT };
+    int pipes[PIPE_COUNT][2] = {{-1, -1}, {-1, -1}, {-1, -1}, {-1, -1}};
+    bool has_pipes = true;
+    for (int i = 0; i < PIPE_COUNT && has_pipes; i++)
+        has_pipes = pipe2(pipes[i], O_CLOEXEC) == 0;
+    pid_t pid = -1;
+    if (has_pipes)
+        pid = spawn(argv, environment, pipes[INPUT][READ_END], pipes[OUTPUT][WRITE_END], pipes[ERRORS][WRITE_END], -1);
+    int cause = errno;
+    close(pipes[INPUT][READ_END]);
+    close(pipes[OUTPUT][WRITE_END]);
+    close(pipes[ERRORS][WRITE_END]);
+    *child = (PipedChild){.pid = pid,
+                          .input_fd = pipes[INPUT][WRITE_END],
+                          .output_fd = pipes[OUTPUT][READ_END],
+                          .errors_fd = pipes[ERRORS][READ_END],
+                          .lifeline = {pipes[LIFELINE][READ_END], pipes[LIFELINE][WRITE_END]}};
+    if (pid < 0) {
+        close_pipes(child);
+        errno = cause;
+        return false;
+    }
+    tie_to_lifeline(child->lifeline[READ_END], pid);
+    tie_to_lifeline(child->lifeline[WRITE_END], pid);
+    fcntl(child->input_fd, F_SETFL, O_NONBLOCK);
+    fcntl(child->output_fd, F_SETFL, O_NONBLOCK);
+    fcntl(child->errors_fd, F_SETFL, O_NONBLOCK);
+    return true;
+}
+
+bool piped_has_ended(const PipedChild *child) {
+    return has_ended(child->pid);
+}
+
+int piped_stop(PipedChild *child) {
+    if (!child->pid)
+        return -1;
+    int status;
+    kill(-child->pid, SIGKILL);
+    bool is_reaped = TEMP_FAILURE_RETRY(waitpid(child->pid, &status, 0)) == child->pid;
+    close_pipes(child);
+    return is_reaped ? child_exit_code(status) : -1;
 }
 
 int child_exit_code(int wait_status) {

@@ -72,4 +72,8 @@ const CommandInfo COMMANDS[COMMAND_COUNT] = {
                          .help = "List the formats of a job's output, or show what they read in a log",
                          .most_arguments = 1,
                          .formats = PRINTS(TEXT)},
+    [COMMAND_WORKER] = {.name = "worker",
+                        .arguments = "",
+                        .help =
+                            "Stream this host to the tputop that has logged in to it. You need not run it yourself"},
 };

@@ -23,6 +23,7 @@ int command_profile(const Options *options, const Theme *theme);
 int command_compare_profiles(const Options *options);
 int command_stacks(const Options *options);
 int command_formats(const Options *options);
+int command_worker(const Options *options);
 int command_history(const Options *options);
 int command_history_status(const Options *options, const Folder *folder);
 int command_history_stop(const Folder *folder);

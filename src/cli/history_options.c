@@ -44,7 +44,8 @@ static bool resolve_sysroot(AbsoluteOptions *absolute, Error *error) {
 // The log need not exist yet, and may be a link that the job will point elsewhere, so links are not resolved.
 static bool make_log_absolute(AbsoluteOptions *absolute, Error *error) {
     SourceOptions *sources = &absolute->options.sources;
-    if (!sources->log || *sources->log == '/')
+    bool is_on_workers = remote_is_chosen(&sources->remote);
+    if (!sources->log || *sources->log == '/' || is_on_workers)
         return true;
     char folder[PATH_MAX];
     if (!getcwd(folder, sizeof folder))
@@ -171,6 +172,8 @@ void history_options_digest(const Options *absolute, char *out, size_t size) {
         {"sysroot", checksum_text(sources->sysroot)},
         {"pod", checksum_count(sources->pod)},
         {"hosts", checksum_hosts(&sources->hosts)},
+        {"ssh", checksum_hosts(&sources->remote.ssh)},
+        {"sudo", checksum_count(sources->remote.sudo)},
         {"ignore", checksum_count((int64_t)settings->ignored)},
         {"price", checksum_number(settings->price_usd)},
         {"accelerator", checksum_accelerator(settings)},

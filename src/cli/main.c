@@ -8,7 +8,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-// scripts/embed-notices makes this text.
+// scripts/embed-text makes this text.
 extern const char LICENSE_NOTICES[];
 
 // If a standard descriptor were closed, a recording would get its number, and then the text meant for the screen.
@@ -88,6 +88,7 @@ static int run(const Options *options, char **argv) {
     case COMMAND_PROFILE: return command_profile(options, &theme);
     case COMMAND_STACKS: return command_stacks(options);
     case COMMAND_FORMATS: return command_formats(options);
+    case COMMAND_WORKER: return command_worker(options);
     default: return command_watch(options, &theme);
     }
 }

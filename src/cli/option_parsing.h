@@ -13,3 +13,4 @@ bool options_read_command_line(Options *options, int argc, char **argv, bool *gi
 bool options_check(const Options *options, const bool *given, Error *error);
 // The word after `tputop history`, or its default.
 const char *options_history_action(const Options *options);
+bool options_check_remote(const Options *options, const bool *given, Error *error);

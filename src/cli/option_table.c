@@ -66,6 +66,7 @@ FLAG_SETTER(no_color, no_color)
 FLAG_SETTER(no_history, no_history)
 FLAG_SETTER(yes, yes)
 FLAG_SETTER(pod, sources.pod)
+FLAG_SETTER(sudo, sources.remote.sudo)
 TEXT_SETTER(record, record)
 TEXT_SETTER(theme, theme)
 TEXT_SETTER(listen, listen)
@@ -143,6 +144,10 @@ static bool set_hosts(Options *options, const char *value, Error *error) {
     return hostlist_add(&options->sources.hosts, value, error);
 }
 
+static bool set_ssh(Options *options, const char *value, Error *error) {
+    return workers_add_ssh(&options->sources.remote.ssh, value, error);
+}
+
 // A speed may end in x, as in "10x".
 static bool set_speed(Options *options, const char *value, Error *error) {
     int length = (int)strlen(value);
@@ -213,6 +218,7 @@ _Static_assert(COMMAND_COUNT < 32, "OptionInfo.commands has one bit for each com
 #define FOR_POLLING (FOR_LIVE_RUNS | FOR(METRICS) | FOR(DOCTOR))
 #define FOR_SNAPSHOTS (FOR_LIVE_RUNS | FOR(REPLAY))
 #define FOR_STORED_RUNS (FOR(REPLAY) | FOR(REPORT) | FOR(COMPARE))
+#define FOR_REMOTE FOR_LIVE_RUNS
 #define FOR_ONE_JOB (FOR(STACKS) | FOR(PROFILE))
 
 const OptionInfo OPTIONS[] = {
@@ -240,7 +246,7 @@ const OptionInfo OPTIONS[] = {
      .value = "D",
      .help = "Time between snapshots (default 1s)",
      .in_config = true,
-     .commands = FOR_SNAPSHOTS,
+     .commands = FOR_SNAPSHOTS | FOR(WORKER),
      .apply = set_interval},
     {.name = "demo",
      .value = "[=SCENARIO]",
@@ -254,14 +260,14 @@ const OptionInfo OPTIONS[] = {
              "turns that kind off (repeatable)",
      .completions = "runtime= agent= scrape= server= promql= cloud= profiler=",
      .in_config = true,
-     .commands = FOR_POLLING | FOR(PROFILE),
+     .commands = FOR_POLLING | FOR(PROFILE) | FOR(WORKER),
      .apply = source_option_apply},
     {.name = "log",
      .value = "FILE|off",
      .help = "Read the job's output from FILE, if tputop cannot find it. With off, read no job's output",
      .completions = "FILE",
      .in_config = true,
-     .commands = FOR_LIVE_RUNS | FOR(DOCTOR),
+     .commands = FOR_LIVE_RUNS | FOR(DOCTOR) | FOR(WORKER),
      .apply = set_log},
     {.name = "log-format",
      .value = "FILE",
@@ -281,7 +287,7 @@ const OptionInfo OPTIONS[] = {
      .help = "How often to ask the host's agent for MXU (default 5s, which is the safe pace)",
      .completions = "off",
      .in_config = true,
-     .commands = FOR_POLLING,
+     .commands = FOR_POLLING | FOR(WORKER),
      .apply = set_mxu_interval},
     {.name = "sysroot",
      .value = "DIR",
@@ -296,6 +302,15 @@ const OptionInfo OPTIONS[] = {
      .help = "Watch the named hosts",
      .commands = FOR_POLLING,
      .apply = set_hosts},
+    {.name = "ssh",
+     .value = "A,B|@FILE",
+     .help = "Watch these workers and their jobs through your ssh. Nothing need be installed on them",
+     .commands = FOR_REMOTE,
+     .apply = set_ssh},
+    {.name = "sudo",
+     .help = "Run under sudo on the workers, to see other users' jobs",
+     .commands = FOR_REMOTE,
+     .apply = set_sudo},
     {.name = "record",
      .value = "FILE",
      .help = "Also record to FILE, compressed if its name ends in .zst",

@@ -70,7 +70,8 @@ static bool read_all(Options *options, int argc, char **argv, bool *given, Error
         return true;
     if (!config_ok)
         return FAIL(error, "%s", config_error.text);
-    return options_check(options, given, error) && read_webhook_variable(options, given, error);
+    return options_check(options, given, error) && options_check_remote(options, given, error) &&
+           read_webhook_variable(options, given, error);
 }
 
 bool options_parse(Options *options, int argc, char **argv, Error *error) {
@@ -106,5 +107,6 @@ void options_free(Options *options) {
         free(options->owned_values[i]);
     free(options->owned_values);
     hostlist_free(&options->sources.hosts);
+    hostlist_free(&options->sources.remote.ssh);
     buf_free(&options->config_text);
 }

@@ -13,6 +13,24 @@ void handover_note_changes(Handover *handover, const Model *model) {
         handover->model_changed = true;
 }
 
+void handover_add_sample(Handover *handover, const Sample *sample) {
+    if (!handover->plan->streams_samples)
+        return;
+    if (!handover->encoder.first_ms) {
+        buf_text(&handover->text, CODEC_HEADER);
+        // Nobody seeks in a stream, so it starts with the long stretches of a recording that is already old.
+        handover->encoder.first_ms = sample->at_ms - DAY_MS;
+    }
+    codec_encode(&handover->encoder, sample, false, &handover->text);
+}
+
+// A stream that has lost a line cannot be read on, so it ends, and its reader connects again.
+static void send_samples(Handover *handover) {
+    if (!shared_print(handover->shared, &handover->text))
+        shared_stop(handover->shared);
+    buf_truncate(&handover->text, 0);
+}
+
 static bool is_worth_a_frame(const Handover *handover, Wants wants) {
     int64_t shown_for_ms = clock_steady_ms() - handover->published_ms;
     if (rest_is_plain_dashboard(handover->plan, wants))
@@ -36,6 +54,8 @@ static void print_snapshot(Handover *handover, const Model *model) {
 }
 
 void handover_offer(Handover *handover, const Model *model, int64_t at_ms, int64_t tick_ms, Wants wants) {
+    if (handover->plan->streams_samples)
+        send_samples(handover);
     if (at_ms < handover->due_ms)
         return;
     const Plan *plan = handover->plan;
@@ -51,4 +71,5 @@ void handover_offer(Handover *handover, const Model *model, int64_t at_ms, int64
 
 void handover_free(Handover *handover) {
     buf_free(&handover->text);
+    sample_free(&handover->encoder.before);
 }

@@ -3,6 +3,7 @@
 
 #include "live/plan.h"
 #include "live/shared.h"
+#include "record/codec.h"
 
 // To start, set `plan` and `shared` and leave the rest zero.
 typedef struct {
@@ -14,10 +15,13 @@ typedef struct {
     int64_t published_ms; // when the model was last copied, on the steady clock
     bool model_changed;   // since that copy
     bool dropping;        // the reader had no room for the last snapshot
+    Encoder encoder;      // of a stream of samples
 } Handover;
 
 // Call it for every sample that the model takes.
 void handover_note_changes(Handover *handover, const Model *model);
+// Adds a sample to the stream, if the plan has one. The next offer hands it over.
+void handover_add_sample(Handover *handover, const Sample *sample);
 // Hands the model over if a snapshot is due at `at_ms`. Samples come `tick_ms` apart.
 void handover_offer(Handover *handover, const Model *model, int64_t at_ms, int64_t tick_ms, Wants wants);
 void handover_free(Handover *handover);

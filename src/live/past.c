@@ -37,7 +37,7 @@ static void add_without_password(Buf *text, const char *address) {
 }
 
 static bool watches_this_host(const SourceOptions *sources) {
-    if (sources->demo || sources->pod || sources->hosts.count > 0)
+    if (sources->demo || sources->pod || sources->hosts.count > 0 || remote_is_chosen(&sources->remote))
         return false;
     for (int i = 0; i < sources->choice_count; i++)
         if (sources->choices[i].kind == SOURCE_PROMQL || sources->choices[i].kind == SOURCE_CLOUD)

@@ -8,7 +8,8 @@
 bool rest_is_plain_dashboard(const Plan *plan, Wants wants) {
     bool has_usual_pace = plan_speed(plan) == 1 && plan_interval_ms(plan) == SECOND_MS;
     bool wants_details = wants.details & ~(unsigned)WANT_THREADS;
-    return plan->dashboard && has_usual_pace && !wants_details;
+    bool feeds_a_screen = plan->dashboard || plan->streams_samples;
+    return feeds_a_screen && has_usual_pace && !wants_details;
 }
 
 int64_t rest_choose_end(Collector *collector, const Sampler *sampler, Wants wants) {

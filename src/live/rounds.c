@@ -90,6 +90,7 @@ static void store_sample(Rounds *rounds, bool is_live) {
         recorder_add(&collector->recorder, &rounds->sample, is_live);
     if (collector->plan.wakes_per_sample)
         file_wake(rounds->shared->front_fd);
+    handover_add_sample(&rounds->handover, &rounds->sample);
     advisor_add(collector->model, &rounds->sample);
     handover_note_changes(&rounds->handover, collector->model);
     if (collector->keyframes && model_is_complete)
@@ -319,7 +320,7 @@ static void init_rounds(Rounds *rounds, Collector *collector) {
                        .handover = {.plan = plan, .shared = &collector->shared},
                        .tick_ms = choose_tick_ms(plan_interval_ms(plan))};
     rounds->sources.interval_ms = plan_interval_ms(plan);
-    rounds->sources.keeps_lines = plan->dashboard;
+    rounds->sources.keeps_lines = plan->dashboard || plan->streams_samples;
     rounds->keeps_backlog = plan->dashboard || plan->wakes_per_sample || recorder_is_active(&collector->recorder);
     rounds->hooks = hooks_new(plan, rounds->shared, rounds->http);
     // A hook acts only on what this run has seen for itself.

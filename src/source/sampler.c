@@ -42,6 +42,8 @@ static bool check_descriptors(Error *error) {
 static const Backend *choose_backend(const SourceOptions *options) {
     if (options->demo)
         return &DEMO_BACKEND;
+    if (remote_is_chosen(&options->remote))
+        return &REMOTE_BACKEND;
     for (int i = 0; i < options->choice_count; i++)
         if (options->choices[i].kind == SOURCE_PROMQL || options->choices[i].kind == SOURCE_CLOUD)
             return &FLEET_BACKEND;

@@ -19,4 +19,4 @@ typedef struct {
     void (*lines)(void *self, OutputRequest request, OutputLines *lines);
 } Backend;
 
-extern const Backend HOSTS_BACKEND, FLEET_BACKEND, DEMO_BACKEND;
+extern const Backend HOSTS_BACKEND, FLEET_BACKEND, REMOTE_BACKEND, DEMO_BACKEND;

@@ -1,0 +1,17 @@
+// What `tputop worker` and the tputop that watches it say to each other beside the samples, a line at a time.
+#pragma once
+
+#include "base/clock.h"
+#include "model/wants.h"
+
+// The watching side writes a line at least this often, if only an empty one. The worker quits after the silence.
+#define MESSAGE_HEARTBEAT_MS (15 * SECOND_MS)
+#define MESSAGE_SILENCE_LIMIT_MS MINUTE_MS
+
+// The job's id and times are the worker's own.
+void message_write_wants(Buf *out, Wants wants);
+// Each reader takes a line without its newline, and returns false if it is not that message.
+bool message_read_wants(const char *line, Wants *wants);
+
+void message_write_lines(Buf *out, const OutputLines *lines);
+bool message_read_lines(const char *line, OutputLines *lines);

@@ -1,0 +1,218 @@
+#include "worker.h"
+
+#include "base/mem.h"
+#include "source/remote_messages.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// A worker sends a sample at least once a window. After two it is out of sight, and later its connection is given up.
+#define UNSEEN_AFTER_MS (2 * (int64_t)WINDOW_MS)
+#define SILENCE_LIMIT_MS (30 * SECOND_MS)
+#define FIRST_RETRY_MS SECOND_MS
+#define LONGEST_RETRY_MS (30 * SECOND_MS)
+#define FIRST_RETRY_AFTER_REFUSAL_MS (30 * SECOND_MS)
+#define LONGEST_RETRY_AFTER_REFUSAL_MS (10 * MINUTE_MS)
+#define DOUBLINGS_LIMIT 10
+// A connection that has lasted this long was no failure.
+#define LASTING_MS MINUTE_MS
+
+// These are the limits of what a worker may send.
+#define LINE_LIMIT_BYTES (1 << 20)
+#define SAMPLE_LIMIT_BYTES (1 << 20)
+#define MINUTE_LIMIT_BYTES (32 << 20)
+#define DEVICE_LIMIT 64
+
+static int64_t run_time(const RemoteWorker *worker) {
+    return clock_steady_ms() + worker->setting->run_shift_ms;
+}
+
+bool worker_awaits_login(const RemoteWorker *worker, int64_t now_ms) {
+    return worker->connection.state == CONNECTION_CLOSED && now_ms >= worker->retry_ms;
+}
+
+bool worker_is_streaming(const RemoteWorker *worker) {
+    return worker->connection.state == CONNECTION_RUNNING && worker->sight.is_joined;
+}
+
+static int64_t back_off_ms(const RemoteWorker *worker) {
+    int64_t factor = INT64_C(1) << MIN(worker->failures, DOUBLINGS_LIMIT);
+    if (worker->fault.refuses_login)
+        return MIN(FIRST_RETRY_AFTER_REFUSAL_MS * factor, LONGEST_RETRY_AFTER_REFUSAL_MS);
+    return MIN(FIRST_RETRY_MS * factor, LONGEST_RETRY_MS);
+}
+
+static void note_loss(RemoteWorker *worker) {
+    const Connection *connection = &worker->connection;
+    int64_t now_ms = clock_steady_ms();
+    if (worker->sight.is_joined && now_ms - connection->running_ms >= LASTING_MS)
+        worker->failures = 0;
+    worker->fault = connection->fault;
+    worker->retry_ms = now_ms + back_off_ms(worker);
+    worker->failures++;
+    // The user's ControlMaster may hang on to a dead link for hours.
+    worker->avoids_master = worker->fault.health == HEALTH_TIMEOUT;
+    worker->due_ms = NEVER_MS;
+    connection_free(&worker->connection);
+    codec_free(&worker->decoder);
+    output_lines_reset(&worker->lines, LINES_AWAITED);
+}
+
+void worker_connect(RemoteWorker *worker) {
+    sight_begin_connection(&worker->sight);
+    worker->sent_wants = (Wants){0};
+    worker->searched_bytes = 0;
+    worker->due_ms = 0;
+    connection_open(&worker->connection, &worker->route, &worker->setting->task, worker->avoids_master);
+    connection_watch(&worker->connection, worker->setting->epoll_fd);
+    if (worker->connection.state == CONNECTION_CLOSED)
+        note_loss(worker);
+}
+
+static void refuse_stream(RemoteWorker *worker, const char *what) {
+    connection_close(&worker->connection, fault_of(HEALTH_ERROR, "it sent %s", what));
+    buf_truncate(&worker->connection.output, 0);
+}
+
+// Says how a sample is past the limits, or gives NULL.
+static const char *find_excess(const Decoder *decoder) {
+    if (decoder->sample.host_count != 1)
+        return "a sample that is not of one host; its config file may name other hosts";
+    if (decoder->sample.hosts[0].device_count > DEVICE_LIMIT)
+        return "more than the limit of 64 devices";
+    return decoder->list_bytes > SAMPLE_LIMIT_BYTES ? "a sample past the limit of 1 MiB" : NULL;
+}
+
+// Returns what is wrong with the line, or NULL. Whatever else writes to the login's output is passed over.
+static const char *take_line(RemoteWorker *worker, const char *line, size_t length) {
+    if (message_read_lines(line, &worker->lines) || *line != '{')
+        return NULL;
+    LineKind kind = codec_decode(&worker->decoder, line, length);
+    if (kind == LINE_NEWER)
+        return "a newer format than this tputop reads; upgrade this one";
+    if (kind == LINE_DAMAGED)
+        return "a damaged line";
+    if (kind != LINE_SAMPLE)
+        return NULL;
+    const char *excess = find_excess(&worker->decoder);
+    if (excess)
+        return excess;
+    int64_t now_ms = run_time(worker);
+    clocks_observe(&worker->sight.clocks, &worker->decoder.sample, now_ms);
+    sight_take(&worker->sight, &worker->decoder.sample, now_ms);
+    worker->fault = (LinkFault){0};
+    return NULL;
+}
+
+static bool is_flooding(RemoteWorker *worker, size_t new_bytes) {
+    int64_t now_ms = clock_steady_ms();
+    if (now_ms - worker->minute_ms >= MINUTE_MS) {
+        worker->minute_ms = now_ms;
+        worker->minute_bytes = 0;
+    }
+    worker->minute_bytes += new_bytes;
+    return new_bytes && worker->minute_bytes > MINUTE_LIMIT_BYTES;
+}
+
+static void take_output(RemoteWorker *worker) {
+    Buf *output = &worker->connection.output;
+    const char *trouble = NULL;
+    if (is_flooding(worker, output->length - worker->searched_bytes))
+        trouble = "more than the limit of 32 MiB in a minute";
+    size_t used = 0;
+    while (!trouble && used < output->length) {
+        char *line = output->data + used;
+        char *end = memchr(line, '\n', output->length - used);
+        size_t length = end ? (size_t)(end - line) : output->length - used;
+        if (length > LINE_LIMIT_BYTES)
+            trouble = "a line past the limit of 1 MiB";
+        if (trouble || !end)
+            break;
+        *end = '\0';
+        used += length + 1;
+        trouble = take_line(worker, line, length);
+    }
+    if (used)
+        buf_drop_front(output, used);
+    if (trouble)
+        refuse_stream(worker, trouble);
+    worker->searched_bytes = output->length;
+}
+
+static int64_t time_there(const RemoteWorker *worker, int64_t at_ms) {
+    return at_ms ? MAX(at_ms - worker->sight.clocks.shift_ms, 1) : 0;
+}
+
+static void send_wants(RemoteWorker *worker) {
+    if (!worker_is_streaming(worker) || wants_same(worker->wants, worker->sent_wants))
+        return;
+    worker->sent_wants = worker->wants;
+    Wants wants = worker->wants;
+    wants.output.id = sight_own_id(&worker->sight, wants.output.id);
+    wants.output.first_ms = time_there(worker, wants.output.first_ms);
+    wants.output.ended_ms = time_there(worker, wants.output.ended_ms);
+    Buf message = {0};
+    message_write_wants(&message, wants);
+    connection_send(&worker->connection, message.data);
+    buf_free(&message);
+}
+
+void worker_ask(RemoteWorker *worker, Wants wants) {
+    worker->wants = wants;
+    send_wants(worker);
+}
+
+static int64_t give_up_time(const RemoteWorker *worker) {
+    const Connection *connection = &worker->connection;
+    if (connection->state != CONNECTION_RUNNING)
+        return NEVER_MS;
+    int64_t heard_ms = worker->sight.clocks.observed_ms - worker->setting->run_shift_ms;
+    return (worker->sight.is_joined ? heard_ms : connection->running_ms) + SILENCE_LIMIT_MS;
+}
+
+void worker_step(RemoteWorker *worker) {
+    Connection *connection = &worker->connection;
+    if (connection->state == CONNECTION_CLOSED)
+        return;
+    int64_t due_ms = connection_step(connection);
+    if (connection->has_begun)
+        take_output(worker);
+    if (clock_steady_ms() >= give_up_time(worker))
+        connection_close(connection, fault_of(HEALTH_TIMEOUT, "the link has gone silent"));
+    if (connection->state == CONNECTION_CLOSED) {
+        note_loss(worker);
+        return;
+    }
+    send_wants(worker);
+    worker->due_ms = MIN(due_ms, give_up_time(worker));
+}
+
+static LinkFault state_of_link(const RemoteWorker *worker, int64_t at_ms) {
+    if (!worker_is_streaming(worker))
+        return worker->fault;
+    if (at_ms - worker->sight.seen_ms > UNSEEN_AFTER_MS)
+        return fault_of(HEALTH_TIMEOUT, "the link has gone silent");
+    return (LinkFault){.health = HEALTH_OK};
+}
+
+void worker_fill(const RemoteWorker *worker, Host *host, int64_t at_ms) {
+    LinkFault state = state_of_link(worker, at_ms);
+    if (state.health == HEALTH_OK)
+        host_copy(host, &worker->sight.host);
+    else
+        sight_fill_unseen(&worker->sight, host);
+    TEXT_SET(host->name, worker->route.name);
+    Source *link = APPEND(host->sources, host->source_count);
+    *link = (Source){.kind = SOURCE_REMOTE, .health = state.health, .answered_ms = MIN(worker->sight.seen_ms, at_ms)};
+    TEXT_SET(link->address, worker->route.name);
+    TEXT_SET(link->error, state.text);
+}
+
+void worker_free(RemoteWorker *worker) {
+    connection_free(&worker->connection);
+    codec_free(&worker->decoder);
+    sight_free(&worker->sight);
+    buf_free(&worker->lines.text);
+    worker_route_free(&worker->route);
+    free(worker);
+}
