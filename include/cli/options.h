@@ -28,7 +28,8 @@ typedef struct {
     const char *arguments; // as the usage line shows them
     const char *help;
     int least_arguments, most_arguments;
-    unsigned formats; // one bit for each Format that it can print
+    unsigned formats;      // one bit for each Format that it can print
+    bool reads_job_output; // so a fault in a user's log format keeps it from starting
 } CommandInfo;
 extern const CommandInfo COMMANDS[COMMAND_COUNT];
 

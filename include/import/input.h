@@ -12,7 +12,7 @@ typedef struct {
     DateOrder date_order;
     void (*progress)(double share); // called now and then during long work, or NULL
     const Generation *accelerator;  // for a log that names none, or NULL
-    // Hears what was taken from each line of a job's output. It may be NULL.
+    // Hears what was taken from each line of a job's output. It is NULL unless the caller expects just that.
     void (*take_line)(void *context, const LineEvent *event);
     void *context;
 } InputOptions;

@@ -23,6 +23,8 @@ int command_profile(const Options *options, const Theme *theme);
 int command_compare_profiles(const Options *options);
 int command_stacks(const Options *options);
 int command_formats(const Options *options);
+// Loads each of the user's log formats that is sound. `error` names the first that is not.
+bool command_load_formats(const Options *options, Error *error);
 int command_worker(const Options *options);
 int command_history(const Options *options);
 int command_history_status(const Options *options, const Folder *folder);

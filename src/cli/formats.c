@@ -5,7 +5,6 @@
 #include "joblog/formats.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 // The lines of one kind that one format has read.
 typedef struct {
@@ -69,8 +68,6 @@ static bool explain_log(const char *path, Buf *out, Error *error) {
     InputOptions how = {.take_line = count_line, .context = &tallies};
     Input input;
     bool ok = input_open(&input, path, &how, error);
-    if (!ok && strstr(error->text, "nor does it hold"))
-        error_set(error, "no format finds a step, a loss or an error in %s, and nor does the fallback", path);
     if (ok && !input.output)
         ok = FAIL(error, "%s is a recording or a log of metrics, and not a job's output", path);
     input_close(&input);
@@ -79,6 +76,26 @@ static bool explain_log(const char *path, Buf *out, Error *error) {
         write_tally(&tallies.items[i], out);
     free(tallies.items);
     return ok;
+}
+
+// No shell has seen a path in the config file, so its "~/" is still there.
+static bool load_named_format(const char *typed, Error *error) {
+    Buf path = {0};
+    if (typed[0] == '~' && typed[1] == '/' && text_env("HOME"))
+        buf_format(&path, "%s%s", text_env("HOME"), typed + 1);
+    else
+        buf_text(&path, typed);
+    bool ok = formats_add_file(path.data, error);
+    buf_free(&path);
+    return ok;
+}
+
+bool command_load_formats(const Options *options, Error *error) {
+    Error later;
+    bool ok = true;
+    for (int i = 0; i < options->log_format_count; i++)
+        ok &= load_named_format(options->log_formats[i], ok ? error : &later);
+    return formats_add_users(ok ? error : &later) && ok;
 }
 
 int command_formats(const Options *options) {

@@ -130,7 +130,7 @@ static uint32_t checksum_log_formats(const Options *options, const char *folder)
     uint32_t sum = 0;
     for (int i = 0; i < options->log_format_count; i++) {
         const char *path = options->log_formats[i];
-        sum += checksum("%s\n%s", path, *path == '/' ? "" : folder);
+        sum += checksum("%s\n%s", path, strchr("/~", *path) ? "" : folder);
     }
     return sum;
 }

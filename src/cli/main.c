@@ -1,8 +1,8 @@
 // Parses the options, and runs the command that they name.
 #include "commands.h"
 
-#include "joblog/formats.h"
 #include "live/signals.h"
+#include "option_parsing.h"
 #include "stored_run.h"
 
 #include <fcntl.h>
@@ -42,21 +42,10 @@ static bool needs_history(const Options *options) {
     return reads_stored_run && options->argument_count == 0;
 }
 
-static bool may_read_job_output(const Options *options) {
-    const char *action = options->argument_count ? options->arguments[0] : "";
-    if (options->command == COMMAND_HISTORY)
-        return text_equal(action, "start") || text_equal(action, "run");
-    for (int i = 0; i < OPTION_COUNT; i++)
-        if (text_equal(OPTIONS[i].name, "log-format"))
-            return OPTIONS[i].commands & 1U << options->command;
-    return false;
-}
-
-static bool load_log_formats(const Options *options, Error *error) {
-    for (int i = 0; i < options->log_format_count; i++)
-        if (!formats_add_file(options->log_formats[i], error))
-            return false;
-    return formats_add_users(error);
+// A history that is only asked for its status, or is stopped, reads nothing.
+static bool needs_log_formats(const Options *options) {
+    const char *action = options->command == COMMAND_HISTORY ? options_history_action(options) : "";
+    return COMMANDS[options->command].reads_job_output && !text_equal(action, "status") && !text_equal(action, "stop");
 }
 
 static int run(const Options *options, char **argv) {
@@ -71,7 +60,7 @@ static int run(const Options *options, char **argv) {
     Error error;
     if (may_draw_screen(options->command) && !theme_load(&theme, options->theme, &error))
         return command_refuse(&error);
-    if (may_read_job_output(options) && !load_log_formats(options, &error))
+    if (needs_log_formats(options) && !command_load_formats(options, &error))
         return command_refuse(&error);
     if (needs_history(options) && !stored_run_has_history(&error))
         return command_refuse(&error);

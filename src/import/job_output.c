@@ -259,6 +259,9 @@ static bool read_output(Log *log) {
     if (!ok || (is_table && !output->record_count))
         return false;
     if (!output->event_count && !output->record_count) {
+        if (log->options->take_line)
+            return FAIL(log->file.error, "no format finds a step, a loss or an error in %s, and nor does the fallback",
+                        log->file.path);
         TEXT_APPEND(log->file.error->text, "; nor does it hold a job's steps, loss or errors");
         return false;
     }

@@ -4,13 +4,14 @@
 #include "jobs.h"
 #include "times.h"
 
+#include "base/calendar.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #define FINDING_WEIGHT 5
 #define MOST_WEIGHT 7
 #define MOST_WORDS 32
-#define DAY_S 86400
 // "14:02:11" and a space.
 #define EVENT_TIME_WIDTH 9
 

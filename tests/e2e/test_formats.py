@@ -60,6 +60,18 @@ def test_the_manuals_example_works_as_an_option_and_from_the_config(tmp_path):
     assert re.search(r"(?m)^my trainer +step +6 +step 60, loss 2.4, step_s 0.84$", shown)
 
 
+def test_the_config_can_name_a_format_under_the_home_folder(tmp_path):
+    (tmp_path / "own.json").write_text(EXAMPLE)
+    (tmp_path / "config/tputop").mkdir(parents=True)
+    (tmp_path / "config/tputop/config").write_text("log-format = ~/own.json\n")
+    assert read(tmp_path, OWN_LINES)["progress"]["format"] == "my trainer"
+
+
+def test_a_log_in_which_nothing_is_found_is_one_plain_error(tmp_path):
+    (tmp_path / "train.log").write_text("hello\n")
+    assert run(tmp_path, "formats", "train.log", status=1).stderr.startswith("tputop: no format finds a step")
+
+
 def test_a_users_format_comes_before_a_built_in_one(tmp_path):
     own = format_with(tmp_path, pattern="Completed step: (?<step>\\d+).* aux: (?<loss>{number})")
     seen = read(tmp_path, lines("completed step: {step}, seconds: 0.5, loss: 9.0, aux: {loss}"), "--log-format", own)
