@@ -47,7 +47,7 @@ static BarRank rank_of(const BarFrame *frame, double stated_total) {
     bool has_loss = line_event_has(frame->event, SAID_LOSS) || frame->has_means;
     if (frame->count > frame->total || (frame->event->role == BAR_OTHER && !has_loss))
         return RANK_NONE;
-    if (frame->total == stated_total)
+    if (frame->total == stated_total && stated_total > 0)
         return RANK_STATED;
     if (has_loss)
         return RANK_WITH_LOSS;
@@ -359,6 +359,14 @@ void bars_note_loss(ProgressBars *bars, const LineEvent *line) {
     }
     if (!has_one_bar)
         bars->frames++;
+}
+
+void bars_note_summary(ProgressBars *bars) {
+    ProgressBar *leader = bars->leader;
+    if (!leader || leader->rounds)
+        return;
+    leader->proven = true;
+    leader->spans_run = true;
 }
 
 void bars_skip(ProgressBars *bars) {

@@ -59,6 +59,8 @@ BarNews bars_update(ProgressBars *bars, const LineEvent *frame, Epochs *epochs, 
                     int64_t arrival_ms);
 // A line with the training's loss has come, which tells that the bar beside it is the training's.
 void bars_note_loss(ProgressBars *bars, const LineEvent *line);
+// The run's closing means have come, so the bar before them was of the whole run.
+void bars_note_summary(ProgressBars *bars);
 void bars_skip(ProgressBars *bars);
 // Whether it has only ever moved by whole batches, as after tqdm's update(64).
 bool bar_counts_examples(const ProgressBar *bar);

@@ -6,6 +6,10 @@ void epochs_note(Epochs *epochs, const LineEvent *event) {
     double epoch = event->values[SAID_EPOCH];
     if (isnan(epoch))
         return;
+    // Another program has begun, which does not print how many epochs it has.
+    if (epoch < epochs->last && epochs->total_is_printed)
+        epochs->total = NAN;
+    epochs->total_is_printed |= line_event_has(event, SAID_EPOCHS);
     if (epoch != epochs->last)
         epochs->changes++;
     epochs->from_zero |= epoch == 0 || event->flags & LINE_FROM_ZERO;

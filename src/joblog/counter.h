@@ -6,6 +6,7 @@
 // What any line or bar has said of epochs. What is not known is NaN.
 typedef struct {
     double last, total, steps_each;
+    bool total_is_printed; // beside the epoch, and not as a setting
     bool from_zero;
     bool has_base;   // it is known whether they count from 0 or from 1, which a resumed run may not show
     int64_t changes; // how often `last` has changed

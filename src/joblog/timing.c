@@ -8,8 +8,6 @@
 // A batch's time can be that of another line, up to a line's gap later. Over this many lines, or this long, that fades.
 #define ARRIVAL_LINES 8
 #define ARRIVAL_S 10
-// A stated step time that is this many times off what the clocks show measures something else, such as a dispatch.
-#define CONTRADICTION 4
 
 void timing_break(StepTimers *timing) {
     memset(timing->anchors, 0, sizeof timing->anchors);

@@ -4,6 +4,9 @@
 #include "pace.h"
 #include "series.h"
 
+// A stated step time that is this many times off what the clocks show measures something else, such as a dispatch.
+#define CONTRADICTION 4
+
 // The best first.
 typedef enum {
     TIMER_STATED,

@@ -22,8 +22,6 @@ enum { GIVEN_LOSS = 1 << WORK_RATE_COUNT, GIVEN_TIME = 2 << WORK_RATE_COUNT };
 
 void tracker_init(Tracker *tracker) {
     tracker->epochs = (Epochs){.last = NAN, .total = NAN, .steps_each = NAN};
-    tracker->stated_total = NAN;
-    tracker->likely_total = NAN;
     tracker->first_step = NAN;
     tracker->final_step = NAN;
     tracker->step = NAN;
@@ -44,6 +42,9 @@ static void new_run(Tracker *tracker) {
     tracker->moves = 0;
     tracker->overrun = false;
     tracker->first_step = NAN;
+    if (tracker->next_totals.sure || tracker->next_totals.likely)
+        tracker->totals = tracker->next_totals;
+    tracker->next_totals = (StatedTotals){0};
     if (had_steps) {
         tracker->has_loss = false;
         tracker->loss = NAN;
@@ -141,9 +142,13 @@ static void take_rates(Tracker *tracker, const LineEvent *event, bool is_mean, L
     }
 }
 
-// The step time that the line states, as a time or as steps a second. It is NaN if the line states neither.
+// The step time that the line states, as a time or as steps a second. It is NaN if the line states neither, or two that
+// cannot both be a step's.
 static double stated_step_s(const LineEvent *event) {
-    return line_event_has(event, SAID_STEP_S) ? event->values[SAID_STEP_S] : 1 / event->values[SAID_STEPS_PER_S];
+    double as_time_s = event->values[SAID_STEP_S], by_rate_s = 1 / event->values[SAID_STEPS_PER_S];
+    if (as_time_s > CONTRADICTION * by_rate_s || by_rate_s > CONTRADICTION * as_time_s)
+        return NAN;
+    return isnan(as_time_s) ? by_rate_s : as_time_s;
 }
 
 // Keeps one stated time for each step. The run's first holds the compilation, so it counts only as a mean of many
@@ -291,7 +296,7 @@ static void follow_bar(Tracker *tracker, const BarNews *news, const LineTime *ti
 // Takes one frame of any bar. Only the training's bar moves the run on, and it gives the rates only while no lines
 // count steps.
 static void take_frame(Tracker *tracker, const LineEvent *event, const LineTime *time, LineResult *result) {
-    BarNews news = bars_update(&tracker->bars, event, &tracker->epochs, tracker->stated_total, time->arrival_ms);
+    BarNews news = bars_update(&tracker->bars, event, &tracker->epochs, tracker->totals.sure, time->arrival_ms);
     bool is_alone = !tracker->counter.begun;
     // Before a round's first step, its bar shows a placeholder or the last round's loss.
     bool has_begun = event->values[SAID_STEP] > 0;
@@ -343,6 +348,7 @@ static bool counts_no_steps(const Tracker *tracker, const LineEvent *event) {
 static void take_summary(Tracker *tracker, const LineEvent *event) {
     int examples = SAID_EXAMPLES_PER_S - SAID_TOKENS_PER_S;
     bool overruled;
+    bars_note_summary(&tracker->bars);
     if (event->values[SAID_EXAMPLES_PER_S] > 0 && !tracker->rates[examples].count) {
         series_add(&tracker->rates[examples], event->values[SAID_EXAMPLES_PER_S], true);
         tracker->covers[examples] = event->covers[examples];
@@ -351,15 +357,18 @@ static void take_summary(Tracker *tracker, const LineEvent *event) {
         timing_add(&tracker->timing, TIMER_STATED, stated_step_s(event), true);
 }
 
-// Settings come before the first step. A later line that looks like one is more likely a sample of the model's text.
+// Settings come before the first step. A later line that looks like one may be a sample of the model's text, so a total
+// in it counts only once a new run begins.
 static void take_setting(Tracker *tracker, const LineEvent *event) {
     const double *values = event->values;
-    if (tracker->trains && !(event->flags & LINE_AT_ANY_TIME))
-        return;
+    bool is_late = tracker->trains && !(event->flags & LINE_AT_ANY_TIME);
+    StatedTotals *totals = is_late ? &tracker->next_totals : &tracker->totals;
     if (values[SAID_TOTAL_STEPS] > 0 && event->flags & LINE_LIKELY)
-        tracker->likely_total = values[SAID_TOTAL_STEPS];
+        totals->likely = values[SAID_TOTAL_STEPS];
     else if (values[SAID_TOTAL_STEPS] > 0)
-        tracker->stated_total = values[SAID_TOTAL_STEPS];
+        totals->sure = values[SAID_TOTAL_STEPS];
+    if (is_late)
+        return;
     if (values[SAID_EXAMPLES_PER_EPOCH] > 0)
         tracker->examples_per_epoch = values[SAID_EXAMPLES_PER_EPOCH];
     if (values[SAID_EPOCHS] > 0)
@@ -433,7 +442,7 @@ static double total_steps(const Tracker *tracker, const ProgressBar *bar) {
     bool has_one_round = bar && !bar->rounds && isnan(tracker->epochs.last);
     bool is_bar_sure = has_one_round && bar->rank >= RANK_WITH_LOSS;
     double totals[] = {counter_total(&tracker->counter, &tracker->epochs), is_bar_sure ? by_bar : NAN,
-                       tracker->stated_total, by_bar, tracker->likely_total};
+                       tracker->totals.sure, by_bar, tracker->totals.likely};
     for (int i = 0; i < COUNT_OF(totals); i++)
         if (totals[i] > 0 && !(tracker->step > totals[i]))
             return totals[i];
@@ -491,8 +500,12 @@ void tracker_progress(const Tracker *tracker, LogSpan span, LogProgress *progres
     progress->reward = tracker->reward;
     progress->first_step = isnan(progress->step) ? NAN : tracker->first_step;
     for (int work = 0; work < WORK_RATE_COUNT; work++) {
-        // A job works its rates out from its step time, so they are as wrong as that is.
+        // A job works its rates out from its step time, so they are as wrong as that is. Nor can a step hold less
+        // than one token or example.
         double per_s = progress->overruled ? NAN : series_settled(&tracker->rates[work], span).value;
+        bool is_of_whole_items = rates[work] != &progress->tflops && tracker->covers[work] == COVERS_JOB;
+        if (is_of_whole_items && CONTRADICTION * per_s * progress->step_s < 1)
+            per_s = NAN;
         *rates[work] = (LogRate){.per_s = per_s, .covers = isnan(per_s) ? COVERS_UNKNOWN : tracker->covers[work]};
     }
 }

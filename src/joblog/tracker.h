@@ -12,6 +12,11 @@ typedef struct {
     double per_s, elapsed_s;
 } RunningMean;
 
+// The number of steps that a run's settings give, or 0.
+typedef struct {
+    double sure, likely;
+} StatedTotals;
+
 // What is not known is NaN.
 typedef struct {
     Epochs epochs;
@@ -23,7 +28,7 @@ typedef struct {
     Coverage covers[WORK_RATE_COUNT];
     RunningMean running_means[WORK_RATE_COUNT];
     double examples_per_epoch; // where the log states it
-    double stated_total, likely_total;
+    StatedTotals totals, next_totals;
     double step, loss, eval_loss, reward;
     double final_step; // as the job's last line gives it
     double first_step; // of this run

@@ -337,7 +337,7 @@ const JobLogCase JOB_LOGS[] = {
      "epoch=2: train_epoch_loss=tensor(0.7) eval_epoch_loss=tensor(1.5)\n",
      21, NAN, 1, 0.7},
     {"fairseq",
-     "{'optimization': {'max_epoch': 0, 'max_update': 4000}}\n"
+     "INFO | fairseq_cli.train | {'optimization': {'max_epoch': 0, 'max_update': 4000}}\n"
      "INFO | train_inner | epoch 001:    100 / 250 loss=9.5, wps=9000, ups=2.5, num_updates=100\n"
      "INFO | train_inner | epoch 001:    200 / 250 loss=8.5, wps=9000, ups=2.5, num_updates=200\n"
      "INFO | train | epoch 001 | loss 9.1 | ups 2.4 | num_updates 250 | lr 0.0001\n",
@@ -422,6 +422,30 @@ const JobLogCase JOB_LOGS[] = {
      "Epoch: [35/52] Iter:[30/495], Loss: 1.3\n"
      "Epoch: [36/52] Iter:[10/495], Loss: 1.2\n",
      NAN, 25740, NAN, 1.2},
+    {"a second run with a total of its own",
+     "max_steps = 900\n"
+     "step 10 loss 2.5\n"
+     "step 20 loss 2.4\n"
+     "step 30 loss 2.3\n"
+     "step 40 loss 2.2\n"
+     "max_steps = 500\n"
+     "step 10 loss 2.5\n",
+     10, 500, NAN, 2.5},
+    {"a second program with no number of epochs",
+     "Epoch: [0/100]  [  10/50]  eta: 1:10:40  loss: 2.5 (2.7)  time: 3.2000\n"
+     "Epoch: [9/100]  [  40/50]  eta: 1:10:40  loss: 2.5 (2.7)  time: 3.2000\n"
+     "Epoch: [0]  [  10/80]  eta: 1:10:40  loss: 1.5 (2.7)  time: 3.2000\n",
+     10, NAN, NAN, 1.5},
+    {"a step time that the line's own rate contradicts",
+     "step 1 loss 2.5 step_time=3ms 2.0 it/s\n"
+     "step 2 loss 2.5 step_time=3ms 2.0 it/s\n"
+     "step 3 loss 2.5 step_time=3ms 2.0 it/s\n"
+     "step 4 loss 2.5 step_time=3ms 2.0 it/s\n",
+     4, NAN, NAN, 2.5},
+    {"a Trainer that logs no loss",
+     "100%|##| 8/8 [00:09<00:00,  1.17s/it]\n"
+     "{'train_runtime': 9.36, 'train_samples_per_second': 0.855, 'train_steps_per_second': 0.855, 'train_loss': 1.5}\n",
+     8, 8, 1.169591, NAN},
     {"vLLM",
      "100%|####| 8/8 [00:40<00:00,  5.00s/it]\n"
      "(APIServer pid=9) INFO 05-16 17:59:42 [loggers.py:271] Engine 000: Avg prompt throughput: 500.0 tokens/s, Avg generation "

@@ -72,6 +72,8 @@ static void a_rate_says_what_it_covers_only_where_that_is_known(void **state) {
         snprintf(text, sizeof text, TWO_STEPS "step 20 loss 1.0 %s\n", SPELLINGS[i]);
         assert_rate(progress_of(text, LOG_WHOLE).tokens, 1.2e6, COVERS_UNKNOWN);
     }
+    const char *too_slow = TWO_STEPS "step 20 loss 1.0 step_time 0.01 global_tokens_per_sec=2\n";
+    assert_true(isnan(progress_of(too_slow, LOG_WHOLE).tokens.per_s));
     assert_string_equal(progress_of("device_kind: TPU v6 lite\n", LOG_WHOLE).generation->name, "v6e");
 }
 
