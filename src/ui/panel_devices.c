@@ -1,311 +1,15 @@
-// The panel of a host's cores. Each has a row with as much as fits of its busy gauge, a sparkline, its HBM and its job.
+// The panel of a host's cores, in as many columns and pages as they need.
+#include "core_row.h"
 #include "frame.h"
-#include "jobs.h"
 #include "panels.h"
 
 #define COLUMN_LEAST_WIDTH 36
 #define NARROW_COLUMN_WIDTH 14
 #define COLUMN_GAP 3
-#define PERCENT_WIDTH 5
-#define AMOUNT_WIDTH 14
-// Every cell of a sparkline may change with each reading, which costs the terminal bytes.
-#define SPARK_MOST_WIDTH 48
-// A gauge and a sparkline need this many columns between them.
-#define GAUGE_AND_SPARK_LEAST_WIDTH 10
-#define PID_WIDTH 7
-#define OWNER_WIDTH 14
-#define OWNER_WIDE_WIDTH 24
-#define OWNER_GAP 2
-
-// From these widths of a row on, it has more parts or wider ones.
-#define OWNER_FROM 26
-#define HBM_PERCENT_FROM 30
-#define SPACED_FROM 48
-#define MEDIUM_FROM 64
-#define HBM_GAUGE_FROM 90
-#define WIDE_FROM 104
-#define VERY_WIDE_FROM 150
-
-typedef struct {
-    // These are the widths of a row's parts, from left to right. A part of width 0 is left out.
-    int label, gauge, spark, bandwidth, hbm_gauge, hbm, owner;
-    int gap;
-    bool plots_duty; // there is no MXU, so the sparkline shows busy time
-    Axis axis;
-} DeviceRowLayout;
 
 int devices_most_columns(int width, bool narrow) {
     int column_width = narrow ? NARROW_COLUMN_WIDTH : COLUMN_LEAST_WIDTH;
     return MAX((width + COLUMN_GAP) / (column_width + COLUMN_GAP), 1);
-}
-
-// A stale MXU keeps its place, and so does one that is only held back while a job starts.
-static bool has_mxu(const ViewContext *context) {
-    int64_t now_ms = context->model->now.at_ms;
-    for (int i = 0; i < context->host->device_count; i++) {
-        if (context->host->devices[i].figures[FIGURE_MXU].quality)
-            return true;
-        Lane mxu = graphs_device_lane(&context->track->graphs, i, FIGURE_MXU);
-        if (!isnan(lane_range(mxu, now_ms - WINDOW_MS, now_ms + 1).high))
-            return true;
-    }
-    return false;
-}
-
-// Says which job holds a core: its pid, and then its user and its name if they fit whole.
-static ShortText owner_of(const ViewContext *context, const Pen *pen, int index, int width) {
-    const JobTrack *holder = model_job_of(context->model, &context->track->devices[index]);
-    if (!holder)
-        return (ShortText){""};
-    const Job *job = &holder->record.job;
-    if (jobs_is_hidden(context, &holder->record))
-        return text_short(width >= OWNER_WIDTH ? "another user's" : "other's");
-    if (!job->pid)
-        return text_short("%s", context->host->job_count > 1 ? "held" : "");
-    ShortText text = text_short("%d", job->pid);
-    const char *words[] = {job->user, job->orphaned ? "orphaned" : job->name};
-    for (int i = 0; i < COUNT_OF(words); i++)
-        if (*words[i] && pen_width(pen, text.text) + 1 + pen_width(pen, words[i]) <= width)
-            TEXT_APPEND(text.text, " %s", words[i]);
-    return text;
-}
-
-static bool has_one_owner(const ViewContext *context) {
-    for (int i = 1; i < context->host->device_count; i++)
-        if (context->track->devices[i].job != context->track->devices[0].job)
-            return false;
-    return true;
-}
-
-// The width of the column of jobs, with its gap. One job that has every core needs none, as it is named below them.
-static int owner_width(const ViewContext *context, const Pen *pen, int width) {
-    if (width < OWNER_FROM || has_one_owner(context))
-        return 0;
-    int most = PID_WIDTH;
-    if (width >= WIDE_FROM)
-        most = OWNER_WIDE_WIDTH;
-    else if (width >= MEDIUM_FROM)
-        most = OWNER_WIDTH;
-    int widest = 0;
-    for (int i = 0; i < context->host->device_count; i++)
-        widest = MAX(widest, pen_width(pen, owner_of(context, pen, i, most).text));
-    return widest ? MAX(widest, pen_width(pen, "job")) + OWNER_GAP : 0;
-}
-
-static int hbm_width(const DeviceRowLayout *layout) {
-    return layout->hbm + (layout->hbm_gauge ? layout->hbm_gauge + layout->gap : 0);
-}
-
-static int bandwidth_width(const DeviceRowLayout *layout) {
-    return layout->bandwidth ? layout->gap + layout->bandwidth + PERCENT_WIDTH : 0;
-}
-
-static int gap_for(int width) {
-    if (width >= WIDE_FROM)
-        return 3;
-    return width >= SPACED_FROM ? 2 : 1;
-}
-
-static void lay_out_hbm(DeviceRowLayout *layout, int width) {
-    if (width >= VERY_WIDE_FROM)
-        layout->hbm_gauge = 20;
-    else if (width >= HBM_GAUGE_FROM)
-        layout->hbm_gauge = 12;
-    if (width >= MEDIUM_FROM)
-        layout->hbm = AMOUNT_WIDTH;
-    else if (width >= HBM_PERCENT_FROM)
-        layout->hbm = PERCENT_WIDTH;
-}
-
-// The parts of fixed width come first. The busy gauge and the sparkline share the rest.
-static DeviceRowLayout lay_out(const ViewContext *context, const Pen *pen, int width) {
-    DeviceRowLayout layout = {.label = context->host->device_count > 100 ? 4 : 2, .plots_duty = !has_mxu(context)};
-    layout.owner = owner_width(context, pen, width);
-    width -= layout.owner;
-    layout.gap = gap_for(width);
-    lay_out_hbm(&layout, width);
-    if (width >= VERY_WIDE_FROM && host_has(context->host, FIGURE_BANDWIDTH))
-        layout.bandwidth = 16;
-
-    int rest = width - layout.label - 1 - PERCENT_WIDTH - hbm_width(&layout) - bandwidth_width(&layout);
-    int mxu_figure = layout.plots_duty ? 0 : PERCENT_WIDTH;
-    int shared = rest - layout.gap - mxu_figure;
-    if (shared >= GAUGE_AND_SPARK_LEAST_WIDTH) {
-        layout.gauge = MAX(shared * 45 / 100, shared - SPARK_MOST_WIDTH);
-        layout.spark = shared - layout.gauge;
-    } else {
-        layout.gauge = MAX(rest, 0);
-    }
-    layout.axis = chart_spark_axis(context->model, context->screen->span, layout.spark);
-    return layout;
-}
-
-// Draws a part's title at `column`, in the part's colour, and shortens the rule so that later titles end before it.
-static void draw_title_from(Pen *rule, int column, Gradient gradient, const char *title, const char *detail) {
-    column = MIN(column, rule->area.width - pen_width(rule, title) - 2);
-    if (rule->area.x + column < rule->x)
-        return;
-    Pen part = pen_part(rule, column, rule->area.width - column, 1);
-    pen_blank(&part, ' ');
-    pen_text(&part, grid_gradient(gradient, GRADIENT_TITLE_PCT), title);
-    pen_blank(&part, ' ');
-    if (*detail && pen_width(&part, detail) < pen_room(&part)) {
-        pen_text(&part, INK_LABEL, detail);
-        pen_blank(&part, ' ');
-    }
-    rule->area.width = column + 1;
-}
-
-// A long reason for having no MXU starts further left rather than be dropped, but leaves room for the gauge's title.
-static void draw_no_mxu_title(const ViewContext *context, Pen *rule, int column) {
-    enum { LEFTMOST_COLUMN = 12 };
-    char reason[256];
-    TEXT_FORMAT(reason, "(no MXU: %s)", summary_mxu_gap(context->host));
-    int title_width = pen_width(rule, " busy ") + pen_width(rule, reason) + 2;
-    int start = MIN(column, rule->area.width - title_width);
-    if (start >= LEFTMOST_COLUMN)
-        draw_title_from(rule, start, GRADIENT_BUSY, "busy", reason);
-    else
-        draw_title_from(rule, column, GRADIENT_BUSY, "busy", "(no MXU)");
-}
-
-// The titles are drawn from right to left, so that each knows where the next one starts.
-static void draw_titles(const ViewContext *context, Pen rule, const DeviceRowLayout *layout) {
-    int hbm_end = rule.area.width - 2 - layout->owner;
-    int hbm_start = hbm_end - hbm_width(layout);
-    if (layout->owner) {
-        Pen owner = pen_part(&rule, hbm_end + OWNER_GAP, layout->owner, 1);
-        frame_title(&owner, INK_LABEL, "job");
-        rule.area.width = MAX(hbm_end + OWNER_GAP + 1, 0);
-    }
-    if (layout->hbm) {
-        int indent = layout->hbm_gauge ? layout->gap : 3;
-        draw_title_from(&rule, hbm_start + indent, GRADIENT_HBM, "HBM", layout->hbm == AMOUNT_WIDTH ? "GiB" : "");
-    }
-    if (layout->bandwidth)
-        draw_title_from(&rule, hbm_start - bandwidth_width(layout) + layout->gap, GRADIENT_BANDWIDTH, "bandwidth", "");
-    int spark_start = layout->label + 1 + layout->gauge + PERCENT_WIDTH + layout->gap;
-    if (layout->spark && layout->plots_duty)
-        draw_no_mxu_title(context, &rule, spark_start);
-    else if (layout->spark)
-        draw_title_from(&rule, spark_start, GRADIENT_MXU, "MXU", chart_axis_title(&layout->axis).text);
-    int gauge_start = MAX(rule.x - rule.area.x, layout->label + 1);
-    draw_title_from(&rule, gauge_start, GRADIENT_BUSY, "busy", layout->gauge >= 14 ? "by core" : "");
-}
-
-// The words that stand in place of a gauge that looks stuck, as many as fit.
-static const char *suspect_label(int width) {
-    if (width >= 23)
-        return "gauge suspect; it reads";
-    return width >= 7 ? "suspect" : "";
-}
-
-// The words that stand in place of a gauge that has no reading, as many as fit.
-static const char *no_reading_label(const DeviceTrack *track, int width) {
-    if (track->state == STATE_FREE)
-        return "free";
-    if (track->state == STATE_WORKING && width >= 19)
-        return "working, no reading";
-    if (track->state == STATE_WORKING)
-        return width >= 7 ? "working" : "";
-    if (track->job && width >= 16)
-        return "held, no reading";
-    return width >= 10 ? "no reading" : "";
-}
-
-static void draw_gauge(const ViewContext *context, Pen *pen, int index, int width, bool warn) {
-    const DeviceTrack *track = &context->track->devices[index];
-    Value duty = context->host->devices[index].figures[FIGURE_DUTY];
-    if (track->suspect) {
-        pen_left(pen, INK_WARNING, width, suspect_label(width));
-        pen_right(pen, INK_LABEL, PERCENT_WIDTH, text_short("%s?", units_percent(value_or_nan(duty)).text).text);
-        return;
-    }
-    if (duty.quality)
-        chart_alarm_gauge(pen, GRADIENT_BUSY, duty, width, warn);
-    else
-        pen_left(pen, INK_LABEL, width, no_reading_label(track, width));
-    chart_alarm_percent(pen, duty, PERCENT_WIDTH, warn);
-}
-
-// A tiny amount must not read as zero.
-static ShortText gibibytes(Value bytes) {
-    if (!bytes.quality)
-        return text_short("--");
-    const char *stale_mark = bytes.quality == QUALITY_STALE ? "~" : "";
-    double gib = bytes.number / GIB;
-    if (gib > 0 && gib < 0.05)
-        return text_short("%s<0.1", stale_mark);
-    return text_short("%s%.*f", stale_mark, gib < 100 ? 1 : 0, gib);
-}
-
-static void draw_hbm(Pen *pen, const Device *device, const DeviceRowLayout *layout, bool under_pressure) {
-    Value used = device->figures[FIGURE_HBM_USED];
-    Value total = device->figures[FIGURE_HBM_TOTAL];
-    Value percent = device_hbm_pct(device);
-    bool warn = value_or_nan(percent) >= HBM_NEARLY_FULL_PCT || (under_pressure && value_good(used));
-    if (layout->hbm_gauge) {
-        pen->x += layout->gap;
-        chart_alarm_gauge(pen, GRADIENT_HBM, percent, layout->hbm_gauge, warn);
-    }
-    if (layout->hbm == PERCENT_WIDTH) {
-        chart_alarm_percent(pen, percent, PERCENT_WIDTH, warn);
-    } else if (layout->hbm == AMOUNT_WIDTH) {
-        pen_right(pen, warn ? INK_WARNING : chart_ink(used), AMOUNT_WIDTH / 2, gibibytes(used).text);
-        double total_gib = total.number / GIB;
-        if (total.quality)
-            pen_format(pen, INK_LABEL, " / %.*f", total_gib < 99.9 ? 1 : 0, total_gib);
-    }
-}
-
-static void draw_number(const Screen *screen, Pen pen, int index, int width, bool flagged) {
-    bool shows_selection = screen->device_chosen || screen->view == VIEW_DEVICE;
-    Ink ink = flagged ? INK_WARNING : INK_LABEL;
-    pen.selected = shows_selection && index == screen->device;
-    if (!pen.selected) {
-        pen_right(&pen, ink, width, text_short("%d", index).text);
-        return;
-    }
-    pen_right(&pen, ink, width, text_short("%2d", index).text);
-    pen_glyph(&pen, INK_KEY, U'▸', '>');
-}
-
-static void draw_sparkline(const ViewContext *context, Pen *pen, int index, const DeviceRowLayout *layout) {
-    Figure figure = layout->plots_duty ? FIGURE_DUTY : FIGURE_MXU;
-    Gradient gradient = layout->plots_duty ? GRADIENT_BUSY : GRADIENT_MXU;
-    pen->x += layout->gap;
-    chart_graph(pen, graphs_device_lane(&context->track->graphs, index, figure), &layout->axis, gradient, 1);
-    pen->x += layout->spark;
-    if (!layout->plots_duty)
-        chart_percent(pen, context->host->devices[index].figures[FIGURE_MXU], PERCENT_WIDTH);
-}
-
-static void draw_owner(const ViewContext *context, Pen *pen, int index, int width) {
-    bool is_selected = model_job_of(context->model, &context->track->devices[index]) == context->job_among_others;
-    pen_to(pen, pen->area.width - width);
-    pen_text(pen, is_selected ? INK_TEXT : INK_LABEL, owner_of(context, pen, index, width).text);
-}
-
-static void draw_device(const ViewContext *context, Pen pen, int index, const DeviceRowLayout *layout) {
-    const Device *device = &context->host->devices[index];
-    FindingId finding = hostlist_finding_on(context->model, context->screen->host, index);
-    bool flagged = finding != NO_FINDING;
-    bool flagged_for_hbm = finding == FINDING_HBM_PRESSURE;
-    Pen start = pen;
-    draw_number(context->screen, pen, index, layout->label, flagged);
-    pen_to(&pen, layout->label + 1);
-    draw_gauge(context, &pen, index, layout->gauge, flagged && !flagged_for_hbm);
-    if (layout->spark)
-        draw_sparkline(context, &pen, index, layout);
-    if (layout->bandwidth) {
-        pen.x += layout->gap;
-        chart_gauge(&pen, GRADIENT_BANDWIDTH, device->figures[FIGURE_BANDWIDTH], layout->bandwidth);
-        chart_percent(&pen, device->figures[FIGURE_BANDWIDTH], PERCENT_WIDTH);
-    }
-    draw_hbm(&pen, device, layout, flagged_for_hbm);
-    if (layout->owner)
-        draw_owner(context, &pen, index, layout->owner - OWNER_GAP);
-    pen_target(&start, start.area.width, TARGET_CORE, index);
 }
 
 // Columns are made narrow only if that gets every core on one page.
@@ -323,7 +27,7 @@ static void draw_page(const ViewContext *context, const Pen *pen, Pen rule, int 
     int per_page = per_column * columns;
     int first = context->screen->device / per_page * per_page;
     int shown = MIN(per_page, count - first);
-    DeviceRowLayout layout = lay_out(context, pen, width);
+    DeviceRowLayout layout = core_row_lay_out(context, pen, width);
 
     if (shown < count && shown == 1)
         frame_title(&rule, INK_KEY, "%d of %d", first, count);
@@ -332,12 +36,12 @@ static void draw_page(const ViewContext *context, const Pen *pen, Pen rule, int 
     for (int column = 0; column < columns; column++) {
         Pen titles = pen_part(&rule, column * (width + COLUMN_GAP), width + 2, 1);
         titles.x = MAX(titles.x, rule.x);
-        draw_titles(context, titles, &layout);
+        core_row_draw_titles(context, titles, &layout);
     }
     for (int i = 0; i < shown; i++) {
         Pen row = *pen;
         row.y += i % per_column;
-        draw_device(context, pen_part(&row, i / per_column * (width + COLUMN_GAP), width, 1), first + i, &layout);
+        core_row_draw(context, pen_part(&row, i / per_column * (width + COLUMN_GAP), width, 1), first + i, &layout);
     }
 }
 

@@ -66,6 +66,9 @@ int advice_rows(const Pen *pen, const Finding *finding);
 // Draws as much of a cure as the pen's area has room for, and returns whether that was all of it.
 bool advice_draw_fitting(Pen *pen, const Finding *finding);
 
+// Draws a rule and under it the heat map of all hosts, in at most so many rows.
+void map_draw(const ViewContext *context, Pen *pen, int most_rows);
+
 #define HOST_SORTS 5
 extern const char *const HOST_SORT_NAMES[HOST_SORTS];
 // Selects the list's first host, unless the user has chosen one that passes the filter.

@@ -72,6 +72,14 @@ static void update_view(Screen *screen, const Scene *scene) {
         screen->started = true;
 }
 
+ViewContext selection_with_host(const ViewContext *context, int index) {
+    ViewContext other = *context;
+    other.host_index = index;
+    other.host = &context->model->now.hosts[index];
+    other.track = &context->model->tracks[index];
+    return other;
+}
+
 ViewContext selection_update(Screen *screen, const Scene *scene) {
     static const Host no_host = {0};
     static const HostTrack no_track = {0};
@@ -82,10 +90,8 @@ ViewContext selection_update(Screen *screen, const Scene *scene) {
         hostlist_update_selection(screen, model);
 
     ViewContext context = {.screen = screen, .scene = scene, .model = model, .host = &no_host, .track = &no_track};
-    if (model->now.host_count) {
-        context.host = &model->now.hosts[screen->host];
-        context.track = &model->tracks[screen->host];
-    }
+    if (model->now.host_count)
+        context = selection_with_host(&context, screen->host);
     screen->device = CLAMP(screen->device, 0, context.host->device_count - 1);
     context.job = update_job(screen, &context);
     if (context.job && jobs_has_neighbours(model, context.job))

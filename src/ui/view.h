@@ -13,6 +13,7 @@ typedef struct {
     const Screen *screen;
     const Scene *scene;
     const Model *model;
+    int host_index;         // the open host's place in the sample
     const Host *host;       // the open host, which is an empty one until there is a sample
     const HostTrack *track; // the open host's graphs and totals
     const JobTrack *job;    // the selected one of the jobs that run on the host, or NULL
@@ -80,6 +81,8 @@ void screen_type_filter(Screen *screen, int key);
 
 // Keeps the selection among what the model has. Nothing else changes it without a key, since views can only read it.
 ViewContext selection_update(Screen *screen, const Scene *scene);
+// The same context with another host open, for a panel that draws several.
+ViewContext selection_with_host(const ViewContext *context, int index);
 // Opens the output view on the job that the open view speaks of.
 void selection_open_output(Screen *screen, const ViewContext *context);
 // Selects a job that runs, and its first core with it.

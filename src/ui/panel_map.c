@@ -1,0 +1,163 @@
+// The heat map of a pod or a fleet, with a cell for each core or for whole hosts.
+#include "frame.h"
+#include "panels.h"
+
+enum { HEAT_BUSY, HEAT_MXU, HEAT_HBM };
+static const struct {
+    const char *title;
+    const char *worst; // the word for the core that a cell of whole hosts shows
+    Gradient gradient;
+} HEATS[HEAT_METRICS] = {
+    [HEAT_BUSY] = {"busy", "lowest", GRADIENT_BUSY},
+    [HEAT_MXU] = {"MXU", "lowest", GRADIENT_MXU},
+    [HEAT_HBM] = {"HBM", "highest", GRADIENT_HBM},
+};
+
+// The map is made of groups. A group is a host with a cell for each core, or on a large pod one cell for whole hosts.
+typedef struct {
+    int cores_per_host; // or 0 when a cell stands for whole hosts
+    int hosts_per_cell;
+    int groups_per_row, rows;
+} HeatMap;
+
+static HeatMap lay_out(const Sample *now, int width, int most_rows) {
+    HeatMap map = {.cores_per_host = 1, .hosts_per_cell = 1};
+    for (int i = 0; i < now->host_count; i++)
+        map.cores_per_host = MAX(map.cores_per_host, now->hosts[i].device_count);
+    map.groups_per_row = (width + 1) / (map.cores_per_host + 1);
+    if (map.groups_per_row * most_rows < now->host_count) {
+        map.cores_per_host = 0;
+        map.groups_per_row = width;
+        map.hosts_per_cell = divide_up(now->host_count, width * most_rows);
+    }
+    int groups = divide_up(now->host_count, map.hosts_per_cell);
+    map.rows = MAX(divide_up(groups, map.groups_per_row), 1);
+    return map;
+}
+
+// The percentage that the map shows for one core, or NaN.
+static double heat_of(const ViewContext *context, int host, int index) {
+    const Device *device = &context->model->now.hosts[host].devices[index];
+    if (context->screen->heat_metric == HEAT_HBM)
+        return value_or_nan(device_hbm_pct(device));
+    if (context->screen->heat_metric == HEAT_MXU)
+        return value_last_or_nan(device->figures[FIGURE_MXU]);
+    return context->model->tracks[host].devices[index].suspect ? NAN : value_or_nan(device->figures[FIGURE_DUTY]);
+}
+
+// The size of a cell says roughly what its colour does, for a screen without colour. The colour is never the gradient's
+// brightest, since a wall of healthy cores must not outshine the one that is not.
+static void draw_heat(Pen *pen, Gradient gradient, double percent) {
+    Ink ink = grid_gradient(gradient, percent / 2);
+    if (percent >= 65)
+        pen_glyph(pen, ink, U'■', '#');
+    else if (percent >= 25)
+        pen_glyph(pen, ink, U'▪', '+');
+    else if (percent > 0)
+        pen_glyph(pen, ink, U'·', '.');
+    else
+        pen_glyph(pen, ink, '_', '_');
+}
+
+// What one cell of the map stands for.
+typedef struct {
+    bool failing, flagged;
+    double worst; // or NaN
+} HeatCell;
+
+// Adds one core of a host to a cell, or with ANY_DEVICE all of them.
+static void add_host(const ViewContext *context, HeatCell *cell, int index, int device) {
+    const Host *host = &context->model->now.hosts[index];
+    if (summary_host_failing(host))
+        cell->failing = true;
+    if (hostlist_is_flagged(context->model, index, device))
+        cell->flagged = true;
+    int end = device == ANY_DEVICE ? host->device_count : MIN(device + 1, host->device_count);
+    for (int i = MAX(device, 0); i < end; i++) {
+        double heat = heat_of(context, index, i);
+        cell->worst = context->screen->heat_metric == HEAT_HBM ? fmax(cell->worst, heat) : fmin(cell->worst, heat);
+    }
+}
+
+// Draws the cell of one core, or with ANY_DEVICE that of the worst core of some hosts.
+static void draw_cell(const ViewContext *context, Pen *pen, int first_host, int hosts, int device) {
+    const Screen *screen = context->screen;
+    HeatCell cell = {.worst = NAN};
+    for (int host = first_host; host < MIN(first_host + hosts, context->model->now.host_count); host++)
+        add_host(context, &cell, host, device);
+    Pen start = *pen;
+    pen->selected = screen->host_chosen && screen->host >= first_host && screen->host < first_host + hosts;
+    if (cell.failing)
+        pen_glyph(pen, INK_CRITICAL_BAND, U'×', 'X');
+    else if (cell.flagged)
+        pen_glyph(pen, INK_WARNING_BAND, U'▲', '!');
+    else if (isnan(cell.worst))
+        pen_glyph(pen, INK_LABEL, '?', '?');
+    else
+        draw_heat(pen, HEATS[screen->heat_metric].gradient, cell.worst);
+    pen_target(&start, 1, TARGET_HOST, first_host);
+}
+
+static void draw_group(const ViewContext *context, Pen *pen, const HeatMap *map, int first_host) {
+    if (!map->cores_per_host) {
+        draw_cell(context, pen, first_host, map->hosts_per_cell, ANY_DEVICE);
+        return;
+    }
+    // A host that has told of no cores is drawn at full width, so that its silence shows.
+    int count = context->model->now.hosts[first_host].device_count;
+    if (!count)
+        count = map->cores_per_host;
+    for (int device = 0; device < count; device++)
+        draw_cell(context, pen, first_host, 1, device);
+}
+
+static double oldest_mxu_s(const Model *model) {
+    double oldest_s = 0;
+    for (int i = 0; i < model->now.host_count; i++) {
+        const Host *host = &model->now.hosts[i];
+        if (hostlist_last_mxu(host, 1).quality)
+            oldest_s = fmax(oldest_s, summary_age_s(model, host->origins[FIGURE_MXU].read_ms));
+    }
+    return oldest_s;
+}
+
+static Value pod_mean(const Sample *now, const Summary *summary, int metric) {
+    if (metric == HEAT_MXU)
+        return hostlist_last_mxu(now->hosts, now->host_count);
+    return value_of(metric == HEAT_BUSY ? summary->duty_pct : summary->hbm_pct);
+}
+
+// Gives the pod's mean, how many hosts answer, and what a cell stands for.
+static void draw_map_titles(const ViewContext *context, Pen rule, const HeatMap *map) {
+    const Sample *now = &context->model->now;
+    Summary summary = summary_now(context->model);
+    int metric = context->screen->heat_metric;
+    Value mean = pod_mean(now, &summary, metric);
+    if (mean.quality == QUALITY_STALE)
+        frame_title(&rule, INK_HEADING, "MXU ~%s, up to %s old", units_percent(mean.number).text,
+                    units_age(oldest_mxu_s(context->model)).text);
+    else
+        frame_title(&rule, INK_HEADING, "%s %s", HEATS[metric].title, units_percent(value_or_nan(mean)).text);
+    frame_title_right(&rule, INK_LABEL, text_short("%d of %d answer", summary.answering_hosts, now->host_count).text);
+    if (metric == HEAT_MXU && !mean.quality && now->host_count)
+        frame_title(&rule, INK_LABEL, "%s", summary_mxu_gap(&now->hosts[0]));
+    else if (map->cores_per_host)
+        frame_title(&rule, INK_LABEL, "a cell a core");
+    else if (map->hosts_per_cell == 1)
+        frame_title(&rule, INK_LABEL, "a cell a host, its %s", HEATS[metric].worst);
+    else
+        frame_title(&rule, INK_LABEL, "a cell: the %s of %d hosts", HEATS[metric].worst, map->hosts_per_cell);
+}
+
+void map_draw(const ViewContext *context, Pen *pen, int most_rows) {
+    const Sample *now = &context->model->now;
+    HeatMap map = lay_out(now, pen->area.width, most_rows);
+    draw_map_titles(context, frame_rule(pen), &map);
+    for (int group = 0; group * map.hosts_per_cell < now->host_count; group++) {
+        Pen cells = *pen;
+        cells.y += group / map.groups_per_row;
+        pen_to(&cells, group % map.groups_per_row * (map.cores_per_host + 1));
+        draw_group(context, &cells, &map, group * map.hosts_per_cell);
+    }
+    pen->y += map.rows;
+}
