@@ -7,8 +7,9 @@
 // Readings in one column that differ by this much of the scale hold a burst or a stop.
 #define STRIKING_SHARE 0.3
 #define GRAPH_TONE_PCT 10
-// A range's lowest value stands this high, since at the very bottom it would pass for zero.
-#define RANGE_FLOOR_PCT 10
+// A range's lowest value stands this many eighths of a row high, since at the very bottom it would pass for zero.
+#define RANGE_FLOOR_EIGHTHS 1.0
+#define ROUNDING_PCT 0.01
 #define BRAILLE_BLANK 0x2800
 #define BRAILLE_ROWS 4
 
@@ -85,23 +86,39 @@ static double mean_made_visible(LaneRange range, double step) {
     return hides_burst ? range.mean + step : range.mean;
 }
 
+// It is over 100 for a value above the range.
+static double range_percent(const Plot *plot, double value) {
+    double floor_pct = 100 * RANGE_FLOOR_EIGHTHS / (8 * plot->height - 1);
+    double share = (value - plot->scale.low) / (plot->scale.high - plot->scale.low);
+    return floor_pct + (100 - floor_pct) * fmax(share, 0);
+}
+
+int chart_row_of(const Plot *plot, double value) {
+    return plot->height - 1 - (bar_eighths(range_percent(plot, value), plot->height) - 1) / 8;
+}
+
 // A column's bar as a share of the graph's height. It is NaN for no reading, and infinite for a reading that is.
 static double column_percent(const Plot *plot, int64_t from_ms, int64_t length_ms) {
     LaneRange range = chart_column(plot->lane, from_ms, length_ms);
     if (!isfinite(range.mean))
         return range.mean;
     double span = plot->scale.high - plot->scale.low;
-    if (plot->scale.kind == SCALE_RANGE) {
-        if (span > 0)
-            return RANGE_FLOOR_PCT + (100 - RANGE_FLOOR_PCT) * CLAMP((range.mean - plot->scale.low) / span, 0, 1);
-        return 0;
-    }
+    if (plot->scale.kind == SCALE_RANGE)
+        return span > 0 ? range_percent(plot, range.mean) : 0;
     if (plot->scale.kind == SCALE_REST)
         range = (LaneRange){.low = 100 - range.high, .mean = 100 - range.mean, .high = 100 - range.low};
     double value = range.mean;
     if (range.high - range.low >= STRIKING_SHARE * span)
         value = mean_made_visible(range, span / (8 * plot->height - 1));
     return 100 * value / span;
+}
+
+// A bar that goes past the top of its scale fades out there.
+static void cut_bar(Pen *pen, Ink ink, int height) {
+    Pen bottom = *pen;
+    bottom.y += height - 1;
+    chart_block(bottom, ink, 8 * (height - 1), 1);
+    pen_glyph(pen, ink, U'▒', '^');
 }
 
 void chart_plot(const Pen *pen, const Plot *plot, const Axis *axis) {
@@ -114,6 +131,8 @@ void chart_plot(const Pen *pen, const Plot *plot, const Axis *axis) {
         double percent = column_percent(plot, from_ms, axis->column_ms);
         if (isinf(percent)) {
             pen_glyph(&column, INK_CRITICAL, U'×', 'X');
+        } else if (plot->scale.kind == SCALE_RANGE && percent > 100 + ROUNDING_PCT) {
+            cut_bar(&column, ink, plot->height);
         } else if (in_braille && percent > 0) {
             double halves[] = {column_percent(plot, from_ms, half_ms),
                                column_percent(plot, from_ms + half_ms, half_ms)};
@@ -125,7 +144,7 @@ void chart_plot(const Pen *pen, const Plot *plot, const Axis *axis) {
 }
 
 void chart_graph(const Pen *pen, Lane lane, const Axis *axis, Gradient gradient, int height) {
-    Plot plot = {.lane = lane, .gradient = gradient, .scale = {0, 100, SCALE_PERCENT}, .height = height};
+    Plot plot = {.lane = lane, .gradient = gradient, .scale = {.high = 100, .kind = SCALE_PERCENT}, .height = height};
     chart_plot(pen, &plot, axis);
 }
 
@@ -164,7 +183,7 @@ static double top_above(double peak) {
 void chart_amounts(Pen *pen, Lane lane, const Axis *axis, Gradient gradient, int height) {
     double top = top_above(lane_range(lane, chart_axis_start(axis), axis->end_ms).high);
     ShortText label = top < 1e4 ? text_short("%.0f", top) : text_short("%.0fk", top / 1000);
-    Plot plot = {.lane = lane, .gradient = gradient, .scale = {0, top, SCALE_FROM_ZERO}, .height = height};
+    Plot plot = {.lane = lane, .gradient = gradient, .scale = {.high = top, .kind = SCALE_FROM_ZERO}, .height = height};
     draw_scale(pen, label.text, height);
     chart_plot(pen, &plot, axis);
     pen_to(pen, 0);

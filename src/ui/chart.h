@@ -30,12 +30,13 @@ typedef enum {
     SCALE_PERCENT,
     SCALE_REST,      // draws what a percentage leaves of 100
     SCALE_FROM_ZERO, // up to a round number above the peak
-    SCALE_RANGE,     // from the lowest column to the highest
+    SCALE_RANGE,     // between round numbers around its columns, but for a steep fall at its start
 } ScaleKind;
 // What the bottom and the top of a graph stand for. Both are NaN where it has nothing to show.
 typedef struct {
     double low, high;
     ScaleKind kind;
+    double step; // between the round ticks of a range, whose ends are two of them
 } Scale;
 // The scale of this kind that holds what a lane has along an axis.
 Scale chart_fit(Lane lane, const Axis *axis, ScaleKind kind);
@@ -50,6 +51,9 @@ typedef struct {
 // Draws a graph from the pen's position. A column of several readings shows their mean, adjusted so that no burst or
 // stop vanishes in it.
 void chart_plot(const Pen *pen, const Plot *plot, const Axis *axis);
+
+// The row of a range's graph, from its top, in which a bar of this value ends.
+int chart_row_of(const Plot *plot, double value);
 
 // Draws `count` cells that are filled from their bottom by 1 to 8 eighths.
 void chart_eighths(Pen *pen, Ink ink, int eighths, int count);

@@ -10,6 +10,10 @@
 #define HEADROOM 1.2
 // A range is at least this share of its size, or the noise on a plateau would look like a crisis.
 #define LEAST_RANGE_SHARE 0.1
+// A curve's opening is the first of this many parts of it.
+#define OPENING_PARTS 10
+// A range spans about this many steps between ticks at most, before its ends are rounded.
+#define MOST_STEPS 6
 
 // The length of a column in a graph that grows with the run. A young run gets the shortest round span that holds it,
 // in which a reading can be several columns wide, so that the first minute fills the graph.
@@ -82,30 +86,63 @@ static double round_up(double number) {
     return 10 * unit;
 }
 
-static Scale fit_range(Lane lane, const Axis *axis) {
-    double low = NAN, high = NAN;
+// The first of 1, 2, 5, 10, 20 and so on, or of their fractions, that is not below a number.
+static double round_step(double number) {
+    static const double steps[] = {1, 2, 5};
+    double unit = pow(10, floor(log10(number)));
+    for (int i = 0; i < COUNT_OF(steps); i++)
+        if (steps[i] * unit >= number)
+            return steps[i] * unit;
+    return 10 * unit;
+}
+
+// The lowest and the highest of a lane's finite columns from one on, and how many there are.
+typedef struct {
+    double low, high;
+    int count;
+} ColumnRange;
+
+static ColumnRange range_after(Lane lane, const Axis *axis, int skipped) {
+    ColumnRange range = {NAN, NAN, 0};
     for (int64_t at_ms = chart_axis_start(axis); at_ms < axis->end_ms; at_ms += axis->column_ms) {
         double mean = chart_column(lane, at_ms, axis->column_ms).mean;
-        if (isfinite(mean)) {
-            low = fmin(low, mean);
-            high = fmax(high, mean);
-        }
+        if (!isfinite(mean))
+            continue;
+        range.count++;
+        if (range.count <= skipped)
+            continue;
+        range.low = fmin(range.low, mean);
+        range.high = fmax(range.high, mean);
     }
+    return range;
+}
+
+static Scale fit_range(Lane lane, const Axis *axis) {
+    ColumnRange range = range_after(lane, axis, 0);
     // A loss that has diverged has no finite column, but its graph must still be shown.
-    if (isnan(low))
-        return (Scale){INFINITY, INFINITY, SCALE_RANGE};
-    double margin = fmax(LEAST_RANGE_SHARE * fabs(high) - (high - low), 0) / 2;
-    return (Scale){low - margin, high + margin, SCALE_RANGE};
+    if (!range.count)
+        return (Scale){.low = INFINITY, .high = INFINITY, .kind = SCALE_RANGE};
+    // A loss falls so steeply at first that all the rest would lie flat. A later spike is never cut off.
+    double later_high = range_after(lane, axis, range.count / OPENING_PARTS).high;
+    if (range.high - later_high > (later_high - range.low) / 2)
+        range.high = later_high;
+    double margin = fmax(LEAST_RANGE_SHARE * fabs(range.high) - (range.high - range.low), 0) / 2;
+    double low = range.low - margin;
+    double high = range.high + margin;
+    if (high <= low)
+        return (Scale){.low = low, .high = high, .kind = SCALE_RANGE};
+    double step = round_step((high - low) / MOST_STEPS);
+    return (Scale){floor(low / step) * step, ceil(high / step) * step, SCALE_RANGE, step};
 }
 
 Scale chart_fit(Lane lane, const Axis *axis, ScaleKind kind) {
     LaneRange all = lane_range(lane, chart_axis_start(axis), axis->end_ms);
     if (isnan(all.mean))
-        return (Scale){NAN, NAN, kind};
+        return (Scale){.low = NAN, .high = NAN, .kind = kind};
     if (kind == SCALE_RANGE)
         return fit_range(lane, axis);
     if (kind != SCALE_FROM_ZERO)
-        return (Scale){0, 100, kind};
+        return (Scale){.high = 100, .kind = kind};
     bool has_peak = all.high > 0 && isfinite(all.high);
-    return (Scale){0, has_peak ? round_up(all.high * HEADROOM) : 1, kind};
+    return (Scale){.high = has_peak ? round_up(all.high * HEADROOM) : 1, .kind = kind};
 }

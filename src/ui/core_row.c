@@ -24,9 +24,11 @@
 #define WIDE_FROM 104
 #define VERY_WIDE_FROM 150
 
-// A stale MXU keeps its place, and so does one that is only held back while a job starts.
+// A stale MXU keeps its place, and so does one that is only held back while a job starts, or is out of sight.
 static bool has_mxu(const ViewContext *context) {
     int64_t now_ms = context->model->now.at_ms;
+    if (host_is_out_of_sight(context->host))
+        return true;
     for (int i = 0; i < context->host->device_count; i++) {
         if (context->host->devices[i].figures[FIGURE_MXU].quality)
             return true;
@@ -105,7 +107,7 @@ static void lay_out_hbm(DeviceRowLayout *layout, int width) {
 // The parts of fixed width come first. The busy gauge and the sparkline share the rest.
 DeviceRowLayout core_row_lay_out(const ViewContext *context, const Pen *pen, int width) {
     DeviceRowLayout layout = {.label = context->host->device_count > 100 ? 4 : 2, .plots_duty = !has_mxu(context)};
-    layout.owner = owner_width(context, pen, width);
+    layout.owner = context->screen->view == VIEW_POD ? 0 : owner_width(context, pen, width);
     width -= layout.owner;
     layout.gap = gap_for(width);
     lay_out_hbm(&layout, width);
@@ -113,8 +115,8 @@ DeviceRowLayout core_row_lay_out(const ViewContext *context, const Pen *pen, int
         layout.bandwidth = 16;
 
     int rest = width - layout.label - 1 - PERCENT_WIDTH - hbm_width(&layout) - bandwidth_width(&layout);
-    int mxu_figure = layout.plots_duty ? 0 : PERCENT_WIDTH;
-    int shared = rest - layout.gap - mxu_figure;
+    layout.mxu = layout.plots_duty ? 0 : PERCENT_WIDTH;
+    int shared = rest - layout.gap - layout.mxu;
     if (shared >= GAUGE_AND_SPARK_LEAST_WIDTH) {
         layout.gauge = MAX(shared * 45 / 100, shared - SPARK_MOST_WIDTH);
         layout.spark = shared - layout.gauge;
@@ -123,6 +125,20 @@ DeviceRowLayout core_row_lay_out(const ViewContext *context, const Pen *pen, int
     }
     layout.axis = chart_spark_axis(context->model, context->screen->span, layout.spark);
     return layout;
+}
+
+DeviceRowLayout core_row_lay_out_compact(const ViewContext *context, int width) {
+    DeviceRowLayout layout = {.gap = 1, .plots_duty = !has_mxu(context)};
+    int shared = width - PERCENT_WIDTH - layout.gap;
+    layout.gauge = shared * 45 / 100;
+    layout.spark = shared - layout.gauge;
+    layout.axis = chart_spark_axis(context->model, context->screen->span, layout.spark);
+    return layout;
+}
+
+// The column at which the gauge starts. A number has a cell after it, for the sign of the selection.
+static int gauge_column(const DeviceRowLayout *layout) {
+    return layout->label ? layout->label + 1 : 0;
 }
 
 // Draws a part's title at `column`, in the part's colour, and shortens the rule so that later titles end before it.
@@ -169,12 +185,12 @@ void core_row_draw_titles(const ViewContext *context, Pen rule, const DeviceRowL
     }
     if (layout->bandwidth)
         draw_title_from(&rule, hbm_start - bandwidth_width(layout) + layout->gap, GRADIENT_BANDWIDTH, "bandwidth", "");
-    int spark_start = layout->label + 1 + layout->gauge + PERCENT_WIDTH + layout->gap;
+    int spark_start = gauge_column(layout) + layout->gauge + PERCENT_WIDTH + layout->gap;
     if (layout->spark && layout->plots_duty)
         draw_no_mxu_title(context, &rule, spark_start);
     else if (layout->spark)
         draw_title_from(&rule, spark_start, GRADIENT_MXU, "MXU", chart_axis_title(&layout->axis).text);
-    int gauge_start = MAX(rule.x - rule.area.x, layout->label + 1);
+    int gauge_start = MAX(rule.x - rule.area.x, gauge_column(layout));
     draw_title_from(&rule, gauge_start, GRADIENT_BUSY, "busy", layout->gauge >= 14 ? "by core" : "");
 }
 
@@ -208,6 +224,8 @@ static void draw_gauge(const ViewContext *context, Pen *pen, int index, int widt
     }
     if (duty.quality)
         chart_alarm_gauge(pen, GRADIENT_BUSY, duty, width, warn);
+    else if (host_is_out_of_sight(context->host))
+        pen_left(pen, INK_LABEL, width, width >= 12 ? "out of sight" : "");
     else
         pen_left(pen, INK_LABEL, width, no_reading_label(track, width));
     chart_alarm_percent(pen, duty, PERCENT_WIDTH, warn);
@@ -244,7 +262,7 @@ static void draw_hbm(Pen *pen, const Device *device, const DeviceRowLayout *layo
 }
 
 static void draw_number(const Screen *screen, Pen pen, int index, int width, bool flagged) {
-    bool shows_selection = screen->device_chosen || screen->view == VIEW_DEVICE;
+    bool shows_selection = screen->view == VIEW_DEVICE || (screen->device_chosen && screen->view != VIEW_POD);
     Ink ink = flagged ? INK_WARNING : INK_LABEL;
     pen.selected = shows_selection && index == screen->device;
     if (!pen.selected) {
@@ -261,7 +279,7 @@ static void draw_sparkline(const ViewContext *context, Pen *pen, int index, cons
     pen->x += layout->gap;
     chart_graph(pen, graphs_device_lane(&context->track->graphs, index, figure), &layout->axis, gradient, 1);
     pen->x += layout->spark;
-    if (!layout->plots_duty)
+    if (layout->mxu)
         chart_percent(pen, context->host->devices[index].figures[FIGURE_MXU], PERCENT_WIDTH);
 }
 
@@ -273,12 +291,13 @@ static void draw_owner(const ViewContext *context, Pen *pen, int index, int widt
 
 void core_row_draw(const ViewContext *context, Pen pen, int index, const DeviceRowLayout *layout) {
     const Device *device = &context->host->devices[index];
-    FindingId finding = hostlist_finding_on(context->model, context->host_index, index);
+    FindingId finding = workers_finding_on(context->model, context->host_index, index);
     bool flagged = finding != NO_FINDING;
     bool flagged_for_hbm = finding == FINDING_HBM_PRESSURE;
     Pen start = pen;
-    draw_number(context->screen, pen, index, layout->label, flagged);
-    pen_to(&pen, layout->label + 1);
+    if (layout->label)
+        draw_number(context->screen, pen, index, layout->label, flagged);
+    pen_to(&pen, gauge_column(layout));
     draw_gauge(context, &pen, index, layout->gauge, flagged && !flagged_for_hbm);
     if (layout->spark)
         draw_sparkline(context, &pen, index, layout);
@@ -290,5 +309,8 @@ void core_row_draw(const ViewContext *context, Pen pen, int index, const DeviceR
     draw_hbm(&pen, device, layout, flagged_for_hbm);
     if (layout->owner)
         draw_owner(context, &pen, index, layout->owner - OWNER_GAP);
-    pen_target(&start, start.area.width, TARGET_CORE, index);
+    if (context->screen->view == VIEW_POD)
+        pen_target(&start, start.area.width, TARGET_HOST, context->host_index);
+    else
+        pen_target(&start, start.area.width, TARGET_CORE, index);
 }

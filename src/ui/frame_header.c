@@ -113,17 +113,17 @@ static void add_machine(Strip *strip, const ViewContext *context, bool whole_pod
         strip_add(strip, 3, NULL, INK_TEXT, accelerator, NULL);
     }
     if (whole_pod) {
-        ShortText hosts = text_short("%d host%s", now->host_count, text_plural(now->host_count));
+        const char *noun = now->scope == SCOPE_POD ? "worker" : "host";
+        ShortText hosts = text_short("%d %s%s", now->host_count, noun, text_plural(now->host_count));
         strip_add(strip, 1, NULL, INK_TEXT, hosts, NULL);
     } else if (*host->name) {
         strip_add(strip, now->host_count > 1 ? 1 : 4, NULL, INK_TEXT, short_host_name(host->name), NULL);
     }
-    if (context->job_among_others && !whole_pod) {
-        const Job *job = &context->job_among_others->record.job;
-        add_framework(strip, job->framework, job->framework_version);
-    } else {
+    const JobTrack *job = whole_pod ? summary_attempt(context->model) : context->job_among_others;
+    if (job)
+        add_framework(strip, job->record.job.framework, job->record.job.framework_version);
+    else
         add_framework(strip, host->framework, host->framework_version);
-    }
 }
 
 typedef struct {

@@ -1,4 +1,5 @@
 // What each key does. A key is a row of KEYS, which names one of the handlers above it.
+#include "host_order.h"
 #include "key_lookup.h"
 #include "panels.h"
 #include "profile.h"
@@ -121,7 +122,7 @@ static Action turn_page(const KeyCall *key) {
 
 static Action go_to_neighbour(const KeyCall *key) {
     if (!view_takes(key, REQUEST_NEIGHBOUR, key->amount))
-        hostlist_move(key->screen, key->context->model, key->amount);
+        host_order_move(key->screen, key->context->model, key->amount);
     return NO_ACTION;
 }
 
@@ -245,7 +246,7 @@ const KeyRow KEYS[] = {
      .hints = {{"[/] core", IN(VIEW_DEVICE), 4}, {"[/] op", IN_OP, 4}}},
     {"o", "The last lines of the selected job's output; and back", ANYWHERE, .needs_run = true,
      .bindings = {{'o', toggle_output, 0}},
-     .hints = {{"o output", IN(VIEW_JOBS), 5}, {"o output", IN(VIEW_OVERVIEW), 8}}},
+     .hints = {{"o output", IN(VIEW_JOBS) | IN(VIEW_POD), 5}, {"o output", IN(VIEW_OVERVIEW), 8}}},
     {"Space", "Pause; collection and recording go on", ANYWHERE, .needs_run = true,
      .bindings = {{' ', ask_program, ACTION_PAUSE}},
      .hints = {{"Space pause", IN_OVERVIEWS, 4}}},
@@ -273,9 +274,9 @@ const KeyRow KEYS[] = {
     {"l", "HLO locations in the cores view, a costly call", IN(VIEW_CORES), .needs_run = true,
      .bindings = {{'l', toggle_hlo_locations, 0}},
      .hints = {{"l HLO location", ANYWHERE, 4}}},
-    {"m", "In the pod view: the map's metric", IN(VIEW_POD), .needs_run = true,
+    {"m", "In the pod view: map MXU, then HBM, then busy again", IN(VIEW_POD), .needs_run = true,
      .bindings = {{'m', next_heat_metric, 0}},
-     .hints = {{"m metric", ANYWHERE, 5}}},
+     .hints = {{"m map", ANYWHERE, 5}}},
     {"s, /", "Sort or filter a pod's hosts, or a profile's ops", IN_LISTS,
      .bindings = {{'s', ask_view, REQUEST_SORT}, {'/', ask_view, REQUEST_FILTER}},
      .hints = {{"s sort", ANYWHERE, 5}, {"/ filter", ANYWHERE, 5}}},

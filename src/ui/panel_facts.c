@@ -5,6 +5,7 @@
 #include "times.h"
 
 #include "model/outcome.h"
+#include "model/progress.h"
 
 #define LABEL_WIDTH 11
 
@@ -34,7 +35,13 @@ static void draw_process(const ViewContext *context, Pen *pen, const Process *pr
             finding_add_device(&held, 0, i);
     double age_s = (double)context->model->now.wall_ms / 1000 - value_or_nan(process->started_wall_s);
     frame_heading(pen, "process %d, %s", process->pid, process->name);
-    draw_fact(pen, "command", "%s", *process->command ? process->command : "-- (arguments are never recorded)");
+    if (*process->command)
+        draw_fact(pen, "command", "%s", process->command);
+    else if (host_source(host, SOURCE_REMOTE))
+        draw_fact(pen, "command", "%s (arguments stay on the worker)",
+                  *process->safe_command ? process->safe_command : process->name);
+    else
+        draw_fact(pen, "command", "-- (arguments are never recorded)");
     if (!sole_job) {
         draw_fact(pen, "user", "%s", process->user);
         draw_fact(pen, "cores", "%s", device_set_spell(&held.devices).text);
@@ -88,12 +95,29 @@ static void draw_findings(const Model *model, Pen *pen, const ActiveFindings *fi
     }
 }
 
+// Says how the open worker's part of the pod's job stands.
+static void draw_worker(const ViewContext *context, Pen *pen) {
+    const Job *job = &context->track->worker.job;
+    WorkerNews news = workers_news(context->model, context->host_index);
+    if (!context->host->jobs_listed || host_is_out_of_sight(context->host))
+        return;
+    char text[600];
+    TEXT_SET(text, context->host->name);
+    if (job->pid)
+        TEXT_APPEND(text, ", pid %d", job->pid);
+    if (value_good(job->figures[JOB_STEP]))
+        TEXT_APPEND(text, ", at step %s", progress_spell(JOB_STEP, job->figures[JOB_STEP]).text);
+    draw_fact(pen, "worker", "%s%s%s", text, *news.words ? ": " : "", news.words);
+}
+
 void facts_draw_job(const ViewContext *context, Pen *pen, const JobTrack *job) {
     const Job *listed = &job->record.job;
     draw_findings(context->model, pen, &job->active_findings);
     progress_draw_all(context, pen, &job->record);
+    if (job->host == EVERY_HOST)
+        draw_worker(context, pen);
     const char *remark = remark_on(context, &job->record);
-    if (remark)
+    if (remark && !host_is_out_of_sight(context->host))
         pen_paragraph(pen, INK_KEY, remark);
     if (job->host != EVERY_HOST && !has_duty(context->model, job)) {
         int job_id = context->host->jobs_listed ? listed->id : 0;

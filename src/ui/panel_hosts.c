@@ -1,294 +1,432 @@
-// The list of a pod's hosts, with the outliers first.
+// The table of a pod's workers or a fleet's hosts. A narrow screen drops the columns of least worth.
 #include "frame.h"
+#include "host_order.h"
 #include "panels.h"
 
+#include "model/progress.h"
+
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define FIGURE_WIDTH 5
-#define COLUMN_LEAST_WIDTH 56
-#define COLUMN_GAP 4
+// The rule and the titles.
+#define HEADING_ROWS 2
+// Where hosts give only gauges, tables stand side by side if each gets this width.
+#define TABLE_LEAST_WIDTH 56
+#define TABLE_GAP 4
 #define MARKER_WIDTH 2
+#define COLUMN_GAP 2
+#define PERCENT_WIDTH 4
 #define NAME_LEAST_WIDTH 8
 #define NAME_MOST_WIDTH 40
-#define SPARK_LEAST_ROOM 10
+#define JOB_MOST_WIDTH 20
+#define GAUGE_LEAST_WIDTH 5
+#define GAUGE_MOST_WIDTH 12
+#define SPARK_LEAST_WIDTH 10
+// The sparkline keeps this width, which also holds most news, before any figure gets a gauge.
+#define SPARK_USUAL_WIDTH 22
 
-static const char *const FIGURE_TITLES[] = {"busy", "low", "MXU", "HBM"};
+// The columns stand in this order. The sparkline, and any news of the host, come before HOST_BUSY.
+typedef enum {
+    HOST_TAG,
+    HOST_NAME,
+    HOST_JOB,
+    HOST_STEP,
+    HOST_STEP_TIME,
+    HOST_BUSY,
+    HOST_LOW,
+    HOST_MXU,
+    HOST_HBM,
+    HOST_CPU,
+    HOST_MEMORY,
+    HOST_DISK,
+    HOST_COLUMNS
+} HostColumn;
 
-enum { SORT_OUTLIERS, SORT_ORDER, SORT_BUSY, SORT_MXU, SORT_HBM };
-const char *const HOST_SORT_NAMES[HOST_SORTS] = {"outliers first", "as listed", "by busy", "by MXU", "by HBM"};
+typedef enum { CELL_WORDS, CELL_NUMBER, CELL_PERCENT, CELL_CORE_GAUGE, CELL_HOST_GAUGE } HostCellKind;
+
+static const struct {
+    const char *title;
+    int worth; // the lowest is the first to be dropped
+    HostCellKind kind;
+    Gradient gradient; // of a gauge
+} COLUMNS[HOST_COLUMNS] = {
+    [HOST_TAG] = {"", 5, CELL_WORDS},
+    [HOST_NAME] = {"name", 11, CELL_WORDS},
+    [HOST_JOB] = {"job", 4, CELL_WORDS},
+    [HOST_STEP] = {"step", 9, CELL_NUMBER},
+    [HOST_STEP_TIME] = {"step time", 0, CELL_NUMBER},
+    [HOST_BUSY] = {"busy", 10, CELL_CORE_GAUGE, GRADIENT_BUSY},
+    [HOST_LOW] = {"low", 1, CELL_PERCENT},
+    [HOST_MXU] = {"MXU", 3, CELL_CORE_GAUGE, GRADIENT_MXU},
+    [HOST_HBM] = {"HBM", 2, CELL_CORE_GAUGE, GRADIENT_HBM},
+    [HOST_CPU] = {"CPU", 7, CELL_HOST_GAUGE, GRADIENT_HOST},
+    [HOST_MEMORY] = {"memory", 8, CELL_HOST_GAUGE, GRADIENT_HOST},
+    [HOST_DISK] = {"disk", 6, CELL_HOST_GAUGE, GRADIENT_HOST},
+};
 
 typedef struct {
-    double key;
+    ShortText text; // "" where the figure is not known
+    Ink ink;
+    Value percent; // for a gauge
+    bool warn;
+} HostCell;
+
+typedef struct {
     int host;
-} RankedHost;
+    WorkerNews news;
+    HostCell cells[HOST_COLUMNS];
+} HostRow;
 
-// The first of these findings that sets a host or one of its devices apart from the others, or NO_FINDING.
-static FindingId singled_out_by(const ActiveFindings *findings, int host_id, int device) {
-    static const FindingId ids[] = {FINDING_STRAGGLER, FINDING_IDLE_DEVICES, FINDING_HBM_PRESSURE};
-    if (!findings->count)
-        return NO_FINDING;
-    for (int i = 0; i < COUNT_OF(ids); i++) {
-        const Finding *finding = active_findings_find(findings, ids[i]);
-        if (!finding)
-            continue;
-        // A finding about several hosts does not say which device is on which.
-        bool can_tell = device == ANY_DEVICE || finding->host_count == 1;
-        if (can_tell && finding_names(finding, host_id, device))
-            return ids[i];
+typedef struct {
+    int widths[HOST_COLUMNS]; // without their gauges; 0 leaves a column out
+    HostCellKind gauged_from; // the columns of this kind and of later ones have gauges
+    int gauge;                // the width of each, or 0
+    int middle;               // the width that the sparkline and the news share, with the gap after it
+    Axis axis;                // it has no columns where there is no sparkline
+} HostTableLayout;
+
+static HostCell text_cell(ShortText text, Ink ink) {
+    return (HostCell){.text = text, .ink = ink};
+}
+
+static HostCell percent_cell(Value percent, bool warn) {
+    HostCell cell = {.percent = percent, .warn = warn && value_good(percent)};
+    cell.ink = cell.warn ? INK_WARNING : chart_ink(percent);
+    if (percent.quality)
+        cell.text = text_short("%s%s", percent.quality == QUALITY_STALE ? "~" : "", units_percent(percent.number).text);
+    return cell;
+}
+
+static HostCell duty_cell(double percent, bool suspect, bool warn) {
+    HostCell cell = percent_cell(value_of(percent), warn || suspect);
+    if (suspect && cell.percent.quality) {
+        TEXT_APPEND(cell.text.text, "?");
+        cell.percent = (Value){0};
     }
-    return NO_FINDING;
+    return cell;
 }
 
-FindingId hostlist_finding_on(const Model *model, int host, int device) {
-    const Host *listed = &model->now.hosts[host];
-    int host_id = model->tracks[host].id;
-    FindingId id = singled_out_by(&model->active_findings, host_id, device);
-    for (int i = 0; id == NO_FINDING && i < listed->job_count; i++)
-        id = singled_out_by(&model->jobs[listed->jobs[i].track - 1].active_findings, host_id, device);
-    return id;
+// Whether a name ends in a worker's number, as "pod-w-12" does, so that its tag would say nothing new.
+static bool name_has_number(const char *name, const char *tag) {
+    const char *number = name + strlen(name);
+    while (number > name && isdigit((unsigned char)number[-1]))
+        number--;
+    return *tag && text_equal(number, tag + 1);
 }
 
-bool hostlist_is_flagged(const Model *model, int host, int device) {
-    return hostlist_finding_on(model, host, device) != NO_FINDING;
+static void fill_job(HostCell *cells, const Host *host, const WorkerJob *worker) {
+    const Job *job = &worker->job;
+    bool runs = worker->state == WORKER_RUNNING;
+    if (!host->jobs_listed)
+        return;
+    if (runs && job->pid)
+        cells[HOST_JOB] = text_cell(text_short("%d %s", job->pid, job->name), INK_TEXT);
+    else if (worker->state == WORKER_ENDED)
+        cells[HOST_JOB] = text_cell(text_short("ended"), INK_LABEL);
+    else if (!runs && host->scan == SCAN_COMPLETE)
+        cells[HOST_JOB] = text_cell(text_short("none"), INK_LABEL);
+    if (value_good(job->figures[JOB_STEP]))
+        cells[HOST_STEP] = text_cell(progress_spell(JOB_STEP, job->figures[JOB_STEP]), runs ? INK_TEXT : INK_LABEL);
+    if (runs && value_good(job->figures[JOB_STEP_TIME]) && !progress_stale(job->figures))
+        cells[HOST_STEP_TIME] = text_cell(progress_spell(JOB_STEP_TIME, job->figures[JOB_STEP_TIME]), INK_TEXT);
 }
 
-static bool has_suspect(const Model *model, int host) {
-    for (int i = 0; i < model->now.hosts[host].device_count; i++)
-        if (model->tracks[host].devices[i].suspect)
+static void fill_cores(HostCell *cells, const Model *model, int index) {
+    const Host *host = &model->now.hosts[index];
+    FindingId finding = workers_finding_on(model, index, ANY_DEVICE);
+    bool flagged_for_hbm = finding == FINDING_HBM_PRESSURE;
+    bool flagged_for_duty = finding != NO_FINDING && !flagged_for_hbm;
+    bool suspect = workers_has_suspect(model, index);
+    double hbm_pct = workers_highest_hbm(host);
+    cells[HOST_BUSY] = duty_cell(host_mean(host, FIGURE_DUTY), suspect, flagged_for_duty);
+    cells[HOST_LOW] = duty_cell(workers_lowest_duty(host), suspect, flagged_for_duty);
+    cells[HOST_MXU] = percent_cell(workers_last_mxu(host, 1), false);
+    cells[HOST_HBM] = percent_cell(value_of(hbm_pct), flagged_for_hbm || hbm_pct >= HBM_NEARLY_FULL_PCT);
+}
+
+static HostCell capacity_cell(const Model *model, int index, Value percent, FindingId finding) {
+    return percent_cell(percent, percent.number >= HOST_NEARLY_FULL_PCT || workers_is_named_by(model, index, finding));
+}
+
+static bool is_unseen(const Host *host) {
+    return host_is_out_of_sight(host) || summary_host_failing(host);
+}
+
+static void fill_row(HostRow *row, const Model *model, int index) {
+    const Host *host = &model->now.hosts[index];
+    HostCell *cells = row->cells;
+    row->host = index;
+    row->news = workers_news(model, index);
+    ShortText tag = workers_tag(host);
+    if (!name_has_number(host->name, tag.text))
+        cells[HOST_TAG] = text_cell(tag, INK_LABEL);
+    if (is_unseen(host))
+        return;
+    fill_job(cells, host, &model->tracks[index].worker);
+    fill_cores(cells, model, index);
+    cells[HOST_CPU] = percent_cell(host->signals[SIGNAL_CPU], false);
+    cells[HOST_MEMORY] = capacity_cell(model, index, workers_memory_pct(host), FINDING_HOST_MEMORY);
+    cells[HOST_DISK] = capacity_cell(model, index, host->signals[SIGNAL_DISK_USED], FINDING_DISK_SPACE);
+}
+
+// The width that a column's cells and title need, or 0 if all its cells are empty.
+static int column_width(const Pen *pen, HostColumn column, const HostRow *rows, int count) {
+    int width = 0;
+    for (int i = 0; i < count; i++)
+        width = MAX(width, pen_width(pen, rows[i].cells[column].text.text));
+    if (!width && column != HOST_BUSY)
+        return 0;
+    if (COLUMNS[column].kind >= CELL_PERCENT)
+        width = MAX(width, PERCENT_WIDTH);
+    return MAX(MIN(width, JOB_MOST_WIDTH), pen_width(pen, COLUMNS[column].title));
+}
+
+static int name_width(const Model *model) {
+    int longest = NAME_LEAST_WIDTH;
+    for (int i = 0; i < model->now.host_count; i++)
+        longest = MAX(longest, (int)strlen(model->now.hosts[i].name));
+    return MIN(longest, NAME_MOST_WIDTH);
+}
+
+static bool has_gauge(const HostTableLayout *layout, HostColumn column) {
+    return layout->gauge && layout->widths[column] && COLUMNS[column].kind >= layout->gauged_from;
+}
+
+// A gauge stands under its column's title, so its figure then needs no more than its own width.
+static int field_width(const HostTableLayout *layout, HostColumn column) {
+    return has_gauge(layout, column) ? layout->gauge + 1 + PERCENT_WIDTH : layout->widths[column];
+}
+
+// Where a column starts. For HOST_COLUMNS that is one gap past the table's end.
+static int column_start(const HostTableLayout *layout, HostColumn wanted) {
+    int start = MARKER_WIDTH + (wanted >= HOST_BUSY ? layout->middle : 0);
+    for (HostColumn column = 0; column < wanted; column++)
+        if (layout->widths[column])
+            start += field_width(layout, column) + COLUMN_GAP;
+    return start;
+}
+
+static int spare_width(const HostTableLayout *layout, int width) {
+    return width + COLUMN_GAP - column_start(layout, HOST_COLUMNS);
+}
+
+// A long name gives way before the worker's job does.
+static void drop_columns(HostTableLayout *layout, int width) {
+    for (int worth = 0; worth < COLUMNS[HOST_NAME].worth && spare_width(layout, width) < 0; worth++) {
+        if (worth == COLUMNS[HOST_JOB].worth)
+            layout->widths[HOST_NAME] = MAX(layout->widths[HOST_NAME] + spare_width(layout, width), NAME_LEAST_WIDTH);
+        for (HostColumn column = 0; column < HOST_COLUMNS; column++)
+            if (COLUMNS[column].worth == worth && spare_width(layout, width) < 0)
+                layout->widths[column] = 0;
+    }
+}
+
+// Gives the columns of one kind and of later ones the widest gauges that fit. Returns false if none do.
+static bool add_gauges(HostTableLayout *layout, int width, HostCellKind from) {
+    layout->gauged_from = from;
+    for (layout->gauge = GAUGE_MOST_WIDTH; layout->gauge >= GAUGE_LEAST_WIDTH; layout->gauge--)
+        if (spare_width(layout, width) >= SPARK_USUAL_WIDTH + COLUMN_GAP)
             return true;
+    layout->gauge = 0;
     return false;
 }
 
-static double lowest_duty(const Host *host) {
-    double lowest = NAN;
-    for (int i = 0; i < host->device_count; i++)
-        lowest = fmin(lowest, value_or_nan(host->devices[i].figures[FIGURE_DUTY]));
-    return lowest;
-}
-
-static double highest_hbm(const Host *host) {
-    double highest = NAN;
-    for (int i = 0; i < host->device_count; i++)
-        highest = fmax(highest, value_or_nan(device_hbm_pct(&host->devices[i])));
-    return highest;
-}
-
-Value hostlist_last_mxu(const Host *hosts, int count) {
-    Mean mean = {0};
-    bool stale = false;
-    for (int host = 0; host < count; host++)
-        for (int i = 0; i < hosts[host].device_count; i++) {
-            Value mxu = hosts[host].devices[i].figures[FIGURE_MXU];
-            mean_add_known(&mean, value_last_or_nan(mxu));
-            if (mxu.quality == QUALITY_STALE)
-                stale = true;
-        }
-    return stale ? (Value){mean_of(mean), QUALITY_STALE} : value_of(mean_of(mean));
-}
-
-// Flagged hosts come first, then those that do not answer, and then the rest from the least busy core up.
-static double outlier_key(const Model *model, int index) {
-    const Host *host = &model->now.hosts[index];
-    if (hostlist_is_flagged(model, index, ANY_DEVICE) || has_suspect(model, index))
-        return -2;
-    if (summary_host_failing(host))
-        return -1;
-    // Duty counts in steps of ten and only below 80, or noise would shuffle the healthy hosts at every reading.
-    return floor(fmin(lowest_duty(host), 89) / 10);
-}
-
-// The lowest key stands first. It is NaN for a host that lacks the figure.
-static double sort_key(const Model *model, int index, int sort) {
-    const Host *host = &model->now.hosts[index];
-    switch (sort) {
-    case SORT_OUTLIERS: return outlier_key(model, index);
-    case SORT_BUSY: return host_mean(host, FIGURE_DUTY);
-    case SORT_MXU: return value_last_or_nan(hostlist_last_mxu(host, 1));
-    case SORT_HBM: return -highest_hbm(host);
-    default: return 0;
-    }
-}
-
-static int by_key(const void *left, const void *right) {
-    const RankedHost *a = left, *b = right;
-    if (a->key == b->key)
-        return a->host - b->host;
-    return a->key < b->key ? -1 : 1;
-}
-
-// The hosts that pass the filter, in the order chosen.
-typedef struct {
-    RankedHost *items;
-    int count;
-    int selected; // a place in `items`, or -1 if the selected host does not pass
-} HostOrder;
-
-// The caller frees `items`.
-static HostOrder order_of(const Screen *screen, const Model *model) {
-    HostOrder order = {.items = mem_alloc((size_t)(model->now.host_count + 1) * sizeof *order.items), .selected = -1};
-    for (int i = 0; i < model->now.host_count; i++) {
-        if (!strcasestr(model->now.hosts[i].name, screen->host_filter))
-            continue;
-        double key = sort_key(model, i, screen->host_sort);
-        order.items[order.count++] = (RankedHost){.key = isnan(key) ? INFINITY : key, .host = i};
-    }
-    qsort(order.items, (size_t)order.count, sizeof *order.items, by_key);
-    for (int i = 0; i < order.count; i++)
-        if (order.items[i].host == screen->host)
-            order.selected = i;
-    return order;
-}
-
-void hostlist_update_selection(Screen *screen, const Model *model) {
-    HostOrder order = order_of(screen, model);
-    bool keeps_choice = screen->host_chosen && order.selected >= 0;
-    if (order.count && !keeps_choice)
-        screen->host = order.items[0].host;
-    free(order.items);
-}
-
-void hostlist_move(Screen *screen, const Model *model, int step) {
-    HostOrder order = order_of(screen, model);
-    if (order.count) {
-        int place = order.selected < 0 ? 0 : CLAMP(order.selected + step, 0, order.count - 1);
-        screen->host = order.items[place].host;
-    }
-    screen->host_chosen = true;
-    free(order.items);
-}
-
-// A name that is too long loses its start, since a pod's names differ at their ends.
-static void draw_name(Pen *pen, Ink ink, const char *name, int width) {
-    if (pen_width(pen, name) > width) {
-        pen_glyph(pen, INK_LABEL, U'…', '<');
-        width--;
-    }
-    while (*name && pen_width(pen, name) > width)
-        text_next(&name);
-    pen_left(pen, ink, width, name);
-}
-
-typedef struct {
-    int name, spark; // widths; the sparkline is left out at 0
-    Axis axis;
-} HostListLayout;
-
-// It shows idle time, since a wall of busy hosts would hide the one that is not.
-static void draw_sparkline(Pen *pen, const HostTrack *track, const HostListLayout *layout) {
-    Plot idle = {.lane = graphs_host_lane(&track->graphs, SIGNAL_MEAN_DUTY),
-                 .gradient = GRADIENT_IDLE,
-                 .scale = {0, 100, SCALE_REST},
-                 .height = 1};
-    pen->x++;
-    chart_plot(pen, &idle, &layout->axis);
-    pen->x += layout->spark;
-}
-
-static void draw_duty(Pen *pen, double percent, bool suspect, bool warn) {
-    if (suspect)
-        pen_right(pen, INK_WARNING, FIGURE_WIDTH, text_short("%s?", units_percent(percent).text).text);
-    else
-        chart_alarm_percent(pen, value_of(percent), FIGURE_WIDTH, warn);
-}
-
-static void draw_figures(const Model *model, Pen *pen, int index, const HostListLayout *layout) {
-    const Host *host = &model->now.hosts[index];
-    FindingId finding = hostlist_finding_on(model, index, ANY_DEVICE);
-    bool flagged_for_hbm = finding == FINDING_HBM_PRESSURE;
-    bool suspect = has_suspect(model, index);
-    double hbm_pct = highest_hbm(host);
-    if (layout->spark)
-        draw_sparkline(pen, &model->tracks[index], layout);
-    draw_duty(pen, host_mean(host, FIGURE_DUTY), suspect, false);
-    draw_duty(pen, lowest_duty(host), suspect, finding != NO_FINDING && !flagged_for_hbm);
-    chart_percent(pen, hostlist_last_mxu(host, 1), FIGURE_WIDTH);
-    chart_alarm_percent(pen, value_of(hbm_pct), FIGURE_WIDTH, flagged_for_hbm || hbm_pct >= HBM_NEARLY_FULL_PCT);
-}
-
-// Draws the sign of what is wrong with a host, if anything is, and returns the ink for its name.
-static Ink draw_marker(const Model *model, Pen *pen, int index) {
-    if (summary_host_failing(&model->now.hosts[index])) {
-        frame_sign(pen, TONE_CRITICAL);
-        return INK_CRITICAL;
-    }
-    if (hostlist_is_flagged(model, index, ANY_DEVICE)) {
-        frame_sign(pen, TONE_WARNING);
-        return INK_WARNING;
-    }
-    if (has_suspect(model, index)) {
-        pen_text(pen, INK_WARNING, "?");
-        return INK_WARNING;
-    }
-    return INK_TEXT;
-}
-
-static void draw_row(const ViewContext *context, Pen *pen, int index, const HostListLayout *layout) {
-    const Host *host = &context->model->now.hosts[index];
-    bool failing = summary_host_failing(host);
-    Ink ink = draw_marker(context->model, pen, index);
-    pen_to(pen, MARKER_WIDTH);
-    draw_name(pen, ink, host->name, layout->name);
-    if (host_has(host, FIGURE_DUTY) || (host_has(host, FIGURE_MXU) && !failing)) {
-        draw_figures(context->model, pen, index, layout);
-    } else {
-        pen->x++;
-        pen_phrases(pen, failing ? INK_CRITICAL : INK_LABEL, summary_duty_gap(host, 0));
-    }
-    pen_to(pen, 0);
-    Pen name = pen_part(pen, 0, MARKER_WIDTH + layout->name, 1);
-    if (index == context->screen->host)
-        pen_select_row(&name);
-    pen_target(pen, pen->area.width, TARGET_HOST, index);
-    pen_newline(pen);
-}
-
-// The names get the room that they need, and a sparkline gets the rest if that is enough.
-static HostListLayout lay_out(const ViewContext *context, const Pen *pen) {
-    int longest = NAME_LEAST_WIDTH;
-    for (int i = 0; i < context->model->now.host_count; i++)
-        longest = MAX(longest, (int)strlen(context->model->now.hosts[i].name));
-    longest = MIN(longest, NAME_MOST_WIDTH);
-    int room = pen->area.width - MARKER_WIDTH - COUNT_OF(FIGURE_TITLES) * FIGURE_WIDTH;
-    HostListLayout layout = {.name = MAX(room, NAME_LEAST_WIDTH)};
-    if (room - longest >= SPARK_LEAST_ROOM) {
-        layout.name = longest + 1;
-        layout.spark = room - layout.name - 1;
-    }
-    layout.axis = chart_spark_axis(context->model, context->screen->span, layout.spark);
+static HostTableLayout lay_out(const ViewContext *context, const Pen *pen, const HostRow *rows, int count) {
+    int width = pen->area.width;
+    HostTableLayout layout = {0};
+    for (HostColumn column = 0; column < HOST_COLUMNS; column++)
+        layout.widths[column] = column_width(pen, column, rows, count);
+    layout.widths[HOST_NAME] = name_width(context->model);
+    drop_columns(&layout, width);
+    if (!add_gauges(&layout, width, CELL_CORE_GAUGE))
+        add_gauges(&layout, width, CELL_HOST_GAUGE);
+    layout.middle = MAX(spare_width(&layout, width), 0);
+    if (layout.middle - COLUMN_GAP >= SPARK_LEAST_WIDTH)
+        layout.axis = chart_spark_axis(context->model, context->screen->span, layout.middle - COLUMN_GAP);
     return layout;
 }
 
-static void draw_titles(Pen *pen, const HostListLayout *layout) {
-    pen_left(pen, INK_LABEL, MARKER_WIDTH + layout->name, "  host");
-    if (layout->spark) {
-        ShortText title = text_short("idle, %s", chart_axis_title(&layout->axis).text);
-        pen->x++;
-        pen_left(pen, INK_LABEL, layout->spark, pen_width(pen, title.text) <= layout->spark ? title.text : "idle");
+static int middle_start(const HostTableLayout *layout) {
+    return column_start(layout, HOST_BUSY) - layout->middle;
+}
+
+static void draw_titles(Pen *pen, const HostTableLayout *layout) {
+    for (HostColumn column = 0; column < HOST_COLUMNS; column++) {
+        if (!layout->widths[column])
+            continue;
+        pen_to(pen, column_start(layout, column));
+        bool is_at_left = COLUMNS[column].kind == CELL_WORDS || has_gauge(layout, column);
+        if (is_at_left)
+            pen_text(pen, INK_LABEL, COLUMNS[column].title);
+        else
+            pen_right(pen, INK_LABEL, layout->widths[column], COLUMNS[column].title);
     }
-    for (int i = 0; i < COUNT_OF(FIGURE_TITLES); i++)
-        pen_right(pen, INK_LABEL, FIGURE_WIDTH, FIGURE_TITLES[i]);
+    if (layout->axis.columns) {
+        ShortText title = text_short("idle, %s", chart_axis_title(&layout->axis).text);
+        pen_to(pen, middle_start(layout));
+        pen_text(pen, INK_LABEL, pen_width(pen, title.text) <= layout->axis.columns ? title.text : "idle");
+    }
     pen_newline(pen);
 }
 
-void hostlist_draw(const ViewContext *context, Pen *pen) {
-    HostOrder order = order_of(context->screen, context->model);
-    int rows = MAX(pen_rows(pen) - 1, 1);
-    int columns = CLAMP(divide_up(order.count, rows), 1, MAX(pen->area.width / COLUMN_LEAST_WIDTH, 1));
-    int width = (pen->area.width + COLUMN_GAP) / columns - COLUMN_GAP;
-    int per_page = rows * columns;
-    int page_start = MAX(order.selected, 0) / per_page * per_page;
-    for (int column = 0; column < columns; column++) {
-        int first = page_start + column * rows;
-        if (column > 0 && first >= order.count)
-            break;
-        Pen part = pen_part(pen, column * (width + COLUMN_GAP), width, pen_rows(pen));
-        HostListLayout layout = lay_out(context, &part);
-        draw_titles(&part, &layout);
-        for (int i = first; i < MIN(first + rows, order.count); i++)
-            draw_row(context, &part, order.items[i].host, &layout);
-        if (!order.count)
-            pen_phrases(&part, INK_LABEL, "  No name matches the filter. Esc clears it");
+static void draw_cell(Pen pen, const HostTableLayout *layout, HostColumn column, const HostCell *cell) {
+    int width = field_width(layout, column);
+    const char *text = *cell->text.text ? cell->text.text : "--";
+    Ink ink = *cell->text.text ? cell->ink : INK_LABEL;
+    pen_to(&pen, column_start(layout, column));
+    if (COLUMNS[column].kind == CELL_WORDS) {
+        pen_left(&pen, ink, width, text);
+    } else if (has_gauge(layout, column)) {
+        chart_alarm_gauge(&pen, COLUMNS[column].gradient, cell->percent, layout->gauge, cell->warn);
+        pen_right(&pen, ink, 1 + PERCENT_WIDTH, text);
+    } else {
+        pen_right(&pen, ink, width, text);
     }
+}
+
+// It shows idle time, since a wall of busy hosts would hide the one that is not. It leaves out what lies left of
+// `from_column`.
+static void draw_sparkline(Pen pen, const HostTrack *track, const HostTableLayout *layout, int from_column) {
+    Plot idle = {.lane = graphs_host_lane(&track->graphs, SIGNAL_MEAN_DUTY),
+                 .gradient = GRADIENT_IDLE,
+                 .scale = {.high = 100, .kind = SCALE_REST},
+                 .height = 1};
+    int start = MAX(middle_start(layout), from_column);
+    Axis axis = layout->axis;
+    axis.columns -= start - middle_start(layout);
+    pen_to(&pen, start);
+    chart_plot(&pen, &idle, &axis);
+}
+
+// The columns that a host's news covers. It starts where the sparkline does. News that matters more than the figures
+// covers as many of them as it must, and other news is left out where it would cover any.
+typedef struct {
+    int from, to;
+} NewsPlace;
+
+static NewsPlace place_news(const Pen *pen, const HostTableLayout *layout, const HostRow *row) {
+    int width = pen_width(pen, row->news.words);
+    int from = middle_start(layout);
+    if (!width)
+        return (NewsPlace){0};
+    if (width + COLUMN_GAP <= layout->middle)
+        return (NewsPlace){from, from + width + 1};
+    bool has_no_duty = !*row->cells[HOST_BUSY].text.text;
+    if (row->news.oddity != ODD_CULPRIT && row->news.oddity != ODD_ABSENT && !has_no_duty)
+        return (NewsPlace){0};
+    if (from + width > pen->area.width)
+        from = column_start(layout, HOST_JOB);
+    return (NewsPlace){from, from + width + 1};
+}
+
+static void draw_figures(const Model *model, Pen pen, const HostTableLayout *layout, const HostRow *row) {
+    NewsPlace news = place_news(&pen, layout, row);
+    for (HostColumn column = HOST_JOB; column < HOST_COLUMNS; column++) {
+        int start = column_start(layout, column);
+        bool is_covered = start < news.to && start + field_width(layout, column) > news.from;
+        if (layout->widths[column] && !is_covered)
+            draw_cell(pen, layout, column, &row->cells[column]);
+    }
+    draw_sparkline(pen, &model->tracks[row->host], layout, news.to);
+    pen_to(&pen, news.from);
+    if (news.to)
+        pen_phrases(&pen, frame_tone_ink(row->news.tone), row->news.words);
+}
+
+// A host that cannot be seen has one line and no figures, so that it never passes for idle.
+static void draw_unseen(const Model *model, Pen pen, const HostTableLayout *layout, const HostRow *row) {
+    ShortText last_seen = workers_last_seen(model, row->host);
+    pen_to(&pen, column_start(layout, HOST_JOB));
+    bool is_whole = pen_fits(&pen, row->news.words);
+    pen_phrases(&pen, frame_tone_ink(row->news.tone), row->news.words);
+    pen.x += COLUMN_GAP;
+    if (is_whole && pen_room(&pen) >= (int)strcspn(last_seen.text, ","))
+        pen_phrases(&pen, INK_LABEL, last_seen.text);
+}
+
+static void draw_marker(Pen pen, const WorkerNews *news) {
+    bool is_in_doubt = news->oddity == ODD_SUSPECT || (news->oddity == ODD_UNSEEN && news->tone == TONE_WARNING);
+    if (is_in_doubt)
+        pen_text(&pen, INK_WARNING, "?");
+    else if (news->oddity != ODD_NONE)
+        frame_sign(&pen, news->tone);
+}
+
+static void draw_row(const ViewContext *context, Pen *pen, const HostTableLayout *layout, const HostRow *row) {
+    const Host *host = &context->model->now.hosts[row->host];
+    draw_marker(*pen, &row->news);
+    pen_to(pen, MARKER_WIDTH);
+    if (layout->widths[HOST_TAG])
+        pen_text(pen, INK_LABEL, workers_tag(host).text);
+    pen_to(pen, column_start(layout, HOST_NAME));
+    Ink ink = row->news.tone ? frame_tone_ink(row->news.tone) : INK_TEXT;
+    workers_draw_name(pen, ink, host->name, layout->widths[HOST_NAME]);
+    if (is_unseen(host))
+        draw_unseen(context->model, *pen, layout, row);
+    else
+        draw_figures(context->model, *pen, layout, row);
+    // The sign keeps its own colour beside the selection.
+    Pen name = pen_part(pen, MARKER_WIDTH, column_start(layout, HOST_JOB) - COLUMN_GAP - MARKER_WIDTH, 1);
+    if (row->host == context->screen->host)
+        pen_select_row(&name);
+    pen_to(pen, 0);
+    pen_target(pen, pen->area.width, TARGET_HOST, row->host);
+    pen_newline(pen);
+}
+
+// Workers that list their jobs have enough to fill any width.
+static int most_tables(const Model *model, int width) {
+    for (int i = 0; i < model->now.host_count; i++)
+        if (model->now.hosts[i].jobs_listed)
+            return 1;
+    return MAX((width + TABLE_GAP) / (TABLE_LEAST_WIDTH + TABLE_GAP), 1);
+}
+
+int hostlist_rows(const Model *model, int width) {
+    enum { ONE_TABLE_UP_TO = 8 };
+    int count = model->now.host_count;
+    int tables = CLAMP(divide_up(count, ONE_TABLE_UP_TO), 1, most_tables(model, width));
+    return HEADING_ROWS + MAX(divide_up(count, tables), 1);
+}
+
+static void draw_heading(const ViewContext *context, Pen *pen, int first, int shown, int count) {
+    const Screen *screen = context->screen;
+    const char *noun = context->model->now.scope == SCOPE_POD ? "workers" : "hosts";
+    Pen rule = frame_rule(pen);
+    frame_title(&rule, INK_HEADING, "%s, %s", noun, HOST_SORT_NAMES[screen->host_sort]);
+    if (*screen->host_filter)
+        frame_title(&rule, INK_KEY, "/%s", screen->host_filter);
+    if (shown < count)
+        frame_title_right(&rule, INK_LABEL, text_short("%d-%d of %d", first + 1, first + shown, count).text);
+}
+
+void hostlist_draw(const ViewContext *context, Pen *pen, int height) {
+    HostOrder order = host_order_of(context->screen, context->model);
+    int bottom = pen->y + height;
+    int per_table = MAX(height - HEADING_ROWS, 1);
+    int tables = CLAMP(divide_up(order.count, per_table), 1, most_tables(context->model, pen->area.width));
+    int width = (pen->area.width + TABLE_GAP) / tables - TABLE_GAP;
+    int per_page = per_table * tables;
+    int first = MAX(order.selected, 0) / per_page * per_page;
+    int shown = MIN(order.count - first, per_page);
+    HostRow *rows = mem_alloc((size_t)(shown + 1) * sizeof *rows);
+    for (int i = 0; i < shown; i++)
+        fill_row(&rows[i], context->model, order.items[first + i].host);
+
+    draw_heading(context, pen, first, shown, order.count);
+    Pen table = pen_part(pen, 0, width, height - 1);
+    HostTableLayout layout = lay_out(context, &table, rows, shown);
+    for (int i = 0; i < shown; i++) {
+        if (i % per_table == 0) {
+            table = pen_part(pen, i / per_table * (width + TABLE_GAP), width, height - 1);
+            draw_titles(&table, &layout);
+        }
+        draw_row(context, &table, &layout, &rows[i]);
+    }
+    if (!shown)
+        pen_phrases(&table, INK_LABEL, "  No name matches the filter. Esc clears it");
+    pen->y = bottom;
+    free(rows);
     free(order.items);
 }

@@ -12,6 +12,11 @@
 // The rank of a lane while the finding that it explains holds. Only busy time comes before it.
 #define FINDING_RANK 1
 #define SCALE_WIDTH 6
+// A lane is never taller than this, as it would only be a taller slab. A loss has a shape, and so can use more.
+#define LANE_MOST_ROWS 3
+#define CURVE_MOST_ROWS 12
+// Lanes of this many rows, with the clear row above each, can be kept apart.
+#define SPACED_LEAST_ROWS 3
 
 typedef enum { OF_JOB, OF_HOST, OF_FULLEST_CORE } LaneOwner;
 
@@ -39,11 +44,13 @@ static const LaneKind KINDS[] = {
     {"HBM", "HBM", OF_FULLEST_CORE, FIGURE_HBM_USED, GRADIENT_HBM, SCALE_PERCENT, 7, FINDING_HBM_PRESSURE},
     {"bandwidth", "BW", OF_FULLEST_CORE, FIGURE_BANDWIDTH, GRADIENT_BANDWIDTH, SCALE_PERCENT, 9, FINDING_MEMORY_BOUND},
     {"input wait", "input", OF_HOST, SIGNAL_INPUT_WAIT, GRADIENT_HOST, SCALE_PERCENT, 8, FINDING_INPUT_BOUND},
+    {"input read", "read", OF_HOST, SIGNAL_INPUT_READ, GRADIENT_HOST, SCALE_FROM_ZERO, 11, NO_FINDING},
+    {"prefetched", "ahead", OF_HOST, SIGNAL_PREFETCH, GRADIENT_HOST, SCALE_FROM_ZERO, 12, NO_FINDING},
     {"host CPU", "CPU", OF_HOST, SIGNAL_CPU, GRADIENT_HOST, SCALE_PERCENT, 6, NO_FINDING},
     {"host RAM", "RAM", OF_HOST, SIGNAL_MEMORY_USED, GRADIENT_HOST, SCALE_FROM_ZERO, 10, FINDING_HOST_MEMORY},
 };
 #define KIND_COUNT COUNT_OF(KINDS)
-#define LAST_RANK 10
+#define LAST_RANK 12
 
 typedef struct {
     Plot plots[KIND_COUNT]; // one of no height is left out
@@ -85,7 +92,9 @@ static int fullest_core(const ViewContext *context) {
 
 static bool is_neighbours_input(const ViewContext *context, const LaneKind *kind) {
     const JobTrack *job = context->job_among_others;
-    return job && is_host_lane(kind, SIGNAL_INPUT_WAIT) && !host_loader_is_of(context->host, job->record.job.id);
+    bool is_of_loader = is_host_lane(kind, SIGNAL_INPUT_WAIT) || is_host_lane(kind, SIGNAL_INPUT_READ) ||
+                        is_host_lane(kind, SIGNAL_PREFETCH);
+    return job && is_of_loader && !host_loader_is_of(context->host, job->record.job.id);
 }
 
 // Finds the readings for a lane. Returns false where the lane has no owner in this view.
@@ -97,9 +106,9 @@ static bool find_lane(const ViewContext *context, const LaneKind *kind, int core
         *lane = graphs_host_lane(host, SIGNAL_MEAN_DUTY);
     else if (kind->owner == OF_JOB && context->job_or_last)
         *lane = graphs_job_lane(&context->job_or_last->graphs, (JobFigure)kind->metric);
-    else if (kind->owner == OF_FULLEST_CORE && core >= 0 && !pod)
+    else if (kind->owner == OF_FULLEST_CORE && core >= 0)
         *lane = graphs_device_lane(host, core, (Figure)kind->metric);
-    else if (kind->owner == OF_HOST && !pod && !is_neighbours_input(context, kind))
+    else if (kind->owner == OF_HOST && !is_neighbours_input(context, kind))
         *lane = graphs_host_lane(host, (Signal)kind->metric);
     else
         return false;
@@ -111,17 +120,15 @@ static bool is_filling_up(const ViewContext *context, const LaneKind *kind, int 
     if (is_job_lane(kind, JOB_KV_CACHE))
         return context->job && value_or_nan(context->job->record.job.figures[JOB_KV_CACHE]) >= CACHE_NEARLY_FULL_PCT;
     if (kind->finding == FINDING_HBM_PRESSURE)
-        return hostlist_finding_on(context->model, context->screen->host, core) == FINDING_HBM_PRESSURE;
-    return kind->finding == FINDING_HOST_MEMORY && context->model->now.host_count == 1 &&
-           summary_finding(context->model, FINDING_HOST_MEMORY);
+        return workers_finding_on(context->model, context->screen->host, core) == FINDING_HBM_PRESSURE;
+    return kind->finding == FINDING_HOST_MEMORY &&
+           workers_is_named_by(context->model, context->host_index, FINDING_HOST_MEMORY);
 }
 
 static int lane_height(int rows) {
     if (rows < 2)
         return 1;
-    if (rows < 12)
-        return 2;
-    return rows < 32 ? 3 : 4;
+    return rows < 16 ? 2 : SPACED_LEAST_ROWS;
 }
 
 static int rank_now(const Model *model, const LaneKind *kind) {
@@ -145,7 +152,26 @@ static Plot plot_of(const ViewContext *context, const LaneLayout *lanes, const L
     return plot;
 }
 
-// Takes lanes in order of rank while they fit, and then deals out the rows that are left in the same order.
+static bool is_curve(const LaneKind *kind) {
+    return kind->scale == SCALE_RANGE;
+}
+
+// Deals out rows one at a time, in order of rank, to the lanes that can use more. Curves get two for each one of the
+// others'.
+static void deal_out(LaneLayout *lanes, const int *taken, int count, int spare) {
+    for (int round = 0; round < CURVE_MOST_ROWS; round++)
+        for (int i = 0; i < count; i++) {
+            Plot *plot = &lanes->plots[taken[i]];
+            bool curve = is_curve(&KINDS[taken[i]]);
+            int room = (curve ? CURVE_MOST_ROWS : LANE_MOST_ROWS) - plot->height;
+            int more = CLAMP(MIN(room, spare), 0, curve ? 2 : 1);
+            plot->height += more;
+            spare -= more;
+        }
+}
+
+// Takes lanes in order of rank while they fit, and then deals out the rows that are left. On a tall screen each lane
+// starts with a clear row above it, and the loss with an eighth of all rows more.
 static LaneLayout lay_out(const ViewContext *context, int width, int rows) {
     LaneLayout lanes = {.name_width = width >= FULL_NAMES_LEAST_WIDTH ? NAME_WIDTH : SHORT_NAME_WIDTH,
                         .core = fullest_core(context)};
@@ -155,19 +181,25 @@ static LaneLayout lay_out(const ViewContext *context, int width, int rows) {
         ranks[i] = rank_now(context->model, &KINDS[i]);
 
     int height = lane_height(rows);
+    lanes.spaced = height >= SPACED_LEAST_ROWS;
+    int clear_row = lanes.spaced ? 1 : 0;
+    int spare = rows + clear_row;
     int taken[KIND_COUNT];
     int count = 0;
     for (int rank = 0; rank <= LAST_RANK; rank++)
-        for (int i = 0; i < KIND_COUNT && (count + 1) * height <= rows; i++) {
+        for (int i = 0; i < KIND_COUNT && height <= spare; i++) {
             if (ranks[i] != rank)
                 continue;
-            lanes.plots[i] = plot_of(context, &lanes, &KINDS[i], height);
-            if (lanes.plots[i].height)
-                taken[count++] = i;
+            lanes.plots[i] = plot_of(context, &lanes, &KINDS[i], height - clear_row);
+            if (!lanes.plots[i].height)
+                continue;
+            taken[count++] = i;
+            spare -= height;
+            int more = is_job_lane(&KINDS[i], JOB_LOSS) ? MIN(rows / 8, spare) : 0;
+            lanes.plots[i].height += more;
+            spare -= more;
         }
-    for (int i = 0; count && i < rows - count * height; i++)
-        lanes.plots[taken[i % count]].height++;
-    lanes.spaced = rows >= 4 * count;
+    deal_out(&lanes, taken, count, spare);
     return lanes;
 }
 
@@ -195,48 +227,79 @@ static ShortText amount_label(double number) {
 static ShortText scale_label(const LaneKind *kind, double number) {
     if (!isfinite(number))
         return (ShortText){""};
-    if (number == 0)
+    // A tick is a sum of steps, which can miss zero by a rounding error.
+    if (fabs(number) < 1e-15)
         return text_short("0");
     if (kind->scale == SCALE_PERCENT)
         return text_short("%.0f%%", number);
     if (is_host_lane(kind, SIGNAL_MEMORY_USED))
         return number < 1024 ? text_short("%.0fM", number) : text_short("%.0fG", number / 1024);
+    if (is_host_lane(kind, SIGNAL_INPUT_READ) && number < 1000)
+        return text_short("%.0fM/s", ceil(number));
     if (is_job_lane(kind, JOB_STEP_TIME))
         return step_time_label(number);
     return amount_label(number);
 }
 
-static void draw_name(Pen pen, const LaneLayout *lanes, const LaneKind *kind, const Plot *plot) {
+// Says whose readings a lane has, where that is not the job's or the open host's own: a core's, a worker's or both.
+static ShortText owner_label(const ViewContext *context, const LaneLayout *lanes, const LaneKind *kind) {
+    ShortText label = {""};
+    if (kind->owner == OF_JOB)
+        return label;
+    if (is_pod(context))
+        label = workers_tag(context->host);
+    if (is_pod(context) && !*label.text)
+        return text_short("selected");
+    if (kind->owner == OF_FULLEST_CORE)
+        TEXT_APPEND(label.text, "%score %d", *label.text ? " " : "", lanes->core);
+    return label;
+}
+
+static void draw_name(const ViewContext *context, Pen pen, const LaneLayout *lanes, const LaneKind *kind,
+                      const Plot *plot) {
     Ink ink = plot->warn ? INK_WARNING : grid_gradient(kind->gradient, GRADIENT_TITLE_PCT);
     pen_text(&pen, ink, lanes->name_width == NAME_WIDTH ? kind->name : kind->short_name);
     pen_newline(&pen);
-    if (kind->owner == OF_FULLEST_CORE && plot->height > 1)
-        pen_format(&pen, INK_LABEL, "core %d", lanes->core);
+    if (plot->height > 1)
+        pen_left(&pen, INK_LABEL, lanes->name_width + SCALE_WIDTH, owner_label(context, lanes, kind).text);
+}
+
+// The number that labels a row of a lane, counted from the top, or NaN. Zero needs no label.
+static double tick_of(const Plot *plot, int row) {
+    const Scale *scale = &plot->scale;
+    if (row == 0)
+        return scale->high;
+    if (scale->kind != SCALE_RANGE || !(scale->low < scale->high))
+        return NAN;
+    if (row == plot->height - 1)
+        return scale->low;
+    // Between the ends, as many ticks are passed over as it takes to leave a clear row beside each label.
+    int steps = (int)lround((scale->high - scale->low) / scale->step);
+    int stride = divide_up(2 * steps, plot->height - 1);
+    if (row == 1 || row == plot->height - 2)
+        return NAN;
+    for (int i = stride; i < steps; i += stride)
+        if (chart_row_of(plot, scale->low + i * scale->step) == row)
+            return scale->low + i * scale->step;
+    return NAN;
 }
 
 static void draw_scale(Pen pen, const LaneLayout *lanes, const LaneKind *kind, const Plot *plot) {
-    // Without a clear row below it, a zero would be taken for the top of the next lane.
-    bool labels_bottom = plot->scale.low < plot->scale.high && (kind->scale == SCALE_RANGE || lanes->spaced);
     for (int row = 0; row < plot->height; row++) {
-        bool is_top = row == 0;
-        bool has_label = is_top || (labels_bottom && row == plot->height - 1);
+        double tick = tick_of(plot, row);
         pen_to(&pen, lanes->name_width);
-        if (has_label)
-            pen_right(&pen, INK_LABEL, SCALE_WIDTH,
-                      scale_label(kind, is_top ? plot->scale.high : plot->scale.low).text);
+        pen_right(&pen, INK_LABEL, SCALE_WIDTH, scale_label(kind, tick).text);
         pen_to(&pen, lanes->name_width + SCALE_WIDTH);
-        pen_glyph(&pen, INK_DIVIDER, has_label ? U'┤' : U'│', '|');
+        pen_glyph(&pen, INK_DIVIDER, isnan(tick) ? U'│' : U'┤', '|');
         pen_newline(&pen);
     }
 }
 
-static void draw_lane(Pen *pen, const LaneLayout *lanes, int index, bool is_first) {
+static void draw_lane(const ViewContext *context, Pen *pen, const LaneLayout *lanes, int index, bool is_first) {
     Plot plot = lanes->plots[index];
-    if (lanes->spaced && !is_first) {
+    if (lanes->spaced && !is_first)
         pen->y++;
-        plot.height--;
-    }
-    draw_name(*pen, lanes, &KINDS[index], &plot);
+    draw_name(context, *pen, lanes, &KINDS[index], &plot);
     draw_scale(*pen, lanes, &KINDS[index], &plot);
     Pen corner = *pen;
     pen_to(&corner, lanes->name_width + SCALE_WIDTH + 1);
@@ -256,13 +319,15 @@ void lanes_draw(const ViewContext *context, Pen *pen, int height) {
     int top = pen->y;
     for (int i = 0; i < KIND_COUNT; i++)
         if (lanes.plots[i].height)
-            draw_lane(pen, &lanes, i, pen->y == top);
+            draw_lane(context, pen, &lanes, i, pen->y == top);
     if (pen->y == top) {
         Pen note = pen_part(pen, 0, pen->area.width, rows);
         pen_paragraph(&note, INK_LABEL,
                       "Nothing to graph: no busy time, step time or loss has been read in this span.");
     }
-    pen->y = top + rows;
+    if (pen->y <= top)
+        pen->y = top + rows;
     pen_to(pen, lanes.name_width + SCALE_WIDTH);
     marks_draw_axis(context, pen, &lanes.axis, job);
+    pen->y = top + rows + 1;
 }

@@ -5,8 +5,6 @@
 #include "times.h"
 
 #include "model/progress.h"
-#include "panels.h"
-#include "times.h"
 
 #include <time.h>
 
@@ -357,13 +355,22 @@ void progress_draw_all(const ViewContext *context, Pen *pen, const JobRecord *re
         pen_newline(pen);
 }
 
+// A whole pod's CPU would be tens of thousands of percent.
+static void add_cpu(Strip *strip, const JobRecord *record) {
+    double cpus = record->job.figures[JOB_CPU].number;
+    if (jobs_spans_pod(record))
+        strip_add(strip, 1, NULL, INK_TEXT, text_short("%.*f", cpus < 10 ? 1 : 0, cpus), "CPUs");
+    else
+        strip_add(strip, 1, "CPU", INK_TEXT, text_short("%.0f%%", 100 * cpus), NULL);
+}
+
 // Draws a job's CPU and memory at the right of its rule, or how long ago it ended.
 static void draw_usage(const Model *model, Pen *rule, const JobRecord *record) {
     const Value *figures = record->job.figures;
     Strip strip = {0};
     if (!record->ended) {
         if (value_good(figures[JOB_CPU]) && pen_room(rule) >= CPU_LEAST_ROOM)
-            strip_add(&strip, 1, "CPU", INK_TEXT, text_short("%.0f%%", 100 * figures[JOB_CPU].number), NULL);
+            add_cpu(&strip, record);
         if (value_good(figures[JOB_MEMORY]) && pen_room(rule) >= MEMORY_LEAST_ROOM)
             strip_add(&strip, 2, "memory", INK_TEXT, units_bytes(figures[JOB_MEMORY].number * MIB), NULL);
     } else if (model->now.timing == TIMING_WATCHED) {
@@ -375,11 +382,15 @@ static void draw_usage(const Model *model, Pen *rule, const JobRecord *record) {
 // A job's command line while that can be read, and else its name.
 static const char *command_of(const ViewContext *context, const JobRecord *record) {
     const Job *job = &record->job;
-    const Process *process = record->ended || job->orphaned ? NULL : host_process(context->host, job->pid);
+    int pid = jobs_spans_pod(record) ? context->track->worker.job.pid : job->pid;
+    const Process *process = record->ended || job->orphaned ? NULL : host_process(context->host, pid);
     if (process && *process->command)
         return process->command;
+    // A worker sends no arguments.
+    if (process && *process->safe_command && jobs_spans_pod(record))
+        return process->safe_command;
     // The label has already said "the pod's job".
-    if (jobs_spans_pod(record) && !job->pid)
+    if (jobs_spans_pod(record) && !*job->name)
         return "";
     return jobs_name(context, record);
 }

@@ -9,8 +9,6 @@
 
 #define HISTOGRAM_LEAST_ROWS 3
 #define HISTOGRAM_ROWS 6
-#define HISTOGRAM_MOST_ROWS 9
-#define NEARLY_FULL_PCT 90
 #define PERCENT_WIDTH 5
 #define HOST_LABEL_WIDTH 7
 // A percentage, a gap and an amount such as "limit 1,440 GiB".
@@ -90,7 +88,7 @@ static void draw_session(const SideColumn *side, Pen *pen) {
 static void draw_share(Pen *pen, const char *label, Value percent, bool can_fill, ShortText amount) {
     if (!percent.quality || pen_rows(pen) <= 0)
         return;
-    bool warn = can_fill && value_or_nan(percent) >= NEARLY_FULL_PCT;
+    bool warn = can_fill && value_or_nan(percent) >= HOST_NEARLY_FULL_PCT;
     pen_left(pen, INK_LABEL, HOST_LABEL_WIDTH, label);
     chart_alarm_gauge(pen, GRADIENT_HOST, percent, MAX(pen_room(pen) - HOST_FIGURES_WIDTH, 0), warn);
     chart_alarm_percent(pen, percent, PERCENT_WIDTH, warn);
@@ -109,12 +107,11 @@ static ShortText cpu_capacity(const Value *signals) {
 static void draw_host(const SideColumn *side, Pen *pen) {
     const Value *signals = side->context->host->signals;
     double total_mib = value_or_nan(signals[SIGNAL_MEMORY_TOTAL]);
-    Value memory_pct = value_of(100 * value_or_nan(signals[SIGNAL_MEMORY_USED]) / total_mib);
     ShortText memory_capacity = text_short("%s %s", value_good(signals[SIGNAL_MEMORY_LIMIT]) ? "limit" : "of",
                                            units_bytes(total_mib * MIB).text);
     frame_heading(pen, "host");
     draw_share(pen, "CPU", signals[SIGNAL_CPU], false, cpu_capacity(signals));
-    draw_share(pen, "memory", memory_pct, true, memory_capacity);
+    draw_share(pen, "memory", workers_memory_pct(side->context->host), true, memory_capacity);
     draw_share(pen, "disk", signals[SIGNAL_DISK_USED], true, (ShortText){"used"});
 }
 
@@ -162,7 +159,7 @@ static int session_rows(const ViewContext *context) {
 
 static int histogram_rows(const SideColumn *side) {
     bool may_have_readings = side->context->job || side->totals.duty.seconds > 0;
-    return has_cores(side->context) && may_have_readings ? HISTOGRAM_MOST_ROWS : 0;
+    return has_cores(side->context) && may_have_readings ? HISTOGRAM_ROWS : 0;
 }
 
 // What has killed a job matters more than where its time went.
@@ -204,9 +201,6 @@ static void share_out(const SideColumn *side, const Pen *pen, int spare, int hei
         {SESSION, 0, full[SESSION]},
         {HISTOGRAM, 0, HISTOGRAM_ROWS},
         {OTHER_HISTOGRAM, HISTOGRAM_ROWS - 1, HISTOGRAM_ROWS},
-        {EVENTS, 0, 12},
-        {HISTOGRAM, 0, HISTOGRAM_MOST_ROWS},
-        {OTHER_HISTOGRAM, 0, HISTOGRAM_MOST_ROWS},
         {EVENTS, 0, full[EVENTS]},
     };
     for (int i = 0; i < COUNT_OF(claims); i++) {

@@ -2,10 +2,13 @@
 #pragma once
 
 #include "view.h"
+#include "workers.h"
 
 // From these shares up, HBM and a server's KV cache are drawn as a warning.
 #define HBM_NEARLY_FULL_PCT 95
 #define CACHE_NEARLY_FULL_PCT 95
+// The same for a host's memory and disk.
+#define HOST_NEARLY_FULL_PCT 90
 
 // Draws a row for each of the open host's cores, in `height` rows with its rule.
 void devices_draw(const ViewContext *context, Pen *pen, int height);
@@ -69,22 +72,16 @@ bool advice_draw_fitting(Pen *pen, const Finding *finding);
 // Draws a rule and under it the heat map of all hosts, in at most so many rows.
 void map_draw(const ViewContext *context, Pen *pen, int most_rows);
 
-#define HOST_SORTS 5
-extern const char *const HOST_SORT_NAMES[HOST_SORTS];
-// Selects the list's first host, unless the user has chosen one that passes the filter.
-void hostlist_update_selection(Screen *screen, const Model *model);
-// Selects the host that is `step` places down the list.
-void hostlist_move(Screen *screen, const Model *model, int step);
-// Draws the page of the list that has the selected host, down to the bottom of the pen's area.
-void hostlist_draw(const ViewContext *context, Pen *pen);
-#define ANY_DEVICE (-1)
-#define NO_FINDING FINDING_COUNT
-// The current finding that singles out a device of a host, or NO_FINDING. `device` may be ANY_DEVICE.
-FindingId hostlist_finding_on(const Model *model, int host, int device);
-// Whether there is such a finding.
-bool hostlist_is_flagged(const Model *model, int host, int device);
-// The mean of the latest MXU readings, stale if any is. A pod's agents are asked once a minute, so they mostly are.
-Value hostlist_last_mxu(const Host *hosts, int count);
+// The rows that every core of every host takes, with their rule, or 0 if they need more than
+// `most_rows`. With `compact`, a core may keep only its gauge and its sparkline.
+int pod_cores_rows(const Model *model, int width, int most_rows, bool compact);
+// Draws them in as many rows as that function gave.
+void pod_cores_draw(const ViewContext *context, Pen *pen, int height);
+
+// The rows that the whole list of hosts takes at a width, with its rule and its titles.
+int hostlist_rows(const Model *model, int width);
+// Draws the page of the list that has the selected host, in `height` rows with its rule.
+void hostlist_draw(const ViewContext *context, Pen *pen, int height);
 
 // These two are the findings view's layout, which the profile view shares. The first draws wrapped text behind a label,
 // unless the text is NULL or empty. The second draws a finding's cure in the same columns.

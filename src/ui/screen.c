@@ -41,13 +41,35 @@ static Rect body_of(const Scene *scene, const Grid *grid) {
     return (Rect){.x = FRAME_SIDE_WIDTH, .y = top, .width = grid->width - 2 * FRAME_SIDE_WIDTH, .height = bottom - top};
 }
 
+// Says why the open worker cannot be seen, and takes the rows that this needs off the top of `body`.
+static void draw_lost_sight(const ViewContext *context, Grid *grid, Rect *body) {
+    const Source *link = host_source(context->host, SOURCE_REMOTE);
+    Tone tone = link->health == HEALTH_WAITING ? TONE_NEUTRAL : TONE_WARNING;
+    ShortText last_seen = workers_last_seen(context->model, context->host_index);
+    char text[600];
+    TEXT_FORMAT(text, "%s is out of sight: %s", context->host->name, *link->error ? link->error : "connecting");
+    if (*last_seen.text)
+        TEXT_APPEND(text, ". Its job was %s", last_seen.text);
+    Pen whole = pen_in(grid, *body);
+    Pen pen = pen_part(&whole, 0, body->width, MAX(body->height / 3, 1));
+    frame_sign(&pen, tone);
+    pen_paragraph(&pen, frame_tone_ink(tone), text);
+    int rows = MIN(pen.y - body->y, pen.area.height);
+    body->y += rows;
+    body->height -= rows;
+}
+
 // Returns how many rows of the view lie below the screen, which is negative when it has been scrolled too far.
 static int draw_view(const ViewContext *context, Grid *grid, const View *view) {
     const Scene *scene = context->scene;
     Rect body = body_of(scene, grid);
+    bool has_moment = view->ignores_time || !scene_is_in_hole(scene);
+    bool is_unseen = view->subject != OF_ALL_HOSTS && host_is_out_of_sight(context->host);
+    if (has_moment && is_unseen)
+        draw_lost_sight(context, grid, &body);
     Pen pen = pen_in(grid, body);
     pen.y -= context->screen->scroll;
-    if (view->ignores_time || !scene_is_in_hole(scene))
+    if (has_moment && !(is_unseen && view->subject == OF_HOST_ALONE))
         view->draw(context, &pen);
     if (has_timeline(scene, grid)) {
         Pen timeline = pen_in(grid, (Rect){body.x, body.y + body.height, body.width, TIMELINE_ROWS});

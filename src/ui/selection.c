@@ -1,4 +1,5 @@
 // Keeps the open view, host, core and job among those that the model has.
+#include "host_order.h"
 #include "jobs.h"
 #include "panels.h"
 #include "profile.h"
@@ -87,7 +88,7 @@ ViewContext selection_update(Screen *screen, const Scene *scene) {
     update_view(screen, scene);
     screen->host = CLAMP(screen->host, 0, model->now.host_count - 1);
     if (screen->view == VIEW_POD)
-        hostlist_update_selection(screen, model);
+        host_order_update_selection(screen, model);
 
     ViewContext context = {.screen = screen, .scene = scene, .model = model, .host = &no_host, .track = &no_track};
     if (model->now.host_count)

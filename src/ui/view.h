@@ -42,6 +42,13 @@ typedef struct {
     int amount;
 } KeyRequest;
 
+// What a view speaks of, which decides what it shows of a worker that is out of sight.
+typedef enum {
+    OF_ALL_HOSTS,
+    OF_JOB_ON_HOST, // a line above the view says that the worker cannot be seen
+    OF_HOST_ALONE,  // that line takes the view's place
+} ViewSubject;
+
 typedef struct {
     const char *name;
     const char *short_name; // for a crowded row of tabs, or NULL
@@ -53,7 +60,8 @@ typedef struct {
     bool has_no_tab;       // Tab passes it by, and its key has a row of its own in KEYS
     bool follows_end;      // it shows its last rows until the user scrolls back
     bool ignores_time;     // it shows the same at any moment, and so also in a hole of the recording
-    unsigned wants;        // the Want bits of the costly calls that it needs
+    ViewSubject subject;
+    unsigned wants; // the Want bits of the costly calls that it needs
     // The pen's area is the inside of the frame. The view starts with a rule, and leaves the pen below its last row.
     void (*draw)(const ViewContext *context, Pen *pen);
     // Acts on a request and returns true, or returns false to leave the key its usual meaning. It may be NULL.

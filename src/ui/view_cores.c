@@ -152,4 +152,5 @@ static void draw(const ViewContext *context, Pen *pen) {
     }
 }
 
-const View CORES_VIEW = {.name = "cores", .key = '5', .seldom_wanted = 3, .wants = WANT_CORES, .draw = draw};
+const View CORES_VIEW = {
+    .name = "cores", .key = '5', .seldom_wanted = 3, .wants = WANT_CORES, .subject = OF_HOST_ALONE, .draw = draw};

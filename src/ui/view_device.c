@@ -183,5 +183,10 @@ static bool take(Screen *screen, const ViewContext *context, KeyRequest request)
     return true;
 }
 
-const View DEVICE_VIEW = {
-    .name = "device", .key = '3', .seldom_wanted = 1, .wants = WANT_DEVICE, .draw = draw, .take = take};
+const View DEVICE_VIEW = {.name = "device",
+                          .key = '3',
+                          .seldom_wanted = 1,
+                          .wants = WANT_DEVICE,
+                          .subject = OF_HOST_ALONE,
+                          .draw = draw,
+                          .take = take};

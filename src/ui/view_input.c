@@ -162,4 +162,5 @@ static void draw(const ViewContext *context, Pen *pen) {
         draw_how_to_enable(pen);
 }
 
-const View INPUT_VIEW = {.name = "input", .key = '7', .seldom_wanted = 2, .wants = WANT_INPUT, .draw = draw};
+const View INPUT_VIEW = {
+    .name = "input", .key = '7', .seldom_wanted = 2, .wants = WANT_INPUT, .subject = OF_HOST_ALONE, .draw = draw};

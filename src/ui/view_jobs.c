@@ -102,4 +102,5 @@ static bool take(Screen *screen, const ViewContext *context, KeyRequest request)
     }
 }
 
-const View JOBS_VIEW = {.name = "jobs", .key = '4', .wants = WANT_PROCESSES, .draw = draw, .take = take};
+const View JOBS_VIEW = {
+    .name = "jobs", .key = '4', .wants = WANT_PROCESSES, .subject = OF_JOB_ON_HOST, .draw = draw, .take = take};

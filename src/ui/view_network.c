@@ -95,5 +95,10 @@ static void draw(const ViewContext *context, Pen *pen) {
         draw_empty(context, pen, runtime_answered);
 }
 
-const View NETWORK_VIEW = {
-    .name = "network", .short_name = "net", .key = '6', .seldom_wanted = 4, .wants = WANT_NETWORK, .draw = draw};
+const View NETWORK_VIEW = {.name = "network",
+                           .short_name = "net",
+                           .key = '6',
+                           .seldom_wanted = 4,
+                           .wants = WANT_NETWORK,
+                           .subject = OF_HOST_ALONE,
+                           .draw = draw};

@@ -111,5 +111,6 @@ const View OUTPUT_VIEW = {.name = "output",
                           .ignores_time = true,
                           .follows_end = true,
                           .wants = WANT_OUTPUT,
+                          .subject = OF_JOB_ON_HOST,
                           .draw = draw,
                           .take = take};

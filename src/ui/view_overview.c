@@ -46,8 +46,8 @@ static OverviewNotes notes_of(const ViewContext *context) {
         add_note(&notes, "placement", "which cores the job has is a guess");
     for (int i = 0; i < host->source_count; i++) {
         const Source *source = &host->sources[i];
-        // A source that is simply not there is left to the header.
-        bool fails = *source->error && source->health != HEALTH_REFUSED;
+        // A source that is simply not there is left to the header, and a link that is down has a line of its own.
+        bool fails = *source->error && source->health != HEALTH_REFUSED && !host_is_out_of_sight(host);
         if (fails && !jobs_is_neighbours_source(context, source))
             add_note(&notes, SOURCE_KINDS[source->kind], source->error);
     }
@@ -223,4 +223,4 @@ static bool take(Screen *screen, const ViewContext *context, KeyRequest request)
     return true;
 }
 
-const View OVERVIEW_VIEW = {.name = "overview", .key = '1', .draw = draw, .take = take};
+const View OVERVIEW_VIEW = {.name = "overview", .key = '1', .subject = OF_JOB_ON_HOST, .draw = draw, .take = take};

@@ -59,7 +59,26 @@ static void noise_on_a_steady_loss_stays_small(void **state) {
         story.host->jobs->figures[JOB_LOSS] = value_of(i % 2 ? 2.5 : 2.49);
         story_hold(&story, 20);
     }
-    expect(drawn_live(story.model), 80, 24, "", "loss 2.62|2.37");
+    expect(drawn_live(story.model), 80, 24, "", "loss 2.65|2.35");
+    story_end(&story);
+}
+
+static void a_loss_is_cut_off_only_where_it_first_falls(void **state) {
+    (void)state;
+    Story story = story_begin(1, 8);
+    story.host->jobs_listed = true;
+    RESIZE(story.host->jobs, story.host->job_count, 1);
+    *story.host->jobs = (Job){.id = 7, .pid = 7, .log.output = OUTPUT_FILE};
+    story.host->devices->job = 7;
+    story.host->jobs->figures[JOB_STEP] = value_of(5);
+    for (int i = 0; i < 50; i++) {
+        story.host->jobs->figures[JOB_LOSS] = value_of(i < 2 ? 11 : 3.02 - i / 50.0);
+        story_hold(&story, 5);
+    }
+    expect(drawn_live(story.model), 120, 40, "", "loss 3|^| 2.6|!loss 1");
+    story.host->jobs->figures[JOB_LOSS] = value_of(19);
+    story_hold(&story, 10);
+    expect(drawn_live(story.model), 120, 40, "", "loss 20| 10|!^");
     story_end(&story);
 }
 
@@ -146,7 +165,7 @@ static void a_few_hosts_leave_their_rows_to_the_graphs(void **state) {
     story_set(&story, FIGURE_DUTY, EVERY_DEVICE, 97);
     story_hold(&story, 20);
     expect(drawn_live(story.model), 80, 24, "", "+ last |busy 100%|outliers first");
-    assert_int_equal(times_shown(story.model, 80, 24, "", "97%  97%"), 4);
+    assert_int_equal(times_shown(story.model, 80, 24, "", "97%   97%"), 4);
     story_end(&story);
 }
 
@@ -164,6 +183,7 @@ int main(void) {
         cmocka_unit_test(what_is_filling_up_is_drawn_as_a_warning),
         cmocka_unit_test(a_small_pane_keeps_a_servers_cache),
         cmocka_unit_test(noise_on_a_steady_loss_stays_small),
+        cmocka_unit_test(a_loss_is_cut_off_only_where_it_first_falls),
         cmocka_unit_test(ascii_sparklines_tell_a_quarter_from_next_to_nothing),
         cmocka_unit_test(a_figure_or_a_verdict_stands_once),
         cmocka_unit_test(times_are_in_the_unit_that_suits_them),

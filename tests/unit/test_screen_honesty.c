@@ -35,13 +35,13 @@ static void a_hole_shows_no_figure_from_before_it(void **state) {
 
 static void a_suspect_gauge_is_no_reading(void **state) {
     (void)state;
-    Story host = working(1), pod = working(4);
+    Story host = working(1), pod = working(16);
     assert_true(shows(drawn_live(pod.model), 80, 24, "", "| #### #### #### #### "));
     host.model->tracks->devices[1].suspect = pod.model->tracks->devices[1].suspect = true;
     assert_true(shows(drawn_live(host.model), 80, 24, "", " 97%?"));
     assert_true(shows(drawn_live(host.model), 20, 6, "", "\n 1               --\n"));
     assert_true(shows(drawn_live(pod.model), 80, 24, "", "| #?## #### #### #### "));
-    expect(drawn_live(pod.model), 80, 24, "", "? worker-0 97%? 97%?|!? worker-1");
+    expect(drawn_live(pod.model), 80, 24, "", "? worker-0 a gauge looks stuck|97%? 97%?|!? worker-1");
     story_end(&host);
     story_end(&pod);
 }

@@ -41,6 +41,13 @@ static const struct {
     {"findings-none", "healthy", "2", 80, 24},
     {"pod-large", "pod", "", 170, 40},
     {"pod", "pod", "", 80, 24},
+    {"pod-2", "workers:2", "", 80, 24},
+    {"pod-4", "workers", "", 80, 24},
+    {"pod-4-large", "straggler:4", "", 132, 38},
+    {"pod-4-pane", "link-lost", "", 60, 15},
+    {"pod-8-link-lost", "link-lost:8", "", 80, 24},
+    {"pod-16", "host-memory:16", "", 160, 45},
+    {"pod-worker-jobs", "workers", "j4", 120, 30},
     {"output-demo", "healthy", "o", 80, 8},
     {"help", "healthy", "?jjjjjjjjjjjjjjj", 80, 24},
 };
@@ -90,9 +97,9 @@ static Scene any_scene(const Model *model, uint64_t *seed) {
 
 static void any_view_fits_any_size_and_is_marked_as_simulated(void **state) {
     (void)state;
-    static const char *const scenarios[] = {"input-bound", "unused",   "pod",    "gauge-suspect",
-                                            "no-metrics",  "stalls",   "shared", "job-ended",
-                                            "queueing",    "nan-loss", "on-cpu", "recompiling"};
+    static const char *const scenarios[] = {"input-bound", "unused",      "pod",       "gauge-suspect", "no-metrics",
+                                            "stalls",      "shared",      "job-ended", "queueing",      "nan-loss",
+                                            "on-cpu",      "recompiling", "link-lost", "host-memory:8"};
     static const char pressable[] = "123456789o?jjzh ]msl/\n";
     uint64_t seed = 1;
     Buf text = {0};
@@ -207,9 +214,9 @@ static void more_room_brings_more_kinds_of_thing(void **state) {
 static void a_large_screen_shows_more_of_a_pod(void **state) {
     (void)state;
     Model *model = simulated_model("pod", 5);
-    expect(drawn_live(model), 80, 24, "", "!+ last |!demo-w-63");
+    expect(drawn_live(model), 80, 24, "", "+ last |!by core|!demo-w-63");
     expect(drawn_live(model), 120, 32, "", "+ last |idle, last|!demo-w-63");
-    expect(drawn_live(model), 200, 55, "", "+ last |+ demo-w-22 -|by core|demo-w-0 |demo-w-63 ");
+    expect(drawn_live(model), 200, 55, "", "+ last |+ demo-w-22 -|HBM|demo-w-0 |demo-w-63 ");
     expect(drawn_live(model), 200, 55, "jj", "+ demo-w-0 -");
     model_free(model);
 }
@@ -259,7 +266,7 @@ static void a_pod_shows_its_last_mxu_with_its_age(void **state) {
     simulated_screen(story.model, 80, 24, true, "m", &text);
     assert_non_null(strstr(text.data, "MXU ~44%, up to 40s old"));
     assert_non_null(strstr(text.data, "++++ ++++ ++++ ++++"));
-    assert_int_equal(drawn_count(text.data, "97% ~44%"), 4);
+    assert_int_equal(drawn_count(text.data, " ~44% "), 4);
     buf_free(&text);
     story_end(&story);
 }
