@@ -446,6 +446,13 @@ const JobLogCase JOB_LOGS[] = {
      "100%|##| 8/8 [00:09<00:00,  1.17s/it]\n"
      "{'train_runtime': 9.36, 'train_samples_per_second': 0.855, 'train_steps_per_second': 0.855, 'train_loss': 1.5}\n",
      8, 8, 1.169591, NAN},
+    {"tqdm-loggable with no label",
+     "Step 0: loss=0.5\n"
+     "[I] Progress on: 50.0it/30.0kit rate:1.1s/it remaining:9:10:27 elapsed:00:55 postfix:-\n"
+     "Step 100: loss=0.4\n"
+     "Step 200: loss=0.3\n"
+     "[I] Progress on: 210it/30.0kit rate:1.1s/it remaining:9:07:27 elapsed:03:51 postfix:-\n",
+     210, 30000, 1.1, 0.3},
     {"vLLM",
      "100%|####| 8/8 [00:40<00:00,  5.00s/it]\n"
      "(APIServer pid=9) INFO 05-16 17:59:42 [loggers.py:271] Engine 000: Avg prompt throughput: 500.0 tokens/s, Avg generation "
