@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "model/attempt_clock.h"
 #include "model/divergence.h"
 #include "model/failure.h"
 #include "model/finding.h"
@@ -63,6 +64,12 @@ typedef enum {
     OUTCOME_COUNT
 } Outcome;
 
+// What a job's run knows, and the job alone does not.
+typedef struct {
+    Value checkpoint_step;
+    Value time_factor, cost_factor; // by which preemptions have stretched the time and the cost of the run's steps
+} RunFigures;
+
 // What a report says of a job, also long after it has ended.
 typedef struct {
     int serial;        // from 1, in order of appearance
@@ -75,6 +82,8 @@ typedef struct {
     bool whole;                   // it has no devices on hosts that are not watched
     const Generation *generation; // or NULL
     Value exit_status;            // known only of a wrapped command
+    int run;                      // the serial of its run, which changes when it is found to continue an earlier one
+    RunFigures from_run;
     Outcome outcome;
     Failure failure;       // an attempt can have one before it has ended, while its workers wait at a barrier
     double steps, steps_s; // the steps that it was seen to take, and their time
@@ -93,6 +102,8 @@ typedef struct {
     Stops stops;
     ActiveFindings active_findings;
     JobRecord record;
+    AttemptClock clock;
+    bool run_is_settled; // it is known whether it continues an earlier run, and from which step
     int host;           // its place in the sample, or EVERY_HOST
     double chips;       // that it has now
     int64_t held_ms;    // when it last had any chips

@@ -5,6 +5,7 @@
 #include "model/attempt.h"
 #include "model/job.h"
 #include "model/roster.h"
+#include "model/run.h"
 
 // A device's lowest HBM use is kept for the current span of 2 min and for six whole ones before it.
 #define HBM_SPANS 7
@@ -97,6 +98,7 @@ typedef struct {
     JobTrack *jobs; // those that run, and those that have lately ended
     int job_count;
     PastJobs past_jobs;
+    RunList run_list;
     PastEvents past_events;
     ActiveFindings active_findings; // those that are no one job's
     PastFindings findings;

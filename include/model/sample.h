@@ -15,6 +15,8 @@
 #define HOST_DEVICE_LIMIT 1024
 #define SAMPLE_DEVICE_LIMIT 65536
 #define HOST_NAME_SIZE 264
+#define RUN_NAME_SIZE 64
+#define SCRIPT_SIZE 48
 // A host that is no part of a slice can number its devices up to this, even where fewer are seen.
 #define HOST_DEVICE_IDS 8
 
@@ -120,6 +122,8 @@ typedef struct {
     int id;  // above 0. It tells the job from the host's others, and stays while the job does
     int pid; // or 0 where it cannot be seen
     char user[36], name[32];
+    char script[SCRIPT_SIZE];     // the file or the module that its interpreter runs, without a folder; or ""
+    char run_name[RUN_NAME_SIZE]; // as its user gave it, or ""
     JobKind kind;
     char framework[24], framework_version[24];
     char error[200]; // what its runtime reports of the slice

@@ -241,6 +241,7 @@ static void remove_finished_tracks(Model *model, const TrackFate *fates) {
             continue;
         }
         active_findings_end_all(&job->active_findings, &model->findings, job->record.findings);
+        runs_lose_job(model, &job->record, fates[i] == FATE_FORGOTTEN);
         if (fates[i] == FATE_MOVES_TO_PAST)
             add_past_job(&model->past_jobs, &job->record);
         jobs_free_track(job);

@@ -309,6 +309,7 @@ void model_add(Model *model, const Sample *sample) {
     }
     if (command_ended)
         add_command_run(model, sample);
+    runs_follow(model);
 }
 
 void model_expire(Model *model) {

@@ -85,6 +85,7 @@ static void copy_owned_memory(Model *to, const Model *from) {
     for (int i = 0; i < from->job_count; i++)
         copy_job(&to->jobs[i], &from->jobs[i]);
     copy_past_jobs(&to->past_jobs, &from->past_jobs);
+    runs_copy(&to->run_list, &from->run_list);
     past_events_copy(&to->past_events, &from->past_events);
     active_findings_copy(&to->active_findings, &from->active_findings);
     past_findings_copy(&to->findings, &from->findings);
@@ -100,6 +101,7 @@ void model_copy(Model *to, const Model *from) {
     CommandRun *runs = to->runs;
     JobTrack *jobs = to->jobs;
     JobRecord *past_jobs = to->past_jobs.items;
+    Run *listed_runs = to->run_list.items;
     PastEvent *past_events = to->past_events.items;
     Finding *active_findings = to->active_findings.items;
     Finding *past_findings = to->findings.past;
@@ -111,6 +113,7 @@ void model_copy(Model *to, const Model *from) {
     to->runs = runs;
     to->jobs = jobs;
     to->past_jobs.items = past_jobs;
+    to->run_list.items = listed_runs;
     to->past_events.items = past_events;
     to->active_findings.items = active_findings;
     to->findings.past = past_findings;
@@ -134,6 +137,7 @@ size_t model_bytes(const Model *model) {
     bytes += (size_t)model->findings.past_count * sizeof(Finding);
     bytes += (size_t)model->roster.count * sizeof(RosterHost);
     bytes += (size_t)model->past_jobs.count * sizeof(JobRecord);
+    bytes += runs_bytes(&model->run_list);
     bytes += (size_t)model->past_events.count * sizeof(PastEvent);
     for (int i = 0; i < model->job_count; i++)
         bytes += sizeof(JobTrack) + graphs_bytes(&model->jobs[i].graphs);
@@ -151,6 +155,7 @@ void model_free(Model *model) {
     resize_jobs(model, 0);
     free(model->jobs);
     free(model->past_jobs.items);
+    runs_free(&model->run_list);
     free(model->past_events.items);
     free(model->active_findings.items);
     host_free(&model->before);

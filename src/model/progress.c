@@ -95,6 +95,10 @@ static double steps_left(const Value *figures) {
     return value_or_nan(figures[JOB_TOTAL_STEPS]) - value_or_nan(figures[JOB_STEP]);
 }
 
+static double factor_or_one(Value factor) {
+    return value_good(factor) ? factor.number : 1;
+}
+
 static void fill_time_left_and_costs(Value *figures, const JobRecord *record, double devices, bool is_watched) {
     double step_s = value_or_nan(figures[JOB_STEP_TIME]);
     double pace_s = value_good(figures[JOB_WALL_STEP]) ? figures[JOB_WALL_STEP].number : step_s;
@@ -103,11 +107,17 @@ static void fill_time_left_and_costs(Value *figures, const JobRecord *record, do
     // A job that is watched may do more after an early stop, but a saved log that ends there has nothing left.
     if (record->job.log.done && !is_watched && steps_left(figures) >= 0)
         left_s = 0;
-    figures[JOB_ETA] = value_of(round(left_s));
+    figures[JOB_ETA] = value_of(round(left_s * factor_or_one(record->from_run.time_factor)));
 
     double chips_a_device = record->generation ? 1.0 / record->generation->devices_per_chip : NAN;
     double usd_a_device_second = job_usd(record, chips_a_device);
-    figures[JOB_COST_TO_FINISH] = in_five_digits(left_s * devices * usd_a_device_second);
+    figures[JOB_COST_TO_FINISH] = in_five_digits(left_s * devices * usd_a_device_second * factor_or_one(record->from_run.cost_factor));
+    double unsaved_steps = value_or_nan(figures[JOB_STEP]) - value_or_nan(figures[JOB_CHECKPOINT_STEP]);
+    // A job that counts from 0 can be one step short of the number that it gave its checkpoint.
+    if (unsaved_steps == -1)
+        unsaved_steps = 0;
+    bool can_lose_work = !record->ended && !record->job.log.done && !progress_is_complete(figures);
+    figures[JOB_USD_AT_RISK] = in_five_digits(can_lose_work ? unsaved_steps * pace_s * devices * usd_a_device_second : NAN);
     // A logged rate leaves out the pauses between steps, but those are paid for too.
     double pause_factor = isnan(pace_s / step_s) ? 1 : pace_s / step_s;
     figures[JOB_TOKEN_COST] =
@@ -126,6 +136,7 @@ void progress_derive(const Model *model, const JobRecord *record, Value figures[
     fill_rates(figures, &stated, devices);
     fill_mfu(figures, record->generation);
     fill_total_steps(figures, &stated);
+    figures[JOB_CHECKPOINT_STEP] = first_good(figures[JOB_CHECKPOINT_STEP], record->from_run.checkpoint_step);
     fill_time_left_and_costs(figures, record, devices, model->now.timing == TIMING_WATCHED);
 }
 

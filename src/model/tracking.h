@@ -118,6 +118,12 @@ void jobs_derive(Model *model, JobTrack *job);
 // Updates what changes with time alone: the run time, the age of the log, and whether a step is overdue.
 void jobs_update_times(Model *model, JobTrack *job);
 
+// run_follow.c
+// Brings each tracked job's attempt up to the current sample, and joins it to the run that it continues.
+void runs_follow(Model *model);
+// Closes the attempt of a job whose track is given up. `was_no_job` says that it has proved a part of another job.
+void runs_lose_job(Model *model, const JobRecord *record, bool was_no_job);
+
 // progress.c
 // Adds the steps since the job's last sample, and the time that they took, to its record.
 void progress_count_steps(const Model *model, JobRecord *record, const Job *listed);

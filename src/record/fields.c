@@ -89,6 +89,8 @@ static const RecordField JOB_FIELDS[] = {
     PLAIN("pid", FIELD_INT, Job, pid),
     PLAIN("user", FIELD_TEXT, Job, user),
     PLAIN("name", FIELD_TEXT, Job, name),
+    PLAIN("script", FIELD_TEXT, Job, script),
+    PLAIN("run_name", FIELD_TEXT, Job, run_name),
     NAMED("kind", Job, kind, JOB_KINDS),
     PLAIN("framework", FIELD_TEXT, Job, framework),
     PLAIN("framework_version", FIELD_TEXT, Job, framework_version),

@@ -39,6 +39,7 @@ typedef enum {
     DEMO_LOG_DIVERGES,
     DEMO_LOG_ERROR,
     DEMO_LOG_OUT_OF_MEMORY,
+    DEMO_LOG_PREEMPTED,
     DEMO_LOG_KEPT_OUT, // a second job finds the TPU in use
     DEMO_LOG_ON_CPU,
     DEMO_LOG_SERVES, // requests in place of steps
@@ -68,6 +69,8 @@ typedef struct {
     int stop_s;            // its work stops for so long every five minutes
     int halt_min;          // its work ends this long after its start, or never for 0
     const char *neighbour; // the scenario of another user's job, which has half of the devices
+    int restart_min;       // it is started again this often and resumes at its last checkpoint; or 0
+    int save_min;          // between its saves in the background, where that is not the usual
     int workers;           // of a pod, or 0 for one host. "NAME:N" runs any scenario on N workers
     bool polled;           // its workers give only gauges, as with --pod, and not all that --ssh brings
     WorkerTwist odd[2];
@@ -95,6 +98,8 @@ typedef struct {
     double phase_left_ms;
     double busy_share, waited_share; // of the latest window
     double steps, saves;
+    double saved_step, restored_step; // of its last save in the background, and of the one it began from; or 0
+    bool has_saved;                   // in the background, with the latest window
     double blocked_s;   // by all its saves
     double step_s;      // a moving average
     int64_t stepped_ms; // `elapsed_ms` when it last took a step

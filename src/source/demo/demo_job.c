@@ -14,6 +14,9 @@
 #define SLOW_WAIT_MS 75
 #define SLOWDOWN_CYCLE_MIN 40
 #define SLOWDOWN_FROM_MIN 26
+#define SAVE_PERIOD_MIN 8
+// A job that resumes takes this long to start up.
+#define START_UP_MS (40 * SECOND_MS)
 #define LEAST_WORKERS 2
 #define MOST_WORKERS 256
 
@@ -45,6 +48,8 @@ static const Scenario SCENARIOS[] = {
     {"host-memory", "The job leaks host memory", WELL_TUNED, .twist = TWIST_HOST_LEAK},
     {"disk-space", "Checkpoints pile up on a disk", WELL_TUNED, .twist = TWIST_FILLING_DISK},
     {"job-failed", "The job has just crashed", WELL_TUNED, .twist = TWIST_END, .halt_min = 5, .log = DEMO_LOG_ERROR},
+    {"resumed", "A run that was preempted twice, and resumed", WELL_TUNED, .twist = TWIST_END, .halt_min = 10,
+     .restart_min = 12, .save_min = 4, .log = DEMO_LOG_PREEMPTED},
     {"out-of-memory", "The job has run out of HBM", WELL_TUNED, .twist = TWIST_END, .halt_min = 5,
      .log = DEMO_LOG_OUT_OF_MEMORY},
     {"tpu-in-use", "A second job cannot start", WELL_TUNED, .log = DEMO_LOG_KEPT_OUT},
@@ -113,10 +118,11 @@ static double total_steps(const Scenario *scenario) {
 // A job that hangs or ends does so again and again, so that any recording has it too.
 static Simulation begin_job(const Scenario *scenario, int place, int devices) {
     bool repeats = demo_hangs(scenario) || scenario->twist == TWIST_END;
+    int64_t restart_ms = repeats ? 8 * MINUTE_MS : DAY_MS;
     return (Simulation){.scenario = scenario,
                         .first_device = place * devices,
                         .device_count = devices,
-                        .restart_ms = repeats ? 8 * MINUTE_MS : DAY_MS,
+                        .restart_ms = scenario->restart_min ? scenario->restart_min * MINUTE_MS : restart_ms,
                         .total_steps = total_steps(scenario),
                         .random_state = (uint64_t)place + 1};
 }
@@ -205,7 +211,8 @@ static void work_for_window(Simulation *simulation) {
 
 static bool has_work_in_next_window(const Simulation *simulation) {
     const Scenario *scenario = simulation->scenario;
-    if (scenario->twist == TWIST_NO_JOB)
+    bool is_starting = scenario->restart_min && demo_job_age_ms(simulation) < START_UP_MS;
+    if (scenario->twist == TWIST_NO_JOB || is_starting)
         return false;
     return !scenario->halt_min || demo_job_age_ms(simulation) < scenario->halt_min * MINUTE_MS;
 }
@@ -218,9 +225,22 @@ static void update_step_time(Simulation *simulation) {
     simulation->stepped_ms = simulation->elapsed_ms;
 }
 
+// A job that never stops saves in the background.
+static bool saves_in_background_now(const Simulation *simulation) {
+    const Scenario *scenario = simulation->scenario;
+    if (scenario->stop_s || demo_job_halted(simulation))
+        return false;
+    int64_t age_ms = demo_job_age_ms(simulation);
+    return age_ms > 0 && age_ms % ((scenario->save_min ? scenario->save_min : SAVE_PERIOD_MIN) * MINUTE_MS) == 0;
+}
+
 static void restart(Simulation *simulation) {
     simulation->restarts++;
-    simulation->steps = 0;
+    bool resumes = simulation->scenario->restart_min && simulation->saved_step < simulation->total_steps;
+    if (!resumes)
+        simulation->saved_step = 0;
+    simulation->restored_step = simulation->saved_step;
+    simulation->steps = simulation->saved_step;
     simulation->saves = 0;
     simulation->blocked_s = 0;
 }
@@ -244,6 +264,9 @@ void demo_run_window(Simulation *simulation) {
     simulation->elapsed_ms += WINDOW_MS;
     if (simulation->busy_share > 0)
         update_step_time(simulation);
+    simulation->has_saved = saves_in_background_now(simulation);
+    if (simulation->has_saved)
+        simulation->saved_step = simulation->steps;
     if (demo_job_age_ms(simulation) == 0)
         restart(simulation);
 }

@@ -4,7 +4,9 @@
 #include "base/mem.h"
 #include "base/units.h"
 
-#define SAVE_PERIOD_MS (8 * MINUTE_MS)
+#include <signal.h>
+
+#define SAVE_BLOCKS_S 2.5
 // Trouble begins shortly before the end of the history that the demo starts with.
 #define TROUBLE_FROM_MS (27 * MINUTE_MS)
 #define DEVICE_TOKENS_A_STEP 2048
@@ -34,6 +36,17 @@ static void add_event(Host *host, const Job *job, EventKind kind, double seconds
                                                        .step = job->figures[JOB_STEP]};
 }
 
+static void set_checkpoints(const Simulation *simulation, Job *job) {
+    job->figures[JOB_FIRST_STEP] = value_of(simulation->restored_step + 1);
+    job->figures[JOB_STEPS_A_LINE] = value_of(1);
+    if (simulation->restored_step > 0)
+        job->figures[JOB_RESTORED_STEP] = value_of(simulation->restored_step);
+    if (simulation->saved_step > 0)
+        job->figures[JOB_CHECKPOINT_STEP] = value_of(simulation->saved_step);
+    if (simulation->saved_step > simulation->restored_step)
+        job->figures[JOB_SAVE_TIME] = value_of(SAVE_BLOCKS_S);
+}
+
 static void set_training_figures(const DemoWorld *world, const Simulation *simulation, Job *job) {
     const Scenario *scenario = simulation->scenario;
     job->kind = JOB_TRAINING;
@@ -44,7 +57,9 @@ static void set_training_figures(const DemoWorld *world, const Simulation *simul
     set_rounded(job, JOB_LOSS, loss_at(simulation->steps));
     set_rounded(job, JOB_STEP_TIME, simulation->step_s);
     double trained_s = (double)(simulation->stepped_ms % simulation->restart_ms) / 1000;
-    set_rounded(job, JOB_WALL_STEP, trained_s / simulation->steps);
+    set_rounded(job, JOB_WALL_STEP, trained_s / (simulation->steps - simulation->restored_step));
+    if (scenario->restart_min)
+        set_checkpoints(simulation, job);
     if (scenario->twist == TWIST_ONE_CORE)
         return;
     double peak_tflops = generation_by_name(DEMO_GENERATION)->peak_tflops;
@@ -73,19 +88,11 @@ static void set_serving_figures(const DemoWorld *world, const Simulation *simula
     set_rounded(job, JOB_INTER_TOKEN_P99, 2.6 * simulation->step_s);
 }
 
-// A job that never stops saves in the background.
-static bool saves_in_background_now(const Simulation *simulation) {
-    if (simulation->scenario->stop_s || demo_job_halted(simulation))
-        return false;
-    int64_t age_ms = demo_job_age_ms(simulation);
-    return age_ms > 0 && age_ms % SAVE_PERIOD_MS == 0;
-}
-
 static void add_routine_events(const Simulation *simulation, const Job *job, Host *host) {
     const Scenario *scenario = simulation->scenario;
     if (simulation->stop_ended && scenario->log != DEMO_LOG_STEPS_ONLY)
         add_event(host, job, scenario->log == DEMO_LOG_COMPILES ? EVENT_COMPILE : EVENT_SAVE, scenario->stop_s);
-    else if (saves_in_background_now(simulation))
+    else if (simulation->has_saved)
         add_event(host, job, EVENT_SAVE, NAN);
 }
 
@@ -107,6 +114,10 @@ static void add_trouble(const DemoWorld *world, const Simulation *simulation, Jo
         job->figures[JOB_LOSS] = value_of(40 + (double)(age_ms - TROUBLE_FROM_MS) / MINUTE_MS);
     } else if (log == DEMO_LOG_ERROR && is_last_window) {
         end_with(world, simulation, EVENT_ERROR, job, host);
+    } else if (log == DEMO_LOG_PREEMPTED && is_last_window) {
+        job->log.signal = SIGTERM;
+        job->log.failure = (LogFailure){.cause = CAUSE_PREEMPTED, .blame = BLAME_WRITER, .fatal = true, .given_notice = true};
+        end_with(world, simulation, EVENT_TERMINATED, job, host);
     } else if (log == DEMO_LOG_OUT_OF_MEMORY && is_last_window) {
         job->log.asked_bytes = value_of(14.5 * GIB);
         job->log.available_bytes = value_of(12.75 * GIB);
@@ -145,10 +156,13 @@ void demo_add_logs(const DemoWorld *world, Host *host) {
         job->log.output = OUTPUT_FILE;
         if (demo_serves(simulation->scenario)) {
             set_serving_figures(world, simulation, job);
-        } else if (simulation->steps > 0) {
+        } else if (simulation->steps > simulation->restored_step) {
             set_training_figures(world, simulation, job);
             add_routine_events(simulation, job, host);
             add_trouble(world, simulation, job, host);
+        } else if (simulation->restored_step > 0) {
+            job->figures[JOB_RESTORED_STEP] = value_of(simulation->restored_step);
+            job->figures[JOB_CHECKPOINT_STEP] = value_of(simulation->restored_step);
         }
     }
     const Simulation *first = &world->jobs[0];
