@@ -48,7 +48,7 @@ typedef struct {
     Moment at, from, to;
     int64_t keep_ms; // 0 when not given
     double speed;    // 0 when not given
-    const char *record, *theme, *listen;
+    const char *record, *run_name, *theme, *listen;
     bool ascii, no_color, braille, no_mouse;
     bool yes; // capture a profile without asking, or let --keep delete
     DateOrder date_order;

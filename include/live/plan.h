@@ -24,6 +24,7 @@ typedef struct {
     const HookChoice *hooks;
     int hook_count;
     const char *recording;                   // the file to record to, or NULL
+    const char *run_name;                    // for the jobs that it is about, or NULL
     bool only_records;                       // the command is `tputop record`
     bool starts_from_history;                // it reads the history first, if there is one
     int64_t count, duration_ms, interval_ms; // each 0 when not given

@@ -7,6 +7,7 @@
 
 // Among findings of the same severity, an earlier id matters more.
 typedef enum {
+    FINDING_CRASH_LOOP,
     FINDING_WORKER_FAILED,
     FINDING_OUT_OF_MEMORY,
     FINDING_TPU_IN_USE,
@@ -23,6 +24,7 @@ typedef enum {
     FINDING_UNREACHABLE,
     FINDING_HOST_MEMORY,
     FINDING_DISK_SPACE,
+    FINDING_WORK_AT_RISK,
     FINDING_IDLE_DEVICES,
     FINDING_STRAGGLER,
     FINDING_HBM_PRESSURE,

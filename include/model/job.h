@@ -104,10 +104,10 @@ typedef struct {
     JobRecord record;
     AttemptClock clock;
     bool run_is_settled; // it is known whether it continues an earlier run, and from which step
-    int host;           // its place in the sample, or EVERY_HOST
-    double chips;       // that it has now
-    int64_t held_ms;    // when it last had any chips
-    bool output_unseen; // the worker that prints its progress is out of sight
+    int host;            // its place in the sample, or EVERY_HOST
+    double chips;        // that it has now
+    int64_t held_ms;     // when it last had any chips
+    bool output_unseen;  // the worker that prints its progress is out of sight
     JobWindow windows[RECENT_WINDOWS];
     Level duty, speed;         // its usual and its recent level while it works
     JobFigure speed_unit;      // the figure that `speed` goes by

@@ -29,38 +29,39 @@ typedef struct {
 
 // One launch of a run's program. Steps and losses are NaN where they are not known.
 typedef struct {
-    int job; // the serial of its job. A job whose step falls goes on as another attempt
+    int job;                                 // the serial of its job. A job whose step falls goes on as another attempt
     int64_t start_ms, end_ms, start_wall_ms; // `end_ms` is the present while it runs
     Outcome outcome;
     Cause cause; // of its failure
 
-    double first_step, last_step; // that it logged
-    double from_step;             // the last step that was done before it began
-    double checkpoint_step;       // the run's last durable one, as of `end_ms`
-    double kept_step;             // a later attempt went back to this step; else NaN
+    double first_step, last_step;      // that it logged
+    double from_step;                  // the last step that was done before it began
+    double checkpoint_step;            // the run's last durable one, as of `end_ms`
+    double kept_step;                  // a later attempt went back to this step; else NaN
     int64_t stepping_ms, last_step_ms; // when its start-up was over, and when it last logged a step; or 0
     int64_t redone_ms;                 // from here to `end_ms` its work was lost; or 0
 
-    double chips, price_usd;      // NaN where not known
-    double seconds[SPENT_COUNT];  // these add up to the time from the end of the attempt before to `end_ms`
-    double down_with_tpu_s;       // the part of the time before it in which the TPU was seen to exist
+    double chips, price_usd;     // NaN where not known
+    double seconds[SPENT_COUNT]; // these add up to the time from the end of the attempt before to `end_ms`
+    double down_with_tpu_s;      // the part of the time before it in which the TPU was seen to exist
     double steps_redone;
-    double step_s;                // the mean of its productive steps
-    double unlogged_s;            // the time after its last line in which it will have gone on stepping
-    double tpu_seen_s;            // RunList.tpu_seen_s at `end_ms`
-    int failures_in_a_row;        // of the attempts just before it, that ended at the checkpoint that it began from
-    bool seen_ending;             // else tputop lost sight of it, or it still runs
+    double usd_at_risk;    // as its job gives it
+    double step_s;         // the mean of its productive steps
+    double unlogged_s;     // the time after its last line in which it will have gone on stepping
+    double tpu_seen_s;     // RunList.tpu_seen_s at `end_ms`
+    int failures_in_a_row; // of the attempts just before it, that ended at the checkpoint that it began from
+    bool seen_ending;      // else tputop lost sight of it, or it still runs
 } RunAttempt;
 
 typedef struct {
-    int serial;     // from 1, in order of appearance, with gaps
-    uint64_t stamp; // changes when an attempt other than the last does
+    int serial;           // from 1, in order of appearance, with gaps
+    uint64_t stamp;       // changes when an attempt other than the last does
     RunAttempt *attempts; // oldest first. There is at least one
     int attempt_count, dropped_attempts;
 
-    char name[RUN_NAME_SIZE];           // as the user gave it, or ""
+    char name[RUN_NAME_SIZE];                        // as the user gave it, or ""
     char program[32], script[SCRIPT_SIZE], user[36]; // each "" where not known
-    int host_id;                        // of its last attempt
+    int host_id;                                     // of its last attempt
     int64_t start_ms, start_wall_ms;
 
     // These are NaN where they are not known.
@@ -73,8 +74,8 @@ typedef struct {
     double save_s;          // for which its last save blocked it
     double save_lag_s;      // for which it worked on before its last save was durable
 
-    int interruptions;    // attempts before the last that did not finish
-    int preemptions;      // those of them that are known to have been preempted
+    int interruptions;     // attempts before the last that did not finish
+    int preemptions;       // those of them that are known to have been preempted
     TimeSplit before_last; // of all attempts but the last
 } Run;
 

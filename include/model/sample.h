@@ -16,6 +16,8 @@
 #define SAMPLE_DEVICE_LIMIT 65536
 #define HOST_NAME_SIZE 264
 #define RUN_NAME_SIZE 64
+// A job's environment can give its run a name.
+#define RUN_NAME_VARIABLE "TPUTOP_RUN_NAME"
 #define SCRIPT_SIZE 48
 // A host that is no part of a slice can number its devices up to this, even where fewer are seen.
 #define HOST_DEVICE_IDS 8

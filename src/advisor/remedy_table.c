@@ -182,6 +182,13 @@ const Remedy REMEDIES[] = {
      "Lower the learning rate or warm up for longer, clip the gradients, and look at that step's batch."},
     {FOR(NAN_LOSS), IS_JAX, 0, "To find the operation, at some cost in speed: JAX_DEBUG_NANS=True"},
 
+    // Runs.
+    {FOR(CRASH_LOOP), 0, 0, "Stop the loop that restarts it, and read the end of the last attempt's log."},
+    {FOR(CRASH_LOOP), 0, 0,
+     "If it fails at the same step each time, look at that step's batch. If it is preempted each time, save sooner."},
+    {FOR(WORK_AT_RISK), 0, 0, "If its saves have stopped, look in its log for one that failed, and at the free space."},
+    {FOR(WORK_AT_RISK), 0, 0, "Else save more often, and in the background, so that the steps go on meanwhile."},
+
     // Busy time.
     {FOR(LOW_MXU) | FOR(MEMORY_BOUND), IS_SERVER, 0,
      "This is normal for token generation. More requests at once do more for each byte read. With vLLM, raise "

@@ -56,6 +56,8 @@ RuleFunction judge_job_failed, judge_command_failed, judge_out_of_memory, judge_
     judge_nan_loss, judge_loss_diverged;
 // rules_pace.c: a job's own output shows what holds it up.
 RuleFunction judge_recompiling, judge_queueing;
+// rules_run.c: a run keeps failing at one checkpoint, or has too much work that is not saved.
+RuleFunction judge_crash_loop, judge_work_at_risk;
 // rules_slowdown.c: a job is slower than it was.
 RuleFunction judge_slowdown;
 // rules_resources.c: the host's memory or a disk will run out.

@@ -70,6 +70,13 @@ FLAG_SETTER(sudo, sources.remote.sudo)
 TEXT_SETTER(record, record)
 TEXT_SETTER(theme, theme)
 TEXT_SETTER(listen, listen)
+
+SETTER(run_name) {
+    if (strlen(value) >= RUN_NAME_SIZE)
+        return FAIL(error, "a run's name has at most %d bytes", RUN_NAME_SIZE - 1);
+    return read_text(value, &options->run_name, error);
+}
+
 TEXT_SETTER(sysroot, sources.sysroot)
 COUNT_SETTER(count)
 COUNT_SETTER(chips)
@@ -317,6 +324,11 @@ const OptionInfo OPTIONS[] = {
      .completions = "FILE",
      .commands = FOR(WATCH) | FOR(SERVE),
      .apply = set_record},
+    {.name = "name",
+     .value = "NAME",
+     .help = "Name the run. Attempts with one name are one run",
+     .commands = FOR(RECORD),
+     .apply = set_run_name},
     {.name = "keep",
      .value = "D",
      .help = "How much history to keep, with a unit (default 7d)",

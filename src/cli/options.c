@@ -91,6 +91,7 @@ Plan options_plan(const Options *options, Plan needs) {
     plan.hook_count = options->hook_count;
     plan.only_records = options->command == COMMAND_RECORD;
     plan.recording = plan.only_records ? options->arguments[0] : options->record;
+    plan.run_name = options->run_name;
     plan.starts_from_history = options->command == COMMAND_WATCH && !options->no_history;
     plan.count = options->count;
     plan.duration_ms = options->duration_ms;

@@ -72,6 +72,18 @@ static void begin_tick(Rounds *rounds, int64_t at_ms) {
     poll_sources(rounds);
 }
 
+// The name is for the command that tputop runs, or without one on this host for all the user's own jobs.
+static void name_jobs(const Plan *plan, Sample *sample) {
+    bool only_wrapped = plan->sources.command_pid && sample->scope == SCOPE_HOST;
+    for (int h = 0; h < sample->host_count; h++)
+        for (int i = 0; i < sample->hosts[h].job_count; i++) {
+            Job *job = &sample->hosts[h].jobs[i];
+            bool is_anothers = job->log.output == OUTPUT_DENIED || (!job->pid && *job->user);
+            if (only_wrapped ? job->wrapped : !is_anothers)
+                TEXT_SET(job->run_name, plan->run_name);
+        }
+}
+
 // Sets the sample to what the sources know as of the latest tick.
 static void fill_sample(Rounds *rounds) {
     Sample *sample = &rounds->sample;
@@ -80,6 +92,8 @@ static void fill_sample(Rounds *rounds) {
     sample->wall_ms = rounds->at_ms + rounds->clock.wall_offset_ms;
     sample->interval_ms = (int)rounds->tick_ms;
     sample->stated = rounds->collector->plan.settings.stated;
+    if (rounds->collector->plan.run_name)
+        name_jobs(&rounds->collector->plan, sample);
 }
 
 // Adds the sample to the backlog and the model. A sample from before the run began is not live, and is not recorded.

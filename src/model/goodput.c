@@ -128,8 +128,6 @@ WorkAtRisk run_work_at_risk(const Run *run) {
         return (WorkAtRisk){NAN, NAN, NAN, NAN};
     double steps = fmax(last->last_step - run->checkpoint_step, 0);
     double seconds = steps > 0 ? steps * last->step_s : 0;
-    return (WorkAtRisk){.checkpoint_step = run->checkpoint_step,
-                        .steps = steps,
-                        .seconds = seconds,
-                        .usd = seconds * last->chips * last->price_usd / 3600};
+    return (WorkAtRisk){
+        .checkpoint_step = run->checkpoint_step, .steps = steps, .seconds = seconds, .usd = last->usd_at_risk};
 }

@@ -111,13 +111,15 @@ static void fill_time_left_and_costs(Value *figures, const JobRecord *record, do
 
     double chips_a_device = record->generation ? 1.0 / record->generation->devices_per_chip : NAN;
     double usd_a_device_second = job_usd(record, chips_a_device);
-    figures[JOB_COST_TO_FINISH] = in_five_digits(left_s * devices * usd_a_device_second * factor_or_one(record->from_run.cost_factor));
+    figures[JOB_COST_TO_FINISH] =
+        in_five_digits(left_s * devices * usd_a_device_second * factor_or_one(record->from_run.cost_factor));
     double unsaved_steps = value_or_nan(figures[JOB_STEP]) - value_or_nan(figures[JOB_CHECKPOINT_STEP]);
     // A job that counts from 0 can be one step short of the number that it gave its checkpoint.
     if (unsaved_steps == -1)
         unsaved_steps = 0;
     bool can_lose_work = !record->ended && !record->job.log.done && !progress_is_complete(figures);
-    figures[JOB_USD_AT_RISK] = in_five_digits(can_lose_work ? unsaved_steps * pace_s * devices * usd_a_device_second : NAN);
+    figures[JOB_USD_AT_RISK] =
+        in_five_digits(can_lose_work ? unsaved_steps * step_s * devices * usd_a_device_second : NAN);
     // A logged rate leaves out the pauses between steps, but those are paid for too.
     double pause_factor = isnan(pace_s / step_s) ? 1 : pace_s / step_s;
     figures[JOB_TOKEN_COST] =

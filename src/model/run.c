@@ -32,16 +32,19 @@ const char *run_title(const Run *run) {
     return *run->script ? run->script : run->program;
 }
 
+// Where saves cannot be seen, an attempt that has got twice as far as the one before is taken to have made one.
+static bool is_past_checkpoint(const Run *run) {
+    const RunAttempt *last = run_last_attempt(run);
+    const RunAttempt *before = last - 1;
+    if (last->checkpoint_step > before->checkpoint_step)
+        return true;
+    double steps_before = fmax(before->last_step - before->from_step, 0) + fmax(run->steps_a_line, 1);
+    return !run->saves && last->last_step - last->from_step > 2 * steps_before;
+}
+
 int run_failures_in_a_row(const Run *run) {
     const RunAttempt *last = run_last_attempt(run);
-    int earlier = last->failures_in_a_row;
-    if (earlier && run->attempt_count > 1) {
-        const RunAttempt *before = last - 1;
-        // Where saves cannot be seen, an attempt that has got further than the one before may have made one.
-        bool may_have_saved = !run->saves && last->last_step > before->last_step + run->steps_a_line;
-        if (last->checkpoint_step > before->checkpoint_step || may_have_saved)
-            earlier = 0;
-    }
+    int earlier = run->attempt_count > 1 && !is_past_checkpoint(run) ? last->failures_in_a_row : 0;
     if (outcome_is_failure(last->outcome))
         return earlier + 1;
     return last->outcome == OUTCOME_RUNNING ? earlier : 0;

@@ -209,6 +209,7 @@ void run_attempt_update(const Model *model, JobTrack *job, Run *run) {
     attempt->cause = record->failure.cause;
     attempt->chips = chips_of(model, record);
     attempt->price_usd = record->price_usd;
+    attempt->usd_at_risk = value_or_nan(record->job.figures[JOB_USD_AT_RISK]);
     run->host_id = record->host_id;
     take_names(&record->job, run);
     if (!record->ended) {

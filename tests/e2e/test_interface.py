@@ -107,6 +107,7 @@ SCENARIOS |= {"job-ended": ["unused", "job-ended"], "shared": ["stalls"], "serve
 SCENARIOS |= {name: [name] for name in ("tpu-in-use", "nan-loss", "loss-diverged", "recompiling", "queueing")}
 SCENARIOS |= {"on-cpu": ["on-cpu", "unused"], "job-failed": ["job-failed", *SCENARIOS["job-ended"]]}
 SCENARIOS["out-of-memory"] = ["out-of-memory", *SCENARIOS["job-failed"]]
+SCENARIOS |= {"resumed": [], "work-at-risk": ["work-at-risk"], "crash-loop": ["crash-loop"]}
 SCENARIOS |= {"workers": [], "link-lost": ["unreachable"]}
 
 

@@ -71,6 +71,7 @@ typedef struct {
     const char *neighbour; // the scenario of another user's job, which has half of the devices
     int restart_min;       // it is started again this often and resumes at its last checkpoint; or 0
     int save_min;          // between its saves in the background, where that is not the usual
+    int checkpoint_step;   // that it begins from
     int workers;           // of a pod, or 0 for one host. "NAME:N" runs any scenario on N workers
     bool polled;           // its workers give only gauges, as with --pod, and not all that --ssh brings
     WorkerTwist odd[2];
@@ -100,10 +101,10 @@ typedef struct {
     double steps, saves;
     double saved_step, restored_step; // of its last save in the background, and of the one it began from; or 0
     bool has_saved;                   // in the background, with the latest window
-    double blocked_s;   // by all its saves
-    double step_s;      // a moving average
-    int64_t stepped_ms; // `elapsed_ms` when it last took a step
-    bool stop_ended;    // with the latest window
+    double blocked_s;                 // by all its saves
+    double step_s;                    // a moving average
+    int64_t stepped_ms;               // `elapsed_ms` when it last took a step
+    bool stop_ended;                  // with the latest window
 } Simulation;
 
 // The scenario's job, and its neighbour if it has one.

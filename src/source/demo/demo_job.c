@@ -50,6 +50,10 @@ static const Scenario SCENARIOS[] = {
     {"job-failed", "The job has just crashed", WELL_TUNED, .twist = TWIST_END, .halt_min = 5, .log = DEMO_LOG_ERROR},
     {"resumed", "A run that was preempted twice, and resumed", WELL_TUNED, .twist = TWIST_END, .halt_min = 10,
      .restart_min = 12, .save_min = 4, .log = DEMO_LOG_PREEMPTED},
+    {"work-at-risk", "A run that is preempted, and saves too seldom", WELL_TUNED, .twist = TWIST_END, .halt_min = 18,
+     .restart_min = 20, .save_min = 15, .log = DEMO_LOG_PREEMPTED},
+    {"crash-loop", "A run that fails again and again at one checkpoint", WELL_TUNED, .twist = TWIST_END, .halt_min = 3,
+     .restart_min = 4, .checkpoint_step = 4000, .log = DEMO_LOG_ERROR},
     {"out-of-memory", "The job has run out of HBM", WELL_TUNED, .twist = TWIST_END, .halt_min = 5,
      .log = DEMO_LOG_OUT_OF_MEMORY},
     {"tpu-in-use", "A second job cannot start", WELL_TUNED, .log = DEMO_LOG_KEPT_OUT},
@@ -123,6 +127,9 @@ static Simulation begin_job(const Scenario *scenario, int place, int devices) {
                         .first_device = place * devices,
                         .device_count = devices,
                         .restart_ms = scenario->restart_min ? scenario->restart_min * MINUTE_MS : restart_ms,
+                        .steps = scenario->checkpoint_step,
+                        .saved_step = scenario->checkpoint_step,
+                        .restored_step = scenario->checkpoint_step,
                         .total_steps = total_steps(scenario),
                         .random_state = (uint64_t)place + 1};
 }

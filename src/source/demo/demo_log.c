@@ -116,7 +116,8 @@ static void add_trouble(const DemoWorld *world, const Simulation *simulation, Jo
         end_with(world, simulation, EVENT_ERROR, job, host);
     } else if (log == DEMO_LOG_PREEMPTED && is_last_window) {
         job->log.signal = SIGTERM;
-        job->log.failure = (LogFailure){.cause = CAUSE_PREEMPTED, .blame = BLAME_WRITER, .fatal = true, .given_notice = true};
+        job->log.failure =
+            (LogFailure){.cause = CAUSE_PREEMPTED, .blame = BLAME_WRITER, .fatal = true, .given_notice = true};
         end_with(world, simulation, EVENT_TERMINATED, job, host);
     } else if (log == DEMO_LOG_OUT_OF_MEMORY && is_last_window) {
         job->log.asked_bytes = value_of(14.5 * GIB);

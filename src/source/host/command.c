@@ -138,6 +138,10 @@ static Program script_of(const Buf *words) {
     return (Program){program.kind, has_name ? file_name(program.text) : ""};
 }
 
+const char *command_script(const Buf *words) {
+    return count_words(words) < 2 ? "" : script_of(words).text;
+}
+
 static const char *framework_title(const char *title) {
     for (int i = 0; i < COUNT_OF(FRAMEWORK_TITLES); i++)
         if (text_starts(title, FRAMEWORK_TITLES[i]))

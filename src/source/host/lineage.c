@@ -57,6 +57,7 @@ static void read_command(LineageProcess *process, const char *root) {
     process->server = command_server(&words);
     TEXT_SET(identity->name, command_safe_name(root, identity->pid, process->own_name, &words).text);
     command_safe_form(&words, identity->name, identity->safe_command, sizeof identity->safe_command);
+    TEXT_SET(identity->script, command_script(&words));
     TEXT_SET(identity->command, command_from_words(&words));
     buf_free(&words);
 }
@@ -72,6 +73,8 @@ static void read_environment(LineageProcess *process, const char *root) {
     Buf environment = {0};
     procfs_environment(root, process->identity.pid, &environment);
     process->elastic = procfs_variable(&environment, "TORCHELASTIC_RUN_ID") != NULL;
+    const char *run_name = procfs_variable(&environment, RUN_NAME_VARIABLE);
+    TEXT_SET(process->identity.run_name, run_name ? run_name : "");
     int pjrt_rank = number_in(&environment, "PJRT_LOCAL_PROCESS_RANK", NO_RANK);
     process->rank = number_in(&environment, "LOCAL_RANK", pjrt_rank);
     process->rendezvous_port = number_in(&environment, "MASTER_PORT", 0);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "command.h"
+#include "model/sample.h"
 #include "procfs.h"
 
 // A process. Its start time tells it from a later one with the same pid. Zeroed memory stands for none.
@@ -11,6 +12,8 @@ typedef struct {
     char name[32];
     char command[400];      // with its arguments
     char safe_command[120]; // without them
+    char script[SCRIPT_SIZE];
+    char run_name[RUN_NAME_SIZE]; // from its environment
 } ProcessIdentity;
 
 typedef struct {

@@ -200,6 +200,8 @@ static void describe_job(LiveJob *live, const Holding *oldest) {
         job->kind = JOB_SERVING;
     TEXT_SET(job->user, process->user);
     TEXT_SET(job->name, name_of_job(live, oldest));
+    TEXT_SET(job->script, live->root.script);
+    TEXT_SET(job->run_name, live->root.run_name);
 }
 
 static bool is_among(const LiveJob *job, LiveJob *const *jobs, int count) {
