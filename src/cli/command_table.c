@@ -1,6 +1,8 @@
 // Every command, with the arguments that it takes and the formats that it prints.
 #include "cli/options.h"
 
+#include "input_files.h"
+
 #define PRINTS(format) (1U << FORMAT_##format)
 #define TEXT_OR_JSON (PRINTS(TEXT) | PRINTS(JSON))
 #define SNAPSHOT_FORMATS (TEXT_OR_JSON | PRINTS(LINE) | PRINTS(CSV) | PRINTS(PROMETHEUS))
@@ -19,17 +21,17 @@ const CommandInfo COMMANDS[COMMAND_COUNT] = {
          .most_arguments = 1,
          .formats = SNAPSHOT_FORMATS,
          .reads_job_output = true},
-    [COMMAND_REPLAY] =
-        {.name = "replay",
-         .arguments = "[FILE]",
-         .help = "Replay a recording or a CSV log, or the history if no FILE is given. With --format, convert it",
-         .most_arguments = 1,
-         .formats = SNAPSHOT_FORMATS,
-         .reads_job_output = true},
+    [COMMAND_REPLAY] = {.name = "replay",
+                        .arguments = "[FILE|DIR ...]",
+                        .help =
+                            "Replay recordings or logs, or the history if none is given. With --format, convert them",
+                        .most_arguments = INPUT_FILES_LIMIT,
+                        .formats = SNAPSHOT_FORMATS,
+                        .reads_job_output = true},
     [COMMAND_REPORT] = {.name = "report",
-                        .arguments = "[FILE]",
-                        .help = "Say what happened in a recording, a log or the history, as text, json or html",
-                        .most_arguments = 1,
+                        .arguments = "[FILE|DIR ...]",
+                        .help = "Say what happened in recordings, logs or the history, as text, json or html",
+                        .most_arguments = INPUT_FILES_LIMIT,
                         .formats = TEXT_OR_JSON | PRINTS(HTML),
                         .reads_job_output = true},
     [COMMAND_COMPARE] = {.name = "compare",

@@ -68,7 +68,7 @@ static bool explain_log(const char *path, Buf *out, Error *error) {
     InputOptions how = {.take_line = count_line, .context = &tallies};
     Input input;
     bool ok = input_open(&input, path, &how, error);
-    if (ok && !input.output)
+    if (ok && !input.attempt_count)
         ok = FAIL(error, "%s is a recording or a log of metrics, and not a job's output", path);
     input_close(&input);
     buf_format(out, "%-15s %-13s %8s  %s\n", "FORMAT", "KIND", "LINES", "TAKEN FROM ONE OF THEM");

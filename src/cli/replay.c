@@ -114,12 +114,11 @@ static int print_snapshots(const Options *options, StoredRun *run) {
 int command_replay(const Options *options, const Theme *theme) {
     if (options->hook_count > 0)
         error_print("warning: hooks never fire in a replay");
-    const char *path = options->argument_count > 0 ? options->arguments[0] : NULL;
     bool asks_for_snapshots = options->format || options->count || options->duration_ms;
     StoredRun run;
     Error error;
     int status;
-    if (!stored_run_open(&run, path, options, &error))
+    if (!stored_run_open_arguments(&run, options, &error))
         status = command_fail(&error);
     else if (asks_for_snapshots || !dashboard_possible())
         status = print_snapshots(options, &run);

@@ -118,7 +118,9 @@ static int print_report(const Options *options, const ReportedRun *run) {
 int command_report(const Options *options) {
     ReportedRun run = {.model = model_new(&options->settings)};
     Error error;
-    bool ok = read_run(options, 0, &run, &error);
+    StoredRun stored;
+    bool ok = stored_run_open_arguments(&stored, options, &error) && take_part(&stored, &run, &error);
+    stored_run_close(&stored);
     int status = ok ? print_report(options, &run) : command_fail(&error);
     model_free(run.model);
     return status;

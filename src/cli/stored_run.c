@@ -43,14 +43,14 @@ static void wait_for_first_sample(const char *path) {
     close(fd);
 }
 
-static bool open_file(StoredRun *run, const char *path, const Options *options, Error *error) {
-    if (options->command == COMMAND_REPLAY)
-        wait_for_first_sample(path);
+static bool open_files(StoredRun *run, const InputFile *files, int count, const Options *options, Error *error) {
+    if (options->command == COMMAND_REPLAY && count == 1)
+        wait_for_first_sample(files->path);
     progress_line_start();
     InputOptions how = {.date_order = options->date_order,
                         .progress = progress_line_show,
                         .accelerator = options->settings.accelerator};
-    bool ok = input_open(&run->input, path, &how, error);
+    bool ok = input_open_files(&run->input, files, count, &how, error);
     progress_line_clear();
     return ok;
 }
@@ -119,11 +119,9 @@ static bool begin_reading(StoredRun *run, const Options *options, Error *error) 
 }
 
 static bool open_listed(StoredRun *run, const InputFile *files, int count, const Options *options, Error *error) {
-    if (count > 1)
-        return FAIL(error, "%s holds several files: name one", run->path);
-    if (files->is_history)
+    if (count == 1 && files->is_history)
         return open_copied_history(run, files->path, error);
-    return open_file(run, files->path, options, error);
+    return open_files(run, files, count, options, error);
 }
 
 // If what could not be opened is a trace, the error says so instead.
@@ -141,15 +139,31 @@ bool stored_run_open_files(StoredRun *run, const InputFile *files, int count, co
     return begin_reading(run, options, error);
 }
 
-bool stored_run_open(StoredRun *run, const char *path, const Options *options, Error *error) {
-    *run = (StoredRun){.path = path ? path : "the history", .input.fd = -1};
-    if (!path)
-        return open_history(run, error) && begin_reading(run, options, error);
+static bool open_paths(StoredRun *run, const char *const *paths, int count, const char *title, const Options *options,
+                       Error *error) {
+    *run = (StoredRun){.path = title, .input.fd = -1};
     InputFiles files;
-    bool ok = input_files_list(&files, &path, 1, error) &&
-              stored_run_open_files(run, files.items, files.count, path, options, error);
+    bool ok = input_files_list(&files, paths, count, error) &&
+              stored_run_open_files(run, files.items, files.count, title, options, error);
     input_files_free(&files);
     return ok;
+}
+
+bool stored_run_open(StoredRun *run, const char *path, const Options *options, Error *error) {
+    if (path)
+        return open_paths(run, &path, 1, path, options, error);
+    *run = (StoredRun){.path = "the history", .input.fd = -1};
+    return open_history(run, error) && begin_reading(run, options, error);
+}
+
+bool stored_run_open_arguments(StoredRun *run, const Options *options, Error *error) {
+    // A report outlives the run that it was read from, and a command has only one list of arguments.
+    static char title[400];
+    int count = options->argument_count;
+    if (count <= 1)
+        return stored_run_open(run, count ? options->arguments[0] : NULL, options, error);
+    TEXT_FORMAT(title, "%.300s and %d more", options->arguments[0], count - 1);
+    return open_paths(run, options->arguments, count, title, options, error);
 }
 
 // Gives the next sample even if it lies after the part that was asked for, and keeps the progress line up to date.
@@ -210,7 +224,7 @@ bool stored_run_take_part(StoredRun *run, Model *model, Error *error) {
             sample_copy(&previous, sample);
     }
     sample_free(&previous);
-    bool is_job_output = run->input.output != NULL;
+    bool is_job_output = run->input.attempt_count > 0;
     if (is_job_output)
         input_sum_up(&run->input, run->from_ms, run->to_ms, model);
     return !reader_failed(run->reader, run->path, error);

@@ -22,6 +22,8 @@ typedef struct {
 bool stored_run_has_history(Error *error);
 // Opens a file, all that a folder holds, or the history if `path` is NULL. Close the run even when this fails.
 bool stored_run_open(StoredRun *run, const char *path, const Options *options, Error *error);
+// Opens all that the command's arguments name as one run, or the history if it has none. Close the run likewise.
+bool stored_run_open_arguments(StoredRun *run, const Options *options, Error *error);
 // Opens some files of a list from input_files_list as one run. `title` stands for them in errors and reports, and must
 // last as long as the run. Close the run even when this fails.
 bool stored_run_open_files(StoredRun *run, const InputFile *files, int count, const char *title, const Options *options,

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #define RECORDS_A_PIECE 4
+#define FEWEST_PIECES 8
 #define CHUNK_BYTES 65536
 #define YEAR_MS (INT64_C(366) * DAY_S * SECOND_MS)
 
@@ -147,8 +148,12 @@ static void take_start(void *context, const LogEvent *event) {
     reading->piece_has_news = true;
 }
 
+int job_output_pieces_each(int pieces, int log_count) {
+    return MAX(pieces / log_count, FEWEST_PIECES);
+}
+
 OutputReading *job_output_begin(const Log *log, int64_t size) {
-    int pieces = log->pieces ? log->pieces : MOST_PIECES;
+    int pieces = log->pieces;
     OutputReading *reading = mem_alloc(sizeof *reading);
     reading->options = log->options;
     reading->output = mem_alloc(sizeof *reading->output);
@@ -231,6 +236,16 @@ bool job_output_is_dated(const Log *log, int64_t size) {
     return stamp_has_date(log, size, first_stamp_if_changed_at(log, size, log->changed_ms));
 }
 
+JobOutput *job_output_read(const Log *log) {
+    JobOutput *output;
+    if (!read_until(log, log->file.size, &output)) {
+        job_output_free(output);
+        return NULL;
+    }
+    job_samples_place(output, stamp_has_date(log, output->first_stamp_end, output->first_stamp_ms));
+    return output;
+}
+
 static int count_of(const char *line, char separator) {
     int count = 0;
     for (; (line = strchr(line, separator)); line++)
@@ -254,21 +269,20 @@ static bool read_output(Log *log) {
     bool is_table = looks_like_table(&log->file);
     if (is_table && log->names_tpu_figure)
         return false;
-    bool ok = read_until(log, log->file.size, &log->output);
-    JobOutput *output = log->output;
-    if (!ok || (is_table && !output->record_count))
+    log->output = job_output_read(log);
+    const JobOutput *output = log->output;
+    if (!output || (is_table && !output->record_count))
         return false;
-    if (!output->event_count && !output->record_count) {
+    // A worker that was killed may have logged no more than that it starts.
+    bool tells_enough = output->event_count || output->record_count || (log->has_peers && output->has_known_line);
+    if (!tells_enough) {
         if (log->options->take_line)
             return FAIL(log->file.error, "no format finds a step, a loss or an error in %s, and nor does the fallback",
                         log->file.path);
         TEXT_APPEND(log->file.error->text, "; nor does it hold a job's steps, loss or errors");
         return false;
     }
-    job_samples_place(output, stamp_has_date(log, output->first_stamp_end, output->first_stamp_ms));
     log->pass.notes = (Notes){0};
-    if (output->timing == TIMING_DATED || output->timing == TIMING_CLOCKED)
-        times_note_local(&log->pass.notes, (double)output->start_wall_ms / 1000);
     if (output->given_up_format)
         notes_add(&log->pass.notes, "A pattern of the format %.40s backtracks too much, and was given up.",
                   output->given_up_format);

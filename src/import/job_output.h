@@ -1,6 +1,6 @@
 // Imports a job's own output, with no TPU figures beside it. job_output.c reads it into a bounded summary,
-// job_attempts.c finds where the job began again, job_samples.c writes all that as a recording with a job for each
-// attempt, and job_sum.c gives a report its figures.
+// job_attempts.c finds where the job began again, job_samples.c puts all that on a clock, and job_sum.c gives a report
+// its figures. worker_files.h says how it becomes a recording.
 #pragma once
 
 #include "import/input.h"
@@ -49,6 +49,13 @@ struct JobOutput {
 
 // The most waypoints that a log gets. Logs that are read together share them.
 #define MOST_PIECES 4096
+// One sample ends an attempt's job, and the next begins the next one's.
+#define BETWEEN_ATTEMPTS_MS 2
+
+// The waypoints that each of so many logs gets, where one would get `pieces`.
+int job_output_pieces_each(int pieces, int log_count);
+// Reads a whole file and places it in time. Returns NULL if it cannot be read.
+JobOutput *job_output_read(const Log *log);
 
 // Reads one job's output from pieces of any size.
 typedef struct OutputReading OutputReading;
@@ -84,11 +91,12 @@ void job_attempts_finish(AttemptFinder *finder, JobOutput *output);
 
 // Sets every `at_ms`, `start_wall_ms` and `timing`. `dated` is whether the stamps, if any, state their date.
 void job_samples_place(JobOutput *output, bool dated);
-typedef void SampleTaker(void *context, const Sample *sample);
-// Gives `take` a sample for each waypoint, in order of time.
-void job_samples_give(const JobOutput *output, SampleTaker *take, void *context);
-// Writes those samples as a recording.
-bool job_samples_write(Log *log, int fd);
+// The job as a sample has it at a waypoint, but for the time of its last step.
+Job job_samples_job_seen(const JobOutput *output, int index);
+// When the last record up to a waypoint was logged.
+int64_t job_samples_logged_ms(const JobOutput *output, const Waypoint *waypoint);
+// Whether the output shows that its last attempt has ended.
+bool job_samples_proves_end(const JobOutput *output);
 // The job as a sample has it.
 Job job_samples_job(const LogProgress *progress, const OutputFacts *facts);
 // The job of a waypoint's attempt, whose id is one more than the attempt's number, with these figures.

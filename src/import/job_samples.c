@@ -1,14 +1,11 @@
-// Puts what a job's output tells on one clock, as the samples of a host that has that job and no devices.
+// Puts what a job's output tells on one clock, and gives the job that a sample has at each waypoint.
 #include "job_output.h"
 
 #include "base/clock.h"
 #include "base/mem.h"
-#include "scratch_recording.h"
 
 #include <string.h>
 
-// One sample ends an attempt's job, and the next begins the next one's.
-#define BETWEEN_ATTEMPTS_MS 2
 #define LONGEST_LOG_S 1e9
 
 // The first moment that a stamp speaks of. It is 0 if the log has steps, and they have no stamps.
@@ -129,47 +126,28 @@ Job job_samples_job_at(const Waypoint *waypoint, const LogProgress *progress) {
     return job;
 }
 
-typedef struct {
-    const JobOutput *output;
-    Sample sample;
-    SampleTaker *take;
-    void *context;
-    int events_written;
-} SampleWriter;
-
-// The interval is the gap itself: a job that is silent for long leaves no hole.
-static void write_sample(SampleWriter *writer, int64_t at_ms, int event_count) {
-    Sample *sample = &writer->sample;
-    Host *host = sample->hosts;
-    sample->interval_ms = (int)CLAMP(sample->at_ms ? at_ms - sample->at_ms : 0, SECOND_MS, CODEC_INTERVAL_LIMIT_MS);
-    sample->at_ms = at_ms;
-    sample->wall_ms = writer->output->start_wall_ms + at_ms - CLOCK_ORIGIN_MS;
-    RESIZE(host->events, host->event_count, 0);
-    for (; writer->events_written < event_count; writer->events_written++) {
-        const KeptEvent *kept = &writer->output->events[writer->events_written];
-        Event *event = APPEND(host->events, host->event_count);
-        *event = joblog_event(&kept->logged, kept->step);
-        event->job = writer->output->waypoints[kept->waypoint].attempt + 1;
-        event->age_s = value_of(kept->at_ms ? (double)(at_ms - kept->at_ms) / 1000 : NAN);
-    }
-    writer->take(writer->context, sample);
-}
-
 // A job may get over any trouble but the one that its attempt ends in.
-static Job job_at(const JobOutput *output, int index, int64_t logged_ms) {
+Job job_samples_job_seen(const JobOutput *output, int index) {
     const Waypoint *waypoint = &output->waypoints[index];
     Job job = job_samples_job_at(waypoint, &waypoint->progress);
-    if (!ends_attempt(output, index))
+    if (!ends_attempt(output, index)) {
         job.log.ending = EVENT_UNKNOWN;
+        job.log.failure = (LogFailure){.coordinates = job.log.failure.coordinates};
+    }
     job.log.ending_wall_s = (Value){0};
-    job.figures[JOB_LOGGED_AT] =
-        value_of(logged_ms ? (double)(output->start_wall_ms + logged_ms - CLOCK_ORIGIN_MS) / 1000 : NAN);
     return job;
+}
+
+int64_t job_samples_logged_ms(const JobOutput *output, const Waypoint *waypoint) {
+    if (output->timing > TIMING_CLOCKED)
+        return waypoint->at_ms;
+    int64_t earliest_ms = waypoint > output->waypoints ? waypoint[-1].at_ms : CLOCK_ORIGIN_MS;
+    return CLAMP(time_of(output->start_wall_ms, waypoint->progress.last_wall_ms, NAN), earliest_ms, waypoint->at_ms);
 }
 
 // Output that merely stops may be that of a job that still runs. So may output that ends in an error which a job can
 // catch, unless a traceback or a signal came with it.
-static bool proves_end(const JobOutput *output) {
+bool job_samples_proves_end(const JobOutput *output) {
     const Waypoint *last = &output->waypoints[output->waypoint_count - 1];
     EventKind ending = last->log.ending;
     if (ending != EVENT_OUT_OF_MEMORY && ending != EVENT_VMEM_OUT_OF_MEMORY && ending != EVENT_TPU_IN_USE)
@@ -178,48 +156,4 @@ static bool proves_end(const JobOutput *output) {
         if (output->events[i].logged.kind == EVENT_ERROR || output->events[i].logged.kind == EVENT_TERMINATED)
             return true;
     return false;
-}
-
-void job_samples_give(const JobOutput *output, SampleTaker *take, void *context) {
-    const Waypoint *waypoints = output->waypoints, *last = &waypoints[output->waypoint_count - 1];
-    SampleWriter writer = {.output = output, .sample.timing = output->timing, .take = take, .context = context};
-    sample_resize(&writer.sample, 1);
-    Host *host = writer.sample.hosts;
-    TEXT_SET(host->name, "log");
-    TEXT_SET(host->mxu_note, "not in a job's output");
-    host->jobs_listed = true;
-    host_set_generation(host, output->whole.generation, true);
-    *APPEND(host->jobs, host->job_count) = (Job){.id = 1, .log.output = OUTPUT_FILE};
-    if (waypoints->at_ms > CLOCK_ORIGIN_MS)
-        write_sample(&writer, CLOCK_ORIGIN_MS, 0);
-    int64_t logged_ms = 0, records = 0;
-    for (int i = 0; i < output->waypoint_count; i++) {
-        const Waypoint *waypoint = &waypoints[i];
-        if (begins_attempt(output, i))
-            logged_ms = 0;
-        if (waypoint->progress.records > records)
-            logged_ms = waypoint->at_ms;
-        records = waypoint->progress.records;
-        RESIZE(host->jobs, host->job_count, 1);
-        host->jobs[0] = job_at(output, i, logged_ms);
-        bool is_last_of_its_time = waypoint == last || waypoints[i + 1].at_ms > waypoint->at_ms;
-        if (is_last_of_its_time)
-            write_sample(&writer, waypoint->at_ms, waypoint->event_count);
-        bool has_ended = waypoint == last ? proves_end(output) : ends_attempt(output, i);
-        if (has_ended) {
-            RESIZE(host->jobs, host->job_count, 0);
-            write_sample(&writer, waypoint->at_ms + 1, 0);
-        }
-    }
-    sample_free(&writer.sample);
-}
-
-static void write_to_recording(void *recording, const Sample *sample) {
-    scratch_recording_add(recording, sample);
-}
-
-bool job_samples_write(Log *log, int fd) {
-    ScratchRecording recording = scratch_recording_begin(fd, log->file.error);
-    job_samples_give(log->output, write_to_recording, &recording);
-    return scratch_recording_end(&recording);
 }

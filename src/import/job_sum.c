@@ -111,8 +111,8 @@ static void fill_history(const JobOutput *output, RecordRange range, const LogPr
     }
 }
 
-static void sum_up_job(const JobOutput *output, int64_t from_ms, int64_t to_ms, JobRecord *record) {
-    int attempt = record->job.id - 1;
+// The times are on the output's own clock.
+static void sum_up_attempt(const JobOutput *output, int attempt, int64_t from_ms, int64_t to_ms, JobRecord *record) {
     int count = count_waypoints(output, attempt, to_ms);
     const Waypoint *last = &output->waypoints[MAX(count - 1, 0)];
     RecordRange range = records_of(output, attempt, from_ms, to_ms);
@@ -129,10 +129,19 @@ static void sum_up_job(const JobOutput *output, int64_t from_ms, int64_t to_ms, 
     fill_history(output, range, &progress, &record->progress_history);
 }
 
+static void sum_up_job(const Input *input, int64_t from_ms, int64_t to_ms, JobRecord *record) {
+    const AttemptOutput *told = &input->attempts[record->job.id - 1];
+    int64_t own_to_ms = to_ms == NEVER_MS ? NEVER_MS : to_ms - told->shift_ms;
+    int64_t own_from_ms = from_ms <= CLOCK_ORIGIN_MS ? CLOCK_ORIGIN_MS : from_ms - told->shift_ms;
+    sum_up_attempt(told->output, told->attempt, own_from_ms, own_to_ms, record);
+    for (int i = 0; i < record->progress_history.count; i++)
+        record->progress_history.points[i].at_ms += told->shift_ms;
+}
+
 void input_sum_up(const Input *input, int64_t from_ms, int64_t to_ms, Model *model) {
     for (int i = 0; i < model->past_jobs.count; i++)
-        sum_up_job(input->output, from_ms, to_ms, &model->past_jobs.items[i]);
+        sum_up_job(input, from_ms, to_ms, &model->past_jobs.items[i]);
     model->past_jobs.stamp = mem_new_stamp();
     for (int i = 0; i < model->job_count; i++)
-        sum_up_job(input->output, from_ms, to_ms, &model->jobs[i].record);
+        sum_up_job(input, from_ms, to_ms, &model->jobs[i].record);
 }

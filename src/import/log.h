@@ -80,7 +80,8 @@ typedef struct {
     const InputOptions *options;
     int64_t changed_ms;       // the file's wall time
     JobOutput *output;        // set, in place of rows, if the file is a job's own output
-    int pieces;               // how many waypoints a job's output gets, or 0 for the most
+    int pieces;               // how many waypoints a job's output gets
+    bool has_peers;           // other files are read with it
     bool header_search_ended; // the search for a header reached its limit before the file's end
     bool names_tpu_figure;    // some line could be a header with a column of the TPU's
     LogPass pass;

@@ -266,8 +266,10 @@ ShortText summary_accelerator(const Model *model, int host) {
         bool differs = name && !text_equal(name, each->accelerator);
         name = differs ? "mixed" : each->accelerator;
     }
-    if (model->now.timing != TIMING_WATCHED)
-        return name ? text_short("a job's output on %s", name) : text_short("a job's output");
+    if (model->now.timing != TIMING_WATCHED) {
+        ShortText whose = end - first > 1 ? text_short("%d workers'", end - first) : text_short("a job's");
+        return text_short("%s output%s%s", whose.text, name ? " on " : "", name ? name : "");
+    }
     if (!devices)
         return text_short("TPU");
     return text_short("%s x%d", name ? name : "TPU", devices);

@@ -32,7 +32,7 @@ from program import TPUTOP, finding_ids, run, snapshot
         ("--theme nope", "nope"),
         ("--selector up)or(x", "matchers"),
         ("report", "FILE"),
-        ("report a b", '"b"'),
+        ("compare a b c", '"c"'),
         ("serve --listen nowhere", "nowhere"),
         ("record a --once -- true", "--once"),
         ("--at 5s", "--at"),

@@ -10,6 +10,7 @@ void report_fill_figures(Report *report);
 void report_keep_to_log(Report *report);
 // Ranks every host of the roster, the worst first.
 HostRank *report_rank_hosts(const Report *report);
+WorkerGroups report_group_workers(const Report *report);
 // Lists the latest episodes of findings, and the longest of each id.
 FindingList report_list_episodes(const Report *report);
 ReportFocus report_choose_focus(const Report *report);

@@ -4,8 +4,13 @@
 #include "words.h"
 #include "writers.h"
 
-static const SectionLimits PAGE_LIMITS = {
-    .hosts = 16, .events = 30, .jobs = 100, .progresses = 16, .hosts_with_cores = 16, .idle_details = true};
+static const SectionLimits PAGE_LIMITS = {.hosts = 16,
+                                          .events = 30,
+                                          .jobs = 100,
+                                          .worker_groups = 32,
+                                          .progresses = 16,
+                                          .hosts_with_cores = 16,
+                                          .idle_details = true};
 
 #define DIM " class=\"dim\""
 
@@ -135,6 +140,12 @@ static void draw_section(const Report *report, const Section *section, Buf *out)
         html_element(out, "h2", "", section->heading);
     switch (section->id) {
     case SECTION_ANSWERS: draw_answers(section, out); break;
+    case SECTION_WORKERS:
+        buf_text(out, "<div class=\"workers\">");
+        draw_table(section, out);
+        buf_text(out, "</div>");
+        report_worker_lanes(report, section->row_count, out);
+        break;
     case SECTION_USES: draw_uses(report, section, out); break;
     case SECTION_TIMELINE:
         report_timeline(report, out);

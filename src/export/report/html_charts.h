@@ -9,5 +9,7 @@ void report_timeline(const Report *report, Buf *out);
 void report_job_charts(const Report *report, const JobRecord *job, Buf *out);
 // Draws the rows of SECTION_HISTOGRAM as bars.
 void report_histogram(const Section *section, Buf *out);
+// Draws what the first `count` groups of workers did over time, each in a lane.
+void report_worker_lanes(const Report *report, int count, Buf *out);
 // Draws each host's duty cycle over time as a strip of colours.
 void report_heat_map(const Report *report, Buf *out);

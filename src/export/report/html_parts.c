@@ -41,6 +41,9 @@ const char HTML_STYLE[] =
     ".tputop .heat{display:grid;grid-template-columns:fit-content(40%) 1fr;gap:1px 8px;font-size:12px;line-height:13px}"
     ".tputop .heat span{color:var(--dim);overflow:hidden;white-space:nowrap;text-overflow:ellipsis}"
     ".tputop .heat div{display:flex}.tputop .heat .ticks{justify-content:space-between;margin-top:4px}"
+    ".tputop .lanes{margin-top:16px;gap:4px 12px;font-size:13px;line-height:20px}"
+    ".tputop .lanes .lane{position:relative;background:var(--card)}.tputop .lane i{position:absolute;height:100%}"
+    ".tputop .workers td:last-child{white-space:normal;width:60%}"
     "@media(max-width:600px){.tputop{padding:8px}.tputop text{font-size:24px}.tputop .minor{display:none}}";
 
 void html_text(Buf *out, const char *text) {

@@ -143,6 +143,24 @@ static void write_answers(const Report *report, Buf *out) {
     json_close(out, '}');
 }
 
+static void write_worker_groups(const Report *report, Buf *out) {
+    static const char *const ROLE_KEYS[] = {[ROLE_CULPRIT] = "culprit", [ROLE_VICTIM] = "victim", [ROLE_NONE] = NULL};
+    json_open(out, "worker_groups", '[');
+    for (int i = 0; i < report->groups.count; i++) {
+        const WorkerGroup *group = &report->groups.items[i];
+        json_open(out, NULL, '{');
+        worker_set_write_json(&group->workers, "workers", out);
+        json_text(out, "role", ROLE_KEYS[group->role]);
+        json_text(out, "first_name", group->first_name);
+        json_number(out, "last_step", group->most_step);
+        json_text_or_null(out, "error", group->log->error);
+        json_text_or_null(out, "where", group->log->where);
+        json_text(out, "text", group->deed);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+}
+
 static void write_runs(const Model *model, Buf *out) {
     json_open(out, "runs", '[');
     for (int i = 0; i < model->run_count; i++) {
@@ -217,6 +235,7 @@ static void write_notes(const Report *report, Buf *out) {
 static void write_section(const Report *report, SectionId id, Buf *out) {
     switch (id) {
     case SECTION_ANSWERS: write_answers(report, out); break;
+    case SECTION_WORKERS: write_worker_groups(report, out); break;
     case SECTION_USES: write_uses(report, &report->totals, out); break;
     case SECTION_TIMELINE: break;
     case SECTION_HOSTS: write_hosts(report, out); break;

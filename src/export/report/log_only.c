@@ -27,7 +27,7 @@ static bool rests_on_untimed_event(const Model *model, const Finding *finding) {
 static double logged_duration_s(const Report *report) {
     double duration_s = report->numbers[NUMBER_DURATION];
     // The reader ends a failed job a millisecond after its last line, and that is no part of the log.
-    if (report->job_count && report->jobs[0].ended)
+    if (report->job_count && report->jobs[report->job_count - 1].ended)
         duration_s -= 0.001;
     bool has_times = report->model->now.timing != TIMING_ORDER && duration_s > 0.0005;
     return has_times ? duration_s : NAN;

@@ -70,6 +70,26 @@ typedef struct {
     double weakest_pct; // that device's busy time, as a share of all the host's time
 } HostRank;
 
+typedef enum { ROLE_CULPRIT, ROLE_VICTIM, ROLE_NONE } WorkerRole;
+
+// The workers that did the same in a pod's last attempt.
+typedef struct {
+    WorkerSet workers;
+    WorkerRole role;
+    const char *first_name;         // the host or the log of the first of them
+    char deed[200];                 // in words, with no subject
+    const LogFailure *log;          // what the first one's log says
+    bool has_run;                   // they had a job, or a log
+    double least_step, most_step;   // of their last steps, or NaN
+    int64_t first_ms, last_ms;      // when their jobs were seen
+    int64_t stepped_ms, trouble_ms; // their last step and their first error, or 0
+} WorkerGroup;
+
+typedef struct {
+    WorkerGroup *items; // the culprits first, and then the smaller groups
+    int count;
+} WorkerGroups;
+
 typedef struct {
     const ReportInput *input;
     const Model *model; // the input's
@@ -87,6 +107,7 @@ typedef struct {
 
     // What follows from the figures.
     HostRank *host_ranks; // one for each host of the roster, the worst first
+    WorkerGroups groups;  // empty unless it is about a pod
     FindingList episodes; // the latest ones, and the longest of each id
     ReportFocus focus;
     ReportAnswers answers;

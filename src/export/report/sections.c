@@ -63,6 +63,52 @@ static void build_answers(SectionBuilder *builder) {
             add_cell(add_row(section), answers.lines[answer]);
 }
 
+static ShortText spell_last_steps(const WorkerGroup *group) {
+    if (isnan(group->most_step))
+        return text_short("--");
+    ShortText least = progress_spell(JOB_STEP, value_of(group->least_step));
+    if (group->least_step == group->most_step)
+        return least;
+    return text_short("%s-%s", least.text, progress_spell(JOB_STEP, value_of(group->most_step)).text);
+}
+
+// A lone worker's file or host is named, so that the reader can go there.
+static void add_group_row(const Report *report, const WorkerGroup *group, Section *section) {
+    static const char *const ROLE_WORDS[] = {[ROLE_CULPRIT] = "to blame", [ROLE_VICTIM] = "followed", [ROLE_NONE] = ""};
+    char deed[sizeof group->deed + HOST_NAME_SIZE + sizeof(ShortText)];
+    TEXT_SET(deed, group->deed);
+    if (group->workers.count == 1 && group->first_name) {
+        bool has_line = group->log->line && report_is_log_only(report);
+        TEXT_APPEND(deed, " (%s%s)", group->first_name, has_line ? text_short(", line %d", group->log->line).text : "");
+    }
+    bool is_suspect = group->role == ROLE_CULPRIT && !report->jobs[report->job_count - 1].failure.confirmed;
+    SectionRow *row = add_row(section);
+    add_cell(row, worker_set_spell(&group->workers).text);
+    add_cell(row, spell_last_steps(group).text);
+    add_cell(row, is_suspect ? "suspect" : ROLE_WORDS[group->role]);
+    add_cell(row, deed);
+}
+
+// The rows are in the order of the report's groups. A watched pod whose workers all did alike needs none.
+static void build_workers(SectionBuilder *builder) {
+    static const SectionColumn COLUMNS[] = {{"workers", COLUMN_WORDS, 0, 0},
+                                            {"last step", COLUMN_NUMBER, 0, 1},
+                                            {"", COLUMN_WORDS, 0, 1},
+                                            {"what they did", COLUMN_WORDS, 0, 1}};
+    const Report *report = builder->report;
+    const WorkerGroups *groups = &report->groups;
+    if (groups->count < (report_is_log_only(report) ? 1 : 2))
+        return;
+    const char *heading = report->job_count > 1 ? "Workers in the last attempt" : "Workers";
+    Section *section = add_table(builder, SECTION_WORKERS, heading, COLUMNS, COUNT_OF(COLUMNS));
+    int shown = MIN(groups->count, builder->limits.worker_groups);
+    for (int i = 0; i < shown; i++)
+        add_group_row(report, &groups->items[i], section);
+    if (shown < groups->count)
+        TEXT_FORMAT(section->remark, "and %d more group%s. JSON lists all.", groups->count - shown,
+                    text_plural(groups->count - shown));
+}
+
 // Where chips cannot be counted, this gives the upper bound that the answers and the screen give.
 static ShortText spell_chip_time(const Report *report, double chip_s) {
     if (!summary_counts_chips(report->model))
@@ -113,7 +159,7 @@ static void build_hosts(SectionBuilder *builder) {
         {"measured", COLUMN_NUMBER, 8, 0}, {"least busy core", COLUMN_WORDS, 0, 1},
     };
     const Report *report = builder->report;
-    if (report->roster.count < 2)
+    if (report->roster.count < 2 || report_is_log_only(report))
         return;
     Section *section = add_table(builder, SECTION_HOSTS, "Hosts, the worst first", COLUMNS, COUNT_OF(COLUMNS));
     int shown = MIN(builder->limits.hosts, report->roster.count);
@@ -358,7 +404,7 @@ static void (*const BUILDERS[SECTION_COUNT])(SectionBuilder *) = {
     [SECTION_HOSTS] = build_hosts,     [SECTION_EVENTS] = build_events,     [SECTION_RUNS] = build_runs,
     [SECTION_JOBS] = build_jobs,       [SECTION_PROGRESS] = build_progress, [SECTION_FINDINGS] = build_findings,
     [SECTION_FIGURES] = build_figures, [SECTION_CORES] = build_cores,       [SECTION_HISTOGRAM] = build_histogram,
-    [SECTION_SPELLS] = build_spells,   [SECTION_NOTES] = build_notes,
+    [SECTION_SPELLS] = build_spells,   [SECTION_NOTES] = build_notes,       [SECTION_WORKERS] = build_workers,
 };
 
 SectionList report_sections(const Report *report, SectionLimits limits) {

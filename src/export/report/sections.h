@@ -7,6 +7,7 @@
 // In the order in which a report gives them.
 typedef enum {
     SECTION_ANSWERS,
+    SECTION_WORKERS,
     SECTION_USES,
     SECTION_TIMELINE, // only a picture
     SECTION_HOSTS,
@@ -63,6 +64,7 @@ typedef struct {
 // How much a format has room for.
 typedef struct {
     int hosts, events, jobs; // rows of those three sections
+    int worker_groups;       // rows of the workers
     int progresses;          // jobs whose progress gets a section
     int hosts_with_cores;    // hosts whose cores get a section
     bool idle_details;       // the histogram and the longest spells

@@ -17,7 +17,7 @@
 
 static const SectionLimits ONE_HOST_LIMITS = {
     .events = 30, .jobs = 30, .progresses = 4, .hosts_with_cores = 1, .idle_details = true};
-static const SectionLimits POD_LIMITS = {.hosts = 6, .events = 8, .jobs = 4, .progresses = 1};
+static const SectionLimits POD_LIMITS = {.hosts = 6, .events = 8, .jobs = 4, .worker_groups = 10, .progresses = 1};
 
 // In the order of TimeUse.
 static const char USE_MARKS[USE_COUNT] = {'#', '+', '!', '>', '.', '?'};
@@ -169,6 +169,7 @@ static void draw_section(const Report *report, const Section *section, int findi
         draw_uses(report, section, out);
         break;
     case SECTION_TIMELINE: break;
+    case SECTION_WORKERS:
     case SECTION_HOSTS:
     case SECTION_RUNS:
     case SECTION_JOBS:

@@ -1,0 +1,399 @@
+// Splits a log into which a launcher has merged the output of several workers. kubectl, Ray and others label each
+// line. gcloud labels none, and only says which workers it started and how each exited.
+#include "worker_files.h"
+
+#include "base/mem.h"
+
+#include <ctype.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define CHUNK_BYTES (256 << 10)
+// A merged log shows that it is one within this much of its start or its end.
+#define SNIFFED_BYTES (64 << 10)
+#define LABEL_SIZE 128
+#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789.-"
+#define DIGITS "0123456789"
+// Ray gives no address for the node that its driver runs on.
+#define RAY_HEAD "(head)"
+#define TRACEBACK_HEADING "Traceback (most recent call last):\n"
+
+typedef struct {
+    char name[LABEL_SIZE];
+    int worker;          // where the label states it, else NO_WORKER
+    const char *rest;    // what the worker printed
+    bool owns_following; // the lines without a label that follow are this worker's traceback
+} LineLabel;
+
+// The part of the file that one label marks.
+typedef struct {
+    char name[LABEL_SIZE]; // first, as the tree compares it
+    int worker;
+    int64_t bytes;
+    OutputReading *reading;
+    JobOutput *output;
+    bool repeats_error; // Ray says that other workers printed the same error, and not which
+    int lines;          // so far in this pass
+    int renumbered;     // the waypoints that have the file's own line numbers by now
+} LabelledShare;
+
+typedef struct {
+    const Log *log;
+    void *tree;
+    LabelledShare **shares;
+    int share_count;
+    LabelledShare launcher; // the lines without a label
+    LabelledShare *owner;   // of those lines for now, or NULL
+    bool has_repeats;
+    int line;
+
+    // What gcloud says.
+    int started_workers; // one more than the highest number
+    Value statuses[HOST_LIMIT];
+} LogSplitter;
+
+// Labels
+
+static bool take_name(LineLabel *label, const char *at, size_t length) {
+    if (!length || length >= sizeof label->name)
+        return false;
+    memcpy(label->name, at, length);
+    label->name[length] = '\0';
+    return true;
+}
+
+static const char *skip_colour(const char *at) {
+    while (text_starts(at, "\033[")) {
+        const char *end = at + 2 + strspn(at + 2, DIGITS ";");
+        if (*end != 'm')
+            break;
+        at = end + 1;
+    }
+    return at;
+}
+
+// Returns what follows a number that may be a worker's, or NULL.
+static const char *read_worker(const char *at, int *worker) {
+    size_t length = strspn(at, DIGITS);
+    long number = strtol(at, NULL, 10);
+    if (!length || number >= HOST_LIMIT)
+        return NULL;
+    *worker = (int)number;
+    return at + length;
+}
+
+// "[pod/NAME/CONTAINER] "
+static bool read_kubectl(const char *line, LineLabel *label) {
+    if (!text_starts(line, "[pod/"))
+        return false;
+    const char *name = line + strlen("[pod/");
+    const char *end = name + strspn(name, NAME_LETTERS "/");
+    label->rest = end + 1;
+    return *end == ']' && take_name(label, name, strspn(name, NAME_LETTERS));
+}
+
+// Reads "pid=77, ip=10.0.0.2)" from between two places of a line.
+static bool read_ray_process(const char *from, const char *to, LineLabel *label) {
+    if (!memmem(from, (size_t)(to - from), "pid=", strlen("pid=")))
+        return false;
+    const char *key = memmem(from, (size_t)(to - from), " ip=", strlen(" ip="));
+    const char *address = key ? key + strlen(" ip=") : RAY_HEAD;
+    return take_name(label, address, key ? strspn(address, DIGITS ".:abcdef") : strlen(address));
+}
+
+// "(Worker pid=77, ip=10.0.0.2) "
+static bool read_ray(const char *line, LineLabel *label) {
+    const char *end = *line == '(' ? strchr(line, ')') : NULL;
+    if (!end)
+        return false;
+    label->rest = skip_colour(end + 1);
+    return read_ray_process(line, end, label);
+}
+
+// Ray's driver prints a task's traceback under "ray::train() (pid=77, ip=10.0.0.2)".
+static bool read_ray_traceback(const char *line, LineLabel *label) {
+    if (!text_starts(line, "ray"))
+        return false;
+    const char *task = strstr(line, "ray::");
+    const char *process = task ? strstr(task, " (pid=") : NULL;
+    if (!process)
+        return false;
+    label->rest = TRACEBACK_HEADING;
+    label->owns_following = true;
+    return read_ray_process(process, process + strlen(process), label);
+}
+
+// "2023-01-16 20:44:18 10.0.80.8 [14] "
+static bool read_xla_dist(const char *line, LineLabel *label) {
+    const size_t stamp_length = strlen("2023-01-16 20:44:18 ");
+    if (!isdigit((unsigned char)*line) || strspn(line, DIGITS "-: ") <= stamp_length)
+        return false;
+    const char *address = line + stamp_length;
+    size_t length = strspn(address, DIGITS ".");
+    bool has_address = length >= strlen("1.1.1.1") && text_starts(address + length, " [");
+    const char *end = has_address ? read_worker(address + length + 2, &label->worker) : NULL;
+    if (!end || *end != ']')
+        return false;
+    label->rest = end + 1;
+    return take_name(label, address, length);
+}
+
+// "[worker 3] ", as a launch script may put it.
+static bool read_numbered(const char *line, LineLabel *label) {
+    if (*line != '[' || strncasecmp(line, "[worker", strlen("[worker")) != 0)
+        return false;
+    const char *number = line + strlen("[worker");
+    const char *end = read_worker(number + strspn(number, " -_"), &label->worker);
+    if (!end || *end != ']')
+        return false;
+    label->rest = end + 1 + (end[1] == ':');
+    TEXT_FORMAT(label->name, "worker %d", label->worker);
+    return true;
+}
+
+static bool (*const LABEL_READERS[])(const char *line, LineLabel *label) = {read_kubectl, read_ray, read_ray_traceback,
+                                                                            read_xla_dist, read_numbered};
+
+static bool read_label(const char *line, LineLabel *label) {
+    line = skip_colour(line + (text_starts(line, "\xef\xbb\xbf") ? 3 : 0));
+    for (int i = 0; i < COUNT_OF(LABEL_READERS); i++) {
+        label->worker = NO_WORKER;
+        label->owns_following = false;
+        if (LABEL_READERS[i](line, label)) {
+            label->rest += *label->rest == ' ';
+            return true;
+        }
+    }
+    return false;
+}
+
+// gcloud's own lines
+
+// A worker that is started again has no status until it next exits.
+static void read_gcloud(LogSplitter *splitter, const char *line) {
+    static const char STARTS[] = "SSH: Attempting to connect to worker ", FAILS[] = "Command execution on worker ";
+    int worker;
+    if (text_starts(line, STARTS) && read_worker(line + strlen(STARTS), &worker)) {
+        splitter->statuses[worker] = (Value){0};
+        splitter->started_workers = MAX(splitter->started_workers, worker + 1);
+    }
+    // It can follow a progress bar on the same line.
+    const char *failure = strstr(line, FAILS);
+    const char *rest = failure ? read_worker(failure + strlen(FAILS), &worker) : NULL;
+    if (!rest || !text_starts(rest, " failed with "))
+        return;
+    const char *status = rest + strcspn(rest, DIGITS "-");
+    splitter->statuses[worker] = value_of(*status ? (double)strtol(status, NULL, 10) : NAN);
+    splitter->started_workers = MAX(splitter->started_workers, worker + 1);
+}
+
+// Passes over the file
+
+// `line` has its line end, if any, and then a NUL. A line that is longer than a chunk comes in pieces.
+typedef void LineVisitor(LogSplitter *splitter, const char *line, size_t length);
+
+static bool visit_lines(LogSplitter *splitter, int64_t from, int64_t to, LineVisitor *visit) {
+    char *chunk = mem_alloc(CHUNK_BYTES + 1);
+    ssize_t got = 0;
+    splitter->owner = NULL;
+    while (from < to && (got = pread(splitter->log->file.fd, chunk, (size_t)MIN(CHUNK_BYTES, to - from), from)) > 0) {
+        char *last_end = from + got < to ? memrchr(chunk, '\n', (size_t)got) : NULL;
+        char *end = last_end ? last_end + 1 : chunk + got;
+        for (char *line = chunk, *next; line < end; line = next) {
+            char *line_end = memchr(line, '\n', (size_t)(end - line));
+            next = line_end ? line_end + 1 : end;
+            char displaced = *next;
+            *next = '\0';
+            visit(splitter, line, (size_t)(next - line));
+            *next = displaced;
+        }
+        from += end - chunk;
+    }
+    free(chunk);
+    return got >= 0;
+}
+
+static int compare_labels(const void *a, const void *b) {
+    return strcmp(a, b);
+}
+
+// Past the limit of workers, further labels count as none.
+static LabelledShare *find_share(LogSplitter *splitter, const LineLabel *label) {
+    LabelledShare **known = tfind(label->name, &splitter->tree, compare_labels);
+    if (known)
+        return *known;
+    if (splitter->share_count == HOST_LIMIT || splitter->launcher.reading)
+        return &splitter->launcher;
+    LabelledShare *share = mem_alloc(sizeof *share);
+    memcpy(share->name, label->name, strlen(label->name));
+    share->worker = label->worker;
+    *APPEND(splitter->shares, splitter->share_count) = share;
+    tsearch(share, &splitter->tree, compare_labels);
+    return share;
+}
+
+// Gives the share that a line belongs to, and takes the label off the line.
+static LabelledShare *route(LogSplitter *splitter, const char **line, size_t *length) {
+    LineLabel label;
+    if (!read_label(*line, &label)) {
+        LabelledShare *share = splitter->owner ? splitter->owner : &splitter->launcher;
+        // The error itself is a traceback's one line that is not indented.
+        if (**line != ' ')
+            splitter->owner = NULL;
+        return share;
+    }
+    LabelledShare *share = find_share(splitter, &label);
+    if (label.owns_following)
+        splitter->owner = share;
+    *length = label.owns_following ? strlen(label.rest) : *length - (size_t)(label.rest - *line);
+    *line = label.rest;
+    return share;
+}
+
+static void survey_line(LogSplitter *splitter, const char *line, size_t length) {
+    LabelledShare *share = route(splitter, &line, &length);
+    share->bytes += (int64_t)length;
+    if (share == &splitter->launcher) {
+        read_gcloud(splitter, line);
+    } else if (strstr(line, "x across cluster]")) {
+        splitter->has_repeats = true;
+        share->repeats_error |= strstr(line, "Error") || strstr(line, "Exception");
+    }
+}
+
+static void feed_line(LogSplitter *splitter, const char *line, size_t length) {
+    LabelledShare *share = route(splitter, &line, &length);
+    job_output_feed(share->reading, line, length);
+}
+
+// A worker's parser has counted only that worker's lines.
+static void renumber_line(LogSplitter *splitter, const char *line, size_t length) {
+    LabelledShare *share = route(splitter, &line, &length);
+    share->lines++;
+    for (; share->renumbered < share->output->waypoint_count; share->renumbered++) {
+        int *number = &share->output->waypoints[share->renumbered].log.failure.line;
+        if (*number > share->lines)
+            break;
+        if (*number)
+            *number = *number == share->lines ? splitter->line + 1 : 0;
+    }
+    splitter->line += length && line[length - 1] == '\n';
+}
+
+// Splitting
+
+static bool looks_merged(LogSplitter *splitter) {
+    int64_t size = splitter->log->file.size;
+    visit_lines(splitter, 0, MIN(size, SNIFFED_BYTES), survey_line);
+    visit_lines(splitter, MAX(size - SNIFFED_BYTES, SNIFFED_BYTES), size, survey_line);
+    return splitter->share_count || splitter->started_workers;
+}
+
+static void begin_share(const LogSplitter *splitter, LabelledShare *share) {
+    Log log = {.changed_ms = splitter->log->changed_ms,
+               .pieces = job_output_pieces_each(splitter->log->pieces, splitter->share_count)};
+    share->reading = job_output_begin(&log, share->bytes);
+}
+
+static bool read_shares(LogSplitter *splitter) {
+    const TextFile *file = &splitter->log->file;
+    begin_share(splitter, &splitter->launcher);
+    for (int i = 0; i < splitter->share_count; i++)
+        begin_share(splitter, splitter->shares[i]);
+    bool ok = visit_lines(splitter, 0, file->size, feed_line);
+    splitter->launcher.output = job_output_end(splitter->launcher.reading, file->cut);
+    for (int i = 0; i < splitter->share_count; i++)
+        splitter->shares[i]->output = job_output_end(splitter->shares[i]->reading, file->cut);
+    return ok && visit_lines(splitter, 0, file->size, renumber_line);
+}
+
+static const OutputFacts *last_facts(const JobOutput *output) {
+    return &output->waypoints[output->waypoint_count - 1].log;
+}
+
+// The steps or the one error may be the launcher's own. And an error that Ray has printed once for several workers must
+// not be pinned on one of them.
+static bool split_tells_truth(const LogSplitter *splitter) {
+    const JobOutput *launcher = splitter->launcher.output;
+    bool has_steps = false, has_ending = false;
+    for (int i = 0; i < splitter->share_count; i++) {
+        const LabelledShare *share = splitter->shares[i];
+        const OutputFacts *facts = last_facts(share->output);
+        if (share->repeats_error && facts->ending && facts->failure.blame != BLAME_OTHER)
+            return false;
+        has_steps |= share->output->record_count > 0;
+        has_ending |= facts->ending != EVENT_UNKNOWN;
+    }
+    bool loses_steps = launcher->record_count && !has_steps;
+    bool loses_ending = last_facts(launcher)->ending && !has_ending;
+    return (has_steps || has_ending) && !loses_steps && !loses_ending;
+}
+
+static int compare_shares(const void *a, const void *b) {
+    return strverscmp((*(LabelledShare *const *)a)->name, (*(LabelledShare *const *)b)->name);
+}
+
+static bool split_by_labels(LogSplitter *splitter, WorkerFiles *files) {
+    if (!read_shares(splitter) || !split_tells_truth(splitter))
+        return false;
+    bool dated = job_output_is_dated(splitter->log, MIN(splitter->log->file.size, CHUNK_BYTES));
+    qsort(splitter->shares, (size_t)splitter->share_count, sizeof(LabelledShare *), compare_shares);
+    for (int i = 0; i < splitter->share_count; i++) {
+        LabelledShare *share = splitter->shares[i];
+        job_samples_place(share->output, dated);
+        WorkerFile *file = APPEND(files->items, files->count);
+        *file = (WorkerFile){.worker = share->worker, .output = share->output, .has_gaps = splitter->has_repeats};
+        TEXT_SET(file->name, share->name);
+        share->output = NULL;
+    }
+    return true;
+}
+
+static bool share_among_started(const LogSplitter *splitter, WorkerFiles *files) {
+    Log log = *splitter->log;
+    log.file = (TextFile){.fd = log.file.fd, .path = log.file.path, .error = log.file.error, .size = log.file.size};
+    log.file.cut = splitter->log->file.cut;
+    log.pieces = job_output_pieces_each(log.pieces, splitter->started_workers);
+    JobOutput *output = job_output_read(&log);
+    if (!output)
+        return false;
+    for (int worker = 0; worker < splitter->started_workers; worker++) {
+        WorkerFile *file = APPEND(files->items, files->count);
+        *file = (WorkerFile){.worker = worker, .output = output, .borrows_output = worker > 0, .unlabelled = true};
+        file->exit_status = splitter->statuses[worker];
+        TEXT_FORMAT(file->name, "worker %d", worker);
+    }
+    return true;
+}
+
+static void forget_shares(LogSplitter *splitter) {
+    job_output_free(splitter->launcher.output);
+    for (int i = 0; i < splitter->share_count; i++)
+        job_output_free(splitter->shares[i]->output);
+    tdestroy(splitter->tree, free);
+    free(splitter->shares);
+}
+
+static bool split(LogSplitter *splitter, WorkerFiles *files) {
+    const Log *log = splitter->log;
+    if (!looks_merged(splitter))
+        return false;
+    forget_shares(splitter);
+    *splitter = (LogSplitter){.log = log};
+    if (!visit_lines(splitter, 0, log->file.size, survey_line))
+        return false;
+    if (splitter->share_count > 1)
+        return split_by_labels(splitter, files);
+    return splitter->started_workers > 1 && share_among_started(splitter, files);
+}
+
+bool merged_log_split(const Log *log, WorkerFiles *files) {
+    LogSplitter *splitter = mem_alloc(sizeof *splitter);
+    splitter->log = log;
+    bool is_split = split(splitter, files);
+    forget_shares(splitter);
+    free(splitter);
+    return is_split;
+}
