@@ -103,6 +103,7 @@ typedef struct {
     // The failure that no progress has followed, or NULL: out of memory, TPU in use, NaN loss, a signal or an error.
     // Only the job's end proves that it was fatal.
     const LogEvent *ending;
+    LogFailure failure; // what more the log says of it
 } LogFacts;
 
 // `listener` is copied, and may be NULL.
@@ -116,6 +117,9 @@ void joblog_hint_total_steps(JobLog *log, double steps);
 
 // Any piece of one stream. `arrival_ms` is the wall time at which it was written, or 0 for a backlog.
 void joblog_feed(JobLog *log, int stream, const void *bytes, size_t length, int64_t arrival_ms);
+// Says where in its file the stream's next byte stands, or with -1 that it has no file to look lines up in. Lines have
+// numbers only while all the file's bytes have been fed.
+void joblog_locate(JobLog *log, int stream, int64_t offset);
 // The stream has no more for now: reads its unfinished last line, if that is a whole frame of a progress bar.
 void joblog_pause(JobLog *log, int stream);
 // Bytes were passed over, so what comes next begins in the middle of a line.

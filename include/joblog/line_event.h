@@ -1,6 +1,7 @@
 // What one line of a job's output says, as a kind and some numbers. Nothing past the formats sees the line's words.
 #pragma once
 
+#include "model/cause.h"
 #include "model/event.h"
 #include "model/generation.h"
 
@@ -24,6 +25,7 @@ typedef enum {
     SAYS_START,
     SAYS_END,
     SAYS_FAILURE,
+    SAYS_CLUE,     // it tells more of a failure, but is none by itself
     SAYS_HARMLESS, // the traceback beside it does not end the job
     SAYS_KEY,      // these two are of rules for a part of a line: a key with its number, and a bar's label
     SAYS_LABEL,
@@ -84,6 +86,29 @@ enum {
 typedef enum { COVERS_UNKNOWN, COVERS_DEVICE, COVERS_JOB, COVERS_COUNT } Coverage;
 typedef enum { BAR_UNLABELLED, BAR_OTHER, BAR_TRAINING, BAR_EVALUATION, BAR_EPOCHS, BAR_ROLE_COUNT } BarRole;
 
+// What a line shows of a failure, beside whom it blames. docs/formats.md explains each.
+typedef enum {
+    SHOWS_NOTHING,
+    SHOWS_TRACEBACK,
+    SHOWS_CRASHED_THREAD,
+    SHOWS_TASK_LIST,
+    SHOWS_EXITING,
+    SHOWS_COORDINATOR,
+    SHOWS_NOTICE,
+    SHOWS_COUNT
+} Showing;
+
+// What a rule for a failure or a clue knows of its lines.
+typedef struct {
+    Cause cause;
+    Blame blame;
+    Naming naming;
+    Showing shows;
+} Signature;
+
+// The numbers of tasks that such a line can give.
+typedef enum { TASK_NAMED, TASK_FIRST, TASKS_ARRIVED, TASKS_AWAITED, TASK_NUMBER_COUNT } TaskNumber;
+
 typedef struct {
     LogLineKind kind;
     const char *format; // its name, or NULL where the line's meaning is a guess
@@ -95,6 +120,8 @@ typedef struct {
     BarRole role;
     EventKind failure;
     int signal;
+    Signature signature;
+    int tasks[TASK_NUMBER_COUNT]; // -1 where the line does not give one
     const Generation *generation;
 } LineEvent;
 

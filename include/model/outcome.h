@@ -5,10 +5,14 @@
 
 // Weighs the job's own status, its log, its last step and the status of the command that ran it.
 Outcome outcome_decide(const Model *model, const JobRecord *record);
+// Weighs that answer for an attempt against the verdict on its workers.
+Outcome outcome_of_attempt(const Model *model, const JobRecord *record);
 // What a wrapped command's status says by itself.
 Outcome outcome_of_status(int status);
 // The kernel's kill for want of memory that came just before the job's end, or NULL.
 const PastEvent *outcome_oom_kill(const Model *model, const JobRecord *record);
+// The cause that a log's ending stands for, where nothing says more.
+Cause outcome_cause_of_ending(EventKind ending, int signal);
 
 bool outcome_is_failure(Outcome outcome);
 // Words that begin a sentence, such as "Finished" or "Likely failed".

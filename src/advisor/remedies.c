@@ -78,7 +78,15 @@ static bool fits(const Remedy *remedy, uint64_t facts) {
     return has_all_it_needs && !(facts & remedy->unless);
 }
 
+static void prescribe_by_cause(uint64_t facts, Finding *claim) {
+    for (int i = 0; i < FAILURE_CURE_COUNT; i++)
+        if (FAILURE_CURES[i].causes >> claim->cause & 1 && !(facts & FAILURE_CURES[i].unless))
+            finding_add_step(claim, FAILURE_CURES[i].text);
+}
+
 static void prescribe(uint64_t facts, Finding *claim) {
+    if (claim->id == FINDING_JOB_FAILED || claim->id == FINDING_WORKER_FAILED)
+        prescribe_by_cause(facts | claim->signs, claim);
     for (int i = 0; i < REMEDY_COUNT; i++)
         if (finding_set_has(REMEDIES[i].findings, claim->id) && fits(&REMEDIES[i], facts | claim->signs))
             finding_add_step(claim, REMEDIES[i].text);

@@ -46,8 +46,9 @@ typedef enum {
     SIGN_PROFILED = UINT64_C(1) << 32,
     SIGN_COLLECTIVES = UINT64_C(1) << 33,
     SIGN_OUTCOME_KNOWN = UINT64_C(1) << 34,
-    SIGN_NO_ERROR_LOGGED = UINT64_C(1) << 35,
-    SIGN_SENDS = UINT64_C(1) << 36, // sends and receives, of which a trace does not say the far end
+    SIGN_ONLY_VICTIMS = UINT64_C(1) << 35, // every error that was read says that another worker failed first
+    SIGN_SENDS = UINT64_C(1) << 36,        // sends and receives, of which a trace does not say the far end
+    SIGN_OTHERS_WAIT = UINT64_C(1) << 49,  // for a worker that has failed
 } RemedyFact;
 
 typedef struct {
@@ -60,6 +61,17 @@ typedef struct {
 // remedy_table.c
 extern const Remedy REMEDIES[];
 extern const int REMEDY_COUNT;
+
+// A failure's cures go by its cause, and come before those that fit any failure.
+typedef struct {
+    unsigned causes; // a bit for each
+    uint64_t unless;
+    const char *text;
+} FailureCure;
+
+// failure_cures.c
+extern const FailureCure FAILURE_CURES[];
+extern const int FAILURE_CURE_COUNT;
 
 // Adds the cures that fit to a claim's steps. `job` is NULL for the whole run's.
 void remedies_prescribe(const Model *model, const JobTrack *job, Finding *claim);

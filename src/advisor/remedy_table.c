@@ -161,10 +161,11 @@ const Remedy REMEDIES[] = {
     {FOR(OUT_OF_MEMORY), 0, SIGN_VMEM, "Shard the model over more cores, or use shorter sequences."},
 
     // A job that fails, or gets nowhere.
-    {FOR(JOB_FAILED), SIGN_NO_ERROR_LOGGED, 0,
-     "Read the end of its output. If that has no error, ask who killed it: a person, a scheduler, or the kernel for "
-     "want of memory."},
-    {FOR(JOB_FAILED), 0, SIGN_NO_ERROR_LOGGED, "Read the last error in its log, and in /tmp/tpu_logs/tpu_driver.ERROR"},
+    {FOR(WORKER_FAILED), SIGN_OTHERS_WAIT, 0,
+     "End the job on every worker. The others cannot go on, and are billed while they wait."},
+    {FOR(JOB_FAILED), SIGN_ONLY_VICTIMS, 0,
+     "Find the worker that failed first. Copy every worker's log into one folder, and ask for a report of that "
+     "folder."},
     {FOR(JOB_FAILED), 0, 0, "To hear of the next failure at once: tputop --webhook URL"},
     {FOR(TPU_IN_USE), 0, 0,
      "If the holder is a job or a notebook of yours that is done, end it. View 4 of tputop names it."},

@@ -52,8 +52,8 @@ RuleFunction judge_host_bound, judge_input_bound;
 // rules_stops.c: work stops again and again, or for long.
 RuleFunction judge_stops;
 // rules_failure.c: a job has died, cannot start, or learns nothing.
-RuleFunction judge_job_failed, judge_command_failed, judge_out_of_memory, judge_tpu_in_use, judge_on_cpu,
-    judge_nan_loss, judge_loss_diverged;
+RuleFunction judge_worker_failed, judge_job_failed, judge_command_failed, judge_out_of_memory, judge_tpu_in_use,
+    judge_on_cpu, judge_nan_loss, judge_loss_diverged;
 // rules_pace.c: a job's own output shows what holds it up.
 RuleFunction judge_recompiling, judge_queueing;
 // rules_run.c: a run keeps failing at one checkpoint, or has too much work that is not saved.

@@ -1,6 +1,7 @@
 // Rules about a job that has died, cannot start or learns nothing. They go by its output and its exit status.
 #include "rule.h"
 
+#include <ctype.h>
 #include <signal.h>
 #include <string.h>
 
@@ -64,6 +65,7 @@ Judgement judge_out_of_memory(const RuleInput *input, Finding *claim) {
     if (!memory)
         return CLEAR;
     claim_job(input, claim);
+    claim->cause = CAUSE_OUT_OF_MEMORY;
     claim->signs = facts->ending == EVENT_VMEM_OUT_OF_MEMORY ? SIGN_VMEM : 0;
     double asked = value_or_nan(facts->asked_bytes);
     double available = value_or_nan(facts->available_bytes);
@@ -127,6 +129,7 @@ Judgement judge_tpu_in_use(const RuleInput *input, Finding *claim) {
     if (!pid && holder)
         pid = holder->pid;
     claim_job(input, claim);
+    claim->cause = CAUSE_TPU_IN_USE;
     finding_add_value(claim, "holder_pid", pid ? (double)pid : NAN);
     TEXT_FORMAT(claim->summary, "Cannot start %s: the TPU is in use", job_title(job).text);
     if (holder)
@@ -219,23 +222,78 @@ static const char *why_it_failed(const RuleInput *input) {
     return NULL;
 }
 
+// Whether the verdict says more than the kind of the log's ending does.
+static bool tells_more_than_ending(const JobRecord *record) {
+    const Failure *failure = &record->failure;
+    const LogFailure *log = &failure->log;
+    if (failure->worker_count > 1)
+        return true;
+    bool is_bare_error = log->cause == CAUSE_EXCEPTION && !*log->error && !*log->where;
+    return record->job.log.ending == EVENT_ERROR && log->cause && !is_bare_error;
+}
+
+static void say_verdict(const Failure *failure, Finding *claim) {
+    bool doubts_culprit = failure->workers.count && !failure->confirmed;
+    TEXT_SET(claim->evidence, doubts_culprit ? "Likely, " : "");
+    failure_tell_cause(failure, claim->evidence, sizeof claim->evidence);
+    claim->evidence[0] = (char)toupper((unsigned char)claim->evidence[0]);
+    TEXT_APPEND(claim->evidence, ".");
+    failure_tell_evidence(failure, claim->evidence, sizeof claim->evidence);
+}
+
 static void say_why_it_failed(const RuleInput *input, Finding *claim) {
     const JobRecord *record = &input->job->record;
     const char *reason = why_it_failed(input);
     const char *who = record->job.launch == LAUNCH_SHELL ? "The script that ran it" : "It";
-    if (reason)
+    if (tells_more_than_ending(record))
+        say_verdict(&record->failure, claim);
+    else if (reason)
         TEXT_SET(claim->evidence, reason);
     else
         say_status(who, (int)record->exit_status.number, claim);
 }
 
+// Gives a claim the cause and the workers, which also choose its cures.
+static void take_verdict(const Failure *failure, Finding *claim) {
+    claim->cause = failure->cause;
+    claim->workers = failure->workers;
+    if (!failure->workers.count && failure->log.blame == BLAME_OTHER)
+        claim->signs |= SIGN_ONLY_VICTIMS;
+}
+
+// One or a few workers have broken the attempt. The others may wait for them for minutes, and are billed meanwhile.
+Judgement judge_worker_failed(const RuleInput *input, Finding *claim) {
+    const Sample *now = &input->model->now;
+    const JobRecord *record = &input->job->record;
+    const Failure *failure = &record->failure;
+    if (input->job->host != EVERY_HOST || !failure->workers.count)
+        return DISPROVED;
+    take_verdict(failure, claim);
+    claim->confirmed = failure->confirmed;
+    for (int h = 0; h < now->host_count; h++)
+        if (worker_set_has(&failure->workers, worker_number(now, h)))
+            finding_add_host(claim, h);
+    finding_add_value(claim, "step", value_or_nan(failure->step));
+    failure_tell(failure, claim->summary, sizeof claim->summary);
+    // A summary has no full stop at its end.
+    if (text_ends(claim->summary, "."))
+        claim->summary[strlen(claim->summary) - 1] = '\0';
+    failure_tell_evidence(failure, claim->evidence, sizeof claim->evidence);
+    if (record->ended || now->timing != TIMING_WATCHED)
+        return HOLDS;
+    claim->wasted_chips = input->job->chips;
+    claim->signs |= SIGN_OTHERS_WAIT;
+    TEXT_APPEND(claim->evidence, " The job still holds the pod's chips.");
+    return HOLDS;
+}
+
 Judgement judge_job_failed(const RuleInput *input, Finding *claim) {
     const JobRecord *record = &input->job->record;
     if (!outcome_is_failure(record->outcome))
-        return CLEAR;
+        return record->ended ? CLEAR : DISPROVED;
     claim_job(input, claim);
     claim->confirmed = record->outcome == OUTCOME_FAILED;
-    claim->signs = claim->confirmed ? 0 : SIGN_NO_ERROR_LOGGED;
+    take_verdict(&record->failure, claim);
     double status = value_or_nan(record->exit_status);
     bool watched = input->model->now.timing == TIMING_WATCHED;
     finding_add_value(claim, "run_s", watched ? record->run_s : NAN);

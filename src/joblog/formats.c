@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/mem.h"
 #include "matcher.h"
+#include "model/outcome.h"
 
 #include <ctype.h>
 #include <glob.h>
@@ -18,13 +19,15 @@
 #define PATTERN_LIMIT_BYTES 8192
 
 static const char *const FORMAT_KEYS[] = {"name", "description", "parts", "lines"};
-static const char *const RULE_KEYS[] = {"kind", "needs",   "pattern", "flags",   "covers", "role",
-                                        "why",  "failure", "signal",  "samples", "never",  "scale"};
+static const char *const RULE_KEYS[] = {"kind",   "needs",   "pattern", "flags", "covers", "role",  "why",   "failure",
+                                        "signal", "samples", "never",   "scale", "blame",  "cause", "names", "shows"};
 static const char *const FLAG_NAMES[] = {"per-epoch",    "whole-run",    "from-zero",   "epoch-means",
                                          "part-of-loss", "likely",       "at-any-time", "blocking",
                                          "overrun",      "running-mean", "no-steps",    "bare-count"};
 static const char *const COVERAGE_NAMES[COVERS_COUNT] = {"unknown", "device", "job"};
 static const char *const ROLE_NAMES[BAR_ROLE_COUNT] = {"unlabelled", "other", "training", "evaluation", "epochs"};
+static const char *const SHOWING_NAMES[SHOWS_COUNT] = {"nothing", "traceback",   "crashed-thread", "task-list",
+                                                       "exiting", "coordinator", "notice"};
 // The parts that a pattern of any format may use.
 static const char *const COMMON_PARTS[][2] = {
     {"number", "-?(?:(?:\\d[\\d_]*(?:,\\d{3})*(?:\\.\\d*)?|\\.\\d+)(?:e[-+]?\\d+)?|nan|inf)"},
@@ -156,13 +159,34 @@ static bool read_choices(json_object *object, LineRule *rule, Error *error) {
     return true;
 }
 
+// A failure that says no more is its writer's own. A line that names another worker is a victim's.
+static bool read_signature(json_object *object, LineRule *rule, Error *error) {
+    int cause = CAUSE_NONE, blame = BLAME_NONE, naming = NAMING_NONE, shows = SHOWS_NOTHING;
+    if (!choose(json_member(object, "cause"), CAUSE_NAMES, CAUSE_COUNT, &cause, error) ||
+        !choose(json_member(object, "blame"), BLAME_NAMES, BLAME_COUNT, &blame, error))
+        return false;
+    if (!choose(json_member(object, "names"), NAMING_NAMES, NAMING_COUNT, &naming, error) ||
+        !choose(json_member(object, "shows"), SHOWING_NAMES, SHOWS_COUNT, &shows, error))
+        return false;
+    if (!blame && naming)
+        blame = BLAME_OTHER;
+    if (!blame && (cause || rule->kind == SAYS_FAILURE))
+        blame = BLAME_WRITER;
+    if (!cause && blame == BLAME_DIVERGED)
+        cause = CAUSE_MISMATCH;
+    if (!cause && blame)
+        cause = (int)(blame == BLAME_OTHER ? CAUSE_CRASH : outcome_cause_of_ending(rule->failure, rule->signal));
+    rule->signature = (Signature){(Cause)cause, (Blame)blame, (Naming)naming, (Showing)shows};
+    return true;
+}
+
 static bool read_rule(json_object *format, json_object *object, LineRule *rule, Error *error) {
     if (!check_keys(object, RULE_KEYS, COUNT_OF(RULE_KEYS), error) || !read_choices(object, rule, error))
         return false;
     if (rule->format->path && rule->kind >= SAYS_KEY)
         return FAIL(error, "only the built-in formats have rules for keys and labels");
     return read_pattern(format, object, rule, error) && read_needs(json_member(object, "needs"), rule, error) &&
-           read_scale(json_member(object, "scale"), rule, error);
+           read_scale(json_member(object, "scale"), rule, error) && read_signature(object, rule, error);
 }
 
 static bool is_same_number(double a, double b) {

@@ -3,6 +3,7 @@
 
 #include "base/mem.h"
 #include "events.h"
+#include "failures.h"
 #include "guess.h"
 #include "matcher.h"
 #include "rejoin.h"
@@ -22,6 +23,7 @@ struct JobLog {
     Serving serving;
     Pace serving_pace;
     Events events;
+    FailureReader failures;
     const char *server; // the format of its lines
     double hinted_total;
     int devices;
@@ -92,12 +94,17 @@ static void tell_record(JobLog *log, const LogRecord *record) {
         log->listener.record(log->listener.context, record);
 }
 
+static void note_progress(JobLog *log) {
+    events_progress(&log->events);
+    failures_progress(&log->failures, pace_elapsed_s(pace_of(log), NULL));
+}
+
 static void take_serving(JobLog *log, const LineEvent *event, const LineTime *time) {
     log->server = event->format;
     if (!serving_take(&log->serving, event))
         return;
     pace_record(&log->serving_pace, time, 0, NAN);
-    events_progress(&log->events);
+    note_progress(log);
     LogRecord record = {.kind = LOG_SERVING,
                         .wall_ms = line_time_wall_ms(time),
                         .elapsed_s = pace_elapsed_s(&log->serving_pace, NULL),
@@ -119,7 +126,7 @@ static void take_training(JobLog *log, const LineEvent *event, const LineTime *t
     if (log->tracker.step < step_before)
         events_restart(&log->events, log->tracker.step);
     if (result.advanced)
-        events_progress(&log->events);
+        note_progress(log);
     if (result.recorded)
         tell_record(log, &result.record);
     if (result.loss_broke)
@@ -148,6 +155,10 @@ static void take_timed(void *context, const LineEvent *event, const LineTime *ti
         happened.step = event->values[SAID_STEP];
         log->listener.start(log->listener.context, &happened);
     }
+    bool is_harmless =
+        event->signature.shows == SHOWS_TRACEBACK && log->events.facts.lines < log->events.harmless_until;
+    if (!is_harmless)
+        failures_take(&log->failures, event, happened.elapsed_s);
     if (events_take(&log->events, event, log->stream, tracker_present_step(&log->tracker), &happened))
         tell_event(log, &happened);
 }
@@ -201,6 +212,8 @@ static void read_line(void *context, Line *line) {
     }
     if (matcher_read(&log->matcher, line))
         read_unknown(log, line);
+    if (!line->unfinished)
+        failures_end_line(&log->failures, line, log->events.facts.ending, &log->events.facts.failure);
     if (log->matcher.given_up)
         log->events.facts.given_up_format = log->matcher.given_up->format->name;
 }
@@ -245,6 +258,15 @@ void joblog_feed(JobLog *log, int stream, const void *bytes, size_t length, int6
     lines_feed(lines, bytes, length, read_line, log);
 }
 
+void joblog_locate(JobLog *log, int stream, int64_t offset) {
+    Lines *lines = select_stream(log, stream);
+    lines->uncounted = offset != 0 && (lines->uncounted || offset != lines->fed);
+    if (offset != 0)
+        return;
+    lines->fed = 0;
+    lines->newlines = 0;
+}
+
 void joblog_pause(JobLog *log, int stream) {
     lines_peek(select_stream(log, stream), read_line, log);
     timing_end_batch(&log->tracker.timing);
@@ -252,6 +274,7 @@ void joblog_pause(JobLog *log, int stream) {
 
 void joblog_skip(JobLog *log, int stream, int64_t bytes) {
     lines_drop(select_stream(log, stream), true);
+    log->streams[log->stream].uncounted = true;
     log->events.facts.skipped += bytes;
     if (log->stream == log->events.ending_stream)
         log->events.facts.ending = NULL;

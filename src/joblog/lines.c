@@ -116,6 +116,8 @@ static size_t make_spaces_plain(char *text, size_t length) {
 
 // Makes a clean copy of the bytes in `text`, and points the line at it.
 static void clean(char *text, const char *bytes, size_t length, bool has_controls, Line *line) {
+    line->raw = bytes;
+    line->raw_length = length;
     if (has_controls)
         length = copy_without_controls(text, bytes, bytes + length);
     else
@@ -185,7 +187,8 @@ static void unwrap(const char *at, const Line *outer, LineReader *read, void *co
             line_ended = ends_line(raw[length]);
             length++;
         }
-        Line line = {.cut = !line_ended && *at != '"', .unfinished = outer->unfinished, .stamp = stamp};
+        Line line = {
+            .cut = !line_ended && *at != '"', .unfinished = outer->unfinished, .stamp = stamp, .number = outer->number};
         clean(text, raw, length, true, &line);
         if (line.length)
             read(context, &line);
@@ -202,6 +205,10 @@ static void deliver(const char *bytes, size_t length, bool has_controls, Line li
         read(context, &line);
 }
 
+static int line_number(const Lines *lines) {
+    return lines->uncounted || lines->newlines >= INT32_MAX ? 0 : (int)lines->newlines + 1;
+}
+
 void lines_drop(Lines *lines, bool headless) {
     lines->length = 0;
     lines->peeked = 0;
@@ -212,7 +219,8 @@ void lines_drop(Lines *lines, bool headless) {
 
 void lines_flush(Lines *lines, LineReader *read, void *context) {
     if (lines->length && !lines->headless)
-        deliver(lines->partial, lines->length, lines->has_controls, (Line){.cut = lines->overflowed}, read, context);
+        deliver(lines->partial, lines->length, lines->has_controls,
+                (Line){.cut = lines->overflowed, .number = line_number(lines)}, read, context);
     lines_drop(lines, false);
 }
 
@@ -235,6 +243,7 @@ static const char *find_line_end(Lines *lines, const char *at, const char *end) 
 
 void lines_feed(Lines *lines, const char *bytes, size_t length, LineReader *read, void *context) {
     const char *end = bytes + length;
+    lines->fed += (int64_t)length;
     while (bytes < end) {
         const char *line_end = find_line_end(lines, bytes, end);
         size_t size = (size_t)(line_end - bytes);
@@ -243,7 +252,8 @@ void lines_feed(Lines *lines, const char *bytes, size_t length, LineReader *read
         bool is_whole = line_end < end && !lines->length && !lines->headless;
         if (is_whole) {
             if (kept)
-                deliver(bytes, kept, lines->has_controls, (Line){.cut = kept < size}, read, context);
+                deliver(bytes, kept, lines->has_controls, (Line){.cut = kept < size, .number = line_number(lines)},
+                        read, context);
             lines->has_controls = false;
         } else {
             memcpy(lines->partial + lines->length, bytes, kept);
@@ -253,8 +263,23 @@ void lines_feed(Lines *lines, const char *bytes, size_t length, LineReader *read
                 return;
             lines_flush(lines, read, context);
         }
-        bytes = line_end + 1;
-        while (bytes < end && ends_line(*bytes))
-            bytes++;
+        for (bytes = line_end; bytes < end && ends_line(*bytes); bytes++)
+            lines->newlines += *bytes == '\n';
     }
+}
+
+// A word can stand in a line several times, as a file's name does in its path, so the same occurrence is looked for.
+void line_copy_as_written(const Line *line, const char *part, size_t length, char *out) {
+    int later_count = 0;
+    for (const char *at = part + 1; at + length <= line->text + line->length; at++)
+        later_count += memcmp(at, part, length) == 0;
+    const char *written = part;
+    for (size_t end = line->raw_length; end >= length && later_count >= 0; end--) {
+        if (strncasecmp(line->raw + end - length, part, length) != 0)
+            continue;
+        written = line->raw + end - length;
+        later_count--;
+    }
+    memcpy(out, written, length);
+    out[length] = '\0';
 }

@@ -39,6 +39,8 @@ static void read_capture(Matcher *matcher, const LineRule *rule, int meaning, Li
         pairs_read(&matcher->pairs, part.text, part.length, part.cut, event);
     else if (meaning == CAPTURE_GENERATION)
         event->generation = generation_by_name(part.text);
+    else if (meaning >= CAPTURE_TASKS && !part.cut)
+        rule_read_task((TaskNumber)(meaning - CAPTURE_TASKS), part.text, event);
     else if (meaning < SAID_COUNT && !part.cut)
         rule_read_value(rule, (LineFigure)meaning, skip_spaces(part.text), event);
     part.text[part.length] = after;

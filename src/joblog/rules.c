@@ -9,10 +9,10 @@
 // A sound pattern takes a few steps for each byte of a line. One that backtracks is stopped here.
 #define MATCH_STEP_LIMIT 50000
 
-const char *const SAYS_NAMES[SAYS_COUNT] = {"prefix",       "ignore",   "bar",         "summary", "evaluation",
-                                            "step",         "serving",  "epoch",       "setting", "save-begun",
-                                            "save-durable", "restore",  "compilation", "start",   "end",
-                                            "failure",      "harmless", "key",         "label"};
+const char *const SAYS_NAMES[SAYS_COUNT] = {"prefix",       "ignore",  "bar",         "summary", "evaluation",
+                                            "step",         "serving", "epoch",       "setting", "save-begun",
+                                            "save-durable", "restore", "compilation", "start",   "end",
+                                            "failure",      "clue",    "harmless",    "key",     "label"};
 
 typedef enum { AS_ANY_NUMBER, AS_AMOUNT, AS_COUNT, AS_SECONDS, AS_BYTES, AS_TEXT } Notation;
 
@@ -53,6 +53,10 @@ static const struct {
     [CAPTURE_GENERATION] = {"generation", AS_TEXT},
     [CAPTURE_IGNORE] = {"ignore", AS_TEXT},
     [CAPTURE_SKIP] = {"skip", AS_TEXT},
+    [CAPTURE_TASKS + TASK_NAMED] = {"task", AS_COUNT},
+    [CAPTURE_TASKS + TASK_FIRST] = {"first_task", AS_COUNT},
+    [CAPTURE_TASKS + TASKS_ARRIVED] = {"arrived", AS_COUNT},
+    [CAPTURE_TASKS + TASKS_AWAITED] = {"awaited", AS_COUNT},
 };
 
 static pthread_mutex_t compile_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -157,7 +161,9 @@ void rule_begin_event(const LineRule *rule, LineEvent *event) {
                          .flags = rule->flags,
                          .role = rule->role,
                          .failure = rule->failure,
-                         .signal = rule->signal};
+                         .signal = rule->signal,
+                         .signature = rule->signature,
+                         .tasks = {-1, -1, -1, -1}};
     for (LineFigure figure = 0; figure < SAID_COUNT; figure++)
         event->values[figure] = NAN;
 }
@@ -183,4 +189,10 @@ void rule_read_value(const LineRule *rule, LineFigure figure, const char *text, 
         event->time_tick_s = number.tick * scale;
     if (figure >= SAID_TOKENS_PER_S && figure <= SAID_TFLOPS)
         event->covers[figure - SAID_TOKENS_PER_S] = rule->covers;
+}
+
+void rule_read_task(TaskNumber which, const char *text, LineEvent *event) {
+    Number number;
+    if (read_number(AS_COUNT, text, &number) && number.value < INT32_MAX / 2)
+        event->tasks[which] = (int)number.value;
 }

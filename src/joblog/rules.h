@@ -17,7 +17,8 @@ enum {
     CAPTURE_GENERATION,
     CAPTURE_IGNORE, // a number that no later key rule may take
     CAPTURE_SKIP,   // the start of a line, which no later key rule sees
-    CAPTURE_KIND_COUNT
+    CAPTURE_TASKS,  // the first of those in `TaskNumber`
+    CAPTURE_KIND_COUNT = CAPTURE_TASKS + TASK_NUMBER_COUNT
 };
 
 typedef struct {
@@ -39,6 +40,7 @@ typedef struct {
     BarRole role;
     EventKind failure;
     int signal;
+    Signature signature;
     LineFigure scaled; // the capture that `scale` multiplies, or SAID_COUNT
     double scale;
 } LineRule;
@@ -61,5 +63,7 @@ int rule_match(LineRule *rule, const char *text, size_t length, size_t from, pcr
 void rule_begin_event(const LineRule *rule, LineEvent *event);
 // Reads a capture's number into the event. An impossible one is left out.
 void rule_read_value(const LineRule *rule, LineFigure figure, const char *text, LineEvent *event);
+// Does the same for the number of a task.
+void rule_read_task(TaskNumber which, const char *text, LineEvent *event);
 // The meaning of a capture's name, or -1.
 int capture_meaning(const char *name);

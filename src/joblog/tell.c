@@ -66,6 +66,14 @@ static void tell_serving(const LogServing *serving, Job *job) {
     set_rounded(job, JOB_KV_CACHE, serving->kv_cache_pct);
 }
 
+// Errors count only while the log ends in them. A victim's warning is no ending, and counts by itself.
+static LogFailure standing_failure(const LogFacts *facts) {
+    const LogFailure *failure = &facts->failure;
+    if (facts->ending || (failure->blame == BLAME_OTHER && !failure->fatal))
+        return *failure;
+    return (LogFailure){.coordinates = failure->coordinates, .given_notice = failure->given_notice};
+}
+
 static void tell_trouble(const LogFacts *facts, OutputFacts *output) {
     const LogEvent *ending = facts->ending;
     bool of_memory = ending && (ending->kind == EVENT_OUT_OF_MEMORY || ending->kind == EVENT_VMEM_OUT_OF_MEMORY);
@@ -74,6 +82,7 @@ static void tell_trouble(const LogFacts *facts, OutputFacts *output) {
     output->signal = ending ? ending->signal : 0;
     output->asked_bytes = value_of(of_memory ? round(ending->asked_bytes) : NAN);
     output->available_bytes = value_of(of_memory ? round(ending->available_bytes) : NAN);
+    output->failure = standing_failure(facts);
     output->done = facts->done;
     output->on_cpu = facts->counts[EVENT_ON_CPU] > 0;
     output->found_in_use = facts->counts[EVENT_TPU_IN_USE] > 0;

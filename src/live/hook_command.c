@@ -24,6 +24,15 @@ static void add_variable(Buf *variables, const char *name, const char *value) {
     buf_format(variables, "TPUTOP_%s=%s%c", name, value, '\0');
 }
 
+// The list is as gcloud's --worker takes it.
+static void add_workers(Buf *variables, const WorkerSet *workers) {
+    Buf list = {0};
+    for (int number = -1; (number = worker_set_next(workers, number + 1)) >= 0;)
+        buf_format(&list, "%s%d", list.length ? "," : "", number);
+    add_variable(variables, "WORKERS", buf_string(&list));
+    buf_free(&list);
+}
+
 static void add_finding_variables(Buf *variables, const Model *model, const Finding *finding) {
     const char *host = summary_finding_host(model, finding);
     Buf advice = {0};
@@ -34,6 +43,8 @@ static void add_finding_variables(Buf *variables, const Model *model, const Find
     add_variable(variables, "HOST", host ? host : "");
     add_variable(variables, "DEVICES", device_set_spell(&finding->devices).text);
     add_variable(variables, "PID", finding->pid ? text_short("%d", finding->pid).text : "");
+    add_variable(variables, "CAUSE", finding->cause ? CAUSE_NAMES[finding->cause] : "");
+    add_workers(variables, &finding->workers);
     add_variable(variables, "SINCE", units_iso_time(finding->since_wall_ms).text);
     add_variable(variables, "SECONDS", text_short("%.0f", finding->seconds).text);
     add_variable(variables, "SUMMARY", finding->summary);

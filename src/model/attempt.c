@@ -29,7 +29,6 @@ static const Job *find_again(const Host *host, const Job *was) {
 
 static void take_worker_job(Model *model, int host_index, const Job *listed) {
     WorkerJob *worker = &model->tracks[host_index].worker;
-    model->states_changed |= worker->job.log.ending != listed->log.ending;
     worker->job = jobs_with_earlier_output(&worker->job, listed);
     worker->state = WORKER_RUNNING;
     jobs_derive_worker(model, host_index, &worker->job);
@@ -66,9 +65,12 @@ static int count_workers(const Model *model, WorkerState state) {
 
 bool attempt_goes_on(Model *model) {
     for (int h = 0; h < model->track_count; h++) {
-        WorkerState was = model->tracks[h].worker.state;
+        WorkerJob *worker = &model->tracks[h].worker;
+        WorkerState was = worker->state;
+        OutputFacts log_was = worker->job.log;
         follow_worker(model, h);
-        model->states_changed |= was != model->tracks[h].worker.state;
+        model->states_changed |= was != worker->state;
+        failure_note_change(model, worker, was, &log_was);
     }
     if (count_workers(model, WORKER_RUNNING))
         return true;
@@ -117,28 +119,8 @@ static const WorkerJob *reporting_worker(const Model *model) {
     return best;
 }
 
-// When one worker fails, the others end in a plain error or by a signal, so any other ending says more.
-static int ending_rank(EventKind ending) {
-    if (ending == EVENT_UNKNOWN)
-        return 0;
-    if (ending == EVENT_TERMINATED)
-        return 1;
-    return ending == EVENT_ERROR ? 2 : 3;
-}
-
-static void take_ending(OutputFacts *facts, const OutputFacts *worker) {
-    facts->ending = worker->ending;
-    facts->ending_wall_s = worker->ending_wall_s;
-    facts->asked_bytes = worker->asked_bytes;
-    facts->available_bytes = worker->available_bytes;
-    facts->signal = worker->signal;
-    facts->holder_pid = worker->holder_pid;
-}
-
 // What holds one worker up holds up the whole attempt.
 static void add_worker(Job *job, const Job *worker) {
-    if (ending_rank(worker->log.ending) > ending_rank(job->log.ending))
-        take_ending(&job->log, &worker->log);
     job->log.on_cpu |= worker->log.on_cpu;
     job->log.found_in_use |= worker->log.found_in_use;
     job->stopped |= worker->stopped;

@@ -25,9 +25,9 @@ static const struct {
     [CAUSE_TPU_IN_USE] = {"found the TPU in use"},
     [CAUSE_HALTED] = {"had a TPU core halt", false, "stopped because the slice had halted"},
     [CAUSE_MISMATCH] = {"ran a different program from another worker"},
-    [CAUSE_VANISHED] = {"vanished with no error", false, "lost another worker"},
+    [CAUSE_VANISHED] = {"vanished", false, "lost another worker"},
     [CAUSE_PREEMPTED] = {"preempted", true},
-    [CAUSE_INTERRUPTED] = {"ended by a signal", true},
+    [CAUSE_INTERRUPTED] = {"got a signal to stop"},
     [CAUSE_NEVER_STARTED] = {"never joined", false, "waited in vain for other workers to start"},
     [CAUSE_UNEVEN_STEPS] = {"took a different number of steps", false, "ended out of step with other workers"},
     [CAUSE_TIMEOUT] = {"missed a barrier", false, "timed out waiting for other workers"},
@@ -160,8 +160,8 @@ void failure_tell(const Failure *failure, char *text, size_t size) {
     failure_tell_cause(failure, text, size);
     SAY(".");
     if (failure->workers.count && failure->victims.count)
-        SAY(" %s followed %s.", spell_with_noun("Worker", &failure->victims).text,
-            failure->workers.count > 1 ? "them" : "it");
+        SAY(" %s %s %s.", spell_with_noun("Worker", &failure->victims).text,
+            failure->seen & SEEN_VICTIMS ? "followed" : "stopped with", failure->workers.count > 1 ? "them" : "it");
 }
 
 // Begins a sentence, with a space before it if it is not the first.

@@ -49,18 +49,31 @@ static int begin_job(Model *model, int host, const Job *listed) {
     return model->job_count;
 }
 
+static void decide_outcome(Model *model, JobTrack *job) {
+    JobRecord *record = &job->record;
+    Outcome was = record->outcome;
+    record->outcome = outcome_decide(model, record);
+    if (job->host == EVERY_HOST) {
+        failure_judge_attempt(model, record);
+        record->outcome = outcome_of_attempt(model, record);
+    } else {
+        failure_judge_job(model, record);
+    }
+    model->states_changed |= was != record->outcome;
+}
+
+// The workers are of the latest attempt, so an earlier one keeps the verdict that it had at its end.
+static void decide_outcomes(Model *model) {
+    for (int i = 0; i < model->job_count; i++)
+        if (model->jobs[i].host != EVERY_HOST || i == model->job_count - 1)
+            decide_outcome(model, &model->jobs[i]);
+}
+
 static void end_job(Model *model, JobTrack *job) {
     job->record.ended = true;
     jobs_note_end(model, job);
-}
-
-static void decide_outcomes(Model *model) {
-    for (int i = 0; i < model->job_count; i++) {
-        JobRecord *record = &model->jobs[i].record;
-        Outcome outcome = outcome_decide(model, record);
-        model->states_changed |= outcome != record->outcome;
-        record->outcome = outcome;
-    }
+    if (job->host == EVERY_HOST)
+        decide_outcome(model, job);
 }
 
 static bool ends_with_command(const JobRecord *record) {

@@ -299,7 +299,7 @@ void model_add(Model *model, const Sample *sample) {
     bool command_ended =
         value_good(sample->command_s) && (hole || !value_same(sample->command_s, model->now.command_s));
     bool changed = take_sample(model, sample, hole);
-    if (changed || model->window_ended)
+    if (changed || model->window_ended || failure_is_pending(model))
         jobs_follow(model);
     if (changed)
         charge_checkpoints(model);

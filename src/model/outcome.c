@@ -40,6 +40,17 @@ Outcome outcome_of_status(int status) {
     return status == SIGNAL_STATUS + SIGINT ? OUTCOME_INTERRUPTED : OUTCOME_FAILED;
 }
 
+Cause outcome_cause_of_ending(EventKind ending, int signal) {
+    switch (ending) {
+    case EVENT_UNKNOWN: return CAUSE_NONE;
+    case EVENT_OUT_OF_MEMORY:
+    case EVENT_VMEM_OUT_OF_MEMORY: return CAUSE_OUT_OF_MEMORY;
+    case EVENT_TPU_IN_USE: return CAUSE_TPU_IN_USE;
+    case EVENT_TERMINATED: return signal == SIGKILL ? CAUSE_VANISHED : CAUSE_INTERRUPTED;
+    default: return signal ? CAUSE_CRASH : CAUSE_EXCEPTION;
+    }
+}
+
 const PastEvent *outcome_oom_kill(const Model *model, const JobRecord *record) {
     const PastEvents *list = &model->past_events;
     for (int i = list->count - 1; i >= 0 && list->items[i].at_ms >= record->last_ms - MINUTE_MS; i--) {
@@ -131,4 +142,16 @@ Outcome outcome_decide(const Model *model, const JobRecord *record) {
     if (value_good(record->exit_status))
         return outcome_with_status(record, by_log);
     return outcome_is_failure(by_log) && awaits_status(model, record) ? OUTCOME_ENDED : by_log;
+}
+
+Outcome outcome_of_attempt(const Model *model, const JobRecord *record) {
+    const Failure *failure = &record->failure;
+    bool is_sure = failure->confirmed || failure->log.fatal || failure->seen & SEEN_VICTIMS;
+    // The logs of workers that wait for one that has failed merely stop.
+    bool is_over = record->ended || (model->now.timing != TIMING_WATCHED && is_sure);
+    if (!failure->cause || !is_over)
+        return record->outcome;
+    if (failure->cause == CAUSE_INTERRUPTED && !failure->workers.count)
+        return OUTCOME_INTERRUPTED;
+    return is_sure ? OUTCOME_FAILED : OUTCOME_LIKELY_FAILED;
 }

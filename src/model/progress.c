@@ -102,7 +102,8 @@ static double factor_or_one(Value factor) {
 static void fill_time_left_and_costs(Value *figures, const JobRecord *record, double devices, bool is_watched) {
     double step_s = value_or_nan(figures[JOB_STEP_TIME]);
     double pace_s = value_good(figures[JOB_WALL_STEP]) ? figures[JOB_WALL_STEP].number : step_s;
-    bool advances = !record->ended && !record->job.log.done && !silence_is_overdue(&record->silence);
+    bool is_broken = record->failure.cause || record->job.log.failure.fatal;
+    bool advances = !record->ended && !is_broken && !record->job.log.done && !silence_is_overdue(&record->silence);
     double left_s = advances ? steps_left(figures) * pace_s : NAN;
     // A job that is watched may do more after an early stop, but a saved log that ends there has nothing left.
     if (record->job.log.done && !is_watched && steps_left(figures) >= 0)

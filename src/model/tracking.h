@@ -85,6 +85,15 @@ bool attempt_goes_on(Model *model);
 AttemptFacts attempt_join_workers(const Model *model);
 void attempt_update_times(Model *model);
 
+// failure_evidence.c
+// Notes when a worker's trouble began. The last two arguments say how it was in the sample before.
+void failure_note_change(Model *model, WorkerJob *worker, WorkerState was, const OutputFacts *log_was);
+// Whether a worker's trouble is so recent that time alone may change the verdict on it.
+bool failure_is_pending(const Model *model);
+// These set `record->failure`: of the attempt that the model's workers belong to, and of a job on one host.
+void failure_judge_attempt(Model *model, JobRecord *record);
+void failure_judge_job(Model *model, JobRecord *record);
+
 // job.c
 // Whether two listings of a host are of one job.
 bool jobs_are_same(const Job *was, const Job *is);

@@ -95,6 +95,7 @@ static void write_job(const Report *report, const JobRecord *record, Buf *out) {
     json_rounded(out, "duration_s", totals->covered_s, 3);
     json_flag(out, "ended", record->ended);
     json_text(out, "outcome", outcome_key(record->outcome));
+    failure_write_json(&record->failure, out);
     json_rounded(out, "duty_mean_pct", mean_of(totals->duty), 2);
     json_rounded(out, "mxu_mean_pct", mean_of(totals->mxu), 2);
     json_rounded(out, "chip_hours", report_chip_hours(report, totals->chip_s), 6);
@@ -259,6 +260,7 @@ void report_json(const Report *report, const char *key, Buf *out) {
     json_flag(out, "simulated", model->any_simulated);
     json_flag(out, "part_of_slice", summary_part_of_slice(model));
     json_text_or_null(out, "start", summary_iso_time(model, model->start_wall_ms).text);
+    failure_write_json(report->focus.job ? &report->focus.job->failure : NULL, out);
     for (SectionId id = 0; id < SECTION_COUNT; id++)
         write_section(report, id, out);
     json_close(out, '}');

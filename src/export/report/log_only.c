@@ -18,6 +18,7 @@ static bool rests_on_untimed_event(const Model *model, const Finding *finding) {
     static const EventKind KINDS[FINDING_COUNT] = {[FINDING_OUT_OF_MEMORY] = EVENT_OUT_OF_MEMORY,
                                                    [FINDING_TPU_IN_USE] = EVENT_TPU_IN_USE,
                                                    [FINDING_JOB_FAILED] = EVENT_ERROR,
+                                                   [FINDING_WORKER_FAILED] = EVENT_ERROR,
                                                    [FINDING_ON_CPU] = EVENT_ON_CPU};
     const PastEvent *event = past_events_last(&model->past_events, finding->job, KINDS[finding->id]);
     return KINDS[finding->id] && (!event || event->untimed);

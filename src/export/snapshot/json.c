@@ -147,9 +147,19 @@ static void write_finding(const Model *model, const Finding *finding, const char
     json_close(out, ']');
     export_json_pid(finding->pid, out);
     device_set_write_json(&finding->devices, "devices", out);
+    json_text(out, "cause", finding->cause ? CAUSE_NAMES[finding->cause] : NULL);
+    worker_set_write_json(&finding->workers, "workers", out);
     json_text_or_null(out, "since", summary_iso_time(model, finding->since_wall_ms).text);
     export_json_finding_words(finding, out);
     json_close(out, '}');
+}
+
+// That of a pod's latest attempt, or else of the latest job that has failed and is still in view. It may be NULL.
+static const Failure *latest_failure(const Model *model) {
+    for (int i = model->job_count - 1; i >= 0; i--)
+        if (model->jobs[i].record.failure.cause || model->jobs[i].host == EVERY_HOST)
+            return &model->jobs[i].record.failure;
+    return NULL;
 }
 
 void snapshot_json(const Model *model, Buf *out) {
@@ -163,6 +173,7 @@ void snapshot_json(const Model *model, Buf *out) {
         const JobTrack *attempt = summary_attempt(model);
         export_json_figure_group(attempt ? &attempt->record.job : NULL, METRIC_PROGRESS, out);
     }
+    failure_write_json(latest_failure(model), out);
     json_open(out, "hosts", '[');
     for (int i = 0; i < model->now.host_count; i++)
         write_host(model, i, out);

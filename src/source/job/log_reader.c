@@ -75,6 +75,8 @@ static bool has_new_figure(const Job *before, const Job *now) {
 static bool trouble_has_changed(const Job *before, const Job *now) {
     if (isfinite(before->figures[JOB_LOSS].number) != isfinite(now->figures[JOB_LOSS].number))
         return true;
+    if (!log_failure_same(&before->log.failure, &now->log.failure))
+        return true;
     return before->log.ending != now->log.ending || before->log.on_cpu != now->log.on_cpu ||
            before->log.found_in_use != now->log.found_in_use;
 }

@@ -28,6 +28,7 @@ typedef struct {
     bool has_records;   // some line has reported progress
     int64_t stamp_ms;   // of the last such line, or 0
     TimedEvents events; // held back until the stamps are known to be of this time zone
+    bool has_line_numbers;
 } LogBatch;
 
 typedef struct {

@@ -22,6 +22,7 @@ static void feed_range(LogState *state, int fd, off_t from, off_t to) {
         ssize_t zeros = 0;
         while (zeros < got && !piece[zeros])
             zeros++;
+        joblog_locate(state->log, state->batch.stream, state->batch.has_line_numbers ? from + zeros : -1);
         log_state_feed(state, piece + zeros, (size_t)(got - zeros));
         from += got;
     }
@@ -136,6 +137,9 @@ void stream_read(Stream *stream, int number, const LogTarget *target, LogState *
     if (!guard_begin(stream->name.text))
         return;
     log_state_begin(state, number, time_of_writing_ms(stream), stream->backlog_unread);
+    // A line's number is of use only in a file that the user knows as the job's log.
+    bool is_copy = stream->pane || stream->route.kind == ROUTE_RELAY;
+    state->batch.has_line_numbers = !is_copy && !route_is_side_log(&stream->route);
     if (target->keeps_lines && !route_is_side_log(&stream->route))
         log_state_keep_lines(state);
     feed_new_bytes(stream, target, state, budget);

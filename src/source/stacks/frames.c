@@ -1,6 +1,7 @@
 #include "frames.h"
 
 #include "base/mem.h"
+#include "model/python_path.h"
 
 #include <string.h>
 
@@ -100,11 +101,6 @@ static const struct {
              {"/ray/_private/worker.py", "main_loop"},
              {"/wandb/agents/", ""}};
 
-// The files of frameworks have one of these in their path.
-static const char *const FRAMEWORKS[] = {"/jax/_src/",          "/jax/experimental/", "/torch_xla/",
-                                         "/torch_tpu/",         "-packages/torch/",   "-packages/flax/",
-                                         "/tensorflow/python/", "-packages/numpy/"};
-
 // Newer versions of py-spy put the class before a method's name, as in "ArrayImpl._value".
 static bool function_starts(const PythonFrame *frame, const char *start) {
     const char *dot = strrchr(frame->function, '.');
@@ -123,26 +119,13 @@ static StackActivity activity_of(const PythonFrame *frame) {
 }
 
 bool frames_is_installed(const PythonFrame *frame) {
-    return strstr(frame->file, "/site-packages/") || strstr(frame->file, "/dist-packages/");
-}
-
-// Whether the frame is of Python itself, of a framework, or of the stub that pip writes for a command.
-static bool is_python_or_framework(const PythonFrame *frame) {
-    const char *file = frame->file;
-    for (int i = 0; i < COUNT_OF(FRAMEWORKS); i++)
-        if (strstr(file, FRAMEWORKS[i]))
-            return true;
-    // A name such as "<frozen importlib>" is Python's own, but a notebook's cell is the user's.
-    bool is_built_in = *file == '<' && !text_starts(file, "<ipython-input");
-    bool is_standard_library = strstr(file, "/lib/python3") && !frames_is_installed(frame);
-    bool is_command_stub = strstr(file, "/bin/") && !text_ends(file, ".py");
-    return is_built_in || is_standard_library || is_command_stub;
+    return python_path_is_installed(frame->file);
 }
 
 int frames_find_own(const PythonFrame *frames, int count) {
     int installed = -1;
     for (int i = count - 1; i >= 0; i--) {
-        if (is_python_or_framework(&frames[i]))
+        if (python_path_is_framework(frames[i].file))
             continue;
         if (!frames_is_installed(&frames[i]))
             return i;

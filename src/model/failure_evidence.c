@@ -1,0 +1,246 @@
+// Gathers from the model what the rule in failure.c needs, and gives a job the rule's verdict once it has settled.
+#include "tracking.h"
+
+#include "base/median.h"
+#include "base/mem.h"
+#include "model/outcome.h"
+
+#include <stdlib.h>
+
+// An error that every worker has reaches tputop from all of them within this time.
+#define SETTLE_MS (4 * SECOND_MS)
+// Steps that were taken before a worker's trouble can reach tputop this long after it.
+#define LATE_STEPS_MS (8 * SECOND_MS)
+// With no error to go by, the others must also have been silent for this many of their usual gaps.
+#define SILENT_GAPS 3
+
+static bool is_watched(const Model *model) {
+    return model->now.timing == TIMING_WATCHED;
+}
+
+static bool is_read(const Job *job) {
+    return job->log.output >= OUTPUT_FILE && job->log.output <= OUTPUT_RELAY;
+}
+
+static bool has_trouble(const WorkerJob *worker) {
+    bool has_left = worker->state == WORKER_UNSEEN || worker->state == WORKER_ENDED;
+    return has_left || worker->job.log.ending || worker->job.log.failure.cause;
+}
+
+static bool has_same_error(const OutputFacts *a, const OutputFacts *b) {
+    const LogFailure *x = &a->failure, *y = &b->failure;
+    bool kinds_are_same = x->cause == y->cause && x->blame == y->blame && !a->ending == !b->ending;
+    return kinds_are_same && x->line == y->line && text_equal(x->error, y->error) && text_equal(x->where, y->where);
+}
+
+void failure_note_change(Model *model, WorkerJob *worker, WorkerState was, const OutputFacts *log_was) {
+    bool has_left = was == WORKER_RUNNING && worker->state != WORKER_RUNNING;
+    bool has_new_error = !has_same_error(log_was, &worker->job.log);
+    model->states_changed |= has_new_error || !log_failure_same(&log_was->failure, &worker->job.log.failure);
+    // An error that the job has long got over does not explain why it has gone.
+    if (has_left && worker->outlived && !worker->job.log.failure.followed) {
+        worker->job.log.ending = EVENT_UNKNOWN;
+        worker->job.log.failure.cause = CAUSE_NONE;
+    }
+    bool begins_anew = has_new_error || (has_left && worker->outlived) || !worker->trouble_ms;
+    if (!begins_anew && has_trouble(worker))
+        return;
+    worker->trouble_ms = has_trouble(worker) ? model->now.at_ms : 0;
+    worker->trouble_step = NAN;
+    worker->outlived = false;
+}
+
+// The furthest step of the workers that run with no trouble.
+static double untroubled_step(const Model *model) {
+    double step = NAN;
+    for (int h = 0; h < model->track_count; h++) {
+        const WorkerJob *worker = &model->tracks[h].worker;
+        if (worker->state == WORKER_RUNNING && !worker->job.log.ending)
+            step = fmax(step, value_or_nan(worker->job.figures[JOB_STEP]));
+    }
+    return step;
+}
+
+// Workers train in step, so one whose trouble the others have trained on past has not broken the attempt.
+static void note_who_is_outlived(Model *model) {
+    double step = untroubled_step(model);
+    for (int h = 0; h < model->track_count; h++) {
+        WorkerJob *worker = &model->tracks[h].worker;
+        if (!worker->trouble_ms || isnan(step))
+            continue;
+        // A worker's own last step can be ahead of what the others' buffers have let out so far.
+        double reached = fmax(worker->trouble_step, value_or_nan(worker->job.figures[JOB_STEP]));
+        if (model->now.at_ms - worker->trouble_ms <= LATE_STEPS_MS)
+            worker->trouble_step = step;
+        else if (!(step <= reached + 1))
+            worker->outlived = true;
+    }
+}
+
+static bool was_oom_killed(const Model *model, const HostTrack *track) {
+    const PastEvents *list = &model->past_events;
+    const WorkerJob *worker = &track->worker;
+    for (int i = list->count - 1; i >= 0 && list->items[i].at_ms >= worker->last_ms - MINUTE_MS; i--) {
+        const PastEvent *kill = &list->items[i];
+        if (kill->kind == EVENT_OOM_KILL && kill->host_id == track->id &&
+            kill->at_ms <= worker->last_ms + 2 * WINDOW_MS)
+            return true;
+    }
+    return false;
+}
+
+// How long ago half of the workers were last seen to run.
+static double usual_absence_ms(const Model *model) {
+    float *lasts_ms = mem_alloc((size_t)model->track_count * sizeof *lasts_ms + 1);
+    int count = 0;
+    for (int h = 0; h < model->track_count; h++) {
+        const WorkerJob *worker = &model->tracks[h].worker;
+        if (worker->state != WORKER_JOBLESS)
+            lasts_ms[count++] = worker->state == WORKER_RUNNING ? 0 : (float)(worker->last_ms - model->now.at_ms);
+    }
+    double absence_ms = -median_of(lasts_ms, count);
+    free(lasts_ms);
+    return absence_ms;
+}
+
+// By how much a worker must have gone before the others for that to count. Without steps, nothing shows whether the
+// others have stopped.
+static double least_lead_ms(const Model *model, const JobRecord *record) {
+    for (int h = 0; h < model->track_count; h++) {
+        const WorkerJob *worker = &model->tracks[h].worker;
+        if (worker->job.log.failure.fatal && !worker->outlived)
+            return SETTLE_MS;
+    }
+    const Value *figures = record->job.figures;
+    if (!value_good(figures[JOB_STEP]))
+        return INFINITY;
+    double gaps_ms = SILENT_GAPS * silence_usual_gap_s(&record->silence, figures) * SECOND_MS;
+    bool has_stepped_since = jobs_log_age_s(model, &record->job) * SECOND_MS < LATE_STEPS_MS;
+    return has_stepped_since && !record->ended ? INFINITY : fmax(LATE_STEPS_MS, gaps_ms);
+}
+
+static WorkerEvidence evidence_of_worker(const Model *model, const JobRecord *record, int place, double lead_ms) {
+    const WorkerJob *worker = &model->tracks[place].worker;
+    const Host *host = &model->now.hosts[place];
+    // Nothing says that a worker has no job, unless it is in sight and lists its jobs.
+    bool may_have_job = worker->state == WORKER_JOBLESS && (host_is_out_of_sight(host) || !host->jobs_listed);
+    bool has_left = worker->state == WORKER_ENDED || worker->state == WORKER_UNSEEN;
+    bool error_has_stood = worker->job.log.ending && silence_is_overdue(&record->silence);
+    return (WorkerEvidence){.number = worker_number(&model->now, place),
+                            .state = may_have_job ? WORKER_UNSEEN : worker->state,
+                            .job = &worker->job,
+                            .exit_status = worker->job.log.failure.exit_status,
+                            .output_read = is_read(&worker->job),
+                            .went_first = has_left && is_watched(model) &&
+                                          (double)(model->now.at_ms - worker->last_ms) >= lead_ms,
+                            .outlived = worker->outlived,
+                            .oom_killed = worker->oom_killed,
+                            .is_final = record->ended || !is_watched(model) || error_has_stood};
+}
+
+static Failure decide_for_attempt(Model *model, const JobRecord *record) {
+    WorkerEvidence *workers = mem_alloc((size_t)model->track_count * sizeof *workers + 1);
+    double lead_ms = usual_absence_ms(model) + least_lead_ms(model, record);
+    for (int h = 0; h < model->track_count; h++) {
+        HostTrack *track = &model->tracks[h];
+        if (track->worker.state == WORKER_ENDED && !track->worker.oom_killed)
+            track->worker.oom_killed = was_oom_killed(model, track);
+        workers[h] = evidence_of_worker(model, record, h, lead_ms);
+    }
+    Failure failure = failure_decide(workers, model->track_count);
+    free(workers);
+    return failure;
+}
+
+// When the earliest trouble began that the attempt has not got over, or 0.
+static int64_t first_trouble_ms(const Model *model) {
+    int64_t first_ms = 0;
+    for (int h = 0; h < model->track_count; h++) {
+        const WorkerJob *worker = &model->tracks[h].worker;
+        if (worker->trouble_ms && !worker->outlived && (!first_ms || worker->trouble_ms < first_ms))
+            first_ms = worker->trouble_ms;
+    }
+    return first_ms;
+}
+
+// The attempt's log ends as that of the worker who tells most of its failure.
+static void take_ending(const Model *model, const Failure *failure, OutputFacts *facts) {
+    for (int h = 0; h < model->track_count; h++) {
+        const OutputFacts *witness = &model->tracks[h].worker.job.log;
+        if (worker_number(&model->now, h) != failure->witness || !witness->ending)
+            continue;
+        facts->ending = witness->ending;
+        facts->ending_wall_s = witness->ending_wall_s;
+        facts->asked_bytes = witness->asked_bytes;
+        facts->available_bytes = witness->available_bytes;
+        facts->signal = witness->signal;
+        facts->holder_pid = witness->holder_pid;
+        facts->failure = witness->failure;
+    }
+}
+
+static void take_failure(Model *model, JobRecord *record, const Failure *failure) {
+    const Failure *was = &record->failure;
+    bool workers_differ = was->workers.count != failure->workers.count || was->witness != failure->witness;
+    model->states_changed |= was->cause != failure->cause || was->confirmed != failure->confirmed || workers_differ;
+    record->failure = *failure;
+    if (!failure->cause)
+        return;
+    record->job.figures[JOB_ETA] = (Value){0};
+    record->job.figures[JOB_COST_TO_FINISH] = (Value){0};
+}
+
+bool failure_is_pending(const Model *model) {
+    return model->now.scope == SCOPE_POD && is_watched(model) && first_trouble_ms(model) &&
+           model->now.at_ms - first_trouble_ms(model) <= 2 * LATE_STEPS_MS;
+}
+
+// All the workers have gone together short of their last step, and none has said why.
+static Failure unexplained_failure(const Model *model, const JobRecord *record) {
+    Cause logged = outcome_cause_of_ending(record->job.log.ending, record->job.log.signal);
+    Cause unlogged = outcome_oom_kill(model, record) ? CAUSE_HOST_OUT_OF_MEMORY : CAUSE_VANISHED;
+    return (Failure){
+        .cause = logged ? logged : unlogged, .step = record->job.figures[JOB_STEP], .worker_count = model->track_count};
+}
+
+void failure_judge_attempt(Model *model, JobRecord *record) {
+    if (is_watched(model))
+        note_who_is_outlived(model);
+    int64_t trouble_ms = first_trouble_ms(model);
+    bool may_have_failed = trouble_ms || record->ended;
+    Failure failure = may_have_failed ? decide_for_attempt(model, record) : (Failure){0};
+    if (failure.log.cause)
+        take_ending(model, &failure, &record->job.log);
+    if (!failure.cause && outcome_is_failure(record->outcome))
+        failure = unexplained_failure(model, record);
+    bool has_settled = model->now.at_ms - trouble_ms >= SETTLE_MS || record->failure.cause;
+    if (is_watched(model) && !record->ended && !has_settled)
+        failure = (Failure){0};
+    take_failure(model, record, &failure);
+}
+
+// A job that runs on has failed once its error has stood for a moment, as it does while the job waits for its peers.
+static bool may_have_failed(const Model *model, const JobRecord *record) {
+    const OutputFacts *facts = &record->job.log;
+    if (record->ended) {
+        bool was_preempted = record->outcome != OUTCOME_FINISHED && facts->failure.given_notice;
+        return outcome_is_failure(record->outcome) || record->outcome == OUTCOME_INTERRUPTED || was_preempted;
+    }
+    if (!is_watched(model))
+        return facts->failure.cause && record->outcome != OUTCOME_FINISHED;
+    return (double)model->now.wall_ms - value_or_nan(facts->ending_wall_s) * SECOND_MS >= SETTLE_MS;
+}
+
+void failure_judge_job(Model *model, JobRecord *record) {
+    Failure failure = {0};
+    if (may_have_failed(model, record)) {
+        WorkerEvidence job = {.state = record->ended ? WORKER_ENDED : WORKER_RUNNING,
+                              .job = &record->job,
+                              .exit_status = record->exit_status,
+                              .output_read = is_read(&record->job),
+                              .oom_killed = record->ended && outcome_oom_kill(model, record),
+                              .is_final = record->ended || !is_watched(model)};
+        failure = failure_decide(&job, 1);
+    }
+    take_failure(model, record, &failure);
+}
