@@ -23,6 +23,7 @@ typedef enum {
 typedef struct {
     // These are the request's. A serial alone is not enough, since jobs get new ones when older history is loaded.
     int serial, id;
+    int host; // the one that was open, since the jobs of two workers can have the same id
     LinesState state;
     Buf text; // it has no ASCII control character but the newline, and need not be valid UTF-8
 } OutputLines;

@@ -263,6 +263,7 @@ static void publish_wanted_lines(Rounds *rounds) {
     sampler_lines(rounds->sampler, request, &rounds->lines);
     rounds->lines.serial = rounds->wants.output.serial;
     rounds->lines.id = rounds->wants.output.id;
+    rounds->lines.host = rounds->wants.host;
     shared_publish_lines(rounds->shared, &rounds->lines);
 }
 

@@ -36,6 +36,30 @@ const JobRecord *jobs_find_record(const Model *model, int serial) {
     return NULL;
 }
 
+static OutputRequest request_of_worker(int serial, const WorkerJob *worker) {
+    if (worker->state == WORKER_JOBLESS)
+        return (OutputRequest){0};
+    return (OutputRequest){.serial = serial,
+                           .id = worker->job.id,
+                           .pid = worker->job.pid,
+                           .first_ms = worker->first_ms,
+                           .ended_ms = worker->state == WORKER_ENDED ? worker->last_ms : 0};
+}
+
+OutputRequest jobs_output_request(const Model *model, int serial, int host) {
+    const JobRecord *record = jobs_find_record(model, serial);
+    const JobTrack *attempt = summary_attempt(model);
+    if (attempt && record == &attempt->record && host < model->track_count)
+        return request_of_worker(serial, &model->tracks[host].worker);
+    if (!record || jobs_spans_pod(record))
+        return (OutputRequest){0};
+    return (OutputRequest){.serial = record->serial,
+                           .id = record->job.id,
+                           .pid = record->job.pid,
+                           .first_ms = record->first_ms,
+                           .ended_ms = record->ended ? record->last_ms : 0};
+}
+
 bool jobs_owns_process(const JobTrack *job, const Process *process) {
     return job->host == EVERY_HOST || process->job == job->record.job.id;
 }

@@ -22,6 +22,10 @@ const JobRecord *jobs_find_record(const Model *model, int serial);
 int jobs_record_count(const Model *model);
 const JobRecord *jobs_record_at(const Model *model, int index);
 
+// What to ask a host for, to get the lines of the job with this serial. Of a pod's job they are that worker's own,
+// which are known only for the latest attempt. It stands for no job where there is nothing to ask.
+OutputRequest jobs_output_request(const Model *model, int serial, int host);
+
 // Whether a process of the open host is the job's.
 bool jobs_owns_process(const JobTrack *job, const Process *process);
 // Whether a job is another user's, so that its processes cannot be read.

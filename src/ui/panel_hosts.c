@@ -115,14 +115,32 @@ static bool name_has_number(const char *name, const char *tag) {
     return *tag && text_equal(number, tag + 1);
 }
 
-static void fill_job(HostCell *cells, const Host *host, const WorkerJob *worker) {
-    const Job *job = &worker->job;
-    bool runs = worker->state == WORKER_RUNNING;
+// A worker's part in its pod's attempt. A host of a fleet has none, so its first job with a process stands in.
+static const Job *job_of(const Model *model, int index, WorkerState *state) {
+    const Host *host = &model->now.hosts[index];
+    const WorkerJob *worker = &model->tracks[index].worker;
+    *state = worker->state;
+    if (model->now.scope == SCOPE_POD)
+        return &worker->job;
+    *state = host->job_count ? WORKER_RUNNING : WORKER_JOBLESS;
+    for (int i = 0; i < host->job_count; i++)
+        if (host->jobs[i].pid)
+            return &model->jobs[host->jobs[i].track - 1].record.job;
+    return NULL;
+}
+
+static void fill_job(HostCell *cells, const Model *model, int index) {
+    static const Job no_job = {0};
+    const Host *host = &model->now.hosts[index];
     if (!host->jobs_listed)
         return;
+    WorkerState state;
+    const Job *found = job_of(model, index, &state);
+    const Job *job = found ? found : &no_job;
+    bool runs = state == WORKER_RUNNING;
     if (runs && job->pid)
         cells[HOST_JOB] = text_cell(text_short("%d %s", job->pid, job->name), INK_TEXT);
-    else if (worker->state == WORKER_ENDED)
+    else if (state == WORKER_ENDED)
         cells[HOST_JOB] = text_cell(text_short("ended"), INK_LABEL);
     else if (!runs && host->scan == SCAN_COMPLETE)
         cells[HOST_JOB] = text_cell(text_short("none"), INK_LABEL);
@@ -163,7 +181,7 @@ static void fill_row(HostRow *row, const Model *model, int index) {
         cells[HOST_TAG] = text_cell(tag, INK_LABEL);
     if (is_unseen(host))
         return;
-    fill_job(cells, host, &model->tracks[index].worker);
+    fill_job(cells, model, index);
     fill_cores(cells, model, index);
     cells[HOST_CPU] = percent_cell(host->signals[SIGNAL_CPU], false);
     cells[HOST_MEMORY] = capacity_cell(model, index, workers_memory_pct(host), FINDING_HOST_MEMORY);
@@ -375,12 +393,15 @@ static void draw_row(const ViewContext *context, Pen *pen, const HostTableLayout
     pen_newline(pen);
 }
 
-// Workers that list their jobs have enough to fill any width.
-static int most_tables(const Model *model, int width) {
+bool hostlist_has_jobs(const Model *model) {
     for (int i = 0; i < model->now.host_count; i++)
         if (model->now.hosts[i].jobs_listed)
-            return 1;
-    return MAX((width + TABLE_GAP) / (TABLE_LEAST_WIDTH + TABLE_GAP), 1);
+            return true;
+    return false;
+}
+
+static int most_tables(const Model *model, int width) {
+    return hostlist_has_jobs(model) ? 1 : MAX((width + TABLE_GAP) / (TABLE_LEAST_WIDTH + TABLE_GAP), 1);
 }
 
 int hostlist_rows(const Model *model, int width) {

@@ -78,6 +78,8 @@ int pod_cores_rows(const Model *model, int width, int most_rows, bool compact);
 // Draws them in as many rows as that function gave.
 void pod_cores_draw(const ViewContext *context, Pen *pen, int height);
 
+// Whether any host lists its jobs, so that its row has enough to fill any width.
+bool hostlist_has_jobs(const Model *model);
 // The rows that the whole list of hosts takes at a width, with its rule and its titles.
 int hostlist_rows(const Model *model, int width);
 // Draws the page of the list that has the selected host, in `height` rows with its rule.

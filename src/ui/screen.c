@@ -109,17 +109,6 @@ int screen_pid(Screen *screen, const Scene *scene) {
     return job ? job->record.job.pid : 0;
 }
 
-static OutputRequest output_request(const Screen *screen, const Scene *scene) {
-    const JobRecord *record = jobs_find_record(scene->model, screen->output_job);
-    if (!record)
-        return (OutputRequest){0};
-    return (OutputRequest){.serial = record->serial,
-                           .id = record->job.id,
-                           .pid = record->job.pid,
-                           .first_ms = record->first_ms,
-                           .ended_ms = record->ended ? record->last_ms : 0};
-}
-
 Wants screen_wants(const Screen *screen, const Scene *scene) {
     bool shows_one_host = screen->started && screen->view != VIEW_POD;
     if (!shows_one_host || scene->in_past)
@@ -129,6 +118,6 @@ Wants screen_wants(const Screen *screen, const Scene *scene) {
         details |= WANT_HLO_LOCATION;
     Wants wants = {.details = details, .host = screen->host};
     if (details & WANT_OUTPUT)
-        wants.output = output_request(screen, scene);
+        wants.output = jobs_output_request(scene->model, screen->output_job, screen->host);
     return wants;
 }

@@ -15,13 +15,26 @@ static const char *why_none_here(const ViewContext *context) {
         return "Lines of output are shown only live: End goes back there.";
     if (now->simulated)
         return "The demo's jobs are simulated, and have no lines to show.";
-    if (now->scope != SCOPE_HOST)
-        return "A job's output is read only on its own host, so run tputop there.";
+    if (now->scope != SCOPE_HOST && !host_source(context->host, SOURCE_REMOTE))
+        return "A job's lines are read only on its own host, so run tputop there alone, or watch it with --ssh.";
     return NULL;
 }
 
-static const char *why_unread(const JobRecord *record, LinesState state) {
-    Output output = record->job.log.output;
+// The job whose lines are shown. That of a pod is the open worker's own.
+typedef struct {
+    const Job *job;
+    bool ended;
+} ShownJob;
+
+static ShownJob shown_job(const ViewContext *context, const JobRecord *record) {
+    const WorkerJob *worker = &context->track->worker;
+    if (jobs_spans_pod(record))
+        return (ShownJob){&worker->job, worker->state == WORKER_ENDED};
+    return (ShownJob){&record->job, record->ended};
+}
+
+static const char *why_unread(ShownJob shown, LinesState state) {
+    Output output = shown.job->log.output;
     if (output == OUTPUT_OFF)
         return "No output is read, because of --log off.";
     // The cure is held back from a job that has figures, but figures are not what is missing here.
@@ -31,8 +44,8 @@ static const char *why_unread(const JobRecord *record, LinesState state) {
     if (state == LINES_AWAITED)
         return "Looking for its lines.";
     if (state == LINES_READ)
-        return record->ended ? "No line of its output was read." : "No line of its output has come yet.";
-    if (state == LINES_UNKNOWN && record->ended)
+        return shown.ended ? "No line of its output was read." : "No line of its output has come yet.";
+    if (state == LINES_UNKNOWN && shown.ended)
         return "Lines are kept only of the latest jobs that this tputop saw end.";
     return "Its own output has not been found. If it is in a file on this host, pass --log FILE.";
 }
@@ -47,9 +60,12 @@ static void draw_heading(const ViewContext *context, const Pen *pen, const JobRe
         frame_title(&rule, INK_HEADING, "output");
         return;
     }
+    const char *ended = shown_job(context, record).ended ? ", ended" : "";
     const char *name = jobs_name(context, record);
-    frame_title(&rule, INK_HEADING, "output of %s%s%s%s", jobs_label(record).text, record->ended ? ", ended" : "",
-                *name ? ", " : "", name);
+    if (jobs_spans_pod(record))
+        frame_title(&rule, INK_HEADING, "output of %s%s", context->host->name, ended);
+    else
+        frame_title(&rule, INK_HEADING, "output of %s%s%s%s", jobs_label(record).text, ended, *name ? ", " : "", name);
 }
 
 static void draw_lines(Pen *pen, const char *text) {
@@ -70,11 +86,15 @@ static void draw_lines(Pen *pen, const char *text) {
 
 static void draw_job(const ViewContext *context, Pen *pen, const JobRecord *record) {
     const OutputLines *lines = context->scene->lines;
-    bool are_its_own = lines && lines->serial == record->serial && lines->id == record->job.id;
-    if (!are_its_own)
-        pen_paragraph(pen, INK_LABEL, why_unread(record, LINES_AWAITED));
+    OutputRequest request = jobs_output_request(context->model, record->serial, context->host_index);
+    ShownJob shown = shown_job(context, record);
+    bool is_of_job = lines && lines->serial == request.serial && lines->id == request.id;
+    if (!request.serial)
+        pen_paragraph(pen, INK_LABEL, "Lines are known only of a worker's job in the latest attempt.");
+    else if (!is_of_job || lines->host != context->host_index)
+        pen_paragraph(pen, INK_LABEL, why_unread(shown, LINES_AWAITED));
     else if (!lines->text.length)
-        pen_paragraph(pen, INK_LABEL, why_unread(record, lines->state));
+        pen_paragraph(pen, INK_LABEL, why_unread(shown, lines->state));
     else
         draw_lines(pen, lines->text.data);
 }
@@ -99,6 +119,11 @@ static void draw(const ViewContext *context, Pen *pen) {
 static bool take(Screen *screen, const ViewContext *context, KeyRequest request) {
     if (request.kind == REQUEST_MOVE && request.amount < 0)
         screen->scrolled_back = true;
+    // The next host has a job of its own, whose end is followed.
+    if (request.kind == REQUEST_NEIGHBOUR && screen_has_many_hosts(context->model)) {
+        screen->output_job = 0;
+        screen->scrolled_back = false;
+    }
     if (request.kind != REQUEST_BACK)
         return false;
     screen_open(screen, context->model, screen->view_before_output);

@@ -106,10 +106,13 @@ static void draw_lower(const ViewContext *context, Pen *pen, bool under_map) {
     frame_join(pen, &halves);
 }
 
-// Hosts that share no job have no graphs of the whole, so their list stands beside the side column.
+// Hosts that share no job have no graphs of the whole, so their list stands beside the side column, unless it needs
+// the width.
 static void draw_fleet(const ViewContext *context, Pen *pen, bool under_map) {
-    if (pen->area.width < SIDE_BY_SIDE_WIDTH) {
-        hostlist_draw(context, pen, pen_rows(pen));
+    int whole = hostlist_rows(context->model, pen->area.width);
+    if (pen->area.width < SIDE_BY_SIDE_WIDTH || hostlist_has_jobs(context->model)) {
+        hostlist_draw(context, pen, MIN(whole, pen_rows(pen)));
+        draw_side(context, pen, under_map);
         return;
     }
     Halves halves = frame_halve(pen, side_width(MIN(pen->area.width, SIDE_GROWS_UP_TO)));

@@ -60,6 +60,28 @@ static void views_open_for_the_selected_worker(void **state) {
     model_free(model);
 }
 
+static void the_output_view_asks_for_and_shows_only_the_selected_workers_lines(void **state) {
+    (void)state;
+    Model *model = simulated_model("workers", 5);
+    model->now.simulated = false;
+    Screen screen = {0};
+    Scene scene = drawn_live(model);
+    for (const char *key = "jo"; *key; key++)
+        screen_press(&screen, &scene, *key);
+    Wants wants = screen_wants(&screen, &scene);
+    assert_int_equal(wants.host, 1);
+    assert_int_equal(wants.output.pid, 4279);
+
+    OutputLines lines = {.serial = wants.output.serial, .id = wants.output.id, .host = 1, .state = LINES_READ};
+    buf_format(&lines.text, "said by one\n");
+    scene.lines = &lines;
+    model->tracks[2].worker.job.id = lines.id;
+    expect(scene, 80, 24, "jo", "output of demo-w-1|said by one");
+    expect(scene, 80, 24, "jo]", "output of demo-w-2|Looking for its lines|!said by one");
+    buf_free(&lines.text);
+    model_free(model);
+}
+
 static void the_worker_that_broke_the_attempt_says_what_happened_to_it(void **state) {
     (void)state;
     Model *model = simulated_model("workers", 5);
@@ -113,6 +135,7 @@ int main(void) {
         cmocka_unit_test(the_odd_worker_comes_first_with_its_job_and_its_host),
         cmocka_unit_test(a_worker_out_of_sight_has_one_line_in_every_view_of_it),
         cmocka_unit_test(views_open_for_the_selected_worker),
+        cmocka_unit_test(the_output_view_asks_for_and_shows_only_the_selected_workers_lines),
         cmocka_unit_test(the_worker_that_broke_the_attempt_says_what_happened_to_it),
         cmocka_unit_test(more_room_never_makes_a_taller_slab),
     };
