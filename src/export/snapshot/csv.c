@@ -1,36 +1,9 @@
 // Writes a snapshot as CSV, with a row for each device. Every cell but the first is written with the comma before it.
+#include "../shared/csv_parts.h"
 #include "lookups.h"
 #include "writers.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-// A spreadsheet would run a cell that starts like a formula, even after spaces.
-static bool looks_like_formula(const char *text) {
-    return *text && strchr("=+-@'", text[strspn(text, " ")]);
-}
-
-static void add_text(Buf *out, const char *text) {
-    bool needs_quotes = strpbrk(text, ",;\"") != NULL;
-    buf_char(out, ',');
-    if (needs_quotes)
-        buf_char(out, '"');
-    if (looks_like_formula(text))
-        buf_char(out, '\'');
-    for (; *text; text++) {
-        if (*text == '"')
-            buf_char(out, '"');
-        buf_char(out, *text);
-    }
-    if (needs_quotes)
-        buf_char(out, '"');
-}
-
-static void add_number(Buf *out, double number) {
-    buf_char(out, ',');
-    if (!isnan(number))
-        buf_number(out, number);
-}
 
 static void add_keys(Buf *out, const char *prefix, const Metric *table, int count) {
     for (int i = 0; i < count; i++)
@@ -46,7 +19,7 @@ static void add_values(Buf *out, const Metric *table, int count, const Value *va
         if (value_good(values[i]) && !isfinite(values[i].number))
             buf_text(out, isnan(values[i].number) ? ",nan" : ",inf");
         else
-            add_number(out, value_or_nan(values[i]));
+            export_csv_number(out, value_or_nan(values[i]));
     }
 }
 
@@ -61,7 +34,7 @@ static void add_header(Buf *out) {
 }
 
 static void add_pid(Buf *out, int pid) {
-    add_number(out, pid ? (double)pid : NAN);
+    export_csv_number(out, pid ? (double)pid : NAN);
 }
 
 // The cells are empty if `track` is NULL.
@@ -72,9 +45,9 @@ static void add_job(Buf *out, const JobTrack *track) {
     for (int i = 0; i < finding_count; i++)
         TEXT_APPEND(ids, "%s%s", i ? " " : "", FINDING_IDS[track->active_findings.items[i].id]);
     add_pid(out, job->pid);
-    add_text(out, job->user);
-    add_text(out, job->name);
-    add_text(out, ids);
+    export_csv_text(out, job->user);
+    export_csv_text(out, job->name);
+    export_csv_text(out, ids);
     add_values(out, JOB_FIGURES, JOB_FIGURE_COUNT, job->figures);
 }
 
@@ -99,14 +72,14 @@ static CommonCells common_cells_of(const Model *model) {
 static void end_row(const CommonCells *common, const Host *host, const Device *device, const JobTrack *job, Buf *out) {
     for (Figure figure = 0; figure < MAIN_FIGURE_COUNT; figure++) {
         double number = value_or_nan(device->figures[figure]);
-        add_number(out, number);
+        export_csv_number(out, number);
         if (figure == FIGURE_DUTY)
-            add_number(out, round(100 * (100 - number)) / 100); // idle_pct
+            export_csv_number(out, round(100 * (100 - number)) / 100); // idle_pct
     }
     add_pid(out, device->pid);
-    add_text(out, host->accelerator);
+    export_csv_text(out, host->accelerator);
     buf_text(out, common->simulated ? ",true" : ",false");
-    add_text(out, common->finding_ids);
+    export_csv_text(out, common->finding_ids);
     add_values(out, FIGURES + MAIN_FIGURE_COUNT, FIGURE_COUNT - MAIN_FIGURE_COUNT, device->figures + MAIN_FIGURE_COUNT);
     add_values(out, SIGNALS, SIGNAL_COUNT, host->signals);
     add_job(out, job);
@@ -118,10 +91,10 @@ static void add_device_row(const Model *model, const CommonCells *common, int ho
     const Device *device = &host->devices[device_index];
     const DeviceTrack *track = &model->tracks[host_index].devices[device_index];
     buf_text(out, common->time.text);
-    add_text(out, host->name);
-    add_number(out, device_index);
-    add_number(out, device->chip);
-    add_text(out, STATE_NAMES[track->state]);
+    export_csv_text(out, host->name);
+    export_csv_number(out, device_index);
+    export_csv_number(out, device->chip);
+    export_csv_text(out, STATE_NAMES[track->state]);
     end_row(common, host, device, model_job_of(model, track), out);
 }
 
@@ -129,7 +102,7 @@ static void add_device_row(const Model *model, const CommonCells *common, int ho
 static void add_log_row(const Model *model, const CommonCells *common, Buf *out) {
     const Host *host = &model->now.hosts[0];
     buf_text(out, common->time.text);
-    add_text(out, host->name);
+    export_csv_text(out, host->name);
     buf_text(out, ",,,");
     end_row(common, host, &(Device){0}, &model->jobs[0], out);
 }
