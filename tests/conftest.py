@@ -29,8 +29,8 @@ PARTS = {
     ),
     "threads": (
         "sets threads to work together, so it runs under TSan too",
-        "capture dashboard history_live hooks job_chipless job_following job_servers pods profile_screen recording "
-        "webhooks wrapping",
+        "capture dashboard history_live hooks job_chipless job_following job_servers list pods profile_screen "
+        "recording webhooks wrapping",
     ),
     "libraries": (
         "rests on TLS, name look-ups or terminfo, so it runs on the portable file too",
@@ -75,6 +75,8 @@ def pytest_collection_modifyitems(items):
 
 
 def is_installed(name):
+    if "/" in name:
+        return shutil.which(name)
     return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin") or importlib.util.find_spec(name)
 
 

@@ -45,7 +45,17 @@ $(SHIMS): $(BUILD)/%.so: tests/%.c
 test-e2e: all $(SHIMS)
 	$(PYTEST) $(STAGED) -m '$(STAGE)'
 
-test-outside: all $(SHIMS)
+# The real gcloud and kubectl, which only ever talk to mocks. Without micromamba their tests are skipped.
+export CLOUD_ENV ?= $(abspath $(BUILD))/cloud-env
+$(CLOUD_ENV)/installed:
+	rm -rf $(@D)
+	micromamba create -y -q -p $(@D) --override-channels -c conda-forge google-cloud-sdk=588 kubernetes-client=1.34
+	@touch $@
+
+.PHONY: cloud-env
+cloud-env: $(if $(shell command -v micromamba),$(CLOUD_ENV)/installed)
+
+test-outside: all $(SHIMS) cloud-env
 	$(PYTEST) $(STAGED) -m outside
 
 # The advice, captures and stacks, against the newest JAX on PyPI. Not a part of `make test`.

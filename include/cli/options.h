@@ -20,6 +20,7 @@ typedef enum {
     COMMAND_STACKS,
     COMMAND_FORMATS,
     COMMAND_WORKER,
+    COMMAND_LIST,
     COMMAND_COUNT
 } CommandId;
 
@@ -50,7 +51,8 @@ typedef struct {
     double speed;    // 0 when not given
     const char *record, *run_name, *theme, *listen;
     bool ascii, no_color, braille, no_mouse;
-    bool yes; // capture a profile without asking, or let --keep delete
+    bool busy; // list asks each running TPU what it does
+    bool yes;  // capture a profile without asking, or let --keep delete
     DateOrder date_order;
     Moment split;
     FindingSet fail_on;

@@ -27,6 +27,8 @@ void collector_start(Collector *collector);
 void collector_start_and_wait(Collector *collector);
 // Ends the thread, prints its remaining notices and any failure, and gives the exit status.
 int collector_stop(Collector *collector);
+// Ends the thread, and prints nothing. Returns false if the run has failed.
+bool collector_stop_quietly(Collector *collector, Error *failure);
 void collector_free(Collector *collector);
 // Starts the thread, and stops it once its first sample is in `collector->model`. Gives the exit status.
 int collector_once(Collector *collector);

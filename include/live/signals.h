@@ -29,6 +29,7 @@ bool signals_take_interrupt(void);
 
 // Starts the deadline for leaving.
 void signals_start_leaving(void);
+bool signals_leaving(void);
 // Puts the deadline off, for a limited time, while something such as a recording is being closed. Holds can nest.
 void signals_hold_exit(bool held);
 // Makes the exit status a failure even if the process ends by the deadline.

@@ -17,7 +17,7 @@ typedef struct {
     const void *body; // A body makes it a POST.
     size_t body_bytes;
     const char *header; // one more line of header, or NULL
-    bool grpc;
+    bool grpc, is_json; // what the body is
     bool last;          // The connection is closed afterwards.
     int deadline_ms;    // 0 for HTTP_DEADLINE_MS
     size_t limit_bytes; // 0 for HTTP_REPLY_LIMIT_BYTES

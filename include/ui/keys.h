@@ -26,6 +26,7 @@ enum {
 typedef enum {
     ACTION_NONE,
     ACTION_QUIT,
+    ACTION_LEAVE, // back to the list of TPUs
     ACTION_REDRAW,
     ACTION_THEME,
     ACTION_ASCII,

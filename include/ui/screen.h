@@ -19,6 +19,7 @@ typedef struct {
     double speed;
     int64_t first_ms, last_ms, position_ms; // of the timeline
     bool recording, recording_fails;
+    bool opened_from_list;    // of a project's TPUs
     bool suggests_history;    // no history is being kept, and one would spare the wait for a verdict
     const char *notice;       // a message for the bottom line, or NULL
     const char *user;         // who is watching, or NULL

@@ -86,4 +86,8 @@ const CommandInfo COMMANDS[COMMAND_COUNT] = {
                         .arguments = "",
                         .help =
                             "Stream this host to the tputop that has logged in to it. You need not run it yourself"},
+    [COMMAND_LIST] = {.name = "list",
+                      .arguments = "",
+                      .help = "List a Google Cloud project's TPUs and queued resources, with what they cost",
+                      .formats = TEXT_OR_JSON | PRINTS(CSV)},
 };

@@ -26,10 +26,19 @@ int command_formats(const Options *options);
 // Loads each of the user's log formats that is sound. `error` names the first that is not.
 bool command_load_formats(const Options *options, Error *error);
 int command_worker(const Options *options);
+int command_list(const Options *options, const Theme *theme);
 int command_history(const Options *options);
 int command_history_status(const Options *options, const Folder *folder);
 int command_history_stop(const Folder *folder);
 
+// A dashboard that is opened from the list of TPUs.
+typedef struct {
+    int front_fd, worker_fd; // the list's own, which signals wake again afterwards
+    Error failure;           // why it ended by itself, or empty
+} Visit;
+
+// Shows the live dashboard. `visit` is NULL unless the list of TPUs has the terminal open.
+int command_dashboard(const Options *options, const Theme *theme, Visit *visit);
 // Runs live with no screen, and prints snapshots in `format`. With FORMAT_NONE it only records.
 int command_stream(const Options *options, Format format);
 

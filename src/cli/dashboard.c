@@ -35,6 +35,7 @@ typedef struct {
     int empty_reads;
     int64_t seek_began_ms; // on the steady clock
     bool quitting;
+    bool goes_back; // only this screen ends, and the list of TPUs goes on
 
     Error notice;
     int64_t notice_until_ms; // on the steady clock
@@ -90,6 +91,10 @@ static void carry_out(Dashboard *dashboard, Action action) {
     switch (action.kind) {
     case ACTION_NONE: break;
     case ACTION_QUIT: dashboard->quitting = true; break;
+    case ACTION_LEAVE:
+        dashboard->quitting = true;
+        dashboard->goes_back = true;
+        break;
     case ACTION_REDRAW: terminal_invalidate(); break;
     case ACTION_THEME: switch_theme(dashboard); break;
     case ACTION_ASCII: toggle_ascii(dashboard); break;
@@ -223,7 +228,7 @@ static void wait_for_input(Dashboard *dashboard) {
 }
 
 // After a stop that tputop did not see coming, the terminal is given back too, so that the next frame sets it up anew.
-static void follow_job_control(void) {
+void dashboard_follow_job_control(void) {
     if (signals_take_suspend()) {
         terminal_suspend();
         signals_suspend_now();
@@ -242,7 +247,7 @@ static bool player_has_failed(const Playback *playback) {
 static void run_event_loop(Dashboard *dashboard) {
     Shared *shared = dashboard->shared;
     while (!dashboard->quitting && !signals_stopping() && !shared_has_ended(shared)) {
-        follow_job_control();
+        dashboard_follow_job_control();
         shared_take_model(shared, &dashboard->run);
         take_worker_notice(dashboard);
         playback_advance(dashboard->playback, dashboard->run);
@@ -265,17 +270,24 @@ static void wait_for_first_model(Dashboard *dashboard) {
     }
 }
 
-static bool open_and_run(Dashboard *dashboard, const Options *options, Error *error) {
-    wait_for_first_model(dashboard);
-    if (shared_has_ended(dashboard->shared))
-        return true;
+bool dashboard_open_terminal(const Options *options, const Theme *theme, Error *error) {
     TerminalStyle style = {.ascii = options->ascii,
                            .no_color = options->no_color || text_env("NO_COLOR"),
                            .braille = options->braille,
                            .mouse = !options->no_mouse};
     if (!terminal_open(style, error))
         return false;
-    terminal_set_theme(dashboard->chosen_theme);
+    terminal_set_theme(theme);
+    return true;
+}
+
+static bool open_and_run(Dashboard *dashboard, const Options *options, Error *error) {
+    wait_for_first_model(dashboard);
+    if (shared_has_ended(dashboard->shared))
+        return true;
+    bool is_open = dashboard->playback->scene.opened_from_list;
+    if (!is_open && !dashboard_open_terminal(options, dashboard->chosen_theme, error))
+        return false;
     run_event_loop(dashboard);
     return true;
 }
@@ -296,10 +308,15 @@ bool dashboard_run(const Options *options, const Theme *theme, Shared *shared, P
 
     bool ok = open_and_run(&dashboard, options, error);
 
-    signals_start_leaving();
+    bool list_goes_on = playback->scene.opened_from_list && (dashboard.goes_back || !dashboard.quitting);
+    if (!list_goes_on)
+        signals_start_leaving();
     profiling_stop(profiling);
     shared_stop(shared);
-    terminal_close();
+    if (list_goes_on)
+        terminal_suspend();
+    else
+        terminal_close();
     print_past_notices(&dashboard);
     model_free(dashboard.run);
     playback->scene.lines = NULL;

@@ -10,7 +10,11 @@
 
 // Whether standard output is a terminal on which a screen can be drawn.
 bool dashboard_possible(void);
+bool dashboard_open_terminal(const Options *options, const Theme *theme, Error *error);
+// Acts on a Ctrl-Z or a continuation. Call it before each frame.
+void dashboard_follow_job_control(void);
 // Runs until the user leaves or the worker ends, and gives the terminal back. `recorder` is NULL in a replay.
+// A scene that is opened from the list of TPUs finds the terminal open, and only suspends it unless the user quits.
 // The caller calls profiling_finish afterwards, once its recording is safe.
 bool dashboard_run(const Options *options, const Theme *theme, Shared *shared, Playback *playback, Recorder *recorder,
                    Profiling *profiling, Error *error);

@@ -34,7 +34,8 @@ static bool add_information(const Options *options, Buf *text) {
 }
 
 static bool may_draw_screen(CommandId command) {
-    return command == COMMAND_WATCH || command == COMMAND_REPLAY || command == COMMAND_PROFILE;
+    return command == COMMAND_WATCH || command == COMMAND_REPLAY || command == COMMAND_PROFILE ||
+           command == COMMAND_LIST;
 }
 
 static bool needs_history(const Options *options) {
@@ -78,6 +79,7 @@ static int run(const Options *options, char **argv) {
     case COMMAND_STACKS: return command_stacks(options);
     case COMMAND_FORMATS: return command_formats(options);
     case COMMAND_WORKER: return command_worker(options);
+    case COMMAND_LIST: return command_list(options, &theme);
     default: return command_watch(options, &theme);
     }
 }

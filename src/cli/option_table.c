@@ -4,6 +4,7 @@
 
 #include "base/mem.h"
 #include "hook_options.h"
+#include "model/inventory.h"
 #include "option_values.h"
 #include "source_option.h"
 
@@ -65,10 +66,12 @@ FLAG_SETTER(ascii, ascii)
 FLAG_SETTER(no_color, no_color)
 FLAG_SETTER(no_history, no_history)
 FLAG_SETTER(yes, yes)
+FLAG_SETTER(busy, busy)
 FLAG_SETTER(pod, sources.pod)
 FLAG_SETTER(sudo, sources.remote.sudo)
 TEXT_SETTER(record, record)
 TEXT_SETTER(theme, theme)
+TEXT_SETTER(kube, sources.remote.kube)
 TEXT_SETTER(listen, listen)
 
 SETTER(run_name) {
@@ -155,6 +158,48 @@ static bool set_ssh(Options *options, const char *value, Error *error) {
     return workers_add_ssh(&options->sources.remote.ssh, value, error);
 }
 
+// Such a name goes into URLs and commands. Errors do not repeat it, as it may be anything.
+static bool read_cloud_name(const char *value, const char *example, const char **name, Error *error) {
+    *name = value;
+    return inventory_is_plain_name(value) || FAIL(error, "this is not a name such as %s", example);
+}
+
+static bool set_tpu(Options *options, const char *value, Error *error) {
+    const char *name = text_starts(value, COMPUTE_PREFIX) ? value + strlen(COMPUTE_PREFIX) : value;
+    options->sources.remote.tpu = value;
+    return read_cloud_name(name, "my-pod", &name, error);
+}
+
+static bool set_zone(Options *options, const char *value, Error *error) {
+    return read_cloud_name(value, "us-east5-b", &options->sources.remote.zone, error);
+}
+
+static bool set_project(Options *options, const char *value, Error *error) {
+    return read_cloud_name(value, "my-project", &options->sources.remote.project, error);
+}
+
+static bool choose_reach(Options *options, Reach reach, Error *error) {
+    Reach before = options->sources.remote.reach;
+    options->sources.remote.reach = reach;
+    return before == REACH_USUAL || before == reach ||
+           FAIL(error, "give only one of --internal-ip and --tunnel-through-iap");
+}
+
+static bool set_internal_ip(Options *options, const char *value, Error *error) {
+    (void)value;
+    return choose_reach(options, REACH_INTERNAL, error);
+}
+
+static bool set_tunnel_through_iap(Options *options, const char *value, Error *error) {
+    (void)value;
+    return choose_reach(options, REACH_IAP, error);
+}
+
+static bool set_namespace(Options *options, const char *value, Error *error) {
+    options->sources.remote.kube_namespace = value;
+    return workers_is_kube_name(value) || FAIL(error, "this is not a name such as default");
+}
+
 // A speed may end in x, as in "10x".
 static bool set_speed(Options *options, const char *value, Error *error) {
     int length = (int)strlen(value);
@@ -236,7 +281,10 @@ const OptionInfo OPTIONS[] = {
      .completions = "text line json csv prometheus html",
      .commands = FOR_ALL,
      .apply = set_format},
-    {.name = "once", .help = "Print one snapshot and stop", .commands = FOR_POLLING | FOR(REPLAY), .apply = set_once},
+    {.name = "once",
+     .help = "Print one snapshot and stop",
+     .commands = FOR_POLLING | FOR(REPLAY) | FOR(LIST),
+     .apply = set_once},
     {.name = "count",
      .letter = 'n',
      .value = "N",
@@ -259,7 +307,7 @@ const OptionInfo OPTIONS[] = {
      .value = "[=SCENARIO]",
      .help = "Show a simulated TPU. --demo=list names the scenarios",
      .completions = "SCENARIO",
-     .commands = FOR_POLLING,
+     .commands = FOR_POLLING | FOR(LIST),
      .apply = set_demo},
     {.name = "source",
      .value = "KIND=ADDRESS",
@@ -314,9 +362,46 @@ const OptionInfo OPTIONS[] = {
      .help = "Watch these workers and their jobs through your ssh. Nothing need be installed on them",
      .commands = FOR_REMOTE,
      .apply = set_ssh},
+    {.name = "tpu",
+     .value = "NAME",
+     .help = "The same for a Cloud TPU, a multislice or a Compute Engine slice, with gcloud's login",
+     .commands = FOR_REMOTE,
+     .apply = set_tpu},
+    {.name = "zone",
+     .value = "ZONE",
+     .help = "The zone for --tpu or list (default any)",
+     .commands = FOR_REMOTE | FOR(LIST),
+     .apply = set_zone},
+    {.name = "project",
+     .value = "PROJECT",
+     .help = "The project for --tpu or list (default gcloud's)",
+     .commands = FOR_REMOTE | FOR(LIST),
+     .apply = set_project},
+    {.name = "internal-ip",
+     .help = "Log in to a Cloud TPU by its internal addresses",
+     .commands = FOR_REMOTE | FOR(LIST),
+     .apply = set_internal_ip},
+    {.name = "tunnel-through-iap",
+     .help = "Log in to a Cloud TPU through Identity-Aware Proxy",
+     .commands = FOR_REMOTE | FOR(LIST),
+     .apply = set_tunnel_through_iap},
+    {.name = "kube",
+     .value = "NAME|SELECTOR",
+     .help = "Watch a JobSet, an xpk workload or a LeaderWorkerSet through your kubectl",
+     .commands = FOR_REMOTE,
+     .apply = set_kube},
+    {.name = "namespace",
+     .value = "NS",
+     .help = "The namespace for --kube (default kubectl's)",
+     .commands = FOR_REMOTE,
+     .apply = set_namespace},
+    {.name = "busy",
+     .help = "Have list log in to each running TPU, and show what it does",
+     .commands = FOR(LIST),
+     .apply = set_busy},
     {.name = "sudo",
      .help = "Run under sudo on the workers, to see other users' jobs",
-     .commands = FOR_REMOTE,
+     .commands = FOR_REMOTE | FOR(LIST),
      .apply = set_sudo},
     {.name = "record",
      .value = "FILE",

@@ -17,10 +17,34 @@ static bool names_an_address(const Options *options) {
     return false;
 }
 
+static bool check_ways(const Options *options, const bool *given, Error *error) {
+    static const char *const OF_CLOUD[] = {"zone", "project", "internal-ip", "tunnel-through-iap"};
+    const RemoteOptions *remote = &options->sources.remote;
+    if ((remote->ssh.count > 0) + (remote->tpu != NULL) + (remote->kube != NULL) > 1)
+        return FAIL(error, "give only one of --ssh, --tpu and --kube");
+    if (remote->kube_namespace && !remote->kube)
+        return FAIL(error, "--namespace goes with --kube");
+    for (int i = 0; i < COUNT_OF(OF_CLOUD); i++)
+        if (!remote->tpu && is_given(given, OF_CLOUD[i]))
+            return FAIL(error, "--%s goes with --tpu NAME, or with tputop list", OF_CLOUD[i]);
+    return true;
+}
+
+static bool check_list(const Options *options, Error *error) {
+    const char *demo = options->sources.demo;
+    if (demo && (options->sources.remote.project || !text_equal(demo, "healthy")))
+        return FAIL(error, "list --demo shows one made-up project, and takes no scenario or --project");
+    return true;
+}
+
 bool options_check_remote(const Options *options, const bool *given, Error *error) {
     static const char *const OTHER_HOSTS[] = {"demo", "pod", "hosts", "selector"};
     static const char *const LOCAL_PATHS[] = {"sysroot", "log-format"};
     const RemoteOptions *remote = &options->sources.remote;
+    if (options->command == COMMAND_LIST)
+        return check_list(options, error);
+    if (!check_ways(options, given, error))
+        return false;
     if (!remote_is_chosen(remote))
         return !remote->sudo || FAIL(error, "--sudo is for remote workers; on this machine, run sudo tputop");
     for (int i = 0; i < COUNT_OF(OTHER_HOSTS); i++)

@@ -77,7 +77,7 @@ static void init_live_playback(Playback *playback, const Collector *collector, c
     player_init(&playback->player, reader, collector->keyframes, &options->settings);
 }
 
-static int show_on_screen(const Options *options, const Theme *theme) {
+int command_dashboard(const Options *options, const Theme *theme, Visit *visit) {
     Plan plan = options_plan(options, (Plan){.publishes_models = true, .dashboard = true});
     Collector collector;
     Error error;
@@ -87,13 +87,19 @@ static int show_on_screen(const Options *options, const Theme *theme) {
     }
     Playback playback;
     init_live_playback(&playback, &collector, options);
+    playback.scene.opened_from_list = visit != NULL;
     signals_catch(collector.shared.front_fd, collector.shared.worker_fd, true);
-    terminal_prepare_process();
+    if (!visit)
+        terminal_prepare_process();
     collector_start(&collector);
     Profiling profiling = {.options = options};
     bool ok = dashboard_run(options, theme, &collector.shared, &playback, &collector.recorder, &profiling, &error);
     int status = collector_stop(&collector);
     profiling_finish(&profiling);
+    if (visit) {
+        signals_catch(visit->front_fd, visit->worker_fd, true);
+        visit->failure = collector.shared.stage == STAGE_FAILED ? collector.shared.failure : (Error){0};
+    }
     player_free(&playback.player);
     collector_free(&collector);
     return ok ? status : command_fail(&error);
@@ -102,7 +108,7 @@ static int show_on_screen(const Options *options, const Theme *theme) {
 int command_watch(const Options *options, const Theme *theme) {
     bool asks_for_snapshots = options->format || options->count;
     if (!asks_for_snapshots && dashboard_possible())
-        return show_on_screen(options, theme);
+        return command_dashboard(options, theme, NULL);
     Options stream = *options;
     if (!asks_for_snapshots && !options->duration_ms) {
         stream.count = 1;

@@ -47,12 +47,25 @@ void collector_start(Collector *collector) {
     shared_set_stage(&collector->shared, STAGE_FAILED);
 }
 
-int collector_stop(Collector *collector) {
+static void end_thread(Collector *collector) {
     shared_stop(&collector->shared);
     if (collector->running)
         pthread_join(collector->thread, NULL);
     collector->running = false;
     recorder_close(&collector->recorder);
+}
+
+bool collector_stop_quietly(Collector *collector, Error *failure) {
+    end_thread(collector);
+    Error notice;
+    while (shared_take_notice(&collector->shared, &notice))
+        continue;
+    *failure = collector->shared.failure;
+    return collector->shared.stage != STAGE_FAILED;
+}
+
+int collector_stop(Collector *collector) {
+    end_thread(collector);
     shared_print_notices(&collector->shared);
     bool has_failed = collector->shared.stage == STAGE_FAILED;
     if (has_failed)

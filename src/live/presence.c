@@ -51,5 +51,6 @@ bool presence_check(const Plan *plan, const Sample *first, Error *error) {
     if (failed && user_named_sources)
         return FAIL(error, "no TPU found: %s %s: %s; check that address, or try --demo", SOURCE_KINDS[failed->kind],
                     failed->address, failed->error);
-    return FAIL(error, "no TPU found on this machine, and no source answers; try tputop --demo, or tputop doctor");
+    return FAIL(error, "no TPU found on this machine, and no source answers; try tputop --demo, tputop doctor, or "
+                       "tputop list for those in Google Cloud");
 }

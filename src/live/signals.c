@@ -49,6 +49,10 @@ void signals_start_leaving(void) {
     alarm(LEAVING_DEADLINE_S);
 }
 
+bool signals_leaving(void) {
+    return is_leaving;
+}
+
 static void on_signal(int number) {
     int saved_errno = errno;
     if (number == SIGTSTP) {

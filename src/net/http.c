@@ -127,6 +127,8 @@ void http_call(Link *link, const Request *request, ReplyHandler *handler, void *
         buf_add(&call->body, request->body, request->body_bytes);
     if (request->header)
         call->headers = curl_slist_append(call->headers, request->header);
+    if (request->is_json)
+        call->headers = curl_slist_append(call->headers, "content-type: application/json");
     if (request->grpc) {
         call->headers = curl_slist_append(call->headers, "content-type: application/grpc");
         call->headers = curl_slist_append(call->headers, "te: trailers");

@@ -2,10 +2,15 @@
 
 #include "base/file.h"
 #include "base/mem.h"
+#include "cloud/routes.h"
+#include "kube/routes.h"
+#include "shared/route_words.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
+#define LONGEST_KUBE_NAME 253
 #define DESTINATION_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-@:/[]%+"
 
 // ssh puts a host's name into the shell text of a ProxyCommand, so a name may hold nothing that a shell would act on.
@@ -69,14 +74,25 @@ static void find_ssh_routes(const HostList *destinations, WorkerRoutes *routes) 
         TEXT_SET(route->name, destinations->names[i]);
         route->worker = i;
         route->transport = TRANSPORT_SSH;
-        route->arguments = mem_alloc(3 * sizeof *route->arguments);
-        route->arguments[0] = mem_strdup("--");
-        route->arguments[1] = mem_strdup(destinations->names[i]);
+        route_add_option(route, "--", destinations->names[i]);
     }
+}
+
+bool workers_is_kube_name(const char *name) {
+    size_t length = strlen(name);
+    bool has_right_characters = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-.") == length;
+    return has_right_characters && isalnum((unsigned char)*name) && length <= LONGEST_KUBE_NAME;
 }
 
 bool worker_routes_find(const RemoteOptions *options, WorkerRoutes *routes, Error *error) {
     *routes = (WorkerRoutes){0};
+    if (options->tpu || options->kube) {
+        bool found =
+            options->tpu ? cloud_find_routes(options, routes, error) : kube_find_routes(options, routes, error);
+        if (!found)
+            worker_routes_free(routes);
+        return found;
+    }
     find_ssh_routes(&options->ssh, routes);
     return routes->count > 0 || FAIL(error, "no worker is named");
 }

@@ -128,35 +128,43 @@ static void join_dividers(Grid *grid) {
 }
 
 // Draws one side of the frame, between the ends of the rules that are there already.
-static void draw_side(Grid *grid, int x) {
-    for (int y = frame_top(grid) + 1; y < grid->height - 1; y++)
+static void draw_side(Grid *grid, int x, int top) {
+    for (int y = top + 1; y < grid->height - 1; y++)
         if (!is_line(grid_cell(grid, x, y)))
             set_line(grid, grid_cell(grid, x, y), U'│', '|');
 }
 
+static Pen pen_inside(Grid *grid, int y) {
+    Rect inside = {.x = FRAME_SIDE_WIDTH, .width = grid->width - 2 * FRAME_SIDE_WIDTH, .height = grid->height};
+    Pen pen = pen_in(grid, inside);
+    pen.y = y;
+    return pen;
+}
+
+FrameLines frame_outline(Grid *grid, int top) {
+    draw_side(grid, 0, top);
+    draw_side(grid, grid->width - 1, top);
+    Pen above = pen_inside(grid, top);
+    Pen below = pen_inside(grid, grid->height - 1);
+    return (FrameLines){.top = draw_line(&above, U'╭', U'╮'), .bottom = draw_line(&below, U'╰', U'╯')};
+}
+
 // Returns whether there was room for the views' tabs.
-static bool draw_top(const ViewContext *context, const Pen *pen) {
-    Pen rule = draw_line(pen, U'╭', U'╮');
-    if (frame_top(pen->grid) == 0)
+static bool draw_top(const ViewContext *context, Pen rule) {
+    Grid *grid = rule.grid;
+    if (frame_top(grid) == 0)
         return header_draw(context, rule, NULL);
-    Pen row_above = pen_in(pen->grid, (Rect){.x = 1, .width = pen->grid->width - 2, .height = 1});
+    Pen row_above = pen_in(grid, (Rect){.x = 1, .width = grid->width - 2, .height = 1});
     return header_draw(context, row_above, &rule);
 }
 
 void frame_draw(const ViewContext *context, Grid *grid, const View *view, bool more_below) {
-    Rect inside = {.x = FRAME_SIDE_WIDTH, .width = grid->width - 2 * FRAME_SIDE_WIDTH, .height = grid->height};
-    Pen pen = pen_in(grid, inside);
-    pen.y = frame_top(grid);
-    bool has_tabs = draw_top(context, &pen);
-    draw_side(grid, 0);
-    draw_side(grid, grid->width - 1);
-
-    pen.y = grid->height - 1;
-    Pen bottom = draw_line(&pen, U'╰', U'╯');
-    footer_draw(context, bottom, has_tabs ? NULL : view, more_below);
+    FrameLines lines = frame_outline(grid, frame_top(grid));
+    bool has_tabs = draw_top(context, lines.top);
+    footer_draw(context, lines.bottom, has_tabs ? NULL : view, more_below);
     join_dividers(grid);
 
-    pen.y = frame_top(grid) + 1;
+    Pen pen = pen_inside(grid, frame_top(grid) + 1);
     Pen verdict = pen_part(&pen, 0, pen.area.width, 1);
     frame_verdict(&verdict, context);
 }

@@ -32,6 +32,12 @@ void frame_join(Pen *pen, const Halves *halves);
 static inline int frame_top(const Grid *grid) {
     return grid->height >= 20 ? 1 : 0;
 }
+// Pens for titles on the frame's top and bottom lines.
+typedef struct {
+    Pen top, bottom;
+} FrameLines;
+// Draws the frame's four lines alone, from row `top` down, around what has been drawn.
+FrameLines frame_outline(Grid *grid, int top);
 // Draws the frame with its header, verdict and footer, around a view that has been drawn.
 void frame_draw(const ViewContext *context, Grid *grid, const View *view, bool more_below);
 
@@ -43,6 +49,10 @@ void frameless_draw(const ViewContext *context, Grid *grid);
 bool header_draw(const ViewContext *context, Pen row, Pen *rule);
 // Draws the hints for the keys, or a notice. `unnamed` is the open view if the header had no room to name it, or NULL.
 void footer_draw(const ViewContext *context, Pen rule, const View *unnamed, bool more_below);
+// Draws hints until one does not fit. Each is a key, a space, and what the key does.
+void footer_draw_hints(Pen *rule, const char *const *hints, int count);
+// Draws a filter that is being typed.
+void footer_draw_filter(Pen *rule, const char *filter);
 // Adds the labels that must show at every size: simulated, replay, paused, capturing and recording.
 void frame_badges(Strip *strip, const ViewContext *context);
 

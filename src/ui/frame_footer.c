@@ -19,8 +19,7 @@ static int key_of_hint(const char *hint, int key_length) {
     return key_length == 1 ? *hint : 0;
 }
 
-// Draws hints until one does not fit. Each is a key, a space, and what the key does.
-static void draw_hints(Pen *rule, const char *const *hints, int count) {
+void footer_draw_hints(Pen *rule, const char *const *hints, int count) {
     for (int i = 0; i < count; i++) {
         const char *hint = hints[i];
         int width = (int)strlen(hint) + 2;
@@ -39,17 +38,16 @@ static void draw_hints(Pen *rule, const char *const *hints, int count) {
     }
 }
 
-static void draw_filter(const Screen *screen, Pen *rule) {
+void footer_draw_filter(Pen *rule, const char *filter) {
     static const char *const hints[] = {"Enter keep", "Esc clear"};
-    const char *filter = screen->view == VIEW_PROFILE ? screen->profile.filter : screen->host_filter;
     frame_title(rule, INK_KEY, "filter: %s_", filter);
-    draw_hints(rule, hints, COUNT_OF(hints));
+    footer_draw_hints(rule, hints, COUNT_OF(hints));
 }
 
 void footer_draw(const ViewContext *context, Pen rule, const View *unnamed, bool more_below) {
     const Screen *screen = context->screen;
     if (screen->filtering) {
-        draw_filter(screen, &rule);
+        footer_draw_filter(&rule, screen->view == VIEW_PROFILE ? screen->profile.filter : screen->host_filter);
         return;
     }
     if (context->scene->notice) {
@@ -60,7 +58,9 @@ void footer_draw(const ViewContext *context, Pen rule, const View *unnamed, bool
         frame_title_right(&rule, INK_TEXT, text_short("%c %s", unnamed->key, unnamed->name).text);
     if (more_below)
         frame_title_right(&rule, INK_KEY, rule.grid->ascii ? "more v" : "more ↓");
+    if (screen_escape_leaves(context))
+        footer_draw_hints(&rule, (const char *const[]){"Esc list"}, 1);
     const char *hints[MOST_HINTS];
     int count = keys_hints(context, hints, MOST_HINTS);
-    draw_hints(&rule, hints, count);
+    footer_draw_hints(&rule, hints, count);
 }

@@ -8,9 +8,7 @@
 
 static const Action NO_ACTION = {.kind = ACTION_NONE};
 
-void screen_type_filter(Screen *screen, int key) {
-    bool filters_ops = screen->view == VIEW_PROFILE;
-    char *filter = filters_ops ? screen->profile.filter : screen->host_filter;
+bool screen_edit_filter(char filter[FILTER_SIZE], int key) {
     size_t length = strlen(filter);
     if (key == PRESS_ESCAPE)
         *filter = '\0';
@@ -18,12 +16,23 @@ void screen_type_filter(Screen *screen, int key) {
         filter[length - 1] = '\0';
     else if (key >= ' ' && key <= '~')
         text_append(filter, FILTER_SIZE, "%c", key);
-    screen->filtering = key != PRESS_ESCAPE && key != '\n';
+    return key != PRESS_ESCAPE && key != '\n';
+}
+
+void screen_type_filter(Screen *screen, int key) {
+    bool filters_ops = screen->view == VIEW_PROFILE;
+    screen->filtering = screen_edit_filter(filters_ops ? screen->profile.filter : screen->host_filter, key);
     // The list has changed, so the selection goes back to its top.
     if (filters_ops)
         screen->profile.op = 0;
     else
         screen->host_chosen = false;
+}
+
+bool screen_escape_leaves(const ViewContext *context) {
+    const Screen *screen = context->screen;
+    ViewId first_view = screen_has_many_hosts(context->model) ? VIEW_POD : VIEW_OVERVIEW;
+    return context->scene->opened_from_list && screen->view == first_view && !screen->help && !*screen->host_filter;
 }
 
 Action screen_press(Screen *screen, const Scene *scene, int key) {
@@ -32,6 +41,8 @@ Action screen_press(Screen *screen, const Scene *scene, int key) {
         screen_type_filter(screen, key);
         return NO_ACTION;
     }
+    if (key == PRESS_ESCAPE && screen_escape_leaves(&context))
+        return (Action){.kind = ACTION_LEAVE};
     KeyBinding binding;
     const KeyRow *row = keys_find(&context, key, &binding);
     bool is_asking = screen_view(screen) == &PROFILE_VIEW && capture_stage(scene) == CAPTURE_ASKING;

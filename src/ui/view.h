@@ -86,6 +86,10 @@ void screen_open(Screen *screen, const Model *model, ViewId view);
 int screen_page(const Screen *screen);
 // Types a key into the open view's filter. Enter keeps the filter, and Esc clears it.
 void screen_type_filter(Screen *screen, int key);
+// Does the same to any filter, and returns whether the typing goes on.
+bool screen_edit_filter(char filter[FILTER_SIZE], int key);
+// Whether Esc has nothing left to close, and so goes back to the list of TPUs from which this one was opened.
+bool screen_escape_leaves(const ViewContext *context);
 
 // Keeps the selection among what the model has. Nothing else changes it without a key, since views can only read it.
 ViewContext selection_update(Screen *screen, const Scene *scene);

@@ -25,6 +25,7 @@ class HttpRequest(NamedTuple):
     fields: dict  # of the query string and of a posted form
     headers: dict
     body: str
+    method: str
 
 
 def reserve_port():
@@ -112,7 +113,9 @@ class WebHandler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         url = urlsplit(self.path)
         form = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
-        request = HttpRequest(url.path, dict(parse_qsl(url.query) + parse_qsl(form)), dict(self.headers), form)
+        request = HttpRequest(
+            url.path, dict(parse_qsl(url.query) + parse_qsl(form)), dict(self.headers), form, self.command
+        )
         self.server.requests.append(request)
         reply = self.server.respond(request)
         if reply is None:
@@ -126,7 +129,7 @@ class WebHandler(http.server.BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
-    do_POST = do_GET
+    do_POST = do_PUT = do_PATCH = do_DELETE = do_GET
 
     def log_message(self, *_):
         pass

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/mem.h"
 
+#include <errno.h>
 #include <json-c/json.h>
 #include <string.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #define TOKEN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~+/="
 #define TOKEN_LIMIT_BYTES 8192
 #define GCLOUD_DEADLINE_MS (20 * SECOND_MS)
+#define GCLOUD_ANSWER_LIMIT_BYTES (1 << 20)
 // gcloud does not say how long its token has left. One that ends sooner is met with a 401, and replaced.
 #define GCLOUD_LIFE_S 1800
 // A token is replaced this long before it ends, but is used for at least and at most these times.
@@ -76,8 +78,12 @@ static void watch_gcloud(Token *token) {
     buf_free(&gcloud->output);
 }
 
+bool token_is_good(const Token *token) {
+    return token->header.length && clock_steady_ms() < token->expires_ms;
+}
+
 TokenState token_get(Token *token) {
-    if (token->header.length && clock_steady_ms() >= token->expires_ms)
+    if (!token_is_good(token))
         token_forget(token);
     bool has_outcome = token->header.length || token->failed;
     bool awaits_metadata = token->metadata && http_busy(token->metadata);
@@ -90,6 +96,52 @@ TokenState token_get(Token *token) {
     if (token->header.length)
         return TOKEN_READY;
     return failed ? TOKEN_FAILED : TOKEN_COMING;
+}
+
+// gcloud's cause is on a line such as "ERROR: (gcloud.config.config-helper) You do not currently have an account.".
+static void explain_gcloud_failure(Token *token, HelperAnswer *answer) {
+    if (answer->too_slow) {
+        error_set(&token->error, "gcloud gave no token in %d s: check the network, and try gcloud auth list",
+                  (int)(GCLOUD_DEADLINE_MS / SECOND_MS));
+        return;
+    }
+    const char *errors = text_trim(buf_string(&answer->errors));
+    const char *label = strstr(errors, "ERROR: (gcloud");
+    const char *cause = label ? label + strcspn(label, ")") : errors;
+    cause += strspn(cause, ") ");
+    if (!*cause)
+        cause = "it did not say why";
+    bool needs_login = !*errors || strstr(errors, "gcloud auth login");
+    error_set(&token->error, "gcloud gave no token (%.*s)%s", (int)MIN(strcspn(cause, "\n"), 300), cause,
+              needs_login ? ": run gcloud auth login" : "");
+}
+
+json_object *token_wait_with_settings(Token *token) {
+    // One start of gcloud gives both, and "private" keeps the token out of gcloud's own log.
+    static const char *const command[] = {"gcloud", "config", "config-helper",
+                                          "--format=json[private](credential.access_token,configuration.properties)",
+                                          NULL};
+    token_forget(token);
+    token->failed = false;
+    HelperAnswer answer;
+    if (!helper_run(command, GCLOUD_DEADLINE_MS, GCLOUD_ANSWER_LIMIT_BYTES, &answer)) {
+        error_set(&token->error,
+                  "cannot run gcloud (%s): install it from https://cloud.google.com/sdk, and run gcloud auth login",
+                  errno == ENOENT ? "it is not on the PATH" : strerror(errno));
+        return NULL;
+    }
+    json_object *said = answer.status == 0 ? json_tokener_parse(buf_string(&answer.output)) : NULL;
+    if (!accept_token(token, json_as_text(json_member(json_member(said, "credential"), "access_token")), GCLOUD_LIFE_S))
+        explain_gcloud_failure(token, &answer);
+    json_object *settings = NULL;
+    if (token->header.length) {
+        json_object *properties = json_member(json_member(said, "configuration"), "properties");
+        settings = properties ? json_object_get(properties) : json_object_new_object();
+    }
+    json_object_put(said);
+    buf_free(&answer.output);
+    buf_free(&answer.errors);
+    return settings;
 }
 
 void token_forget(Token *token) {

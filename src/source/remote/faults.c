@@ -76,11 +76,25 @@ static LinkFault explain_ssh_failure(const char *errors, const char *last_line) 
     return fault;
 }
 
+// Where the route came from a cloud, that knows a better cure than ssh's words give.
+static LinkFault with_cure_of_route(LinkFault fault, const WorkerRoute *route, const char *errors) {
+    if (route->timeout_cure && strstr(errors, "timed out"))
+        TEXT_FORMAT(fault.text, "ssh timed out; %s", route->timeout_cure);
+    if (!*route->first_login || !strstr(errors, "Permission denied"))
+        return fault;
+    Error line;
+    error_set(&line, "login refused; run once: %s", route->first_login);
+    // A command that is cut short could act on something else.
+    bool fits = strlen(line.text) < sizeof fault.text;
+    TEXT_SET(fault.text, fits ? line.text : "login refused; log in to it once with gcloud, which puts your key there");
+    return fault;
+}
+
 LinkFault fault_of_ending(const WorkerRoute *route, int status, const char *errors, bool has_begun) {
     Error last;
     find_last_line(errors, &last);
     if (route->transport == TRANSPORT_SSH && status == SSH_FAILED)
-        return explain_ssh_failure(errors, last.text);
+        return with_cure_of_route(explain_ssh_failure(errors, last.text), route, errors);
     if (has_begun && text_starts(last.text, "sudo: ")) {
         LinkFault fault = fault_of(HEALTH_ERROR, "--sudo cannot be used there: %s", last.text + strlen("sudo: "));
         fault.refuses_login = true;

@@ -204,7 +204,8 @@ static void add_cloud_facts(const Remote *remote, const RemoteWorker *worker, Ho
         host_set_generation(host, remote->generation, false);
     if (remote->count == 1)
         return;
-    host->worker = value_of(worker->route.worker);
+    if (!worker->route.is_unnumbered)
+        host->worker = value_of(worker->route.worker);
     host->slice_worker = true;
     host->slice_size = MAX(host->slice_size, remote->count);
 }

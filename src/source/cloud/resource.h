@@ -1,0 +1,31 @@
+// Reads the resources of Google Cloud: a node of the TPU API, a queued resource, and an instance of Compute Engine.
+// A text that is missing reads as empty, and each lasts as long as its resource.
+#pragma once
+
+#include "model/inventory.h"
+
+#include <json-c/json_types.h>
+
+// The text at a path of keys with dots between them, such as "state.state".
+const char *resource_text(json_object *resource, const char *path);
+// The last part of a resource's name or URL.
+const char *resource_last_part(const char *name);
+const char *resource_name(json_object *resource);
+ShortText resource_zone(json_object *resource);
+// A value of the metadata of a node, an instance or a project, or NULL. It may be a secret.
+const char *resource_metadata(json_object *resource, const char *key);
+
+// A node with several networks has an endpoint in each for every worker. This gives a worker's first.
+json_object *node_endpoint(json_object *node, int worker);
+int node_worker_count(json_object *node);
+// The name of the queued resource that made the node.
+const char *node_request(json_object *node);
+
+bool instance_is_tpu(json_object *instance);
+// The name of the instance's managed group, or else its own.
+const char *instance_slice_name(json_object *instance);
+
+ListedTpu node_describe(json_object *node);
+// Describes instances that have the same zone and slice name as one TPU.
+ListedTpu instances_describe(json_object *const *instances, int count);
+ListedRequest request_describe(json_object *request);
