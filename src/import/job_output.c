@@ -126,6 +126,7 @@ static void take_line(void *context, const LineEvent *event) {
     OutputReading *reading = context;
     const InputOptions *options = reading->options;
     reading->output->has_known_line |= event->format && event->kind > SAYS_NOTHING;
+    reading->output->has_clue |= event->kind == SAYS_CLUE && event->signature.cause;
     if (options && options->take_line)
         options->take_line(options->context, event);
     bool counts_steps = (event->kind == SAYS_STEP || event->kind == SAYS_BAR) && line_event_has(event, SAID_STEP);
@@ -274,7 +275,8 @@ static bool read_output(Log *log) {
     if (!output || (is_table && !output->record_count))
         return false;
     // A worker that was killed may have logged no more than that it starts.
-    bool tells_enough = output->event_count || output->record_count || (log->has_peers && output->has_known_line);
+    bool tells_enough =
+        output->has_clue || output->event_count || output->record_count || (log->has_peers && output->has_known_line);
     if (!tells_enough) {
         if (log->options->take_line)
             return FAIL(log->file.error, "no format finds a step, a loss or an error in %s, and nor does the fallback",

@@ -43,6 +43,7 @@ struct JobOutput {
     int64_t first_stamp_end;     // where the piece that had it ends
     const char *given_up_format; // or NULL
     bool has_known_line;         // some format has read a line, if only one of start-up
+    bool has_clue;               // a line warns of a failure
     Timing timing;
     int64_t start_wall_ms; // the wall time of CLOCK_ORIGIN_MS
 };

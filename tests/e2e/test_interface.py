@@ -109,6 +109,8 @@ SCENARIOS |= {"on-cpu": ["on-cpu", "unused"], "job-failed": ["job-failed", *SCEN
 SCENARIOS["out-of-memory"] = ["out-of-memory", *SCENARIOS["job-failed"]]
 SCENARIOS |= {"resumed": [], "work-at-risk": ["work-at-risk"], "crash-loop": ["crash-loop"]}
 SCENARIOS |= {"workers": [], "link-lost": ["unreachable"]}
+SCENARIOS["worker-failed"] = ["worker-failed", "no-progress"]
+SCENARIOS["worker-preempted"] = ["worker-failed", "unreachable", "no-progress"]
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)

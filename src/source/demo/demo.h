@@ -39,6 +39,7 @@ typedef enum {
     DEMO_LOG_DIVERGES,
     DEMO_LOG_ERROR,
     DEMO_LOG_OUT_OF_MEMORY,
+    DEMO_LOG_NOTICE, // it has caught the SIGTERM that comes before a preemption
     DEMO_LOG_PREEMPTED,
     DEMO_LOG_KEPT_OUT, // a second job finds the TPU in use
     DEMO_LOG_ON_CPU,

@@ -69,6 +69,12 @@ static const Scenario SCENARIOS[] = {
     {"workers", "A pod of 4 workers. Any NAME:N has N workers", WELL_TUNED, .workers = 4},
     {"link-lost", "One worker of 4 is out of sight for a while", WELL_TUNED, .workers = 4,
      .odd = {{.worker = 2, .twist = TWIST_LINK_LOST, .from_s = 29 * 60, .until_s = 32 * 60}}},
+    {"worker-failed", "One worker of 4 has crashed, and the rest wait for it", WELL_TUNED, .twist = TWIST_BUSY_HANG,
+     .halt_min = 5, .workers = 4, .odd = {{.worker = 2, .twist = TWIST_HANG, .log = DEMO_LOG_ERROR, .from_s = 5 * 60}}},
+    {"worker-preempted", "One worker of 4 was given notice, and has gone", WELL_TUNED, .twist = TWIST_BUSY_HANG,
+     .halt_min = 5, .workers = 4,
+     .odd = {{.worker = 1, .log = DEMO_LOG_NOTICE, .from_s = 5 * 60 - 30},
+             {.worker = 1, .twist = TWIST_LINK_LOST, .from_s = 5 * 60 + 5}}},
 };
 
 // Finds a scenario by its name or by its finding's. An empty name gives the first, and an unknown one NULL.

@@ -98,28 +98,38 @@ static void add_routine_events(const Simulation *simulation, const Job *job, Hos
 
 static void end_with(const DemoWorld *world, const Simulation *simulation, EventKind ending, Job *job, Host *host) {
     job->log.ending = ending;
-    job->log.ending_wall_s = wall_time_of(world, simulation->elapsed_ms);
-    add_event(host, job, ending, NAN);
+    int64_t since_halt_ms = demo_job_age_ms(simulation) - simulation->scenario->halt_min * MINUTE_MS;
+    job->log.ending_wall_s = wall_time_of(world, simulation->elapsed_ms - since_halt_ms);
+    if (!since_halt_ms)
+        add_event(host, job, ending, NAN);
 }
 
 static void add_trouble(const DemoWorld *world, const Simulation *simulation, Job *job, Host *host) {
     DemoLog log = simulation->scenario->log;
     int64_t age_ms = demo_job_age_ms(simulation);
-    bool is_last_window = age_ms == simulation->scenario->halt_min * MINUTE_MS;
+    bool has_halted = age_ms >= simulation->scenario->halt_min * MINUTE_MS;
     if (log == DEMO_LOG_NAN && age_ms >= TROUBLE_FROM_MS) {
         job->figures[JOB_LOSS] = (Value){.number = NAN, .quality = QUALITY_GOOD};
         if (age_ms == TROUBLE_FROM_MS)
             add_event(host, job, EVENT_NAN_LOSS, NAN);
     } else if (log == DEMO_LOG_DIVERGES && age_ms >= TROUBLE_FROM_MS) {
         job->figures[JOB_LOSS] = value_of(40 + (double)(age_ms - TROUBLE_FROM_MS) / MINUTE_MS);
-    } else if (log == DEMO_LOG_ERROR && is_last_window) {
+    } else if (log == DEMO_LOG_ERROR && has_halted) {
+        job->log.failure = (LogFailure){.cause = CAUSE_EXCEPTION,
+                                        .blame = BLAME_WRITER,
+                                        .fatal = true,
+                                        .error = "ValueError",
+                                        .where = "data.py:28",
+                                        .line = 1742};
         end_with(world, simulation, EVENT_ERROR, job, host);
-    } else if (log == DEMO_LOG_PREEMPTED && is_last_window) {
+    } else if (log == DEMO_LOG_PREEMPTED && has_halted) {
         job->log.signal = SIGTERM;
         job->log.failure =
             (LogFailure){.cause = CAUSE_PREEMPTED, .blame = BLAME_WRITER, .fatal = true, .given_notice = true};
         end_with(world, simulation, EVENT_TERMINATED, job, host);
-    } else if (log == DEMO_LOG_OUT_OF_MEMORY && is_last_window) {
+    } else if (log == DEMO_LOG_NOTICE) {
+        job->log.failure.given_notice = true;
+    } else if (log == DEMO_LOG_OUT_OF_MEMORY && has_halted) {
         job->log.asked_bytes = value_of(14.5 * GIB);
         job->log.available_bytes = value_of(12.75 * GIB);
         end_with(world, simulation, EVENT_OUT_OF_MEMORY, job, host);
