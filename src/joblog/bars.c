@@ -145,6 +145,12 @@ static double unseen_rounds(const ProgressBars *bars, const ProgressBar *bar, co
     return bars->skipped && has_rounds ? NAN : 0;
 }
 
+static void start_timing(ProgressBar *bar, double count, double elapsed_s) {
+    bar->timing_from_count = count;
+    bar->timing_from_s = elapsed_s;
+    bar->moved_at_s = elapsed_s;
+}
+
 // Brings the count of earlier rounds up to date, and says how the frame stands to the last one.
 static Move move_bar(ProgressBars *bars, ProgressBar *bar, const BarFrame *frame, const Epochs *epochs) {
     bool restarted = bar->seen && has_restarted(bars, bar, frame);
@@ -161,9 +167,7 @@ static Move move_bar(ProgressBars *bars, ProgressBar *bar, const BarFrame *frame
     if (fresh || restarted) {
         // A first frame in the middle may be a resumed run's, whose clock began there.
         double start = frame->is_last || bar->rounds ? 0 : NAN;
-        bar->timing_from_count = start;
-        bar->timing_from_s = start;
-        bar->moved_at_s = start;
+        start_timing(bar, start, start);
         bar->count = 0;
         bar->moves = 0;
     }
@@ -327,13 +331,10 @@ BarNews bars_update(ProgressBars *bars, const LineEvent *event, Epochs *epochs, 
     Move move = move_bar(bars, bar, &frame, epochs);
     if (move == MOVE_STALE)
         return news;
-    if (frame.count > bar->count) {
+    if (frame.count > bar->count)
         take_move(bar, &frame, &news);
-    } else if (frame.count == 0) {
-        bar->timing_from_count = 0;
-        bar->timing_from_s = frame.elapsed_s;
-        bar->moved_at_s = frame.elapsed_s;
-    }
+    else if (frame.count == 0)
+        start_timing(bar, 0, frame.elapsed_s);
     keep_frame(bars, bar, &frame, epochs);
     bool may_lead = frame.count > 0 || bar->rank == RANK_STATED;
     if (bar != bars->leader && may_lead && takes_lead(bar, bars->leader)) {
@@ -372,11 +373,8 @@ void bars_note_summary(ProgressBars *bars) {
 void bars_skip(ProgressBars *bars) {
     bars->skipped = true;
     for (int i = 0; i < BAR_LIMIT; i++) {
-        ProgressBar *bar = &bars->items[i];
-        bar->skipped = true;
-        bar->timing_from_count = NAN;
-        bar->timing_from_s = NAN;
-        bar->moved_at_s = NAN;
+        bars->items[i].skipped = true;
+        start_timing(&bars->items[i], NAN, NAN);
     }
 }
 

@@ -105,16 +105,11 @@ static void take_serving(JobLog *log, const LineEvent *event, const LineTime *ti
         return;
     pace_record(&log->serving_pace, time, 0, NAN);
     note_progress(log);
-    LogRecord record = {.kind = LOG_SERVING,
-                        .wall_ms = line_time_wall_ms(time),
-                        .elapsed_s = pace_elapsed_s(&log->serving_pace, NULL),
-                        .serving = serving_figures(&log->serving, LOG_RECENT)};
-    record.step = NAN;
-    record.step_s = NAN;
-    record.loss = NAN;
-    record.tokens.per_s = NAN;
-    record.examples.per_s = NAN;
-    record.tflops.per_s = NAN;
+    LogRecord record = EMPTY_RECORD;
+    record.kind = LOG_SERVING;
+    record.wall_ms = line_time_wall_ms(time);
+    record.elapsed_s = pace_elapsed_s(&log->serving_pace, NULL);
+    record.serving = serving_figures(&log->serving, LOG_RECENT);
     if (is_serving(log))
         tell_record(log, &record);
 }

@@ -37,7 +37,7 @@ static int ascending(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-static Median median_from(const RecentValues *series, int64_t first, LogSpan span) {
+static double median_from(const RecentValues *series, int64_t first, LogSpan span) {
     double values[SERIES_SAMPLE];
     int count = 0;
     if (span == LOG_RECENT) {
@@ -49,31 +49,28 @@ static Median median_from(const RecentValues *series, int64_t first, LogSpan spa
             values[count++] = series->sample[i];
     }
     if (!count)
-        return (Median){.value = NAN};
+        return NAN;
     qsort(values, (size_t)count, sizeof *values, ascending);
-    double middle = (values[(count - 1) / 2] + values[count / 2]) / 2;
-    return (Median){.value = middle, .count = series->count - first};
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
 bool series_is_settled(const RecentValues *series) {
-    if (series->count >= ENOUGH_READINGS)
-        return true;
-    if (series->count && series->last_is_mean)
+    if (series->count >= ENOUGH_READINGS || (series->count && series->last_is_mean))
         return true;
     const double *values = series->sample;
     return series->count == 2 && fabs(values[0] - values[1]) <= AGREEMENT * values[1];
 }
 
-Median series_settled(const RecentValues *series, LogSpan span) {
+double series_settled(const RecentValues *series, LogSpan span) {
     if (series->count >= SERIES_EARLY + ENOUGH_READINGS)
         return median_from(series, SERIES_EARLY, span);
     if (series->count >= ENOUGH_READINGS)
         return median_from(series, 0, span);
     if (series_is_settled(series))
         return median_from(series, series->count - 1, span);
-    return (Median){.value = NAN};
+    return NAN;
 }
 
 double series_median(const RecentValues *series) {
-    return median_from(series, 0, LOG_WHOLE).value;
+    return median_from(series, 0, LOG_WHOLE);
 }

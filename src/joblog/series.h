@@ -21,17 +21,12 @@ typedef struct {
     double sample[SERIES_SAMPLE]; // the early readings, and a fair sample of the rest
 } RecentValues;
 
-typedef struct {
-    double value; // or NaN
-    int64_t count;
-} Median;
-
 void series_empty(RecentValues *series);
 // A reading `is_mean` if it covers MANY_STEPS. Returns false for the first few, which are not to be trusted alone.
 bool series_add(RecentValues *series, double value, bool is_mean);
 // Gives the median without the first few. Until there are enough for a median, it gives the last reading if that is a
 // mean or agrees with the one before, and otherwise NaN.
-Median series_settled(const RecentValues *series, LogSpan span);
+double series_settled(const RecentValues *series, LogSpan span);
 // Whether series_settled has an answer.
 bool series_is_settled(const RecentValues *series);
 // Gives the median of all the readings, with the first few.

@@ -5,9 +5,6 @@
 // These are in the order of the figures from SAID_PROMPT_TOKENS_PER_S on.
 enum { PROMPT, OUTPUT, RUNNING, WAITING, CACHE };
 
-const LogServing NOT_SERVING = {
-    .prompt_tokens_per_s = NAN, .output_tokens_per_s = NAN, .running = NAN, .waiting = NAN, .kv_cache_pct = NAN};
-
 // The use of the cache is a percentage, so it is averaged where the other figures are summed.
 static void add_up(const Serving *serving, double *sums) {
     int count = __builtin_popcountll(serving->known);

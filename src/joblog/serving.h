@@ -12,8 +12,6 @@ typedef struct {
     RecentValues busy[SERVING_FIGURE_COUNT];            // the sums of the rounds in which the server had work
 } Serving;
 
-extern const LogServing NOT_SERVING;
-
 // Returns true when the line completes a round of the engines.
 bool serving_take(Serving *serving, const LineEvent *event);
 // Gives the last sums, or for LOG_WHOLE their medians over the time with work.

@@ -131,13 +131,13 @@ double timing_take(StepTimers *timing) {
     return step_s > 0 ? step_s : NAN;
 }
 
-Median timing_median(const StepTimers *timing, LogSpan span, bool *overruled) {
+double timing_median(const StepTimers *timing, LogSpan span, bool *overruled) {
     StepTimer best = best_timer(timing);
-    Median median = series_settled(&timing->series[best], span);
+    double median_s = series_settled(&timing->series[best], span);
     StepTimer clock = series_is_settled(&timing->series[TIMER_STAMPS]) ? TIMER_STAMPS : TIMER_ARRIVAL;
-    Median clocked = series_settled(&timing->series[clock], span);
+    double clocked_s = series_settled(&timing->series[clock], span);
+    bool may_overrule = best == TIMER_STATED && timing->series[clock].count >= ENOUGH_READINGS;
     // Stamps that a container puts on buffered lines are too close together, so only slower clocks overrule.
-    *overruled =
-        best == TIMER_STATED && clocked.count >= ENOUGH_READINGS && clocked.value > CONTRADICTION * median.value;
-    return *overruled ? clocked : median;
+    *overruled = may_overrule && clocked_s > CONTRADICTION * median_s;
+    return *overruled ? clocked_s : median_s;
 }

@@ -51,4 +51,4 @@ void timing_break(StepTimers *timing);
 // The best timer's new timing, once, or NaN.
 double timing_take(StepTimers *timing);
 // `overruled` tells that the clocks show the stated time to be wrong many times over, so that theirs is given.
-Median timing_median(const StepTimers *timing, LogSpan span, bool *overruled);
+double timing_median(const StepTimers *timing, LogSpan span, bool *overruled);

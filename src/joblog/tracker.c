@@ -4,7 +4,6 @@
 #include "tracker.h"
 
 #include "base/mem.h"
-#include "serving.h"
 
 // A step that takes this many times as long as the one before has held something else.
 #define OUTLIER_FACTOR 3
@@ -20,40 +19,46 @@
 // below these two are for the rates.
 enum { GIVEN_LOSS = 1 << WORK_RATE_COUNT, GIVEN_TIME = 2 << WORK_RATE_COUNT };
 
-void tracker_init(Tracker *tracker) {
-    tracker->epochs = (Epochs){.last = NAN, .total = NAN, .steps_each = NAN};
-    tracker->first_step = NAN;
-    tracker->final_step = NAN;
-    tracker->step = NAN;
+const LogRecord EMPTY_RECORD = {.step = NAN,
+                                .step_s = NAN,
+                                .loss = NAN,
+                                .tokens.per_s = NAN,
+                                .examples.per_s = NAN,
+                                .tflops.per_s = NAN,
+                                .serving = {NAN, NAN, NAN, NAN, NAN}};
+
+static void forget_results(Tracker *tracker) {
+    tracker->has_loss = false;
     tracker->loss = NAN;
+    tracker->tie = TIE_NONE;
+    tracker->lines_give_loss = false;
+    tracker->has_skipped = false;
     tracker->eval_loss = NAN;
     tracker->reward = NAN;
 }
 
 // Forgets the steps, timings and rates, because the job counts from the start again.
 static void new_run(Tracker *tracker) {
-    bool had_steps = !isnan(tracker->step);
+    if (!isnan(tracker->step))
+        forget_results(tracker);
     timing_clear(&tracker->timing);
     pace_new_run(&tracker->pace);
     for (int work = 0; work < WORK_RATE_COUNT; work++)
         series_empty(&tracker->rates[work]);
     tracker->step = NAN;
+    tracker->first_step = NAN;
     tracker->final_step = NAN;
     tracker->moves = 0;
     tracker->overrun = false;
-    tracker->first_step = NAN;
     if (tracker->next_totals.sure || tracker->next_totals.likely)
         tracker->totals = tracker->next_totals;
     tracker->next_totals = (StatedTotals){0};
-    if (had_steps) {
-        tracker->has_loss = false;
-        tracker->loss = NAN;
-        tracker->tie = TIE_NONE;
-        tracker->lines_give_loss = false;
-        tracker->has_skipped = false;
-        tracker->eval_loss = NAN;
-        tracker->reward = NAN;
-    }
+}
+
+void tracker_init(Tracker *tracker) {
+    tracker->epochs = (Epochs){.last = NAN, .total = NAN, .steps_each = NAN};
+    forget_results(tracker);
+    new_run(tracker);
 }
 
 // Moves the run on to `step`, unless it is there already. The line or the bar counted `moved` steps in `took_s`, but
@@ -162,8 +167,10 @@ static void take_stated_time(Tracker *tracker, const LineEvent *event, double st
         timing_add(&tracker->timing, TIMER_STATED, step_s, is_mean || tracker->moves == 1);
 }
 
-// Fills in the rest of the line's record: any new step time, the clocks and the step.
-static void finish(Tracker *tracker, const LineTime *time, LineResult *result) {
+// Takes the line's reward, and fills in the rest of its record: any new step time, the clocks and the step.
+static void finish(Tracker *tracker, const LineEvent *event, const LineTime *time, LineResult *result) {
+    if (line_event_has(event, SAID_REWARD))
+        tracker->reward = event->values[SAID_REWARD];
     LogRecord *record = &result->record;
     record->step_s = timing_take(&tracker->timing);
     result->recorded |= !isnan(record->step_s);
@@ -171,7 +178,6 @@ static void finish(Tracker *tracker, const LineTime *time, LineResult *result) {
     record->wall_ms = line_time_wall_ms(time);
     record->elapsed_s = pace_elapsed_s(&tracker->pace, NULL);
     record->step = tracker->step;
-    record->serving = NOT_SERVING;
 }
 
 // Whether the training's bar is at the lines' step, or between that and their next. A bar that wraps a loader runs a
@@ -190,7 +196,7 @@ static double time_of_steps(const Tracker *tracker, const LineEvent *event, doub
     bool may_be_outlier = moved > 1 && line_event_has(event, SAID_STEP_S) && stated->count >= ENOUGH_READINGS;
     if (!may_be_outlier || step_s <= OUTLIER_FACTOR * stated->recent[(stated->count - 1) % SERIES_RECENT])
         return moved * step_s;
-    return step_s + (moved - 1) * series_settled(stated, LOG_RECENT).value;
+    return step_s + (moved - 1) * series_settled(stated, LOG_RECENT);
 }
 
 // Moves the run on to the step that a line prints. Returns false for a line that is behind, as a slow worker's is.
@@ -238,13 +244,13 @@ static void follow_stepless(Tracker *tracker, const LineTime *time, LineResult *
     advance(tracker, NAN, 0, NAN, time, result);
 }
 
-// Takes the step, loss, time and rates from a line about training that is not a bar.
 // Validation often words its batches as the training does, but has another number of them.
 static bool is_of_evaluation(const Tracker *tracker, const LineEvent *event) {
     const Counter *counter = &tracker->counter;
     return tracker->evaluating && counter->total > 0 && fabs(event->values[SAID_TOTAL_STEPS] - counter->total) > 0;
 }
 
+// Takes the step, loss, time and rates from a line about training that is not a bar.
 static void take_line(Tracker *tracker, const LineEvent *event, const LineTime *time, LineResult *result) {
     if (is_of_evaluation(tracker, event))
         return;
@@ -263,21 +269,11 @@ static void take_line(Tracker *tracker, const LineEvent *event, const LineTime *
     }
     if (has_loss)
         take_loss(tracker, event, result);
-    tracker->reward = line_event_has(event, SAID_REWARD) ? event->values[SAID_REWARD] : tracker->reward;
     tracker->lines_give_loss |= has_loss && line_event_has(event, SAID_STEP) && event->format;
     bool is_mean = tracker->counter.moved >= MANY_STEPS;
     take_stated_time(tracker, event, step_s, is_mean);
     take_rates(tracker, event, is_mean, result);
-    finish(tracker, time, result);
-}
-
-// The loss on a bar of epochs is the training's, where no other bar counts its steps.
-static void take_epochs_bar(Tracker *tracker, const LineEvent *event, const LineTime *time, LineResult *result) {
-    if (tracker->bars.leader || !takes_loss(tracker, event) || event->values[SAID_LOSS] == tracker->loss)
-        return;
-    follow_stepless(tracker, time, result);
-    take_loss(tracker, event, result);
-    finish(tracker, time, result);
+    finish(tracker, event, time, result);
 }
 
 // Takes the step time from the training's bar, and moves the run on if the bar has moved and has an end.
@@ -293,6 +289,14 @@ static void follow_bar(Tracker *tracker, const BarNews *news, const LineTime *ti
     advance(tracker, bar_step(bar), news->moved, news->took_s, time, result);
 }
 
+// Takes the frame of a bar that shows progress, and perhaps a loss, but counts no steps.
+static void take_stepless_frame(Tracker *tracker, const LineEvent *event, const LineTime *time, LineResult *result) {
+    follow_stepless(tracker, time, result);
+    if (line_event_has(event, SAID_LOSS) && event->values[SAID_STEP] > 0)
+        take_loss(tracker, event, result);
+    finish(tracker, event, time, result);
+}
+
 // Takes one frame of any bar. Only the training's bar moves the run on, and it gives the rates only while no lines
 // count steps.
 static void take_frame(Tracker *tracker, const LineEvent *event, const LineTime *time, LineResult *result) {
@@ -303,8 +307,10 @@ static void take_frame(Tracker *tracker, const LineEvent *event, const LineTime 
     // A bar's loss is rounded, or a mean, so the lines' own comes first.
     bool has_loss = takes_loss(tracker, event) && has_begun && !tracker->lines_give_loss;
     result->evaluated = news.evaluates || (event->flags & LINE_EPOCH_MEANS && line_event_has(event, SAID_EVAL_LOSS));
-    if (news.counts_epochs && has_loss)
-        take_epochs_bar(tracker, event, time, result);
+    // The loss on a bar of epochs is the training's, where no other bar counts its steps.
+    bool gives_new_loss = has_loss && !tracker->bars.leader && event->values[SAID_LOSS] != tracker->loss;
+    if (news.counts_epochs && gives_new_loss)
+        take_stepless_frame(tracker, event, time, result);
     // A bar that is not the training's counts as stale too.
     if (news.move == MOVE_STALE)
         return;
@@ -317,22 +323,13 @@ static void take_frame(Tracker *tracker, const LineEvent *event, const LineTime 
         follow_bar(tracker, &news, time, result);
     if (has_loss && !news.counts_epochs)
         take_loss(tracker, event, result);
-    tracker->reward = line_event_has(event, SAID_REWARD) ? event->values[SAID_REWARD] : tracker->reward;
     if (is_alone)
         take_rates(tracker, event, event->values[SAID_STEP] >= MANY_STEPS, result);
-    finish(tracker, time, result);
+    finish(tracker, event, time, result);
 }
 
-// Lightning draws "31/?" once its batches outnumber the steps that it was given, as they do where gradients accumulate.
-static void take_stepless_frame(Tracker *tracker, const LineEvent *event, const LineTime *time, LineResult *result) {
-    tracker->overrun = true;
-    follow_stepless(tracker, time, result);
-    if (line_event_has(event, SAID_LOSS) && event->values[SAID_STEP] > 0)
-        take_loss(tracker, event, result);
-    finish(tracker, time, result);
-}
-
-// Whether this frame shows that the training's bar counts batches or examples, and not steps.
+// Whether this frame shows that the training's bar counts batches or examples, and not steps. Lightning draws
+// "31/?" once its batches outnumber the steps that it was given, as they do where gradients accumulate.
 static bool counts_no_steps(const Tracker *tracker, const LineEvent *event) {
     const ProgressBar *bar = tracker->bars.leader;
     bool counts_examples =
@@ -353,7 +350,7 @@ static void take_summary(Tracker *tracker, const LineEvent *event) {
         series_add(&tracker->rates[examples], event->values[SAID_EXAMPLES_PER_S], true);
         tracker->covers[examples] = event->covers[examples];
     }
-    if (!timing_median(&tracker->timing, LOG_RECENT, &overruled).count)
+    if (isnan(timing_median(&tracker->timing, LOG_RECENT, &overruled)))
         timing_add(&tracker->timing, TIMER_STATED, stated_step_s(event), true);
 }
 
@@ -378,12 +375,7 @@ static void take_setting(Tracker *tracker, const LineEvent *event) {
 }
 
 void tracker_take(Tracker *tracker, const LineEvent *event, const LineTime *time, LineResult *result) {
-    LogRecord *record = &result->record;
-    record->step_s = NAN;
-    record->loss = NAN;
-    record->tokens.per_s = NAN;
-    record->examples.per_s = NAN;
-    record->tflops.per_s = NAN;
+    result->record = EMPTY_RECORD;
     tracker->is_live |= time->arrival_ms != 0;
     if (line_event_has(event, SAID_EVAL_LOSS))
         tracker->eval_loss = event->values[SAID_EVAL_LOSS];
@@ -393,10 +385,12 @@ void tracker_take(Tracker *tracker, const LineEvent *event, const LineTime *time
     case SAYS_EPOCH: tracker->bars.frames++; break;
     case SAYS_STEP: take_line(tracker, event, time, result); break;
     case SAYS_BAR:
-        if (counts_no_steps(tracker, event))
-            take_stepless_frame(tracker, event, time, result);
-        else
+        if (!counts_no_steps(tracker, event)) {
             take_frame(tracker, event, time, result);
+            break;
+        }
+        tracker->overrun = true;
+        take_stepless_frame(tracker, event, time, result);
         break;
     // An evaluation's loss comes at its end.
     case SAYS_EVALUATION: tracker->evaluating = !line_event_has(event, SAID_EVAL_LOSS); break;
@@ -459,10 +453,9 @@ static bool is_known_bar(const ProgressBar *bar) {
 static void tell_steps(const Tracker *tracker, LogSpan span, LogProgress *progress) {
     bool has_bar = tracker->bar_agrees && tracker->bars.leader && tracker->bars.leader->rank > RANK_ENDLESS;
     const ProgressBar *bar = has_bar ? tracker->bars.leader : NULL;
-    Median median = timing_median(&tracker->timing, span, &progress->overruled);
     progress->step = tracker->step;
     progress->total_steps = total_steps(tracker, bar);
-    progress->step_s = median.value;
+    progress->step_s = timing_median(&tracker->timing, span, &progress->overruled);
     progress->wall_step_s = pace_step_s(&tracker->pace, span);
     progress->format = tracker->step_format;
     progress->from_one = bar || tracker->counter.first == 1;
@@ -502,7 +495,7 @@ void tracker_progress(const Tracker *tracker, LogSpan span, LogProgress *progres
     for (int work = 0; work < WORK_RATE_COUNT; work++) {
         // A job works its rates out from its step time, so they are as wrong as that is. Nor can a step hold less
         // than one token or example.
-        double per_s = progress->overruled ? NAN : series_settled(&tracker->rates[work], span).value;
+        double per_s = progress->overruled ? NAN : series_settled(&tracker->rates[work], span);
         bool is_of_whole_items = rates[work] != &progress->tflops && tracker->covers[work] == COVERS_JOB;
         if (is_of_whole_items && CONTRADICTION * per_s * progress->step_s < 1)
             per_s = NAN;

@@ -54,6 +54,9 @@ typedef struct {
     LogRecord record;
 } LineResult;
 
+// A record that knows nothing.
+extern const LogRecord EMPTY_RECORD;
+
 void tracker_init(Tracker *tracker);
 // `result` starts zeroed.
 void tracker_take(Tracker *tracker, const LineEvent *event, const LineTime *time, LineResult *result);
