@@ -21,7 +21,9 @@ static void refine_means(BarFrame *frame) {
     double clock_s = frame->elapsed_s;
     double by_clock_s = clock_s / (frame->is_last ? frame->count : frame->total - frame->count);
     bool is_rounded_from_clock = frame->step_s >= 1 && !(fabs(by_clock_s - frame->step_s) > 0.5);
-    if (clock_s >= 10 && (isnan(frame->step_s) || is_rounded_from_clock))
+    // The time left is far too long at an epoch's start, and in a short epoch only those frames have two digits of it.
+    bool is_fine_enough = clock_s >= (frame->count < 0.1 * frame->total ? 60 : 10);
+    if (is_fine_enough && (isnan(frame->step_s) || is_rounded_from_clock))
         frame->step_s = by_clock_s;
     frame->elapsed_s = frame->is_last && isnan(frame->step_s) ? clock_s : frame->count * frame->step_s;
 }

@@ -30,6 +30,7 @@ const LogRecord EMPTY_RECORD = {.step = NAN,
 static void forget_results(Tracker *tracker) {
     tracker->has_loss = false;
     tracker->loss = NAN;
+    tracker->loss_epoch = NAN;
     tracker->tie = TIE_NONE;
     tracker->lines_give_loss = false;
     tracker->has_skipped = false;
@@ -99,6 +100,7 @@ static void take_loss(Tracker *tracker, const LineEvent *event, LineResult *resu
     tracker->tie = tie_of(event);
     tracker->loss = loss;
     tracker->loss_format = event->format;
+    tracker->loss_epoch = event->values[SAID_EPOCH];
     tracker->has_loss = true;
     tracker->trains = true;
     if (!(tracker->given & GIVEN_LOSS) || result->loss_broke) {
@@ -157,9 +159,11 @@ static double stated_step_s(const LineEvent *event) {
 }
 
 // Keeps one stated time for each step. The run's first holds the compilation, so it counts only as a mean of many
-// steps.
+// steps. An epoch's first waits for its loader to start.
 static void take_stated_time(Tracker *tracker, const LineEvent *event, double step_s, bool is_mean) {
-    if (isnan(step_s) || tracker->given & GIVEN_TIME)
+    const Counter *counter = &tracker->counter;
+    bool begins_epoch = counter->scope == SCOPE_EPOCH && counter->step <= 1 && counter->stride > 1;
+    if (isnan(step_s) || begins_epoch || tracker->given & GIVEN_TIME)
         return;
     tracker->given |= GIVEN_TIME;
     bool is_mean_so_far = line_event_has(event, SAID_STEPS_PER_S) && event->values[SAID_STEP] >= MANY_STEPS;
@@ -244,17 +248,24 @@ static void follow_stepless(Tracker *tracker, const LineTime *time, LineResult *
     advance(tracker, NAN, 0, NAN, time, result);
 }
 
-// Validation often words its batches as the training does, but has another number of them.
+// Validation often words its lines as the training does. Its batches are of another number, and follow a heading or an
+// epoch's last step. With no batches, it gives the epoch a second loss.
 static bool is_of_evaluation(const Tracker *tracker, const LineEvent *event) {
     const Counter *counter = &tracker->counter;
-    return tracker->evaluating && counter->total > 0 && fabs(event->values[SAID_TOTAL_STEPS] - counter->total) > 0;
+    if (!line_event_has(event, SAID_STEP))
+        return tracker->evaluating && event->values[SAID_EPOCH] == tracker->loss_epoch;
+    bool is_at_epochs_end = tracker->epochs.total > 1 && counter->epoch_changes == tracker->epochs.changes &&
+                            counter->scope == SCOPE_EPOCH && counter->step + counter->stride >= counter->total;
+    bool has_other_length = counter->total > 0 && fabs(event->values[SAID_TOTAL_STEPS] - counter->total) > 0;
+    return has_other_length && (tracker->evaluating || is_at_epochs_end);
 }
 
 // Takes the step, loss, time and rates from a line about training that is not a bar.
 static void take_line(Tracker *tracker, const LineEvent *event, const LineTime *time, LineResult *result) {
-    if (is_of_evaluation(tracker, event))
+    bool is_evaluation = is_of_evaluation(tracker, event);
+    tracker->evaluating = is_evaluation && line_event_has(event, SAID_STEP);
+    if (is_evaluation)
         return;
-    tracker->evaluating = false;
     bool has_loss = takes_loss(tracker, event);
     double step_s = stated_step_s(event);
     if (has_loss)

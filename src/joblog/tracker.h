@@ -33,6 +33,7 @@ typedef struct {
     double final_step; // as the job's last line gives it
     double first_step; // of this run
     bool has_skipped;  // lines were passed over in this run, so the first step that was read may not be its first
+    double loss_epoch; // that the last loss named
     bool has_loss, trains;
     const char *step_format, *loss_format; // NULL for a guess
     LossTie tie;

@@ -453,6 +453,45 @@ const JobLogCase JOB_LOGS[] = {
      "Step 200: loss=0.3\n"
      "[I] Progress on: 210it/30.0kit rate:1.1s/it remaining:9:07:27 elapsed:03:51 postfix:-\n",
      210, 30000, 1.1, 0.3},
+    {"an evaluation in the training's words, with no heading",
+     "Epoch 2/4\n"
+     "step 20/60 - loss: 0.5\n"
+     "step 40/60 - loss: 0.4\n"
+     "step 60/60 - loss: 0.3\n"
+     "Epoch 3/4\n"
+     "step 20/60 - loss: 0.3\n"
+     "step 40/60 - loss: 0.3\n"
+     "step 60/60 - loss: 0.2\n"
+     "step 4/12 - loss: 0.9\n"
+     "step 8/12 - loss: 0.9\n"
+     "step 12/12 - loss: 0.9\n",
+     180, 240, NAN, 0.2},
+    {"an epoch's second loss, under a heading",
+     "epoch: 0, loss is: 0.5\n"
+     "testing in eval mode\n"
+     "epoch: 0, loss is: 0.9\n"
+     "epoch: 1, loss is: 0.4\n"
+     "testing in eval mode\n"
+     "epoch: 1, loss is: 0.9\n"
+     "epoch: 2, loss is: 0.3\n"
+     "testing in eval mode\n"
+     "epoch: 2, loss is: 0.9\n",
+     NAN, NAN, NAN, 0.3},
+    {"the slow first step of each epoch",
+     "epoch:1 step:0 loss: 2.5 batch_cost: 6.0 sec\n"
+     "epoch:1 step:100 loss: 2.5 batch_cost: 1.5 sec\n"
+     "epoch:2 step:0 loss: 2.5 batch_cost: 6.0 sec\n"
+     "epoch:2 step:100 loss: 2.5 batch_cost: 1.5 sec\n"
+     "epoch:3 step:0 loss: 2.5 batch_cost: 6.0 sec\n"
+     "epoch:3 step:100 loss: 2.5 batch_cost: 1.5 sec\n"
+     "epoch:4 step:0 loss: 2.5 batch_cost: 6.0 sec\n"
+     "epoch:4 step:100 loss: 2.5 batch_cost: 1.5 sec\n",
+     NAN, NAN, 1.5, 2.5},
+    {"Keras's time left, early in a short epoch",
+     "Epoch 1/1\n"
+     "13/285 [>....] - ETA: 11s - loss: 3.9\n"
+     "90/285 [=>...] - ETA: 4s - loss: 3.5\n",
+     90, 285, NAN, 3.5},
     {"vLLM",
      "100%|####| 8/8 [00:40<00:00,  5.00s/it]\n"
      "(APIServer pid=9) INFO 05-16 17:59:42 [loggers.py:271] Engine 000: Avg prompt throughput: 500.0 tokens/s, Avg generation "
