@@ -23,6 +23,7 @@ PARTS = {
     "history": kept.history,
     "logs": stored.logs,
     "output": stored.output,
+    "workers": stored.workers,
     "pods": pods.pods,
     "profiles": profiles.analysis,
 }

@@ -1,9 +1,11 @@
 """Recordings of a week and of ten: size, replay, report, and the rules' share of the work. And logs."""
 
 import os
+import shutil
 import time
 from pathlib import Path
 
+import pod_logs
 from measure import Watched, command_cost, show
 from program import TPUTOP, run
 
@@ -57,6 +59,21 @@ def output(home: Path) -> None:
         size_mb = os.path.getsize(home / "train.log") / 1e6
         seconds, peak_mb = min(report_cost(home, "train.log") for _ in range(3))
         show(f"a job's output, {size_mb:.0f} MB", f"{size_mb / seconds:.0f} MB/s, {peak_mb:.1f} MB")
+
+
+def workers(home: Path) -> None:
+    """Every line is a step. One worker raises an error, and the rest time out at the exit barrier."""
+    for count, steps in ((64, 24_000), (64, 240_000), (1000, 50)):
+        folder = home / f"{count}-{steps}"
+        folder.mkdir()
+        progress = pod_logs.steps(steps)
+        for worker in range(count):
+            ending = (pod_logs.traceback() if worker == 2 else "") + pod_logs.exit_barrier(2, count, steps + 310)
+            (folder / f"worker-{worker}.log").write_text(pod_logs.start(worker) + progress + ending)
+        cost = min(command_cost(home, TPUTOP, "report", folder.name) for _ in range(3))
+        size = f"{count} logs of {len(progress) / 1e6:.3g} MB"
+        show(size, f"{cost.wall_s:.2f} s, {cost.cpu_s:.2f} s of CPU, {cost.peak_mb:.1f} MB")
+        shutil.rmtree(folder)
 
 
 def recordings(home: Path) -> None:
