@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/mem.h"
 #include "model/progress.h"
+#include "model/worker_set.h"
 #include "scratch_recording.h"
 
 #include <stdlib.h>
@@ -30,6 +31,7 @@ typedef struct {
     Sample sample;
     int64_t origin_wall_ms; // the wall time of CLOCK_ORIGIN_MS
     int job_id;
+    int first_worker; // 1 where the names count from there, else 0
     ScratchRecording recording;
 } LogJoiner;
 
@@ -110,6 +112,14 @@ static OutputFacts last_facts_of(const LogPart *part, const LogPart *reporter) {
     return facts;
 }
 
+// Where the workers' numbers are made up or count from 1, a task with the same number may well be another worker.
+static void forget_numbers(LogFailure *failure) {
+    failure->named[0] = '\0';
+    failure->first_task = (Value){0};
+    if (failure->naming == NAMING_COORDINATOR)
+        failure->naming = NAMING_NONE;
+}
+
 static bool proves_end(const PartCursor *cursor) {
     const LogPart *part = cursor->part;
     if (value_good(cursor->last_facts.failure.exit_status))
@@ -126,7 +136,10 @@ static void write_sample(LogJoiner *joiner, int64_t at_ms) {
     sample->interval_ms = (int)CLAMP(sample->at_ms ? at_ms - sample->at_ms : 0, SECOND_MS, CODEC_INTERVAL_LIMIT_MS);
     sample->at_ms = at_ms;
     sample->wall_ms = joiner->origin_wall_ms + at_ms - CLOCK_ORIGIN_MS;
-    scratch_recording_add(&joiner->recording, sample);
+    Sample shown = *sample;
+    shown.hosts += joiner->first_worker;
+    shown.host_count -= joiner->first_worker;
+    scratch_recording_add(&joiner->recording, &shown);
     for (int i = 0; i < sample->host_count; i++)
         RESIZE(sample->hosts[i].events, sample->hosts[i].event_count, 0);
 }
@@ -230,23 +243,21 @@ static void begin_worker(LogJoiner *joiner, int worker, const LogPart *part, con
                                            .next = part->first,
                                            .events_told = first_event_of(part),
                                            .last_facts = last_facts_of(part, reporter)};
+    bool may_differ_from_tasks = !joiner->attempts->by_names || joiner->first_worker;
+    if (joiner->sample.scope == SCOPE_POD && may_differ_from_tasks)
+        forget_numbers(&joiner->cursors[worker].last_facts.failure);
     if (place_of(part, part->first))
         joiner->cursors[worker].records_told = part->first[-1].progress.records;
 }
 
 // A worker without a log may well have run, and so must not be blamed, unless the others waited in vain for one to
-// start. Where another coordinates, there may be no worker 0 at all.
+// start.
 static void tell_of_absent(LogJoiner *joiner, const LoggedAttempt *attempt) {
-    bool any_waited = false, any_coordinates = false;
-    for (int worker = 0; worker < joiner->sample.host_count; worker++) {
-        const LogPart *part = attempt->parts[worker];
-        any_waited |= log_part_waited_to_start(part);
-        any_coordinates |= part && part->last->log.failure.coordinates;
-    }
-    for (int worker = 0; worker < joiner->sample.host_count; worker++) {
-        bool never_started = any_waited && (worker > 0 || !any_coordinates);
-        joiner->sample.hosts[worker].jobs_listed = attempt->parts[worker] || never_started;
-    }
+    bool any_waited = false;
+    for (int worker = 0; worker < joiner->sample.host_count; worker++)
+        any_waited |= log_part_waited_to_start(attempt->parts[worker]);
+    for (int worker = 0; worker < joiner->sample.host_count; worker++)
+        joiner->sample.hosts[worker].jobs_listed = attempt->parts[worker] || any_waited;
 }
 
 // Puts the parts on the recording's clock, and returns when the last ends.
@@ -334,6 +345,26 @@ static void begin_hosts(LogJoiner *joiner) {
     }
 }
 
+// Names may count from 1. So a worker 0 that has no log is taken to exist only where the other logs miss it, and
+// the highest number is not itself a likely size for a slice.
+static bool has_worker_zero(const LoggedAttempts *attempts) {
+    if (attempts->parts->file->worker == 0)
+        return true;
+    bool is_missed = false, ends_at_likely_size = (attempts->worker_count - 1) % 4 == 0;
+    for (const LogPart *part = attempts->parts; part < attempts->parts + attempts->part_count; part++) {
+        const LogFailure *failure = &part->last->log.failure;
+        WorkerSet named = worker_set_parse(failure->named);
+        if (failure->coordinates)
+            return false;
+        bool is_named =
+            failure->naming == NAMING_COORDINATOR || (failure->naming == NAMING_HEARTBEAT && worker_set_has(&named, 0));
+        if (failure->awaited)
+            return failure->awaited >= attempts->worker_count;
+        is_missed |= is_named || log_part_waited_to_start(part);
+    }
+    return is_missed && !ends_at_likely_size;
+}
+
 static int64_t first_wall_ms(const LoggedAttempts *attempts) {
     for (int i = 0; i < attempts->count; i++)
         if (attempts->items[i].from_ms)
@@ -344,6 +375,7 @@ static int64_t first_wall_ms(const LoggedAttempts *attempts) {
 static bool write_attempts(const LoggedAttempts *attempts, Input *input, Error *error) {
     LogJoiner joiner = {.attempts = attempts,
                         .cursors = mem_alloc((size_t)attempts->worker_count * sizeof(PartCursor)),
+                        .first_worker = has_worker_zero(attempts) ? 0 : 1,
                         .sample.timing = timing_of(attempts),
                         .recording = scratch_recording_begin(input->fd, error)};
     bool has_wall_clock = joiner.sample.timing <= TIMING_CLOCKED;

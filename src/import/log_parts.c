@@ -4,7 +4,7 @@
 #include "base/median.h"
 #include "base/mem.h"
 #include "base/units.h"
-#include "model/failure.h"
+#include "model/worker_set.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -391,7 +391,7 @@ static bool group(LoggedAttempts *attempts) {
 }
 
 bool log_parts_arrange(LoggedAttempts *attempts, const WorkerFiles *files, Notes *notes, Error *error) {
-    *attempts = (LoggedAttempts){.worker_count = files->worker_count};
+    *attempts = (LoggedAttempts){.worker_count = files->worker_count, .by_names = files->by_names};
     cut_into_parts(attempts, files);
     for (PartRange range = {0}; next_worker(attempts, &range);)
         if (range.first->file != range.end[-1].file)

@@ -28,6 +28,7 @@ typedef struct {
     LoggedAttempt *items; // in order of time
     int count;
     int worker_count;
+    bool by_names; // the workers' numbers are their own, and not made up
 } LoggedAttempts;
 
 static inline bool log_part_has_stamps(const LogPart *part) {

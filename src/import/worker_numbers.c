@@ -202,8 +202,9 @@ static bool field_numbers_peers(const WorkerFiles *files, const WorkerFile *mode
 static bool try_fields_of(WorkerFiles *files, const WorkerFile *model) {
     for (const char *at = model->name + strlen(model->name); at-- > model->name;) {
         bool starts_number = isdigit((unsigned char)*at) && (at == model->name || !isdigit((unsigned char)at[-1]));
+        bool ends_address = at - model->name >= 2 && at[-1] == '.' && isdigit((unsigned char)at[-2]);
         NameField field = {.name = model->name, .digits = at};
-        if (starts_number && field_numbers_peers(files, model, &field))
+        if (starts_number && !ends_address && field_numbers_peers(files, model, &field))
             return try_names(files, place_by_field, &field);
     }
     return false;
