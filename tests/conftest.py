@@ -30,7 +30,7 @@ PARTS = {
     "threads": (
         "sets threads to work together, so it runs under TSan too",
         "capture dashboard history_live hooks job_chipless job_following job_servers list pods profile_screen "
-        "recording webhooks wrapping",
+        "recording remote webhooks wrapping",
     ),
     "libraries": (
         "rests on TLS, name look-ups or terminfo, so it runs on the portable file too",

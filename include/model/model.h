@@ -56,6 +56,7 @@ typedef struct {
     CapacityTrend *trends; // one for each of its capacities
     int trend_count;
     Graphs graphs;
+    bool was_unseen;            // it was out of sight in the sample before
     WorkerJob worker;           // only on a pod
     SeriesList earlier, recent; // readings one to two minutes old, and those that will replace them
     SeriesList fallen;          // those whose counts have fallen within this job

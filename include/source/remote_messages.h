@@ -8,6 +8,10 @@
 #define MESSAGE_HEARTBEAT_MS (15 * SECOND_MS)
 #define MESSAGE_SILENCE_LIMIT_MS MINUTE_MS
 
+// The worker begins with this much of its history, if it has one. Each line of that recording follows the mark.
+#define MESSAGE_PAST_MS (15 * MINUTE_MS)
+#define MESSAGE_PAST_MARK "@past "
+
 // The job's id and times are the worker's own.
 void message_write_wants(Buf *out, Wants wants);
 // Each reader takes a line without its newline, and returns false if it is not that message.

@@ -36,6 +36,7 @@ typedef struct {
     const char *log;   // the job's output, as the user names it, or NULL
     bool log_off;
     bool keeps_lines;             // there is a screen that may ask for the last lines of a job
+    bool recalls_past;            // remote workers are asked for what their histories hold
     bool raw;                     // Every metric on offer goes into the hosts' series, by name at least.
     const char *const *raw_names; // those to read in full
     int raw_name_count;

@@ -92,7 +92,9 @@ Plan options_plan(const Options *options, Plan needs) {
     plan.only_records = options->command == COMMAND_RECORD;
     plan.recording = plan.only_records ? options->arguments[0] : options->record;
     plan.run_name = options->run_name;
-    plan.starts_from_history = options->command == COMMAND_WATCH && !options->no_history;
+    bool looks_back = options->command == COMMAND_WATCH || options->command == COMMAND_WORKER;
+    plan.starts_from_history = looks_back && !options->no_history;
+    plan.sources.recalls_past = plan.starts_from_history;
     plan.count = options->count;
     plan.duration_ms = options->duration_ms;
     plan.interval_ms = options->interval_ms;

@@ -6,6 +6,7 @@
 #include "base/mem.h"
 #include "live/collector.h"
 #include "live/signals.h"
+#include "record/codec.h"
 #include "source/remote_messages.h"
 
 #include <errno.h>
@@ -87,6 +88,27 @@ static void serve_link(WorkerLink *link) {
     }
 }
 
+// The collector makes its own samples go on from these, with the same ids and no event twice.
+static void add_recent_past(const Collector *collector, Buf *out) {
+    int64_t from_ms = collector->origin_ms - MESSAGE_PAST_MS;
+    Encoder encoder = {.first_ms = from_ms - DAY_MS};
+    Buf line = {0};
+    Reader *reader = past_read(collector->past, NULL);
+    reader_seek(reader, from_ms);
+    for (const Sample *sample = reader_next(reader); sample; sample = reader_next(reader)) {
+        if (sample->at_ms >= collector->origin_ms)
+            break;
+        if (sample->at_ms < from_ms)
+            continue;
+        buf_truncate(&line, 0);
+        codec_encode(&encoder, sample, false, &line);
+        buf_format(out, MESSAGE_PAST_MARK "%s", line.data);
+    }
+    buf_free(&line);
+    reader_close(reader);
+    sample_free(&encoder.before);
+}
+
 int command_worker(const Options *options) {
     if (isatty(STDOUT_FILENO)) {
         error_print("this command is for another tputop to run; to watch workers, use tputop --ssh A,B");
@@ -99,8 +121,10 @@ int command_worker(const Options *options) {
     signals_catch(collector.shared.front_fd, collector.shared.worker_fd, false);
     int flags = fcntl(STDOUT_FILENO, F_GETFL);
     fcntl(STDOUT_FILENO, F_SETFL, flags | O_NONBLOCK);
-    collector_start(&collector);
     WorkerLink link = {.shared = &collector.shared, .heard_ms = clock_steady_ms()};
+    if (collector.past)
+        add_recent_past(&collector, &link.output);
+    collector_start(&collector);
     serve_link(&link);
     fcntl(STDOUT_FILENO, F_SETFL, flags);
     signals_start_leaving();

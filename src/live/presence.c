@@ -3,6 +3,8 @@
 #include "model/summary.h"
 
 static bool has_something_to_watch(const Plan *plan, const Host *host) {
+    if (host_is_out_of_sight(host))
+        return false;
     if (host->device_count > 0 || plan->sources.log)
         return true;
     for (int i = 0; i < host->source_count; i++)
@@ -44,6 +46,10 @@ bool presence_check(const Plan *plan, const Sample *first, Error *error) {
     bool can_wait_for_hosts = first->scope != SCOPE_HOST && plan->count != 1;
     if (plan->allows_no_tpu || can_wait_for_hosts)
         return true;
+    const Source *link = first->host_count ? host_source(&first->hosts[0], SOURCE_REMOTE) : NULL;
+    if (link)
+        return FAIL(error, "%s%s: %s", first->host_count > 1 ? "no worker can be reached; " : "", link->address,
+                    link->error);
     if (first->scope == SCOPE_POD)
         return FAIL(error, "%s", summary_why_no_host_answers(first));
     const Source *failed = first_source(first);

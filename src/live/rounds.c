@@ -113,7 +113,7 @@ static void store_sample(Rounds *rounds, bool is_live) {
 
 // Stores a sample that has come straight from the sources, after making it continue from the history.
 static void store_new_sample(Rounds *rounds, bool is_live) {
-    if (rounds->hooks_model)
+    if (rounds->hooks_model && is_live)
         advisor_add(rounds->hooks_model, &rounds->sample);
     if (rounds->collector->past)
         past_continue(rounds->collector->past, &rounds->sample);
@@ -339,7 +339,8 @@ static void init_rounds(Rounds *rounds, Collector *collector) {
     rounds->keeps_backlog = plan->dashboard || plan->wakes_per_sample || recorder_is_active(&collector->recorder);
     rounds->hooks = hooks_new(plan, rounds->shared, rounds->http);
     // A hook acts only on what this run has seen for itself.
-    if (collector->past && plan->hook_count > 0)
+    bool may_have_past = collector->past || (plan->sources.recalls_past && remote_is_chosen(&plan->sources.remote));
+    if (may_have_past && plan->hook_count > 0)
         rounds->hooks_model = model_new(&plan->settings);
 }
 

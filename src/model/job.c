@@ -29,9 +29,22 @@ void jobs_free_track(JobTrack *job) {
     free(job->active_findings.items);
 }
 
+static bool host_was_seen(const Model *model, const HostTrack *track) {
+    return track->totals.first_ms < model->now.at_ms && !track->was_unseen;
+}
+
+// Whether the hosts that list a new job were watched in the sample before, so that it has only now begun.
+static bool hosts_were_seen(const Model *model, int host) {
+    if (host != EVERY_HOST)
+        return host_was_seen(model, &model->tracks[host]);
+    for (int h = 0; h < model->track_count; h++)
+        if (model->now.hosts[h].job_count && !host_was_seen(model, &model->tracks[h]))
+            return false;
+    return true;
+}
+
 // Adds a track, and returns its number as Job.track has it: one more than its index.
 static int begin_job(Model *model, int host, const Job *listed) {
-    bool host_was_there = model->tracks[MAX(host, 0)].totals.first_ms < model->now.at_ms;
     model->job_serials++;
     JobTrack *job = APPEND(model->jobs, model->job_count);
     *job = (JobTrack){.host = host,
@@ -40,7 +53,7 @@ static int begin_job(Model *model, int host, const Job *listed) {
                                  .job = *listed,
                                  .first_ms = model->now.at_ms,
                                  .first_wall_ms = model->now.wall_ms,
-                                 .seen_starting = model->step_ms && host_was_there,
+                                 .seen_starting = model->step_ms && hosts_were_seen(model, host),
                                  .price_usd = NAN}};
     windows_start_job(job);
     if (job->record.seen_starting)
@@ -208,23 +221,45 @@ static TrackFate fate_of_ended(const Model *model, const JobTrack *job) {
     return stays ? FATE_STAYS : FATE_MOVES_TO_PAST;
 }
 
+// Remote workers may turn out to run one job, or several. Their jobs are then followed anew, and have not ended.
+static bool is_of_other_scope(const Model *model, const JobTrack *job) {
+    return (job->host == EVERY_HOST) != (model->now.scope == SCOPE_POD);
+}
+
+static bool host_is_lost(const Model *model, const JobTrack *job) {
+    return job->host == GONE_HOST || (job->host != EVERY_HOST && host_is_out_of_sight(&model->now.hosts[job->host]));
+}
+
+// An attempt that ended while all its workers were out of sight is known to have run only until they were last seen.
+static void end_where_last_seen(const Model *model, JobRecord *record) {
+    int64_t seen_ms = record->first_ms;
+    for (int h = 0; h < model->track_count; h++)
+        seen_ms = MAX(seen_ms, model->tracks[h].worker.last_ms + model->step_ms);
+    if (seen_ms >= record->last_ms)
+        return;
+    record->run_s = fmax(record->run_s - (double)(record->last_ms - seen_ms) / 1000, 0);
+    record->last_ms = seen_ms;
+}
+
 // Decides what becomes of a track whose job the sample does not list, and ends the job if it has just gone.
 static TrackFate handle_unlisted(Model *model, JobTrack *job) {
     JobRecord *record = &job->record;
     if (record->ended)
         return fate_of_ended(model, job);
     model->states_changed = true;
-    bool joined_another = has_joined_another_job(model, job);
+    bool joined_another = has_joined_another_job(model, job) || is_of_other_scope(model, job);
     if (joined_another && record->totals.covered_s < JOINING_S)
         return FATE_FORGOTTEN;
     // The job ran on for a part of the time since the last sample, unless it had already let go of its chips.
     int64_t unseen_ms = job_has_let_go(job) ? 0 : model->step_ms;
     record->last_ms += unseen_ms;
     // After a hole nothing says when the job ended. If its host has left, nothing says whether it did.
-    bool end_was_seen = model->step_ms && job->host != GONE_HOST && !joined_another;
+    bool end_was_seen = model->step_ms && !host_is_lost(model, job) && !joined_another;
     if (!end_was_seen)
         return FATE_MOVES_TO_PAST;
     record->run_s += (double)unseen_ms / 1000;
+    if (job->host == EVERY_HOST)
+        end_where_last_seen(model, record);
     end_job(model, job);
     return FATE_STAYS;
 }

@@ -169,6 +169,7 @@ static bool take_host(Model *model, int index, const Host *host, bool hole) {
     HostTrack *track = &model->tracks[index];
     bool is_new = !track->graphs.now_ms;
     advance_track(model, track, host, hole);
+    track->was_unseen = host_is_out_of_sight(now);
 
     bool has_news = is_new || hole || !host->unchanged;
     if (has_news)

@@ -65,7 +65,35 @@ Tone summary_tone(Severity severity) {
     }
 }
 
+// Each of these hosts has a tputop of its own, which says more than that a port is closed.
+static const char *why_no_worker_gives_duty(const Sample *sample) {
+    int seen = 0, connecting = 0, devices = 0, jobs = 0;
+    bool sees_all_processes = true;
+    for (int i = 0; i < sample->host_count; i++) {
+        const Host *host = &sample->hosts[i];
+        const Source *link = host_source(host, SOURCE_REMOTE);
+        connecting += link && link->health == HEALTH_WAITING;
+        if (host_is_out_of_sight(host))
+            continue;
+        seen++;
+        devices += host->device_count;
+        jobs += host->job_count;
+        sees_all_processes &= host->scan == SCAN_COMPLETE;
+    }
+    if (!seen)
+        return connecting ? "Logging in to the workers" : "No worker is in sight";
+    if (jobs)
+        return "No worker gives a duty cycle";
+    if (seen < sample->host_count)
+        return "No job is visible on the workers that are in sight";
+    if (!devices)
+        return "No worker has a TPU";
+    return sees_all_processes ? "Nothing is running on any worker" : "No job is visible on any worker";
+}
+
 const char *summary_why_no_host_answers(const Sample *sample) {
+    if (sample->host_count && host_source(&sample->hosts[0], SOURCE_REMOTE))
+        return why_no_worker_gives_duty(sample);
     int counts[HEALTH_COUNT] = {0};
     for (int i = 0; i < sample->host_count; i++) {
         const Host *host = &sample->hosts[i];

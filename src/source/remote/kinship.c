@@ -1,25 +1,51 @@
 #include "kinship.h"
 
-static bool stands_alone(const Host *host) {
-    return !host->slice_worker && host_holding_jobs(host) > 0;
+// A slice is often used as so many single hosts, as for a sweep.
+static bool a_job_counts_only_own_devices(const Host *host) {
+    for (int i = 0; i < host->device_count; i++) {
+        const Job *job = host_job(host, host->devices[i].job);
+        if (job && value_or_nan(job->figures[JOB_DEVICES]) <= host->device_count)
+            return true;
+    }
+    return false;
 }
 
-static bool differ(const Host *a, const Host *b) {
+bool kinship_stands_alone(const Host *host, bool in_one_slice) {
+    return (!in_one_slice && !host->slice_worker) || a_job_counts_only_own_devices(host);
+}
+
+static bool are_unlike(const Host *a, const Host *b) {
     bool generations_differ = *a->accelerator && *b->accelerator && !text_equal(a->accelerator, b->accelerator);
     return generations_differ || a->device_count != b->device_count;
 }
 
+// Until its job has started, a worker of a multislice knows only its own slice.
+static bool is_in_too_small_a_slice(const Host *host, int host_count) {
+    return host->slice_size && host->slice_size < host_count;
+}
+
+// Returns false if another worker has had that number.
+static bool claim_number(bool taken[HOST_LIMIT], Value worker) {
+    double number = value_or_nan(worker);
+    if (!(number >= 0 && number < HOST_LIMIT))
+        return true;
+    bool was_free = !taken[(int)number];
+    taken[(int)number] = true;
+    return was_free;
+}
+
 bool kinship_is_disproved(const Sample *sample) {
-    if (sample->host_count == 1)
-        return host_holding_jobs(&sample->hosts[0]) > 1;
+    bool taken[HOST_LIMIT] = {false};
     const Host *first = NULL;
     for (int i = 0; i < sample->host_count; i++) {
         const Host *host = &sample->hosts[i];
-        if (host_is_out_of_sight(host))
+        if (!host->device_count)
             continue;
-        first = first ? first : host;
-        bool slice_is_too_small = host->slice_size && host->slice_size < sample->host_count;
-        if (stands_alone(host) || slice_is_too_small || differ(first, host))
+        if (!first)
+            first = host;
+        if (are_unlike(first, host) || is_in_too_small_a_slice(host, sample->host_count))
+            return true;
+        if (!claim_number(taken, host->worker))
             return true;
     }
     return false;

@@ -1,7 +1,10 @@
-// Tells whether hosts that the user has listed can be the workers of one job. Only those may be summed as one attempt.
+// Tells whether some hosts can be the workers of one job. Only those may be summed as one attempt.
 #pragma once
 
 #include "model/sample.h"
 
-// Whether something in the sample shows that its hosts are not all of one slice.
+// Whether the job that holds this host's chips runs on no other host. `in_one_slice` says that a cloud or a cluster has
+// listed the host among others.
+bool kinship_stands_alone(const Host *host, bool in_one_slice);
+// Whether what the hosts say of themselves shows that they are not all of one job's slices.
 bool kinship_is_disproved(const Sample *sample);

@@ -2,7 +2,9 @@
 #include "../shared/backend.h"
 
 #include "base/mem.h"
+#include "finder.h"
 #include "kinship.h"
+#include "source/remote_messages.h"
 #include "worker.h"
 
 #include <errno.h>
@@ -23,18 +25,19 @@
 typedef struct {
     const SourceOptions *options;
     WorkerSetting setting;
-    HostList arguments; // of the workers' tputop
+    HostList arguments, arguments_with_past; // of the workers' tputop
+    RouteFinder finder;
     RemoteWorker **workers;
     int count;
     Platform platform;
     const Generation *generation;
-    bool are_unrelated; // they have been seen not to be the workers of one job
 
     int64_t tick_ms;     // on the run's clock
     int open_worker;     // the one that is on the screen, or -1
     int64_t answered_ms; // when the latest worker gave its first sample, on the steady clock
     int answered_count;
     bool started;
+    int64_t past_ms; // the last sample that was made from the workers' histories, on the run's clock
 } Remote;
 
 PRINTF_LIKE(2) static void add_argument(HostList *words, const char *format, ...) {
@@ -44,8 +47,10 @@ PRINTF_LIKE(2) static void add_argument(HostList *words, const char *format, ...
 }
 
 // A worker's sources are its own affair, but what the user has turned off here is off there too.
-static void make_arguments(const SourceOptions *options, HostList *arguments) {
+static void make_arguments(const SourceOptions *options, bool with_past, HostList *arguments) {
     add_argument(arguments, "worker");
+    if (!with_past)
+        add_argument(arguments, "--no-history");
     add_argument(arguments, "--interval=%" PRId64 "ms", MIN(options->interval_ms, SECOND_MS));
     for (SourceKind kind = 0; kind < SOURCE_KIND_COUNT; kind++)
         if (options->off[kind])
@@ -59,19 +64,58 @@ static void make_arguments(const SourceOptions *options, HostList *arguments) {
     *APPEND(arguments->names, arguments->count) = NULL;
 }
 
-static void add_worker(Remote *remote, WorkerRoute *route) {
+static RemoteWorker *make_worker(const Remote *remote, WorkerRoute *route) {
     RemoteWorker *worker = mem_alloc(sizeof *worker);
-    *worker = (RemoteWorker){.setting = &remote->setting, .route = *route};
+    *worker = (RemoteWorker){
+        .setting = &remote->setting, .route = *route, .keeps_past = remote->options->recalls_past && !remote->started};
     route->arguments = NULL;
-    if (remote->count >= CONNECTION_LIMIT) {
-        worker->retry_ms = NEVER_MS;
-        worker->fault = fault_of(HEALTH_ERROR,
-                                 "not connected: past the limit of %d workers; --pod on a worker, or --source cloud=, "
-                                 "gives the gauges of all",
-                                 CONNECTION_LIMIT);
+    return worker;
+}
+
+// Takes the worker that a route leads to out of the list, or gives NULL.
+static RemoteWorker *take_worker(Remote *remote, const WorkerRoute *route) {
+    for (int i = 0; i < remote->count; i++) {
+        RemoteWorker *worker = remote->workers[i];
+        if (worker && text_equal(worker->route.name, route->name)) {
+            remote->workers[i] = NULL;
+            return worker;
+        }
     }
-    RESIZE(remote->workers, remote->count, remote->count + 1);
-    remote->workers[remote->count - 1] = worker;
+    return NULL;
+}
+
+static void leave_unconnected(RemoteWorker *worker) {
+    connection_free(&worker->connection);
+    worker->retry_ms = NEVER_MS;
+    worker->fault = fault_of(HEALTH_ERROR,
+                             "not connected: past the limit of %d workers; --pod on a worker, or --source cloud=, "
+                             "gives the gauges of all",
+                             CONNECTION_LIMIT);
+}
+
+// Makes the workers those of the routes, which it frees. One that was there before keeps its connection and its jobs.
+static void follow_routes(Remote *remote, WorkerRoutes *routes) {
+    RemoteWorker **workers = mem_alloc(((size_t)routes->count + 1) * sizeof(RemoteWorker *));
+    for (int i = 0; i < routes->count; i++) {
+        WorkerRoute *route = &routes->items[i];
+        workers[i] = take_worker(remote, route);
+        if (workers[i])
+            worker_reroute(workers[i], route);
+        else
+            workers[i] = make_worker(remote, route);
+        if (i >= CONNECTION_LIMIT)
+            leave_unconnected(workers[i]);
+    }
+    for (int i = 0; i < remote->count; i++)
+        if (remote->workers[i])
+            worker_free(remote->workers[i]);
+    free(remote->workers);
+    remote->workers = workers;
+    remote->count = routes->count;
+    remote->platform = routes->platform;
+    remote->generation = routes->generation;
+    worker_routes_free(routes);
+    connection_raise_limit(remote->count);
 }
 
 static void close_remote(void *self) {
@@ -79,7 +123,10 @@ static void close_remote(void *self) {
     for (int i = 0; i < remote->count; i++)
         worker_free(remote->workers[i]);
     free(remote->workers);
+    finder_free(&remote->finder);
     hostlist_free(&remote->arguments);
+    hostlist_free(&remote->arguments_with_past);
+    payload_close(&remote->setting.task.py_spy);
     payload_close(&remote->setting.task.tputop);
     close(remote->setting.epoll_fd);
     free(remote);
@@ -88,32 +135,41 @@ static void close_remote(void *self) {
 static bool find_workers(Remote *remote, Error *error) {
     WorkerRoutes routes = {0};
     bool found = worker_routes_find(&remote->options->remote, &routes, error);
-    remote->platform = routes.platform;
-    remote->generation = routes.generation;
-    for (int i = 0; found && i < routes.count; i++)
-        add_worker(remote, &routes.items[i]);
+    if (found)
+        follow_routes(remote, &routes);
     worker_routes_free(&routes);
-    connection_raise_limit(remote->count);
     return found;
 }
 
 static void *open_remote(const SourceOptions *options, Http *http, Error *error) {
     Remote *remote = mem_alloc(sizeof *remote);
     remote->options = options;
-    make_arguments(options, &remote->arguments);
+    make_arguments(options, false, &remote->arguments);
+    make_arguments(options, true, &remote->arguments_with_past);
     WorkerSetting *setting = &remote->setting;
     setting->task = (RemoteTask){.arguments = (const char *const *)remote->arguments.names,
                                  .sudo = options->remote.sudo,
                                  .tputop = PAYLOAD_NONE,
-                                 .py_spy = PAYLOAD_NONE};
+                                 .py_spy = payload_open_py_spy()};
     setting->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     bool can_wait = setting->epoll_fd >= 0 || FAIL(error, "cannot wait for the workers: %s", strerror(errno));
     if (!can_wait || !payload_open_tputop(&setting->task.tputop, error) || !find_workers(remote, error)) {
         close_remote(remote);
         return NULL;
     }
+    setting->task_with_past = setting->task;
+    setting->task_with_past.arguments = (const char *const *)remote->arguments_with_past.names;
     http_wake_on(http, setting->epoll_fd);
     return remote;
+}
+
+static void find_lost_workers(Remote *remote) {
+    bool some_are_lost = false;
+    for (int i = 0; i < MIN(remote->count, CONNECTION_LIMIT); i++)
+        some_are_lost |= *remote->workers[i]->fault.text != '\0';
+    WorkerRoutes routes;
+    if (finder_tick(&remote->finder, &remote->options->remote, some_are_lost, &routes))
+        follow_routes(remote, &routes);
 }
 
 static void tick(void *self, int64_t at_ms, Wants wants) {
@@ -121,11 +177,12 @@ static void tick(void *self, int64_t at_ms, Wants wants) {
     if (!remote->tick_ms)
         remote->setting.run_shift_ms = at_ms - clock_steady_ms();
     remote->tick_ms = at_ms;
+    find_lost_workers(remote);
     remote->open_worker = wants.host < remote->count ? wants.host : -1;
     // No hook acts on an unused pod, so the signs that it would need are not asked for.
     unsigned details = wants.details & ~(unsigned)(WANT_SIGNS | WANT_FRESH_SIGNS);
     Wants of_open = {.details = details, .output = wants.output};
-    Wants of_others = {.details = details & WANT_THREADS};
+    Wants of_others = {.details = details & (WANT_THREADS | WANTS_OF_COMPARISON)};
     for (int i = 0; i < remote->count; i++)
         worker_ask(remote->workers[i], i == remote->open_worker ? of_open : of_others);
 }
@@ -196,8 +253,14 @@ static Readiness readiness(const void *self) {
     return remote->started ? READINESS_SETTLED : READINESS_STARTING;
 }
 
+static bool is_typed_list(const Remote *remote) {
+    return remote->options->remote.ssh.count > 0;
+}
+
 // A cloud or a cluster knows that its workers belong together, and their numbers. A list that was typed says neither.
 static void add_cloud_facts(const Remote *remote, const RemoteWorker *worker, Host *host) {
+    if (is_typed_list(remote))
+        return;
     if (remote->platform != PLATFORM_UNKNOWN)
         host->platform = remote->platform;
     if (remote->generation && !*host->accelerator)
@@ -210,25 +273,79 @@ static void add_cloud_facts(const Remote *remote, const RemoteWorker *worker, Ho
     host->slice_size = MAX(host->slice_size, remote->count);
 }
 
-static void fill(void *self, Sample *sample) {
-    Remote *remote = self;
-    bool is_typed_list = remote->options->remote.ssh.count > 0;
+// What the cloud says, as that the TPU has been preempted, tells more than that a login has failed.
+static void add_cloud_error(const Remote *remote, Host *host) {
+    Source *link = &host->sources[host->source_count - 1];
+    if (!*remote->finder.error.text || !*link->error)
+        return;
+    Source own = *link;
+    TEXT_FORMAT(link->error, "%s (%s)", remote->finder.error.text, own.error);
+}
+
+// Hosts that run jobs of their own are a fleet, in which nothing is summed as one job's.
+static Scope choose_scope(Remote *remote, const Sample *sample) {
+    bool any_stands_alone = false;
+    for (int i = 0; i < remote->count; i++) {
+        RemoteWorker *worker = remote->workers[i];
+        int jobs = host_holding_jobs(&worker->sight.host);
+        if (jobs && remote->count == 1)
+            worker->stands_alone |= jobs > 1;
+        else if (jobs)
+            worker->stands_alone = kinship_stands_alone(&worker->sight.host, !is_typed_list(remote));
+        any_stands_alone |= worker->stands_alone;
+    }
+    bool are_unrelated = any_stands_alone || (is_typed_list(remote) && kinship_is_disproved(sample));
+    return are_unrelated ? SCOPE_FLEET : SCOPE_POD;
+}
+
+static void fill_hosts(Remote *remote, Sample *sample) {
     sample_resize(sample, remote->count);
     sample->simulated = false;
     for (int i = 0; i < remote->count; i++) {
-        RemoteWorker *worker = remote->workers[i];
-        Host *host = &sample->hosts[i];
-        worker_fill(worker, host, remote->tick_ms);
-        // A preview is not kept, so the events wait for the first sample.
-        if (remote->started && !host_is_out_of_sight(host))
-            sight_give_events(&worker->sight, host, remote->tick_ms);
-        if (!is_typed_list)
-            add_cloud_facts(remote, worker, host);
+        const RemoteWorker *worker = remote->workers[i];
+        worker_fill(worker, &sample->hosts[i], remote->tick_ms);
+        add_cloud_facts(remote, worker, &sample->hosts[i]);
+        add_cloud_error(remote, &sample->hosts[i]);
         sample->simulated |= worker->sight.simulated;
     }
-    if (is_typed_list && !remote->are_unrelated)
-        remote->are_unrelated = kinship_is_disproved(sample);
-    sample->scope = remote->are_unrelated ? SCOPE_FLEET : SCOPE_POD;
+    sample->scope = choose_scope(remote, sample);
+}
+
+static void fill(void *self, Sample *sample) {
+    Remote *remote = self;
+    fill_hosts(remote, sample);
+    // A preview is not kept, so the events wait for the first sample.
+    for (int i = 0; i < remote->count && remote->started; i++) {
+        worker_forget_past(remote->workers[i]);
+        if (!host_is_out_of_sight(&sample->hosts[i]))
+            sight_give_events(&remote->workers[i]->sight, &sample->hosts[i], remote->tick_ms);
+    }
+}
+
+// The past has a sample a window, and a hole where no worker has kept any.
+static bool backfill(void *self, int64_t now_ms, Sample *sample) {
+    Remote *remote = self;
+    int64_t at_ms = NEVER_MS;
+    for (int i = 0; i < remote->count; i++) {
+        int64_t next_ms = worker_next_past_ms(remote->workers[i]);
+        at_ms = MIN(at_ms, next_ms);
+    }
+    if (!remote->past_ms) {
+        // The past takes its scope and its label from the present.
+        fill_hosts(remote, sample);
+        remote->past_ms = now_ms - MESSAGE_PAST_MS - WINDOW_MS;
+    }
+    if (at_ms >= now_ms || remote->past_ms >= now_ms - 1)
+        return false;
+    at_ms = MIN(MAX(at_ms, remote->past_ms + WINDOW_MS), now_ms - 1);
+    for (int i = 0; i < remote->count; i++) {
+        worker_fill_past(remote->workers[i], &sample->hosts[i], at_ms);
+        add_cloud_facts(remote, remote->workers[i], &sample->hosts[i]);
+    }
+    sample->at_ms = at_ms;
+    sample->interval_ms = WINDOW_MS;
+    remote->past_ms = at_ms;
+    return true;
 }
 
 static void find_lines(void *self, OutputRequest request, OutputLines *lines) {
@@ -248,6 +365,7 @@ const Backend REMOTE_BACKEND = {.open = open_remote,
                                 .tick = tick,
                                 .step = step,
                                 .readiness = readiness,
+                                .backfill = backfill,
                                 .fill = fill,
                                 .close = close_remote,
                                 .lines = find_lines};

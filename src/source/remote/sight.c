@@ -12,8 +12,18 @@
 // Two readings of one process's start differ by less, though each connection has its own view of the clocks.
 #define SAME_START_S 5
 #define WAITING_EVENT_LIMIT 4096
+#define SAMPLE_LIMIT_BYTES (1 << 20)
+#define DEVICE_LIMIT 64
 // Two tputops may time one line of output this far apart.
 #define EVENT_SLACK_MS (2 * SECOND_MS)
+
+const char *sight_find_excess(const Decoder *decoder) {
+    if (decoder->sample.host_count != 1)
+        return "a sample that is not of one host; its config file may name other hosts";
+    if (decoder->sample.hosts[0].device_count > DEVICE_LIMIT)
+        return "more than the limit of 64 devices";
+    return decoder->list_bytes > SAMPLE_LIMIT_BYTES ? "a sample past the limit of 1 MiB" : NULL;
+}
 
 void sight_begin_connection(WorkerSight *sight) {
     host_copy(&sight->earlier, &sight->host);

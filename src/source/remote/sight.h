@@ -3,6 +3,7 @@
 #pragma once
 
 #include "clocks.h"
+#include "record/codec.h"
 
 // A job that was seen over an earlier connection too.
 typedef struct {
@@ -34,6 +35,8 @@ typedef struct {
     int own_changes;          // the worker's count in `Host.job`
 } WorkerSight;
 
+// Says how the sample that a worker has sent is past the limits, or gives NULL if it may be taken.
+const char *sight_find_excess(const Decoder *decoder);
 // The samples that follow come from a new tputop.
 void sight_begin_connection(WorkerSight *sight);
 // Takes a sample of one host, after `clocks` have observed it or a later one.

@@ -118,10 +118,10 @@ start() {
         say fault "$trouble" "$(uname -sm)"
         exit 1
     fi
+    add_py_spy
     if [ "$1" = worker ]; then
         set -- "$program" "$@"
     else
-        add_py_spy
         set -- sh -c "$guard" tputop "$program" "$@"
     fi
     [ -z "$sudo" ] || set -- sudo -n env "PATH=$PATH" "TPU_WORKER_HOSTNAMES=$TPU_WORKER_HOSTNAMES" "$@"

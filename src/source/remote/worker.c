@@ -19,9 +19,7 @@
 
 // These are the limits of what a worker may send.
 #define LINE_LIMIT_BYTES (1 << 20)
-#define SAMPLE_LIMIT_BYTES (1 << 20)
 #define MINUTE_LIMIT_BYTES (32 << 20)
-#define DEVICE_LIMIT 64
 
 static int64_t run_time(const RemoteWorker *worker) {
     return clock_steady_ms() + worker->setting->run_shift_ms;
@@ -42,6 +40,11 @@ static int64_t back_off_ms(const RemoteWorker *worker) {
     return MIN(FIRST_RETRY_MS * factor, LONGEST_RETRY_MS);
 }
 
+void worker_forget_past(RemoteWorker *worker) {
+    worker->keeps_past = false;
+    recent_free(&worker->past);
+}
+
 static void note_loss(RemoteWorker *worker) {
     const Connection *connection = &worker->connection;
     int64_t now_ms = clock_steady_ms();
@@ -53,6 +56,7 @@ static void note_loss(RemoteWorker *worker) {
     // The user's ControlMaster may hang on to a dead link for hours.
     worker->avoids_master = worker->fault.health == HEALTH_TIMEOUT;
     worker->due_ms = NEVER_MS;
+    worker_forget_past(worker);
     connection_free(&worker->connection);
     codec_free(&worker->decoder);
     output_lines_reset(&worker->lines, LINES_AWAITED);
@@ -63,10 +67,32 @@ void worker_connect(RemoteWorker *worker) {
     worker->sent_wants = (Wants){0};
     worker->searched_bytes = 0;
     worker->due_ms = 0;
-    connection_open(&worker->connection, &worker->route, &worker->setting->task, worker->avoids_master);
+    const RemoteTask *task = worker->keeps_past ? &worker->setting->task_with_past : &worker->setting->task;
+    connection_open(&worker->connection, &worker->route, task, worker->avoids_master);
     connection_watch(&worker->connection, worker->setting->epoll_fd);
     if (worker->connection.state == CONNECTION_CLOSED)
         note_loss(worker);
+}
+
+static bool is_same_way(const WorkerRoute *a, const WorkerRoute *b) {
+    int i = 0;
+    while (text_equal(a->arguments[i], b->arguments[i]))
+        i++;
+    return !a->arguments[i] && !b->arguments[i];
+}
+
+void worker_reroute(RemoteWorker *worker, WorkerRoute *route) {
+    WorkerRoute old = worker->route;
+    worker->route = *route;
+    *route = old;
+    if (is_same_way(&worker->route, &old))
+        return;
+    if (!worker_is_streaming(worker) && worker->connection.state != CONNECTION_CLOSED) {
+        connection_close(&worker->connection, worker->fault);
+        note_loss(worker);
+    }
+    worker->failures = 0;
+    worker->retry_ms = 0;
 }
 
 static void refuse_stream(RemoteWorker *worker, const char *what) {
@@ -74,17 +100,10 @@ static void refuse_stream(RemoteWorker *worker, const char *what) {
     buf_truncate(&worker->connection.output, 0);
 }
 
-// Says how a sample is past the limits, or gives NULL.
-static const char *find_excess(const Decoder *decoder) {
-    if (decoder->sample.host_count != 1)
-        return "a sample that is not of one host; its config file may name other hosts";
-    if (decoder->sample.hosts[0].device_count > DEVICE_LIMIT)
-        return "more than the limit of 64 devices";
-    return decoder->list_bytes > SAMPLE_LIMIT_BYTES ? "a sample past the limit of 1 MiB" : NULL;
-}
-
 // Returns what is wrong with the line, or NULL. Whatever else writes to the login's output is passed over.
 static const char *take_line(RemoteWorker *worker, const char *line, size_t length) {
+    if (worker->keeps_past && text_starts(line, MESSAGE_PAST_MARK))
+        recent_add(&worker->past, line + strlen(MESSAGE_PAST_MARK));
     if (message_read_lines(line, &worker->lines) || *line != '{')
         return NULL;
     LineKind kind = codec_decode(&worker->decoder, line, length);
@@ -94,7 +113,7 @@ static const char *take_line(RemoteWorker *worker, const char *line, size_t leng
         return "a damaged line";
     if (kind != LINE_SAMPLE)
         return NULL;
-    const char *excess = find_excess(&worker->decoder);
+    const char *excess = sight_find_excess(&worker->decoder);
     if (excess)
         return excess;
     int64_t now_ms = run_time(worker);
@@ -147,6 +166,8 @@ static void send_wants(RemoteWorker *worker) {
     if (!worker_is_streaming(worker) || wants_same(worker->wants, worker->sent_wants))
         return;
     worker->sent_wants = worker->wants;
+    if (!worker->wants.output.serial)
+        output_lines_reset(&worker->lines, LINES_AWAITED);
     Wants wants = worker->wants;
     wants.output.id = sight_own_id(&worker->sight, wants.output.id);
     wants.output.first_ms = time_there(worker, wants.output.first_ms);
@@ -195,23 +216,43 @@ static LinkFault state_of_link(const RemoteWorker *worker, int64_t at_ms) {
     return (LinkFault){.health = HEALTH_OK};
 }
 
-void worker_fill(const RemoteWorker *worker, Host *host, int64_t at_ms) {
-    LinkFault state = state_of_link(worker, at_ms);
-    if (state.health == HEALTH_OK)
-        host_copy(host, &worker->sight.host);
+static void fill_host(const RemoteWorker *worker, const WorkerSight *sight, const LinkFault *state, Host *host,
+                      int64_t at_ms) {
+    if (state->health == HEALTH_OK)
+        host_copy(host, &sight->host);
     else
         sight_fill_unseen(&worker->sight, host);
     TEXT_SET(host->name, worker->route.name);
     Source *link = APPEND(host->sources, host->source_count);
-    *link = (Source){.kind = SOURCE_REMOTE, .health = state.health, .answered_ms = MIN(worker->sight.seen_ms, at_ms)};
+    *link = (Source){.kind = SOURCE_REMOTE, .health = state->health, .answered_ms = MIN(sight->seen_ms, at_ms)};
     TEXT_SET(link->address, worker->route.name);
-    TEXT_SET(link->error, state.text);
+    TEXT_SET(link->error, state->text);
+}
+
+void worker_fill(const RemoteWorker *worker, Host *host, int64_t at_ms) {
+    LinkFault state = state_of_link(worker, at_ms);
+    fill_host(worker, &worker->sight, &state, host, at_ms);
+}
+
+int64_t worker_next_past_ms(RemoteWorker *worker) {
+    return worker->sight.is_joined ? recent_next_ms(&worker->past, &worker->sight.clocks) : NEVER_MS;
+}
+
+void worker_fill_past(RemoteWorker *worker, Host *host, int64_t at_ms) {
+    WorkerSight *sight = &worker->past.sight;
+    if (worker->sight.is_joined)
+        recent_play(&worker->past, &worker->sight.clocks, at_ms);
+    bool is_seen = sight->seen_ms && at_ms - sight->seen_ms <= WINDOW_MS;
+    fill_host(worker, sight, &(LinkFault){.health = is_seen ? HEALTH_OK : HEALTH_WAITING}, host, at_ms);
+    if (is_seen)
+        sight_give_events(sight, host, at_ms);
 }
 
 void worker_free(RemoteWorker *worker) {
     connection_free(&worker->connection);
     codec_free(&worker->decoder);
     sight_free(&worker->sight);
+    recent_free(&worker->past);
     buf_free(&worker->lines.text);
     worker_route_free(&worker->route);
     free(worker);

@@ -3,20 +3,21 @@
 
 #include "connection.h"
 #include "model/wants.h"
-#include "record/codec.h"
-#include "sight.h"
+#include "recent.h"
 
 // What all the workers of a run share.
 typedef struct {
-    RemoteTask task;
+    RemoteTask task, task_with_past;
     int epoll_fd;
     int64_t run_shift_ms; // from the steady clock to the run's
 } WorkerSetting;
 
-// To start, set `setting` and `route`, and leave the rest zero. Its times are on the steady clock.
+// To start, set `setting`, `route` and `keeps_past`, and leave the rest zero. Its times are on the steady clock.
 typedef struct {
     const WorkerSetting *setting;
     WorkerRoute route;
+    bool keeps_past;   // its next or present connection is asked for the recent past
+    bool stands_alone; // its latest job ran on no other host
     Connection connection;
     WorkerSight sight;
     OutputLines lines; // of the job that was last asked for
@@ -25,6 +26,7 @@ typedef struct {
     int64_t retry_ms;  // when it may next be connected
 
     Decoder decoder;
+    RecentPast past;
     Wants wants, sent_wants; // in this run's terms
     int failures;            // in a row
     bool avoids_master;
@@ -36,6 +38,8 @@ typedef struct {
 // Whether it is not connected, and has waited long enough since it last failed.
 bool worker_awaits_login(const RemoteWorker *worker, int64_t now_ms);
 void worker_connect(RemoteWorker *worker);
+// Takes a route that has been found anew, and leaves one in its place for the caller to free.
+void worker_reroute(RemoteWorker *worker, WorkerRoute *route);
 // Takes what has arrived, and sets `due_ms`.
 void worker_step(RemoteWorker *worker);
 // Whether its present connection has given a sample.
@@ -44,4 +48,9 @@ bool worker_is_streaming(const RemoteWorker *worker);
 void worker_ask(RemoteWorker *worker, Wants wants);
 // Sets the host to what is known of the worker at this time on the run's clock, but for its events.
 void worker_fill(const RemoteWorker *worker, Host *host, int64_t at_ms);
+// The time of the next sample of its recent past, on the run's clock, or NEVER_MS.
+int64_t worker_next_past_ms(RemoteWorker *worker);
+// Sets the host to what that past says of this time, with its events. The times must rise from call to call.
+void worker_fill_past(RemoteWorker *worker, Host *host, int64_t at_ms);
+void worker_forget_past(RemoteWorker *worker);
 void worker_free(RemoteWorker *worker);
