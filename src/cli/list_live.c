@@ -102,6 +102,16 @@ static void finish_reading(LiveList *list) {
         replace_inventory(list, &reading->inventory);
 }
 
+// A visit to a dashboard, a suspend or a long round can leave an answer too old to show.
+static void drop_old_answers(Inventory *inventory) {
+    int64_t oldest_ms = clock_wall_ms() - 2 * ASK_EVERY_MS;
+    for (int i = 0; i < inventory->tpu_count; i++) {
+        TpuActivity *activity = &inventory->tpus[i].activity;
+        if (activity->asked_wall_ms < oldest_ms)
+            *activity = (TpuActivity){.is_due = activity->is_due, .asked_wall_ms = activity->asked_wall_ms};
+    }
+}
+
 static void follow_project(LiveList *list) {
     bool is_due = clock_steady_ms() >= list->read_due_ms;
     if (is_due && !list->inventory.simulated)
@@ -111,6 +121,7 @@ static void follow_project(LiveList *list) {
     if (list->reading.is_done)
         finish_reading(list);
     list->scene.is_reading = list->reading.runs;
+    drop_old_answers(&list->inventory);
     if (list->scene.asks_tpus)
         roll_call_mark_due(&list->inventory, clock_wall_ms() - ASK_EVERY_MS);
 }

@@ -104,18 +104,30 @@ static bool is_being_asked(const RollCall *roll_call, const ListedTpu *tpu) {
     return false;
 }
 
+// The one that has waited longest goes first, so that in a large project each gets its turn.
+static ListedTpu *next_to_ask(const RollCall *roll_call, const Inventory *inventory) {
+    ListedTpu *next = NULL;
+    for (int i = 0; i < inventory->tpu_count; i++) {
+        ListedTpu *tpu = &inventory->tpus[i];
+        bool is_older = !next || tpu->activity.asked_wall_ms < next->activity.asked_wall_ms;
+        if (tpu->activity.is_due && is_older && !is_being_asked(roll_call, tpu))
+            next = tpu;
+    }
+    return next;
+}
+
 bool roll_call_step(RollCall *roll_call, const Options *options, Inventory *inventory,
                     struct pollfd fds[ROLL_CALL_PLACES]) {
     for (int i = 0; i < ROLL_CALL_PLACES; i++)
         if (roll_call->inquiries[i])
             take_answer(&roll_call->inquiries[i], inventory);
     bool is_asking = false;
-    int next = 0;
     for (int i = 0; i < ROLL_CALL_PLACES; i++) {
-        for (; !roll_call->inquiries[i] && next < inventory->tpu_count; next++) {
-            ListedTpu *tpu = &inventory->tpus[next];
-            if (tpu->activity.is_due && !is_being_asked(roll_call, tpu))
-                roll_call->inquiries[i] = start_inquiry(options, inventory, tpu);
+        while (!roll_call->inquiries[i]) {
+            ListedTpu *next = next_to_ask(roll_call, inventory);
+            if (!next)
+                break;
+            roll_call->inquiries[i] = start_inquiry(options, inventory, next);
         }
         const Inquiry *inquiry = roll_call->inquiries[i];
         fds[i] = (struct pollfd){.fd = inquiry ? inquiry->collector.shared.front_fd : -1, .events = POLLIN};

@@ -175,7 +175,9 @@ static int note_unseen_workers(const Model *model, TpuActivity *activity) {
         count++;
         const Source *link = host_source(host, SOURCE_REMOTE);
         const char *why = link && *link->error ? link->error : summary_duty_gap(host, 0);
-        if (count == 1)
+        if (model->now.host_count == 1)
+            TEXT_SET(activity->note, why);
+        else if (count == 1)
             TEXT_FORMAT(activity->note, "%s: %s", host->name, why);
     }
     if (count > 1)

@@ -207,8 +207,8 @@ Error inventory_total_words(const Inventory *inventory) {
         error_set(&words, "no price is known: give one with --price");
         return words;
     }
-    error_set(&words, "%s%s%s", spell_cost(total.cost).text, inventory->faults.count ? " for those listed" : "",
-              isnan(inventory->price_usd) ? AT_LIST_PRICES : "");
+    error_set(&words, "%s%s%s", spell_cost(total.cost).text, isnan(inventory->price_usd) ? AT_LIST_PRICES : "",
+              inventory->faults.count ? ", for those listed" : "");
     if (total.unpriced)
         TEXT_APPEND(words.text, ", and %d TPU%s of unknown price", total.unpriced, text_plural(total.unpriced));
     return words;

@@ -246,9 +246,9 @@ static void draw_verdict(const ListScene *scene, Pen *pen) {
     pen_newline(pen);
 }
 
-// What is wrong takes at most half of the room.
+// What is wrong takes at most half of the room, and leaves a row of the table.
 static void draw_troubles(const ListScene *scene, Pen *pen) {
-    Pen part = pen_part(pen, 0, pen->area.width, pen_rows(pen) / 2);
+    Pen part = pen_part(pen, 0, pen->area.width, MIN(pen_rows(pen) / 2, pen_rows(pen) - HEADING_ROWS - 1));
     const Inventory *inventory = scene->inventory;
     if (scene->notice)
         pen_paragraph(&part, INK_WARNING, scene->notice);
@@ -292,7 +292,9 @@ static void draw_header(const ListScene *scene, Pen *rule) {
     if (pen_width(rule, total.text) + 2 <= pen_room(rule))
         frame_title(rule, INK_TEXT, "%s", total.text);
     ShortText read = text_short("read at %s", clock_time(inventory->read_wall_ms, false).text);
-    frame_title_right(rule, INK_LABEL, scene->is_reading ? "reading" : read.text);
+    frame_title_right(rule, INK_LABEL, read.text);
+    if (scene->is_reading)
+        frame_title_right(rule, INK_LABEL, "reading");
 }
 
 static void draw_footer(const ListContext *context, Pen *rule) {

@@ -78,6 +78,13 @@ def test_a_compute_engine_slice_takes_os_login_and_iap_and_guesses_no_number(pro
     assert link_errors(seen)[0].endswith(f"gcloud compute ssh iron-1 --zone {EAST} --project demo --command true")
 
 
+def test_a_tunnel_that_fails_is_not_taken_for_a_restart(project, stream):
+    project.add_key()
+    words = "ERROR: (gcloud.compute.start-iap-tunnel) Error while connecting [4033: 'not authorized'].\n"
+    seen, _ = tried(project, stream, "iron", REFUSAL=words + "Connection closed by remote host")
+    assert "not authorized" in link_errors(seen)[0] and "roles/iap" in link_errors(seen)[0]
+
+
 @pytest.mark.parametrize(
     "name, words",
     [

@@ -11,7 +11,7 @@ from services import WebServer
 
 JOBSET, LWS = "jobset.sigs.k8s.io/", "leaderworkerset.sigs.k8s.io/"
 KUBECTL = f"""case $1 in
-config) echo lab; exit ;;
+config) echo '{{"contexts": [{{"name": "lab"}}]}}'; exit ;;
 get) exec cat "$HOME/pods.json" ;;
 esac
 {LOGIN}"""
@@ -72,7 +72,7 @@ def test_a_jobset_has_one_pod_in_each_place(tmp_path, cluster, machine, stream):
 @pytest.mark.parametrize(
     "pods, words",
     [
-        ([], "no pod belongs to train"),
+        ([], "no pod belongs to train in the namespace default"),
         ([jobset_pod("a", 0, 0, chips="0")], "asks for google.com/tpu"),
         ([jobset_pod("a", 0, 0, phase="Failed")], "kubectl logs a"),
         ([jobset_pod("--as=admin", 0, 0)], "passes to no command"),

@@ -74,8 +74,9 @@ static bool renew_latest(Error *error) {
     json_object *settings = token_wait_with_settings(&latest.token);
     if (!settings)
         return FAIL(error, "%s", latest.token.error.text);
-    buf_truncate(&latest.settings, 0);
-    buf_text(&latest.settings, json_object_to_json_string(settings));
+    // A long watch must not move to another project because the user has since given gcloud one.
+    if (!latest.settings.length)
+        buf_text(&latest.settings, json_object_to_json_string(settings));
     json_object_put(settings);
     return true;
 }

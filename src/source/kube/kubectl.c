@@ -11,7 +11,6 @@
 
 #define KUBECTL_DEADLINE_MS MINUTE_MS
 #define ANSWER_LIMIT_BYTES (256 << 20)
-#define CONTEXT_LIMIT_BYTES 400
 #define GET_CREDENTIALS "gcloud container clusters get-credentials CLUSTER"
 
 // The first phrase that stands in kubectl's errors gives the cure.
@@ -31,16 +30,34 @@ static void free_answer(HelperAnswer *answer) {
     buf_free(&answer->errors);
 }
 
-Cluster kubectl_cluster(const char *namespace) {
-    static const char *const command[] = {"kubectl", "config", "current-context", NULL};
-    Cluster cluster = {.namespace = namespace};
+static Cluster at_start;
+
+static void read_current_context(void) {
+    // Without --raw, this shows no credentials.
+    static const char *const command[] = {"kubectl", "config", "view", "--minify", "--output=json", NULL};
     HelperAnswer answer;
-    if (!helper_run(command, KUBECTL_DEADLINE_MS, CONTEXT_LIMIT_BYTES, &answer))
-        return cluster;
-    const char *name = text_trim(buf_string(&answer.output));
-    if (answer.status == 0 && *name)
-        TEXT_FORMAT(cluster.context, "--context=%s", name);
+    if (!helper_run(command, KUBECTL_DEADLINE_MS, ANSWER_LIMIT_BYTES, &answer))
+        return;
+    json_object *config = json_tokener_parse(buf_string(&answer.output));
+    json_object *context = json_element(json_member(config, "contexts"), 0);
+    const char *name = json_as_text(json_member(context, "name"));
+    const char *namespace = json_as_text(json_member(json_member(context, "context"), "namespace"));
+    // Inside a cluster, the namespace that goes without saying is the pod's own.
+    if (name && !namespace && !text_env("KUBERNETES_SERVICE_HOST"))
+    namespace = "default";
+    if (name)
+        TEXT_FORMAT(at_start.context, "--context=%s", name);
+    TEXT_SET(at_start.namespace, namespace);
+    json_object_put(config);
     free_answer(&answer);
+}
+
+Cluster kubectl_cluster(const char *namespace) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_current_context);
+    Cluster cluster = at_start;
+    if (namespace)
+        TEXT_SET(cluster.namespace, namespace);
     return cluster;
 }
 
@@ -72,7 +89,7 @@ json_object *kubectl_get_pods(const Cluster *cluster, const char *choice, Error 
     int count = 5;
     if (*cluster->context)
         command[count++] = cluster->context;
-    if (cluster->namespace) {
+    if (*cluster->namespace) {
         command[count++] = "--namespace";
         command[count] = cluster->namespace;
     }

@@ -5,12 +5,14 @@
 
 #include <json-c/json_types.h>
 
+// Both are empty where kubectl has no context, as inside a cluster.
 typedef struct {
-    const char *namespace; // or NULL for that of the context
-    char context[512];     // as an option, or empty where there is none, as inside a cluster
+    char namespace[256];
+    char context[512]; // as an option
 } Cluster;
 
-// Notes kubectl's current context, so that later calls reach the same cluster even if the user switches to another.
+// Gives the context and, for NULL, the namespace that were current at the first call. So a long watch stays with its
+// cluster, even if the user switches to another.
 Cluster kubectl_cluster(const char *namespace);
 // Gives the list of the pods that an option such as --selector=a=b chooses, which the caller releases, or NULL.
 // A pod's description may hold secrets.

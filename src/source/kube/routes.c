@@ -180,8 +180,9 @@ static bool add_routes(const Cluster *cluster, const TpuPods *pods, WorkerRoutes
     return true;
 }
 
-static bool check_pods(const RemoteOptions *options, json_object *all, const TpuPods *pods, Error *error) {
-    const char *namespace = options->kube_namespace;
+static bool check_pods(const RemoteOptions *options, const Cluster *cluster, json_object *all, const TpuPods *pods,
+                       Error *error) {
+    const char *namespace = *cluster->namespace ? cluster->namespace : NULL;
     if (!json_length(all))
         return FAIL(
             error, "no pod belongs to %s in %s%s: check --namespace, and whether the workload still waits in a queue",
@@ -226,7 +227,7 @@ bool kube_find_routes(const RemoteOptions *options, WorkerRoutes *routes, Error 
     if (!all)
         return false;
     TpuPods pods = choose_pods(all);
-    bool found = check_pods(options, all, &pods, error) && add_routes(&cluster, &pods, routes, error);
+    bool found = check_pods(options, &cluster, all, &pods, error) && add_routes(&cluster, &pods, routes, error);
     free(pods.items);
     json_object_put(all);
     return found;

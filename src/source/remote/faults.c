@@ -78,6 +78,14 @@ static LinkFault explain_ssh_failure(const char *errors, const char *last_line) 
 
 // Where the route came from a cloud, that knows a better cure than ssh's words give.
 static LinkFault with_cure_of_route(LinkFault fault, const WorkerRoute *route, const char *errors) {
+    const char *tunnel_error = strstr(errors, "ERROR: (gcloud.compute.start-iap-tunnel) ");
+    if (tunnel_error) {
+        const char *cause = strchr(tunnel_error, ')') + strlen(") ");
+        TEXT_FORMAT(fault.text,
+                    "IAP failed (%.*s); it needs roles/iap.tunnelResourceAccessor, and port 22 open to 35.235.240.0/20",
+                    (int)MIN(strcspn(cause, "\r\n"), 90), cause);
+        return fault;
+    }
     if (route->timeout_cure && strstr(errors, "timed out"))
         TEXT_FORMAT(fault.text, "ssh timed out; %s", route->timeout_cure);
     if (!*route->first_login || !strstr(errors, "Permission denied"))
