@@ -11,6 +11,7 @@ import kept
 import live
 import pods
 import profiles
+import projects
 import stored
 
 PARTS = {
@@ -26,6 +27,7 @@ PARTS = {
     "workers": stored.workers,
     "pods": pods.pods,
     "profiles": profiles.analysis,
+    "list": projects.listing,
 }
 
 
