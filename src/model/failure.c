@@ -40,7 +40,7 @@ typedef struct {
     int victim_count;       // with those that have an error of their own before a victim's
     const Suspect *accuser; // the one whose log says most of the others, or NULL
     bool tasks_are_workers; // as far as anything tells, each task has its worker's number
-    bool any_steps, any_finished, short_of_total;
+    bool any_steps, any_finished, any_gave_up, short_of_total;
 } Inquiry;
 
 static bool is_ended_from_outside(Cause cause) {
@@ -57,6 +57,10 @@ static bool has_finished(const Job *job) {
 
 static bool is_over(const WorkerEvidence *worker) {
     return worker->is_final || worker->state == WORKER_ENDED;
+}
+
+static bool tells_of_giving_up(const LogFailure *log) {
+    return (log->blame == BLAME_OTHER && log->fatal) || log->followed;
 }
 
 static LogFailure without_error(const LogFailure *log) {
@@ -90,7 +94,8 @@ static bool got_over_error(const Inquiry *inquiry, const WorkerEvidence *worker,
         return !(ended_in_it && worker->is_final);
     bool is_mute = inquiry->any_steps && !value_good(worker->job->figures[JOB_STEP]);
     bool may_be_old = is_mute && log->blame != BLAME_OTHER && !log->followed;
-    return may_be_old && (inquiry->any_finished || (!log->fatal && worker->state != WORKER_ENDED));
+    bool is_borne_out = log->fatal || worker->went_first || inquiry->any_gave_up;
+    return may_be_old && (inquiry->any_finished || !is_borne_out);
 }
 
 static LogFailure standing_log(const Inquiry *inquiry, const WorkerEvidence *worker) {
@@ -129,7 +134,7 @@ static Standing standing_of(const WorkerEvidence *worker, const LogFailure *log)
 }
 
 static bool has_given_up(const Suspect *suspect) {
-    return (suspect->log.blame == BLAME_OTHER && suspect->log.fatal) || suspect->log.followed;
+    return tells_of_giving_up(&suspect->log);
 }
 
 static int accusation_weight(const Suspect *suspect) {
@@ -163,6 +168,7 @@ static Inquiry open_inquiry(const WorkerEvidence *workers, int count) {
     for (int i = 0; i < count; i++) {
         const Value *figures = workers[i].job->figures;
         inquiry.any_steps |= value_good(figures[JOB_STEP]);
+        inquiry.any_gave_up |= tells_of_giving_up(&workers[i].job->log.failure);
         inquiry.any_finished |= has_finished(workers[i].job);
         inquiry.short_of_total |= value_good(figures[JOB_TOTAL_STEPS]) && !progress_may_be_complete(figures);
     }
@@ -299,11 +305,13 @@ static bool has_fatal_error(const Inquiry *inquiry, const Suspect *suspect) {
     return suspect->standing == STANDING_GUILTY && is_among_few;
 }
 
-// A coordinator that has itself given up on another has only aborted sooner than the rest.
+// A coordinator that has itself given up on another has only aborted sooner than the rest. Any other that has, while
+// some worker is silent, shows that the tasks have other numbers than the workers.
 static bool is_pointed_to(const Inquiry *inquiry, const Suspect *suspect) {
     if (is_barrier(naming_of(inquiry)))
         return suspect->seen & (SEEN_NAMED | SEEN_ODD_EXIT);
-    bool is_cleared = naming_of(inquiry) == NAMING_COORDINATOR && has_given_up(suspect);
+    bool all_have_given_up = inquiry->victim_count == inquiry->count;
+    bool is_cleared = has_given_up(suspect) && (naming_of(inquiry) == NAMING_COORDINATOR || !all_have_given_up);
     return suspect->seen & SEEN_NAMED && inquiry->victim_count && !is_cleared;
 }
 

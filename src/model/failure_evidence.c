@@ -11,6 +11,8 @@
 #define SETTLE_MS (4 * SECOND_MS)
 // Steps that were taken before a worker's trouble can reach tputop this long after it.
 #define LATE_STEPS_MS (8 * SECOND_MS)
+// A job that takes steps tells of one at least this often, unless its lines are further apart.
+#define FRESH_STEPS_MS (7 * SECOND_MS)
 // With no error to go by, the others must also have been silent for this many of their usual gaps.
 #define SILENT_GAPS 3
 
@@ -61,8 +63,16 @@ static double untroubled_step(const Model *model) {
     return step;
 }
 
+// Only the hosts' clocks can place an error that was in a log before the log was watched.
+static bool had_old_error(const WorkerJob *worker, const JobRecord *record) {
+    double logged_s = value_or_nan(record->job.figures[JOB_LOGGED_AT]);
+    double since_error_ms = (logged_s - value_or_nan(worker->job.log.ending_wall_s)) * SECOND_MS;
+    bool was_there_at_first = worker->trouble_ms - worker->first_ms <= LATE_STEPS_MS;
+    return was_there_at_first && !value_good(worker->job.figures[JOB_STEP]) && since_error_ms > LATE_STEPS_MS;
+}
+
 // Workers train in step, so one whose trouble the others have trained on past has not broken the attempt.
-static void note_who_is_outlived(Model *model) {
+static void note_who_is_outlived(Model *model, const JobRecord *record) {
     double step = untroubled_step(model);
     for (int h = 0; h < model->track_count; h++) {
         WorkerJob *worker = &model->tracks[h].worker;
@@ -70,7 +80,9 @@ static void note_who_is_outlived(Model *model) {
             continue;
         // A worker's own last step can be ahead of what the others' buffers have let out so far.
         double reached = fmax(worker->trouble_step, value_or_nan(worker->job.figures[JOB_STEP]));
-        if (model->now.at_ms - worker->trouble_ms <= LATE_STEPS_MS)
+        if (had_old_error(worker, record))
+            worker->outlived = true;
+        else if (model->now.at_ms - worker->trouble_ms <= LATE_STEPS_MS)
             worker->trouble_step = step;
         else if (!(step <= reached + 1))
             worker->outlived = true;
@@ -103,6 +115,13 @@ static double usual_absence_ms(const Model *model) {
     return absence_ms;
 }
 
+// A worker's clock may be ahead, so the time since its last step arrived counts too.
+static bool takes_steps(const Model *model, const JobRecord *record) {
+    bool logged_lately = jobs_log_age_s(model, &record->job) * SECOND_MS < FRESH_STEPS_MS;
+    int64_t arrived_ms = MAX(record->silence.arrived_ms, record->first_ms);
+    return !record->ended && logged_lately && model->now.at_ms - arrived_ms < FRESH_STEPS_MS;
+}
+
 // By how much a worker must have gone before the others for that to count. Without steps, nothing shows whether the
 // others have stopped.
 static double least_lead_ms(const Model *model, const JobRecord *record) {
@@ -115,8 +134,7 @@ static double least_lead_ms(const Model *model, const JobRecord *record) {
     if (!value_good(figures[JOB_STEP]))
         return INFINITY;
     double gaps_ms = SILENT_GAPS * silence_usual_gap_s(&record->silence, figures) * SECOND_MS;
-    bool has_stepped_since = jobs_log_age_s(model, &record->job) * SECOND_MS < LATE_STEPS_MS;
-    return has_stepped_since && !record->ended ? INFINITY : fmax(LATE_STEPS_MS, gaps_ms);
+    return takes_steps(model, record) ? INFINITY : fmax(LATE_STEPS_MS, gaps_ms);
 }
 
 static WorkerEvidence evidence_of_worker(const Model *model, const JobRecord *record, int place, double lead_ms) {
@@ -163,20 +181,22 @@ static int64_t first_trouble_ms(const Model *model) {
     return first_ms;
 }
 
-// The attempt's log ends as that of the worker who tells most of its failure.
-static void take_ending(const Model *model, const Failure *failure, OutputFacts *facts) {
-    for (int h = 0; h < model->track_count; h++) {
-        const OutputFacts *witness = &model->tracks[h].worker.job.log;
-        if (worker_number(&model->now, h) != failure->witness || !witness->ending)
-            continue;
-        facts->ending = witness->ending;
-        facts->ending_wall_s = witness->ending_wall_s;
-        facts->asked_bytes = witness->asked_bytes;
-        facts->available_bytes = witness->available_bytes;
-        facts->signal = witness->signal;
-        facts->holder_pid = witness->holder_pid;
-        facts->failure = witness->failure;
-    }
+// The job of the worker whose log tells most of the failure, or NULL.
+static const Job *job_of_witness(const Model *model, const Failure *failure) {
+    for (int h = 0; failure->log.cause && h < model->track_count; h++)
+        if (worker_number(&model->now, h) == failure->witness)
+            return &model->tracks[h].worker.job;
+    return NULL;
+}
+
+static void take_ending(OutputFacts *facts, const OutputFacts *witness) {
+    facts->ending = witness->ending;
+    facts->ending_wall_s = witness->ending_wall_s;
+    facts->asked_bytes = witness->asked_bytes;
+    facts->available_bytes = witness->available_bytes;
+    facts->signal = witness->signal;
+    facts->holder_pid = witness->holder_pid;
+    facts->failure = witness->failure;
 }
 
 static void take_failure(Model *model, JobRecord *record, const Failure *failure) {
@@ -203,18 +223,28 @@ static Failure unexplained_failure(const Model *model, const JobRecord *record) 
         .cause = logged ? logged : unlogged, .step = record->job.figures[JOB_STEP], .worker_count = model->track_count};
 }
 
+// Whether more evidence is unlikely to overturn a verdict on an attempt that still runs.
+static bool has_settled(const Model *model, const JobRecord *record, const Failure *failure) {
+    if (model->now.at_ms - first_trouble_ms(model) < SETTLE_MS)
+        return false;
+    // A worker's next step takes its error back. For one that prints no steps, only the others' steps can.
+    const Job *witness = job_of_witness(model, failure);
+    bool speaks_for_itself = witness && value_good(witness->figures[JOB_STEP]);
+    return speaks_for_itself || failure->seen & SEEN_VICTIMS || !takes_steps(model, record);
+}
+
 void failure_judge_attempt(Model *model, JobRecord *record) {
     if (is_watched(model))
-        note_who_is_outlived(model);
-    int64_t trouble_ms = first_trouble_ms(model);
-    bool may_have_failed = trouble_ms || record->ended;
+        note_who_is_outlived(model, record);
+    bool may_have_failed = record->ended || first_trouble_ms(model);
     Failure failure = may_have_failed ? decide_for_attempt(model, record) : (Failure){0};
-    if (failure.log.cause)
-        take_ending(model, &failure, &record->job.log);
+    const Job *witness = job_of_witness(model, &failure);
+    if (witness && witness->log.ending)
+        take_ending(&record->job.log, &witness->log);
     if (!failure.cause && outcome_is_failure(record->outcome))
         failure = unexplained_failure(model, record);
-    bool has_settled = model->now.at_ms - trouble_ms >= SETTLE_MS || record->failure.cause;
-    if (is_watched(model) && !record->ended && !has_settled)
+    bool is_final = record->ended || !is_watched(model);
+    if (!is_final && !record->failure.cause && !has_settled(model, record, &failure))
         failure = (Failure){0};
     take_failure(model, record, &failure);
 }

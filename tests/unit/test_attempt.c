@@ -162,6 +162,125 @@ static void an_attempt_ends_with_its_last_worker_and_keeps_the_first_error(void 
     story_end(&story);
 }
 
+static void raise_error(Story *story, int worker) {
+    OutputFacts *log = &job_on(story, worker)->log;
+    log->ending = EVENT_ERROR;
+    log->failure = (LogFailure){.cause = CAUSE_EXCEPTION, .blame = BLAME_WRITER, .fatal = true, .error = "KeyError"};
+}
+
+static void end_job_on(Story *story, int worker) {
+    story->sample.hosts[worker].job_count = 0;
+}
+
+// Worker 0 alone prints its steps.
+static Story training_pod(void) {
+    Story story = running_pod();
+    for (int h = 0; h < WORKERS; h++)
+        job_on(&story, h)->log.output = OUTPUT_FILE;
+    train(&story, 0, 1, 30);
+    return story;
+}
+
+static void assert_blames(const Story *story, int worker, Cause cause) {
+    const Finding *finding = story_finding(story, FINDING_WORKER_FAILED);
+    assert_non_null(finding);
+    assert_int_equal(finding->cause, cause);
+    assert_true(finding->workers.count == 1 && worker_set_has(&finding->workers, worker));
+    assert_true(isnan(attempt_figure(story, JOB_ETA)));
+}
+
+static void an_error_is_blamed_within_seconds_while_the_pod_waits(void **unused) {
+    (void)unused;
+    Story story = training_pod();
+    raise_error(&story, 2);
+    story_hold(&story, 8);
+    assert_blames(&story, 2, CAUSE_EXCEPTION);
+    assert_true(story_advises(story_finding(&story, FINDING_WORKER_FAILED), "End the job on every worker"));
+    story_hold(&story, 300);
+    for (int h = 0; h < WORKERS; h++)
+        end_job_on(&story, h);
+    story_hold(&story, 5);
+    assert_blames(&story, 2, CAUSE_EXCEPTION);
+    assert_int_equal(story_episodes(&story, FINDING_WORKER_FAILED), 1);
+    story_end(&story);
+}
+
+static void an_error_that_reaches_every_worker_in_turn_blames_none(void **unused) {
+    (void)unused;
+    Story story = training_pod();
+    for (int h = 0; h < WORKERS; h++) {
+        raise_error(&story, h);
+        story_hold(&story, 1);
+    }
+    story_hold(&story, 20);
+    assert_false(story.raised & BIT(FINDING_WORKER_FAILED));
+    assert_int_equal(summary_attempt(story.model)->record.failure.cause, CAUSE_EXCEPTION);
+    story_end(&story);
+}
+
+static void an_error_that_the_pod_trains_on_past_is_never_blamed(void **unused) {
+    (void)unused;
+    Story story = training_pod();
+    raise_error(&story, 2);
+    train(&story, 0, 31, 60);
+    assert_false(story.raised & BIT(FINDING_WORKER_FAILED));
+    assert_true(attempt_figure(&story, JOB_ETA) > 0);
+    end_job_on(&story, 3);
+    story_hold(&story, 10);
+    assert_blames(&story, 3, CAUSE_VANISHED);
+    story_end(&story);
+}
+
+static void a_worker_that_the_kernel_kills_is_blamed_on_memory(void **unused) {
+    (void)unused;
+    Story story = training_pod();
+    tell(&story, 1, EVENT_OOM_KILL, NAN);
+    end_job_on(&story, 1);
+    story_hold(&story, 10);
+    assert_blames(&story, 1, CAUSE_HOST_OUT_OF_MEMORY);
+    assert_true(story_finding(&story, FINDING_WORKER_FAILED)->confirmed);
+    story_end(&story);
+}
+
+static void a_worker_out_of_sight_is_blamed_only_once_the_others_miss_it(void **unused) {
+    (void)unused;
+    Story story = training_pod();
+    set_link(&story, 3, HEALTH_TIMEOUT);
+    story_hold(&story, 200);
+    assert_false(story.raised & BIT(FINDING_WORKER_FAILED));
+    job_on(&story, 1)->log.ending = EVENT_ERROR;
+    job_on(&story, 1)->log.failure = (LogFailure){
+        .cause = CAUSE_VANISHED, .blame = BLAME_OTHER, .fatal = true, .naming = NAMING_HEARTBEAT, .named = "3"};
+    story_hold(&story, 5);
+    assert_blames(&story, 3, CAUSE_VANISHED);
+    story_end(&story);
+}
+
+static void workers_that_finish_one_by_one_have_not_failed(void **unused) {
+    (void)unused;
+    Story story = training_pod();
+    train(&story, 0, 3700, 3700);
+    for (int h = WORKERS - 1; h >= 0; h--) {
+        end_job_on(&story, h);
+        story_hold(&story, 30);
+    }
+    assert_false(story.raised & (BIT(FINDING_WORKER_FAILED) | BIT(FINDING_JOB_FAILED)));
+    story_end(&story);
+}
+
+static void a_worker_with_no_job_is_blamed_once_the_others_wait_for_it(void **unused) {
+    (void)unused;
+    Story story = running_pod();
+    end_job_on(&story, 1);
+    story_hold(&story, 60);
+    assert_false(story.raised & BIT(FINDING_WORKER_FAILED));
+    for (int h = 0; h < WORKERS; h++)
+        job_on(&story, h)->log.failure = (LogFailure){.cause = CAUSE_NEVER_STARTED, .blame = BLAME_OTHER};
+    story_hold(&story, 5);
+    assert_blames(&story, 1, CAUSE_NEVER_STARTED);
+    story_end(&story);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(progress_comes_from_whichever_worker_prints_it),
@@ -169,6 +288,13 @@ int main(void) {
         cmocka_unit_test(an_event_that_every_worker_tells_of_counts_once),
         cmocka_unit_test(workers_that_are_out_of_sight_have_not_ended_or_hung),
         cmocka_unit_test(an_attempt_ends_with_its_last_worker_and_keeps_the_first_error),
+        cmocka_unit_test(an_error_is_blamed_within_seconds_while_the_pod_waits),
+        cmocka_unit_test(an_error_that_reaches_every_worker_in_turn_blames_none),
+        cmocka_unit_test(an_error_that_the_pod_trains_on_past_is_never_blamed),
+        cmocka_unit_test(a_worker_that_the_kernel_kills_is_blamed_on_memory),
+        cmocka_unit_test(a_worker_out_of_sight_is_blamed_only_once_the_others_miss_it),
+        cmocka_unit_test(workers_that_finish_one_by_one_have_not_failed),
+        cmocka_unit_test(a_worker_with_no_job_is_blamed_once_the_others_wait_for_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
