@@ -1,4 +1,5 @@
 // The table of a host's jobs. A narrow screen drops the columns of least worth.
+#include "columns.h"
 #include "frame.h"
 #include "jobs.h"
 #include "panels.h"
@@ -6,7 +7,6 @@
 
 #include <stdlib.h>
 
-#define MARKER_WIDTH 2
 #define TEXT_MOST_WIDTH 16
 // A finding's sign and the space after it.
 #define SIGN_WIDTH 2
@@ -28,11 +28,7 @@ typedef enum {
     COLUMN_COUNT
 } JobColumn;
 
-static const struct {
-    const char *title;
-    int worth;      // the lowest is the first to be dropped
-    bool is_number; // it is aligned to the right, and never cut
-} COLUMNS[COLUMN_COUNT] = {
+static const ColumnKind COLUMNS[COLUMN_COUNT] = {
     [COLUMN_PID] = {"pid", 11, true},      [COLUMN_USER] = {"user", 7},       [COLUMN_NAME] = {"name", 8},
     [COLUMN_KIND] = {"kind", 0},           [COLUMN_CORES] = {"cores", 10},    [COLUMN_BUSY] = {"busy", 12, true},
     [COLUMN_MXU] = {"MXU", 4, true},       [COLUMN_HBM] = {"HBM", 3, true},   [COLUMN_CPU] = {"CPU", 2, true},
@@ -46,11 +42,6 @@ typedef struct {
     const char *command;  // it replaces the name where there is room; "" if it is not known
     ShortText cells[COLUMN_COUNT];
 } JobRow;
-
-// A width of 0 leaves a column out.
-typedef struct {
-    int widths[COLUMN_COUNT], gap;
-} JobTableLayout;
 
 static int latest_first(const void *left, const void *right) {
     const JobRecord *a = *(const JobRecord *const *)left, *b = *(const JobRecord *const *)right;
@@ -149,69 +140,31 @@ static JobRow row_of(const ViewContext *context, const JobRecord *record, bool r
     return row;
 }
 
-static int width_of(const JobTableLayout *layout) {
-    int width = MARKER_WIDTH - layout->gap;
-    for (JobColumn column = 0; column < COLUMN_COUNT; column++)
-        if (layout->widths[column])
-            width += layout->widths[column] + layout->gap;
-    return width;
-}
-
-// The width that a column's cells and title need, or 0 if all its cells are empty.
-static int column_width(const Pen *pen, JobColumn column, const JobRow *rows, int count) {
-    int width = 0;
-    for (int i = 0; i < count; i++)
-        width = MAX(width, pen_width(pen, rows[i].cells[column].text));
-    if (!width)
-        return 0;
-    if (!COLUMNS[column].is_number)
-        width = MIN(width, TEXT_MOST_WIDTH);
-    if (column == COLUMN_FINDING)
-        width += SIGN_WIDTH;
-    return MAX(width, pen_width(pen, COLUMNS[column].title));
-}
-
-// A table that is too wide first narrows its gaps and then drops columns. The name gets what is left, for the command.
-static JobTableLayout lay_out(const Pen *pen, const JobRow *rows, int count) {
-    JobTableLayout layout = {.gap = 2};
-    for (JobColumn column = 0; column < COLUMN_COUNT; column++)
-        layout.widths[column] = column_width(pen, column, rows, count);
-    if (width_of(&layout) > pen->area.width)
-        layout.gap = 1;
-    for (int worth = 0; worth < COLUMN_COUNT && width_of(&layout) > pen->area.width; worth++)
-        for (JobColumn column = 0; column < COLUMN_COUNT; column++)
-            if (COLUMNS[column].worth == worth)
-                layout.widths[column] = 0;
-
+// The name gets the width that is left, for the command.
+static Columns lay_out(const Pen *pen, const JobRow *rows, int count) {
+    Columns layout = {.kinds = COLUMNS, .count = COLUMN_COUNT};
     int longest_command = 0;
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
+        columns_widen(&layout, pen, rows[i].cells, TEXT_MOST_WIDTH);
         longest_command = MAX(longest_command, pen_width(pen, rows[i].command));
+    }
+    if (layout.widths[COLUMN_FINDING])
+        layout.widths[COLUMN_FINDING] += SIGN_WIDTH;
+    int spare = columns_fit(&layout, pen->area.width);
     int name_width = layout.widths[COLUMN_NAME];
-    int spare = pen->area.width - width_of(&layout);
     if (name_width)
         layout.widths[COLUMN_NAME] = CLAMP(longest_command, name_width, name_width + spare);
     return layout;
 }
 
-static void draw_cell(Pen *pen, const JobTableLayout *layout, JobColumn column, Ink ink, const char *text) {
-    int width = layout->widths[column];
-    if (!width)
-        return;
-    if (COLUMNS[column].is_number)
-        pen_right(pen, ink, width, text);
-    else
-        pen_left(pen, ink, width, text);
-    pen->x += layout->gap;
-}
-
-static void draw_row(Pen *pen, const JobTableLayout *layout, const JobRow *row, bool selected) {
+static void draw_row(Pen *pen, const Columns *layout, const JobRow *row, bool selected) {
     Ink ink = row->runs ? INK_TEXT : INK_LABEL;
     if (selected)
         pen_glyph(pen, INK_KEY, U'▸', '>');
-    pen_to(pen, MARKER_WIDTH);
+    pen_to(pen, COLUMNS_MARKER_WIDTH);
     for (JobColumn column = 0; column < COLUMN_FINDING; column++) {
         bool shows_command = column == COLUMN_NAME && *row->command && layout->widths[column] >= TEXT_MOST_WIDTH;
-        draw_cell(pen, layout, column, ink, shows_command ? row->command : row->cells[column].text);
+        columns_draw_cell(pen, layout, (int)column, ink, shows_command ? row->command : row->cells[column].text);
     }
     if (row->worst && layout->widths[COLUMN_FINDING]) {
         frame_sign(pen, summary_tone(row->worst->severity));
@@ -223,7 +176,7 @@ static void draw_row(Pen *pen, const JobTableLayout *layout, const JobRow *row, 
 }
 
 // The figures of a row whose columns were left out.
-static Strip dropped_from(const JobTableLayout *layout, const JobRow *row) {
+static Strip dropped_from(const Columns *layout, const JobRow *row) {
     Strip dropped = {0};
     for (JobColumn column = 0; column < COLUMN_FINDING; column++)
         if (!layout->widths[column] && *row->cells[column].text)
@@ -247,15 +200,12 @@ Strip joblist_draw(const ViewContext *context, Pen *pen, const JobList *list, in
     JobRow *rows = mem_alloc((size_t)shown * sizeof *rows);
     for (int i = 0; i < shown; i++)
         rows[i] = row_of(context, list->items[first + i], first + i < list->running);
-    JobTableLayout layout = lay_out(pen, rows, shown);
+    Columns layout = lay_out(pen, rows, shown);
     draw_title(pen, list, first, shown);
-    pen_to(pen, MARKER_WIDTH);
-    for (JobColumn column = 0; column < COLUMN_COUNT; column++)
-        draw_cell(pen, &layout, column, INK_LABEL, COLUMNS[column].title);
-    pen_newline(pen);
+    columns_draw_titles(pen, &layout);
     for (int i = 0; i < shown; i++) {
         if (first + i == list->running) {
-            pen_to(pen, MARKER_WIDTH);
+            pen_to(pen, COLUMNS_MARKER_WIDTH);
             pen_text(pen, INK_LABEL, "ended, with their means:");
             pen_newline(pen);
         }
