@@ -98,8 +98,8 @@ int chart_row_of(const Plot *plot, double value) {
 }
 
 // A column's bar as a share of the graph's height. It is NaN for no reading, and infinite for a reading that is.
-static double column_percent(const Plot *plot, int64_t from_ms, int64_t length_ms) {
-    LaneRange range = chart_column(plot->lane, from_ms, length_ms);
+static double column_percent(const Plot *plot, const Axis *axis, int64_t from_ms, int64_t length_ms) {
+    LaneRange range = chart_column(plot, axis, from_ms, length_ms);
     if (!isfinite(range.mean))
         return range.mean;
     double span = plot->scale.high - plot->scale.low;
@@ -123,19 +123,20 @@ static void cut_bar(Pen *pen, Ink ink, int height) {
 
 void chart_plot(const Pen *pen, const Plot *plot, const Axis *axis) {
     Pen column = *pen;
-    Ink ink = plot->warn ? INK_WARNING : bar_ink(plot->gradient);
+    Ink usual_ink = plot->warn ? INK_WARNING : bar_ink(plot->gradient);
     bool in_braille = pen->grid->braille && !pen->grid->ascii;
     int64_t half_ms = axis->column_ms / 2;
     for (int i = 0; i < axis->columns; i++) {
         int64_t from_ms = chart_axis_start(axis) + i * axis->column_ms;
-        double percent = column_percent(plot, from_ms, axis->column_ms);
+        double percent = column_percent(plot, axis, from_ms, axis->column_ms);
+        Ink ink = plot->shaded && plot->shaded[i] ? INK_FAINT : usual_ink;
         if (isinf(percent)) {
             pen_glyph(&column, INK_CRITICAL, U'×', 'X');
         } else if (plot->scale.kind == SCALE_RANGE && percent > 100 + ROUNDING_PCT) {
             cut_bar(&column, ink, plot->height);
         } else if (in_braille && percent > 0) {
-            double halves[] = {column_percent(plot, from_ms, half_ms),
-                               column_percent(plot, from_ms + half_ms, half_ms)};
+            double halves[] = {column_percent(plot, axis, from_ms, half_ms),
+                               column_percent(plot, axis, from_ms + half_ms, half_ms)};
             braille_bar(&column, ink, halves, plot->height);
         } else {
             block_bar(&column, ink, percent, plot->height);

@@ -23,9 +23,6 @@ static inline int64_t chart_axis_start(const Axis *axis) {
     return axis->end_ms - axis->columns * axis->column_ms;
 }
 
-// What a lane holds in one column. A column that is narrower than a reading shows the one at its middle.
-LaneRange chart_column(Lane lane, int64_t from_ms, int64_t length_ms);
-
 typedef enum {
     SCALE_PERCENT,
     SCALE_REST,      // draws what a percentage leaves of 100
@@ -38,8 +35,6 @@ typedef struct {
     ScaleKind kind;
     double step; // between the round ticks of a range, whose ends are two of them
 } Scale;
-// The scale of this kind that holds what a lane has along an axis.
-Scale chart_fit(Lane lane, const Axis *axis, ScaleKind kind);
 
 typedef struct {
     Lane lane;
@@ -47,7 +42,14 @@ typedef struct {
     Scale scale;
     int height;
     bool warn; // it is drawn in the colour of a warning
+    // Each of these two is NULL, or has an item for every column of the axis.
+    const double *earlier; // stands in where the lane has no reading
+    const bool *shaded;    // the column is drawn dim
 } Plot;
+// What a plot holds in a column, or in a part of one.
+LaneRange chart_column(const Plot *plot, const Axis *axis, int64_t from_ms, int64_t length_ms);
+// The scale of this kind that holds what a plot has along an axis.
+Scale chart_fit(const Plot *plot, const Axis *axis, ScaleKind kind);
 // Draws a graph from the pen's position. A column of several readings shows their mean, adjusted so that no burst or
 // stop vanishes in it.
 void chart_plot(const Pen *pen, const Plot *plot, const Axis *axis);

@@ -69,11 +69,20 @@ ShortText chart_axis_title(const Axis *axis) {
     return text_short("last %s", units_duration(rounding_s * round(seconds / rounding_s)).text);
 }
 
-LaneRange chart_column(Lane lane, int64_t from_ms, int64_t length_ms) {
+// A column that is narrower than a reading shows the one at its middle.
+static LaneRange lane_column(Lane lane, int64_t from_ms, int64_t length_ms) {
     if (length_ms >= WINDOW_MS)
         return lane_range(lane, from_ms, from_ms + length_ms);
     int64_t middle_ms = from_ms + length_ms / 2;
     return lane_range(lane, middle_ms, middle_ms + 1);
+}
+
+LaneRange chart_column(const Plot *plot, const Axis *axis, int64_t from_ms, int64_t length_ms) {
+    LaneRange range = lane_column(plot->lane, from_ms, length_ms);
+    if (!isnan(range.mean) || !plot->earlier)
+        return range;
+    double number = plot->earlier[(from_ms - chart_axis_start(axis)) / axis->column_ms];
+    return (LaneRange){number, number, number};
 }
 
 // The next number up that makes a short label.
@@ -102,10 +111,10 @@ typedef struct {
     int count;
 } ColumnRange;
 
-static ColumnRange range_after(Lane lane, const Axis *axis, int skipped) {
+static ColumnRange range_after(const Plot *plot, const Axis *axis, int skipped) {
     ColumnRange range = {NAN, NAN, 0};
     for (int64_t at_ms = chart_axis_start(axis); at_ms < axis->end_ms; at_ms += axis->column_ms) {
-        double mean = chart_column(lane, at_ms, axis->column_ms).mean;
+        double mean = chart_column(plot, axis, at_ms, axis->column_ms).mean;
         if (!isfinite(mean))
             continue;
         range.count++;
@@ -117,13 +126,13 @@ static ColumnRange range_after(Lane lane, const Axis *axis, int skipped) {
     return range;
 }
 
-static Scale fit_range(Lane lane, const Axis *axis) {
-    ColumnRange range = range_after(lane, axis, 0);
+static Scale fit_range(const Plot *plot, const Axis *axis) {
+    ColumnRange range = range_after(plot, axis, 0);
     // A loss that has diverged has no finite column, but its graph must still be shown.
     if (!range.count)
         return (Scale){.low = INFINITY, .high = INFINITY, .kind = SCALE_RANGE};
     // A loss falls so steeply at first that all the rest would lie flat. A later spike is never cut off.
-    double later_high = range_after(lane, axis, range.count / OPENING_PARTS).high;
+    double later_high = range_after(plot, axis, range.count / OPENING_PARTS).high;
     if (range.high - later_high > (later_high - range.low) / 2)
         range.high = later_high;
     double margin = fmax(LEAST_RANGE_SHARE * fabs(range.high) - (range.high - range.low), 0) / 2;
@@ -135,14 +144,16 @@ static Scale fit_range(Lane lane, const Axis *axis) {
     return (Scale){floor(low / step) * step, ceil(high / step) * step, SCALE_RANGE, step};
 }
 
-Scale chart_fit(Lane lane, const Axis *axis, ScaleKind kind) {
-    LaneRange all = lane_range(lane, chart_axis_start(axis), axis->end_ms);
-    if (isnan(all.mean))
+Scale chart_fit(const Plot *plot, const Axis *axis, ScaleKind kind) {
+    double peak = lane_range(plot->lane, chart_axis_start(axis), axis->end_ms).high;
+    for (int x = 0; plot->earlier && x < axis->columns; x++)
+        peak = fmax(peak, plot->earlier[x]);
+    if (isnan(peak))
         return (Scale){.low = NAN, .high = NAN, .kind = kind};
     if (kind == SCALE_RANGE)
-        return fit_range(lane, axis);
+        return fit_range(plot, axis);
     if (kind != SCALE_FROM_ZERO)
         return (Scale){.high = 100, .kind = kind};
-    bool has_peak = all.high > 0 && isfinite(all.high);
-    return (Scale){.high = has_peak ? round_up(all.high * HEADROOM) : 1, .kind = kind};
+    bool has_peak = peak > 0 && isfinite(peak);
+    return (Scale){.high = has_peak ? round_up(peak * HEADROOM) : 1, .kind = kind};
 }

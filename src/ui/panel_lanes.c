@@ -1,9 +1,11 @@
 // Graphs of several quantities on one time axis, each of which is called a lane. More rows bring more lanes.
+#include "attempts.h"
 #include "frame.h"
 #include "jobs.h"
 #include "marks.h"
 #include "panels.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define FULL_NAMES_LEAST_WIDTH 60
@@ -17,6 +19,8 @@
 #define CURVE_MOST_ROWS 12
 // Lanes of this many rows, with the clear row above each, can be kept apart.
 #define SPACED_LEAST_ROWS 3
+// With fewer rows than this, the lanes cannot spare one for the attempts.
+#define BAND_LEAST_ROWS 5
 
 typedef enum { OF_JOB, OF_HOST, OF_FULLEST_CORE } LaneOwner;
 
@@ -56,8 +60,12 @@ typedef struct {
     Plot plots[KIND_COUNT]; // one of no height is left out
     Axis axis;
     int name_width;
-    int core;    // the one with the fullest HBM, or -1
-    bool spaced; // a clear row keeps the lanes apart
+    int core;                    // the one with the fullest HBM, or -1
+    const Run *run;              // of the job, if it has had several attempts
+    double *earlier[KIND_COUNT]; // what those logged
+    bool *redone;
+    bool has_band; // the attempts have a row above the axis
+    bool spaced;   // a clear row keeps the lanes apart
 } LaneLayout;
 
 static bool is_pod(const ViewContext *context) {
@@ -126,7 +134,7 @@ static bool is_filling_up(const ViewContext *context, const LaneKind *kind, int 
 }
 
 static int lane_height(int rows) {
-    if (rows < 2)
+    if (rows < 4)
         return 1;
     return rows < 16 ? 2 : SPACED_LEAST_ROWS;
 }
@@ -136,12 +144,45 @@ static int rank_now(const Model *model, const LaneKind *kind) {
     return explains_finding ? FINDING_RANK : kind->rank;
 }
 
+// The mean over all cores in each column.
+static double *means_by_column(const Model *model, const Axis *axis, Curve curve) {
+    double *numbers = mem_alloc((size_t)axis->columns * sizeof *numbers);
+    for (int x = 0; x < axis->columns; x++) {
+        int64_t from_ms = chart_axis_start(axis) + x * axis->column_ms;
+        numbers[x] = mean_of(timeline_span(&model->timeline, from_ms, from_ms + axis->column_ms).means[curve]);
+    }
+    return numbers;
+}
+
+// What is known of a figure before the present job began, or NULL. The job's own lane has the rest, and its gaps must
+// stay gaps. The caller frees the result.
+static double *earlier_attempts(const ViewContext *context, const LaneLayout *lanes, JobFigure figure) {
+    const Model *model = context->model;
+    const Axis *axis = &lanes->axis;
+    bool has_all_cores = !context->job_among_others && (is_pod(context) || model->now.host_count == 1);
+    double *numbers = NULL;
+    if (figure >= FIRST_TRACKED_FIGURE)
+        numbers = attempts_figure_by_column(model, lanes->run, figure, axis);
+    else if (has_all_cores)
+        numbers = means_by_column(model, axis, figure == JOB_MXU ? CURVE_MXU : CURVE_DUTY);
+    for (int x = 0; numbers && x < axis->columns; x++)
+        if (chart_axis_start(axis) + x * axis->column_ms >= context->job_or_last->record.first_ms)
+            numbers[x] = NAN;
+    return numbers;
+}
+
 // The plot of a lane. It has no height if there is nothing to show in this span.
-static Plot plot_of(const ViewContext *context, const LaneLayout *lanes, const LaneKind *kind, int height) {
+static Plot plot_of(const ViewContext *context, LaneLayout *lanes, const LaneKind *kind, int height) {
     Plot plot = {.gradient = kind->gradient};
     if (!find_lane(context, kind, lanes->core, &plot.lane))
         return plot;
-    plot.scale = chart_fit(plot.lane, &lanes->axis, kind->scale);
+    if (lanes->run && kind->owner == OF_JOB) {
+        double **earlier = &lanes->earlier[kind - KINDS];
+        *earlier = earlier_attempts(context, lanes, (JobFigure)kind->metric);
+        plot.earlier = *earlier;
+        plot.shaded = kind->metric >= FIRST_TRACKED_FIGURE ? lanes->redone : NULL;
+    }
+    plot.scale = chart_fit(&plot, &lanes->axis, kind->scale);
     if (isnan(plot.scale.high))
         return plot;
     double memory_mib = value_last_or_nan(context->host->signals[SIGNAL_MEMORY_TOTAL]);
@@ -176,6 +217,13 @@ static LaneLayout lay_out(const ViewContext *context, int width, int rows) {
     LaneLayout lanes = {.name_width = width >= FULL_NAMES_LEAST_WIDTH ? NAME_WIDTH : SHORT_NAME_WIDTH,
                         .core = fullest_core(context)};
     lanes.axis = chart_axis(context->model, context->screen->span, width - lanes.name_width - SCALE_WIDTH - 1);
+    lanes.run = attempts_restarted_run(context->model, context->job_or_last ? &context->job_or_last->record : NULL);
+    if (lanes.run)
+        lanes.redone = attempts_redone_by_column(lanes.run, &lanes.axis);
+    lanes.has_band =
+        lanes.run && rows >= BAND_LEAST_ROWS && run_last_attempt(lanes.run)->start_ms > chart_axis_start(&lanes.axis);
+    if (lanes.has_band)
+        rows--;
     int ranks[KIND_COUNT];
     for (int i = 0; i < KIND_COUNT; i++)
         ranks[i] = rank_now(context->model, &KINDS[i]);
@@ -307,6 +355,20 @@ static void draw_lane(const ViewContext *context, Pen *pen, const LaneLayout *la
     pen->y += plot.height;
 }
 
+static void draw_band(const Model *model, Pen *pen, const LaneLayout *lanes) {
+    pen_text(pen, grid_gradient(GRADIENT_PACE, GRADIENT_TITLE_PCT), "attempts");
+    pen_to(pen, lanes->name_width + SCALE_WIDTH);
+    pen_glyph(pen, INK_DIVIDER, U'│', '|');
+    attempts_draw_band(model, *pen, lanes->run, &lanes->axis);
+    pen_newline(pen);
+}
+
+static void free_layout(LaneLayout *lanes) {
+    for (int i = 0; i < KIND_COUNT; i++)
+        free(lanes->earlier[i]);
+    free(lanes->redone);
+}
+
 void lanes_draw(const ViewContext *context, Pen *pen, int height) {
     // The rule and the time axis take a row each.
     int rows = height - 2;
@@ -320,14 +382,16 @@ void lanes_draw(const ViewContext *context, Pen *pen, int height) {
     for (int i = 0; i < KIND_COUNT; i++)
         if (lanes.plots[i].height)
             draw_lane(context, pen, &lanes, i, pen->y == top);
+    if (lanes.has_band)
+        draw_band(context->model, pen, &lanes);
     if (pen->y == top) {
         Pen note = pen_part(pen, 0, pen->area.width, rows);
         pen_paragraph(&note, INK_LABEL,
                       "Nothing to graph: no busy time, step time or loss has been read in this span.");
-    }
-    if (pen->y <= top)
         pen->y = top + rows;
+    }
     pen_to(pen, lanes.name_width + SCALE_WIDTH);
     marks_draw_axis(context, pen, &lanes.axis, job);
     pen->y = top + rows + 1;
+    free_layout(&lanes);
 }

@@ -1,4 +1,5 @@
 // How far a job has come, how fast it goes and what that costs; for a server, its load and its latencies.
+#include "attempts.h"
 #include "frame.h"
 #include "jobs.h"
 #include "panels.h"
@@ -12,6 +13,7 @@
 #define MOST_BAR 60
 #define LEAST_SPARK 8
 #define MOST_SPARK 20
+#define SQUEEZED_RUN_RANK 6
 #define HOUR_S 3600
 #define DAY_S 86400
 // These are widths of the whole screen.
@@ -29,7 +31,8 @@ typedef struct {
     const Value *figures;
     bool stale; // the job has gone quiet, so its pace may no longer hold
     Strip strip;
-    StripItem *bar, *spark; // the items that a bar and the loss's sparkline follow, or NULL
+    ShortText checkpoint_age; // an item's words point to it
+    StripItem *bar, *spark;   // the items that a bar and the loss's sparkline follow, or NULL
 } ProgressLine;
 
 // Whether any stated figure of a group is known. Unlike progress_has, this counts stale ones too.
@@ -131,7 +134,63 @@ static void add_completion(ProgressLine *line) {
     add_figure(line, 1, "done in", JOB_ETA, NULL);
     add_finish_time(line);
     add_figure(line, 6, "for", JOB_COST_TO_FINISH, "more");
-    add_figure(line, 10, "saved at", JOB_CHECKPOINT_STEP, NULL);
+}
+
+// A finished job has nothing to lose.
+static bool has_checkpoint(const JobRecord *record) {
+    return value_good(record->job.figures[JOB_CHECKPOINT_STEP]) && record->outcome != OUTCOME_FINISHED;
+}
+
+// The job's run if that has had several attempts, and the job is its latest. Else the run's figures are not the job's.
+static const Run *continued_run(const Model *model, const JobRecord *record) {
+    const Run *run = attempts_restarted_run(model, record);
+    return run && run_last_attempt(run)->job == record->serial ? run : NULL;
+}
+
+// Adds the last safe checkpoint, and what an interruption would lose now.
+static void add_checkpoint(ProgressLine *line, int rank) {
+    const Model *model = line->context->model;
+    const Run *run = attempts_run_of(model, line->record);
+    StripItem *step = add_figure(line, rank + 1, "safe at step", JOB_CHECKPOINT_STEP, NULL);
+    if (!step || !run || line->record->ended)
+        return;
+    if (run->checkpoint_ms && model->now.timing == TIMING_WATCHED) {
+        line->checkpoint_age = text_short("(%s ago)", times_elapsed(summary_age_s(model, run->checkpoint_ms)).text);
+        step->after = line->checkpoint_age.text;
+    }
+    StripItem *risk = add_figure(line, rank + 2, NULL, JOB_USD_AT_RISK, "at risk");
+    double steps = run_work_at_risk(run).steps;
+    if (!risk && steps > 0)
+        risk = strip_add(&line->strip, rank + 2, NULL, INK_TITLE, progress_spell(JOB_STEP, value_of(steps)),
+                         "steps at risk");
+    colour_if(risk, has_finding(line, FINDING_WORK_AT_RISK), INK_WARNING);
+}
+
+static void add_restarts(ProgressLine *line, const Run *run, int rank) {
+    Goodput goodput = run_goodput(&line->context->model->run_list, run);
+    StripItem *attempt =
+        strip_add(&line->strip, rank, "attempt", INK_TITLE, text_short("%d", run_attempt_total(run)), NULL);
+    colour_if(attempt, summary_finding(line->context->model, FINDING_CRASH_LOOP) && run_failures_in_a_row(run),
+              INK_CRITICAL);
+    if (!isnan(goodput.pct))
+        strip_add(&line->strip, rank, "goodput", INK_TITLE, attempts_goodput(&goodput), NULL);
+    double redone = goodput.split.steps_redone;
+    if (redone > 0)
+        strip_add(&line->strip, rank + 5, NULL, INK_TITLE, progress_spell(JOB_STEP, value_of(redone)),
+                  redone == 1 ? "step done twice" : "steps done twice");
+}
+
+static bool has_run_row(const Model *model, const JobRecord *record) {
+    return !is_server(record) && (has_checkpoint(record) || continued_run(model, record));
+}
+
+// Adds what the job's run knows, with ranks from `rank` on.
+static void add_run_row(ProgressLine *line, int rank) {
+    const Run *run = continued_run(line->context->model, line->record);
+    if (run)
+        add_restarts(line, run, rank);
+    if (has_checkpoint(line->record))
+        add_checkpoint(line, rank);
 }
 
 // The first rate that is known is worth far more than the others, which say much the same.
@@ -224,7 +283,8 @@ static void draw_bar(Pen *pen, const ProgressLine *line) {
 static void draw_loss(Pen *pen, const ProgressLine *line) {
     Axis axis = chart_axis(line->context->model, SPAN_COUNT - 1, line->spark->bar_width);
     Lane lane = graphs_job_lane(&line->track->graphs, JOB_LOSS);
-    Plot plot = {.lane = lane, .gradient = GRADIENT_LOSS, .scale = chart_fit(lane, &axis, SCALE_RANGE), .height = 1};
+    Plot plot = {.lane = lane, .gradient = GRADIENT_LOSS, .height = 1};
+    plot.scale = chart_fit(&plot, &axis, SCALE_RANGE);
     pen->x = line->spark->bar_x;
     chart_plot(pen, &plot, &axis);
 }
@@ -265,14 +325,15 @@ bool progress_has_figures(const JobRecord *record) {
     return has_any(record->job.figures, METRIC_GROUPS);
 }
 
-int progress_rows(const JobRecord *record) {
-    if (progress_has_figures(record))
-        return 2;
-    return why_no_progress(record) ? 1 : 0;
+// Whether one row holds a job's own figures, since it has no known end and is not a server.
+static bool is_brief(const JobRecord *record) {
+    return !is_server(record) && !record->job.figures[JOB_TOTAL_STEPS].quality;
 }
 
-bool progress_is_brief(const JobRecord *record) {
-    return !is_server(record) && !record->job.figures[JOB_TOTAL_STEPS].quality;
+int progress_rows(const Model *model, const JobRecord *record) {
+    if (!progress_has_figures(record))
+        return why_no_progress(record) ? 1 : 0;
+    return (is_brief(record) ? 1 : 2) + (has_run_row(model, record) ? 1 : 0);
 }
 
 // The whole cure is given if it fits on the row.
@@ -293,10 +354,16 @@ void progress_draw(const ViewContext *context, Pen *pen, const JobRecord *record
     ProgressLine line = line_of(context, record);
     add_warnings(&line);
     add_first_row(&line);
-    // With only one row, the figures of both compete for it.
-    if (rows > 1)
+    // With too few rows, the figures compete for the last, and the run's give way first.
+    int own_rows = is_brief(record) ? 1 : MIN(rows, 2);
+    if (own_rows > 1)
         draw_line(pen, &line);
     add_second_row(&line, graphed);
+    if (has_run_row(context->model, record)) {
+        if (rows > own_rows)
+            draw_line(pen, &line);
+        add_run_row(&line, rows > own_rows ? 0 : SQUEEZED_RUN_RANK);
+    }
     draw_line(pen, &line);
 }
 
@@ -345,11 +412,15 @@ void progress_draw_all(const ViewContext *context, Pen *pen, const JobRecord *re
     }
     Strip rest = {0};
     add_first_row(&line);
-    if (!progress_is_brief(record))
+    if (!is_brief(record))
         draw_line_keeping(pen, &line, &rest);
     add_second_row(&line, true);
     add_figure(&line, 12, NULL, JOB_WALL_STEP, "a step with pauses");
     draw_line_keeping(pen, &line, &rest);
+    if (has_run_row(context->model, record)) {
+        add_run_row(&line, 0);
+        draw_line_keeping(pen, &line, &rest);
+    }
     strip_flow(pen, &rest);
     if (rest.count)
         pen_newline(pen);

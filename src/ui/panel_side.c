@@ -1,4 +1,5 @@
 // The column beside the graphs: what to do, where the time went, the session, the host and what happened.
+#include "attempts.h"
 #include "frame.h"
 #include "jobs.h"
 #include "marks.h"
@@ -19,6 +20,7 @@ typedef struct {
     const JobTrack *job;    // whose figures these are, or NULL for the run's
     const Finding *finding; // the one whose cure is shown, or NULL
     Totals totals;
+    Goodput goodput; // of the job's run; its `pct` is NaN unless that has had several attempts
 } SideColumn;
 
 static void draw_advice(const SideColumn *side, Pen *pen) {
@@ -84,6 +86,23 @@ static void draw_session(const SideColumn *side, Pen *pen) {
         draw_chip_time(model, pen, "idle ", idle_chip_s, idle_usd);
 }
 
+static void draw_goodput(const SideColumn *side, Pen *pen) {
+    Pen rule = frame_rule(pen);
+    frame_title(&rule, INK_HEADING, "goodput %s", attempts_goodput(&side->goodput).text);
+    frame_title(&rule, INK_LABEL, "over %s", times_elapsed(side->goodput.duration_s).text);
+    attempts_draw_split(pen, &side->goodput);
+    attempts_draw_times(side->context->model, pen, &side->goodput);
+}
+
+// The rows are counted by drawing them where nothing shows.
+static int goodput_rows(const SideColumn *side, const Pen *pen) {
+    if (isnan(side->goodput.pct))
+        return 0;
+    Pen trial = pen_part(pen, 0, pen->area.width, 0);
+    attempts_draw_times(side->context->model, &trial, &side->goodput);
+    return 1 + trial.y - pen->y;
+}
+
 // Draws a row for one of the host's resources. One that `can_fill` up gets a warning when it nearly has.
 static void draw_share(Pen *pen, const char *label, Value percent, bool can_fill, ShortText amount) {
     if (!percent.quality || pen_rows(pen) <= 0)
@@ -120,10 +139,11 @@ static void draw_events(const SideColumn *side, Pen *pen) {
 }
 
 // The panels stand in this order, from the top.
-typedef enum { ADVICE, HISTOGRAM, OTHER_HISTOGRAM, SESSION, HOST, EVENTS, PANEL_COUNT } SidePanel;
+typedef enum { ADVICE, GOODPUT, HISTOGRAM, OTHER_HISTOGRAM, SESSION, HOST, EVENTS, PANEL_COUNT } SidePanel;
 static void (*const DRAW[PANEL_COUNT])(const SideColumn *, Pen *) = {
     [ADVICE] = draw_advice,   [HISTOGRAM] = draw_histogram, [OTHER_HISTOGRAM] = draw_other_histogram,
-    [SESSION] = draw_session, [HOST] = draw_host,           [EVENTS] = draw_events,
+    [GOODPUT] = draw_goodput, [SESSION] = draw_session,     [HOST] = draw_host,
+    [EVENTS] = draw_events,
 };
 
 // The weightiest finding if it has a cure, or else NULL.
@@ -181,6 +201,7 @@ static void share_out(const SideColumn *side, const Pen *pen, int spare, int hei
     // These are the rows that each panel could fill, and 0 for one that has nothing to show.
     const int full[PANEL_COUNT] = {
         [ADVICE] = side->finding ? advice_rows(pen, side->finding) : 0,
+        [GOODPUT] = goodput_rows(side, pen),
         [HISTOGRAM] = histogram_rows(side),
         [OTHER_HISTOGRAM] = histogram_rows(side),
         [SESSION] = session_rows(context),
@@ -190,6 +211,7 @@ static void share_out(const SideColumn *side, const Pen *pen, int spare, int hei
     const RowClaim claims[] = {
         {SESSION, 1, 1},
         {ADVICE, is_urgent(side) ? 3 : 0, 7},
+        {GOODPUT, full[GOODPUT], full[GOODPUT]},
         {HISTOGRAM, HISTOGRAM_LEAST_ROWS, HISTOGRAM_LEAST_ROWS},
         {SESSION, 0, 2},
         {HISTOGRAM, 0, HISTOGRAM_LEAST_ROWS + 1},
@@ -239,12 +261,22 @@ static void pass_on_rows(int heights[PANEL_COUNT], int unused) {
         heights[SESSION] += unused;
 }
 
+// The view of a whole fleet speaks of no one job.
+static Goodput goodput_of(const ViewContext *context) {
+    bool shows_fleet = context->screen->view == VIEW_POD && context->model->now.scope != SCOPE_POD;
+    if (shows_fleet || !context->job_or_last)
+        return (Goodput){.pct = NAN};
+    const Run *run = attempts_restarted_run(context->model, &context->job_or_last->record);
+    return run ? run_goodput(&context->model->run_list, run) : (Goodput){.pct = NAN};
+}
+
 void side_draw(const ViewContext *context, Pen *pen, int height) {
     const JobTrack *job = context->screen->view == VIEW_POD ? NULL : context->job_among_others;
     SideColumn side = {.context = context,
                        .job = job,
                        .finding = finding_with_cure(context),
                        .totals = job ? summary_job_totals(context->model, job) : summary_totals(context->model)};
+    side.goodput = goodput_of(context);
     int bottom = pen->y + height;
     int heights[PANEL_COUNT] = {0};
     share_out(&side, pen, height, heights);

@@ -41,6 +41,10 @@ JobList joblist_of(const ViewContext *context);
 // must not be empty.
 Strip joblist_draw(const ViewContext *context, Pen *pen, const JobList *list, int most_rows);
 
+// Draws the page of runs that has the selected job's, and that run's attempts if it has several. It draws nothing where
+// one run has had one attempt. The list of jobs must not be empty.
+void runlist_draw(const ViewContext *context, Pen *pen, const JobList *jobs, int most_rows);
+
 // These draw labelled rows with all that is known of a running job, its processes, an ended job and the open host.
 void facts_draw_job(const ViewContext *context, Pen *pen, const JobTrack *job);
 void facts_draw_processes(const ViewContext *context, Pen *pen, const JobTrack *job);
@@ -49,11 +53,9 @@ void facts_draw_host(const ViewContext *context, Pen *pen);
 
 // Whether a job's output has given any figure of progress or of serving.
 bool progress_has_figures(const JobRecord *record);
-// The rows that a job's progress can fill: 2 with figures, 1 to say why there are none, or 0.
-int progress_rows(const JobRecord *record);
-// Whether one row holds a job's figures, since it has no known end and is not a server.
-bool progress_is_brief(const JobRecord *record);
-// Draws a job's progress in one row or two. `graphed` gives the loss a sparkline.
+// The rows that a job's progress can fill: 1 to 3 with figures, 1 to say why there are none, or 0.
+int progress_rows(const Model *model, const JobRecord *record);
+// Draws a job's progress in at most so many rows, and at least one. `graphed` gives the loss a sparkline.
 void progress_draw(const ViewContext *context, Pen *pen, const JobRecord *record, int rows, bool graphed);
 // Draws a rule that names the job, and its progress in `rows` more.
 void progress_draw_job(const ViewContext *context, Pen *pen, const JobRecord *record, int rows, bool graphed);

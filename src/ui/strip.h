@@ -3,7 +3,7 @@
 
 #include "pen.h"
 
-#define STRIP_ITEM_LIMIT 20
+#define STRIP_ITEM_LIMIT 28
 
 typedef struct {
     int rank;                   // the lowest is the last to be dropped

@@ -130,8 +130,8 @@ static void fill_spare_rows(const ViewContext *context, Halves *halves) {
     if (count > 1 && core_rows > 2)
         devices_draw(context, &halves->right, core_rows);
     const JobTrack *job = holder_of(context);
-    int job_rows = job ? progress_rows(&job->record) : 0;
-    if (job_rows && pen_rows(&halves->left) >= 3)
+    int job_rows = job ? progress_rows(context->model, &job->record) : 0;
+    if (job_rows && pen_rows(&halves->left) > job_rows)
         progress_draw_job(context, &halves->left, &job->record, job_rows, true);
     if (marks_count(context->model, job) && pen_rows(&halves->right) > 1)
         marks_draw_list(context, &halves->right, job, pen_rows(&halves->right) - 1);

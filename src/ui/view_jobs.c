@@ -1,4 +1,5 @@
-// The jobs view: a list of the host's jobs, and under it the selected one with its processes, the host and the sources.
+// The jobs view: the host's runs and jobs, and under them the selected job with its processes, the host and the
+// sources.
 #include "frame.h"
 #include "jobs.h"
 #include "marks.h"
@@ -9,6 +10,8 @@
 // The list leaves these rows for its own headings and the top of the selected job.
 #define ROWS_BESIDE_LIST 9
 #define LANES_LEAST_ROWS 8
+// On a lower screen the runs would push out the jobs.
+#define RUNS_LEAST_HEIGHT 14
 #define EVENT_ROWS 12
 
 static const char *why_none(OwnerScan scan) {
@@ -55,6 +58,10 @@ static void draw_surroundings(const ViewContext *context, Pen *pen, const JobLis
 static void draw(const ViewContext *context, Pen *pen) {
     JobList list = joblist_of(context);
     int height = pen->area.height;
+    int top = pen->y;
+    if (list.count && height >= RUNS_LEAST_HEIGHT)
+        runlist_draw(context, pen, &list, height / 4);
+    height -= pen->y - top;
     if (!list.running) {
         frame_heading(pen, "jobs");
         pen_paragraph(pen, INK_TEXT, why_none(context->host->scan));

@@ -92,19 +92,15 @@ static int devices_height(int count, int width, int height, int job_rows, int le
 }
 
 // The rows that a job would like, with its rule.
-static int wanted_job_rows(const JobTrack *job) {
-    if (!job)
-        return 0;
-    if (progress_has_figures(&job->record) && progress_is_brief(&job->record))
-        return 2;
-    return 1 + progress_rows(&job->record);
+static int wanted_job_rows(const Model *model, const JobTrack *job) {
+    return job ? 1 + progress_rows(model, &job->record) : 0;
 }
 
 // Hands out rows to the cores, the job, the notes and the neighbours in turn. The lower part gets the rest.
 static OverviewHeights lay_out(const ViewContext *context, const Pen *pen, int notes, int neighbours) {
     const JobTrack *job = context->job_or_last;
     int count = context->host->device_count;
-    int job_rows = wanted_job_rows(job);
+    int job_rows = wanted_job_rows(context->model, job);
     bool has_figures = job && progress_has_figures(&job->record);
     int spare = pen->area.height;
     OverviewHeights heights = {0};

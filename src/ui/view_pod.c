@@ -11,14 +11,14 @@
 #define SIDE_BY_SIDE_WIDTH 72
 // The side column grows no further beside the list of a fleet on a screen that is wider than this.
 #define SIDE_GROWS_UP_TO 150
-// The graphs need these rows to show two lanes, and would like those that show four.
-#define LOWER_LEAST_ROWS 6
+// The graphs need these rows to be worth showing, and would like those that show four lanes.
+#define LOWER_LEAST_ROWS 5
 #define LOWER_ROWS 10
 // The list has its rule, its titles and four workers in these rows.
 #define LIST_LEAST_ROWS 6
 // The side column keeps these rows under the selected worker's cores.
 #define SIDE_LEAST_ROWS 12
-// From this height on, the pod's job gets a rule and two rows.
+// From this height on, the pod's job gets a rule and all its rows.
 #define FULL_PROGRESS_FROM 16
 
 // Lists the findings after the first, which is the verdict. Each takes a row, so only a tall screen has them.
@@ -39,14 +39,13 @@ static const JobRecord *pod_job(const ViewContext *context) {
     return job && jobs_spans_pod(&job->record) ? &job->record : NULL;
 }
 
-// The rows that the pod's job gets: a rule and one or two, or a bare one, or none.
-static int job_rows(const JobRecord *job, int rows) {
-    if (!job || !progress_rows(job) || rows <= 3)
+// The rows that the pod's job gets: a rule and all its figures, or one bare row of them, or none.
+static int job_rows(const Model *model, const JobRecord *job, int rows) {
+    if (!job || !progress_rows(model, job) || rows <= 3)
         return 0;
     if (rows < FULL_PROGRESS_FROM)
         return progress_has_figures(job) ? 1 : 0;
-    bool is_brief = progress_has_figures(job) && progress_is_brief(job);
-    return is_brief ? 2 : 1 + progress_rows(job);
+    return 1 + progress_rows(model, job);
 }
 
 // The rows in which every core has a gauge, or 0 for the map. It takes the first layout that fits, from the most
@@ -81,7 +80,7 @@ static int list_rows(const Model *model, const Pen *pen) {
     bool is_short = whole <= 2 * LIST_LEAST_ROWS;
     if (whole + LOWER_ROWS <= rows || (is_short && whole <= rows))
         return whole;
-    if (rows < LIST_LEAST_ROWS + LOWER_LEAST_ROWS)
+    if (rows <= LIST_LEAST_ROWS + LOWER_LEAST_ROWS)
         return MIN(whole, rows);
     return MIN(whole, MAX(rows * 2 / 5, LIST_LEAST_ROWS));
 }
@@ -96,7 +95,7 @@ static void draw_side(const ViewContext *context, Pen *pen, bool under_map) {
 }
 
 static void draw_lower(const ViewContext *context, Pen *pen, bool under_map) {
-    if (pen_rows(pen) < LOWER_LEAST_ROWS - 2 || pen->area.width < SIDE_BY_SIDE_WIDTH) {
+    if (pen_rows(pen) < LOWER_LEAST_ROWS - 1 || pen->area.width < SIDE_BY_SIDE_WIDTH) {
         side_draw(context, pen, pen_rows(pen));
         return;
     }
@@ -123,7 +122,7 @@ static void draw_fleet(const ViewContext *context, Pen *pen, bool under_map) {
 
 static void draw(const ViewContext *context, Pen *pen) {
     const JobRecord *job = pod_job(context);
-    int progress = job_rows(job, pen_rows(pen));
+    int progress = job_rows(context->model, job, pen_rows(pen));
     draw_more_findings(context, pen);
     if (progress > 1)
         progress_draw_job(context, pen, job, progress - 1, pen_rows(pen) < 2 * LOWER_ROWS);

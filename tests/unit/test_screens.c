@@ -25,6 +25,11 @@ static const struct {
     {"overview-suspect", "gauge-suspect", "", 80, 24},
     {"overview-unused", "unused", "", 80, 24},
     {"overview-no-metrics", "no-metrics", "", 80, 24},
+    {"overview-resumed", "resumed", "", 132, 40},
+    {"overview-at-risk", "work-at-risk", "", 80, 24},
+    {"jobs-crash-loop", "crash-loop", "4", 80, 24},
+    {"jobs-runs", "job-failed", "4j", 120, 24},
+    {"pod-resumed", "resumed:4", "", 120, 40},
     {"findings", "input-bound", "2", 80, 24},
     {"device", "healthy", "3]", 80, 24},
     {"jobs", "host-bound", "4", 80, 24},
@@ -97,9 +102,9 @@ static Scene any_scene(const Model *model, uint64_t *seed) {
 
 static void any_view_fits_any_size_and_is_marked_as_simulated(void **state) {
     (void)state;
-    static const char *const scenarios[] = {"input-bound", "unused",      "pod",       "gauge-suspect", "no-metrics",
-                                            "stalls",      "shared",      "job-ended", "queueing",      "nan-loss",
-                                            "on-cpu",      "recompiling", "link-lost", "host-memory:8"};
+    static const char *const scenarios[] = {
+        "input-bound", "unused",   "pod",    "gauge-suspect", "no-metrics", "stalls",        "shared",    "job-ended",
+        "queueing",    "nan-loss", "on-cpu", "recompiling",   "link-lost",  "host-memory:8", "resumed:4", "crash-loop"};
     static const char pressable[] = "123456789o?jjzh ]msl/\n";
     uint64_t seed = 1;
     Buf text = {0};
