@@ -101,7 +101,12 @@ static void draw_verdict(Pen *pen, const ViewContext *context, const Verdict *ve
     Pen words = pen_ahead(pen, pen_room(pen) - suffix_width);
     if (may_name_job)
         name_job_first(&words, context->model, verdict->text);
-    pen_phrases(&words, INK_TEXT, verdict->text);
+    // Trouble is cut after a word where dropping its last phrase would leave most of the row empty.
+    bool loses_most = 2 * pen_phrases_width(&words, verdict->text) < pen_room(&words);
+    if (loses_most && verdict->tone >= TONE_WARNING)
+        pen_text(&words, INK_TEXT, verdict->text);
+    else
+        pen_phrases(&words, INK_TEXT, verdict->text);
     pen->x = words.x;
     // A band of colour reaches one column past the words.
     if (verdict->tone >= TONE_WARNING && suffix_width < pen_room(pen))

@@ -208,11 +208,20 @@ void pen_text(Pen *pen, Ink ink, const char *text) {
     pen_to(pen, pen->area.width);
 }
 
+// Whether a comma stands inside a list of numbers, as in "0, 1 and 3". Part of such a list would pass for all of it.
+static bool is_in_list(const char *comma) {
+    const char *number = comma + strlen(", ");
+    const char *after = number + strspn(number, "0123456789-");
+    return after > number && (text_starts(after, ", ") || text_starts(after, " and "));
+}
+
 // A phrase ends at a stop that a space follows, or at the space before a bracket.
 static bool ends_phrase(const char *at) {
     if (*at == ' ')
         return at[1] == '(';
-    return strchr(",;:.", *at) && at[1] == ' ';
+    if (*at == ',' && at[1] == ' ')
+        return !is_in_list(at);
+    return strchr(";:.", *at) && at[1] == ' ';
 }
 
 // The end of the last phrase up to `limit` that is not inside brackets, or `text` if there is none.
@@ -241,6 +250,13 @@ void pen_phrases(Pen *pen, Ink ink, const char *text) {
         put_span(pen, ink, text, end);
     else if (pen_room(pen))
         put_shortened(pen, ink, text);
+}
+
+int pen_phrases_width(const Pen *pen, const char *text) {
+    Pen trial = *pen;
+    trial.area.height = 0;
+    pen_phrases(&trial, INK_TEXT, text);
+    return trial.x - pen->x;
 }
 
 void pen_format(Pen *pen, Ink ink, const char *format, ...) {

@@ -39,6 +39,8 @@ void pen_repeat(Pen *pen, Ink ink, uint32_t glyph, char ascii, int count);
 void pen_text(Pen *pen, Ink ink, const char *text);
 // A sentence that does not fit loses its last phrases, and words only when its first phrase is too long.
 void pen_phrases(Pen *pen, Ink ink, const char *text);
+// The columns that pen_phrases would fill.
+int pen_phrases_width(const Pen *pen, const char *text);
 PRINTF_LIKE(3) void pen_format(Pen *pen, Ink ink, const char *format, ...);
 // These align text in a field of `width` columns, and leave the pen after the field.
 void pen_left(Pen *pen, Ink ink, int width, const char *text);

@@ -1,6 +1,7 @@
 // The screen of a pod whose workers list their jobs.
 #include "simulated.h"
 
+#include "../../src/ui/pen.h"
 #include "drawn.h"
 
 #include <string.h>
@@ -90,13 +91,26 @@ static void the_worker_that_broke_the_attempt_says_what_happened_to_it(void **st
     worker_set_add(&failure->workers, 3);
     worker_set_add(&failure->victims, 0);
     model->tracks[0].worker.job.log.failure = (LogFailure){.cause = CAUSE_VANISHED, .blame = BLAME_OTHER};
-    expect(drawn_live(model), 80, 24, "", "X demo-w-3 4353 python3 9,6|likely vanished with no error|!X demo-w-0");
+    expect(drawn_live(model), 80, 24, "", "X demo-w-3 4353 python3 9,6|likely vanished|!X demo-w-0");
     expect(drawn_live(model), 132, 38, "", "lost another worker");
     expect(drawn_live(model), 80, 24, "4", "v6e x4 demo-w-3 ");
     model->tracks[3].worker.job.log.failure =
         (LogFailure){.cause = CAUSE_EXCEPTION, .blame = BLAME_WRITER, .error = "ValueError", .where = "data.py:28"};
     expect(drawn_live(model), 80, 24, "", "raised ValueError at data.py:28");
     model_free(model);
+}
+
+static void a_verdict_that_is_too_long_keeps_the_culprit_and_cuts_no_list(void **state) {
+    (void)state;
+    Model *model = simulated_model("worker-failed", 5);
+    expect(drawn_live(model), 80, 24, "", "worker 2 raised ValueError|X demo-w-2 ");
+    model_free(model);
+    Grid grid = {0};
+    grid_reset(&grid, 28, 1);
+    Pen pen = pen_in(&grid, (Rect){.width = grid.width, .height = 1});
+    assert_int_equal(pen_phrases_width(&pen, "It failed. Workers 0, 2, 3 and 5 followed it."), strlen("It failed"));
+    assert_int_equal(pen_phrases_width(&pen, "Slow on worker 22, 53 points under"), strlen("Slow on worker 22"));
+    grid_free(&grid);
 }
 
 // The most rows on end in which one column has a graph's block in the colour of busy time.
@@ -137,6 +151,7 @@ int main(void) {
         cmocka_unit_test(views_open_for_the_selected_worker),
         cmocka_unit_test(the_output_view_asks_for_and_shows_only_the_selected_workers_lines),
         cmocka_unit_test(the_worker_that_broke_the_attempt_says_what_happened_to_it),
+        cmocka_unit_test(a_verdict_that_is_too_long_keeps_the_culprit_and_cuts_no_list),
         cmocka_unit_test(more_room_never_makes_a_taller_slab),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
