@@ -96,9 +96,9 @@ def test_the_mouse_selects_views_and_rows_and_scrolls(tmux):
 
 def test_a_click_selects_a_pods_host_and_a_moment_of_a_replay(tmp_path, tmux):
     terminal = tmux("--demo=pod", env={"TERM": "xterm-256color"})
-    click(terminal, "demo-w-3 ")
-    click(terminal, "demo-w-3 ")
-    terminal.shows("by core", "demo-w-3 ")
+    click(terminal, "demo-w-1 ")
+    click(terminal, "demo-w-1 ")
+    terminal.shows("by core", "demo-w-1 ")
     terminal = tmux("replay", record_demo(tmp_path, "run.jsonl.zst"), "--speed", "0.01", env={"TERM": "xterm-256color"})
     terminal.shows("0s of 10m")
     terminal.press("-l", "\x1b[<0;45;23M\x1b[<0;45;23m")
