@@ -16,6 +16,7 @@ typedef struct {
     WorkerState state;
     // As last seen. Its figures are those of its own devices, processes and output, so it has no time left and no cost.
     Job job;
+    bool had_chips;
     int64_t first_ms, last_ms; // when it was first and last seen to run
     int64_t trouble_ms;        // when its log's error last changed, or it ended or went out of sight; else 0
     double trouble_step;       // the attempt's step by then, or NaN

@@ -65,3 +65,5 @@ void failure_tell_log(const LogFailure *log, char *text, size_t size);
 
 // Writes "failure", which is null for NULL or for no failure.
 void failure_write_json(const Failure *failure, Buf *out);
+// The same for a hang or a straggler, whose sentence is its finding's.
+void failure_write_json_as(const Failure *failure, const char *summary, Buf *out);

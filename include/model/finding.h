@@ -17,6 +17,7 @@ typedef enum {
     FINDING_ON_CPU,
     FINDING_SLICE_ERROR,
     FINDING_GAUGE_SUSPECT,
+    FINDING_WORKER_STUCK,
     FINDING_UNUSED,
     FINDING_STOPPED,
     FINDING_NO_PROGRESS,
@@ -79,9 +80,10 @@ typedef struct {
     int64_t held_ms;      // when it last held
     int64_t confirmed_ms; // since when it has been confirmed without a break, or 0
     int64_t since_wall_ms;
-    Cause cause;        // of the failure or the hang that it tells of, if it tells of one
-    WorkerSet workers;  // those that it blames
-    HostLoad host_load; // from its beginning until it was raised
+    Cause cause;            // of the failure or the hang that it tells of, if it tells of one
+    WorkerSet workers;      // those that it blames
+    char where[WHERE_SIZE]; // the line of the job's own code at which a worker is stuck, or ""
+    HostLoad host_load;     // from its beginning until it was raised
     double seconds;
     double wasted_chips; // how many chips' time it is wasting at this moment
     double lost_chip_s;

@@ -5,6 +5,7 @@
 #include "model/stack_place.h"
 
 #define STACKS_LINES 8
+#define STACK_CALLS 10
 
 // Where a stack shows several activities, the first in this list counts. So a copy to the host that a save makes is
 // part of the save.
@@ -35,8 +36,15 @@ typedef struct {
     StackActivity activity; // the one that most of its samples show
 } StackLine;
 
+// The frames of one stack, the innermost first, each as code_place_spell gives it.
+typedef struct {
+    ShortText items[STACK_CALLS];
+    int count;
+} StackCalls;
+
 typedef struct {
     int pid;
+    Value worker; // its host's number in a slice
     char command[120], framework[16];
     char thread[48]; // the thread that was counted because the main one only waits, or else empty
     bool serving;
@@ -45,7 +53,8 @@ typedef struct {
     int line_count;
     StackLine lines[STACKS_LINES]; // the most seen first
     StackPlace place;
-    Finding verdict; // only its words and its advice
+    StackCalls calls; // that lead to that place
+    Finding verdict;  // only its words and its advice
 } Stacks;
 
 // A number of samples as a percentage of all.
@@ -56,3 +65,5 @@ bool stacks_stopped(const Stacks *stacks);
 void stacks_rank(const Stacks *stacks, StackActivity order[STACK_COUNT]);
 // Names a line as in "train.py:88".
 ShortText stacks_place(const StackLine *line);
+// Names a frame as in "load_batch (data.py:31)".
+ShortText code_place_spell(const CodePlace *place);

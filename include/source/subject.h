@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "model/figure.h"
 
 #include <sys/types.h>
 
@@ -36,3 +37,5 @@ typedef struct {
 } Libraries;
 // Tells them from the libraries that the process has loaded.
 Libraries subject_libraries(const JobProcess *subject, const char *root);
+// The number of its host among the workers of a slice, by its variables or by the host's name.
+Value subject_worker(const JobProcess *subject, const char *root);

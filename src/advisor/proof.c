@@ -10,7 +10,7 @@
 
 const char *proof_obstacle(const Model *model) {
     const Host *host = model->now.hosts;
-    if (!model->now.host_count || host->scan == SCAN_NONE)
+    if (!model->now.host_count || host->scan == SCAN_NONE || model->now.scope != SCOPE_HOST)
         return "that needs tputop on the TPU host itself";
     if (host->scan == SCAN_CONTAINER)
         return "a container hides the host's processes; run tputop on the host";
@@ -23,7 +23,8 @@ const char *proof_obstacle(const Model *model) {
 
 Proof proof_of_unused(const Model *model, int64_t wait_ms) {
     const Finding *finding = summary_finding(model, FINDING_UNUSED);
-    if (!finding || !finding->confirmed_ms)
+    // Of several hosts, the signs of life are not all seen.
+    if (!finding || !finding->confirmed_ms || model->now.scope != SCOPE_HOST)
         return PROOF_NONE;
     const Host *host = &model->now.hosts[0];
     int64_t now_ms = model->now.at_ms;

@@ -1,6 +1,7 @@
 #include "remedies.h"
 
 #include "base/mem.h"
+#include "model/summary.h"
 
 #include <string.h>
 
@@ -53,7 +54,7 @@ static uint64_t facts_of_host(const Model *model, const Host *host) {
         facts |= IN_CONTAINER;
     // A pod's job has more cores than any one host.
     if (model->now.scope == SCOPE_POD)
-        return facts;
+        return facts | ON_POD | (summary_part_of_slice(model) ? 0 : ON_WHOLE_POD);
     if (host->device_count == 4)
         facts |= ON_FOUR_CORES;
     if (host->device_count == 8)

@@ -49,6 +49,13 @@ typedef enum {
     SIGN_ONLY_VICTIMS = UINT64_C(1) << 35, // every error that was read says that another worker failed first
     SIGN_SENDS = UINT64_C(1) << 36,        // sends and receives, of which a trace does not say the far end
     SIGN_OTHERS_WAIT = UINT64_C(1) << 49,  // for a worker that has failed
+    ON_POD = UINT64_C(1) << 50,            // its workers are watched together
+    ON_WHOLE_POD = UINT64_C(1) << 51,      // and none is known to be left out
+    SIGN_WORKERS_COMPARED = UINT64_C(1) << 52,
+    SIGN_POLLED_POD = UINT64_C(1) << 53, // its workers give only gauges, and so no stacks
+    SIGN_NO_SPY = UINT64_C(1) << 54,
+    SIGN_STACKS_DENIED = UINT64_C(1) << 55,
+    SIGN_STRAGGLES = UINT64_C(1) << 56, // the worker is slow, and not blocked
 } RemedyFact;
 
 typedef struct {

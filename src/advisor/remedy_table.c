@@ -22,6 +22,10 @@
 #define DELETE_REQUEST "gcloud compute tpus queued-resources delete REQUEST --zone ZONE --force"
 #define DELETE_GROUP "gcloud compute instance-groups managed delete GROUP --region REGION"
 
+#define HUNG_POD (FOR(STOPPED) | FOR(NO_PROGRESS) | FOR(WORKER_STUCK))
+#define STACKS_MISSING (SIGN_POLLED_POD | SIGN_NO_SPY | SIGN_STACKS_DENIED)
+#define SEE_ALL_STACKS "See every worker's stack, with the same --tpu, --ssh or --kube: tputop stacks"
+
 const Remedy REMEDIES[] = {
     // Cores that do nothing.
     {FOR(IDLE_DEVICES), IS_SERVER | ON_EIGHT_CORES, 0, SHARD_SERVER("8")},
@@ -261,13 +265,31 @@ const Remedy REMEDIES[] = {
     {FOR(GAUGE_SUSPECT), 0, 0, "A restart of the job resets the gauge."},
 
     // A job that has stopped or ended.
-    {FOR(STOPPED) | FOR(NO_PROGRESS), SIGN_SUSPENDED, 0, "Let it go on, with fg in its shell, or: kill -CONT PID"},
+    {FOR(STOPPED) | FOR(NO_PROGRESS) | FOR(WORKER_STUCK), SIGN_SUSPENDED, 0,
+     "Let it go on, with fg in its shell, or: kill -CONT PID"},
     {FOR(STOPPED) | FOR(NO_PROGRESS), 0, SIGN_SUSPENDED,
      "Read the end of its log: a save, an evaluation or a compilation explains a pause."},
-    {FOR(STOPPED) | FOR(NO_PROGRESS), 0, SIGN_SUSPENDED, "See where it waits: tputop stacks"},
-    {FOR(NO_PROGRESS), ON_SLICE, SIGN_SUSPENDED,
-     "A collective waits for the slowest worker, so the cause may be on another. Read each one's log, and see them "
-     "all: tputop --pod"},
+    {FOR(STOPPED) | FOR(NO_PROGRESS), 0, SIGN_SUSPENDED | SIGN_WORKERS_COMPARED, "See where it waits: tputop stacks"},
+    {FOR(NO_PROGRESS), ON_SLICE, SIGN_SUSPENDED | SIGN_WORKERS_COMPARED,
+     "A collective waits for the slowest worker, so the cause may be on another. To compare them all, watch the pod "
+     "with --tpu, --ssh or --kube."},
+    {FOR(WORKER_STUCK), SIGN_STACKS_SEEN, SIGN_STRAGGLES,
+     "Find out what that line waits for on that worker, such as a bucket, a file or a lock. It is no sign of a bad "
+     "chip."},
+    {FOR(WORKER_STUCK), SIGN_STRAGGLES, 0,
+     "Compare that worker's CPU, disk and share of the input with the others'. It is no sign of a bad chip."},
+    {FOR(WORKER_STUCK), 0, SIGN_STACKS_SEEN | SIGN_SUSPENDED,
+     "Read the end of that worker's log. The cores' state alone is too little to report a machine on."},
+    {HUNG_POD, SIGN_POLLED_POD, SIGN_SUSPENDED,
+     "The workers' stacks would show who waits for whom. To get them, watch the pod with --tpu, --ssh or --kube."},
+    {HUNG_POD, SIGN_NO_SPY, SIGN_SUSPENDED,
+     "The workers' stacks would show who waits for whom, and that takes py-spy. Install it here, start tputop again, "
+     "and it is sent to them: pip install py-spy"},
+    {HUNG_POD, SIGN_STACKS_DENIED, SIGN_SUSPENDED | SIGN_NO_SPY,
+     "The workers' stacks would show who waits for whom, and reading them takes root. Add --sudo, and in a container "
+     "the SYS_PTRACE capability."},
+    {FOR(STOPPED) | FOR(NO_PROGRESS), SIGN_WORKERS_COMPARED, SIGN_SUSPENDED | STACKS_MISSING, SEE_ALL_STACKS},
+    {FOR(WORKER_STUCK), 0, SIGN_SUSPENDED | STACKS_MISSING, SEE_ALL_STACKS},
     {FOR(NO_PROGRESS), 0, IS_SERVER | ON_SLICE | SIGN_SUSPENDED,
      "If it is hung, its chips are billed all the same. End it, and restart it from its last checkpoint."},
     {FOR(NO_PROGRESS), ON_SLICE, IS_SERVER | SIGN_SUSPENDED,
@@ -283,9 +305,11 @@ const Remedy REMEDIES[] = {
     // How to stop paying. Ending a notebook's session can end no one else's job.
     {FOR(UNUSED), IS_NO_JOB | IN_CONTAINER, SIGN_ALL_SEEN | ON_KAGGLE | ON_COLAB,
      "A job may be hidden from this container. To be sure, run on the host itself: sudo tputop"},
-    {FOR(UNUSED), IS_NO_JOB, SIGN_ALL_SEEN | IN_CONTAINER | ON_KAGGLE | ON_COLAB,
+    {FOR(UNUSED), IS_NO_JOB | ON_POD, SIGN_ALL_SEEN | IN_CONTAINER,
+     "Another user's job may be hidden from you. To be sure, add --sudo."},
+    {FOR(UNUSED), IS_NO_JOB, SIGN_ALL_SEEN | IN_CONTAINER | ON_KAGGLE | ON_COLAB | ON_POD,
      "Another user's job may be hidden from you. To be sure: sudo tputop"},
-    {FOR(UNUSED), SIGN_ALL_SEEN | ON_SLICE, ON_LISTED_WORKER, "Check that no other worker has a job: tputop --pod"},
+    {FOR(UNUSED), SIGN_ALL_SEEN | ON_SLICE, ON_WHOLE_POD, "Check that no other worker has a job: tputop --pod"},
     {FOR(UNUSED), ON_KAGGLE, 0, "A session uses up your TPU quota while it is on. If you are done, stop the session."},
     {FOR(UNUSED), ON_COLAB, 0,
      "If you are done, end the session with Runtime > Disconnect and delete runtime, or: from google.colab import "

@@ -43,6 +43,12 @@ typedef Judgement RuleFunction(const RuleInput *input, Finding *claim);
 RuleFunction judge_no_job, judge_idle_job, judge_stopped, judge_job_ended;
 // rules_progress.c: a job no longer takes steps.
 RuleFunction judge_no_progress;
+// rules_holdup.c: a few workers hold up their pod.
+RuleFunction judge_worker_stuck;
+// Adds to the claim that a pod has hung what its workers' stacks and cores show, where they blame nobody.
+void evidence_add_comparison(const RuleInput *input, Finding *claim);
+// rules_workers.c: the rules for a running attempt that must look at each of its workers.
+RuleFunction judge_workers_kept_out, judge_workers_on_cpu, judge_workers_without_metrics;
 // rules_presence.c: a job's figures are missing, or cannot be believed.
 RuleFunction judge_no_metrics, judge_gauge_suspect, judge_slice_error, judge_unreachable;
 // rules_devices.c: some devices are idle, lag behind, or are running out of HBM.
@@ -100,6 +106,10 @@ typedef struct {
 HostRange evidence_hosts(const RuleInput *input);
 // For a rule that counts its own losses: the time up to which they have been counted, by this episode or the last.
 int64_t evidence_billed_ms(const RuleInput *input, FindingId id);
+
+static inline bool evidence_is_running_attempt(const RuleInput *input) {
+    return input->job->host == EVERY_HOST && !input->job->record.ended;
+}
 
 // Whether the job has a current finding with this id.
 static inline bool evidence_has_finding(const RuleInput *input, FindingId id) {

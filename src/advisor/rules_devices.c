@@ -113,6 +113,9 @@ static bool next_answerable_core(const RuleInput *input, bool alone, Core *core)
 }
 
 Judgement judge_idle_devices(const RuleInput *input, Finding *claim) {
+    // In a hung pod, the cores that wait read busy. So the rest are not idle for want of sharding.
+    if (evidence_is_running_attempt(input) && evidence_has_finding(input, FINDING_NO_PROGRESS))
+        return CLEAR;
     WorkingDevices working = find_working_devices(input);
     if (!working.now && !working.steadily)
         return ABSTAIN;

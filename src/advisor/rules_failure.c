@@ -121,6 +121,8 @@ static bool was_kept_from_tpu(const RuleInput *input) {
 }
 
 Judgement judge_tpu_in_use(const RuleInput *input, Finding *claim) {
+    if (evidence_is_running_attempt(input))
+        return judge_workers_kept_out(input, claim);
     if (!was_kept_from_tpu(input))
         return CLEAR;
     const Job *job = &input->job->record.job;
@@ -144,6 +146,8 @@ Judgement judge_tpu_in_use(const RuleInput *input, Finding *claim) {
 }
 
 Judgement judge_on_cpu(const RuleInput *input, Finding *claim) {
+    if (evidence_is_running_attempt(input))
+        return judge_workers_on_cpu(input, claim);
     const JobRecord *record = &input->job->record;
     if (!record->job.log.on_cpu || record->totals.most_devices)
         return CLEAR;

@@ -80,7 +80,9 @@ static void claim_silent_runtime(const RuleInput *input, const Host *host, Findi
 // A process is seen to hold devices, and none of them has a duty cycle.
 Judgement judge_no_metrics(const RuleInput *input, Finding *claim) {
     const Job *job = &input->job->record.job;
-    if (!job->pid || input->job->host == EVERY_HOST)
+    if (input->job->host == EVERY_HOST)
+        return judge_workers_without_metrics(input, claim);
+    if (!job->pid)
         return CLEAR;
     const Host *host = &input->model->now.hosts[input->job->host];
     if (evidence_pending(host) || has_any_duty(input))

@@ -87,6 +87,8 @@ Judgement judge_no_progress(const RuleInput *input, Finding *claim) {
     claim->signs = job->record.job.stopped ? SIGN_SUSPENDED : 0;
     evidence_add_all(input, claim);
     give_evidence(input, mxu_pct, claim);
+    if (!pause)
+        evidence_add_comparison(input, claim);
     if (pause)
         TEXT_FORMAT(claim->summary, "No step for %s: it may be %s", units_duration(silent_s).text, pause);
     else

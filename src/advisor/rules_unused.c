@@ -56,43 +56,63 @@ static bool may_be_in_use(Core core) {
     return lately_worked || nothing_says_free;
 }
 
-static void describe_no_job(const Host *host, Finding *claim) {
-    if (host->scan == SCAN_COMPLETE) {
+// `scan` is the least complete of the hosts' scans.
+static void describe_no_job(const Model *model, OwnerScan scan, Finding *claim) {
+    if (scan == SCAN_COMPLETE && model->now.host_count > 1) {
+        TEXT_FORMAT(claim->summary, "Nothing is running on these %d workers", model->now.host_count);
+        TEXT_SET(claim->evidence, "No process on any of them holds a chip, and no source gives a duty cycle.");
+    } else if (scan == SCAN_COMPLETE) {
         TEXT_FORMAT(claim->summary, "Nothing is running on this %s",
-                    host->slice_worker ? "worker of the slice" : "TPU");
+                    model->now.hosts[0].slice_worker ? "worker of the slice" : "TPU");
         TEXT_SET(claim->evidence, "No process on this host holds a chip, and no source gives a duty cycle.");
-    } else if (host->scan == SCAN_CONTAINER) {
+    } else if (scan == SCAN_CONTAINER) {
         TEXT_SET(claim->summary, "No job visible from this container; sudo on the host would make sure");
         TEXT_SET(claim->evidence, "No source gives a duty cycle, but a container cannot see its host's processes.");
     } else {
-        TEXT_SET(claim->summary, "No job visible; sudo would make sure");
+        TEXT_FORMAT(claim->summary, "No job visible; %ssudo would make sure",
+                    model->now.scope == SCOPE_POD ? "--" : "");
         TEXT_SET(claim->evidence,
                  "No source gives a duty cycle and no owner is seen, but not every process could be checked.");
     }
 }
 
+// A worker that is only polled, or is out of sight, may run anything.
+static bool shows_no_job(const Model *model, const Host *host) {
+    bool is_seen = model->now.scope == SCOPE_HOST || (host->jobs_listed && !host_is_out_of_sight(host));
+    if (!is_seen || !host->device_count || evidence_pending(host))
+        return false;
+    return !host_holding_jobs(host) && !runtime_present(host);
+}
+
+// An attempt has all of its pod's chips, even while it holds none.
+static bool attempt_runs(const Model *model) {
+    const JobTrack *attempt = summary_attempt(model);
+    return attempt && !attempt->record.ended;
+}
+
 Judgement judge_no_job(const RuleInput *input, Finding *claim) {
     const Model *model = input->model;
     bool is_one_host = model->now.scope == SCOPE_HOST && model->now.host_count == 1;
-    if (!is_one_host)
+    bool is_pod = model->now.scope == SCOPE_POD && model->now.host_count > 0;
+    if (!(is_one_host || is_pod) || a_job_is_ending(model) || attempt_runs(model))
         return CLEAR;
-    const Host *host = &model->now.hosts[0];
-    if (!host->device_count || evidence_pending(host))
-        return CLEAR;
-    bool has_job = host_holding_jobs(host) || runtime_present(host) || a_job_is_ending(model);
-    if (has_job)
-        return CLEAR;
+    OwnerScan scan = SCAN_COMPLETE;
+    for (int h = 0; h < model->now.host_count; h++) {
+        if (!shows_no_job(model, &model->now.hosts[h]))
+            return CLEAR;
+        scan = MIN(scan, model->now.hosts[h].scan);
+    }
     for (Core core = model_cores(NULL); model_next_core(model, NULL, &core);) {
         if (may_be_in_use(core))
             return CLEAR;
         if (core.track->state == STATE_FREE)
             claim->wasted_chips += core.host_track->chip_share;
-        finding_add_device(claim, 0, core.d);
+        finding_add_device(claim, core.h, core.d);
     }
-    claim->confirmed = host->scan == SCAN_COMPLETE;
+    claim->confirmed = scan == SCAN_COMPLETE;
     claim->signs = claim->confirmed ? SIGN_ALL_SEEN : 0;
-    finding_add_value(claim, "chips", model->tracks[0].chips);
-    describe_no_job(host, claim);
+    finding_add_value(claim, "chips", summary_now(model).chips);
+    describe_no_job(model, scan, claim);
     return HOLDS;
 }
 
@@ -264,6 +284,8 @@ Judgement judge_stopped(const RuleInput *input, Finding *claim) {
     say_what_it_logs(job, activity, claim);
     // After an error, what the job was doing before it no longer explains the stop.
     weigh_stop(stops, quiet_s, job->log.ending ? NULL : activity, claim);
+    if (claim->severity == SEVERITY_WARNING)
+        evidence_add_comparison(input, claim);
     return HOLDS;
 }
 

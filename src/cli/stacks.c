@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #define DEFAULT_DURATION_MS (10 * SECOND_MS)
+#define SAMPLES_A_SECOND 47
 
 static bool sample_stacks(const Options *options, const JobProcess *process, const char *root, Stacks *stacks,
                           Error *error) {
@@ -26,7 +27,7 @@ static bool sample_stacks(const Options *options, const JobProcess *process, con
     // A signal ends the sampling early, and tputop stays to print what it has.
     signals_catch(stop_fd, stop_fd, false);
     signals_hold_exit(true);
-    bool ok = stacks_sample(process, root, seconds, stop_fd, stacks, error);
+    bool ok = stacks_sample(process, root, (StackPace){seconds, SAMPLES_A_SECOND}, stop_fd, stacks, error);
     signals_hold_exit(false);
     return ok;
 }

@@ -59,6 +59,7 @@ static void poll_sources(Rounds *rounds) {
     Wants wants = rounds->wants;
     if (summary_finding(rounds->collector->model, FINDING_HOST_BOUND))
         wants.details |= WANT_THREADS;
+    wants.details |= advisor_holdup_wants(rounds->collector->model);
     wants.details |= hooks_wants(rounds->hooks);
     sampler_tick(rounds->sampler, rounds->at_ms, wants);
 }

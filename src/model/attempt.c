@@ -31,6 +31,7 @@ static void take_worker_job(Model *model, int host_index, const Job *listed) {
     WorkerJob *worker = &model->tracks[host_index].worker;
     worker->job = jobs_with_earlier_output(&worker->job, listed);
     worker->state = WORKER_RUNNING;
+    worker->had_chips |= count_devices(&model->now.hosts[host_index], listed) > 0;
     jobs_derive_worker(model, host_index, &worker->job);
 }
 

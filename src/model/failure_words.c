@@ -245,16 +245,10 @@ static WorkerSet suspected_tasks(const LogFailure *log) {
     return tasks;
 }
 
-void failure_write_json(const Failure *failure, Buf *out) {
-    if (!failure || !failure->cause) {
-        json_null(out, "failure");
-        return;
-    }
+void failure_write_json_as(const Failure *failure, const char *summary, Buf *out) {
     const LogFailure *log = &failure->log;
     WorkerSet tasks = suspected_tasks(log);
     bool has_witness = log->cause && failure->worker_count > 1 && !log->merged;
-    char summary[400] = "";
-    failure_tell(failure, summary, sizeof summary);
     json_open(out, "failure", '{');
     json_text(out, "cause", CAUSE_NAMES[failure->cause]);
     json_text_or_null(out, "error", log->error);
@@ -268,4 +262,14 @@ void failure_write_json(const Failure *failure, Buf *out) {
     json_number(out, "log_worker", has_witness ? (double)failure->witness : NAN);
     json_text(out, "summary", summary);
     json_close(out, '}');
+}
+
+void failure_write_json(const Failure *failure, Buf *out) {
+    if (!failure || !failure->cause) {
+        json_null(out, "failure");
+        return;
+    }
+    char summary[400] = "";
+    failure_tell(failure, summary, sizeof summary);
+    failure_write_json_as(failure, summary, out);
 }

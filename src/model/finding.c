@@ -29,6 +29,7 @@ const char *const FINDING_IDS[FINDING_COUNT] = {
     [FINDING_TPU_IN_USE] = "tpu-in-use",
     [FINDING_JOB_FAILED] = "job-failed",
     [FINDING_WORKER_FAILED] = "worker-failed",
+    [FINDING_WORKER_STUCK] = "worker-stuck",
     [FINDING_NAN_LOSS] = "nan-loss",
     [FINDING_CRASH_LOOP] = "crash-loop",
     [FINDING_WORK_AT_RISK] = "work-at-risk",

@@ -42,3 +42,10 @@ void stacks_rank(const Stacks *stacks, StackActivity order[STACK_COUNT]) {
 ShortText stacks_place(const StackLine *line) {
     return text_short("%.50s:%d", basename(line->file), line->number);
 }
+
+// Long names are cut so that the number of the line always fits.
+ShortText code_place_spell(const CodePlace *place) {
+    ShortText line = text_short("%.30s:%d", place->file, place->line);
+    int room = (int)(sizeof line.text - sizeof " ()" - strlen(line.text));
+    return text_short("%.*s (%s)", room, place->function, line.text);
+}

@@ -111,6 +111,12 @@ SCENARIOS |= {"resumed": [], "work-at-risk": ["work-at-risk"], "crash-loop": ["c
 SCENARIOS |= {"workers": [], "link-lost": ["unreachable"]}
 SCENARIOS["worker-failed"] = ["worker-failed", "no-progress"]
 SCENARIOS["worker-preempted"] = ["worker-failed", "unreachable", "no-progress"]
+SCENARIOS |= {"worker-stuck": ["worker-stuck", "no-progress"], "worker-slow": ["worker-stuck", *SCENARIOS["slowdown"]]}
+
+
+@pytest.mark.parametrize("scenario", ["unused", "no-metrics", "tpu-in-use", "on-cpu"])
+def test_a_pod_shows_what_is_wrong_with_its_workers(tmp_path, scenario):
+    assert finding_ids(snapshot(tmp_path, f"--demo={scenario}:4")) == [scenario]
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)

@@ -212,10 +212,13 @@ static void say_trouble(const Report *report, char *line) {
 
     bool is_main_jobs = trouble->job == report->focus.job;
     const PastEvent *pause = lone_pause(trouble);
+    const Finding *stuck = episode_of_stuck_worker(report, episode);
     ShortText pid = text_short("pid %d", episode->pid);
     // The outcome has already said that the job failed, so this line gives the evidence instead.
     if (episode->id == FINDING_JOB_FAILED && is_main_jobs)
         SAY(line, ": %s", episode->evidence);
+    else if (stuck)
+        SAY(line, ": %s.%s", stuck->summary, pause ? " The work then went on." : "");
     else if (pause)
         SAY(line, ": %s, and then went on.", past_event_text(pause).text);
     else if (episode->pid && !is_main_jobs && !strstr(episode->summary, pid.text))
@@ -263,12 +266,15 @@ static bool has_unexplained_end(const Report *report) {
 
 static void say_cure(const Report *report, char *line) {
     const Trouble *trouble = &report->focus.trouble;
+    const Finding *stuck = trouble->episode ? episode_of_stuck_worker(report, trouble->episode) : NULL;
     if (has_unexplained_end(report)) {
         SAY(line, "To do: See how the job's own log ends, and whether the VM was restarted or preempted.");
     } else if (trouble->relation == TROUBLE_OTHER_USER) {
         SAY(line, "To do: nothing about your own job.");
     } else if (trouble->relation == TROUBLE_EARLIER) {
         SAY(line, "To do: nothing now.");
+    } else if (stuck && stuck->steps[0]) {
+        SAY(line, "To do: %s", stuck->steps[0]);
     } else if (trouble->pause) {
         SAY(line, "To do: Read what it logged");
         say_time(report, "around", trouble->pause->at_ms, line);

@@ -36,6 +36,20 @@ const PastEvent *episode_ended_stop(const Report *report, const Finding *episode
     return NULL;
 }
 
+const Finding *episode_of_stuck_worker(const Report *report, const Finding *episode) {
+    bool is_hang = episode->id == FINDING_NO_PROGRESS || episode_is_stop(episode);
+    if (!is_hang && episode->id != FINDING_SLOWDOWN)
+        return NULL;
+    for (int i = report->episodes.count - 1; i >= 0; i--) {
+        const Finding *stuck = report->episodes.items[i];
+        bool overlaps = stuck->since_ms <= episode->held_ms && episode->since_ms <= stuck->held_ms;
+        bool is_of_its_kind = stuck->id == FINDING_WORKER_STUCK && (stuck->cause == CAUSE_BLOCKED) == is_hang;
+        if (is_of_its_kind && stuck->job == episode->job && overlaps)
+            return stuck;
+    }
+    return NULL;
+}
+
 double episode_length_s(const Report *report, const Finding *episode) {
     if (!episode_counts_stops(episode->id))
         return episode->seconds;

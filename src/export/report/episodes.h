@@ -14,3 +14,5 @@ bool episode_is_stop(const Finding *episode);
 const PastEvent *episode_ended_stop(const Report *report, const Finding *episode);
 // How long the trouble itself went on.
 double episode_length_s(const Report *report, const Finding *episode);
+// The episode that names the workers behind a hang or a slowdown, or NULL.
+const Finding *episode_of_stuck_worker(const Report *report, const Finding *episode);

@@ -260,7 +260,7 @@ void report_json(const Report *report, const char *key, Buf *out) {
     json_flag(out, "simulated", model->any_simulated);
     json_flag(out, "part_of_slice", summary_part_of_slice(model));
     json_text_or_null(out, "start", summary_iso_time(model, model->start_wall_ms).text);
-    failure_write_json(report->focus.job ? &report->focus.job->failure : NULL, out);
+    export_json_failure(model, report->focus.job ? &report->focus.job->failure : NULL, out);
     for (SectionId id = 0; id < SECTION_COUNT; id++)
         write_section(report, id, out);
     json_close(out, '}');

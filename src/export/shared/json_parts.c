@@ -1,6 +1,7 @@
 #include "json_parts.h"
 
 #include "model/progress.h"
+#include "model/summary.h"
 
 void export_json_pid(int pid, Buf *out) {
     json_number(out, "pid", pid ? (double)pid : NAN);
@@ -66,4 +67,24 @@ void export_json_notes(const Notes *notes, Buf *out) {
     for (int i = 0; i < notes->count; i++)
         json_text(out, NULL, notes->lines[i].text);
     json_close(out, ']');
+}
+
+void export_json_failure(const Model *model, const Failure *failure, Buf *out) {
+    const Finding *stuck = summary_finding(model, FINDING_WORKER_STUCK);
+    const JobTrack *attempt = summary_attempt(model);
+    if ((failure && failure->cause) || !stuck || !attempt) {
+        failure_write_json(failure, out);
+        return;
+    }
+    Failure holdup = {.cause = stuck->cause,
+                      .confirmed = stuck->confirmed,
+                      .step = attempt->record.job.figures[JOB_STEP],
+                      .workers = stuck->workers};
+    TEXT_SET(holdup.log.where, stuck->where);
+    for (int h = 0; h < model->now.host_count; h++) {
+        int number = worker_number(&model->now, h);
+        if (model->tracks[h].worker.state == WORKER_RUNNING && !worker_set_has(&stuck->workers, number))
+            worker_set_add(&holdup.victims, number);
+    }
+    failure_write_json_as(&holdup, stuck->summary, out);
 }

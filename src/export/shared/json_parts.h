@@ -24,3 +24,5 @@ void export_json_finding_words(const Finding *finding, Buf *out);
 
 // Writes "notes", a list of texts.
 void export_json_notes(const Notes *notes, Buf *out);
+// Writes "failure". Where `failure` is NULL or has no cause, that tells of the workers who hold up the pod, if any do.
+void export_json_failure(const Model *model, const Failure *failure, Buf *out);

@@ -173,7 +173,7 @@ void snapshot_json(const Model *model, Buf *out) {
         const JobTrack *attempt = summary_attempt(model);
         export_json_figure_group(attempt ? &attempt->record.job : NULL, METRIC_PROGRESS, out);
     }
-    failure_write_json(latest_failure(model), out);
+    export_json_failure(model, latest_failure(model), out);
     json_open(out, "hosts", '[');
     for (int i = 0; i < model->now.host_count; i++)
         write_host(model, i, out);

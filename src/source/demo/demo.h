@@ -26,8 +26,10 @@ typedef enum {
     TWIST_END,
     TWIST_HOST_LEAK,
     TWIST_FILLING_DISK,
-    TWIST_NO_ANSWER, // a polled worker's runtime has hung
-    TWIST_LINK_LOST, // to a worker, whose job goes on unseen
+    TWIST_NO_ANSWER,      // a polled worker's runtime has hung
+    TWIST_LINK_LOST,      // to a worker, whose job goes on unseen
+    TWIST_BLOCKED_LOADER, // on one worker, while the rest of its pod hangs
+    TWIST_SLOW_LOADER,    // on one worker, while the rest of its pod slows down
 } DemoTwist;
 
 // What a job's log reports, beside its steps.
@@ -79,7 +81,8 @@ typedef struct {
 } Scenario;
 
 static inline bool demo_hangs(const Scenario *scenario) {
-    return scenario->twist == TWIST_HANG || scenario->twist == TWIST_BUSY_HANG;
+    return scenario->twist == TWIST_HANG || scenario->twist == TWIST_BUSY_HANG ||
+           scenario->twist == TWIST_BLOCKED_LOADER;
 }
 
 static inline bool demo_serves(const Scenario *scenario) {
@@ -126,6 +129,8 @@ int64_t demo_job_age_ms(const Simulation *simulation);
 bool demo_job_runs(const Simulation *simulation);
 // Whether its work has ended, until the next restart.
 bool demo_job_halted(const Simulation *simulation);
+// Whether it is in the part of its cycle in which a job that slows down is slow.
+bool demo_job_is_slow(const Simulation *simulation);
 // The next random number from -1 to 1. Every run gives the same sequence.
 double demo_noise(uint64_t *random_state);
 // Moves the job on by one window.

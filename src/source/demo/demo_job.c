@@ -67,6 +67,10 @@ static const Scenario SCENARIOS[] = {
     {"pod", "64 hosts, one straggling and one hung", WELL_TUNED, .finding = "unreachable", .workers = 64,
      .polled = true, .odd = {{.worker = 22, .twist = TWIST_STRAGGLER}, {.worker = 49, .twist = TWIST_NO_ANSWER}}},
     {"workers", "A pod of 4 workers. Any NAME:N has N workers", WELL_TUNED, .workers = 4},
+    {"worker-stuck", "One worker of 4 hangs in its loader", WELL_TUNED, .twist = TWIST_BUSY_HANG, .halt_min = 4,
+     .workers = 4, .odd = {{.worker = 1, .twist = TWIST_BLOCKED_LOADER}}},
+    {"worker-slow", "One worker of 4 has a slow loader", WELL_TUNED, .twist = TWIST_SLOWDOWN, .workers = 4,
+     .odd = {{.worker = 1, .twist = TWIST_SLOW_LOADER}}},
     {"link-lost", "One worker of 4 is out of sight for a while", WELL_TUNED, .workers = 4,
      .odd = {{.worker = 2, .twist = TWIST_LINK_LOST, .from_s = 29 * 60, .until_s = 32 * 60}}},
     {"worker-failed", "One worker of 4 has crashed, and the rest wait for it", WELL_TUNED, .twist = TWIST_BUSY_HANG,
@@ -164,6 +168,10 @@ bool demo_job_halted(const Simulation *simulation) {
     return halt_min && demo_job_age_ms(simulation) > halt_min * MINUTE_MS;
 }
 
+bool demo_job_is_slow(const Simulation *simulation) {
+    return simulation->elapsed_ms / MINUTE_MS % SLOWDOWN_CYCLE_MIN >= SLOWDOWN_FROM_MIN;
+}
+
 bool demo_job_runs(const Simulation *simulation) {
     DemoTwist twist = simulation->scenario->twist;
     bool has_ended = twist == TWIST_END && demo_job_halted(simulation);
@@ -182,8 +190,7 @@ static double next_step_ms(Simulation *simulation) {
 
 static double next_wait_ms(Simulation *simulation) {
     const Scenario *scenario = simulation->scenario;
-    int64_t minute = simulation->elapsed_ms / MINUTE_MS;
-    bool is_slow = scenario->twist == TWIST_SLOWDOWN && minute % SLOWDOWN_CYCLE_MIN >= SLOWDOWN_FROM_MIN;
+    bool is_slow = scenario->twist == TWIST_SLOWDOWN && demo_job_is_slow(simulation);
     double wait_ms = is_slow ? SLOW_WAIT_MS : scenario->work.wait_ms;
     // Waits come in spells, as a loader's do, and once in a while one lasts a whole step longer.
     double spell = 0.35 * sin((double)simulation->elapsed_ms / 9000);

@@ -70,12 +70,34 @@ static void show_over_link(const DemoWorld *world, int index, int64_t at_ms, Hos
         TEXT_SET(link->error, "the link is lost: connection timed out");
 }
 
+// Gives a worker's job the stack that would be found once its pod is held up by a loader.
+static void add_stack(const Simulation *job, DemoTwist own_twist, Host *host) {
+    static const CodePlace LOADER = {"load_batch", "data.py", 31}, STEP = {"train_loop", "train.py", 88};
+    DemoTwist odd_twist = job->scenario->odd[0].twist;
+    bool hangs = odd_twist == TWIST_BLOCKED_LOADER && demo_job_halted(job);
+    bool is_slow = odd_twist == TWIST_SLOW_LOADER && demo_job_is_slow(job);
+    if (!host->job_count || !(hangs || is_slow))
+        return;
+    bool is_odd = own_twist == odd_twist;
+    int share_pct = hangs ? 100 : 94;
+    host->jobs[0].stack = (StackPlace){.access = STACK_READ,
+                                       .in_hang = hangs,
+                                       .looks = 2,
+                                       .most = is_odd ? LOADER : STEP,
+                                       .digest = is_odd,
+                                       .kind = is_odd ? PLACE_HOST : PLACE_DEVICE,
+                                       .share_pct = share_pct,
+                                       .on_host = LOADER,
+                                       .host_pct = is_odd ? share_pct : 100 - share_pct};
+}
+
 void demo_observe_worker(DemoWorld *world, int index, int64_t at_ms, Host *host) {
     Scenario scenario = scenario_of_worker(world, index);
     DemoWorld own = *world;
     own.jobs[0].scenario = &scenario;
     own.jobs[0].worker = index;
     demo_observe(&own, at_ms, host);
+    add_stack(&world->jobs[0], scenario.twist, host);
     TEXT_FORMAT(host->name, "demo-w-%d", index);
     if (!scenario.polled)
         show_over_link(&own, index, at_ms, host);

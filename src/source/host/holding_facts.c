@@ -44,16 +44,12 @@ static void read_command(void *data) {
     buf_free(&words);
 }
 
-static const char *variable_of_holder(const void *environment, const char *name) {
-    return procfs_variable(environment, name);
-}
-
 static void read_environment(void *data) {
     FactQuery *query = data;
     Holding *holding = &query->holding;
     Buf environment = {0};
     procfs_environment(query->root.text, holding->process.pid, &environment);
-    holding->slice = slice_role_read(variable_of_holder, &environment);
+    holding->slice = slice_role_of(&environment);
     holding->process.local_addresses = text_equal(procfs_variable(&environment, "TPU_PROCESS_ADDRESSES"), "local");
     holding->environment_port = metrics_port_in(procfs_variable(&environment, "LIBTPU_INIT_ARGS"),
                                                 procfs_variable(&environment, "TPU_RUNTIME_METRICS_PORTS"));

@@ -2,6 +2,7 @@
 
 #include "base/mem.h"
 #include "model/sample.h"
+#include "procfs.h"
 
 #include <string.h>
 
@@ -34,4 +35,12 @@ SliceRole slice_role_read(const char *(*variable)(const void *environment, const
     else if (worker >= 0 && slice >= 0 && workers_a_slice)
         role.worker = value_of(slice * workers_a_slice + worker);
     return role;
+}
+
+static const char *variable_of_process(const void *environment, const char *name) {
+    return procfs_variable(environment, name);
+}
+
+SliceRole slice_role_of(const Buf *environment) {
+    return slice_role_read(variable_of_process, environment);
 }

@@ -1,6 +1,7 @@
 // What a process's TPU variables say of the slice that it runs on.
 #pragma once
 
+#include "base/buf.h"
 #include "model/figure.h"
 
 typedef struct {
@@ -10,3 +11,5 @@ typedef struct {
 
 // `variable` gives the value of a variable of `environment`, or NULL.
 SliceRole slice_role_read(const char *(*variable)(const void *environment, const char *name), const void *environment);
+// The same for an environment as procfs_environment gives it.
+SliceRole slice_role_of(const Buf *environment);

@@ -4,6 +4,8 @@
 #include "lineage.h"
 #include "listeners.h"
 #include "owners.h"
+#include "place.h"
+#include "slice_role.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -156,4 +158,12 @@ bool subjects_keep_one_job(JobProcesses *subjects, Error *error) {
 
 bool subject_listens(const JobProcess *subject, const char *root, int port, bool *hidden) {
     return listeners_all_among(root, &subject->pid, 1, port, hidden);
+}
+
+Value subject_worker(const JobProcess *subject, const char *root) {
+    Buf environment = {0};
+    procfs_environment(root, subject->pid, &environment);
+    SliceRole role = slice_role_of(&environment);
+    buf_free(&environment);
+    return value_good(role.worker) ? role.worker : place_worker(root);
 }

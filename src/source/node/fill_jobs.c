@@ -109,6 +109,7 @@ void node_fill_jobs(const Node *node, Host *host) {
     for (int i = 0; i < local->jobs.count; i++)
         if (!local->jobs.items[i]->ended_ms)
             list_job(&local->holdings, local->jobs.items[i], host);
+    stack_looks_fill(&local->stack_looks, &local->holdings, host);
     node_place_unseen_devices(node, host);
     for (int slot = 0; slot < node->runtime_count; slot++)
         if (is_source(node, slot))

@@ -119,6 +119,9 @@ static void tick_local_host(Node *node, unsigned details) {
         peers_tick(&local->peers, local->slice_worker, urgent);
     read_holders(node);
     node_tick_jobs(node);
+    // Where the other workers are only polled, there is nothing to compare this one's stack with.
+    if (!node->in_pod)
+        stack_looks_tick(&local->stack_looks, &local->holdings, details, node->polling->tick_ms);
 }
 
 // A pod's host is read as closely as a lone one while it is open on the screen, and otherwise for no details at all.
@@ -133,6 +136,7 @@ void node_tick(Node *node, unsigned details, bool watched) {
     unsigned asked = details_to_ask(node, details);
     for (int i = 0; i < node->runtime_count; i++) {
         node->runtimes[i]->holder_watched = node->local && owners_all_watched(&node->local->owners);
+        node->runtimes[i]->pod_has_hung = details & WANT_HANG_SIGNS;
         runtime_tick(node->runtimes[i], asked & ~(unsigned)WANTS_OF_HOST);
     }
     if (node->local)
@@ -240,6 +244,7 @@ int64_t node_calm_until(const Node *node) {
 static void free_local_host(LocalHost *local) {
     owners_free(&local->owners);
     resources_free(&local->resources);
+    stack_looks_free(&local->stack_looks);
     peers_free(&local->peers);
     holdings_free(&local->holdings);
     live_jobs_free(&local->jobs);

@@ -8,6 +8,7 @@
 #include "../tpu/agent.h"
 #include "../tpu/scrape.h"
 #include "live_job.h"
+#include "stack_looks.h"
 
 // The most runtimes, and the most pages, that are polled on one host.
 #define NODE_POLLER_LIMIT (SOURCE_CHOICE_LIMIT + 4)
@@ -48,6 +49,7 @@ typedef struct {
     Resources resources;
     HostCpu host_cpu;
     PeerCheck peers;
+    StackLooks stack_looks;
     SliceRole slice;
     bool slice_worker;
     bool finds_runtimes; // The user named no runtime, so their ports are looked for.

@@ -3,6 +3,7 @@
 #include "base/mem.h"
 #include "model/python_path.h"
 
+#include <ctype.h>
 #include <string.h>
 
 // A row fits a frame whose file has `file` in its path, and whose function starts with `function`.
@@ -91,15 +92,38 @@ static const struct {
     const char *call;
 } CALLS[] = {{STACK_TO_HOST, ".item()"}, {STACK_TO_HOST, ".cpu()"}, {STACK_WAIT, ".block_until_ready()"}};
 
-// A thread that waits for another has one of these as its innermost frame.
-static const struct {
+typedef struct {
     const char *file, *function;
-} WAITS[] = {{"/threading.py", ""},
-             {"/concurrent/futures/", ""},
-             {"/selectors.py", "select"},
-             {"/asyncio/", "run"},
-             {"/ray/_private/worker.py", "main_loop"},
-             {"/wandb/agents/", ""}};
+} FramePattern;
+
+// A thread that has called for all the workers to meet has one of these among its frames.
+static const FramePattern BARRIERS[] = {{"/jax/experimental/multihost_utils.py", "sync_global_devices"},
+                                        {"/jax/experimental/multihost_utils.py", "broadcast_one_to_all"},
+                                        {"/jax/experimental/multihost_utils.py", "assert_equal"},
+                                        {"/jax/_src/distributed.py", ""},
+                                        {"/orbax/checkpoint/", "sync_global_processes"},
+                                        {"/torch/distributed/distributed_c10d.py", ""},
+                                        {"/torch_xla/", "rendezvous"},
+                                        {"/torch_xla/", "mesh_reduce"}};
+
+// Beneath the job's own frame, these libraries can wait for the TPU or for other workers where no frame shows it.
+static const FramePattern DEVICE_LIBRARIES[] = {
+    {"/jax/_src/", ""}, {"/jax/experimental/", ""}, {"/torch_xla/", ""}, {"/torch_tpu/", ""}};
+static const FramePattern DOUBTFUL_LIBRARIES[] = {
+    {"/orbax/", ""}, {"-packages/torch/", ""}, {"/tensorflow/", ""}, {"/ray/", ""}, {"/mpi4py/", ""}};
+
+// These calls of a line of source are native, and stay on the host.
+static const char *const HOST_CALLS[] = {"sleep(",      "open(",  ".read(",    ".readline(",    ".write(",
+                                         ".flush(",     ".recv(", ".acquire(", "os.",           "select(",
+                                         "pickle.load", "input(", "fcntl.",    "signal.pause(", "np.random."};
+
+// A thread that waits for another has one of these as its innermost frame.
+static const FramePattern WAITS[] = {{"/threading.py", ""},
+                                     {"/concurrent/futures/", ""},
+                                     {"/selectors.py", "select"},
+                                     {"/asyncio/", "run"},
+                                     {"/ray/_private/worker.py", "main_loop"},
+                                     {"/wandb/agents/", ""}};
 
 // Newer versions of py-spy put the class before a method's name, as in "ArrayImpl._value".
 static bool function_starts(const PythonFrame *frame, const char *start) {
@@ -109,6 +133,28 @@ static bool function_starts(const PythonFrame *frame, const char *start) {
 
 static bool frame_matches(const PythonFrame *frame, const char *file, const char *function) {
     return function_starts(frame, function) && strstr(frame->file, file);
+}
+
+static bool any_frame_matches(const PythonFrame *frames, int count, const FramePattern *patterns, int pattern_count) {
+    for (int f = 0; f < count; f++)
+        for (int p = 0; p < pattern_count; p++)
+            if (frame_matches(&frames[f], patterns[p].file, patterns[p].function))
+                return true;
+    return false;
+}
+
+bool frames_end_in_wait(const PythonFrame *frames, int count) {
+    return count && any_frame_matches(&frames[count - 1], 1, WAITS, COUNT_OF(WAITS));
+}
+
+bool frames_join_thread(const PythonFrame *frames, int count) {
+    static const FramePattern JOINS[] = {{"/threading.py", "join"},
+                                         {"/threading.py", "_shutdown"},
+                                         {"/concurrent/futures/", ""},
+                                         {"/asyncio/", ""},
+                                         {"/ray/", ""},
+                                         {"/wandb/agents/", ""}};
+    return any_frame_matches(frames, count, JOINS, COUNT_OF(JOINS));
 }
 
 static StackActivity activity_of(const PythonFrame *frame) {
@@ -157,11 +203,7 @@ bool frames_await_thread(const PythonFrame *frames, int count, const char *code)
     for (int i = 0; i < count; i++)
         if (text_ends(frames[i].file, "/queue.py"))
             return false;
-    const PythonFrame *innermost = &frames[count - 1];
-    for (int i = 0; i < COUNT_OF(WAITS); i++)
-        if (frame_matches(innermost, WAITS[i].file, WAITS[i].function))
-            return true;
-    return text_starts(code, "time.sleep(") || text_starts(code, "sleep(");
+    return frames_end_in_wait(frames, count) || text_starts(code, "time.sleep(") || text_starts(code, "sleep(");
 }
 
 StackActivity frames_activity_of_code(const char *code) {
@@ -170,4 +212,53 @@ StackActivity frames_activity_of_code(const char *code) {
         if (memmem(code, before_comment, CALLS[i].call, strlen(CALLS[i].call)))
             return CALLS[i].activity;
     return STACK_OTHER;
+}
+
+// A name counts only where it begins, so that "os." is not found in "pos.sum()".
+static bool calls_host(const char *code, size_t length) {
+    for (int i = 0; i < COUNT_OF(HOST_CALLS); i++) {
+        const char *found = memmem(code, length, HOST_CALLS[i], strlen(HOST_CALLS[i]));
+        if (!found)
+            continue;
+        bool continues_name = found > code && *found != '.' && (isalnum((unsigned char)found[-1]) || found[-1] == '_');
+        if (!continues_name)
+            return true;
+    }
+    return false;
+}
+
+// JAX has frames for the operators of its arrays, so there a line that calls nothing is plain Python.
+static PlaceKind kind_of_code(const char *code, bool is_jax) {
+    size_t length = strcspn(code, "#");
+    if (frames_activity_of_code(code) != STACK_OTHER)
+        return PLACE_DEVICE;
+    bool calls_nothing = length && strcspn(code, "()") >= length;
+    return calls_host(code, length) || (is_jax && calls_nothing) ? PLACE_HOST : PLACE_UNKNOWN;
+}
+
+PlaceKind frames_place_kind(const PythonFrame *frames, int count, const char *code, bool is_jax) {
+    if (any_frame_matches(frames, count, BARRIERS, COUNT_OF(BARRIERS)))
+        return PLACE_BARRIER;
+    StackActivity activity = frames_activity(frames, count);
+    if (activity == STACK_COMPILE)
+        return PLACE_HOST;
+    int own = frames_find_own(frames, count);
+    const PythonFrame *called = frames + own + 1;
+    int called_count = count - own - 1;
+    if (any_frame_matches(called, called_count, DEVICE_LIBRARIES, COUNT_OF(DEVICE_LIBRARIES)))
+        return PLACE_DEVICE;
+    PlaceKind by_code = kind_of_code(code, is_jax);
+    if (by_code != PLACE_UNKNOWN)
+        return by_code;
+    if (activity == STACK_LOADER)
+        return PLACE_HOST;
+    // A save waits for every worker's part of it.
+    bool is_doubtful = activity == STACK_SAVE ||
+                       any_frame_matches(called, called_count, DOUBTFUL_LIBRARIES, COUNT_OF(DOUBTFUL_LIBRARIES));
+    if (is_doubtful || !called_count)
+        return PLACE_UNKNOWN;
+    // Any other package may have called a compiled step, as a trainer does. Python's own library waits on the host.
+    const PythonFrame *innermost = &frames[count - 1];
+    bool is_standard_library = python_path_is_framework(innermost->file) && !frames_is_installed(innermost);
+    return is_standard_library || activity == STACK_LOGGING ? PLACE_HOST : PLACE_UNKNOWN;
 }

@@ -14,13 +14,13 @@
 #include <string.h>
 #include <unistd.h>
 
-// The rate is a prime, so that the samples do not keep time with a step.
-#define SAMPLES_A_SECOND "47"
 // The process is looked at this often, to see whether it is stopped.
 #define LOOK_MS 100
 // py-spy is killed after twice the time that it was given, and so much more.
 #define GRACE_MS (20 * SECOND_MS)
 #define CAUSE_LIMIT_BYTES 300
+#define NOT_ON_PATH "is not on the PATH"
+#define MAY_NOT_READ "py-spy may not read process"
 #define WITH_SUDO "sudo env \"PATH=$PATH\" tputop stacks"
 
 // It goes by errno.
@@ -28,22 +28,28 @@ static bool explain_failure_to_start(Error *error) {
     if (errno != ENOENT)
         return FAIL(error, "cannot run py-spy: %s", strerror(errno));
     if (text_env("SUDO_USER"))
-        return FAIL(error, "py-spy is not on the PATH, which sudo replaces. Keep yours: " WITH_SUDO
+        return FAIL(error, "py-spy " NOT_ON_PATH ", which sudo replaces. Keep yours: " WITH_SUDO
                            " (to install it: pip install py-spy)");
-    return FAIL(error, "this needs py-spy, which is not on the PATH. Install it, with no change to the job: pip "
+    return FAIL(error, "this needs py-spy, which " NOT_ON_PATH ". Install it, with no change to the job: pip "
                        "install py-spy");
 }
 
 static bool explain_refusal(int pid, Error *error) {
     if (geteuid() == 0)
         return FAIL(error,
-                    "py-spy may not read process %d, even as root. A container needs the SYS_PTRACE capability: docker "
-                    "run --cap-add SYS_PTRACE, or securityContext.capabilities.add in Kubernetes",
+                    MAY_NOT_READ " %d, even as root. A container needs the SYS_PTRACE capability: docker "
+                                 "run --cap-add SYS_PTRACE, or securityContext.capabilities.add in Kubernetes",
                     pid);
     return FAIL(error,
-                "py-spy may not read process %d. That takes root, and sudo drops the PATH that leads to py-spy, so "
-                "run: " WITH_SUDO " --pid %d",
+                MAY_NOT_READ " %d. That takes root, and sudo drops the PATH that leads to py-spy, so "
+                             "run: " WITH_SUDO " --pid %d",
                 pid, pid);
+}
+
+StackAccess stacks_access_by_error(const char *text) {
+    if (strstr(text, NOT_ON_PATH))
+        return STACK_NO_SPY;
+    return strstr(text, MAY_NOT_READ) ? STACK_DENIED : STACK_UNREADABLE;
 }
 
 // `words` are what py-spy wrote to its standard error.
@@ -87,17 +93,17 @@ static double wait_for_spy(HelperProcess *spy, const char *root, int pid, int st
     }
 }
 
-static bool run_spy(const JobProcess *subject, const char *root, int seconds, int stop_fd, int raw_fd, Stacks *stacks,
-                    Error *error) {
-    ShortText pid = text_short("%d", subject->pid), duration = text_short("%d", seconds);
+static bool run_spy(const JobProcess *subject, const char *root, StackPace pace, int stop_fd, int raw_fd,
+                    Stacks *stacks, Error *error) {
+    ShortText pid = text_short("%d", subject->pid), duration = text_short("%d", pace.seconds);
+    ShortText rate = text_short("%d", pace.samples_a_second);
     ShortText output = text_short("/proc/%d/fd/%d", getpid(), raw_fd);
     // Without --nonblocking it pauses the job, and without --idle it leaves out a thread that waits.
-    const char *const argv[] = {"py-spy",           "record",      "--nonblocking", "--idle", "--threads",
-                                "--full-filenames", "--format",    "raw",           "--rate", SAMPLES_A_SECOND,
-                                "--duration",       duration.text, "--pid",         pid.text, "--output",
-                                output.text,        NULL};
+    const char *const argv[] = {"py-spy",   "record", "--nonblocking", "--idle",    "--threads",  "--full-filenames",
+                                "--format", "raw",    "--rate",        rate.text,   "--duration", duration.text,
+                                "--pid",    pid.text, "--output",      output.text, NULL};
     HelperProcess spy;
-    if (!helper_start(&spy, argv, STDERR_FILENO, seconds * SECOND_MS * 2 + GRACE_MS))
+    if (!helper_start(&spy, argv, STDERR_FILENO, pace.seconds * SECOND_MS * 2 + GRACE_MS))
         return explain_failure_to_start(error);
     stacks->stopped_pct = wait_for_spy(&spy, root, subject->pid, stop_fd);
     bool ok = spy.status == 0 || explain_failure(subject, buf_string(&spy.output), spy.status, error);
@@ -118,7 +124,7 @@ static FILE *open_raw_file(Error *error) {
     return raw;
 }
 
-bool stacks_sample(const JobProcess *subject, const char *root, int seconds, int stop_fd, Stacks *stacks,
+bool stacks_sample(const JobProcess *subject, const char *root, StackPace pace, int stop_fd, Stacks *stacks,
                    Error *error) {
     *stacks = (Stacks){.pid = subject->pid, .serving = subject->serving};
     TEXT_SET(stacks->command, subject->command);
@@ -127,8 +133,8 @@ bool stacks_sample(const JobProcess *subject, const char *root, int seconds, int
     if (!raw)
         return false;
     int64_t began_ms = clock_steady_ms();
-    bool sampled = run_spy(subject, root, seconds, stop_fd, fileno(raw), stacks, error);
-    stacks->seconds = fmin((double)(clock_steady_ms() - began_ms) / SECOND_MS, seconds);
+    bool sampled = run_spy(subject, root, pace, stop_fd, fileno(raw), stacks, error);
+    stacks->seconds = fmin((double)(clock_steady_ms() - began_ms) / SECOND_MS, pace.seconds);
     if (sampled)
         tally_read(stacks, raw, procfs_path(root, "/proc/%d", subject->pid).text,
                    started_on_wall(subject->started_s).number);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/mem.h"
+#include "places.h"
 #include "threads.h"
 
 #include <stdlib.h>
@@ -26,7 +27,10 @@ typedef struct {
     double started_wall_s;
     const PythonThread *worker; // the thread that is counted, or NULL for the main thread
     PythonThreads others;
-    double awaiting;     // the samples in which the counted thread waits for another
+    double awaiting;  // the samples in which the counted thread waits for another
+    double joining;   // those in which it waits for another to end
+    bool others_wait; // a thread that is not counted waits for the TPU, or at a barrier
+    SeenPlaces places;
     PythonFrame *frames; // of the stack that is being read
     int frame_count;
     StackSite *sites;
@@ -100,6 +104,11 @@ static StackSite *find_or_add_site(StackTally *tally, const PythonFrame *frame) 
     return site;
 }
 
+static PlaceKind place_kind(const StackTally *tally, const char *innermost_code) {
+    return frames_place_kind(tally->frames, tally->frame_count, innermost_code,
+                             text_equal(tally->stacks->framework, "JAX"));
+}
+
 static void add_stack(StackTally *tally, int64_t samples) {
     int own = tally->frames ? frames_find_own(tally->frames, tally->frame_count) : -1;
     StackSite *site = own < 0 ? NULL : find_or_add_site(tally, &tally->frames[own]);
@@ -109,6 +118,11 @@ static void add_stack(StackTally *tally, int64_t samples) {
         activity = frames_activity_of_code(innermost_code);
     if (frames_await_thread(tally->frames, tally->frame_count, innermost_code))
         tally->awaiting += (double)samples;
+    if (frames_join_thread(tally->frames, tally->frame_count))
+        tally->joining += (double)samples;
+    if (tally->frames && tally->frame_count)
+        places_add(&tally->places, tally->frames, tally->frame_count, place_kind(tally, innermost_code),
+                   (double)samples);
     tally->stacks->samples += (double)samples;
     tally->stacks->by_activity[activity] += (double)samples;
     if (!site)
@@ -140,15 +154,22 @@ static void read_stack(StackTally *tally, char *text) {
         if (parse_frame(strsep(&text, ";"), &frame))
             *APPEND(tally->frames, tally->frame_count) = frame;
     }
-    if (is_counted(tally, label))
+    if (is_counted(tally, label)) {
         add_stack(tally, samples);
-    else if (!tally->worker)
+        return;
+    }
+    PlaceKind kind = tally->frames ? place_kind(tally, "") : PLACE_UNKNOWN;
+    tally->others_wait |= kind == PLACE_DEVICE || kind == PLACE_BARRIER;
+    if (!tally->worker)
         threads_note(&tally->others, label, tally->frames, tally->frame_count);
 }
 
 // Counts from the start, and drops any earlier count.
 static void read_stacks(StackTally *tally, FILE *raw) {
     tally->site_count = 0;
+    tally->places.count = 0;
+    tally->places.samples = 0;
+    tally->others_wait = false;
     tally->stacks->samples = 0;
     memset(tally->stacks->by_activity, 0, sizeof tally->stacks->by_activity);
     rewind(raw);
@@ -157,6 +178,7 @@ static void read_stacks(StackTally *tally, FILE *raw) {
     while (getline(&line, &size, raw) > 0)
         read_stack(tally, line);
     free(line);
+    places_sum_up(&tally->places, tally->others_wait, tally->stacks);
 }
 
 static void name_worker(Stacks *stacks, const PythonThread *worker) {
@@ -165,6 +187,21 @@ static void name_worker(Stacks *stacks, const PythonThread *worker) {
         TEXT_SET(stacks->thread, name + strlen("): "));
     if (!*stacks->thread)
         TEXT_FORMAT(stacks->thread, "%llu", worker->id);
+}
+
+// A main thread that sleeps may be the job's own loop, stuck, while a helper waits for it. So unless it has joined the
+// other thread, or that one does more than wait on its host, the place stays the main thread's.
+static void count_worker(StackTally *tally, FILE *raw) {
+    Stacks *stacks = tally->stacks;
+    bool has_joined = tally->joining >= ONLY_WAITS_SHARE * stacks->samples;
+    StackPlace main_place = stacks->place;
+    StackCalls main_calls = stacks->calls;
+    name_worker(stacks, tally->worker);
+    read_stacks(tally, raw);
+    if (has_joined || stacks->place.host_pct < 100 * ONLY_WAITS_SHARE)
+        return;
+    stacks->place = main_place;
+    stacks->calls = main_calls;
 }
 
 static int by_samples(const void *left, const void *right) {
@@ -179,16 +216,15 @@ void tally_read(Stacks *stacks, FILE *raw, const char *process_folder, double st
     read_stacks(&tally, raw);
     if (tally.awaiting >= ONLY_WAITS_SHARE * stacks->samples)
         tally.worker = threads_worker(&tally.others);
-    if (tally.worker) {
-        name_worker(stacks, tally.worker);
-        read_stacks(&tally, raw);
-    }
+    if (tally.worker)
+        count_worker(&tally, raw);
     if (tally.site_count)
         qsort(tally.sites, (size_t)tally.site_count, sizeof *tally.sites, by_samples);
     stacks->line_count = MIN(tally.site_count, STACKS_LINES);
     for (int i = 0; i < stacks->line_count; i++)
         stacks->lines[i] = tally.sites[i].line;
     free(tally.others.items);
+    free(tally.places.items);
     free(tally.frames);
     free(tally.sites);
 }

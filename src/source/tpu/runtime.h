@@ -40,6 +40,7 @@ typedef struct {
 
     // When to ask. The times are on the run's clock.
     unsigned details;     // the Want bits of the open view
+    bool pod_has_hung;    // so its cores are compared with those of the other workers
     int64_t poll_ms;      // when the next round is due
     int64_t phase_ms;     // a remote host's place within the period
     int64_t unchanged_ms; // when the duty cycles were last found unchanged

@@ -45,6 +45,8 @@ static int64_t period_ms(const Runtime *runtime, int id) {
     const RuntimeQuery *query = &RUNTIME_QUERIES[id];
     if (query->wanted_by & runtime->details)
         return wanted_period_ms(runtime, id);
+    if (id == QUERY_STATUS && runtime->pod_has_hung)
+        return MINUTE_MS;
     if (runtime_in_background(runtime))
         return background_period_ms(runtime, id);
     // While duty reads 0, the count of programs tells a stuck gauge from a real stop.
