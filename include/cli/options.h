@@ -46,6 +46,7 @@ typedef struct {
     int64_t chips;                           // 0 when not given
     int64_t timeout_ms;                      // NEVER_MS when not given
     int64_t pid;                             // of the job to look into, or 0
+    Value worker;                            // the one remote worker to look into
     Moment at, from, to;
     int64_t keep_ms; // 0 when not given
     double speed;    // 0 when not given
@@ -53,6 +54,7 @@ typedef struct {
     bool ascii, no_color, braille, no_mouse;
     bool busy; // list asks each running TPU what it does
     bool yes;  // capture a profile without asking, or let --keep delete
+    bool dry_run;
     DateOrder date_order;
     Moment split;
     FindingSet fail_on;

@@ -24,6 +24,7 @@ typedef struct {
     Address address;
     JobProcess subject; // whose server it is; zeroed where that is not known
     bool host_tracing;  // The host is traced too, which is safe only with a new jaxlib.
+    Error target;       // as in "2 s from process 7 (train.py) at localhost:9999"
     Error question;     // to which the user must say yes
     Notes terms;        // the costs and the risks
 } CapturePlan;

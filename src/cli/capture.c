@@ -63,17 +63,14 @@ CaptureRequest command_capture_request(const Options *options) {
     return request;
 }
 
-// Prints what the capture costs and risks.
-static void print_terms(const CapturePlan *plan) {
-    Buf text = {0};
+// Writes what the capture costs and risks.
+static void write_terms(const CapturePlan *plan, Buf *out) {
     for (int i = 0; i < plan->terms.count; i++)
-        buf_wrapped(&text, plan->terms.lines[i].text, 0, TERMS_WIDTH);
-    fputs(buf_string(&text), stderr);
-    buf_free(&text);
+        buf_wrapped(out, plan->terms.lines[i].text, 0, TERMS_WIDTH);
 }
 
-static bool user_agrees(const CapturePlan *plan) {
-    fprintf(stderr, "\n%s [y/N] ", plan->question.text);
+static bool user_agrees(const char *question) {
+    fprintf(stderr, "\n%s [y/N] ", question);
     char line[64];
     if (!fgets(line, sizeof line, stdin))
         return false;
@@ -102,32 +99,53 @@ static int capture_and_save(CaptureAttempt *attempt) {
     return EXIT_OK;
 }
 
-int command_capture(const Options *options, CaptureResult *captured) {
+static bool can_get_consent(const Options *options) {
+    return options->yes || (isatty(STDIN_FILENO) && isatty(STDERR_FILENO));
+}
+
+int command_get_consent(const Options *options, const char *question) {
+    if (!can_get_consent(options)) {
+        error_print("nothing was captured: with no terminal to ask on, that needs --yes");
+        return EXIT_USAGE;
+    }
+    if (!options->yes && !user_agrees(question)) {
+        error_print("nothing was captured");
+        return EXIT_FAILED;
+    }
+    return EXIT_OK;
+}
+
+static bool plan_as_asked(const Options *options, CapturePlan *plan, Error *error) {
     CaptureRequest request = command_capture_request(options);
     if (options->duration_ms)
         request.duration_ms = options->duration_ms;
-    if (request.duration_ms > CAPTURE_LONGEST_MS) {
-        error_print("--duration: a capture lasts a minute at most, and a few steps are enough");
-        return EXIT_USAGE;
-    }
-    bool has_terminal = isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
-    bool can_get_consent = options->yes || has_terminal;
+    return capture_plan(&request, plan, error);
+}
+
+int command_plan_capture(const Options *options) {
+    CapturePlan plan;
+    Error error;
+    if (!plan_as_asked(options, &plan, &error))
+        return command_fail(&error);
+    Buf text = {0};
+    buf_format(&text, "It would capture %s.\n", plan.target.text);
+    write_terms(&plan, &text);
+    return command_finish(&text);
+}
+
+int command_capture(const Options *options, CaptureResult *captured) {
     CaptureAttempt attempt = {.captured = captured};
-    if (!capture_plan(&request, &attempt.plan, &attempt.error)) {
+    if (!plan_as_asked(options, &attempt.plan, &attempt.error)) {
         error_print("%s", attempt.error.text);
-        if (can_get_consent)
+        if (can_get_consent(options))
             return EXIT_FAILED;
         error_print("with no terminal to ask on, a capture also needs --yes");
         return EXIT_USAGE;
     }
-    print_terms(&attempt.plan);
-    if (!can_get_consent) {
-        error_print("nothing was captured: with no terminal to ask on, that needs --yes");
-        return EXIT_USAGE;
-    }
-    if (!options->yes && !user_agrees(&attempt.plan)) {
-        error_print("nothing was captured");
-        return EXIT_FAILED;
-    }
-    return capture_and_save(&attempt);
+    Buf terms = {0};
+    write_terms(&attempt.plan, &terms);
+    fputs(buf_string(&terms), stderr);
+    buf_free(&terms);
+    int status = command_get_consent(options, attempt.plan.question.text);
+    return status == EXIT_OK ? capture_and_save(&attempt) : status;
 }

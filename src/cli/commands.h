@@ -22,6 +22,8 @@ int command_wait(const Options *options);
 int command_profile(const Options *options, const Theme *theme);
 int command_compare_profiles(const Options *options);
 int command_stacks(const Options *options);
+int command_remote_stacks(const Options *options, int seconds);
+int command_remote_profile(const Options *options);
 int command_formats(const Options *options);
 // Loads each of the user's log formats that is sound. `error` names the first that is not.
 bool command_load_formats(const Options *options, Error *error);
@@ -46,6 +48,10 @@ int command_stream(const Options *options, Format format);
 bool command_analyse(const Settings *settings, const char *path, Profile *profile, Error *error);
 // Asks for the user's consent, and captures a profile from the running job. Gives the exit status.
 int command_capture(const Options *options, CaptureResult *captured);
+// Prints what a capture would do, and makes none. Gives the exit status.
+int command_plan_capture(const Options *options);
+// Asks the question about a capture, unless --yes has answered it. Gives EXIT_OK for a yes, or else the exit status.
+int command_get_consent(const Options *options, const char *question);
 // The request for a capture of the usual length, from the job and the profiler that the options name.
 CaptureRequest command_capture_request(const Options *options);
 // Runs `work`. Meanwhile a signal that would end tputop ends the capture instead, and leaves time for its trace.

@@ -218,13 +218,34 @@ static void count_answering_hosts(Buf *out, const Sample *sample) {
         doctor_advise(out, summary_why_no_host_answers(sample));
 }
 
+static bool is_logged_in_to(const Host *host) {
+    return host_source(host, SOURCE_REMOTE) != NULL;
+}
+
 static bool is_worth_listing(const Sample *sample, int host) {
     // The hosts of a fleet share one source, so the first of them stands for all.
-    bool stands_for_all = host == 0 && (sample->host_count == 1 || sample->scope == SCOPE_FLEET);
+    bool shares_source = sample->scope == SCOPE_FLEET && !is_logged_in_to(&sample->hosts[host]);
+    bool stands_for_all = host == 0 && (sample->host_count == 1 || shares_source);
     return stands_for_all || summary_host_failing(&sample->hosts[host]);
 }
 
-static void check_remote_hosts(Buf *out, const Sample *sample) {
+// Gives the cure for the first job whose output cannot be read, since the others' is likely the same.
+static void check_workers_logs(Buf *out, const Sample *sample) {
+    for (int h = 0; h < sample->host_count; h++) {
+        const Host *host = &sample->hosts[h];
+        for (int i = 0; i < host->job_count; i++) {
+            if (!progress_cure(&host->jobs[i]))
+                continue;
+            doctor_say(out, CHECK_NOTE, "job log", "%s on %s: cannot be read", job_title(&host->jobs[i]).text,
+                       host->name);
+            doctor_advise(out, progress_cure(&host->jobs[i]));
+            return;
+        }
+    }
+}
+
+static void check_remote_hosts(Buf *out, const Model *model) {
+    const Sample *sample = &model->now;
     count_answering_hosts(out, sample);
     int listed = 0;
     for (int i = 0; i < sample->host_count && listed < LISTED_HOST_LIMIT; i++) {
@@ -233,6 +254,11 @@ static void check_remote_hosts(Buf *out, const Sample *sample) {
             listed++;
         }
     }
+    // Workers that differ much are taken for unrelated hosts, and that is when their differences matter most.
+    bool are_workers = sample->scope == SCOPE_POD || is_logged_in_to(sample->hosts);
+    if (are_workers && sample->host_count > 1)
+        doctor_compare_workers(out, model);
+    check_workers_logs(out, sample);
     for (int i = 0; i < sample->host_count; i++) {
         if (!summary_host_failing(&sample->hosts[i])) {
             check_mxu(out, &sample->hosts[i]);
@@ -267,7 +293,7 @@ static int print_checks(const Model *model, const SourceOptions *sources) {
     if (model->now.scope == SCOPE_HOST)
         check_this_host(&out, model, sources);
     else
-        check_remote_hosts(&out, &model->now);
+        check_remote_hosts(&out, model);
     check_terminal(&out);
     int status = command_finish(&out);
     return summary_now(model).devices > 0 ? status : EXIT_FAILED;

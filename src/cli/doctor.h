@@ -3,7 +3,7 @@
 
 #include "model/model.h"
 
-typedef enum { CHECK_OK, CHECK_NOTE, CHECK_FIX } CheckResult;
+typedef enum { CHECK_OK, CHECK_NOTE, CHECK_FIX, CHECK_SAME } CheckResult;
 
 // Appends the line of one check, such as "ok   chips        v5e: 4 chips".
 PRINTF_LIKE(4) void doctor_say(Buf *out, CheckResult result, const char *topic, const char *format, ...);
@@ -14,3 +14,5 @@ void doctor_advise(Buf *out, const char *cure);
 void doctor_check_sources(Buf *out, const Host *host);
 // Appends a line for each job and each of its processes, and says what may hide others.
 void doctor_check_owners(Buf *out, const Host *host);
+// Appends a line for each fact that a pod's workers should have in common, with those that differ from the rest.
+void doctor_compare_workers(Buf *out, const Model *model);

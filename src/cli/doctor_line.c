@@ -6,7 +6,8 @@
 #define LINE_WIDTH 100
 
 void doctor_say(Buf *out, CheckResult result, const char *topic, const char *format, ...) {
-    static const char *const RESULT_NAMES[] = {[CHECK_OK] = "ok", [CHECK_NOTE] = "note", [CHECK_FIX] = "FIX"};
+    static const char *const RESULT_NAMES[] = {
+        [CHECK_OK] = "ok", [CHECK_NOTE] = "note", [CHECK_FIX] = "FIX", [CHECK_SAME] = "same"};
     char text[800];
     TEXT_FORMAT_ARGUMENTS(text, format);
     buf_format(out, "%-*s%-*s%s\n", RESULT_WIDTH, RESULT_NAMES[result], TOPIC_WIDTH, topic, text);

@@ -51,6 +51,8 @@ static const char *cure_for_source(const Host *host, const Source *source) {
     case SOURCE_SERVER:
         return "--source server= takes vLLM's API port, as in http://localhost:8000/metrics, or JetStream's "
                "prometheus_port.";
+    // The error of a link holds its own cure.
+    case SOURCE_REMOTE: return NULL;
     default: return "Check the address, the credentials and --selector.";
     }
 }

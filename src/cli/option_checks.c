@@ -73,6 +73,11 @@ static bool check_capture(const Options *options, Error *error) {
     bool opens_trace = options->command == COMMAND_PROFILE && options->argument_count > 0;
     if (opens_trace && (options->duration_ms || options->pid))
         return FAIL(error, "--duration and --pid are for a capture: leave out the path to make one");
+    bool is_remote = remote_is_chosen(&options->sources.remote);
+    if (opens_trace && (options->dry_run || is_remote))
+        return FAIL(error, "--dry-run and remote workers are for a capture: leave out the path to make one");
+    if (value_good(options->worker) && !is_remote)
+        return FAIL(error, "--worker chooses among remote workers, and none are named");
     return true;
 }
 

@@ -67,6 +67,7 @@ FLAG_SETTER(no_color, no_color)
 FLAG_SETTER(no_history, no_history)
 FLAG_SETTER(yes, yes)
 FLAG_SETTER(busy, busy)
+FLAG_SETTER(dry_run, dry_run)
 FLAG_SETTER(pod, sources.pod)
 FLAG_SETTER(sudo, sources.remote.sudo)
 TEXT_SETTER(record, record)
@@ -110,6 +111,14 @@ static bool set_format(Options *options, const char *value, Error *error) {
 static bool set_pid(Options *options, const char *value, Error *error) {
     if (!option_read_count(value, &options->pid, error) || options->pid > INT32_MAX)
         return FAIL(error, "\"%.80s\" is not a process id", value);
+    return true;
+}
+
+static bool set_worker(Options *options, const char *value, Error *error) {
+    int64_t number;
+    if (!text_to_integer(value, &number) || number < 0 || number >= HOST_LIMIT)
+        return FAIL(error, "\"%.80s\" is not a worker's number, such as 0", value);
+    options->worker = value_of((double)number);
     return true;
 }
 
@@ -270,7 +279,7 @@ _Static_assert(COMMAND_COUNT < 32, "OptionInfo.commands has one bit for each com
 #define FOR_POLLING (FOR_LIVE_RUNS | FOR(METRICS) | FOR(DOCTOR))
 #define FOR_SNAPSHOTS (FOR_LIVE_RUNS | FOR(REPLAY))
 #define FOR_STORED_RUNS (FOR(REPLAY) | FOR(REPORT) | FOR(COMPARE))
-#define FOR_REMOTE FOR_LIVE_RUNS
+#define FOR_REMOTE (FOR_LIVE_RUNS | FOR(DOCTOR) | FOR_ONE_JOB)
 #define FOR_ONE_JOB (FOR(STACKS) | FOR(PROFILE))
 
 const OptionInfo OPTIONS[] = {
@@ -552,6 +561,15 @@ const OptionInfo OPTIONS[] = {
      .help = "The job for profile or stacks, if several run",
      .commands = FOR_ONE_JOB,
      .apply = set_pid},
+    {.name = "worker",
+     .value = "N",
+     .help = "The one remote worker for profile or stacks",
+     .commands = FOR_ONE_JOB,
+     .apply = set_worker},
+    {.name = "dry-run",
+     .help = "Say what a capture would trace, cost and risk, and make none",
+     .commands = FOR(PROFILE),
+     .apply = set_dry_run},
     {.name = "yes",
      .help = "Capture a profile without asking, or let a shorter --keep delete history",
      .commands = FOR(PROFILE) | FOR(HISTORY),

@@ -47,6 +47,14 @@ static int analyse_and_show(const Options *options, const Theme *theme, const ch
 int command_profile(const Options *options, const Theme *theme) {
     if (options->argument_count > 0)
         return analyse_and_show(options, theme, options->arguments[0]);
+    if (options->duration_ms > CAPTURE_LONGEST_MS) {
+        error_print("--duration: a capture lasts a minute at most, and a few steps are enough");
+        return EXIT_USAGE;
+    }
+    if (remote_is_chosen(&options->sources.remote))
+        return command_remote_profile(options);
+    if (options->dry_run)
+        return command_plan_capture(options);
     CaptureResult captured;
     int status = command_capture(options, &captured);
     if (status != EXIT_OK)

@@ -77,6 +77,7 @@ static void write_json(const Stacks *stacks, const StackActivity *order, Buf *ou
         json_close(out, '}');
     }
     json_close(out, ']');
+    stacks_write_place(stacks, out);
     json_open(out, "verdict", '{');
     export_json_finding_words(&stacks->verdict, out);
     json_close(out, '}');

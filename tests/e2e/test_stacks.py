@@ -239,3 +239,40 @@ def test_a_main_thread_that_waits_for_its_input_is_still_counted(host, stacks):
     host.shows(stacks, THREADS)
     seen = host.seen()
     assert (seen["thread"], seen["lines"][0]["line"]) == (None, 1)
+
+
+PYTHON = "/usr/lib/python3.12"
+WAITS = ("wait", f"{PYTHON}/threading.py")
+PLACES = [
+    ("host", "", [("load_batch", "/job/data.py"), WAITS]),
+    ("host", "", [("get", "requests/api.py"), ("readinto", f"{PYTHON}/socket.py")]),
+    ("host", "time.sleep(1e6)", []),
+    ("host", "while not ready: pass", []),
+    ("host", "", [("cache_miss", "jax/_src/pjit.py"), ("backend_compile_and_load", "jax/_src/compiler.py")]),
+    ("device", "", [FETCH]),
+    ("device", "", [("load_batch", "/job/data.py"), ("device_put", "jax/_src/api.py")]),
+    ("device", "print(loss.item())", []),
+    ("barrier", "", [("sync_global_devices", "jax/experimental/multihost_utils.py"), FETCH]),
+    ("unknown", "state, loss = train_step(state, pos.T)", []),
+    ("unknown", "", [("fit", "keras/src/backend/jax/trainer.py")]),
+    ("unknown", "", [("wait_until_finished", "orbax/checkpoint/checkpoint_manager.py"), WAITS]),
+]
+
+
+@pytest.mark.parametrize("kind, code, frames", PLACES)
+def test_only_a_place_that_needs_no_other_worker_is_the_hosts(host, kind, code, frames):
+    host.shows({under_main(*frames, line=1): 20})
+    host.source(code + "\n")
+    place = host.seen()["place"]
+    assert (place["kind"], place["host_pct"]) == (kind, 100 if kind == "host" else 0)
+
+
+def test_to_wait_for_a_thread_that_waits_for_the_tpu_is_not_the_hosts_doing(host):
+    logger = f"thread (8): logger;write (/job/log.py:3);_value ({LIB}/jax/_src/array.py:5) 20\n"
+    host.shows({under_main(("put", f"{PYTHON}/queue.py"), WAITS): 20}, logger)
+    assert host.seen()["place"]["kind"] == "unknown"
+
+
+def test_a_main_thread_that_is_stuck_keeps_its_place_beside_a_helper_that_waits(host):
+    host.shows({under_main(WAITS): 20}, f"thread (8): beat;beat (/job/beat.py:3);wait ({PYTHON}/threading.py:5) 20\n")
+    assert host.seen()["place"]["most"] == {"function": "main", "file": "train.py", "line": 9}

@@ -81,10 +81,11 @@ static bool is_safe_jaxlib(const char *version) {
 static void write_question(CapturePlan *plan) {
     char address[HOST_NAME_SIZE];
     address_spell(&plan->address, address, sizeof address);
-    error_set(&plan->question, "Capture %g s from ", (double)plan->request.duration_ms / SECOND_MS);
+    error_set(&plan->target, "%g s from ", (double)plan->request.duration_ms / SECOND_MS);
     if (plan->subject.pid)
-        TEXT_APPEND(plan->question.text, "process %d (%.60s) at ", plan->subject.pid, plan->subject.command);
-    TEXT_APPEND(plan->question.text, "%s?", address);
+        TEXT_APPEND(plan->target.text, "process %d (%.60s) at ", plan->subject.pid, plan->subject.command);
+    TEXT_APPEND(plan->target.text, "%s", address);
+    error_set(&plan->question, "Capture %s?", plan->target.text);
 }
 
 static void write_terms(CapturePlan *plan, const Libraries *libraries) {
