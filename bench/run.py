@@ -12,6 +12,7 @@ import live
 import pods
 import profiles
 import projects
+import remote
 import stored
 
 PARTS = {
@@ -26,6 +27,7 @@ PARTS = {
     "output": stored.output,
     "workers": stored.workers,
     "pods": pods.pods,
+    "remote": remote.workers,
     "profiles": profiles.analysis,
     "list": projects.listing,
 }

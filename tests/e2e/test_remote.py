@@ -59,6 +59,30 @@ def test_a_pod_is_one_attempt_through_a_cut_link_and_in_its_replay(tmp_path, wor
     assert len(report(tmp_path, "pod.jsonl")["jobs"]) == 1
 
 
+def test_the_lines_of_the_open_worker_go_only_to_the_screen(tmp_path, workers, tmux):
+    pod = workers(job=False)
+    jobs = [worker.talker().say(f"{worker.name} says {SECRET}\n" + steps(1, 3)) for worker in pod.all]
+    screen = tmux(*pod.arguments(), "--record", "pod.jsonl", env=pod.env())
+    screen.shows("step 3", *(str(job.pid) for job in jobs))
+    screen.press("o")
+    assert "w1 says" not in screen.shows("output of w0", f"w0 says {SECRET}")
+    screen.press("]")
+    assert "w0 says" not in screen.shows("output of w1", f"w1 says {SECRET}")
+    screen.press("q")
+    wait_for(lambda: not pod[0].pids() and not pod[1].pids())
+    assert SECRET not in (tmp_path / "pod.jsonl").read_text()
+
+
+def test_the_calls_that_a_view_needs_go_to_the_open_worker(workers, tmux):
+    pod = workers()
+    screen = tmux(*pod.arguments(), env=pod.env())
+    screen.shows("8 of 8 cores")
+    screen.press("5")
+    screen.shows("TensorCore", "w0")
+    calls = [worker.machine.calls_to("runtime", "GetTpuRuntimeStatus") for worker in pod.all]
+    assert calls[0] and not calls[1]
+
+
 def test_the_end_on_every_worker_fires_one_hook(tmp_path, workers, watch):
     pod = workers(3, job=False)
     jobs = [worker.talker().say(steps(1, 5)) for worker in pod.all]

@@ -6,7 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-// A worker sends a sample at least once a window. After two it is out of sight, and later its connection is given up.
+// A worker sends a sample at least once a window. A little later its figures are stale, after two windows it is out of
+// sight, and later still its connection is given up.
+#define STALE_AFTER_MS (WINDOW_MS + 2 * SECOND_MS)
 #define UNSEEN_AFTER_MS (2 * (int64_t)WINDOW_MS)
 #define SILENCE_LIMIT_MS (30 * SECOND_MS)
 #define FIRST_RETRY_MS SECOND_MS
@@ -229,9 +231,18 @@ static void fill_host(const RemoteWorker *worker, const WorkerSight *sight, cons
     TEXT_SET(link->error, state->text);
 }
 
+static void make_stale(Host *host) {
+    for (int i = 0; i < host->device_count; i++)
+        for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
+            if (value_good(host->devices[i].figures[figure]))
+                host->devices[i].figures[figure].quality = QUALITY_STALE;
+}
+
 void worker_fill(const RemoteWorker *worker, Host *host, int64_t at_ms) {
     LinkFault state = state_of_link(worker, at_ms);
     fill_host(worker, &worker->sight, &state, host, at_ms);
+    if (at_ms - worker->sight.seen_ms > STALE_AFTER_MS)
+        make_stale(host);
 }
 
 int64_t worker_next_past_ms(RemoteWorker *worker) {
