@@ -13,6 +13,8 @@ Outcome outcome_of_status(int status);
 const PastEvent *outcome_oom_kill(const Model *model, const JobRecord *record);
 // The cause that a log's ending stands for, where nothing says more.
 Cause outcome_cause_of_ending(EventKind ending, int signal);
+// Whether a log says only that its slice has stopped, as it may when the workers of a finished job exit one by one.
+bool outcome_may_be_teardown(const LogFailure *log);
 
 bool outcome_is_failure(Outcome outcome);
 // Words that begin a sentence, such as "Finished" or "Likely failed".

@@ -56,7 +56,9 @@ static bool supersedes(const LogFailure *earlier, const LogFailure *later, int l
         return true;
     if (earlier->blame == BLAME_OTHER)
         return later->blame == BLAME_OTHER && !is_specific(earlier->cause) && is_specific(later->cause);
-    if (lines_between > AFTERMATH_LINES)
+    // A worker waits for minutes after a fatal error before it gives up on the others, and may log much meanwhile.
+    bool waited_after_error = earlier->fatal && later->blame == BLAME_OTHER;
+    if (lines_between > AFTERMATH_LINES && !waited_after_error)
         return true;
     // An abort gives its reason on the next line.
     if (later->blame == BLAME_OTHER)
@@ -145,7 +147,7 @@ static void take_signature(FailureReader *reader, const LineEvent *event) {
     reader->said.fatal |= was_fatal;
 }
 
-void failures_take(FailureReader *reader, const LineEvent *event, double elapsed_s) {
+void failures_take(FailureReader *reader, const LineEvent *event) {
     if (event->kind == SAYS_START) {
         reader->given_notice = false;
         failures_progress(reader, NAN);
@@ -164,7 +166,7 @@ void failures_take(FailureReader *reader, const LineEvent *event, double elapsed
     case SHOWS_COORDINATOR: reader->coordinates = true; break;
     case SHOWS_NOTICE:
         reader->given_notice = true;
-        reader->notice_s = elapsed_s;
+        reader->notice_s = NAN;
         break;
     default: break;
     }
@@ -304,6 +306,9 @@ void failures_end_line(FailureReader *reader, const Line *line, bool has_ending,
 }
 
 void failures_progress(FailureReader *reader, double elapsed_s) {
+    // The notice's own stamp may be on another clock than the steps are.
+    if (isnan(reader->notice_s))
+        reader->notice_s = elapsed_s;
     if (reader->given_notice && elapsed_s - reader->notice_s > NOTICE_S) {
         reader->given_notice = false;
         reader->busy = true;

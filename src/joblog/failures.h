@@ -21,11 +21,11 @@ typedef struct {
     bool collects_tasks, in_task_list;
 
     bool coordinates, given_notice;
-    double notice_s; // on the records' clock
+    double notice_s; // when the first step after it came, on the records' clock
 } FailureReader;
 
-// Takes an event of a line that is no progress. `elapsed_s` is its time.
-void failures_take(FailureReader *reader, const LineEvent *event, double elapsed_s);
+// Takes an event of a line that is no progress.
+void failures_take(FailureReader *reader, const LineEvent *event);
 // Ends a line, once its events have been taken. `has_ending` says that the log still ends in a failure.
 void failures_end_line(FailureReader *reader, const Line *line, bool has_ending, LogFailure *failure);
 void failures_progress(FailureReader *reader, double elapsed_s);

@@ -153,7 +153,7 @@ static void take_timed(void *context, const LineEvent *event, const LineTime *ti
     bool is_harmless =
         event->signature.shows == SHOWS_TRACEBACK && log->events.facts.lines < log->events.harmless_until;
     if (!is_harmless)
-        failures_take(&log->failures, event, happened.elapsed_s);
+        failures_take(&log->failures, event);
     if (events_take(&log->events, event, log->stream, tracker_present_step(&log->tracker), &happened))
         tell_event(log, &happened);
 }

@@ -102,7 +102,8 @@ static LogFailure standing_log(const Inquiry *inquiry, const WorkerEvidence *wor
     const OutputFacts *facts = &worker->job->log;
     LogFailure log = facts->failure;
     bool is_warning = log.blame == BLAME_OTHER && !log.fatal;
-    if (!facts->ending && !is_warning)
+    bool is_teardown = inquiry->any_finished && outcome_may_be_teardown(&log);
+    if (is_teardown || (!facts->ending && !is_warning))
         return without_error(&log);
     // An older recording has only the kind of its ending.
     if (!log.cause) {

@@ -51,6 +51,10 @@ Cause outcome_cause_of_ending(EventKind ending, int signal) {
     }
 }
 
+bool outcome_may_be_teardown(const LogFailure *log) {
+    return log->blame == BLAME_OTHER && log->cause == CAUSE_HALTED;
+}
+
 const PastEvent *outcome_oom_kill(const Model *model, const JobRecord *record) {
     const PastEvents *list = &model->past_events;
     for (int i = list->count - 1; i >= 0 && list->items[i].at_ms >= record->last_ms - MINUTE_MS; i--) {
@@ -90,7 +94,8 @@ static Outcome outcome_by_log(const Model *model, const JobRecord *record) {
     bool was_asked_to_end = job->log.ending == EVENT_TERMINATED && job->log.signal != SIGKILL;
     if (was_asked_to_end)
         return progress_is_complete(job->figures) ? OUTCOME_FINISHED : OUTCOME_INTERRUPTED;
-    if (job->log.ending)
+    bool is_teardown = log_says_finished(job) && outcome_may_be_teardown(&job->log.failure);
+    if (job->log.ending && !is_teardown)
         return OUTCOME_FAILED;
     if (log_says_finished(job))
         return OUTCOME_FINISHED;

@@ -26,6 +26,7 @@
 #define EXITING "  File \"/venv/site-packages/jax/_src/distributed.py\", line 199 in shutdown\n"
 #define LOSES_COORDINATOR ABORTS "Failed to send RPC to coordination service.\n" ABORTED
 #define WAITS ABORTS "Deadline Exceeded\n\nRPC: /tensorflow.CoordinationService/RegisterTask\n" ABORTED
+#define SLICE_STOPS "Detected failure SLICE_FAILURE_WORKER_UNAVAILABLE in session 1\n"
 #define COORDINATES "Starting JAX distributed service on [::]:8476\n"
 #define NOTICE "SIGTERM caught at 2026-01-02T03:04:05\n"
 
@@ -91,6 +92,21 @@ static void a_line_has_no_number_once_some_of_its_file_was_not_read(void **unuse
     joblog_free(log);
 }
 
+static void a_notice_stands_for_ten_minutes_of_steps(void **unused) {
+    (void)unused;
+    JobLog *log = joblog_new(NULL);
+    const int64_t start_ms = INT64_C(1790000000000);
+    for (int step = 1; step <= 20; step++) {
+        if (step == 5)
+            joblog_feed(log, 0, NOTICE, strlen(NOTICE), start_ms + step * MINUTE_MS);
+        ShortText line = text_short("step %d loss 2.5", step);
+        joblog_feed(log, 0, line.text, strlen(line.text), start_ms + step * MINUTE_MS);
+        joblog_feed(log, 0, "\n", 1, start_ms + step * MINUTE_MS);
+        assert_int_equal(joblog_facts(log)->failure.given_notice, step >= 5 && step <= 15);
+    }
+    joblog_free(log);
+}
+
 typedef struct {
     const char *logs[MOST_WORKERS + 1]; // "" for a worker that has none
     const char *verdict;
@@ -137,6 +153,8 @@ static const PodCase PODS[] = {
     {{CAUGHT EXIT_1_OF_3("1", "0\n2"), STEPS EXIT_1_OF_3("1", "0\n2"), STEPS EXIT_1_OF_3("1", "0\n2")},
      "uneven-steps [1] likely"},
     {{STEPS "Training finished\n", CAUGHT, "Loading\n"}, "none []"},
+    {{STEPS "Training finished\n", SLICE_STOPS, SLICE_STOPS}, "none []"},
+    {{STEPS, SLICE_STOPS, SLICE_STOPS}, "vanished [0] likely"},
     {{STEPS, CAUGHT, "Loading\n"}, "none []"},
     // Tasks need not have their workers' numbers.
     {{STEPS, STEPS MISSES("2"), COORDINATES STEPS MISSES("2")}, "vanished [0] likely"},
@@ -185,6 +203,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_log_tells_its_first_real_error),
         cmocka_unit_test(a_line_has_no_number_once_some_of_its_file_was_not_read),
+        cmocka_unit_test(a_notice_stands_for_ten_minutes_of_steps),
         cmocka_unit_test(only_the_guilty_are_blamed_in_whatever_order_they_come),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
