@@ -63,9 +63,9 @@ static Inquiry *start_inquiry(const Options *options, const Inventory *inventory
         return NULL;
     }
     inquiry->tpu = *tpu;
+    inquiry->own.options.no_history = true;
     Plan plan = options_plan(&inquiry->own.options, (Plan){.allows_no_tpu = true});
     plan.count = 1;
-    plan.starts_from_history = false;
     // This can fail only in opening a recording, and there is none.
     collector_init(&inquiry->collector, plan, &error);
     collector_start(&inquiry->collector);

@@ -104,7 +104,8 @@ static void draw_row(const ListContext *context, Pen *pen, const ListTable *tabl
 }
 
 // The heading stays in sight while the rows scroll under it.
-static void draw_table(const ListContext *context, Pen *pen, const ListTable *table, int from, int count) {
+static void draw_table(const ListContext *context, Pen *pen, const ListTable *table, int from, int page_end) {
+    int count = MIN(page_end, table->end) - from;
     bool is_of_tpus = table->columns == TPU_COLUMNS;
     int all = is_of_tpus ? context->inventory->tpu_count : context->inventory->request_count;
     int passed = table->end - table->first;
@@ -113,6 +114,9 @@ static void draw_table(const ListContext *context, Pen *pen, const ListTable *ta
                 is_of_tpus ? "TPU" : "queued resource", text_plural(all));
     if (*context->screen->filter)
         frame_title(&rule, INK_KEY, "filter: %s", context->screen->filter);
+    int requests = context->rows.count - context->rows.tpu_count;
+    if (requests && page_end <= context->rows.tpu_count)
+        frame_title_right(&rule, INK_KEY, text_short("%d queued below", requests).text);
     int sort = context->screen->sort;
     if (count < passed)
         frame_title_right(&rule, INK_KEY,
@@ -155,12 +159,12 @@ static void draw_tables(ListScreen *screen, const ListContext *context, Pen *pen
     screen->page_rows = end - scroll;
     if (scroll < rows->tpu_count) {
         ListTable tpus = lay_out(context, pen, TPU_COLUMNS, 0, rows->tpu_count);
-        draw_table(context, pen, &tpus, scroll, MIN(end, rows->tpu_count) - scroll);
+        draw_table(context, pen, &tpus, scroll, end);
     }
     if (end > rows->tpu_count) {
         int from = MAX(scroll, rows->tpu_count);
         ListTable requests = lay_out(context, pen, REQUEST_COLUMNS, rows->tpu_count, rows->count);
-        draw_table(context, pen, &requests, from, end - from);
+        draw_table(context, pen, &requests, from, end);
     }
 }
 
@@ -172,6 +176,8 @@ static ShortText clock_time(int64_t wall_ms, bool with_date) {
 static void draw_tpu_facts(Pen *pen, const ListedTpu *tpu) {
     const TpuActivity *activity = &tpu->activity;
     pen_flow(pen, "zone", INK_TEXT, tpu->zone);
+    if (*tpu->accelerator)
+        pen_flow(pen, "type", INK_TEXT, tpu->accelerator);
     if (tpu->created_ms)
         pen_flow(pen, "made", INK_TEXT, clock_time(tpu->created_ms, true).text);
     if (tpu->workers)

@@ -78,6 +78,15 @@ def test_a_compute_engine_slice_takes_os_login_and_iap_and_guesses_no_number(pro
     assert link_errors(seen)[0].endswith(f"gcloud compute ssh iron-1 --zone {EAST} --project demo --command true")
 
 
+def test_a_refused_key_gives_the_login_that_would_add_it_unless_it_is_there(project):
+    project.add_key()
+    env = project.env | {"REFUSAL": "ada@host: Permission denied (publickey)."}
+    command = f"gcloud compute tpus tpu-vm ssh train --zone {EAST} --project demo --command true"
+    assert command in run(project.home, "--tpu", "train", "--once", env=env, status=1).stderr
+    project.metadata["ssh-keys"] = "bob:ssh-rsa OTHER bob\nada:ssh-rsa AAAAKEY ada@laptop"
+    assert "ssh-add" in run(project.home, "--tpu", "train", "--once", env=env, status=1).stderr
+
+
 def test_a_tunnel_that_fails_is_not_taken_for_a_restart(project, stream):
     project.add_key()
     words = "ERROR: (gcloud.compute.start-iap-tunnel) Error while connecting [4033: 'not authorized'].\n"

@@ -69,6 +69,15 @@ def test_a_jobset_has_one_pod_in_each_place(tmp_path, cluster, machine, stream):
     assert words.split() in logins(tmp_path)
 
 
+def test_a_restarted_jobset_is_followed_to_its_new_pods(tmp_path, cluster, machine, stream):
+    add_worker(tmp_path, "new", machine(duty=55))
+    running = stream("--kube", "train", env=cluster(jobset_pod("gone", 0, 0)))
+    assert running.next()["hosts"][0]["name"] == "gone"
+    cluster(jobset_pod("gone", 0, 0, phase="Failed"), jobset_pod("new", 0, 0, attempt=1))
+    seen = running.until(lambda seen: column(seen, "duty_pct")[:1] == [55])
+    assert [host["name"] for host in seen["hosts"]] == ["new"]
+
+
 @pytest.mark.parametrize(
     "pods, words",
     [

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from google_cloud import EAST, PARENT, REAL_GCLOUD, SECRET, TOKEN, WEST, Project, add_program, add_worker
 from google_cloud import instance, logins, node, queued, refusal
-from program import environment, run
+from program import environment, run, wait_for
 
 MAINTENANCE = {"type": "SCHEDULED", "maintenanceStatus": "PENDING", "windowStartTime": "2099-01-07T04:00:00Z"}
 LOGGED_OUT = """echo 'ERROR: (gcloud.config.config-helper) You do not currently have an active account selected.
@@ -186,6 +186,15 @@ def test_the_demo_is_labelled_sorts_and_can_be_left_from_a_dashboard(pty):
 def test_a_live_table_that_cannot_start_leaves_its_error(project, pty):
     terminal = pty("list", **project.env | {"CLOUDSDK_CORE_PROJECT": ""})
     assert terminal.status() == 1 and b"no project is chosen" in terminal.output
+
+
+def test_the_live_table_can_be_left_while_the_cloud_hangs(project, pty):
+    project.server.respond = lambda request: None
+    terminal = pty("list", **project.env)
+    terminal.shows("Asking Google Cloud")
+    wait_for(lambda: project.server.requests)
+    terminal.press("sb\r/x\rq")
+    assert terminal.status() == 0 and terminal.modes() == terminal.first_modes
 
 
 @pytest.mark.needs(REAL_GCLOUD)
