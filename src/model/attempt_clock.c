@@ -59,6 +59,8 @@ void attempt_clock_observe(AttemptClock *clock, const Value *figures, const Samp
         clock->warm_step = step;
         clock->warm_step_s = figures[JOB_STEP_TIME].number;
     }
+    clock->saving_s += clock->latest_save_s;
+    clock->latest_save_s = 0;
     clock->last_ms = at_ms;
     clock->last_step = step;
     clock->crossed_hole = false;

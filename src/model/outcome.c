@@ -80,7 +80,13 @@ static bool logged_at_last_step(const Model *model, const JobRecord *record, Eve
 static bool stopped_on_purpose(const Model *model, const JobRecord *record) {
     if (silence_is_overdue(&record->silence))
         return false;
-    return logged_at_last_step(model, record, EVENT_SAVE) || logged_at_last_step(model, record, EVENT_EVAL);
+    // A job whose earlier saves were seen to finish, and whose last was not, died in the middle of that one.
+    const Value *figures = record->job.figures;
+    double checkpoint = value_or_nan(figures[JOB_CHECKPOINT_STEP]);
+    bool shows_saves = !isnan(checkpoint) && checkpoint != value_or_nan(figures[JOB_RESTORED_STEP]);
+    bool save_is_unfinished = shows_saves && checkpoint < value_or_nan(figures[JOB_STEP]);
+    bool has_saved = logged_at_last_step(model, record, EVENT_SAVE) && !save_is_unfinished;
+    return has_saved || logged_at_last_step(model, record, EVENT_EVAL);
 }
 
 // It has taken its last step, or says that training is over, as it does when it stops early.

@@ -93,7 +93,7 @@ static void take_checkpoint(JobTrack *job, Run *run) {
             run->saves++;
             run->save_gap_s = (step - run->checkpoint_step) * attempt->step_s;
             run->save_lag_s = lag_s;
-            job->clock.saving_s += fmax(run->save_s, 0);
+            job->clock.latest_save_s = fmax(run->save_s, 0);
         }
         run->checkpoint_step = step;
         run->checkpoint_ms = is_restored || !attempt->last_step_ms ? 0 : attempt->last_step_ms - bounded_ms(lag_s);

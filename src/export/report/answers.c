@@ -5,6 +5,7 @@
 #include "episodes.h"
 #include "model/outcome.h"
 #include "model/progress.h"
+#include "run_words.h"
 #include "words.h"
 
 #include <string.h>
@@ -63,13 +64,17 @@ static const char *outcome_words(const Report *report, const JobRecord *job) {
     return is_cut_off(report, job) ? "Last seen" : outcome_title(OUTCOME_RUNNING);
 }
 
-static void say_when_and_who(const Report *report, const JobRecord *job, char *line) {
-    say_time(report, "at", job->last_ms, line);
+static void say_if_idle(const Report *report, const JobRecord *job, char *line) {
     int64_t idle_ms = idle_since_ms(report, job);
     if (idle_ms)
         say_start(report, "but idle since", idle_ms, line);
     else if (!job->ended && job->silence.overdue_s > 0)
         SAY(line, " but with no step for %s", units_duration(job->silence.overdue_s).text);
+}
+
+static void say_when_and_who(const Report *report, const JobRecord *job, char *line) {
+    say_time(report, "at", job->last_ms, line);
+    say_if_idle(report, job, line);
     if (job->job.pid || *job->job.user)
         SAY(line, ": %s", job_title(&job->job).text);
     bool start_is_known = job->seen_starting || value_good(job->job.started_wall_s);
@@ -84,7 +89,8 @@ static bool keeps_its_pace(const Report *report, const JobRecord *job) {
 static void say_progress(const Report *report, const JobRecord *job, char *line) {
     const Value *figures = job->job.figures;
     if (value_good(figures[JOB_STEP])) {
-        SAY(line, "%s at step %s", report_is_log_only(report) ? "" : ",",
+        bool follows_outcome = report_is_log_only(report) && !report_has_restarts(report);
+        SAY(line, "%s at step %s", follows_outcome ? "" : ",",
             progress_spell(JOB_STEP, figures[JOB_STEP]).text);
         if (value_good(figures[JOB_TOTAL_STEPS]))
             SAY(line, " %s", progress_phrase(JOB_TOTAL_STEPS, figures[JOB_TOTAL_STEPS]).text);
@@ -96,13 +102,17 @@ static void say_progress(const Report *report, const JobRecord *job, char *line)
 }
 
 static void say_other_jobs(const Report *report, const JobRecord *job, char *line) {
-    int others = report->job_count - 1;
-    if (others < 1)
-        return;
+    int others = 0;
     int failed = 0;
-    for (int i = 0; i < report->job_count; i++)
-        if (&report->jobs[i] != job && outcome_is_failure(report->jobs[i].outcome))
+    for (int i = 0; i < report->job_count; i++) {
+        if (report->jobs[i].run == job->run)
+            continue;
+        others++;
+        if (outcome_is_failure(report->jobs[i].outcome))
             failed++;
+    }
+    if (!others)
+        return;
     SAY(line, ". %d other job%s ran", others, text_plural(others));
     if (failed == others)
         SAY(line, " and failed");
@@ -120,6 +130,16 @@ static void say_no_job(const Model *model, char *line) {
         outcome_title(outcome_of_status(status)), status);
 }
 
+// A run that has finished needs no word on how far it got.
+static void say_outcome_of_run(const Report *report, const JobRecord *job, char *line) {
+    report_say_attempts(report, line);
+    if (job->outcome != OUTCOME_FINISHED) {
+        say_progress(report, job, line);
+        say_if_idle(report, job, line);
+    }
+    report_say_restarts(report, line);
+}
+
 static void say_outcome(const Report *report, char *line) {
     const JobRecord *job = report->focus.job;
     if (!job) {
@@ -127,9 +147,13 @@ static void say_outcome(const Report *report, char *line) {
         return;
     }
     SAY(line, "%s", outcome_words(report, job));
-    if (!report_is_log_only(report))
-        say_when_and_who(report, job, line);
-    say_progress(report, job, line);
+    if (report_has_restarts(report)) {
+        say_outcome_of_run(report, job, line);
+    } else {
+        if (!report_is_log_only(report))
+            say_when_and_who(report, job, line);
+        say_progress(report, job, line);
+    }
     if (job->outcome == OUTCOME_ENDED && value_good(job->exit_status))
         SAY(line, ". The status of 0 is that of the script that ran it");
     say_other_jobs(report, job, line);
@@ -156,17 +180,37 @@ static bool ended_early(const JobRecord *job) {
     return job && job->outcome == OUTCOME_ENDED_EARLY;
 }
 
+static bool was_interrupted(const Report *report) {
+    return report->focus.run && report->focus.run->interruptions;
+}
+
+static bool has_unexplained_restart(const Report *report) {
+    const Run *run = report->focus.run;
+    for (int i = 0; run && i < run->attempt_count - 1; i++) {
+        Outcome outcome = run->attempts[i].outcome;
+        if (run->attempts[i].cause == CAUSE_NONE && (outcome == OUTCOME_ENDED || outcome == OUTCOME_ENDED_EARLY))
+            return true;
+    }
+    return false;
+}
+
 static const char *words_for_no_trouble(const Report *report) {
     if (ended_early(report->focus.job))
         return "It stopped before its last step, and seems to have done so on purpose.";
+    if (has_unexplained_restart(report))
+        return "An earlier attempt was cut short, and nothing says why.";
+    if (was_interrupted(report))
+        return "Nothing else went wrong that tputop can see.";
     return could_be_judged(report) ? "Nothing went wrong that tputop can see." : report_no_findings(report);
 }
 
-static const char *opening_words(const Trouble *trouble) {
+static const char *opening_words(const Report *report, const Trouble *trouble) {
+    if (trouble->relation == TROUBLE_EARLIER && trouble->job && trouble->job->run == report->focus.job->run)
+        return "In an earlier attempt";
     if (trouble->relation == TROUBLE_EARLIER)
-        return "Before that job,";
+        return "Before that job";
     if (trouble->relation == TROUBLE_OTHER_USER)
-        return "Another user's job,";
+        return "Another user's job";
     return trouble->episode->severity == SEVERITY_INFO ? "Worth a look" : "Went wrong";
 }
 
@@ -207,8 +251,10 @@ static void say_trouble(const Report *report, char *line) {
         SAY(line, "%s", words_for_no_trouble(report));
         return;
     }
-    SAY(line, "%s", opening_words(trouble));
-    say_when_and_how_long(report, trouble, line);
+    char when[ANSWER_SIZE] = "";
+    say_when_and_how_long(report, trouble, when);
+    bool needs_comma = trouble->relation != TROUBLE_PRESENT && *when;
+    SAY(line, "%s%s%s", opening_words(report, trouble), needs_comma ? "," : "", when);
 
     bool is_main_jobs = trouble->job == report->focus.job;
     const PastEvent *pause = lone_pause(trouble);
@@ -292,6 +338,8 @@ static Tone tone_of(const Report *report) {
     const Trouble *trouble = &report->focus.trouble;
     if (trouble->episode)
         return trouble->relation == TROUBLE_PRESENT ? summary_tone(trouble->episode->severity) : TONE_INFO;
+    if (was_interrupted(report))
+        return TONE_INFO;
     return could_be_judged(report) && !ended_early(report->focus.job) ? TONE_GOOD : TONE_NEUTRAL;
 }
 
@@ -301,6 +349,7 @@ ReportAnswers report_write_answers(const Report *report) {
     say_what_is_missing(report, answers.lines[ANSWER_OUTCOME]);
     say_trouble(report, answers.lines[ANSWER_TROUBLE]);
     say_cost(report, answers.lines[ANSWER_COST]);
+    report_say_checkpoint(report, answers.lines[ANSWER_COST]);
     say_cure(report, answers.lines[ANSWER_CURE]);
     return answers;
 }

@@ -59,7 +59,7 @@ static const JobRecord *largest_job_with(const Report *report, unsigned group) {
     const JobRecord *largest = NULL;
     for (int i = 0; i < report->job_count; i++) {
         const JobRecord *job = &report->jobs[i];
-        if (!progress_has(job->job.figures, group))
+        if (!progress_has(job->job.figures, group) || report_job_is_outdated(report, job))
             continue;
         if (!largest || job->totals.chip_s >= largest->totals.chip_s)
             largest = job;

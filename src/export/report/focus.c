@@ -15,13 +15,6 @@
 #define WEIGHT_OF_OTHER_JOBS_FAILURE 2
 #define WEIGHT_OF_FAILURE 3
 
-static const JobRecord *job_of(const Report *report, const Finding *episode) {
-    for (int i = 0; i < report->job_count; i++)
-        if (report->jobs[i].serial == episode->job)
-            return &report->jobs[i];
-    return NULL;
-}
-
 static bool is_other_users(const JobRecord *job) {
     bool only_user_is_known = !job->job.pid && *job->job.user && job->host_id != NO_HOST_ID;
     return job->job.log.output == OUTPUT_DENIED || only_user_is_known;
@@ -50,7 +43,17 @@ static bool replaces(const JobRecord *next, const JobRecord *job) {
     return !is_trial && (!has_own_chips || device_set_overlaps(&next->devices, &job->devices));
 }
 
+static bool is_continued(const Report *report, const JobRecord *job) {
+    const Run *run = runs_find(&report->model->run_list, job->run);
+    return run && run_last_attempt(run)->job != job->serial;
+}
+
 static bool is_replaced(const Report *report, const JobRecord *job) {
+    if (is_continued(report, job))
+        return true;
+    // The jobs of a log follow one another.
+    if (report_is_log_only(report))
+        return job < &report->jobs[report->job_count - 1];
     for (int i = (int)(job - report->jobs) + 1; i < report->job_count; i++)
         if (replaces(&report->jobs[i], job))
             return true;
@@ -173,7 +176,7 @@ static TroubleRelation relation_to(const Report *report, const Trouble *trouble,
 
 static Trouble trouble_of(const Report *report, const JobRecord *main, const Finding *episode) {
     Trouble trouble = {
-        .episode = episode, .job = job_of(report, episode), .pause = episode_ended_stop(report, episode)};
+        .episode = episode, .job = report_job(report, episode->job), .pause = episode_ended_stop(report, episode)};
     trouble.sum = sum_to_tell(report, episode, trouble.job);
     if (episode_is_momentary(episode->id))
         trouble.aftermath = longest_idle_time_after(report, &trouble);
@@ -240,6 +243,8 @@ static double weight_of(const Report *report, const JobRecord *main, const Troub
 
 ReportFocus report_choose_focus(const Report *report) {
     ReportFocus focus = {.job = main_job(report)};
+    if (focus.job && !is_continued(report, focus.job))
+        focus.run = runs_find(&report->model->run_list, focus.job->run);
     double most_weight = 0;
     for (int i = 0; i < report->episodes.count; i++) {
         const Finding *episode = report->episodes.items[i];

@@ -152,6 +152,11 @@ static void draw_section(const Report *report, const Section *section, Buf *out)
         if (report->roster.count > 1)
             report_heat_map(report, out);
         break;
+    case SECTION_ATTEMPTS:
+        report_attempts_chart(report, out);
+        draw_table(section, out);
+        break;
+    case SECTION_GOODPUT:
     case SECTION_HOSTS:
     case SECTION_RUNS:
     case SECTION_JOBS:

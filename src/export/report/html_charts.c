@@ -3,17 +3,19 @@
 
 #include "base/mem.h"
 #include "html_parts.h"
+#include "model/outcome.h"
 #include "model/progress.h"
 #include "words.h"
+
+#include <time.h>
 
 // Sizes are in the units of the SVG. The plot is the chart without its four margins.
 enum { CHART_WIDTH = 900, CHART_HEIGHT = 190 };
 enum { LEFT = 70, RIGHT = 30, TOP = 10, BOTTOM = 26 };
 enum { PLOT_WIDTH = CHART_WIDTH - LEFT - RIGHT, PLOT_HEIGHT = CHART_HEIGHT - TOP - BOTTOM };
-// The time axis is labelled at the ends of this many equal parts.
-#define TICKS 6
-// The labels of a shorter run have seconds.
-#define SHORT_RUN_S 600
+// An axis has no more parts than this between its labels.
+#define TIME_PARTS 7
+#define LEVEL_PARTS 4
 
 // Where a share of the plot's height, from 0 at the bottom to 1 at the top, is drawn.
 static double y_of(double share) {
@@ -118,16 +120,35 @@ static void write_key_to_events(const Model *model, Buf *out) {
         buf_text(out, ".</div>\n");
 }
 
+static int64_t round_tick_ms(int64_t span_ms) {
+    static const int ROUND_S[] = {1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200};
+    for (int i = 0; i < COUNT_OF(ROUND_S); i++)
+        if (ROUND_S[i] * SECOND_MS * TIME_PARTS >= span_ms)
+            return ROUND_S[i] * SECOND_MS;
+    return (span_ms / TIME_PARTS / DAY_MS + 1) * DAY_MS;
+}
+
+// What the reader's clock read at the report's start, in milliseconds. Without a clock, times count from there.
+static int64_t start_on_clock_ms(const Model *model) {
+    time_t seconds = (time_t)(model->start_wall_ms / 1000);
+    struct tm parts;
+    if (model->now.timing == TIMING_ELAPSED || !localtime_r(&seconds, &parts))
+        return 0;
+    return MAX(model->start_wall_ms + parts.tm_gmtoff * SECOND_MS, 0);
+}
+
 static void add_time_axis(const Report *report, Buf *out) {
     const Model *model = report->model;
     if (model->now.timing == TIMING_ORDER) {
         add_tick(out, 0, LEFT + PLOT_WIDTH / 2.0, "in the order of the log, which has no times");
         return;
     }
-    bool with_seconds = summary_duration_s(model) < SHORT_RUN_S;
-    for (int i = 0; i <= TICKS; i++) {
-        int64_t at_ms = model->start_ms + (model->now.at_ms - model->start_ms) * i / TICKS;
-        add_tick(out, i, x_of(model, at_ms), report_clock(report, at_ms, with_seconds).text);
+    int64_t tick_ms = round_tick_ms(model->now.at_ms - model->start_ms);
+    int64_t first_ms = model->start_ms + (tick_ms - start_on_clock_ms(model) % tick_ms) % tick_ms;
+    int index = 0;
+    for (int64_t at_ms = first_ms; at_ms <= model->now.at_ms; at_ms += tick_ms) {
+        add_tick(out, index, x_of(model, at_ms), report_clock(report, at_ms, tick_ms < MINUTE_MS).text);
+        index++;
     }
 }
 
@@ -137,22 +158,50 @@ static void end_time_chart(const Report *report, Buf *out) {
     buf_text(out, "</svg>\n");
 }
 
-// The range of a figure's chart. It starts at 0, or below it where a loss does.
+// The range of a chart, and the distance between its grid lines.
 typedef struct {
-    double low, high;
+    double low, high, tick;
     int point_count;
 } FigureScale;
 
-static FigureScale scale_of(const ProgressHistory *history, JobFigure figure) {
-    FigureScale scale = {0};
-    for (int i = 0; i < history->count; i++) {
-        double number = progress_point_figure(&history->points[i], figure);
-        if (!isfinite(number))
-            continue;
-        scale.low = fmin(scale.low, number);
-        scale.high = fmax(scale.high, number);
-        scale.point_count++;
+static void scale_include(FigureScale *scale, double number) {
+    if (!isfinite(number))
+        return;
+    scale->low = fmin(scale->low, number);
+    scale->high = fmax(scale->high, number);
+    scale->point_count++;
+}
+
+// Widens the range to whole ticks of 1, 2 or 5 times a power of ten.
+static void scale_round(FigureScale *scale, double least_tick) {
+    static const double ROUND[] = {10, 5, 2, 1};
+    double part = fmax((scale->high - scale->low) / LEVEL_PARTS, least_tick);
+    double power = pow(10, floor(log10(part)));
+    for (int i = 0; i < COUNT_OF(ROUND) && ROUND[i] * power >= part; i++)
+        scale->tick = ROUND[i] * power;
+    scale->low = floor(scale->low / scale->tick) * scale->tick;
+    scale->high = fmax(ceil(scale->high / scale->tick) * scale->tick, scale->low + scale->tick);
+}
+
+static double y_on(FigureScale scale, double number) {
+    return y_of((number - scale.low) / (scale.high - scale.low));
+}
+
+static void add_levels(FigureScale scale, JobFigure figure, Buf *out) {
+    int parts = (int)lround((scale.high - scale.low) / scale.tick);
+    for (int i = 0; i <= parts; i++) {
+        double level = round(scale.low / scale.tick + i) * scale.tick + 0.0;
+        add_level(out, (double)i / parts, progress_spell(figure, value_of(level)).text);
     }
+}
+
+// A chart shows every attempt of a job's run. A loss uses the whole height, and any other figure starts from 0.
+static FigureScale scale_of(const Report *report, const JobRecord *job, JobFigure figure) {
+    bool is_loss = figure == JOB_LOSS || figure == JOB_EVAL_LOSS;
+    FigureScale scale = is_loss ? (FigureScale){.low = INFINITY, .high = -INFINITY} : (FigureScale){0};
+    for (const JobRecord *attempt = report->jobs; attempt <= job; attempt++)
+        for (int i = 0; attempt->run == job->run && i < attempt->progress_history.count; i++)
+            scale_include(&scale, progress_point_figure(&attempt->progress_history.points[i], figure));
     return scale;
 }
 
@@ -168,7 +217,7 @@ static void add_figure_line(const Model *model, const ProgressHistory *history, 
             continue;
         if (isfinite(number))
             buf_format(out, "%c%.1f %.1fh0", drawing ? 'L' : 'M', x_of(model, history->points[i].at_ms),
-                       y_of((number - scale.low) / (scale.high - scale.low)));
+                       y_on(scale, number));
         drawing = isfinite(number);
     }
     buf_text(out, "\"/>");
@@ -177,22 +226,73 @@ static void add_figure_line(const Model *model, const ProgressHistory *history, 
 // Draws one of a job's figures over time, under a heading. It returns false if there is too little to draw.
 static bool write_figure_chart(const Report *report, const JobRecord *job, JobFigure figure, const char *title,
                                Buf *out) {
-    FigureScale scale = scale_of(&job->progress_history, figure);
-    if (scale.point_count < 2 || scale.high == scale.low)
+    FigureScale scale = scale_of(report, job, figure);
+    if (scale.point_count < 2 || (scale.high == 0 && scale.low == 0))
         return false;
+    // A label has four digits, which could not tell finer ticks apart.
+    scale_round(&scale, fmax(fabs(scale.high), fabs(scale.low)) / 1000);
     char heading[2 * sizeof(ShortText)];
     TEXT_SET(heading, title);
-    if (report->job_count > 1)
+    if (report->job_count > 1 && !report_is_log_only(report))
         TEXT_APPEND(heading, " of %s", job_title(&job->job).text);
     html_element(out, "h2", "", heading);
     open_chart(out, title);
-    for (int half = 0; half <= 2; half++) {
-        double level = units_significant(scale.low + (scale.high - scale.low) * half / 2, 3);
-        add_level(out, half / 2.0, progress_spell(figure, value_of(level)).text);
-    }
-    add_figure_line(report->model, &job->progress_history, figure, scale, out);
+    add_levels(scale, figure, out);
+    for (const JobRecord *attempt = report->jobs; attempt <= job; attempt++)
+        if (attempt->run == job->run)
+            add_figure_line(report->model, &attempt->progress_history, figure, scale, out);
     end_time_chart(report, out);
     return true;
+}
+
+// Shades the plot between two moments.
+static void add_band(const Model *model, int64_t from_ms, int64_t to_ms, const char *colour, Buf *out) {
+    if (to_ms > from_ms)
+        buf_format(out, "<rect x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\" fill=\"var(--%s)\" opacity=\".25\"/>",
+                   x_of(model, from_ms), TOP, x_of(model, to_ms) - x_of(model, from_ms), PLOT_HEIGHT, colour);
+}
+
+// The line is level while the attempt starts, and then goes straight to its last step.
+static void add_attempt(const Model *model, const RunAttempt *attempt, int number, FigureScale scale, Buf *out) {
+    double from_y = y_on(scale, fmax(fmin(attempt->from_step, attempt->first_step), scale.low));
+    double last_y = isnan(attempt->last_step) ? from_y : y_on(scale, attempt->last_step);
+    double end_x = x_of(model, attempt->end_ms);
+    if (attempt->redone_ms)
+        add_band(model, attempt->redone_ms, attempt->end_ms, "unused", out);
+    buf_format(out, "<path stroke=\"var(--busy)\" fill=\"none\" stroke-width=\"2\" d=\"M%.1f %.1f",
+               x_of(model, attempt->start_ms), from_y);
+    if (attempt->last_step_ms)
+        buf_format(out, "H%.1fL%.1f %.1f", x_of(model, MAX(attempt->stepping_ms, attempt->start_ms)),
+                   x_of(model, attempt->last_step_ms), last_y);
+    buf_format(out, "H%.1f\"><title>Attempt %d: %s</title></path>", end_x, number, outcome_title(attempt->outcome));
+    if (outcome_is_failure(attempt->outcome) || attempt->cause != CAUSE_NONE)
+        buf_format(out, "<path stroke=\"var(--stopped)\" stroke-width=\"2\" d=\"M%.1f %.1fl8 8m0-8l-8 8\"/>", end_x - 4,
+                   last_y - 4);
+}
+
+void report_attempts_chart(const Report *report, Buf *out) {
+    const Model *model = report->model;
+    const Run *run = report->focus.run;
+    FigureScale scale = {.low = INFINITY, .high = -INFINITY};
+    for (int i = 0; i < run->attempt_count; i++) {
+        scale_include(&scale, run->attempts[i].first_step);
+        scale_include(&scale, run->attempts[i].last_step);
+    }
+    if (!scale.point_count)
+        return;
+    scale_round(&scale, 1);
+    buf_text(out, "<div class=\"dim\">The <b style=\"color:var(--busy)\">step</b> over time. Shaded: work that was "
+                  "<b style=\"color:var(--unused)\">done again</b>, and time <b style=\"color:var(--unknown)\">between "
+                  "attempts</b>. A <b style=\"color:var(--stopped)\">cross</b> is a failure.</div>");
+    open_chart(out, "The attempts over time");
+    add_levels(scale, JOB_STEP, out);
+    for (int i = 0; i < run->attempt_count; i++) {
+        if (i > 0)
+            add_band(model, run->attempts[i - 1].end_ms, run->attempts[i].start_ms, "unknown", out);
+        add_attempt(model, &run->attempts[i], run->dropped_attempts + i + 1, scale, out);
+    }
+    end_time_chart(report, out);
+    write_key_to_events(model, out);
 }
 
 void report_timeline(const Report *report, Buf *out) {

@@ -5,6 +5,8 @@
 
 // Draws the mean duty cycle, MXU and HBM over time, with marks for findings and events.
 void report_timeline(const Report *report, Buf *out);
+// Draws the step of the report's run over time, an attempt at a time, with its failures and its redone work.
+void report_attempts_chart(const Report *report, Buf *out);
 // Draws a job's loss and step time, or a server's output and queue, each under a heading of its own.
 void report_job_charts(const Report *report, const JobRecord *job, Buf *out);
 // Draws the rows of SECTION_HISTOGRAM as bars.

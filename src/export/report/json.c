@@ -1,6 +1,7 @@
 // Writes a report as JSON. It has the same sections as the text and the page, but with every row and every number
 // whole.
 #include "../shared/json_parts.h"
+#include "../shared/run_json.h"
 #include "base/units.h"
 #include "model/outcome.h"
 #include "sections.h"
@@ -237,6 +238,8 @@ static void write_section(const Report *report, SectionId id, Buf *out) {
     switch (id) {
     case SECTION_ANSWERS: write_answers(report, out); break;
     case SECTION_WORKERS: write_worker_groups(report, out); break;
+    case SECTION_ATTEMPTS: export_json_attempts(report->model, report->focus.run, out); break;
+    case SECTION_GOODPUT: export_json_goodput(report->model, report->focus.run, out); break;
     case SECTION_USES: write_uses(report, &report->totals, out); break;
     case SECTION_TIMELINE: break;
     case SECTION_HOSTS: write_hosts(report, out); break;

@@ -63,7 +63,7 @@ static void note_log(Report *report) {
     else
         notes_add(&report->notes, "Times count from the first step or event in the log.");
     if (report->job_count)
-        note_what_log_lacks(report, &report->jobs[0]);
+        note_what_log_lacks(report, report->trainer ? report->trainer : &report->jobs[0]);
 }
 
 static bool any_generation_is_guessed(const Sample *sample) {
@@ -145,8 +145,16 @@ static void note_unread_progress(Report *report) {
         notes_add(&report->notes, "The job's progress is not known. %s", cure);
 }
 
+static void note_unseen_saves(Report *report) {
+    const Run *run = report->focus.run;
+    bool may_lose_work = run && !isnan(run->last_step) && report->focus.job->outcome == OUTCOME_RUNNING;
+    if (may_lose_work && isnan(run->checkpoint_step) && (report_has_restarts(report) || !report_is_log_only(report)))
+        notes_add(&report->notes, "The job's log shows no finished save, so the work at risk is not known.");
+}
+
 void report_fill_notes(Report *report) {
     report->notes = report->input->notes;
+    note_unseen_saves(report);
     if (report_is_log_only(report)) {
         note_log(report);
         return;

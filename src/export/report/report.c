@@ -1,5 +1,7 @@
 #include "report.h"
 
+#include <stdlib.h>
+
 bool report_is_log_only(const Report *report) {
     return report->model->now.timing != TIMING_WATCHED;
 }
@@ -54,4 +56,26 @@ double report_chip_hours(const Report *report, double chip_s) {
 
 double report_idle_s(const DeviceTotals *device) {
     return device->known_s > 1e-6 ? fmax(device->idle_s, 0) : NAN;
+}
+
+bool report_has_restarts(const Report *report) {
+    return report->focus.run && run_attempt_total(report->focus.run) > 1;
+}
+
+static int compare_serial(const void *serial, const void *job) {
+    return *(const int *)serial - ((const JobRecord *)job)->serial;
+}
+
+const JobRecord *report_job(const Report *report, int serial) {
+    if (!report->job_count)
+        return NULL;
+    return bsearch(&serial, report->jobs, (size_t)report->job_count, sizeof(JobRecord), compare_serial);
+}
+
+bool report_job_is_outdated(const Report *report, const JobRecord *job) {
+    const Run *run = runs_find(&report->model->run_list, job->run);
+    for (int i = run ? run->attempt_count - 1 : -1; i >= 0 && run->attempts[i].job > job->serial; i--)
+        if (!isnan(run->attempts[i].last_step))
+            return true;
+    return false;
 }

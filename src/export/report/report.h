@@ -31,6 +31,7 @@ typedef struct {
 // The job that the report is about, and the trouble that matters most.
 typedef struct {
     const JobRecord *job; // NULL if no job was seen
+    const Run *run;       // whose latest attempt that job is, or NULL
     Trouble trouble;
 } ReportFocus;
 
@@ -117,6 +118,12 @@ typedef struct {
 
 // Whether the report is made from a job's log alone, and so knows nothing of the devices.
 bool report_is_log_only(const Report *report);
+// Whether the run that the report is about has more than one attempt.
+bool report_has_restarts(const Report *report);
+// The job with this serial, or NULL.
+const JobRecord *report_job(const Report *report, int serial);
+// Whether a later attempt of the job's run has logged a step, so that its own figures are out of date.
+bool report_job_is_outdated(const Report *report, const JobRecord *job);
 // The figures of the trainer for METRIC_PROGRESS, or of the server for METRIC_SERVING. NULL if there is no such job.
 const Value *report_job_figures(const Report *report, unsigned group);
 // Whether the time in `covered`, for which a reading is known, falls well short of the whole run.

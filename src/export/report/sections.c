@@ -2,6 +2,7 @@
 
 #include "../shared/text_parts.h"
 #include "base/mem.h"
+#include "model/outcome.h"
 #include "model/progress.h"
 #include "short_story.h"
 #include "words.h"
@@ -109,6 +110,79 @@ static void build_workers(SectionBuilder *builder) {
                     text_plural(groups->count - shown));
 }
 
+static ShortText spell_step(double step) {
+    return progress_spell(JOB_STEP, value_of(step));
+}
+
+static void add_attempt_row(const Report *report, const RunAttempt *attempt, int number, Section *section) {
+    bool has_times = report->model->now.timing != TIMING_ORDER;
+    ShortText ending = text_short("%s", outcome_title(attempt->outcome));
+    if (attempt->cause != CAUSE_NONE)
+        TEXT_APPEND(ending.text, ": %s", CAUSE_NAMES[attempt->cause]);
+    SectionRow *row = add_row(section);
+    add_cell(row, text_short("%d", number).text);
+    add_cell(row, or_dashes(report_clock(report, attempt->start_ms, true).text));
+    add_cell(row, has_times ? units_duration((double)(attempt->end_ms - attempt->start_ms) / 1000).text : "--");
+    add_cell(row, spell_step(attempt->first_step).text);
+    add_cell(row, spell_step(attempt->last_step).text);
+    add_cell(row, spell_step(attempt->checkpoint_step).text);
+    add_cell(row, attempt->steps_redone > 0 ? spell_step(attempt->steps_redone).text : "");
+    add_cell(row, ending.text);
+}
+
+static void build_attempts(SectionBuilder *builder) {
+    static const SectionColumn COLUMNS[] = {
+        {"", COLUMN_NUMBER, 1, 0},           {"from", COLUMN_WORDS, 0, 1},       {"for", COLUMN_NUMBER, 7, 0},
+        {"first step", COLUMN_NUMBER, 0, 1}, {"last step", COLUMN_NUMBER, 0, 1}, {"safe step", COLUMN_NUMBER, 0, 1},
+        {"redone", COLUMN_NUMBER, 0, 1},     {"outcome", COLUMN_WORDS, 0, 1},
+    };
+    const Report *report = builder->report;
+    if (!report_has_restarts(report))
+        return;
+    const Run *run = report->focus.run;
+    Section *section = add_table(builder, SECTION_ATTEMPTS, "Attempts", COLUMNS, COUNT_OF(COLUMNS));
+    if (*run_title(run))
+        TEXT_APPEND(section->heading, " of %s", run_title(run));
+    for (int i = MAX(run->attempt_count - builder->limits.jobs, 0); i < run->attempt_count; i++)
+        add_attempt_row(report, &run->attempts[i], run->dropped_attempts + i + 1, section);
+    if (section->row_count < run_attempt_total(run))
+        TEXT_FORMAT(section->remark, "and %d before them. JSON lists %s.", run_attempt_total(run) - section->row_count,
+                    run->dropped_attempts ? "more" : "all");
+}
+
+static void build_goodput(SectionBuilder *builder) {
+    static const SectionColumn COLUMNS[] = {
+        {"", COLUMN_WORDS, 10, 0},           {"time", COLUMN_NUMBER, 8, 0}, {"share", COLUMN_NUMBER, 6, 0},
+        {"chip-hours", COLUMN_NUMBER, 0, 1}, {"cost", COLUMN_NUMBER, 8, 0}, {"", COLUMN_SHARE_BAR, 0, 0},
+    };
+    const Report *report = builder->report;
+    if (!report_has_restarts(report))
+        return;
+    Goodput goodput = run_goodput(&report->model->run_list, report->focus.run);
+    if (isnan(goodput.pct))
+        return;
+    Section *section = add_table(builder, SECTION_GOODPUT, "Where the run's time went", COLUMNS, COUNT_OF(COLUMNS));
+    for (Spent spent = 0; spent < SPENT_COUNT; spent++) {
+        double seconds = goodput.split.seconds[spent];
+        if (seconds < 0.5)
+            continue;
+        SectionRow *row = add_row(section);
+        row->share = seconds / goodput.duration_s;
+        add_cell(row, SPENT_NAMES[spent]);
+        add_cell(row, units_duration(seconds).text);
+        add_cell(row, units_percent(100 * row->share).text);
+        add_cell(row, number_spell(NUMBER_CHIP_HOURS, goodput.split.chip_s[spent] / 3600).text);
+        add_cell(row, number_spell(NUMBER_COST, goodput.split.usd[spent]).text);
+        add_cell(row, "");
+    }
+    if (!isnan(goodput.best_save_interval_s))
+        TEXT_FORMAT(section->remark, "Saving every %s would lose least.",
+                    units_duration(goodput.best_save_interval_s).text);
+    if (goodput.split.seconds[SPENT_DOWN] >= 1 && goodput.split.chip_s[SPENT_DOWN] == 0)
+        TEXT_APPEND(section->remark, "%sNo TPU was seen while it was down, so that counts as free.",
+                    *section->remark ? " " : "");
+}
+
 // Where chips cannot be counted, this gives the upper bound that the answers and the screen give.
 static ShortText spell_chip_time(const Report *report, double chip_s) {
     if (!summary_counts_chips(report->model))
@@ -206,27 +280,31 @@ static void build_runs(SectionBuilder *builder) {
     }
 }
 
-static bool is_any_job(const JobRecord *record) {
+static bool is_any_job(const Report *report, const JobRecord *record) {
+    (void)report;
     (void)record;
     return true;
 }
 
-static bool has_progress(const JobRecord *record) {
-    return progress_has(record->job.figures, METRIC_GROUPS);
+static bool has_progress(const Report *report, const JobRecord *record) {
+    return progress_has(record->job.figures, METRIC_GROUPS) && !report_job_is_outdated(report, record);
 }
 
-// Of two jobs with the same chip time, the earlier one counts as the larger.
+// Of two jobs with the same chip time, the earlier one counts as the larger. A log has no chip time, and its
+// latest job matters most.
 static bool is_larger(const JobRecord *job, const JobRecord *other) {
+    if (isnan(job->totals.chip_s))
+        return job > other;
     if (job->totals.chip_s == other->totals.chip_s)
         return job < other;
     return job->totals.chip_s > other->totals.chip_s;
 }
 
 // Whether a job is one of the `limit` largest among those that pass the test `counts`.
-static bool is_among_largest(const Report *report, const JobRecord *job, bool (*counts)(const JobRecord *), int limit) {
+static bool is_among_largest(const Report *report, const JobRecord *job, bool (*counts)(const Report *, const JobRecord *), int limit) {
     int larger = 0;
     for (int i = 0; i < report->job_count && larger < limit; i++)
-        if (counts(&report->jobs[i]) && is_larger(&report->jobs[i], job))
+        if (counts(report, &report->jobs[i]) && is_larger(&report->jobs[i], job))
             larger++;
     return larger < limit;
 }
@@ -256,7 +334,7 @@ static void build_jobs(SectionBuilder *builder) {
     const Report *report = builder->report;
     // Of a lone job without a pid, such as a log's, nothing is known that the other sections do not say.
     bool has_lone_unseen_job = report->job_count == 1 && !report->jobs[0].job.pid;
-    if (!report->job_count || has_lone_unseen_job)
+    if (!report->job_count || has_lone_unseen_job || report_is_log_only(report))
         return;
     Section *section = add_table(builder, SECTION_JOBS, "Jobs", COLUMNS, COUNT_OF(COLUMNS));
     for (int i = 0; i < report->job_count; i++)
@@ -273,7 +351,7 @@ static void build_progress(SectionBuilder *builder) {
     int left_out = 0;
     for (int i = 0; i < report->job_count; i++) {
         const JobRecord *record = &report->jobs[i];
-        if (!has_progress(record))
+        if (!has_progress(report, record))
             continue;
         if (!is_among_largest(report, record, has_progress, builder->limits.progresses)) {
             left_out++;
@@ -400,6 +478,7 @@ static void build_notes(SectionBuilder *builder) {
 }
 
 static void (*const BUILDERS[SECTION_COUNT])(SectionBuilder *) = {
+    [SECTION_ATTEMPTS] = build_attempts, [SECTION_GOODPUT] = build_goodput,
     [SECTION_ANSWERS] = build_answers, [SECTION_USES] = build_uses,         [SECTION_TIMELINE] = build_timeline,
     [SECTION_HOSTS] = build_hosts,     [SECTION_EVENTS] = build_events,     [SECTION_RUNS] = build_runs,
     [SECTION_JOBS] = build_jobs,       [SECTION_PROGRESS] = build_progress, [SECTION_FINDINGS] = build_findings,

@@ -8,6 +8,8 @@
 typedef enum {
     SECTION_ANSWERS,
     SECTION_WORKERS,
+    SECTION_ATTEMPTS,
+    SECTION_GOODPUT,
     SECTION_USES,
     SECTION_TIMELINE, // only a picture
     SECTION_HOSTS,

@@ -170,6 +170,8 @@ static void draw_section(const Report *report, const Section *section, int findi
         break;
     case SECTION_TIMELINE: break;
     case SECTION_WORKERS:
+    case SECTION_ATTEMPTS:
+    case SECTION_GOODPUT:
     case SECTION_HOSTS:
     case SECTION_RUNS:
     case SECTION_JOBS:
