@@ -139,7 +139,12 @@ static Program script_of(const Buf *words) {
 }
 
 const char *command_script(const Buf *words) {
-    return count_words(words) < 2 ? "" : script_of(words).text;
+    if (count_words(words) < 2)
+        return "";
+    // The value of an option that Python does not know can stand where a script would, and may be a secret.
+    Program script = script_of(words);
+    const char *suffix = strrchr(script.text, '.');
+    return script.kind == PROGRAM_MODULE || text_equal(suffix, ".py") ? script.text : "";
 }
 
 static const char *framework_title(const char *title) {

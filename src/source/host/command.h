@@ -19,7 +19,7 @@ ShortText command_safe_name(const char *root, int pid, const char *name, const B
 // All of a command that may be printed or stored: its program and its script or module, as in "python3 train.py ...".
 // Any other word may be a secret, whatever it looks like.
 void command_safe_form(const Buf *words, const char *safe_name, char *out, size_t size);
-// The name of the script or the module that an interpreter is given, without its folder. Otherwise it is "".
+// The name of the .py file or the module that Python is given, without its folder. Otherwise it is "".
 const char *command_script(const Buf *words);
 // Joins the words with spaces, in place, and returns the line.
 const char *command_from_words(Buf *words);
