@@ -12,7 +12,7 @@ typedef struct {
     double warm_step_s;                   // its step time at `warm_ms`
     double worked_s, paused_s, unknown_s; // from `warm_ms` to `last_ms`
     double saving_s;                      // for which it says that its saves blocked it
-    double latest_save_s; // joins that sum with the next step, which shows that it lay between two
+    double latest_save_s;                 // joins that sum with the next step, which shows that it lay between two
     double line_gap_s;                    // between its last two lines, without any pause
     float paces_s[CLOCKED_PACES];         // a ring of the latest times a step
     int64_t pace_count;

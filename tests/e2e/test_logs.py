@@ -230,7 +230,10 @@ def test_our_own_export_reads_back(tmp_path):
     assert "host_cpu_pct" in exported and "job_duty_pct" in exported
     # Only the devices' main figures are read back: not the host's signals, who runs the job, or what it logs.
     unread = {"findings": None, "hlo_mean_us": None, "progress": None, "events": None, "answers": None}
+    unread |= {"goodput": None}
+    original["notes"].remove("The job's log shows no finished save, so the work at risk is not known.")
     for seen in (original, copy):
+        seen["attempts"][0] |= dict.fromkeys(["first_step", "last_step", "steps_redone"])
         seen["per_host"][0] |= {"mean": None, "peak": None}
         seen["jobs"][0] |= dict.fromkeys(["pid", "user", "name", "framework", "kind", "progress"])
     assert copy | unread == original | unread

@@ -90,8 +90,7 @@ static void say_progress(const Report *report, const JobRecord *job, char *line)
     const Value *figures = job->job.figures;
     if (value_good(figures[JOB_STEP])) {
         bool follows_outcome = report_is_log_only(report) && !report_has_restarts(report);
-        SAY(line, "%s at step %s", follows_outcome ? "" : ",",
-            progress_spell(JOB_STEP, figures[JOB_STEP]).text);
+        SAY(line, "%s at step %s", follows_outcome ? "" : ",", progress_spell(JOB_STEP, figures[JOB_STEP]).text);
         if (value_good(figures[JOB_TOTAL_STEPS]))
             SAY(line, " %s", progress_phrase(JOB_TOTAL_STEPS, figures[JOB_TOTAL_STEPS]).text);
     }

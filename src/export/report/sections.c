@@ -301,7 +301,8 @@ static bool is_larger(const JobRecord *job, const JobRecord *other) {
 }
 
 // Whether a job is one of the `limit` largest among those that pass the test `counts`.
-static bool is_among_largest(const Report *report, const JobRecord *job, bool (*counts)(const Report *, const JobRecord *), int limit) {
+static bool is_among_largest(const Report *report, const JobRecord *job,
+                             bool (*counts)(const Report *, const JobRecord *), int limit) {
     int larger = 0;
     for (int i = 0; i < report->job_count && larger < limit; i++)
         if (counts(report, &report->jobs[i]) && is_larger(&report->jobs[i], job))
@@ -478,12 +479,12 @@ static void build_notes(SectionBuilder *builder) {
 }
 
 static void (*const BUILDERS[SECTION_COUNT])(SectionBuilder *) = {
-    [SECTION_ATTEMPTS] = build_attempts, [SECTION_GOODPUT] = build_goodput,
-    [SECTION_ANSWERS] = build_answers, [SECTION_USES] = build_uses,         [SECTION_TIMELINE] = build_timeline,
-    [SECTION_HOSTS] = build_hosts,     [SECTION_EVENTS] = build_events,     [SECTION_RUNS] = build_runs,
-    [SECTION_JOBS] = build_jobs,       [SECTION_PROGRESS] = build_progress, [SECTION_FINDINGS] = build_findings,
-    [SECTION_FIGURES] = build_figures, [SECTION_CORES] = build_cores,       [SECTION_HISTOGRAM] = build_histogram,
-    [SECTION_SPELLS] = build_spells,   [SECTION_NOTES] = build_notes,       [SECTION_WORKERS] = build_workers,
+    [SECTION_ATTEMPTS] = build_attempts, [SECTION_GOODPUT] = build_goodput,     [SECTION_ANSWERS] = build_answers,
+    [SECTION_USES] = build_uses,         [SECTION_TIMELINE] = build_timeline,   [SECTION_HOSTS] = build_hosts,
+    [SECTION_EVENTS] = build_events,     [SECTION_RUNS] = build_runs,           [SECTION_JOBS] = build_jobs,
+    [SECTION_PROGRESS] = build_progress, [SECTION_FINDINGS] = build_findings,   [SECTION_FIGURES] = build_figures,
+    [SECTION_CORES] = build_cores,       [SECTION_HISTOGRAM] = build_histogram, [SECTION_SPELLS] = build_spells,
+    [SECTION_NOTES] = build_notes,       [SECTION_WORKERS] = build_workers,
 };
 
 SectionList report_sections(const Report *report, SectionLimits limits) {
