@@ -66,7 +66,6 @@ static void take_steps(const JobTrack *job, Run *run) {
     const Value *figures = job->record.job.figures;
     RunAttempt *attempt = run_last_to_change(run);
     keep_if_known(&run->total_steps, figures[JOB_TOTAL_STEPS]);
-    keep_if_known(&run->steps_a_line, figures[JOB_STEPS_A_LINE]);
     keep_if_known(&run->save_s, figures[JOB_SAVE_TIME]);
     keep_if_known(&run->loss, figures[JOB_LOSS]);
     if (isfinite(run->loss))
@@ -76,6 +75,9 @@ static void take_steps(const JobTrack *job, Run *run) {
     attempt->first_step = fmin(value_or_nan(figures[JOB_FIRST_STEP]), job->clock.first_step);
     attempt->last_step = job->clock.last_step;
     attempt->last_step_ms = MAX(job->clock.last_ms, attempt->start_ms);
+    // A bar that resumes jumps from 0 to its first count, which says nothing of its stride.
+    if (attempt->last_step > attempt->first_step)
+        keep_if_known(&run->steps_a_line, figures[JOB_STEPS_A_LINE]);
     run->first_step = fmin(run->first_step, attempt->first_step);
     run->last_step = attempt->last_step;
 }

@@ -19,8 +19,21 @@ typedef struct {
 
 typedef enum { MATCH_NONE, MATCH_AMONG_STEPS, MATCH_CHECKPOINT } Match;
 
+// The step of an earlier job's save that this job is past, though it has logged no save of its own; or NaN. Had the same
+// program begun afresh, it would have saved there too.
+static double skipped_save_step(const Model *model, const JobRecord *record, double step) {
+    if (past_events_last(&model->past_events, record->serial, EVENT_SAVE))
+        return NAN;
+    for (int i = model->past_events.count - 1; i >= 0; i--) {
+        const PastEvent *event = &model->past_events.items[i];
+        if (event->kind == EVENT_SAVE && event->job == record->serial - 1 && event->step <= step)
+            return event->step > 1 ? event->step : NAN;
+    }
+    return NAN;
+}
+
 // `earlier_stride` is the number of steps between two lines of the run that the job may continue.
-static Origin origin_of(const JobTrack *job, const Run *own, double earlier_stride) {
+static Origin origin_of(const Model *model, const JobTrack *job, const Run *own, double earlier_stride) {
     const Value *figures = job->record.job.figures;
     double restored = value_or_nan(figures[JOB_RESTORED_STEP]);
     double first = run_last_attempt(own)->first_step;
@@ -32,7 +45,10 @@ static Origin origin_of(const JobTrack *job, const Run *own, double earlier_stri
     double stride = isnan(own->steps_a_line) ? earlier_stride : own->steps_a_line;
     double likely = first - fmax(stride, 1);
     // An old recording, or a log that was not read from its start, has only the steps that the samples caught.
-    if (!value_good(figures[JOB_FIRST_STEP])) {
+    if (!value_good(figures[JOB_FIRST_STEP]) && !isnan(first)) {
+        double saved = skipped_save_step(model, &job->record, first);
+        if (!isnan(saved))
+            return (Origin){ORIGIN_RESUMED, saved, first, saved};
         double lived_s = (double)(job->clock.first_ms - run_last_attempt(own)->start_ms) / 1000;
         bool start_is_known = job->record.seen_starting || value_good(job->record.job.started_wall_s);
         double pace_s = job->clock.warm_ms && start_is_known ? job->clock.warm_step_s : NAN;
@@ -79,6 +95,10 @@ static Match match_of(const Run *earlier, const Run *own, Origin origin) {
     // A sweep's trials can all begin from one checkpoint that none of them made.
     bool is_where_it_began = origin.least_step <= earlier->attempts->from_step + 1;
     bool was_cut_short = outcome_is_failure(last->outcome) || last->outcome == OUTCOME_INTERRUPTED;
+    // A bar is redrawn by the clock, so its first count differs a little from one fresh start to the next.
+    bool is_near_first_line = origin.likely_step <= earlier->attempts->from_step + 2 * earlier->steps_a_line;
+    if (is_near_first_line && !is_at_checkpoint)
+        return MATCH_NONE;
     if (is_where_it_began)
         return is_at_checkpoint && was_cut_short ? MATCH_CHECKPOINT : MATCH_NONE;
     // A run that has finished can only be taken further.
@@ -101,7 +121,7 @@ static Run *find_by_name(Model *model, const Run *own, const JobRecord *record) 
 static Run *find_by_step(Model *model, const JobTrack *job, const Run *own) {
     RunList *list = &model->run_list;
     int place = (int)(own - list->items);
-    if (origin_of(job, own, 1).kind != ORIGIN_RESUMED)
+    if (origin_of(model, job, own, 1).kind != ORIGIN_RESUMED)
         return NULL;
     Run *best = NULL;
     Match best_match = MATCH_NONE;
@@ -109,7 +129,7 @@ static Run *find_by_step(Model *model, const JobTrack *job, const Run *own) {
         Run *earlier = &list->items[i];
         if (differ_where_known(earlier->name, own->name) || !is_same_program(earlier, own))
             continue;
-        Origin origin = origin_of(job, own, earlier->steps_a_line);
+        Origin origin = origin_of(model, job, own, earlier->steps_a_line);
         if (origin.kind != ORIGIN_RESUMED || !may_precede(model, earlier, own, &job->record))
             continue;
         Match match = match_of(earlier, own, origin);
@@ -254,7 +274,7 @@ bool run_join(Model *model, JobTrack *job) {
         run = earlier;
         run_attempt_update(model, job, run);
     }
-    Origin origin = origin_of(job, run, NAN);
+    Origin origin = origin_of(model, job, run, NAN);
     if (origin.kind == ORIGIN_UNDECIDED)
         return false;
     if (has_stepped)
