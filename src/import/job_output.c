@@ -141,6 +141,9 @@ static void take_line(void *context, const LineEvent *event) {
 
 static void take_start(void *context, const LogEvent *event) {
     OutputReading *reading = context;
+    bool opens_with_restore = !reading->records && !isnan(event->step) && !reading->output->restored_wall_ms;
+    if (opens_with_restore)
+        reading->output->restored_wall_ms = event->wall_ms;
     bool in_failure = joblog_facts(reading->parser)->ending != NULL;
     if (!job_attempts_take_start(&reading->attempts, reading->output->waypoint_count, event->step, in_failure))
         return;

@@ -45,7 +45,8 @@ struct JobOutput {
     bool has_known_line;         // some format has read a line, if only one of start-up
     bool has_clue;               // a line warns of a failure
     Timing timing;
-    int64_t start_wall_ms; // the wall time of CLOCK_ORIGIN_MS
+    int64_t restored_wall_ms; // the stamp of a line before any step which says that the job restores, or 0
+    int64_t start_wall_ms;    // the wall time of CLOCK_ORIGIN_MS
 };
 
 // The most waypoints that a log gets. Logs that are read together share them.

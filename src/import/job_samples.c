@@ -17,6 +17,8 @@ static int64_t first_stamp_ms(const JobOutput *output) {
         if (event->wall_ms)
             first_ms = MIN(first_ms, event->wall_ms - llround(took_s * 1000));
     }
+    if (first_ms != NEVER_MS && output->restored_wall_ms)
+        first_ms = MIN(first_ms, output->restored_wall_ms);
     return first_ms == NEVER_MS ? 0 : MAX(first_ms, 0);
 }
 

@@ -19,8 +19,8 @@ typedef struct {
 
 typedef enum { MATCH_NONE, MATCH_AMONG_STEPS, MATCH_CHECKPOINT } Match;
 
-// The step of an earlier job's save that this job is past, though it has logged no save of its own; or NaN. Had the same
-// program begun afresh, it would have saved there too.
+// The step of an earlier job's save that this job is past, though it has logged no save of its own; or NaN. Had the
+// same program begun afresh, it would have saved there too.
 static double skipped_save_step(const Model *model, const JobRecord *record, double step) {
     if (past_events_last(&model->past_events, record->serial, EVENT_SAVE))
         return NAN;
