@@ -23,7 +23,7 @@ static double sort_key(const Model *model, int index, int sort) {
     switch (sort) {
     case SORT_OUTLIERS: return outlier_key(model, index);
     case SORT_BUSY: return host_mean(host, FIGURE_DUTY);
-    case SORT_MXU: return value_last_or_nan(workers_last_mxu(host, 1));
+    case SORT_MXU: return value_last_or_nan(workers_last_mean(host, 1, FIGURE_MXU));
     case SORT_HBM: return -workers_highest_hbm(host);
     default: return 0;
     }

@@ -98,8 +98,8 @@ static HostCell percent_cell(Value percent, bool warn) {
     return cell;
 }
 
-static HostCell duty_cell(double percent, bool suspect, bool warn) {
-    HostCell cell = percent_cell(value_of(percent), warn || suspect);
+static HostCell duty_cell(Value percent, bool suspect, bool warn) {
+    HostCell cell = percent_cell(percent, warn || suspect);
     if (suspect && cell.percent.quality) {
         TEXT_APPEND(cell.text.text, "?");
         cell.percent = (Value){0};
@@ -157,9 +157,9 @@ static void fill_cores(HostCell *cells, const Model *model, int index) {
     bool flagged_for_duty = finding != NO_FINDING && !flagged_for_hbm;
     bool suspect = workers_has_suspect(model, index);
     double hbm_pct = workers_highest_hbm(host);
-    cells[HOST_BUSY] = duty_cell(host_mean(host, FIGURE_DUTY), suspect, flagged_for_duty);
-    cells[HOST_LOW] = duty_cell(workers_lowest_duty(host), suspect, flagged_for_duty);
-    cells[HOST_MXU] = percent_cell(workers_last_mxu(host, 1), false);
+    cells[HOST_BUSY] = duty_cell(workers_last_mean(host, 1, FIGURE_DUTY), suspect, flagged_for_duty);
+    cells[HOST_LOW] = duty_cell(value_of(workers_lowest_duty(host)), suspect, flagged_for_duty);
+    cells[HOST_MXU] = percent_cell(workers_last_mean(host, 1, FIGURE_MXU), false);
     cells[HOST_HBM] = percent_cell(value_of(hbm_pct), flagged_for_hbm || hbm_pct >= HBM_NEARLY_FULL_PCT);
 }
 

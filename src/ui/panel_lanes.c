@@ -161,9 +161,10 @@ static double *earlier_attempts(const ViewContext *context, const LaneLayout *la
     const Axis *axis = &lanes->axis;
     bool has_all_cores = !context->job_among_others && (is_pod(context) || model->now.host_count == 1);
     double *numbers = NULL;
-    if (figure >= FIRST_TRACKED_FIGURE)
+    bool is_logged = figure >= FIRST_TRACKED_FIGURE;
+    if (is_logged && lanes->run)
         numbers = attempts_figure_by_column(model, lanes->run, figure, axis);
-    else if (has_all_cores)
+    else if (!is_logged && has_all_cores)
         numbers = means_by_column(model, axis, figure == JOB_MXU ? CURVE_MXU : CURVE_DUTY);
     for (int x = 0; numbers && x < axis->columns; x++)
         if (chart_axis_start(axis) + x * axis->column_ms >= context->job_or_last->record.first_ms)
@@ -176,7 +177,7 @@ static Plot plot_of(const ViewContext *context, LaneLayout *lanes, const LaneKin
     Plot plot = {.gradient = kind->gradient};
     if (!find_lane(context, kind, lanes->core, &plot.lane))
         return plot;
-    if (lanes->run && kind->owner == OF_JOB) {
+    if ((lanes->run || is_pod(context)) && kind->owner == OF_JOB) {
         double **earlier = &lanes->earlier[kind - KINDS];
         *earlier = earlier_attempts(context, lanes, (JobFigure)kind->metric);
         plot.earlier = *earlier;

@@ -166,7 +166,7 @@ static double oldest_mxu_s(const Model *model) {
     double oldest_s = 0;
     for (int i = 0; i < model->now.host_count; i++) {
         const Host *host = &model->now.hosts[i];
-        if (workers_last_mxu(host, 1).quality)
+        if (workers_last_mean(host, 1, FIGURE_MXU).quality)
             oldest_s = fmax(oldest_s, summary_age_s(model, host->origins[FIGURE_MXU].read_ms));
     }
     return oldest_s;
@@ -174,7 +174,7 @@ static double oldest_mxu_s(const Model *model) {
 
 static Value pod_mean(const Sample *now, const Summary *summary, int metric) {
     if (metric == HEAT_MXU)
-        return workers_last_mxu(now->hosts, now->host_count);
+        return workers_last_mean(now->hosts, now->host_count, FIGURE_MXU);
     return value_of(metric == HEAT_BUSY ? summary->duty_pct : summary->hbm_pct);
 }
 

@@ -63,7 +63,7 @@ int pod_cores_rows(const Model *model, int width, int most_rows, bool compact) {
 static ViewContext model_host(const ViewContext *context) {
     const Sample *now = &context->model->now;
     for (int i = 0; i < now->host_count; i++)
-        if (workers_last_mxu(&now->hosts[i], 1).quality)
+        if (workers_last_mean(&now->hosts[i], 1, FIGURE_MXU).quality)
             return selection_with_host(context, i);
     return *context;
 }

@@ -120,6 +120,17 @@ static bool tell_if_culprit(const Model *model, int index, WorkerNews *news) {
     return true;
 }
 
+static bool tell_if_stuck(const Model *model, int index, WorkerNews *news) {
+    const Finding *finding = finding_naming(model, FINDING_WORKER_STUCK, index, ANY_DEVICE);
+    if (!finding)
+        return false;
+    tell(news, ODD_CULPRIT, MAX(summary_tone(finding->severity), TONE_WARNING), finding->confirmed ? "" : "likely ");
+    TEXT_APPEND(news->words, "%s", finding->cause == CAUSE_BLOCKED ? "stuck" : "holds the others up");
+    if (*finding->where)
+        TEXT_APPEND(news->words, " at %s", finding->where);
+    return true;
+}
+
 // A victim is not odd, however its job ended.
 static bool tell_if_victim(const Model *model, int index, WorkerNews *news) {
     const JobTrack *attempt = summary_attempt(model);
@@ -154,15 +165,15 @@ static bool tell_if_absent(const Model *model, int index, WorkerNews *news) {
 }
 
 WorkerNews workers_news(const Model *model, int host) {
-    static bool (*const tellers[])(const Model *, int, WorkerNews *) = {tell_if_culprit, tell_if_unseen, tell_if_victim,
-                                                                        tell_if_flagged, tell_if_absent};
+    static bool (*const tellers[])(const Model *, int, WorkerNews *) = {
+        tell_if_culprit, tell_if_unseen, tell_if_stuck, tell_if_victim, tell_if_flagged, tell_if_absent};
     const Host *listed = &model->now.hosts[host];
     WorkerNews news = {.oddity = ODD_NONE, .finding = NO_FINDING};
     for (int i = 0; i < COUNT_OF(tellers); i++)
         if (tellers[i](model, host, &news))
             return news;
     bool is_between_jobs = listed->jobs_listed && !listed->job_count;
-    if (!host_has(listed, FIGURE_DUTY) && !is_between_jobs)
+    if (!workers_last_mean(listed, 1, FIGURE_DUTY).quality && !is_between_jobs)
         TEXT_SET(news.words, summary_duty_gap(listed, 0));
     return news;
 }
@@ -195,14 +206,14 @@ double workers_highest_hbm(const Host *host) {
     return highest;
 }
 
-Value workers_last_mxu(const Host *hosts, int count) {
+Value workers_last_mean(const Host *hosts, int count, Figure figure) {
     Mean mean = {0};
     bool stale = false;
     for (int host = 0; host < count; host++)
         for (int i = 0; i < hosts[host].device_count; i++) {
-            Value mxu = hosts[host].devices[i].figures[FIGURE_MXU];
-            mean_add_known(&mean, value_last_or_nan(mxu));
-            if (mxu.quality == QUALITY_STALE)
+            Value reading = hosts[host].devices[i].figures[figure];
+            mean_add_known(&mean, value_last_or_nan(reading));
+            if (reading.quality == QUALITY_STALE)
                 stale = true;
         }
     return stale ? (Value){mean_of(mean), QUALITY_STALE} : value_of(mean_of(mean));

@@ -39,9 +39,9 @@ ShortText workers_tag(const Host *host);
 // Draws a host's name in a field. One that is too long loses its start, since a pod's names differ at their ends.
 void workers_draw_name(Pen *pen, Ink ink, const char *name, int width);
 
-// The mean of the latest MXU readings, stale if any is. A polled pod's agents are asked once a minute, so they mostly
-// are.
-Value workers_last_mxu(const Host *hosts, int count);
+// The mean of a figure's latest readings, stale if any is. MXU mostly is on a polled pod, whose agents are asked once a
+// minute.
+Value workers_last_mean(const Host *hosts, int count, Figure figure);
 // These two are of a host's cores, and NaN without a reading.
 double workers_lowest_duty(const Host *host);
 double workers_highest_hbm(const Host *host);

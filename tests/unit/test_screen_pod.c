@@ -100,6 +100,32 @@ static void the_worker_that_broke_the_attempt_says_what_happened_to_it(void **st
     model_free(model);
 }
 
+static void the_worker_that_holds_the_others_up_comes_first_and_says_where(void **state) {
+    (void)state;
+    Model *model = simulated_model("workers", 5);
+    ActiveFindings *findings = &model->jobs[model->job_count - 1].active_findings;
+    Finding *stuck = APPEND(findings->items, findings->count);
+    *stuck = (Finding){.id = FINDING_WORKER_STUCK,
+                       .severity = SEVERITY_WARNING,
+                       .cause = CAUSE_BLOCKED,
+                       .where = "data.py:31",
+                       .raised_ms = model->now.at_ms};
+    finding_add_host(stuck, model->tracks[3].id);
+    expect(drawn_live(model), 80, 24, "", " ! demo-w-3 4353 python3|likely stuck at data.py:31");
+    expect(drawn_live(model), 80, 24, "3", "v6e x4 demo-w-3 ");
+    model_free(model);
+}
+
+static void a_late_workers_figures_are_marked_as_stale(void **state) {
+    (void)state;
+    Model *model = simulated_model("workers", 5);
+    for (int i = 0; i < model->now.hosts[1].device_count; i++)
+        model->now.hosts[1].devices[i].figures[FIGURE_DUTY] = (Value){88, QUALITY_STALE};
+    assert_int_equal(times_shown(model, 132, 38, "~88%"), 4 + 1);
+    expect(drawn_live(model), 132, 38, "", "!answers without one");
+    model_free(model);
+}
+
 static void a_verdict_that_is_too_long_keeps_the_culprit_and_cuts_no_list(void **state) {
     (void)state;
     Model *model = simulated_model("worker-failed", 5);
@@ -151,6 +177,8 @@ int main(void) {
         cmocka_unit_test(views_open_for_the_selected_worker),
         cmocka_unit_test(the_output_view_asks_for_and_shows_only_the_selected_workers_lines),
         cmocka_unit_test(the_worker_that_broke_the_attempt_says_what_happened_to_it),
+        cmocka_unit_test(the_worker_that_holds_the_others_up_comes_first_and_says_where),
+        cmocka_unit_test(a_late_workers_figures_are_marked_as_stale),
         cmocka_unit_test(a_verdict_that_is_too_long_keeps_the_culprit_and_cuts_no_list),
         cmocka_unit_test(more_room_never_makes_a_taller_slab),
     };
