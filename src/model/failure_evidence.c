@@ -7,10 +7,14 @@
 
 #include <stdlib.h>
 
-// An error that every worker has reaches tputop from all of them within this time.
-#define SETTLE_MS (4 * SECOND_MS)
+// A worker's output is read once a window, each at its own moment. So an error that every worker has reaches tputop
+// from all of them within this time of being written.
+#define SETTLE_MS (WINDOW_MS + 2 * SECOND_MS)
 // Steps that were taken before a worker's trouble can reach tputop this long after it.
-#define LATE_STEPS_MS (8 * SECOND_MS)
+#define LATE_STEPS_MS (2 * WINDOW_MS + 2 * SECOND_MS)
+// A worker has gone first if it leads the others by this much, or by less where some have logged an error.
+#define LEAD_MS (8 * SECOND_MS)
+#define LEAD_WITH_ERRORS_MS (4 * SECOND_MS)
 // A job that takes steps tells of one at least this often, unless its lines are further apart.
 #define FRESH_STEPS_MS (7 * SECOND_MS)
 // With no error to go by, the others must also have been silent for this many of their usual gaps.
@@ -35,6 +39,12 @@ static bool has_same_error(const OutputFacts *a, const OutputFacts *b) {
     return kinds_are_same && x->line == y->line && text_equal(x->error, y->error) && text_equal(x->where, y->where);
 }
 
+// When an error that has just arrived was written. A wrong clock can move that by no more than a window.
+static int64_t error_written_ms(const Model *model, const OutputFacts *log) {
+    double age_s = (double)model->now.wall_ms / 1000 - value_or_nan(log->ending_wall_s);
+    return MAX(model->now.at_ms - MIN(bounded_ms(age_s), WINDOW_MS), 1);
+}
+
 void failure_note_change(Model *model, WorkerJob *worker, WorkerState was, const OutputFacts *log_was) {
     bool has_left = was == WORKER_RUNNING && worker->state != WORKER_RUNNING;
     bool has_new_error = !has_same_error(log_was, &worker->job.log);
@@ -47,7 +57,8 @@ void failure_note_change(Model *model, WorkerJob *worker, WorkerState was, const
     bool begins_anew = has_new_error || (has_left && worker->outlived) || !worker->trouble_ms;
     if (!begins_anew && has_trouble(worker))
         return;
-    worker->trouble_ms = has_trouble(worker) ? model->now.at_ms : 0;
+    int64_t began_ms = has_new_error ? error_written_ms(model, &worker->job.log) : model->now.at_ms;
+    worker->trouble_ms = has_trouble(worker) ? began_ms : 0;
     worker->trouble_step = NAN;
     worker->outlived = false;
 }
@@ -80,9 +91,8 @@ static void note_who_is_outlived(Model *model, const JobRecord *record) {
             continue;
         // A worker's own last step can be ahead of what the others' buffers have let out so far.
         double reached = fmax(worker->trouble_step, value_or_nan(worker->job.figures[JOB_STEP]));
-        if (had_old_error(worker, record))
-            worker->outlived = true;
-        else if (model->now.at_ms - worker->trouble_ms <= LATE_STEPS_MS)
+        worker->outlived |= had_old_error(worker, record);
+        if (model->now.at_ms - worker->trouble_ms <= LATE_STEPS_MS)
             worker->trouble_step = step;
         else if (!(step <= reached + 1))
             worker->outlived = true;
@@ -128,13 +138,13 @@ static double least_lead_ms(const Model *model, const JobRecord *record) {
     for (int h = 0; h < model->track_count; h++) {
         const WorkerJob *worker = &model->tracks[h].worker;
         if (worker->job.log.failure.fatal && !worker->outlived)
-            return SETTLE_MS;
+            return LEAD_WITH_ERRORS_MS;
     }
     const Value *figures = record->job.figures;
     if (!value_good(figures[JOB_STEP]))
         return INFINITY;
     double gaps_ms = SILENT_GAPS * silence_usual_gap_s(&record->silence, figures) * SECOND_MS;
-    return takes_steps(model, record) ? INFINITY : fmax(LATE_STEPS_MS, gaps_ms);
+    return takes_steps(model, record) ? INFINITY : fmax(LEAD_MS, gaps_ms);
 }
 
 static WorkerEvidence evidence_of_worker(const Model *model, const JobRecord *record, int place, double lead_ms) {

@@ -165,6 +165,7 @@ static void an_attempt_ends_with_its_last_worker_and_keeps_the_first_error(void 
 static void raise_error(Story *story, int worker) {
     OutputFacts *log = &job_on(story, worker)->log;
     log->ending = EVENT_ERROR;
+    log->ending_wall_s = value_of((double)story->sample.wall_ms / 1000);
     log->failure = (LogFailure){.cause = CAUSE_EXCEPTION, .blame = BLAME_WRITER, .fatal = true, .error = "KeyError"};
 }
 
@@ -210,7 +211,7 @@ static void an_error_that_reaches_every_worker_in_turn_blames_none(void **unused
     Story story = training_pod();
     for (int h = 0; h < WORKERS; h++) {
         raise_error(&story, h);
-        story_hold(&story, 1);
+        story_hold(&story, 2);
     }
     story_hold(&story, 20);
     assert_false(story.raised & BIT(FINDING_WORKER_FAILED));
@@ -251,7 +252,7 @@ static void a_worker_out_of_sight_is_blamed_only_once_the_others_miss_it(void **
     job_on(&story, 1)->log.ending = EVENT_ERROR;
     job_on(&story, 1)->log.failure = (LogFailure){
         .cause = CAUSE_VANISHED, .blame = BLAME_OTHER, .fatal = true, .naming = NAMING_HEARTBEAT, .named = "3"};
-    story_hold(&story, 5);
+    story_hold(&story, 8);
     assert_blames(&story, 3, CAUSE_VANISHED);
     story_end(&story);
 }
@@ -276,7 +277,7 @@ static void a_worker_with_no_job_is_blamed_once_the_others_wait_for_it(void **un
     assert_false(story.raised & BIT(FINDING_WORKER_FAILED));
     for (int h = 0; h < WORKERS; h++)
         job_on(&story, h)->log.failure = (LogFailure){.cause = CAUSE_NEVER_STARTED, .blame = BLAME_OTHER};
-    story_hold(&story, 5);
+    story_hold(&story, 8);
     assert_blames(&story, 1, CAUSE_NEVER_STARTED);
     story_end(&story);
 }

@@ -3,6 +3,7 @@
 
 #include "joblog/tell.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define MOST_WORKERS 6
@@ -166,7 +167,7 @@ static const PodCase PODS[] = {
 
 // The workers are given to the rule from `first` on, and round again.
 static ShortText verdict_on(const PodCase *pod, int first) {
-    Job jobs[MOST_WORKERS];
+    Job *jobs = mem_alloc(MOST_WORKERS * sizeof *jobs);
     WorkerEvidence workers[MOST_WORKERS];
     int count = 0;
     while (pod->logs[count])
@@ -181,6 +182,7 @@ static ShortText verdict_on(const PodCase *pod, int first) {
             workers[i].state = WORKER_JOBLESS;
     }
     Failure failure = failure_decide(workers, count);
+    free(jobs);
     return text_short("%s [%s]%s", CAUSE_NAMES[failure.cause], worker_set_spell(&failure.workers).text,
                       failure.cause && !failure.confirmed ? " likely" : "");
 }
