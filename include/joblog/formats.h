@@ -7,12 +7,14 @@
 typedef struct {
     const char *name, *description;
     const char *path; // NULL for one that is built in
+    bool is_faulty;   // it failed to load, and reads nothing
 } LogFormat;
 
 // Loads a user's format, and checks it against its samples. Call it before any log is read. Of two with one
 // name, only the first is loaded.
 bool formats_add_file(const char *path, Error *error);
-// Does the same for each .json file in the folder `formats` of the user's config, if there is one.
+// Does the same for each .json file in the folder `formats` of the user's config, if there is one. `error` names
+// the first that fails, and the others are still loaded.
 bool formats_add_users(Error *error);
 // The built-in formats, and then the user's. Returns NULL past the last.
 const LogFormat *formats_at(int index);

@@ -99,6 +99,7 @@ typedef struct {
     LogEvent last[EVENT_KIND_COUNT]; // where the count is not 0
     const char *given_up_format;     // one with a pattern that backtracked too often to be tried any more, or NULL
     int64_t lines, skipped;          // read; bytes passed over
+    int64_t progress_lines;          // of those read, the ones that told of progress
     bool done;                       // it has said that training is over, and no progress has followed
     // The failure that no progress has followed, or NULL: out of memory, TPU in use, NaN loss, a signal or an error.
     // Only the job's end proves that it was fatal.

@@ -96,8 +96,10 @@ extern const char *const OUTPUT_NAMES[OUTPUT_COUNT];
 // What a job's output says, beside its figures. It holds none of its text, which may be secret.
 typedef struct {
     Output output;
-    char format[32]; // the name of the one that reads its progress, or ""
-    bool skipping;   // it prints too fast for all of it to be read
+    char format[32];               // the name of the one that reads its progress, or ""
+    char given_up[32];             // the name of one with a pattern that backtracks too much to be tried, or ""
+    int64_t lines, progress_lines; // that have been read, and that told of progress. They are not recorded
+    bool skipping;                 // it prints too fast for all of it to be read
     bool on_cpu, found_in_use;
     bool done;        // it says that training is over, in full or early
     EventKind ending; // the trouble that it ends in so far, or EVENT_UNKNOWN

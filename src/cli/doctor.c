@@ -152,13 +152,15 @@ static void check_loaders(Buf *out, const Host *host) {
 }
 
 static void say_how_it_is_read(Buf *out, const Job *job, const char *way) {
-    if (!value_is_set(job->figures[JOB_GUESSED])) {
-        doctor_say(out, CHECK_OK, "job log", "%s: read %s%s%s", job_title(job).text, way,
-                   *job->log.format ? ", by the format " : "", job->log.format);
-        return;
-    }
-    doctor_say(out, CHECK_OK, "job log", "%s: read %s, by guessing", job_title(job).text, way);
-    doctor_advise(out, "tputop formats LOG shows what is taken from its lines. A format of your own makes that sure.");
+    const OutputFacts *log = &job->log;
+    bool is_guessed = value_is_set(job->figures[JOB_GUESSED]);
+    doctor_say(out, CHECK_OK, "job log", "%s: read %s", job_title(job).text, way);
+    if (log->progress_lines && (is_guessed || *log->format))
+        doctor_say(out, CHECK_OK, "log format", "%s: progress in %lld of %lld lines",
+                   is_guessed ? "guessed" : log->format, (long long)log->progress_lines, (long long)log->lines);
+    if (is_guessed)
+        doctor_advise(out,
+                      "tputop formats LOG shows what is taken from its lines. A format of your own makes that sure.");
 }
 
 // Returns whether the job's output is being read.
@@ -176,6 +178,9 @@ static bool check_job_log(Buf *out, const Job *job) {
         doctor_say(out, CHECK_NOTE, "job log", "%s: cannot be read", job_title(job).text);
         doctor_advise(out, progress_cure(job));
     }
+    if (*job->log.given_up)
+        doctor_say(out, CHECK_FIX, "log format", "a pattern of %s backtracks too much, and was given up",
+                   job->log.given_up);
     return way != NULL;
 }
 
@@ -286,7 +291,7 @@ static void check_terminal(Buf *out) {
 }
 
 // Gives the exit status, which is a failure when there is no TPU.
-static int print_checks(const Model *model, const SourceOptions *sources) {
+static int print_checks(const Model *model, const SourceOptions *sources, const char *format_fault) {
     Buf out = {0};
     if (model->now.simulated)
         doctor_say(&out, CHECK_NOTE, "demo", "this machine is SIMULATED");
@@ -294,6 +299,10 @@ static int print_checks(const Model *model, const SourceOptions *sources) {
         check_this_host(&out, model, sources);
     else
         check_remote_hosts(&out, model);
+    if (format_fault) {
+        doctor_say(&out, CHECK_FIX, "log format", "one is faulty, and keeps other commands from starting");
+        doctor_advise(&out, format_fault);
+    }
     check_terminal(&out);
     int status = command_finish(&out);
     return summary_now(model).devices > 0 ? status : EXIT_FAILED;
@@ -301,6 +310,8 @@ static int print_checks(const Model *model, const SourceOptions *sources) {
 
 int command_doctor(const Options *options) {
     terminal_prepare_process();
+    Error fault;
+    bool formats_are_sound = command_load_formats(options, &fault);
     Options once = *options;
     once.count = 1;
     Collector collector;
@@ -309,7 +320,7 @@ int command_doctor(const Options *options) {
     collector_init(&collector, options_plan(&once, (Plan){.allows_no_tpu = true}), &error);
     int status = collector_once(&collector);
     if (status == EXIT_OK && collector.model->now.host_count > 0)
-        status = print_checks(collector.model, &options->sources);
+        status = print_checks(collector.model, &options->sources, formats_are_sound ? NULL : fault.text);
     collector_free(&collector);
     return status;
 }

@@ -16,6 +16,7 @@
 #include <sys/stat.h>
 
 #define FORMAT_LIMIT 128
+#define PART_DEPTH_LIMIT 4
 #define PATTERN_LIMIT_BYTES 8192
 
 static const char *const FORMAT_KEYS[] = {"name", "description", "parts", "lines"};
@@ -81,21 +82,40 @@ static const char *part_named(json_object *format, const char *name) {
     return json_as_text(json_member(json_member(format, "parts"), name));
 }
 
+// The length of the name in a {name} at `at`, or 0. Braces are PCRE2's own after an escape, as in \p{name}.
+static int part_name_length(const char *pattern, const char *at) {
+    bool is_escaped =
+        (at > pattern && at[-1] == '\\') || (at - pattern > 1 && at[-2] == '\\' && strchr("gkopPx", at[-1]));
+    if (*at != '{' || is_escaped || !isalpha((unsigned char)at[1]))
+        return 0;
+    int length = (int)strcspn(at + 1, "}\\()[|\"' ");
+    return at[length + 1] == '}' ? length : 0;
+}
+
 // Puts each part in the place of its {name}, also within other parts.
-static void expand(json_object *format, const char *pattern, int depth, Buf *out) { // NOLINT(misc-no-recursion)
-    for (const char *at = pattern; *at && out->length <= PATTERN_LIMIT_BYTES; at++) {
-        int length = *at == '{' ? (int)strcspn(at + 1, "}") : 0;
-        bool may_be_part = length && at[length + 1] == '}' && depth < 4;
-        const char *part = may_be_part ? part_named(format, text_short("%.*s", length, at + 1).text) : NULL;
-        if (!part) {
+// NOLINTNEXTLINE(misc-no-recursion)
+static bool expand(json_object *format, const char *pattern, int depth, Buf *out, Error *error) {
+    for (const char *at = pattern; *at; at++) {
+        if (out->length > PATTERN_LIMIT_BYTES)
+            return FAIL(error, "the pattern is longer than the limit of %d bytes", PATTERN_LIMIT_BYTES);
+        int length = part_name_length(pattern, at);
+        if (!length) {
             buf_char(out, *at);
             continue;
         }
+        ShortText name = text_short("%.*s", length, at + 1);
+        const char *part = part_named(format, name.text);
+        if (!part)
+            return FAIL(error, "{%s} is not under \"parts\". A brace that the line has is written \\\\{", name.text);
+        if (depth == PART_DEPTH_LIMIT)
+            return FAIL(error, "{%s} holds itself, or lies more than %d parts deep", name.text, PART_DEPTH_LIMIT);
         buf_text(out, "(?:");
-        expand(format, part, depth + 1, out);
+        if (!expand(format, part, depth + 1, out, error))
+            return false;
         buf_char(out, ')');
         at += length + 1;
     }
+    return true;
 }
 
 static bool read_pattern(json_object *format, json_object *object, LineRule *rule, Error *error) {
@@ -103,10 +123,9 @@ static bool read_pattern(json_object *format, json_object *object, LineRule *rul
     if (!pattern || !*pattern)
         return FAIL(error, "it needs a \"pattern\"");
     Buf expanded = {0};
-    expand(format, pattern, 0, &expanded);
+    bool ok = expand(format, pattern, 0, &expanded, error);
     rule->pattern = expanded.data;
-    return expanded.length <= PATTERN_LIMIT_BYTES ||
-           FAIL(error, "the pattern is longer than the limit of %d bytes", PATTERN_LIMIT_BYTES);
+    return ok;
 }
 
 static bool read_needs(json_object *list, const LineRule *rule, Error *error) {
@@ -289,6 +308,8 @@ static void index_rules(void) {
     memset(&book.phrases, 0, sizeof book.phrases);
     book.unphrased = (RuleSet){0};
     for (int i = 0; i < book.count; i++) {
+        if (book.items[i]->format->is_faulty)
+            continue;
         int phrases_before = book.phrases.count;
         for (int k = 0; k < need_count; k++)
             if (needs[k].rule == book.items[i])
@@ -346,10 +367,15 @@ static bool add_users_format(json_object *root, const char *path, Error *error) 
     rulebook();
     if (is_loaded_already(root))
         return true;
-    if (!add_format(root, path, &fault))
-        return FAIL(error, "%s: %s", path, fault.text);
+    int number = format_count;
+    bool ok = add_format(root, path, &fault) || FAIL(error, "%s: %s", path, fault.text);
     index_rules();
-    return check_format(root, &formats[format_count - 1], error);
+    if (ok && check_format(root, &formats[number], error))
+        return true;
+    if (number < format_count)
+        formats[number].is_faulty = true;
+    index_rules();
+    return false;
 }
 
 bool formats_add_file(const char *path, Error *error) {
@@ -369,10 +395,11 @@ bool formats_add_users(Error *error) {
         glob(pattern.data, GLOB_NOESCAPE, NULL, &found);
     }
     bool ok = true;
-    for (size_t i = 0; ok && i < found.gl_pathc; i++) {
+    Error later;
+    for (size_t i = 0; i < found.gl_pathc; i++) {
         struct stat status;
         bool is_file = stat(found.gl_pathv[i], &status) == 0 && S_ISREG(status.st_mode);
-        ok = !is_file || formats_add_file(found.gl_pathv[i], error);
+        ok &= !is_file || formats_add_file(found.gl_pathv[i], ok ? error : &later);
     }
     globfree(&found);
     buf_free(&pattern);

@@ -30,6 +30,7 @@ struct JobLog {
     const Generation *generation;
     int64_t records, first_wall_ms, last_wall_ms;
     bool steps_begun;
+    bool line_has_progress; // the one that is being read
     unsigned streams_with_records;
     int stream; // the one that is being read
     int64_t arrivals_ms[JOBLOG_STREAMS];
@@ -134,6 +135,7 @@ static void take_timed(void *context, const LineEvent *event, const LineTime *ti
     JobLog *log = context;
     if (log->listener.line)
         log->listener.line(log->listener.context, event);
+    log->line_has_progress |= event->kind == SAYS_STEP || event->kind == SAYS_BAR || event->kind == SAYS_SERVING;
     if (event->kind == SAYS_SERVING)
         take_serving(log, event, time);
     else
@@ -205,10 +207,13 @@ static void read_line(void *context, Line *line) {
         events_line(&log->events, log->stream);
         rejoin_line(&log->rejoiner, line);
     }
+    log->line_has_progress = false;
     if (matcher_read(&log->matcher, line))
         read_unknown(log, line);
-    if (!line->unfinished)
+    if (!line->unfinished) {
+        log->events.facts.progress_lines += log->line_has_progress;
         failures_end_line(&log->failures, line, log->events.facts.ending, &log->events.facts.failure);
+    }
     if (log->matcher.given_up)
         log->events.facts.given_up_format = log->matcher.given_up->format->name;
 }

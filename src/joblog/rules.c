@@ -101,8 +101,10 @@ static pcre2_code *compile_text(const char *pattern, uint32_t options, Error *er
     if (code)
         return code;
     unsigned char words[200];
+    // A count of characters would mislead, since the parts have been put in.
+    int shown = (int)MIN(offset, 24);
     pcre2_get_error_message(fault, words, sizeof words);
-    error_set(error, "the pattern has a fault at character %zu: %s", offset, words);
+    error_set(error, "the pattern has a fault after \"%.*s\": %s", shown, pattern + offset - shown, words);
     return NULL;
 }
 

@@ -97,6 +97,9 @@ void joblog_tell(const LogProgress *progress, const LogFacts *facts, Job *job) {
     set(job, JOB_DEVICES, progress->devices ? (double)progress->devices : NAN);
     set(job, JOB_LOGGED_AT, progress->last_wall_ms ? round((double)progress->last_wall_ms / 100) / 10 : NAN);
     TEXT_SET(job->log.format, progress->format ? progress->format : "");
+    TEXT_SET(job->log.given_up, facts->given_up_format ? facts->given_up_format : "");
+    job->log.lines = facts->lines;
+    job->log.progress_lines = facts->progress_lines;
     tell_trouble(facts, &job->log);
     // The words for falling back are JAX's, and such a job has no runtime to name its framework.
     if (job->log.on_cpu && !*job->framework)

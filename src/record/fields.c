@@ -102,6 +102,7 @@ static const RecordField JOB_FIELDS[] = {
     PLAIN("started", FIELD_VALUE, Job, started_wall_s),
     NAMED("output", Job, log.output, OUTPUT_NAMES),
     PLAIN("format", FIELD_TEXT, Job, log.format),
+    PLAIN("given_up", FIELD_TEXT, Job, log.given_up),
     PLAIN("skipping", FIELD_BOOL, Job, log.skipping),
     PLAIN("on_cpu", FIELD_BOOL, Job, log.on_cpu),
     PLAIN("found_in_use", FIELD_BOOL, Job, log.found_in_use),

@@ -1,5 +1,6 @@
 // How far a job has come, how fast it goes and what that costs; for a server, its load and its latencies.
 #include "attempts.h"
+#include "base/calendar.h"
 #include "frame.h"
 #include "jobs.h"
 #include "panels.h"
@@ -14,8 +15,6 @@
 #define LEAST_SPARK 8
 #define MOST_SPARK 20
 #define SQUEEZED_RUN_RANK 6
-#define HOUR_S 3600
-#define DAY_S 86400
 // These are widths of the whole screen.
 #define CACHE_GAUGE_LEAST_WIDTH 72
 #define FINISH_TIME_LEAST_WIDTH 100
@@ -88,6 +87,8 @@ static void add_warnings(ProgressLine *line) {
         strip_add(&line->strip, 0, NULL, INK_LABEL, text_short("guessed"), NULL);
     if (value_is_set(line->figures[JOB_TIME_OVERRULED]))
         strip_add(&line->strip, 5, NULL, INK_KEY, text_short("%s", JOB_FIGURES[JOB_TIME_OVERRULED].title), NULL);
+    if (*line->record->job.log.given_up)
+        strip_add(&line->strip, 3, NULL, INK_KEY, text_short("log format given up"), NULL);
     if (line->record->job.log.skipping && !line->record->ended)
         strip_add(&line->strip, 3, NULL, INK_KEY, text_short("skipping output"), NULL);
 }
@@ -315,6 +316,8 @@ static const char *why_no_progress(const JobRecord *record) {
     const char *cure = progress_cure(&record->job);
     if (cure)
         return briefly[log->output] ? briefly[log->output] : cure;
+    if (*log->given_up)
+        return "No step found yet: a pattern of a log format backtracks too much, and was given up";
     if (log->skipping)
         return "No step found yet: skipping output, which comes too fast to read it all";
     bool was_sought = log->output >= OUTPUT_FILE;

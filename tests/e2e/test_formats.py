@@ -81,7 +81,8 @@ def test_a_users_format_comes_before_a_built_in_one(tmp_path):
 @pytest.mark.parametrize(
     "rule, cause",
     [
-        ({"pattern": "loss (?<loss>[0-9"}, "the pattern has a fault at character"),
+        ({"pattern": "loss (?<loss>[0-9"}, 'has a fault after "loss (?<loss>[0-9"'),
+        ({"pattern": "loss (?<loss>{numbr})"}, '{numbr} is not under "parts"'),
         ({"pattern": "loss (?<los>\\d)"}, '"los"'),
         ({"pattern": "x", "kind": "stepp"}, '"stepp" is not one of'),
         ({"pattern": "x", "sample": []}, '"sample" is not a key'),

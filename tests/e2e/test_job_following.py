@@ -53,6 +53,26 @@ def filter_process(start, host, *command, **options):
 
 
 @pytest.mark.unsanitized
+def test_doctor_tells_of_formats_that_read_that_are_faulty_and_that_are_given_up(tmp_path, host, talker, log):
+    folder = tmp_path / "config/tputop/formats"
+    folder.mkdir(parents=True)
+    slow = {"name": "slow", "lines": [{"pattern": "(a+)+b(?<loss>\\d)"}]}
+    (folder / "slow.json").write_text(json.dumps(slow))
+    talker().say(("a" * 60 + "cb1\n") * 20 + steps(0, 9))
+    written(log, steps(9, 9))
+    wait_for(lambda: "slow backtracks too much" in run(tmp_path, "--once", *host.arguments()).stdout)
+    faulty = {"name": "faulty", "lines": [{"pattern": "step: (?<loss>\\d)", "samples": ["no match"]}]}
+    (folder / "faulty.json").write_text(json.dumps(faulty))
+    wanted = ("MaxText: progress in 10 of 30 lines", "slow backtracks too much", "faulty.json")
+
+    def doctor_says_all():
+        said = run(tmp_path, "doctor", *host.arguments()).stdout
+        return all(words in said for words in wanted)
+
+    wait_for(doctor_says_all)
+
+
+@pytest.mark.unsanitized
 def test_the_first_snapshot_of_a_long_run_has_its_progress(tmp_path, host, talker, log):
     talker().say(HEAD + steps(0, 9) + ("noise " * 20 + "\n") * 50_000 + steps(4000, 4100, "0102 03:04:05.000000"))
     written(log, steps(4100, 4100))

@@ -107,6 +107,8 @@ static void write_job(const Model *model, const Host *host, const Job *listed, B
     write_job_heading(host, job, out);
     write_figure_group(job->figures, METRIC_PROGRESS, out);
     write_figure_group(job->figures, METRIC_SERVING, out);
+    if (*job->log.given_up)
+        buf_format(out, "  A pattern of the format %s backtracks too much, and was given up.\n", job->log.given_up);
     if (job->log.skipping)
         buf_text(out, "  It prints too fast for all of it to be read, so events may be missed.\n");
     write_cure(progress_cure(job), out);
