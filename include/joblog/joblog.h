@@ -100,6 +100,7 @@ typedef struct {
     const char *given_up_format;     // one with a pattern that backtracked too often to be tried any more, or NULL
     int64_t lines, skipped;          // read; bytes passed over
     int64_t progress_lines;          // of those read, the ones that told of progress
+    bool day_first;                  // its dates have shown themselves to be so, perhaps only after some were read
     bool done;                       // it has said that training is over, and no progress has followed
     // The failure that no progress has followed, or NULL: out of memory, TPU in use, NaN loss, a signal or an error.
     // Only the job's end proves that it was fatal.
@@ -113,6 +114,8 @@ void joblog_free(JobLog *log);
 
 // When the log last changed. It gives stamps their year. Stamps are local time.
 void joblog_hint_time(JobLog *log, int64_t wall_ms);
+// Dates such as 02/03 have their day first.
+void joblog_hint_day_first(JobLog *log);
 // From the job's arguments. A total that the log states wins.
 void joblog_hint_total_steps(JobLog *log, double steps);
 

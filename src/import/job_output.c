@@ -168,6 +168,8 @@ OutputReading *job_output_begin(const Log *log, int64_t size) {
         .record = take_record, .event = take_event, .line = take_line, .start = take_start, .context = reading};
     reading->parser = joblog_new(&listener);
     joblog_hint_time(reading->parser, log->changed_ms);
+    if (log->date_order == DATES_DAY_FIRST)
+        joblog_hint_day_first(reading->parser);
     reading->no_progress = joblog_progress(reading->parser, LOG_RECENT);
     return reading;
 }
@@ -202,6 +204,7 @@ JobOutput *job_output_end(OutputReading *reading, bool is_cut) {
     job_attempts_finish(&reading->attempts, output);
     output->whole = joblog_progress(reading->parser, LOG_WHOLE);
     output->given_up_format = joblog_facts(reading->parser)->given_up_format;
+    output->day_first = joblog_facts(reading->parser)->day_first;
     joblog_free(reading->parser);
     free(reading);
     return output;
@@ -225,7 +228,8 @@ static bool read_until(const Log *log, int64_t size, JobOutput **output) {
 
 static int64_t first_stamp_if_changed_at(const Log *log, int64_t size, int64_t changed_ms) {
     JobOutput *output;
-    read_until(&(Log){.file = log->file, .changed_ms = changed_ms, .pieces = 1}, size, &output);
+    read_until(&(Log){.file = log->file, .changed_ms = changed_ms, .date_order = log->date_order, .pieces = 1}, size,
+               &output);
     int64_t stamp_ms = output->first_stamp_ms;
     job_output_free(output);
     return stamp_ms;
@@ -240,13 +244,22 @@ bool job_output_is_dated(const Log *log, int64_t size) {
     return stamp_has_date(log, size, first_stamp_if_changed_at(log, size, log->changed_ms));
 }
 
-JobOutput *job_output_read(const Log *log) {
+JobOutput *job_output_read(const Log *given) {
+    Log log = *given;
     JobOutput *output;
-    if (!read_until(log, log->file.size, &output)) {
+    log.date_order = log.options->date_order;
+    bool ok = read_until(&log, log.file.size, &output);
+    // The dates before the one that showed their order were misread. One who only listens to lines needs no dates.
+    if (ok && output->day_first && log.date_order != DATES_DAY_FIRST && !log.options->take_line) {
+        job_output_free(output);
+        log.date_order = DATES_DAY_FIRST;
+        ok = read_until(&log, log.file.size, &output);
+    }
+    if (!ok) {
         job_output_free(output);
         return NULL;
     }
-    job_samples_place(output, stamp_has_date(log, output->first_stamp_end, output->first_stamp_ms));
+    job_samples_place(output, stamp_has_date(&log, output->first_stamp_end, output->first_stamp_ms));
     return output;
 }
 

@@ -44,6 +44,7 @@ struct JobOutput {
     const char *given_up_format; // or NULL
     bool has_known_line;         // some format has read a line, if only one of start-up
     bool has_clue;               // a line warns of a failure
+    bool day_first;              // in dates such as 02/03
     Timing timing;
     int64_t restored_wall_ms; // the stamp of a line before any step which says that the job restores, or 0
     int64_t start_wall_ms;    // the wall time of CLOCK_ORIGIN_MS

@@ -58,6 +58,7 @@ static LineTime time_of(JobLog *log, const LineEvent *event, const Line *line) {
         time.stamp = stamp_find(&log->calendar, line->stamp);
     if (isnan(time.stamp.seconds) && !has_own_clock)
         time.stamp = stamp_find(&log->calendar, log->rejoiner.lead_in);
+    log->events.facts.day_first = log->calendar.day_first;
     return time;
 }
 
@@ -237,6 +238,10 @@ void joblog_free(JobLog *log) {
 
 void joblog_hint_time(JobLog *log, int64_t wall_ms) {
     calendar_set_now(&log->calendar, wall_ms);
+}
+
+void joblog_hint_day_first(JobLog *log) {
+    log->calendar.day_first = true;
 }
 
 void joblog_hint_total_steps(JobLog *log, double steps) {

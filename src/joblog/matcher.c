@@ -59,6 +59,7 @@ static bool read_captures(Matcher *matcher, const LineRule *rule, const Line *li
             if (span[0] == PCRE2_UNSET || span[1] < span[0] || (meaning == CAPTURE_PAIRS) != of_pairs)
                 continue;
             bool may_go_on = (line->cut || line->unfinished) && span[1] == line->length;
+            may_go_on |= rule->kind == SAYS_STEP && span[1] > 0 && is_cut_by_stamp(line->text + span[1]);
             closed |= meaning == CAPTURE_CLOSED;
             read_capture(matcher, rule, meaning,
                          (Line){.text = line->text + span[0], .length = span[1] - span[0], .cut = may_go_on}, event);

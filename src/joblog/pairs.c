@@ -168,7 +168,7 @@ const LineShape *pairs_read(PairReader *reader, const char *text, size_t length,
         if (!shape->rules[figure] || line_event_has(event, figure) || place >= masked.number_count)
             continue;
         size_t end = masked.numbers[place].end;
-        bool may_go_on = cut && end + strspn(text + end, ".e-+") >= length;
+        bool may_go_on = (cut && end + strspn(text + end, ".e-+") >= length) || is_cut_by_stamp(text + end);
         if (!may_go_on)
             rule_read_value(shape->rules[figure], figure, text + masked.numbers[place].in_text, event);
     }

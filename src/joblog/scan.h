@@ -46,6 +46,13 @@ static inline bool has_shape(const char *at, const char *shape) {
     return true;
 }
 
+// Whether another writer's stamp begins where a number ends. A full buffer may then have cut that number short. A
+// pattern may have taken the stamp's year for digits of the number.
+static inline bool is_cut_by_stamp(const char *end) {
+    bool has_level = *end && strchr("iwef", *end) && has_shape(end + 1, "9999 99:");
+    return is_digit(end[-1]) && (has_level || has_shape(end, "9999-99-99") || has_shape(end, "-99-99 99:"));
+}
+
 typedef struct {
     double value;
     double tick; // what its last digit is worth

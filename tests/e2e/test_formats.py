@@ -143,6 +143,14 @@ def test_a_step_time_that_the_stamps_contradict_gives_way_to_them(tmp_path):
     assert figures(tmp_path, text, "step_s", "step_s_overruled", "tokens_per_s_as_logged") == (1, True, None)
 
 
+def test_dates_that_turn_out_to_have_their_day_first_are_all_read_so(tmp_path):
+    before = lines("02/03/2026 23:59:{step:02} step {step} loss {loss}", range(30, 60))
+    after = lines("03/03/2026 00:00:{step:02} step 1{step:02} loss {loss}", range(5))
+    for text, options in ((before + after, ()), (before, ("--date-order", "dmy"))):
+        (tmp_path / "train.log").write_text(text)
+        assert "2026-03-02 23:59" in run(tmp_path, "report", "train.log", *options).stdout
+
+
 def test_evaluation_loss_reward_and_the_last_whole_checkpoint(tmp_path):
     text = lines("step {step} loss {loss} reward -0.{step}") + "step 20 val_loss 5.5\n"
     saves = "Saving checkpoint at step 10\nFinished save in 0.1 seconds @ /ckpt/10\nSaving checkpoint at step 20\n"

@@ -376,8 +376,11 @@ const JobLogCase JOB_LOGS[] = {
      "400                 2.2\n",
      300, NAN, NAN, 2.3},
     {"Stable-Baselines3", SB3(20, 2000, 0.1) SB3(40, 4000, 0.2) SB3(60, 6000, 0.3), 6000, NAN, 0.01, 0.3},
-    {"a date glued to a step",
-     "loss 2.5 step 10\nloss 2.4 step 20\nloss 2.3 step 302026-03-02 10:00:00 another writer\n", 30, NAN, NAN, 2.3},
+    {"a step that another writer's date cuts short",
+     "loss 2.5 step 10\nloss 2.4 step 20\nloss 2.3 step 30\nloss 2.2 step 42026-03-02 10:00:00 slow\n0\n", 30, NAN, NAN, 2.3},
+    {"a loss that another writer's line cuts short",
+     "completed step: 1, seconds: 1.0, loss: 12.5\ncompleted step: 2, seconds: 1.0, loss: 1W0302 10:00:49.5 1 x.cc:9] slow\n2.4\n",
+     2, NAN, NAN, 12.5},
     {"a cross entropy with no digit before its point",
      "step 1 xent .35\n"
      "step 2 xent .30\n"
