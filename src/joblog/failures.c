@@ -78,7 +78,8 @@ static void settle(LogFailure *settled, const LogFailure *later, int lines_betwe
     if (supersedes(settled, later, lines_between)) {
         LogFailure earlier = *settled;
         *settled = *later;
-        bool explains_earlier = is_specific(later->cause) && lines_between <= MESSAGE_LINES;
+        bool adds_to_traceback = is_specific(later->cause) || later->cause == CAUSE_EXCEPTION;
+        bool explains_earlier = adds_to_traceback && lines_between <= MESSAGE_LINES;
         if (explains_earlier && later->cause != CAUSE_VANISHED) {
             borrow_place(settled, &earlier);
             settled->fatal |= earlier.fatal;

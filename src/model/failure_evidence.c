@@ -153,7 +153,9 @@ static WorkerEvidence evidence_of_worker(const Model *model, const JobRecord *re
     // Nothing says that a worker has no job, unless it is in sight and lists its jobs.
     bool may_have_job = worker->state == WORKER_JOBLESS && (host_is_out_of_sight(host) || !host->jobs_listed);
     bool has_left = worker->state == WORKER_ENDED || worker->state == WORKER_UNSEEN;
-    bool error_has_stood = worker->job.log.ending && silence_is_overdue(&record->silence);
+    // A long evaluation takes no steps either, but its chips compute.
+    bool computes = value_or_nan(record->job.figures[JOB_MXU]) >= WORK_PCT;
+    bool error_has_stood = worker->job.log.ending && silence_is_overdue(&record->silence) && !computes;
     return (WorkerEvidence){.number = worker_number(&model->now, place),
                             .state = may_have_job ? WORKER_UNSEEN : worker->state,
                             .job = &worker->job,

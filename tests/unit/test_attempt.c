@@ -232,6 +232,20 @@ static void an_error_that_the_pod_trains_on_past_is_never_blamed(void **unused) 
     story_end(&story);
 }
 
+static void a_caught_error_is_blamed_only_once_the_pod_has_stopped_for_good(void **unused) {
+    (void)unused;
+    Story story = training_pod();
+    raise_error(&story, 0);
+    job_on(&story, 0)->log.failure.fatal = false;
+    story_set(&story, FIGURE_MXU, EVERY_DEVICE, 40);
+    story_hold(&story, 300);
+    assert_false(story.raised & BIT(FINDING_WORKER_FAILED));
+    story_set(&story, FIGURE_MXU, EVERY_DEVICE, 0);
+    story_hold(&story, 10);
+    assert_blames(&story, 0, CAUSE_EXCEPTION);
+    story_end(&story);
+}
+
 static void a_worker_that_the_kernel_kills_is_blamed_on_memory(void **unused) {
     (void)unused;
     Story story = training_pod();
@@ -292,6 +306,7 @@ int main(void) {
         cmocka_unit_test(an_error_is_blamed_within_seconds_while_the_pod_waits),
         cmocka_unit_test(an_error_that_reaches_every_worker_in_turn_blames_none),
         cmocka_unit_test(an_error_that_the_pod_trains_on_past_is_never_blamed),
+        cmocka_unit_test(a_caught_error_is_blamed_only_once_the_pod_has_stopped_for_good),
         cmocka_unit_test(a_worker_that_the_kernel_kills_is_blamed_on_memory),
         cmocka_unit_test(a_worker_out_of_sight_is_blamed_only_once_the_others_miss_it),
         cmocka_unit_test(workers_that_finish_one_by_one_have_not_failed),

@@ -56,6 +56,8 @@ static void a_log_tells_its_first_real_error(void **unused) {
          "exception cause KeyError a.py:3 3"},
         {HEADER OWN "INFO: another writer\nhf_secret: 1\nTypeError: x\n", "exception cause TypeError MyData.py:28 6"},
         {HEADER "  File \"a secret;.py\", line 3, in <module>\nKeyError\n", "exception cause KeyError  3"},
+        {CAUGHT "\nSet the environment variable HYDRA_FULL_ERROR=1 for more.\n",
+         "exception cause OSError MyData.py:28 6"},
         {CAUGHT "Loading\n" VALUE_ERROR, "exception cause ValueError MyData.py:28 13"},
         {VALUE_ERROR "Exception ignored in: <f>\n" CAUGHT "Terminated\n", "exception cause ValueError MyData.py:28 8"},
         {VALUE_ERROR MISSES("1"), "exception cause ValueError MyData.py:28 8"},
