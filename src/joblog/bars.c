@@ -123,6 +123,9 @@ static bool next_round(ProgressBar *bar, double epoch, const Epochs *epochs) {
         return false;
     double rounds = epoch > bar->epoch ? epoch - bar->epoch : 1;
     bar->before += rounds * (isnan(bar->total) ? bar->count : bar->total);
+    // A resumed run may have named a later epoch in the middle of a round.
+    if (epochs->has_base && epochs_before(epochs, epoch) * bar->total > bar->before)
+        bar->before = epochs_before(epochs, epoch) * bar->total;
     bar->spent_s += fmax(bar->elapsed_s, 0);
     bar->paused_s = fmax(bar->elapsed_s - bar->moved_at_s, 0);
     bar->proven |= bar->had_loss;
@@ -338,6 +341,8 @@ BarNews bars_update(ProgressBars *bars, const LineEvent *event, Epochs *epochs, 
     else if (frame.count == 0)
         start_timing(bar, 0, frame.elapsed_s);
     keep_frame(bars, bar, &frame, epochs);
+    if (bars->leader && bar->rounds && bar->born < bars->leader->born && bar->rank == RANK_UNLABELLED)
+        bars->leader->has_rival = true;
     bool may_lead = frame.count > 0 || bar->rank == RANK_STATED;
     if (bar != bars->leader && may_lead && takes_lead(bar, bars->leader)) {
         bars->leader = bar;

@@ -19,6 +19,7 @@ typedef struct {
     bool spans_run; // it is not drawn anew for each epoch
     bool had_loss;  // a loss has been printed since it was first drawn
     bool proven;    // though it has no label, losses come with it
+    bool has_rival; // an older bar with no label goes on with rounds of its own
     bool skipped;   // some of its frames were not read
     bool has_silent_rounds; // one round follows another with no line between, so none of them is an evaluation
     BarUnit unit;           // as its moves suggest

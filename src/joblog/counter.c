@@ -65,11 +65,13 @@ static void turn_epoch(Counter *counter, double step, double epoch, const Epochs
 }
 
 // A step behind the last is a slow worker's, unless it is back at the start or more follow it.
-static bool is_new_run(Counter *counter, double step) {
-    if (!counter->falls || step < counter->fallen_to) {
+static bool is_new_run(Counter *counter, double step, double epoch) {
+    bool is_next_epoch = epoch > counter->fallen_to_epoch;
+    counter->fallen_to_epoch = epoch;
+    if (!counter->falls || (step < counter->fallen_to && !is_next_epoch)) {
         counter->falls = 1;
         counter->fell_to = step;
-    } else if (step > counter->fallen_to) {
+    } else if (step > counter->fallen_to || is_next_epoch) {
         counter->falls++;
     }
     counter->fallen_to = step;
@@ -110,7 +112,7 @@ Move counter_update(Counter *counter, const LineEvent *event, const Epochs *epoc
     } else if (turns_epoch(counter, step, epoch, epochs)) {
         turn_epoch(counter, step, epoch, epochs);
     } else if (step < counter->step || epoch < counter->epoch) {
-        if (!is_new_run(counter, step))
+        if (!is_new_run(counter, step, epoch))
             return MOVE_STALE;
         double missed = step - counter->fell_to;
         begin(counter, event, epochs);

@@ -32,12 +32,13 @@ typedef struct {
     double epoch, epochs_done;
     double epoch_steps; // as counted
     bool has_epochs;
-    int64_t epoch_changes; // at its last move
-    double fell_to;        // the first of the steps behind it that have risen in a row
-    double fallen_to;      // the last step behind it
-    int falls;             // how many of those have risen in a row
-    bool expects_fall;     // the job has said that it starts again, so one step behind is enough
-    double missed;         // how far the steps had risen by the time that they were taken for a new run
+    int64_t epoch_changes;  // at its last move
+    double fell_to;         // the first of the steps behind it that have risen in a row
+    double fallen_to;       // the last step behind it
+    double fallen_to_epoch; // and its epoch
+    int falls;              // how many of those have risen in a row
+    bool expects_fall;      // the job has said that it starts again, so one step behind is enough
+    double missed;          // how far the steps had risen by the time that they were taken for a new run
 } Counter;
 
 // Whether a count that moves by so much is more likely of examples than of steps. A batch holds a multiple of 16, and a

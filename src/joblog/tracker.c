@@ -352,6 +352,18 @@ static bool counts_no_steps(const Tracker *tracker, const LineEvent *event) {
     return tracker->overrun || event->values[SAID_STEP] == bar->total + 1;
 }
 
+static void take_bar(Tracker *tracker, const LineEvent *event, const LineTime *time, LineResult *result) {
+    // Keras's evaluate() draws the same bar as its training, with no "Epoch" line before it.
+    bool has_no_heading = tracker->overrun && tracker->overrun_epoch_changes == tracker->epochs.changes;
+    if (counts_no_steps(tracker, event)) {
+        tracker->overrun = true;
+        tracker->overrun_epoch_changes = tracker->epochs.changes;
+        take_stepless_frame(tracker, event, time, result);
+    } else if (!(has_no_heading && event->flags & LINE_EPOCH_MEANS)) {
+        take_frame(tracker, event, time, result);
+    }
+}
+
 // A closing mean stands in where nothing better was printed.
 static void take_summary(Tracker *tracker, const LineEvent *event) {
     int examples = SAID_EXAMPLES_PER_S - SAID_TOKENS_PER_S;
@@ -395,14 +407,7 @@ void tracker_take(Tracker *tracker, const LineEvent *event, const LineTime *time
     switch (event->kind) {
     case SAYS_EPOCH: tracker->bars.frames++; break;
     case SAYS_STEP: take_line(tracker, event, time, result); break;
-    case SAYS_BAR:
-        if (!counts_no_steps(tracker, event)) {
-            take_frame(tracker, event, time, result);
-            break;
-        }
-        tracker->overrun = true;
-        take_stepless_frame(tracker, event, time, result);
-        break;
+    case SAYS_BAR: take_bar(tracker, event, time, result); break;
     // An evaluation's loss comes at its end.
     case SAYS_EVALUATION: tracker->evaluating = !line_event_has(event, SAID_EVAL_LOSS); break;
     case SAYS_SUMMARY: take_summary(tracker, event); break;
@@ -479,9 +484,10 @@ static void tell_steps(const Tracker *tracker, LogSpan span, LogProgress *progre
     if (tracker->counter.begun || !bar)
         return;
     progress->format = is_known_bar(bar) ? bar->format : NULL;
-    // A bar with no label that ended long ago, with no loss beside it, could have counted anything.
+    // A bar with no label that ended long ago, with no loss beside it, could have counted anything. Of two that
+    // take turns, either could be the evaluation.
     bool ended_long_ago = !tracker->is_live && bar->count == bar->total;
-    bool is_in_doubt = bar->rank == RANK_UNLABELLED && !bar->proven && ended_long_ago;
+    bool is_in_doubt = bar->rank == RANK_UNLABELLED && (bar->has_rival || (!bar->proven && ended_long_ago));
     if (is_in_doubt || tracker->overrun || bar_counts_examples(bar)) {
         progress->step = tracker->final_step;
         progress->total_steps = tracker->final_step;

@@ -37,13 +37,14 @@ typedef struct {
     bool has_loss, trains;
     const char *step_format, *loss_format; // NULL for a guess
     LossTie tie;
-    bool bar_agrees;      // with the lines' step
-    bool overrun;         // its bar has gone past its total, so it counts something other than steps
-    bool lines_give_loss; // with their step, by a format
-    bool evaluating;      // the log has said so since its last step
-    bool is_live;         // lines arrive as they are written
-    int64_t moves;        // of the lines, in this run
-    unsigned given;       // the figures that this step has had
+    bool bar_agrees;               // with the lines' step
+    bool overrun;                  // its bar has gone past its total, so it counts something other than steps
+    bool lines_give_loss;          // with their step, by a format
+    bool evaluating;               // the log has said so since its last step
+    bool is_live;                  // lines arrive as they are written
+    int64_t overrun_epoch_changes; // at the last frame of a bar that counts no steps
+    int64_t moves;                 // of the lines, in this run
+    unsigned given;                // the figures that this step has had
 } Tracker;
 
 // What a line came to.

@@ -495,6 +495,45 @@ const JobLogCase JOB_LOGS[] = {
      "13/285 [>....] - ETA: 11s - loss: 3.9\n"
      "90/285 [=>...] - ETA: 4s - loss: 3.5\n",
      90, 285, NAN, 3.5},
+    {"a second run with one line an epoch",
+     "Epoch: [0][300/320] Loss [ 0.5]\n"
+     "Epoch: [1][300/320] Loss [ 0.5]\n"
+     "Epoch: [2][300/320] Loss [ 0.5]\n"
+     "Epoch: [8][300/320] Loss [ 0.5]\n"
+     "Epoch: [9][300/320] Loss [ 0.5]\n"
+     "Epoch: [0][300/320] Loss [ 0.5]\n"
+     "Epoch: [1][300/320] Loss [ 0.5]\n"
+     "Epoch: [2][300/320] Loss [ 0.5]\n"
+     "Epoch: [3][300/320] Loss [ 0.5]\n",
+     1260, NAN, NAN, 0.5},
+    {"Keras counting examples, then evaluate()",
+     "Train on 800 samples, validate on 90 samples\n"
+     "Epoch 1/1\n"
+     "800/800 [====] - 4s 537us/step - loss: 0.5\n"
+     "90/90 [====] - 0s 342us/step\n",
+     NAN, NAN, NAN, 0.5},
+    {"a bar whose label names a later epoch in mid-round",
+     "Epoch 0:  10%| | 5/50 [00:05<00:45,  1.00it/s]\n"
+     "Epoch 19: 100%| | 50/50 [00:50<00:00,  1.00it/s]\n"
+     "Epoch 20:  10%| | 5/50 [00:05<00:45,  1.00it/s]\n",
+     1005, NAN, 1, NAN},
+    {"two bars with no label that take turns",
+     "  0%| | 0/10 [00:00<?, ?it/s]\n"
+     "100%| | 10/10 [00:10<00:00,  1.00it/s]\n"
+     "  0%| | 0/300 [00:00<?, ?it/s]\n"
+     "100%| | 300/300 [00:30<00:00, 10.00it/s]\n"
+     "epoch 0 | train_loss: 2.5\n"
+     "  0%| | 0/10 [00:00<?, ?it/s]\n"
+     "100%| | 10/10 [00:10<00:00,  1.00it/s]\n"
+     "  0%| | 0/300 [00:00<?, ?it/s]\n"
+     "100%| | 300/300 [00:30<00:00, 10.00it/s]\n"
+     "epoch 1 | train_loss: 2.5\n"
+     "  0%| | 0/10 [00:00<?, ?it/s]\n"
+     "100%| | 10/10 [00:10<00:00,  1.00it/s]\n"
+     "  0%| | 0/300 [00:00<?, ?it/s]\n"
+     "100%| | 300/300 [00:30<00:00, 10.00it/s]\n"
+     "epoch 2 | train_loss: 2.5\n",
+     NAN, NAN, NAN, 2.5},
     {"vLLM",
      "100%|####| 8/8 [00:40<00:00,  5.00s/it]\n"
      "(APIServer pid=9) INFO 05-16 17:59:42 [loggers.py:271] Engine 000: Avg prompt throughput: 500.0 tokens/s, Avg generation "
