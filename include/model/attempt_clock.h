@@ -9,6 +9,7 @@
 typedef struct {
     int64_t first_ms, warm_ms, last_ms; // when it logged its first step, its first with a step time, and its last
     double first_step, warm_step, last_step;
+    double checkpoint_step;               // as of `last_ms`, or 0
     double warm_step_s;                   // its step time at `warm_ms`
     double worked_s, paused_s, unknown_s; // from `warm_ms` to `last_ms`
     double saving_s;                      // for which it says that its saves blocked it

@@ -39,16 +39,17 @@ void job_attempts_take_event(AttemptFinder *finder, EventKind kind) {
     finder->claim.has_failed |= !is_routine;
 }
 
-// Steps that go on without a fall follow a restart too, if the job saved at its last step. But a job can also load
-// that checkpoint only to evaluate it.
-static bool claim_holds_without_fall(const AttemptFinder *finder, double step_before) {
-    bool restores_last_step = finder->claim.restored_step >= step_before && !finder->claim.has_evaluated;
+// Steps that go on without a fall follow a restart too, if the job saved at its last line or the one before. But
+// a job can also load that checkpoint only to evaluate it.
+static bool claim_holds_without_fall(const AttemptFinder *finder, double step, double step_before) {
+    double line_before = step_before - (step - step_before);
+    bool restores_last_step = finder->claim.restored_step >= line_before && !finder->claim.has_evaluated;
     return finder->claim.follows_failure || restores_last_step;
 }
 
 void job_attempts_take_step(AttemptFinder *finder, int waypoint, double step, double step_before) {
     bool has_fallen = step < step_before;
-    if (finder->claim.is_open && (has_fallen || claim_holds_without_fall(finder, step_before)))
+    if (finder->claim.is_open && (has_fallen || claim_holds_without_fall(finder, step, step_before)))
         begin_attempt(finder, finder->claim.waypoint);
     else if (has_fallen)
         begin_attempt(finder, waypoint);

@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-// Stamps of whole seconds make a gap look up to a second too long, and steps vary. A smaller excess is no pause.
+// Stamps of whole seconds make a gap look up to a second too long, and steps vary. A smaller excess is no pause,
+// unless a save explains it.
 #define LEAST_PAUSE_S 1.05
 #define LEAST_PAUSE_SHARE 0.1
 #define LEAST_PACES 3
@@ -29,7 +30,9 @@ static double usual_pace_s(const AttemptClock *clock, const Value *figures) {
 static void count_gap(AttemptClock *clock, const Value *figures, double steps, double gap_s) {
     double expected_s = steps * usual_pace_s(clock, figures);
     double excess_s = gap_s - expected_s;
-    if (!(excess_s > fmax(LEAST_PAUSE_S, LEAST_PAUSE_SHARE * expected_s)))
+    bool has_saved = value_or_nan(figures[JOB_CHECKPOINT_STEP]) > clock->checkpoint_step;
+    double least_pause_s = has_saved ? 0 : fmax(LEAST_PAUSE_S, LEAST_PAUSE_SHARE * expected_s);
+    if (!(excess_s > least_pause_s))
         excess_s = 0;
     clock->worked_s += gap_s - excess_s;
     if (clock->crossed_hole) {
@@ -63,5 +66,6 @@ void attempt_clock_observe(AttemptClock *clock, const Value *figures, const Samp
     clock->latest_save_s = 0;
     clock->last_ms = at_ms;
     clock->last_step = step;
+    clock->checkpoint_step = fmax(value_or_nan(figures[JOB_CHECKPOINT_STEP]), 0);
     clock->crossed_hole = false;
 }

@@ -62,6 +62,12 @@ def test_a_log_that_was_killed_twice_and_once_in_a_save_is_one_run(tmp_path, app
     assert seen["progress"]["step"] == 200
 
 
+def test_a_restart_that_only_repeats_the_last_step_is_an_attempt(tmp_path):
+    (tmp_path / "all.log").write_text("".join(attempt_logs([(0, 41), (40, 200)], 200)))
+    seen = report(tmp_path, "all.log")
+    assert (len(seen["attempts"]), seen["goodput"]["steps_redone"]) == (2, 1)
+
+
 def test_a_log_of_two_experiments_is_two_runs(tmp_path):
     (tmp_path / "all.log").write_text("".join(attempt_logs([(0, 50), (0, 200)], 200)))
     seen = report(tmp_path, "all.log")
