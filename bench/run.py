@@ -25,6 +25,7 @@ PARTS = {
     "history": kept.history,
     "logs": stored.logs,
     "output": stored.output,
+    "attempts": stored.attempts,
     "workers": stored.workers,
     "pods": pods.pods,
     "remote": remote.workers,

@@ -61,6 +61,23 @@ def output(home: Path) -> None:
         show(f"a job's output, {size_mb:.0f} MB", f"{size_mb / seconds:.0f} MB/s, {peak_mb:.1f} MB")
 
 
+def attempts(home: Path) -> None:
+    """One appended log, in which each attempt restores a checkpoint, saves the next, and loses ten steps."""
+    for count in (100, 1000):
+        lines = []
+        for restored in range(0, 20 * count, 20):
+            lines.append(f"Restoring checkpoint from /ckpt/{restored}.")
+            for step in range(restored + 1, restored + 31):
+                lines.append(f"step {step}/100000: loss=2.5")
+                if step == restored + 20:
+                    lines.append(f"Finished saving checkpoint (finalized tmp dir) to `/ckpt/{step}`.")
+        stamps = (time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(1790000000 + 2 * n)) for n in range(len(lines)))
+        (home / "train.log").write_text("".join(f"{stamp} {line}\n" for stamp, line in zip(stamps, lines)))
+        assert f"in attempt {count}," in run(home, "report", "train.log").stdout
+        cost = min(command_cost(home, TPUTOP, "report", "train.log") for _ in range(3))
+        show(f"a log of {count} attempts", f"{cost.wall_s:.3f} s, {cost.cpu_s:.3f} s of CPU, {cost.peak_mb:.1f} MB")
+
+
 def workers(home: Path) -> None:
     """Every line is a step. One worker raises an error, and the rest time out at the exit barrier."""
     for count, steps in ((64, 24_000), (64, 240_000), (1000, 50)):
