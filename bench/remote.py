@@ -56,9 +56,15 @@ def measure_dashboard(home: Path, pod: Workers) -> None:
 
 def measure_loop(home: Path, pod: Workers, command: str) -> None:
     """The CPU is that of both ends, as each sshd is its client's child."""
-    loop = "".join(f"ssh {worker.name} {command} & " for worker in pod.all) + "wait"
+    loop = "".join(f"ssh {worker.name} {command} 2>/dev/null & " for worker in pod.all) + "wait"
     cost = command_cost(home, "sh", "-c", loop, **pod.env())
     show(f"one round of ssh WORKER {command}", f"{cost.wall_s:.1f} s, {cost.cpu_s:.1f} s of CPU")
+
+
+def measure_loops(home: Path, pod: Workers) -> None:
+    measure_loop(home, pod, "true")
+    if has_tpu() and shutil.which("tpu-info"):
+        measure_loop(home, pod, "tpu-info")
 
 
 def workers(home: Path) -> None:
@@ -69,7 +75,6 @@ def workers(home: Path) -> None:
             pod.use_openssh()
             seconds_to_figures(folder, pod)
             show(f"{count} workers", f"all have figures in {seconds_to_figures(folder, pod):.1f} s")
-            measure_loop(folder, pod, "true")
-            if has_tpu() and shutil.which("tpu-info"):
-                measure_loop(folder, pod, "tpu-info")
             measure_dashboard(folder, pod)
+            if count == 16:
+                measure_loops(folder, pod)

@@ -56,6 +56,7 @@ typedef enum {
     SIGN_NO_SPY = UINT64_C(1) << 54,
     SIGN_STACKS_DENIED = UINT64_C(1) << 55,
     SIGN_STRAGGLES = UINT64_C(1) << 56, // the worker is slow, and not blocked
+    SIGN_LINK_LOST = UINT64_C(1) << 62, // only the way to the workers is known to have failed
 } RemedyFact;
 
 typedef struct {

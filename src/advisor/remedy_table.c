@@ -238,11 +238,14 @@ const Remedy REMEDIES[] = {
     {FOR(STRAGGLER), 0, IS_SERVER, "Check that host's input and CPU: every step waits for the slowest core."},
     {FOR(STRAGGLER), 0, 0, "Check that the work and the model are sharded evenly."},
     {FOR(STRAGGLER), 0, 0, "If the same chip lags in another job, report it."},
+    {FOR(UNREACHABLE), SIGN_LINK_LOST, 0,
+     "This alone says nothing of its job, which likely runs while the others take steps. tputop logs in again by "
+     "itself."},
     {FOR(UNREACHABLE), ON_LISTED_WORKER, ON_GKE,
      "Ask that worker: gcloud compute tpus tpu-vm ssh NAME --zone ZONE --worker=N --command='tputop doctor'"},
     {FOR(UNREACHABLE), ON_GKE, 0, "Ask that worker: kubectl exec POD -- tputop doctor"},
     {FOR(UNREACHABLE), 0, ON_GKE | ON_LISTED_WORKER, "Log in to that worker and run: tputop doctor"},
-    {FOR(UNREACHABLE), 0, 0,
+    {FOR(UNREACHABLE), 0, SIGN_LINK_LOST,
      "After a refusal its job has ended; after a timeout it hangs, or the host is down. The others will wait for it, "
      "so restart the job on all."},
     {FOR(SLICE_ERROR), 0, 0, "Read the job's log and /tmp/tpu_logs, then restart it on every worker."},

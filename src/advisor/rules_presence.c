@@ -177,6 +177,7 @@ Judgement judge_unreachable(const RuleInput *input, Finding *claim) {
     evidence_places(model, claim, places, sizeof places);
     const Host *first = &model->now.hosts[claim->hosts[0]];
     claim->confirmed = true;
+    claim->signs = host_is_out_of_sight(first) ? SIGN_LINK_LOST : 0;
     finding_add_value(claim, "hosts", claim->host_count);
     finding_add_value(claim, "answering_hosts", answering);
     TEXT_FORMAT(claim->summary, "%d of %d hosts %s not answer: %s", claim->host_count, model->now.host_count,

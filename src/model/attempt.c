@@ -1,6 +1,7 @@
 // Follows each worker's job on a pod, and joins them into the one job of their attempt.
 #include "tracking.h"
 
+#include "base/mem.h"
 #include "model/progress.h"
 
 static int count_devices(const Host *host, const Job *job) {
@@ -35,6 +36,13 @@ static void take_worker_job(Model *model, int host_index, const Job *listed) {
     jobs_derive_worker(model, host_index, &worker->job);
 }
 
+// A link is silent for some seconds before it counts as lost.
+static void lose_sight(WorkerJob *worker, const Source *link) {
+    worker->state = WORKER_UNSEEN;
+    if (link->answered_ms >= worker->first_ms)
+        worker->last_ms = MIN(worker->last_ms, link->answered_ms);
+}
+
 // A worker whose job has ended keeps it, with the evidence of why. Its next job belongs to the next attempt.
 static void follow_worker(Model *model, int host_index) {
     const Host *host = &model->now.hosts[host_index];
@@ -43,7 +51,7 @@ static void follow_worker(Model *model, int host_index) {
         return;
     if (host_is_out_of_sight(host)) {
         if (worker->state == WORKER_RUNNING)
-            worker->state = WORKER_UNSEEN;
+            lose_sight(worker, host_source(host, SOURCE_REMOTE));
         return;
     }
     bool is_joining = worker->state == WORKER_JOBLESS;

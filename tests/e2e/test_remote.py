@@ -45,6 +45,7 @@ def test_a_pod_is_one_attempt_through_a_cut_link_and_in_its_replay(tmp_path, wor
     pod[1].cut()
     lost = watched.until(lambda seen: link(seen, 1)["error"] == "no route to it; it may be down")
     assert lost["hosts"][1]["jobs"] == [] and column(lost, "state", 1) == ["unknown"] * 4
+    assert "restart" not in json.dumps(lost["findings"])
     jobs[1].say(steps(41, 60))
     pod[1].on_login("")
     watched.until(lambda seen: at_step(60)(seen) and all_in_sight(seen))

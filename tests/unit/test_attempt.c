@@ -296,6 +296,29 @@ static void a_worker_with_no_job_is_blamed_once_the_others_wait_for_it(void **un
     story_end(&story);
 }
 
+static void what_happens_out_of_sight_is_not_timed(void **unused) {
+    (void)unused;
+    Story story = running_pod();
+    for (int h = 0; h < WORKERS; h++)
+        set_link(&story, h, HEALTH_WAITING);
+    story_hold(&story, 5);
+    for (int h = 0; h < WORKERS; h++)
+        set_link(&story, h, HEALTH_OK);
+    story_hold(&story, 100);
+    assert_int_equal(count_events(&story, EVENT_START), 0);
+
+    for (int h = 0; h < WORKERS; h++)
+        set_link(&story, h, HEALTH_TIMEOUT);
+    story_hold(&story, 200);
+    for (int h = 0; h < WORKERS; h++)
+        story.sample.hosts[h].sources[1].health = HEALTH_OK;
+    story_hold(&story, 1);
+    const JobRecord *record = &summary_attempt(story.model)->record;
+    assert_true(record->ended);
+    assert_near(record->run_s, 100, 2);
+    story_end(&story);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(progress_comes_from_whichever_worker_prints_it),
@@ -311,6 +334,7 @@ int main(void) {
         cmocka_unit_test(a_worker_out_of_sight_is_blamed_only_once_the_others_miss_it),
         cmocka_unit_test(workers_that_finish_one_by_one_have_not_failed),
         cmocka_unit_test(a_worker_with_no_job_is_blamed_once_the_others_wait_for_it),
+        cmocka_unit_test(what_happens_out_of_sight_is_not_timed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
