@@ -212,10 +212,12 @@ def test_unrelated_machines_are_not_summed_and_a_lost_one_has_not_ended(tmp_path
     assert not {"start", "end"} & {event["kind"] for event in report(tmp_path, "fleet.jsonl")["events"]}
 
 
-def test_a_workers_history_gives_the_recent_past(tmp_path, workers, keep, stream):
-    pod = workers(1, duty=97)
-    keep(History(pod[0].home)).plant([], 3600)
-    assert stream(*pod.arguments(), env=pod.env()).next()["verdict"].startswith("All is well")
+def test_a_workers_history_gives_the_recent_past(tmp_path, workers, keep, tmux):
+    pod = workers(duty=97)
+    for worker in pod.all:
+        keep(History(worker.home)).plant([], 3600)
+    screen = tmux(*pod.arguments(), env=pod.env(), size=(160, 50))
+    wait_for(lambda: re.search(r"busy 97% .* over 1\dm", screen.text()), 60)
     assert "Too early" in snapshot(tmp_path, *pod.arguments(), "--no-history", env=pod.env())["verdict"]
 
 

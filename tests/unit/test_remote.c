@@ -72,6 +72,24 @@ static void after_a_reboot_the_same_pid_is_another_job(void **unused) {
     sight_free(&sight);
 }
 
+static void a_job_that_is_found_late_has_not_ended(void **unused) {
+    (void)unused;
+    WorkerSight sight = {0};
+    connect_at(&sight, first_sample(3, 70, 1000), START_MS);
+    Sample empty = first_sample(0, 0, NAN);
+    empty.hosts->job_count = 0;
+    connect_at(&sight, empty, START_MS + MINUTE_MS);
+    assert_true(sight_awaits_jobs(&sight));
+
+    Sample found = first_sample(1, 70, 1000);
+    found.at_ms += SECOND_MS;
+    sight_take(&sight, &found, START_MS + MINUTE_MS + SECOND_MS);
+    assert_false(sight_awaits_jobs(&sight));
+    assert_int_equal(sight.host.jobs->id, 3);
+    sample_free(&found);
+    sight_free(&sight);
+}
+
 static void a_late_sample_is_old_and_drift_is_followed(void **unused) {
     (void)unused;
     WorkerClocks clocks = {0};
@@ -115,6 +133,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_job_keeps_its_id_and_tells_no_event_twice),
         cmocka_unit_test(after_a_reboot_the_same_pid_is_another_job),
+        cmocka_unit_test(a_job_that_is_found_late_has_not_ended),
         cmocka_unit_test(a_late_sample_is_old_and_drift_is_followed),
         cmocka_unit_test(workers_of_two_slices_or_of_a_sweep_are_no_pod),
     };

@@ -11,6 +11,8 @@
 #define ID_LIMIT (INT32_MAX / 2)
 // Two readings of one process's start differ by less, though each connection has its own view of the clocks.
 #define SAME_START_S 5
+#define JOBS_WAIT_MS (4 * SECOND_MS)
+#define SCAN_WAIT_MS (30 * SECOND_MS)
 #define WAITING_EVENT_LIMIT 4096
 #define SAMPLE_LIMIT_BYTES (1 << 20)
 #define DEVICE_LIMIT 64
@@ -23,6 +25,11 @@ const char *sight_find_excess(const Decoder *decoder) {
     if (decoder->sample.hosts[0].device_count > DEVICE_LIMIT)
         return "more than the limit of 64 devices";
     return decoder->list_bytes > SAMPLE_LIMIT_BYTES ? "a sample past the limit of 1 MiB" : NULL;
+}
+
+bool sight_awaits_jobs(const WorkerSight *sight) {
+    int64_t wait_ms = sight->host.scan == SCAN_PENDING ? SCAN_WAIT_MS : JOBS_WAIT_MS;
+    return sight->carried_count < sight->earlier.job_count && sight->seen_ms - sight->joined_ms < wait_ms;
 }
 
 void sight_begin_connection(WorkerSight *sight) {
@@ -127,6 +134,8 @@ static void drop_links(Host *host) {
 void sight_take(WorkerSight *sight, const Sample *sample, int64_t now_ms) {
     sight->seen_ms = MIN(sample->at_ms + sight->clocks.shift_ms, now_ms);
     sight->simulated = sample->simulated;
+    if (!sight->is_joined)
+        sight->joined_ms = sight->seen_ms;
     if (sight->is_joined && sample->hosts[0].unchanged)
         return;
     Host host = sight->spare;

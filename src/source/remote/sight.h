@@ -27,6 +27,7 @@ typedef struct {
     WaitingEvent *events;
     int event_count;
     bool is_joined;     // a sample of the present connection has been taken
+    int64_t joined_ms;  // when the first was
     Host earlier;       // the last that was seen before that connection
     int64_t earlier_ms; // when that was, or 0
     CarriedJob *carried;
@@ -41,6 +42,8 @@ const char *sight_find_excess(const Decoder *decoder);
 void sight_begin_connection(WorkerSight *sight);
 // Takes a sample of one host, after `clocks` have observed it or a later one.
 void sight_take(WorkerSight *sight, const Sample *sample, int64_t now_ms);
+// Whether the present connection may yet list a job that the last one did. A new tputop takes a moment to find them.
+bool sight_awaits_jobs(const WorkerSight *sight);
 // Adds the events that have come since the last call to a host of a sample that is taken at `at_ms`.
 void sight_give_events(WorkerSight *sight, Host *host, int64_t at_ms);
 // Sets `host` to the worker's devices and what else does not change, with nothing on what runs there.

@@ -215,7 +215,7 @@ static LinkFault state_of_link(const RemoteWorker *worker, int64_t at_ms) {
         return worker->fault;
     if (at_ms - worker->sight.seen_ms > UNSEEN_AFTER_MS)
         return fault_of(HEALTH_TIMEOUT, "the link has gone silent");
-    return (LinkFault){.health = HEALTH_OK};
+    return (LinkFault){.health = sight_awaits_jobs(&worker->sight) ? HEALTH_WAITING : HEALTH_OK};
 }
 
 static void fill_host(const RemoteWorker *worker, const WorkerSight *sight, const LinkFault *state, Host *host,
