@@ -16,7 +16,7 @@ def attempt_logs(spans, total):
 
     def say(words):
         stamp = datetime.fromtimestamp(now, timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.000Z")
-        logs[-1] += f"{stamp} INFO {words}\n"
+        logs[-1] += f"{stamp} {words}\n"
 
     for restored, last in spans:
         logs.append("")
@@ -77,7 +77,7 @@ def test_a_log_of_two_experiments_is_two_runs(tmp_path):
 
 def test_a_log_without_stamps_has_its_redone_steps_and_no_goodput(tmp_path):
     lines = "".join(attempt_logs([(0, 50), (40, 200)], 200)).splitlines()
-    (tmp_path / "all.log").write_text("".join(line.split(" ", 2)[2] + "\n" for line in lines))
+    (tmp_path / "all.log").write_text("".join(line.split(" ", 1)[1] + "\n" for line in lines))
     goodput = report(tmp_path, "all.log")["goodput"]
     assert (goodput["steps_redone"], goodput["pct"], goodput["down_s"]) == (10, None, None)
 
