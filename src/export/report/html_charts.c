@@ -254,7 +254,13 @@ static void add_band(const Model *model, int64_t from_ms, int64_t to_ms, const c
 
 // The line is level while the attempt starts, and then goes straight to its last step.
 static void add_attempt(const Model *model, const RunAttempt *attempt, int number, FigureScale scale, Buf *out) {
-    double from_y = y_on(scale, fmax(fmin(attempt->from_step, attempt->first_step), scale.low));
+    double from_step = fmin(attempt->from_step, attempt->first_step);
+    // An attempt that was under way as the report begins had taken some of its steps by then.
+    if (attempt->start_ms <= model->start_ms && attempt->stepping_ms) {
+        double stepping_s = (double)(attempt->last_step_ms - attempt->stepping_ms) / 1000;
+        from_step = fmax(from_step, attempt->last_step - stepping_s / attempt->step_s);
+    }
+    double from_y = y_on(scale, fmax(from_step, scale.low));
     double last_y = isnan(attempt->last_step) ? from_y : y_on(scale, attempt->last_step);
     double end_x = x_of(model, attempt->end_ms);
     if (attempt->redone_ms)
