@@ -8,6 +8,7 @@
 // Among findings of the same severity, an earlier id matters more.
 typedef enum {
     FINDING_CRASH_LOOP,
+    FINDING_PREEMPTED,
     FINDING_WORKER_FAILED,
     FINDING_OUT_OF_MEMORY,
     FINDING_TPU_IN_USE,
@@ -25,6 +26,7 @@ typedef enum {
     FINDING_UNREACHABLE,
     FINDING_HOST_MEMORY,
     FINDING_DISK_SPACE,
+    FINDING_MAINTENANCE,
     FINDING_WORK_AT_RISK,
     FINDING_IDLE_DEVICES,
     FINDING_STRAGGLER,

@@ -114,7 +114,7 @@ typedef struct {
     int64_t step_ms;                                    // since the sample before; 0 after a hole
     int64_t window;                                     // the number of the current one; those before it are complete
     bool window_ended, states_changed, figures_changed; // with this sample
-    bool any_simulated;
+    bool any_simulated, any_spot;
     Totals totals;
     Timeline timeline;
 } Model;

@@ -9,6 +9,7 @@
 #include "model/family.h"
 #include "model/figure.h"
 #include "model/generation.h"
+#include "model/notices.h"
 #include "model/stack_place.h"
 
 #define HOST_LIMIT 4096
@@ -212,6 +213,7 @@ typedef struct {
     OwnerScan scan;
     Platform platform;
     Value worker; // its index in the slice's own list, as gcloud's --worker takes it
+    VmNotices vm;
     UsageSigns watch;
     int job;                                   // changes when any job starts, ends or restarts
     char framework[24], framework_version[24]; // of its first job
@@ -270,6 +272,9 @@ void host_free(Host *host);
 
 // Whether a gap between two samples is too long for a reading to hold across it.
 bool sample_is_hole(int64_t gap_ms, int interval_ms);
+
+// Whether a VM or a job has notice that it is about to be stopped, so that what is not stored soon may be lost.
+bool sample_has_notice(const Sample *sample);
 
 int host_chip_count(const Host *host);
 // Whether host_chip_count is a fact. If not, it takes each device for a chip, which is twice too many on v2, v3 and 7x.

@@ -55,6 +55,10 @@ void summary_roster(const Model *model, Roster *roster);
 bool summary_counts_chips(const Model *model);
 // What chip time costs at the run's mean price, or NaN.
 double summary_usd(const Model *model, double chip_s);
+// Whether dollars are at the on-demand price although the TPU is Spot, and so more than it costs.
+bool summary_usd_is_upper_bound(const Model *model);
+// Gives "about $12", or "up to $12" for an upper bound.
+ShortText summary_spell_usd(const Model *model, double usd);
 // Writes chip time as in "8.6 chip-hours, about $23". The cost is left out where no price is known, and where chips
 // cannot be counted it says "up to 8.6 chip-hours". It ends with the cost's scope.
 ShortText summary_chip_time(const Model *model, double chip_s);

@@ -5,6 +5,7 @@
 #include "model/sample.h"
 
 #define HTTP_DEADLINE_MS 2000
+#define ETAG_SIZE 64
 #define HTTP_REPLY_LIMIT_BYTES (4 << 20)
 
 // All the calls of one thread.
@@ -35,6 +36,7 @@ typedef struct {
     bool new_connection; // One was opened for this call.
     long retry_after_s;  // as the server asks, or 0
     const char *url;     // the link's
+    char etag[ETAG_SIZE];
     Buf body;
     char error[200]; // what went wrong on the way, or the message of a gRPC error
 } Reply;

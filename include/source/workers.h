@@ -50,6 +50,7 @@ typedef struct {
     int count;
     Platform platform;
     const Generation *generation; // or NULL
+    VmNotices notices;            // set even where the TPU is in no state to be reached
 } WorkerRoutes;
 
 // Whether it can be the name of a pod, a namespace or a workload. Any other value of --kube is a selector.

@@ -27,6 +27,12 @@
 #define SEE_ALL_STACKS "See every worker's stack, with the same --tpu, --ssh or --kube: tputop stacks"
 
 const Remedy REMEDIES[] = {
+    // What Google does to the VM.
+    {FOR(PREEMPTED), 0, 0, "Start the job again from its last checkpoint. A preempted TPU must first be made anew."},
+    {FOR(MAINTENANCE), 0, 0, "Have a recent checkpoint by then, and start the job again once the VM is back."},
+    {FOR(PREEMPTED) | FOR(MAINTENANCE), 0, 0,
+     "Keep checkpoints and recordings in a bucket, as the VM's disk may go with it."},
+
     // Cores that do nothing.
     {FOR(IDLE_DEVICES), IS_SERVER | ON_EIGHT_CORES, 0, SHARD_SERVER("8")},
     {FOR(IDLE_DEVICES), IS_SERVER | ON_FOUR_CORES, 0, SHARD_SERVER("4")},

@@ -64,6 +64,8 @@ RuleFunction judge_worker_failed, judge_job_failed, judge_command_failed, judge_
 RuleFunction judge_recompiling, judge_queueing;
 // rules_run.c: a run keeps failing at one checkpoint, or has too much work that is not saved.
 RuleFunction judge_crash_loop, judge_work_at_risk;
+// rules_notices.c: Google preempts the VMs, or stops them for maintenance.
+RuleFunction judge_preempted, judge_maintenance;
 // rules_slowdown.c: a job is slower than it was.
 RuleFunction judge_slowdown;
 // rules_resources.c: the host's memory or a disk will run out.

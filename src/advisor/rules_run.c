@@ -106,7 +106,7 @@ Judgement judge_work_at_risk(const RuleInput *input, Finding *claim) {
     TEXT_FORMAT(claim->evidence, "The last safe checkpoint is of step %s, and %s steps have been taken since",
                 spell_step(risk.checkpoint_step).text, spell_step(risk.steps).text);
     if (!isnan(risk.usd))
-        TEXT_APPEND(claim->evidence, ", for about %s", units_usd(risk.usd).text);
+        TEXT_APPEND(claim->evidence, ", for %s", summary_spell_usd(input->model, risk.usd).text);
     TEXT_APPEND(claim->evidence, ".");
     if (risk.seconds > USUAL_GAPS * run->save_gap_s)
         TEXT_APPEND(claim->evidence, " It used to save every %s.", units_duration(run->save_gap_s).text);

@@ -296,8 +296,7 @@ static void summarise_ended_job(const Model *model, const JobRecord *record, dou
                 start_is_known ? "" : "at least ", units_duration(record->run_s).text);
     if (isnan(usd))
         return;
-    TEXT_APPEND(claim->summary, ", and cost %s%s%s", usd >= LEAST_WRITTEN_USD ? "about " : "", units_usd(usd).text,
-                summary_cost_scope(model).text);
+    TEXT_APPEND(claim->summary, ", and cost %s%s", summary_spell_usd(model, usd).text, summary_cost_scope(model).text);
     if (record->run_s > record->totals.covered_s + MOST_UNWATCHED_S)
         TEXT_APPEND(claim->summary, " while watched");
 }

@@ -128,7 +128,10 @@ static void take_pending(RecordingJoiner *joiner, int worker) {
 static void lose_sight_of(Host *host) {
     if (host_is_out_of_sight(host))
         return;
-    Host lost = {.worker = host->worker, .jobs_listed = true, .accelerator_inferred = host->accelerator_inferred};
+    Host lost = {.worker = host->worker,
+                 .vm = host->vm,
+                 .jobs_listed = true,
+                 .accelerator_inferred = host->accelerator_inferred};
     TEXT_SET(lost.name, host->name);
     TEXT_SET(lost.accelerator, host->accelerator);
     for (int i = 0; i < host->device_count; i++)

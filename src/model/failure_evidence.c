@@ -165,6 +165,7 @@ static WorkerEvidence evidence_of_worker(const Model *model, const JobRecord *re
                                           (double)(model->now.at_ms - worker->last_ms) >= lead_ms,
                             .outlived = worker->outlived,
                             .oom_killed = worker->oom_killed,
+                            .given_notice = vm_is_going(&host->vm),
                             .is_final = record->ended || !is_watched(model) || error_has_stood};
 }
 

@@ -115,7 +115,9 @@ static bool state_differs(const Host *a, const Host *b) {
     bool jobs_differ = a->job != b->job || a->job_count != b->job_count;
     bool owners_differ = a->scan != b->scan || a->process_count != b->process_count;
     bool parts_differ = a->source_count != b->source_count || a->device_count != b->device_count;
-    if (jobs_differ || owners_differ || parts_differ)
+    bool notices_differ = a->vm.preempted != b->vm.preempted || a->vm.maintenance_due != b->vm.maintenance_due ||
+                          a->vm.maintenance_announced != b->vm.maintenance_announced;
+    if (jobs_differ || owners_differ || parts_differ || notices_differ)
         return true;
     for (int i = 0; i < a->job_count; i++)
         if (!text_equal(a->jobs[i].error, b->jobs[i].error))
@@ -124,6 +126,13 @@ static bool state_differs(const Host *a, const Host *b) {
         if (a->sources[i].health != b->sources[i].health)
             return true;
     return false;
+}
+
+// A notice to a VM is one to each of its jobs, whether or not they log it.
+static void take_notices(Model *model, Host *host) {
+    model->any_spot |= host->vm.spot;
+    for (int i = 0; i < host->job_count; i++)
+        host->jobs[i].log.failure.given_notice |= vm_is_going(&host->vm);
 }
 
 // Replaces the model's host `now` with the sample's `host`, and leaves the old one in `model->before`.
@@ -136,6 +145,7 @@ static void take_changes(Model *model, HostTrack *track, Host *now, const Host *
     host_copy(now, host);
     if (!now->jobs_listed)
         jobs_infer(track, before, now);
+    take_notices(model, now);
     model->states_changed |= state_differs(before, now);
     if (!model->figures_changed)
         model->figures_changed = model->states_changed || host_figures_differ(before, now);

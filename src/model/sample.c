@@ -83,6 +83,17 @@ bool sample_is_hole(int64_t gap_ms, int interval_ms) {
     return gap_ms > MAX(most_intervals * interval_ms, WINDOW_MS);
 }
 
+bool sample_has_notice(const Sample *sample) {
+    for (const Host *host = sample->hosts; host < sample->hosts + sample->host_count; host++) {
+        if (vm_is_going(&host->vm))
+            return true;
+        for (int i = 0; i < host->job_count; i++)
+            if (host->jobs[i].log.failure.given_notice)
+                return true;
+    }
+    return false;
+}
+
 int host_chip_count(const Host *host) {
     int chips = 0;
     for (int i = 0; i < host->device_count; i++)

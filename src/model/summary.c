@@ -247,6 +247,16 @@ double summary_usd(const Model *model, double chip_s) {
     return model->track_count ? chip_s * model->tracks[0].totals.price_usd / 3600 : NAN;
 }
 
+bool summary_usd_is_upper_bound(const Model *model) {
+    return model->any_spot && isnan(model->settings.price_usd);
+}
+
+ShortText summary_spell_usd(const Model *model, double usd) {
+    if (usd < LEAST_WRITTEN_USD)
+        return units_usd(usd);
+    return text_short("%s %s", summary_usd_is_upper_bound(model) ? "up to" : "about", units_usd(usd).text);
+}
+
 ShortText summary_chip_time(const Model *model, double chip_s) {
     return summary_chip_cost(model, chip_s, summary_usd(model, chip_s));
 }
@@ -264,7 +274,7 @@ ShortText summary_chip_cost(const Model *model, double chip_s, double usd) {
     if (!summary_counts_chips(model))
         text = text_short("up to %s", spell_chip_hours(fmax(chip_s / 3600, 0.01)).text);
     else if (!isnan(usd))
-        TEXT_APPEND(text.text, ", %s%s", usd >= LEAST_WRITTEN_USD ? "about " : "", units_usd(usd).text);
+        TEXT_APPEND(text.text, ", %s", summary_spell_usd(model, usd).text);
     TEXT_APPEND(text.text, "%s", summary_cost_scope(model).text);
     return text;
 }

@@ -49,6 +49,8 @@ static void take_header(Reply *reply, const char *name, const char *value) {
         char *message = curl_easy_unescape(NULL, value, 0, NULL);
         TEXT_SET(reply->error, message);
         curl_free(message);
+    } else if (strcasecmp(name, "etag") == 0) {
+        TEXT_SET(reply->etag, value);
     } else if (strcasecmp(name, "content-length") == 0 || strcasecmp(name, "transfer-encoding") == 0) {
         reply->sized = true;
     }

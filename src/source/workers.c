@@ -89,8 +89,10 @@ bool worker_routes_find(const RemoteOptions *options, WorkerRoutes *routes, Erro
     if (options->tpu || options->kube) {
         bool found =
             options->tpu ? cloud_find_routes(options, routes, error) : kube_find_routes(options, routes, error);
+        VmNotices notices = routes->notices;
         if (!found)
             worker_routes_free(routes);
+        routes->notices = notices;
         return found;
     }
     find_ssh_routes(&options->ssh, routes);

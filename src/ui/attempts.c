@@ -229,8 +229,9 @@ void attempts_draw_times(const Model *model, Pen *pen, const Goodput *goodput) {
         if (goodput->split.seconds[spent] >= 1)
             draw_time(pen, spent, goodput->split.seconds[spent]);
     if (goodput->lost_usd >= 0.01)
-        pen_flow(pen, "restarts cost", INK_TEXT,
-                 text_short("about %s%s", units_usd(goodput->lost_usd).text, summary_cost_scope(model).text).text);
+        pen_flow(
+            pen, "restarts cost", INK_TEXT,
+            text_short("%s%s", summary_spell_usd(model, goodput->lost_usd).text, summary_cost_scope(model).text).text);
     if (pen->x > pen->area.x)
         pen_newline(pen);
 }

@@ -66,6 +66,8 @@ static StripItem *add_figure(ProgressLine *line, int rank, const char *before, J
     if (!value.quality)
         return NULL;
     ShortText text = progress_spell(figure, value);
+    if (JOB_FIGURES[figure].unit == UNIT_USD && summary_usd_is_upper_bound(line->context->model))
+        text = text_short("up to %s", progress_spell(figure, value).text);
     // The last step and loss stay true however long a job is quiet.
     bool can_go_stale = !(JOB_FIGURES[figure].traits & METRIC_LATEST);
     if (value.quality == QUALITY_STALE || (line->stale && can_go_stale))

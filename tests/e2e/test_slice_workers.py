@@ -94,7 +94,7 @@ def test_worker_0_learns_of_its_slice_from_the_metadata_server(tmp_path, keep, m
     host.root.write("/proc/sys/kernel/hostname", "t1v-n-5269661a-w-0\n")
     env = {"GCE_METADATA_HOST": metadata.address, "TPU_SKIP_MDS_QUERY": ""}
     assert snapshot(tmp_path, *host.arguments(), env=env)["part_of_slice"] == is_part
-    assert len(metadata.requests) == 1
+    assert sum("endpoints" in request.path for request in metadata.requests) == 1
 
 
 def test_a_lone_worker_says_whose_cost_it_gives(tmp_path, machine, stream):

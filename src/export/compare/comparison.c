@@ -83,9 +83,9 @@ static void say_run_cost(VerdictDraft *draft) {
     double before_usd = run_cost_usd(draft->before);
     double after_usd = run_cost_usd(draft->after);
     if (fabs(after_usd - before_usd) > fmax(LEAST_SPEED_SHARE * before_usd, LEAST_USD))
-        buf_format(next_clause(draft), "a run costs about %s%s against %s%s", units_usd(after_usd).text,
-                   summary_cost_scope(draft->after->model).text, units_usd(before_usd).text,
-                   summary_cost_scope(draft->before->model).text);
+        buf_format(next_clause(draft), "a run costs %s%s against %s%s",
+                   summary_spell_usd(draft->after->model, after_usd).text, summary_cost_scope(draft->after->model).text,
+                   units_usd(before_usd).text, summary_cost_scope(draft->before->model).text);
 }
 
 static void say_token_cost(VerdictDraft *draft, const SpeedChange *speed) {

@@ -3,6 +3,7 @@
 bool episode_is_momentary(FindingId id) {
     switch (id) {
     case FINDING_JOB_ENDED:
+    case FINDING_PREEMPTED:
     case FINDING_WORKER_FAILED:
     case FINDING_JOB_FAILED:
     case FINDING_OUT_OF_MEMORY:

@@ -262,6 +262,7 @@ void report_json(const Report *report, const char *key, Buf *out) {
     json_number(out, "schema", SCHEMA_VERSION);
     json_flag(out, "simulated", model->any_simulated);
     json_flag(out, "part_of_slice", summary_part_of_slice(model));
+    json_flag(out, "cost_is_upper_bound", summary_usd_is_upper_bound(model));
     json_text_or_null(out, "start", summary_iso_time(model, model->start_wall_ms).text);
     export_json_failure(model, report->focus.job ? &report->focus.job->failure : NULL, out);
     for (SectionId id = 0; id < SECTION_COUNT; id++)

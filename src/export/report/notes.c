@@ -8,6 +8,11 @@ static void note_price_used(Report *report, double price_usd, bool generation_is
     bool user_gave_price = !isnan(report->model->settings.price_usd);
     if (user_gave_price)
         notes_add(&report->notes, "Costs are estimates at %s a chip-hour.", price.text);
+    else if (summary_usd_is_upper_bound(report->model))
+        notes_add(&report->notes,
+                  "The TPU is Spot, so every cost is an upper bound: it is at the on-demand list price of %s a "
+                  "chip-hour. --price sets yours.",
+                  price.text);
     else
         notes_add(&report->notes,
                   "Costs are estimates at the on-demand list price of %s a chip-hour%s; --price sets yours.",

@@ -25,7 +25,7 @@ static const char *words_without_error(const Report *report, const WorkerJob *wo
     if (job->log.ending && !worker->outlived)
         return "logged an error";
     if (job->log.failure.given_notice)
-        return "caught a SIGTERM, and logged no error";
+        return "was given notice, and logged no error";
     if (is_log)
         return "logged no error";
     if (worker->state == WORKER_UNSEEN)

@@ -169,6 +169,7 @@ void snapshot_json(const Model *model, Buf *out) {
     json_flag(out, "simulated", model->now.simulated);
     json_text(out, "verdict", summary_verdict(model).text);
     json_flag(out, "part_of_slice", summary_part_of_slice(model));
+    json_flag(out, "cost_is_upper_bound", summary_usd_is_upper_bound(model));
     if (model->now.scope == SCOPE_POD) {
         const JobTrack *attempt = summary_attempt(model);
         export_json_figure_group(attempt ? &attempt->record.job : NULL, METRIC_PROGRESS, out);
@@ -212,6 +213,7 @@ void snapshot_write_alert(const Model *model, const Finding *finding, Buf *out) 
     json_open(out, NULL, '{');
     json_text(out, "text", escaped.data);
     json_flag(out, "part_of_slice", summary_part_of_slice(model));
+    json_flag(out, "cost_is_upper_bound", summary_usd_is_upper_bound(model));
     write_finding(model, finding, "finding", out);
     json_close(out, '}');
     buf_free(&plain);

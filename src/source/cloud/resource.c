@@ -90,13 +90,18 @@ static int64_t time_at(json_object *resource, const char *path) {
     return llround(((double)timegm(&parts) + fraction_s - offset_s) * SECOND_MS);
 }
 
-static Maintenance maintenance_at(json_object *resource, const char *path) {
-    json_object *notice = member_at(resource, path);
-    Maintenance maintenance = {.start_ms = time_at(notice, "windowStartTime"),
-                               .end_ms = time_at(notice, "windowEndTime")};
-    TEXT_SET(maintenance.status, resource_text(notice, "maintenanceStatus"));
+// The APIs spell the keys in camel case, and the metadata server mostly does not.
+Maintenance resource_maintenance(json_object *notice) {
+    bool is_camel = !json_member(notice, "maintenance_status") && !json_member(notice, "window_start_time");
+    Maintenance maintenance = {.start_ms = time_at(notice, is_camel ? "windowStartTime" : "window_start_time"),
+                               .end_ms = time_at(notice, is_camel ? "windowEndTime" : "window_end_time")};
+    TEXT_SET(maintenance.status, resource_text(notice, is_camel ? "maintenanceStatus" : "maintenance_status"));
     TEXT_SET(maintenance.type, resource_text(notice, "type"));
     return maintenance;
+}
+
+static Maintenance maintenance_at(json_object *resource, const char *path) {
+    return resource_maintenance(member_at(resource, path));
 }
 
 static int network_count(json_object *node) {

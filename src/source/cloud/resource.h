@@ -15,6 +15,9 @@ ShortText resource_zone(json_object *resource);
 // A value of the metadata of a node, an instance or a project, or NULL. It may be a secret.
 const char *resource_metadata(json_object *resource, const char *key);
 
+// Reads a notice of upcoming maintenance, which may be NULL.
+Maintenance resource_maintenance(json_object *notice);
+
 // A node with several networks has an endpoint in each for every worker. This gives a worker's first.
 json_object *node_endpoint(json_object *node, int worker);
 int node_worker_count(json_object *node);

@@ -210,6 +210,25 @@ static bool add_member(TpuSearch *search, int member, WorkerRoutes *routes, Erro
     return true;
 }
 
+// Compute Engine has one word for a VM that was stopped and one that was preempted, so only a node can say the second.
+static VmNotices notices_of(const FoundTpu *found) {
+    VmNotices notices = {0};
+    bool is_node = found->api == API_TPU;
+    int count = is_node ? found->members.count : MIN(found->members.count, 1);
+    for (int i = 0; i < count; i++) {
+        ListedTpu tpu = is_node ? node_describe(found->members.items[i])
+                                : instances_describe(found->members.items, found->members.count);
+        notices.spot |= tpu.tier == TIER_SPOT;
+        notices.preempted |= text_equal(tpu.state, "PREEMPTED");
+        notices.maintenance_due |= text_equal(tpu.maintenance.status, "ONGOING");
+        notices.maintenance_announced |= maintenance_is_announced(&tpu.maintenance);
+        if (tpu.maintenance.start_ms)
+            notices.window_wall_s =
+                value_of(fmin(value_or_nan(notices.window_wall_s), (double)tpu.maintenance.start_ms / 1000));
+    }
+    return notices;
+}
+
 static bool find_routes(TpuSearch *search, WorkerRoutes *routes, Error *error) {
     const RemoteOptions *options = search->options;
     const ResourceList *members = &search->tpu.members;
@@ -236,6 +255,7 @@ static bool find_routes(TpuSearch *search, WorkerRoutes *routes, Error *error) {
 bool cloud_find_routes(const RemoteOptions *options, WorkerRoutes *routes, Error *error) {
     TpuSearch search = {.options = options};
     bool found = find_routes(&search, routes, error);
+    routes->notices = notices_of(&search.tpu);
     for (int i = 0; i < search.detail_count; i++)
         json_object_put(search.details[i].answer);
     free(search.details);

@@ -201,4 +201,5 @@ void node_fill(Node *node, Host *host) {
         return;
     resources_fill(&local->resources, host);
     node_fill_slice(node, host);
+    host->vm = local->notices.notices;
 }

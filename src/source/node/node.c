@@ -1,5 +1,6 @@
 #include "node.h"
 
+#include "../pod/metadata.h"
 #include "base/mem.h"
 #include "jobs.h"
 #include "pollers.h"
@@ -33,6 +34,9 @@ void node_open_local(Node *node, const Polling *polling, const char *pod_name) {
         http_wake_on(polling->http, local->owners.notify_fd);
 
     node_open_slice(node);
+    // The notices of a VM without chips are not those of the TPU that is watched from it.
+    if (local->chips.device_count && metadata_is_there(local->root))
+        notices_open(&local->notices, polling->http);
     node_open_local_pollers(node);
 }
 
@@ -117,6 +121,7 @@ static void tick_local_host(Node *node, unsigned details) {
     host_cpu_tick(&local->host_cpu, local->root, details);
     if (details & WANT_SIGNS)
         peers_tick(&local->peers, local->slice_worker, urgent);
+    notices_tick(&local->notices);
     read_holders(node);
     node_tick_jobs(node);
     // Where the other workers are only polled, there is nothing to compare this one's stack with.
@@ -200,6 +205,8 @@ static bool is_starting(const Node *node) {
     if (node->agent && !node->agent->settled && !node_agent_ban(node))
         return true;
     if (node->local && (!node->local->surveyed || facts_imminent(node->local) || node_slice_pending(node)))
+        return true;
+    if (node->local && notices_pending(&node->local->notices))
         return true;
     for (int i = 0; i < node->runtime_count; i++)
         if (!node->runtimes[i]->round_done)

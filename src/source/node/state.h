@@ -4,6 +4,7 @@
 #include "../host/host_cpu.h"
 #include "../host/owners.h"
 #include "../host/resources.h"
+#include "../pod/notices.h"
 #include "../pod/peers.h"
 #include "../tpu/agent.h"
 #include "../tpu/scrape.h"
@@ -50,6 +51,7 @@ typedef struct {
     HostCpu host_cpu;
     PeerCheck peers;
     StackLooks stack_looks;
+    NoticeWatch notices;
     SliceRole slice;
     bool slice_worker;
     bool finds_runtimes; // The user named no runtime, so their ports are looked for.

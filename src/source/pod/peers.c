@@ -1,8 +1,6 @@
 #include "peers.h"
 
-#include "../host/procfs.h"
 #include "../tpu/runtime.h"
-#include "base/file.h"
 #include "base/mem.h"
 #include "hostlist.h"
 #include "metadata.h"
@@ -13,17 +11,11 @@
 #define ROUTINE_MS (30 * SECOND_MS)
 
 // A shell on a plain TPU VM has no TPU variables, so there only the metadata server knows of a slice.
-static bool has_metadata(const char *root) {
-    char product[64];
-    file_read_short(procfs_path(root, "/sys/class/dmi/id/product_name").text, product, sizeof product);
-    return text_starts(product, "Google") && !text_env("TPU_SKIP_MDS_QUERY");
-}
-
 void peers_init(PeerCheck *check, const Polling *polling, int port) {
     *check = (PeerCheck){.polling = polling, .port = port};
     Error ignored;
     check->listed =
-        hostlist_from_environment(&check->workers, &ignored) || !has_metadata(sampler_root(polling->options));
+        hostlist_from_environment(&check->workers, &ignored) || !metadata_is_there(sampler_root(polling->options));
 }
 
 static void on_workers(void *context, Reply *reply) {

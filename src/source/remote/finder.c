@@ -74,6 +74,10 @@ static bool end_search(RouteFinder *finder, WorkerRoutes *routes) {
     RouteSearch *search = finder->search;
     bool found = search->found;
     finder->error = found ? (Error){""} : search->error;
+    // A TPU that was preempted may since have been deleted, and the API then says nothing of it.
+    bool was_preempted = finder->notices.preempted;
+    finder->notices = search->routes.notices;
+    finder->notices.preempted |= was_preempted && !found;
     if (found) {
         *routes = search->routes;
         search->routes = (WorkerRoutes){0};

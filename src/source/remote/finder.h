@@ -10,6 +10,7 @@ typedef struct {
     int64_t due_ms;             // of the next, on the steady clock, or 0 while every worker is reached
     int searches;               // since then
     Error error;                // why the last one failed. It has no text otherwise
+    VmNotices notices;          // as the last one found them, even if it failed
 } RouteFinder;
 
 // Call it every second or so. Returns true when it gives new routes, which the caller must then free.

@@ -27,6 +27,7 @@ typedef struct {
     WorkerSetting setting;
     HostList arguments, arguments_with_past; // of the workers' tputop
     RouteFinder finder;
+    VmNotices notices; // as of the last routes
     RemoteWorker **workers;
     int count;
     Platform platform;
@@ -113,6 +114,7 @@ static void follow_routes(Remote *remote, WorkerRoutes *routes) {
     remote->workers = workers;
     remote->count = routes->count;
     remote->platform = routes->platform;
+    remote->notices = routes->notices;
     remote->generation = routes->generation;
     worker_routes_free(routes);
     connection_raise_limit(remote->count);
@@ -257,10 +259,27 @@ static bool is_typed_list(const Remote *remote) {
     return remote->options->remote.ssh.count > 0;
 }
 
+// The API is asked again only while a worker is lost, so only then does its word say that a VM has been stopped.
+static void add_cloud_notices(const Remote *remote, Host *host) {
+    const VmNotices *known = &remote->notices;
+    VmNotices *vm = &host->vm;
+    vm->spot |= known->spot;
+    bool window_has_opened = value_or_nan(known->window_wall_s) * SECOND_MS < (double)clock_wall_ms();
+    if (known->maintenance_announced && !vm->maintenance_announced && !window_has_opened) {
+        vm->maintenance_announced = true;
+        vm->window_wall_s = known->window_wall_s;
+    }
+    if (!host_is_out_of_sight(host))
+        return;
+    vm->preempted |= remote->finder.notices.preempted;
+    vm->maintenance_due |= remote->finder.notices.maintenance_due;
+}
+
 // A cloud or a cluster knows that its workers belong together, and their numbers. A list that was typed says neither.
 static void add_cloud_facts(const Remote *remote, const RemoteWorker *worker, Host *host) {
     if (is_typed_list(remote))
         return;
+    add_cloud_notices(remote, host);
     if (remote->platform != PLATFORM_UNKNOWN)
         host->platform = remote->platform;
     if (remote->generation && !*host->accelerator)

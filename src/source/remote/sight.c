@@ -173,6 +173,7 @@ void sight_fill_unseen(const WorkerSight *sight, Host *host) {
                     .slice_size = seen->slice_size,
                     .jobs_listed = true,
                     .platform = seen->platform,
+                    .vm = seen->vm,
                     .worker = seen->worker,
                     .job = seen->job};
     TEXT_SET(lasting.accelerator, seen->accelerator);
