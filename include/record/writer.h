@@ -24,8 +24,8 @@ Writer *writer_new(const char *path, WriterListener listener);
 int64_t writer_next_ms(const Writer *writer);
 // Starts writing the backlog from an offset at which a stretch opens.
 void writer_start(Writer *writer, Backlog *backlog, int64_t offset);
-// Tells it that the backlog has grown.
-void writer_notify(Writer *writer);
+// Tells it that the backlog has grown. `is_urgent` says that the machine may be about to stop.
+void writer_notify(Writer *writer, bool is_urgent);
 
 typedef enum {
     WRITER_WORKING,

@@ -253,8 +253,10 @@ bool keeper_hit_size_limit(const Keeper *keeper) {
 }
 
 static bool write_new_samples(Keeper *keeper, Reader *reader, Error *error) {
+    bool has_notice = false;
     for (const Sample *sample = reader_next(reader); sample; sample = reader_next(reader)) {
         bool is_new = sample->at_ms > keeper->written_ms;
+        has_notice = sample_has_notice(sample);
         if (is_new && !add_sample(keeper, sample, error))
             return false;
     }
@@ -262,7 +264,7 @@ static bool write_new_samples(Keeper *keeper, Reader *reader, Error *error) {
         return true;
     if (!write_encoded(keeper, ZSTD_e_flush, error))
         return false;
-    if (clock_steady_ms() - keeper->synced_ms >= SYNC_EVERY_MS)
+    if (has_notice || clock_steady_ms() - keeper->synced_ms >= SYNC_EVERY_MS)
         return sync_volume(keeper, error);
     return true;
 }

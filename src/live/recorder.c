@@ -42,7 +42,7 @@ void recorder_add(Recorder *recorder, const Sample *sample, bool is_live) {
         recorder->writer_started = true;
     }
     if (recorder->writer && recorder->writer_started) {
-        writer_notify(recorder->writer);
+        writer_notify(recorder->writer, sample_has_notice(sample));
         if (recorder->is_only_purpose && writer_state(recorder->writer) == WRITER_UNREAD)
             shared_stop(recorder->shared);
     }

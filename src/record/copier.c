@@ -10,6 +10,9 @@
 #include <string.h>
 
 #define SYNC_EVERY_MS (3 * SECOND_MS)
+// A bucket takes one write a second to a name, and may upload the whole file for each.
+#define STORE_EVERY_MS (30 * SECOND_MS)
+#define URGENT_STORE_EVERY_MS (2 * SECOND_MS)
 #define BATCH_BYTES (256 << 10)
 
 PRINTF_LIKE(2) static void tell(const Copier *copier, const char *format, ...) {
@@ -233,14 +236,26 @@ static const char *describe_failure(int failure) {
     }
 }
 
-bool copier_catch_up(Copier *copier, bool last, Error *error) {
-    if (!recover_from_tampering(copier, error))
-        return false;
-    int failure = copy(copier, last);
-    if (last || clock_steady_ms() - copier->synced_ms >= SYNC_EVERY_MS) {
-        check_stored(copier, target_sync(&copier->target));
+static void store_if_due(Copier *copier, bool last) {
+    Target *target = &copier->target;
+    int64_t now_ms = clock_steady_ms();
+    if (target->stores_on_close && !last) {
+        int64_t every_ms = copier->is_urgent ? URGENT_STORE_EVERY_MS : STORE_EVERY_MS;
+        if (copier->stored_ms && now_ms - copier->stored_ms < every_ms)
+            return;
+        check_stored(copier, target_store(target));
+        copier->stored_ms = clock_steady_ms();
+    } else if (last || copier->is_urgent || now_ms - copier->synced_ms >= SYNC_EVERY_MS) {
+        check_stored(copier, target_sync(target));
         copier->synced_ms = clock_steady_ms();
     }
+}
+
+bool copier_catch_up(Copier *copier, bool last, Error *error) {
+    if (!target_reopen(&copier->target, error) || !recover_from_tampering(copier, error))
+        return false;
+    int failure = copy(copier, last);
+    store_if_due(copier, last);
     copier->reader_gone = failure == EPIPE;
     if (failure)
         return FAIL(error, "cannot write %s: %s", copier->target.path.data, describe_failure(failure));

@@ -18,7 +18,8 @@ typedef struct {
     int64_t start_offset, first_ms; // of the first sample that should be in the file
     int64_t taken_ms;               // of the last sample that has gone into `unwritten`
     _Atomic int64_t written_ms;     // of the last sample that has reached the file
-    int64_t synced_ms;              // on the steady clock
+    int64_t synced_ms, stored_ms;   // on the steady clock
+    bool is_urgent;                 // the machine may be about to stop
     Error loss;                     // the latest that cannot be made good, or empty
 } Copier;
 

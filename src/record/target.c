@@ -12,6 +12,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #define FILE_FLAGS (O_RDWR | O_APPEND | O_CLOEXEC | O_NOCTTY)
@@ -21,6 +22,8 @@
 #define RETRY_MS 20
 // The lock is tried several times, since writer_is_recording holds it for an instant.
 #define LOCK_TRIES 10
+// Linux's headers have this name only from 5.17.
+#define FUSE_MOUNT_MAGIC 0x65735546
 
 static int open_file(const char *path, int flags) {
     return (int)TEMP_FAILURE_RETRY(open(path, flags, 0666));
@@ -57,6 +60,9 @@ static void take_file(Target *target, int fd) {
     buf_truncate(&target->real_path, 0);
     if (realpath(target->path.data, real_path))
         buf_text(&target->real_path, real_path);
+    struct statfs mount;
+    target->stores_on_close = target->real_path.length && fstatfs(fd, &mount) == 0 && mount.f_type == FUSE_MOUNT_MAGIC;
+    target->is_set_down = false;
 }
 
 bool target_cut(Target *target, const Repair *repair, Error *error) {
@@ -150,6 +156,8 @@ bool target_create(Target *target, const char *path, Error *error) {
 
 TargetState target_check(const Target *target) {
     struct stat status;
+    if (target->is_set_down)
+        return TARGET_DELETED;
     if (!target->real_path.length || fstat(target->fd, &status) != 0)
         return TARGET_INTACT;
     if (!status.st_nlink)
@@ -200,6 +208,40 @@ int target_close(Target *target) {
     bool failed = close(target->fd) != 0 && errno != EINTR;
     target->fd = -1;
     return failed ? errno : 0;
+}
+
+// A file that has been renamed is opened again under its new name.
+static void follow_name(Target *target) {
+    char path[PATH_MAX];
+    if (!realpath(text_short("/proc/self/fd/%d", target->fd).text, path))
+        return;
+    buf_truncate(&target->real_path, 0);
+    buf_text(&target->real_path, path);
+}
+
+int target_store(Target *target) {
+    follow_name(target);
+    int sync_failure = target_sync(target);
+    int close_failure = target_close(target);
+    target->is_set_down = true;
+    Error ignored;
+    target_reopen(target, &ignored);
+    return sync_failure ? sync_failure : close_failure;
+}
+
+bool target_reopen(Target *target, Error *error) {
+    if (!target->is_set_down)
+        return true;
+    int fd = open_file(target->real_path.data, FILE_FLAGS);
+    if (fd < 0)
+        return errno == ENOENT || cannot_write(target->path.data, error);
+    if (!lock(fd)) {
+        close(fd);
+        return FAIL(error, "another tputop is recording to %s", target->path.data);
+    }
+    target->fd = fd;
+    target->is_set_down = false;
+    return true;
 }
 
 void target_discard(const Target *target) {

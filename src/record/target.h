@@ -8,7 +8,9 @@ typedef struct {
     Buf real_path; // where it is made again; empty for a file that never had a name
     int fd;        // -1 for a FIFO that has had no reader yet
     bool regular, created;
-    int64_t size; // what its size is unless another program has touched it
+    bool stores_on_close; // it is on a FUSE mount, such as a bucket's, which may store nothing of a file that is open
+    bool is_set_down;     // target_store has closed it, and could not yet open it again
+    int64_t size;         // what its size is unless another program has touched it
 } Target;
 
 typedef enum { TARGET_INTACT, TARGET_DELETED, TARGET_CUT, TARGET_GROWN } TargetState;
@@ -26,6 +28,10 @@ TargetState target_check(const Target *target);
 int target_write(Target *target, Buf *bytes);
 int target_sync(const Target *target);
 int target_close(Target *target);
+// Closes the file, which makes its mount store it, and opens it again if it can.
+int target_store(Target *target);
+// Tries that opening again. A file that has been deleted meanwhile is left for target_check to find.
+bool target_reopen(Target *target, Error *error);
 
 // Removes a file that was created for nothing.
 void target_discard(const Target *target);

@@ -28,7 +28,7 @@ struct Writer {
     WriterListener listener; // zeros once the writer has been given up
     WriterState state;
     int64_t busy_since_ms; // when the write that is under way began, or 0
-    bool notified, finishing, announces, incomplete;
+    bool notified, is_urgent, finishing, announces, incomplete;
 };
 
 // Gives the listener a sentence. The caller holds the lock.
@@ -125,6 +125,7 @@ static void follow_backlog(Writer *writer) {
         if (writer->finishing)
             break;
         writer->notified = false;
+        writer->copier.is_urgent = writer->is_urgent;
         writer->busy_since_ms = clock_steady_ms();
         pthread_mutex_unlock(&writer->lock);
         Error error;
@@ -189,8 +190,9 @@ void writer_start(Writer *writer, Backlog *backlog, int64_t offset) {
     tell_locked(writer, "cannot start a thread, so %s is written only at the end", writer->path);
 }
 
-void writer_notify(Writer *writer) {
+void writer_notify(Writer *writer, bool is_urgent) {
     pthread_mutex_lock(&writer->lock);
+    writer->is_urgent = is_urgent;
     bool has_stalled = writer->busy_since_ms && clock_steady_ms() - writer->busy_since_ms > STALL_MS;
     if (has_stalled && writer->state == WRITER_WORKING) {
         writer->state = WRITER_FAILING;
