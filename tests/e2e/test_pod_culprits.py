@@ -34,7 +34,7 @@ def test_the_culprit_comes_first_and_its_victims_take_one_line(tmp_path, count):
         (count - 1, "victim"),
     ]
     text, page = (run(tmp_path, "report", "logs", "--format", form).stdout for form in ("text", "html"))
-    assert "worker 2 raised ValueError at data.py:28" in "".join(text.splitlines()[1:3])
+    assert text.splitlines()[1].startswith("Failed at step 20: worker 2 raised ValueError at data.py:28.")
     assert "(worker-2.log, line 25)" in text and len(text.splitlines()) < 60
     assert page.count('class="lane"') == 2
     assert "secret" not in text + page + str(seen)

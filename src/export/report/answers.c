@@ -139,10 +139,22 @@ static void say_outcome_of_run(const Report *report, const JobRecord *job, char 
     report_say_restarts(report, line);
 }
 
+// Whoever gives the logs of a failed pod asks first of all which worker broke it.
+static bool opens_with_culprit(const Report *report) {
+    const JobRecord *job = report->focus.job;
+    bool has_culprit =
+        job && outcome_is_failure(job->outcome) && job->failure.workers.count && job->failure.worker_count > 1;
+    return has_culprit && report_is_log_only(report) && !report_has_restarts(report);
+}
+
 static void say_outcome(const Report *report, char *line) {
     const JobRecord *job = report->focus.job;
     if (!job) {
         say_no_job(report->model, line);
+        return;
+    }
+    if (opens_with_culprit(report)) {
+        failure_tell(&job->failure, line, ANSWER_SIZE);
         return;
     }
     SAY(line, "%s", outcome_words(report, job));
@@ -250,6 +262,10 @@ static void say_trouble(const Report *report, char *line) {
         SAY(line, "%s", words_for_no_trouble(report));
         return;
     }
+    if (episode->id == FINDING_WORKER_FAILED && trouble->job == report->focus.job && opens_with_culprit(report)) {
+        SAY(line, "%s", episode->evidence);
+        return;
+    }
     char when[ANSWER_SIZE] = "";
     say_when_and_how_long(report, trouble, when);
     bool needs_comma = trouble->relation != TROUBLE_PRESENT && *when;
@@ -304,6 +320,8 @@ static bool has_unexplained_end(const Report *report) {
     const JobRecord *job = report->focus.job;
     const Trouble *trouble = &report->focus.trouble;
     if (!job || report_is_log_only(report) || !is_cut_off(report, job))
+        return false;
+    if (trouble->episode && trouble->episode->id == FINDING_PREEMPTED)
         return false;
     bool job_was_in_trouble = trouble->episode && trouble->relation == TROUBLE_PRESENT && trouble->job;
     return !job_was_in_trouble;
