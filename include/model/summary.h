@@ -59,6 +59,8 @@ double summary_usd(const Model *model, double chip_s);
 bool summary_usd_is_upper_bound(const Model *model);
 // Gives "about $12", or "up to $12" for an upper bound.
 ShortText summary_spell_usd(const Model *model, double usd);
+// Gives "$12", or "<$12" for an upper bound, or "--" for NaN.
+ShortText summary_usd_cell(const Model *model, double usd);
 // Writes chip time as in "8.6 chip-hours, about $23". The cost is left out where no price is known, and where chips
 // cannot be counted it says "up to 8.6 chip-hours". It ends with the cost's scope.
 ShortText summary_chip_time(const Model *model, double chip_s);

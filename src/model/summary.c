@@ -257,6 +257,13 @@ ShortText summary_spell_usd(const Model *model, double usd) {
     return text_short("%s %s", summary_usd_is_upper_bound(model) ? "up to" : "about", units_usd(usd).text);
 }
 
+ShortText summary_usd_cell(const Model *model, double usd) {
+    if (isnan(usd))
+        return text_short("--");
+    bool is_bound = usd >= LEAST_WRITTEN_USD && summary_usd_is_upper_bound(model);
+    return text_short("%s%s", is_bound ? "<" : "", units_usd(usd).text);
+}
+
 ShortText summary_chip_time(const Model *model, double chip_s) {
     return summary_chip_cost(model, chip_s, summary_usd(model, chip_s));
 }

@@ -135,9 +135,7 @@ static JobRow row_of(const ViewContext *context, const JobRecord *record, bool r
     // A job that was there first, and whose start is not known, has run for longer than it was seen.
     bool knows_start = record->seen_starting || value_good(job->started_wall_s);
     cells[COLUMN_TIME] = text_short("%s%s", times_elapsed(record->run_s).text, knows_start ? "" : "+");
-    cells[COLUMN_COST] = isnan(totals.usd) ? text_short("--") : units_usd(totals.usd);
-    if (totals.usd >= 0.01 && summary_usd_is_upper_bound(context->model))
-        cells[COLUMN_COST] = text_short("<%s", units_usd(totals.usd).text);
+    cells[COLUMN_COST] = summary_usd_cell(context->model, totals.usd);
     cells[COLUMN_FINDING] = text_short("%s", row.worst ? FINDING_IDS[row.worst->id] : "");
     return row;
 }

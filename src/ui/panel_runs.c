@@ -126,7 +126,7 @@ static RunRow row_of(const Model *model, const Run *run) {
     if (!isnan(goodput.duration_s))
         cells[RUN_TIME] = times_elapsed(goodput.duration_s);
     if (!isnan(goodput.usd))
-        cells[RUN_COST] = units_usd(goodput.usd);
+        cells[RUN_COST] = summary_usd_cell(model, goodput.usd);
     return row;
 }
 

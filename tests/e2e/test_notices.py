@@ -4,7 +4,6 @@ import json
 import signal
 import threading
 import time
-from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from google_cloud import Project, node
@@ -28,13 +27,12 @@ class Metadata(WebServer):
         return self.keys[key].encode().hex()[:40]
 
     def answer(self, request):
-        url = urlsplit(request.path)
-        key, query = url.path.split("/instance/")[1], parse_qs(url.query)
+        key, query = request.path.split("/instance/")[1], request.fields
         if key not in self.keys or request.headers["Metadata-Flavor"] != "Google":
             return 404, "no"
         with self.changed:
             if "wait_for_change" in query:
-                self.changed.wait_for(lambda: [self.tag(key)] != query["last_etag"], int(query["timeout_sec"][0]))
+                self.changed.wait_for(lambda: self.tag(key) != query["last_etag"], int(query["timeout_sec"]))
             return 200, self.keys[key], {"ETag": self.tag(key)}
 
     def set(self, key, value):

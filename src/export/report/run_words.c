@@ -44,7 +44,8 @@ void report_say_restarts(const Report *report, char *line) {
     if (!isnan(steps))
         SAY(line, "%s step%s done twice", steps > 0 ? spell_steps(steps).text : "no", steps == 1 ? "" : "s");
     if (goodput.lost_usd >= 0.01)
-        SAY(line, ": about %s%s", units_usd(goodput.lost_usd).text, summary_cost_scope(report->model).text);
+        SAY(line, ": %s%s", summary_spell_usd(report->model, goodput.lost_usd).text,
+            summary_cost_scope(report->model).text);
 }
 
 void report_say_checkpoint(const Report *report, char *line) {
@@ -59,5 +60,5 @@ void report_say_checkpoint(const Report *report, char *line) {
     SAY(line, ".");
     double usd = value_or_nan(job->job.figures[JOB_USD_AT_RISK]);
     if (usd >= 0.01)
-        SAY(line, " %s is at risk.", units_usd(usd).text);
+        SAY(line, " %s%s is at risk.", summary_usd_is_upper_bound(report->model) ? "Up to " : "", units_usd(usd).text);
 }

@@ -212,8 +212,6 @@ void snapshot_write_alert(const Model *model, const Finding *finding, Buf *out) 
 
     json_open(out, NULL, '{');
     json_text(out, "text", escaped.data);
-    json_flag(out, "part_of_slice", summary_part_of_slice(model));
-    json_flag(out, "cost_is_upper_bound", summary_usd_is_upper_bound(model));
     write_finding(model, finding, "finding", out);
     json_close(out, '}');
     buf_free(&plain);

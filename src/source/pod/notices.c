@@ -13,7 +13,8 @@
 #define WAIT_S 120
 #define FIRST_ANSWER_MS 500
 #define RETRY_MS (3 * SECOND_MS)
-// A key that this VM lacks, or a server that has never answered, is asked again only after this long.
+#define SLOW_RETRY_MS (30 * SECOND_MS)
+// A key that this VM lacks is asked for again only after this long.
 #define SELDOM_MS (5 * MINUTE_MS)
 #define BODY_LIMIT_BYTES 65536
 
@@ -65,6 +66,13 @@ static void keep_etag(NoticeCall *call, const char *etag) {
     TEXT_SET(call->etag, etag[length] ? "" : etag);
 }
 
+static int64_t retry_wait_ms(const NoticeCall *call, const Reply *reply) {
+    bool is_refused = reply->health == HEALTH_OK && !http_is_transient(reply);
+    if (is_refused)
+        return SELDOM_MS;
+    return call->has_value && !KEYS[call->key].every_ms ? RETRY_MS : SLOW_RETRY_MS;
+}
+
 static void on_reply(void *context, Reply *reply) {
     NoticeCall *call = context;
     bool was_answered = reply->health == HEALTH_OK;
@@ -79,9 +87,7 @@ static void on_reply(void *context, Reply *reply) {
     }
     if (was_answered && reply->status == 404 && call->key == KEY_UPCOMING)
         read_upcoming("", call->notices);
-    bool may_pass = was_answered ? http_is_transient(reply) : call->has_value;
-    bool is_urgent = !KEYS[call->key].every_ms;
-    call->due_ms = clock_steady_ms() + (may_pass && is_urgent ? RETRY_MS : SELDOM_MS);
+    call->due_ms = clock_steady_ms() + retry_wait_ms(call, reply);
     call->etag[0] = '\0';
     call->waits = false;
 }
