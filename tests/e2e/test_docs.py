@@ -10,6 +10,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCED = re.compile(r"^```.*?^```", re.S | re.M)
 # Those of other programs that stand by themselves in a page's text.
 FOREIGN = {
+    "my-pod-died.md": {"--output-directory"},
     "jobs.md": {"--runtime_metric_service_port"},
     "questions.md": {"--tensor-parallel-size", "--force", "--zone", "--quiet"},
     "usage.md": {"--streaming", "--rate", "--process", "--list_metrics", "--metric", "--filter"},
