@@ -1,10 +1,10 @@
 // What is known of one host, this machine or a remote one. The other files of this folder each keep a part of it.
 #pragma once
 
+#include "../cloud/notices.h"
 #include "../host/host_cpu.h"
 #include "../host/owners.h"
 #include "../host/resources.h"
-#include "../pod/notices.h"
 #include "../pod/peers.h"
 #include "../tpu/agent.h"
 #include "../tpu/scrape.h"

@@ -1,9 +1,9 @@
 #include "notices.h"
 
-#include "../cloud/resource.h"
+#include "../pod/metadata.h"
 #include "base/clock.h"
 #include "base/json.h"
-#include "metadata.h"
+#include "resource.h"
 
 #include <ctype.h>
 #include <json-c/json.h>
