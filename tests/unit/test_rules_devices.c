@@ -159,7 +159,7 @@ static void each_mix_of_duty_mxu_and_bandwidth_gets_its_findings(void **state) {
     (void)state;
     static const struct {
         double duty, mxu, bandwidth;
-        unsigned raised;
+        FindingSet raised;
     } mixes[] = {
         {98, 15, 30, BIT(FINDING_LOW_MXU)},
         {98, 15, NAN, BIT(FINDING_LOW_MXU)},

@@ -69,7 +69,7 @@ static void grains_waiting_turns_host_bound_into_input_bound(void **state) {
         Story story = story_begin(1, 8);
         story.host->signals[SIGNAL_INPUT_WAIT] = value_of(cases[i][1]);
         story_work(&story, 300, cases[i][0], 2);
-        assert_int_equal(story.raised, (unsigned)cases[i][2]);
+        assert_int_equal(story.raised, (FindingSet)cases[i][2]);
         assert_int_equal(story_finding(&story, FINDING_INPUT_BOUND) &&
                              story_finding(&story, FINDING_INPUT_BOUND)->confirmed,
                          i == 0);
