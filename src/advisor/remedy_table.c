@@ -28,10 +28,12 @@
 
 const Remedy REMEDIES[] = {
     // What Google does to the VM.
-    {FOR(PREEMPTED), 0, 0, "Start the job again from its last checkpoint. A preempted TPU must first be made anew."},
-    {FOR(MAINTENANCE), 0, 0, "Have a recent checkpoint by then, and start the job again once the VM is back."},
-    {FOR(PREEMPTED) | FOR(MAINTENANCE), 0, 0,
-     "Keep checkpoints and recordings in a bucket, as the VM's disk may go with it."},
+    {FOR(PREEMPTED), 0, IS_SERVER,
+     "Start the job again from its last checkpoint. A preempted TPU must first be made anew."},
+    {FOR(PREEMPTED), IS_SERVER, 0, "Send its requests elsewhere. A preempted TPU must be made anew."},
+    {FOR(MAINTENANCE), 0, IS_SERVER, "Have a recent checkpoint by then, and start the job again once the VM is back."},
+    {FOR(MAINTENANCE), IS_SERVER, 0, "Send its requests elsewhere by then, and start it again once the VM is back."},
+    {FOR(PREEMPTED) | FOR(MAINTENANCE), 0, 0, "Keep what you need in a bucket, as the VM's disk may go with it."},
 
     // Cores that do nothing.
     {FOR(IDLE_DEVICES), IS_SERVER | ON_EIGHT_CORES, 0, SHARD_SERVER("8")},
