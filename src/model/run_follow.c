@@ -66,11 +66,13 @@ static void take_late_outcome(Run *run, const JobRecord *record) {
 }
 
 // A run that has been preempted will be again, so its steps to come will cost what those so far did.
-static RunFigures figures_for_job(const RunList *list, const Run *run) {
+static RunFigures figures_for_job(const Model *model, const Run *run) {
     RunFigures figures = {.checkpoint_step = value_of(run->checkpoint_step)};
-    if (!run->preemptions)
+    // A VM can be taken with no notice that tputop gets to see.
+    bool is_preemptible = run->preemptions || (model->any_spot && run->interruptions);
+    if (!is_preemptible)
         return figures;
-    Goodput goodput = run_goodput(list, run);
+    Goodput goodput = run_goodput(&model->run_list, run);
     const double *seconds = goodput.split.seconds;
     const double *chip_s = goodput.split.chip_s;
     figures.time_factor =
@@ -103,7 +105,7 @@ static void follow_job(Model *model, JobTrack *job) {
         run = runs_find_to_change(list, record->run);
         run_attempt_update(model, job, run);
     }
-    record->from_run = figures_for_job(list, run);
+    record->from_run = figures_for_job(model, run);
 }
 
 static bool sees_a_tpu(const Sample *sample) {

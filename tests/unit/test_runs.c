@@ -301,6 +301,21 @@ static void time_left_allows_for_preemptions_and_not_for_a_bug(void **unused) {
     assert_near(time_left_over_plain_pace(CAUSE_EXCEPTION), 1, 0);
 }
 
+static void time_left_allows_for_a_kill_only_on_spot(void **unused) {
+    (void)unused;
+    Story story = killed_run();
+    launch(&story);
+    take_steps(&story, 101, 130, 2);
+    story_hold(&story, 1);
+    double plain_s = 2 * (TOTAL_STEPS - 130);
+    assert_near(figure_of(&story, JOB_ETA), plain_s, 0);
+    story.model->any_spot = true;
+    story_hold(&story, 2);
+    // Of 347 s, 81 s were down or redone.
+    assert_near(figure_of(&story, JOB_ETA) / plain_s, 347.0 / 266, 0.01);
+    story_end(&story);
+}
+
 static void the_six_times_add_up_whatever_happens(void **unused) {
     (void)unused;
     for (uint64_t seed = 1; seed <= 20; seed++) {
@@ -352,6 +367,7 @@ int main(void) {
         cmocka_unit_test(work_is_at_risk_once_saves_stop_or_come_too_seldom),
         cmocka_unit_test(a_job_whose_saves_cannot_be_seen_has_no_known_risk),
         cmocka_unit_test(time_left_allows_for_preemptions_and_not_for_a_bug),
+        cmocka_unit_test(time_left_allows_for_a_kill_only_on_spot),
         cmocka_unit_test(the_six_times_add_up_whatever_happens),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
