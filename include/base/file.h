@@ -20,6 +20,8 @@ bool file_read_text(const char *path, Buf *out, Error *error);
 bool file_normalise_typed(Buf *bytes);
 // Appends $XDG_CONFIG_HOME or its default, with a closing slash. Returns false if there is no home folder.
 bool file_config_folder(Buf *path);
+// The same for $XDG_CACHE_HOME.
+bool file_cache_folder(Buf *path);
 // Whether two results of stat are of one file, under whatever names.
 bool file_is_same(const struct stat *a, const struct stat *b);
 // Under root, gives a file or folder that has just been made to the user who owns the folder that it is in.

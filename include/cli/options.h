@@ -11,6 +11,7 @@ typedef enum {
     COMMAND_REPLAY,
     COMMAND_REPORT,
     COMMAND_COMPARE,
+    COMMAND_RUNS,
     COMMAND_METRICS,
     COMMAND_DOCTOR,
     COMMAND_SERVE,
@@ -57,6 +58,9 @@ typedef struct {
     bool dry_run;
     DateOrder date_order;
     Moment split;
+    const char *runs[2]; // the rows of `tputop runs` that --run has chosen
+    int run_count;
+    const char *sort;
     FindingSet fail_on;
     Settings settings;
     SourceOptions sources;

@@ -51,3 +51,13 @@ bool input_open_files(Input *input, const InputFile *files, int count, const Inp
 // For a job's own output: gives each attempt's job the figures and progress of all that it logged between two times.
 void input_sum_up(const Input *input, int64_t from_ms, int64_t to_ms, Model *model);
 void input_close(Input *input);
+
+// The length of the folder that all the paths begin with.
+size_t input_shared_folder_length(const InputFile *files, int count);
+
+typedef struct {
+    int number;          // or -1 if the name has no word such as "worker-3"
+    size_t start_length; // of the name before that word
+} WorkerInName;
+
+WorkerInName input_worker_in_name(const char *name);

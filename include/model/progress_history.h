@@ -9,6 +9,7 @@
 
 typedef struct {
     int64_t at_ms;
+    double step;                         // or NaN
     float figures[TRACKED_FIGURE_COUNT]; // from FIRST_TRACKED_FIGURE; NaN where missing, infinite for a NaN loss
 } ProgressPoint;
 

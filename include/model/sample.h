@@ -9,6 +9,7 @@
 #include "model/family.h"
 #include "model/figure.h"
 #include "model/generation.h"
+#include "model/job_settings.h"
 #include "model/notices.h"
 #include "model/stack_place.h"
 
@@ -129,6 +130,7 @@ typedef struct {
     char user[36], name[32];
     char script[SCRIPT_SIZE];     // the file or the module that its interpreter runs, without a folder; or ""
     char run_name[RUN_NAME_SIZE]; // as its user gave it, or ""
+    char settings[JOB_SETTINGS_SIZE];
     JobKind kind;
     char framework[24], framework_version[24];
     char error[200]; // what its runtime reports of the slice

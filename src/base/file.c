@@ -72,12 +72,20 @@ bool file_read_text(const char *path, Buf *out, Error *error) {
     return file_normalise_typed(out) || FAIL(error, "%s is not a text file", path);
 }
 
-bool file_config_folder(Buf *path) {
-    if (text_env("XDG_CONFIG_HOME"))
-        buf_format(path, "%s/", text_env("XDG_CONFIG_HOME"));
+static bool find_user_folder(const char *variable, const char *default_name, Buf *path) {
+    if (text_env(variable))
+        buf_format(path, "%s/", text_env(variable));
     else if (text_env("HOME"))
-        buf_format(path, "%s/.config/", text_env("HOME"));
+        buf_format(path, "%s/%s/", text_env("HOME"), default_name);
     return path->length > 0;
+}
+
+bool file_config_folder(Buf *path) {
+    return find_user_folder("XDG_CONFIG_HOME", ".config", path);
+}
+
+bool file_cache_folder(Buf *path) {
+    return find_user_folder("XDG_CACHE_HOME", ".cache", path);
 }
 
 bool file_is_same(const struct stat *a, const struct stat *b) {

@@ -15,6 +15,7 @@ int command_record(const Options *options, char **argv);
 int command_replay(const Options *options, const Theme *theme);
 int command_report(const Options *options);
 int command_compare(const Options *options);
+int command_runs(const Options *options);
 int command_metrics(const Options *options);
 int command_doctor(const Options *options);
 int command_serve(const Options *options);

@@ -39,7 +39,8 @@ static bool may_draw_screen(CommandId command) {
 }
 
 static bool needs_history(const Options *options) {
-    bool reads_stored_run = options->command == COMMAND_REPLAY || options->command == COMMAND_REPORT;
+    CommandId command = options->command;
+    bool reads_stored_run = command == COMMAND_REPLAY || command == COMMAND_REPORT || command == COMMAND_RUNS;
     return reads_stored_run && options->argument_count == 0;
 }
 
@@ -70,6 +71,7 @@ static int run(const Options *options, char **argv) {
     case COMMAND_REPLAY: return command_replay(options, &theme);
     case COMMAND_REPORT: return command_report(options);
     case COMMAND_COMPARE: return command_compare(options);
+    case COMMAND_RUNS: return command_runs(options);
     case COMMAND_METRICS: return command_metrics(options);
     case COMMAND_DOCTOR: return command_doctor(options);
     case COMMAND_SERVE: return command_serve(options);

@@ -24,6 +24,9 @@ static bool check_options_apply(const Options *options, const bool *given, Error
 static bool check_argument_count(const Options *options, Error *error) {
     const CommandInfo *command = &COMMANDS[options->command];
     const char *title = command_title(options);
+    // The arguments are then those of `tputop runs`.
+    if (options->run_count > 0)
+        return true;
     if (options->argument_count > command->most_arguments) {
         ShortText extra = text_safe_to_quote(options->arguments[command->most_arguments]);
         return FAIL(error, "unexpected argument \"%s\"; usage: tputop %s %s", extra.text, title, command->arguments);
@@ -35,6 +38,18 @@ static bool check_argument_count(const Options *options, Error *error) {
     bool wraps_nothing = options->wrapped && !options->wrapped[0];
     if (has_too_few || wraps_nothing)
         return FAIL(error, "an argument is missing; usage: tputop %s %s", title, command->arguments);
+    return true;
+}
+
+static bool check_chosen_runs(const Options *options, Error *error) {
+    if (!options->run_count)
+        return true;
+    bool compares = options->command == COMMAND_COMPARE;
+    if (options->run_count != (compares ? 2 : 1))
+        return FAIL(error, "%s takes --run %s", command_title(options), compares ? "twice" : "once");
+    bool chooses_time = options->from.kind || options->to.kind || options->at.kind || options->split.kind;
+    if (chooses_time)
+        return FAIL(error, "--run chooses the times itself: leave out --from, --to, --at and --split");
     return true;
 }
 
@@ -144,8 +159,8 @@ static bool check_files_are_local(const Options *options, Error *error) {
 
 // The first check that fails gives the error. Later ones rely on the count of arguments being right.
 static bool (*const CHECKS[])(const Options *options, Error *error) = {
-    check_argument_count, check_format,  check_wrapped_command, check_time_order,      check_fail_on, check_capture,
-    check_speed,          check_sources, check_history_action,  check_files_are_local, overlap_check,
+    check_argument_count, check_chosen_runs, check_format,  check_wrapped_command, check_time_order,      check_fail_on,
+    check_capture,        check_speed,       check_sources, check_history_action,  check_files_are_local, overlap_check,
 };
 
 bool options_check(const Options *options, const bool *given, Error *error) {

@@ -72,8 +72,15 @@ FLAG_SETTER(pod, sources.pod)
 FLAG_SETTER(sudo, sources.remote.sudo)
 TEXT_SETTER(record, record)
 TEXT_SETTER(theme, theme)
+TEXT_SETTER(sort, sort)
 TEXT_SETTER(kube, sources.remote.kube)
 TEXT_SETTER(listen, listen)
+
+SETTER(run) {
+    if (options->run_count == COUNT_OF(options->runs))
+        return FAIL(error, "it can be given at most twice");
+    return read_text(value, &options->runs[options->run_count++], error);
+}
 
 SETTER(run_name) {
     if (strlen(value) >= RUN_NAME_SIZE)
@@ -338,7 +345,7 @@ const OptionInfo OPTIONS[] = {
      .help = "Your own format for a job's output, which is tried first; repeatable",
      .completions = "FILE",
      .in_config = true,
-     .commands = FOR_LIVE_RUNS | FOR_STORED_RUNS | FOR(DOCTOR) | FOR(FORMATS),
+     .commands = FOR_LIVE_RUNS | FOR_STORED_RUNS | FOR(RUNS) | FOR(DOCTOR) | FOR(FORMATS),
      .apply = set_log_format},
     {.name = "selector",
      .value = "LABELS",
@@ -455,6 +462,17 @@ const OptionInfo OPTIONS[] = {
      .help = "Compare before and after this time of one recording",
      .commands = FOR(COMPARE),
      .apply = set_split},
+    {.name = "run",
+     .value = "NAME|NUMBER",
+     .help = "Open one row of tputop runs. Give it twice to compare two",
+     .commands = FOR_STORED_RUNS,
+     .apply = set_run},
+    {.name = "sort",
+     .value = "KEY",
+     .help = "Sort the runs by a column or a setting, the best first",
+     .completions = "number name start outcome attempts steps loss best step-time mfu goodput time cost",
+     .commands = FOR(RUNS),
+     .apply = set_sort},
     {.name = "fail-on",
      .value = "ID",
      .help = "Exit with status 3 if the report has this finding (repeatable)",
@@ -466,7 +484,7 @@ const OptionInfo OPTIONS[] = {
      .help = "How a log writes dates such as 03/04/2026",
      .completions = "dmy mdy",
      .in_config = true,
-     .commands = FOR_STORED_RUNS,
+     .commands = FOR_STORED_RUNS | FOR(RUNS),
      .apply = set_date_order},
     {.name = "ignore",
      .value = "ID",

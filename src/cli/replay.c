@@ -7,6 +7,7 @@
 #include "dashboard.h"
 #include "live/signals.h"
 #include "replay_scanner.h"
+#include "run_catalog.h"
 #include "ui/terminal.h"
 
 #include <unistd.h>
@@ -115,15 +116,17 @@ int command_replay(const Options *options, const Theme *theme) {
     if (options->hook_count > 0)
         error_print("warning: hooks never fire in a replay");
     bool asks_for_snapshots = options->format || options->count || options->duration_ms;
+    RunCatalog catalog = {0};
     StoredRun run;
     Error error;
     int status;
-    if (!stored_run_open_arguments(&run, options, &error))
+    if (!run_catalog_open(&catalog, 0, options, &run, &error))
         status = command_fail(&error);
     else if (asks_for_snapshots || !dashboard_possible())
         status = print_snapshots(options, &run);
     else
         status = show_on_screen(options, theme, &run);
     stored_run_close(&run);
+    run_catalog_free(&catalog);
     return status;
 }

@@ -5,7 +5,7 @@
 #include "export/report.h"
 #include "model/summary.h"
 #include "profile/profile.h"
-#include "stored_run.h"
+#include "run_catalog.h"
 
 // A run that has been read for a report, or for one side of a comparison.
 typedef struct {
@@ -22,7 +22,7 @@ static bool take_part(StoredRun *stored, ReportedRun *run, Error *error) {
         return FAIL(error, "%s holds no samples between --from and --to", stored->path);
     run->input = (ReportInput){.model = run->model,
                                .title = stored->path,
-                               .origin_ms = stored->first_ms,
+                               .origin_ms = stored->only_run ? stored->from_ms : stored->first_ms,
                                .damaged_stretches = reader_damage(stored->reader),
                                .skipped_rows = stored->input.skipped_rows,
                                .notes = stored_run_notes(stored),
@@ -39,6 +39,13 @@ static bool read_run(const Options *options, int argument_index, ReportedRun *ru
     StoredRun stored;
     bool ok = stored_run_open(&stored, path_argument(options, argument_index), options, error) &&
               take_part(&stored, run, error);
+    stored_run_close(&stored);
+    return ok;
+}
+
+static bool read_chosen_run(RunCatalog *catalog, int choice, const Options *options, ReportedRun *run, Error *error) {
+    StoredRun stored;
+    bool ok = run_catalog_open(catalog, choice, options, &stored, error) && take_part(&stored, run, error);
     stored_run_close(&stored);
     return ok;
 }
@@ -80,8 +87,12 @@ static bool take_halves(StoredRun *stored, const Moment *split, ReportedRun *bef
     return true;
 }
 
-// The two sides are two files, or with --split the two halves of one.
-static bool read_both_sides(const Options *options, ReportedRun *before, ReportedRun *after, Error *error) {
+// The two sides are two files, two rows of `tputop runs`, or with --split the two halves of one file.
+static bool read_both_sides(RunCatalog *catalog, const Options *options, ReportedRun *before, ReportedRun *after,
+                            Error *error) {
+    if (options->run_count > 0)
+        return read_chosen_run(catalog, 0, options, before, error) &&
+               read_chosen_run(catalog, 1, options, after, error);
     if (options->split.kind == MOMENT_NONE)
         return read_run(options, 0, before, error) && read_run(options, 1, after, error);
     StoredRun stored;
@@ -118,11 +129,11 @@ static int print_report(const Options *options, const ReportedRun *run) {
 int command_report(const Options *options) {
     ReportedRun run = {.model = model_new(&options->settings)};
     Error error;
-    StoredRun stored;
-    bool ok = stored_run_open_arguments(&stored, options, &error) && take_part(&stored, &run, &error);
-    stored_run_close(&stored);
+    RunCatalog catalog = {0};
+    bool ok = read_chosen_run(&catalog, 0, options, &run, &error);
     int status = ok ? print_report(options, &run) : command_fail(&error);
     model_free(run.model);
+    run_catalog_free(&catalog);
     return status;
 }
 
@@ -134,10 +145,12 @@ int command_compare(const Options *options) {
     ReportedRun after = {.model = model_new(&options->settings)};
     Buf text = {0};
     Error error;
-    bool ok = read_both_sides(options, &before, &after, &error);
+    RunCatalog catalog = {0};
+    bool ok = read_both_sides(&catalog, options, &before, &after, &error);
     if (ok)
         compare_write(command_format(options), &before.input, &after.input, &text);
     model_free(before.model);
     model_free(after.model);
+    run_catalog_free(&catalog);
     return ok ? command_finish(&text) : command_fail(&error);
 }

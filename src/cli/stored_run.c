@@ -7,6 +7,7 @@
 #include "profile/profile.h"
 #include "progress_line.h"
 #include "record/writer.h"
+#include "run_part.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -208,22 +209,31 @@ static void add_sample_at_edge(Model *model, Sample *previous, const Sample *nex
 }
 
 bool stored_run_take_part(StoredRun *run, Model *model, Error *error) {
-    Sample previous = {0};
+    Sample previous = {0}, part = {0};
     if (run->from_ms > run->first_ms)
         reader_seek(run->reader, run->from_ms);
     for (const Sample *sample = read_sample(run, true); sample; sample = read_sample(run, true)) {
+        if (run->only_run) {
+            run_part_copy(run->only_run, &part, sample);
+            sample = &part;
+        }
         add_sample_at_edge(model, &previous, sample, run->from_ms);
-        add_sample_at_edge(model, &previous, sample, run->to_ms);
+        if (!run->only_run)
+            add_sample_at_edge(model, &previous, sample, run->to_ms);
         if (sample->at_ms > run->to_ms)
             break;
         if (sample->at_ms >= run->from_ms)
             advisor_add(model, sample);
+        if (run->only_run && run_part_is_over(run->only_run, sample))
+            break;
         // Copying takes time, so it is done only while an end of the part is still to come.
-        bool edge_lies_ahead = sample->at_ms <= run->from_ms || run->to_ms != NEVER_MS;
+        bool is_cut_at_end = run->to_ms != NEVER_MS && !run->only_run;
+        bool edge_lies_ahead = sample->at_ms <= run->from_ms || is_cut_at_end;
         if (edge_lies_ahead)
             sample_copy(&previous, sample);
     }
     sample_free(&previous);
+    sample_free(&part);
     bool is_job_output = run->input.attempt_count > 0;
     if (is_job_output)
         input_sum_up(&run->input, run->from_ms, run->to_ms, model);

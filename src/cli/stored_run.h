@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/options.h"
+#include "export/run_table.h"
 #include "history/archive.h"
 #include "model/model.h"
 
@@ -13,8 +14,9 @@ typedef struct {
     bool is_copy;     // the history is one that the user has named
     Reader *reader;
     Timing timing;
-    int64_t first_ms;       // the time of the first sample
-    int64_t from_ms, to_ms; // the part that was asked for; `to_ms` may be NEVER_MS
+    int64_t first_ms;            // the time of the first sample
+    int64_t from_ms, to_ms;      // the part that was asked for; `to_ms` may be NEVER_MS
+    const RunTableRow *only_run; // with --run, the one whose jobs and devices alone go into a model; else NULL
     unsigned samples_read;
 } StoredRun;
 

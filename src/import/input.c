@@ -71,8 +71,7 @@ static FileContents *read_files(const InputFile *files, int count, const InputOp
     return queue.contents;
 }
 
-// The length of the folder that all the paths begin with.
-static size_t shared_folder_length(const InputFile *files, int count) {
+size_t input_shared_folder_length(const InputFile *files, int count) {
     size_t length = strlen(files->path);
     for (int i = 0; i < count; i++)
         while (length && (files->path[length - 1] != '/' || strncmp(files->path, files[i].path, length) != 0))
@@ -198,7 +197,7 @@ bool input_open_files(Input *input, const InputFile *files, int count, const Inp
     *input = (Input){.fd = -1};
     FileContents *contents = read_files(files, count, options);
     WorkerFiles all = {0};
-    size_t folder_length = shared_folder_length(files, count);
+    size_t folder_length = input_shared_folder_length(files, count);
     for (int i = 0; i < count; i++)
         add_contents(&all, &contents[i], i, files[i].path + folder_length);
     bool is_lone_refusal = count == 1 && contents->error;

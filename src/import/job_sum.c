@@ -98,6 +98,7 @@ static void fill_history(const JobOutput *output, RecordRange range, const LogPr
         LogProgress progress = *whole;
         take_medians(bin, &progress);
         const LogProgress *then = &output->waypoints[bin.end[-1].waypoint].progress;
+        progress.step = bin.end[-1].logged.step;
         progress.eval_loss = then->eval_loss;
         progress.reward = then->reward;
         progress.has_loss = false;

@@ -38,17 +38,28 @@ static int number_at(const char *at) {
 }
 
 // The last number that follows the word, as in "worker-3" or "Worker3".
-static int number_after(const char *name, const char *word) {
-    int number = NO_WORKER;
+static WorkerInName find_word(const char *name, const char *word) {
+    WorkerInName found = {.number = NO_WORKER};
     for (const char *at = name; (at = strcasestr(at, word)); at++) {
         bool is_inside_word = at > name && isalnum((unsigned char)at[-1]) && strlen(word) < strlen("host");
         const char *digits = at + strlen(word);
         if (*digits && strchr("-_=./ ", *digits))
             digits++;
         if (!is_inside_word && number_at(digits) != NO_WORKER)
-            number = number_at(digits);
+            found = (WorkerInName){.number = number_at(digits), .start_length = (size_t)(at - name)};
     }
-    return number;
+    return found;
+}
+
+static int number_after(const char *name, const char *word) {
+    return find_word(name, word).number;
+}
+
+WorkerInName input_worker_in_name(const char *name) {
+    WorkerInName found = {.number = NO_WORKER};
+    for (int i = 0; i < COUNT_OF(WORKER_WORDS) && found.number == NO_WORKER; i++)
+        found = find_word(name, WORKER_WORDS[i]);
+    return found;
 }
 
 static NamedPlace place_as_stated(const WorkerFile *file, const void *way) {

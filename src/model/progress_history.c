@@ -26,6 +26,7 @@ void progress_history_offer(ProgressHistory *history, int64_t at_ms, const Value
         drop_every_other(history);
     ProgressPoint *point = &history->points[history->count++];
     point->at_ms = at_ms;
+    point->step = value_or_nan(figures[JOB_STEP]);
     for (int i = 0; i < TRACKED_FIGURE_COUNT; i++)
         point->figures[i] = point_number(figures[FIRST_TRACKED_FIGURE + i]);
 }

@@ -96,6 +96,7 @@ static const RecordField JOB_FIELDS[] = {
     PLAIN("name", FIELD_TEXT, Job, name),
     PLAIN("script", FIELD_TEXT, Job, script),
     PLAIN("run_name", FIELD_TEXT, Job, run_name),
+    PLAIN("settings", FIELD_TEXT, Job, settings),
     NAMED("kind", Job, kind, JOB_KINDS),
     PLAIN("framework", FIELD_TEXT, Job, framework),
     PLAIN("framework_version", FIELD_TEXT, Job, framework_version),

@@ -1,5 +1,6 @@
-"""Of a job's command line, only the names of its program and its script leave the interactive screen."""
+"""Of a job's command line, only its program, its script and its settings leave the interactive screen."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -60,6 +61,24 @@ def test_arguments_are_left_out_of_what_is_printed_and_stored(tmp_path, machine,
     assert [text for text in texts if SECRET in text or DIGITS in text] == []
     assert f"  {shown}\n" in text.replace("  (its parent has gone)", "") and f": {shown}\n" in doctor
     assert f"({shown})" in profile and f"({shown})" in choice
+
+
+def test_only_numbers_booleans_and_a_runs_name_are_kept_as_settings(tmp_path, machine):
+    kept = ["--lr", "3e-4", "--warm=-1", "model.depth=12", "--fast", "--remat", "False", "run_name=wide", "--lr=1e-3"]
+    secrets = ["--pin", "1234", "--api-key=1234", "DB_PASSWORD=1234", "-p", "1234", "--token", f"--{SECRET}"]
+    secrets += ["--card", DIGITS, "--data", SECRET, f"{SECRET}{DIGITS}=1", "--aB3dE", "--", "1234"]
+    host = job(machine, ["python3", "train.py", *kept, *secrets], PYTHON)
+    run(tmp_path, "record", "run.jsonl", *host.arguments(), "-n", 2)
+    [row] = json.loads(run(tmp_path, "runs", "run.jsonl", "-f", "json").stdout)["runs"]
+    assert row["all_settings"] == {
+        "warm": -1,
+        "model.depth": 12,
+        "fast": True,
+        "remat": False,
+        "run_name": "wide",
+        "lr": 0.001,
+    }
+    assert row["name"] == "wide"
 
 
 def test_a_launchers_arguments_are_left_out_too(tmp_path, machine):

@@ -3,6 +3,7 @@
 #include "comparison.h"
 
 #include "base/units.h"
+#include "loss.h"
 #include "model/progress.h"
 #include "noise.h"
 
@@ -99,6 +100,15 @@ static void say_token_cost(VerdictDraft *draft, const SpeedChange *speed) {
                    progress_spell(cost, before).text, progress_spell(cost, after).text);
 }
 
+static void say_loss(VerdictDraft *draft) {
+    const JobRecord *before = draft->before->focus.job, *after = draft->after->focus.job;
+    char clause[200] = "";
+    if (before && after)
+        loss_say_difference(before, after, clause, sizeof clause);
+    if (*clause)
+        buf_text(next_clause(draft), clause);
+}
+
 static void say_hlo_timing(VerdictDraft *draft) {
     double before_us = draft->before->numbers[NUMBER_HLO];
     double after_us = draft->after->numbers[NUMBER_HLO];
@@ -180,6 +190,7 @@ RunComparison comparison_make(const Report *before, const Report *after) {
     if (speed_is_known(&speed) && speed.trend == TREND_NONE)
         speed_say(&speed, next_clause(&draft));
     say_token_cost(&draft, &speed);
+    say_loss(&draft);
     say_findings(&draft);
     buf_char(&draft.text, '.');
     // The user's locale must not decide the capital letter, and every clause starts in ASCII.

@@ -180,17 +180,11 @@ static void draw_section(const Report *report, const Section *section, Buf *out)
 }
 
 void report_html(const Report *report, Buf *out) {
-    buf_text(out, "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">"
-                  "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">");
-    html_element(out, "title", "", report->input->title);
-    buf_format(out, "<style>%s</style></head>\n<body class=\"page\"><div class=\"tputop\">", HTML_STYLE);
-    html_element(out, "h1", "", report->input->title);
-    if (report->model->any_simulated)
-        buf_text(out, "<span class=\"flag\">SIMULATED</span> ");
+    html_begin_page(out, report->input->title, report->model->any_simulated);
     html_element(out, "span", DIM, report_subtitle(report).text);
     SectionList sections = report_sections(report, PAGE_LIMITS);
     for (int i = 0; i < sections.count; i++)
         draw_section(report, &sections.items[i], out);
     report_sections_free(&sections);
-    buf_text(out, "</div></body></html>\n");
+    html_end_page(out);
 }

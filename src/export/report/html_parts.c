@@ -62,3 +62,17 @@ void html_element(Buf *out, const char *tag, const char *attributes, const char 
     html_text(out, text);
     buf_format(out, "</%s>", tag);
 }
+
+void html_begin_page(Buf *out, const char *title, bool simulated) {
+    buf_text(out, "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">"
+                  "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">");
+    html_element(out, "title", "", title);
+    buf_format(out, "<style>%s</style></head>\n<body class=\"page\"><div class=\"tputop\">", HTML_STYLE);
+    html_element(out, "h1", "", title);
+    if (simulated)
+        buf_text(out, "<span class=\"flag\">SIMULATED</span> ");
+}
+
+void html_end_page(Buf *out) {
+    buf_text(out, "</div></body></html>\n");
+}

@@ -8,3 +8,6 @@ extern const char HTML_STYLE[];
 void html_text(Buf *out, const char *text);
 // Writes a whole element around `text`. `attributes` is trusted, and is empty or starts with a space.
 void html_element(Buf *out, const char *tag, const char *attributes, const char *text);
+// Writes all of a page up to its heading, which says so if the figures are simulated.
+void html_begin_page(Buf *out, const char *title, bool simulated);
+void html_end_page(Buf *out);

@@ -1,6 +1,7 @@
 #include "lineage.h"
 
 #include "base/mem.h"
+#include "command_settings.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -58,6 +59,7 @@ static void read_command(LineageProcess *process, const char *root) {
     TEXT_SET(identity->name, command_safe_name(root, identity->pid, process->own_name, &words).text);
     command_safe_form(&words, identity->name, identity->safe_command, sizeof identity->safe_command);
     TEXT_SET(identity->script, command_script(&words));
+    command_settings(&words, identity->settings);
     TEXT_SET(identity->command, command_from_words(&words));
     buf_free(&words);
 }

@@ -13,6 +13,7 @@ typedef struct {
     char command[400];      // with its arguments
     char safe_command[120]; // without them
     char script[SCRIPT_SIZE];
+    char settings[JOB_SETTINGS_SIZE];
     char run_name[RUN_NAME_SIZE]; // from its environment
 } ProcessIdentity;
 

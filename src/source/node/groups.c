@@ -201,6 +201,7 @@ static void describe_job(LiveJob *live, const Holding *oldest) {
     TEXT_SET(job->user, process->user);
     TEXT_SET(job->name, name_of_job(live, oldest));
     TEXT_SET(job->script, live->root.script);
+    TEXT_SET(job->settings, live->root.settings);
     TEXT_SET(job->run_name, live->root.run_name);
 }
 

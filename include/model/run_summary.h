@@ -1,0 +1,33 @@
+// What a table of runs says of one run. It holds no pointer, so it outlives its model and can be stored as it is.
+#pragma once
+
+#include "model/model.h"
+
+#define RUN_CURVE_POINTS 12
+
+// What is not known is NaN, 0 or "".
+typedef struct {
+    char name[RUN_NAME_SIZE];  // as the user gave it
+    char title[RUN_NAME_SIZE]; // what it is called: by that name, by its arguments or by its script
+    char script[SCRIPT_SIZE];
+    char settings[JOB_SETTINGS_SIZE];
+    int64_t start_ms, end_ms, start_wall_ms; // the wall time only where it is a real one
+    Outcome outcome;
+    int attempts;
+    bool simulated, guessed;
+    double from_step, last_step;
+    Value loss; // the last, which may itself be NaN
+    double best_loss, step_s, mfu_pct;
+    float curve[RUN_CURVE_POINTS]; // the loss from the first step to the last
+    double duration_s, goodput_pct, usd;
+    ShortText cost_scope; // as summary_cost_scope gives it
+} RunSummary;
+
+// The record of a job, or NULL if it has been dropped.
+const JobRecord *run_summary_record(const Model *model, int job_serial);
+// The last of its jobs that logged a step, or else its last. It is NULL if that has been dropped.
+const JobRecord *run_summary_main_record(const Model *model, const Run *run);
+RunSummary run_summarize(const Model *model, const Run *run);
+// Gives those settings of `runs[index]` that differ from a nearby run's of the same script. `differing` has
+// JOB_SETTINGS_SIZE bytes. The runs must be in order of time.
+void run_summary_differing_settings(const RunSummary *const *runs, int count, int index, char *differing);
