@@ -8,7 +8,7 @@ from following import printing
 from histories import History
 from live import CROWD, FIGURES
 from machine import Machine
-from measure import Watched, show
+from measure import Watched, command_cost, show
 from program import TPUTOP, run
 from stored import report_cost
 
@@ -62,6 +62,21 @@ def week(home: Path, kept: History, machine: Machine) -> None:
     show("a week: replay's first frame", f"{min(first_figures_s(home, 'replay') for _ in range(3)):.3f} s")
     seconds, peak_mb = min(report_cost(home) for _ in range(3))
     show("a week: report", f"{seconds:.2f} s, {peak_mb:.1f} MB")
+
+
+def runs_s(home: Path, *arguments: str) -> float:
+    return command_cost(home, TPUTOP, *arguments).wall_s
+
+
+def week_of_runs(home: Path) -> None:
+    """The simulated job begins a new run each day."""
+    simulate = ["history", "run", "--demo", "--speed", "1000000", "--duration"]
+    run(home, *simulate, "6d12h", timeout=3600)
+    show("a week: runs, the first time", f"{runs_s(home, 'runs'):.2f} s")
+    show("a week: runs, again", f"{runs_s(home, 'runs'):.2f} s")
+    show("a week: report --run of a day", f"{min(runs_s(home, 'report', '--run', '3') for _ in range(3)):.2f} s")
+    run(home, *simulate, "1m", timeout=3600)
+    show("a week: runs, once it has grown", f"{runs_s(home, 'runs'):.2f} s")
 
 
 def history(home: Path) -> None:

@@ -4,6 +4,8 @@
 #include "model/model.h"
 
 #define RUN_CURVE_POINTS 12
+// So many runs on either side count as nearby, which takes in a sweep and leaves out last month's.
+#define NEARBY_RUNS 20
 
 // What is not known is NaN, 0 or "".
 typedef struct {
@@ -20,13 +22,17 @@ typedef struct {
     double best_loss, step_s, mfu_pct;
     float curve[RUN_CURVE_POINTS]; // the loss from the first step to the last
     double duration_s, goodput_pct, usd;
-    ShortText cost_scope; // as summary_cost_scope gives it
+    bool usd_is_upper_bound;
+    ShortText goodput_words, usd_words; // as a table shows them
+    ShortText cost_scope;               // as summary_cost_scope gives it
 } RunSummary;
 
 // The record of a job, or NULL if it has been dropped.
-const JobRecord *run_summary_record(const Model *model, int job_serial);
+const JobRecord *model_find_record(const Model *model, int job_serial);
 // The last of its jobs that logged a step, or else its last. It is NULL if that has been dropped.
 const JobRecord *run_summary_main_record(const Model *model, const Run *run);
+// "78%", or "78%+" where so much of the time is unknown that it may well be more, or "".
+ShortText run_spell_goodput(const Goodput *goodput);
 RunSummary run_summarize(const Model *model, const Run *run);
 // Gives those settings of `runs[index]` that differ from a nearby run's of the same script. `differing` has
 // JOB_SETTINGS_SIZE bytes. The runs must be in order of time.

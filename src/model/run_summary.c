@@ -1,13 +1,14 @@
 #include "model/run_summary.h"
 
 #include "base/mem.h"
+#include "base/units.h"
 #include "model/progress.h"
 #include "model/summary.h"
 
-// So many runs on either side count as nearby, which takes in a sweep and leaves out last month's.
-#define NEARBY_RUNS 20
+// With more of a run's time unknown, its goodput is only a lower bound.
+#define MOST_UNKNOWN_SHARE 0.02
 
-const JobRecord *run_summary_record(const Model *model, int job_serial) {
+const JobRecord *model_find_record(const Model *model, int job_serial) {
     for (int i = 0; i < model->job_count; i++)
         if (model->jobs[i].record.serial == job_serial)
             return &model->jobs[i].record;
@@ -20,8 +21,8 @@ const JobRecord *run_summary_record(const Model *model, int job_serial) {
 const JobRecord *run_summary_main_record(const Model *model, const Run *run) {
     for (int i = run->attempt_count - 1; i >= 0; i--)
         if (!isnan(run->attempts[i].last_step))
-            return run_summary_record(model, run->attempts[i].job);
-    return run_summary_record(model, run_last_attempt(run)->job);
+            return model_find_record(model, run->attempts[i].job);
+    return model_find_record(model, run_last_attempt(run)->job);
 }
 
 // A job can go on as another attempt or another run, so only the points of the attempt's own time count. They replace
@@ -50,7 +51,7 @@ static void fill_curve(const Model *model, const Run *run, float *curve) {
     for (int place = 0; place < RUN_CURVE_POINTS; place++)
         curve[place] = NAN;
     for (int i = 0; i < run->attempt_count; i++) {
-        const JobRecord *record = run_summary_record(model, run->attempts[i].job);
+        const JobRecord *record = model_find_record(model, run->attempts[i].job);
         if (record)
             add_to_curve(run, &run->attempts[i], record, curve);
     }
@@ -71,6 +72,13 @@ static void take_record(const Model *model, const Run *run, const JobRecord *rec
         summary->loss = figures[JOB_LOSS];
 }
 
+ShortText run_spell_goodput(const Goodput *goodput) {
+    if (isnan(goodput->pct))
+        return (ShortText){""};
+    bool is_lower_bound = goodput->split.seconds[SPENT_UNKNOWN] > MOST_UNKNOWN_SHARE * goodput->duration_s;
+    return text_short("%s%s", units_percent(goodput->pct).text, is_lower_bound ? "+" : "");
+}
+
 RunSummary run_summarize(const Model *model, const Run *run) {
     const RunAttempt *last = run_last_attempt(run);
     Goodput goodput = run_goodput(&model->run_list, run);
@@ -89,7 +97,12 @@ RunSummary run_summarize(const Model *model, const Run *run) {
                           .duration_s = goodput.duration_s,
                           .goodput_pct = isnan(run->last_step) ? NAN : goodput.pct,
                           .usd = goodput.usd,
+                          .usd_is_upper_bound = summary_usd_is_upper_bound(model),
                           .cost_scope = summary_cost_scope(model)};
+    if (!isnan(summary.goodput_pct))
+        summary.goodput_words = run_spell_goodput(&goodput);
+    if (!isnan(summary.usd))
+        summary.usd_words = summary_usd_cell(model, summary.usd);
     TEXT_SET(summary.name, run->name);
     TEXT_SET(summary.title, run_title(run));
     TEXT_SET(summary.script, run->script);

@@ -5,9 +5,6 @@
 
 #include <stdlib.h>
 
-// With more of a run's time unknown, its goodput is only a lower bound.
-#define MOST_UNKNOWN_SHARE 0.02
-
 // What each kind of time looks like, in the band and in the split alike.
 static const struct {
     uint32_t glyph;
@@ -128,7 +125,7 @@ static void paint_pauses(BandColumn *band, const Model *model, const Run *run, c
         bool is_pause = event->kind == EVENT_STOP || event->kind == EVENT_HOLE;
         if (!is_pause || !(event->seconds * SECOND_MS >= (double)axis->column_ms))
             continue;
-        const JobRecord *record = jobs_find_record(model, event->job);
+        const JobRecord *record = model_find_record(model, event->job);
         int64_t from_ms = MAX(event->at_ms, run->attempts[0].start_ms);
         int64_t to_ms = MIN(past_event_end_ms(event), run_last_attempt(run)->end_ms);
         if (event->kind == EVENT_HOLE)
@@ -137,7 +134,7 @@ static void paint_pauses(BandColumn *band, const Model *model, const Run *run, c
             paint(band, axis, from_ms, to_ms, SPENT_PAUSED);
     }
     const RunAttempt *last = run_last_attempt(run);
-    const JobRecord *latest = jobs_find_record(model, last->job);
+    const JobRecord *latest = model_find_record(model, last->job);
     if (latest && last->last_step_ms && silence_is_overdue(&latest->silence))
         paint(band, axis, last->last_step_ms, last->end_ms, SPENT_PAUSED);
 }
@@ -189,13 +186,6 @@ void attempts_draw_band(const Model *model, Pen pen, const Run *run, const Axis 
             pen.x++;
     }
     free(band);
-}
-
-ShortText attempts_goodput(const Goodput *goodput) {
-    if (isnan(goodput->pct))
-        return (ShortText){""};
-    bool is_lower_bound = goodput->split.seconds[SPENT_UNKNOWN] > MOST_UNKNOWN_SHARE * goodput->duration_s;
-    return text_short("%s%s", units_percent(goodput->pct).text, is_lower_bound ? "+" : "");
 }
 
 void attempts_draw_split(Pen *pen, const Goodput *goodput) {

@@ -1,6 +1,7 @@
 // A run's attempts along a time axis, and what their time went on.
 #pragma once
 
+#include "model/run_summary.h"
 #include "view.h"
 
 // The run of a job, or NULL. The job may be NULL too.
@@ -18,8 +19,6 @@ bool *attempts_redone_by_column(const Run *run, const Axis *axis);
 // Draws one row in which each attempt is a line, with its number, its start-up, its pauses and its lost work.
 void attempts_draw_band(const Model *model, Pen pen, const Run *run, const Axis *axis);
 
-// "78%", or "78%+" where so much of the time is unknown that it may well be more, or "".
-ShortText attempts_goodput(const Goodput *goodput);
 // Draws a row that is shared out by what a run's time went on.
 void attempts_draw_split(Pen *pen, const Goodput *goodput);
 // Draws each of those times with its sign, and what the restarts cost, in as many rows as that takes.

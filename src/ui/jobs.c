@@ -27,15 +27,6 @@ const JobRecord *jobs_record_at(const Model *model, int index) {
     return &model->jobs[index - model->past_jobs.count].record;
 }
 
-const JobRecord *jobs_find_record(const Model *model, int serial) {
-    if (!serial)
-        return NULL;
-    for (int i = jobs_record_count(model) - 1; i >= 0; i--)
-        if (jobs_record_at(model, i)->serial == serial)
-            return jobs_record_at(model, i);
-    return NULL;
-}
-
 static OutputRequest request_of_worker(int serial, const WorkerJob *worker) {
     if (worker->state == WORKER_JOBLESS)
         return (OutputRequest){0};
@@ -47,7 +38,7 @@ static OutputRequest request_of_worker(int serial, const WorkerJob *worker) {
 }
 
 OutputRequest jobs_output_request(const Model *model, int serial, int host) {
-    const JobRecord *record = jobs_find_record(model, serial);
+    const JobRecord *record = model_find_record(model, serial);
     const JobTrack *attempt = summary_attempt(model);
     if (attempt && record == &attempt->record && host < model->track_count)
         return request_of_worker(serial, &model->tracks[host].worker);

@@ -1,6 +1,7 @@
 // Which job the screen speaks of, how to find one, and what a job is called.
 #pragma once
 
+#include "model/run_summary.h"
 #include "view.h"
 
 // Whether a job still runs, on the open host or on the whole pod.
@@ -17,7 +18,6 @@ bool jobs_has_neighbours(const Model *model, const JobTrack *job);
 
 // These find a job by its serial, or return NULL. A record outlives its track.
 const JobTrack *jobs_find_track(const Model *model, int serial);
-const JobRecord *jobs_find_record(const Model *model, int serial);
 // These walk every job of the run: first those that have only a record, and then those that have a track.
 int jobs_record_count(const Model *model);
 const JobRecord *jobs_record_at(const Model *model, int index);

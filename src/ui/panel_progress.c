@@ -176,7 +176,7 @@ static void add_restarts(ProgressLine *line, const Run *run, int rank) {
     colour_if(attempt, summary_finding(line->context->model, FINDING_CRASH_LOOP) && run_failures_in_a_row(run),
               INK_CRITICAL);
     if (!isnan(goodput.pct))
-        strip_add(&line->strip, rank, "goodput", INK_TITLE, attempts_goodput(&goodput), NULL);
+        strip_add(&line->strip, rank, "goodput", INK_TITLE, run_spell_goodput(&goodput), NULL);
     double redone = goodput.split.steps_redone;
     if (redone > 0)
         strip_add(&line->strip, rank + 5, NULL, INK_TITLE, progress_spell(JOB_STEP, value_of(redone)),

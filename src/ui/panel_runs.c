@@ -12,12 +12,13 @@
 
 #include <stdlib.h>
 
-#define TEXT_MOST_WIDTH 24
+#define TEXT_MOST_WIDTH 32
 #define SPARK_LEAST_WIDTH 8
 #define SPARK_MOST_WIDTH 24
 
 typedef enum {
     RUN_NAME,
+    RUN_SETTINGS,
     RUN_START,
     RUN_OUTCOME,
     RUN_ATTEMPTS,
@@ -34,7 +35,8 @@ typedef enum {
 } RunColumn;
 
 static const ColumnKind COLUMNS[RUN_COLUMNS] = {
-    [RUN_NAME] = {"run", 12},
+    [RUN_NAME] = {"run", 13},
+    [RUN_SETTINGS] = {"settings", 12},
     [RUN_START] = {"start", 4},
     [RUN_OUTCOME] = {"outcome", 10},
     [RUN_ATTEMPTS] = {"attempts", 5, true},
@@ -85,16 +87,6 @@ static ShortText spell_known(JobFigure figure, double number) {
     return isnan(number) ? (ShortText){""} : progress_spell(figure, (Value){number, QUALITY_GOOD});
 }
 
-static void fill_pace(ShortText *cells, const Model *model, const JobRecord *record) {
-    Value figures[JOB_FIGURE_COUNT];
-    progress_of_record(model, record, figures);
-    cells[RUN_STEP_TIME] = spell_known(JOB_STEP_TIME, value_or_nan(figures[JOB_STEP_TIME]));
-    cells[RUN_MFU] = spell_known(JOB_MFU, value_or_nan(figures[JOB_MFU]));
-    // A run cannot tell a loss that is NaN from one that is not known.
-    if (value_good(record->job.figures[JOB_LOSS]))
-        cells[RUN_LOSS] = progress_spell(JOB_LOSS, record->job.figures[JOB_LOSS]);
-}
-
 // A time of day, or for a run that began over a day ago, an age.
 static ShortText start_of(const Model *model, const Run *run) {
     double age_s = summary_age_s(model, run->start_ms);
@@ -105,29 +97,46 @@ static ShortText start_of(const Model *model, const Run *run) {
     return times_without_seconds(units_local_time(run->start_wall_ms, false));
 }
 
-static RunRow row_of(const Model *model, const Run *run) {
-    const RunAttempt *last = run_last_attempt(run);
-    const JobRecord *record = jobs_find_record(model, last->job);
-    Goodput goodput = run_goodput(&model->run_list, run);
+static RunRow row_of(const Model *model, const Run *run, const RunSummary *summary, const char *settings) {
     RunRow row = {.run = run};
     ShortText *cells = row.cells;
-    cells[RUN_NAME] = text_short("%s", *run_title(run) ? run_title(run) : "--");
+    cells[RUN_NAME] = text_short("%s", *summary->title ? summary->title : "--");
+    cells[RUN_SETTINGS] = text_short("%s", settings);
     cells[RUN_START] = start_of(model, run);
-    cells[RUN_OUTCOME] = text_short("%s", outcome_key(last->outcome));
-    if (last->outcome == OUTCOME_LIKELY_FAILED)
+    cells[RUN_OUTCOME] = text_short("%s", outcome_key(summary->outcome));
+    if (summary->outcome == OUTCOME_LIKELY_FAILED)
         cells[RUN_OUTCOME] = text_short("likely failed");
-    cells[RUN_ATTEMPTS] = text_short("%d", run_attempt_total(run));
-    cells[RUN_STEP] = spell_known(JOB_STEP, run->last_step);
-    cells[RUN_LOSS] = spell_known(JOB_LOSS, run->loss);
-    cells[RUN_BEST] = spell_known(JOB_LOSS, run->best_loss);
-    if (record)
-        fill_pace(cells, model, record);
-    cells[RUN_GOODPUT] = attempts_goodput(&goodput);
-    if (!isnan(goodput.duration_s))
-        cells[RUN_TIME] = times_elapsed(goodput.duration_s);
-    if (!isnan(goodput.usd))
-        cells[RUN_COST] = summary_usd_cell(model, goodput.usd);
+    cells[RUN_ATTEMPTS] = text_short("%d", summary->attempts);
+    cells[RUN_STEP] = spell_known(JOB_STEP, summary->last_step);
+    if (value_good(summary->loss))
+        cells[RUN_LOSS] = progress_spell(JOB_LOSS, summary->loss);
+    cells[RUN_BEST] = spell_known(JOB_LOSS, summary->best_loss);
+    cells[RUN_STEP_TIME] = spell_known(JOB_STEP_TIME, summary->step_s);
+    cells[RUN_MFU] = spell_known(JOB_MFU, summary->mfu_pct);
+    cells[RUN_GOODPUT] = summary->goodput_words;
+    if (!isnan(summary->duration_s))
+        cells[RUN_TIME] = times_elapsed(summary->duration_s);
+    cells[RUN_COST] = summary->usd_words;
     return row;
+}
+
+// The runs just off the page are summed up too, since a row's settings are those that differ from its neighbours'.
+static void fill_rows(const Model *model, const ListedRuns *list, int first, RunRow *rows, int row_count) {
+    int from = MAX(first - NEARBY_RUNS, 0);
+    int count = MIN(first + row_count + NEARBY_RUNS, list->count) - from;
+    RunSummary *summaries = mem_alloc((size_t)count * sizeof *summaries);
+    const RunSummary **nearby = mem_alloc((size_t)count * sizeof(const RunSummary *));
+    for (int i = 0; i < count; i++) {
+        summaries[i] = run_summarize(model, list->items[from + i]);
+        nearby[i] = &summaries[i];
+    }
+    for (int i = 0; i < row_count; i++) {
+        char settings[JOB_SETTINGS_SIZE];
+        run_summary_differing_settings(nearby, count, first + i - from, settings);
+        rows[i] = row_of(model, list->items[first + i], nearby[first + i - from], settings);
+    }
+    free(nearby);
+    free(summaries);
 }
 
 // The loss's sparkline gets the width that is left.
@@ -185,8 +194,7 @@ static void draw_table(const ViewContext *context, Pen *pen, const JobList *jobs
     int first = MAX(list->selected, 0) / most_rows * most_rows;
     int shown = MIN(list->count - first, most_rows);
     RunRow *rows = mem_alloc((size_t)shown * sizeof *rows);
-    for (int i = 0; i < shown; i++)
-        rows[i] = row_of(context->model, list->items[first + i]);
+    fill_rows(context->model, list, first, rows, shown);
     Columns layout = lay_out(pen, rows, shown);
     Pen rule = frame_rule(pen);
     frame_title(&rule, INK_HEADING, "%d run%s", list->count, text_plural(list->count));

@@ -88,7 +88,7 @@ static void draw_session(const SideColumn *side, Pen *pen) {
 
 static void draw_goodput(const SideColumn *side, Pen *pen) {
     Pen rule = frame_rule(pen);
-    frame_title(&rule, INK_HEADING, "goodput %s", attempts_goodput(&side->goodput).text);
+    frame_title(&rule, INK_HEADING, "goodput %s", run_spell_goodput(&side->goodput).text);
     frame_title(&rule, INK_LABEL, "over %s", times_elapsed(side->goodput.duration_s).text);
     attempts_draw_split(pen, &side->goodput);
     attempts_draw_times(side->context->model, pen, &side->goodput);

@@ -83,7 +83,7 @@ static void draw_id_and_time(const Model *model, Pen *pen, const Finding *findin
 
 static void draw_details(const Model *model, Pen *pen, const Finding *finding, bool current) {
     draw_id_and_time(model, pen, finding, current);
-    const JobRecord *record = jobs_find_record(model, finding->job);
+    const JobRecord *record = model_find_record(model, finding->job);
     if (record && !jobs_spans_pod(record) && jobs_record_count(model) > 1)
         draw_job(model, pen, record);
     findings_draw_part(pen, "evidence", finding->evidence);

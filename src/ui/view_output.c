@@ -101,7 +101,7 @@ static void draw_job(const ViewContext *context, Pen *pen, const JobRecord *reco
 
 static void draw(const ViewContext *context, Pen *pen) {
     const char *obstacle = why_none_here(context);
-    const JobRecord *record = obstacle ? NULL : jobs_find_record(context->model, context->screen->output_job);
+    const JobRecord *record = obstacle ? NULL : model_find_record(context->model, context->screen->output_job);
     draw_heading(context, pen, record);
 
     Rect below_heading = pen->area;

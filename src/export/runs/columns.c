@@ -33,9 +33,6 @@ static RunTableCell logged_cell(const RunTableRow *row, JobFigure figure, Value 
     static RunTableCell name##_cell(const RunTableRow *row) {                                                          \
         return logged_cell(row, figure, value_of(row->run.name));                                                      \
     }
-#define SPELLED(name, spell)                                                                                           \
-    NUMBER(name, row->run.name)                                                                                        \
-    WORDS(name, isnan(row->run.name) ? "" : spell(row->run.name).text)
 
 NUMBER(place, row->number)
 WORDS(place, text_short("%d", row->number).text)
@@ -54,8 +51,10 @@ LOGGED(last_step, JOB_STEP)
 LOGGED(best_loss, JOB_LOSS)
 LOGGED(step_s, JOB_STEP_TIME)
 LOGGED(mfu_pct, JOB_MFU)
-SPELLED(goodput_pct, units_percent)
-SPELLED(duration_s, units_duration)
+NUMBER(goodput_pct, row->run.goodput_pct)
+WORDS(goodput_pct, row->run.goodput_words.text)
+NUMBER(duration_s, row->run.duration_s)
+WORDS(duration_s, isnan(row->run.duration_s) ? "" : units_duration(row->run.duration_s).text)
 NUMBER(usd, row->run.usd)
 
 // The year and the seconds are left out.
@@ -82,7 +81,7 @@ static RunTableCell loss_cell(const RunTableRow *row) {
 static RunTableCell usd_cell(const RunTableRow *row) {
     if (isnan(row->run.usd))
         return (RunTableCell){""};
-    return cell_of("%s%s", units_usd(row->run.usd).text, row->run.cost_scope.text);
+    return cell_of("%s%s", row->run.usd_words.text, row->run.cost_scope.text);
 }
 
 const RunTableColumn RUN_TABLE_COLUMNS[] = {

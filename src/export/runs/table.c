@@ -27,7 +27,7 @@ static void add_places(const Model *model, const Run *run, RunTableRow *row) {
         AttemptPlace *place = APPEND(row->places, row->place_count);
         place->from_ms = attempt->start_ms;
         place->to_ms = attempt->end_ms;
-        const JobRecord *record = run_summary_record(model, attempt->job);
+        const JobRecord *record = model_find_record(model, attempt->job);
         if (!record)
             continue;
         place->job_id = record->job.id;

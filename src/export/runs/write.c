@@ -133,6 +133,8 @@ static void write_json_row(const RunTableRow *row, Buf *out) {
     buf_format(out, ",%s", row->details.data);
     json_number(out, "best_loss", run->best_loss);
     json_rounded(out, "cost_usd", run->usd, 6);
+    json_flag(out, "cost_is_upper_bound", run->usd_is_upper_bound);
+    json_flag(out, "part_of_slice", *run->cost_scope.text);
     json_flag(out, "simulated", run->simulated);
     json_close(out, '}');
 }
@@ -163,15 +165,17 @@ static void write_csv(const RunTable *table, Buf *out) {
     for (const RunTableColumn *column = RUN_TABLE_COLUMNS; column->title; column++)
         if (column->field)
             buf_format(out, "%s,", column->field);
-    buf_text(out, "guessed,simulated\n");
+    buf_text(out, "cost_is_upper_bound,part_of_slice,guessed,simulated\n");
     for (int i = 0; i < table->count; i++) {
         const RunTableRow *row = &table->rows[i];
         buf_format(out, "%d", row->number);
         for (const RunTableColumn *column = RUN_TABLE_COLUMNS + 1; column->title; column++)
             if (column->field)
                 write_csv_cell(column, row, out);
-        export_csv_text(out, row->run.guessed ? "true" : "false");
-        export_csv_text(out, row->run.simulated ? "true" : "false");
+        const bool flags[] = {row->run.usd_is_upper_bound, *row->run.cost_scope.text, row->run.guessed,
+                              row->run.simulated};
+        for (int k = 0; k < COUNT_OF(flags); k++)
+            export_csv_text(out, flags[k] ? "true" : "false");
         buf_char(out, '\n');
     }
 }
