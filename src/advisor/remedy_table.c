@@ -28,11 +28,8 @@
 
 const Remedy REMEDIES[] = {
     // What Google does to the VM.
-    {FOR(PREEMPTED), 0, IS_SERVER,
-     "Start the job again from its last checkpoint. A preempted TPU must first be made anew."},
-    {FOR(PREEMPTED), IS_SERVER, 0, "Send its requests elsewhere. A preempted TPU must be made anew."},
-    {FOR(MAINTENANCE), 0, IS_SERVER, "Have a recent checkpoint by then, and start the job again once the VM is back."},
-    {FOR(MAINTENANCE), IS_SERVER, 0, "Send its requests elsewhere by then, and start it again once the VM is back."},
+    {FOR(PREEMPTED), 0, 0, "Make the TPU anew, as a preempted one cannot start again, and then resume the job."},
+    {FOR(MAINTENANCE), 0, 0, "Have the job's work saved by then, and start it again once the VM is back."},
     {FOR(PREEMPTED) | FOR(MAINTENANCE), 0, 0, "Keep what you need in a bucket, as the VM's disk may go with it."},
 
     // Cores that do nothing.
