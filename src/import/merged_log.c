@@ -3,6 +3,7 @@
 #include "worker_files.h"
 
 #include "base/mem.h"
+#include "late_steps.h"
 
 #include <ctype.h>
 #include <search.h>
@@ -18,6 +19,7 @@
 #define DIGITS "0123456789"
 // Ray gives no address for the node that its driver runs on.
 #define RAY_HEAD "(head)"
+#define GCLOUD_STARTS "SSH: Attempting to connect to worker "
 #define TRACEBACK_HEADING "Traceback (most recent call last):\n"
 
 typedef struct {
@@ -52,6 +54,7 @@ typedef struct {
     // What gcloud says.
     int started_workers; // one more than the highest number
     Value statuses[HOST_LIMIT];
+    LateSteps late;
 } LogSplitter;
 
 // Labels
@@ -173,9 +176,9 @@ static bool read_label(const char *line, LineLabel *label) {
 
 // A worker that is started again has no status until it next exits.
 static void read_gcloud(LogSplitter *splitter, const char *line) {
-    static const char STARTS[] = "SSH: Attempting to connect to worker ", FAILS[] = "Command execution on worker ";
+    static const char FAILS[] = "Command execution on worker ";
     int worker;
-    if (text_starts(line, STARTS) && read_worker(line + strlen(STARTS), &worker)) {
+    if (text_starts(line, GCLOUD_STARTS) && read_worker(line + strlen(GCLOUD_STARTS), &worker)) {
         splitter->statuses[worker] = (Value){0};
         splitter->started_workers = MAX(splitter->started_workers, worker + 1);
     }
@@ -351,14 +354,28 @@ static bool split_by_labels(LogSplitter *splitter, WorkerFiles *files) {
     return true;
 }
 
-static bool share_among_started(const LogSplitter *splitter, WorkerFiles *files) {
-    Log log = *splitter->log;
-    log.file = (TextFile){.fd = log.file.fd, .path = log.file.path, .error = log.file.error, .size = log.file.size};
-    log.file.cut = splitter->log->file.cut;
-    log.pieces = job_output_pieces_each(log.pieces, splitter->started_workers);
-    JobOutput *output = job_output_read(&log);
-    if (!output)
+// An empty line takes the place of one that is left out, so that the others keep their numbers.
+static void feed_unless_late(LogSplitter *splitter, const char *line, size_t length) {
+    if (text_starts(line, GCLOUD_STARTS))
+        late_steps_restart(&splitter->late);
+    bool is_late = late_steps_take(&splitter->late, line, length);
+    job_output_feed(splitter->launcher.reading, is_late ? "\n" : line, is_late ? 1 : length);
+}
+
+static bool share_among_started(LogSplitter *splitter, WorkerFiles *files) {
+    const Log *log = splitter->log;
+    Log each = {.changed_ms = log->changed_ms,
+                .pieces = job_output_pieces_each(log->pieces, splitter->started_workers)};
+    splitter->launcher.reading = job_output_begin(&each, log->file.size);
+    late_steps_open(&splitter->late);
+    bool ok = visit_lines(splitter, 0, log->file.size, feed_unless_late);
+    late_steps_close(&splitter->late);
+    JobOutput *output = job_output_end(splitter->launcher.reading, log->file.cut);
+    if (!ok) {
+        job_output_free(output);
         return false;
+    }
+    job_samples_place(output, job_output_is_dated(log, MIN(log->file.size, CHUNK_BYTES)));
     for (int worker = 0; worker < splitter->started_workers; worker++) {
         WorkerFile *file = APPEND(files->items, files->count);
         *file = (WorkerFile){.worker = worker, .output = output, .borrows_output = worker > 0, .unlabelled = true};

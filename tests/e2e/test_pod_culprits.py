@@ -52,7 +52,10 @@ def test_gcloud_labels_no_line_but_gives_each_status(tmp_path):
         f"##### Command execution on worker {n} failed with exit status {137 if n == 1 else 134}. Continuing.\n"
         for n in (3, 1, 0, 2)
     )
-    seen = report_of(tmp_path, {"all.log": opening + steps(20) + lost_heartbeat(1, 130) * 3 + exits})
+    # Each worker's buffer lets its steps out in blocks.
+    blocks = "".join(steps(first + 49, first, at=first) * 4 for first in (1, 51, 101))
+    seen = report_of(tmp_path, {"all.log": opening + blocks + lost_heartbeat(1, 300) * 3 + exits})
+    assert (len(seen["jobs"]), seen["progress"]["step"]) == (1, 150)
     assert blamed(seen) == ("vanished", [1])
     assert [group["text"] for group in seen["worker_groups"]] == ["exited with status 137", "exited with status 134"]
 

@@ -154,7 +154,11 @@ static void say_outcome(const Report *report, char *line) {
         return;
     }
     if (opens_with_culprit(report)) {
+        char others[ANSWER_SIZE] = "";
         failure_tell(&job->failure, line, ANSWER_SIZE);
+        say_other_jobs(report, job, others);
+        if (*others)
+            SAY(line, "%s.", others + strlen("."));
         return;
     }
     SAY(line, "%s", outcome_words(report, job));
