@@ -184,7 +184,7 @@ static Strip dropped_from(const Columns *layout, const JobRow *row) {
     return dropped;
 }
 
-static void draw_title(Pen *pen, const JobList *list, int first, int shown) {
+static void draw_title(const Model *model, Pen *pen, const JobList *list, int first, int shown) {
     Pen rule = frame_rule(pen);
     int ended = list->count - list->running;
     frame_title(&rule, INK_HEADING, "%d job%s running", list->running, text_plural(list->running));
@@ -192,6 +192,8 @@ static void draw_title(Pen *pen, const JobList *list, int first, int shown) {
         frame_title_right(&rule, INK_KEY, text_short("%d-%d of %d", first + 1, first + shown, list->count).text);
     if (ended)
         frame_title(&rule, INK_LABEL, "%d ended", ended);
+    if (summary_part_of_slice(model))
+        frame_title(&rule, INK_LABEL, "costs%s", summary_cost_scope(model).text);
 }
 
 Strip joblist_draw(const ViewContext *context, Pen *pen, const JobList *list, int most_rows) {
@@ -201,7 +203,7 @@ Strip joblist_draw(const ViewContext *context, Pen *pen, const JobList *list, in
     for (int i = 0; i < shown; i++)
         rows[i] = row_of(context, list->items[first + i], first + i < list->running);
     Columns layout = lay_out(pen, rows, shown);
-    draw_title(pen, list, first, shown);
+    draw_title(context->model, pen, list, first, shown);
     columns_draw_titles(pen, &layout);
     for (int i = 0; i < shown; i++) {
         if (first + i == list->running) {

@@ -197,7 +197,8 @@ static void draw_table(const ViewContext *context, Pen *pen, const JobList *jobs
     fill_rows(context->model, list, first, rows, shown);
     Columns layout = lay_out(pen, rows, shown);
     Pen rule = frame_rule(pen);
-    frame_title(&rule, INK_HEADING, "%d run%s", list->count, text_plural(list->count));
+    frame_title(&rule, INK_HEADING, "%d run%s%s", list->count, text_plural(list->count),
+                summary_cost_scope(context->model).text);
     if (shown < list->count)
         frame_title_right(&rule, INK_KEY, text_short("%d-%d of %d", first + 1, first + shown, list->count).text);
     columns_draw_titles(pen, &layout);
