@@ -258,7 +258,8 @@ typedef struct {
     Scope scope;
     Timing timing;
     bool simulated;
-    bool new_run; // another tputop took the sample before it, so a hole lies between them, however short
+    bool new_run;        // another tputop took the sample before it, so a hole lies between them, however short
+    bool numbers_repeat; // set only in a model's own sample: two hosts have one `worker`, as in a multislice job
     StatedFigures stated;
     Value command_s, command_status; // of a wrapped command, once it has ended
 } Sample;

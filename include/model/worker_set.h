@@ -23,8 +23,11 @@ WorkerSet worker_set_parse(const char *list);
 ShortText worker_set_spell(const WorkerSet *set);
 void worker_set_write_json(const WorkerSet *set, const char *key, Buf *out);
 
-// The number of the worker that has this place among a sample's hosts.
+// Whether two of the hosts have the same number.
+bool worker_numbers_repeat(const Sample *sample);
+// The number of the worker that has this place among a model's hosts. Where each slice numbers its own workers from 0,
+// they are counted on through the slices, as JAX counts its tasks.
 static inline int worker_number(const Sample *sample, int place) {
     double number = value_or_nan(sample->hosts[place].worker);
-    return number >= 0 && number < HOST_LIMIT ? (int)number : place;
+    return !sample->numbers_repeat && number >= 0 && number < HOST_LIMIT ? (int)number : place;
 }

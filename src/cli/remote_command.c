@@ -12,6 +12,13 @@
 #define ANSWER_LIMIT_BYTES (4 << 20)
 #define OWN_PREFIX "tputop: "
 
+// Each slice numbers its own workers from 0, so those of several are counted on through the slices.
+static void number_through_slices(WorkerRoutes *routes) {
+    bool is_multislice = routes->count && routes->items[0].slice != routes->items[routes->count - 1].slice;
+    for (int i = 0; is_multislice && i < routes->count; i++)
+        routes->items[i].worker = i;
+}
+
 static bool keep_one_worker(WorkerRoutes *routes, int64_t number, Error *error) {
     int total = routes->count;
     for (int i = routes->count - 1; i >= 0; i--) {
@@ -26,6 +33,7 @@ static bool keep_one_worker(WorkerRoutes *routes, int64_t number, Error *error) 
 bool remote_command_find(const Options *options, WorkerRoutes *routes, Error *error) {
     if (!worker_routes_find(&options->sources.remote, routes, error))
         return false;
+    number_through_slices(routes);
     if (value_good(options->worker) && !keep_one_worker(routes, (int64_t)options->worker.number, error))
         return false;
     if (options->pid && routes->count > 1)

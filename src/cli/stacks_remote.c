@@ -50,7 +50,8 @@ static void number_workers(const Options *options, const WorkerRoutes *routes, P
         if (value_good(pod->stacks[i].own_number))
             worker_set_add(&own, (int)pod->stacks[i].own_number.number);
     }
-    bool goes_by_own = options->sources.remote.ssh.count && answered && own.count == answered;
+    bool has_only_places = options->sources.remote.ssh.count || routes->items[0].is_unnumbered;
+    bool goes_by_own = has_only_places && answered && own.count == answered;
     for (int i = 0; i < pod->count; i++) {
         Value own_number = pod->stacks[i].own_number;
         pod->signs[i].number = routes->items[i].worker;

@@ -297,6 +297,7 @@ static bool take_sample(Model *model, const Sample *sample, bool hole) {
     bool changed = hosts_differ || hole;
     for (int i = 0; i < sample->host_count; i++)
         changed |= take_host(model, i, &sample->hosts[i], hole);
+    model->now.numbers_repeat = sample->scope == SCOPE_POD && worker_numbers_repeat(sample);
     if (sample->scope == SCOPE_POD) {
         price_as_peers(model);
         count_chips_as_peers(model);

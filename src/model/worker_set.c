@@ -72,3 +72,16 @@ void worker_set_write_json(const WorkerSet *set, const char *key, Buf *out) {
         json_number(out, NULL, number);
     json_close(out, ']');
 }
+
+bool worker_numbers_repeat(const Sample *sample) {
+    WorkerSet taken = {0};
+    for (int h = 0; h < sample->host_count; h++) {
+        double number = value_or_nan(sample->hosts[h].worker);
+        if (!(number >= 0 && number < HOST_LIMIT))
+            continue;
+        if (worker_set_has(&taken, (int)number))
+            return true;
+        worker_set_add(&taken, (int)number);
+    }
+    return false;
+}

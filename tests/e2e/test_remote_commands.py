@@ -5,9 +5,11 @@ import time
 
 import pytest
 from far_workers import Workers, all_in_sight, write_program
+from google_cloud import add_program
 from profiler import Profiler
 from program import finding_ids, json_lines, report, run, wait_for
 from talking import HEAD, steps
+from test_kube_workers import jobset_pod
 
 STEP = "main (/job/train.py:72)"
 LOADER = "main (/job/train.py:71);load_batch (/job/data.py:31);wait (/usr/lib/python3.12/threading.py:327)"
@@ -17,6 +19,15 @@ echo "$*" >>{home}/spied
 for output; do :; done
 [ ! -s {home}/refusal ] || {{ cat {home}/refusal >&2; exit 1; }}
 cat {home}/raw >"$output"
+"""
+KUBECTL = """case $1 in
+config) echo '{{"contexts": [{{"name": "lab"}}]}}'; exit ;;
+get) exec cat {folder}/pods.json ;;
+esac
+while [ "$2" != -- ]; do shift; done
+login={folder}/workers/$1/login
+shift 2
+exec sh "$login" "$@"
 """
 
 
@@ -68,6 +79,18 @@ def test_workers_go_by_their_own_numbers_and_one_without_a_stack_gets_its_cure(t
     assert [(group["workers"], group["hosts"]) for group in seen["groups"]] == [([2], ["w2"]), ([0], ["w0"])]
     assert [unread["host"] for unread in seen["unread"]] == ["w1", "w9"] and "--sudo" in seen["unread"][0]["error"]
     assert seen["verdict"]["workers"] == []
+
+
+def test_the_workers_of_a_multislice_jobset_are_counted_on_through_its_slices(tmp_path, workers):
+    pod = workers(4)
+    shows(pod[3], {LOADER: 50})
+    (tmp_path / "pods.json").write_text(json.dumps({"items": [jobset_pod(f"w{n}", n // 2, n % 2) for n in range(4)]}))
+    add_program(tmp_path, "kubectl", KUBECTL.format(folder=tmp_path))
+    env = {"PATH": f"{tmp_path}/bin:{pod.env()['PATH']}"}
+    seen = json.loads(run(tmp_path, "stacks", "--kube", "train", "-f", "json", env=env).stdout)
+    assert (seen["verdict"]["workers"], seen["groups"][0]["hosts"]) == ([3], ["w3"])
+    assert "in the loader" in run(tmp_path, "stacks", "--kube", "train", "--worker", "3", env=env).stdout
+    assert "4 of 4 answer" in run(tmp_path, "doctor", "--kube", "train", env=env).stdout
 
 
 def test_doctor_lists_what_differs_between_workers(workers):

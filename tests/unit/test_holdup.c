@@ -116,6 +116,16 @@ static void a_worker_out_of_sight_confirms_nothing_and_one_that_has_gone_ends_th
     story_end(&story);
 }
 
+static void the_workers_of_several_slices_are_counted_on_through_them(void **unused) {
+    (void)unused;
+    Story story = hung_pod();
+    for (int h = 0; h < WORKERS; h++)
+        story.sample.hosts[h].worker = value_of(h % 2);
+    const Finding *stuck = look(&story, PLACE_HOST, PLACE_DEVICE, 2);
+    assert_true(stuck && stuck->host_count == 1 && stuck->workers.count == 1 && worker_set_has(&stuck->workers, ODD));
+    story_end(&story);
+}
+
 static void missing_stacks_get_the_advice_that_would_bring_them(void **unused) {
     (void)unused;
     Story story = hung_pod();
@@ -238,6 +248,7 @@ int main(void) {
         cmocka_unit_test(a_blocked_loader_is_likely_at_one_look_and_confirmed_at_two),
         cmocka_unit_test(a_worker_that_waits_is_not_blamed_for_being_the_odd_one),
         cmocka_unit_test(a_worker_out_of_sight_confirms_nothing_and_one_that_has_gone_ends_the_comparison),
+        cmocka_unit_test(the_workers_of_several_slices_are_counted_on_through_them),
         cmocka_unit_test(missing_stacks_get_the_advice_that_would_bring_them),
         cmocka_unit_test(cores_name_only_a_worker_that_stays_behind_and_confirm_nothing),
         cmocka_unit_test(a_straggler_takes_two_looks_which_say_nothing_of_a_later_hang),
