@@ -278,7 +278,7 @@ const Remedy REMEDIES[] = {
     {FOR(STOPPED) | FOR(NO_PROGRESS), 0, SIGN_SUSPENDED,
      "Read the end of its log: a save, an evaluation or a compilation explains a pause."},
     {FOR(STOPPED) | FOR(NO_PROGRESS), 0, SIGN_SUSPENDED | SIGN_WORKERS_COMPARED, "See where it waits: tputop stacks"},
-    {FOR(NO_PROGRESS), ON_SLICE, SIGN_SUSPENDED | SIGN_WORKERS_COMPARED,
+    {FOR(NO_PROGRESS), ON_SLICE, SIGN_SUSPENDED | ON_POD,
      "A collective waits for the slowest worker, so the cause may be on another. To compare them all, watch the pod "
      "with --tpu, --ssh or --kube."},
     {FOR(WORKER_STUCK), SIGN_STACKS_SEEN, SIGN_STRAGGLES,
@@ -291,7 +291,7 @@ const Remedy REMEDIES[] = {
     {HUNG_POD, SIGN_POLLED_POD, SIGN_SUSPENDED,
      "The workers' stacks would show who waits for whom. To get them, watch the pod with --tpu, --ssh or --kube."},
     {HUNG_POD, SIGN_NO_SPY, SIGN_SUSPENDED,
-     "The workers' stacks would show who waits for whom, and that takes py-spy. Install it here, start tputop again, "
+     "The workers' stacks would show who waits for whom, and that takes py-spy. Install it here, watch the pod anew, "
      "and it is sent to them: pip install py-spy"},
     {HUNG_POD, SIGN_STACKS_DENIED, SIGN_SUSPENDED | SIGN_NO_SPY,
      "The workers' stacks would show who waits for whom, and reading them takes root. Add --sudo, and in a container "
