@@ -73,6 +73,9 @@ NOT_RUN = {
         "kubectl exec POD -- tputop doctor",
         "from google.colab import runtime; runtime.unassign()",
     ],
+    "It is no advice, but a part of the script that starts tputop on a worker": [
+        '"TPU_WORKER_HOSTNAMES=$TPU_WORKER_HOSTNAMES"',
+    ],
     "The tests have no root": ["sudo tputop", "--sudo", "SYS_PTRACE"],
     "It takes a pod. The end-to-end tests log in to stand-in workers, and py-spy is in this environment": [
         "--tpu, --ssh or --kube",
