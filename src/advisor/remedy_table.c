@@ -244,7 +244,7 @@ const Remedy REMEDIES[] = {
     {FOR(STRAGGLER), 0, 0, "Check that the work and the model are sharded evenly."},
     {FOR(STRAGGLER), 0, 0, "If the same chip lags in another job, report it."},
     {FOR(UNREACHABLE), SIGN_LINK_LOST, 0,
-     "This alone says nothing of its job, which likely runs while the others take steps. tputop logs in again by "
+     "This alone says nothing of its job, which likely runs while the others take steps. The login is tried again by "
      "itself."},
     {FOR(UNREACHABLE), ON_LISTED_WORKER, ON_GKE,
      "Ask that worker: gcloud compute tpus tpu-vm ssh NAME --zone ZONE --worker=N --command='tputop doctor'"},
