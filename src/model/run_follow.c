@@ -128,8 +128,15 @@ void runs_lose_job(Model *model, const JobRecord *record, bool was_no_job) {
     Run *run = runs_find_to_change(&model->run_list, record->run);
     if (!run || run_last_attempt(run)->job != record->serial)
         return;
-    if (was_no_job && run->attempt_count == 1)
+    if (was_no_job && run->attempt_count == 1) {
         runs_remove(&model->run_list, run);
-    else
-        end_unseen(run_last_to_change(run));
+        return;
+    }
+    RunAttempt *attempt = run_last_to_change(run);
+    // A tputop on a VM that is preempted goes with it, and so sees the notice but not the job's end.
+    if (attempt->outcome == OUTCOME_RUNNING && record->job.log.failure.given_notice && model->any_spot) {
+        attempt->outcome = OUTCOME_LIKELY_FAILED;
+        attempt->cause = CAUSE_PREEMPTED;
+    }
+    end_unseen(attempt);
 }

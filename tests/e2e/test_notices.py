@@ -9,7 +9,9 @@ import pytest
 from google_cloud import Project, node
 from pod_logs import killed, stamp, steps, write
 from program import TPUTOP, finding_ids, preload, report, run, snapshot, wait_for
+from recordings import HEADER
 from services import WebServer
+from test_folders import START, samples
 
 SIGTERM = stamp(30) + "preemption_notifier.cc:90] SIGTERM caught at 2026-09-21T14:13:50.0+00:00\n"
 
@@ -115,6 +117,16 @@ def test_the_cloud_says_why_a_tpu_has_gone(tmp_path, keep, stream):
     assert live.next()["cost_is_upper_bound"] and not finding(live.seen[0], "preempted")
     tpu["state"] = "PREEMPTED"
     assert finding(live.until(lambda seen: finding(seen, "preempted")), "preempted")["confirmed"]
+
+
+@pytest.mark.parametrize("preempted", [True, False])
+def test_a_recording_that_ends_on_a_notice_explains_the_restart(tmp_path, preempted):
+    for name, begins, notice in (("lost", START, preempted), ("new", START + 900, False)):
+        job = {"id": 1, "pid": begins % 9999, "run_name": "train", "step": begins - START + 1}
+        host = {"name": name, "jobs_listed": True, "jobs": [job], "spot": True, "preempted": notice}
+        (tmp_path / f"{name}.jsonl").write_bytes(HEADER + samples(20, start=begins, **host))
+    first, _ = report(tmp_path, "lost.jsonl", "new.jsonl")["attempts"]
+    assert (first["failure"] and first["failure"]["cause"]) == ("preempted" if preempted else None)
 
 
 def test_a_log_shows_a_preemption_only_if_the_worker_then_goes(tmp_path):

@@ -28,7 +28,7 @@ static void write_failure(const Model *model, const RunAttempt *attempt, int *pl
     }
     const JobRecord *record = find_record(model, attempt->job, place);
     Failure only_cause = {.cause = attempt->cause, .step = value_of(attempt->last_step)};
-    failure_write_json(record ? &record->failure : &only_cause, out);
+    failure_write_json(record && record->failure.cause ? &record->failure : &only_cause, out);
 }
 
 void export_json_attempts(const Model *model, const Run *run, Buf *out) {
