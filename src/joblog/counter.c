@@ -79,6 +79,16 @@ static bool is_new_run(Counter *counter, double step, double epoch) {
     return is_back_at_start || counter->expects_fall || counter->falls >= FALLS_OF_A_NEW_RUN;
 }
 
+// The lines that were taken for a slow worker's were the new run's first, and they show its stride.
+static void begin_again(Counter *counter, const LineEvent *event, const Epochs *epochs) {
+    double missed = event->values[SAID_STEP] - counter->fell_to;
+    int missed_lines = counter->falls - 1;
+    begin(counter, event, epochs);
+    counter->missed = missed;
+    if (missed > 0 && missed_lines > 0)
+        counter->stride = ceil(missed / missed_lines);
+}
+
 static void move_on(Counter *counter, const LineEvent *event) {
     double step = event->values[SAID_STEP], epoch = event->values[SAID_EPOCH];
     counter->moved = counter->stride = step - counter->step;
@@ -114,9 +124,7 @@ Move counter_update(Counter *counter, const LineEvent *event, const Epochs *epoc
     } else if (step < counter->step || epoch < counter->epoch) {
         if (!is_new_run(counter, step, epoch))
             return MOVE_STALE;
-        double missed = step - counter->fell_to;
-        begin(counter, event, epochs);
-        counter->missed = missed;
+        begin_again(counter, event, epochs);
         move = MOVE_NEW_RUN;
     } else if (step == counter->step) {
         move = MOVE_SAME;

@@ -68,6 +68,16 @@ def test_a_restart_that_only_repeats_the_last_step_is_an_attempt(tmp_path):
     assert (len(seen["attempts"]), seen["goodput"]["steps_redone"]) == (2, 1)
 
 
+@pytest.mark.parametrize("stride", [1, 5])
+def test_a_log_that_says_nothing_of_saves_or_restores_is_one_run(tmp_path, stride):
+    lines = "".join(attempt_logs([(0, 250), (200, 450), (400, 600)], 600)).splitlines(keepends=True)
+    step_lines = [line for line in lines if "loss=" in line]
+    (tmp_path / "all.log").write_text("".join(step_lines[stride - 1 :: stride]))
+    seen = report(tmp_path, "all.log")
+    assert steps_of(seen) == [(stride, 250, None), (200 + stride, 450, None), (400 + stride, 600, None)]
+    assert seen["goodput"]["steps_redone"] == 100
+
+
 def test_a_log_of_two_experiments_is_two_runs(tmp_path):
     (tmp_path / "all.log").write_text("".join(attempt_logs([(0, 50), (0, 200)], 200)))
     seen = report(tmp_path, "all.log")
@@ -113,3 +123,14 @@ def test_a_name_joins_recordings_of_jobs_that_would_not_join(tmp_path, machine):
     assert len(report(tmp_path, "1.jsonl", "2.jsonl")["attempts"]) == 2
     assert "Attempts of &#60;big&#62; run" in run(tmp_path, "report", "1.jsonl", "2.jsonl", "-f", "html").stdout
     assert "at most 63 bytes" in run(tmp_path, "record", "x.jsonl", "--name", "n" * 64, status=2).stderr
+
+
+@pytest.mark.parametrize("second_name, rows", [("big", [("big", 2)]), ("small", [("big", 1), ("small", 1)])])
+def test_a_job_can_be_named_in_its_own_environment(tmp_path, machine, second_name, rows):
+    host = machine(chips=1, job=False)
+    for number, name in enumerate(["big", second_name]):
+        host.set(job=True, command=["python3", f"stage{number}.py"], job_env={"TPUTOP_RUN_NAME": name})
+        run(tmp_path, "record", f"{number}.jsonl", *host.arguments(), "-i", "200ms", "-n", "3")
+        host.set(job=False)
+    table = json.loads(run(tmp_path, "runs", "0.jsonl", "1.jsonl", "--format", "json").stdout)
+    assert [(row["name"], len(row["attempts"])) for row in table["runs"]] == rows
