@@ -4,7 +4,10 @@
 
 #include "base/mem.h"
 #include "model/outcome.h"
+#include "model/run_summary.h"
 #include "tracking.h"
+
+#include <string.h>
 
 // A run without a name is looked for among this many of the latest.
 #define RUNS_SEARCHED 64
@@ -80,6 +83,43 @@ static bool is_same_program(const Run *a, const Run *b) {
     return !differ_where_known(a->program, b->program);
 }
 
+// A setting whose key holds one of these words can change from one launch of an experiment to the next.
+static const char *const LAUNCH_WORDS[] = {"resum", "restor", "restart", "attempt", "retry", "_port", "-port"};
+// These can say how long a run is, and so change when one that has finished is taken further.
+static const char *const LENGTH_WORDS[] = {"step", "epoch", "iter"};
+
+static bool holds_any(const char *key, const char *const *words, int count) {
+    for (int i = 0; i < count; i++)
+        if (strcasestr(key, words[i]))
+            return true;
+    return false;
+}
+
+static bool has_setting_unlike(const char *settings, const char *others, bool length_may_change) {
+    for (JobSetting setting; job_settings_next(&settings, &setting);) {
+        bool is_of_launch =
+            text_equal(setting.key, "port") || holds_any(setting.key, LAUNCH_WORDS, COUNT_OF(LAUNCH_WORDS));
+        bool is_of_length = holds_any(setting.key, LENGTH_WORDS, COUNT_OF(LENGTH_WORDS));
+        if (is_of_launch || (is_of_length && length_may_change))
+            continue;
+        if (!text_equal(job_settings_get(others, setting.key).text, setting.value))
+            return true;
+    }
+    return false;
+}
+
+// Whether the job is set up as another experiment than the run's last attempt was.
+static bool settings_differ(const Model *model, const Run *earlier, const Job *job) {
+    const RunAttempt *last = run_last_attempt(earlier);
+    const JobRecord *before = model_find_record(model, last->job);
+    // A job has a script only if its arguments could be read.
+    if (!before || !*before->job.script || !*job->script)
+        return false;
+    bool has_finished = last->outcome == OUTCOME_FINISHED;
+    return has_setting_unlike(before->job.settings, job->settings, has_finished) ||
+           has_setting_unlike(job->settings, before->job.settings, has_finished);
+}
+
 // The furthest that a run's last attempt can have got. Its last lines may have been lost with it.
 static double furthest_step(const Run *earlier, const Run *own) {
     const RunAttempt *last = run_last_attempt(earlier);
@@ -88,7 +128,7 @@ static double furthest_step(const Run *earlier, const Run *own) {
     return earlier->last_step + fmax(earlier->steps_a_line, 1) + fmax(unlogged_steps, 0);
 }
 
-static Match match_of(const Run *earlier, const Run *own, Origin origin) {
+static Match match_of(const Run *earlier, const Run *own, Origin origin, bool has_other_settings) {
     const RunAttempt *last = run_last_attempt(earlier);
     bool is_at_checkpoint =
         earlier->checkpoint_step >= origin.least_step - 1 && earlier->checkpoint_step <= origin.most_step;
@@ -98,6 +138,9 @@ static Match match_of(const Run *earlier, const Run *own, Origin origin) {
     // A bar is redrawn by the clock, so its first count differs a little from one fresh start to the next.
     bool is_near_first_line = origin.likely_step <= earlier->attempts->from_step + 2 * earlier->steps_a_line;
     if (is_near_first_line && !is_at_checkpoint)
+        return MATCH_NONE;
+    // Other settings may be the cure for a failure, but only of a run that made the checkpoint itself.
+    if (has_other_settings && (is_where_it_began || last->outcome == OUTCOME_FINISHED))
         return MATCH_NONE;
     if (is_where_it_began)
         return is_at_checkpoint && was_cut_short ? MATCH_CHECKPOINT : MATCH_NONE;
@@ -124,7 +167,7 @@ static Run *find_by_step(Model *model, const JobTrack *job, const Run *own) {
     if (origin_of(model, job, own, 1).kind != ORIGIN_RESUMED)
         return NULL;
     Run *best = NULL;
-    Match best_match = MATCH_NONE;
+    int best_rank = 0;
     for (int i = place - 1; i >= MAX(place - RUNS_SEARCHED, 0); i--) {
         Run *earlier = &list->items[i];
         if (differ_where_known(earlier->name, own->name) || !is_same_program(earlier, own))
@@ -132,10 +175,13 @@ static Run *find_by_step(Model *model, const JobTrack *job, const Run *own) {
         Origin origin = origin_of(model, job, own, earlier->steps_a_line);
         if (origin.kind != ORIGIN_RESUMED || !may_precede(model, earlier, own, &job->record))
             continue;
-        Match match = match_of(earlier, own, origin);
-        if (match > best_match) {
+        bool has_other_settings = settings_differ(model, earlier, &job->record.job);
+        Match match = match_of(earlier, own, origin, has_other_settings);
+        // A sweep's trials save at the same steps, so the same settings count for more than the same checkpoint.
+        int rank = (int)match + (has_other_settings ? 0 : MATCH_CHECKPOINT);
+        if (match != MATCH_NONE && rank > best_rank) {
             best = earlier;
-            best_match = match;
+            best_rank = rank;
         }
     }
     return best;

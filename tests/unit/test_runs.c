@@ -169,6 +169,52 @@ static void trials_from_one_checkpoint_are_runs_of_their_own(void **unused) {
     story_end(&story);
 }
 
+// A job with these settings resumes at `from_step`, takes 20 steps, and is killed or finishes.
+static void try_settings(Story *story, const char *settings, int from_step, bool finishes) {
+    launch(story);
+    TEXT_SET(job_of(story)->settings, settings);
+    if (from_step)
+        restore(story, from_step);
+    take_steps(story, from_step + 1, from_step + 20, 1);
+    if (!from_step)
+        save(story, 1);
+    job_of(story)->log.done = finishes;
+    die(story, 5);
+}
+
+static int runs_of_two_jobs(int first_from_step, bool first_finishes, const char *second_settings) {
+    Story story = idle_host();
+    try_settings(&story, "lr=0.1 steps=20", first_from_step, first_finishes);
+    try_settings(&story, second_settings, 20, true);
+    int runs = story.model->run_list.count;
+    story_end(&story);
+    return runs;
+}
+
+static void other_settings_tell_the_next_trial_from_a_restart(void **unused) {
+    (void)unused;
+    // The first job began from the same checkpoint, and failed.
+    assert_int_equal(runs_of_two_jobs(20, false, "lr=0.2 steps=20"), 2);
+    assert_int_equal(runs_of_two_jobs(20, false, "lr=0.1 steps=20 remat=true"), 2);
+    assert_int_equal(runs_of_two_jobs(20, false, "lr=0.1 steps=20 resume=true master_port=4711"), 1);
+    // It made the checkpoint, and finished.
+    assert_int_equal(runs_of_two_jobs(0, true, "lr=0.2 steps=40"), 2);
+    assert_int_equal(runs_of_two_jobs(0, true, "lr=0.1 steps=40"), 1);
+    // It made the checkpoint and failed, and the user has changed a setting to cure that.
+    assert_int_equal(runs_of_two_jobs(0, false, "lr=0.05 steps=20"), 1);
+}
+
+static void a_restart_continues_the_trial_that_has_its_settings(void **unused) {
+    (void)unused;
+    Story story = idle_host();
+    try_settings(&story, "lr=0.1", 0, false);
+    try_settings(&story, "lr=0.2", 0, false);
+    try_settings(&story, "lr=0.1", 20, true);
+    assert_int_equal(story.model->run_list.items[0].attempt_count, 2);
+    assert_int_equal(story.model->run_list.items[1].attempt_count, 1);
+    story_end(&story);
+}
+
 static void a_name_joins_a_fresh_start_and_all_before_it_is_redone(void **unused) {
     (void)unused;
     Story story = idle_host();
@@ -359,6 +405,8 @@ int main(void) {
         cmocka_unit_test(the_time_is_split_as_googles_library_splits_it),
         cmocka_unit_test(only_the_same_program_at_its_checkpoint_continues_a_run),
         cmocka_unit_test(trials_from_one_checkpoint_are_runs_of_their_own),
+        cmocka_unit_test(other_settings_tell_the_next_trial_from_a_restart),
+        cmocka_unit_test(a_restart_continues_the_trial_that_has_its_settings),
         cmocka_unit_test(a_name_joins_a_fresh_start_and_all_before_it_is_redone),
         cmocka_unit_test(time_with_no_tpu_in_sight_costs_nothing),
         cmocka_unit_test(a_launch_that_dies_between_two_attempts_is_one_of_them),
