@@ -19,7 +19,8 @@ static bool is_destination(const char *word) {
     const char *host = user_end ? user_end + 1 : word;
     bool looks_like_option = *word == '-' || *host == '-';
     bool has_right_characters = strspn(word, DESTINATION_CHARACTERS) == strlen(word);
-    return *host && *word != '@' && !looks_like_option && has_right_characters && strlen(word) < HOST_NAME_SIZE;
+    bool has_empty_part = !*host || *word == '@';
+    return !has_empty_part && !looks_like_option && has_right_characters && strlen(word) < HOST_NAME_SIZE;
 }
 
 // A password in a destination would be shown and recorded as part of the worker's name. ssh takes none there anyway.
@@ -42,7 +43,7 @@ static bool add_destination(HostList *list, const char *word, Error *error) {
     return true;
 }
 
-// The text is changed.
+// This cuts the text into its words, in place.
 static bool add_destinations(HostList *list, char *text, Error *error) {
     while (text) {
         char *line = strsep(&text, "\n");

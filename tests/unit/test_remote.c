@@ -1,5 +1,5 @@
 // What is seen of a remote worker across its connections, and how its clocks are followed.
-#include "../../src/source/remote/kinship.h"
+#include "../../src/source/remote/scope.h"
 #include "../../src/source/remote/sight.h"
 #include "base/clock.h"
 #include "story.h"
@@ -116,16 +116,16 @@ static void workers_of_two_slices_or_of_a_sweep_are_no_pod(void **unused) {
         hosts[h].slice_size = 2;
         hosts[h].worker = value_of(h);
     }
-    assert_false(kinship_is_disproved(&story.sample));
+    assert_false(scope_hosts_are_unrelated(&story.sample));
     hosts[1].worker = value_of(0);
-    assert_true(kinship_is_disproved(&story.sample));
+    assert_true(scope_hosts_are_unrelated(&story.sample));
     story_end(&story);
 
     Sample sample = first_sample(1, 70, 1000);
-    assert_true(kinship_stands_alone(sample.hosts, false));
-    assert_false(kinship_stands_alone(sample.hosts, true));
+    assert_true(scope_host_stands_alone(sample.hosts, false));
+    assert_false(scope_host_stands_alone(sample.hosts, true));
     sample.hosts->jobs->figures[JOB_DEVICES] = value_of(1);
-    assert_true(kinship_stands_alone(sample.hosts, true));
+    assert_true(scope_host_stands_alone(sample.hosts, true));
     sample_free(&sample);
 }
 

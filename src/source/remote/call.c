@@ -3,14 +3,12 @@
 #include "base/mem.h"
 #include "connection.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/epoll.h>
 #include <unistd.h>
 
-#define STATUS_MARK "\n@tputop status "
+#define STATUS_MARK "\n" SCRIPT_MARK "status "
 #define HIGHEST_STATUS 255
 // Nothing wakes the loop when a login gives up its place, or when a child ends while another process holds its pipes.
 #define LOOK_MS 200
@@ -40,11 +38,12 @@ static void enforce_limits(const CallRun *run, Connection *connection) {
     const RemoteCall *call = run->call;
     int64_t now_ms = clock_steady_ms();
     bool runs = connection->state == CONNECTION_RUNNING;
+    bool is_given_up = is_stopping(run) && (!runs || now_ms >= run->give_up_ms);
     if (connection->has_begun && connection->output.length > call->limit_bytes)
         cut_short(connection, fault_of(HEALTH_ERROR, "it printed more than the limit of %zu bytes", call->limit_bytes));
     else if (runs && now_ms - connection->running_ms >= call->limit_ms)
         cut_short(connection, fault_of(HEALTH_TIMEOUT, "no answer within %.0f s", (double)call->limit_ms / SECOND_MS));
-    else if (connection->state != CONNECTION_CLOSED && is_stopping(run) && (!runs || now_ms >= run->give_up_ms))
+    else if (connection->state != CONNECTION_CLOSED && is_given_up)
         cut_short(connection, fault_of(HEALTH_ERROR, "interrupted"));
     else if (is_stopping(run))
         connection_end_input(connection);
@@ -112,23 +111,20 @@ static void take_answer(Connection *connection, RemoteAnswer *answer) {
 
 static bool prepare(CallRun *run, Error *error) {
     connection_raise_limit(run->count);
-    if (!payload_open_tputop(&run->task.tputop, error))
+    if (!task_open_programs(&run->task, run->call->needs_py_spy, error))
         return false;
-    if (run->call->needs_py_spy)
-        run->task.py_spy = payload_open_py_spy();
-    run->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-    return run->epoll_fd >= 0 || FAIL(error, "cannot wait for the workers: %s", strerror(errno));
+    run->epoll_fd = connection_open_epoll(error);
+    return run->epoll_fd >= 0;
 }
 
 RemoteAnswer *remote_call(const WorkerRoute *routes, int count, const RemoteCall *call, int stop_fd) {
-    CallRun run = {
-        .routes = routes,
-        .count = count,
-        .call = call,
-        .task = {.arguments = call->arguments, .sudo = call->sudo, .tputop = PAYLOAD_NONE, .py_spy = PAYLOAD_NONE},
-        .connections = mem_alloc(((size_t)count + 1) * sizeof(Connection)),
-        .epoll_fd = -1,
-        .give_up_ms = NEVER_MS};
+    CallRun run = {.routes = routes,
+                   .count = count,
+                   .call = call,
+                   .task = {.arguments = call->arguments, .sudo = call->sudo},
+                   .connections = mem_alloc(((size_t)count + 1) * sizeof(Connection)),
+                   .epoll_fd = -1,
+                   .give_up_ms = NEVER_MS};
     Error error;
     bool is_prepared = prepare(&run, &error);
     if (is_prepared)
@@ -142,9 +138,9 @@ RemoteAnswer *remote_call(const WorkerRoute *routes, int count, const RemoteCall
         connection_free(&run.connections[i]);
     }
     free(run.connections);
-    close(run.epoll_fd);
-    payload_close(&run.task.tputop);
-    payload_close(&run.task.py_spy);
+    if (run.epoll_fd >= 0)
+        close(run.epoll_fd);
+    task_close_programs(&run.task);
     return answers;
 }
 

@@ -11,10 +11,9 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#define MARK "@tputop "
 #define LOGIN_LIMIT_MS (30 * SECOND_MS)
 #define LOGIN_PLACE_MS SECOND_MS
-// This is counted from the last progress. ssh holds megabytes of a file that it has yet to send.
+// This counts from the last progress. It is long because ssh takes megabytes of a file before it has sent them.
 #define PREPARING_LIMIT_MS (90 * SECOND_MS)
 // A program closes its output a moment before it ends.
 #define ENDING_LOOK_MS 20
@@ -32,6 +31,13 @@
 // scripts/embed-text makes this from start.sh.
 extern const char REMOTE_START_SCRIPT[];
 
+int connection_open_epoll(Error *error) {
+    int epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    if (epoll_fd < 0)
+        error_set(error, "cannot wait for the workers: %s", strerror(errno));
+    return epoll_fd;
+}
+
 void connection_raise_limit(int count) {
     file_raise_limit(MIN(count, CONNECTION_LIMIT) * DESCRIPTORS_EACH + DESCRIPTORS_SPARE);
 }
@@ -47,7 +53,7 @@ static void add_quoted(Buf *script, const char *word) {
     buf_char(script, '\'');
 }
 
-// sh reads all that is in braces before it runs any of it, and it never reads on, so no file is ever taken for script.
+// sh reads all that is in braces before it runs any of it, and then exits, so it never runs a sent file as a script.
 static void add_script(Buf *script, const RemoteTask *task) {
     struct utsname system;
     uname(&system);
@@ -141,7 +147,7 @@ static bool read_some(int fd, Buf *into, bool *ended) {
 
 // What came before tputop started is the login's, and is dropped.
 static void read_errors(Connection *connection) {
-    static const char READY[] = MARK "ready\n";
+    static const char READY[] = SCRIPT_MARK "ready\n";
     Buf *errors = &connection->errors;
     size_t length_before = errors->length;
     bool ended = false;
@@ -179,7 +185,7 @@ static void begin_running(Connection *connection, const char *kind) {
     connection->by_own_tputop = text_equal(kind, "own");
 }
 
-// Acts on what start.sh says after its mark.
+// Acts on a line of start.sh, which is given without its mark.
 static void obey_script(Connection *connection, char *words) {
     const char *verb = strsep(&words, " ");
     const char *rest = words ? words : "";
@@ -209,8 +215,8 @@ static void take_lines_before_start(Connection *connection) {
             break;
         *end = '\0';
         used += (size_t)(end - line) + 1;
-        if (text_starts(line, MARK))
-            obey_script(connection, line + strlen(MARK));
+        if (text_starts(line, SCRIPT_MARK))
+            obey_script(connection, line + strlen(SCRIPT_MARK));
     }
     if (used)
         buf_drop_front(output, used);

@@ -4,19 +4,12 @@
 #include "base/child.h"
 #include "base/clock.h"
 #include "faults.h"
-#include "payload.h"
+#include "task.h"
 
-// So many connections are open at most. Each ssh takes about 3 MB of this machine's memory.
+// At most this many connections are open. Each ssh takes about 3 MB of this machine's memory.
 #define CONNECTION_LIMIT 256
-// So many logins are under way at most, since sshd, as on a jump host, begins to refuse them at ten.
+// At most this many logins are under way, since sshd, as on a jump host, begins to refuse them at ten.
 #define LOGINS_AT_ONCE 8
-
-// What to run, which is the same for every worker.
-typedef struct {
-    const char *const *arguments; // the words after "tputop", ending in NULL
-    bool sudo;
-    Payload tputop, py_spy;
-} RemoteTask;
 
 typedef enum {
     CONNECTION_CLOSED,
@@ -50,13 +43,15 @@ typedef struct {
     int64_t deadline_ms, heartbeat_ms;
 } Connection;
 
+// Opens the epoll descriptor for connection_watch. Returns -1 on failure.
+int connection_open_epoll(Error *error);
 // Makes room for the descriptors of so many connections.
 void connection_raise_limit(int count);
 // The route and the task must outlive it. If it cannot be opened, it is closed with a fault.
 void connection_open(Connection *connection, const WorkerRoute *route, const RemoteTask *task, bool avoids_master);
 // Reads and writes what it can. Returns when it next has to run, even if its pipes have no news.
 int64_t connection_step(Connection *connection);
-// Has news on its pipes wake an epoll descriptor. The connection must then stay where it is.
+// From now on, news on its pipes wakes the epoll descriptor. The connection must not be moved after this.
 void connection_watch(Connection *connection, int epoll_fd);
 // Sets `has_news` in the connections that have woken the descriptor.
 void connection_take_news(int epoll_fd);

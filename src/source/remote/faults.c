@@ -6,6 +6,8 @@
 #include <string.h>
 
 #define SSH_FAILED 255
+// A longer cause would leave no room for its cure.
+#define LONGEST_TUNNEL_CAUSE 90
 #define GET_PORTABLE "pipx install tputop"
 
 // The first row whose phrase ssh has printed explains the fault.
@@ -26,11 +28,11 @@ static const struct {
     {"No route to host", {HEALTH_UNREACHABLE, false, "no route to it; it may be down"}},
     {"Network is unreachable", {HEALTH_UNREACHABLE, false, "the network is unreachable"}},
     {"timed out", {HEALTH_TIMEOUT, false, "ssh timed out; it may be down, or behind a firewall"}},
-    {"not responding", {HEALTH_TIMEOUT, false, "the link has gone silent"}},
+    {"not responding", {HEALTH_TIMEOUT, false, LINK_IS_SILENT}},
     {"closed by remote host", {HEALTH_UNREACHABLE, false, "it closed the connection; it may be restarting"}},
 };
 
-// Each of these means that the worker has no tputop of its own either.
+// start.sh gives up with one of these words only if the worker has no tputop of its own either.
 static const struct {
     const char *word, *text;
 } START_FAULTS[] = {
@@ -53,7 +55,8 @@ static void find_last_line(const char *errors, Error *last) {
     *last->text = '\0';
     for (char *rest = buf_string(&copy); rest;) {
         const char *line = text_trim(strsep(&rest, "\r\n"));
-        if (*line && !text_starts(line, "@tputop ") && !text_starts(line, "command terminated with exit code"))
+        bool is_status = text_starts(line, SCRIPT_MARK) || text_starts(line, "command terminated with exit code");
+        if (*line && !is_status)
             TEXT_SET(last->text, line);
     }
     buf_free(&copy);
@@ -76,14 +79,14 @@ static LinkFault explain_ssh_failure(const char *errors, const char *last_line) 
     return fault;
 }
 
-// Where the route came from a cloud, that knows a better cure than ssh's words give.
+// A route that came from a cloud knows a better cure than ssh's words give.
 static LinkFault with_cure_of_route(LinkFault fault, const WorkerRoute *route, const char *errors) {
     const char *tunnel_error = strstr(errors, "ERROR: (gcloud.compute.start-iap-tunnel) ");
     if (tunnel_error) {
         const char *cause = strchr(tunnel_error, ')') + strlen(") ");
         TEXT_FORMAT(fault.text,
                     "IAP failed (%.*s); it needs roles/iap.tunnelResourceAccessor, and port 22 open to 35.235.240.0/20",
-                    (int)MIN(strcspn(cause, "\r\n"), 90), cause);
+                    (int)MIN(strcspn(cause, "\r\n"), LONGEST_TUNNEL_CAUSE), cause);
         return fault;
     }
     if (route->timeout_cure && strstr(errors, "timed out"))

@@ -3,6 +3,10 @@
 
 #include "source/workers.h"
 
+// Each line of start.sh begins with this.
+#define SCRIPT_MARK "@tputop "
+#define LINK_IS_SILENT "the link has gone silent"
+
 typedef struct {
     Health health;
     bool refuses_login; // Trying again soon would only fill the worker's log, and may get this machine banned.

@@ -1,5 +1,6 @@
 #include "finder.h"
 
+#include "back_off.h"
 #include "base/child.h"
 #include "base/clock.h"
 #include "base/mem.h"
@@ -9,7 +10,6 @@
 
 #define FIRST_SEARCH_MS (5 * SECOND_MS)
 #define LONGEST_WAIT_MS (2 * MINUTE_MS)
-#define DOUBLINGS_LIMIT 10
 
 // The finder and the thread hold one reference each, and whichever is done last frees it.
 typedef struct RouteSearch {
@@ -41,6 +41,7 @@ static void *run_search(void *argument) {
     return NULL;
 }
 
+// The search may outlive its caller, so it needs texts of its own.
 static void own_text(RouteSearch *search, const char **text) {
     if (!*text)
         return;
@@ -66,8 +67,7 @@ static RouteSearch *start_search(const RemoteOptions *options) {
 }
 
 static void plan_next_search(RouteFinder *finder) {
-    int64_t wait_ms = FIRST_SEARCH_MS << MIN(finder->searches, DOUBLINGS_LIMIT);
-    finder->due_ms = clock_steady_ms() + MIN(wait_ms, LONGEST_WAIT_MS);
+    finder->due_ms = clock_steady_ms() + back_off_ms(FIRST_SEARCH_MS, LONGEST_WAIT_MS, finder->searches);
 }
 
 static bool end_search(RouteFinder *finder, WorkerRoutes *routes) {

@@ -68,8 +68,8 @@ static bool is_same_job(const Host *old_host, const Job *old_job, const Host *ne
     return !started_apart && hosts_list_same_job(old_host, old_job, new_host, new_job);
 }
 
-// A job may be listed only some samples into a connection. It is then still the earlier one, unless it has a new id
-// here.
+// Gives each job that the last connection saw its old id. A new tputop may list a job only after some samples, so
+// this is tried on each. A job that has been given a new id meanwhile keeps that.
 static void carry_jobs(WorkerSight *sight, const Host *host) {
     const Host *earlier = &sight->earlier;
     for (int k = 0; k < earlier->job_count; k++) {
@@ -100,6 +100,7 @@ static void keep_starts(const Host *before, Host *host) {
     }
 }
 
+// A new tputop reads the output from its start, and so tells again of what the last one had told.
 static bool was_told_earlier(const WorkerSight *sight, const Event *event) {
     const CarriedJob *job = find_carried(sight, event->job);
     bool is_of_new_job = event->job && !job;
@@ -107,7 +108,8 @@ static bool was_told_earlier(const WorkerSight *sight, const Event *event) {
         return false;
     if (value_good(event->age_s))
         return event->age_s.number * SECOND_MS >= (double)(sight->seen_ms - sight->earlier_ms - EVENT_SLACK_MS);
-    return job && !(value_or_nan(event->step) > value_or_nan(job->step));
+    bool is_of_later_step = job && value_or_nan(event->step) > value_or_nan(job->step);
+    return job && !is_of_later_step;
 }
 
 static void queue_events(WorkerSight *sight, Host *host) {
@@ -117,6 +119,7 @@ static void queue_events(WorkerSight *sight, Host *host) {
     host->event_count = 0;
 }
 
+// `Host.job` counts the changes of job. A new tputop starts that count again, which is itself no change.
 static void count_changes(WorkerSight *sight, Host *host) {
     bool all_carried = sight->carried_count == host->job_count && sight->carried_count == sight->earlier.job_count;
     bool has_changed = sight->is_joined ? host->job != sight->own_changes : !all_carried;

@@ -1,5 +1,6 @@
 #include "worker.h"
 
+#include "back_off.h"
 #include "base/mem.h"
 #include "source/remote_messages.h"
 
@@ -15,7 +16,6 @@
 #define LONGEST_RETRY_MS (30 * SECOND_MS)
 #define FIRST_RETRY_AFTER_REFUSAL_MS (30 * SECOND_MS)
 #define LONGEST_RETRY_AFTER_REFUSAL_MS (10 * MINUTE_MS)
-#define DOUBLINGS_LIMIT 10
 // A connection that has lasted this long was no failure.
 #define LASTING_MS MINUTE_MS
 
@@ -24,7 +24,7 @@
 #define MINUTE_LIMIT_BYTES (32 << 20)
 
 static int64_t run_time(const RemoteWorker *worker) {
-    return clock_steady_ms() + worker->setting->run_shift_ms;
+    return clock_steady_ms() + worker->context->run_shift_ms;
 }
 
 bool worker_awaits_login(const RemoteWorker *worker, int64_t now_ms) {
@@ -35,11 +35,14 @@ bool worker_is_streaming(const RemoteWorker *worker) {
     return worker->connection.state == CONNECTION_RUNNING && worker->sight.is_joined;
 }
 
-static int64_t back_off_ms(const RemoteWorker *worker) {
-    int64_t factor = INT64_C(1) << MIN(worker->failures, DOUBLINGS_LIMIT);
+bool worker_has_fault(const RemoteWorker *worker) {
+    return *worker->fault.text != '\0';
+}
+
+static int64_t retry_wait_ms(const RemoteWorker *worker) {
     if (worker->fault.refuses_login)
-        return MIN(FIRST_RETRY_AFTER_REFUSAL_MS * factor, LONGEST_RETRY_AFTER_REFUSAL_MS);
-    return MIN(FIRST_RETRY_MS * factor, LONGEST_RETRY_MS);
+        return back_off_ms(FIRST_RETRY_AFTER_REFUSAL_MS, LONGEST_RETRY_AFTER_REFUSAL_MS, worker->failures);
+    return back_off_ms(FIRST_RETRY_MS, LONGEST_RETRY_MS, worker->failures);
 }
 
 void worker_forget_past(RemoteWorker *worker) {
@@ -53,7 +56,7 @@ static void note_loss(RemoteWorker *worker) {
     if (worker->sight.is_joined && now_ms - connection->running_ms >= LASTING_MS)
         worker->failures = 0;
     worker->fault = connection->fault;
-    worker->retry_ms = now_ms + back_off_ms(worker);
+    worker->retry_ms = now_ms + retry_wait_ms(worker);
     worker->failures++;
     // The user's ControlMaster may hang on to a dead link for hours.
     worker->avoids_master = worker->fault.health == HEALTH_TIMEOUT;
@@ -67,16 +70,16 @@ static void note_loss(RemoteWorker *worker) {
 void worker_connect(RemoteWorker *worker) {
     sight_begin_connection(&worker->sight);
     worker->sent_wants = (Wants){0};
-    worker->searched_bytes = 0;
+    worker->counted_bytes = 0;
     worker->due_ms = 0;
-    const RemoteTask *task = worker->keeps_past ? &worker->setting->task_with_past : &worker->setting->task;
+    const RemoteTask *task = worker->keeps_past ? &worker->context->task_with_past : &worker->context->task;
     connection_open(&worker->connection, &worker->route, task, worker->avoids_master);
-    connection_watch(&worker->connection, worker->setting->epoll_fd);
+    connection_watch(&worker->connection, worker->context->epoll_fd);
     if (worker->connection.state == CONNECTION_CLOSED)
         note_loss(worker);
 }
 
-static bool is_same_way(const WorkerRoute *a, const WorkerRoute *b) {
+static bool have_same_arguments(const WorkerRoute *a, const WorkerRoute *b) {
     int i = 0;
     while (text_equal(a->arguments[i], b->arguments[i]))
         i++;
@@ -87,7 +90,7 @@ void worker_reroute(RemoteWorker *worker, WorkerRoute *route) {
     WorkerRoute old = worker->route;
     worker->route = *route;
     *route = old;
-    if (is_same_way(&worker->route, &old))
+    if (have_same_arguments(&worker->route, &old))
         return;
     if (!worker_is_streaming(worker) && worker->connection.state != CONNECTION_CLOSED) {
         connection_close(&worker->connection, worker->fault);
@@ -138,7 +141,7 @@ static bool is_flooding(RemoteWorker *worker, size_t new_bytes) {
 static void take_output(RemoteWorker *worker) {
     Buf *output = &worker->connection.output;
     const char *trouble = NULL;
-    if (is_flooding(worker, output->length - worker->searched_bytes))
+    if (is_flooding(worker, output->length - worker->counted_bytes))
         trouble = "more than the limit of 32 MiB in a minute";
     size_t used = 0;
     while (!trouble && used < output->length) {
@@ -157,10 +160,10 @@ static void take_output(RemoteWorker *worker) {
         buf_drop_front(output, used);
     if (trouble)
         refuse_stream(worker, trouble);
-    worker->searched_bytes = output->length;
+    worker->counted_bytes = output->length;
 }
 
-static int64_t time_there(const RemoteWorker *worker, int64_t at_ms) {
+static int64_t to_worker_clock(const RemoteWorker *worker, int64_t at_ms) {
     return at_ms ? MAX(at_ms - worker->sight.clocks.shift_ms, 1) : 0;
 }
 
@@ -172,8 +175,8 @@ static void send_wants(RemoteWorker *worker) {
         output_lines_reset(&worker->lines, LINES_AWAITED);
     Wants wants = worker->wants;
     wants.output.id = sight_own_id(&worker->sight, wants.output.id);
-    wants.output.first_ms = time_there(worker, wants.output.first_ms);
-    wants.output.ended_ms = time_there(worker, wants.output.ended_ms);
+    wants.output.first_ms = to_worker_clock(worker, wants.output.first_ms);
+    wants.output.ended_ms = to_worker_clock(worker, wants.output.ended_ms);
     Buf message = {0};
     message_write_wants(&message, wants);
     connection_send(&worker->connection, message.data);
@@ -189,7 +192,7 @@ static int64_t give_up_time(const RemoteWorker *worker) {
     const Connection *connection = &worker->connection;
     if (connection->state != CONNECTION_RUNNING)
         return NEVER_MS;
-    int64_t heard_ms = worker->sight.clocks.observed_ms - worker->setting->run_shift_ms;
+    int64_t heard_ms = worker->sight.clocks.observed_ms - worker->context->run_shift_ms;
     return (worker->sight.is_joined ? heard_ms : connection->running_ms) + SILENCE_LIMIT_MS;
 }
 
@@ -201,7 +204,7 @@ void worker_step(RemoteWorker *worker) {
     if (connection->has_begun)
         take_output(worker);
     if (clock_steady_ms() >= give_up_time(worker))
-        connection_close(connection, fault_of(HEALTH_TIMEOUT, "the link has gone silent"));
+        connection_close(connection, fault_of(HEALTH_TIMEOUT, LINK_IS_SILENT));
     if (connection->state == CONNECTION_CLOSED) {
         note_loss(worker);
         return;
@@ -214,7 +217,7 @@ static LinkFault state_of_link(const RemoteWorker *worker, int64_t at_ms) {
     if (!worker_is_streaming(worker))
         return worker->fault;
     if (at_ms - worker->sight.seen_ms > UNSEEN_AFTER_MS)
-        return fault_of(HEALTH_TIMEOUT, "the link has gone silent");
+        return fault_of(HEALTH_TIMEOUT, LINK_IS_SILENT);
     return (LinkFault){.health = sight_awaits_jobs(&worker->sight) ? HEALTH_WAITING : HEALTH_OK};
 }
 

@@ -10,11 +10,11 @@ typedef struct {
     RemoteTask task, task_with_past;
     int epoll_fd;
     int64_t run_shift_ms; // from the steady clock to the run's
-} WorkerSetting;
+} WorkerContext;
 
-// To start, set `setting`, `route` and `keeps_past`, and leave the rest zero. Its times are on the steady clock.
+// To start, set `context`, `route` and `keeps_past`, and leave the rest zero. Its times are on the steady clock.
 typedef struct {
-    const WorkerSetting *setting;
+    const WorkerContext *context;
     WorkerRoute route;
     bool keeps_past;   // its next or present connection is asked for the recent past
     bool stands_alone; // its latest job ran on no other host
@@ -30,8 +30,8 @@ typedef struct {
     Wants wants, sent_wants; // in this run's terms
     int failures;            // in a row
     bool avoids_master;
-    size_t searched_bytes; // of its output, which hold no newline
-    int64_t minute_ms;     // when `minute_bytes` began to be counted
+    size_t counted_bytes; // of its output, which `minute_bytes` has already
+    int64_t minute_ms;    // when `minute_bytes` began to be counted
     size_t minute_bytes;
 } RemoteWorker;
 
@@ -44,6 +44,8 @@ void worker_reroute(RemoteWorker *worker, WorkerRoute *route);
 void worker_step(RemoteWorker *worker);
 // Whether its present connection has given a sample.
 bool worker_is_streaming(const RemoteWorker *worker);
+// Whether it has been lost, and has given no sample since.
+bool worker_has_fault(const RemoteWorker *worker);
 // Passes the wants on if they have changed, and again over each new connection.
 void worker_ask(RemoteWorker *worker, Wants wants);
 // Sets the host to what is known of the worker at this time on the run's clock, but for its events.

@@ -1,4 +1,4 @@
-#include "kinship.h"
+#include "scope.h"
 
 // A slice is often used as so many single hosts, as for a sweep.
 static bool a_job_counts_only_own_devices(const Host *host) {
@@ -10,8 +10,9 @@ static bool a_job_counts_only_own_devices(const Host *host) {
     return false;
 }
 
-bool kinship_stands_alone(const Host *host, bool in_one_slice) {
-    return (!in_one_slice && !host->slice_worker) || a_job_counts_only_own_devices(host);
+bool scope_host_stands_alone(const Host *host, bool in_one_slice) {
+    bool has_sign_of_slice = in_one_slice || host->slice_worker;
+    return !has_sign_of_slice || a_job_counts_only_own_devices(host);
 }
 
 static bool are_unlike(const Host *a, const Host *b) {
@@ -34,7 +35,7 @@ static bool claim_number(bool taken[HOST_LIMIT], Value worker) {
     return was_free;
 }
 
-bool kinship_is_disproved(const Sample *sample) {
+bool scope_hosts_are_unrelated(const Sample *sample) {
     bool taken[HOST_LIMIT] = {false};
     const Host *first = NULL;
     for (int i = 0; i < sample->host_count; i++) {
