@@ -1,10 +1,18 @@
-// Reads from Google Cloud's APIs with gcloud's login, project and endpoints. Calls run side by side, and every page
-// of a list is read. It blocks, and a CloudApi belongs to one thread at a time.
+// The way to Google Cloud's APIs: gcloud's token, project and settings. A CloudApi belongs to one thread at a time.
 #pragma once
 
 #include "token.h"
 
 typedef enum { SERVICE_TPU, SERVICE_COMPUTE, SERVICE_OS_LOGIN, SERVICE_COUNT } CloudService;
+
+typedef struct {
+    const char *title;
+    const char *name; // in gcloud's settings, and before ".googleapis.com"
+    const char *endpoint;
+    const char *role;
+} CloudServiceFacts;
+
+extern const CloudServiceFacts CLOUD_SERVICES[SERVICE_COUNT];
 
 typedef struct {
     Token token;
@@ -13,30 +21,10 @@ typedef struct {
     int stop_fd; // calls fail once it is readable; -1 unless the caller sets it
 } CloudApi;
 
-typedef enum {
-    CALL_ANSWERED,
-    CALL_NOT_FOUND,
-    CALL_API_OFF, // the project has not enabled the service
-    CALL_FAILED,
-} CallOutcome;
-
-typedef struct {
-    CloudService service;
-    char path[640]; // what follows the service's endpoint; a call without one is not made
-    bool posts;     // one call that only reads is a POST
-    // For a list, this takes what is wanted from each page. Without it, `answer` is the reply.
-    void (*take_page)(void *context, json_object *page);
-    void *context;
-
-    CallOutcome outcome;
-    Error error;         // the cause and its cure, unless it was answered
-    json_object *answer; // the caller releases it
-} CloudCall;
-
 // Asks gcloud for its token and settings. With `project` NULL, that is gcloud's too. Close it even if this fails.
 bool cloud_open(CloudApi *api, const char *project, Error *error);
 // One of gcloud's settings, such as compute/zone, or NULL.
 const char *cloud_setting(const CloudApi *api, const char *section, const char *name);
-// Makes the calls, and returns when each has an outcome.
-void cloud_run(CloudApi *api, CloudCall *calls, int count);
+// Takes a new token in place of one that has been refused.
+bool cloud_log_in(CloudApi *api, Error *error);
 void cloud_close(CloudApi *api);

@@ -1,7 +1,7 @@
 // Lists a project's nodes, queued resources and TPU instances, with the three calls side by side.
 #pragma once
 
-#include "api.h"
+#include "calls.h"
 
 typedef struct {
     json_object **items;

@@ -18,9 +18,9 @@
 typedef struct {
     struct passwd entry;
     char room[4096];
-} Account;
+} PasswordEntry;
 
-static bool read_own_account(Account *account) {
+static bool read_own_account(PasswordEntry *account) {
     struct passwd *found = NULL;
     getpwuid_r(getuid(), &account->entry, account->room, sizeof account->room, &found);
     return found != NULL;
@@ -39,7 +39,7 @@ static void read_public_key(Login *login) {
 }
 
 bool login_find_key(Login *login) {
-    Account account;
+    PasswordEntry account;
     const char *home = text_env("HOME");
     if (!home)
         home = read_own_account(&account) ? account.entry.pw_dir : "";
@@ -56,7 +56,7 @@ static bool suits_ssh(const char *user) {
     return *user != '\0';
 }
 
-// gcloud's rule for a user that is made from an account such as ada.l@example.com.
+// This is how gcloud makes a user from an account such as ada.l@example.com.
 static void name_from_account(const char *account, LoginUser *user) {
     TEXT_FORMAT(user->name, "%s%.*s", isalpha((unsigned char)*account) ? "" : "g", (int)strcspn(account, "@"), account);
     user->name[LONGEST_USER] = '\0';
@@ -70,7 +70,7 @@ static void find_default_user(const CloudApi *api, LoginUser *user) {
     const char *name = NULL;
     for (int i = 0; i < COUNT_OF(VARIABLES) && !name; i++)
         name = text_env(VARIABLES[i]);
-    Account account;
+    PasswordEntry account;
     if (!name)
         name = read_own_account(&account) ? account.entry.pw_name : "";
     const char *email = cloud_setting(api, "core", "account");

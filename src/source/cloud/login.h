@@ -1,7 +1,7 @@
 // Works out the login that `gcloud ... ssh` would use: its key, its file of known hosts and its user. It only reads.
 #pragma once
 
-#include "api.h"
+#include "calls.h"
 
 #include <limits.h>
 

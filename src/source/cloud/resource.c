@@ -64,15 +64,20 @@ ShortText resource_zone(json_object *resource) {
     return text_short("%.*s", (int)strcspn(location, "/"), location);
 }
 
+const char *resource_item(json_object *items, const char *key) {
+    for (int i = 0; i < json_length(items); i++)
+        if (text_equal(resource_text(json_element(items, i), "key"), key))
+            return resource_text(json_element(items, i), "value");
+    return NULL;
+}
+
 const char *resource_metadata(json_object *resource, const char *key) {
     json_object *metadata = json_member(resource, "metadata");
     if (!metadata)
         metadata = json_member(resource, "commonInstanceMetadata");
-    json_object *items = json_member(metadata, "items");
-    for (int i = 0; i < json_length(items); i++)
-        if (text_equal(resource_text(json_element(items, i), "key"), key))
-            return resource_text(json_element(items, i), "value");
-    return json_as_text(json_member(metadata, key));
+    // Compute Engine keeps its metadata as a list, and the TPU API as an object.
+    const char *item = resource_item(json_member(metadata, "items"), key);
+    return item ? item : json_as_text(json_member(metadata, key));
 }
 
 // Reads a time such as 2026-12-01T08:00:00.123-08:00. Returns 0 if there is none.
@@ -130,8 +135,10 @@ static int chips_in_topology(const char *topology) {
         if (side < 1 || side > CHIP_LIMIT / chips)
             return 0;
         chips *= side;
+        if (!*end)
+            return (int)chips;
         if (*end != 'x')
-            return *end ? 0 : (int)chips;
+            return 0;
         topology = end + 1;
     }
 }
@@ -273,7 +280,8 @@ ListedRequest request_describe(json_object *request) {
     TEXT_SET(listed.accelerator, node_accelerator(json_member(json_element(specs, 0), "node")).text);
     for (int i = 0; i < json_length(specs); i++) {
         double slices = json_as_number(member_at(json_element(specs, i), "multisliceParams.nodeCount"));
-        listed.slices += slices >= 1 && slices <= HOST_LIMIT ? (int)slices : 1;
+        bool has_count = slices >= 1 && slices <= HOST_LIMIT;
+        listed.slices += has_count ? (int)slices : 1;
     }
     return listed;
 }

@@ -12,6 +12,8 @@ const char *resource_text(json_object *resource, const char *path);
 const char *resource_last_part(const char *name);
 const char *resource_name(json_object *resource);
 ShortText resource_zone(json_object *resource);
+// The value that has this key in an array of {"key": ..., "value": ...}, or NULL.
+const char *resource_item(json_object *items, const char *key);
 // A value of the metadata of a node, an instance or a project, or NULL. It may be a secret.
 const char *resource_metadata(json_object *resource, const char *key);
 

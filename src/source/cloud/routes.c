@@ -1,6 +1,7 @@
 #include "routes.h"
 
 #include "../shared/route_words.h"
+#include "base/clock.h"
 #include "base/json.h"
 #include "login.h"
 #include "resource.h"
@@ -31,16 +32,18 @@ typedef struct {
     ShortText alias; // under which its host key is kept
 } CloudVm;
 
-// The login that makes a key, puts it in the metadata or the profile, and does nothing else.
+static const char *const REACH_OPTIONS[] = {
+    [REACH_USUAL] = "", [REACH_INTERNAL] = " --internal-ip", [REACH_IAP] = " --tunnel-through-iap"};
+
+// Gives the command that makes a key, puts it in the metadata or the profile, and does nothing else.
 static Error first_login(const TpuSearch *search, json_object *resource) {
     Reach reach = search->options->reach;
     const char *command = "compute ssh";
     if (search->tpu.api == API_TPU)
         command = reach == REACH_IAP ? "alpha compute tpus tpu-vm ssh" : "compute tpus tpu-vm ssh";
     Error line;
-    error_set(&line, "gcloud %s %s --zone %s --project %s%s%s --command true", command, resource_name(resource),
-              search->tpu.zone.text, search->api.project, reach == REACH_IAP ? " --tunnel-through-iap" : "",
-              reach == REACH_INTERNAL ? " --internal-ip" : "");
+    error_set(&line, "gcloud %s %s --zone %s --project %s%s --command true", command, resource_name(resource),
+              search->tpu.zone.text, search->api.project, REACH_OPTIONS[reach]);
     return line;
 }
 
@@ -62,11 +65,8 @@ static void read_details(TpuSearch *search) {
 
 static const char *guest_attribute(json_object *answer, int worker, const char *key) {
     json_object *of_worker = json_element(json_member(answer, "guestAttributes"), worker);
-    json_object *items = json_member(json_member(of_worker, "queryValue"), "items");
-    for (int i = 0; i < json_length(items); i++)
-        if (text_equal(resource_text(json_element(items, i), "key"), key))
-            return resource_text(json_element(items, i), "value");
-    return "";
+    const char *value = resource_item(json_member(json_member(of_worker, "queryValue"), "items"), key);
+    return value ? value : "";
 }
 
 static CloudVm vm_of_worker(json_object *node, json_object *attributes, int worker) {
@@ -213,18 +213,15 @@ static bool add_member(TpuSearch *search, int member, WorkerRoutes *routes, Erro
 // Compute Engine has one word for a VM that was stopped and one that was preempted, so only a node can say the second.
 static VmNotices notices_of(const FoundTpu *found) {
     VmNotices notices = {0};
-    bool is_node = found->api == API_TPU;
-    int count = is_node ? found->members.count : MIN(found->members.count, 1);
-    for (int i = 0; i < count; i++) {
-        ListedTpu tpu = is_node ? node_describe(found->members.items[i])
-                                : instances_describe(found->members.items, found->members.count);
+    for (int i = 0; i < search_slice_count(found); i++) {
+        ListedTpu tpu = search_describe_slice(found, i);
         notices.spot |= tpu.tier == TIER_SPOT;
         notices.preempted |= text_equal(tpu.state, "PREEMPTED");
         notices.maintenance_due |= text_equal(tpu.maintenance.status, "ONGOING");
         notices.maintenance_announced |= maintenance_is_announced(&tpu.maintenance);
         if (tpu.maintenance.start_ms)
             notices.window_wall_s =
-                value_of(fmin(value_or_nan(notices.window_wall_s), (double)tpu.maintenance.start_ms / 1000));
+                value_of(fmin(value_or_nan(notices.window_wall_s), (double)tpu.maintenance.start_ms / SECOND_MS));
     }
     return notices;
 }
@@ -242,12 +239,10 @@ static bool find_routes(TpuSearch *search, WorkerRoutes *routes, Error *error) {
     for (int i = 0; i < members->count; i++)
         if (!add_member(search, i, routes, error))
             return false;
-    bool is_node = search->tpu.api == API_TPU;
-    routes->generation =
-        (is_node ? node_describe(members->items[0]) : instances_describe(members->items, 1)).generation;
+    routes->generation = search_describe_slice(&search->tpu, 0).generation;
     if (routes->count > 1)
         routes->platform = PLATFORM_SLICE;
-    else if (is_node)
+    else if (search->tpu.api == API_TPU)
         routes->platform = PLATFORM_TPU_API;
     return true;
 }

@@ -23,7 +23,8 @@ static bool is_slice_of(json_object *node, const char *name) {
     if (!text_starts(own, name) || own[strlen(name)] != '-')
         return false;
     const char *number = own + strlen(name) + 1;
-    if (!*number || number[strspn(number, "0123456789")])
+    bool is_number = *number && strspn(number, "0123456789") == strlen(number);
+    if (!is_number)
         return false;
     return node_describe(node).is_multislice || *node_request(node);
 }
@@ -69,9 +70,9 @@ typedef struct {
     ShortText chosen;
     int count;
     bool has_preferred;
-} Zones;
+} CandidateZones;
 
-static void add_zone(Zones *zones, json_object *resource, const char *preferred) {
+static void add_zone(CandidateZones *zones, json_object *resource, const char *preferred) {
     ShortText zone = resource_zone(resource);
     if (strstr(zones->names, zone.text))
         return;
@@ -83,8 +84,8 @@ static void add_zone(Zones *zones, json_object *resource, const char *preferred)
         zones->has_preferred = true;
 }
 
-static Zones zones_with(const Listing *listing, const char *name, const char *preferred) {
-    Zones zones = {0};
+static CandidateZones zones_with(const Listing *listing, const char *name, const char *preferred) {
+    CandidateZones zones = {0};
     for (int i = 0; i < listing->nodes.count; i++)
         for (int way = 0; way < COUNT_OF(NODE_MATCHES); way++)
             if (NODE_MATCHES[way](listing->nodes.items[i], name))
@@ -123,7 +124,7 @@ static bool search_lists(CloudApi *api, const char *name, const char *zone, bool
         resource_list_free(&listing.nodes);
         resource_list_free(&listing.requests);
     }
-    Zones zones = zones_with(&listing, name, cloud_setting(api, "compute", "zone"));
+    CandidateZones zones = zones_with(&listing, name, cloud_setting(api, "compute", "zone"));
     found->zone = zones.chosen;
     find_nodes(&listing, name, found);
     if (!found->members.count)
@@ -202,4 +203,14 @@ bool search_tpu(CloudApi *api, const char *name, const char *zone, FoundTpu *fou
     if (!is_node && !search_lists(api, name, zone, only_compute, found, error))
         return false;
     return check_members(api, found, error);
+}
+
+int search_slice_count(const FoundTpu *found) {
+    return found->api == API_TPU ? found->members.count : MIN(found->members.count, 1);
+}
+
+ListedTpu search_describe_slice(const FoundTpu *found, int slice) {
+    if (found->api == API_TPU)
+        return node_describe(found->members.items[slice]);
+    return instances_describe(found->members.items, found->members.count);
 }

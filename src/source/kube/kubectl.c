@@ -30,6 +30,7 @@ static void free_answer(HelperAnswer *answer) {
     buf_free(&answer->errors);
 }
 
+// A long watch must not move to another cluster because the user has since given kubectl one.
 static Cluster at_start;
 
 static void read_current_context(void) {
@@ -41,13 +42,13 @@ static void read_current_context(void) {
     json_object *config = json_tokener_parse(buf_string(&answer.output));
     json_object *context = json_element(json_member(config, "contexts"), 0);
     const char *name = json_as_text(json_member(context, "name"));
-    const char *namespace = json_as_text(json_member(json_member(context, "context"), "namespace"));
-    // Inside a cluster, the namespace that goes without saying is the pod's own.
-    if (name && !namespace && !text_env("KUBERNETES_SERVICE_HOST"))
-    namespace = "default";
+    const char *own_namespace = json_as_text(json_member(json_member(context, "context"), "namespace"));
+    // Inside a cluster kubectl falls back on the pod's own namespace, and elsewhere on "default".
+    if (name && !own_namespace && !text_env("KUBERNETES_SERVICE_HOST"))
+        own_namespace = "default";
     if (name)
         TEXT_FORMAT(at_start.context, "--context=%s", name);
-    TEXT_SET(at_start.namespace, namespace);
+    TEXT_SET(at_start.namespace, own_namespace);
     json_object_put(config);
     free_answer(&answer);
 }

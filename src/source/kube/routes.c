@@ -112,6 +112,10 @@ static int compare_pods(const void *first, const void *second) {
     return strcmp(b->created, a->created);
 }
 
+static bool have_same_place(const TpuPod *a, const TpuPod *b) {
+    return a->index != NO_INDEX && a->index == b->index && text_equal(a->slice, b->slice);
+}
+
 // A pod that waits or has ended keeps its place until another takes it, so that a slice never seems whole without it.
 static TpuPods choose_pods(json_object *all) {
     TpuPods pods = {0};
@@ -123,12 +127,9 @@ static TpuPods choose_pods(json_object *all) {
     }
     if (pods.count)
         qsort(pods.items, (size_t)pods.count, sizeof *pods.items, compare_pods);
-    for (int i = pods.count - 1; i > 0; i--) {
-        const TpuPod *pod = &pods.items[i];
-        const TpuPod *before = &pods.items[i - 1];
-        if (pod->index != NO_INDEX && pod->index == before->index && text_equal(pod->slice, before->slice))
+    for (int i = pods.count - 1; i > 0; i--)
+        if (have_same_place(&pods.items[i], &pods.items[i - 1]))
             REMOVE(pods.items, pods.count, i);
-    }
     return pods;
 }
 
@@ -182,20 +183,19 @@ static bool add_routes(const Cluster *cluster, const TpuPods *pods, WorkerRoutes
 
 static bool check_pods(const RemoteOptions *options, const Cluster *cluster, json_object *all, const TpuPods *pods,
                        Error *error) {
-    const char *namespace = *cluster->namespace ? cluster->namespace : NULL;
+    bool has_namespace = *cluster->namespace != '\0';
     if (!json_length(all))
         return FAIL(
             error, "no pod belongs to %s in %s%s: check --namespace, and whether the workload still waits in a queue",
-            options->kube, namespace ? "the namespace " : "kubectl's current namespace", namespace ? namespace : "");
+            options->kube, has_namespace ? "the namespace " : "kubectl's current namespace", cluster->namespace);
     if (!pods->count)
         return FAIL(error, "%s has no running pod that asks for google.com/tpu", options->kube);
     for (int i = 0; i < pods->count; i++)
         if (!pods->items[i].has_ended)
             return true;
-    const TpuPod *first = &pods->items[0];
-    return FAIL(error, "every TPU pod of %s has ended. To see why: kubectl logs %s%s%s", options->kube,
-                workers_is_kube_name(first->name) ? first->name : "POD", namespace ? " --namespace " : "",
-                namespace ? namespace : "");
+    const char *name = workers_is_kube_name(pods->items[0].name) ? pods->items[0].name : "POD";
+    return FAIL(error, "every TPU pod of %s has ended. To see why: kubectl logs %s%s%s", options->kube, name,
+                has_namespace ? " --namespace " : "", cluster->namespace);
 }
 
 static json_object *get_pods(const Cluster *cluster, const char *option, const char *key, const char *value,
