@@ -27,8 +27,6 @@ typedef struct {
     ShortText cost_scope;               // as summary_cost_scope gives it
 } RunSummary;
 
-// The record of a job, or NULL if it has been dropped.
-const JobRecord *model_find_record(const Model *model, int job_serial);
 // The last of its jobs that logged a step, or else its last. It is NULL if that has been dropped.
 const JobRecord *run_summary_main_record(const Model *model, const Run *run);
 // "78%", or "78%+" where so much of the time is unknown that it may well be more, or "".

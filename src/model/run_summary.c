@@ -1,4 +1,5 @@
 #include "model/run_summary.h"
+#include "model/job_lookup.h"
 
 #include "base/mem.h"
 #include "base/units.h"
@@ -7,16 +8,6 @@
 
 // With more of a run's time unknown, its goodput is only a lower bound.
 #define MOST_UNKNOWN_SHARE 0.02
-
-const JobRecord *model_find_record(const Model *model, int job_serial) {
-    for (int i = 0; i < model->job_count; i++)
-        if (model->jobs[i].record.serial == job_serial)
-            return &model->jobs[i].record;
-    for (int i = model->past_jobs.count - 1; i >= 0; i--)
-        if (model->past_jobs.items[i].serial == job_serial)
-            return &model->past_jobs.items[i];
-    return NULL;
-}
 
 const JobRecord *run_summary_main_record(const Model *model, const Run *run) {
     for (int i = run->attempt_count - 1; i >= 0; i--)

@@ -82,9 +82,9 @@ static void add_points(const JobRecord *record, JobFigure figure, const Axis *ax
 
 double *attempts_figure_by_column(const Model *model, const Run *run, JobFigure figure, const Axis *axis) {
     ColumnSum *sums = mem_alloc((size_t)axis->columns * sizeof *sums);
-    for (int i = 0; i < jobs_record_count(model); i++)
-        if (jobs_record_at(model, i)->run == run->serial)
-            add_points(jobs_record_at(model, i), figure, axis, sums);
+    for (int i = 0; i < model_record_count(model); i++)
+        if (model_record_at(model, i)->run == run->serial)
+            add_points(model_record_at(model, i), figure, axis, sums);
     double *numbers = mem_alloc((size_t)axis->columns * sizeof *numbers);
     for (int x = 0; x < axis->columns; x++)
         numbers[x] = sums[x].count ? sums[x].sum / sums[x].count : NAN;

@@ -35,7 +35,7 @@ void frame_sign(Pen *pen, Tone tone) {
 // its end, which is the first part to be dropped.
 static void name_job_first(Pen *pen, const Model *model, const char *summary) {
     FindingList findings = summary_findings(model);
-    const JobTrack *job = findings.count ? jobs_find_track(model, findings.items[0]->job) : NULL;
+    const JobTrack *job = findings.count ? model_find_track(model, findings.items[0]->job) : NULL;
     free(findings.items);
     if (!job || screen_has_many_hosts(model) || !jobs_has_neighbours(model, job))
         return;

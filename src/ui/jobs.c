@@ -10,23 +10,6 @@ bool jobs_belongs_here(const ViewContext *context, const JobRecord *record) {
     return jobs_spans_pod(record) || record->host_id == context->track->id;
 }
 
-const JobTrack *jobs_find_track(const Model *model, int serial) {
-    for (int i = 0; i < model->job_count; i++)
-        if (model->jobs[i].record.serial == serial)
-            return &model->jobs[i];
-    return NULL;
-}
-
-int jobs_record_count(const Model *model) {
-    return model->past_jobs.count + model->job_count;
-}
-
-const JobRecord *jobs_record_at(const Model *model, int index) {
-    if (index < model->past_jobs.count)
-        return &model->past_jobs.items[index];
-    return &model->jobs[index - model->past_jobs.count].record;
-}
-
 static OutputRequest request_of_worker(int serial, const WorkerJob *worker) {
     if (worker->state == WORKER_JOBLESS)
         return (OutputRequest){0};
@@ -103,8 +86,8 @@ static bool is_earlier_attempt(const JobRecord *earlier, const JobRecord *later)
 bool jobs_has_neighbours(const Model *model, const JobTrack *job) {
     if (job->host == EVERY_HOST)
         return false;
-    for (int i = 0; i < jobs_record_count(model); i++) {
-        const JobRecord *other = jobs_record_at(model, i);
+    for (int i = 0; i < model_record_count(model); i++) {
+        const JobRecord *other = model_record_at(model, i);
         if (other == &job->record)
             continue;
         bool still_runs = i >= model->past_jobs.count && !other->ended;

@@ -1,7 +1,7 @@
-// Which job the screen speaks of, how to find one, and what a job is called.
+// Which job the screen speaks of, and what a job is called.
 #pragma once
 
-#include "model/run_summary.h"
+#include "model/job_lookup.h"
 #include "view.h"
 
 // Whether a job still runs, on the open host or on the whole pod.
@@ -15,12 +15,6 @@ const JobTrack *jobs_default(const ViewContext *context);
 const JobTrack *jobs_last_ended(const ViewContext *context);
 // Whether the run has had a job other than this one and its user's earlier ones on its host.
 bool jobs_has_neighbours(const Model *model, const JobTrack *job);
-
-// These find a job by its serial, or return NULL. A record outlives its track.
-const JobTrack *jobs_find_track(const Model *model, int serial);
-// These walk every job of the run: first those that have only a record, and then those that have a track.
-int jobs_record_count(const Model *model);
-const JobRecord *jobs_record_at(const Model *model, int index);
 
 // What to ask a host for, to get the lines of the job with this serial. Of a pod's job they are that worker's own,
 // which are known only for the latest attempt. It stands for no job where there is nothing to ask.

@@ -257,7 +257,7 @@ static void draw_event(const Model *model, Pen *pen, PastEvent event, bool names
 
 void marks_draw_list(const ViewContext *context, Pen *pen, const JobTrack *job, int most_rows) {
     const Model *model = context->model;
-    bool names_jobs = !job && jobs_record_count(model) != 1;
+    bool names_jobs = !job && model_record_count(model) != 1;
     frame_heading(pen, "what happened");
     for (int i = model->past_events.count - 1; i >= 0 && most_rows > 0; i--) {
         if (!is_listed(&model->past_events.items[i], job))

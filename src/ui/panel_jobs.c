@@ -61,8 +61,8 @@ JobList joblist_of(const ViewContext *context) {
         if (jobs_runs_here(context, &model->jobs[i]))
             *APPEND(list.items, list.count) = &model->jobs[i].record;
     list.running = list.count;
-    for (int i = 0; i < jobs_record_count(model); i++) {
-        const JobRecord *record = jobs_record_at(model, i);
+    for (int i = 0; i < model_record_count(model); i++) {
+        const JobRecord *record = model_record_at(model, i);
         bool gone = record->ended || i < model->past_jobs.count;
         if (gone && jobs_belongs_here(context, record))
             *APPEND(list.items, list.count) = record;
@@ -118,7 +118,7 @@ static JobRow row_of(const ViewContext *context, const JobRecord *record, bool r
     const Process *process = runs && job->pid && !job->orphaned ? host_process(context->host, job->pid) : NULL;
     Totals totals = summary_record_totals(record);
     JobRow row = {.runs = runs,
-                  .worst = worst_finding(jobs_find_track(context->model, record->serial)),
+                  .worst = worst_finding(model_find_track(context->model, record->serial)),
                   .command = process ? process->command : ""};
     ShortText *cells = row.cells;
     cells[COLUMN_PID] = job->pid ? text_short("%d", job->pid) : text_short("--");

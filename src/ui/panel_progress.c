@@ -55,7 +55,7 @@ static ProgressLine line_of(const ViewContext *context, const JobRecord *record)
     bool is_silent = progress_stale(figures) || silence_is_overdue(&record->silence);
     return (ProgressLine){.context = context,
                           .record = record,
-                          .track = jobs_find_track(context->model, record->serial),
+                          .track = model_find_track(context->model, record->serial),
                           .figures = figures,
                           .stale = !record->ended && is_silent};
 }

@@ -25,7 +25,7 @@ void selection_choose_job(Screen *screen, const ViewContext *context, const JobT
 }
 
 void selection_choose_record(Screen *screen, const ViewContext *context, const JobRecord *record) {
-    const JobTrack *job = jobs_find_track(context->model, record->serial);
+    const JobTrack *job = model_find_track(context->model, record->serial);
     if (job && !record->ended) {
         selection_choose_job(screen, context, job);
         return;
@@ -56,7 +56,7 @@ static const JobTrack *update_job(Screen *screen, const ViewContext *context) {
         if (holder)
             screen->job = holder->record.serial;
     }
-    const JobTrack *chosen = jobs_find_track(context->model, screen->job);
+    const JobTrack *chosen = model_find_track(context->model, screen->job);
     return chosen && jobs_runs_here(context, chosen) ? chosen : jobs_default(context);
 }
 

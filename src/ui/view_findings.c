@@ -84,7 +84,7 @@ static void draw_id_and_time(const Model *model, Pen *pen, const Finding *findin
 static void draw_details(const Model *model, Pen *pen, const Finding *finding, bool current) {
     draw_id_and_time(model, pen, finding, current);
     const JobRecord *record = model_find_record(model, finding->job);
-    if (record && !jobs_spans_pod(record) && jobs_record_count(model) > 1)
+    if (record && !jobs_spans_pod(record) && model_record_count(model) > 1)
         draw_job(model, pen, record);
     findings_draw_part(pen, "evidence", finding->evidence);
     if (finding->lost_chip_s > 0)
@@ -99,7 +99,7 @@ static void draw_findings(const ViewContext *context, Pen *pen) {
     FindingList current = summary_findings(model);
     frame_heading(pen, "now");
     // A lone finding is the verdict, which stands above unless it had to be shortened.
-    bool is_alone = current.count == 1 && jobs_record_count(model) <= 1;
+    bool is_alone = current.count == 1 && model_record_count(model) <= 1;
     bool stands_above =
         is_alone && pen_width(pen, current.items[0]->summary) + VERDICT_MARGIN <= context->screen->width;
     for (int i = 0; i < current.count; i++) {

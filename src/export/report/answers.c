@@ -3,6 +3,7 @@
 #include "../shared/text_parts.h"
 #include "build_steps.h"
 #include "episodes.h"
+#include "model/job_lookup.h"
 #include "model/outcome.h"
 #include "model/progress.h"
 #include "run_words.h"
@@ -35,19 +36,13 @@ static void say_start(const Report *report, const char *word, int64_t at_ms, cha
 
 // When the stop began that the job is still in, or 0 if it is in none.
 static int64_t idle_since_ms(const Report *report, const JobRecord *job) {
-    if (job->ended)
+    const JobTrack *track = model_find_track(report->model, job->serial);
+    if (job->ended || !track)
         return 0;
-    for (int i = 0; i < report->model->job_count; i++) {
-        const JobTrack *track = &report->model->jobs[i];
-        if (track->record.serial != job->serial)
-            continue;
-        const Finding *idle = active_findings_find(&track->active_findings, FINDING_UNUSED);
-        if (!idle)
-            idle = active_findings_find(&track->active_findings, FINDING_STOPPED);
-        if (idle && idle->severity != SEVERITY_INFO)
-            return idle->since_ms;
-    }
-    return 0;
+    const Finding *idle = active_findings_find(&track->active_findings, FINDING_UNUSED);
+    if (!idle)
+        idle = active_findings_find(&track->active_findings, FINDING_STOPPED);
+    return idle && idle->severity != SEVERITY_INFO ? idle->since_ms : 0;
 }
 
 // Whether the recording breaks off while the job runs, so that nothing is known of its end.

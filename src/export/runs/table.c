@@ -5,6 +5,7 @@
 #include "../shared/run_json.h"
 #include "base/mem.h"
 #include "columns.h"
+#include "model/job_lookup.h"
 #include "model/progress.h"
 
 #include <stdlib.h>

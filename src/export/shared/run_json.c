@@ -1,39 +1,23 @@
 #include "run_json.h"
 
 #include "base/json.h"
+#include "model/job_lookup.h"
 #include "model/outcome.h"
 #include "model/summary.h"
 
-// The model's record of a job, or NULL if it has been dropped. The past jobs are searched from `*place` on and round,
-// so that a walk through a run's attempts passes over them only once.
-static const JobRecord *find_record(const Model *model, int serial, int *place) {
-    for (int i = 0; i < model->job_count; i++)
-        if (model->jobs[i].record.serial == serial)
-            return &model->jobs[i].record;
-    const PastJobs *past = &model->past_jobs;
-    for (int i = 0; i < past->count; i++) {
-        int index = (*place + i) % past->count;
-        if (past->items[index].serial == serial) {
-            *place = index;
-            return &past->items[index];
-        }
-    }
-    return NULL;
-}
-
-static void write_failure(const Model *model, const RunAttempt *attempt, int *place, Buf *out) {
+// Once its job's record has been dropped, an attempt has only the cause.
+static void write_failure(const Model *model, const RunAttempt *attempt, Buf *out) {
     if (attempt->cause == CAUSE_NONE) {
         failure_write_json(NULL, out);
         return;
     }
-    const JobRecord *record = find_record(model, attempt->job, place);
+    const JobRecord *record = model_find_record(model, attempt->job);
     Failure only_cause = {.cause = attempt->cause, .step = value_of(attempt->last_step)};
     failure_write_json(record && record->failure.cause ? &record->failure : &only_cause, out);
 }
 
 void export_json_attempts(const Model *model, const Run *run, Buf *out) {
     bool has_times = model->now.timing != TIMING_ORDER;
-    int place = 0;
     json_open(out, "attempts", '[');
     for (int i = 0; run && i < run->attempt_count; i++) {
         const RunAttempt *attempt = &run->attempts[i];
@@ -45,7 +29,7 @@ void export_json_attempts(const Model *model, const Run *run, Buf *out) {
         json_number(out, "checkpoint_step", attempt->checkpoint_step);
         json_number(out, "steps_redone", isnan(attempt->last_step) ? NAN : attempt->steps_redone);
         json_text(out, "outcome", outcome_key(attempt->outcome));
-        write_failure(model, attempt, &place, out);
+        write_failure(model, attempt, out);
         json_close(out, '}');
     }
     json_close(out, ']');
@@ -60,7 +44,7 @@ static void write_parts(const char *key, const double *parts, double scale, Buf 
 
 void export_json_goodput(const Model *model, const Run *run, Buf *out) {
     if (!run || isnan(run->last_step)) {
-        json_text(out, "goodput", NULL);
+        json_null(out, "goodput");
         return;
     }
     Goodput goodput = run_goodput(&model->run_list, run);
