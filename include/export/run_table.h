@@ -34,6 +34,11 @@ typedef struct {
     Notes notes;
 } RunTable;
 
+// What a row is called: by its run's title, or else by its file. It may be "".
+static inline const char *run_table_row_name(const RunTableRow *row) {
+    return *row->run.title ? row->run.title : row->file;
+}
+
 // Adds a row for each of the model's runs.
 void run_table_add(RunTable *table, const Model *model);
 // Moves all rows and notes of `other` to the end of the table.

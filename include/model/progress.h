@@ -20,7 +20,9 @@ bool progress_is_complete(const Value *figures);
 bool progress_may_be_complete(const Value *figures);
 // A job's figure for people: "0.59 s", "41,250", "$0.15", or "--".
 ShortText progress_spell(JobFigure figure, Value value);
-// The same with its name: "step time 0.59 s", "8,670 tokens/s", "$0.15 a million tokens".
+// The same for a step, or a number of steps.
+ShortText progress_spell_step(double step);
+// A figure with its name: "step time 0.59 s", "8,670 tokens/s", "$0.15 a million tokens".
 ShortText progress_phrase(JobFigure figure, Value value);
 // Why a job's output cannot be read and what to do about it, or NULL.
 const char *progress_cure(const Job *job);

@@ -29,9 +29,15 @@ typedef struct {
 
 // The last of its jobs that logged a step, or else its last. It is NULL if that has been dropped.
 const JobRecord *run_summary_main_record(const Model *model, const Run *run);
-// "78%", or "78%+" where so much of the time is unknown that it may well be more, or "".
+// Whether so much of the run's time is unknown that its goodput may well be more.
+bool run_goodput_is_lower_bound(const Goodput *goodput);
+// "78%", or "78%+" for a lower bound, or "".
 ShortText run_spell_goodput(const Goodput *goodput);
 RunSummary run_summarize(const Model *model, const Run *run);
+// One of the run's logged figures as a table shows it: with "~" before a guess, and "" if it is not known.
+ShortText run_summary_spell(const RunSummary *run, JobFigure figure, Value value);
+// Its outcome as a table shows it, such as "finished" or "likely failed".
+const char *run_summary_outcome_words(const RunSummary *run);
 // Gives those settings of `runs[index]` that differ from a nearby run's of the same script. `differing` has
 // JOB_SETTINGS_SIZE bytes. The runs must be in order of time.
 void run_summary_differing_settings(const RunSummary *const *runs, int count, int index, char *differing);

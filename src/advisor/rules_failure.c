@@ -169,7 +169,7 @@ Judgement judge_nan_loss(const RuleInput *input, Finding *claim) {
     finding_add_value(claim, "first_step", step);
     TEXT_FORMAT(claim->summary, "The loss is %s", progress_spell(JOB_LOSS, figures[JOB_LOSS]).text);
     if (!isnan(step))
-        TEXT_APPEND(claim->summary, " since step %s", progress_spell(JOB_STEP, value_of(step)).text);
+        TEXT_APPEND(claim->summary, " since step %s", progress_spell_step(step).text);
     TEXT_APPEND(claim->summary, ": it learns nothing");
     TEXT_SET(claim->evidence,
              "The last training loss in its log is not a finite number. That seldom stops a job, or slows it.");
@@ -193,7 +193,7 @@ Judgement judge_loss_diverged(const RuleInput *input, Finding *claim) {
                 progress_spell(JOB_LOSS, value_of(level)).text, progress_spell(JOB_LOSS, figures[JOB_LOSS]).text);
     TEXT_SET(claim->evidence, "The training loss in its log is many times what it was");
     if (!isnan(step))
-        TEXT_APPEND(claim->evidence, ", and has been since step %s", progress_spell(JOB_STEP, value_of(step)).text);
+        TEXT_APPEND(claim->evidence, ", and has been since step %s", progress_spell_step(step).text);
     TEXT_APPEND(claim->evidence, ". That seldom stops a job, or slows it.");
     return HOLDS;
 }

@@ -12,10 +12,6 @@
 #define USUAL_GAPS 3
 #define RUNS_JUDGED 16
 
-static ShortText spell_step(double step) {
-    return progress_spell(JOB_STEP, value_of(step));
-}
-
 // Whether a later job has begun to train in place of the run.
 static bool is_given_up(const Model *model, const Run *run) {
     const RunAttempt *last = run_last_attempt(run);
@@ -54,13 +50,13 @@ Judgement judge_crash_loop(const RuleInput *input, Finding *claim) {
     finding_add_value(claim, "checkpoint_step", checkpoint);
     TEXT_FORMAT(claim->summary, "Crash loop: %d attempts in a row failed ", failures);
     if (checkpoint > 0)
-        TEXT_APPEND(claim->summary, "without a checkpoint past step %s", spell_step(checkpoint).text);
+        TEXT_APPEND(claim->summary, "without a checkpoint past step %s", progress_spell_step(checkpoint).text);
     else
         TEXT_APPEND(claim->summary, "before any checkpoint");
     if (isnan(failed->last_step))
         TEXT_SET(claim->evidence, "The last one failed before its first step.");
     else
-        TEXT_FORMAT(claim->evidence, "The last one got to step %s.", spell_step(failed->last_step).text);
+        TEXT_FORMAT(claim->evidence, "The last one got to step %s.", progress_spell_step(failed->last_step).text);
     TEXT_APPEND(claim->evidence, " Each restart does the same work again, and none of it is kept.");
     return HOLDS;
 }
@@ -104,7 +100,7 @@ Judgement judge_work_at_risk(const RuleInput *input, Finding *claim) {
     else
         TEXT_FORMAT(claim->summary, "Saves come %s apart", units_duration(run->save_gap_s).text);
     TEXT_FORMAT(claim->evidence, "The last safe checkpoint is of step %s, and %s steps have been taken since",
-                spell_step(risk.checkpoint_step).text, spell_step(risk.steps).text);
+                progress_spell_step(risk.checkpoint_step).text, progress_spell_step(risk.steps).text);
     if (!isnan(risk.usd))
         TEXT_APPEND(claim->evidence, ", for %s", summary_spell_usd(input->model, risk.usd).text);
     TEXT_APPEND(claim->evidence, ".");

@@ -213,7 +213,7 @@ bool run_catalog_open(RunCatalog *catalog, int choice, const Options *options, S
     const RunTableRow *row = find_row(&catalog->table, options->runs[choice], error);
     if (!row || !open_source(catalog, row->source, options, stored, error))
         return false;
-    const char *name = *row->run.title ? row->run.title : row->file;
+    const char *name = run_table_row_name(row);
     TEXT_FORMAT(catalog->titles[choice], "run %d%s%s", row->number, *name ? ", " : "", name);
     stored->path = catalog->titles[choice];
     if (is_alone_in_file(catalog, row, stored))

@@ -68,6 +68,10 @@ static bool name_comes_first(JobFigure figure) {
     return unit == UNIT_PERCENT || unit == UNIT_SECONDS;
 }
 
+ShortText progress_spell_step(double step) {
+    return progress_spell(JOB_STEP, value_of(step));
+}
+
 ShortText progress_phrase(JobFigure figure, Value value) {
     const char *name = JOB_FIGURES[figure].title;
     ShortText number = progress_spell(figure, value);

@@ -1,12 +1,13 @@
 #include "model/run_summary.h"
 #include "model/job_lookup.h"
+#include "model/outcome.h"
 
 #include "base/mem.h"
 #include "base/units.h"
 #include "model/progress.h"
 #include "model/summary.h"
 
-// With more of a run's time unknown, its goodput is only a lower bound.
+// With more than this share of a run's time unknown, its goodput is only a lower bound.
 #define MOST_UNKNOWN_SHARE 0.02
 
 const JobRecord *run_summary_main_record(const Model *model, const Run *run) {
@@ -63,11 +64,14 @@ static void take_record(const Model *model, const Run *run, const JobRecord *rec
         summary->loss = figures[JOB_LOSS];
 }
 
+bool run_goodput_is_lower_bound(const Goodput *goodput) {
+    return goodput->split.seconds[SPENT_UNKNOWN] > MOST_UNKNOWN_SHARE * goodput->duration_s;
+}
+
 ShortText run_spell_goodput(const Goodput *goodput) {
     if (isnan(goodput->pct))
         return (ShortText){""};
-    bool is_lower_bound = goodput->split.seconds[SPENT_UNKNOWN] > MOST_UNKNOWN_SHARE * goodput->duration_s;
-    return text_short("%s%s", units_percent(goodput->pct).text, is_lower_bound ? "+" : "");
+    return text_short("%s%s", units_percent(goodput->pct).text, run_goodput_is_lower_bound(goodput) ? "+" : "");
 }
 
 RunSummary run_summarize(const Model *model, const Run *run) {
@@ -102,6 +106,16 @@ RunSummary run_summarize(const Model *model, const Run *run) {
         take_record(model, run, record, &summary);
     fill_curve(model, run, summary.curve);
     return summary;
+}
+
+ShortText run_summary_spell(const RunSummary *run, JobFigure figure, Value value) {
+    if (!value_good(value))
+        return (ShortText){""};
+    return text_short("%s%s", run->guessed ? "~" : "", progress_spell(figure, value).text);
+}
+
+const char *run_summary_outcome_words(const RunSummary *run) {
+    return run->outcome == OUTCOME_LIKELY_FAILED ? "likely failed" : outcome_key(run->outcome);
 }
 
 static bool differs_nearby(const RunSummary *const *runs, int count, int index, const JobSetting *setting) {

@@ -164,8 +164,7 @@ static void add_checkpoint(ProgressLine *line, int rank) {
     StripItem *risk = add_figure(line, rank + 2, NULL, JOB_USD_AT_RISK, "at risk");
     double steps = run_work_at_risk(run).steps;
     if (!risk && steps > 0)
-        risk = strip_add(&line->strip, rank + 2, NULL, INK_TITLE, progress_spell(JOB_STEP, value_of(steps)),
-                         "steps at risk");
+        risk = strip_add(&line->strip, rank + 2, NULL, INK_TITLE, progress_spell_step(steps), "steps at risk");
     colour_if(risk, has_finding(line, FINDING_WORK_AT_RISK), INK_WARNING);
 }
 
@@ -179,7 +178,7 @@ static void add_restarts(ProgressLine *line, const Run *run, int rank) {
         strip_add(&line->strip, rank, "goodput", INK_TITLE, run_spell_goodput(&goodput), NULL);
     double redone = goodput.split.steps_redone;
     if (redone > 0)
-        strip_add(&line->strip, rank + 5, NULL, INK_TITLE, progress_spell(JOB_STEP, value_of(redone)),
+        strip_add(&line->strip, rank + 5, NULL, INK_TITLE, progress_spell_step(redone),
                   redone == 1 ? "step done twice" : "steps done twice");
 }
 

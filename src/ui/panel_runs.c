@@ -8,7 +8,6 @@
 #include "times.h"
 
 #include "model/outcome.h"
-#include "model/progress.h"
 
 #include <stdlib.h>
 
@@ -83,10 +82,6 @@ static ListedRuns list_runs(const ViewContext *context, const JobRecord *selecte
     return list;
 }
 
-static ShortText spell_known(JobFigure figure, double number) {
-    return isnan(number) ? (ShortText){""} : progress_spell(figure, (Value){number, QUALITY_GOOD});
-}
-
 // A time of day, or for a run that began over a day ago, an age.
 static ShortText start_of(const Model *model, const Run *run) {
     double age_s = summary_age_s(model, run->start_ms);
@@ -103,16 +98,13 @@ static RunRow row_of(const Model *model, const Run *run, const RunSummary *summa
     cells[RUN_NAME] = text_short("%s", *summary->title ? summary->title : "--");
     cells[RUN_SETTINGS] = text_short("%s", settings);
     cells[RUN_START] = start_of(model, run);
-    cells[RUN_OUTCOME] = text_short("%s", outcome_key(summary->outcome));
-    if (summary->outcome == OUTCOME_LIKELY_FAILED)
-        cells[RUN_OUTCOME] = text_short("likely failed");
+    cells[RUN_OUTCOME] = text_short("%s", run_summary_outcome_words(summary));
     cells[RUN_ATTEMPTS] = text_short("%d", summary->attempts);
-    cells[RUN_STEP] = spell_known(JOB_STEP, summary->last_step);
-    if (value_good(summary->loss))
-        cells[RUN_LOSS] = progress_spell(JOB_LOSS, summary->loss);
-    cells[RUN_BEST] = spell_known(JOB_LOSS, summary->best_loss);
-    cells[RUN_STEP_TIME] = spell_known(JOB_STEP_TIME, summary->step_s);
-    cells[RUN_MFU] = spell_known(JOB_MFU, summary->mfu_pct);
+    cells[RUN_STEP] = run_summary_spell(summary, JOB_STEP, value_of(summary->last_step));
+    cells[RUN_LOSS] = run_summary_spell(summary, JOB_LOSS, summary->loss);
+    cells[RUN_BEST] = run_summary_spell(summary, JOB_LOSS, value_of(summary->best_loss));
+    cells[RUN_STEP_TIME] = run_summary_spell(summary, JOB_STEP_TIME, value_of(summary->step_s));
+    cells[RUN_MFU] = run_summary_spell(summary, JOB_MFU, value_of(summary->mfu_pct));
     cells[RUN_GOODPUT] = summary->goodput_words;
     if (!isnan(summary->duration_s))
         cells[RUN_TIME] = times_elapsed(summary->duration_s);

@@ -89,5 +89,5 @@ void loss_say_difference(const JobRecord *before, const JobRecord *after, char *
     text_format(clause, size, "the loss is %s, about %s against %s near step %s",
                 new_loss < old_loss ? "lower" : "higher", progress_spell(JOB_LOSS, value_of(new_loss)).text,
                 progress_spell(JOB_LOSS, value_of(old_loss)).text,
-                progress_spell(JOB_STEP, value_of(pairs.steps[pairs.count - 1 - count / 2])).text);
+                progress_spell_step(pairs.steps[pairs.count - 1 - count / 2]).text);
 }

@@ -67,10 +67,10 @@ static void build_answers(SectionBuilder *builder) {
 static ShortText spell_last_steps(const WorkerGroup *group) {
     if (isnan(group->most_step))
         return text_short("--");
-    ShortText least = progress_spell(JOB_STEP, value_of(group->least_step));
+    ShortText least = progress_spell_step(group->least_step);
     if (group->least_step == group->most_step)
         return least;
-    return text_short("%s-%s", least.text, progress_spell(JOB_STEP, value_of(group->most_step)).text);
+    return text_short("%s-%s", least.text, progress_spell_step(group->most_step).text);
 }
 
 // A lone worker's file or host is named, so that the reader can go there.
@@ -110,10 +110,6 @@ static void build_workers(SectionBuilder *builder) {
                     text_plural(groups->count - shown));
 }
 
-static ShortText spell_step(double step) {
-    return progress_spell(JOB_STEP, value_of(step));
-}
-
 static void add_attempt_row(const Report *report, const RunAttempt *attempt, int number, Section *section) {
     bool has_times = report->model->now.timing != TIMING_ORDER;
     ShortText ending = text_short("%s", outcome_title(attempt->outcome));
@@ -123,10 +119,10 @@ static void add_attempt_row(const Report *report, const RunAttempt *attempt, int
     add_cell(row, text_short("%d", number).text);
     add_cell(row, or_dashes(report_clock(report, attempt->start_ms, true).text));
     add_cell(row, has_times ? units_duration((double)(attempt->end_ms - attempt->start_ms) / 1000).text : "--");
-    add_cell(row, spell_step(attempt->first_step).text);
-    add_cell(row, spell_step(attempt->last_step).text);
-    add_cell(row, spell_step(attempt->checkpoint_step).text);
-    add_cell(row, attempt->steps_redone > 0 ? spell_step(attempt->steps_redone).text : "");
+    add_cell(row, progress_spell_step(attempt->first_step).text);
+    add_cell(row, progress_spell_step(attempt->last_step).text);
+    add_cell(row, progress_spell_step(attempt->checkpoint_step).text);
+    add_cell(row, attempt->steps_redone > 0 ? progress_spell_step(attempt->steps_redone).text : "");
     add_cell(row, ending.text);
 }
 

@@ -2,7 +2,6 @@
 
 #include "base/units.h"
 #include "model/outcome.h"
-#include "model/progress.h"
 
 // A run that was last seen longer ago than this is not said to be running.
 #define FRESH_MS (2 * MINUTE_MS)
@@ -13,13 +12,8 @@ PRINTF_LIKE(1) static RunTableCell cell_of(const char *format, ...) {
     return cell;
 }
 
-static RunTableCell logged_cell(const RunTableRow *row, JobFigure figure, Value value) {
-    if (!value_good(value))
-        return (RunTableCell){""};
-    return cell_of("%s%s", row->run.guessed ? "~" : "", progress_spell(figure, value).text);
-}
-
-// Each of these macros defines the functions of one column.
+// NUMBER defines NAME_number, by which a column sorts, and WORDS defines NAME_cell, which it shows. LOGGED defines both
+// for a figure from the job's log.
 #define NUMBER(name, expression)                                                                                       \
     static double name##_number(const RunTableRow *row) {                                                              \
         return expression;                                                                                             \
@@ -30,13 +24,11 @@ static RunTableCell logged_cell(const RunTableRow *row, JobFigure figure, Value 
     }
 #define LOGGED(name, figure)                                                                                           \
     NUMBER(name, row->run.name)                                                                                        \
-    static RunTableCell name##_cell(const RunTableRow *row) {                                                          \
-        return logged_cell(row, figure, value_of(row->run.name));                                                      \
-    }
+    WORDS(name, run_summary_spell(&row->run, figure, value_of(row->run.name)).text)
 
 NUMBER(place, row->number)
 WORDS(place, text_short("%d", row->number).text)
-WORDS(name, *row->run.title ? row->run.title : row->file)
+WORDS(name, run_table_row_name(row))
 WORDS(file, *row->run.title ? row->file : "")
 WORDS(host, row->host)
 WORDS(simulated, row->run.simulated ? "SIMULATED" : "")
@@ -47,6 +39,7 @@ WORDS(outcome_key, outcome_key(row->run.outcome))
 NUMBER(attempts, row->run.attempts)
 WORDS(attempts, row->run.attempts > 1 ? text_short("%d", row->run.attempts).text : "")
 NUMBER(loss, value_or_nan(row->run.loss))
+WORDS(loss, run_summary_spell(&row->run, JOB_LOSS, row->run.loss).text)
 LOGGED(last_step, JOB_STEP)
 LOGGED(best_loss, JOB_LOSS)
 LOGGED(step_s, JOB_STEP_TIME)
@@ -66,16 +59,10 @@ static RunTableCell start_cell(const RunTableRow *row) {
 
 static RunTableCell outcome_cell(const RunTableRow *row) {
     const RunSummary *run = &row->run;
-    if (run->outcome == OUTCOME_LIKELY_FAILED)
-        return cell_of("likely failed");
     bool is_old = clock_wall_ms() - (run->start_wall_ms + run->end_ms - run->start_ms) > FRESH_MS;
     if (run->outcome == OUTCOME_RUNNING && is_old)
         return cell_of("no end seen");
-    return cell_of("%s", outcome_key(run->outcome));
-}
-
-static RunTableCell loss_cell(const RunTableRow *row) {
-    return logged_cell(row, JOB_LOSS, row->run.loss);
+    return cell_of("%s", run_summary_outcome_words(run));
 }
 
 static RunTableCell usd_cell(const RunTableRow *row) {

@@ -121,7 +121,7 @@ static void write_json_row(const RunTableRow *row, Buf *out) {
     const RunSummary *run = &row->run;
     json_open(out, NULL, '{');
     json_number(out, "number", row->number);
-    json_text_or_null(out, "name", *run->title ? run->title : row->file);
+    json_text_or_null(out, "name", run_table_row_name(row));
     json_text_or_null(out, "script", run->script);
     json_text_or_null(out, "file", row->file);
     json_text_or_null(out, "host", row->host);
