@@ -24,13 +24,21 @@ static bool is_watched(const Model *model) {
     return model->now.timing == TIMING_WATCHED;
 }
 
+// Whether no more evidence is to come, as the job has ended or its log is read afterwards.
+static bool is_final(const Model *model, const JobRecord *record) {
+    return record->ended || !is_watched(model);
+}
+
 static bool is_read(const Job *job) {
     return job->log.output >= OUTPUT_FILE && job->log.output <= OUTPUT_RELAY;
 }
 
+static bool has_left(const WorkerJob *worker) {
+    return worker->state == WORKER_UNSEEN || worker->state == WORKER_ENDED;
+}
+
 static bool has_trouble(const WorkerJob *worker) {
-    bool has_left = worker->state == WORKER_UNSEEN || worker->state == WORKER_ENDED;
-    return has_left || worker->job.log.ending || worker->job.log.failure.cause;
+    return has_left(worker) || worker->job.log.ending || worker->job.log.failure.cause;
 }
 
 static bool has_same_error(const OutputFacts *a, const OutputFacts *b) {
@@ -46,15 +54,15 @@ static int64_t error_written_ms(const Model *model, const OutputFacts *log) {
 }
 
 void failure_note_change(Model *model, WorkerJob *worker, WorkerState was, const OutputFacts *log_was) {
-    bool has_left = was == WORKER_RUNNING && worker->state != WORKER_RUNNING;
+    bool has_just_left = was == WORKER_RUNNING && worker->state != WORKER_RUNNING;
     bool has_new_error = !has_same_error(log_was, &worker->job.log);
     model->states_changed |= has_new_error || !log_failure_same(&log_was->failure, &worker->job.log.failure);
     // An error that the job has long got over does not explain why it has gone.
-    if (has_left && worker->outlived && !worker->job.log.failure.followed) {
+    if (has_just_left && worker->outlived && !worker->job.log.failure.followed) {
         worker->job.log.ending = EVENT_UNKNOWN;
         worker->job.log.failure.cause = CAUSE_NONE;
     }
-    bool begins_anew = has_new_error || (has_left && worker->outlived) || !worker->trouble_ms;
+    bool begins_anew = has_new_error || (has_just_left && worker->outlived) || !worker->trouble_ms;
     if (!begins_anew && has_trouble(worker))
         return;
     int64_t began_ms = has_new_error ? error_written_ms(model, &worker->job.log) : model->now.at_ms;
@@ -104,8 +112,8 @@ static bool was_oom_killed(const Model *model, const HostTrack *track) {
     const WorkerJob *worker = &track->worker;
     for (int i = list->count - 1; i >= 0 && list->items[i].at_ms >= worker->last_ms - MINUTE_MS; i--) {
         const PastEvent *kill = &list->items[i];
-        if (kill->kind == EVENT_OOM_KILL && kill->host_id == track->id &&
-            kill->at_ms <= worker->last_ms + 2 * WINDOW_MS)
+        bool is_on_its_host = kill->kind == EVENT_OOM_KILL && kill->host_id == track->id;
+        if (is_on_its_host && kill->at_ms <= worker->last_ms + 2 * WINDOW_MS)
             return true;
     }
     return false;
@@ -152,7 +160,7 @@ static WorkerEvidence evidence_of_worker(const Model *model, const JobRecord *re
     const Host *host = &model->now.hosts[place];
     // Nothing says that a worker has no job, unless it is in sight and lists its jobs.
     bool may_have_job = worker->state == WORKER_JOBLESS && (host_is_out_of_sight(host) || !host->jobs_listed);
-    bool has_left = worker->state == WORKER_ENDED || worker->state == WORKER_UNSEEN;
+    bool went_first = has_left(worker) && is_watched(model) && (double)(model->now.at_ms - worker->last_ms) >= lead_ms;
     // A long evaluation takes no steps either, but its chips compute.
     bool computes = value_or_nan(record->job.figures[JOB_MXU]) >= WORK_PCT;
     bool error_has_stood = worker->job.log.ending && silence_is_overdue(&record->silence) && !computes;
@@ -161,12 +169,11 @@ static WorkerEvidence evidence_of_worker(const Model *model, const JobRecord *re
                             .job = &worker->job,
                             .exit_status = worker->job.log.failure.exit_status,
                             .output_read = is_read(&worker->job),
-                            .went_first = has_left && is_watched(model) &&
-                                          (double)(model->now.at_ms - worker->last_ms) >= lead_ms,
+                            .went_first = went_first,
                             .outlived = worker->outlived,
                             .oom_killed = worker->oom_killed,
                             .given_notice = vm_is_going(&host->vm),
-                            .is_final = record->ended || !is_watched(model) || error_has_stood};
+                            .is_final = is_final(model, record) || error_has_stood};
 }
 
 static Failure decide_for_attempt(Model *model, const JobRecord *record) {
@@ -188,7 +195,8 @@ static int64_t first_trouble_ms(const Model *model) {
     int64_t first_ms = 0;
     for (int h = 0; h < model->track_count; h++) {
         const WorkerJob *worker = &model->tracks[h].worker;
-        if (worker->trouble_ms && !worker->outlived && (!first_ms || worker->trouble_ms < first_ms))
+        bool is_in_trouble = worker->trouble_ms && !worker->outlived;
+        if (is_in_trouble && (!first_ms || worker->trouble_ms < first_ms))
             first_ms = worker->trouble_ms;
     }
     return first_ms;
@@ -249,15 +257,14 @@ static bool has_settled(const Model *model, const JobRecord *record, const Failu
 void failure_judge_attempt(Model *model, JobRecord *record) {
     if (is_watched(model))
         note_who_is_outlived(model, record);
-    bool may_have_failed = record->ended || first_trouble_ms(model);
-    Failure failure = may_have_failed ? decide_for_attempt(model, record) : (Failure){0};
+    bool is_worth_deciding = record->ended || first_trouble_ms(model);
+    Failure failure = is_worth_deciding ? decide_for_attempt(model, record) : (Failure){0};
     const Job *witness = job_of_witness(model, &failure);
     if (witness && witness->log.ending)
         take_ending(&record->job.log, &witness->log);
     if (!failure.cause && outcome_is_failure(record->outcome))
         failure = unexplained_failure(model, record);
-    bool is_final = record->ended || !is_watched(model);
-    if (!is_final && !record->failure.cause && !has_settled(model, record, &failure))
+    if (!is_final(model, record) && !record->failure.cause && !has_settled(model, record, &failure))
         failure = (Failure){0};
     take_failure(model, record, &failure);
 }
@@ -282,7 +289,7 @@ void failure_judge_job(Model *model, JobRecord *record) {
                               .exit_status = record->exit_status,
                               .output_read = is_read(&record->job),
                               .oom_killed = record->ended && outcome_oom_kill(model, record),
-                              .is_final = record->ended || !is_watched(model)};
+                              .is_final = is_final(model, record)};
         failure = failure_decide(&job, 1);
     }
     take_failure(model, record, &failure);
