@@ -3,8 +3,8 @@
 #include "run_parts.h"
 
 #include "base/mem.h"
+#include "model/job_lookup.h"
 #include "model/outcome.h"
-#include "model/run_summary.h"
 #include "tracking.h"
 
 #include <string.h>
