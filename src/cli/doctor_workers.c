@@ -109,16 +109,16 @@ typedef struct {
     ShortText value;
     int count;
     int hosts[NAMED_HOSTS]; // the first of them
-} Likeness;
+} FactGroup;
 
 static int by_rarity(const void *left, const void *right) {
-    const Likeness *a = left, *b = right;
+    const FactGroup *a = left, *b = right;
     return a->count != b->count ? a->count - b->count : a->hosts[0] - b->hosts[0];
 }
 
-// The caller frees the list, which has the rarest value first.
-static Likeness *sort_workers(const Model *model, WorkerFact *fact, int *count) {
-    Likeness *list = NULL;
+// The caller frees the groups, of which the rarest is the first.
+static FactGroup *group_workers(const Model *model, WorkerFact *fact, int *count) {
+    FactGroup *groups = NULL;
     *count = 0;
     for (int h = 0; h < model->now.host_count; h++) {
         const Host *host = &model->now.hosts[h];
@@ -128,54 +128,54 @@ static Likeness *sort_workers(const Model *model, WorkerFact *fact, int *count) 
         if (summary_host_failing(host) || !*value.text)
             continue;
         int i = 0;
-        while (i < *count && !text_equal(list[i].value.text, value.text))
+        while (i < *count && !text_equal(groups[i].value.text, value.text))
             i++;
         if (i == *count)
-            APPEND(list, *count)->value = value;
-        if (list[i].count < NAMED_HOSTS)
-            list[i].hosts[list[i].count] = h;
-        list[i].count++;
+            APPEND(groups, *count)->value = value;
+        if (groups[i].count < NAMED_HOSTS)
+            groups[i].hosts[groups[i].count] = h;
+        groups[i].count++;
     }
-    if (list)
-        qsort(list, (size_t)*count, sizeof *list, by_rarity);
-    return list;
+    if (groups)
+        qsort(groups, (size_t)*count, sizeof *groups, by_rarity);
+    return groups;
 }
 
-static void write_hosts(const Model *model, const Likeness *likeness, Buf *out) {
-    for (int i = 0; i < MIN(likeness->count, NAMED_HOSTS); i++)
-        buf_format(out, "%s%s", i ? ", " : "", model->now.hosts[likeness->hosts[i]].name);
-    if (likeness->count > NAMED_HOSTS)
-        buf_format(out, " and %d more", likeness->count - NAMED_HOSTS);
+static void write_hosts(const Model *model, const FactGroup *group, Buf *out) {
+    for (int i = 0; i < MIN(group->count, NAMED_HOSTS); i++)
+        buf_format(out, "%s%s", i ? ", " : "", model->now.hosts[group->hosts[i]].name);
+    if (group->count > NAMED_HOSTS)
+        buf_format(out, " and %d more", group->count - NAMED_HOSTS);
 }
 
-static void write_difference(const Model *model, const Likeness *list, int count, Buf *out) {
+static void write_difference(const Model *model, const FactGroup *groups, int count, Buf *out) {
     for (int i = 0; i < count; i++) {
         bool is_left_out = i >= LISTED_VALUES - 1 && i < count - 1;
         if (is_left_out && i == LISTED_VALUES - 1)
             buf_text(out, "; ...");
         if (is_left_out)
             continue;
-        buf_format(out, "%s%s on ", i ? "; " : "differs: ", list[i].value.text);
-        write_hosts(model, &list[i], out);
+        buf_format(out, "%s%s on ", i ? "; " : "differs: ", groups[i].value.text);
+        write_hosts(model, &groups[i], out);
     }
 }
 
 void doctor_compare_workers(Buf *out, const Model *model) {
     for (int f = 0; f < COUNT_OF(FACTS); f++) {
         int count;
-        Likeness *list = sort_workers(model, FACTS[f].fact, &count);
-        if (count == 1 && list->count == model->now.host_count) {
-            doctor_say(out, CHECK_SAME, FACTS[f].topic, "%s on every worker", list->value.text);
-        } else if (count == 1 && list->count > 1) {
-            doctor_say(out, CHECK_SAME, FACTS[f].topic, "%s on the %d workers that tell", list->value.text,
-                       list->count);
+        FactGroup *groups = group_workers(model, FACTS[f].fact, &count);
+        if (count == 1 && groups->count == model->now.host_count) {
+            doctor_say(out, CHECK_SAME, FACTS[f].topic, "%s on every worker", groups->value.text);
+        } else if (count == 1 && groups->count > 1) {
+            doctor_say(out, CHECK_SAME, FACTS[f].topic, "%s on the %d workers that tell", groups->value.text,
+                       groups->count);
         } else if (count > 1) {
             Buf text = {0};
-            write_difference(model, list, count, &text);
+            write_difference(model, groups, count, &text);
             doctor_say(out, FACTS[f].if_differing, FACTS[f].topic, "%s", text.data);
             doctor_advise(out, FACTS[f].cure);
             buf_free(&text);
         }
-        free(list);
+        free(groups);
     }
 }

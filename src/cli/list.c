@@ -1,18 +1,18 @@
 // `tputop list` prints a project's TPUs, or on a terminal shows them live.
 #include "commands.h"
 
+#include "busy_check.h"
 #include "dashboard.h"
 #include "export/inventory.h"
 #include "list_live.h"
-#include "roll_call.h"
 #include "source/inventory.h"
 
 static void ask_running_tpus(const Options *options, Inventory *inventory) {
-    RollCall roll_call = {0};
-    struct pollfd fds[ROLL_CALL_PLACES];
-    roll_call_mark_due(inventory, 0);
-    while (roll_call_step(&roll_call, options, inventory, fds))
-        poll(fds, ROLL_CALL_PLACES, -1);
+    BusyCheck busy_check = {0};
+    struct pollfd fds[BUSY_CHECKS_AT_ONCE];
+    busy_check_mark_due(inventory, 0);
+    while (busy_check_step(&busy_check, options, inventory, fds))
+        poll(fds, BUSY_CHECKS_AT_ONCE, -1);
 }
 
 static int print_list(const Options *options) {

@@ -3,14 +3,16 @@
 #include "base/child.h"
 #include "base/file.h"
 #include "base/mem.h"
+#include "busy_check.h"
 #include "commands.h"
 #include "dashboard.h"
 #include "live/signals.h"
-#include "roll_call.h"
 #include "source/inventory.h"
+#include "tpu_options.h"
 #include "ui/list_screen.h"
 #include "ui/terminal.h"
 
+#include <stdatomic.h>
 #include <unistd.h>
 
 #define READ_EVERY_MS MINUTE_MS
@@ -40,7 +42,7 @@ typedef struct {
     int64_t read_ms, read_due_ms; // on the steady clock
     Inventory inventory;
     char project[CLOUD_NAME_SIZE]; // it stays, even if gcloud is given another
-    RollCall roll_call;
+    BusyCheck busy_check;
     ListScreen screen;
     ListScene scene;
     Grid grid;
@@ -73,7 +75,7 @@ static void start_reading(LiveList *list) {
     }
 }
 
-// What the TPUs have answered stays, as long as they are as they were.
+// A TPU keeps its answer as long as its state has not changed.
 static void replace_inventory(LiveList *list, Inventory *fresh) {
     for (int i = 0; i < fresh->tpu_count && list->scene.asks_tpus; i++) {
         const ListedTpu *before = inventory_find(&list->inventory, &fresh->tpus[i]);
@@ -123,12 +125,12 @@ static void follow_project(LiveList *list) {
     list->scene.is_reading = list->reading.runs;
     drop_old_answers(&list->inventory);
     if (list->scene.asks_tpus)
-        roll_call_mark_due(&list->inventory, clock_wall_ms() - ASK_EVERY_MS);
+        busy_check_mark_due(&list->inventory, clock_wall_ms() - ASK_EVERY_MS);
 }
 
 static void toggle_asking(LiveList *list) {
     list->scene.asks_tpus = !list->scene.asks_tpus;
-    roll_call_cancel(&list->roll_call);
+    busy_check_cancel(&list->busy_check);
     for (int i = 0; i < list->inventory.tpu_count; i++)
         list->inventory.tpus[i].activity = (TpuActivity){0};
 }
@@ -137,7 +139,7 @@ static void refresh(LiveList *list) {
     if (!list->reading.runs)
         list->read_due_ms = list->read_ms + LEAST_READ_GAP_MS;
     if (list->scene.asks_tpus)
-        roll_call_mark_due(&list->inventory, clock_wall_ms() - LEAST_READ_GAP_MS);
+        busy_check_mark_due(&list->inventory, clock_wall_ms() - LEAST_READ_GAP_MS);
 }
 
 static void open_selected(LiveList *list) {
@@ -153,7 +155,7 @@ static void open_selected(LiveList *list) {
     if (tpu->is_multislice && inventory_is_plain_name(tpu->request))
         TEXT_SET(own.name, tpu->request);
     // An answer that waited through the visit would pass for fresh, so those TPUs are asked again afterwards.
-    roll_call_cancel(&list->roll_call);
+    busy_check_cancel(&list->busy_check);
     Visit visit = {.front_fd = list->wake_fd, .worker_fd = list->stop_fd};
     command_dashboard(&own.options, list->theme, &visit);
     list->quitting = signals_leaving();
@@ -165,8 +167,9 @@ static void press(LiveList *list, int key) {
     int x, y;
     terminal_click(&x, &y);
     list->scene.notice = NULL;
-    switch (key == PRESS_CLICK ? list_screen_click(&list->screen, &list->scene, &list->grid, x, y)
-                               : list_screen_press(&list->screen, &list->scene, key)) {
+    ListAction action = key == PRESS_CLICK ? list_screen_click(&list->screen, &list->scene, &list->grid, x, y)
+                                           : list_screen_press(&list->screen, &list->scene, key);
+    switch (action) {
     case LIST_NOTHING: break;
     case LIST_QUIT: list->quitting = true; break;
     case LIST_OPEN: open_selected(list); break;
@@ -189,8 +192,12 @@ static void read_keys(LiveList *list) {
         list->quitting = true;
 }
 
+static bool first_reading_failed(const LiveList *list) {
+    return list->scene.failure && !list->scene.inventory;
+}
+
 static void run_event_loop(LiveList *list) {
-    enum { WAKE = ROLL_CALL_PLACES, KEYBOARD, OUTPUT, FD_COUNT };
+    enum { WAKE = BUSY_CHECKS_AT_ONCE, KEYBOARD, OUTPUT, FD_COUNT };
     while (!list->quitting && !signals_stopping()) {
         // The output is polled only to learn that it has hung up.
         struct pollfd fds[FD_COUNT] = {[WAKE] = {.fd = list->wake_fd, .events = POLLIN},
@@ -198,9 +205,9 @@ static void run_event_loop(LiveList *list) {
                                        [OUTPUT] = {.fd = STDOUT_FILENO}};
         dashboard_follow_job_control();
         follow_project(list);
-        if (list->scene.failure && !list->scene.inventory)
+        if (first_reading_failed(list))
             return;
-        roll_call_step(&list->roll_call, list->options, &list->inventory, fds);
+        busy_check_step(&list->busy_check, list->options, &list->inventory, fds);
         inventory_sort(&list->inventory);
         terminal_prepare(&list->grid);
         list_screen_draw(&list->screen, &list->scene, &list->grid);
@@ -229,13 +236,13 @@ bool list_live_run(const Options *options, const Theme *theme, Error *error) {
     bool ok = dashboard_open_terminal(options, theme, error);
     if (ok)
         run_event_loop(&list);
-    if (list.scene.failure && !list.scene.inventory && !signals_stopping())
+    if (first_reading_failed(&list) && !signals_stopping())
         ok = FAIL(error, "%s", list.scene.failure);
 
     signals_start_leaving();
     terminal_close();
     file_wake(list.stop_fd);
-    roll_call_free(&list.roll_call);
+    busy_check_free(&list.busy_check);
     if (list.reading.runs)
         finish_reading(&list);
     inventory_free(&list.inventory);

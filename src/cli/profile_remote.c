@@ -9,8 +9,8 @@
 // This covers the longest capture, the wait for its trace, and the analysis.
 #define CAPTURE_LIMIT_MS (30 * MINUTE_MS)
 
-// Unless it `captures`, it only asks for the plan.
-static RemoteAnswer *ask(const Options *options, const WorkerRoutes *routes, bool captures) {
+// Runs `tputop profile` on the first worker. Unless it `captures`, that only gives its plan.
+static RemoteAnswer *run_profile(const Options *options, const WorkerRoutes *routes, bool captures) {
     RemoteWords words = remote_command_words(options, command_format(options));
     remote_command_add(&words, captures ? "--yes" : "--dry-run");
     return remote_command_run(options, routes, 1, &words, captures ? CAPTURE_LIMIT_MS : PLAN_LIMIT_MS, captures);
@@ -18,7 +18,7 @@ static RemoteAnswer *ask(const Options *options, const WorkerRoutes *routes, boo
 
 // Prints what the worker says that a capture would cost and risk. Returns whether it could make one.
 static bool print_plan(const Options *options, const WorkerRoutes *routes) {
-    RemoteAnswer *plan = ask(options, routes, false);
+    RemoteAnswer *plan = run_profile(options, routes, false);
     remote_command_print_errors(routes->items, plan);
     bool ok = plan->ran && plan->status == EXIT_OK;
     Buf text = {0};
@@ -33,7 +33,7 @@ static bool print_plan(const Options *options, const WorkerRoutes *routes) {
 static int capture_on_first(const Options *options, const WorkerRoutes *routes) {
     const WorkerRoute *route = routes->items;
     if (options->dry_run)
-        return remote_command_relay(route, ask(options, routes, false));
+        return remote_command_relay(route, run_profile(options, routes, false));
     if (!print_plan(options, routes))
         return EXIT_FAILED;
     Error question;
@@ -42,7 +42,7 @@ static int capture_on_first(const Options *options, const WorkerRoutes *routes) 
     if (status != EXIT_OK)
         return status;
     error_print("capturing on %s", route->name);
-    return remote_command_relay(route, ask(options, routes, true));
+    return remote_command_relay(route, run_profile(options, routes, true));
 }
 
 int command_remote_profile(const Options *options) {

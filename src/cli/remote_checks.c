@@ -17,7 +17,7 @@ static bool names_an_address(const Options *options) {
     return false;
 }
 
-static bool check_ways(const Options *options, const bool *given, Error *error) {
+static bool check_choice_of_workers(const Options *options, const bool *given, Error *error) {
     static const char *const OF_CLOUD[] = {"zone", "project", "internal-ip", "tunnel-through-iap"};
     const RemoteOptions *remote = &options->sources.remote;
     if ((remote->ssh.count > 0) + (remote->tpu != NULL) + (remote->kube != NULL) > 1)
@@ -43,7 +43,7 @@ bool options_check_remote(const Options *options, const bool *given, Error *erro
     const RemoteOptions *remote = &options->sources.remote;
     if (options->command == COMMAND_LIST)
         return check_list(options, error);
-    if (!check_ways(options, given, error))
+    if (!check_choice_of_workers(options, given, error))
         return false;
     if (!remote_is_chosen(remote))
         return !remote->sudo || FAIL(error, "--sudo is for remote workers; on this machine, run sudo tputop");

@@ -88,13 +88,17 @@ void remote_command_quote(Buf *printed, Buf *out) {
     }
 }
 
+const char *remote_command_error_words(const char *line) {
+    return text_starts(line, OWN_PREFIX) ? line + strlen(OWN_PREFIX) : line;
+}
+
 void remote_command_print_errors(const WorkerRoute *route, RemoteAnswer *answer) {
     if (!answer->ran)
         error_print("%s: %s", route->name, answer->fault.text);
     for (char *rest = buf_string(&answer->errors); rest;) {
         const char *line = strsep(&rest, "\n");
         Error printable;
-        TEXT_SET(printable.text, text_starts(line, OWN_PREFIX) ? line + strlen(OWN_PREFIX) : line);
+        TEXT_SET(printable.text, remote_command_error_words(line));
         if (*printable.text)
             error_print("%s: %s", route->name, printable.text);
     }

@@ -21,6 +21,8 @@ RemoteAnswer *remote_command_run(const Options *options, const WorkerRoutes *rou
                                  const RemoteWords *words, int64_t limit_ms, bool outlasts_signals);
 // Appends what a worker has printed, made printable.
 void remote_command_quote(Buf *printed, Buf *out);
+// Gives a line of a worker's errors without the "tputop: " at its start.
+const char *remote_command_error_words(const char *line);
 // Prints a worker's fault or its errors, each line under its name.
 void remote_command_print_errors(const WorkerRoute *route, RemoteAnswer *answer);
 // Prints all of a worker's answer as this command's own, frees it, and gives the exit status.

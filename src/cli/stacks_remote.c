@@ -13,7 +13,6 @@
 
 // On a worker, py-spy is given twice its time, and 20 s more.
 #define GRACE_MS MINUTE_MS
-#define OWN_PREFIX "tputop: "
 
 // A worker's own advice is for someone who is logged in there.
 static void explain_failure(RemoteAnswer *answer, Error *fault) {
@@ -26,7 +25,7 @@ static void explain_failure(RemoteAnswer *answer, Error *fault) {
         error_set(fault,
                   "py-spy may not read the job. That takes --sudo, and in a container the SYS_PTRACE capability");
     else if (*errors)
-        TEXT_SET(fault->text, text_starts(errors, OWN_PREFIX) ? errors + strlen(OWN_PREFIX) : errors);
+        TEXT_SET(fault->text, remote_command_error_words(errors));
     else
         error_set(fault, "tputop ended with status %d", answer->status);
 }

@@ -24,7 +24,7 @@ typedef struct {
     OutputLines lines, sent_lines;
 } WorkerLink;
 
-static void obey(WorkerLink *link, const char *line) {
+static void take_wants(WorkerLink *link, const char *line) {
     Wants wants;
     if (!message_read_wants(line, &wants))
         return;
@@ -42,13 +42,13 @@ static bool read_input(WorkerLink *link) {
     link->heard_ms = clock_steady_ms();
     for (char *end; (end = memchr(input->data, '\n', input->length));) {
         *end = '\0';
-        obey(link, input->data);
+        take_wants(link, input->data);
         buf_drop_front(input, (size_t)(end - input->data) + 1);
     }
     return input->length <= INPUT_LIMIT_BYTES;
 }
 
-static void take_news(WorkerLink *link) {
+static void collect_output(WorkerLink *link) {
     shared_take_output(link->shared, &link->output);
     shared_copy_lines(link->shared, &link->lines);
     if (!link->lines.serial || output_lines_same(&link->lines, &link->sent_lines))
@@ -61,7 +61,7 @@ static void take_news(WorkerLink *link) {
 static bool write_output(WorkerLink *link) {
     while (true) {
         if (!link->output.length)
-            take_news(link);
+            collect_output(link);
         if (!link->output.length)
             return true;
         ssize_t written = write(STDOUT_FILENO, link->output.data, link->output.length);
