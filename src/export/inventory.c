@@ -11,6 +11,10 @@
 
 static const char *const API_NAMES[] = {[API_TPU] = "tpu", [API_COMPUTE] = "compute"};
 
+static const char CSV_SHARED_COLUMNS[] = "kind,name,zone,accelerator,state,created,leftover,simulated";
+static const char CSV_TPU_COLUMNS[] = ",api,chips,workers,health,spot,maintenance,maintenance_start,usd_per_hour,"
+                                      "usd_is_upper_bound,use,duty_pct,job,step,step_guessed,eta_s";
+
 static ShortText iso_time(int64_t wall_ms) {
     return wall_ms ? units_iso_time(wall_ms) : (ShortText){0};
 }
@@ -23,19 +27,31 @@ static void write_cell(const InventoryColumn *column, int width, const char *tex
     buf_format(out, "%*s  ", column->is_number ? width : -width, text);
 }
 
-static void write_table(const Inventory *inventory, const InventoryColumn *columns, int rows, Buf *out) {
+// The columns that need activity stand last.
+static int count_shown_columns(const Inventory *inventory, const InventoryColumn *columns) {
     bool has_activity = inventory_has_activity(inventory);
-    int widths[INVENTORY_COLUMN_LIMIT] = {0};
     int count = 0;
+    while (columns[count].title && (has_activity || !columns[count].needs_activity))
+        count++;
+    return count;
+}
+
+static int column_width(const Inventory *inventory, const InventoryColumn *column, int rows) {
+    int width = (int)strlen(column->title);
+    for (int row = 0; row < rows; row++) {
+        InventoryCell cell = column->cell(inventory, row);
+        width = MAX(width, (int)strlen(cell.text));
+    }
+    return width;
+}
+
+static void write_table(const Inventory *inventory, const InventoryColumn *columns, int rows, Buf *out) {
+    int count = count_shown_columns(inventory, columns);
+    int widths[INVENTORY_COLUMN_LIMIT] = {0};
     buf_char(out, '\n');
-    // The columns that need activity stand last.
-    for (; columns[count].title && (has_activity || !columns[count].needs_activity); count++) {
-        widths[count] = (int)strlen(columns[count].title);
-        for (int row = 0; row < rows; row++) {
-            InventoryCell cell = columns[count].cell(inventory, row);
-            widths[count] = MAX(widths[count], (int)strlen(cell.text));
-        }
-        write_cell(&columns[count], widths[count], columns[count].title, out);
+    for (int i = 0; i < count; i++) {
+        widths[i] = column_width(inventory, &columns[i], rows);
+        write_cell(&columns[i], widths[i], columns[i].title, out);
     }
     export_end_line(out);
     for (int row = 0; row < rows; row++) {
@@ -61,10 +77,11 @@ static void write_removals(const Inventory *inventory, Buf *out) {
 }
 
 static void write_text(const Inventory *inventory, Buf *out) {
-    buf_format(out, "%s%s%s%s: %d TPU%s, %s\n%s\n", inventory->simulated ? "SIMULATED project " : "Project ",
-               inventory->project, inventory->zone ? ", zone " : "", inventory->zone ? inventory->zone : "",
-               inventory->tpu_count, text_plural(inventory->tpu_count), inventory_total_words(inventory).text,
-               inventory_verdict(inventory).text);
+    buf_format(out, "%s %s", inventory->simulated ? "SIMULATED project" : "Project", inventory->project);
+    if (inventory->zone)
+        buf_format(out, ", zone %s", inventory->zone);
+    buf_format(out, ": %d TPU%s, %s\n%s\n", inventory->tpu_count, text_plural(inventory->tpu_count),
+               inventory_total_words(inventory).text, inventory_verdict(inventory).text);
     if (inventory->tpu_count)
         write_table(inventory, TPU_COLUMNS, inventory->tpu_count, out);
     bool any_runs = false;
@@ -202,26 +219,26 @@ static void write_csv_tpu(const Inventory *inventory, const ListedTpu *tpu, Buf 
 }
 
 // A request's row has the first columns of a TPU's, and leaves the rest empty.
+static void write_csv_request(const Inventory *inventory, const ListedRequest *request, Buf *out) {
+    buf_text(out, "request");
+    export_csv_text(out, request->name);
+    export_csv_text(out, request->zone);
+    export_csv_text(out, request->accelerator);
+    export_csv_text(out, request->state);
+    export_csv_text(out, iso_time(request->created_ms).text);
+    write_csv_flag(out, inventory_request_is_leftover(request));
+    write_csv_flag(out, inventory->simulated);
+    for (const char *comma = strchr(CSV_TPU_COLUMNS, ','); comma; comma = strchr(comma + 1, ','))
+        buf_char(out, ',');
+    buf_char(out, '\n');
+}
+
 static void write_csv(const Inventory *inventory, Buf *out) {
-    static const char TPU_ONLY[] = ",api,chips,workers,health,spot,maintenance,maintenance_start,usd_per_hour,"
-                                   "usd_is_upper_bound,use,duty_pct,job,step,step_guessed,eta_s";
-    buf_format(out, "kind,name,zone,accelerator,state,created,leftover,simulated%s\n", TPU_ONLY);
+    buf_format(out, "%s%s\n", CSV_SHARED_COLUMNS, CSV_TPU_COLUMNS);
     for (int i = 0; i < inventory->tpu_count; i++)
         write_csv_tpu(inventory, &inventory->tpus[i], out);
-    for (int i = 0; i < inventory->request_count; i++) {
-        const ListedRequest *request = &inventory->requests[i];
-        buf_text(out, "request");
-        export_csv_text(out, request->name);
-        export_csv_text(out, request->zone);
-        export_csv_text(out, request->accelerator);
-        export_csv_text(out, request->state);
-        export_csv_text(out, iso_time(request->created_ms).text);
-        write_csv_flag(out, inventory_request_is_leftover(request));
-        write_csv_flag(out, inventory->simulated);
-        for (const char *comma = strchr(TPU_ONLY, ','); comma; comma = strchr(comma + 1, ','))
-            buf_char(out, ',');
-        buf_char(out, '\n');
-    }
+    for (int i = 0; i < inventory->request_count; i++)
+        write_csv_request(inventory, &inventory->requests[i], out);
 }
 
 void inventory_write(Format format, const Inventory *inventory, Buf *out) {

@@ -36,7 +36,7 @@ static void take_worker_job(Model *model, int host_index, const Job *listed) {
     jobs_derive_worker(model, host_index, &worker->job);
 }
 
-// A link is silent for some seconds before it counts as lost.
+// A link is silent for some seconds before it counts as lost, so the job was last seen at its last answer.
 static void lose_sight(WorkerJob *worker, const Source *link) {
     worker->state = WORKER_UNSEEN;
     if (link->answered_ms >= worker->first_ms)
@@ -102,9 +102,12 @@ bool attempt_begin(Model *model) {
 static int output_rank(const Job *job) {
     if (!progress_has(job->figures, METRIC_GROUPS))
         return 0;
-    bool is_known = !value_is_set(job->figures[JOB_GUESSED]);
-    bool has_loss = value_good(job->figures[JOB_LOSS]);
-    return 1 + (has_loss ? 2 : 0) + (is_known ? 1 : 0);
+    int rank = 1;
+    if (value_good(job->figures[JOB_LOSS]))
+        rank += 2;
+    if (!value_is_set(job->figures[JOB_GUESSED]))
+        rank += 1;
+    return rank;
 }
 
 // Among workers that print alike the one that is furthest on tells most, since the others' output may be buffered.
@@ -112,7 +115,7 @@ static bool tells_more(const WorkerJob *worker, const WorkerJob *other) {
     if (output_rank(&worker->job) != output_rank(&other->job))
         return output_rank(&worker->job) > output_rank(&other->job);
     double steps_ahead = value_or_nan(worker->job.figures[JOB_STEP]) - value_or_nan(other->job.figures[JOB_STEP]);
-    if (steps_ahead > 0 || steps_ahead < 0)
+    if (!isnan(steps_ahead) && steps_ahead != 0)
         return steps_ahead > 0;
     return worker->state == WORKER_RUNNING && other->state != WORKER_RUNNING;
 }
