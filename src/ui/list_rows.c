@@ -42,10 +42,14 @@ static int compare_rows(const void *first, const void *second, void *context) {
 static RowName name_of(const Inventory *inventory, const ListRows *rows, int place) {
     int row = rows->items[place];
     RowName name = {.is_request = place >= rows->tpu_count};
-    TEXT_SET(name.name, name.is_request ? inventory->requests[row].name : inventory->tpus[row].name);
-    TEXT_SET(name.zone, name.is_request ? inventory->requests[row].zone : inventory->tpus[row].zone);
-    if (!name.is_request)
+    if (name.is_request) {
+        TEXT_SET(name.name, inventory->requests[row].name);
+        TEXT_SET(name.zone, inventory->requests[row].zone);
+    } else {
+        TEXT_SET(name.name, inventory->tpus[row].name);
+        TEXT_SET(name.zone, inventory->tpus[row].zone);
         name.api = inventory->tpus[row].api;
+    }
     return name;
 }
 
@@ -145,7 +149,9 @@ ListAction list_screen_press(ListScreen *screen, const ListScene *scene, int key
 }
 
 ListAction list_screen_click(ListScreen *screen, const ListScene *scene, const Grid *grid, int x, int y) {
-    if (x < 0 || y < 0 || x >= grid->width || y >= grid->height)
+    bool is_in_width = x >= 0 && x < grid->width;
+    bool is_in_height = y >= 0 && y < grid->height;
+    if (!is_in_width || !is_in_height)
         return LIST_NOTHING;
     ClickTarget target = (ClickTarget)(grid_cell(grid, x, y)->target / TARGET_NUMBERS);
     int number = grid_cell(grid, x, y)->target % TARGET_NUMBERS;

@@ -51,7 +51,8 @@ static ListTable lay_out(const ListContext *context, const Pen *pen, const Inven
     int room = pen->area.width - SIGN_WIDTH + COLUMN_GAP;
     for (int rank = 0; rank < INVENTORY_COLUMN_LIMIT; rank++) {
         for (int i = 0; columns[i].title; i++) {
-            if (columns[i].rank != rank || (columns[i].needs_activity && !context->scene->asks_tpus))
+            bool has_content = context->scene->asks_tpus || !columns[i].needs_activity;
+            if (columns[i].rank != rank || !has_content)
                 continue;
             int width = width_of_column(context, pen, &table, &columns[i]);
             if (rank == 0)
@@ -103,32 +104,37 @@ static void draw_row(const ListContext *context, Pen *pen, const ListTable *tabl
     pen_target(&start, start.area.width, TARGET_HOST, place - context->rows.selected + TARGET_NUMBERS / 2);
 }
 
-// The heading stays in sight while the rows scroll under it.
-static void draw_table(const ListContext *context, Pen *pen, const ListTable *table, int from, int page_end) {
-    int count = MIN(page_end, table->end) - from;
+// Says how many rows pass the filter, which of them are shown, and how they are sorted.
+static void draw_rule(const ListContext *context, Pen rule, const ListTable *table, int from, int page_end) {
+    const Inventory *inventory = context->inventory;
     bool is_of_tpus = table->columns == TPU_COLUMNS;
-    int all = is_of_tpus ? context->inventory->tpu_count : context->inventory->request_count;
+    int all = is_of_tpus ? inventory->tpu_count : inventory->request_count;
     int passed = table->end - table->first;
-    Pen rule = frame_rule(pen);
-    frame_title(&rule, INK_HEADING, "%s%d %s%s", passed < all ? text_short("%d of ", passed).text : "", all,
-                is_of_tpus ? "TPU" : "queued resource", text_plural(all));
+    ShortText share = passed < all ? text_short("%d of %d", passed, all) : text_short("%d", all);
+    frame_title(&rule, INK_HEADING, "%s %s%s", share.text, is_of_tpus ? "TPU" : "queued resource", text_plural(all));
     if (*context->screen->filter)
         frame_title(&rule, INK_KEY, "filter: %s", context->screen->filter);
     int requests = context->rows.count - context->rows.tpu_count;
     if (requests && page_end <= context->rows.tpu_count)
         frame_title_right(&rule, INK_KEY, text_short("%d queued below", requests).text);
+    int end = MIN(page_end, table->end);
+    if (end - from < passed)
+        frame_title_right(&rule, INK_KEY, text_short("rows %d-%d", from - table->first + 1, end - table->first).text);
     int sort = context->screen->sort;
-    if (count < passed)
-        frame_title_right(&rule, INK_KEY,
-                          text_short("rows %d-%d", from - table->first + 1, from - table->first + count).text);
     if (is_of_tpus)
         frame_title_right(&rule, INK_LABEL,
                           text_short("by %s", sort ? TPU_COLUMNS[sort - 1].title : "need of attention").text);
+}
+
+// The heading stays in sight while the rows scroll under it.
+static void draw_table(const ListContext *context, Pen *pen, const ListTable *table, int from, int page_end) {
+    int sorted_column = table->columns == TPU_COLUMNS ? context->screen->sort - 1 : -1;
+    draw_rule(context, frame_rule(pen), table, from, page_end);
     pen_to(pen, SIGN_WIDTH);
     for (int i = 0; table->columns[i].title; i++)
-        draw_cell(pen, table, i, is_of_tpus && sort == i + 1 ? INK_KEY : INK_LABEL, table->columns[i].title);
+        draw_cell(pen, table, i, i == sorted_column ? INK_KEY : INK_LABEL, table->columns[i].title);
     pen_newline(pen);
-    for (int place = from; place < from + count; place++) {
+    for (int place = from; place < MIN(page_end, table->end); place++) {
         draw_row(context, pen, table, place);
         pen_newline(pen);
     }
@@ -198,34 +204,45 @@ static void draw_tpu_facts(Pen *pen, const ListedTpu *tpu) {
         pen_flow(pen, "queued as", INK_TEXT, tpu->request);
 }
 
-static void draw_details(const ListContext *context, Pen *pen) {
-    const Inventory *inventory = context->inventory;
-    int row = context->rows.items[context->rows.selected];
+// `removal` is the command that removes a leftover, or NULL.
+static Pen draw_details_heading(Pen *pen, const char *name, const char *removal) {
     Pen rule = frame_rule(pen);
+    frame_title(&rule, INK_HEADING, "%s%s", name, removal ? " holds quota, and this would remove it" : "");
+    if (removal)
+        pen_paragraph(pen, INK_KEY, removal);
+    return rule;
+}
+
+static void draw_request_details(Pen *pen, const char *project, const ListedRequest *request) {
     Error removal;
-    if (context->rows.selected >= context->rows.tpu_count) {
-        const ListedRequest *request = &inventory->requests[row];
-        bool can_be_removed = inventory_request_removal(inventory->project, request, &removal);
-        frame_title(&rule, INK_HEADING, "%s%s", request->name,
-                    can_be_removed ? " holds quota, and this would remove it" : "");
-        if (can_be_removed)
-            pen_paragraph(pen, INK_KEY, removal.text);
-        if (*request->failure)
-            pen_paragraph(pen, INK_TEXT, request->failure);
-        return;
-    }
-    const ListedTpu *tpu = &inventory->tpus[row];
-    bool can_be_removed = inventory_tpu_removal(inventory->project, tpu, &removal);
-    frame_title(&rule, INK_HEADING, "%s%s", tpu->name, can_be_removed ? " holds quota, and this would remove it" : "");
+    bool can_be_removed = inventory_request_removal(project, request, &removal);
+    draw_details_heading(pen, request->name, can_be_removed ? removal.text : NULL);
+    if (*request->failure)
+        pen_paragraph(pen, INK_TEXT, request->failure);
+}
+
+static void draw_tpu_details(Pen *pen, const char *project, const ListedTpu *tpu) {
+    Error removal;
+    bool can_be_removed = inventory_tpu_removal(project, tpu, &removal);
+    Pen rule = draw_details_heading(pen, tpu->name, can_be_removed ? removal.text : NULL);
     if (tpu->activity.usage)
         frame_title_right(&rule, INK_LABEL,
                           text_short("asked at %s", clock_time(tpu->activity.asked_wall_ms, false).text).text);
     if (can_be_removed)
-        pen_paragraph(pen, INK_KEY, removal.text);
-    else if (*tpu->activity.note)
+        return;
+    if (*tpu->activity.note)
         pen_paragraph(pen, INK_WARNING, tpu->activity.note);
     else
         draw_tpu_facts(pen, tpu);
+}
+
+static void draw_details(const ListContext *context, Pen *pen) {
+    const Inventory *inventory = context->inventory;
+    int row = context->rows.items[context->rows.selected];
+    if (context->rows.selected < context->rows.tpu_count)
+        draw_tpu_details(pen, inventory->project, &inventory->tpus[row]);
+    else
+        draw_request_details(pen, inventory->project, &inventory->requests[row]);
 }
 
 // Half of a command could mean something else, so the details get all the rows that they need, or are left out.
@@ -289,9 +306,11 @@ static void draw_header(const ListScene *scene, Pen *rule) {
         return;
     if (inventory->simulated)
         frame_title(rule, INK_KEY, "SIMULATED");
-    frame_title(rule, INK_TITLE, "%s%s%s", inventory->project, inventory->zone ? ", " : "",
-                inventory->zone ? inventory->zone : "");
-    // A total could pass for the whole without its other words, so only these last ones may go.
+    if (inventory->zone)
+        frame_title(rule, INK_TITLE, "%s, %s", inventory->project, inventory->zone);
+    else
+        frame_title(rule, INK_TITLE, "%s", inventory->project);
+    // Without its other words a total could pass for the whole, so only "at list prices" may be dropped.
     Error total = inventory_total_words(inventory);
     if (pen_width(rule, total.text) + 2 > pen_room(rule) && text_ends(total.text, AT_LIST_PRICES))
         total.text[strlen(total.text) - strlen(AT_LIST_PRICES)] = '\0';

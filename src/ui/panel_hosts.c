@@ -1,11 +1,9 @@
 // The table of a pod's workers or a fleet's hosts. A narrow screen drops the columns of least worth.
 #include "frame.h"
 #include "host_order.h"
+#include "host_row.h"
 #include "panels.h"
 
-#include "model/progress.h"
-
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,23 +23,6 @@
 #define SPARK_LEAST_WIDTH 10
 // The sparkline keeps this width, which also holds most news, before any figure gets a gauge.
 #define SPARK_USUAL_WIDTH 22
-
-// The columns stand in this order. The sparkline, and any news of the host, come before HOST_BUSY.
-typedef enum {
-    HOST_TAG,
-    HOST_NAME,
-    HOST_JOB,
-    HOST_STEP,
-    HOST_STEP_TIME,
-    HOST_BUSY,
-    HOST_LOW,
-    HOST_MXU,
-    HOST_HBM,
-    HOST_CPU,
-    HOST_MEMORY,
-    HOST_DISK,
-    HOST_COLUMNS
-} HostColumn;
 
 typedef enum { CELL_WORDS, CELL_NUMBER, CELL_PERCENT, CELL_CORE_GAUGE, CELL_HOST_GAUGE } HostCellKind;
 
@@ -66,127 +47,12 @@ static const struct {
 };
 
 typedef struct {
-    ShortText text; // "" where the figure is not known
-    Ink ink;
-    Value percent; // for a gauge
-    bool warn;
-} HostCell;
-
-typedef struct {
-    int host;
-    WorkerNews news;
-    HostCell cells[HOST_COLUMNS];
-} HostRow;
-
-typedef struct {
     int widths[HOST_COLUMNS]; // without their gauges; 0 leaves a column out
     HostCellKind gauged_from; // the columns of this kind and of later ones have gauges
     int gauge;                // the width of each, or 0
     int middle;               // the width that the sparkline and the news share, with the gap after it
     Axis axis;                // it has no columns where there is no sparkline
 } HostTableLayout;
-
-static HostCell text_cell(ShortText text, Ink ink) {
-    return (HostCell){.text = text, .ink = ink};
-}
-
-static HostCell percent_cell(Value percent, bool warn) {
-    HostCell cell = {.percent = percent, .warn = warn && value_good(percent)};
-    cell.ink = cell.warn ? INK_WARNING : chart_ink(percent);
-    if (percent.quality)
-        cell.text = text_short("%s%s", percent.quality == QUALITY_STALE ? "~" : "", units_percent(percent.number).text);
-    return cell;
-}
-
-static HostCell duty_cell(Value percent, bool suspect, bool warn) {
-    HostCell cell = percent_cell(percent, warn || suspect);
-    if (suspect && cell.percent.quality) {
-        TEXT_APPEND(cell.text.text, "?");
-        cell.percent = (Value){0};
-    }
-    return cell;
-}
-
-// Whether a name ends in a worker's number, as "pod-w-12" does, so that its tag would say nothing new.
-static bool name_has_number(const char *name, const char *tag) {
-    const char *number = name + strlen(name);
-    while (number > name && isdigit((unsigned char)number[-1]))
-        number--;
-    return *tag && text_equal(number, tag + 1);
-}
-
-// A worker's part in its pod's attempt. A host of a fleet has none, so its first job with a process stands in.
-static const Job *job_of(const Model *model, int index, WorkerState *state) {
-    const Host *host = &model->now.hosts[index];
-    const WorkerJob *worker = &model->tracks[index].worker;
-    *state = worker->state;
-    if (model->now.scope == SCOPE_POD)
-        return &worker->job;
-    *state = host->job_count ? WORKER_RUNNING : WORKER_JOBLESS;
-    for (int i = 0; i < host->job_count; i++)
-        if (host->jobs[i].pid)
-            return &model->jobs[host->jobs[i].track - 1].record.job;
-    return NULL;
-}
-
-static void fill_job(HostCell *cells, const Model *model, int index) {
-    static const Job no_job = {0};
-    const Host *host = &model->now.hosts[index];
-    if (!host->jobs_listed)
-        return;
-    WorkerState state;
-    const Job *found = job_of(model, index, &state);
-    const Job *job = found ? found : &no_job;
-    bool runs = state == WORKER_RUNNING;
-    if (runs && job->pid)
-        cells[HOST_JOB] = text_cell(text_short("%d %s", job->pid, job->name), INK_TEXT);
-    else if (state == WORKER_ENDED)
-        cells[HOST_JOB] = text_cell(text_short("ended"), INK_LABEL);
-    else if (!runs && host->scan == SCAN_COMPLETE)
-        cells[HOST_JOB] = text_cell(text_short("none"), INK_LABEL);
-    if (value_good(job->figures[JOB_STEP]))
-        cells[HOST_STEP] = text_cell(progress_spell(JOB_STEP, job->figures[JOB_STEP]), runs ? INK_TEXT : INK_LABEL);
-    if (runs && value_good(job->figures[JOB_STEP_TIME]) && !progress_stale(job->figures))
-        cells[HOST_STEP_TIME] = text_cell(progress_spell(JOB_STEP_TIME, job->figures[JOB_STEP_TIME]), INK_TEXT);
-}
-
-static void fill_cores(HostCell *cells, const Model *model, int index) {
-    const Host *host = &model->now.hosts[index];
-    FindingId finding = workers_finding_on(model, index, ANY_DEVICE);
-    bool flagged_for_hbm = finding == FINDING_HBM_PRESSURE;
-    bool flagged_for_duty = finding != NO_FINDING && !flagged_for_hbm;
-    bool suspect = workers_has_suspect(model, index);
-    double hbm_pct = workers_highest_hbm(host);
-    cells[HOST_BUSY] = duty_cell(workers_last_mean(host, 1, FIGURE_DUTY), suspect, flagged_for_duty);
-    cells[HOST_LOW] = duty_cell(value_of(workers_lowest_duty(host)), suspect, flagged_for_duty);
-    cells[HOST_MXU] = percent_cell(workers_last_mean(host, 1, FIGURE_MXU), false);
-    cells[HOST_HBM] = percent_cell(value_of(hbm_pct), flagged_for_hbm || hbm_pct >= HBM_NEARLY_FULL_PCT);
-}
-
-static HostCell capacity_cell(const Model *model, int index, Value percent, FindingId finding) {
-    return percent_cell(percent, percent.number >= HOST_NEARLY_FULL_PCT || workers_is_named_by(model, index, finding));
-}
-
-static bool is_unseen(const Host *host) {
-    return host_is_out_of_sight(host) || summary_host_failing(host);
-}
-
-static void fill_row(HostRow *row, const Model *model, int index) {
-    const Host *host = &model->now.hosts[index];
-    HostCell *cells = row->cells;
-    row->host = index;
-    row->news = workers_news(model, index);
-    ShortText tag = workers_tag(host);
-    if (!name_has_number(host->name, tag.text))
-        cells[HOST_TAG] = text_cell(tag, INK_LABEL);
-    if (is_unseen(host))
-        return;
-    fill_job(cells, model, index);
-    fill_cores(cells, model, index);
-    cells[HOST_CPU] = percent_cell(host->signals[SIGNAL_CPU], false);
-    cells[HOST_MEMORY] = capacity_cell(model, index, workers_memory_pct(host), FINDING_HOST_MEMORY);
-    cells[HOST_DISK] = capacity_cell(model, index, host->signals[SIGNAL_DISK_USED], FINDING_DISK_SPACE);
-}
 
 // The width that a column's cells and title need, or 0 if all its cells are empty.
 static int column_width(const Pen *pen, HostColumn column, const HostRow *rows, int count) {
@@ -290,8 +156,9 @@ static void draw_titles(Pen *pen, const HostTableLayout *layout) {
 
 static void draw_cell(Pen pen, const HostTableLayout *layout, HostColumn column, const HostCell *cell) {
     int width = field_width(layout, column);
-    const char *text = *cell->text.text ? cell->text.text : "--";
-    Ink ink = *cell->text.text ? cell->ink : INK_LABEL;
+    bool is_known = *cell->text.text != '\0';
+    const char *text = is_known ? cell->text.text : "--";
+    Ink ink = is_known ? cell->ink : INK_LABEL;
     pen_to(&pen, column_start(layout, column));
     if (COLUMNS[column].kind == CELL_WORDS) {
         pen_left(&pen, ink, width, text);
@@ -331,7 +198,8 @@ static NewsPlace place_news(const Pen *pen, const HostTableLayout *layout, const
     if (width + COLUMN_GAP <= layout->middle)
         return (NewsPlace){from, from + width + 1};
     bool has_no_duty = !*row->cells[HOST_BUSY].text.text;
-    if (row->news.oddity != ODD_CULPRIT && row->news.oddity != ODD_ABSENT && !has_no_duty)
+    bool outweighs_figures = row->news.oddity == ODD_CULPRIT || row->news.oddity == ODD_ABSENT || has_no_duty;
+    if (!outweighs_figures)
         return (NewsPlace){0};
     if (from + width > pen->area.width)
         from = column_start(layout, HOST_JOB);
@@ -380,7 +248,7 @@ static void draw_row(const ViewContext *context, Pen *pen, const HostTableLayout
     pen_to(pen, column_start(layout, HOST_NAME));
     Ink ink = row->news.tone ? frame_tone_ink(row->news.tone) : INK_TEXT;
     workers_draw_name(pen, ink, host->name, layout->widths[HOST_NAME]);
-    if (is_unseen(host))
+    if (row->is_unseen)
         draw_unseen(context->model, *pen, layout, row);
     else
         draw_figures(context->model, *pen, layout, row);
@@ -433,7 +301,7 @@ void hostlist_draw(const ViewContext *context, Pen *pen, int height) {
     int shown = MIN(order.count - first, per_page);
     HostRow *rows = mem_alloc((size_t)(shown + 1) * sizeof *rows);
     for (int i = 0; i < shown; i++)
-        fill_row(&rows[i], context->model, order.items[first + i].host);
+        host_row_fill(&rows[i], context->model, order.items[first + i].host);
 
     draw_heading(context, pen, first, shown, order.count);
     Pen table = pen_part(pen, 0, width, height - 1);

@@ -42,7 +42,9 @@ static bool add_tags(HeatMap *map, const Sample *now, int width, int most_rows) 
     int per_row = 1;
     while (2 * per_row * least_width <= width + 1 && per_row < now->host_count)
         per_row *= 2;
-    if (tag_width == 1 || least_width > width || per_row * MIN(most_rows, TAGGED_MOST_ROWS) < now->host_count)
+    bool has_tags = tag_width > 1;
+    bool fits = least_width <= width && per_row * MIN(most_rows, TAGGED_MOST_ROWS) >= now->host_count;
+    if (!has_tags || !fits)
         return false;
     map->tag_width = tag_width;
     map->groups_per_row = per_row;

@@ -60,7 +60,7 @@ int pod_cores_rows(const Model *model, int width, int most_rows, bool compact) {
 }
 
 // The layout of all rows is that of a host that has MXU, if any has.
-static ViewContext model_host(const ViewContext *context) {
+static ViewContext example_host(const ViewContext *context) {
     const Sample *now = &context->model->now;
     for (int i = 0; i < now->host_count; i++)
         if (workers_last_mean(&now->hosts[i], 1, FIGURE_MXU).quality)
@@ -100,7 +100,7 @@ void pod_cores_draw(const ViewContext *context, Pen *pen, int height) {
     PodCoresLayout layout = {.label = label_width(model), .host_rows = (height - 1) / model->now.host_count};
     int abreast = divide_up(most_cores(model), layout.host_rows);
     layout.width = core_width(model, pen->area.width, abreast);
-    ViewContext example = model_host(context);
+    ViewContext example = example_host(context);
     if (layout.width >= FULL_WIDTH)
         layout.row = core_row_lay_out(&example, pen, layout.width);
     else

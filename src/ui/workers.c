@@ -90,8 +90,8 @@ static bool tell_if_unseen(const Model *model, int index, WorkerNews *news) {
     return tell(news, ODD_UNSEEN, TONE_WARNING, *link->error ? link->error : "out of sight");
 }
 
-// What a worker did to break the attempt. Its own error says that best, and else the verdict does.
-static void add_deed(const Failure *failure, const LogFailure *log, int number, WorkerNews *news) {
+// Says what a worker did to break the attempt. Its own error says that best, and else the verdict does.
+static void tell_how_it_broke(const Failure *failure, const LogFailure *log, int number, WorkerNews *news) {
     if (log->cause && log->blame != BLAME_OTHER) {
         failure_tell_log(log, news->words, sizeof news->words);
         return;
@@ -103,8 +103,8 @@ static void add_deed(const Failure *failure, const LogFailure *log, int number, 
     char sentence[sizeof news->words] = "";
     failure_tell_cause(&alone, sentence, sizeof sentence);
     ShortText subject = text_short("worker %d ", number);
-    const char *deed = text_starts(sentence, subject.text) ? sentence + strlen(subject.text) : sentence;
-    TEXT_FORMAT(news->words, "%s%s", failure->confirmed ? "" : "likely ", deed);
+    const char *predicate = text_starts(sentence, subject.text) ? sentence + strlen(subject.text) : sentence;
+    TEXT_FORMAT(news->words, "%s%s", failure->confirmed ? "" : "likely ", predicate);
 }
 
 static bool tell_if_culprit(const Model *model, int index, WorkerNews *news) {
@@ -113,7 +113,7 @@ static bool tell_if_culprit(const Model *model, int index, WorkerNews *news) {
     if (!attempt || !worker_set_has(&attempt->record.failure.workers, number))
         return false;
     tell(news, ODD_CULPRIT, TONE_CRITICAL, "");
-    add_deed(&attempt->record.failure, &model->tracks[index].worker.job.log.failure, number, news);
+    tell_how_it_broke(&attempt->record.failure, &model->tracks[index].worker.job.log.failure, number, news);
     WorkerNews sight;
     if (tell_if_unseen(model, index, &sight))
         TEXT_APPEND(news->words, "; %s", sight.words);
