@@ -22,6 +22,8 @@ def project(tmp_path, keep):
         node("multi-2", 4, **SLICE),
         node("twin", 5),
         node("twin", 6, zone=WEST),
+        node("near", 9, zone="us-central1-ai1a"),
+        node("near", 10, zone="us-central1-a"),
         node("spot", 7, state="PREEMPTED"),
         node("odd", 8, networkEndpoints=[{"ipAddress": "-oProxyCommand=x"}]),
     ]
@@ -99,6 +101,7 @@ def test_a_tunnel_that_fails_is_not_taken_for_a_restart(project, stream):
     [
         ("train", f"gcloud compute tpus tpu-vm ssh train --zone {EAST} --project demo --command true"),
         ("twin", "choose one with --zone"),
+        ("near", "each of us-central1-ai1a, us-central1-a: choose one"),
         ("spot", "PREEMPTED, and cannot run again"),
         ("later", "is WAITING_FOR_RESOURCES and has no TPU"),
         ("typo", "there is no TPU named typo in demo"),

@@ -4,6 +4,7 @@
 #include "resource.h"
 
 #include <json-c/json.h>
+#include <stdlib.h>
 #include <string.h>
 
 // Whether a node belongs to what the name stands for. The ways are tried in the order of NODE_MATCHES.
@@ -64,24 +65,31 @@ static void find_instances(const Listing *listing, const char *name, FoundTpu *f
     }
 }
 
-// The zones in which the name may stand for something, with ", " between them.
+// The zones in which the name may stand for something.
 typedef struct {
-    char names[400];
-    ShortText chosen;
+    ShortText *items;
     int count;
+    ShortText chosen;
     bool has_preferred;
 } CandidateZones;
 
 static void add_zone(CandidateZones *zones, json_object *resource, const char *preferred) {
     ShortText zone = resource_zone(resource);
-    if (strstr(zones->names, zone.text))
-        return;
-    TEXT_APPEND(zones->names, "%s%s", zones->count ? ", " : "", zone.text);
-    zones->count++;
+    for (int i = 0; i < zones->count; i++)
+        if (text_equal(zones->items[i].text, zone.text))
+            return;
+    *APPEND(zones->items, zones->count) = zone;
     if (!zones->has_preferred)
         zones->chosen = zone;
     if (text_equal(zone.text, preferred))
         zones->has_preferred = true;
+}
+
+static bool ask_for_zone(const CandidateZones *zones, const char *name, Error *error) {
+    char names[400] = "";
+    for (int i = 0; i < zones->count; i++)
+        TEXT_APPEND(names, "%s%s", i ? ", " : "", zones->items[i].text);
+    return FAIL(error, "there is a TPU named %s in each of %s: choose one with --zone", name, names);
 }
 
 static CandidateZones zones_with(const Listing *listing, const char *name, const char *preferred) {
@@ -131,9 +139,10 @@ static bool search_lists(CloudApi *api, const char *name, const char *zone, bool
         find_instances(&listing, name, found);
     bool ok = true;
     if (zones.count > 1 && !zones.has_preferred)
-        ok = FAIL(error, "there is a TPU named %s in each of %s: choose one with --zone", name, zones.names);
+        ok = ask_for_zone(&zones, name, error);
     else if (!found->members.count)
         ok = explain_absence(api, &listing, name, zone, error);
+    free(zones.items);
     listing_free(&listing);
     return ok;
 }
