@@ -94,7 +94,7 @@ void host_row_fill(HostRow *row, const Model *model, int index) {
     HostCell *cells = row->cells;
     row->host = index;
     row->news = workers_news(model, index);
-    ShortText tag = workers_tag(host);
+    ShortText tag = workers_tag(&model->now, index);
     if (!name_has_number(host->name, tag.text))
         cells[HOST_TAG] = text_cell(tag, INK_LABEL);
     row->is_unseen = host_is_out_of_sight(host) || summary_host_failing(host);

@@ -47,7 +47,7 @@ static void draw_page(const ViewContext *context, const Pen *pen, Pen rule, int 
 
 void devices_draw(const ViewContext *context, Pen *pen, int height) {
     Pen rule = frame_rule(pen);
-    ShortText tag = workers_tag(context->host);
+    ShortText tag = workers_tag(&context->model->now, context->host_index);
     if (context->screen->view == VIEW_POD)
         frame_title(&rule, INK_HEADING, "%s", *tag.text ? tag.text : context->host->name);
     if (context->host->device_count)

@@ -244,7 +244,7 @@ static void draw_row(const ViewContext *context, Pen *pen, const HostTableLayout
     draw_marker(*pen, &row->news);
     pen_to(pen, MARKER_WIDTH);
     if (layout->widths[HOST_TAG])
-        pen_text(pen, INK_LABEL, workers_tag(host).text);
+        pen_text(pen, INK_LABEL, workers_tag(&context->model->now, row->host).text);
     pen_to(pen, column_start(layout, HOST_NAME));
     Ink ink = row->news.tone ? frame_tone_ink(row->news.tone) : INK_TEXT;
     workers_draw_name(pen, ink, host->name, layout->widths[HOST_NAME]);

@@ -296,7 +296,7 @@ static ShortText owner_label(const ViewContext *context, const LaneLayout *lanes
     if (kind->owner == OF_JOB)
         return label;
     if (is_pod(context))
-        label = workers_tag(context->host);
+        label = workers_tag(&context->model->now, context->host_index);
     if (is_pod(context) && !*label.text)
         return text_short("selected");
     if (kind->owner == OF_FULLEST_CORE)

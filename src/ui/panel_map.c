@@ -31,7 +31,7 @@ typedef struct {
 static int widest_tag(const Sample *now) {
     int widest = 0;
     for (int i = 0; i < now->host_count; i++)
-        widest = MAX(widest, (int)strlen(workers_tag(&now->hosts[i]).text));
+        widest = MAX(widest, (int)strlen(workers_tag(now, i).text));
     return widest;
 }
 
@@ -153,7 +153,7 @@ static void draw_group(const ViewContext *context, Pen *pen, const HeatMap *map,
         return;
     }
     if (map->tag_width) {
-        pen_right(pen, INK_LABEL, map->tag_width - 1, workers_tag(&context->model->now.hosts[first_host]).text);
+        pen_right(pen, INK_LABEL, map->tag_width - 1, workers_tag(&context->model->now, first_host).text);
         pen->x++;
     }
     // A host that has told of no cores is drawn at full width, so that its silence shows.

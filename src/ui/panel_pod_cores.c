@@ -14,8 +14,9 @@
 #define COLUMN_GAP 2
 
 // A worker goes by its number, and any other host by its name.
-static ShortText label_of(const Host *host) {
-    ShortText tag = workers_tag(host);
+static ShortText label_of(const Model *model, int index) {
+    const Host *host = &model->now.hosts[index];
+    ShortText tag = workers_tag(&model->now, index);
     if (*tag.text)
         return tag;
     size_t length = strlen(host->name);
@@ -26,7 +27,7 @@ static ShortText label_of(const Host *host) {
 static int label_width(const Model *model) {
     int widest = 0;
     for (int i = 0; i < model->now.host_count; i++)
-        widest = MAX(widest, (int)strlen(label_of(&model->now.hosts[i]).text));
+        widest = MAX(widest, (int)strlen(label_of(model, i).text));
     return MIN(widest, LABEL_MOST_WIDTH) + 1;
 }
 
@@ -79,7 +80,8 @@ static void draw_host(const ViewContext *context, Pen pen, const PodCoresLayout 
     WorkerNews news = workers_news(context->model, context->host_index);
     Pen label = pen;
     label.selected = context->screen->host_chosen && context->screen->host == context->host_index;
-    workers_draw_name(&label, news.tone ? frame_tone_ink(news.tone) : INK_TEXT, label_of(host).text, layout->label - 1);
+    Ink ink = news.tone ? frame_tone_ink(news.tone) : INK_TEXT;
+    workers_draw_name(&label, ink, label_of(context->model, context->host_index).text, layout->label - 1);
     pen_target(&pen, layout->label, TARGET_HOST, context->host_index);
     // The list below has the reason.
     if (host_is_out_of_sight(host) || !host->device_count) {

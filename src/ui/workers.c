@@ -178,8 +178,10 @@ WorkerNews workers_news(const Model *model, int host) {
     return news;
 }
 
-ShortText workers_tag(const Host *host) {
-    return value_good(host->worker) ? text_short("w%.0f", host->worker.number) : (ShortText){""};
+ShortText workers_tag(const Sample *now, int host) {
+    if (host >= now->host_count || !value_good(now->hosts[host].worker))
+        return (ShortText){""};
+    return text_short("w%d", worker_number(now, host));
 }
 
 void workers_draw_name(Pen *pen, Ink ink, const char *name, int width) {

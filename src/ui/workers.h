@@ -34,8 +34,8 @@ bool workers_has_suspect(const Model *model, int host);
 // "last seen running 2m ago, at step 41" for a worker that is out of sight and had a job, or else "".
 ShortText workers_last_seen(const Model *model, int host);
 
-// "w2", or "" for a host that has no number in a slice.
-ShortText workers_tag(const Host *host);
+// "w2", with the number that a verdict gives the worker, or "" for a host that has no number in a slice.
+ShortText workers_tag(const Sample *now, int host);
 // Draws a host's name in a field. One that is too long loses its start, since a pod's names differ at their ends.
 void workers_draw_name(Pen *pen, Ink ink, const char *name, int width);
 

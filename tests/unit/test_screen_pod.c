@@ -27,6 +27,16 @@ static void up_to_32_cores_keep_their_gauges_and_more_get_the_map(void **state) 
     }
 }
 
+static void the_workers_of_several_slices_have_the_numbers_that_a_verdict_gives_them(void **state) {
+    (void)state;
+    Story story = story_begin(4, 4);
+    for (int host = 0; host < 4; host++)
+        story.sample.hosts[host].worker = value_of(host % 2);
+    story_work(&story, 20, 97, 0);
+    expect(drawn_live(story.model), 80, 24, "", "w0 |w1 |w2 |w3 ");
+    story_end(&story);
+}
+
 static void the_odd_worker_comes_first_with_its_job_and_its_host(void **state) {
     (void)state;
     Model *model = simulated_model("disk-space:16", 5);
@@ -172,6 +182,7 @@ static void more_room_never_makes_a_taller_slab(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(up_to_32_cores_keep_their_gauges_and_more_get_the_map),
+        cmocka_unit_test(the_workers_of_several_slices_have_the_numbers_that_a_verdict_gives_them),
         cmocka_unit_test(the_odd_worker_comes_first_with_its_job_and_its_host),
         cmocka_unit_test(a_worker_out_of_sight_has_one_line_in_every_view_of_it),
         cmocka_unit_test(views_open_for_the_selected_worker),
