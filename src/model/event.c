@@ -100,7 +100,9 @@ ShortText past_event_text(const PastEvent *event) {
         return text_short("Nothing was recorded for %s", units_duration(event->seconds).text);
     ShortText text = event->pid ? text_short("Job %d", event->pid) : text_short("The job");
     const EventWords *words = &EVENT_KINDS[event->kind];
-    TEXT_APPEND(text.text, " %s", words->deed);
+    // A save is told of by its first line, and may yet be cut short.
+    bool has_only_begun = event->kind == EVENT_SAVE && isnan(event->seconds);
+    TEXT_APPEND(text.text, " %s", has_only_begun ? "began a checkpoint" : words->deed);
     if (!isnan(event->seconds) && *words->before_time) {
         ShortText took = event->seconds < 1 ? units_microseconds(event->seconds * 1e6) : units_duration(event->seconds);
         TEXT_APPEND(text.text, " %s %s", words->before_time, took.text);

@@ -62,6 +62,12 @@ def test_a_log_that_was_killed_twice_and_once_in_a_save_is_one_run(tmp_path, app
     assert seen["progress"]["step"] == 200
 
 
+def test_a_save_that_was_cut_short_is_not_said_to_have_been_saved(tmp_path):
+    (tmp_path / "all.log").write_text(attempt_logs([(0, 20)], 200)[0])
+    text = run(tmp_path, "report", "all.log").stdout
+    assert "began a checkpoint at step 20" in text and "saved a checkpoint" not in text
+
+
 def test_a_restart_that_only_repeats_the_last_step_is_an_attempt(tmp_path):
     (tmp_path / "all.log").write_text("".join(attempt_logs([(0, 41), (40, 200)], 200)))
     seen = report(tmp_path, "all.log")

@@ -84,7 +84,7 @@ static void what_happened_is_marked_on_the_time_axis(void **state) {
                                     .seconds = NAN, .step = NAN});
     }
     story_hold(&story, 60);
-    expect(drawn_live(story.model), 120, 32, "", "*compile|=save|@eval|* compiled|= saved a checkpoint|@ evaluated");
+    expect(drawn_live(story.model), 120, 32, "", "*compile|=save|@eval|* compiled|= began a checkpoint|@ evaluated");
     story_end(&story);
 }
 
