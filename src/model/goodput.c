@@ -34,6 +34,18 @@ static void lose_work_after(RunAttempt *attempt, double step) {
         attempt->redone_ms = MAX(lost_from_ms, attempt->start_ms);
 }
 
+// After its last step, an attempt that was cut short can wait minutes for a lost worker. That is part of the outage,
+// and no pause in the work, unless it was spent on a last save.
+static void count_last_wait_as_down(RunAttempt *attempt) {
+    if (attempt->outcome == OUTCOME_FINISHED || attempt->checkpoint_step >= attempt->last_step)
+        return;
+    double wait_s = (double)(attempt->end_ms - attempt->last_step_ms) / 1000 - attempt->unlogged_s;
+    wait_s = CLAMP(wait_s, 0, attempt->seconds[SPENT_PAUSED]);
+    attempt->seconds[SPENT_PAUSED] -= wait_s;
+    attempt->seconds[SPENT_DOWN] += wait_s;
+    attempt->down_with_tpu_s += wait_s;
+}
+
 void run_go_back_to(Run *run, double step) {
     for (int i = run->attempt_count - 2; i >= 0; i--) {
         RunAttempt *attempt = &run->attempts[i];
@@ -42,6 +54,9 @@ void run_go_back_to(Run *run, double step) {
         if (attempt->kept_step <= step)
             break;
         time_split_add(&run->before_last, attempt, -1);
+        bool is_first_time = isnan(attempt->kept_step);
+        if (is_first_time && attempt->seen_ending)
+            count_last_wait_as_down(attempt);
         lose_work_after(attempt, step);
         time_split_add(&run->before_last, attempt, 1);
     }

@@ -243,6 +243,24 @@ static void time_with_no_tpu_in_sight_costs_nothing(void **unused) {
     story_end(&story);
 }
 
+static void the_wait_for_a_lost_worker_is_a_cost_of_the_restart(void **unused) {
+    (void)unused;
+    Story story = idle_host();
+    launch(&story);
+    take_steps(&story, 1, 100, 2);
+    save(&story, 4);
+    take_steps(&story, 101, 130, 2);
+    story_hold(&story, 300);
+    die(&story, 20);
+    launch(&story);
+    resumes_without_a_word(&story);
+    Goodput goodput = goodput_of(&story);
+    assert_near(goodput.split.seconds[SPENT_PAUSED], 4, 0);
+    assert_near(goodput.split.seconds[SPENT_DOWN], 320, 2);
+    assert_near(goodput.lost_usd, (60 + 320) * 4 * 1.2 / 3600, 0.005);
+    story_end(&story);
+}
+
 static void a_launch_that_dies_between_two_attempts_is_one_of_them(void **unused) {
     (void)unused;
     Story story = killed_run();
@@ -409,6 +427,7 @@ int main(void) {
         cmocka_unit_test(a_restart_continues_the_trial_that_has_its_settings),
         cmocka_unit_test(a_name_joins_a_fresh_start_and_all_before_it_is_redone),
         cmocka_unit_test(time_with_no_tpu_in_sight_costs_nothing),
+        cmocka_unit_test(the_wait_for_a_lost_worker_is_a_cost_of_the_restart),
         cmocka_unit_test(a_launch_that_dies_between_two_attempts_is_one_of_them),
         cmocka_unit_test(a_crash_loop_is_one_episode_that_ends_with_the_next_save),
         cmocka_unit_test(failures_that_each_save_first_are_no_crash_loop),
