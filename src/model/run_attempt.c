@@ -214,11 +214,10 @@ void run_attempt_update(const Model *model, JobTrack *job, Run *run) {
     attempt->usd_at_risk = value_or_nan(record->job.figures[JOB_USD_AT_RISK]);
     run->host_id = record->host_id;
     take_names(&record->job, run);
-    if (!record->ended) {
+    if (!record->ended)
         job->clock.crossed_hole |= job->clock.last_ms && (!model->step_ms || job->output_unseen);
-        attempt_clock_observe(&job->clock, record->job.figures, &model->now);
-    }
-    // A job's last lines can be read after it has let go of its chips.
+    // A job's last lines can be read as it ends, after it has let go of its chips.
+    attempt_clock_observe(&job->clock, record->job.figures, &model->now);
     attempt->end_ms = MAX(attempt->end_ms, job->clock.last_ms);
     take_steps(job, run);
     take_checkpoint(job, run);

@@ -64,6 +64,30 @@ def test_the_best_of_twenty_experiments_can_be_picked(tmp_path):
     assert "is none of number" in run(tmp_path, "runs", "sweep.jsonl", "--sort", "luck", status=2).stderr
 
 
+def brief_command(final_loss):
+    """A recording of a wrapped command of 4 s, whose last lines are read only as it ends."""
+    lines = []
+    for second in range(1, 5):
+        wrapped = job(1, "", 10 * second, final_loss + 4 - second, START + second) | {"step_s": 0.1, "wrapped": True}
+        host = {"name": "h", "accelerator": "v6e", "devices": [{"job": 1}], "jobs": [wrapped], "jobs_listed": True}
+        ending = {"command_s": 4, "command_status": 0} if second == 4 else {}
+        lines.append(line(time=START + second, mono=second, full=True, interval_ms=1000, hosts=[host], **ending))
+    return HEADER + b"".join(lines)
+
+
+def test_steps_that_are_read_as_a_command_ends_count(tmp_path):
+    (tmp_path / "brief.jsonl").write_bytes(brief_command(1))
+    (row,) = table(tmp_path, "brief.jsonl")
+    assert (row["attempts"][0]["last_step"], row["goodput"]["pct"]) == (40, 100)
+
+
+def test_the_verdict_on_brief_runs_tells_of_their_last_losses(tmp_path):
+    (tmp_path / "1.jsonl").write_bytes(brief_command(1))
+    (tmp_path / "2.jsonl").write_bytes(brief_command(2))
+    assert "the loss ended at 2 against 1" in " ".join(run(tmp_path, "compare", "1.jsonl", "2.jsonl").stdout.split())
+    assert "the loss" not in " ".join(run(tmp_path, "compare", "1.jsonl", "1.jsonl").stdout.split())
+
+
 @pytest.mark.parametrize("side_by_side", [False, True])
 def test_a_chosen_run_is_reported_without_its_neighbours(tmp_path, side_by_side):
     (tmp_path / "sweep.jsonl").write_bytes(sweep([("lr=1", 3), ("lr=2", 1), ("lr=3", 2)], side_by_side))

@@ -9,6 +9,10 @@
 // A smaller difference is not worth a word, and nor is one within so many times the scatter from point to point.
 #define LEAST_SHARE 0.02
 #define LEAST_SCATTERS 2
+// With fewer points in common the scatter is not known, so only the last losses are compared, and they must differ
+// more.
+#define LEAST_PAIRS 5
+#define LEAST_SHARE_OF_ONE_LOSS 0.1
 
 // The loss at a step, between the two points around it, or NaN.
 static double loss_at(const ProgressHistory *history, double step) {
@@ -67,17 +71,25 @@ static bool ends_in_nan(const JobRecord *job) {
     return value_good(loss) && !isfinite(loss.number);
 }
 
+static bool end_far_apart_at_one_step(const JobRecord *before, const JobRecord *after) {
+    const Value *old = before->job.figures, *new = after->job.figures;
+    double difference = fabs(new[JOB_LOSS].number - old[JOB_LOSS].number);
+    return value_or_nan(old[JOB_STEP]) == value_or_nan(new[JOB_STEP]) &&
+           difference > LEAST_SHARE_OF_ONE_LOSS * fabs(old[JOB_LOSS].number);
+}
+
 void loss_say_difference(const JobRecord *before, const JobRecord *after, char *clause, size_t size) {
     *clause = '\0';
     if (!value_good(before->job.figures[JOB_LOSS]) || !value_good(after->job.figures[JOB_LOSS]))
         return;
-    if (ends_in_nan(before) != ends_in_nan(after)) {
+    LossPairs pairs = pair_losses(&before->progress_history, &after->progress_history);
+    bool are_brief = pairs.count < LEAST_PAIRS;
+    if (ends_in_nan(before) != ends_in_nan(after) || (are_brief && end_far_apart_at_one_step(before, after))) {
         text_format(clause, size, "the loss ended at %s against %s",
                     progress_spell(JOB_LOSS, after->job.figures[JOB_LOSS]).text,
                     progress_spell(JOB_LOSS, before->job.figures[JOB_LOSS]).text);
         return;
     }
-    LossPairs pairs = pair_losses(&before->progress_history, &after->progress_history);
     double scatter = scatter_of(&pairs);
     int count = (int)ceil(pairs.count * COMPARED_SHARE);
     double old_loss = median_of(pairs.before + pairs.count - count, count);
