@@ -65,7 +65,7 @@ def test_arguments_are_left_out_of_what_is_printed_and_stored(tmp_path, machine,
 
 def test_only_numbers_booleans_and_a_runs_name_are_kept_as_settings(tmp_path, machine):
     kept = ["--lr", "3e-4", "--warm=-1", "model.depth=12", "--fast", "--remat", "False", "run_name=wide", "--lr=1e-3"]
-    secrets = ["--pin", "1234", "--api-key=1234", "DB_PASSWORD=1234", "-p", "1234", "--token", f"--{SECRET}"]
+    secrets = ["--pin", "1234", "--api-key=1234", "DB_PASSWORD=1234", "-p", "1234", "-q=1234", "--token", f"--{SECRET}"]
     secrets += ["--card", DIGITS, "--data", SECRET, f"{SECRET}{DIGITS}=1", "--aB3dE", "--", "1234"]
     host = job(machine, ["python3", "train.py", *kept, *secrets], PYTHON)
     run(tmp_path, "record", "run.jsonl", *host.arguments(), "-n", 2)

@@ -62,8 +62,12 @@ static ShortText value_to_keep(const char *value) {
     return is_long_integer ? (ShortText){""} : text;
 }
 
+static bool is_run_name_key(const char *key) {
+    return text_find(RUN_NAME_KEYS, COUNT_OF(RUN_NAME_KEYS), key) >= 0;
+}
+
 static void take_setting(const char *key, const char *value, char *settings) {
-    if (text_find(RUN_NAME_KEYS, COUNT_OF(RUN_NAME_KEYS), key) >= 0) {
+    if (is_run_name_key(key)) {
         if (is_made_of(value, LOWER_CASE UPPER_CASE DIGITS SEPARATORS) && strlen(value) < sizeof(JobSetting){0}.value)
             job_settings_set(settings, JOB_SETTING_RUN_NAME, value);
         return;
@@ -80,8 +84,11 @@ static bool take_word(const char *word, const char *next, char *settings) {
     const char *name = word + strspn(word, "-+");
     const char *equals = strchr(name, '=');
     ShortText key = text_short("%.*s", (int)strcspn(name, "="), name);
+    // One letter may as well stand for a password.
+    bool is_one_letter = is_option && strlen(key.text) == 1;
     if (equals) {
-        take_setting(key.text, equals + 1, settings);
+        if (!is_one_letter)
+            take_setting(key.text, equals + 1, settings);
         return false;
     }
     if (!is_option || !*name)
@@ -91,12 +98,11 @@ static bool take_word(const char *word, const char *next, char *settings) {
         return true;
     bool is_flag = !*next || text_starts(next, "--");
     if (is_flag) {
-        if (is_long_option && text_find(RUN_NAME_KEYS, COUNT_OF(RUN_NAME_KEYS), name) < 0)
+        if (is_long_option && !is_run_name_key(name))
             take_setting(key.text, "true", settings);
         return false;
     }
-    // One letter may as well stand for a password.
-    if (name[1])
+    if (!is_one_letter)
         take_setting(key.text, next, settings);
     return true;
 }
