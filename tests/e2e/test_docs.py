@@ -12,6 +12,7 @@ FENCED = re.compile(r"^```.*?^```", re.S | re.M)
 FOREIGN = {
     "my-pod-died.md": {"--output-directory"},
     "jobs.md": {"--runtime_metric_service_port"},
+    "runs.md": {"--lr", "--remat", "--run-name", "--resume"},
     "questions.md": {"--tensor-parallel-size", "--force", "--zone", "--quiet"},
     "usage.md": {"--streaming", "--rate", "--process", "--list_metrics", "--metric", "--filter"},
 }
