@@ -28,12 +28,16 @@ static bool claim_hosts(const Model *model, NoticeTest *has_notice, Finding *cla
     return claim->confirmed;
 }
 
+static ShortText spell_workers(const WorkerSet *workers) {
+    return text_short("worker%s %s", text_plural(workers->count), worker_set_spell(workers).text);
+}
+
 // Gives "the TPU", "worker 2", or the hosts' names.
 static void say_whose(const Model *model, Finding *claim) {
     char places[160] = "the TPU";
     bool is_whole = claim->host_count == model->now.host_count && model->now.scope != SCOPE_FLEET;
     if (!is_whole && claim->workers.count)
-        TEXT_FORMAT(places, "worker%s %s", text_plural(claim->workers.count), worker_set_spell(&claim->workers).text);
+        TEXT_SET(places, spell_workers(&claim->workers).text);
     else if (!is_whole)
         evidence_places(model, claim, places, sizeof places);
     TEXT_APPEND(claim->summary, "%s", places);
@@ -67,13 +71,8 @@ static Judgement judge_by_log(const Model *model, Finding *claim) {
             return CLEAR;
     claim->severity = SEVERITY_WARNING;
     claim->workers = job->failure.workers;
-    TEXT_SET(claim->summary, "Likely preempted: ");
-    if (claim->workers.count)
-        TEXT_APPEND(claim->summary, "worker%s %s", text_plural(claim->workers.count),
-                    worker_set_spell(&claim->workers).text);
-    else
-        TEXT_APPEND(claim->summary, "the job");
-    TEXT_APPEND(claim->summary, " got notice, and then went");
+    ShortText who = claim->workers.count ? spell_workers(&claim->workers) : text_short("the job");
+    TEXT_FORMAT(claim->summary, "Likely preempted: %s got notice, and then went", who.text);
     TEXT_SET(claim->evidence, "A preemption sends a SIGTERM first, but so can a person or a scheduler.");
     say_what_is_saved(model, claim);
     return HOLDS;

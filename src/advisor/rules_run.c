@@ -10,17 +10,20 @@
 #define BEST_INTERVALS 2
 // A run that has gone this many of its usual gaps without a save has missed some.
 #define USUAL_GAPS 3
+// A crash loop is looked for among this many of the latest runs.
 #define RUNS_JUDGED 16
 
-// Whether a later job has begun to train in place of the run.
+// Whether a later job has begun to train in place of the run, or nothing has started it again for long.
 static bool is_given_up(const Model *model, const Run *run) {
     const RunAttempt *last = run_last_attempt(run);
     if (last->outcome == OUTCOME_RUNNING)
         return false;
     const RunList *list = &model->run_list;
-    for (const Run *later = run + 1; later < list->items + list->count; later++)
-        if (later->start_ms >= last->end_ms && later->host_id == run->host_id && later->attempts->stepping_ms)
+    for (const Run *later = run + 1; later < list->items + list->count; later++) {
+        bool follows_it = later->start_ms >= last->end_ms && later->host_id == run->host_id;
+        if (follows_it && later->attempts->stepping_ms)
             return true;
+    }
     return model->now.at_ms - last->end_ms > LOOP_GIVES_UP_MS;
 }
 
@@ -61,6 +64,16 @@ Judgement judge_crash_loop(const RuleInput *input, Finding *claim) {
     return HOLDS;
 }
 
+static void say_what_is_at_risk(const Model *model, const Run *run, const WorkAtRisk *risk, Finding *claim) {
+    TEXT_FORMAT(claim->evidence, "The last safe checkpoint is of step %s, and %s steps have been taken since",
+                progress_spell_step(risk->checkpoint_step).text, progress_spell_step(risk->steps).text);
+    if (!isnan(risk->usd))
+        TEXT_APPEND(claim->evidence, ", for %s", summary_spell_usd(model, risk->usd).text);
+    TEXT_APPEND(claim->evidence, ".");
+    if (risk->seconds > USUAL_GAPS * run->save_gap_s)
+        TEXT_APPEND(claim->evidence, " It used to save every %s.", units_duration(run->save_gap_s).text);
+}
+
 static void say_best_interval(const Run *run, double best_s, Finding *claim) {
     if (isnan(best_s))
         return;
@@ -99,13 +112,7 @@ Judgement judge_work_at_risk(const RuleInput *input, Finding *claim) {
         TEXT_FORMAT(claim->summary, "%s of work is not saved", units_duration(risk.seconds).text);
     else
         TEXT_FORMAT(claim->summary, "Saves come %s apart", units_duration(run->save_gap_s).text);
-    TEXT_FORMAT(claim->evidence, "The last safe checkpoint is of step %s, and %s steps have been taken since",
-                progress_spell_step(risk.checkpoint_step).text, progress_spell_step(risk.steps).text);
-    if (!isnan(risk.usd))
-        TEXT_APPEND(claim->evidence, ", for %s", summary_spell_usd(input->model, risk.usd).text);
-    TEXT_APPEND(claim->evidence, ".");
-    if (risk.seconds > USUAL_GAPS * run->save_gap_s)
-        TEXT_APPEND(claim->evidence, " It used to save every %s.", units_duration(run->save_gap_s).text);
+    say_what_is_at_risk(input->model, run, &risk, claim);
     say_best_interval(run, best_s, claim);
     return HOLDS;
 }

@@ -4,15 +4,24 @@
 #include "base/mem.h"
 #include "tracking.h"
 
+static double cost_usd(const RunAttempt *attempt, double seconds) {
+    return seconds * attempt->chips * attempt->price_usd / 3600;
+}
+
+static bool has_price(const RunAttempt *attempt) {
+    return !isnan(attempt->chips) && !isnan(attempt->price_usd);
+}
+
 void time_split_add(TimeSplit *sum, const RunAttempt *attempt, int sign) {
+    // A launch that dies early may not have told its chips or their price. That must not make the sums unknown.
+    bool is_unpriced_launch = isnan(attempt->last_step) && !has_price(attempt);
     for (Spent spent = 0; spent < SPENT_COUNT; spent++) {
         double paid_s = spent == SPENT_DOWN ? attempt->down_with_tpu_s : attempt->seconds[spent];
         sum->seconds[spent] += sign * attempt->seconds[spent];
-        // A launch that dies early may not have told its chips or their price, and is left out.
-        if (!(paid_s > 0) || (isnan(attempt->last_step) && isnan(attempt->chips * attempt->price_usd)))
+        if (!(paid_s > 0) || is_unpriced_launch)
             continue;
         sum->chip_s[spent] += sign * paid_s * attempt->chips;
-        sum->usd[spent] += sign * paid_s * attempt->chips * attempt->price_usd / 3600;
+        sum->usd[spent] += sign * cost_usd(attempt, paid_s);
     }
     sum->steps_redone += sign * attempt->steps_redone;
 }
@@ -87,13 +96,20 @@ static double sum_of(const double *parts) {
     return sum;
 }
 
+// A log that gives only the times of its steps says nothing of the time around them.
+static bool can_be_timed(Spent spent, Timing timing) {
+    if (timing == TIMING_ELAPSED)
+        return spent == SPENT_PRODUCTIVE || spent == SPENT_REDONE;
+    return timing != TIMING_ORDER;
+}
+
 static void forget(TimeSplit *split, Spent spent) {
     split->seconds[spent] = NAN;
     split->chip_s[spent] = NAN;
     split->usd[spent] = NAN;
 }
 
-// Taking an attempt out of a sum can leave a hair below zero.
+// Taking an attempt out of a sum can leave it just below zero. Unlike fmax, this keeps a NaN.
 static double at_least_zero(double number) {
     return number < 0 ? 0 : number;
 }
@@ -106,9 +122,8 @@ static TimeSplit split_of(const RunList *list, const Run *run) {
     for (Spent spent = 0; spent < SPENT_COUNT; spent++) {
         split.seconds[spent] = at_least_zero(split.seconds[spent]);
         split.chip_s[spent] = isnan(priced->chips) ? NAN : at_least_zero(split.chip_s[spent]);
-        split.usd[spent] = isnan(priced->chips * priced->price_usd) ? NAN : at_least_zero(split.usd[spent]);
-        bool is_in_steps = spent == SPENT_PRODUCTIVE || spent == SPENT_REDONE;
-        if (list->timing == TIMING_ORDER || (list->timing == TIMING_ELAPSED && !is_in_steps))
+        split.usd[spent] = has_price(priced) ? at_least_zero(split.usd[spent]) : NAN;
+        if (!can_be_timed(spent, list->timing))
             forget(&split, spent);
     }
     if (isnan(run->last_step))
@@ -119,7 +134,7 @@ static TimeSplit split_of(const RunList *list, const Run *run) {
 // A run would have had to start once anyway.
 static double lost_usd(const Run *run, const TimeSplit *split) {
     const RunAttempt *first = run->attempts;
-    double first_start_usd = fmax(first->seconds[SPENT_STARTING] * first->chips * first->price_usd / 3600, 0);
+    double first_start_usd = fmax(cost_usd(first, first->seconds[SPENT_STARTING]), 0);
     return split->usd[SPENT_REDONE] + split->usd[SPENT_DOWN] +
            at_least_zero(split->usd[SPENT_STARTING] - first_start_usd);
 }

@@ -86,7 +86,7 @@ static void take_checkpoint(JobTrack *job, Run *run) {
     const Value *figures = job->record.job.figures;
     RunAttempt *attempt = run_last_to_change(run);
     double step = value_or_nan(figures[JOB_CHECKPOINT_STEP]);
-    bool is_later = !isnan(step) && !(step <= run->checkpoint_step);
+    bool is_later = isnan(run->checkpoint_step) ? !isnan(step) : step > run->checkpoint_step;
     if (is_later) {
         double lag_s = fmax((attempt->last_step - step) * attempt->step_s, 0);
         bool is_restored = step <= value_or_nan(figures[JOB_RESTORED_STEP]);
@@ -98,7 +98,8 @@ static void take_checkpoint(JobTrack *job, Run *run) {
             job->clock.latest_save_s = fmax(run->save_s, 0);
         }
         run->checkpoint_step = step;
-        run->checkpoint_ms = is_restored || !attempt->last_step_ms ? 0 : attempt->last_step_ms - bounded_ms(lag_s);
+        bool time_is_known = !is_restored && attempt->last_step_ms;
+        run->checkpoint_ms = time_is_known ? attempt->last_step_ms - bounded_ms(lag_s) : 0;
     }
     attempt->checkpoint_step = run->checkpoint_step;
 }
@@ -123,10 +124,15 @@ static double first_steps_s(const AttemptClock *clock, const Run *run) {
     return run->attempt_count > 1 ? (clock->last_step - from_step) * attempt[-1].step_s : NAN;
 }
 
+// When the attempt's first steps were over: at its first line with a step time, or for want of one at its last line.
+static int64_t first_steps_end_ms(const AttemptClock *clock) {
+    return clock->warm_ms ? clock->warm_ms : clock->last_ms;
+}
+
 // Splits the time up to the attempt's last line.
 static void split_logged_time(const AttemptClock *clock, RunAttempt *attempt, double first_s) {
     double *seconds = attempt->seconds;
-    int64_t warm_ms = clock->warm_ms ? clock->warm_ms : clock->last_ms;
+    int64_t warm_ms = first_steps_end_ms(clock);
     double head_s = seconds_between(attempt->start_ms, warm_ms);
     if (isnan(first_s)) {
         seconds[SPENT_STARTING] = seconds_between(attempt->start_ms, clock->first_ms);
@@ -185,7 +191,7 @@ static void split_time(const Model *model, const JobTrack *job, Run *run) {
             attempt->seconds[spent] = 0;
     if (clock->last_ms) {
         double first_s = first_steps_s(clock, run);
-        allow_for_first_steps(model, run, (clock->warm_ms ? clock->warm_ms : clock->last_ms) - bounded_ms(first_s));
+        allow_for_first_steps(model, run, first_steps_end_ms(clock) - bounded_ms(first_s));
         if (clock->last_step > clock->warm_step && clock->warm_ms)
             attempt->step_s = clock->worked_s / (clock->last_step - clock->warm_step);
         else if (clock->warm_ms)

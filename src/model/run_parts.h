@@ -17,6 +17,23 @@ RunAttempt run_attempt_begin(const Model *model, const JobRecord *record, int64_
 // Brings the last attempt of a run, which is this job's, up to the current sample.
 void run_attempt_update(const Model *model, JobTrack *job, Run *run);
 
+// run_match.c
+// Where a job began.
+typedef enum { ORIGIN_UNDECIDED, ORIGIN_FRESH, ORIGIN_RESUMED } OriginKind;
+typedef struct {
+    OriginKind kind;
+    double least_step, most_step; // the bounds on the last step that was done before it
+    double likely_step;           // for want of a checkpoint between them
+} AttemptOrigin;
+
+// `own` is the job's run so far.
+// `earlier_stride` is the number of steps between two lines of the run that the job may continue.
+AttemptOrigin run_origin_of(const Model *model, const JobTrack *job, const Run *own, double earlier_stride);
+// The earlier run that the job continues, or NULL.
+Run *run_find_earlier(Model *model, const JobTrack *job, const Run *own);
+// Whether `between` is only a launch of the same program that died before its first step, after `run` and before `own`.
+bool run_is_failed_launch(const Run *between, const Run *run, const Run *own);
+
 // run_join.c
 // Joins a job's run, which has that one attempt, to an earlier run if it continues one. Returns whether that question
 // is settled. It may move runs in the list.

@@ -70,12 +70,23 @@ static void the_jobs_view_lists_the_runs_first_and_marks_the_selected_jobs(void 
     model_free(model);
 }
 
+static void a_guessed_step_is_marked_in_the_table_of_runs(void **state) {
+    (void)state;
+    Model *model = simulated_model("job-failed", 5);
+    ShortText step = progress_spell_step(model->run_list.items[0].last_step);
+    expect(drawn_live(model), 120, 30, "4", text_short("failed 1 %s|!~%s", step.text, step.text).text);
+    model->past_jobs.items[0].job.figures[JOB_GUESSED] = value_of(1);
+    expect(drawn_live(model), 120, 30, "4", text_short("failed 1 ~%s", step.text).text);
+    model_free(model);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_resumed_run_shows_its_goodput_and_what_is_at_risk),
         cmocka_unit_test(one_attempt_with_no_save_says_nothing_of_either),
         cmocka_unit_test(the_shaded_stretches_are_as_long_as_the_lost_work),
         cmocka_unit_test(the_jobs_view_lists_the_runs_first_and_marks_the_selected_jobs),
+        cmocka_unit_test(a_guessed_step_is_marked_in_the_table_of_runs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
