@@ -43,20 +43,24 @@ static int first_event_of(const LogPart *part) {
     return place_of(part, part->first) ? part->first[-1].event_count : 0;
 }
 
+// One worker often prints the loss, and the others only a counter.
+static bool tells_more_progress(const Waypoint *own, const Waypoint *other) {
+    if (!other->has_steps)
+        return true;
+    if (!own->has_steps)
+        return false;
+    if (own->progress.has_loss != other->progress.has_loss)
+        return own->progress.has_loss;
+    return own->progress.step > other->progress.step;
+}
+
 // The part that tells most of an attempt's progress.
 static const LogPart *reporting_part(const LoggedAttempt *attempt, int worker_count) {
     const LogPart *best = NULL;
     for (int worker = 0; worker < worker_count; worker++) {
         const LogPart *part = attempt->parts[worker];
-        if (!part)
-            continue;
-        const LogProgress *own = &part->last->progress, *other = best ? &best->last->progress : NULL;
-        if (!best || !best->last->has_steps) {
+        if (part && (!best || tells_more_progress(part->last, best->last)))
             best = part;
-        } else if (part->last->has_steps) {
-            bool tells_more = own->has_loss == other->has_loss ? own->step > other->step : own->has_loss;
-            best = tells_more ? part : best;
-        }
     }
     return best;
 }

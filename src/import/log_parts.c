@@ -1,27 +1,13 @@
 #include "log_parts.h"
 
 #include "base/clock.h"
-#include "base/median.h"
 #include "base/mem.h"
-#include "base/units.h"
-#include "model/worker_set.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 // The limit on attempts times workers.
 #define MOST_PLACES 250000
-// Workers log a step within this time of each other, by one clock.
-#define LOCKSTEP_MS (2 * SECOND_MS)
-// A smaller difference between clocks is corrected without a word.
-#define NOTABLE_SKEW_MS (5 * SECOND_MS)
-// So many of a worker's attempts are tried in the search for its clock's error.
-#define MOST_TRIED_PARTS 8
-
-// One worker's parts.
-typedef struct {
-    LogPart *first, *end;
-} PartRange;
 
 static int worker_of(const LogPart *part) {
     return part->file->worker;
@@ -42,8 +28,7 @@ static PartRange range_from(const LoggedAttempts *attempts, LogPart *first) {
     return range;
 }
 
-// Walks the workers:  for (PartRange range = {0}; next_worker(attempts, &range);)
-static bool next_worker(const LoggedAttempts *attempts, PartRange *range) {
+bool log_parts_next_worker(const LoggedAttempts *attempts, PartRange *range) {
     *range = range_from(attempts, range->end ? range->end : attempts->parts);
     return range->first < range->end;
 }
@@ -163,107 +148,6 @@ static void set_asides(PartRange range, bool by_names) {
     }
 }
 
-// Clocks
-
-static bool has_stamped_steps(const LogPart *part) {
-    return part->record_count && log_part_has_stamps(part) && !part->is_aside;
-}
-
-// Workers take each step together, so two parts of one attempt stamp all their steps the same time apart.
-static bool find_skew(const LogPart *part, const LogPart *reference, int64_t *skew_ms) {
-    float *deviations_ms = mem_alloc((size_t)part->record_count * sizeof *deviations_ms);
-    int count = 0;
-    int64_t first_ms = 0;
-    for (int i = 0, k = 0; i < part->record_count && k < reference->record_count;) {
-        const LogRecord *own = &part->records[i].logged, *other = &reference->records[k].logged;
-        if (own->step == other->step && own->wall_ms && other->wall_ms) {
-            if (!count)
-                first_ms = own->wall_ms - other->wall_ms;
-            deviations_ms[count++] = (float)(own->wall_ms - other->wall_ms - first_ms);
-        }
-        if (own->step > other->step)
-            k++;
-        else
-            i++;
-    }
-    float spread_ms = quantile_of(deviations_ms, count, 0.75) - quantile_of(deviations_ms, count, 0.25);
-    bool are_in_step = spread_ms <= LOCKSTEP_MS;
-    if (are_in_step)
-        *skew_ms = first_ms + llroundf(median_of(deviations_ms, count));
-    free(deviations_ms);
-    return are_in_step;
-}
-
-static int count_stamped(PartRange range) {
-    int count = 0;
-    for (const LogPart *part = range.first; part < range.end; part++)
-        count += has_stamped_steps(part);
-    return count;
-}
-
-// Attempts that begin at one checkpoint are alike, so where both workers logged as many, they are paired in order.
-static bool find_worker_skew(PartRange own, PartRange reference, int64_t *least_ms) {
-    bool pairs_in_order = count_stamped(own) == count_stamped(reference);
-    bool found = false;
-    int index = 0;
-    for (const LogPart *part = own.first; part < own.end && index < MOST_TRIED_PARTS; part++) {
-        int other_index = 0;
-        for (const LogPart *other = reference.first; has_stamped_steps(part) && other < reference.end; other++) {
-            bool may_pair = has_stamped_steps(other) && (!pairs_in_order || other_index == index);
-            int64_t skew_ms = 0;
-            if (may_pair && find_skew(part, other, &skew_ms) && (!found || llabs(skew_ms) < llabs(*least_ms))) {
-                *least_ms = skew_ms;
-                found = true;
-            }
-            other_index += has_stamped_steps(other);
-        }
-        index += has_stamped_steps(part);
-    }
-    return found;
-}
-
-typedef struct {
-    PartRange range;
-    int64_t skew_ms;
-} WorkerClock;
-
-static int compare_clocks(const void *left, const void *right) {
-    const WorkerClock *a = left, *b = right;
-    return (a->skew_ms > b->skew_ms) - (a->skew_ms < b->skew_ms);
-}
-
-// The clock in the middle is taken for the true one.
-static void correct_clocks(LoggedAttempts *attempts, Notes *notes) {
-    PartRange reference = {0};
-    for (PartRange range = {0}; next_worker(attempts, &range);)
-        if (count_stamped(range) > count_stamped(reference))
-            reference = range;
-    WorkerClock *clocks = mem_alloc((size_t)attempts->worker_count * sizeof *clocks);
-    int count = 0;
-    for (PartRange range = {0}; next_worker(attempts, &range);) {
-        clocks[count].range = range;
-        if (find_worker_skew(range, reference, &clocks[count].skew_ms))
-            count++;
-    }
-    qsort(clocks, (size_t)count, sizeof *clocks, compare_clocks);
-    WorkerSet skewed = {0};
-    int64_t greatest_ms = 0;
-    for (int i = 0; i < count; i++) {
-        int64_t skew_ms = clocks[i].skew_ms - clocks[(count - 1) / 2].skew_ms;
-        for (LogPart *part = clocks[i].range.first; part < clocks[i].range.end; part++)
-            part->to_wall_ms -= skew_ms;
-        if (llabs(skew_ms) >= NOTABLE_SKEW_MS)
-            worker_set_add(&skewed, worker_of(clocks[i].range.first));
-        greatest_ms = MAX(greatest_ms, llabs(skew_ms));
-    }
-    if (skewed.count)
-        notes_add(notes,
-                  "The stamps of worker%s %s are %s%s off the others' for the same steps, and were moved to match.",
-                  text_plural(skewed.count), worker_set_spell(&skewed).text, skewed.count > 1 ? "up to " : "",
-                  units_duration((double)greatest_ms / 1000).text);
-    free(clocks);
-}
-
 // Attempts
 
 // Returns false past the limit.
@@ -319,8 +203,9 @@ static bool may_be_one(const LoggedAttempt *a, const LoggedAttempt *b, int worke
         return false;
     for (int worker = 0; worker < worker_count; worker++) {
         const LogPart *in_a = a->parts[worker], *in_b = b->parts[worker];
-        if ((in_a && in_b) || (a->has_steps && log_part_waited_to_start(in_b)) ||
-            (b->has_steps && log_part_waited_to_start(in_a)))
+        bool a_waited_in_vain = b->has_steps && log_part_waited_to_start(in_a);
+        bool b_waited_in_vain = a->has_steps && log_part_waited_to_start(in_b);
+        if ((in_a && in_b) || a_waited_in_vain || b_waited_in_vain)
             return false;
     }
     return true;
@@ -384,7 +269,7 @@ static bool group(LoggedAttempts *attempts) {
     if (!group_by_overlap(attempts))
         return false;
     join_disjoint(attempts);
-    for (PartRange range = {0}; next_worker(attempts, &range);)
+    for (PartRange range = {0}; log_parts_next_worker(attempts, &range);)
         if (!place_unstamped(attempts, range))
             return false;
     return true;
@@ -393,11 +278,11 @@ static bool group(LoggedAttempts *attempts) {
 bool log_parts_arrange(LoggedAttempts *attempts, const WorkerFiles *files, Notes *notes, Error *error) {
     *attempts = (LoggedAttempts){.worker_count = files->worker_count, .by_names = files->by_names};
     cut_into_parts(attempts, files);
-    for (PartRange range = {0}; next_worker(attempts, &range);)
+    for (PartRange range = {0}; log_parts_next_worker(attempts, &range);)
         if (range.first->file != range.end[-1].file)
             set_asides(range, files->by_names);
     if (files->by_names)
-        correct_clocks(attempts, notes);
+        log_parts_correct_clocks(attempts, notes);
     return group(attempts) || FAIL(error, "the logs hold more attempts of %d workers than the limit of %d: name fewer",
                                    files->worker_count, MOST_PLACES / files->worker_count);
 }

@@ -31,6 +31,11 @@ typedef struct {
     bool by_names; // the workers' numbers are their own, and not made up
 } LoggedAttempts;
 
+// One worker's parts.
+typedef struct {
+    LogPart *first, *end;
+} PartRange;
+
 static inline bool log_part_has_stamps(const LogPart *part) {
     return part->file->from_ms != 0;
 }
@@ -43,3 +48,8 @@ static inline bool log_part_waited_to_start(const LogPart *part) {
 // Adds a note on each clock that it corrects. Free the attempts even when this fails.
 bool log_parts_arrange(LoggedAttempts *attempts, const WorkerFiles *files, Notes *notes, Error *error);
 void log_parts_free(LoggedAttempts *attempts);
+
+// Walks the workers:  for (PartRange range = {0}; log_parts_next_worker(attempts, &range);)
+bool log_parts_next_worker(const LoggedAttempts *attempts, PartRange *range);
+// This is the step of log_parts_arrange that log_clocks.c takes.
+void log_parts_correct_clocks(LoggedAttempts *attempts, Notes *notes);
