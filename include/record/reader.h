@@ -29,6 +29,8 @@ const ClockSpan *reader_clock_spans(Reader *reader, int *count);
 bool reader_failed(const Reader *reader, const char *path, Error *error);
 // How many damaged stretches have been skipped. At the end, a torn tail counts as one.
 int reader_damage(const Reader *reader);
+// Adds a note on that many stretches of the file that `name` stands for, unless there are none.
+void reader_note_damage(int damaged, const char *name, Notes *notes);
 // The name of a limit that some of them went past, or NULL.
 const char *reader_limit(const Reader *reader);
 // How much has been read, from 0 to 1.

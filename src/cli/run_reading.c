@@ -18,10 +18,7 @@ static void add_notes(const StoredRun *stored, RunTable *table) {
     Notes notes = stored_run_notes(stored);
     for (int i = 0; i < notes.count; i++)
         notes_add(&table->notes, "%s", notes.lines[i].text);
-    int damaged = reader_damage(stored->reader);
-    if (damaged)
-        notes_add(&table->notes, "Skipped %d damaged or torn %s of %s.", damaged,
-                  damaged == 1 ? "stretch" : "stretches", stored->path);
+    reader_note_damage(reader_damage(stored->reader), stored->path, &table->notes);
 }
 
 typedef struct {

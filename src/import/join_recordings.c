@@ -39,10 +39,7 @@ static void close_file(RecordingJoiner *joiner, RecordingLane *lane) {
     if (!lane->reader)
         return;
     joiner->failed |= reader_failed(lane->reader, lane->file->name, joiner->error);
-    int damaged = reader_damage(lane->reader);
-    if (damaged)
-        notes_add(&joiner->input->notes, "Skipped %d damaged or torn %s of %s.", damaged,
-                  damaged == 1 ? "stretch" : "stretches", lane->file->name);
+    reader_note_damage(reader_damage(lane->reader), lane->file->name, &joiner->input->notes);
     reader_close(lane->reader);
     lane->reader = NULL;
 }

@@ -244,3 +244,8 @@ void reader_close(Reader *reader) {
     free(reader->landmarks.clock_spans);
     free(reader);
 }
+
+void reader_note_damage(int damaged, const char *name, Notes *notes) {
+    if (damaged)
+        notes_add(notes, "Skipped %d damaged or torn %s of %s.", damaged, damaged == 1 ? "stretch" : "stretches", name);
+}

@@ -1,16 +1,11 @@
 #include "text_parts.h"
 
+#include "../shared/text_parts.h"
+
 #include <stdlib.h>
 
 #define ELLIPSIS "..."
 #define ELLIPSIS_WIDTH 3
-
-static int count_characters(const char *text) {
-    int count = 0;
-    for (; *text; count++)
-        text_next(&text);
-    return count;
-}
 
 static void add_first_characters(const char *text, int count, Buf *out) {
     const char *end = text;
@@ -21,7 +16,7 @@ static void add_first_characters(const char *text, int count, Buf *out) {
 
 // printf counts bytes and not characters, so the padding is worked out here.
 void profile_text_cell(const char *text, int width, Buf *out) {
-    int spare = abs(width) - count_characters(text);
+    int spare = abs(width) - export_count_characters(text);
     buf_char(out, ' ');
     if (spare < 0) {
         add_first_characters(text, abs(width) - ELLIPSIS_WIDTH, out);

@@ -1,6 +1,7 @@
 // Writes the notes at the end of a report, which say what was estimated, what is missing and how to supply it.
 #include "build_steps.h"
 #include "model/progress.h"
+#include "record/reader.h"
 #include "words.h"
 
 static void note_price_used(Report *report, double price_usd, bool generation_is_guessed) {
@@ -131,9 +132,7 @@ static void note_what_is_left_out(Report *report) {
         notes_add(&report->notes, "%d hole%s in the data, %s in all, %s for nothing.", holes, text_plural(holes),
                   length.text, holes == 1 ? "counts" : "count");
     }
-    if (input->damaged_stretches)
-        notes_add(&report->notes, "Skipped %d damaged or torn %s of the file.", input->damaged_stretches,
-                  input->damaged_stretches == 1 ? "stretch" : "stretches");
+    reader_note_damage(input->damaged_stretches, "the file", &report->notes);
     if (input->skipped_rows)
         notes_add(&report->notes, "Skipped %d row%s without a time, or cut off.", input->skipped_rows,
                   text_plural(input->skipped_rows));

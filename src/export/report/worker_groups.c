@@ -6,6 +6,9 @@
 
 #include <stdlib.h>
 
+// A last step that is older than this, or lies ahead, has a time that cannot be right.
+#define LONGEST_AGO_S 1e9
+
 static WorkerRole role_of(const Failure *failure, int number) {
     if (worker_set_has(&failure->workers, number))
         return ROLE_CULPRIT;
@@ -54,7 +57,8 @@ static void describe_worker(const Report *report, int place, WorkerGroup *group)
     group->most_step = log->merged ? NAN : value_or_nan(worker->job.figures[JOB_STEP]);
     group->least_step = group->most_step;
     double ago_s = (double)model->now.wall_ms / 1000 - value_or_nan(worker->job.figures[JOB_LOGGED_AT]);
-    if (ago_s < 1e9 && ago_s > -1 && !log->merged)
+    bool has_step_time = ago_s > -1 && ago_s < LONGEST_AGO_S;
+    if (has_step_time && !log->merged)
         group->stepped_ms = model->now.at_ms - llround(ago_s * 1000);
 }
 

@@ -53,15 +53,8 @@ static RunTableCell text_cell(const RunTableColumn *column, const RunTableRow *r
     return column->cell ? cell_for_people(column, row) : text_curve(row, unicode);
 }
 
-static int count_characters(const char *text) {
-    int count = 0;
-    for (; *text; count++)
-        text_next(&text);
-    return count;
-}
-
 static void write_padded(const RunTableColumn *column, int width, const char *text, Buf *out) {
-    int padding = width - count_characters(text);
+    int padding = width - export_count_characters(text);
     if (column->number)
         buf_format(out, "%*s%s  ", padding, "", text);
     else
@@ -74,9 +67,9 @@ static void write_text_rows(const RunTable *table, bool unicode, Buf *out) {
         const RunTableColumn *column = &RUN_TABLE_COLUMNS[c];
         if (!run_column_is_used(column, table))
             continue;
-        widths[c] = count_characters(column->title);
+        widths[c] = export_count_characters(column->title);
         for (int i = 0; i < table->count; i++) {
-            int width = count_characters(text_cell(column, &table->rows[i], unicode).text);
+            int width = export_count_characters(text_cell(column, &table->rows[i], unicode).text);
             widths[c] = MAX(widths[c], width);
         }
         write_padded(column, widths[c], column->title, out);

@@ -60,6 +60,13 @@ void export_end_line(Buf *out) {
     buf_char(out, '\n');
 }
 
+int export_count_characters(const char *text) {
+    int count = 0;
+    for (; *text; count++)
+        text_next(&text);
+    return count;
+}
+
 int export_count_lines(const Buf *text) {
     int count = 0;
     for (size_t i = 0; i < text->length; i++)

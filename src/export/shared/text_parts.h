@@ -24,3 +24,5 @@ void export_text_bar(double share, int full_width, Buf *out);
 // Ends the line, and takes off any spaces at its end.
 void export_end_line(Buf *out);
 int export_count_lines(const Buf *text);
+// Counts characters, where printf would count bytes.
+int export_count_characters(const char *text);
