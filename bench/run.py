@@ -23,6 +23,7 @@ PARTS = {
     "following": following.output,
     "recordings": stored.recordings,
     "history": kept.history,
+    "runs": kept.week_of_runs,
     "logs": stored.logs,
     "output": stored.output,
     "attempts": stored.attempts,
