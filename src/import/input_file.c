@@ -19,7 +19,13 @@
 // offered what another has refused without finding a row.
 static const Importer *const IMPORTERS[] = {&TPU_INFO_IMPORTER, &EXPLORER_IMPORTER, &CSV_IMPORTER, &JOB_IMPORTER};
 
-static bool read_log(Log *log) {
+// Whoever asks what is taken from each line wants the lines as the file has them.
+static bool split_workers(Log *log, WorkerFiles *workers) {
+    return !log->options->take_line && merged_log_split(log, workers);
+}
+
+// A job's output that a launcher has merged goes to `workers`, and anything else stays in `log`.
+static bool read_log(Log *log, WorkerFiles *workers) {
     TextFile *file = &log->file;
     bool refused = false;
     for (int i = 0; i < COUNT_OF(IMPORTERS); i++) {
@@ -30,6 +36,8 @@ static bool read_log(Log *log) {
         bool is_last = i == COUNT_OF(IMPORTERS) - 1;
         if ((refused || file->failed) && !is_last)
             continue;
+        if (is_last && split_workers(log, workers))
+            return true;
         text_file_seek(file, (TextPlace){0});
         if (importer->recognises && !importer->recognises(file))
             continue;
@@ -83,13 +91,12 @@ static bool import(FileContents *contents, Log *log) {
         contents->reason = "not text";
         return FAIL(file->error, "%s is not text", file->path);
     }
-    // Whoever asks what is taken from each line wants the lines as the file has them.
-    if (!log->options->take_line && merged_log_split(log, &contents->workers))
-        return true;
-    if (!read_log(log)) {
+    if (!read_log(log, &contents->workers)) {
         contents->reason = "no recording, table of figures, steps or errors that tputop can read";
         return false;
     }
+    if (contents->workers.count)
+        return true;
     if (!log->output)
         return write_rows(contents, log);
     add_whole_file(contents, log->output, -1);

@@ -11,8 +11,8 @@ FENCED = re.compile(r"^```.*?^```", re.S | re.M)
 # Those of other programs that stand by themselves in a page's text.
 FOREIGN = {
     "my-pod-died.md": {"--output-directory"},
-    "jobs.md": {"--runtime_metric_service_port"},
     "runs.md": {"--lr", "--remat", "--run-name", "--resume"},
+    "jobs.md": {"--runtime_metric_service_port"},
     "questions.md": {"--tensor-parallel-size", "--force", "--zone", "--quiet"},
     "usage.md": {"--streaming", "--rate", "--process", "--list_metrics", "--metric", "--filter"},
 }

@@ -32,7 +32,7 @@ from program import TPUTOP, finding_ids, run, snapshot
         ("--theme nope", "nope"),
         ("--selector up)or(x", "matchers"),
         ("report", "FILE"),
-        ("compare a b c", '"c"'),
+        ("record a b", '"b"'),
         ("serve --listen nowhere", "nowhere"),
         ("record a --once -- true", "--once"),
         ("--at 5s", "--at"),
@@ -110,7 +110,7 @@ SCENARIOS["out-of-memory"] = ["out-of-memory", *SCENARIOS["job-failed"]]
 SCENARIOS |= {"resumed": [], "work-at-risk": ["work-at-risk"], "crash-loop": ["crash-loop"]}
 SCENARIOS |= {"workers": [], "link-lost": ["unreachable"]}
 SCENARIOS["worker-failed"] = ["worker-failed", "no-progress"]
-SCENARIOS["worker-preempted"] = ["worker-failed", "unreachable", "no-progress"]
+SCENARIOS["worker-preempted"] = ["worker-failed", "unreachable", "preempted", "no-progress"]
 SCENARIOS |= {"worker-stuck": ["worker-stuck", "no-progress"], "worker-slow": ["worker-stuck", *SCENARIOS["slowdown"]]}
 
 
