@@ -8,6 +8,8 @@
 #define TRUST_S 5
 // A bar that moves this often in a round has not lost its frames, as those that a notebook keeps have.
 #define LIVE_MOVES 3
+// A count that is less than this many times the epochs done may be of the epochs themselves.
+#define LEAST_STEPS_AN_EPOCH 3
 
 typedef struct {
     const LineEvent *event;
@@ -64,7 +66,7 @@ static bool counts_epochs(const BarFrame *frame, const Epochs *epochs) {
         return !frame->has_means;
     double total = line_event_has(frame->event, SAID_EPOCHS) ? frame->event->values[SAID_EPOCHS] : epochs->total;
     double epoch = isnan(frame->epoch) ? epochs->last : frame->epoch;
-    return frame->total == total && fabs(frame->count - epoch) <= 1;
+    return frame->total == total && !(fabs(frame->count - epoch) > 1);
 }
 
 // Keras learns an epoch's length only by the end of the first.
@@ -129,6 +131,7 @@ static bool next_round(ProgressBar *bar, double epoch, const Epochs *epochs) {
     bar->spent_s += fmax(bar->elapsed_s, 0);
     bar->paused_s = fmax(bar->elapsed_s - bar->moved_at_s, 0);
     bar->proven |= bar->had_loss;
+    bar->has_rival |= epochs->changes == bar->epoch_changes;
     bar->rounds++;
     return true;
 }
@@ -256,24 +259,6 @@ static bool is_keras_training(const ProgressBars *bars, const BarFrame *frame, c
     return has_length_of(bar, frame) && bars->latest == bar && frame->count >= bar->count;
 }
 
-// Some loops follow the training's bar at once with another of the same length, for evaluation, and then print their
-// losses. So such a round is passed over, unless a third follows it in the same way.
-static bool pass_over_twin(const ProgressBars *bars, ProgressBar *bar, const BarFrame *frame) {
-    bool follows_at_once = bars->latest == bar && bars->frames == bar->seen + 1 && bar->count == bar->total;
-    if (bar->rank != RANK_UNLABELLED || bar->has_silent_rounds || !follows_at_once)
-        return false;
-    if (frame->count < bar->twin_count) {
-        bar->has_silent_rounds = true;
-        bar->before += bar->total;
-        bar->rounds++;
-        return false;
-    }
-    bool is_drawn_again = frame->is_last && !bar->twin_count;
-    bar->twin_count = is_drawn_again ? 0 : frame->count;
-    bar->seen = bars->frames;
-    return true;
-}
-
 // When the bar around the training's has counted its last round, that round is whole, whatever its last frame showed.
 static bool end_last_round(ProgressBar *inner, const BarFrame *outer, BarNews *news) {
     bool ends_its_rounds = inner && inner->rounds && outer->is_last && outer->total == inner->rounds + 1;
@@ -292,7 +277,6 @@ static bool end_last_round(ProgressBar *inner, const BarFrame *outer, BarNews *n
 static void keep_frame(ProgressBars *bars, ProgressBar *bar, const BarFrame *frame, const Epochs *epochs) {
     bar->format = frame->event->format;
     bar->count = frame->count;
-    bar->twin_count = 0;
     bar->total = frame->total;
     bar->elapsed_s = frame->elapsed_s;
     bar->step_s = frame->step_s;
@@ -310,8 +294,6 @@ BarNews bars_update(ProgressBars *bars, const LineEvent *event, Epochs *epochs, 
     news.counts_epochs = counts_epochs(&frame, epochs);
     if (end_last_round(bars->leader, &frame, &news) || news.counts_epochs) {
         epochs->total = frame.total;
-        if (bars->latest && bars->latest->count == bars->latest->total)
-            bars->latest = NULL;
         return news;
     }
     bars->frames++;
@@ -330,8 +312,6 @@ BarNews bars_update(ProgressBars *bars, const LineEvent *event, Epochs *epochs, 
         *bars = (ProgressBars){.frames = bars->frames, .skipped = bars->skipped};
     ProgressBar *bar = bar_for(bars, &frame);
     bar->rank = MAX(bar->rank, rank);
-    if (pass_over_twin(bars, bar, &frame))
-        return news;
     bars->latest = bar;
     Move move = move_bar(bars, bar, &frame, epochs);
     if (move == MOVE_STALE)
@@ -387,6 +367,19 @@ void bars_skip(ProgressBars *bars) {
 
 bool bar_counts_examples(const ProgressBar *bar) {
     return bar->unit == UNIT_EXAMPLES && bar->rank != RANK_STATED && !bar->has_means && !bar->spans_run;
+}
+
+bool bar_counts_steps(const ProgressBar *bar, const Epochs *epochs, bool is_live) {
+    if (bar->rank == RANK_STATED || bar->has_means)
+        return true;
+    bool keeps_pace_with_epochs = !bar->rounds && bar_step(bar) < LEAST_STEPS_AN_EPOCH * (epochs->last - 1);
+    if (keeps_pace_with_epochs || bar_counts_examples(bar))
+        return false;
+    if (bar->rank > RANK_UNLABELLED)
+        return true;
+    // With no label and no loss beside it, a bar that has ended could have counted anything.
+    bool is_under_way = is_live || bar->count < bar->total;
+    return !bar->has_rival && (bar->proven || is_under_way);
 }
 
 double bar_step(const ProgressBar *bar) {

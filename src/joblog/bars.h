@@ -19,13 +19,11 @@ typedef struct {
     bool spans_run; // it is not drawn anew for each epoch
     bool had_loss;  // a loss has been printed since it was first drawn
     bool proven;    // though it has no label, losses come with it
-    bool has_rival; // an older bar with no label goes on with rounds of its own
+    bool has_rival; // it shares an epoch with a second round, of its own or of an older bar with no label
     bool skipped;   // some of its frames were not read
-    bool has_silent_rounds; // one round follows another with no line between, so none of them is an evaluation
-    BarUnit unit;           // as its moves suggest
+    BarUnit unit;   // as its moves suggest
     double count, total;
-    double twin_count; // of the round that is being passed over as an evaluation, or 0
-    double before;     // the steps of its earlier rounds
+    double before; // the steps of its earlier rounds
     int rounds;
     int64_t moves; // in this round
     double epoch;
@@ -65,6 +63,8 @@ void bars_note_summary(ProgressBars *bars);
 void bars_skip(ProgressBars *bars);
 // Whether it has only ever moved by whole batches, as after tqdm's update(64).
 bool bar_counts_examples(const ProgressBar *bar);
+// Whether the log shows that the bar counts the training's steps, and not epochs, examples or an evaluation's batches.
+bool bar_counts_steps(const ProgressBar *bar, const Epochs *epochs, bool is_live);
 // These are over the whole run, or NaN.
 double bar_step(const ProgressBar *bar);
 double bar_total(const ProgressBar *bar, const Epochs *epochs);

@@ -31,14 +31,24 @@ static double epoch_steps(const Counter *counter, const Epochs *epochs) {
     return epochs->steps_each >= counter->step ? epochs->steps_each : counter->epoch_steps;
 }
 
+// The epochs before a run's first line, or NaN. The last heading may be that of an old run, whose epochs had another
+// length.
+static double epochs_before_run(const Counter *old, const LineEvent *event, const Epochs *epochs) {
+    if (line_event_has(event, SAID_EPOCH))
+        return epochs_before(epochs, event->values[SAID_EPOCH]);
+    if (isnan(epochs->last))
+        return 0;
+    bool has_other_length = old->scope == SCOPE_EPOCH && fabs(event->values[SAID_TOTAL_STEPS] - old->total) > 0;
+    return has_other_length && epochs->last >= old->epoch ? NAN : epochs_before(epochs, epochs->last);
+}
+
 static void begin(Counter *counter, const LineEvent *event, const Epochs *epochs) {
     double step = event->values[SAID_STEP];
-    double epoch = line_event_has(event, SAID_EPOCH) ? event->values[SAID_EPOCH] : epochs->last;
     *counter = (Counter){.begun = true,
                          .first = step,
                          .stride = fmax(step, 1),
                          .moved = NAN,
-                         .epochs_done = isnan(epoch) ? 0 : epochs_before(epochs, epoch),
+                         .epochs_done = epochs_before_run(counter, event, epochs),
                          .epoch_steps = NAN};
     if (event->flags & (LINE_WHOLE_RUN | LINE_PER_EPOCH))
         counter->scope = event->flags & LINE_WHOLE_RUN ? SCOPE_RUN : SCOPE_EPOCH;
@@ -147,7 +157,7 @@ double counter_step(const Counter *counter, const Epochs *epochs) {
         return NAN;
     if (counter->scope == SCOPE_RUN || counter->epochs_done == 0)
         return counter->step;
-    if (counter->scope == SCOPE_EPOCH)
+    if (counter->scope == SCOPE_EPOCH || isnan(counter->epochs_done))
         return epochs->has_base ? counter->epochs_done * epoch_steps(counter, epochs) + counter->step : NAN;
     bool may_be_within_epoch = counter->total > 0 && counter->has_epochs && isnan(epochs->total);
     return may_be_within_epoch ? NAN : counter->step;

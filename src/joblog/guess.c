@@ -7,6 +7,8 @@
 
 // Three lines, of which the second and the third are each further on.
 #define RISES_TO_BELIEVE 2
+// A loop's kind is its strength plus one, or this for a loop of evaluations.
+#define KIND_EVALUATION (STRENGTH_KNOWN + 2)
 
 static bool has_speed(const LineEvent *event) {
     for (LineFigure figure = SAID_TOKENS_PER_S; figure <= SAID_TFLOPS; figure++)
@@ -130,11 +132,34 @@ static void pass_on(Guesser *guesser, const LoopCandidate *loop, TimedLine *line
     take(context, event, &line->time);
 }
 
+// Adds the line to its loop, which it returns.
+static LoopCandidate *follow_loop(Guesser *guesser, uint64_t kind, const LineShape *shape, const LineEvent *event) {
+    uint64_t key = (2 * kind + line_event_has(event, SAID_EPOCH)) << 32 | shape->wording;
+    LoopCandidate *loop = candidate_for(guesser, key);
+    loop->seen = ++guesser->lines;
+    count_rise(loop, event);
+    return loop;
+}
+
+// Whether all of a believed loop has come since the training's last line, as a later run's would.
+static bool outlives_training(const Guesser *guesser, const LoopCandidate *loop, const LineEvent *event) {
+    bool has_lines = guesser->step_owner.strength || guesser->loss_owner.strength;
+    return has_lines && has_count(event) && loop->rises == RISES_TO_BELIEVE && loop->born >= guesser->trained_at;
+}
+
+void guess_note_evaluation(Guesser *guesser, const LineShape *shape, const LineEvent *event) {
+    guesser->is_outlived |= outlives_training(guesser, follow_loop(guesser, KIND_EVALUATION, shape, event), event);
+}
+
+void guess_note_training(Guesser *guesser) {
+    guesser->trained_at = ++guesser->lines;
+    guesser->is_outlived = false;
+}
+
 void guess_line(Guesser *guesser, const LineShape *shape, TimedLine line, TimedLineTaker *take, void *context) {
-    uint64_t kind = 1 + 2 * strength_of(&line.event) + line_event_has(&line.event, SAID_EPOCH);
-    LoopCandidate *candidate = candidate_for(guesser, kind << 32 | shape->wording);
-    candidate->seen = ++guesser->lines;
-    count_rise(candidate, &line.event);
+    LoopCandidate *candidate = follow_loop(guesser, 1 + strength_of(&line.event), shape, &line.event);
+    if (guesser->step_owner.strength < STRENGTH_KNOWN)
+        guesser->is_outlived |= outlives_training(guesser, candidate, &line.event);
     if (candidate->rises < RISES_TO_BELIEVE) {
         if (candidate->held_count == HELD_LINE_LIMIT)
             memmove(candidate->held, candidate->held + 1, (size_t)--candidate->held_count * sizeof line);

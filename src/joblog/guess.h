@@ -1,6 +1,6 @@
 // The fallback for hand-written loops. Lines that word their step and loss alike are one loop's. It is believed after
 // three of them in which its count rises, and from then on no other loop's lines change the step or the loss,
-// unless the first has ended and a longer one follows.
+// unless the first has ended and a longer one follows. Any other loop that follows it puts its figures in doubt.
 #pragma once
 
 #include "pace.h"
@@ -45,6 +45,8 @@ typedef void TimedLineTaker(void *context, const LineEvent *event, const LineTim
 typedef struct {
     LoopCandidate candidates[CANDIDATE_LIMIT];
     int64_t lines;
+    int64_t trained_at; // the line at which the training last went on
+    bool is_outlived;   // a loop has begun since then, which may be another run's
     FigureOwner step_owner, loss_owner;
     double step;     // the owner's last
     bool has_failed; // the log has told of a failure since the owner's last line
@@ -54,6 +56,10 @@ typedef struct {
 bool guess_is_worthwhile(const LineEvent *event, bool is_in_epoch);
 // Gives `take` what can now be believed: this line, perhaps with those held before it, or nothing.
 void guess_line(Guesser *guesser, const LineShape *shape, TimedLine line, TimedLineTaker *take, void *context);
+// A line has only an evaluation's loss, beside a count that may be the training's.
+void guess_note_evaluation(Guesser *guesser, const LineShape *shape, const LineEvent *event);
+// The training has gone on, whoever read its line.
+void guess_note_training(Guesser *guesser);
 // A format has read this line, so no guess may replace its step or its loss.
 void guess_yield_to(Guesser *guesser, const LineEvent *event);
 // Another program may follow, so the next loop to be believed takes over.

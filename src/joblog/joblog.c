@@ -124,6 +124,8 @@ static void take_training(JobLog *log, const LineEvent *event, const LineTime *t
         events_restart(&log->events, log->tracker.step);
     if (result.advanced)
         note_progress(log);
+    if (result.advanced || result.record.has_loss)
+        guess_note_training(&log->guesser);
     if (result.recorded)
         tell_record(log, &result.record);
     if (result.loss_broke)
@@ -174,6 +176,17 @@ static void take_known(void *context, const LineEvent *event, const Line *line) 
     take_timed(log, event, &time);
 }
 
+// A loop that logs only its evaluations counts the training's steps all the same, as in "step 250 val_loss 4.1". Beside
+// anything else that shows training, that count could be of the evaluation's batches.
+static void guess_from_evaluation(JobLog *log, const LineShape *shape, const TimedLine *timed) {
+    const Tracker *tracker = &log->tracker;
+    bool is_alone = !tracker->has_loss && !tracker->bars.leader && isnan(tracker->epochs.last);
+    if (is_alone && line_event_has(&timed->event, SAID_STEP) && !line_event_has(&timed->event, SAID_EPOCH))
+        guess_line(&log->guesser, shape, *timed, take_timed, log);
+    else
+        guess_note_evaluation(&log->guesser, shape, &timed->event);
+}
+
 // An evaluation's loss and an epoch's heading come seldom, and cannot be mistaken for the step, so they count at once.
 static void read_unknown(JobLog *log, const Line *line) {
     TimedLine timed;
@@ -195,6 +208,8 @@ static void read_unknown(JobLog *log, const Line *line) {
     event->kind = SAYS_STEP;
     if (!is_evaluation && guess_is_worthwhile(event, !isnan(log->tracker.epochs.last)))
         guess_line(&log->guesser, shape, timed, take_timed, log);
+    else if (is_evaluation && has_eval_loss && !shape->counts_evaluation)
+        guess_from_evaluation(log, shape, &timed);
     if (!has_eval_loss)
         return;
     rule_begin_event(&(LineRule){.kind = SAYS_EVALUATION}, event);
@@ -297,6 +312,19 @@ void joblog_end(JobLog *log, int stream) {
     timing_end_batch(&log->tracker.timing);
 }
 
+static void withhold_training(LogProgress *progress) {
+    progress->step = NAN;
+    progress->first_step = NAN;
+    progress->total_steps = NAN;
+    progress->wall_step_s = NAN;
+    progress->step_s = NAN;
+    progress->has_loss = false;
+    progress->loss = NAN;
+    progress->tokens = EMPTY_RECORD.tokens;
+    progress->examples = EMPTY_RECORD.examples;
+    progress->tflops = EMPTY_RECORD.tflops;
+}
+
 LogProgress joblog_progress(const JobLog *log, LogSpan span) {
     const Pace *pace = pace_of(log);
     LogProgress progress = {.kind = log->tracker.trains ? LOG_TRAINING : LOG_KIND_UNKNOWN,
@@ -322,12 +350,9 @@ LogProgress joblog_progress(const JobLog *log, LogSpan span) {
         progress.kind = LOG_SERVING;
         progress.format = log->server;
         progress.guessed = false;
-        progress.step = NAN;
-        progress.first_step = NAN;
-        progress.total_steps = NAN;
-        progress.wall_step_s = NAN;
-        progress.step_s = NAN;
     }
+    if (is_serving(log) || log->guesser.is_outlived)
+        withhold_training(&progress);
     return progress;
 }
 

@@ -20,7 +20,8 @@ typedef struct {
 // The state of the search through one shape.
 typedef struct {
     const MaskedText *masked;
-    size_t from; // past the logger's prefix
+    size_t from;          // past the logger's prefix
+    size_t evaluation_at; // where the first word for an evaluation is
     bool taken[NUMBER_LIMIT];
     uint32_t doubtful; // a bit for each figure that has two candidates
 } KeySearch;
@@ -102,7 +103,10 @@ static void take_match(KeySearch *search, LineRule *rule, const size_t *offsets,
             return;
     }
     shape->flags |= pattern->count ? 0 : rule->flags;
-    shape->evaluates |= rule->role == BAR_EVALUATION;
+    if (rule->role == BAR_EVALUATION && !shape->evaluates) {
+        shape->evaluates = true;
+        search->evaluation_at = offsets[0];
+    }
     for (int i = 0; i < pattern->count; i++) {
         int figure = pattern->captures[i].meaning;
         if (places[i] < 0)
@@ -154,6 +158,8 @@ static void learn_shape(PairReader *reader, const MaskedText *masked, LineShape 
     for (LineFigure figure = 0; figure < SAID_COUNT; figure++)
         if (search.doubtful >> figure & 1)
             shape->rules[figure] = NULL;
+    if (shape->evaluates && shape->rules[SAID_STEP])
+        shape->counts_evaluation = search.evaluation_at < masked->numbers[shape->places[SAID_STEP]].in_shape;
 }
 
 const LineShape *pairs_read(PairReader *reader, const char *text, size_t length, bool cut, LineEvent *event) {

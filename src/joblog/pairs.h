@@ -15,6 +15,7 @@ typedef struct {
     uint8_t places[SAID_COUNT];  // which of the text's numbers it is
     unsigned flags;
     bool evaluates;
+    bool counts_evaluation; // its word for that comes before the step, which may so be one of its own batches
     BarRole role;
 } LineShape;
 

@@ -30,16 +30,28 @@ void timing_add(StepTimers *timing, StepTimer timer, double step_s, bool is_mean
         timing->fresh[timer] = step_s;
 }
 
+// A clock of whole seconds is read over many lines. If most of that time passed after the last of them, the job had
+// stopped, and a median of such timings would not leave the stops out.
+static bool ends_in_stop(const StepTimers *timing, const TimerAnchor *anchor, double seconds, double tick_s) {
+    double earlier_step_s = (anchor->last_seconds - anchor->seconds + tick_s) / (anchor->last_steps - anchor->steps);
+    double last_step_s = (seconds - anchor->last_seconds) / (timing->steps - anchor->last_steps);
+    return tick_s >= 1 && last_step_s > CONTRADICTION * earlier_step_s && seconds - anchor->last_seconds > 2 * tick_s;
+}
+
 // A coarse clock is read only once enough of its ticks have passed.
 static void read_clock(StepTimers *timing, StepTimer timer, double seconds, double tick_s) {
     TimerAnchor *anchor = &timing->anchors[timer];
     double took_s = seconds - anchor->seconds, steps = timing->steps - anchor->steps;
-    if (anchor->set && took_s >= 0) {
-        if (took_s < TICKS_OF_A_TIMING * tick_s)
-            return;
+    bool goes_on = anchor->set && took_s >= 0 && !ends_in_stop(timing, anchor, seconds, tick_s);
+    anchor->last_steps = timing->steps;
+    anchor->last_seconds = seconds;
+    if (goes_on && took_s < TICKS_OF_A_TIMING * tick_s)
+        return;
+    if (goes_on)
         timing_add(timing, timer, took_s / steps, steps >= MANY_STEPS);
-    }
-    *anchor = (TimerAnchor){true, timing->steps, seconds};
+    anchor->set = true;
+    anchor->steps = timing->steps;
+    anchor->seconds = seconds;
 }
 
 // Whether the bare time is that of the whole run, which keeps rising.

@@ -22,6 +22,7 @@ typedef enum {
 typedef struct {
     bool set;
     double steps, seconds;
+    double last_steps, last_seconds; // at the last line since then
 } TimerAnchor;
 
 // Zeroed memory has no timings.

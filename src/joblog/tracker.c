@@ -14,6 +14,8 @@
 #define BAR_LEAD_STEPS 2
 // Two running means must lie this share of the run apart for their few digits to give a rate.
 #define LEAST_SHARE_APART 0.05
+// A summary's numbers have three decimals or four digits, so they are this far off, or this share of themselves.
+#define SUMMARY_PRECISION 0.0005
 
 // `given` has a bit for each figure that the current step has had, so that no figure counts twice in a step. The bits
 // below these two are for the rates.
@@ -81,11 +83,12 @@ static void advance(Tracker *tracker, double step, double moved, double took_s, 
 }
 
 // Says how surely the event's loss is the training's: most with a step beside it, less with an epoch, and least alone.
+// One under another name, such as ctc_loss, never replaces a step's plain loss.
 static LossTie tie_of(const LineEvent *event) {
     if (!line_event_has(event, SAID_LOSS))
         return TIE_NONE;
     if (line_event_has(event, SAID_STEP) || event->flags & LINE_WHOLE_RUN)
-        return TIE_TO_STEP;
+        return event->flags & LINE_PART_OF_LOSS ? TIE_PART_TO_STEP : TIE_TO_STEP;
     return line_event_has(event, SAID_EPOCH) ? TIE_TO_EPOCH : TIE_LOOSE;
 }
 
@@ -248,16 +251,18 @@ static void follow_stepless(Tracker *tracker, const LineTime *time, LineResult *
     advance(tracker, NAN, 0, NAN, time, result);
 }
 
-// Validation often words its lines as the training does. Its batches are of another number, and follow a heading or an
-// epoch's last step. With no batches, it gives the epoch a second loss.
+// Validation often words its lines as the training does. Its batches are of another number and follow a heading, or
+// are fewer and follow an epoch's last step. With no batches, it gives the epoch a second loss.
 static bool is_of_evaluation(const Tracker *tracker, const LineEvent *event) {
     const Counter *counter = &tracker->counter;
     if (!line_event_has(event, SAID_STEP))
         return tracker->evaluating && event->values[SAID_EPOCH] == tracker->loss_epoch;
+    double length = event->values[SAID_TOTAL_STEPS];
+    if (!(counter->total > 0) || isnan(length) || length == counter->total)
+        return false;
     bool is_at_epochs_end = tracker->epochs.total > 1 && counter->epoch_changes == tracker->epochs.changes &&
                             counter->scope == SCOPE_EPOCH && counter->step + counter->stride >= counter->total;
-    bool has_other_length = counter->total > 0 && fabs(event->values[SAID_TOTAL_STEPS] - counter->total) > 0;
-    return has_other_length && (tracker->evaluating || is_at_epochs_end);
+    return tracker->evaluating || (is_at_epochs_end && length < counter->total);
 }
 
 // Takes the step, loss, time and rates from a line about training that is not a bar.
@@ -280,6 +285,9 @@ static void take_line(Tracker *tracker, const LineEvent *event, const LineTime *
     }
     if (has_loss)
         take_loss(tracker, event, result);
+    // The fallback passes on another loop's line, less its step, only where that step was the training's.
+    if (line_event_has(event, SAID_TOTAL_STEPS) && !line_event_has(event, SAID_STEP) && isnan(tracker->epochs.last))
+        tracker->totals.likely = event->values[SAID_TOTAL_STEPS];
     tracker->lines_give_loss |= has_loss && line_event_has(event, SAID_STEP) && event->format;
     bool is_mean = tracker->counter.moved >= MANY_STEPS;
     take_stated_time(tracker, event, step_s, is_mean);
@@ -364,11 +372,19 @@ static void take_bar(Tracker *tracker, const LineEvent *event, const LineTime *t
     }
 }
 
+// The steps that a run's time and its mean rate come to, or NaN where their last digits leave that in doubt.
+static double steps_by_summary(const LineEvent *event) {
+    double elapsed_s = event->values[SAID_ELAPSED_S], steps = elapsed_s * event->values[SAID_STEPS_PER_S];
+    return SUMMARY_PRECISION * (2 * steps + elapsed_s) < 0.5 ? round(steps) : NAN;
+}
+
 // A closing mean stands in where nothing better was printed.
 static void take_summary(Tracker *tracker, const LineEvent *event) {
     int examples = SAID_EXAMPLES_PER_S - SAID_TOKENS_PER_S;
     bool overruled;
     bars_note_summary(&tracker->bars);
+    if (steps_by_summary(event) > 0)
+        tracker->totals.likely = steps_by_summary(event);
     if (event->values[SAID_EXAMPLES_PER_S] > 0 && !tracker->rates[examples].count) {
         series_add(&tracker->rates[examples], event->values[SAID_EXAMPLES_PER_S], true);
         tracker->covers[examples] = event->covers[examples];
@@ -402,8 +418,12 @@ void tracker_take(Tracker *tracker, const LineEvent *event, const LineTime *time
     tracker->is_live |= time->arrival_ms != 0;
     if (line_event_has(event, SAID_EVAL_LOSS))
         tracker->eval_loss = event->values[SAID_EVAL_LOSS];
+    int64_t epoch_changes = tracker->epochs.changes;
     if (event->kind == SAYS_EPOCH || (event->kind == SAYS_STEP && event->format))
         epochs_note(&tracker->epochs, event);
+    // No evaluation outlasts its epoch.
+    if (tracker->epochs.changes != epoch_changes)
+        tracker->evaluating = false;
     switch (event->kind) {
     case SAYS_EPOCH: tracker->bars.frames++; break;
     case SAYS_STEP: take_line(tracker, event, time, result); break;
@@ -484,11 +504,7 @@ static void tell_steps(const Tracker *tracker, LogSpan span, LogProgress *progre
     if (tracker->counter.begun || !bar)
         return;
     progress->format = is_known_bar(bar) ? bar->format : NULL;
-    // A bar with no label that ended long ago, with no loss beside it, could have counted anything. Of two that
-    // take turns, either could be the evaluation.
-    bool ended_long_ago = !tracker->is_live && bar->count == bar->total;
-    bool is_in_doubt = bar->rank == RANK_UNLABELLED && (bar->has_rival || (!bar->proven && ended_long_ago));
-    if (is_in_doubt || tracker->overrun || bar_counts_examples(bar)) {
+    if (tracker->overrun || !bar_counts_steps(bar, &tracker->epochs, tracker->is_live)) {
         progress->step = tracker->final_step;
         progress->total_steps = tracker->final_step;
         progress->step_s = NAN;

@@ -5,7 +5,7 @@
 #include "timing.h"
 
 // How a loss was tied to the run. One that is tied less well than those before it is a summary, or something else's.
-typedef enum { TIE_NONE, TIE_LOOSE, TIE_TO_EPOCH, TIE_TO_STEP } LossTie;
+typedef enum { TIE_NONE, TIE_LOOSE, TIE_TO_EPOCH, TIE_PART_TO_STEP, TIE_TO_STEP } LossTie;
 
 // A rate's mean since the start, as it stood at some time.
 typedef struct {

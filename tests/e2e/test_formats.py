@@ -131,11 +131,16 @@ def test_a_pattern_that_backtracks_is_given_up_and_the_log_is_still_read(tmp_pat
         + lines("step {step} loss {loss}"),
         lines('{{"loss": {loss}, "step": {step}}}'),
         "[\n" + lines('  {{\n    "epoch": 0.5,\n    "loss": {loss},\n    "step": {step}\n  }},') + "]\n",
-        lines("step {step} loss {loss}") + lines("probe iter {step} loss 0.01", range(500, 510)),
     ],
 )
 def test_the_training_is_found_in_tables_in_json_and_among_other_loops(tmp_path, text):
     assert figures(tmp_path, text, "step", "loss") == (20, 4.8)
+
+
+def test_a_loop_that_follows_the_training_leaves_no_figures_until_the_training_goes_on(tmp_path):
+    text = lines("step {step} loss {loss}") + lines("probe iter {step} loss 0.01", range(500, 510))
+    assert read(tmp_path, text)["progress"] is None
+    assert figures(tmp_path, text + "step 21 loss 4.79\n", "step", "loss") == (21, 4.79)
 
 
 def test_a_step_time_that_the_stamps_contradict_gives_way_to_them(tmp_path):

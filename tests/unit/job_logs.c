@@ -335,7 +335,7 @@ const JobLogCase JOB_LOGS[] = {
      "  0%|  | 0/7 [00:00<?, ?it/s]\n"
      "100%|##| 7/7 [00:02<00:00,  3.50it/s]\n"
      "epoch=2: train_epoch_loss=tensor(0.7) eval_epoch_loss=tensor(1.5)\n",
-     21, NAN, 1, 0.7},
+     NAN, NAN, NAN, 0.7},
     {"fairseq",
      "INFO | fairseq_cli.train | {'optimization': {'max_epoch': 0, 'max_update': 4000}}\n"
      "INFO | train_inner | epoch 001:    100 / 250 loss=9.5, wps=9000, ups=2.5, num_updates=100\n"
@@ -534,6 +534,76 @@ const JobLogCase JOB_LOGS[] = {
      "100%| | 300/300 [00:30<00:00, 10.00it/s]\n"
      "epoch 2 | train_loss: 2.5\n",
      NAN, NAN, NAN, 2.5},
+    {"a bar of epochs with no label",
+     "  0%| | 0/300 [00:00<?, ?it/s]\n"
+     "  1%| | 1/300 [00:30<2:29:30, 30.00s/it]\n"
+     "  1%| | 2/300 [01:00<2:29:00, 30.00s/it]\n"
+     "  1%| | 3/300 [01:30<2:28:30, 30.00s/it]\n"
+     "  1%| | 4/300 [02:00<2:28:00, 30.00s/it]\n"
+     "epoch: 1, loss: 0.9\n"
+     "epoch: 2, loss: 0.8\n"
+     "epoch: 3, loss: 0.7\n",
+     NAN, NAN, NAN, 0.7},
+    {"a later run that logs only its evaluations",
+     "Iter: 100 | Train Loss: 2.5 | Dev Loss: 2.6\n"
+     "Iter: 200 | Train Loss: 2.4 | Dev Loss: 2.5\n"
+     "Iter: 300 | Train Loss: 2.3 | Dev Loss: 2.4\n"
+     "Iter: 0 | Dev Loss: 3.6\n"
+     "Iter: 50 | Dev Loss: 3.5\n"
+     "Iter: 100 | Dev Loss: 3.4\n",
+     NAN, NAN, NAN, NAN},
+    {"a closing test, which counts its own batches",
+     "step 100 loss 2.5\n"
+     "step 200 loss 2.4\n"
+     "step 300 loss 2.3\n"
+     "Test: batch 1/3 loss 3.6\n"
+     "Test: batch 2/3 loss 3.5\n"
+     "Test: batch 3/3 loss 3.4\n",
+     300, NAN, NAN, 2.3},
+    {"a loop that logs only its evaluations",
+     "step:125/3000 val_loss:4.5 train_time:50.0s\n"
+     "step:250/3000 val_loss:4.1 train_time:100.0s\n"
+     "step:375/3000 val_loss:3.9 train_time:150.0s\n",
+     375, 3000, 0.4, NAN},
+    {"a loss under another name, after the plain one",
+     "INFO:absl:[100] global_step=100, loss=1.5\n"
+     "INFO:absl:[130] global_step=130, test/ctc_loss=0.3, train/ctc_loss=0.2\n",
+     130, NAN, NAN, 1.5},
+    {"whole seconds, with a stop before ten have passed",
+     "step 0 loss 2.5 time 1\n"
+     "step 10 loss 2.5 time 2\n"
+     "step 20 loss 2.5 time 3\n"
+     "step 30 loss 2.5 time 4\n"
+     "step 40 loss 2.5 time 5\n"
+     "step 50 loss 2.5 time 46\n"
+     "step 60 loss 2.5 time 47\n"
+     "step 70 loss 2.5 time 48\n"
+     "step 80 loss 2.5 time 49\n"
+     "step 90 loss 2.5 time 50\n"
+     "step 100 loss 2.5 time 91\n"
+     "step 110 loss 2.5 time 92\n"
+     "step 120 loss 2.5 time 93\n"
+     "step 130 loss 2.5 time 94\n"
+     "step 140 loss 2.5 time 95\n"
+     "step 150 loss 2.5 time 136\n",
+     150, NAN, NAN, 2.5},
+    {"a Trainer with no bar",
+     "{'loss': '3.365', 'learning_rate': '3e-05', 'epoch': '0.8333'}\n"
+     "{'train_runtime': '15.14', 'train_samples_per_second': '26.42', 'train_steps_per_second': '6.606'}\n",
+     NAN, 100, 0.151378, 3.365},
+    {"a second run of another length, whose first heading is missing",
+     "Epoch 2/3\n"
+     "step=20/40 loss=0.6\n"
+     "step=40/40 loss=0.5\n"
+     "Epoch 3/3\n"
+     "step=20/40 loss=0.4\n"
+     "step=40/40 loss=0.3\n"
+     "step=20/30 loss=4.7\n"
+     "Epoch 2/3\n"
+     "step=10/30 loss=4.5\n"
+     "step=20/30 loss=4.4\n"
+     "step=30/30 loss=4.3\n",
+     60, 90, NAN, 4.3},
     {"vLLM",
      "100%|####| 8/8 [00:40<00:00,  5.00s/it]\n"
      "(APIServer pid=9) INFO 05-16 17:59:42 [loggers.py:271] Engine 000: Avg prompt throughput: 500.0 tokens/s, Avg generation "
