@@ -2,6 +2,7 @@
 
 import json
 import signal
+import subprocess
 import threading
 import time
 
@@ -42,6 +43,13 @@ class Metadata(WebServer):
             self.keys[key] = value
             self.changed.notify_all()
 
+    def calls_for(self, key):
+        return [request for request in self.requests if request.path.endswith(f"/instance/{key}")]
+
+    def await_watcher(self, key):
+        """On a busy machine tputop's first call can time out, and it then asks again only after half a minute."""
+        wait_for(lambda: any("wait_for_change" in call.fields for call in self.calls_for(key)), timeout=120)
+
 
 @pytest.fixture
 def metadata(keep):
@@ -55,6 +63,11 @@ def vm(machine):
     return host
 
 
+def unpacked(path):
+    """The text of a recording whose last frame may still be open."""
+    return subprocess.run(["zstdcat", "-f", path], capture_output=True).stdout
+
+
 def finding(seen, name):
     return next((each for each in seen["findings"] if each["id"] == name), None)
 
@@ -62,9 +75,11 @@ def finding(seen, name):
 def test_a_notice_fires_the_hook_and_explains_the_jobs_end(tmp_path, vm, metadata, stream):
     hook = "preempted=echo $TPUTOP_CAUSE $TPUTOP_CONFIRMED >>fired"
     live = stream(*vm.arguments(), "-i", "100ms", "--on-finding", hook, "--record", "run.jsonl", env=metadata.env)
+    metadata.await_watcher("preempted")
+    calls = len(metadata.calls_for("preempted"))
     quiet = live.until(lambda _: len(live.seen) > 10)
     assert not quiet["findings"] and not quiet["cost_is_upper_bound"]
-    assert sum("/preempted" in request.path for request in metadata.requests) <= 2
+    assert len(metadata.calls_for("preempted")) == calls, "it waits, and does not poll"
     metadata.set("preempted", "TRUE")
     wait_for(lambda: (tmp_path / "fired").exists())
     vm.set(job=False)
@@ -141,8 +156,11 @@ def test_a_log_shows_a_preemption_only_if_the_worker_then_goes(tmp_path):
 def test_a_recording_in_a_bucket_is_stored_while_it_grows_and_at_a_notice(tmp_path, vm, metadata, start, name):
     env = metadata.env | preload("bucket") | {"BUCKET_FILE": name, "BUCKET_OBJECT": "stored"}
     recorder = start(TPUTOP, "record", name, *vm.arguments(), "-i", "100ms", env=env)
+    metadata.await_watcher("preempted")
     wait_for(lambda: (tmp_path / "stored").exists())
     metadata.set("preempted", "TRUE")
-    wait_for(lambda: finding(report(tmp_path, "stored"), "preempted"), timeout=25)
+    # The first copy may have no sample yet, which report would refuse.
+    wait_for(lambda: b'"preempted":true' in unpacked(tmp_path / "stored"), timeout=25)
+    assert finding(report(tmp_path, "stored"), "preempted")
     recorder.send_signal(signal.SIGTERM)
     assert recorder.wait(30) == 0 and report(tmp_path, name)["skipped"]["damaged_stretches"] == 0
