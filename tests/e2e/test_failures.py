@@ -3,7 +3,7 @@
 import json
 
 from far_workers import Workers
-from program import finding_ids, report, run, wait_for
+from program import finding_ids, record_demo, report, run, wait_for
 from recordings import plain_text
 from services import WebServer
 from talking import SECRET, Talker, at_step, steps
@@ -62,3 +62,10 @@ def test_hooks_and_webhooks_hear_of_a_failed_worker_while_the_pod_waits(tmp_path
     assert watched.stop() == 0
     assert SECRET not in plain_text(tmp_path / "pod.jsonl")
     assert report(tmp_path, "pod.jsonl")["failure"] == seen["failure"]
+
+
+def test_a_report_blames_the_failed_worker_of_an_earlier_job_and_not_the_wait_for_it(tmp_path):
+    record_demo(tmp_path, "pod.jsonl", "worker-failed", "5m")
+    seen = report(tmp_path, "pod.jsonl")
+    assert [job["outcome"] for job in seen["jobs"]] == ["failed", "running"] and "no-progress" in finding_ids(seen)
+    assert "worker 2 raised ValueError" in seen["answers"]["trouble"]

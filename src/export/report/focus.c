@@ -216,10 +216,19 @@ static bool is_routine(const Report *report, const Trouble *trouble) {
     }
 }
 
+// Whether this is only the silence in which a pod waited, to its end, for a worker that had failed.
+static bool is_wait_for_failed_worker(const Trouble *trouble) {
+    const JobRecord *job = trouble->job;
+    if (!job || trouble->episode->id != FINDING_NO_PROGRESS)
+        return false;
+    bool names_worker = job->failure.workers.count && job->findings[FINDING_WORKER_FAILED].episodes;
+    return names_worker && trouble->episode->held_ms >= job->last_ms - WINDOW_MS;
+}
+
 // How much the trouble matters, or 0 if it is none. Failures weigh most, then warnings, and then hints and what is
 // past. Among failures the order of the ids decides, and among the others the share of the chip time that was lost.
 static double weight_of(const Report *report, const JobRecord *main, const Trouble *trouble) {
-    if (is_routine(report, trouble))
+    if (is_routine(report, trouble) || is_wait_for_failed_worker(trouble))
         return 0;
     const Finding *episode = trouble->episode;
     double lost_s = own_loss_s(trouble);
