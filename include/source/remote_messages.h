@@ -12,6 +12,9 @@
 #define MESSAGE_PAST_MS (15 * MINUTE_MS)
 #define MESSAGE_PAST_MARK "@past "
 
+// The watching side begins with its user's log formats, each on a line after the mark, and then an empty line.
+#define MESSAGE_FORMAT_MARK "@format "
+
 // The job's id and times are the worker's own.
 void message_write_wants(Buf *out, Wants wants);
 // Each reader takes a line without its newline, and returns false if it is not that message.

@@ -53,6 +53,7 @@ const CommandInfo COMMANDS[COMMAND_COUNT] = {
                          .most_arguments = 256,
                          .formats = TEXT_OR_JSON},
     [COMMAND_DOCTOR] = {.name = "doctor",
+                        .reads_job_output = true,
                         .arguments = "",
                         .help = "Check this machine, and say how to fix what is missing",
                         .formats = PRINTS(TEXT)},
@@ -93,6 +94,7 @@ const CommandInfo COMMANDS[COMMAND_COUNT] = {
                         .help =
                             "Stream this host to the tputop that has logged in to it. You need not run it yourself"},
     [COMMAND_LIST] = {.name = "list",
+                      .reads_job_output = true,
                       .arguments = "",
                       .help = "List a Google Cloud project's TPUs and queued resources, with what they cost",
                       .formats = TEXT_OR_JSON | PRINTS(CSV)},

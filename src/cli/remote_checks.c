@@ -39,7 +39,6 @@ static bool check_list(const Options *options, Error *error) {
 
 bool options_check_remote(const Options *options, const bool *given, Error *error) {
     static const char *const OTHER_HOSTS[] = {"demo", "pod", "hosts", "selector"};
-    static const char *const LOCAL_PATHS[] = {"sysroot", "log-format"};
     const RemoteOptions *remote = &options->sources.remote;
     if (options->command == COMMAND_LIST)
         return check_list(options, error);
@@ -50,10 +49,8 @@ bool options_check_remote(const Options *options, const bool *given, Error *erro
     for (int i = 0; i < COUNT_OF(OTHER_HOSTS); i++)
         if (is_given(given, OTHER_HOSTS[i]))
             return FAIL(error, "--%s does not go with logging in to workers; give one or the other", OTHER_HOSTS[i]);
-    for (int i = 0; i < COUNT_OF(LOCAL_PATHS); i++)
-        if (is_given(given, LOCAL_PATHS[i]))
-            return FAIL(error, "--%s does not reach the workers; set it in ~/.config/tputop/config on each",
-                        LOCAL_PATHS[i]);
+    if (is_given(given, "sysroot"))
+        return FAIL(error, "--sysroot does not reach the workers; set it in ~/.config/tputop/config on each");
     if (names_an_address(options))
         return FAIL(error,
                     "an address in --source does not reach the workers; set it in ~/.config/tputop/config on each");

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/mem.h"
+#include "joblog/formats.h"
 #include "live/collector.h"
 #include "live/signals.h"
 #include "record/codec.h"
@@ -109,6 +110,29 @@ static void add_recent_past(const Collector *collector, Buf *out) {
     sample_free(&encoder.before);
 }
 
+// Reads a byte at a time, so as to leave what follows the line. Returns false if the link ends or falls silent first.
+static bool read_opening_line(Buf *line) {
+    buf_truncate(line, 0);
+    struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
+    char byte;
+    while (poll(&input, 1, MESSAGE_SILENCE_LIMIT_MS) > 0 && read(STDIN_FILENO, &byte, 1) == 1) {
+        if (byte == '\n')
+            return true;
+        buf_char(line, byte);
+    }
+    return false;
+}
+
+// The formats of the user who watches are tried before this worker's own.
+static bool load_formats(const Options *options, Error *error) {
+    Buf line = {0};
+    bool ok = true;
+    while (ok && read_opening_line(&line) && text_starts(buf_string(&line), MESSAGE_FORMAT_MARK))
+        ok = formats_add_text("a format that was sent", line.data + strlen(MESSAGE_FORMAT_MARK), error);
+    buf_free(&line);
+    return ok && command_load_formats(options, error);
+}
+
 int command_worker(const Options *options) {
     if (isatty(STDOUT_FILENO)) {
         error_print("this command is for another tputop to run; to watch workers, use tputop --ssh A,B");
@@ -116,6 +140,8 @@ int command_worker(const Options *options) {
     }
     Collector collector;
     Error error;
+    if (!load_formats(options, &error))
+        return command_refuse(&error);
     // This can fail only in opening a recording, and this command has none.
     collector_init(&collector, options_plan(options, (Plan){.streams_samples = true, .allows_no_tpu = true}), &error);
     signals_catch(collector.shared.front_fd, collector.shared.worker_fd, false);

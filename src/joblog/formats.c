@@ -270,6 +270,8 @@ static bool add_format(json_object *root, const char *path, Error *error) {
     *format = (LogFormat){.name = text_printable_dup(name),
                           .description = text_printable_dup(description ? description : ""),
                           .path = path ? text_printable_dup(path) : NULL};
+    if (path)
+        format->json = mem_strdup(json_object_to_json_string_ext(root, JSON_C_TO_STRING_PLAIN));
     for (int i = 0; i < json_length(lines); i++) {
         Error fault;
         LineRule *rule = book.items[book.count++] = mem_alloc(sizeof *rule);
@@ -378,12 +380,17 @@ static bool add_users_format(json_object *root, const char *path, Error *error) 
     return false;
 }
 
-bool formats_add_file(const char *path, Error *error) {
-    Buf text = {0};
-    json_object *root = file_read_text(path, &text, error) ? parse(path, buf_string(&text), error) : NULL;
-    buf_free(&text);
+bool formats_add_text(const char *path, const char *text, Error *error) {
+    json_object *root = parse(path, text, error);
     bool ok = root && add_users_format(root, path, error);
     json_object_put(root);
+    return ok;
+}
+
+bool formats_add_file(const char *path, Error *error) {
+    Buf text = {0};
+    bool ok = file_read_text(path, &text, error) && formats_add_text(path, buf_string(&text), error);
+    buf_free(&text);
     return ok;
 }
 

@@ -29,6 +29,10 @@ def at_step(step):
     return lambda seen: (seen.get("progress") or {}).get("step") == step
 
 
+def own_steps(seen):
+    return [(job["progress"] or {}).get("step") for host in seen["hosts"] for job in host["jobs"]]
+
+
 def all_busy(seen):
     return all(host["devices"] and None not in column(seen, "duty_pct", i) for i, host in enumerate(seen["hosts"]))
 
@@ -94,6 +98,21 @@ def test_the_end_on_every_worker_fires_one_hook(tmp_path, workers, watch):
     watched.until(lambda seen: (tmp_path / "hook").exists() and not any(host["jobs"] for host in seen["hosts"]))
     assert watched.stop() == 0
     assert (tmp_path / "hook").read_text() == "fired\n"
+
+
+def test_log_formats_are_sent_and_a_workers_own_are_read(tmp_path, workers, watch):
+    def write_format(path, word):
+        rule = {"kind": "step", "pattern": word + r" (?<step>\d+)", "samples": [{"line": f"{word} 1", "step": 1}]}
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(json.dumps({"name": word, "lines": [rule]}, indent=1))
+
+    pod = workers(in_slice=False, job=False)
+    write_format(tmp_path / "mine.json", "lap")
+    write_format(pod[1].home / "config/tputop/formats/own.json", "round")
+    pod[0].talker().say("lap 6\nlap 7\n")
+    pod[1].talker().say("round 8\nround 9\n")
+    seen = watch(pod, "--log-format", "mine.json").until(lambda seen: own_steps(seen) == [7, 9])
+    assert [host["jobs"][0]["progress"]["format"] for host in seen["hosts"]] == ["lap", "round"]
 
 
 def test_the_program_is_sent_once_to_a_private_folder(tmp_path, workers):
@@ -198,9 +217,6 @@ def test_unrelated_machines_are_not_summed_and_a_lost_one_has_not_ended(tmp_path
     pod = workers(in_slice=False, job=False)
     for worker, last in zip(pod.all, (10, 900)):
         worker.talker().say("Config param steps: 5000\n" + steps(1, last))
-
-    def own_steps(seen):
-        return [(job["progress"] or {}).get("step") for host in seen["hosts"] for job in host["jobs"]]
 
     watched = watch(pod, "--record", "fleet.jsonl")
     assert "progress" not in watched.until(lambda seen: own_steps(seen) == [10, 900])

@@ -33,6 +33,7 @@ static void close_remote(void *self) {
     worker_list_free(&remote->workers);
     hostlist_free(&remote->arguments);
     hostlist_free(&remote->arguments_with_past);
+    buf_free(&remote->context.opening);
     task_close_programs(&remote->context.task);
     if (remote->context.epoll_fd >= 0)
         close(remote->context.epoll_fd);
@@ -43,6 +44,7 @@ static bool open_context(Remote *remote, const SourceOptions *options, Error *er
     WorkerContext *context = &remote->context;
     remote->arguments = task_watching_arguments(options, false);
     remote->arguments_with_past = task_watching_arguments(options, true);
+    context->opening = task_watching_opening();
     context->epoll_fd = -1;
     context->task =
         (RemoteTask){.arguments = (const char *const *)remote->arguments.names, .sudo = options->remote.sudo};

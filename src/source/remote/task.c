@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "base/mem.h"
+#include "joblog/formats.h"
+#include "source/remote_messages.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -40,4 +42,14 @@ HostList task_watching_arguments(const SourceOptions *options, bool with_past) {
         add_argument(&arguments, "--mxu-interval=%" PRId64 "ms", options->mxu_interval_ms);
     *APPEND(arguments.names, arguments.count) = NULL;
     return arguments;
+}
+
+// A format's samples are lines of a log, so they do not go among the arguments, which any user of a worker can see.
+Buf task_watching_opening(void) {
+    Buf opening = {0};
+    for (int i = 0; formats_at(i); i++)
+        if (formats_at(i)->json && !formats_at(i)->is_faulty)
+            buf_format(&opening, MESSAGE_FORMAT_MARK "%s\n", formats_at(i)->json);
+    buf_text(&opening, "\n");
+    return opening;
 }

@@ -15,3 +15,5 @@ bool task_open_programs(RemoteTask *task, bool with_py_spy, Error *error);
 void task_close_programs(RemoteTask *task);
 // Gives the arguments with which a worker streams its samples. With `with_past` it first sends its recent history.
 HostList task_watching_arguments(const SourceOptions *options, bool with_past);
+// Gives what such a worker is told first, which is the user's log formats.
+Buf task_watching_opening(void);

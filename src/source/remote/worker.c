@@ -200,7 +200,10 @@ void worker_step(RemoteWorker *worker) {
     Connection *connection = &worker->connection;
     if (connection->state == CONNECTION_CLOSED)
         return;
+    bool had_begun = connection->has_begun;
     int64_t due_ms = connection_step(connection);
+    if (connection->has_begun && !had_begun)
+        connection_send(connection, worker->context->opening.data);
     if (connection->has_begun)
         take_output(worker);
     if (clock_steady_ms() >= give_up_time(worker))

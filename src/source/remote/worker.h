@@ -8,6 +8,7 @@
 // What all the workers of a run share.
 typedef struct {
     RemoteTask task, task_with_past;
+    Buf opening; // what each worker's tputop is told first
     int epoll_fd;
     int64_t run_shift_ms; // from the steady clock to the run's
 } WorkerContext;
