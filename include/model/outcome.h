@@ -16,6 +16,10 @@ Cause outcome_cause_of_ending(EventKind ending, int signal);
 // Whether a log says only that its slice has stopped, as it may when the workers of a finished job exit one by one.
 bool outcome_may_be_teardown(const LogFailure *log);
 
+// Notes that a job has ended while its worker was out of sight, so that the end of its output was never read.
+void outcome_note_unseen_end(JobRecord *record);
+bool outcome_end_was_unseen(const JobRecord *record);
+
 bool outcome_is_failure(Outcome outcome);
 // Words that begin a sentence, such as "Finished" or "Likely failed".
 const char *outcome_title(Outcome outcome);

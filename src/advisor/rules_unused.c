@@ -292,20 +292,23 @@ Judgement judge_stopped(const RuleInput *input, Finding *claim) {
 static void summarise_ended_job(const Model *model, const JobRecord *record, double usd, Finding *claim) {
     const char *lead = claim->confirmed ? outcome_title(record->outcome) : "Likely ended";
     bool start_is_known = record->seen_starting || value_good(record->job.started_wall_s);
-    TEXT_FORMAT(claim->summary, "%s: %s ran for %s%s", lead, job_title(&record->job).text,
-                start_is_known ? "" : "at least ", units_duration(record->run_s).text);
+    bool end_is_known = !outcome_end_was_unseen(record);
+    TEXT_FORMAT(claim->summary, "%s%s: %s ran for %s%s", lead, end_is_known ? "" : " out of sight",
+                job_title(&record->job).text, start_is_known && end_is_known ? "" : "at least ",
+                units_duration(record->run_s).text);
     if (isnan(usd))
         return;
     TEXT_APPEND(claim->summary, ", and cost %s%s", summary_spell_usd(model, usd).text, summary_cost_scope(model).text);
-    if (record->run_s > record->totals.covered_s + MOST_UNWATCHED_S)
+    if (!end_is_known || record->run_s > record->totals.covered_s + MOST_UNWATCHED_S)
         TEXT_APPEND(claim->summary, " while watched");
 }
 
 Judgement judge_job_ended(const RuleInput *input, Finding *claim) {
     const JobRecord *record = &input->job->record;
     const Totals *totals = &record->totals;
-    // A fleet's series can end for other reasons than the end of a job.
-    if (input->model->now.scope == SCOPE_FLEET || !totals->most_devices)
+    // A fleet's series can end for other reasons than the end of a job, unlike a process that a login has shown.
+    bool is_only_series = input->model->now.scope == SCOPE_FLEET && !record->holders_seen;
+    if (is_only_series || !totals->most_devices)
         return CLEAR;
     HostRange hosts = evidence_hosts(input);
     for (int h = hosts.first; h < hosts.end; h++)
@@ -324,6 +327,8 @@ Judgement judge_job_ended(const RuleInput *input, Finding *claim) {
     double duty_pct = mean_of(totals->duty);
     if (!isnan(duty_pct))
         TEXT_APPEND(claim->evidence, " It was busy %s.", units_percent(duty_pct).text);
+    if (outcome_end_was_unseen(record))
+        TEXT_APPEND(claim->evidence, " The link was down at its end, so only its log can tell whether it finished.");
     evidence_add_oom_kill(input, claim);
     return HOLDS;
 }

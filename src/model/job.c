@@ -226,8 +226,12 @@ static bool is_of_other_scope(const Model *model, const JobTrack *job) {
     return (job->host == EVERY_HOST) != (model->now.scope == SCOPE_POD);
 }
 
-static bool host_is_lost(const Model *model, const JobTrack *job) {
-    return job->host == GONE_HOST || (job->host != EVERY_HOST && host_is_out_of_sight(&model->now.hosts[job->host]));
+// A job of a fleet keeps its track while its host is out of sight, since it may well run on.
+static bool is_out_of_sight(const Model *model, const JobTrack *job) {
+    bool has_own_host = job->host != EVERY_HOST && job->host != GONE_HOST;
+    if (job->record.ended || !has_own_host || model->now.scope == SCOPE_POD)
+        return false;
+    return host_is_out_of_sight(&model->now.hosts[job->host]);
 }
 
 // An attempt that ended while all its workers were out of sight is known to have run only until they were last seen.
@@ -254,12 +258,14 @@ static TrackFate handle_unlisted(Model *model, JobTrack *job) {
     int64_t unseen_ms = job_has_let_go(job) ? 0 : model->step_ms;
     record->last_ms += unseen_ms;
     // After a hole nothing says when the job ended. If its host has left, nothing says whether it did.
-    bool end_was_seen = model->step_ms && !host_is_lost(model, job) && !joined_another;
+    bool end_was_seen = model->step_ms && job->host != GONE_HOST && !joined_another;
     if (!end_was_seen)
         return FATE_MOVES_TO_PAST;
     record->run_s += (double)unseen_ms / 1000;
     if (job->host == EVERY_HOST)
         end_where_last_seen(model, record);
+    if (job->output_unseen)
+        outcome_note_unseen_end(record);
     end_job(model, job);
     return FATE_STAYS;
 }
@@ -268,9 +274,12 @@ static TrackFate handle_unlisted(Model *model, JobTrack *job) {
 static void match_tracks(Model *model, TrackFate *fates) {
     int kept = 0;
     for (int i = 0; i < model->job_count; i++) {
-        Job *listed = find_listed(model, &model->jobs[i]);
-        bool goes_on = listed || (is_open_attempt(model, &model->jobs[i]) && attempt_goes_on(model));
-        fates[i] = goes_on ? FATE_STAYS : handle_unlisted(model, &model->jobs[i]);
+        JobTrack *job = &model->jobs[i];
+        Job *listed = find_listed(model, job);
+        bool is_unseen = !listed && is_out_of_sight(model, job);
+        job->output_unseen |= is_unseen;
+        bool goes_on = listed || is_unseen || (is_open_attempt(model, job) && attempt_goes_on(model));
+        fates[i] = goes_on ? FATE_STAYS : handle_unlisted(model, job);
         if (fates[i] == FATE_STAYS)
             kept++;
         if (listed)

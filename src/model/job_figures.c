@@ -50,7 +50,8 @@ static void take_job(Model *model, JobRecord *record, const Job *listed, bool un
 
 void jobs_take_listed(Model *model, JobTrack *job, const Job *listed) {
     Job latest = jobs_with_earlier_output(&job->record.job, listed);
-    take_job(model, &job->record, &latest, model->step_ms != 0);
+    take_job(model, &job->record, &latest, model->step_ms && !job->output_unseen);
+    job->output_unseen = false;
     job->record.holders_seen = latest.pid != 0;
 }
 

@@ -33,6 +33,15 @@ const char *outcome_key(Outcome outcome) {
     return OUTCOMES[outcome].key;
 }
 
+// The job may have logged much since, so the time of its last line is a stale reading.
+void outcome_note_unseen_end(JobRecord *record) {
+    record->job.figures[JOB_LOGGED_AT].quality = QUALITY_STALE;
+}
+
+bool outcome_end_was_unseen(const JobRecord *record) {
+    return record->ended && record->job.figures[JOB_LOGGED_AT].quality == QUALITY_STALE;
+}
+
 Outcome outcome_of_status(int status) {
     if (status == 0)
         return OUTCOME_FINISHED;
@@ -109,7 +118,7 @@ static Outcome outcome_by_log(const Model *model, const JobRecord *record) {
     bool kill_names_this_job = kill && kill->job;
     if (kill_names_this_job)
         return OUTCOME_LIKELY_FAILED;
-    if (!is_short_of_total(job->figures))
+    if (!is_short_of_total(job->figures) || outcome_end_was_unseen(record))
         return OUTCOME_ENDED;
     return !kill && stopped_on_purpose(model, record) ? OUTCOME_ENDED_EARLY : OUTCOME_LIKELY_FAILED;
 }

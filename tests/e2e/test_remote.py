@@ -225,7 +225,26 @@ def test_unrelated_machines_are_not_summed_and_a_lost_one_has_not_ended(tmp_path
     pod[0].on_login("")
     watched.until(lambda seen: own_steps(seen) == [10, 900])
     assert watched.stop() == 0
-    assert not {"start", "end"} & {event["kind"] for event in report(tmp_path, "fleet.jsonl")["events"]}
+    told = report(tmp_path, "fleet.jsonl")
+    assert not {"start", "end"} & {event["kind"] for event in told["events"]} and len(told["jobs"]) == 2
+
+
+@pytest.mark.parametrize("in_slice", [True, False])
+def test_a_job_that_ends_out_of_sight_has_not_failed(tmp_path, workers, watch, in_slice):
+    pod = workers(in_slice=in_slice, job=False)
+    jobs = [worker.talker().say("Config param steps: 50\n" + steps(1, 10)) for worker in pod.all]
+    watched = watch(pod, "--record", "pod.jsonl")
+    watched.until(lambda seen: own_steps(seen) == [10, 10])
+    for worker in pod.all:
+        worker.cut()
+    watched.until(lambda seen: not link(seen, 0)["ok"] and not link(seen, 1)["ok"])
+    for worker, job in zip(pod.all, jobs):
+        job.say(steps(11, 50)).end()
+        worker.on_login("")
+    ended = watched.until(lambda seen: all_in_sight(seen) and {"job-ended", "job-failed"} & set(finding_ids(seen)))
+    assert watched.stop() == 0
+    assert re.search("Ended out of sight: .* ran for at least", json.dumps(ended["findings"]))
+    assert {job["outcome"] for job in report(tmp_path, "pod.jsonl")["jobs"]} == {"ended"}
 
 
 def test_a_workers_history_gives_the_recent_past(tmp_path, workers, keep, tmux):
