@@ -202,6 +202,24 @@ def test_a_wrong_clock_moves_no_time(workers, watch):
     assert 90 <= seen["progress"]["age_s"] < 1000
 
 
+def test_the_last_words_of_a_job_count_though_they_come_with_its_end(tmp_path, workers, watch):
+    def sample(second, step):
+        jobs = [{"id": 1, "pid": 7, "step": step, "total_steps": 50, "output": "file"}] if step else []
+        host = {"jobs_listed": True, "jobs": jobs, "devices": [{"job": len(jobs)}]}
+        return json.dumps({"time": second, "mono": second, "full": True, "interval_ms": 1000, "hosts": [host]}) + "\n"
+
+    pod = workers(1)
+    (pod[0].home / "first").write_text(sample(1, 5))
+    (pod[0].home / "burst").write_text(sample(2, 50) + sample(3, None))
+    pod[0].on_login(sends("cat first; until [ -e go ]; do sleep 0.1; done; cat burst"))
+    watched = watch(pod, "--record", "pod.jsonl")
+    watched.until(at_step(5))
+    (pod[0].home / "go").touch()
+    watched.until(lambda seen: {"job-ended", "job-failed"} & set(finding_ids(seen)))
+    assert watched.stop() == 0
+    assert [job["outcome"] for job in report(tmp_path, "pod.jsonl")["jobs"]] == ["finished"]
+
+
 def test_a_silent_link_is_out_of_sight_and_kill_9_leaves_nothing(workers, watch):
     pod = workers(duty=81)
     watched = watch(pod)

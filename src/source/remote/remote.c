@@ -181,7 +181,7 @@ static void fill(void *self, Sample *sample) {
     for (int i = 0; i < remote->workers.count && remote->started; i++) {
         worker_forget_past(remote->workers.items[i]);
         if (!host_is_out_of_sight(&sample->hosts[i]))
-            sight_give_events(&remote->workers.items[i]->sight, &sample->hosts[i], remote->tick_ms);
+            sight_give_news(&remote->workers.items[i]->sight, &sample->hosts[i], remote->tick_ms);
     }
 }
 

@@ -14,6 +14,7 @@
 #define JOBS_WAIT_MS (4 * SECOND_MS)
 #define SCAN_WAIT_MS (30 * SECOND_MS)
 #define WAITING_EVENT_LIMIT 4096
+#define LEAVER_LIMIT 64
 #define SAMPLE_LIMIT_BYTES (1 << 20)
 #define DEVICE_LIMIT 64
 // Two tputops may time one line of output this far apart.
@@ -119,6 +120,16 @@ static void queue_events(WorkerSight *sight, Host *host) {
     host->event_count = 0;
 }
 
+// After a stall, samples come several at a time. Only a job's last listing tells how it ended, so that is never
+// skipped.
+static void keep_leavers(WorkerSight *sight, const Host *host) {
+    if (sight->is_given || !sight->is_joined)
+        return;
+    for (int i = 0; i < sight->host.job_count && sight->leaver_count < LEAVER_LIMIT; i++)
+        if (!host_job(host, sight->host.jobs[i].id))
+            *APPEND(sight->leavers, sight->leaver_count) = sight->host.jobs[i];
+}
+
 // `Host.job` counts the changes of job. A new tputop starts that count again, which is itself no change.
 static void count_changes(WorkerSight *sight, Host *host) {
     bool all_carried = sight->carried_count == host->job_count && sight->carried_count == sight->earlier.job_count;
@@ -151,13 +162,15 @@ void sight_take(WorkerSight *sight, const Sample *sample, int64_t now_ms) {
         sight->highest_id = MAX(sight->highest_id, host.jobs[i].id);
     keep_starts(&sight->host, &host);
     queue_events(sight, &host);
+    keep_leavers(sight, &host);
     count_changes(sight, &host);
+    sight->is_given = false;
     sight->spare = sight->host;
     sight->host = host;
     sight->is_joined = true;
 }
 
-void sight_give_events(WorkerSight *sight, Host *host, int64_t at_ms) {
+void sight_give_news(WorkerSight *sight, Host *host, int64_t at_ms) {
     for (int i = 0; i < sight->event_count; i++) {
         Event event = sight->events[i].event;
         double waited_s = (double)MAX(at_ms - sight->events[i].at_ms, 0) / SECOND_MS;
@@ -165,6 +178,11 @@ void sight_give_events(WorkerSight *sight, Host *host, int64_t at_ms) {
         *APPEND(host->events, host->event_count) = event;
     }
     sight->event_count = 0;
+    for (int i = 0; i < sight->leaver_count; i++)
+        if (!host_job(host, sight->leavers[i].id))
+            *APPEND(host->jobs, host->job_count) = sight->leavers[i];
+    sight->leaver_count = 0;
+    sight->is_given = true;
 }
 
 void sight_fill_unseen(const WorkerSight *sight, Host *host) {
@@ -195,6 +213,7 @@ void sight_free(WorkerSight *sight) {
     host_free(&sight->spare);
     host_free(&sight->earlier);
     free(sight->events);
+    free(sight->leavers);
     free(sight->carried);
     *sight = (WorkerSight){0};
 }

@@ -26,6 +26,9 @@ typedef struct {
     Host spare;
     WaitingEvent *events;
     int event_count;
+    bool is_given; // `host` has been in a sample here
+    Job *leavers;  // the last listings of jobs that have gone, which no sample here has had yet
+    int leaver_count;
     bool is_joined;     // a sample of the present connection has been taken
     int64_t joined_ms;  // when the first was
     Host earlier;       // the last that was seen before that connection
@@ -44,8 +47,9 @@ void sight_begin_connection(WorkerSight *sight);
 void sight_take(WorkerSight *sight, const Sample *sample, int64_t now_ms);
 // Whether the present connection may yet list a job that the last one did. A new tputop takes a moment to find them.
 bool sight_awaits_jobs(const WorkerSight *sight);
-// Adds the events that have come since the last call to a host of a sample that is taken at `at_ms`.
-void sight_give_events(WorkerSight *sight, Host *host, int64_t at_ms);
+// Adds the events and the last listings that have come since the last call to a host of a sample that is taken at
+// `at_ms`.
+void sight_give_news(WorkerSight *sight, Host *host, int64_t at_ms);
 // Sets `host` to the worker's devices and what else does not change, with nothing on what runs there.
 void sight_fill_unseen(const WorkerSight *sight, Host *host);
 // The id that the worker has for a job, or 0.

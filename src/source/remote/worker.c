@@ -262,7 +262,7 @@ void worker_fill_past(RemoteWorker *worker, Host *host, int64_t at_ms) {
     bool is_seen = sight->seen_ms && at_ms - sight->seen_ms <= WINDOW_MS;
     fill_host(worker, sight, &(LinkFault){.health = is_seen ? HEALTH_OK : HEALTH_WAITING}, host, at_ms);
     if (is_seen)
-        sight_give_events(sight, host, at_ms);
+        sight_give_news(sight, host, at_ms);
 }
 
 void worker_free(RemoteWorker *worker) {
