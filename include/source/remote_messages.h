@@ -20,5 +20,9 @@ void message_write_wants(Buf *out, Wants wants);
 // Each reader takes a line without its newline, and returns false if it is not that message.
 bool message_read_wants(const char *line, Wants *wants);
 
+// The worker tells its sampler_slice_key before its first sample, and whenever that changes.
+void message_write_slice(Buf *out, uint32_t key);
+bool message_read_slice(const char *line, uint32_t *key);
+
 void message_write_lines(Buf *out, const OutputLines *lines);
 bool message_read_lines(const char *line, OutputLines *lines);

@@ -73,6 +73,8 @@ bool sampler_backfill(Sampler *sampler, int64_t now_ms, Sample *sample);
 void sampler_fill(Sampler *sampler, Sample *sample);
 // Gives the last lines of a job's output. While they are being asked for, that output is read at each tick.
 void sampler_lines(Sampler *sampler, OutputRequest request, OutputLines *lines);
+// A number that tells this machine's slice from others. It is 0 if that is not known, or if its job spans several.
+uint32_t sampler_slice_key(const Sampler *sampler);
 // Call it when the run ends. It waits a moment, so that the next sample has the last of each job's output, and returns
 // whether that holds a new step.
 bool sampler_finish(Sampler *sampler, bool command_ended);

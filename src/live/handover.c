@@ -1,6 +1,7 @@
 #include "handover.h"
 
 #include "rest.h"
+#include "source/remote_messages.h"
 
 // A demo that is sped up is drawn at most this often.
 #define SHORTEST_FRAME_MS 100
@@ -13,14 +14,18 @@ void handover_note_changes(Handover *handover, const Model *model) {
         handover->model_changed = true;
 }
 
-void handover_add_sample(Handover *handover, const Sample *sample) {
+void handover_add_sample(Handover *handover, const Sample *sample, uint32_t slice_key) {
     if (!handover->plan->streams_samples)
         return;
-    if (!handover->encoder.first_ms) {
+    bool is_first = !handover->encoder.first_ms;
+    if (is_first) {
         buf_text(&handover->text, CODEC_HEADER);
         // Nobody seeks in a stream, so it starts with the long stretches of a recording that is already old.
         handover->encoder.first_ms = sample->at_ms - DAY_MS;
     }
+    if (is_first || slice_key != handover->slice_key)
+        message_write_slice(&handover->text, slice_key);
+    handover->slice_key = slice_key;
     codec_encode(&handover->encoder, sample, false, &handover->text);
 }
 

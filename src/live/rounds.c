@@ -105,7 +105,7 @@ static void store_sample(Rounds *rounds, bool is_live) {
         recorder_add(&collector->recorder, &rounds->sample, is_live);
     if (collector->plan.wakes_per_sample)
         file_wake(rounds->shared->front_fd);
-    handover_add_sample(&rounds->handover, &rounds->sample);
+    handover_add_sample(&rounds->handover, &rounds->sample, sampler_slice_key(rounds->sampler));
     advisor_add(collector->model, &rounds->sample);
     handover_note_changes(&rounds->handover, collector->model);
     if (collector->keyframes && model_is_complete)

@@ -419,6 +419,11 @@ static void find_lines(void *self, OutputRequest request, OutputLines *lines) {
         outputs_lines(hosts->outputs, request, lines);
 }
 
+static uint32_t slice_key(const void *self) {
+    const Hosts *hosts = self;
+    return hosts->local_entry < 0 ? 0 : node_slice_key(&hosts->local);
+}
+
 const Backend HOSTS_BACKEND = {.open = open_hosts,
                                .tick = tick,
                                .step = step,
@@ -427,4 +432,5 @@ const Backend HOSTS_BACKEND = {.open = open_hosts,
                                .close = close_hosts,
                                .finish = finish,
                                .lines = find_lines,
+                               .slice_key = slice_key,
                                .calm_until = calm_until};

@@ -96,6 +96,10 @@ void sampler_lines(Sampler *sampler, OutputRequest request, OutputLines *lines) 
         sampler->backend->lines(sampler->self, request, lines);
 }
 
+uint32_t sampler_slice_key(const Sampler *sampler) {
+    return sampler->backend->slice_key ? sampler->backend->slice_key(sampler->self) : 0;
+}
+
 bool sampler_finish(Sampler *sampler, bool command_ended) {
     sampler->command.ended = command_ended;
     return sampler->backend->finish && sampler->backend->finish(sampler->self, command_ended);

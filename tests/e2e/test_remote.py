@@ -247,6 +247,17 @@ def test_unrelated_machines_are_not_summed_and_a_lost_one_has_not_ended(tmp_path
     assert not {"start", "end"} & {event["kind"] for event in told["events"]} and len(told["jobs"]) == 2
 
 
+@pytest.mark.parametrize("slices, is_one_job", [("1", False), ("2", True)])
+def test_workers_of_two_slices_are_one_job_only_in_a_multislice(workers, watch, slices, is_one_job):
+    pod = workers(in_slice=False, job=False)
+    for index, worker in enumerate(pod.all):
+        names = f"slice{index}-0,slice{index}-1"
+        role = {"TPU_WORKER_HOSTNAMES": names, "TPU_WORKER_ID": str(index), "MEGASCALE_SLICE_ID": str(index)}
+        worker.talker(env=role | {"MEGASCALE_NUM_SLICES": slices}).say(steps(1, 10))
+    seen = watch(pod).until(lambda seen: own_steps(seen) == [10, 10])
+    assert ("progress" in seen) == is_one_job
+
+
 @pytest.mark.parametrize("in_slice", [True, False])
 def test_a_job_that_ends_out_of_sight_has_not_failed(tmp_path, workers, watch, in_slice):
     pod = workers(in_slice=in_slice, job=False)

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "procfs.h"
+#include "slice_role.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -24,6 +25,12 @@ Value place_worker(const char *root) {
     char name[HOST_NAME_SIZE];
     read_host_name(root, name);
     return worker_in_name(name);
+}
+
+uint32_t place_slice_key(const char *root) {
+    char name[HOST_NAME_SIZE];
+    read_host_name(root, name);
+    return value_good(worker_in_name(name)) ? slice_role_key(name, (size_t)(strstr(name, "-w-") - name)) : 0;
 }
 
 Platform place_find(const char *root) {

@@ -7,3 +7,5 @@
 Platform place_find(const char *root);
 // The worker's number in the name that the TPU API has given this host, if it has.
 Value place_worker(const char *root);
+// The key of the slice that such a name shows, or 0.
+uint32_t place_slice_key(const char *root);

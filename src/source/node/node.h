@@ -14,4 +14,6 @@ int64_t node_step(Node *node);
 Readiness node_readiness(const Node *node);
 // The next tick that can bring news of this machine, on the run's clock, or 0 if any tick can.
 int64_t node_calm_until(const Node *node);
+// As sampler_slice_key, for the node of this machine.
+uint32_t node_slice_key(const Node *node);
 void node_close(Node *node);

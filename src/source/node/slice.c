@@ -2,6 +2,7 @@
 
 #include "../host/place.h"
 #include "base/mem.h"
+#include "node.h"
 #include "pollers.h"
 
 static const char *own_variable(const void *unused, const char *name) {
@@ -17,6 +18,9 @@ static void learn(LocalHost *local, SliceRole role) {
     local->slice.workers = MAX(local->slice.workers, role.workers);
     if (value_good(role.worker))
         local->slice.worker = role.worker;
+    if (!local->slice.key)
+        local->slice.key = role.key;
+    local->slice.spans_slices |= role.spans_slices;
     local->slice_worker |= local->slice.workers > 1;
 }
 
@@ -24,6 +28,7 @@ void node_open_slice(Node *node) {
     LocalHost *local = node->local;
     peers_init(&local->peers, node->polling, node_runtime_port(node->polling->options));
     local->slice.worker = place_worker(local->root);
+    local->slice.key = place_slice_key(local->root);
     local->slice_worker = value_or_nan(local->slice.worker) > 0;
     // Nothing on a VM of the TPU API tells worker 0 of a slice from a TPU of one host.
     if (value_good(local->slice.worker) && local->chips.device_count)
@@ -35,6 +40,11 @@ void node_open_slice(Node *node) {
 bool node_slice_pending(const Node *node) {
     const PeerCheck *peers = &node->local->peers;
     return !peers->listed && peers->unanswered && !peers->asked_ms;
+}
+
+uint32_t node_slice_key(const Node *node) {
+    const SliceRole *slice = &node->local->slice;
+    return slice->spans_slices ? 0 : slice->key;
 }
 
 // Ids beyond this host's own devices are numbered across a slice.

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define WANTS_MARK "@wants"
+#define SLICE_MARK "@slice"
 #define LINES_MARK "@lines"
 // No time or id is larger, and sums of such numbers cannot overflow.
 #define NUMBER_LIMIT (INT64_C(1) << 53)
@@ -76,5 +77,17 @@ bool message_read_lines(const char *line, OutputLines *lines) {
     lines->id = to_int(numbers[ID]);
     for (const char *at = rest + 1; *at; at++)
         buf_char(&lines->text, character_of_lines(*at));
+    return true;
+}
+
+void message_write_slice(Buf *out, uint32_t key) {
+    buf_format(out, SLICE_MARK " %" PRIu32 "\n", key);
+}
+
+bool message_read_slice(const char *line, uint32_t *key) {
+    int64_t number;
+    if (!read_numbers(line, SLICE_MARK, &number, 1))
+        return false;
+    *key = (uint32_t)number;
     return true;
 }

@@ -109,7 +109,7 @@ static void refuse_stream(RemoteWorker *worker, const char *what) {
 static const char *take_line(RemoteWorker *worker, const char *line, size_t length) {
     if (worker->keeps_past && text_starts(line, MESSAGE_PAST_MARK))
         recent_add(&worker->past, line + strlen(MESSAGE_PAST_MARK));
-    if (message_read_lines(line, &worker->lines) || *line != '{')
+    if (message_read_slice(line, &worker->slice_key) || message_read_lines(line, &worker->lines) || *line != '{')
         return NULL;
     LineKind kind = codec_decode(&worker->decoder, line, length);
     if (kind == LINE_NEWER)

@@ -17,8 +17,10 @@ typedef struct {
 typedef struct {
     const WorkerContext *context;
     WorkerRoute route;
-    bool keeps_past;   // its next or present connection is asked for the recent past
-    bool stands_alone; // its latest job ran on no other host
+    bool keeps_past;        // its next or present connection is asked for the recent past
+    bool stands_alone;      // its latest job ran on no other host
+    uint32_t slice_key;     // as its present connection has told it, or else its last
+    uint32_t job_slice_key; // the same, as of its latest job
     Connection connection;
     WorkerSight sight;
     OutputLines lines; // of the job that was last asked for

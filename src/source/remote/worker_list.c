@@ -132,18 +132,34 @@ void worker_list_add_cloud_error(const WorkerList *list, Host *host) {
     TEXT_FORMAT(link->error, "%s (%s)", list->finder.error.text, own.error);
 }
 
+// Only workers that have had a job count, since a multislice's learn from it that their slices belong together.
+static bool are_in_different_slices(const WorkerList *list) {
+    uint32_t known_key = 0;
+    for (int i = 0; i < list->count; i++) {
+        uint32_t key = list->items[i]->job_slice_key;
+        if (key && known_key && key != known_key)
+            return true;
+        if (key)
+            known_key = key;
+    }
+    return false;
+}
+
 // Hosts that run jobs of their own are a fleet, in which nothing is summed as one job's.
 Scope worker_list_choose_scope(WorkerList *list, const Sample *sample) {
     bool any_stands_alone = false;
     for (int i = 0; i < list->count; i++) {
         RemoteWorker *worker = list->items[i];
         int jobs = host_holding_jobs(&worker->sight.host);
+        if (jobs)
+            worker->job_slice_key = worker->slice_key;
         if (jobs && list->count == 1)
             worker->stands_alone |= jobs > 1;
         else if (jobs)
             worker->stands_alone = scope_host_stands_alone(&worker->sight.host, !is_typed_list(list));
         any_stands_alone |= worker->stands_alone;
     }
-    bool are_unrelated = any_stands_alone || (is_typed_list(list) && scope_hosts_are_unrelated(sample));
+    bool is_mixed = is_typed_list(list) && (scope_hosts_are_unrelated(sample) || are_in_different_slices(list));
+    bool are_unrelated = any_stands_alone || is_mixed;
     return are_unrelated ? SCOPE_FLEET : SCOPE_POD;
 }

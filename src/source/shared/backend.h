@@ -17,6 +17,7 @@ typedef struct {
     bool (*finish)(void *self, bool command_ended);
     int64_t (*calm_until)(const void *self);
     void (*lines)(void *self, OutputRequest request, OutputLines *lines);
+    uint32_t (*slice_key)(const void *self);
 } Backend;
 
 extern const Backend HOSTS_BACKEND, FLEET_BACKEND, REMOTE_BACKEND, DEMO_BACKEND;
