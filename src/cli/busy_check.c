@@ -3,15 +3,20 @@
 #include "base/file.h"
 #include "base/mem.h"
 #include "live/collector.h"
+#include "model/life.h"
 #include "tpu_options.h"
 
 #include <stdlib.h>
+
+// A TPU whose job seems idle is watched for so many seconds, since one reading can fall between two steps.
+#define IDLE_WATCH_S 15
 
 struct TpuQuery {
     ListedTpu tpu;
     TpuOptions own;
     Collector collector;
-    bool is_cancelled;
+    Model *model; // the latest that the collector has published
+    bool is_answered, is_cancelled;
 };
 
 void busy_check_mark_due(Inventory *inventory, int64_t since_wall_ms) {
@@ -40,23 +45,54 @@ static TpuQuery *start_query(const Options *options, const Inventory *inventory,
     }
     query->tpu = *tpu;
     query->own.options.no_history = true;
-    Plan plan = options_plan(&query->own.options, (Plan){.allows_no_tpu = true});
-    plan.count = 1;
+    Plan plan = options_plan(&query->own.options, (Plan){.allows_no_tpu = true, .publishes_models = true});
+    plan.interval_ms = SECOND_MS;
+    plan.count = tpu->demo ? 1 : 1 + IDLE_WATCH_S;
+    query->model = model_new(&plan.settings);
     // This can fail only in opening a recording, and there is none.
     collector_init(&query->collector, plan, &error);
     collector_start(&query->collector);
     return query;
 }
 
+static bool a_job_uses_cpu(const Model *model) {
+    for (int h = 0; h < model->now.host_count; h++)
+        for (int i = 0; i < model->now.hosts[h].process_count; i++)
+            if (!life_process_idle(&model->now.hosts[h].processes[i]))
+                return true;
+    return false;
+}
+
+static TpuActivity judge_watch(const TpuQuery *query) {
+    const Model *model = query->model;
+    TpuActivity activity = inventory_activity(model, query->tpu.workers);
+    if (activity.usage == USAGE_IDLE && a_job_uses_cpu(model)) {
+        activity.usage = USAGE_UNKNOWN;
+        TEXT_SET(activity.note, "its cores are idle, but its job uses the CPU, as in a compilation or a save");
+    }
+    return activity;
+}
+
+// Any answer but "idle" is final at once.
+static void stop_if_answered(TpuQuery *query) {
+    Shared *shared = &query->collector.shared;
+    if (query->is_answered || !shared_take_model(shared, &query->model))
+        return;
+    query->is_answered = inventory_activity(query->model, query->tpu.workers).usage != USAGE_IDLE;
+    if (query->is_answered)
+        shared_stop(shared);
+}
+
 static TpuActivity end_query(TpuQuery *query) {
     Error failure;
     TpuActivity activity;
     if (collector_stop_quietly(&query->collector, &failure))
-        activity = inventory_activity(query->collector.model, query->tpu.workers);
+        activity = judge_watch(query);
     else
         activity = unknown_activity(&failure);
     activity.asked_wall_ms = clock_wall_ms();
     collector_free(&query->collector);
+    model_free(query->model);
     free(query);
     return activity;
 }
@@ -64,7 +100,9 @@ static TpuActivity end_query(TpuQuery *query) {
 static void take_answer(TpuQuery **place, Inventory *inventory) {
     TpuQuery *query = *place;
     file_clear_wake(query->collector.shared.front_fd);
-    if (!shared_has_ended(&query->collector.shared))
+    bool has_ended = shared_has_ended(&query->collector.shared);
+    stop_if_answered(query);
+    if (!has_ended)
         return;
     ListedTpu *tpu = query->is_cancelled ? NULL : inventory_find(inventory, &query->tpu);
     TpuActivity activity = end_query(query);

@@ -3,10 +3,12 @@
 import csv
 import json
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from google_cloud import EAST, PARENT, REAL_GCLOUD, SECRET, TOKEN, WEST, Project, add_program, add_worker
 from google_cloud import instance, logins, node, queued, refusal
+from machine import DUTY
 from program import environment, run, wait_for
 
 MAINTENANCE = {"type": "SCHEDULED", "maintenanceStatus": "PENDING", "windowStartTime": "2099-01-07T04:00:00Z"}
@@ -150,6 +152,19 @@ def test_busy_tells_idle_from_out_of_reach(running):
     assert tpus[1]["note"].startswith("half-w1: ssh timed out") and tpus[3]["job"]
     assert len((running.home / "gcloud-calls").read_text().splitlines()) == 1
     assert not any("127.5.1.9" in login for login in logins(running.home))
+
+
+def test_one_idle_reading_is_no_verdict(tmp_path, keep, machine):
+    project = keep(Project(tmp_path, [node("pauses", 1), node("sleeps", 2)]))
+    project.add_key()
+    pauses, sleeps = (machine(duty=0, mxu=0, bandwidth=0) for _ in range(2))
+    add_worker(tmp_path, "127.1.1.9", pauses)
+    add_worker(tmp_path, "127.2.1.9", sleeps)
+    with ThreadPoolExecutor() as pool:
+        listing = pool.submit(listed, project, "--busy")
+        wait_for(lambda: pauses.metrics_asked().count(DUTY) > 1 or listing.done(), 60)
+        pauses.set(duty=81)
+    assert fields(listing.result()["tpus"], "name", "use") == [("sleeps", "idle"), ("pauses", "busy")]
 
 
 def test_the_live_table_filters_opens_a_tpu_and_comes_back(running, pty):
