@@ -24,7 +24,7 @@ typedef struct {
     RowName selected; // with no name, the first row
     int sort;         // one more than the column that the TPUs are sorted by, or 0 for what needs attention
     char filter[FILTER_SIZE];
-    bool filtering;
+    bool filtering, shows_help;
     int scroll, page_rows;
 } ListScreen;
 

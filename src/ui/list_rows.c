@@ -131,8 +131,13 @@ ListAction list_screen_press(ListScreen *screen, const ListScene *scene, int key
         screen->selected = (RowName){0};
         return LIST_NOTHING;
     }
+    if (screen->shows_help && key != 'q') {
+        screen->shows_help = false;
+        return LIST_NOTHING;
+    }
     switch (key) {
     case 'q': return LIST_QUIT;
+    case '?': screen->shows_help = true; break;
     case 'b': return LIST_ASK;
     case 'r': return LIST_REFRESH;
     case 'a': return LIST_ASCII;

@@ -300,6 +300,33 @@ static void draw_body(ListScreen *screen, const ListContext *context, Pen *pen) 
     draw_details(context, pen);
 }
 
+static void draw_help(Pen *pen) {
+    enum { TERM_WIDTH = 12 };
+    static const struct {
+        const char *term, *meaning;
+    } ENTRIES[] = {
+        {"j k, arrows", "Select a row. PgUp, PgDn, Home and End go further."},
+        {"Enter", "Log in to that TPU and open its dashboard. Esc comes back."},
+        {"b", "Log in to the running TPUs to ask what they do, or stop asking."},
+        {"s", "Sort by the next column."},
+        {"/", "Filter by any text in a row. Esc clears the filter."},
+        {"r", "Read the list again. It is read once a minute anyway."},
+        {"a", "Switch to ASCII, and back."},
+        {"q", "Quit."},
+        {"leftover", "It holds quota and will never run. tputop deletes nothing."},
+        {"<21.60", "At most the list price: it is Spot, reserved or changing state."},
+        {"busy", "A core was working."},
+        {"idle", "It has a job, and none of its cores worked while it was watched."},
+        {"no job", "Every core was seen to be free."},
+        {"unknown", "Anything else. Select the row for the reason."},
+    };
+    frame_heading(pen, "help");
+    for (int i = 0; i < COUNT_OF(ENTRIES); i++) {
+        pen_left(pen, INK_KEY, TERM_WIDTH, ENTRIES[i].term);
+        pen_paragraph(pen, INK_TEXT, ENTRIES[i].meaning);
+    }
+}
+
 static void draw_header(const ListScene *scene, Pen *rule) {
     const Inventory *inventory = scene->inventory;
     if (!inventory)
@@ -327,9 +354,14 @@ static void draw_footer(const ListContext *context, Pen *rule) {
         footer_draw_filter(rule, context->screen->filter);
         return;
     }
+    if (context->screen->shows_help) {
+        static const char *const HELP_HINTS[] = {"q quit", "Esc back"};
+        footer_draw_hints(rule, HELP_HINTS, COUNT_OF(HELP_HINTS));
+        return;
+    }
     const char *const hints[] = {
-        "q quit", "Enter open", context->scene->asks_tpus ? "b stop asking" : "b ask which are busy",
-        "s sort", "/ filter",   "r refresh"};
+        "q quit", "? help",   "Enter open", context->scene->asks_tpus ? "b stop asking" : "b ask who is busy",
+        "s sort", "/ filter", "r refresh"};
     footer_draw_hints(rule, hints, COUNT_OF(hints));
 }
 
@@ -343,7 +375,9 @@ void list_screen_draw(ListScreen *screen, const ListScene *scene, Grid *grid) {
         .screen = screen, .scene = scene, .inventory = scene->inventory, .rows = list_rows(screen, scene)};
     Pen pen = pen_in(grid, (Rect){FRAME_SIDE_WIDTH, 1, grid->width - 2 * FRAME_SIDE_WIDTH, grid->height - 2});
     draw_verdict(scene, &pen);
-    if (scene->inventory)
+    if (screen->shows_help)
+        draw_help(&pen);
+    else if (scene->inventory)
         draw_body(screen, &context, &pen);
     FrameLines lines = frame_outline(grid, 0);
     draw_header(scene, &lines.top);

@@ -189,8 +189,10 @@ def test_the_live_table_filters_opens_a_tpu_and_comes_back(running, pty):
 def test_the_demo_is_labelled_sorts_and_can_be_left_from_a_dashboard(pty):
     terminal = pty("list", "--demo")
     terminal.shows("SIMULATED", "gcloud compute tpus tpu-vm delete sweep-3")
-    terminal.press("s")
-    screen = terminal.shows("by name", "billed as", "r refresh")
+    terminal.press("?")
+    terminal.shows("Sort by the next column", "Esc back")
+    terminal.press("?s")
+    screen = terminal.shows("by name", "billed as", "/ filter")
     assert screen.index("finetune") < screen.index("notebook") < screen.index("sweep-3")
     terminal.press("\r")
     terminal.shows("SIMULATED", "Esc list")
