@@ -2,13 +2,16 @@
 
 import os
 import pwd
+import signal
 import subprocess
 from pathlib import Path
 
 import pytest
+from far_workers import write_program
 from google_cloud import EAST, GCLOUD, PARENT, REAL_GCLOUD, WEST, Project, add_program, add_worker
 from google_cloud import instance, logins, node, queued
-from program import column, environment, run, snapshot
+from histories import History
+from program import column, environment, json_lines, run, snapshot, wait_for
 
 SLICE = {"multisliceNode": True, "queuedResource": f"{PARENT}/{EAST}/queuedResources/multi-qr"}
 
@@ -158,6 +161,45 @@ def test_through_a_tunnel_to_openssh_until_the_host_key_changes(tmp_path, projec
     seen = stream(*arguments, env=env).until(lambda seen: all(link_errors(seen)))
     assert "host key has changed" in link_errors(seen)[0]
     assert (home / ".ssh/google_compute_known_hosts").read_text() == known
+
+
+@pytest.mark.needs("ssh", "sshd")
+def test_a_history_follows_a_tpu_that_is_made_again_with_new_addresses_and_keys(tmp_path, project, machine, keep):
+    make_key(tmp_path / ".ssh/google_compute_engine")
+    if os.getuid() == 0:
+        Path("/run/sshd").mkdir(exist_ok=True)
+    add_program(tmp_path, "ssh", f'exec /usr/bin/ssh -F /dev/null -o "ProxyCommand={tmp_path}/workers/%h/sshd" "$@"\n')
+
+    def create(number, duty):
+        shell = add_worker(tmp_path, f"127.{number}.1.9", machine(duty=duty))
+        vm = shell.parent
+        make_key(vm / "host")
+        (vm / "sshd_config").write_text(
+            f"HostKey {vm}/host\nAuthorizedKeysFile {tmp_path}/.ssh/google_compute_engine.pub\nStrictModes no\n"
+            f'UsePAM no\nForceCommand echo $$ >{vm}/pid; exec {shell} "$SSH_ORIGINAL_COMMAND"\n'
+        )
+        write_program(vm / "sshd", f"#!/bin/sh\nexec /usr/sbin/sshd -i -f {vm}/sshd_config\n")
+        project.lists["nodes"] = [node("phoenix", number)]
+        return vm
+
+    def stored():
+        return json_lines(run(tmp_path, "replay", "-f", "json").stdout)
+
+    def duties():
+        return {duty for seen in stored() for duty in column(seen, "duty_pct")}
+
+    first = create(1, duty=31)
+    history = keep(History(tmp_path))
+    history("start", "--tpu", "phoenix", env=project.env | {"LOGNAME": pwd.getpwuid(os.getuid()).pw_name})
+    wait_for(lambda: history.status()["recorded_s"], 60)
+    project.lists["nodes"] = []
+    (first / "sshd").unlink()
+    os.killpg(os.getpgid(int((first / "pid").read_text())), signal.SIGKILL)
+    wait_for(lambda: "no TPU" in (link_errors(stored()[-1])[0] or ""), 60)
+    create(2, duty=72)
+    wait_for(lambda: 72 in duties(), 90)
+    assert duties() == {31, None, 72} and not project.changes()
+    assert len((tmp_path / ".ssh/google_compute_known_hosts").read_text().splitlines()) == 2
 
 
 @pytest.mark.needs(REAL_GCLOUD, "ssh-keygen")
