@@ -15,11 +15,18 @@ from absl import app, logging
 from flax import nnx
 
 STEPS, SAVE_EVERY = 80, 20
+LAST_STEP_FROM = {0: 30, 20: 60, 40: STEPS}
 CHECKPOINTS = Path("checkpoints").resolve()
 
 
 def die():
     os.kill(os.getpid(), signal.SIGKILL)
+
+
+def wait_until_seen(step):
+    """On a busy machine, a job this short could otherwise be over before tputop has found its log."""
+    while not Path(f"seen-{os.getpid()}-{step}").exists():
+        time.sleep(0.01)
 
 
 def die_as_save_is_about_to_be_whole(event, arguments):
@@ -53,6 +60,8 @@ def main(_):
             time.sleep(0.1)
             logging.info("step %d/%d: loss=%.4f", step, STEPS, loss)
             truth.note(step=step, seconds=time.time() - began)
+            if step == LAST_STEP_FROM[restored]:
+                wait_until_seen(step)
             if step % SAVE_EVERY == 0:
                 manager.save(step, args=ocp.args.StandardSave(nnx.state(model)))
                 manager.wait_until_finished()

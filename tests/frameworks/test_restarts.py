@@ -33,6 +33,7 @@ def watch_attempt(home, host, watcher, number):
     shown = {}
     while Path(f"/proc/{pid}").exists():
         shown = progress(watcher.next()) or shown
+        (home / f"seen-{pid}-{shown.get('step')}").touch()
     host.root.remove_process(pid)
     watcher.until(lambda seen: not jobs(seen))
     # The last of the output is read just after the end is seen.
@@ -48,6 +49,7 @@ def end_loop(loop):
 
 
 def test_a_job_that_is_killed_twice_is_one_run_with_the_goodput_that_it_measured(tmp_path):
+    watched_from = time.time()
     with contextlib.ExitStack() as stack:
         host = stack.enter_context(Machine(tmp_path, chip="v5e", chips=1, job=False, agent="absent"))
         watcher = stack.enter_context(Stream(tmp_path, *host.arguments(), "-i", "250ms", "--record", "watched.jsonl"))
@@ -56,8 +58,8 @@ def test_a_job_that_is_killed_twice_is_one_run_with_the_goodput_that_it_measured
         stack.callback(end_loop, loop)
         shown = [watch_attempt(tmp_path, host, watcher, number) for number in range(3)]
         watched_until = time.time()
-    # The dashboard's figures may lag, but the save that was cut short must never have passed for safe.
-    assert shown[1].get("checkpoint_step") in (None, 20, 40)
+    # The save that was cut short must not have passed for safe.
+    assert [each["checkpoint_step"] for each in shown[:2]] == [20, 40]
 
     for source in ("watched.jsonl", "train.log"):
         seen = report(tmp_path, source)
@@ -68,10 +70,11 @@ def test_a_job_that_is_killed_twice_is_one_run_with_the_goodput_that_it_measured
 
     # On a quiet machine these bounds lie close together. A busy one stalls steps, and delays what tputop sees.
     notes = notes_with(tmp_path, "step")
-    kept_s = {note["step"]: note["seconds"] for note in notes}.values()
+    steps_s = [note["seconds"] for note in notes]
     began = notes_with(tmp_path, "pid")[0]["time"]
-    least_pct = 100 * min(kept_s) * len(kept_s) / (watched_until - began)
+    least_pct = 100 * 80 * min(steps_s) / (watched_until - watched_from)
     seen = report(tmp_path, "watched.jsonl")
     first_seen_s = seen["jobs"][0]["first_s"]
-    most_pct = 100 * sum(kept_s) / (notes[-1]["time"] - began - first_seen_s)
+    # tputop takes each redone step to have been a mean one, so a stall among them can count as productive.
+    most_pct = 100 * (sum(steps_s) - 30 * min(steps_s)) / (notes[-1]["time"] - began - first_seen_s)
     assert least_pct - 1 <= seen["goodput"]["pct"] <= most_pct + 1
