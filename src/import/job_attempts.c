@@ -57,9 +57,19 @@ void job_attempts_take_step(AttemptFinder *finder, int waypoint, double step, do
     finder->has_steps = true;
 }
 
+// The bar of a download or a tokenizer can count before the training does. The step then falls, but nothing has ended.
+static bool is_only_preparation(const Waypoint *last) {
+    bool has_trained = last->progress.kind == LOG_TRAINING;
+    bool was_cut_short = last->progress.step < last->progress.total_steps;
+    return !has_trained && !was_cut_short && !last->log.ending && !last->event_count;
+}
+
 void job_attempts_finish(AttemptFinder *finder, JobOutput *output) {
     if (finder->claim.is_open && (finder->claim.follows_failure || finder->claim.has_failed))
         begin_attempt(finder, finder->claim.waypoint);
+    while (finder->count && finder->firsts[0] < output->waypoint_count &&
+           is_only_preparation(&output->waypoints[finder->firsts[0] - 1]))
+        REMOVE(finder->firsts, finder->count, 0);
     int attempt = 0;
     int64_t earlier_records = 0;
     for (int i = 0; i < output->waypoint_count; i++) {

@@ -91,6 +91,12 @@ def test_a_log_of_two_experiments_is_two_runs(tmp_path):
     assert seen["answers"]["outcome"].endswith("1 other job ran and failed.")
 
 
+def test_a_bar_of_loading_is_no_job_before_the_training(tmp_path):
+    bars = "".join(f"\r{100 * n // 40:3}% {n}/40 [00:{n:02}<00:{40 - n:02},  1.00it/s]" for n in range(41))
+    (tmp_path / "all.log").write_text(f"100% 2/2 [00:00<00:00, 266.64it/s]\n{bars}\n")
+    assert len(report(tmp_path, "all.log")["jobs"]) == 1
+
+
 def test_a_log_without_stamps_has_its_redone_steps_and_no_goodput(tmp_path):
     lines = "".join(attempt_logs([(0, 50), (40, 200)], 200)).splitlines()
     (tmp_path / "all.log").write_text("".join(line.split(" ", 1)[1] + "\n" for line in lines))
