@@ -158,7 +158,9 @@ static void split_unlogged_time(const JobTrack *job, const Run *run, RunAttempt 
     const JobRecord *record = &job->record;
     double tail_s = seconds_between(attempt->last_step_ms, attempt->end_ms);
     double gap_s = fmax(job->clock.line_gap_s, attempt->step_s * fmax(run->steps_a_line, 1));
-    double work_s = record->ended ? gap_s : GAPS_OF_WORK * gap_s + ARRIVAL_S;
+    // A sample can bring many lines, but a job that has ended can only have worked until its next one was due.
+    double line_s = isnan(run->steps_a_line) ? gap_s : attempt->step_s * run->steps_a_line;
+    double work_s = record->ended ? fmin(line_s, gap_s) : GAPS_OF_WORK * gap_s + ARRIVAL_S;
     bool has_no_steps_left = record->job.log.done || progress_is_complete(record->job.figures);
     bool ended_with_save = record->ended && attempt->checkpoint_step >= attempt->last_step;
     if (has_no_steps_left || ended_with_save || !attempt->stepping_ms)

@@ -154,8 +154,11 @@ static void paint_attempts(BandColumn *band, const Model *model, const Run *run,
     }
     paint_pauses(band, model, run, axis);
     for (const RunAttempt *attempt = run->attempts; attempt < end; attempt++)
-        if (attempt->redone_ms)
-            paint(band, axis, attempt->redone_ms, attempt->end_ms, SPENT_REDONE);
+        if (attempt->redone_ms) {
+            int64_t stopped_ms = attempt->last_step_ms + llround(attempt->unlogged_s * 1000);
+            paint(band, axis, stopped_ms, attempt->end_ms, SPENT_DOWN);
+            paint(band, axis, attempt->redone_ms, stopped_ms, SPENT_REDONE);
+        }
 }
 
 // A number needs columns of its attempt that hide no lost work, and one more before the next number.

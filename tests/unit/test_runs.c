@@ -261,6 +261,25 @@ static void the_wait_for_a_lost_worker_is_a_cost_of_the_restart(void **unused) {
     story_end(&story);
 }
 
+static void lines_that_are_read_in_batches_add_nothing_to_the_time_redone(void **unused) {
+    (void)unused;
+    Story story = idle_host();
+    launch(&story);
+    take_steps(&story, 1, 100, 1);
+    save(&story, 0);
+    for (int step = 110; step <= 130; step += 10) {
+        story_hold(&story, 9);
+        take_steps(&story, step, step, 1);
+    }
+    story_hold(&story, 20);
+    die(&story, 20);
+    launch(&story);
+    resumes_without_a_word(&story);
+    // The step in which it died counts too.
+    assert_near(goodput_of(&story).split.seconds[SPENT_REDONE], 31, 0.01);
+    story_end(&story);
+}
+
 static void a_launch_that_dies_between_two_attempts_is_one_of_them(void **unused) {
     (void)unused;
     Story story = killed_run();
@@ -428,6 +447,7 @@ int main(void) {
         cmocka_unit_test(a_name_joins_a_fresh_start_and_all_before_it_is_redone),
         cmocka_unit_test(time_with_no_tpu_in_sight_costs_nothing),
         cmocka_unit_test(the_wait_for_a_lost_worker_is_a_cost_of_the_restart),
+        cmocka_unit_test(lines_that_are_read_in_batches_add_nothing_to_the_time_redone),
         cmocka_unit_test(a_launch_that_dies_between_two_attempts_is_one_of_them),
         cmocka_unit_test(a_crash_loop_is_one_episode_that_ends_with_the_next_save),
         cmocka_unit_test(failures_that_each_save_first_are_no_crash_loop),
