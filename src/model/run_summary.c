@@ -47,6 +47,12 @@ static void fill_curve(const Model *model, const Run *run, float *curve) {
         if (record)
             add_to_curve(run, &run->attempts[i], record, curve);
     }
+    // A job's points are seconds apart, so a brief one may have none near its end.
+    bool has_points = false;
+    for (int place = 0; place < RUN_CURVE_POINTS; place++)
+        has_points |= !isnan(curve[place]);
+    if (has_points && isnan(curve[RUN_CURVE_POINTS - 1]) && isfinite(run->loss))
+        curve[RUN_CURVE_POINTS - 1] = (float)run->loss;
 }
 
 static void take_record(const Model *model, const Run *run, const JobRecord *record, RunSummary *summary) {

@@ -261,7 +261,11 @@ ShortText summary_usd_cell(const Model *model, double usd) {
     if (isnan(usd))
         return text_short("--");
     bool is_bound = usd >= LEAST_WRITTEN_USD && summary_usd_is_upper_bound(model);
-    return text_short("%s%s", is_bound ? "<" : "", units_usd(usd).text);
+    if (!is_bound)
+        return units_usd(usd);
+    // A bound that was rounded down would be none.
+    double last_digit_usd = usd < 100 ? 0.01 : 1;
+    return text_short("<%s", units_usd(ceil(usd / last_digit_usd) * last_digit_usd).text);
 }
 
 ShortText summary_chip_time(const Model *model, double chip_s) {

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 
 import pytest
@@ -79,6 +80,19 @@ def test_steps_that_are_read_as_a_command_ends_count(tmp_path):
     (tmp_path / "brief.jsonl").write_bytes(brief_command(1))
     (row,) = table(tmp_path, "brief.jsonl")
     assert (row["attempts"][0]["last_step"], row["goodput"]["pct"]) == (40, 100)
+
+
+def test_the_curve_of_a_brief_run_reaches_its_last_loss(tmp_path):
+    (tmp_path / "brief.jsonl").write_bytes(b"".join(sweep([("lr=1", 1)]).splitlines(True)[:10]))
+    (curve,) = re.findall("[▁-█]+", run(tmp_path, "runs", "brief.jsonl").stdout)
+    assert (curve[0], curve[-1]) == ("█", "▁")
+
+
+def test_a_cost_on_spot_is_a_bound_that_holds_and_is_explained(tmp_path):
+    (tmp_path / "spot.jsonl").write_bytes(sweep([("lr=1", 1)]).replace(b'"v6e"', b'"v5e","spot":true'))
+    assert table(tmp_path, "spot.jsonl")[0]["cost_usd"] == pytest.approx(0.013, abs=0.001)
+    text = run(tmp_path, "runs", "spot.jsonl").stdout
+    assert "<$0.02" in text and "Spot" in text
 
 
 def test_the_verdict_on_brief_runs_tells_of_their_last_losses(tmp_path):

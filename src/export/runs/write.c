@@ -11,6 +11,7 @@
 #define MOST_COLUMNS 24
 #define CURVE_LEVELS 8
 #define GUESS_NOTE "A figure with ~ is a guess, as no format knows that job's output."
+#define SPOT_NOTE "On Spot, a cost is an upper bound at the on-demand list price. --price sets yours."
 
 static bool is_simulated(const RunTable *table) {
     for (int i = 0; i < table->count; i++)
@@ -21,11 +22,15 @@ static bool is_simulated(const RunTable *table) {
 
 static Notes notes_for_people(const RunTable *table) {
     Notes notes = table->notes;
-    for (int i = 0; i < table->count; i++)
-        if (table->rows[i].run.guessed) {
-            notes_add(&notes, GUESS_NOTE);
-            break;
-        }
+    bool any_is_guessed = false, any_is_bound = false;
+    for (int i = 0; i < table->count; i++) {
+        any_is_guessed |= table->rows[i].run.guessed;
+        any_is_bound |= table->rows[i].run.usd_is_upper_bound;
+    }
+    if (any_is_guessed)
+        notes_add(&notes, GUESS_NOTE);
+    if (any_is_bound)
+        notes_add(&notes, SPOT_NOTE);
     return notes;
 }
 
