@@ -95,6 +95,7 @@ typedef enum {
     SHOWS_EXITING,
     SHOWS_COORDINATOR,
     SHOWS_NOTICE,
+    SHOWS_CHAIN,
     SHOWS_COUNT
 } Showing;
 

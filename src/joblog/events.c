@@ -47,7 +47,8 @@ static bool take_compilation(Events *events, const LineEvent *line, LogEvent *ev
 static bool take_failure(Events *events, const LineEvent *line, int stream, LogEvent *event) {
     LogFacts *facts = &events->facts;
     EventKind kind = line->failure;
-    if (kind == EVENT_ERROR && facts->lines < events->harmless_until)
+    events->last_error_was_harmless = kind == EVENT_ERROR && facts->lines < events->harmless_until;
+    if (events->last_error_was_harmless)
         return false;
     bool has_known_cause = facts->ending && facts->ending->kind != EVENT_ERROR;
     bool follows = kind == EVENT_ERROR || (kind == EVENT_TERMINATED && has_known_cause);
@@ -71,8 +72,16 @@ static void take_harmless(Events *events) {
     events->harmless_until = facts->lines + HARMLESS_LINES;
     bool is_only_error =
         facts->ending && facts->ending->kind == EVENT_ERROR && facts->lines - events->failed_at < HARMLESS_LINES;
-    if (is_only_error)
-        facts->ending = NULL;
+    if (!is_only_error)
+        return;
+    facts->ending = NULL;
+    events->last_error_was_harmless = true;
+}
+
+// A traceback that is chained to a harmless one is harmless too. It comes after an empty line.
+static void take_clue(Events *events, const LineEvent *line) {
+    if (line->signature.shows == SHOWS_CHAIN && events->last_error_was_harmless)
+        events->harmless_until = events->facts.lines + HARMLESS_LINES + 1;
 }
 
 // A save is told of once, by the first of its lines. Those of a save in the background can be many steps apart.
@@ -139,6 +148,7 @@ bool events_take(Events *events, const LineEvent *line, int stream, double step,
         end_blocking_save(events);
         events->facts.done = event->after_steps;
         break;
+    case SAYS_CLUE: take_clue(events, line); break;
     case SAYS_HARMLESS: take_harmless(events); break;
     default: break;
     }
@@ -166,6 +176,7 @@ void events_restart(Events *events, double step) {
 
 void events_progress(Events *events) {
     events->has_just_started = false;
+    events->last_error_was_harmless = false;
     end_blocking_save(events);
     events->facts.done = false;
     events->facts.ending = NULL;

@@ -11,6 +11,7 @@ typedef struct {
     int ending_stream;
     int64_t since_ending;              // lines of that stream
     int64_t failed_at, harmless_until; // numbers of lines
+    bool last_error_was_harmless;      // and no progress has followed it
     bool saving, saving_blocks;
     double saving_step, checkpoint_step;
     double restored_step, save_s;

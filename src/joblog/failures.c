@@ -163,6 +163,7 @@ void failures_take(FailureReader *reader, const LineEvent *event) {
     case SHOWS_TRACEBACK: reader->begins_traceback = true; return;
     case SHOWS_CRASHED_THREAD: reader->in_crashed_thread = true; break;
     case SHOWS_TASK_LIST: reader->in_task_list = reader->collects_tasks; break;
+    case SHOWS_CHAIN: reader->is_chained = true; break;
     case SHOWS_EXITING: reader->names.at_exit = true; break;
     case SHOWS_COORDINATOR: reader->coordinates = true; break;
     case SHOWS_NOTICE:
@@ -199,8 +200,18 @@ static void read_crashed_thread(FailureReader *reader, const Line *line) {
 }
 
 static void add_error(FailureReader *reader, const LogFailure *error) {
+    reader->settled_is_traced &= !supersedes(&reader->settled, error, reader->quiet_lines);
     settle(&reader->settled, error, reader->quiet_lines);
     reader->quiet_lines = 0;
+}
+
+// A traceback from the top of the program shows that the job went on after an earlier one that it had caught. A save
+// that fails in the background is not got over, though: it makes its own worker time out at the save's barrier.
+static bool went_on_after_caught_error(const FailureReader *reader) {
+    const LogFailure *earlier = &reader->settled, *later = &reader->traced;
+    bool was_caught = reader->settled_is_traced && !earlier->fatal && !earlier->followed && *earlier->where;
+    bool is_new_end = reader->traceback.uncaught && !reader->is_chained && later->cause != CAUSE_TIMEOUT;
+    return was_caught && earlier->blame == BLAME_WRITER && is_new_end;
 }
 
 // A signature on a traceback's last line says what kind of error it is.
@@ -213,7 +224,12 @@ static void end_traceback(FailureReader *reader, const Line *line) {
     if (said->cause)
         error->blame = said->blame;
     error->fatal |= said->fatal || error->blame == BLAME_OTHER;
+    if (went_on_after_caught_error(reader))
+        reader->settled = (LogFailure){0};
+    bool will_settle = supersedes(&reader->settled, error, reader->quiet_lines);
     add_error(reader, error);
+    reader->settled_is_traced |= will_settle;
+    reader->is_chained = false;
     *error = (LogFailure){0};
 }
 

@@ -15,6 +15,8 @@ typedef struct {
     bool said_in_passing, begins_traceback;
     int quiet_lines; // since the last error
     Traceback traceback;
+    bool settled_is_traced; // the error that has settled is a traceback's
+    bool is_chained;        // the traceback that is open, or the next, belongs with the one before
     bool in_crashed_thread;
 
     LogFailure names; // only its members from `naming` to `at_exit` are used

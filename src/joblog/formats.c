@@ -28,7 +28,7 @@ static const char *const FLAG_NAMES[] = {"per-epoch",    "whole-run",    "from-z
 static const char *const COVERAGE_NAMES[COVERS_COUNT] = {"unknown", "device", "job"};
 static const char *const ROLE_NAMES[BAR_ROLE_COUNT] = {"unlabelled", "other", "training", "evaluation", "epochs"};
 static const char *const SHOWING_NAMES[SHOWS_COUNT] = {"nothing", "traceback",   "crashed-thread", "task-list",
-                                                       "exiting", "coordinator", "notice"};
+                                                       "exiting", "coordinator", "notice",         "chain"};
 // The parts that a pattern of any format may use.
 static const char *const COMMON_PARTS[][2] = {
     {"number", "-?(?:(?:\\d[\\d_]*(?:,\\d{3})*(?:\\.\\d*)?|\\.\\d+)(?:e[-+]?\\d+)?|nan|inf)"},

@@ -9,6 +9,7 @@
 #define FRAME_START "  file \""
 #define FRAME_MIDDLE "\", line "
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_"
+#define LOCAL_SCOPE "<locals>."
 #define MOST_STRAY_LINES 20
 #define PATH_SIZE 512
 
@@ -51,11 +52,13 @@ static bool spell_place(const Line *line, const TracedFrame *frame, char where[W
 }
 
 static void take_frame(Traceback *traceback, const Line *line, const TracedFrame *frame) {
+    bool is_installed = python_path_is_installed(frame->path);
+    // The top of a package is only being imported, so a traceback that begins there was caught there.
+    bool is_top_of_script = starts(frame->rest, ", in <module>") && !is_installed;
     if (!traceback->frames)
-        traceback->uncaught = starts(frame->rest, ", in <module>") || starts(frame->rest, ", in _run_module_as_main");
+        traceback->uncaught = is_top_of_script || starts(frame->rest, ", in _run_module_as_main");
     traceback->frames++;
     traceback->margin = frame->margin;
-    bool is_installed = python_path_is_installed(frame->path);
     bool has_better_place = is_installed && *traceback->where && !traceback->where_is_installed;
     if (!has_better_place && spell_place(line, frame, traceback->where))
         traceback->where_is_installed = is_installed;
@@ -73,10 +76,13 @@ static bool is_named_like_an_error(const char *type) {
 static bool read_type(const Line *line, size_t margin, char type[ERROR_TYPE_SIZE]) {
     const char *start = line->text + margin;
     const char *end = start + strspn(start, NAME_CHARACTERS ".");
+    while (starts(end, LOCAL_SCOPE))
+        end += strlen(LOCAL_SCOPE) + strspn(end + strlen(LOCAL_SCOPE), NAME_CHARACTERS ".");
     const char *dot = memrchr(start, '.', (size_t)(end - start));
     const char *name = dot ? dot + 1 : start;
+    const char *initial = dot && *name == '_' ? name + 1 : name;
     bool stands_alone = !*end || (end[0] == ':' && (end[1] == ' ' || !end[1]));
-    if (!stands_alone || !is_letter(*name) || end - name >= ERROR_TYPE_SIZE)
+    if (!stands_alone || !is_letter(*initial) || end - name >= ERROR_TYPE_SIZE)
         return false;
     line_copy_as_written(line, name, (size_t)(end - name), type);
     bool has_small_letter = strpbrk(type, "abcdefghijklmnopqrstuvwxyz");

@@ -20,6 +20,9 @@ static Cause cause_without_error(const Inquiry *inquiry, const Suspect *suspect)
     if (suspect->standing == STANDING_STOPPED)
         return suspect->log.cause;
     bool only_missed_barrier = is_barrier(naming_of(inquiry)) && !(suspect->seen & SEEN_GONE);
+    // A barrier that fails makes every living worker say so.
+    if (naming_of(inquiry) == NAMING_EXIT_BARRIER && !(suspect->seen & (SEEN_NAMED | SEEN_ODD_EXIT)))
+        only_missed_barrier = false;
     if (told == CAUSE_NEVER_STARTED || only_missed_barrier)
         return told;
     return worker->job->log.done && !suspect->log.merged ? CAUSE_UNEVEN_STEPS : CAUSE_VANISHED;
@@ -98,6 +101,14 @@ static void blame_culprits(const Inquiry *inquiry, Failure *failure) {
         take_log_of(first, failure);
         if (!first->log.merged)
             compare_errors(inquiry, first, failure);
+        return;
+    }
+    // A signal counts as no error of its own while the culprit is sought, since a launcher sends it to victims too.
+    const LogFailure *as_logged = &first->evidence->job->log.failure;
+    if (as_logged->cause == CAUSE_INTERRUPTED && as_logged->followed && !as_logged->merged) {
+        failure->cause = CAUSE_INTERRUPTED;
+        take_log_of(first, failure);
+        failure->log = *as_logged;
         return;
     }
     failure->cause = cause_without_error(inquiry, first);

@@ -25,11 +25,17 @@ static bool has_fatal_error(const Inquiry *inquiry, const Suspect *suspect) {
     return suspect->standing == STANDING_OWN_ERROR && is_among_few;
 }
 
+// A worker whose collective fails for want of a peer leaves its work, and so is the first at the exit barrier.
+static bool raised_for_lost_peer(const Suspect *suspect) {
+    const LogFailure *log = &suspect->evidence->job->log.failure;
+    return log->blame == BLAME_OTHER && log->cause == CAUSE_VANISHED && *log->error && !log->merged;
+}
+
 // A coordinator that has itself given up on another has only aborted sooner than the rest. Any other that has, while
 // some worker is silent, shows that the tasks have other numbers than the workers.
 static bool is_pointed_to(const Inquiry *inquiry, const Suspect *suspect) {
     if (is_barrier(naming_of(inquiry)))
-        return suspect->seen & (SEEN_NAMED | SEEN_ODD_EXIT);
+        return suspect->seen & (SEEN_NAMED | SEEN_ODD_EXIT) && !raised_for_lost_peer(suspect);
     bool all_have_given_up = inquiry->victim_count == inquiry->count;
     bool is_cleared = has_given_up(suspect) && (naming_of(inquiry) == NAMING_COORDINATOR || !all_have_given_up);
     return suspect->seen & SEEN_NAMED && inquiry->victim_count && !is_cleared;

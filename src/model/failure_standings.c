@@ -43,7 +43,8 @@ static LogFailure log_that_counts(const Inquiry *inquiry, const WorkerEvidence *
     const OutputFacts *facts = &worker->job->log;
     LogFailure log = facts->failure;
     bool is_warning = log.blame == BLAME_OTHER && !log.fatal;
-    bool is_teardown = inquiry->any_finished && outcome_may_be_teardown(&log);
+    bool exited_on_it = log.blame != BLAME_OTHER && value_or_nan(worker->exit_status) > 0;
+    bool is_teardown = inquiry->any_finished && outcome_may_be_teardown(&log) && !exited_on_it;
     if (is_teardown || (!facts->ending && !is_warning))
         return without_error(&log);
     // An older recording has only the kind of its ending.

@@ -61,7 +61,9 @@ Cause outcome_cause_of_ending(EventKind ending, int signal) {
 }
 
 bool outcome_may_be_teardown(const LogFailure *log) {
-    return log->blame == BLAME_OTHER && log->cause == CAUSE_HALTED;
+    // Only a traceback whose frames were read is known not to have come from the top of the program.
+    bool was_caught = log->cause == CAUSE_EXCEPTION && !log->fatal && !log->followed && *log->where;
+    return was_caught || (log->blame == BLAME_OTHER && log->cause == CAUSE_HALTED);
 }
 
 const PastEvent *outcome_oom_kill(const Model *model, const JobRecord *record) {

@@ -29,6 +29,8 @@
 #define WAITS ABORTS "Deadline Exceeded\n\nRPC: /tensorflow.CoordinationService/RegisterTask\n" ABORTED
 #define SLICE_STOPS "Detected failure SLICE_FAILURE_WORKER_UNAVAILABLE in session 1\n"
 #define COORDINATES "Starting JAX distributed service on [::]:8476\n"
+#define CHAINED "\nDuring handling of the above exception, another exception occurred:\n\n"
+#define CAUGHT_FULL_DISK HEADER OWN "OSError: [Errno 28] No space left on device\n"
 #define NOTICE "SIGTERM caught at 2026-01-02T03:04:05\n"
 
 static Job job_of(const char *text) {
@@ -71,6 +73,22 @@ static void a_log_tells_its_first_real_error(void **unused) {
          "  File \"/work/train.py\", line 9 in <module>\n",
          "crash cause  io.py:7 1"},
         {"!!!! FATAL ERROR !!!! observed errors are: [HARDWARE].\n" ABORTS "\n", "halted cause   1"},
+        {RAISES("numpy._core._exceptions._ArrayMemoryError: Unable to allocate 72.8 TiB"),
+         "host-out-of-memory cause _ArrayMemoryError MyData.py:28 8"},
+        {RAISES("load.<locals>.BadShard: x"), "exception cause BadShard MyData.py:28 8"},
+        // The job went on after a traceback, unless the next is chained to it.
+        {CAUGHT LOSES_PEER, "vanished victim ValueError MyData.py:28 12"},
+        {CAUGHT CHAINED LOSES_PEER, "exception cause OSError MyData.py:28 4"},
+        {CAUGHT_FULL_DISK "Going on\n" VALUE_ERROR, "exception cause ValueError MyData.py:28 13"},
+        {CAUGHT_FULL_DISK CHAINED VALUE_ERROR, "disk-full cause OSError MyData.py:28 4"},
+        {"Exception in thread Thread-7:\n" CAUGHT CHAINED CAUGHT CHAINED CAUGHT, "none none   0"},
+        {"Exception in thread Thread-7:\n" CAUGHT CAUGHT CHAINED VALUE_ERROR,
+         "exception cause ValueError MyData.py:28 20"},
+        {STEPS "Bus error (core dumped)\n", "crash cause   4"},
+        {STEPS "run.sh: line 3:  42 Aborted                 (core dumped) python train.py\n", "crash either   4"},
+        {STEPS "F0531 07:47:31.003927   10044 driver.cc:470] No queue\n", "crash either   4"},
+        {STEPS "Sample: it died of a segmentation fault, she said\n", "none none   0"},
+        {STEPS "Megascale detects a hang that is likely caused by bad TPU chips\n", "halted victim   4"},
         {"cache: No space left on device\n", "none none   0"},
         {VALUE_ERROR STEPS, "none none   0"},
         {"Exception in thread Thread-7:\n" CAUGHT, "none none   0"},
@@ -159,6 +177,16 @@ static const PodCase PODS[] = {
     {{STEPS "Training finished\n", SLICE_STOPS, SLICE_STOPS}, "none []"},
     {{STEPS, SLICE_STOPS, SLICE_STOPS}, "vanished [0] likely"},
     {{STEPS, CAUGHT, "Loading\n"}, "none []"},
+    // A worker whose collective fails is the first to exit.
+    {{STEPS EXIT_1_OF_3("1", "0\n2"), CAUGHT LOSES_PEER EXIT_1_OF_3("1", "0\n2") EXITING, "Loading\n"},
+     "vanished [2] likely"},
+    {{STEPS EXIT_1_OF_3("1", "0\n2"), RAISES("KeyboardInterrupt") EXIT_1_OF_3("1", "0\n2"), EXIT_1_OF_3("1", "0\n2")},
+     "interrupted [1] likely"},
+    {{STEPS "Training finished\n" CAUGHT, "Loading\n", "Loading\n"}, "none []"},
+    {{STEPS "Training finished\n" VALUE_ERROR, "Loading\n", "Loading\n"}, "exception [0] likely"},
+    {{STEPS, HEADER "  File \"/venv/site-packages/extra/__init__.py\", line 3, in <module>\nImportError: no\n",
+      "Loading\n"},
+     "none []"},
     // Tasks need not have their workers' numbers.
     {{STEPS, STEPS MISSES("2"), COORDINATES STEPS MISSES("2")}, "vanished [0] likely"},
     {{STEPS, STEPS MISSES("2"), STEPS MISSES("2")}, "vanished [0] likely"},
