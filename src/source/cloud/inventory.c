@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/mem.h"
+#include "describe.h"
 #include "listing.h"
-#include "resource.h"
 
 static void describe(const Listing *listing, Inventory *inventory) {
     for (int i = 0; i < listing->nodes.count; i++)

@@ -6,8 +6,13 @@
 
 #include <json-c/json_types.h>
 
-// The text at a path of keys with dots between them, such as "state.state".
+// These four take a path of keys with dots between them, such as "state.state".
+json_object *resource_member(json_object *resource, const char *path);
 const char *resource_text(json_object *resource, const char *path);
+bool resource_is_true(json_object *resource, const char *path);
+// Reads a time such as 2026-12-01T08:00:00.123-08:00. Returns 0 if there is none.
+int64_t resource_time_ms(json_object *resource, const char *path);
+
 // The last part of a resource's name or URL.
 const char *resource_last_part(const char *name);
 const char *resource_name(json_object *resource);
@@ -26,11 +31,7 @@ int node_worker_count(json_object *node);
 // The name of the queued resource that made the node.
 const char *node_request(json_object *node);
 
+const char *instance_machine_type(json_object *instance);
 bool instance_is_tpu(json_object *instance);
 // The name of the instance's managed group, or else its own.
 const char *instance_slice_name(json_object *instance);
-
-ListedTpu node_describe(json_object *node);
-// Describes instances that have the same zone and slice name as one TPU.
-ListedTpu instances_describe(json_object *const *instances, int count);
-ListedRequest request_describe(json_object *request);

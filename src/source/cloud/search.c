@@ -1,6 +1,7 @@
 #include "search.h"
 
 #include "base/mem.h"
+#include "describe.h"
 #include "resource.h"
 
 #include <json-c/json.h>
