@@ -103,7 +103,8 @@ static bool has_restarted(const ProgressBars *bars, const ProgressBar *bar, cons
     bool clock_began_again = frame->arrival_s - bar->arrival_s > frame->elapsed_s - bar->elapsed_s + CHECK_S;
     if (turned && clock_began_again && !bar->spans_run)
         return true;
-    if (turned && (fell || has_only_last_frames || may_have_missed_a_start))
+    bool may_end_again = isnan(frame->total) && frame->count == bar->count && bar->moves < LIVE_MOVES;
+    if (turned && (fell || has_only_last_frames || may_end_again || may_have_missed_a_start))
         return true;
     // Another worker's bar may lag a little.
     if (fell)

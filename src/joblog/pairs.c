@@ -158,6 +158,9 @@ static void learn_shape(PairReader *reader, const MaskedText *masked, LineShape 
     for (LineFigure figure = 0; figure < SAID_COUNT; figure++)
         if (search.doubtful >> figure & 1)
             shape->rules[figure] = NULL;
+    // Two losses are the parts of one, and show the line to be a result all the same.
+    if (search.doubtful >> SAID_LOSS & 1)
+        shape->flags |= LINE_PART_OF_LOSS;
     if (shape->evaluates && shape->rules[SAID_STEP])
         shape->counts_evaluation = search.evaluation_at < masked->numbers[shape->places[SAID_STEP]].in_shape;
 }

@@ -604,6 +604,16 @@ const JobLogCase JOB_LOGS[] = {
      "step=20/30 loss=4.4\n"
      "step=30/30 loss=4.3\n",
      60, 90, NAN, 4.3},
+    {"only the last frames of a bar with no length",
+     "Epoch: 0 Loss: 3.5: : 50it [00:25, 2.00it/s]\n"
+     "Epoch: 1 Loss: 3.4: : 50it [00:25, 2.00it/s]\n"
+     "Epoch: 2 Loss: 3.3: : 50it [00:25, 2.00it/s]\n",
+     150, NAN, 0.5, 3.3},
+    {"two training losses",
+     "step: 10/90, GEN Train loss: 25.3, ENC Train loss: 1.8\n"
+     "step: 20/90, GEN Train loss: 25.2, ENC Train loss: 1.7\n"
+     "step: 30/90, GEN Train loss: 25.1, ENC Train loss: 1.6\n",
+     30, 90, NAN, NAN},
     {"vLLM",
      "100%|####| 8/8 [00:40<00:00,  5.00s/it]\n"
      "(APIServer pid=9) INFO 05-16 17:59:42 [loggers.py:271] Engine 000: Avg prompt throughput: 500.0 tokens/s, Avg generation "
