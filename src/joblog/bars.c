@@ -333,7 +333,7 @@ BarNews bars_update(ProgressBars *bars, const LineEvent *event, Epochs *epochs, 
     return news;
 }
 
-void bars_note_loss(ProgressBars *bars, const LineEvent *line) {
+void bars_note_loss(ProgressBars *bars, const LineEvent *line, double last_epoch) {
     ProgressBar *latest = bars->latest, *leader = bars->leader;
     bool is_of_a_step = line_event_has(line, SAID_STEP) || line->flags & LINE_WHOLE_RUN;
     // Transformers has one bar for all its epochs, and draws it again after each loss.
@@ -343,6 +343,8 @@ void bars_note_loss(ProgressBars *bars, const LineEvent *line) {
         latest->spans_run |= has_one_bar && !latest->rounds;
     }
     if (leader) {
+        bool trains_without_it = leader->count == leader->total && line->values[SAID_EPOCH] == last_epoch;
+        leader->has_rival |= trains_without_it;
         leader->had_loss = true;
         leader->proven |= is_of_a_step || line_event_has(line, SAID_EPOCH) || leader->count < leader->total;
     }

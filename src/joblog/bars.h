@@ -19,7 +19,7 @@ typedef struct {
     bool spans_run; // it is not drawn anew for each epoch
     bool had_loss;  // a loss has been printed since it was first drawn
     bool proven;    // though it has no label, losses come with it
-    bool has_rival; // it shares an epoch with a second round, of its own or of an older bar with no label
+    bool has_rival; // something else in its epoch may be the training: a second round, an older bar or lines of losses
     bool skipped;   // some of its frames were not read
     BarUnit unit;   // as its moves suggest
     double count, total;
@@ -57,7 +57,8 @@ typedef struct {
 BarNews bars_update(ProgressBars *bars, const LineEvent *frame, Epochs *epochs, double stated_total,
                     int64_t arrival_ms);
 // A line with the training's loss has come, which tells that the bar beside it is the training's.
-void bars_note_loss(ProgressBars *bars, const LineEvent *line);
+// `last_epoch` is the one that the loss before it named.
+void bars_note_loss(ProgressBars *bars, const LineEvent *line, double last_epoch);
 // The run's closing means have come, so the bar before them was of the whole run.
 void bars_note_summary(ProgressBars *bars);
 void bars_skip(ProgressBars *bars);

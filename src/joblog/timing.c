@@ -5,6 +5,8 @@
 
 // Chance gives this many rises in a row once in 40,000 logs.
 #define SURE_RISES 7
+// A stopwatch that begins again with an epoch falls below this share of its last time. A smaller fall is noise.
+#define RESTART_SHARE 0.75
 // A batch's time can be that of another line, up to a line's gap later. Over this many lines, or this long, that fades.
 #define ARRIVAL_LINES 8
 #define ARRIVAL_S 10
@@ -70,11 +72,12 @@ static double read_bare_time(StepTimers *timing, const LineEvent *event, double 
     bool is_elapsed = line_event_has(event, SAID_ELAPSED_S);
     double time_s = event->values[is_elapsed ? SAID_ELAPSED_S : SAID_TIME_S], rise_s = time_s - timing->last_time_s;
     bool surely_runs_on = timing->time_rises >= SURE_RISES && is_stopwatch(timing);
+    bool begins_again = new_epoch && time_s < RESTART_SHARE * timing->last_time_s;
     if (isnan(time_s))
         return NAN;
     if (!timing->has_time)
         timing->first_time_s = time_s;
-    else if (rise_s < 0 && !new_epoch && !surely_runs_on)
+    else if (rise_s < 0 && !begins_again && !surely_runs_on)
         timing->time_fell = true;
     else if (rise_s > 0 && timing->time_rises < SURE_RISES)
         timing->time_rises++;

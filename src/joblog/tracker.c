@@ -260,7 +260,7 @@ static bool is_of_evaluation(const Tracker *tracker, const LineEvent *event) {
     double length = event->values[SAID_TOTAL_STEPS];
     if (!(counter->total > 0) || isnan(length) || length == counter->total)
         return false;
-    bool is_at_epochs_end = tracker->epochs.total > 1 && counter->epoch_changes == tracker->epochs.changes &&
+    bool is_at_epochs_end = tracker->epochs.total != 1 && counter->epoch_changes == tracker->epochs.changes &&
                             counter->scope == SCOPE_EPOCH && counter->step + counter->stride >= counter->total;
     return tracker->evaluating || (is_at_epochs_end && length < counter->total);
 }
@@ -274,7 +274,7 @@ static void take_line(Tracker *tracker, const LineEvent *event, const LineTime *
     bool has_loss = takes_loss(tracker, event);
     double step_s = stated_step_s(event);
     if (has_loss)
-        bars_note_loss(&tracker->bars, event);
+        bars_note_loss(&tracker->bars, event, tracker->loss_epoch);
     if (line_event_has(event, SAID_STEP)) {
         if (!follow_step(tracker, event, time, &step_s, result))
             return;
