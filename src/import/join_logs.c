@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/mem.h"
+#include "model/named_hosts.h"
 #include "model/progress.h"
 #include "model/worker_set.h"
 #include "scratch_recording.h"
@@ -113,6 +114,7 @@ static OutputFacts last_facts_of(const LogPart *part, const LogPart *reporter) {
     if (file->has_gaps && !facts.ending)
         facts.output = OUTPUT_SHARED;
     facts.ending_wall_s = (Value){0};
+    failure_count_hosts_from(&facts.failure, file->first_of_slice);
     return facts;
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     char name[HOST_NAME_SIZE]; // its path beneath the folder that all the files share, or its label in a merged log
     int source;                // the file's place among those that were given
     int worker;                // its number, or NO_WORKER
+    int first_of_slice;        // the number of its slice's first worker
     const char *left_out;      // why it is not used, or NULL
     int64_t from_ms, to_ms;    // on its own wall clock, or 0 where it has none
 

@@ -176,7 +176,9 @@ static void number_by_places(WorkerFiles *files, const NamedPlace *places) {
         slice_size = 0;
     for (int i = 0; i < files->count; i++) {
         bool is_named = places[i].index != NO_WORKER;
-        files->items[i].worker = is_named ? MAX(places[i].slice, 0) * slice_size + places[i].index : NO_WORKER;
+        WorkerFile *file = &files->items[i];
+        file->first_of_slice = MAX(places[i].slice, 0) * slice_size;
+        file->worker = is_named ? file->first_of_slice + places[i].index : NO_WORKER;
     }
 }
 

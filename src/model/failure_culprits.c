@@ -82,9 +82,23 @@ static bool has_doubtful_error(const Inquiry *inquiry, const Suspect *suspect) {
     return rest_are_victims || (is_over(suspect->evidence) && !inquiry->any_finished);
 }
 
+// Ctrl-C leaves a worker waiting at the exit barrier. If all the others are seen to run, no launcher sent the signal to
+// clear up after another. Saved logs cannot show that.
+static bool alone_was_interrupted(const Inquiry *inquiry, const Suspect *suspect) {
+    if (suspect->standing != STANDING_STOPPED || suspect->log.cause != CAUSE_INTERRUPTED)
+        return false;
+    for (int i = 0; i < inquiry->count; i++) {
+        const WorkerEvidence *worker = inquiry->all[i].evidence;
+        if (worker->state != WORKER_RUNNING || worker->is_final || !worker->output_read)
+            return false;
+    }
+    return inquiry->standing_counts[STANDING_SILENT] == inquiry->count - 1;
+}
+
 // From the surest to the weakest. Those after the first two yield to an error that most of the workers have.
-static Reasoning *const REASONINGS[] = {stopped_answering,      has_fatal_error, is_pointed_to, alone_was_killed,
-                                        went_before_the_others, alone_is_silent, is_missing,    has_doubtful_error};
+static Reasoning *const REASONINGS[] = {stopped_answering, has_fatal_error,        is_pointed_to,
+                                        alone_was_killed,  went_before_the_others, alone_is_silent,
+                                        is_missing,        has_doubtful_error,     alone_was_interrupted};
 #define SURE_REASONINGS 2
 
 // The service stops at the first task that it misses, and then aborts every other that lives.

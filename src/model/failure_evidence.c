@@ -3,6 +3,7 @@
 
 #include "base/median.h"
 #include "base/mem.h"
+#include "model/named_hosts.h"
 #include "model/outcome.h"
 
 #include <stdlib.h>
@@ -176,7 +177,21 @@ static WorkerEvidence evidence_of_worker(const Model *model, const JobRecord *re
                             .is_final = is_final(model, record) || error_has_stood};
 }
 
+// Gives a worker of a later slice a copy of its job, in which the hosts that it names have the numbers that verdicts
+// use. Returns the copy, which the caller frees, or NULL where none is needed.
+static Job *renumber_named_hosts(WorkerEvidence *worker, const Host *host) {
+    double first_of_slice = worker->number - value_or_nan(host->worker);
+    if (worker->job->log.failure.naming != NAMING_HOST || !(first_of_slice > 0))
+        return NULL;
+    Job *copy = mem_alloc(sizeof *copy);
+    *copy = *worker->job;
+    failure_count_hosts_from(&copy->log.failure, (int)fmin(first_of_slice, HOST_LIMIT));
+    worker->job = copy;
+    return copy;
+}
+
 static Failure decide_for_attempt(Model *model, const JobRecord *record) {
+    Job **copies = mem_alloc((size_t)model->track_count * sizeof(Job *) + 1);
     WorkerEvidence *workers = mem_alloc((size_t)model->track_count * sizeof *workers + 1);
     double lead_ms = usual_absence_ms(model) + least_lead_ms(model, record);
     for (int h = 0; h < model->track_count; h++) {
@@ -184,8 +199,12 @@ static Failure decide_for_attempt(Model *model, const JobRecord *record) {
         if (track->worker.state == WORKER_ENDED && !track->worker.oom_killed)
             track->worker.oom_killed = was_oom_killed(model, track);
         workers[h] = evidence_of_worker(model, record, h, lead_ms);
+        copies[h] = renumber_named_hosts(&workers[h], &model->now.hosts[h]);
     }
     Failure failure = failure_decide(workers, model->track_count);
+    for (int h = 0; h < model->track_count; h++)
+        free(copies[h]);
+    free((void *)copies);
     free(workers);
     return failure;
 }

@@ -106,3 +106,12 @@ def test_a_traceback_that_the_printing_worker_got_over_is_harmless_on_the_silent
     logs["w0.log"] += steps(20)
     seen = report_of(tmp_path, logs)
     assert (seen["failure"], seen["jobs"][0]["outcome"]) == (None, "running")
+
+
+def test_a_host_that_libtpu_names_is_not_sought_in_another_slice(tmp_path):
+    logs = {f"slice-{s}/worker-{n}.log": steps(20) for s in range(2) for n in range(4)}
+    logs["slice-1/worker-0.log"] += (
+        "The task with address train-1-2.svc:8471 missed 2 health checks.\n"
+        "Detected failure SLICE_FAILURE_WORKER_UNAVAILABLE in session 1\n"
+    )
+    assert report_of(tmp_path, logs)["failure"]["workers"] == [6]

@@ -231,12 +231,31 @@ static void only_the_guilty_are_blamed_in_whatever_order_they_come(void **unused
     assert_int_equal(wrong, 0);
 }
 
+// It waits at the exit barrier, as after any other error, and the pod is billed meanwhile.
+static void a_worker_that_alone_was_interrupted_is_named_while_the_others_run(void **unused) {
+    (void)unused;
+    Job *jobs = mem_alloc(3 * sizeof *jobs);
+    WorkerEvidence workers[3];
+    for (int i = 0; i < 3; i++) {
+        jobs[i] = job_of(i == 1 ? STEPS RAISES("KeyboardInterrupt") : STEPS);
+        workers[i] = (WorkerEvidence){.number = i, .state = WORKER_RUNNING, .job = &jobs[i], .output_read = true};
+    }
+    Failure failure = failure_decide(workers, 3);
+    assert_int_equal(failure.cause, CAUSE_INTERRUPTED);
+    assert_string_equal(worker_set_spell(&failure.workers).text, "1");
+    assert_string_equal(failure.log.where, "MyData.py:28");
+    workers[0].state = WORKER_ENDED;
+    assert_int_equal(failure_decide(workers, 3).workers.count, 0);
+    free(jobs);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_log_tells_its_first_real_error),
         cmocka_unit_test(a_line_has_no_number_once_some_of_its_file_was_not_read),
         cmocka_unit_test(a_notice_stands_for_ten_minutes_of_steps),
         cmocka_unit_test(only_the_guilty_are_blamed_in_whatever_order_they_come),
+        cmocka_unit_test(a_worker_that_alone_was_interrupted_is_named_while_the_others_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
