@@ -67,5 +67,5 @@ def test_every_option_and_demo_exists(tmp_path):
         for text in arguments(page)
         for option in re.findall(r"(?<![\w-])--(?:demo=[\w-]+|\w[\w-]*)", text)
     }
-    assert ("questions.md", "--demo=low-mxu") in named and ("README.md", "--pod") in named
+    assert ("questions.md", "--demo=low-mxu") in named and ("README.md", "--tpu") in named
     assert not {(name, option) for name, option in named if option not in known | FOREIGN.get(name, set())}
