@@ -68,6 +68,12 @@ def test_a_save_that_was_cut_short_is_not_said_to_have_been_saved(tmp_path):
     assert "began a checkpoint at step 20" in text and "saved a checkpoint" not in text
 
 
+@pytest.mark.parametrize("form", ["text", "html"])
+def test_a_log_that_stops_does_not_show_that_its_last_attempt_still_runs(tmp_path, form):
+    (tmp_path / "all.log").write_text("".join(attempt_logs([(0, 50), (40, 70)], 200)))
+    assert "Still running" not in run(tmp_path, "report", "all.log", "-f", form).stdout
+
+
 def test_a_restart_that_only_repeats_the_last_step_is_an_attempt(tmp_path):
     (tmp_path / "all.log").write_text("".join(attempt_logs([(0, 41), (40, 200)], 200)))
     seen = report(tmp_path, "all.log")

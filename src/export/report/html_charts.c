@@ -253,7 +253,8 @@ static void add_band(const Model *model, int64_t from_ms, int64_t to_ms, const c
 }
 
 // The line is level while the attempt starts, and then goes straight to its last step.
-static void add_attempt(const Model *model, const RunAttempt *attempt, int number, FigureScale scale, Buf *out) {
+static void add_attempt(const Report *report, const RunAttempt *attempt, int number, FigureScale scale, Buf *out) {
+    const Model *model = report->model;
     double from_step = fmin(attempt->from_step, attempt->first_step);
     // An attempt that was under way as the report begins had taken some of its steps by then.
     if (attempt->start_ms <= model->start_ms && attempt->stepping_ms) {
@@ -270,7 +271,8 @@ static void add_attempt(const Model *model, const RunAttempt *attempt, int numbe
     if (attempt->last_step_ms)
         buf_format(out, "H%.1fL%.1f %.1f", x_of(model, MAX(attempt->stepping_ms, attempt->start_ms)),
                    x_of(model, attempt->last_step_ms), last_y);
-    buf_format(out, "H%.1f\"><title>Attempt %d: %s</title></path>", end_x, number, outcome_title(attempt->outcome));
+    buf_format(out, "H%.1f\"><title>Attempt %d: %s</title></path>", end_x, number,
+               report_attempt_outcome(report, attempt));
     if (outcome_is_failure(attempt->outcome) || attempt->cause != CAUSE_NONE)
         buf_format(out, "<path stroke=\"var(--stopped)\" stroke-width=\"2\" d=\"M%.1f %.1fl8 8m0-8l-8 8\"/>", end_x - 4,
                    last_y - 4);
@@ -295,7 +297,7 @@ void report_attempts_chart(const Report *report, Buf *out) {
     for (int i = 0; i < run->attempt_count; i++) {
         if (i > 0)
             add_band(model, run->attempts[i - 1].end_ms, run->attempts[i].start_ms, "unknown", out);
-        add_attempt(model, &run->attempts[i], run->dropped_attempts + i + 1, scale, out);
+        add_attempt(report, &run->attempts[i], run->dropped_attempts + i + 1, scale, out);
     }
     end_time_chart(report, out);
     write_key_to_events(model, out);

@@ -1,9 +1,17 @@
 #include "report.h"
 
+#include "model/outcome.h"
+
 #include <stdlib.h>
 
 bool report_is_log_only(const Report *report) {
     return report->model->now.timing != TIMING_WATCHED;
+}
+
+const char *report_attempt_outcome(const Report *report, const RunAttempt *attempt) {
+    if (attempt->outcome == OUTCOME_RUNNING && report_is_log_only(report))
+        return "No end seen";
+    return outcome_title(attempt->outcome);
 }
 
 const Value *report_job_figures(const Report *report, unsigned group) {

@@ -112,7 +112,7 @@ static void build_workers(SectionBuilder *builder) {
 
 static void add_attempt_row(const Report *report, const RunAttempt *attempt, int number, Section *section) {
     bool has_times = report->model->now.timing != TIMING_ORDER;
-    ShortText ending = text_short("%s", outcome_title(attempt->outcome));
+    ShortText ending = text_short("%s", report_attempt_outcome(report, attempt));
     if (attempt->cause != CAUSE_NONE)
         TEXT_APPEND(ending.text, ": %s", CAUSE_NAMES[attempt->cause]);
     SectionRow *row = add_row(section);
