@@ -109,8 +109,18 @@ static bool read_numbered(const char *line, LineLabel *label) {
     return true;
 }
 
-static bool (*const LABEL_READERS[])(const char *line, LineLabel *label) = {read_kubectl, read_ray, read_ray_traceback,
-                                                                            read_xla_dist, read_numbered};
+// "t1v-n-5269661a-w-3: ", as pdsh and clush put a host's name.
+static bool read_host_name(const char *line, LineLabel *label) {
+    size_t length = strspn(line, NAME_LETTERS);
+    const char *mark = line[length] == ':' ? memmem(line, length, "-w-", strlen("-w-")) : NULL;
+    if (!mark || line_label_read_worker(mark + strlen("-w-"), &label->worker) != line + length)
+        return false;
+    label->rest = line + length + 1;
+    return take_name(label, line, length);
+}
+
+static bool (*const LABEL_READERS[])(const char *line, LineLabel *label) = {
+    read_kubectl, read_ray, read_ray_traceback, read_xla_dist, read_numbered, read_host_name};
 
 bool line_label_read(const char *line, LineLabel *label) {
     line = skip_colour(line + (text_starts(line, "\xef\xbb\xbf") ? 3 : 0));

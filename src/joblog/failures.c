@@ -265,6 +265,12 @@ static void read_errors(FailureReader *reader, const Line *line) {
         reader->quiet_lines += reader->quiet_lines <= AFTERMATH_LINES;
         return;
     }
+    // A traceback whose last line could not be read has ended all the same, and came before this error.
+    if (reader->traceback.open && reader->traceback.frames && reader->traceback.stray_lines > 1) {
+        reader->traceback.open = false;
+        add_error(reader, &reader->traced);
+        reader->traced = (LogFailure){0};
+    }
     said->line = line->number;
     traceback_read_lone_error(line, said->error);
     add_error(reader, said);

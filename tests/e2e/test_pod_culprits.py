@@ -115,3 +115,20 @@ def test_a_host_that_libtpu_names_is_not_sought_in_another_slice(tmp_path):
         "Detected failure SLICE_FAILURE_WORKER_UNAVAILABLE in session 1\n"
     )
     assert report_of(tmp_path, logs)["failure"]["workers"] == [6]
+
+
+@pytest.mark.parametrize("only", ["/lib/a.py:3: UserWarning: old\n", "[Gloo] Rank 2 is connected to 2 peer ranks.\n"])
+def test_a_killed_worker_may_have_printed_no_more_than_a_warning(tmp_path, only):
+    lost = traceback("ValueError: UNKNOWN: Gloo all-reduce failed: Connection reset by peer")
+    seen = report_of(tmp_path, {"w0.log": steps(20) + lost, "w1.log": lost, "w2.log": only})
+    assert blamed(seen) == ("vanished", [2])
+
+
+def test_pdsh_labels_each_line_with_its_host(tmp_path):
+    merged = interleave({f"t1v-n-5269661a-w-{n}: ": raised(n) for n in range(4)})
+    assert blamed(report_of(tmp_path, {"all.log": merged})) == ("exception", [2])
+
+
+def test_an_error_whose_type_cannot_be_read_is_still_its_writers_own(tmp_path):
+    logs = {f"w{n}.log": raised(n).replace("ValueError", "bad_shard") for n in range(4)}
+    assert blamed(report_of(tmp_path, logs)) == ("exception", [2])
