@@ -89,28 +89,34 @@ static ProgressBar *bar_for(ProgressBars *bars, const BarFrame *frame) {
     return oldest;
 }
 
+// Whether a frame that names another epoch is of a new round. The label may change a frame before the count does.
+static bool turns_round(const ProgressBar *bar, const BarFrame *frame) {
+    // A notebook keeps only each round's last frame.
+    bool may_be_last = frame->is_last || isnan(frame->total);
+    bool has_only_last_frames = may_be_last && frame->count == bar->count && bar->moves < LIVE_MOVES;
+    // A pane is looked at seldom, so the new round may be further on than the old one was. Its clock is not.
+    bool clock_began_again = frame->arrival_s - bar->arrival_s > frame->elapsed_s - bar->elapsed_s + CHECK_S;
+    bool may_have_missed_a_start = (bar->skipped || clock_began_again) && !bar->spans_run;
+    return frame->count < bar->count || has_only_last_frames || may_have_missed_a_start;
+}
+
 // Whether the frame is of a new round of this bar, such as the next epoch's.
 static bool has_restarted(const ProgressBars *bars, const ProgressBar *bar, const BarFrame *frame) {
     bool turned = frame->epoch < bar->epoch || frame->epoch > bar->epoch;
     bool fell = frame->count < bar->count;
     if (frame->has_means)
         return turned || (bar->skipped && fell);
-    // A notebook keeps only each round's last frame. tqdm also draws that frame twice.
-    bool ends_again = frame->is_last && frame->count == bar->count;
-    bool has_only_last_frames = ends_again && bar->moves < LIVE_MOVES;
-    bool may_have_missed_a_start = bar->skipped && !bar->spans_run;
-    // A pane is looked at seldom, so the new round may be further on than the old one was. Its clock is not.
-    bool clock_began_again = frame->arrival_s - bar->arrival_s > frame->elapsed_s - bar->elapsed_s + CHECK_S;
-    if (turned && clock_began_again && !bar->spans_run)
+    if (turned && turns_round(bar, frame))
         return true;
-    bool may_end_again = isnan(frame->total) && frame->count == bar->count && bar->moves < LIVE_MOVES;
-    if (turned && (fell || has_only_last_frames || may_end_again || may_have_missed_a_start))
-        return true;
+    bool others_came_since_end = bar->count == bar->total && bars->frames > bar->seen + 1;
+    bool may_end_a_round = others_came_since_end && bar->rank != RANK_STATED && !bar->spans_run;
     // Another worker's bar may lag a little.
+    bool fell_far = frame->count <= bar->count / 2 || frame->elapsed_s < bar->elapsed_s / 2;
     if (fell)
-        return bar->skipped || frame->count <= bar->count / 2 || frame->elapsed_s < bar->elapsed_s / 2;
-    bool follows_others = has_only_last_frames && bars->frames > bar->seen + 1;
-    return ends_again && bar->rank != RANK_STATED && (frame->elapsed_s < bar->elapsed_s || follows_others);
+        return bar->skipped || fell_far || may_end_a_round;
+    // tqdm draws its last frame twice.
+    bool ends_again = frame->is_last && frame->count == bar->count && bar->rank != RANK_STATED;
+    return ends_again && (frame->elapsed_s < bar->elapsed_s || (others_came_since_end && bar->moves < LIVE_MOVES));
 }
 
 // A bar that is wiped at its end never draws its last few steps.

@@ -44,12 +44,16 @@ static double epochs_before_run(const Counter *old, const LineEvent *event, cons
 
 static void begin(Counter *counter, const LineEvent *event, const Epochs *epochs) {
     double step = event->values[SAID_STEP];
+    bool counted_by_epoch = counter->scope == SCOPE_EPOCH;
     *counter = (Counter){.begun = true,
                          .first = step,
                          .stride = fmax(step, 1),
                          .moved = NAN,
                          .epochs_done = epochs_before_run(counter, event, epochs),
                          .epoch_steps = NAN};
+    // A run that is first seen in a later epoch cannot show how it counts, but the run before it has.
+    if (counted_by_epoch && counter->epochs_done > 0)
+        counter->scope = SCOPE_EPOCH;
     if (event->flags & (LINE_WHOLE_RUN | LINE_PER_EPOCH))
         counter->scope = event->flags & LINE_WHOLE_RUN ? SCOPE_RUN : SCOPE_EPOCH;
 }

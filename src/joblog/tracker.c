@@ -53,6 +53,7 @@ static void new_run(Tracker *tracker) {
     tracker->final_step = NAN;
     tracker->moves = 0;
     tracker->overrun = false;
+    tracker->is_timed_by_summary = false;
     if (tracker->next_totals.sure || tracker->next_totals.likely)
         tracker->totals = tracker->next_totals;
     tracker->next_totals = (StatedTotals){0};
@@ -378,10 +379,14 @@ static double steps_by_summary(const LineEvent *event) {
     return SUMMARY_PRECISION * (2 * steps + elapsed_s) < 0.5 ? round(steps) : NAN;
 }
 
-// A closing mean stands in where nothing better was printed.
+// A closing mean stands in where nothing better was printed. A second one is another run's.
 static void take_summary(Tracker *tracker, const LineEvent *event) {
     int examples = SAID_EXAMPLES_PER_S - SAID_TOKENS_PER_S;
     bool overruled;
+    if (tracker->is_timed_by_summary && line_event_has(event, SAID_STEPS_PER_S) && isnan(tracker->step)) {
+        tracker->totals = (StatedTotals){0};
+        new_run(tracker);
+    }
     bars_note_summary(&tracker->bars);
     if (steps_by_summary(event) > 0)
         tracker->totals.likely = steps_by_summary(event);
@@ -389,8 +394,10 @@ static void take_summary(Tracker *tracker, const LineEvent *event) {
         series_add(&tracker->rates[examples], event->values[SAID_EXAMPLES_PER_S], true);
         tracker->covers[examples] = event->covers[examples];
     }
-    if (isnan(timing_median(&tracker->timing, LOG_RECENT, &overruled)))
-        timing_add(&tracker->timing, TIMER_STATED, stated_step_s(event), true);
+    if (!isnan(timing_median(&tracker->timing, LOG_RECENT, &overruled)))
+        return;
+    timing_add(&tracker->timing, TIMER_STATED, stated_step_s(event), true);
+    tracker->is_timed_by_summary = true;
 }
 
 // Settings come before the first step. A later line that looks like one may be a sample of the model's text, so a total

@@ -41,6 +41,7 @@ typedef struct {
     bool overrun;                  // its bar has gone past its total, so it counts something other than steps
     bool lines_give_loss;          // with their step, by a format
     bool evaluating;               // the log has said so since its last step
+    bool is_timed_by_summary;      // nothing but its closing mean gave a step time
     bool is_live;                  // lines arrive as they are written
     int64_t overrun_epoch_changes; // at the last frame of a bar that counts no steps
     int64_t moves;                 // of the lines, in this run

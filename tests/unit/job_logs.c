@@ -591,19 +591,6 @@ const JobLogCase JOB_LOGS[] = {
      "{'loss': '3.365', 'learning_rate': '3e-05', 'epoch': '0.8333'}\n"
      "{'train_runtime': '15.14', 'train_samples_per_second': '26.42', 'train_steps_per_second': '6.606'}\n",
      NAN, 100, 0.151378, 3.365},
-    {"a second run of another length, whose first heading is missing",
-     "Epoch 2/3\n"
-     "step=20/40 loss=0.6\n"
-     "step=40/40 loss=0.5\n"
-     "Epoch 3/3\n"
-     "step=20/40 loss=0.4\n"
-     "step=40/40 loss=0.3\n"
-     "step=20/30 loss=4.7\n"
-     "Epoch 2/3\n"
-     "step=10/30 loss=4.5\n"
-     "step=20/30 loss=4.4\n"
-     "step=30/30 loss=4.3\n",
-     60, 90, NAN, 4.3},
     {"only the last frames of a bar with no length",
      "Epoch: 0 Loss: 3.5: : 50it [00:25, 2.00it/s]\n"
      "Epoch: 1 Loss: 3.4: : 50it [00:25, 2.00it/s]\n"
@@ -690,6 +677,40 @@ const JobLogCase JOB_LOGS[] = {
      "Epoch[58] - Iter: [0/13] Time 4.050 Loss 2.5\n"
      "Epoch[59] - Iter: [0/13] Time 4.250 Loss 2.5\n",
      767, NAN, NAN, 2.5},
+    {"a second run of another length, whose first heading is missing",
+     "Epoch 1/3 started\n"
+     "step=20/40 loss=0.8\n"
+     "step=40/40 loss=0.7\n"
+     "Epoch 2/3 started\n"
+     "step=20/40 loss=0.6\n"
+     "step=40/40 loss=0.5\n"
+     "Epoch 3/3 started\n"
+     "step=20/40 loss=0.4\n"
+     "step=40/40 loss=0.3\n"
+     "step=20/60 loss=4.7\n"
+     "step=40/60 loss=4.6\n"
+     "Epoch 2/3 started\n"
+     "step=10/60 loss=4.5\n"
+     "step=20/60 loss=4.4\n"
+     "step=30/60 loss=4.3\n",
+     90, 180, NAN, 4.3},
+    {"rounds of which only the end was kept",
+     " 20%|# | 20/100 [00:10<00:40, 2.00it/s, loss=0.5]\n"
+     " 40%|# | 40/100 [00:20<00:30, 2.00it/s, loss=0.5]\n"
+     " 98%|##| 98/100 [00:49<00:01, 2.00it/s, loss=0.5]\n"
+     "100%|##| 100/100 [00:50<00:00, 2.00it/s, loss=0.5]\n"
+     " 17%|# | 17/90 [00:01<00:05, 15.00it/s]\n"
+     " 98%|##| 98/100 [00:49<00:01, 2.00it/s, loss=0.5]\n"
+     "100%|##| 100/100 [00:50<00:00, 2.00it/s, loss=0.5]\n"
+     " 17%|# | 17/90 [00:01<00:05, 15.00it/s]\n"
+     " 98%|##| 98/100 [00:49<00:01, 2.00it/s, loss=0.5]\n"
+     "100%|##| 100/100 [00:50<00:00, 2.00it/s, loss=0.5]\n"
+     " 17%|# | 17/90 [00:01<00:05, 15.00it/s]\n",
+     300, NAN, 0.5, 0.5},
+    {"the closing means of two runs",
+     "{'train_runtime': 400.0, 'train_steps_per_second': 2.0}\n"
+     "{'train_runtime': 200.0, 'train_steps_per_second': 4.0}\n",
+     NAN, NAN, 0.25, NAN},
     {"vLLM",
      "100%|####| 8/8 [00:40<00:00,  5.00s/it]\n"
      "(APIServer pid=9) INFO 05-16 17:59:42 [loggers.py:271] Engine 000: Avg prompt throughput: 500.0 tokens/s, Avg generation "
