@@ -38,6 +38,8 @@ void sight_begin_connection(WorkerSight *sight) {
     sight->earlier_ms = sight->seen_ms;
     sight->is_joined = false;
     sight->carried_count = 0;
+    // By now they may be hours old, and would count as having run until now.
+    sight->leaver_count = 0;
     sight->id_shift = sight->highest_id;
     sight->clocks.observed_ms = 0;
 }
