@@ -159,14 +159,14 @@ Judgement judge_slice_error(const RuleInput *input, Finding *claim) {
     return HOLDS;
 }
 
-// Some workers of a pod fail to answer while others give a duty cycle.
+// Some workers fail to answer while others give a duty cycle.
 Judgement judge_unreachable(const RuleInput *input, Finding *claim) {
     const Model *model = input->model;
-    if (model->now.scope != SCOPE_POD)
-        return CLEAR;
     int answering = 0;
     for (int h = 0; h < model->now.host_count; h++) {
-        if (summary_host_failing(&model->now.hosts[h]))
+        // A fleet's host need not have a job, and so need not answer, but its link must be up.
+        bool must_answer = model->now.scope == SCOPE_POD || host_is_out_of_sight(&model->now.hosts[h]);
+        if (must_answer && summary_host_failing(&model->now.hosts[h]))
             finding_add_host(claim, h);
         else if (host_has(&model->now.hosts[h], FIGURE_DUTY))
             answering++;

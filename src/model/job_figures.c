@@ -173,6 +173,9 @@ void jobs_derive_worker(const Model *model, int host_index, Job *job) {
 void jobs_derive(Model *model, JobTrack *job) {
     JobRecord *record = &job->record;
     sum_devices(model, job);
+    // A host that is out of sight lists no process, so this leaves both figures unavailable.
+    if (job->host != EVERY_HOST && job->output_unseen)
+        record->job.figures[JOB_MEMORY] = (Value){0};
     if (job->host != EVERY_HOST)
         sum_processes(&model->now.hosts[job->host], &record->job);
     take_host_facts(model, job);

@@ -239,7 +239,7 @@ def test_unrelated_machines_are_not_summed_and_a_lost_one_has_not_ended(tmp_path
     watched = watch(pod, "--record", "fleet.jsonl")
     assert "progress" not in watched.until(lambda seen: own_steps(seen) == [10, 900])
     pod[0].cut()
-    watched.until(lambda seen: not link(seen, 0)["ok"])
+    watched.until(lambda seen: not link(seen, 0)["ok"] and "unreachable" in finding_ids(seen))
     pod[0].on_login("")
     watched.until(lambda seen: own_steps(seen) == [10, 900])
     assert watched.stop() == 0
