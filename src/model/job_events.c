@@ -2,6 +2,7 @@
 #include "tracking.h"
 
 #include "base/mem.h"
+#include "model/outcome.h"
 
 // The workers of a pod tell of one save or compilation within this time of each other.
 #define SAME_EVENT_MS (10 * SECOND_MS)
@@ -65,6 +66,11 @@ void jobs_note_end(Model *model, const JobTrack *job) {
     // A log that is read alone tells neither when its job began nor when it exited.
     if (model->now.timing != TIMING_WATCHED) {
         note_event(model, job, EVENT_END, NAN, NAN, step);
+        return;
+    }
+    // Of an end that was out of sight, it is known only that it has come by now.
+    if (outcome_end_was_unseen(record)) {
+        note_event(model, job, EVENT_END, 0, NAN, NAN);
         return;
     }
     double ago_s = (double)(model->now.at_ms - record->last_ms) / 1000;

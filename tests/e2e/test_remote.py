@@ -273,7 +273,10 @@ def test_a_job_that_ends_out_of_sight_has_not_failed(tmp_path, workers, watch, i
     ended = watched.until(lambda seen: all_in_sight(seen) and {"job-ended", "job-failed"} & set(finding_ids(seen)))
     assert watched.stop() == 0
     assert re.search("Ended out of sight: .* ran for at least", json.dumps(ended["findings"]))
-    assert {job["outcome"] for job in report(tmp_path, "pod.jsonl")["jobs"]} == {"ended"}
+    told = report(tmp_path, "pod.jsonl")
+    assert {job["outcome"] for job in told["jobs"]} == {"ended"}
+    assert re.match("Ended out of sight after .* after at least .* last seen at step 10", told["answers"]["outcome"])
+    assert {event["step"] for event in told["events"] if event["kind"] == "end"} == {None}
 
 
 def test_a_workers_history_gives_the_recent_past(tmp_path, workers, keep, tmux):

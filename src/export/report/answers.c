@@ -68,12 +68,15 @@ static void say_if_idle(const Report *report, const JobRecord *job, char *line) 
 }
 
 static void say_when_and_who(const Report *report, const JobRecord *job, char *line) {
-    say_time(report, "at", job->last_ms, line);
+    bool end_is_known = !outcome_end_was_unseen(job);
+    if (!end_is_known)
+        SAY(line, " out of sight");
+    say_time(report, end_is_known ? "at" : "after", job->last_ms, line);
     say_if_idle(report, job, line);
     if (job->job.pid || *job->job.user)
         SAY(line, ": %s", job_title(&job->job).text);
     bool start_is_known = job->seen_starting || value_good(job->job.started_wall_s);
-    SAY(line, ", after %s%s", start_is_known ? "" : "at least ", units_duration(job->run_s).text);
+    SAY(line, ", after %s%s", start_is_known && end_is_known ? "" : "at least ", units_duration(job->run_s).text);
 }
 
 // Whether the job still runs at the pace that its time left was worked out from.
@@ -85,7 +88,8 @@ static void say_progress(const Report *report, const JobRecord *job, char *line)
     const Value *figures = job->job.figures;
     if (value_good(figures[JOB_STEP])) {
         bool follows_outcome = report_is_log_only(report) && !report_has_restarts(report);
-        SAY(line, "%s at step %s", follows_outcome ? "" : ",", progress_spell(JOB_STEP, figures[JOB_STEP]).text);
+        const char *when = outcome_end_was_unseen(job) ? "last seen at" : "at";
+        SAY(line, "%s %s step %s", follows_outcome ? "" : ",", when, progress_spell(JOB_STEP, figures[JOB_STEP]).text);
         if (value_good(figures[JOB_TOTAL_STEPS]))
             SAY(line, " %s", progress_phrase(JOB_TOTAL_STEPS, figures[JOB_TOTAL_STEPS]).text);
     }
