@@ -4,6 +4,7 @@ import re
 
 import pytest
 from program import report, run
+from recordings import HEADER, line
 
 NIGHT = 1798149600  # 2026-12-24 22:00 UTC
 TOKYO = {"TZ": "JST-9"}
@@ -59,6 +60,19 @@ def test_a_failure_leads_the_report(tmp_path):
     answers = report(tmp_path, "run.jsonl")["answers"]
     assert answers["outcome"].startswith("Failed at") and "Out of HBM" in answers["trouble"]
     assert answers["cost"].startswith("The TPU then stood unused for")
+
+
+def test_no_cost_is_put_on_chips_whose_owners_cannot_be_seen(tmp_path):
+    def sample(second):
+        host = {"name": "h", "accelerator": "v6e", "jobs_listed": True, "scan": "partial", "devices": [{}]}
+        if second < 30:
+            job = {"id": 1, "pid": 7, "step": second, "total_steps": 500, "output": "file"}
+            host |= {"devices": [{"pid": 7, "job": 1}], "jobs": [job], "duty_pct": [90], "read": "duty_pct"}
+        return line(time=NIGHT + second, mono=second, full=True, interval_ms=1000, hosts=[host])
+
+    (tmp_path / "run.jsonl").write_bytes(HEADER + b"".join(map(sample, range(120))))
+    answers = report(tmp_path, "run.jsonl")["answers"]
+    assert answers["outcome"].startswith("Likely failed") and answers["cost"].startswith("In all")
 
 
 def test_fail_on_exits_3_after_the_whole_report(tmp_path, night):

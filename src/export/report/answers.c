@@ -309,7 +309,7 @@ static void say_cost(const Report *report, char *line) {
     const Trouble *trouble = &report->focus.trouble;
     if (trouble->sum.lost_chip_s > 0)
         SAY(line, "That lost %s. ", summary_chip_time(model, trouble->sum.lost_chip_s).text);
-    else if (trouble->aftermath && trouble->aftermath->seconds >= 1)
+    else if (trouble->aftermath && trouble->aftermath->seconds >= 1 && trouble->aftermath->lost_chip_s > 0)
         SAY(line, "The TPU then stood unused for %s: %s. ", units_duration(trouble->aftermath->seconds).text,
             summary_chip_time(model, trouble->aftermath->lost_chip_s).text);
     SAY(line, "In all: %s", summary_chip_time(model, totals->chip_s).text);
