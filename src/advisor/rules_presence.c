@@ -159,6 +159,24 @@ Judgement judge_slice_error(const RuleInput *input, Finding *claim) {
     return HOLDS;
 }
 
+// When this machine's own network goes, its links fall silent together, but each is found out at its own moment.
+static bool links_fell_silent_together(const Sample *now) {
+    int64_t first_lost_ms = NEVER_MS;
+    int64_t last_heard_ms = 0;
+    for (int h = 0; h < now->host_count; h++) {
+        const Source *link = host_source(&now->hosts[h], SOURCE_REMOTE);
+        if (!link || !link->answered_ms)
+            return false;
+        if (link->health == HEALTH_OK)
+            last_heard_ms = MAX(last_heard_ms, link->answered_ms);
+        else if (link->health == HEALTH_TIMEOUT)
+            first_lost_ms = MIN(first_lost_ms, link->answered_ms);
+        else
+            return false;
+    }
+    return last_heard_ms - first_lost_ms <= WINDOW_MS + SECOND_MS;
+}
+
 // Some workers fail to answer while others give a duty cycle.
 Judgement judge_unreachable(const RuleInput *input, Finding *claim) {
     const Model *model = input->model;
@@ -171,7 +189,7 @@ Judgement judge_unreachable(const RuleInput *input, Finding *claim) {
         else if (host_has(&model->now.hosts[h], FIGURE_DUTY))
             answering++;
     }
-    if (!claim->host_count || !answering)
+    if (!claim->host_count || !answering || links_fell_silent_together(&model->now))
         return CLEAR;
     char places[160];
     evidence_places(model, claim, places, sizeof places);

@@ -296,10 +296,10 @@ static void summarise_ended_job(const Model *model, const JobRecord *record, dou
     TEXT_FORMAT(claim->summary, "%s%s: %s ran for %s%s", lead, end_is_known ? "" : " out of sight",
                 job_title(&record->job).text, start_is_known && end_is_known ? "" : "at least ",
                 units_duration(record->run_s).text);
-    if (isnan(usd))
+    if (isnan(usd) || !end_is_known)
         return;
     TEXT_APPEND(claim->summary, ", and cost %s%s", summary_spell_usd(model, usd).text, summary_cost_scope(model).text);
-    if (!end_is_known || record->run_s > record->totals.covered_s + MOST_UNWATCHED_S)
+    if (record->run_s > record->totals.covered_s + MOST_UNWATCHED_S)
         TEXT_APPEND(claim->summary, " while watched");
 }
 

@@ -10,7 +10,7 @@ import pytest
 from far_workers import Workers, all_in_sight, link, write_program
 from histories import History
 from program import TPUTOP, column, finding_ids, json_lines, report, run, snapshot, wait_for
-from recordings import plain_text
+from recordings import HEADER, line, plain_text, replayed
 from talking import HEAD, SECRET, steps
 from test_prometheus import get
 
@@ -239,12 +239,38 @@ def test_unrelated_machines_are_not_summed_and_a_lost_one_has_not_ended(tmp_path
     watched = watch(pod, "--record", "fleet.jsonl")
     assert "progress" not in watched.until(lambda seen: own_steps(seen) == [10, 900])
     pod[0].cut()
-    watched.until(lambda seen: not link(seen, 0)["ok"] and "unreachable" in finding_ids(seen))
+    watched.until(lambda seen: not link(seen, 0)["ok"])
     pod[0].on_login("")
     watched.until(lambda seen: own_steps(seen) == [10, 900])
     assert watched.stop() == 0
     told = report(tmp_path, "fleet.jsonl")
     assert not {"start", "end"} & {event["kind"] for event in told["events"]} and len(told["jobs"]) == 2
+
+
+def test_a_fleet_tells_of_a_host_that_is_out_of_sight(workers, watch):
+    pod = workers(in_slice=False, duty=81)
+    watched = watch(pod)
+    assert "progress" not in watched.until(all_busy)
+    pod[0].cut()
+    watched.until(lambda seen: "unreachable" in finding_ids(seen))
+
+
+@pytest.mark.parametrize("silent_from, is_blamed", [((10, 14), False), ((10, 40), True)])
+def test_links_that_fall_silent_together_blame_no_worker(tmp_path, silent_from, is_blamed):
+    def host(index, second):
+        silent_s = max(second - silent_from[index], 0)
+        source = {"kind": "remote", "health": "timeout" if silent_s > 10 else "ok"}
+        figures = {} if silent_s > 10 else {"duty_pct": [90]}
+        link_facts = {"sources": [source], "age_s": {"source0": silent_s}}
+        return {"host": index, "name": f"w{index}", "devices": [{}]} | link_facts | figures
+
+    hosts = ([host(0, second), host(1, second)] for second in range(30))
+    samples = (
+        line(time=1000 + s, mono=1000 + s, full=True, interval_ms=1000, scope="pod", hosts=h)
+        for s, h in enumerate(hosts)
+    )
+    (tmp_path / "pod.jsonl").write_bytes(HEADER + b"".join(samples))
+    assert any("unreachable" in finding_ids(seen) for seen in replayed(tmp_path, "pod.jsonl")) == is_blamed
 
 
 @pytest.mark.parametrize("slices, is_one_job", [("1", False), ("2", True)])
