@@ -231,6 +231,8 @@ bool stored_run_take_part(StoredRun *run, Model *model, Error *error) {
         bool edge_lies_ahead = sample->at_ms <= run->from_ms || is_cut_at_end;
         if (edge_lies_ahead)
             sample_copy(&previous, sample);
+        else
+            previous.at_ms = 0; // so that it is not taken to come just before a later sample
     }
     sample_free(&previous);
     sample_free(&part);

@@ -88,6 +88,13 @@ def test_the_curve_of_a_brief_run_reaches_its_last_loss(tmp_path):
     assert (curve[0], curve[-1]) == ("█", "▁")
 
 
+def test_a_part_that_begins_between_two_samples_never_goes_back_in_time(tmp_path):
+    (tmp_path / "sweep.jsonl").write_bytes(sweep([("lr=1", 1), ("lr=2", 1)]))
+    # The first job's last sample is the one before this time, so going back there would start that job again.
+    seen = report(tmp_path, "sweep.jsonl", "--from", "2026-12-23T04:27:22.5Z")
+    assert [each["episodes"] for each in seen["findings"] if each["id"] == "job-ended"] == [2]
+
+
 def test_a_cost_on_spot_is_a_bound_that_holds_and_is_explained(tmp_path):
     (tmp_path / "spot.jsonl").write_bytes(sweep([("lr=1", 1)]).replace(b'"v6e"', b'"v5e","spot":true'))
     assert table(tmp_path, "spot.jsonl")[0]["cost_usd"] == pytest.approx(0.013, abs=0.001)
