@@ -162,7 +162,7 @@ def test_one_idle_reading_is_no_verdict(tmp_path, keep, machine):
     add_worker(tmp_path, "127.2.1.9", sleeps)
     with ThreadPoolExecutor() as pool:
         listing = pool.submit(listed, project, "--busy")
-        wait_for(lambda: pauses.metrics_asked().count(DUTY) > 1 or listing.done(), 60)
+        wait_for(lambda: DUTY in pauses.metrics_asked() or listing.done(), 60)
         pauses.set(duty=81)
     assert fields(listing.result()["tpus"], "name", "use") == [("sleeps", "idle"), ("pauses", "busy")]
 

@@ -210,8 +210,9 @@ def test_the_last_words_of_a_job_count_though_they_come_with_its_end(tmp_path, w
 
     pod = workers(1)
     (pod[0].home / "first").write_text(sample(1, 5))
-    (pod[0].home / "burst").write_text(sample(2, 50) + sample(3, None))
-    pod[0].on_login(sends("cat first; until [ -e go ]; do sleep 0.1; done; cat burst"))
+    (pod[0].home / "burst").write_text(sample(999, 50) + sample(1000, None))
+    later = 'for s in $(seq 1001 1100); do sleep 1; echo "{\\"time\\":$s,\\"mono\\":$s}" || exit; done'
+    pod[0].on_login(sends(f"cat first; until [ -e go ]; do sleep 0.1; done; cat burst; {later}"))
     watched = watch(pod, "--record", "pod.jsonl")
     watched.until(at_step(5))
     (pod[0].home / "go").touch()
