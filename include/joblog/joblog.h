@@ -82,7 +82,7 @@ typedef struct {
     double step_s;                    // the median, without the first few
     double wall_step_s;               // the mean, with evaluations and saves
     bool has_loss;                    // then `loss` may be NaN or infinite
-    double loss;                      // the last training loss
+    double loss, best_loss;           // the last training loss, and the lowest
     LogRate tokens, examples, tflops; // medians that go with `step_s`
     LogServing serving;
     int64_t records;       // a count that only grows, so a change means progress

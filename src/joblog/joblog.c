@@ -320,6 +320,7 @@ static void withhold_training(LogProgress *progress) {
     progress->step_s = NAN;
     progress->has_loss = false;
     progress->loss = NAN;
+    progress->best_loss = NAN;
     progress->tokens = EMPTY_RECORD.tokens;
     progress->examples = EMPTY_RECORD.examples;
     progress->tflops = EMPTY_RECORD.tflops;

@@ -37,6 +37,7 @@ static void tell_training(const LogProgress *progress, Job *job) {
     set_rounded(job, JOB_STEP_TIME, progress->step_s);
     set_rounded(job, JOB_WALL_STEP, progress->wall_step_s);
     job->figures[JOB_LOSS] = progress->has_loss ? (Value){progress->loss, QUALITY_GOOD} : (Value){0};
+    set(job, JOB_BEST_LOSS, progress->has_loss ? progress->best_loss : NAN);
     set(job, JOB_EVAL_LOSS, progress->eval_loss);
     set(job, JOB_REWARD, progress->reward);
     set(job, JOB_CHECKPOINT_STEP, progress->checkpoint_step);

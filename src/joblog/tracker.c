@@ -32,6 +32,7 @@ const LogRecord EMPTY_RECORD = {.step = NAN,
 static void forget_results(Tracker *tracker) {
     tracker->has_loss = false;
     tracker->loss = NAN;
+    tracker->best_loss = NAN;
     tracker->loss_epoch = NAN;
     tracker->tie = TIE_NONE;
     tracker->lines_give_loss = false;
@@ -101,6 +102,11 @@ static bool takes_loss(const Tracker *tracker, const LineEvent *event) {
 static void take_loss(Tracker *tracker, const LineEvent *event, LineResult *result) {
     double loss = event->values[SAID_LOSS];
     result->loss_broke = !isfinite(loss) && (!tracker->has_loss || isfinite(tracker->loss));
+    // A loss that is tied more surely is another quantity, so the lowest of the earlier kind no longer counts.
+    if (tie_of(event) != tracker->tie)
+        tracker->best_loss = NAN;
+    if (isfinite(loss))
+        tracker->best_loss = fmin(tracker->best_loss, loss);
     tracker->tie = tie_of(event);
     tracker->loss = loss;
     tracker->loss_format = event->format;
@@ -529,6 +535,7 @@ void tracker_progress(const Tracker *tracker, LogSpan span, LogProgress *progres
         progress->format = tracker->loss_format;
     progress->has_loss = tracker->has_loss;
     progress->loss = tracker->loss;
+    progress->best_loss = tracker->best_loss;
     progress->eval_loss = tracker->eval_loss;
     progress->reward = tracker->reward;
     progress->first_step = isnan(progress->step) ? NAN : tracker->first_step;

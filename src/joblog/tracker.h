@@ -30,8 +30,8 @@ typedef struct {
     double examples_per_epoch; // where the log states it
     StatedTotals totals, next_totals;
     double step, loss, eval_loss, reward;
-    double final_step; // as the job's last line gives it
-    double first_step; // of this run
+    double final_step;            // as the job's last line gives it
+    double first_step, best_loss; // of this run
     bool has_skipped;  // lines were passed over in this run, so the first step that was read may not be its first
     double loss_epoch; // that the last loss named
     bool has_loss, trains;

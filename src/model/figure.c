@@ -371,6 +371,7 @@ const Metric JOB_FIGURES[JOB_FIGURE_COUNT] = {
     [JOB_LOGGED_AT] = {.key = "logged", "when it last logged its progress, since the epoch", UNIT_SECONDS},
     [JOB_LONGEST_SILENCE] = {.key = "longest_silence_s", "longest gap in its progress", UNIT_SECONDS},
     [JOB_STEPS_A_LINE] = {.key = "steps_a_line", "steps between two lines of progress", UNIT_COUNT},
+    [JOB_BEST_LOSS] = {.key = "best_loss", "the lowest loss that it logged since it last began", UNIT_COUNT},
     [JOB_FIRST_STEP] = {.key = "first_step", "the first step that it logged since it last began", UNIT_COUNT},
     [JOB_RESTORED_STEP] = {.key = "restored_step", "the step of the checkpoint that it says it began from", UNIT_COUNT},
     [JOB_SAVE_TIME] = {.key = "save_s", "the time for which it says that its last save blocked it", UNIT_SECONDS},

@@ -70,6 +70,7 @@ static void take_steps(const JobTrack *job, Run *run) {
     keep_if_known(&run->loss, figures[JOB_LOSS]);
     if (isfinite(run->loss))
         run->best_loss = fmin(run->best_loss, run->loss);
+    run->best_loss = fmin(run->best_loss, value_or_nan(figures[JOB_BEST_LOSS]));
     if (!job->clock.last_ms)
         return;
     attempt->first_step = fmin(value_or_nan(figures[JOB_FIRST_STEP]), job->clock.first_step);

@@ -199,3 +199,9 @@ def test_the_historys_cache_never_changes_the_table(tmp_path):
         assert table(tmp_path) == expected
     assert table(tmp_path, "--price", "27")[0]["cost_usd"] == pytest.approx(10 * expected[0]["cost_usd"], rel=1e-3)
     assert [each["pid"] for each in report(tmp_path, "--run", "long")["jobs"]] == [101, 120]
+
+
+def test_the_best_loss_is_found_between_two_samples(tmp_path):
+    losses = [3] * 5000 + [1.25] + [1e20] * 5000
+    (tmp_path / "a.log").write_text("".join(f"step {n}: loss={loss:.2f}\n" for n, loss in enumerate(losses, 1)))
+    assert table(tmp_path, "a.log")[0]["best_loss"] == 1.25
