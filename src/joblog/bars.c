@@ -18,7 +18,8 @@ typedef struct {
     bool has_means, is_last;
 } BarFrame;
 
-// Keras rounds a step of over a second to whole seconds. Its clock, of the time taken or left, is then finer.
+// Keras rounds a step of over a second to whole seconds. Its clock, of the time taken or left, may then be finer, and
+// one digit alone is no timing.
 static void refine_means(BarFrame *frame) {
     double clock_s = frame->elapsed_s;
     double by_clock_s = clock_s / (frame->is_last ? frame->count : frame->total - frame->count);
@@ -28,6 +29,8 @@ static void refine_means(BarFrame *frame) {
     if (is_fine_enough && (isnan(frame->step_s) || is_rounded_from_clock))
         frame->step_s = by_clock_s;
     frame->elapsed_s = frame->is_last && isnan(frame->step_s) ? clock_s : frame->count * frame->step_s;
+    if (!is_fine_enough && frame->step_s >= 1 && frame->step_s < 10)
+        frame->step_s = NAN;
 }
 
 static BarFrame frame_of(const LineEvent *event, const Epochs *epochs) {
@@ -164,6 +167,7 @@ static void start_timing(ProgressBar *bar, double count, double elapsed_s) {
     bar->timing_from_count = count;
     bar->timing_from_s = elapsed_s;
     bar->moved_at_s = elapsed_s;
+    bar->has_waited = false;
 }
 
 // Brings the count of earlier rounds up to date, and says how the frame stands to the last one.
@@ -216,13 +220,15 @@ static void time_steps(ProgressBar *bar, const BarFrame *frame, BarNews *news) {
     } else if (clock_agrees && (seconds >= CHECK_S || (frame->is_last && !bar->timing_from_count))) {
         news->step_s = frame->step_s;
     } else if (seconds >= TRUST_S) {
-        news->step_s = seconds / steps;
+        // The clock ran on through the other bar, which may have been an evaluation's.
+        news->step_s = bar->has_waited ? NAN : seconds / steps;
     } else {
         return;
     }
     news->is_mean |= steps >= MANY_STEPS;
     bar->timing_from_count = frame->count;
     bar->timing_from_s = frame->elapsed_s;
+    bar->has_waited = false;
 }
 
 // Works out how many steps the bar has moved, and how long they took.
@@ -319,6 +325,7 @@ BarNews bars_update(ProgressBars *bars, const LineEvent *event, Epochs *epochs, 
         *bars = (ProgressBars){.frames = bars->frames, .skipped = bars->skipped};
     ProgressBar *bar = bar_for(bars, &frame);
     bar->rank = MAX(bar->rank, rank);
+    bar->has_waited |= bars->latest != bar;
     bars->latest = bar;
     Move move = move_bar(bars, bar, &frame, epochs);
     if (move == MOVE_STALE)

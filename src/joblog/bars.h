@@ -15,13 +15,14 @@ typedef struct {
     BarRank rank;
     BarRole role;
     const char *format;
-    bool has_means; // as Keras's has: its step time is the mean of the epoch so far, and headings name its epochs
-    bool spans_run; // it is not drawn anew for each epoch
-    bool had_loss;  // a loss has been printed since it was first drawn
-    bool proven;    // though it has no label, losses come with it
-    bool has_rival; // something else in its epoch may be the training: a second round, an older bar or lines of losses
-    bool skipped;   // some of its frames were not read
-    BarUnit unit;   // as its moves suggest
+    bool has_means;  // as Keras's has: its step time is the mean of the epoch so far, and headings name its epochs
+    bool spans_run;  // it is not drawn anew for each epoch
+    bool had_loss;   // a loss has been printed since it was first drawn
+    bool proven;     // though it has no label, losses come with it
+    bool has_rival;  // something else in its epoch may be the training: a second round, an older bar or lines of losses
+    bool has_waited; // another bar or an evaluation has come since its timing began
+    bool skipped;    // some of its frames were not read
+    BarUnit unit;    // as its moves suggest
     double count, total;
     double before; // the steps of its earlier rounds
     int rounds;

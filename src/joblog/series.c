@@ -7,6 +7,9 @@
 
 // Two readings that differ by no more than this can stand in for a median.
 #define AGREEMENT 0.05
+// With fewer readings than this, the middle two must be within this factor, or their mean is like none of them.
+#define FEW_READINGS 8
+#define SPLIT_FACTOR 2
 
 void series_empty(RecentValues *series) {
     series->count = 0;
@@ -37,7 +40,7 @@ static int ascending(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-static double median_from(const RecentValues *series, int64_t first, LogSpan span) {
+static double median_from(const RecentValues *series, int64_t first, LogSpan span, double split_factor) {
     double values[SERIES_SAMPLE];
     int count = 0;
     if (span == LOG_RECENT) {
@@ -51,7 +54,9 @@ static double median_from(const RecentValues *series, int64_t first, LogSpan spa
     if (!count)
         return NAN;
     qsort(values, (size_t)count, sizeof *values, ascending);
-    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+    double lower = values[(count - 1) / 2], upper = values[count / 2];
+    bool is_split = count < FEW_READINGS && upper > split_factor * lower;
+    return is_split ? NAN : (lower + upper) / 2;
 }
 
 bool series_is_settled(const RecentValues *series) {
@@ -63,14 +68,14 @@ bool series_is_settled(const RecentValues *series) {
 
 double series_settled(const RecentValues *series, LogSpan span) {
     if (series->count >= SERIES_EARLY + ENOUGH_READINGS)
-        return median_from(series, SERIES_EARLY, span);
+        return median_from(series, SERIES_EARLY, span, SPLIT_FACTOR);
     if (series->count >= ENOUGH_READINGS)
-        return median_from(series, 0, span);
+        return median_from(series, 0, span, SPLIT_FACTOR);
     if (series_is_settled(series))
-        return median_from(series, series->count - 1, span);
+        return median_from(series, series->count - 1, span, SPLIT_FACTOR);
     return NAN;
 }
 
 double series_median(const RecentValues *series) {
-    return median_from(series, 0, LOG_WHOLE);
+    return median_from(series, 0, LOG_WHOLE, INFINITY);
 }

@@ -385,7 +385,8 @@ static double steps_by_summary(const LineEvent *event) {
     return SUMMARY_PRECISION * (2 * steps + elapsed_s) < 0.5 ? round(steps) : NAN;
 }
 
-// A closing mean stands in where nothing better was printed. A second one is another run's.
+// A closing mean stands in where nothing better was printed, unless it holds evaluations. A second one is another
+// run's.
 static void take_summary(Tracker *tracker, const LineEvent *event) {
     int examples = SAID_EXAMPLES_PER_S - SAID_TOKENS_PER_S;
     bool overruled;
@@ -400,7 +401,7 @@ static void take_summary(Tracker *tracker, const LineEvent *event) {
         series_add(&tracker->rates[examples], event->values[SAID_EXAMPLES_PER_S], true);
         tracker->covers[examples] = event->covers[examples];
     }
-    if (!isnan(timing_median(&tracker->timing, LOG_RECENT, &overruled)))
+    if (!isnan(tracker->eval_loss) || !isnan(timing_median(&tracker->timing, LOG_RECENT, &overruled)))
         return;
     timing_add(&tracker->timing, TIMER_STATED, stated_step_s(event), true);
     tracker->is_timed_by_summary = true;
@@ -441,8 +442,12 @@ void tracker_take(Tracker *tracker, const LineEvent *event, const LineTime *time
     case SAYS_EPOCH: tracker->bars.frames++; break;
     case SAYS_STEP: take_line(tracker, event, time, result); break;
     case SAYS_BAR: take_bar(tracker, event, time, result); break;
-    // An evaluation's loss comes at its end.
-    case SAYS_EVALUATION: tracker->evaluating = !line_event_has(event, SAID_EVAL_LOSS); break;
+    case SAYS_EVALUATION:
+        // An evaluation's loss comes at its end.
+        tracker->evaluating = !line_event_has(event, SAID_EVAL_LOSS);
+        if (tracker->bars.leader)
+            tracker->bars.leader->has_waited = true;
+        break;
     case SAYS_SUMMARY: take_summary(tracker, event); break;
     case SAYS_SETTING: take_setting(tracker, event); break;
     case SAYS_END: tracker->final_step = event->values[SAID_STEP]; break;

@@ -711,6 +711,33 @@ const JobLogCase JOB_LOGS[] = {
      "{'train_runtime': 400.0, 'train_steps_per_second': 2.0}\n"
      "{'train_runtime': 200.0, 'train_steps_per_second': 4.0}\n",
      NAN, NAN, 0.25, NAN},
+    {"a bar that is seen only around its evaluations",
+     "  0% 0/50 [00:00<?, ?it/s]\n"
+     "  2% 1/50 [00:30<24:30, 30.00s/it]\n"
+     "{'loss': 3.7, 'learning_rate': 4e-05, 'epoch': 0.02}\n"
+     "100% 200/200 [10:00<00:00,  3.00s/it]\n"
+     " 22% 11/50 [15:30<10:00, 30.00s/it]\n"
+     "100% 200/200 [10:00<00:00,  3.00s/it]\n"
+     " 42% 21/50 [30:30<10:00, 30.00s/it]\n"
+     "100% 200/200 [10:00<00:00,  3.00s/it]\n"
+     " 62% 31/50 [45:30<10:00, 30.00s/it]\n",
+     31, 50, NAN, 3.7},
+    {"Keras's whole seconds, with little time left",
+     "Epoch 1/1\n"
+     "38/42 ━━━━ 6s 2s/step - loss: 0.9\n"
+     "39/42 ━━━━ 4s 2s/step - loss: 0.9\n",
+     39, 42, NAN, 0.9},
+    {"a closing mean that holds evaluations",
+     "{'eval_loss': 1.4, 'eval_runtime': 616.7, 'epoch': 0.5}\n"
+     "{'train_runtime': 4160.0, 'train_steps_per_second': 0.013}\n",
+     NAN, NAN, NAN, NAN},
+    {"few steps, of which every other holds a save",
+     "2026-03-02 10:00:00.000 step 1 loss 2.5\n"
+     "2026-03-02 10:00:02.000 step 2 loss 2.5\n"
+     "2026-03-02 10:00:19.000 step 3 loss 2.5\n"
+     "2026-03-02 10:00:21.000 step 4 loss 2.5\n"
+     "2026-03-02 10:00:39.000 step 5 loss 2.5\n",
+     5, NAN, NAN, 2.5},
     {"vLLM",
      "100%|####| 8/8 [00:40<00:00,  5.00s/it]\n"
      "(APIServer pid=9) INFO 05-16 17:59:42 [loggers.py:271] Engine 000: Avg prompt throughput: 500.0 tokens/s, Avg generation "
