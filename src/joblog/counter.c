@@ -78,7 +78,7 @@ static void turn_epoch(Counter *counter, double step, double epoch, const Epochs
     counter->moved = turns * epoch_steps(counter, epochs) + step - counter->step;
 }
 
-// A step behind the last is a slow worker's, unless it is back at the start or more follow it.
+// A step behind the last is a slow worker's, unless it is back at the start or epochs behind, or more follow it.
 static bool is_new_run(Counter *counter, double step, double epoch) {
     bool is_next_epoch = epoch > counter->fallen_to_epoch;
     counter->fallen_to_epoch = epoch;
@@ -90,7 +90,8 @@ static bool is_new_run(Counter *counter, double step, double epoch) {
     }
     counter->fallen_to = step;
     bool is_back_at_start = step <= counter->first && counter->step - step > 2 * counter->stride;
-    return is_back_at_start || counter->expects_fall || counter->falls >= FALLS_OF_A_NEW_RUN;
+    bool is_epochs_behind = epoch + 1 < counter->epoch;
+    return is_back_at_start || is_epochs_behind || counter->expects_fall || counter->falls >= FALLS_OF_A_NEW_RUN;
 }
 
 // The lines that were taken for a slow worker's were the new run's first, and they show its stride.

@@ -738,6 +738,13 @@ const JobLogCase JOB_LOGS[] = {
      "2026-03-02 10:00:21.000 step 4 loss 2.5\n"
      "2026-03-02 10:00:39.000 step 5 loss 2.5\n",
      5, NAN, NAN, 2.5},
+    {"one line of a run that resumes some epochs back",
+     "Epoch: [1][5/5] Time 2.5 (2.5) Loss 2.9 (3.0)\n"
+     "Epoch: [2][5/5] Time 2.5 (2.5) Loss 2.8 (3.0)\n"
+     "Epoch: [8][5/5] Time 2.5 (2.5) Loss 2.2 (3.0)\n"
+     "Epoch: [9][5/5] Time 2.5 (2.5) Loss 2.1 (3.0)\n"
+     "Epoch: [6][5/5] Time 2.5 (2.5) Loss 2.4 (3.0)\n",
+     30, NAN, NAN, 2.4},
     {"vLLM",
      "100%|####| 8/8 [00:40<00:00,  5.00s/it]\n"
      "(APIServer pid=9) INFO 05-16 17:59:42 [loggers.py:271] Engine 000: Avg prompt throughput: 500.0 tokens/s, Avg generation "
