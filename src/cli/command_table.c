@@ -53,7 +53,6 @@ const CommandInfo COMMANDS[COMMAND_COUNT] = {
                          .most_arguments = 256,
                          .formats = TEXT_OR_JSON},
     [COMMAND_DOCTOR] = {.name = "doctor",
-                        .reads_job_output = true,
                         .arguments = "",
                         .help = "Check this machine, and say how to fix what is missing",
                         .formats = PRINTS(TEXT)},
