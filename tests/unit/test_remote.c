@@ -51,7 +51,7 @@ static void a_job_keeps_its_id_and_tells_no_event_twice(void **unused) {
     assert_int_equal(sight_own_id(&sight, 3), 1);
 
     Host host = {0};
-    sight_give_events(&sight, &host, START_MS + 102 * SECOND_MS);
+    sight_give_news(&sight, &host, START_MS + 102 * SECOND_MS);
     assert_int_equal(host.event_count, 3);
     assert_near(host.events[0].age_s.number, 152, 0);
     assert_near(host.events[1].age_s.number, 42, 0);
