@@ -110,6 +110,8 @@ def test_keys_and_job_control_work(shell, line):
         shell.press("fg\n")
         wait_for(lambda: state(job) == "S")
         shell.answers(word)
+    # Python misses a signal that comes just before it begins to read.
+    wait_for(lambda: state(job) == "S")
     shell.press("\x03")
     shell.expect("KeyboardInterrupt")
     assert b"Stopped" not in shell.expect(PROMPT) and state(job) == "Z"
