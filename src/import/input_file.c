@@ -92,7 +92,9 @@ static bool import(FileContents *contents, Log *log) {
         return FAIL(file->error, "%s is not text", file->path);
     }
     if (!read_log(log, &contents->workers)) {
-        contents->reason = "no recording, table of figures, steps or errors that tputop can read";
+        bool is_joined = log->output && log->output->is_joined;
+        contents->reason = is_joined ? "several workers' logs joined with no headings"
+                                     : "no recording, table of figures, steps or errors that tputop can read";
         return false;
     }
     if (contents->workers.count)

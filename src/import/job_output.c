@@ -13,6 +13,16 @@
 #define FEWEST_PIECES 8
 #define CHUNK_BYTES 65536
 #define YEAR_MS (INT64_C(366) * DAY_S * SECOND_MS)
+// The clocks of a pod's workers are taken to differ by less.
+#define SAME_TIME_MS MINUTE_MS
+
+// Watches for a log that goes back to its first step and to that step's time, and each time ends where it had ended.
+typedef struct {
+    double first_step;
+    int64_t first_ms, last_ms;
+    int64_t first_end_ms; // the last stamp before it first went back, or 0
+    bool is_ruled_out;
+} RepeatWatch;
 
 struct OutputReading {
     JobOutput *output;
@@ -27,6 +37,7 @@ struct OutputReading {
     int64_t piece_bytes, piece_end;
     int most_records;
     AttemptFinder attempts;
+    RepeatWatch repeats;
     int64_t started_wall_ms; // for the current piece's waypoint
     // The parser forgets an attempt once it has seen the next one's steps, so its state is kept when they first fall.
     double printed_step;
@@ -74,6 +85,20 @@ static void forget_start_up(OutputReading *reading) {
         output->waypoints[i].progress = reading->no_progress;
 }
 
+static void watch_for_repeats(RepeatWatch *watch, const LogRecord *record, double step_before) {
+    if (!record->wall_ms || isnan(record->step))
+        return;
+    if (!watch->first_ms)
+        *watch = (RepeatWatch){.first_step = record->step, .first_ms = record->wall_ms};
+    bool goes_back = record->step < step_before && record->wall_ms < watch->last_ms;
+    bool is_at_start = record->step == watch->first_step && llabs(record->wall_ms - watch->first_ms) <= SAME_TIME_MS;
+    if (goes_back && !watch->first_end_ms)
+        watch->first_end_ms = watch->last_ms;
+    bool goes_further = watch->first_end_ms && record->wall_ms > watch->first_end_ms + SAME_TIME_MS;
+    watch->is_ruled_out |= goes_further || (goes_back && !is_at_start);
+    watch->last_ms = record->wall_ms;
+}
+
 static void take_record(void *context, const LogRecord *record) {
     OutputReading *reading = context;
     JobOutput *output = reading->output;
@@ -83,6 +108,7 @@ static void take_record(void *context, const LogRecord *record) {
     reading->has_before_fall = false;
     if (!isnan(record->step))
         job_attempts_take_step(&reading->attempts, output->waypoint_count, record->step, reading->step);
+    watch_for_repeats(&reading->repeats, record, reading->step);
     take_stamp(reading, record->wall_ms);
     reading->step = record->step;
     reading->records++;
@@ -202,6 +228,7 @@ JobOutput *job_output_end(OutputReading *reading, bool is_cut) {
         joblog_end(reading->parser, 0);
     end_piece(reading);
     job_attempts_finish(&reading->attempts, output);
+    output->is_joined = reading->repeats.first_end_ms && !reading->repeats.is_ruled_out;
     output->whole = joblog_progress(reading->parser, LOG_WHOLE);
     output->given_up_format = joblog_facts(reading->parser)->given_up_format;
     output->day_first = joblog_facts(reading->parser)->day_first;
@@ -281,6 +308,11 @@ static bool looks_like_table(TextFile *file) {
     return line && count_of(line, separator) == count;
 }
 
+// A worker that was killed may have logged no more than that it starts.
+bool job_output_tells_enough(const JobOutput *output, bool has_peers) {
+    return output->has_clue || output->event_count || output->record_count || (has_peers && output->has_known_line);
+}
+
 // A table that was refused keeps its reason, whatever its cells say, unless it is a job's table of steps and losses.
 static bool read_output(Log *log) {
     bool is_table = looks_like_table(&log->file);
@@ -290,10 +322,16 @@ static bool read_output(Log *log) {
     const JobOutput *output = log->output;
     if (!output || (is_table && !output->record_count))
         return false;
-    // A worker that was killed may have logged no more than that it starts.
-    bool tells_enough =
-        output->has_clue || output->event_count || output->record_count || (log->has_peers && output->has_known_line);
-    if (!tells_enough) {
+    // Its workers would pass for attempts, and nothing says where each begins or which it is.
+    if (output->is_joined && !log->options->take_line) {
+        log->file.failed = true;
+        return FAIL(
+            log->file.error,
+            "%s has the same steps at the same time more than once, as several workers' logs have when they are "
+            "joined. Give the files themselves, or join them with tail -n +1",
+            log->file.path);
+    }
+    if (!job_output_tells_enough(output, log->has_peers)) {
         if (log->options->take_line)
             return FAIL(log->file.error, "no format finds a step, a loss or an error in %s, and nor does the fallback",
                         log->file.path);

@@ -44,6 +44,7 @@ struct JobOutput {
     const char *given_up_format; // or NULL
     bool has_known_line;         // some format has read a line, if only one of start-up
     bool has_clue;               // a line warns of a failure
+    bool is_joined;              // it goes through the same steps at the same time again, as logs joined by cat do
     bool day_first;              // in dates such as 02/03
     Timing timing;
     int64_t restored_wall_ms; // the stamp of a line before any step which says that the job restores, or 0
@@ -59,6 +60,9 @@ struct JobOutput {
 int job_output_pieces_each(int pieces, int log_count);
 // Reads a whole file and places it in time. Returns NULL if it cannot be read.
 JobOutput *job_output_read(const Log *log);
+
+// Whether the output is worth reading as a job's, alone or beside those of its peers.
+bool job_output_tells_enough(const JobOutput *output, bool has_peers);
 
 // Reads one job's output from pieces of any size.
 typedef struct OutputReading OutputReading;

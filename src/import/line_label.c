@@ -11,6 +11,8 @@
 #define DIGITS "0123456789"
 // Ray gives no address for the node that its driver runs on.
 #define RAY_HEAD "(head)"
+#define HEADING_START "==> "
+#define HEADING_END " <=="
 #define TRACEBACK_HEADING "Traceback (most recent call last):\n"
 
 static bool take_name(LineLabel *label, const char *at, size_t length) {
@@ -117,6 +119,21 @@ static bool read_host_name(const char *line, LineLabel *label) {
         return false;
     label->rest = line + length + 1;
     return take_name(label, line, length);
+}
+
+bool line_label_read_heading(const char *line, LineLabel *label) {
+    line += text_starts(line, "\xef\xbb\xbf") ? 3 : 0;
+    if (!text_starts(line, HEADING_START))
+        return false;
+    const char *name = line + strlen(HEADING_START);
+    const char *end = strstr(name, HEADING_END);
+    const char *rest = end ? end + strlen(HEADING_END) : NULL;
+    if (!rest || rest[strspn(rest, "\r\n")])
+        return false;
+    *label = (LineLabel){.worker = NO_WORKER, .rest = rest};
+    // The end of a long path is what tells the files apart.
+    size_t length = MIN((size_t)(end - name), MIN(LABEL_SIZE, HOST_NAME_SIZE) - 1);
+    return take_name(label, end - length, length);
 }
 
 static bool (*const LABEL_READERS[])(const char *line, LineLabel *label) = {

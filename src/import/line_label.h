@@ -14,5 +14,7 @@ typedef struct {
 
 // Returns false for a line that has no label.
 bool line_label_read(const char *line, LineLabel *label);
+// Reads "==> NAME <==", which tail and head print above each of several files.
+bool line_label_read_heading(const char *line, LineLabel *label);
 // Reads a number that may be a worker's, and returns what follows it, or NULL.
 const char *line_label_read_worker(const char *at, int *worker);

@@ -1,11 +1,13 @@
 // Splits a log into which a launcher has merged the output of several workers. kubectl, Ray and others label each
-// line. gcloud labels none, and only says which workers it started and how each exited.
+// line. gcloud labels none, and only says which workers it started and how each exited. tail puts a heading
+// above each file.
 #include "worker_files.h"
 
 #include "base/mem.h"
 #include "late_steps.h"
 #include "line_label.h"
 
+#include <limits.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,6 +38,7 @@ typedef struct {
     int share_count;
     LabelledShare launcher; // the lines without a label
     LabelledShare *owner;   // of those lines for now, or NULL
+    bool has_headings;      // the file begins with one, so each line is of the file that the last heading names
     bool has_repeats;
     int line;
 
@@ -110,8 +113,21 @@ static LabelledShare *find_share(LogSplitter *splitter, const LineLabel *label) 
     return share;
 }
 
+// An empty line takes a heading's place.
+static LabelledShare *route_by_heading(LogSplitter *splitter, const char **line, size_t *length) {
+    LineLabel label;
+    if (line_label_read_heading(*line, &label)) {
+        splitter->owner = find_share(splitter, &label);
+        *length -= (size_t)(label.rest - *line);
+        *line = label.rest;
+    }
+    return splitter->owner ? splitter->owner : &splitter->launcher;
+}
+
 // Gives the share that a line belongs to, and takes the label off the line.
 static LabelledShare *route(LogSplitter *splitter, const char **line, size_t *length) {
+    if (splitter->has_headings)
+        return route_by_heading(splitter, line, length);
     LineLabel label;
     if (!line_label_read(*line, &label)) {
         LabelledShare *share = splitter->owner ? splitter->owner : &splitter->launcher;
@@ -159,6 +175,15 @@ static void renumber_line(LogSplitter *splitter, const char *line, size_t length
 }
 
 // Splitting
+
+static bool begins_with_heading(const Log *log) {
+    char start[PATH_MAX] = "";
+    if (pread(log->file.fd, start, sizeof start - 1, 0) <= 0)
+        return false;
+    start[strcspn(start, "\n")] = '\0';
+    LineLabel label;
+    return line_label_read_heading(start, &label);
+}
 
 static bool looks_merged(LogSplitter *splitter) {
     int64_t size = splitter->log->file.size;
@@ -222,6 +247,9 @@ static bool split_by_labels(LogSplitter *splitter, WorkerFiles *files) {
         WorkerFile *file = APPEND(files->items, files->count);
         *file = (WorkerFile){.worker = share->worker, .output = share->output, .has_gaps = splitter->has_repeats};
         TEXT_SET(file->name, share->name);
+        file->was_own_file = splitter->has_headings;
+        if (file->was_own_file && !job_output_tells_enough(file->output, true))
+            file->left_out = "no steps or errors that tputop can read";
         share->output = NULL;
     }
     return true;
@@ -268,10 +296,11 @@ static void forget_shares(LogSplitter *splitter) {
 
 static bool split(LogSplitter *splitter, WorkerFiles *files) {
     const Log *log = splitter->log;
-    if (!looks_merged(splitter))
+    bool has_headings = begins_with_heading(log);
+    if (!has_headings && !looks_merged(splitter))
         return false;
     forget_shares(splitter);
-    *splitter = (LogSplitter){.log = log};
+    *splitter = (LogSplitter){.log = log, .has_headings = has_headings};
     if (!visit_lines(splitter, 0, log->file.size, survey_line))
         return false;
     if (splitter->share_count > 1)

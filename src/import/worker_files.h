@@ -20,6 +20,7 @@ typedef struct {
     JobOutput *output;
     bool borrows_output; // another WorkerFile frees it
     bool unlabelled;     // the output is that of all workers, and its lines do not say who wrote them
+    bool was_own_file;   // it stands under a heading, and so may be of another attempt than its neighbours
     bool has_gaps;       // the launcher has dropped lines that several workers printed
     Value exit_status;   // as the launcher reports it
 

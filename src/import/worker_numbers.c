@@ -130,7 +130,7 @@ static bool names_other_attempt(const WorkerFile *a, const WorkerFile *b) {
 
 // Logs without stamps are taken to be of one time unless their names or their first steps say otherwise.
 static bool ran_together(const WorkerFile *a, const WorkerFile *b) {
-    if (a->source == b->source)
+    if (a->source == b->source && !a->was_own_file)
         return true;
     bool both_have_steps = has_steps(a) && has_steps(b);
     if (a->from_ms && b->from_ms) {
