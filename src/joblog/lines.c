@@ -10,7 +10,6 @@
 #define BELL '\a'
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define DOCKER_TEXT_KEY "{\"log\":\""
-#define DOCKER_TIME_KEY "\",\"time\":\""
 #define EACH_BYTE UINT64_C(0x0101010101010101)
 
 typedef unsigned char ByteVector __attribute__((vector_size(16)));
@@ -114,27 +113,79 @@ static size_t make_spaces_plain(char *text, size_t length) {
     return (size_t)(out - text);
 }
 
-// Makes a clean copy of the bytes in `text`, and points the line at it.
-static void clean(char *text, const char *bytes, size_t length, bool has_controls, Line *line) {
-    line->raw = bytes;
-    line->raw_length = length;
+// Copies the bytes to `text` with their capitals but no controls, and pads them. Returns the new length.
+static size_t copy_plainly(char *text, const char *bytes, size_t length, bool has_controls) {
     if (has_controls)
         length = copy_without_controls(text, bytes, bytes + length);
     else
         memcpy(text, bytes, length);
     length = make_spaces_plain(text, length);
     memset(text + length, 0, LINE_PADDING);
+    return length;
+}
+
+// Makes a clean copy of the bytes in `text`, and points the line at it.
+static void clean(char *text, const char *bytes, size_t length, bool has_controls, Line *line) {
+    line->raw = bytes;
+    line->raw_length = length;
+    length = copy_plainly(text, bytes, length, has_controls);
     to_lower_case(text, length);
     size_t mark_length = starts(text, ENCODING_UTF8_MARK) ? strlen(ENCODING_UTF8_MARK) : 0;
     line->text = skip_container_prefix(text + mark_length, line);
     line->length = length - (size_t)(line->text - text);
 }
 
-// Docker's log and a notebook's source hold the job's output in JSON strings. Returns where the string's text begins,
-// or NULL for any other line.
+// Where the text of the JSON string with this key begins, or NULL. `key` has its quotes and its colon.
+static const char *string_member(const char *object, const char *key) {
+    const char *at = strstr(object, key);
+    const char *value = at ? skip_spaces(at + strlen(key)) : NULL;
+    return value && *value == '"' ? value + 1 : NULL;
+}
+
+// Whether some key of the object has a number, or names a step or a loss. Its figures then count, and not its message.
+static bool has_own_figures(const char *object) {
+    for (const char *end = object; (end = strstr(end, "\":")); end++) {
+        if (end[-1] == '\\')
+            continue;
+        const char *key = memrchr(object, '"', (size_t)(end - object));
+        size_t length = key ? (size_t)(end - key) : 0;
+        bool names_figure = key && (memmem(key, length, "step", 4) || memmem(key, length, "loss", 4));
+        const char *value = skip_spaces(end + 2);
+        if (names_figure || is_digit(*value) || *value == '-')
+            return true;
+    }
+    return false;
+}
+
+static const char *text_of_entry(const char *object) {
+    const char *text = string_member(object, "\"textpayload\":");
+    if (text)
+        return text;
+    text = string_member(object, "\"message\":");
+    if (!text)
+        text = string_member(object, "\"log\":");
+    return text && !has_own_figures(object) ? text : NULL;
+}
+
+// The text in which to look for the time of a wrapped line, or NULL.
+static const char *stamp_of_entry(const Line *outer) {
+    if (*outer->text != '{')
+        return NULL;
+    const char *stamp = string_member(outer->text, "\"timestamp\":");
+    if (!stamp)
+        stamp = string_member(outer->text, "\"time\":");
+    if (!stamp)
+        stamp = outer->stamp;
+    return stamp ? stamp : outer->text;
+}
+
+// The logs of Docker and Cloud Logging, and a notebook's source, hold the job's output in JSON strings. Returns where
+// the string's text begins, or NULL for any other line.
 static const char *wrapped_text(const Line *line) {
     if (starts(line->text, DOCKER_TEXT_KEY))
         return line->text + strlen(DOCKER_TEXT_KEY);
+    if (*line->text == '{')
+        return text_of_entry(line->text);
     const char *quote = skip_spaces(line->text);
     const char *end = line->text + line->length;
     if (*quote != '"' || end - quote < 5)
@@ -152,7 +203,7 @@ static const char *read_json_char(const char *at, char *out) {
         *out = *at;
         return at + 1;
     }
-    if (at[1] == 'u' && strspn(at + 2, "0123456789abcdef") >= 4) {
+    if (at[1] == 'u' && strspn(at + 2, "0123456789abcdefABCDEF") >= 4) {
         long code = strtol((char[]){at[2], at[3], at[4], at[5], 0}, NULL, 16);
         *out = (char)(code < 0x80 ? code : '#');
         return at + 6;
@@ -172,12 +223,15 @@ static bool json_string_goes_on(const char *at) {
     return at[0] && at[0] != '"' && at[1];
 }
 
-// Gives `read` each of the lines in the JSON string at `at`.
-static void unwrap(const char *at, const Line *outer, LineReader *read, void *context) {
+// Gives `read` each of the lines in the JSON string that begins at `offset` of the outer line's clean copy. They are
+// taken from a copy with its capitals, as an error's type is known by those.
+static void unwrap(size_t offset, const Line *outer, LineReader *read, void *context) {
+    char written[JOBLOG_LINE_LIMIT + LINE_PADDING];
     char raw[JOBLOG_LINE_LIMIT];
     char text[JOBLOG_LINE_LIMIT + LINE_PADDING];
-    const char *time_key = strstr(at, DOCKER_TIME_KEY);
-    const char *stamp = time_key ? time_key + strlen(DOCKER_TIME_KEY) : NULL;
+    copy_plainly(written, outer->raw, outer->raw_length, true);
+    const char *at = written + offset;
+    const char *stamp = stamp_of_entry(outer);
     bool line_ended;
     do {
         size_t length = 0;
@@ -200,7 +254,7 @@ static void deliver(const char *bytes, size_t length, bool has_controls, Line li
     clean(text, bytes, length, has_controls, &line);
     const char *wrapped = wrapped_text(&line);
     if (wrapped)
-        unwrap(wrapped, &line, read, context);
+        unwrap((size_t)(wrapped - text), &line, read, context);
     else if (line.length)
         read(context, &line);
 }
