@@ -16,10 +16,11 @@ is_whole() {
     [ -f "$1" ] && [ "$(wc -c <"$1")" -eq "$bytes" ]
 }
 
-# The four copies that were used last stay, and so does one that another machine may be sending or starting now.
+# The four copies of this program that were used last stay, and so does one that another machine may be sending or
+# starting now. Builds of tputop must not push out py-spy, which a running tputop starts anew for each look.
 remove_old_copies() {
     # shellcheck disable=SC2012 # This script has made all of the names.
-    ls -t "$1" | tail -n +5 | while read -r old; do
+    (cd "$1" && ls -dt "$name"-*) | tail -n +5 | while read -r old; do
         [ -z "$(find "$1/$old" -prune -mmin +10)" ] || rm -rf "${1:?}/$old"
     done
     find "$1" -name 'part.*' -mmin +60 -exec rm -f {} +
