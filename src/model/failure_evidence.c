@@ -295,8 +295,10 @@ static bool may_have_failed(const Model *model, const JobRecord *record) {
         bool was_preempted = record->outcome != OUTCOME_FINISHED && facts->failure.given_notice;
         return outcome_is_failure(record->outcome) || record->outcome == OUTCOME_INTERRUPTED || was_preempted;
     }
+    // A tuner runs out of VMEM again and again, and catches that.
+    bool may_be_tuning = facts->ending == EVENT_VMEM_OUT_OF_MEMORY && !facts->failure.fatal;
     if (!is_watched(model))
-        return facts->failure.cause && record->outcome != OUTCOME_FINISHED;
+        return facts->failure.cause && record->outcome != OUTCOME_FINISHED && !may_be_tuning;
     return (double)model->now.wall_ms - value_or_nan(facts->ending_wall_s) * SECOND_MS >= SETTLE_MS;
 }
 

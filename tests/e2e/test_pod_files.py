@@ -1,10 +1,12 @@
 """Several logs or recordings as one run: which are workers, which are attempts, and which are left out."""
 
 import gzip
+import json
 import random
+import subprocess
 
 import pytest
-from pod_logs import finished, interleave, killed, start, steps, traceback, write
+from pod_logs import finished, interleave, killed, raised, stamp, start, steps, traceback, write
 from program import json_lines, report, run
 from recordings import HEADER
 from test_folders import START, samples
@@ -93,6 +95,86 @@ def test_a_merged_log_is_split_by_its_labels(tmp_path, label):
     assert groups(report(tmp_path, "all.log")) == {(2,): "logged no error", (0, 1, 3): "finished"}
     last = json_lines(run(tmp_path, "replay", "all.log", "--format", "json").stdout)[-1]
     assert len(last["hosts"]) == 4
+
+
+def join_with_headings(folder, logs):
+    write(folder, logs)
+    (folder / "all.log").write_bytes(subprocess.check_output(["tail", "-n", "+1", *logs], cwd=folder))
+
+
+@pytest.mark.parametrize("fault", [raised, killed])
+def test_logs_under_headings_are_read_as_their_files_are(tmp_path, fault):
+    logs = {f"worker-{n}.log": fault(n) for n in (3, 0, 2, 1)} | {"README": "Run it.\n"}
+    join_with_headings(tmp_path, logs)
+    joined, apart = report(tmp_path, "all.log"), report(tmp_path, *logs)
+    assert (joined["failure"]["workers"], len(joined["jobs"])) == ([2], 1)
+    assert (joined["failure"]["summary"], groups(joined)) == (apart["failure"]["summary"], groups(apart))
+    assert any("Left out README" in note for note in joined["notes"])
+    told = (tmp_path / "all.log").read_text().splitlines()[joined["failure"]["log_line"] - 1]
+    assert told == logs[f"worker-{apart['failure']['log_worker']}.log"].splitlines()[apart["failure"]["log_line"] - 1]
+
+
+def test_logs_under_headings_that_follow_one_another_are_attempts(tmp_path):
+    join_with_headings(tmp_path, {"1.log": finished(0, 60, first=11, at=500), "2.log": steps(20) + traceback()})
+    seen = report(tmp_path, "all.log")
+    assert ([job["outcome"] for job in seen["jobs"]], seen["worker_groups"]) == (["failed", "finished"], [])
+
+
+def test_workers_joined_with_no_headings_do_not_pass_for_attempts(tmp_path):
+    write(tmp_path, {"all.log": "".join(map(raised, range(4))), "again.log": raised(2) + raised(2, at=400)})
+    assert "tail -n +1" in run(tmp_path, "report", "all.log", status=1).stderr
+    assert len(report(tmp_path, "again.log")["jobs"]) == 2
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda text: {"insertId": "a1", "textPayload": text, "timestamp": "2026-09-21T14:13:20Z"},
+        lambda text: {"jsonPayload": {"message": text}, "severity": "ERROR"},
+        lambda text: {"log": text + "\n", "stream": "stderr"},
+    ],
+    ids=["textPayload", "message", "log"],
+)
+@pytest.mark.parametrize("separators", [(",", ":"), (", ", ": ")], ids=["tight", "spaced"])
+def test_logs_wrapped_in_json_give_the_same_verdict(tmp_path, wrap, separators):
+    for n in range(4):
+        wrapped = "".join(json.dumps(wrap(text), separators=separators) + "\n" for text in raised(n).splitlines())
+        write(tmp_path, {f"plain/w{n}.log": raised(n), f"json/w{n}.log": wrapped})
+    failure = report(tmp_path, "json")["failure"]
+    assert (failure["error"], failure) == ("ValueError", report(tmp_path, "plain")["failure"])
+
+
+def test_figures_beside_a_message_in_json_still_count(tmp_path):
+    lines = [json.dumps({"message": "trained", "step": step, "loss": 9 - step / 8}) for step in range(1, 21)]
+    write(tmp_path, {"a.log": "\n".join(lines) + "\n"})
+    assert report(tmp_path, "a.log")["progress"]["step"] == 20
+
+
+def test_a_log_that_stops_at_a_warning_has_one_verdict_in_every_form(tmp_path):
+    write(tmp_path, {"a.log": "UserWarning: TPU backend initialization is taking more than 60.0 seconds.\n"})
+    verdict = report(tmp_path, "a.log")["failure"]["summary"]
+    for form in ("text", "html"):
+        shown = run(tmp_path, "report", "a.log", "--format", form).stdout
+        assert verdict in shown and "No findings" not in shown
+
+
+def test_an_error_that_a_tuner_catches_is_no_verdict_in_any_form(tmp_path):
+    write(tmp_path, {"a.log": "RESOURCE_EXHAUSTED: Ran out of memory in memory space vmem while allocating\n"})
+    assert report(tmp_path, "a.log")["failure"] is None
+    assert "No findings" in run(tmp_path, "report", "a.log").stdout
+
+
+@pytest.mark.parametrize("last_pace_s", [5, 1])
+@pytest.mark.parametrize("rate", ["", " tokens/s={}"])
+def test_the_time_left_goes_by_a_slowdown_only_while_that_lasts(tmp_path, last_pace_s, rate):
+    paces = [1] * 600 + [5] * 60 + [last_pace_s] * 300
+    lines = [
+        f"{stamp(sum(paces[:step]))}train.py:7] step {step}/1960 loss=2.5{rate.format(5000 / pace_s)}\n"
+        for step, pace_s in enumerate(paces, 1)
+    ]
+    write(tmp_path, {"a.log": "".join(lines)})
+    pace_s = 5 if last_pace_s == 5 else sum(paces) / len(paces)
+    assert report(tmp_path, "a.log")["progress"]["eta_s"] == pytest.approx(1000 * pace_s, rel=0.01)
 
 
 def test_a_log_whose_steps_are_the_launchers_own_stays_whole(tmp_path):

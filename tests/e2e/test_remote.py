@@ -155,6 +155,24 @@ def test_a_home_that_cannot_be_written_is_passed_over_and_sudo_is_used(tmp_path,
     assert "--sudo cannot be used there: a password is required" in error
 
 
+def test_a_report_says_why_no_worker_was_ever_in_sight(tmp_path):
+    refused = {"kind": "remote", "address": "w0", "health": "error", "error": "--sudo cannot be used there"}
+    hosts = [{"name": "w0", "sources": [refused]}]
+    samples = (line(time=1_800_000_000 + s, mono=s, full=True, interval_ms=1000, hosts=hosts) for s in range(5))
+    (tmp_path / "a.jsonl").write_bytes(HEADER + b"".join(samples))
+    assert "no worker was ever in sight. w0: --sudo cannot be used there." in run(tmp_path, "report", "a.jsonl").stdout
+
+
+def test_newer_builds_do_not_push_py_spy_off_a_worker(tmp_path, workers):
+    pod = workers(1)
+    cache = pod.folder / "cache/tputop-remote"
+    for age, name in enumerate(["tputop-a", "tputop-b", "tputop-c", "tputop-d", "py-spy-a"]):
+        (cache / name).mkdir(parents=True)
+        os.utime(cache / name, (1000 - age, 1000 - age))
+    snapshot(tmp_path, *pod.arguments(), env=pod.env())
+    assert [(cache / name).exists() for name in ("tputop-c", "tputop-d", "py-spy-a")] == [True, False, True]
+
+
 STARTED = "printf '@tputop hello\\n@tputop ready sent\\n'"
 
 

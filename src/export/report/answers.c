@@ -118,7 +118,29 @@ static void say_other_jobs(const Report *report, const JobRecord *job, char *lin
         SAY(line, " and %d of them failed", failed);
 }
 
-static void say_no_job(const Model *model, char *line) {
+// If no worker has ever answered, gives the link to the first that says why, or else to any. Otherwise it gives NULL.
+static const Source *link_that_never_worked(const Report *report) {
+    const Sample *now = &report->model->now;
+    const Source *telling = NULL;
+    for (int h = 0; h < now->host_count; h++) {
+        const Source *link = host_source(&now->hosts[h], SOURCE_REMOTE);
+        if (!link || link->answered_ms || !host_is_out_of_sight(&now->hosts[h]))
+            return NULL;
+        if (!telling || !*telling->error)
+            telling = link;
+    }
+    return report->totals.most_devices ? NULL : telling;
+}
+
+static void say_no_job(const Report *report, char *line) {
+    const Model *model = report->model;
+    const Source *link = link_that_never_worked(report);
+    if (link) {
+        SAY(line, "No job was seen, as no worker was ever in sight.");
+        if (*link->error)
+            SAY(line, " %s: %s.", link->address, link->error);
+        return;
+    }
     if (!model->run_count) {
         SAY(line, "No job was seen.");
         return;
@@ -149,7 +171,7 @@ static bool opens_with_culprit(const Report *report) {
 static void say_outcome(const Report *report, char *line) {
     const JobRecord *job = report->focus.job;
     if (!job) {
-        say_no_job(report->model, line);
+        say_no_job(report, line);
         return;
     }
     if (opens_with_culprit(report)) {
@@ -261,6 +283,10 @@ static void say_when_and_how_long(const Report *report, const Trouble *trouble, 
 static void say_trouble(const Report *report, char *line) {
     const Trouble *trouble = &report->focus.trouble;
     const Finding *episode = trouble->episode;
+    if (!episode && report_has_open_verdict(report)) {
+        failure_tell(&report->focus.job->failure, line, ANSWER_SIZE);
+        return;
+    }
     if (!episode) {
         SAY(line, "%s", words_for_no_trouble(report));
         return;
@@ -347,6 +373,8 @@ static void say_cure(const Report *report, char *line) {
         SAY(line, ": a save, an evaluation or a compilation explains a pause.");
     } else if (trouble->episode && trouble->episode->steps[0]) {
         SAY(line, "To do: %s", trouble->episode->steps[0]);
+    } else if (report_has_open_verdict(report)) {
+        SAY(line, "To do: See whether the job still runs on every worker, and how their logs end.");
     } else if (ended_early(report->focus.job)) {
         SAY(line, "To do: Read the end of its log to learn whether it stopped on purpose.");
     } else if (could_be_judged(report)) {
@@ -358,6 +386,8 @@ static Tone tone_of(const Report *report) {
     const Trouble *trouble = &report->focus.trouble;
     if (trouble->episode)
         return trouble->relation == TROUBLE_PRESENT ? summary_tone(trouble->episode->severity) : TONE_INFO;
+    if (report_has_open_verdict(report))
+        return TONE_WARNING;
     if (was_interrupted(report))
         return TONE_INFO;
     return could_be_judged(report) && !ended_early(report->focus.job) ? TONE_GOOD : TONE_NEUTRAL;

@@ -1,6 +1,8 @@
 // Gathers a report's figures from the model: its totals, its jobs, its numbers and the sums of its findings.
 #include "base/mem.h"
+#include "base/units.h"
 #include "build_steps.h"
+#include "model/job_lookup.h"
 #include "model/progress.h"
 
 #include <stdlib.h>
@@ -35,11 +37,36 @@ static void add_tracked_job(Report *report, const JobTrack *track) {
     }
 }
 
+// The step time that goes with the job's speed of late, which is in steps, tokens or examples a second.
+static double recent_step_s(const JobTrack *track) {
+    double work_a_step = 1;
+    if (track->speed_unit != JOB_STEP_TIME)
+        work_a_step = progress_history_work_a_step(&track->record.progress_history, track->speed_unit);
+    return work_a_step / level_recent(&track->speed, SPEED_BLOCK);
+}
+
+// The whole run's pace says too little of the steps that are left while its log shows a slowdown. They are then
+// reckoned at the present step time, and not at all if that is not known.
+static void allow_for_slowdown(const Model *model, JobRecord *record) {
+    const JobTrack *track = model_find_track(model, record->serial);
+    const Finding *slowdown = track ? active_findings_find(&track->active_findings, FINDING_SLOWDOWN) : NULL;
+    if (!slowdown || isnan(level_fallen(&track->speed, SPEED_BLOCK, true)))
+        return;
+    Value *figures = record->job.figures;
+    Value pace_s = value_good(figures[JOB_WALL_STEP]) ? figures[JOB_WALL_STEP] : figures[JOB_STEP_TIME];
+    double factor = recent_step_s(track) / value_or_nan(pace_s);
+    if (factor <= 1)
+        return;
+    figures[JOB_ETA] = value_of(round(factor * value_or_nan(figures[JOB_ETA])));
+    figures[JOB_COST_TO_FINISH] = value_of(units_significant(factor * value_or_nan(figures[JOB_COST_TO_FINISH]), 5));
+}
+
 // Replaces a job's latest figures with those of all the time for which it was watched.
 static void sum_up_job(const Model *model, JobRecord *record) {
     Value figures[JOB_FIGURE_COUNT];
     progress_of_record(model, record, figures);
     memcpy(record->job.figures, figures, sizeof figures);
+    allow_for_slowdown(model, record);
     record->totals = summary_record_totals(record);
 }
 

@@ -66,6 +66,11 @@ double report_idle_s(const DeviceTotals *device) {
     return device->known_s > 1e-6 ? fmax(device->idle_s, 0) : NAN;
 }
 
+bool report_has_open_verdict(const Report *report) {
+    const JobRecord *job = report->focus.job;
+    return report_is_log_only(report) && job && !job->ended && job->failure.log.blame == BLAME_OTHER;
+}
+
 bool report_has_restarts(const Report *report) {
     return report->focus.run && run_attempt_total(report->focus.run) > 1;
 }

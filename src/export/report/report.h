@@ -118,6 +118,8 @@ typedef struct {
 
 // Whether the report is made from a job's log alone, and so knows nothing of the devices.
 bool report_is_log_only(const Report *report);
+// Whether a log has a verdict though it does not show that the job has ended, as when it waits for its peers.
+bool report_has_open_verdict(const Report *report);
 // How an attempt ended, in a word or two. A log that stops cannot show that its job still runs.
 const char *report_attempt_outcome(const Report *report, const RunAttempt *attempt);
 // Whether the run that the report is about has more than one attempt.

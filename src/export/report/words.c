@@ -61,6 +61,8 @@ ShortText report_spell_price(double usd) {
 }
 
 const char *report_no_findings(const Report *report) {
+    if (report_has_open_verdict(report))
+        return "The log does not show whether the job has ended.";
     if (report_is_log_only(report))
         return "No findings. A job's output cannot show how busy the TPU was.";
     if (isnan(report->numbers[NUMBER_DUTY]))
