@@ -1,6 +1,7 @@
 """A real Jupyter kernel, and what a notebook would show of each cell."""
 
 import re
+import tempfile
 import time
 
 
@@ -52,7 +53,10 @@ class Kernel:
         from jupyter_client.manager import KernelManager
 
         spec = KernelSpec(argv=[str(python), "-m", "ipykernel_launcher", "-f", "{connection_file}"])
-        self.manager = type("Manager", (KernelManager,), {"kernel_spec": spec})()
+        # Jupyter chooses its TCP ports before the kernel binds them, and another test can take one in between.
+        self.sockets = tempfile.TemporaryDirectory()
+        manager_class = type("Manager", (KernelManager,), {"kernel_spec": spec})
+        self.manager = manager_class(transport="ipc", ip=f"{self.sockets.name}/kernel")
         self.manager.start_kernel(env=env, cwd=folder)
         self.pid = self.manager.provisioner.pid
         self.client = self.manager.client()
@@ -65,6 +69,7 @@ class Kernel:
     def __exit__(self, *_):
         self.client.stop_channels()
         self.manager.shutdown_kernel(now=True)
+        self.sockets.cleanup()
 
     def start(self, code):
         return Cell(self.client, code)
