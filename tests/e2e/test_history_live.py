@@ -1,6 +1,7 @@
 """What the dashboard and snapshots take from the history, and what they must not."""
 
 import itertools
+from datetime import datetime, timedelta
 
 from program import finding_ids, report, run, snapshot, wait_for
 
@@ -9,9 +10,18 @@ HOST_BOUND = {"duty": 30, "mxu": 12}
 
 def test_a_verdict_is_there_at_once_but_only_for_the_same_sources(tmp_path, machine, history):
     host = machine(**HOST_BOUND)
-    history.plant(host.arguments(), 600, ended_s=-0.5)
-    seen = snapshot(tmp_path, *host.arguments(), "--record", "own.jsonl")
-    assert finding_ids(seen) == ["host-bound"] and seen["findings"][0]["since"] < history.status()["end"]
+
+    def look_straight_after_the_history():
+        (tmp_path / "own.jsonl").unlink(missing_ok=True)
+        history.plant(host.arguments(), 600)
+        seen = snapshot(tmp_path, *host.arguments(), "--record", "own.jsonl")
+        end = datetime.fromisoformat(history.status()["end"].rstrip("Z"))
+        # On a busy machine tputop can start so late that a hole lies between the two.
+        return datetime.fromisoformat(seen["time"].rstrip("Z")) - end < timedelta(seconds=4) and (seen, end)
+
+    seen, end = wait_for(look_straight_after_the_history, 100)
+    assert finding_ids(seen) == ["host-bound"]
+    assert datetime.fromisoformat(seen["findings"][0]["since"].rstrip("Z")) < end - timedelta(minutes=1)
     assert report(tmp_path, "own.jsonl")["duration_s"] == 0
     for blind in (["--no-history"], ["--source", "agent=off"]):
         assert snapshot(tmp_path, *host.arguments(), *blind)["verdict"].startswith("Too early")
