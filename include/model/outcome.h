@@ -3,6 +3,9 @@
 
 #include "model/model.h"
 
+// A shell's status for a process that a signal ended is this plus the signal.
+#define SIGNAL_STATUS 128
+
 // Weighs the job's own status, its log, its last step and the status of the command that ran it.
 Outcome outcome_decide(const Model *model, const JobRecord *record);
 // Weighs that answer for an attempt against the verdict on its workers.

@@ -5,8 +5,6 @@
 #include <signal.h>
 #include <string.h>
 
-// A shell's status for a process that a signal ended is this plus the signal.
-#define SIGNAL_STATUS 128
 // A running job may catch an error and go on, so an error is final only once it has been the log's last word for this
 // long. A tuner runs out of VMEM again and again, which takes a longer wait.
 #define FINAL_ERROR_S 10

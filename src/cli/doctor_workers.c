@@ -73,7 +73,9 @@ static ShortText held_chips_of(const Host *host, const Job *job) {
 }
 
 static ShortText duty_of(const Host *host, const Job *job) {
-    return job ? text_short(host_has(host, FIGURE_DUTY) ? "available" : "missing") : NOT_KNOWN;
+    if (!job)
+        return NOT_KNOWN;
+    return text_short(host_has(host, FIGURE_DUTY) ? "available" : "missing");
 }
 
 static ShortText log_of(const Host *host, const Job *job) {

@@ -44,9 +44,9 @@ static bool check_argument_count(const Options *options, Error *error) {
 static bool check_chosen_runs(const Options *options, Error *error) {
     if (!options->run_count)
         return true;
-    bool compares = options->command == COMMAND_COMPARE;
-    if (options->run_count != (compares ? 2 : 1))
-        return FAIL(error, "%s takes --run %s", command_title(options), compares ? "twice" : "once");
+    int wanted = options->command == COMMAND_COMPARE ? 2 : 1;
+    if (options->run_count != wanted)
+        return FAIL(error, "%s takes --run %s", command_title(options), wanted == 2 ? "twice" : "once");
     bool chooses_time = options->from.kind || options->to.kind || options->at.kind || options->split.kind;
     if (chooses_time)
         return FAIL(error, "--run chooses the times itself: leave out --from, --to, --at and --split");

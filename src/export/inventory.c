@@ -186,10 +186,6 @@ static void write_json(const Inventory *inventory, Buf *out) {
     buf_text(out, "}\n");
 }
 
-static void write_csv_flag(Buf *out, bool flag) {
-    export_csv_text(out, flag ? "true" : "false");
-}
-
 static void write_csv_tpu(const Inventory *inventory, const ListedTpu *tpu, Buf *out) {
     TpuCost cost = inventory_cost(inventory, tpu);
     buf_text(out, "tpu");
@@ -198,22 +194,22 @@ static void write_csv_tpu(const Inventory *inventory, const ListedTpu *tpu, Buf 
     export_csv_text(out, tpu->accelerator);
     export_csv_text(out, tpu->state);
     export_csv_text(out, iso_time(tpu->created_ms).text);
-    write_csv_flag(out, inventory_tpu_is_leftover(tpu));
-    write_csv_flag(out, inventory->simulated);
+    export_csv_flag(out, inventory_tpu_is_leftover(tpu));
+    export_csv_flag(out, inventory->simulated);
     export_csv_text(out, API_NAMES[tpu->api]);
     export_csv_number(out, count_or_nan(tpu->chips));
     export_csv_number(out, count_or_nan(tpu->workers));
     export_csv_text(out, tpu->health);
-    write_csv_flag(out, tpu->tier == TIER_SPOT);
+    export_csv_flag(out, tpu->tier == TIER_SPOT);
     export_csv_text(out, tpu->maintenance.status);
     export_csv_text(out, iso_time(tpu->maintenance.start_ms).text);
     export_csv_number(out, round(cost.usd_per_hour * 1e4) / 1e4);
-    write_csv_flag(out, cost.is_upper_bound);
+    export_csv_flag(out, cost.is_upper_bound);
     export_csv_text(out, USAGE_NAMES[tpu->activity.usage]);
     export_csv_number(out, round(value_or_nan(tpu->activity.duty_pct) * 100) / 100);
     export_csv_text(out, tpu->activity.job);
     export_csv_number(out, value_or_nan(tpu->activity.step));
-    write_csv_flag(out, tpu->activity.step_is_guessed);
+    export_csv_flag(out, tpu->activity.step_is_guessed);
     export_csv_number(out, round(value_or_nan(tpu->activity.eta_s)));
     buf_char(out, '\n');
 }
@@ -226,8 +222,8 @@ static void write_csv_request(const Inventory *inventory, const ListedRequest *r
     export_csv_text(out, request->accelerator);
     export_csv_text(out, request->state);
     export_csv_text(out, iso_time(request->created_ms).text);
-    write_csv_flag(out, inventory_request_is_leftover(request));
-    write_csv_flag(out, inventory->simulated);
+    export_csv_flag(out, inventory_request_is_leftover(request));
+    export_csv_flag(out, inventory->simulated);
     for (const char *comma = strchr(CSV_TPU_COLUMNS, ','); comma; comma = strchr(comma + 1, ','))
         buf_char(out, ',');
     buf_char(out, '\n');

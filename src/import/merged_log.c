@@ -260,7 +260,10 @@ static void feed_unless_late(LogSplitter *splitter, const char *line, size_t len
     if (text_starts(line, GCLOUD_STARTS))
         late_steps_restart(&splitter->late);
     bool is_late = late_steps_take(&splitter->late, line, length);
-    job_output_feed(splitter->launcher.reading, is_late ? "\n" : line, is_late ? 1 : length);
+    if (is_late)
+        job_output_feed(splitter->launcher.reading, "\n", 1);
+    else
+        job_output_feed(splitter->launcher.reading, line, length);
 }
 
 static bool share_among_started(LogSplitter *splitter, WorkerFiles *files) {

@@ -84,8 +84,9 @@ static const char *part_named(json_object *format, const char *name) {
 
 // The length of the name in a {name} at `at`, or 0. Braces are PCRE2's own after an escape, as in \p{name}.
 static int part_name_length(const char *pattern, const char *at) {
-    bool is_escaped =
-        (at > pattern && at[-1] == '\\') || (at - pattern > 1 && at[-2] == '\\' && strchr("gkopPx", at[-1]));
+    bool follows_backslash = at > pattern && at[-1] == '\\';
+    bool follows_escape = at - pattern > 1 && at[-2] == '\\' && strchr("gkopPx", at[-1]);
+    bool is_escaped = follows_backslash || follows_escape;
     if (*at != '{' || is_escaped || !isalpha((unsigned char)at[1]))
         return 0;
     int length = (int)strcspn(at + 1, "}\\()[|\"' ");

@@ -2,12 +2,10 @@
 #pragma once
 
 #include "model/failure.h"
+#include "model/outcome.h"
 #include "model/progress.h"
 
 #include <signal.h>
-
-// A shell's status for a process that a signal ended is this plus the signal.
-#define SIGNAL_STATUS 128
 
 // How a worker stands by its own log. The later in this list, the more that log tells of a failure.
 typedef enum {

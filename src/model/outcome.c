@@ -4,8 +4,6 @@
 
 #include <signal.h>
 
-// A shell's status for a process that a signal ended is this plus the signal.
-#define SIGNAL_STATUS 128
 // A process gives up its chips a moment before it exits, so its status is awaited this long.
 #define STATUS_WAIT_MS (10 * SECOND_MS)
 

@@ -317,7 +317,9 @@ ShortText summary_accelerator(const Model *model, int host) {
     }
     if (model->now.timing != TIMING_WATCHED) {
         ShortText whose = end - first > 1 ? text_short("%d workers'", end - first) : text_short("a job's");
-        return text_short("%s output%s%s", whose.text, name ? " on " : "", name ? name : "");
+        if (!name)
+            return text_short("%s output", whose.text);
+        return text_short("%s output on %s", whose.text, name);
     }
     if (!devices)
         return text_short("TPU");

@@ -170,10 +170,10 @@ static void write_csv(const RunTable *table, Buf *out) {
         for (const RunTableColumn *column = RUN_TABLE_COLUMNS + 1; column->title; column++)
             if (column->field)
                 write_csv_cell(column, row, out);
-        const bool flags[] = {row->run.usd_is_upper_bound, *row->run.cost_scope.text, row->run.guessed,
-                              row->run.simulated};
-        for (int k = 0; k < COUNT_OF(flags); k++)
-            export_csv_text(out, flags[k] ? "true" : "false");
+        export_csv_flag(out, row->run.usd_is_upper_bound);
+        export_csv_flag(out, *row->run.cost_scope.text);
+        export_csv_flag(out, row->run.guessed);
+        export_csv_flag(out, row->run.simulated);
         buf_char(out, '\n');
     }
 }

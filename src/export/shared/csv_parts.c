@@ -29,3 +29,7 @@ void export_csv_number(Buf *out, double number) {
     if (!isnan(number))
         buf_number(out, number);
 }
+
+void export_csv_flag(Buf *out, bool flag) {
+    export_csv_text(out, flag ? "true" : "false");
+}

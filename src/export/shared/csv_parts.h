@@ -7,3 +7,4 @@
 void export_csv_text(Buf *out, const char *text);
 // NaN leaves the cell empty.
 void export_csv_number(Buf *out, double number);
+void export_csv_flag(Buf *out, bool flag);
