@@ -30,10 +30,11 @@ typedef struct {
     bool pod;
     HostList hosts;
     RemoteOptions remote;
-    bool job_starting; // tputop has just launched the job.
-    int command_pid;   // of the command that it has launched
-    int kernel_pid;    // of the notebook whose cell stands for such a command
-    const char *log;   // the job's output, as the user names it, or NULL
+    bool job_starting;           // tputop has just launched the job.
+    int command_pid;             // of the command that it has launched
+    const char *command_program; // the first word of that command, or NULL
+    int kernel_pid;              // of the notebook whose cell stands for such a command
+    const char *log;             // the job's output, as the user names it, or NULL
     bool log_off;
     bool keeps_lines;             // there is a screen that may ask for the last lines of a job
     bool recalls_past;            // remote workers are asked for what their histories hold

@@ -103,6 +103,7 @@ static int record_command(Collector *collector, char **argv, char **command) {
     signals_ignore_write_faults();
     if (runs) {
         collector->plan.sources.command_pid = job;
+        collector->plan.sources.command_program = command[0];
         collector_start(collector);
         status = job_control_wait(job, &watcher, &relay, &collector->shared);
         collector->command_s = value_of((double)(clock_steady_ms() - started_ms) / 1000);

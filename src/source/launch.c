@@ -3,7 +3,14 @@
 #include "host/command.h"
 #include "host/procfs.h"
 
+#include <string.h>
+
 #define DEPTH_LIMIT 16
+
+void launch_go_by_name(WrappedCommand *command, const char *program) {
+    if (program && command_is_shell(basename(program)))
+        command->launch = LAUNCH_SHELL;
+}
 
 // It goes by the file that the process runs, since a script's own name would not tell what runs it.
 void launch_look_at_command(WrappedCommand *command) {

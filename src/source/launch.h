@@ -14,6 +14,8 @@ typedef struct {
     bool last_job_has_shell;
 } WrappedCommand;
 
+// Goes by the name that the command was given, for one that ends before it can be looked at. `program` may be NULL.
+void launch_go_by_name(WrappedCommand *command, const char *program);
 // Notes what kind of program the command is now. That can change, since a shell may replace itself with its job.
 void launch_look_at_command(WrappedCommand *command);
 // Does that too, and sets `launch` in the sample's wrapped jobs.

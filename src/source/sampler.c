@@ -55,6 +55,7 @@ Sampler *sampler_open(const SourceOptions *options, Http *http, Error *error) {
         return NULL;
     // The command is looked at now, as it may be gone by the first sample.
     WrappedCommand command = {.pid = options->kernel_pid ? options->kernel_pid : options->command_pid};
+    launch_go_by_name(&command, options->command_program);
     launch_look_at_command(&command);
     const Backend *backend = choose_backend(options);
     void *self = backend->open(options, http, error);
