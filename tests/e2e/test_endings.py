@@ -29,6 +29,8 @@ if ending == "hang":
     while not os.path.exists("heard"):
         time.sleep(0.2)
 """
+# Like TRAIN, it stays long enough for its output to be found.
+NO_TOTAL = 'import time\nfor i in (92, 93, 94): print(f"step {i} loss=2.5", flush=True)\ntime.sleep(1)'
 
 
 def direct(ending, last):
@@ -74,7 +76,7 @@ def record(home, command, *options, status=0):
             ["job-failed"],
         ),
         (
-            ["sh", "-c", f"{sys.executable} -c 'for i in (92, 93, 94): print(f\"step {{i}} loss=2.5\")' | cat"],
+            ["sh", "-c", f"{sys.executable} -c '{NO_TOTAL}' | cat"],
             0,
             "Ended",
             [],
